@@ -1,0 +1,48 @@
+AC_PREREQ([2.69])
+AC_INIT([Weft], [0.1.0], [], [weft])
+AC_CONFIG_SRCDIR([util/loop.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+dnl No AC_SYS_LARGEFILE: it turns open() into open64(), which ibsim does not intercept.
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+
+m4_ifndef([PKG_PROG_PKG_CONFIG],
+	  [m4_fatal([pkg-config is missing: install the Debian package pkg-config])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [WEFT_MISSING([pkg-config])])
+
+WEFT_LIBRARY([UMAD], [libibumad], [libibumad-dev])
+WEFT_LIBRARY([IBMAD], [libibmad], [libibmad-dev])
+WEFT_LIBRARY([EVENT], [libevent_core >= 2.1], [libevent-dev])
+WEFT_LIBRARY([SQLITE], [sqlite3 >= 3.31], [libsqlite3-dev])
+WEFT_LIBRARY([JANSSON], [jansson >= 2.11], [libjansson-dev])
+WEFT_IB_TYPES
+WEFT_REPORT_MISSING
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [], [
+	AC_MSG_WARN([make check needs the Debian package check])])
+
+WEFT_CFLAGS="-std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes"
+WEFT_CFLAGS="$WEFT_CFLAGS -Wmissing-prototypes -Wwrite-strings -Wno-unused-parameter"
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WEFT_CFLAGS="$WEFT_CFLAGS -Werror"])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers],
+	[build with ASan and UBSan, and leave out the tests that preload a simulator])])
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AM_CONDITIONAL([SANITIZERS], [test "$enable_sanitizers" = yes])
+
+AC_SUBST([WEFT_CFLAGS])
+AC_SUBST([SANITIZER_CFLAGS])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,150 @@
+/* The model of nodes, ports and cables. */
+#include "fabric/fabric.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+struct fabric *fabric_create(void)
+{
+	return xcalloc(1, sizeof(struct fabric));
+}
+
+static void free_node(struct node *node)
+{
+	free(node->name);
+	free(node);
+}
+
+void fabric_destroy(struct fabric *fabric)
+{
+	if (!fabric)
+		return;
+	for (size_t i = 0; i < fabric->num_nodes; i++)
+		free_node(fabric->nodes[i]);
+	guid_map_clear(&fabric->by_guid);
+	guid_map_clear(&fabric->by_port_guid);
+	free(fabric->nodes);
+	free(fabric);
+}
+
+struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
+			     unsigned num_ports)
+{
+	struct node *node = xcalloc(1, sizeof(*node) + (num_ports + 1) * sizeof(struct port));
+
+	assert(num_ports <= NODE_MAX_PORTS && !fabric_find_node(fabric, guid));
+	node->guid = guid;
+	node->type = type;
+	node->num_ports = num_ports;
+	for (unsigned i = 0; i <= num_ports; i++) {
+		node->ports[i].node = node;
+		node->ports[i].num = i;
+	}
+	node_set_description(node, "");
+
+	node->index = fabric->num_nodes++;
+	fabric->nodes = xgrow(fabric->nodes, &fabric->capacity, fabric->num_nodes, sizeof(node));
+	fabric->nodes[node->index] = node;
+	guid_map_put(&fabric->by_guid, guid, node);
+	return node;
+}
+
+void fabric_remove_node(struct fabric *fabric, struct node *node)
+{
+	struct node *last = fabric->nodes[--fabric->num_nodes];
+
+	for_each_port(port, node) {
+		port_unlink(port);
+		guid_map_remove(&fabric->by_port_guid, port->guid);
+	}
+	if (fabric->origin && fabric->origin->node == node)
+		fabric->origin = NULL;
+	guid_map_remove(&fabric->by_guid, node->guid);
+	last->index = node->index;
+	fabric->nodes[last->index] = last;
+	free_node(node);
+}
+
+void fabric_set_port_guid(struct fabric *fabric, struct port *port, uint64_t guid)
+{
+	guid_map_remove(&fabric->by_port_guid, port->guid);
+	assert(port_is_end(port) && !fabric_find_port(fabric, guid));
+	port->guid = guid;
+	guid_map_put(&fabric->by_port_guid, guid, port);
+}
+
+struct node *fabric_find_node(const struct fabric *fabric, uint64_t guid)
+{
+	return guid_map_get(&fabric->by_guid, guid);
+}
+
+struct port *fabric_find_port(const struct fabric *fabric, uint64_t port_guid)
+{
+	return guid_map_get(&fabric->by_port_guid, port_guid);
+}
+
+struct port *fabric_find_lid(const struct fabric *fabric, unsigned lid)
+{
+	for_each_node(node, fabric) {
+		for_each_port(port, node) {
+			unsigned base = port->info.lid;
+
+			if (!port_is_end(port))
+				break;
+			if (lid_is_unicast(base) && lid >= base &&
+			    lid < base + (1U << port->info.lmc))
+				return port;
+		}
+	}
+	return NULL;
+}
+
+static int compare_guids(const void *a, const void *b)
+{
+	const struct node *x = *(struct node *const *)a, *y = *(struct node *const *)b;
+
+	return (x->guid > y->guid) - (x->guid < y->guid);
+}
+
+struct node **fabric_sorted_nodes(const struct fabric *fabric)
+{
+	struct node **nodes = xmemdup(fabric->nodes, fabric->num_nodes * sizeof(*nodes));
+
+	qsort(nodes, fabric->num_nodes, sizeof(*nodes), compare_guids);
+	return nodes;
+}
+
+void node_set_description(struct node *node, const char *text)
+{
+	size_t length = strnlen(text, NODE_DESCRIPTION_MAX);
+
+	memmove(node->description, text, length);
+	node->description[length] = '\0';
+	free(node->name);
+	node->name = length ? xstrdup(node->description) : xasprintf("0x%016" PRIx64, node->guid);
+	text_make_printable(node->name);
+}
+
+bool node_is_aggregation(const struct node *node)
+{
+	return node->type == NODE_CA && strstr(node->description, "Aggregation Node");
+}
+
+void port_link(struct port *a, struct port *b)
+{
+	port_unlink(a);
+	port_unlink(b);
+	a->peer = b;
+	b->peer = a;
+}
+
+void port_unlink(struct port *port)
+{
+	if (port->peer)
+		port->peer->peer = NULL;
+	port->peer = NULL;
+}

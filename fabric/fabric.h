@@ -1,0 +1,136 @@
+/*
+ * The model: nodes, their ports and the cables between them. Discovery, a topology file or the
+ * database fills it. Anyone may read the fields; the shape changes only through these functions.
+ */
+#ifndef FABRIC_FABRIC_H
+#define FABRIC_FABRIC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "fabric/attributes.h"
+#include "util/guid_map.h"
+
+struct port {
+	struct node *node;
+	struct port *peer; /* the other end of its cable; itself for a loopback plug */
+	uint64_t guid;	   /* of an end port, once known; otherwise 0 */
+	struct port_info info;
+	uint8_t num;
+	bool fdr10; /* which PortInfo reports as QDR */
+};
+
+struct node {
+	uint64_t guid;
+	uint64_t system_guid;
+	uint32_t vendor_id;
+	uint32_t revision;
+	uint16_t device_id;
+	uint16_t partition_cap;
+	enum node_type type;
+	unsigned num_ports;
+	size_t index; /* in fabric->nodes; changes when another node is removed */
+	char description[NODE_DESCRIPTION_MAX + 1]; /* as the node gave it: show name instead */
+	char *name;				    /* printable and never empty */
+	struct switch_info switch_info;
+	struct scan *scan;   /* discovery's state for this node */
+	void *owner;	     /* for the program that holds the model */
+	struct port ports[]; /* 0 to num_ports; only a switch has a port 0 */
+};
+
+struct fabric {
+	struct node **nodes;
+	size_t num_nodes;
+	size_t capacity;
+	struct port *origin; /* the end port from which it was discovered, if known */
+	struct guid_map by_guid;
+	struct guid_map by_port_guid;
+};
+
+/* The body must not add or remove nodes. */
+#define for_each_node(n, fabric)                                                          \
+	for (struct node * (n), **n##_at = (fabric)->nodes;                               \
+	     n##_at && n##_at < (fabric)->nodes + (fabric)->num_nodes && ((n) = *n##_at); \
+	     n##_at++)
+
+/* The ports that take a cable. */
+#define for_each_external_port(p, n)                            \
+	for (struct port * (p) = (struct port *)&(n)->ports[1]; \
+	     (p) <= &(n)->ports[(n)->num_ports]; (p)++)
+
+/* The same, after port 0 of a switch. */
+#define for_each_port(p, n)                                                      \
+	for (struct port * (p) = (struct port *)&(n)->ports[!node_is_switch(n)]; \
+	     (p) <= &(n)->ports[(n)->num_ports]; (p)++)
+
+struct fabric *fabric_create(void);
+void fabric_destroy(struct fabric *fabric);
+
+/* @guid must be non-zero and new. */
+struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
+			     unsigned num_ports);
+
+/* Unplugs and frees @node. The last node takes its index. */
+void fabric_remove_node(struct fabric *fabric, struct node *node);
+
+/* Gives an end port its GUID, which must be non-zero and held by no other port. */
+void fabric_set_port_guid(struct fabric *fabric, struct port *port, uint64_t guid);
+
+struct node *fabric_find_node(const struct fabric *fabric, uint64_t guid);
+struct port *fabric_find_port(const struct fabric *fabric, uint64_t port_guid);
+
+/* The end port that answers to @lid, by a walk over all nodes. */
+struct port *fabric_find_lid(const struct fabric *fabric, unsigned lid);
+
+/* A new array, to be freed, of all nodes in the order of their GUIDs. */
+struct node **fabric_sorted_nodes(const struct fabric *fabric);
+
+/* Takes up to NODE_DESCRIPTION_MAX bytes of @text, which need not be terminated, and sets name. */
+void node_set_description(struct node *node, const char *text);
+
+/* Joins two ports, first unplugging whatever either was joined to. */
+void port_link(struct port *a, struct port *b);
+void port_unlink(struct port *port);
+
+static inline bool node_is_switch(const struct node *node)
+{
+	return node->type == NODE_SWITCH;
+}
+
+/* The adapter built into a switch for in-network reductions. It carries no host traffic. */
+bool node_is_aggregation(const struct node *node);
+
+/* End ports have a GUID and a LID: the ports of adapters and routers, and port 0 of a switch. */
+static inline bool port_is_end(const struct port *port)
+{
+	return !node_is_switch(port->node) || !port->num;
+}
+
+/* The end port whose LID, GUID, M_Key and capabilities speak for @port. */
+static inline struct port *port_end(const struct port *port)
+{
+	return &port->node->ports[port_is_end(port) ? port->num : 0];
+}
+
+/* Whether @port's cable joins two switch ports. */
+static inline bool port_is_trunk(const struct port *port)
+{
+	return port->peer && node_is_switch(port->node) && node_is_switch(port->peer->node);
+}
+
+static inline bool port_has(const struct port *port, uint32_t capability)
+{
+	return port_end(port)->info.capabilities & capability;
+}
+
+static inline bool port_has2(const struct port *port, uint16_t capability2)
+{
+	return port_has(port, CAP_MASK2) && port_end(port)->info.capabilities2 & capability2;
+}
+
+static inline bool lid_is_unicast(unsigned lid)
+{
+	return lid && lid <= LID_UNICAST_MAX;
+}
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * One local port, with the semantics of the kernel's ib_umad interface and nothing added:
+ * agents, the kernel's TID rewriting and timeouts, RMPP and the IsSM bit. libibumad
+ * (transport_umad.h) and the in-process simulator implement it.
+ */
+#ifndef MAD_TRANSPORT_H
+#define MAD_TRANSPORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/error.h"
+
+/* Where a MAD goes, or came from; in host order. A received address is ready for the reply. */
+struct mad_address {
+	uint32_t qpn;
+	uint16_t lid;
+	uint16_t pkey_index;
+	uint8_t sl;
+	uint8_t path_bits;
+	bool has_grh;
+	uint8_t gid_index;
+	uint8_t hop_limit;
+	uint8_t traffic_class;
+	uint32_t flow_label;
+	uint8_t gid[16];
+};
+
+struct mad_packet {
+	int agent;
+	struct mad_address address;
+	const void *data; /* aligned for 64-bit fields */
+	size_t length;
+	/* Sending: how long the kernel waits for the response; 0 if none is expected. */
+	unsigned timeout_ms;
+	unsigned retries;
+	/* Receiving: 0, or ETIMEDOUT for a request of ours that returns, of which only the header
+	 * is valid. */
+	int status;
+};
+
+struct mad_agent_spec {
+	uint8_t mgmt_class;
+	uint8_t class_version;
+	uint8_t rmpp_version;
+	uint64_t methods; /* bit n: receive requests with method n */
+};
+
+struct transport {
+	const struct transport_ops *ops;
+	uint64_t port_guid;
+	char name[48]; /* such as "mlx5_0 port 1" */
+
+	/* Set by the user. Called on the loop, never from within one of the operations below. */
+	void (*receive)(const struct mad_packet *packet, void *arg);
+	void *receive_arg;
+};
+
+struct transport_ops {
+	/* Returns the agent's number, or -1. */
+	int (*add_agent)(struct transport *transport, const struct mad_agent_spec *spec,
+			 struct error *err);
+	/* Copies the packet. Returns 0 or a negative errno; later failures may go unreported. */
+	int (*send)(struct transport *transport, const struct mad_packet *packet);
+	/* Sets IsSM until the transport is closed. Add the agents first. Returns 0 or -1. */
+	int (*claim_sm)(struct transport *transport, struct error *err);
+	/* Frees the transport. Not from within receive. */
+	void (*close)(struct transport *transport);
+};
+
+#endif

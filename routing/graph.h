@@ -1,0 +1,93 @@
+/*
+ * What routing sees of a fabric: an immutable snapshot in flat arrays, which a worker thread may
+ * read while the model changes. Its order depends on GUIDs alone, never on discovery.
+ */
+#ifndef ROUTING_GRAPH_H
+#define ROUTING_GRAPH_H
+
+#include "fabric/fabric.h"
+
+#define ROUTE_NONE (-1)
+
+struct route_port {
+	int32_t peer;	    /* the switch at the other end of a usable cable, or ROUTE_NONE */
+	uint8_t peer_port;  /* a cable from a switch to itself is never usable */
+	uint32_t rate_mbps; /* never 0 on a usable cable */
+};
+
+struct route_switch {
+	uint64_t guid;
+	uint32_t first_port; /* its port n is graph->ports[first_port + n], from 0 */
+	uint8_t num_ports;
+	const char *name;
+};
+
+enum route_end_kind {
+	ROUTE_HOST, /* an adapter or a router */
+	ROUTE_AGGREGATION,
+	ROUTE_SWITCH,
+};
+
+/* An end port with the LIDs lid to lid + 2^lmc - 1, delivered by one port of one switch. */
+struct route_end {
+	uint64_t guid; /* of the port */
+	uint32_t sw;
+	uint32_t rate_mbps;
+	uint16_t lid;
+	uint8_t lmc;
+	uint8_t port; /* 0 for the switch itself */
+	enum route_end_kind kind;
+	bool absent; /* not there now, but routed so that its return costs no write */
+	const char *name;
+};
+
+struct route_graph {
+	struct route_switch *switches; /* by GUID; all connected to each other */
+	struct route_port *ports;
+	struct route_end *ends; /* by GUID; their LIDs do not overlap */
+	uint32_t num_switches, num_ports, num_ends;
+	uint16_t top_lid;
+};
+
+/* An end port that is gone, and where it was last cabled. */
+struct route_absentee {
+	uint64_t guid, switch_guid;
+	uint16_t lid;
+	uint8_t lmc, switch_port;
+	enum route_end_kind kind;
+	const char *name;
+};
+
+enum route_cable_use {
+	ROUTE_CABLE_USE,
+	ROUTE_CABLE_AVOID, /* unless the switches would otherwise fall apart */
+	ROUTE_CABLE_NEVER,
+};
+
+/* What a manager knows beyond the model. Any member may be NULL. */
+struct route_graph_hints {
+	/* The LID to route to an end port, or 0 to leave it out. The default is its PortInfo's. */
+	unsigned (*lid_of)(const struct port *port, unsigned *lmc, void *arg);
+	/* Asked for both ends of each cable between switches; the stricter answer holds. */
+	enum route_cable_use (*cable_use)(const struct port *port, void *arg);
+	void *arg;
+	/* Left out if their switch is gone or their port on it has another cable. */
+	const struct route_absentee *absentees;
+	size_t num_absentees;
+};
+
+/*
+ * Takes the switches that usable cables connect to fabric->origin (without one, the largest such
+ * set) and the end ports on them. With no switch the graph is empty. @hints may be NULL.
+ */
+struct route_graph *route_graph_build(const struct fabric *fabric,
+				      const struct route_graph_hints *hints);
+void route_graph_free(struct route_graph *graph);
+
+/* The index of the switch with @guid, or ROUTE_NONE. */
+int route_graph_find_switch(const struct route_graph *graph, uint64_t guid);
+
+/* Whether the two call for the same tables: names and presence of end ports do not count. */
+bool route_graph_equal(const struct route_graph *a, const struct route_graph *b);
+
+#endif

@@ -1,0 +1,79 @@
+/*
+ * Routing as a pure function: a graph, the tables that the switches hold and the history of
+ * earlier runs go in; verified tables, a safe order of writing them and a new history come out.
+ * It touches no shared state, so it may run on any thread.
+ */
+#ifndef ROUTING_ROUTING_H
+#define ROUTING_ROUTING_H
+
+#include "routing/tables.h"
+#include "util/error.h"
+
+/* What one run passes to the next, as bytes fit for storage. Damaged or foreign ones are ignored.
+ */
+struct route_history {
+	void *data;
+	size_t size;
+};
+
+/* The engine and its files, checked and read once. Immutable. */
+struct route_policy;
+
+struct route_settings {
+	const char *engines; /* as OpenSM's -R; NULL for auto */
+	const char *lfts_file;
+	const char *root_guid_file;
+	const char *cn_guid_file;
+	const char *guid_routing_order_file;
+	bool qos;
+};
+
+struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err);
+void route_policy_free(struct route_policy *policy);
+
+struct route_request {
+	const struct route_graph *graph;
+	const struct route_policy *policy; /* NULL for the defaults */
+	/*
+	 * What the switches hold, whoever wrote it, with rows that reach graph->top_lid. A switch
+	 * that carries no traffic has a row of LFT_NO_PORT; NULL says that of all of them.
+	 */
+	const struct route_tables *installed;
+	struct route_history history;
+	bool rebalance; /* forget history and move healthy routes too */
+};
+
+/* One write of one block. Bit n of a mask is LID 64 * block + n; other entries stay as they are. */
+struct route_step {
+	uint64_t take; /* entries that get their new value */
+	uint64_t drop; /* entries that become LFT_NO_PORT for now */
+	uint32_t sw;
+	uint16_t block;
+};
+
+/* Steps that are safe in any order, once all earlier waves are written. No block occurs twice. */
+struct route_wave {
+	size_t first_step, num_steps;
+	bool drain; /* first let packets that follow older entries leave the fabric */
+	bool paced; /* moves only working routes, so there is no hurry */
+};
+
+struct route_result {
+	struct route_tables *tables; /* with rows as long as the installed ones, if any */
+	/*
+	 * From the installed tables to the new. Switches whose installed row is empty have no
+	 * steps: they get their whole table first, before their cables carry anything.
+	 */
+	struct route_step *steps;
+	struct route_wave *waves;
+	size_t num_steps, num_waves;
+	struct route_history history;
+	const char *engine; /* static */
+	char warning[256];  /* what the operator should know about these tables, or "" */
+};
+
+/* NULL, with the reason, if the graph cannot be routed as asked or the verifier objects. */
+struct route_result *route_compute(const struct route_request *request, struct error *err);
+void route_result_free(struct route_result *result);
+
+#endif

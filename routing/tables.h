@@ -1,0 +1,22 @@
+/* Linear forwarding tables for every switch of a graph. */
+#ifndef ROUTING_TABLES_H
+#define ROUTING_TABLES_H
+
+#include "routing/graph.h"
+
+struct route_tables {
+	uint32_t num_switches;
+	uint32_t num_blocks; /* a row holds LIDs 0 to 64 * num_blocks - 1 */
+	uint8_t *ports;
+};
+
+/* Rows that reach at least @top_lid, filled with LFT_NO_PORT. */
+struct route_tables *route_tables_create(uint32_t num_switches, unsigned top_lid);
+void route_tables_free(struct route_tables *tables);
+
+static inline uint8_t *route_row(const struct route_tables *tables, uint32_t sw)
+{
+	return tables->ports + (size_t)sw * tables->num_blocks * LFT_BLOCK_SIZE;
+}
+
+#endif

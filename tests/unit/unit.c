@@ -1,0 +1,55 @@
+/* The main() of every unit test program. */
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Only there to end a test that hangs. */
+#define TIMEOUT_SECONDS 300
+
+static Suite *suite;
+static char scratch_root[] = "/tmp/weft-test.XXXXXX";
+
+void unit_register(const TTest *test, int runs)
+{
+	TCase *tcase = tcase_create(test->name);
+
+	if (!suite)
+		suite = suite_create(program_invocation_short_name);
+	tcase_set_timeout(tcase, TIMEOUT_SECONDS);
+	tcase_add_loop_test(tcase, test, 0, runs);
+	suite_add_tcase(suite, tcase);
+}
+
+const char *unit_scratch_dir(void)
+{
+	static char path[sizeof(scratch_root) + 8];
+
+	snprintf(path, sizeof(path), "%s/XXXXXX", scratch_root);
+	ck_assert_ptr_nonnull(mkdtemp(path));
+	return path;
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
+{
+	return remove(path);
+}
+
+int main(void)
+{
+	SRunner *runner;
+	int passed;
+
+	if (!mkdtemp(scratch_root)) {
+		perror(scratch_root);
+		return EXIT_FAILURE;
+	}
+	runner = srunner_create(suite);
+	srunner_run_all(runner, CK_ENV);
+	passed = srunner_ntests_run(runner) && !srunner_ntests_failed(runner);
+	srunner_free(runner);
+	nftw(scratch_root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,36 @@
+/* Logging, one line a message, safe from any thread. Levels are syslog's. */
+#ifndef UTIL_LOG_H
+#define UTIL_LOG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <syslog.h>
+
+#include "util/macros.h"
+
+/* Commands log "program: message" to stderr. A daemon calls this to get time and level too. */
+void log_to_stream(FILE *stream);
+
+/* Hands every message to @sink instead; NULL restores the stream. For tests. */
+void log_to_sink(void (*sink)(int level, const char *message, void *arg), void *arg);
+
+/* Messages less urgent than @level are dropped. The default is LOG_INFO. */
+void log_set_level(int level);
+
+/* Control characters in the message are replaced, so text from the fabric may be passed as is. */
+void log_message(int level, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#define log_error(...)	 log_message(LOG_ERR, __VA_ARGS__)
+#define log_warning(...) log_message(LOG_WARNING, __VA_ARGS__)
+#define log_info(...)	 log_message(LOG_INFO, __VA_ARGS__)
+#define log_debug(...)	 log_message(LOG_DEBUG, __VA_ARGS__)
+
+/* Bounds messages that others can provoke: a burst of five, then one a minute. Start it zeroed. */
+struct log_limit {
+	uint64_t paid_until;
+};
+
+bool log_limit_allows(struct log_limit *limit, uint64_t now_ns);
+
+#endif

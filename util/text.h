@@ -1,0 +1,27 @@
+/* Text from the fabric and from users. */
+#ifndef UTIL_TEXT_H
+#define UTIL_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * Replaces, in place, each byte of a control character, a direction override or broken UTF-8 by
+ * '?'. The result is valid UTF-8 that a terminal shows as it is.
+ */
+void text_make_printable(char *text);
+
+/* Reads all of @text as a decimal or 0x number of at most @max. */
+bool text_to_number(const char *text, uint64_t max, uint64_t *value);
+
+/* Edits, ignoring case, that turn @a into @b; for "did you mean". SIZE_MAX for very long words. */
+size_t text_distance(const char *a, const char *b);
+
+/* "" or "s", for a count in a message. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif
