@@ -1,0 +1,15 @@
+/* Topology files in the format of ibnetdiscover, which ibsim loads too. */
+#ifndef FABRIC_TOPOLOGY_WRITE_H
+#define FABRIC_TOPOLOGY_WRITE_H
+
+#include <stdio.h>
+
+#include "fabric/fabric.h"
+
+/* The origin's node comes first, because ibsim attaches there; then switches, then the rest. */
+void topology_write(FILE *out, const struct fabric *fabric);
+
+/* The line that ibhosts, ibswitches or ibrouters prints for @node. */
+void topology_write_summary(FILE *out, const struct node *node);
+
+#endif
