@@ -1,7 +1,8 @@
 /* Link widths, speeds and MTUs. */
 #include "fabric/rate.h"
 
-#include <strings.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "util/macros.h"
 
@@ -99,6 +100,19 @@ enum link_speed speed_from_name(const char *name)
 		if (!strcasecmp(name, speeds[speed].name))
 			return speed;
 	return SPEED_UNKNOWN;
+}
+
+bool rate_from_name(const char *name, unsigned *lanes, enum link_speed *speed)
+{
+	char *end;
+	unsigned long count = strtoul(name, &end, 10);
+
+	if (count > UINT8_MAX || !memchr(width_lanes, (int)count, sizeof(width_lanes)) ||
+	    (*end != 'x' && *end != 'X'))
+		return false;
+	*lanes = count;
+	*speed = speed_from_name(end + 1);
+	return *speed != SPEED_UNKNOWN;
 }
 
 unsigned mtu_bytes(unsigned code)

@@ -37,6 +37,9 @@ const char *speed_name(enum link_speed speed);
 /* The reverse, in any case; SPEED_UNKNOWN if there is no such speed. */
 enum link_speed speed_from_name(const char *name);
 
+/* Reads all of @name as a rate such as "4xEDR". */
+bool rate_from_name(const char *name, unsigned *lanes, enum link_speed *speed);
+
 /* Bytes for an MTU code, 1 to 5; otherwise 0. */
 unsigned mtu_bytes(unsigned code);
 

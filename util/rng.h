@@ -27,4 +27,15 @@ static inline uint32_t rng_below(struct rng *rng, uint32_t bound)
 	return (rng_next(rng) >> 32) * bound >> 32;
 }
 
+/* Fills @order with the numbers below @count, in random order. */
+static inline void rng_permutation(struct rng *rng, unsigned *order, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		unsigned other = rng_below(rng, i + 1);
+
+		order[i] = other < i ? order[other] : i;
+		order[other] = i;
+	}
+}
+
 #endif
