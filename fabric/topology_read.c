@@ -1,0 +1,400 @@
+/* Parses the lines of a topology file into a draft. Spaces and tabs never carry meaning. */
+#include "fabric/topology_read.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabric/topology_draft.h"
+#include "util/line_reader.h"
+#include "util/macros.h"
+
+#define MAX_LMC 7
+
+struct parser {
+	struct draft draft;
+	struct draft_node next;		/* gathers the key=value lines before a record */
+	const struct draft_node *owner; /* of the cable lines that follow */
+	char *at;
+	unsigned line;
+	struct error *err;
+};
+
+#define fail(p, ...) draft_error(&(p)->draft, (p)->err, (p)->line, __VA_ARGS__)
+
+static char *skip_space(char *at)
+{
+	/* Text that went through a web page or a mail has no-break spaces. */
+	for (at += strspn(at, " \t"); !strncmp(at, "\xc2\xa0", 2); at += strspn(at, " \t"))
+		at += 2;
+	return at;
+}
+
+/* Each take_ function moves past what it names and returns true, or stays and returns false. */
+static bool take(char **at, const char *word)
+{
+	char *start = skip_space(*at);
+
+	if (strncasecmp(start, word, strlen(word)) != 0)
+		return false;
+	*at = start + strlen(word);
+	return true;
+}
+
+static bool take_number(char **at, int base, uint64_t max, uint64_t *value)
+{
+	char *start = skip_space(*at), *end;
+	uint64_t number;
+
+	if (!isxdigit((unsigned char)*start))
+		return false;
+	errno = 0;
+	number = strtoull(start, &end, base);
+	if (errno || end == start || number > max)
+		return false;
+	*value = number;
+	*at = end;
+	return true;
+}
+
+static bool take_guid(char **at, uint64_t *guid)
+{
+	return take_number(at, 16, UINT64_MAX, guid);
+}
+
+/* Terminates the string in place. */
+static bool take_id(char **at, char **id)
+{
+	char *start = *at, *end;
+
+	if (!take(&start, "\"") || !(end = strchr(start, '"')))
+		return false;
+	*end = '\0';
+	*id = start;
+	*at = end + 1;
+	return true;
+}
+
+/* A description may hold quotes itself, so it runs to the last one on the line. */
+static const char *take_description(char **at)
+{
+	char *start = strchr(*at, '"'), *end = strrchr(*at, '"');
+
+	if (start == end)
+		return NULL;
+	*end = '\0';
+	*at = end + 1;
+	return start + 1;
+}
+
+/* "lid 5 lmc 0", either part being optional. */
+static void take_lid(char **at, uint64_t *lid, uint64_t *lmc)
+{
+	if (take(at, "lid"))
+		take_number(at, 10, LID_PERMISSIVE, lid);
+	if (take(at, "lmc"))
+		take_number(at, 10, MAX_LMC, lmc);
+}
+
+/* "4xEDR" or "4x EDR". Tools older than the link print question marks or nothing. */
+static void take_rate(char **at, struct draft_cable *cable)
+{
+	char speed[8] = "";
+	uint64_t lanes;
+
+	if (!take_number(at, 10, 12, &lanes) || !take(at, "x"))
+		return;
+	*at = skip_space(*at);
+	for (size_t i = 0; i < sizeof(speed) - 1 && isalnum((unsigned char)**at); i++)
+		speed[i] = *(*at)++;
+	cable->lanes = lanes;
+	cable->speed = speed_from_name(speed);
+}
+
+/* "[3]", then "[ext 12]" in a chassis, then "(guid)" on an end port. */
+static bool take_port(char **at, struct draft_end *end)
+{
+	uint64_t label;
+
+	if (!take(at, "[") || !take_number(at, 10, UINT32_MAX, &end->port) || !take(at, "]"))
+		return false;
+	if (take(at, "[ext") && !(take_number(at, 10, UINT32_MAX, &label) && take(at, "]")))
+		return false;
+	return !take(at, "(") || (take_guid(at, &end->guid) && take(at, ")"));
+}
+
+static int parse_cable(struct parser *p)
+{
+	struct draft_cable cable = { .line = p->line };
+	struct draft_end *near = &cable.ends[0], *far = &cable.ends[1];
+	char *id;
+
+	if (!p->owner)
+		return fail(p, "a cable comes before any Switch, Ca or Rt record");
+	if (!take_port(&p->at, near) || !take_id(&p->at, &id) || !take_port(&p->at, far))
+		return fail(p, "cannot read this cable; expected [PORT] \"NODE\"[PORT]");
+	near->id = p->owner->id;
+	far->id = id;
+	p->at += strcspn(p->at, "#[");
+	if (*p->at == '[')
+		return fail(p, "more than one cable on a line");
+	if (take(&p->at, "#")) {
+		take_lid(&p->at, &near->lid, &near->lmc);
+		take_description(&p->at);
+		take_lid(&p->at, &far->lid, &far->lmc);
+		take_rate(&p->at, &cable);
+	}
+	draft_add_cable(&p->draft, &cable);
+	return 0;
+}
+
+static struct draft_node *add_node(struct parser *p, struct draft_node *node)
+{
+	node->line = p->line;
+	if (p->draft.num_nodes < TOPOLOGY_MAX_NODES)
+		return draft_add_node(&p->draft, node);
+	(void)fail(p, "more than the limit of %d nodes", TOPOLOGY_MAX_NODES);
+	return NULL;
+}
+
+/* ibnetdiscover's ids are a letter, a hyphen and the GUID in 16 digits. */
+static bool id_to_guid(char *id, uint64_t *guid)
+{
+	return strlen(id) == 18 && strspn(id + 2, "0123456789abcdefABCDEF") == 16 &&
+	       (take(&id, "S-") || take(&id, "H-") || take(&id, "R-")) && take_guid(&id, guid);
+}
+
+static int parse_record(struct parser *p, enum node_type type)
+{
+	struct draft_node node = p->next;
+	const struct draft_node *twin;
+	uint64_t ports;
+	bool named_by_guid;
+
+	if (!take_number(&p->at, 10, NODE_MAX_PORTS, &ports) || !ports)
+		return fail(p, "a node has 1 to %d ports", NODE_MAX_PORTS);
+	if (!take_id(&p->at, &node.id))
+		return fail(p, "expected the node's name in quotes after its number of ports");
+	twin = draft_find_node(&p->draft, node.id);
+	if (twin)
+		return fail(p, "\"%s\" already has a record on line %u; are these two dumps?",
+			    node.id, twin->line);
+	node.type = type;
+	node.num_ports = ports;
+	named_by_guid = id_to_guid(node.id, &node.guid);
+	node.description = take_description(&p->at);
+	if (!node.description)
+		node.description = named_by_guid ? "" : node.id;
+	node.enhanced_port0 = take(&p->at, "enhanced");
+	if ((node.enhanced_port0 || take(&p->at, "base")) && take(&p->at, "port") &&
+	    take(&p->at, "0"))
+		take_lid(&p->at, &node.lid, &node.lmc);
+	p->next = (struct draft_node){ 0 };
+	p->owner = add_node(p, &node);
+	return p->owner ? 0 : -1;
+}
+
+/* A word that names a kind of node and is followed by a number. */
+static enum node_type take_type(char **at)
+{
+	static const struct {
+		const char *word;
+		enum node_type type;
+	} words[] = {
+		{ "Switch", NODE_SWITCH }, { "SW", NODE_SWITCH }, { "Ca", NODE_CA },
+		{ "Hca", NODE_CA },	   { "Rt", NODE_ROUTER }, { "Router", NODE_ROUTER },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		char *after = *at;
+
+		if (take(&after, words[i].word) && isdigit((unsigned char)*skip_space(after))) {
+			*at = after;
+			return words[i].type;
+		}
+	}
+	return 0;
+}
+
+/* In the output of ibnetdiscover -p, after the kind of node: "LID PORT GUID". */
+static bool take_listed_end(char **at, struct draft_end *end)
+{
+	return take_number(at, 10, LID_PERMISSIVE, &end->lid) &&
+	       take_number(at, 10, NODE_MAX_PORTS, &end->port) && take(at, "0x") &&
+	       take_guid(at, &end->guid) && end->guid;
+}
+
+/* That list has no node GUIDs. Ports with one name and consecutive GUIDs are one adapter. */
+static int add_listed_node(struct parser *p, enum node_type type, const char *description,
+			   struct draft_end *end)
+{
+	uint64_t first_guid = type == NODE_SWITCH ? end->guid : end->guid - end->port + 1;
+	char id[32 + NODE_DESCRIPTION_MAX];
+	struct draft_node *node, fresh = { .id = id, .type = type, .description = description };
+
+	snprintf(id, sizeof(id), "%016" PRIx64 " %s", first_guid,
+		 type == NODE_SWITCH ? "" : description);
+	node = draft_find_node(&p->draft, id);
+	if (!node && !(node = add_node(p, &fresh)))
+		return -1;
+	node->guid = node->guid ? MIN(node->guid, end->guid) : end->guid;
+	node->num_ports = MAX(node->num_ports, MAX(end->port, 1));
+	if (type != NODE_SWITCH && !p->draft.origin_node && !p->draft.origin_port)
+		p->draft.origin_port = end->guid;
+	end->id = node->id;
+	return 0;
+}
+
+/* SW 18 7 0x... 4x QDR - CA 182 1 0x... ( 'leaf' - 'host' ), or without a cable: ... 4x QDR 'leaf'
+ */
+static int parse_listed_port(struct parser *p, enum node_type type)
+{
+	struct draft_cable cable = { .line = p->line };
+	char *name = strchr(p->at, '\''), *end = strrchr(p->at, '\''), *middle = NULL;
+	enum node_type far_type = 0;
+
+	if (name == end || !take_listed_end(&p->at, &cable.ends[0]))
+		goto malformed;
+	*name++ = *end = '\0';
+	take_rate(&p->at, &cable);
+	p->at += strcspn(p->at, "-(");
+	if (*p->at) {
+		middle = strstr(name, "' - '");
+		if (!middle || !take(&p->at, "-") || !(far_type = take_type(&p->at)) ||
+		    !take_listed_end(&p->at, &cable.ends[1]))
+			goto malformed;
+		*middle = '\0';
+	}
+	if (add_listed_node(p, type, name, &cable.ends[0]) ||
+	    (middle && add_listed_node(p, far_type, middle + strlen("' - '"), &cable.ends[1])))
+		return -1;
+	draft_add_cable(&p->draft, &cable);
+	return 0;
+malformed:
+	return fail(p, "cannot read this line of ibnetdiscover -p");
+}
+
+/* Returns 1 if the line is no key=value line. */
+static int parse_key(struct parser *p)
+{
+	const struct {
+		const char *key;
+		uint64_t *value, max;
+	} keys[] = {
+		{ "vendid", &p->next.vendor_id, 0xffffff },
+		{ "devid", &p->next.device_id, UINT16_MAX },
+		{ "sysimgguid", &p->next.system_guid, UINT64_MAX },
+		{ "switchguid", &p->next.guid, UINT64_MAX },
+		{ "caguid", &p->next.guid, UINT64_MAX },
+		{ "hcaguid", &p->next.guid, UINT64_MAX },
+		{ "rtguid", &p->next.guid, UINT64_MAX },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		char *at = p->at;
+
+		if (!take(&at, keys[i].key) || !take(&at, "="))
+			continue;
+		if (!take_number(&at, 16, keys[i].max, keys[i].value) ||
+		    (take(&at, "(") && !take_guid(&at, &p->next.port0_guid)) ||
+		    isalnum((unsigned char)*at))
+			return fail(p, "%s needs a hexadecimal number of at most 0x%" PRIx64,
+				    keys[i].key, keys[i].max);
+		p->owner = NULL;
+		return 0;
+	}
+	return 1;
+}
+
+static void parse_origin(struct parser *p)
+{
+	char *node = strchr(p->at, '{');
+
+	if (take(&p->at, "Initiated from node") && take_guid(&p->at, &p->draft.origin_node) &&
+	    take(&p->at, "port"))
+		take_guid(&p->at, &p->draft.origin_port);
+	/* Progress lines name the local node first. */
+	if (take(&p->at, "DR path") && node++ && !p->draft.origin_node)
+		take_guid(&node, &p->draft.origin_node);
+}
+
+/* Whether some part of @line is written as the far end of a cable is. */
+static bool mentions_cable(char *line)
+{
+	struct draft_end end;
+
+	for (char *c = line; (c = strpbrk(c, "\"-]")); c++) {
+		char *at = c + 1;
+
+		if (*c == '"' ? take_port(&at, &end) :
+		    *c == ']' ? c > line && isdigit((unsigned char)c[-1]) && take(&at, "\"") :
+				take_type(&at) && take_listed_end(&at, &end))
+			return true;
+	}
+	return false;
+}
+
+static int parse_line(struct parser *p)
+{
+	char *line = p->at, *after = line;
+	enum node_type type;
+	struct draft_end end;
+	uint64_t number;
+	int result;
+
+	if (take(&p->at, "#")) {
+		parse_origin(p);
+		return 0;
+	}
+	/* "[1]" is a port, "[12:30:01]" a time stamp, and "[1]+ Done" a shell's job. */
+	if (take_port(&after, &end) && (mentions_cable(line) || (p->owner && strchr(after, '"'))))
+		return parse_cable(p);
+	type = take_type(&p->at);
+	after = p->at;
+	if (type && take_number(&after, 10, UINT64_MAX, &number))
+		return isdigit((unsigned char)*skip_space(after)) ? parse_listed_port(p, type) :
+								    parse_record(p, type);
+	result = parse_key(p);
+	if (result <= 0)
+		return result;
+	if (mentions_cable(line))
+		return fail(p, "this looks like a cable, but something stands before it");
+	parse_origin(p);
+	return 0;
+}
+
+struct fabric *topology_read_stream(FILE *in, const char *name, struct error *err)
+{
+	struct parser p = { .draft.file = name, .err = err };
+	struct fabric *fabric = NULL;
+	struct line_reader reader;
+	int result = 0;
+
+	if (line_reader_open(&reader, in, name, TOPOLOGY_MAX_MIB, err))
+		return NULL;
+	while (!result && (p.at = line_reader_next(&reader))) {
+		p.line = reader.number;
+		result = parse_line(&p);
+	}
+	if (!result)
+		fabric = draft_build(&p.draft, err);
+	draft_clear(&p.draft);
+	line_reader_close(&reader);
+	return fabric;
+}
+
+struct fabric *topology_read(const char *path, struct error *err)
+{
+	FILE *in = fopen(path, "re");
+	struct fabric *fabric;
+
+	if (!in) {
+		error_format(err, "%s: %s", path, strerror(errno));
+		return NULL;
+	}
+	fabric = topology_read_stream(in, path, err);
+	fclose(in);
+	return fabric;
+}

@@ -1,0 +1,25 @@
+/*
+ * Topology files in: the output of ibnetdiscover (also with -p, -g or -f), ibdiagnet's copy of that
+ * format, and ibsim's. Prompts and log lines around the records are skipped; a line that looks like
+ * a cable is either understood or an error with file and line.
+ */
+#ifndef FABRIC_TOPOLOGY_READ_H
+#define FABRIC_TOPOLOGY_READ_H
+
+#include <stdio.h>
+
+#include "fabric/fabric.h"
+#include "util/error.h"
+
+#define TOPOLOGY_MAX_MIB   128
+#define TOPOLOGY_MAX_NODES 100000
+#define TOPOLOGY_MAX_PORTS 2000000
+
+/*
+ * Returns a fabric with at least one node and an origin, or NULL. Every end port has a GUID, made
+ * up if the file has none. LIDs and rates that the file lacks stay 0, as do all port states.
+ */
+struct fabric *topology_read(const char *path, struct error *err);
+struct fabric *topology_read_stream(FILE *in, const char *name, struct error *err);
+
+#endif

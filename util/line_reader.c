@@ -1,0 +1,101 @@
+/* Loads a text file whole and cuts it into lines. */
+#include "util/line_reader.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "util/alloc.h"
+
+#define CHUNK	 65536
+#define UTF8_BOM "\xef\xbb\xbf"
+
+static bool is_utf16(const char *text, size_t length)
+{
+	return length >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
+}
+
+static int refuse_binary(const struct line_reader *reader, struct error *err)
+{
+	return error_set(err, "%s: not a text file; if it is compressed, unpack it first",
+			 reader->name);
+}
+
+static int convert_utf16(struct line_reader *reader, size_t length, struct error *err)
+{
+	size_t room = length / 2 * 3;
+	char *from = reader->text, *utf8 = xcalloc(room + 1, 1), *to = utf8;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	bool converted = false;
+
+	if ((ssize_t)converter != -1) {
+		converted = iconv(converter, &from, &length, &to, &room) != (size_t)-1;
+		iconv_close(converter);
+	}
+	free(reader->text);
+	reader->text = utf8;
+	if (!converted || strlen(utf8) != (size_t)(to - utf8))
+		return error_set(err, "%s: cannot be read as UTF-16; save it as UTF-8",
+				 reader->name);
+	return 0;
+}
+
+static int load(struct line_reader *reader, FILE *in, unsigned max_mib, struct error *err)
+{
+	size_t limit = (size_t)max_mib << 20, length = 0, capacity = 0, got;
+	struct stat st;
+	bool too_large = !fstat(fileno(in), &st) && (size_t)st.st_size > limit;
+
+	while (!too_large) {
+		reader->text = xgrow(reader->text, &capacity, length + CHUNK + 1, 1);
+		got = fread(reader->text + length, 1, CHUNK, in);
+		if (!got)
+			break;
+		if (memchr(reader->text + length, 0, got) && !is_utf16(reader->text, length + got))
+			return refuse_binary(reader, err);
+		length += got;
+		too_large = length > limit;
+	}
+	if (too_large)
+		return error_set(err, "%s: larger than the limit of %u MiB", reader->name, max_mib);
+	if (ferror(in))
+		return error_set(err, "%s: %s", reader->name, strerror(errno));
+	reader->text[length] = '\0';
+	return is_utf16(reader->text, length) ? convert_utf16(reader, length, err) : 0;
+}
+
+int line_reader_open(struct line_reader *reader, FILE *in, const char *name, unsigned max_mib,
+		     struct error *err)
+{
+	*reader = (struct line_reader){ .name = name };
+	if (load(reader, in, max_mib, err)) {
+		line_reader_close(reader);
+		return -1;
+	}
+	reader->next = reader->text;
+	if (!strncmp(reader->next, UTF8_BOM, strlen(UTF8_BOM)))
+		reader->next += strlen(UTF8_BOM);
+	return 0;
+}
+
+char *line_reader_next(struct line_reader *reader)
+{
+	char *line = reader->next, *end = line + strcspn(line, "\r\n");
+
+	if (!*line)
+		return NULL;
+	/* Terminal logs put several CRs before one LF; without an LF, a CR ends the line. */
+	reader->next = end + strspn(end, "\r");
+	reader->next += *reader->next == '\n';
+	*end = '\0';
+	reader->number++;
+	return line;
+}
+
+void line_reader_close(struct line_reader *reader)
+{
+	free(reader->text);
+	reader->text = reader->next = NULL;
+}
