@@ -12,7 +12,10 @@
 struct route_port {
 	int32_t peer;	    /* the switch at the other end of a usable cable, or ROUTE_NONE */
 	uint8_t peer_port;  /* a cable from a switch to itself is never usable */
+	uint8_t lanes;	    /* data lanes that both ends of a usable cable run */
 	uint32_t rate_mbps; /* never 0 on a usable cable */
+	/* The same as peer, for a cable that is avoided but carries what is still sent to it. */
+	int32_t avoided_peer;
 };
 
 struct route_switch {
@@ -70,6 +73,8 @@ struct route_graph_hints {
 	unsigned (*lid_of)(const struct port *port, unsigned *lmc, void *arg);
 	/* Asked for both ends of each cable between switches; the stricter answer holds. */
 	enum route_cable_use (*cable_use)(const struct port *port, void *arg);
+	/* The data lanes that a switch port will run. The default is what its VLCap allows. */
+	unsigned (*lanes_of)(const struct port *port, void *arg);
 	void *arg;
 	/* Left out if their switch is gone or their port on it has another cable. */
 	const struct route_absentee *absentees;
@@ -87,7 +92,26 @@ void route_graph_free(struct route_graph *graph);
 /* The index of the switch with @guid, or ROUTE_NONE. */
 int route_graph_find_switch(const struct route_graph *graph, uint64_t guid);
 
+/* The index of the end port with @guid, or ROUTE_NONE. */
+int route_graph_find_end(const struct route_graph *graph, uint64_t guid);
+
+/* A new array, to be freed, of the index of each LID's end port or ROUTE_NONE; @size > top_lid. */
+int32_t *route_graph_lid_owners(const struct route_graph *graph, size_t size);
+
 /* Whether the two call for the same tables: names and presence of end ports do not count. */
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b);
+
+static inline unsigned route_end_lids(const struct route_end *end)
+{
+	return 1U << end->lmc;
+}
+
+/* The switch that @port of @sw leads to, or ROUTE_NONE. @port may be any table entry. */
+static inline int32_t route_next_switch(const struct route_graph *graph, uint32_t sw, unsigned port)
+{
+	const struct route_switch *from = &graph->switches[sw];
+
+	return port <= from->num_ports ? graph->ports[from->first_port + port].peer : ROUTE_NONE;
+}
 
 #endif

@@ -12,11 +12,20 @@ struct route_tables {
 
 /* Rows that reach at least @top_lid, filled with LFT_NO_PORT. */
 struct route_tables *route_tables_create(uint32_t num_switches, unsigned top_lid);
+struct route_tables *route_tables_copy(const struct route_tables *tables);
 void route_tables_free(struct route_tables *tables);
+
+/* Whether the row of @sw is LFT_NO_PORT throughout. */
+bool route_row_is_empty(const struct route_tables *tables, uint32_t sw);
+
+static inline size_t route_row_size(const struct route_tables *tables)
+{
+	return (size_t)tables->num_blocks * LFT_BLOCK_SIZE;
+}
 
 static inline uint8_t *route_row(const struct route_tables *tables, uint32_t sw)
 {
-	return tables->ports + (size_t)sw * tables->num_blocks * LFT_BLOCK_SIZE;
+	return tables->ports + sw * route_row_size(tables);
 }
 
 #endif

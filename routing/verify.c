@@ -1,0 +1,296 @@
+/*
+ * The verifier. One pass over the tables collects turns and the LIDs that some switch neither
+ * forwards nor delivers. A forwarding loop is a cycle of turns too, so with no cycle and no such
+ * LID every packet arrives, and routes are followed only to count what is wrong.
+ */
+#include "routing/verify.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "routing/workers.h"
+#include "util/alloc.h"
+
+#define ENTRY_VALUES 256
+
+struct route_check {
+	const struct route_graph *graph;
+	const struct route_tables *tables;
+	int32_t *owners;
+	atomic_bool *holes; /* by LID */
+	struct port_set *turns;
+};
+
+static bool delivers(const struct route_check *check, uint32_t sw, unsigned lid, unsigned port)
+{
+	const struct route_end *end;
+
+	if (check->owners[lid] == ROUTE_NONE)
+		return false;
+	end = &check->graph->ends[check->owners[lid]];
+	return end->sw == sw && end->port == port;
+}
+
+/* Marks seen[a][b] for each LID that @sw sends by port a and the next switch by port b. */
+static void scan_row(struct route_check *check, uint32_t sw, uint8_t (*seen)[ENTRY_VALUES])
+{
+	const uint8_t *row = route_row(check->tables, sw), *next_row[ENTRY_VALUES] = { 0 };
+	size_t size = route_row_size(check->tables);
+
+	for (unsigned port = 1; port <= check->graph->switches[sw].num_ports; port++) {
+		int32_t next = route_next_switch(check->graph, sw, port);
+
+		if (next != ROUTE_NONE)
+			next_row[port] = route_row(check->tables, next);
+	}
+#pragma GCC unroll 8
+	for (size_t lid = 0; lid < size; lid++) {
+		size_t port = row[lid];
+
+		if (__builtin_expect(next_row[port] != NULL, 1))
+			seen[port][next_row[port][lid]] = 1;
+		else if (check->owners[lid] != ROUTE_NONE && !delivers(check, sw, lid, port))
+			atomic_store_explicit(&check->holes[lid], true, memory_order_relaxed);
+	}
+}
+
+static void scan_rows(void *arg, uint32_t first, uint32_t end)
+{
+	struct route_check *check = arg;
+	const struct route_graph *graph = check->graph;
+	uint8_t(*seen)[ENTRY_VALUES] = xcalloc(ENTRY_VALUES, sizeof(*seen));
+
+	for (uint32_t sw = first; sw < end; sw++) {
+		scan_row(check, sw, seen);
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++) {
+			uint32_t channel = graph->switches[sw].first_port + port;
+			int32_t next = graph->ports[channel].peer;
+
+			if (next == ROUTE_NONE)
+				continue;
+			for (unsigned out = 1; out <= graph->switches[next].num_ports; out++)
+				if (seen[port][out] &&
+				    route_next_switch(graph, next, out) != ROUTE_NONE)
+					port_set_add(&check->turns[channel], out);
+			memset(seen[port], 0, sizeof(*seen));
+		}
+	}
+	free(seen);
+}
+
+struct route_check *route_check_create(const struct route_graph *graph,
+				       const struct route_tables *tables)
+{
+	struct route_check *check = xmalloc(sizeof(*check));
+	size_t size = route_row_size(tables);
+
+	*check = (struct route_check){ .graph = graph,
+				       .tables = tables,
+				       .owners = route_graph_lid_owners(graph, size),
+				       .holes = xcalloc(size, sizeof(*check->holes)),
+				       .turns = xcalloc(graph->num_ports, sizeof(*check->turns)) };
+	workers_run(graph->num_switches, size, scan_rows, check);
+	return check;
+}
+
+void route_check_free(struct route_check *check)
+{
+	if (!check)
+		return;
+	free(check->owners);
+	free(check->holes);
+	free(check->turns);
+	free(check);
+}
+
+void route_check_add_multicast(struct route_check *check, const bool *sends)
+{
+	const struct route_graph *graph = check->graph;
+
+	for (uint32_t channel = 0; channel < graph->num_ports; channel++) {
+		const struct route_port *cable = &graph->ports[channel];
+		const struct route_switch *next;
+
+		if (!sends[channel] || cable->peer == ROUTE_NONE)
+			continue;
+		next = &graph->switches[cable->peer];
+		for (unsigned out = 1; out <= next->num_ports; out++)
+			if (out != cable->peer_port && sends[next->first_port + out] &&
+			    graph->ports[next->first_port + out].peer != ROUTE_NONE)
+				port_set_add(&check->turns[channel], out);
+	}
+}
+
+bool route_check_has_hole(const struct route_check *check, unsigned lid)
+{
+	return check->holes[lid];
+}
+
+const struct port_set *route_check_turns(const struct route_check *check)
+{
+	return check->turns;
+}
+
+/* A step of the search for a cycle: a channel, and the port of the next switch to try next. */
+struct frame {
+	uint32_t channel;
+	unsigned port;
+};
+
+static void describe_cycle(const struct route_graph *graph, const struct frame *cycle,
+			   size_t length, struct route_verdict *verdict)
+{
+	char *text = verdict->problem;
+	size_t room = sizeof(verdict->problem);
+	size_t used = snprintf(text, room, "credit loop over %zu cables:", length);
+
+	for (size_t i = 0; i < length && used < room; i++)
+		used += snprintf(text + used, room - used, "%s \"%s\" port %u", i ? "," : "",
+				 graph->switches[graph->ports[cycle[i].channel].peer].name,
+				 cycle[i].port - 1);
+}
+
+enum visit {
+	UNSEEN,
+	OPEN,
+	CLOSED
+};
+
+static bool cycle_from(const struct route_check *check, uint32_t start, uint8_t *visits,
+		       struct frame *stack, struct route_verdict *verdict)
+{
+	const struct route_graph *graph = check->graph;
+	size_t depth = 0, first = 0;
+
+	stack[depth++] = (struct frame){ start, 0 };
+	visits[start] = OPEN;
+	while (depth) {
+		struct frame *top = &stack[depth - 1];
+		int port = port_set_next(&check->turns[top->channel], top->port);
+		uint32_t next;
+
+		if (port < 0) {
+			visits[stack[--depth].channel] = CLOSED;
+			continue;
+		}
+		top->port = port + 1;
+		next = graph->switches[graph->ports[top->channel].peer].first_port + port;
+		if (visits[next] == UNSEEN) {
+			visits[next] = OPEN;
+			stack[depth++] = (struct frame){ next, 0 };
+		} else if (visits[next] == OPEN) {
+			while (stack[first].channel != next)
+				first++;
+			describe_cycle(graph, stack + first, depth - first, verdict);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool find_cycle(const struct route_check *check, struct route_verdict *verdict)
+{
+	uint32_t count = check->graph->num_ports;
+	uint8_t *visits = xcalloc(count, sizeof(*visits));
+	struct frame *stack = xcalloc(count, sizeof(*stack));
+	bool found = false;
+
+	for (uint32_t channel = 0; channel < count && !found; channel++)
+		found = visits[channel] == UNSEEN &&
+			cycle_from(check, channel, visits, stack, verdict);
+	free(stack);
+	free(visits);
+	return found;
+}
+
+enum fate {
+	UNKNOWN,
+	UNDER_WAY,
+	ARRIVES,
+	LOST,
+	CIRCLES
+};
+
+/* Follows @lid from @start, and gives every switch on the way its fate. */
+static enum fate follow(const struct route_check *check, unsigned lid, uint32_t start,
+			uint8_t *fates, uint32_t *path)
+{
+	enum fate fate = UNKNOWN;
+	size_t length = 0;
+
+	for (int32_t sw = start, next; fate == UNKNOWN; sw = next) {
+		unsigned port = route_row(check->tables, sw)[lid];
+
+		next = route_next_switch(check->graph, sw, port);
+		if (fates[sw] != UNKNOWN) {
+			fate = fates[sw] == UNDER_WAY ? CIRCLES : fates[sw];
+			break;
+		}
+		fates[sw] = UNDER_WAY;
+		path[length++] = sw;
+		if (next == ROUTE_NONE)
+			fate = delivers(check, sw, lid, port) ? ARRIVES : LOST;
+	}
+	while (length)
+		fates[path[--length]] = fate;
+	return fate;
+}
+
+static void describe_route(const struct route_check *check, unsigned lid, uint32_t sw,
+			   const char *fault, struct route_verdict *verdict)
+{
+	const struct route_switch *from = &check->graph->switches[sw];
+	int32_t owner = check->owners[lid];
+
+	snprintf(verdict->problem, sizeof(verdict->problem),
+		 "packets from \"%s\" (0x%016" PRIx64 ") to LID %u (%s) %s", from->name, from->guid,
+		 lid, owner == ROUTE_NONE ? "not in use" : check->graph->ends[owner].name, fault);
+}
+
+static void follow_lid(const struct route_check *check, unsigned lid, uint8_t *fates,
+		       uint32_t *path, struct route_verdict *verdict)
+{
+	bool circles = false;
+
+	memset(fates, UNKNOWN, check->graph->num_switches);
+	for (uint32_t sw = 0; sw < check->graph->num_switches; sw++) {
+		enum fate fate = follow(check, lid, sw, fates, path);
+
+		if (fate == CIRCLES && !circles) {
+			circles = true;
+			if (!verdict->forwarding_loops++)
+				describe_route(check, lid, sw, "go round in circles", verdict);
+		}
+		if (fate == ARRIVES || check->owners[lid] == ROUTE_NONE)
+			continue;
+		if (!verdict->unreachable++ && !verdict->forwarding_loops)
+			describe_route(check, lid, sw, "do not arrive", verdict);
+	}
+}
+
+bool route_check_verdict(const struct route_check *check, struct route_verdict *verdict)
+{
+	uint8_t *fates = xmalloc(check->graph->num_switches);
+	uint32_t *path = xcalloc(check->graph->num_switches, sizeof(*path));
+
+	*verdict = (struct route_verdict){ 0 };
+	verdict->credit_loop = find_cycle(check, verdict);
+	for (unsigned lid = 0; lid < route_row_size(check->tables); lid++)
+		if (verdict->credit_loop || check->holes[lid])
+			follow_lid(check, lid, fates, path, verdict);
+	free(path);
+	free(fates);
+	return !verdict->credit_loop && !verdict->unreachable;
+}
+
+bool route_verify(const struct route_graph *graph, const struct route_tables *tables,
+		  struct route_verdict *verdict)
+{
+	struct route_check *check = route_check_create(graph, tables);
+	bool sound = route_check_verdict(check, verdict);
+
+	route_check_free(check);
+	return sound;
+}

@@ -1,0 +1,21 @@
+/* What the routing tests share: fabrics to route, and a slow, plain judge of tables. */
+#ifndef TESTS_ROUTING_RIG_H
+#define TESTS_ROUTING_RIG_H
+
+#include <stdlib.h>
+
+#include "routing/routing.h"
+#include "tests/unit/unit.h"
+
+/* A generated fabric with LIDs. */
+struct fabric *rig_fabric(const char *spec, ...) PRINTF_LIKE(1, 2);
+
+struct node *rig_node(const struct fabric *fabric, const char *name);
+
+/* The port of the node @from whose cable leads to the node @to. */
+struct port *rig_port(const struct fabric *fabric, const char *from, const char *to);
+
+/* Tables from scratch; the test fails if there are none. @policy may be NULL. */
+struct route_result *rig_route(const struct route_graph *graph, const struct route_policy *policy);
+
+#endif
