@@ -9,12 +9,12 @@
 #include "util/macros.h"
 
 static const struct spelling {
-	const char *guid_key, *record, *summary;
+	const char *guid_key, *record;
 	char letter;
 } spellings[] = {
-	[NODE_CA] = { "caguid", "Ca", "Ca", 'H' },
-	[NODE_SWITCH] = { "switchguid", "Switch", "Switch", 'S' },
-	[NODE_ROUTER] = { "rtguid", "Rt", "Router", 'R' },
+	[NODE_CA] = { "caguid", "Ca", 'H' },
+	[NODE_SWITCH] = { "switchguid", "Switch", 'S' },
+	[NODE_ROUTER] = { "rtguid", "Rt", 'R' },
 };
 
 /* A node with no description has a made-up name, which must not pass for one. */
@@ -100,7 +100,7 @@ void topology_write(FILE *out, const struct fabric *fabric)
 
 void topology_write_summary(FILE *out, const struct node *node)
 {
-	fprintf(out, "%s\t: 0x%016" PRIx64 " ports %u \"%s\"", spellings[node->type].summary,
+	fprintf(out, "%s\t: 0x%016" PRIx64 " ports %u \"%s\"", spellings[node->type].record,
 		node->guid, node->num_ports, description_of(node));
 	write_port0(out, node);
 }
