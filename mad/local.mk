@@ -1,4 +1,14 @@
 libweft_a_SOURCES += \
+	mad/discovery.h \
+	mad/discovery/discovery.c \
+	mad/discovery/look.c \
+	mad/discovery/paths.c \
+	mad/discovery/private.h \
+	mad/discovery/probe.c \
+	mad/endpoint.c mad/endpoint.h \
 	mad/field.c mad/field.h \
+	mad/local_port.c mad/local_port.h \
+	mad/smp.c mad/smp.h \
 	mad/transport.h \
+	mad/transport_umad.c mad/transport_umad.h \
 	mad/wire.c mad/wire.h

@@ -12,6 +12,10 @@
 
 #include "util/error.h"
 
+/* The message, given the port's name, when another subnet manager runs on it. */
+#define TRANSPORT_ALREADY_MANAGED \
+	"another subnet manager is running on %s; stop it, or choose another port with -g"
+
 /* Where a MAD goes, or came from; in host order. A received address is ready for the reply. */
 struct mad_address {
 	uint32_t qpn;

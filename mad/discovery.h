@@ -1,0 +1,105 @@
+/*
+ * Keeps a model equal to the fabric. It explores from the local port by directed route, and after
+ * that reads only the nodes that it is asked to look at, following whatever it finds changed.
+ * A node that fails is retried with back-off while the rest goes on.
+ */
+#ifndef MAD_DISCOVERY_H
+#define MAD_DISCOVERY_H
+
+#include "fabric/fabric.h"
+#include "mad/smp.h"
+
+struct discovery;
+
+/* Why a port with link has no neighbour in the model. */
+enum port_fault {
+	FAULT_NONE,
+	FAULT_SILENT,
+	FAULT_DUPLICATE, /* the neighbour has a GUID that is already in the fabric */
+	FAULT_INVALID,	 /* the neighbour's NodeInfo is impossible */
+	FAULT_TOO_FAR,	 /* beyond the reach of a directed route */
+};
+
+/* Any of these may be NULL. They may ask for looks and send SMPs, but not destroy the discovery. */
+struct discovery_hooks {
+	/* A look is over. After the first, the node's description and ports are known. */
+	void (*node_read)(struct node *node, bool changed, void *arg);
+	/* It may have lost what was written to it: it rebooted, or someone else wrote. */
+	void (*node_reset)(struct node *node, void *arg);
+	/* It has stopped answering. node_read follows when it is back. */
+	void (*node_failed)(struct node *node, void *arg);
+	void (*node_renamed)(struct node *node, const char *old_name, void *arg);
+	/* No cable leads to it any more. It is freed, and its SMPs cancelled, on return. */
+	void (*node_removed)(struct node *node, void *arg);
+	void (*link_up)(struct port *port, void *arg);
+	void (*link_down)(struct port *port, struct port *old_peer, void *arg);
+	/* discovery_link_is_sure() may have become true. */
+	void (*link_sure)(struct port *port, void *arg);
+	/* discovery_port_fault() has a new answer. */
+	void (*fault_changed)(struct port *port, void *arg);
+	/* Nothing is left to explore, except where something has already failed. */
+	void (*idle)(void *arg);
+};
+
+enum look {
+	LOOK_CHECK, /* one SMP asks a switch if anything changed; an adapter's PortInfo */
+	LOOK_SELF,  /* that, and the PortInfo of its end ports */
+	LOOK_NAME,  /* that, and its description */
+	LOOK_PORTS, /* all its ports, and whatever has appeared behind them */
+};
+
+/* Starts exploring. It sends only Gets until nodes are adopted. */
+struct discovery *discovery_create(struct loop *loop, struct smp_client *client, uint64_t m_key,
+				   const struct discovery_hooks *hooks, void *arg);
+/* Frees the model too, calling no hook. */
+void discovery_destroy(struct discovery *discovery);
+
+struct fabric *discovery_fabric(const struct discovery *discovery);
+bool discovery_is_idle(const struct discovery *discovery);
+
+void discovery_look(struct node *node, enum look look);
+
+/* A switch says that a link changed. It does not say which, and it may be the one we come by. */
+void discovery_link_changed(struct node *node);
+
+/* The light sweep: checks the local port and each switch. */
+void discovery_sweep(struct discovery *discovery);
+
+/*
+ * Whether discovery may clear this switch's PortStateChange, which only the master may. Without
+ * that, every check of a switch that has once changed reads all its ports.
+ */
+void discovery_adopt(struct node *node, bool adopted);
+
+/* Whether the node has been read in full at least once. */
+bool discovery_knows(const struct node *node);
+
+/* Whether it has failed to answer since it was last read. */
+bool discovery_is_failing(const struct node *node);
+
+/* Whether the model of @node is current, with no look due. Write to it only then. */
+bool discovery_is_current(const struct node *node);
+
+/* Whether @port has a neighbour that is not being asked who it is. */
+bool discovery_link_is_sure(const struct port *port);
+
+enum port_fault discovery_port_fault(const struct port *port);
+
+/* One line on a port's fault, with what to do about it. */
+void discovery_explain_fault(const struct port *port, struct error *line);
+
+/* The node's queue. Writers use it too, so that looks and writes stay in order. */
+struct smp_queue *discovery_queue(const struct node *node);
+
+/* The route to the agent that answers for @port. Fits smp_request.locate. */
+bool discovery_route(const struct port *port, struct smp_route *route);
+
+/* The modifier that selects @port, with extended speeds where its device has them. */
+uint32_t discovery_port_modifier(const struct port *port);
+
+/* For writers: an attribute that came in a reply, and an SMP that got none. */
+void discovery_note_port_info(struct port *port, const void *wire);
+void discovery_note_switch_info(struct node *node, const void *wire);
+void discovery_note_silence(struct node *node);
+
+#endif

@@ -1,0 +1,427 @@
+/* A look at one node: a few steps, each of which reads one kind of attribute. */
+#include "mad/discovery/private.h"
+
+#include <string.h>
+
+#include "fabric/rate.h"
+#include "util/alloc.h"
+
+#define RETRY_FIRST	    (100 * NS_PER_MS)
+#define RETRY_MAX_DOUBLINGS 6
+
+/* Between two readings of all of one switch's ports, however many traps it sends. */
+#define LOOK_SPACING (10 * NS_PER_MS)
+
+#define STEPS_REREAD (STEP_IDENTITY | STEP_SWITCH_INFO | STEP_END_PORTS | STEP_PORTS)
+
+/* Looks without these are routine, and nobody waits for them. */
+#define STEPS_THAT_EXPLORE (STEP_DESCRIPTION | STEP_PORTS | STEP_SETTLED_PORTS)
+
+#define VENDOR_MELLANOX 0x0002c9
+
+static void advance(struct node *node);
+
+static void update_count(struct scan *scan)
+{
+	discovery_count(scan->discovery, &scan->counts,
+			!scan->failing && (scan->steps | scan->next_steps) & STEPS_THAT_EXPLORE);
+}
+
+static bool locate(const struct smp_request *request, struct smp_route *route)
+{
+	const struct port *port = request->arg;
+
+	return (request->method == UMAD_METHOD_GET || port->node->scan->adopted) &&
+	       discovery_route(port, route);
+}
+
+static void on_reply(const struct smp_request *request, const struct smp_reply *reply);
+
+static void ask(struct port *port, uint16_t attribute, uint32_t modifier)
+{
+	struct scan *scan = port->node->scan;
+
+	/* The fence lets writes that are under way finish first. */
+	smp_submit(scan->queue, &(struct smp_request){
+					.locate = locate,
+					.done = on_reply,
+					.arg = port,
+					.method = UMAD_METHOD_GET,
+					.attribute = attribute,
+					.modifier = modifier,
+					.fence = !scan->outstanding,
+				});
+	scan->outstanding++;
+}
+
+/* PortStateChange is cleared by writing the 1 back. */
+static void clear_change(struct node *node)
+{
+	struct smp_request request = {
+		.locate = locate,
+		.done = on_reply,
+		.arg = &node->ports[0],
+		.method = UMAD_METHOD_SET,
+		.attribute = UMAD_SM_ATTR_SWITCH_INFO,
+	};
+
+	switch_info_encode(&node->switch_info, request.data);
+	smp_submit(node->scan->queue, &request);
+	node->scan->outstanding++;
+	node->scan->cleared = true;
+}
+
+uint32_t discovery_port_modifier(const struct port *port)
+{
+	return port->num | (port_has(port, CAP_EXTENDED_SPEEDS) ? PORT_INFO_EXTENDED_SPEEDS : 0);
+}
+
+/* Adapters and routers answer for a port only through that port. */
+static bool can_ask_through(const struct port *port)
+{
+	return port_is_end(port) && (!port->num || port->peer || port_is_origin(port));
+}
+
+static void start_step(struct node *node, enum step step)
+{
+	if (step == STEP_CHECK || step == STEP_SWITCH_INFO)
+		ask(&node->ports[0], UMAD_SM_ATTR_SWITCH_INFO, 0);
+	if (step == STEP_IDENTITY)
+		ask(&node->ports[0], UMAD_SM_ATTR_NODE_INFO, 0);
+	if (step == STEP_CLEAR && node->scan->adopted && node->switch_info.port_state_change)
+		clear_change(node);
+
+	for_each_port(port, node) {
+		if (step == STEP_DESCRIPTION && can_ask_through(port) && !node->scan->outstanding)
+			ask(port, UMAD_SM_ATTR_NODE_DESC, 0);
+		if ((step == STEP_END_PORTS && can_ask_through(port)) ||
+		    (step == STEP_PORTS && port->num) ||
+		    (step == STEP_SETTLED_PORTS && port->num && port->info.state != PORT_INIT))
+			ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));
+	}
+}
+
+static enum step current_step(const struct scan *scan)
+{
+	return scan->steps & -scan->steps;
+}
+
+static struct switch_info read_switch_info(const void *wire)
+{
+	struct switch_info info;
+
+	switch_info_decode(wire, &info);
+	/* Some Mellanox switches say this when they mean that their table is empty. */
+	if (info.linear_top > LID_UNICAST_MAX)
+		info.linear_top = 0;
+	return info;
+}
+
+void discovery_note_switch_info(struct node *node, const void *wire)
+{
+	node->switch_info = read_switch_info(wire);
+	if (node->switch_info.port_state_change)
+		discovery_look(node, LOOK_PORTS);
+}
+
+static void take_switch_info(struct node *node, const void *wire)
+{
+	struct switch_info info = read_switch_info(wire);
+	struct scan *scan = node->scan;
+	bool altered = scan->known && info.linear_top != node->switch_info.linear_top;
+
+	if (current_step(scan) == STEP_CHECK) {
+		/* Not believed until the switch has said who it is. */
+		if (altered || info.port_state_change)
+			scan->steps |= STEPS_REREAD;
+		return;
+	}
+	node->switch_info = info;
+	scan->changed = true;
+	if (current_step(scan) == STEP_SWITCH_INFO && scan->steps & STEP_PORTS)
+		scan->steps |= STEP_CLEAR;
+	if (altered)
+		CALL_HOOK(scan->discovery, node_reset, node);
+}
+
+static bool take_identity(struct node *node, const void *wire)
+{
+	struct port *upstream = node->scan->upstream;
+	struct node_info info;
+
+	node_info_decode(wire, &info);
+	if (info.node_guid == node->guid) {
+		node->system_guid = info.system_guid;
+		return true;
+	}
+	if (upstream && upstream->peer)
+		probe_start(upstream->peer);
+	return false;
+}
+
+static void take_description(struct node *node, const char *text)
+{
+	char *old_name;
+
+	if (!strncmp(node->description, text, NODE_DESCRIPTION_MAX))
+		return;
+	old_name = xstrdup(node->name);
+	node_set_description(node, text);
+	node->scan->changed = true;
+	if (node->scan->known)
+		CALL_HOOK(node->scan->discovery, node_renamed, node, old_name);
+	free(old_name);
+}
+
+static void store_port_info(struct port *port, const void *wire, bool may_have_bounced)
+{
+	struct port_info old = port->info;
+
+	port_info_decode(wire, &port->info);
+	/* A reply echoes this bit, and every Set that copied it would make hosts rejoin. */
+	port->info.client_reregister = 0;
+	port->node->scan->changed |= old.state != port->info.state || old.lid != port->info.lid ||
+				     old.sm_lid != port->info.sm_lid ||
+				     old.capabilities != port->info.capabilities;
+	if (port->num)
+		probe_observe(port, old.state, may_have_bounced);
+}
+
+void discovery_note_port_info(struct port *port, const void *wire)
+{
+	store_port_info(port, wire, false);
+}
+
+/* Only Mellanox devices from ConnectX-3 and SwitchX on have the attribute that tells. */
+static bool may_be_fdr10(const struct port *port)
+{
+	const struct node *node = port->node;
+	enum link_speed speed = port_speed(port);
+
+	return node->vendor_id == VENDOR_MELLANOX && port->num && port->info.state > PORT_DOWN &&
+	       (speed == SPEED_QDR || speed == SPEED_FDR10) &&
+	       (node->device_id >= 0xc738 ||
+		(node->device_id >= 0x1003 && node->device_id <= 0x10ff));
+}
+
+static bool take_port_info(struct port *port, uint32_t modifier, const void *wire)
+{
+	struct scan *scan = port->node->scan;
+	unsigned old_lid = port->info.lid;
+
+	store_port_info(port, wire, scan->cleared);
+	if (port->info.state < PORT_DOWN && port->num)
+		return false;
+	if (port_is_end(port) && scan->known && old_lid != port->info.lid)
+		CALL_HOOK(scan->discovery, node_reset, port->node);
+	if (modifier != discovery_port_modifier(port))
+		ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));
+	else if (may_be_fdr10(port))
+		ask(port, UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, port->num);
+	return true;
+}
+
+/* Returns whether the look can go on. */
+static bool take_reply(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct port *port = request->arg;
+
+	if (request->attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO) {
+		port->fdr10 = reply->data && mlnx_port_info_is_fdr10(reply->data);
+		return true;
+	}
+	if (request->attribute == UMAD_SM_ATTR_NODE_DESC && reply->status)
+		return true; /* a node is usable without a name */
+	if (!reply->data)
+		return false;
+
+	switch (request->attribute) {
+	case UMAD_SM_ATTR_NODE_INFO:
+		return take_identity(port->node, reply->data);
+	case UMAD_SM_ATTR_PORT_INFO:
+		return take_port_info(port, request->modifier, reply->data);
+	case UMAD_SM_ATTR_SWITCH_INFO:
+		take_switch_info(port->node, reply->data);
+		return true;
+	default:
+		take_description(port->node, (const char *)reply->data);
+		return true;
+	}
+}
+
+void look_retry_later(struct node *node)
+{
+	struct scan *scan = node->scan;
+
+	if (timer_pending(&scan->retry))
+		return;
+	timer_start(&scan->retry, RETRY_FIRST << scan->retries);
+	scan->retries = MIN(scan->retries + 1, RETRY_MAX_DOUBLINGS);
+}
+
+static void mark_failing(struct node *node)
+{
+	struct scan *scan = node->scan;
+	bool first = !scan->failing;
+
+	/* Whatever happens to it meanwhile goes unseen, so it is read in full when it is back. */
+	scan->next_steps |= node_is_switch(node) ? STEPS_REREAD : STEP_END_PORTS;
+	scan->failing = true;
+	update_count(scan);
+	look_retry_later(node);
+	paths_suspect(node);
+	if (first)
+		CALL_HOOK(scan->discovery, node_failed, node);
+}
+
+void discovery_note_silence(struct node *node)
+{
+	if (!node->scan->failing)
+		mark_failing(node);
+}
+
+static void on_reply(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct node *node = ((struct port *)request->arg)->node;
+	struct scan *scan = node->scan;
+
+	scan->step_failed |= !take_reply(request, reply);
+	if (--scan->outstanding)
+		return;
+	if (scan->step_failed) {
+		scan->next_steps |= scan->steps;
+		scan->steps = 0;
+		scan->looking = scan->step_failed = false;
+		mark_failing(node);
+		return;
+	}
+	scan->steps &= ~current_step(scan);
+	advance(node);
+}
+
+static void begin_look(struct node *node)
+{
+	struct scan *scan = node->scan;
+
+	scan->steps = scan->next_steps;
+	scan->next_steps = 0;
+	if (scan->steps & STEP_SWITCH_INFO)
+		scan->steps &= ~STEP_CHECK;
+	if (scan->steps & STEP_PORTS) {
+		scan->steps &= ~STEP_SETTLED_PORTS;
+		scan->last_look = loop_now(scan->discovery->loop);
+	}
+	scan->looking = true;
+	advance(node);
+}
+
+static void begin_when_allowed(void *arg)
+{
+	struct node *node = arg;
+	struct scan *scan = node->scan;
+	uint64_t now = loop_now(scan->discovery->loop), allowed = scan->last_look + LOOK_SPACING;
+
+	if (scan->looking || scan->failing || !scan->next_steps)
+		return;
+	if (scan->next_steps & STEP_PORTS && now < allowed)
+		timer_start_within(&scan->begin, allowed - now);
+	else
+		begin_look(node);
+}
+
+static void finish_look(struct node *node)
+{
+	struct scan *scan = node->scan;
+	bool changed = scan->changed || scan->failing || !scan->known;
+
+	if (scan->failing) {
+		look_retry_later(node); /* which forgets the back-off if all stays well */
+		paths_invalidate(scan->discovery);
+	}
+	scan->looking = scan->failing = scan->changed = scan->cleared = false;
+	scan->known = true;
+	update_count(scan);
+	if (scan->next_steps)
+		timer_start_within(&scan->begin, 0);
+	CALL_HOOK(scan->discovery, node_read, node, changed);
+}
+
+static void advance(struct node *node)
+{
+	struct scan *scan = node->scan;
+
+	update_count(scan);
+	while (scan->steps) {
+		start_step(node, current_step(scan));
+		if (scan->outstanding)
+			return;
+		scan->steps &= ~current_step(scan);
+	}
+	finish_look(node);
+}
+
+void look_request(struct node *node, unsigned steps)
+{
+	node->scan->next_steps |= steps;
+	update_count(node->scan);
+	/* From the timer, so that no hook runs inside a request for a look. */
+	if (!node->scan->looking && !node->scan->failing)
+		timer_start_within(&node->scan->begin, 0);
+}
+
+static void on_retry(void *arg)
+{
+	struct node *node = arg;
+	struct scan *scan = node->scan;
+
+	if (!probe_retry_faults(node) && !scan->failing)
+		scan->retries = 0;
+	if (scan->failing && !scan->looking)
+		begin_look(node);
+}
+
+void look_init(struct node *node)
+{
+	struct scan *scan = node->scan;
+
+	timer_init(&scan->begin, scan->discovery->loop, begin_when_allowed, node);
+	timer_init(&scan->retry, scan->discovery->loop, on_retry, node);
+	look_request(node, STEP_DESCRIPTION | STEP_END_PORTS |
+				   (node_is_switch(node) ? STEP_SWITCH_INFO | STEP_PORTS : 0));
+}
+
+void discovery_look(struct node *node, enum look look)
+{
+	static const unsigned switch_steps[] = {
+		[LOOK_CHECK] = STEP_CHECK,
+		[LOOK_SELF] = STEP_CHECK | STEP_END_PORTS,
+		[LOOK_NAME] = STEP_CHECK | STEP_IDENTITY | STEP_END_PORTS | STEP_DESCRIPTION,
+		[LOOK_PORTS] = STEPS_REREAD,
+	};
+
+	if (node_is_switch(node))
+		look_request(node, switch_steps[look]);
+	else
+		look_request(node, STEP_END_PORTS | (look >= LOOK_NAME ? STEP_DESCRIPTION : 0));
+}
+
+void discovery_link_changed(struct node *node)
+{
+	const struct port *upstream = node->scan->upstream;
+
+	discovery_look(node, LOOK_PORTS);
+	if (upstream && upstream->peer)
+		discovery_look(upstream->peer->node, LOOK_CHECK);
+}
+
+void discovery_adopt(struct node *node, bool adopted)
+{
+	node->scan->adopted = adopted;
+	/*
+	 * Its ports were read before the flag could be cleared, so a change in between would be
+	 * lost. Those in Init are about to be written, and the replies say enough about them.
+	 */
+	if (adopted && node_is_switch(node) && node->switch_info.port_state_change)
+		look_request(node,
+			     STEP_IDENTITY | STEP_SWITCH_INFO | STEP_CLEAR | STEP_SETTLED_PORTS);
+}

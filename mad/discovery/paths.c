@@ -1,0 +1,154 @@
+/*
+ * Directed routes. The switches form a tree of "upstream" ports rooted at the local port, and a
+ * route is read off that tree at the moment an SMP is sent.
+ */
+#include "mad/discovery/private.h"
+
+#include "util/alloc.h"
+
+static bool append_hop(struct smp_route *route, unsigned port)
+{
+	if (route->path.hops == DR_MAX_HOPS)
+		return false;
+	route->path.ports[++route->path.hops] = port;
+	return true;
+}
+
+/* The port by which SMPs for @port's agent leave the node before it; NULL if there is none. */
+static const struct port *last_hop(const struct port *port)
+{
+	const struct port *arrival = node_is_switch(port->node) ? port->node->scan->upstream : port;
+	const struct port *from = arrival ? arrival->peer : NULL;
+
+	return from && (node_is_switch(from->node) || port_is_origin(from)) ? from : NULL;
+}
+
+bool discovery_route(const struct port *port, struct smp_route *route)
+{
+	uint8_t backwards[DR_MAX_HOPS];
+	unsigned hops = 0;
+
+	route->m_key = port->node->scan->discovery->m_key;
+	while (!port_is_origin(port_end(port))) {
+		port = last_hop(port);
+		if (!port || hops == DR_MAX_HOPS)
+			return false;
+		backwards[hops++] = port->num;
+	}
+	while (hops)
+		append_hop(route, backwards[--hops]);
+	return true;
+}
+
+bool paths_route_beyond(const struct port *port, struct smp_route *route)
+{
+	return discovery_route(port, route) && append_hop(route, port->num);
+}
+
+void paths_invalidate(struct discovery *discovery)
+{
+	timer_start_within(&discovery->repath, 0);
+}
+
+struct search {
+	struct node **queue;
+	size_t length;
+	unsigned rotation;
+};
+
+static void cross(struct search *search, const struct port *port)
+{
+	struct node *far = port->peer ? port->peer->node : NULL;
+
+	if (!far || far->scan->reached)
+		return;
+	far->scan->reached = true;
+	far->scan->depth = port->node->scan->depth + 1;
+	if (node_is_switch(far)) {
+		far->scan->upstream = port->peer;
+		search->queue[search->length++] = far;
+	}
+}
+
+static void spread(struct search *search, bool through_failing)
+{
+	for (size_t i = 0; i < search->length; i++) {
+		const struct node *node = search->queue[i];
+
+		if (node->scan->failing && !through_failing)
+			continue;
+		for (unsigned n = 0; n < node->num_ports; n++)
+			cross(search, &node->ports[1 + (n + search->rotation) % node->num_ports]);
+	}
+}
+
+/* Breadth first, and through a switch that does not answer only where there is no other way. */
+static void mark_reachable(struct discovery *discovery)
+{
+	struct fabric *fabric = discovery->fabric;
+	struct search search = { .queue = xcalloc(fabric->num_nodes, sizeof(*search.queue)),
+				 .rotation = discovery->rotation };
+
+	for_each_node(node, fabric)
+		node->scan->reached = node == fabric->origin->node;
+	if (node_is_switch(fabric->origin->node))
+		search.queue[search.length++] = fabric->origin->node;
+	else
+		cross(&search, fabric->origin);
+	spread(&search, false);
+	spread(&search, true);
+	free(search.queue);
+}
+
+/* An adapter may stay while one of its ports goes with the switch that it is cabled to. */
+static void cut_off(struct node *node)
+{
+	for_each_external_port(port, node) {
+		struct port *peer = port->peer;
+
+		probe_abandon(port);
+		if (!peer || !peer->node->scan->reached)
+			continue;
+		port_unlink(port);
+		peer->info.state = PORT_NO_CHANGE;
+		CALL_HOOK(node->scan->discovery, link_down, peer, port);
+	}
+}
+
+void paths_rebuild(void *arg)
+{
+	struct discovery *discovery = arg;
+	struct fabric *fabric = discovery->fabric;
+
+	mark_reachable(discovery);
+	for_each_node(node, fabric)
+		if (!node->scan->reached)
+			cut_off(node);
+	for (size_t i = fabric->num_nodes; i--;)
+		if (!fabric->nodes[i]->scan->reached)
+			discovery_remove_node(fabric->nodes[i]);
+	timer_start(&discovery->idle, 0);
+}
+
+void paths_suspect(struct node *node)
+{
+	struct discovery *discovery = node->scan->discovery;
+
+	for_each_external_port(port, node) {
+		const struct port *hop = port->peer;
+
+		/* Its neighbours know whether it has lost power. */
+		if (hop && (node_is_switch(hop->node) || port_is_origin(hop)))
+			discovery_look(hop->node, LOOK_CHECK);
+		if (node_is_switch(node) && port != node->scan->upstream)
+			continue;
+		for (unsigned n = 0; hop && n < DR_MAX_HOPS && !port_is_origin(port_end(hop));
+		     n++) {
+			hop = last_hop(hop);
+			if (hop)
+				discovery_look(hop->node, LOOK_CHECK);
+		}
+	}
+	discovery->rotation++;
+	paths_invalidate(discovery);
+}

@@ -1,0 +1,116 @@
+/*
+ * Discovery has three parts: look.c reads one node, probe.c finds who is behind one port, and
+ * paths.c keeps a directed route to every node and removes those that have none.
+ */
+#ifndef MAD_DISCOVERY_PRIVATE_H
+#define MAD_DISCOVERY_PRIVATE_H
+
+#include "mad/discovery.h"
+
+/* The steps of a look, in the order in which they are taken. */
+enum step {
+	STEP_CHECK = 1 << 0,	/* SwitchInfo: has anything changed? */
+	STEP_IDENTITY = 1 << 1, /* NodeInfo: does the route still lead to this switch? */
+	STEP_DESCRIPTION = 1 << 2,
+	STEP_SWITCH_INFO = 1 << 3,
+	STEP_CLEAR = 1 << 4, /* PortStateChange, before the ports are read */
+	STEP_END_PORTS = 1 << 5,
+	STEP_PORTS = 1 << 6,
+	STEP_SETTLED_PORTS = 1 << 7, /* only those not in Init */
+};
+
+struct port_scan {
+	struct smp_transaction *probe;
+	/* A switch port whose probe arrived here, and which waits for ours to confirm it. */
+	uint64_t claimant_guid;
+	uint8_t claimant_port;
+	/* What a duplicate said it was. */
+	uint8_t twin_port;
+	uint64_t twin_guid;
+	uint8_t fault;
+	uint8_t doubts;	   /* claims of this port that were not confirmed */
+	bool probe_counts; /* towards discovery->busy */
+};
+
+struct scan {
+	struct discovery *discovery;
+	struct smp_queue *queue;
+	struct timer begin, retry;
+	struct port *upstream; /* of a switch: the port at which our SMPs arrive */
+	uint64_t last_look;
+	unsigned depth;
+	unsigned steps;	     /* of the look under way */
+	unsigned next_steps; /* asked for since it began */
+	unsigned outstanding;
+	unsigned retries;
+	bool looking;
+	bool counts; /* towards discovery->busy */
+	bool known;
+	bool adopted;
+	bool failing;
+	bool step_failed;
+	bool changed;
+	bool cleared; /* this look found PortStateChange set, so any link may have bounced */
+	bool reached; /* paths.c's mark */
+	struct port_scan ports[];
+};
+
+struct discovery {
+	struct loop *loop;
+	struct smp_client *client;
+	struct fabric *fabric;
+	struct discovery_hooks hooks;
+	void *arg;
+	uint64_t m_key;
+	struct smp_queue *probes;
+	struct timer start, repath, idle;
+	unsigned busy;
+	unsigned rotation; /* varies the choice among equal routes after a failure */
+	bool origin_silent;
+};
+
+#define CALL_HOOK(discovery, hook, ...)                                         \
+	do {                                                                    \
+		if ((discovery)->hooks.hook)                                    \
+			(discovery)->hooks.hook(__VA_ARGS__, (discovery)->arg); \
+	} while (0)
+
+static inline struct port_scan *port_scan(const struct port *port)
+{
+	return &port->node->scan->ports[port->num];
+}
+
+static inline bool port_is_origin(const struct port *port)
+{
+	return port == port->node->scan->discovery->fabric->origin;
+}
+
+/* discovery.c */
+struct node *discovery_add_node(struct discovery *discovery, const struct node_info *info);
+void discovery_remove_node(struct node *node);
+/* Sets one of the flags whose sum is discovery->busy. */
+void discovery_count(struct discovery *discovery, bool *flag, bool counts);
+
+/* look.c */
+void look_init(struct node *node);
+void look_request(struct node *node, unsigned steps);
+void look_retry_later(struct node *node);
+
+/* probe.c */
+bool node_info_is_possible(const struct node_info *info, bool over_cable);
+void probe_start(struct port *port);
+void probe_cancel(struct port *port);
+/* Cancels, and lets a port that was waiting for this one as its witness go on. */
+void probe_abandon(struct port *port);
+void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced);
+/* Returns whether there were any. */
+bool probe_retry_faults(struct node *node);
+
+/* paths.c */
+bool paths_route_beyond(const struct port *port, struct smp_route *route);
+void paths_invalidate(struct discovery *discovery);
+void paths_rebuild(void *arg);
+/* Checks everything that a failure to reach @node could be due to. */
+void paths_suspect(struct node *node);
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * A program's agents on one transport. Everything that arrives is checked here, once: what is
+ * malformed is counted and dropped, and the rest goes to whoever handles its class.
+ */
+#ifndef MAD_ENDPOINT_H
+#define MAD_ENDPOINT_H
+
+#include "mad/transport.h"
+#include "mad/wire.h"
+#include "util/loop.h"
+
+struct mad_endpoint;
+
+enum mad_role {
+	MAD_CLIENT,  /* sends SMPs */
+	MAD_MANAGER, /* also receives requests, and holds IsSM */
+};
+
+/* A MAD of at least its class's size. It lives until the handler returns. */
+struct mad_message {
+	struct mad_header header;
+	struct mad_address address;
+	const uint8_t *bytes;
+	size_t length;
+	bool returned; /* our own request, unanswered: only the header is valid */
+};
+
+struct mad_counters {
+	uint64_t sent;
+	uint64_t send_errors;
+	uint64_t received;
+	uint64_t malformed;
+};
+
+/* Returns false for a request that it does not know, which then gets "unsupported". */
+typedef bool (*mad_handler)(const struct mad_message *message, void *arg);
+
+/* Takes over @transport, and closes it on failure too. */
+struct mad_endpoint *mad_endpoint_create(struct loop *loop, struct transport *transport,
+					 enum mad_role role, struct error *err);
+void mad_endpoint_destroy(struct mad_endpoint *endpoint);
+
+const struct transport *mad_endpoint_transport(const struct mad_endpoint *endpoint);
+const struct mad_counters *mad_endpoint_counters(const struct mad_endpoint *endpoint);
+
+/* Sets the one handler of a class's requests, or of its responses and returned requests. */
+void mad_endpoint_on_request(struct mad_endpoint *endpoint, uint8_t mgmt_class, mad_handler handler,
+			     void *arg);
+void mad_endpoint_on_response(struct mad_endpoint *endpoint, uint8_t mgmt_class,
+			      mad_handler handler, void *arg);
+
+/* Counts a message that its handler found to make no sense, and logs it at a bounded rate. */
+void mad_endpoint_reject(struct mad_endpoint *endpoint, const struct mad_message *message,
+			 const char *why);
+
+/* Sends a whole MAD. @timeout_ms is how long a response is welcome, or 0 if none is due. */
+int mad_endpoint_send(struct mad_endpoint *endpoint, const struct mad_address *to, const void *mad,
+		      size_t length, unsigned timeout_ms);
+
+/* Answers a Get or Set with a copy of it; @smp_data, unless NULL, replaces an SMP's payload. */
+void mad_endpoint_reply(struct mad_endpoint *endpoint, const struct mad_message *request,
+			uint16_t status, const void *smp_data);
+
+/* Represses a trap. @m_key is that of the port that sent it. */
+void mad_endpoint_repress(struct mad_endpoint *endpoint, const struct mad_message *trap,
+			  uint16_t lid, uint64_t m_key);
+
+/* The payload and the M_Key of an SMP. */
+const uint8_t *smp_payload(const struct mad_message *message);
+uint64_t smp_m_key(const struct mad_message *message);
+
+#endif

@@ -1,0 +1,388 @@
+/* Windowed SMP transactions with deadlines and retries. */
+#include "mad/smp.h"
+
+#include <ctype.h>
+#include <endian.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "util/alloc.h"
+
+/* The kernel leaves us the lower 32 bits of a TID: a serial number, the attempt and the slot. */
+#define TID_SLOT_MASK	  0x3fU
+#define TID_ATTEMPT_SHIFT 6
+#define TID_ATTEMPT_MASK  (0xfU << TID_ATTEMPT_SHIFT)
+#define TID_SERIAL_SHIFT  10
+
+/*
+ * After this part of its timeout an SMP has left every buffer that the overall window protects,
+ * so it stops counting, and silent nodes do not hold up the rest.
+ */
+#define OVERDUE_DIVISOR 8
+
+/* Several requests in a shared queue may be for one device, so its window is small too. */
+#define SHARED_WINDOW 4
+
+struct smp_transaction {
+	TAILQ_ENTRY(smp_transaction) link; /* while it waits */
+	struct smp_queue *queue;
+	struct slot *slot; /* while it is in flight */
+	bool doomed;
+	struct smp_request request;
+};
+
+struct smp_queue {
+	struct smp_client *client;
+	TAILQ_HEAD(, smp_transaction) waiting;
+	TAILQ_ENTRY(smp_queue) link;
+	bool listed; /* among the client's ready queues */
+	enum smp_queue_kind kind;
+	unsigned in_flight, overdue;
+};
+
+struct slot {
+	struct smp_client *client;
+	struct smp_transaction *transaction;
+	struct timer timer;
+	uint32_t tid;
+	unsigned attempt;
+	bool overdue;
+};
+
+struct smp_client {
+	struct mad_endpoint *endpoint;
+	struct smp_settings settings;
+	struct smp_counters counters;
+	TAILQ_HEAD(, smp_queue) ready;
+	struct timer pump;
+	bool pumping; /* or about to be, so the timer is not needed */
+	uint32_t serial;
+	unsigned in_flight, overdue;
+	struct slot slots[SMP_WINDOW_MAX];
+};
+
+static bool queue_can_send(const struct smp_queue *queue)
+{
+	const struct smp_transaction *next = TAILQ_FIRST(&queue->waiting);
+
+	if (!next || next->doomed)
+		return next;
+	if (next->request.fence && queue->in_flight)
+		return false;
+	if (queue->kind == SMP_QUEUE_DEVICE)
+		return queue->in_flight < queue->client->settings.device_window;
+	return queue->in_flight - queue->overdue < SHARED_WINDOW;
+}
+
+/* Keeps @queue on the ready list exactly while it has something to send. */
+static void requeue(struct smp_queue *queue)
+{
+	struct smp_client *client = queue->client;
+	bool ready = queue_can_send(queue);
+
+	if (queue->listed && !ready)
+		TAILQ_REMOVE(&client->ready, queue, link);
+	else if (!queue->listed && ready && queue->kind == SMP_QUEUE_URGENT)
+		TAILQ_INSERT_HEAD(&client->ready, queue, link);
+	else if (!queue->listed && ready)
+		TAILQ_INSERT_TAIL(&client->ready, queue, link);
+	queue->listed = ready;
+	if (!client->pumping && !TAILQ_EMPTY(&client->ready))
+		timer_start_within(&client->pump, 0);
+}
+
+static void set_overdue(struct slot *slot, bool overdue)
+{
+	int change = overdue - slot->overdue;
+
+	slot->overdue = overdue;
+	slot->client->overdue += change;
+	slot->transaction->queue->overdue += change;
+}
+
+static void detach(struct smp_transaction *transaction)
+{
+	struct smp_queue *queue = transaction->queue;
+	struct slot *slot = transaction->slot;
+
+	if (slot) {
+		set_overdue(slot, false);
+		timer_stop(&slot->timer);
+		slot->transaction = NULL;
+		queue->in_flight--;
+		queue->client->in_flight--;
+	} else {
+		TAILQ_REMOVE(&queue->waiting, transaction, link);
+	}
+	requeue(queue);
+}
+
+/* The callback may destroy the queue. */
+static void finish(struct smp_transaction *transaction, struct smp_reply reply)
+{
+	detach(transaction);
+	transaction->request.done(&transaction->request, &reply);
+	free(transaction);
+}
+
+static void build_smp(const struct smp_request *request, const struct smp_route *route,
+		      uint32_t tid, struct umad_smp *smp)
+{
+	*smp = (struct umad_smp){
+		.base_version = UMAD_BASE_VERSION,
+		.mgmt_class = UMAD_CLASS_SUBN_LID_ROUTED,
+		.class_version = 1,
+		.method = request->method,
+		.tid = htobe64(tid),
+		.attr_id = htobe16(request->attribute),
+		.attr_mod = htobe32(request->modifier),
+		.mkey = htobe64(route->m_key),
+	};
+	memcpy(smp->data, request->data, SMP_DATA_SIZE);
+	if (route->lid)
+		return;
+	smp->mgmt_class = UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+	smp->dr_slid = smp->dr_dlid = htobe16(LID_PERMISSIVE);
+	smp->hop_cnt = route->path.hops;
+	memcpy(smp->initial_path + 1, route->path.ports + 1, route->path.hops);
+}
+
+static uint64_t overdue_ns(const struct smp_client *client)
+{
+	return client->settings.timeout_ms * NS_PER_MS / OVERDUE_DIVISOR;
+}
+
+static void send_attempt(struct slot *slot)
+{
+	const struct smp_request *request = &slot->transaction->request;
+	struct smp_client *client = slot->client;
+	/* The kernel keeps each attempt open to the end, so that a slow device's reply counts. */
+	unsigned open_ms =
+		(client->settings.retries + 1 - slot->attempt) * client->settings.timeout_ms;
+	struct smp_route route = { 0 };
+	struct umad_smp smp;
+
+	if (!request->locate(request, &route)) {
+		finish(slot->transaction, (struct smp_reply){ .error = EHOSTUNREACH });
+		return;
+	}
+	build_smp(request, &route, slot->tid | slot->attempt << TID_ATTEMPT_SHIFT, &smp);
+	if (request->method == UMAD_METHOD_SET)
+		client->counters.sets++;
+	else
+		client->counters.gets++;
+	set_overdue(slot, false);
+	requeue(slot->transaction->queue);
+	timer_start(&slot->timer, overdue_ns(client));
+	/* A send that fails is an attempt that is lost. */
+	mad_endpoint_send(client->endpoint,
+			  &(struct mad_address){ .lid = route.lid ? route.lid : LID_PERMISSIVE },
+			  &smp, sizeof(smp), open_ms);
+}
+
+static void retry_or_give_up(struct slot *slot)
+{
+	struct smp_client *client = slot->client;
+	struct smp_queue *queue = slot->transaction->queue;
+	struct smp_transaction *behind;
+
+	if (slot->attempt < client->settings.retries) {
+		slot->attempt++;
+		client->counters.retries++;
+		send_attempt(slot);
+		return;
+	}
+	client->counters.timeouts++;
+	if (queue->kind == SMP_QUEUE_DEVICE)
+		TAILQ_FOREACH(behind, &queue->waiting, link)
+			behind->doomed = true;
+	finish(slot->transaction, (struct smp_reply){ .error = ETIMEDOUT });
+}
+
+static void launch(struct smp_client *client, struct smp_transaction *transaction)
+{
+	struct smp_queue *queue = transaction->queue;
+	struct slot *slot = client->slots;
+
+	while (slot->transaction)
+		slot++;
+	slot->transaction = transaction;
+	slot->attempt = 0;
+	slot->tid = ++client->serial << TID_SERIAL_SHIFT | (uint32_t)(slot - client->slots);
+	transaction->slot = slot;
+	TAILQ_REMOVE(&queue->waiting, transaction, link);
+	queue->in_flight++;
+	client->in_flight++;
+	/* It rejoins at the back, so that devices take turns. */
+	TAILQ_REMOVE(&client->ready, queue, link);
+	queue->listed = false;
+	send_attempt(slot);
+}
+
+static void pump(void *arg)
+{
+	struct smp_client *client = arg;
+
+	client->pumping = true;
+	while (!TAILQ_EMPTY(&client->ready) && client->in_flight < SMP_WINDOW_MAX &&
+	       client->in_flight - client->overdue < client->settings.window) {
+		struct smp_transaction *next = TAILQ_FIRST(&TAILQ_FIRST(&client->ready)->waiting);
+
+		if (next->doomed)
+			finish(next, (struct smp_reply){ .error = ETIMEDOUT });
+		else
+			launch(client, next);
+	}
+	client->pumping = false;
+}
+
+static void on_slot_timer(void *arg)
+{
+	struct slot *slot = arg;
+	struct smp_client *client = slot->client;
+
+	client->pumping = true;
+	if (slot->overdue) {
+		retry_or_give_up(slot);
+	} else {
+		set_overdue(slot, true);
+		requeue(slot->transaction->queue);
+		timer_start(&slot->timer, overdue_ns(client) * (OVERDUE_DIVISOR - 1));
+	}
+	pump(client);
+}
+
+static void take_response(struct slot *slot, const struct mad_message *message)
+{
+	const struct mad_header *header = &message->header;
+	unsigned attempt = (header->tid & TID_ATTEMPT_MASK) >> TID_ATTEMPT_SHIFT;
+	uint16_t status = header->status & ~UMAD_SMP_DIRECTION;
+
+	if (message->returned) {
+		if (attempt == slot->attempt)
+			retry_or_give_up(slot);
+	} else if (header->method != UMAD_METHOD_GET_RESP ||
+		   header->attribute != slot->transaction->request.attribute) {
+		mad_endpoint_reject(slot->client->endpoint, message, "it answers another question");
+	} else if (!(status & UMAD_STATUS_BUSY)) { /* a busy device is asked again in time */
+		finish(slot->transaction, (struct smp_reply){
+						  .status = status,
+						  .data = status ? NULL : smp_payload(message),
+					  });
+	}
+}
+
+static bool on_response(const struct mad_message *message, void *arg)
+{
+	struct smp_client *client = arg;
+	uint32_t tid = (uint32_t)message->header.tid & ~TID_ATTEMPT_MASK;
+	struct slot *slot = &client->slots[tid & TID_SLOT_MASK];
+
+	if (!slot->transaction || slot->tid != tid)
+		return true; /* late, or cancelled */
+	client->pumping = true;
+	take_response(slot, message);
+	pump(client);
+	return true;
+}
+
+struct smp_client *smp_client_create(struct loop *loop, struct mad_endpoint *endpoint,
+				     const struct smp_settings *settings)
+{
+	struct smp_client *client = xcalloc(1, sizeof(*client));
+
+	client->endpoint = endpoint;
+	client->settings = *settings;
+	TAILQ_INIT(&client->ready);
+	timer_init(&client->pump, loop, pump, client);
+	for (struct slot *slot = client->slots; slot < client->slots + SMP_WINDOW_MAX; slot++) {
+		slot->client = client;
+		timer_init(&slot->timer, loop, on_slot_timer, slot);
+	}
+	mad_endpoint_on_response(endpoint, UMAD_CLASS_SUBN_DIRECTED_ROUTE, on_response, client);
+	mad_endpoint_on_response(endpoint, UMAD_CLASS_SUBN_LID_ROUTED, on_response, client);
+	return client;
+}
+
+void smp_client_destroy(struct smp_client *client)
+{
+	mad_endpoint_on_response(client->endpoint, UMAD_CLASS_SUBN_DIRECTED_ROUTE, NULL, NULL);
+	mad_endpoint_on_response(client->endpoint, UMAD_CLASS_SUBN_LID_ROUTED, NULL, NULL);
+	timer_stop(&client->pump);
+	free(client);
+}
+
+const struct smp_counters *smp_client_counters(const struct smp_client *client)
+{
+	return &client->counters;
+}
+
+struct smp_queue *smp_queue_create(struct smp_client *client, enum smp_queue_kind kind)
+{
+	struct smp_queue *queue = xcalloc(1, sizeof(*queue));
+
+	queue->client = client;
+	queue->kind = kind;
+	TAILQ_INIT(&queue->waiting);
+	return queue;
+}
+
+void smp_queue_destroy(struct smp_queue *queue)
+{
+	struct smp_transaction *next;
+
+	for (struct smp_transaction *t = TAILQ_FIRST(&queue->waiting); t; t = next) {
+		next = TAILQ_NEXT(t, link);
+		smp_cancel(t);
+	}
+	for (struct slot *slot = queue->client->slots; queue->in_flight; slot++)
+		if (slot->transaction && slot->transaction->queue == queue)
+			smp_cancel(slot->transaction);
+	free(queue);
+}
+
+struct smp_transaction *smp_submit(struct smp_queue *queue, const struct smp_request *request)
+{
+	struct smp_transaction *transaction = xmalloc(sizeof(*transaction));
+
+	*transaction = (struct smp_transaction){ .queue = queue, .request = *request };
+	TAILQ_INSERT_TAIL(&queue->waiting, transaction, link);
+	requeue(queue);
+	return transaction;
+}
+
+void smp_cancel(struct smp_transaction *transaction)
+{
+	detach(transaction);
+	free(transaction);
+}
+
+struct dr_text dr_path_text(const struct dr_path *path)
+{
+	struct dr_text out = { "0" };
+	size_t length = 1;
+
+	for (unsigned hop = 1; hop <= path->hops; hop++)
+		length += snprintf(out.text + length, sizeof(out.text) - length, ",%u",
+				   path->ports[hop]);
+	return out;
+}
+
+bool dr_path_parse(const char *text, struct dr_path *path)
+{
+	*path = (struct dr_path){ 0 };
+	if (*text++ != '0')
+		return false;
+	while (*text == ',' && isdigit((unsigned char)text[1]) && path->hops < DR_MAX_HOPS) {
+		char *end;
+		unsigned long port = strtoul(text + 1, &end, 10);
+
+		if (!port || port > NODE_MAX_PORTS)
+			return false;
+		path->ports[++path->hops] = port;
+		text = end;
+	}
+	return !*text;
+}
