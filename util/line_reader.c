@@ -80,6 +80,19 @@ int line_reader_open(struct line_reader *reader, FILE *in, const char *name, uns
 	return 0;
 }
 
+int line_reader_open_path(struct line_reader *reader, const char *path, unsigned max_mib,
+			  struct error *err)
+{
+	FILE *in = fopen(path, "re");
+	int status;
+
+	if (!in)
+		return error_set(err, "%s: %s", path, strerror(errno));
+	status = line_reader_open(reader, in, path, max_mib, err);
+	fclose(in);
+	return status;
+}
+
 char *line_reader_next(struct line_reader *reader)
 {
 	char *line = reader->next, *end = line + strcspn(line, "\r\n");

@@ -22,6 +22,10 @@ struct line_reader {
 int line_reader_open(struct line_reader *reader, FILE *in, const char *name, unsigned max_mib,
 		     struct error *err);
 
+/* The same for the file at @path, which must last as long as the reader. */
+int line_reader_open_path(struct line_reader *reader, const char *path, unsigned max_mib,
+			  struct error *err);
+
 /* The next line without its ending, or NULL. It may be changed, and lasts until the close. */
 char *line_reader_next(struct line_reader *reader);
 
