@@ -114,4 +114,10 @@ static inline int32_t route_next_switch(const struct route_graph *graph, uint32_
 	return port <= from->num_ports ? graph->ports[from->first_port + port].peer : ROUTE_NONE;
 }
 
+/* The index in graph->ports of the other end of the usable cable at index @port. */
+static inline uint32_t route_far_port(const struct route_graph *graph, uint32_t port)
+{
+	return graph->switches[graph->ports[port].peer].first_port + graph->ports[port].peer_port;
+}
+
 #endif

@@ -1,7 +1,29 @@
 libweft_a_SOURCES += \
+	routing/balance.c routing/balance.h \
+	routing/column.c routing/column.h \
+	routing/demand.c routing/demand.h \
+	routing/detour.c routing/detour.h \
+	routing/dump_read.c routing/dump_read.h \
+	routing/fat_tree.c routing/fat_tree.h \
+	routing/fresh.c routing/fresh.h \
 	routing/graph.c routing/graph.h \
+	routing/history.c routing/history.h \
+	routing/lanes.c routing/lanes.h \
+	routing/layered.c routing/layered.h \
 	routing/lid_order.c routing/lid_order.h \
+	routing/mesh.c routing/mesh.h \
+	routing/metrics.c routing/metrics.h \
+	routing/multicast.c routing/multicast.h \
+	routing/plan.c routing/plan.h \
+	routing/policy.c routing/policy.h \
+	routing/repair.c routing/repair.h \
 	routing/routing.c routing/routing.h \
+	routing/shape.c routing/shape.h \
+	routing/spanning.c routing/spanning.h \
 	routing/tables.c routing/tables.h \
+	routing/turns.c routing/turns.h \
+	routing/undo.c routing/undo.h \
+	routing/updown.c routing/updown.h \
 	routing/verify.c routing/verify.h \
+	routing/waves.c routing/waves.h \
 	routing/workers.c routing/workers.h

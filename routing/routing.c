@@ -1,144 +1,342 @@
-/* Routes by the up/down rule on a breadth-first order, keeping installed tables that are sound. */
+/* One run of routing: decides between routing from scratch and repair, verifies, and plans. */
 #include "routing/routing.h"
 
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "routing/verify.h"
+#include "routing/dump_read.h"
+#include "routing/fresh.h"
+#include "routing/layered.h"
+#include "routing/plan.h"
+#include "routing/repair.h"
+#include "routing/spanning.h"
+#include "routing/undo.h"
 #include "util/alloc.h"
+#include "util/rng.h"
+#include "util/text.h"
 
-struct route_policy {
-	bool qos;
+struct run {
+	const struct route_graph *graph;
+	const struct route_policy *policy;
+	const struct route_tables *installed; /* NULL if no switch holds anything */
+	unsigned top_lid;		      /* of the rows */
+	bool rebalance;
+	bool *blank, any_blank; /* by switch: its installed row is empty */
+	struct memory memory;
+	struct mesh *mesh;
+
+	/* One attempt. */
+	enum route_engine engine;
+	struct route_result *result;
+	struct route_check *installed_check;
+	enum plan_safety safety;
+	bool from_scratch; /* so the installed entries are nothing to return to */
 };
 
-struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err)
+/* Adds to the warning. */
+PRINTF_LIKE(2, 3) static void warn(struct route_result *result, const char *format, ...)
 {
-	if (settings->engines && strcmp(settings->engines, "auto") != 0) {
-		error_format(err, "unknown routing engine \"%s\"", settings->engines);
-		return NULL;
+	size_t size = sizeof(result->warning), used = strlen(result->warning);
+	va_list args;
+
+	if (used && used + 2 < size)
+		used += snprintf(result->warning + used, size - used, "; ");
+	va_start(args, format);
+	vsnprintf(result->warning + used, size - used, format, args);
+	va_end(args);
+}
+
+/* All that routing from scratch depends on. */
+static uint64_t fingerprint(const struct run *run)
+{
+	const struct route_graph *graph = run->graph;
+	const struct mesh *mesh = run->mesh;
+	uint64_t hash = run->engine + 1;
+
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
+		hash = mix64(mix64(hash + graph->switches[sw].guid) + mesh->level[sw]);
+		for_each_link(link, mesh, sw)
+			hash = mix64(mix64(hash + ((uint64_t)link->channel << 32 | link->back)) +
+				     graph->ports[link->channel].rate_mbps);
 	}
-	return xmemdup(&(struct route_policy){ settings->qos }, sizeof(struct route_policy));
+	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+		hash = mix64(hash + ((uint64_t)end->sw << 40 | (uint64_t)end->lid << 24 |
+				     end->port << 16 | end->lmc << 8 | end->kind));
+	for (uint32_t i = 0; i < mesh->num_hosts; i++)
+		hash = mix64(hash + mesh->hosts[i]);
+	return hash;
 }
 
-void route_policy_free(struct route_policy *policy)
+static void route_from_scratch(struct run *run)
 {
-	free(policy);
-}
+	struct route_result *result = run->result;
 
-static void order_switches(const struct route_graph *graph, uint32_t *order, uint32_t *place)
-{
-	uint32_t count = 1;
-
-	place[0] = 1;
-	for (uint32_t i = 0; i < count; i++)
-		for (unsigned port = 1; port <= graph->switches[order[i]].num_ports; port++) {
-			int32_t peer = route_next_switch(graph, order[i], port);
-
-			if (peer != ROUTE_NONE && !place[peer]) {
-				order[count++] = peer;
-				place[peer] = count;
-			}
-		}
-}
-
-/* Goes to a later switch or to an earlier one, by the installed port if that is as short. */
-static void choose(const struct route_graph *graph, uint32_t sw, bool later, const uint32_t *place,
-		   uint32_t *hops, unsigned lid, uint8_t *entry)
-{
-	unsigned ports = graph->switches[sw].num_ports, old = *entry;
-
-	if (hops[sw])
-		return;
-	for (unsigned i = 0; i < ports; i++) {
-		unsigned port = (i + lid) % ports + 1;
-		int32_t peer = route_next_switch(graph, sw, port);
-
-		if (peer == ROUTE_NONE || !hops[peer] || (place[peer] > place[sw]) != later)
-			continue;
-		if (!hops[sw] || hops[peer] + 1 < hops[sw] + (port == old)) {
-			hops[sw] = hops[peer] + 1;
-			*entry = port;
-		}
+	if (run->memory.hub != ROUTE_NONE) {
+		mesh_free(run->mesh);
+		run->mesh = mesh_create(run->graph, run->policy, ROUTE_NONE);
 	}
+	route_tables_free(result->tables);
+	result->tables = route_tables_create(run->graph->num_switches, run->top_lid);
+	if (run->engine == ENGINE_AUTO)
+		result->tree = fresh_route(run->mesh, result->tables);
+	else
+		fresh_route_shortest(run->mesh, result->tables);
+	run->from_scratch = true;
 }
 
-static void route_all(const struct route_graph *graph, struct route_tables *tables)
+/* Sound tables for which no tree turns up may be this engine's own, and it knows theirs. */
+static bool recognise_own_tables(struct run *run, const struct repair *repair)
 {
-	uint32_t count = graph->num_switches;
-	uint32_t *order = xcalloc(3 * count, sizeof(*order)), *place = order + count;
-	uint32_t *hops = place + count;
-	int32_t *owners = route_graph_lid_owners(graph, route_row_size(tables));
+	struct route_verdict verdict;
+	struct route_tables *own;
+	bool same;
 
-	order_switches(graph, order, place);
-	for (unsigned lid = 0; lid < route_row_size(tables); lid++) {
-		if (owners[lid] == ROUTE_NONE) {
-			for (uint32_t sw = 0; sw < count; sw++)
-				route_row(tables, sw)[lid] = LFT_NO_PORT;
-			continue;
-		}
-		memset(hops, 0, count * sizeof(*hops));
-		hops[graph->ends[owners[lid]].sw] = 1;
-		route_row(tables, graph->ends[owners[lid]].sw)[lid] = graph->ends[owners[lid]].port;
-		for (uint32_t i = 0; i < 2 * count; i++) {
-			uint32_t sw = order[i < count ? count - 1 - i : i - count];
-
-			choose(graph, sw, i < count, place, hops, lid, &route_row(tables, sw)[lid]);
-		}
+	if (!route_check_verdict(repair->survey, &verdict))
+		return false;
+	own = route_tables_create(run->graph->num_switches, run->top_lid);
+	run->result->tree = fresh_route(run->mesh, own);
+	same = !memcmp(own->ports, repair->tables->ports, own->num_switches * route_row_size(own));
+	if (!same) {
+		free(run->result->tree);
+		run->result->tree = NULL;
 	}
-	free(owners);
-	free(order);
+	route_tables_free(own);
+	return same;
 }
 
-/* Drops every entry that changes, and then writes the new ones. */
-static void plan(const struct route_tables *old, struct route_result *result)
+static void repair_installed(struct run *run)
 {
-	size_t capacity = 0, count = 0;
+	struct route_result *result = run->result;
+	struct repair repair = { .mesh = run->mesh,
+				 .memory = &run->memory,
+				 .switch_is_new = run->any_blank };
+	struct route_check *survey;
+	bool restored;
 
-	for (uint32_t sw = 0; sw < old->num_switches; sw++)
-		for (uint32_t block = 0; block < old->num_blocks; block++) {
-			uint64_t mask = 0;
+	repair.tables = result->tables = route_tables_copy(run->installed);
+	restored = undo_restore(&run->memory, run->graph, run->blank, result->tables);
+	repair.survey = survey = route_check_create(run->graph, result->tables);
+	if (run->engine != ENGINE_AUTO)
+		repair_shortest(&repair);
+	else if (!repair_in_place(&repair) && !recognise_own_tables(run, &repair) &&
+		 !repair_by_demand(&repair))
+		route_from_scratch(run);
+	if (repair.tree)
+		result->tree = repair.tree;
+	if (repair.moved_host_routes)
+		warn(result,
+		     "some working routes between hosts had to move, to rule out credit loops");
+	if (restored)
+		route_check_free(survey);
+	else
+		run->installed_check = survey;
+}
 
-			for (unsigned i = 0, lid = block * 64; i < 64; i++, lid++)
-				if (route_row(old, sw)[lid] != route_row(result->tables, sw)[lid])
-					mask |= 1ULL << i;
-			if (!mask || route_row_is_empty(old, sw))
-				continue;
-			result->steps = xgrow(result->steps, &capacity, 2 * count + 2,
-					      sizeof(*result->steps));
-			result->steps[count++] = (struct route_step){ 0, mask, sw, block };
-		}
-	for (size_t i = 0; i < count; i++) {
-		struct route_step *drop = &result->steps[i];
+static int load_dump(struct run *run, struct error *err)
+{
+	run->result->tables = route_tables_create(run->graph->num_switches, run->top_lid);
+	run->from_scratch = true;
+	return table_dump_apply(run->policy->dump, run->graph, run->result->tables, err);
+}
 
-		drop[count] = (struct route_step){ drop->drop, 0, drop->sw, drop->block };
+static int make_tables(struct run *run, struct error *err)
+{
+	if (run->engine == ENGINE_FILE)
+		return load_dump(run, err);
+	if (!run->installed || run->rebalance) {
+		route_from_scratch(run);
+	} else if ((run->memory.rows_lost || run->any_blank) &&
+		   run->memory.pristine == fingerprint(run)) {
+		/* No record has the entries of a switch that was away, but the same work gives
+		 * them. */
+		route_from_scratch(run);
+	} else {
+		repair_installed(run);
 	}
-	result->num_steps = 2 * count;
-	result->num_waves = count ? 2 : 0;
-	result->waves = xcalloc(2, sizeof(*result->waves));
-	result->waves[0] = (struct route_wave){ 0, count, false, false };
-	result->waves[1] = (struct route_wave){ count, count, true, false };
+	return 0;
+}
+
+static int assign_lanes(struct run *run, struct error *err)
+{
+	struct layering layering = { .mesh = run->mesh,
+				     .tables = run->result->tables,
+				     .installed = run->installed,
+				     .earlier = run->memory.lanes,
+				     .earlier_tree = run->memory.tree };
+	unsigned available = layered_lanes_available(run->mesh);
+
+	if (!layered_assign(&layering))
+		return error_set(
+			err,
+			"shortest paths need more than the %u data lane%s that every cable has",
+			available, plural(available));
+	run->result->tree = layering.tree;
+	run->result->lanes = layering.lanes;
+	run->safety = layering.covers_transition ? PLAN_OUTWARDS : PLAN_DROP_FIRST;
+	if (layering.pairs_moved)
+		warn(run->result,
+		     "the SL between %" PRIu64
+		     " pair%s of switches changed, and hosts must ask for their paths again",
+		     layering.pairs_moved, plural(layering.pairs_moved));
+	return 0;
+}
+
+/* For tables made with no thought of multicast: a safe tree if one is found, or else any. */
+static bool *tree_for(const struct run *run, const struct route_check *check)
+{
+	struct turns *turns = turns_create(run->mesh, run->graph);
+	bool *tree = NULL;
+
+	if (turns_admit_all(turns, route_check_turns(check)))
+		tree = spanning_tree_grow(run->mesh, turns, run->memory.tree, false);
+	turns_free(turns);
+	return tree ? tree : spanning_tree_of_order(run->mesh);
+}
+
+static int judge(struct run *run, struct route_check *check, struct error *err)
+{
+	struct route_result *result = run->result;
+	struct route_verdict verdict;
+
+	if (!result->tree)
+		result->tree = tree_for(run, check);
+	route_check_add_multicast(check, result->tree);
+	if (result->lanes ? route_verify_lanes(run->graph, result->tables, result->lanes,
+					       result->tree, &verdict) :
+			    route_check_verdict(check, &verdict))
+		return 0;
+	if (run->engine != ENGINE_MINHOP || verdict.unreachable || verdict.forwarding_loops)
+		return error_set(err, "the verifier refuses the tables of engine %s: %s",
+				 result->engine, verdict.problem);
+	warn(result, "minhop's tables can deadlock, which -R auto rules out: %s", verdict.problem);
+	run->safety = PLAN_OUTWARDS;
+	return 0;
+}
+
+static int verify_and_plan(struct run *run, struct error *err)
+{
+	struct route_check *check = route_check_create(run->graph, run->result->tables);
+	int status = judge(run, check, err);
+	struct transition transition = { .mesh = run->mesh,
+					 .safety = run->safety,
+					 .installed = run->installed,
+					 .blank = run->blank,
+					 .new_check = check,
+					 .installed_check = run->installed_check,
+					 .earlier_tree = run->memory.tree };
+
+	if (!status && run->installed && plan_transition(&transition, run->result))
+		warn(run->result,
+		     "some routes between hosts pause while the tables change, to rule out credit loops");
+	route_check_free(check);
+	return status;
+}
+
+static int attempt(struct run *run, enum route_engine engine, struct error *err)
+{
+	static const char *const names[] = { "auto", "layered", "minhop", "file" };
+	int status;
+
+	route_result_free(run->result);
+	run->result = xcalloc(1, sizeof(*run->result));
+	run->engine = engine == ENGINE_LAYERED && run->mesh->is_tree ? ENGINE_AUTO : engine;
+	run->result->engine = names[run->engine];
+	run->safety = PLAN_ONE_LANE;
+	run->from_scratch = false;
+	status = make_tables(run, err);
+	if (!status && run->engine == ENGINE_LAYERED)
+		status = assign_lanes(run, err);
+	if (!status)
+		status = verify_and_plan(run, err);
+	route_check_free(run->installed_check);
+	run->installed_check = NULL;
+	return status;
+}
+
+static int run_policy(struct run *run, struct error *err)
+{
+	enum route_engine engine = run->policy->engine;
+	struct error reason = { "" };
+
+	while (attempt(run, engine, err)) {
+		if (engine == ENGINE_FILE && run->policy->fallback != ENGINE_FILE)
+			engine = run->policy->fallback;
+		else if (run->engine == ENGINE_LAYERED)
+			engine = ENGINE_AUTO;
+		else
+			return -1;
+		reason = *err;
+	}
+	if (*reason.text)
+		warn(run->result, "using %s instead: %s", run->result->engine, reason.text);
+	return 0;
+}
+
+static void remember(struct run *run)
+{
+	struct route_result *result = run->result;
+	struct memory next;
+
+	if (run->from_scratch) {
+		run->memory.num_displaced = 0;
+		run->memory.pristine = fingerprint(run);
+		/* Until the switches are seen to hold these tables, the next run makes them again.
+		 */
+		run->memory.rows_lost = result->num_steps;
+	} else {
+		run->memory.rows_lost |= run->any_blank;
+		undo_record(&run->memory, run->graph, run->installed, result);
+	}
+	next = run->memory;
+	next.hub = run->mesh->order[0];
+	next.tree = result->tree;
+	next.lanes = result->lanes;
+	result->history = memory_save(&next, run->graph);
+}
+
+static void find_blank_rows(struct run *run)
+{
+	uint32_t count = 0;
+
+	run->blank = xcalloc(run->graph->num_switches, sizeof(*run->blank));
+	for (uint32_t sw = 0; run->installed && sw < run->graph->num_switches; sw++)
+		count += run->blank[sw] = route_row_is_empty(run->installed, sw);
+	run->any_blank = count;
+	if (count == run->graph->num_switches)
+		run->installed = NULL;
 }
 
 struct route_result *route_compute(const struct route_request *request, struct error *err)
 {
-	const struct route_graph *graph = request->graph;
-	struct route_result *result = xcalloc(1, sizeof(*result));
-	struct route_verdict verdict;
+	static const struct route_policy defaults = { .engine = ENGINE_AUTO };
+	struct run run = { .graph = request->graph,
+			   .policy = request->policy ? request->policy : &defaults,
+			   .installed = request->installed,
+			   .top_lid = request->installed ? route_row_size(request->installed) - 1 :
+							   request->graph->top_lid,
+			   .rebalance = request->rebalance };
 
-	result->engine = "auto";
-	result->tables = request->installed ?
-				 route_tables_copy(request->installed) :
-				 route_tables_create(graph->num_switches, graph->top_lid);
-	if (route_verify(graph, result->tables, &verdict))
-		return result;
-	route_all(graph, result->tables);
-	if (!route_verify(graph, result->tables, &verdict)) {
-		error_format(err, "the new tables are unsound: %s", verdict.problem);
-		route_result_free(result);
-		return NULL;
+	if (!run.graph->num_switches) {
+		run.result = xcalloc(1, sizeof(*run.result));
+		run.result->tables = route_tables_create(0, run.top_lid);
+		run.result->engine = "auto";
+		return run.result;
 	}
-	if (request->installed)
-		plan(request->installed, result);
-	return result;
+	find_blank_rows(&run);
+	memory_load(&run.memory, run.graph, &request->history);
+	run.mesh = mesh_create(run.graph, run.policy, run.memory.hub);
+	if (run_policy(&run, err)) {
+		route_result_free(run.result);
+		run.result = NULL;
+	} else {
+		remember(&run);
+	}
+	mesh_free(run.mesh);
+	memory_release(&run.memory);
+	free(run.blank);
+	return run.result;
 }
 
 void route_result_free(struct route_result *result)
@@ -149,5 +347,7 @@ void route_result_free(struct route_result *result)
 	free(result->steps);
 	free(result->waves);
 	free(result->history.data);
+	free(result->tree);
+	free(result->lanes);
 	free(result);
 }

@@ -29,6 +29,10 @@ struct route_settings {
 };
 
 struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err);
+
+/* For the log: which engine the settings selected, and why. */
+const char *route_policy_describe(const struct route_policy *policy);
+
 void route_policy_free(struct route_policy *policy);
 
 struct route_request {
@@ -68,8 +72,10 @@ struct route_result {
 	struct route_wave *waves;
 	size_t num_steps, num_waves;
 	struct route_history history;
-	const char *engine; /* static */
-	char warning[256];  /* what the operator should know about these tables, or "" */
+	bool *tree;		   /* see multicast.h */
+	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */
+	const char *engine;	   /* static */
+	char warning[256];	   /* what the operator should know about these tables, or "" */
 };
 
 /* NULL, with the reason, if the graph cannot be routed as asked or the verifier objects. */

@@ -294,3 +294,56 @@ bool route_verify(const struct route_graph *graph, const struct route_tables *ta
 	route_check_free(check);
 	return sound;
 }
+
+/* Adds the turns of one route. A route that circles repeats a turn before the hops run out. */
+static void add_route(struct route_check *check, int32_t sw, unsigned lid)
+{
+	const struct route_graph *graph = check->graph;
+	struct port_set *from = NULL;
+
+	for (uint32_t hops = 0; hops < graph->num_switches + 2; hops++) {
+		unsigned port = route_row(check->tables, sw)[lid];
+		uint32_t channel = graph->switches[sw].first_port + port;
+
+		sw = route_next_switch(graph, sw, port);
+		if (sw == ROUTE_NONE)
+			return;
+		if (from)
+			port_set_add(from, port);
+		from = &check->turns[channel];
+	}
+}
+
+static void collect_lane(struct route_check *check, const struct route_lanes *lanes, unsigned lane)
+{
+	const struct route_graph *graph = check->graph;
+
+	memset(check->turns, 0, graph->num_ports * sizeof(*check->turns));
+	for (unsigned lid = 0; lid < route_row_size(check->tables); lid++) {
+		int32_t owner = check->owners[lid];
+
+		/* Hosts may hold any SL for a LID that is no longer in use. */
+		for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+			if (owner == ROUTE_NONE ||
+			    route_lane_between(lanes, sw, graph->ends[owner].sw) == lane)
+				add_route(check, sw, lid);
+	}
+}
+
+bool route_verify_lanes(const struct route_graph *graph, const struct route_tables *tables,
+			const struct route_lanes *lanes, const bool *sends,
+			struct route_verdict *verdict)
+{
+	struct route_check *check = route_check_create(graph, tables);
+	bool sound = true;
+
+	for (unsigned lane = 0; sound && lane < (lanes ? lanes->num_lanes : 1); lane++) {
+		if (lanes)
+			collect_lane(check, lanes, lane);
+		if (sends && !lane)
+			route_check_add_multicast(check, sends);
+		sound = route_check_verdict(check, verdict);
+	}
+	route_check_free(check);
+	return sound;
+}

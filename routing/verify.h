@@ -8,7 +8,7 @@
 #ifndef ROUTING_VERIFY_H
 #define ROUTING_VERIFY_H
 
-#include "routing/tables.h"
+#include "routing/lanes.h"
 
 struct route_verdict {
 	uint64_t unreachable;	   /* pairs of a switch and a LID in use that it cannot deliver */
@@ -31,9 +31,17 @@ void route_check_add_multicast(struct route_check *check, const bool *sends);
 /* Whether all is well. */
 bool route_check_verdict(const struct route_check *check, struct route_verdict *verdict);
 
-/* The three calls above in one, for unicast alone. */
+/* A check and its verdict in one call, for unicast alone. */
 bool route_verify(const struct route_graph *graph, const struct route_tables *tables,
 		  struct route_verdict *verdict);
+
+/*
+ * The same for routes that keep to the lanes of @lanes, with the multicast ports @sends on lane 0.
+ * Either may be NULL.
+ */
+bool route_verify_lanes(const struct route_graph *graph, const struct route_tables *tables,
+			const struct route_lanes *lanes, const bool *sends,
+			struct route_verdict *verdict);
 
 /* Whether some switch drops or misdelivers @lid, which is in use. */
 bool route_check_has_hole(const struct route_check *check, unsigned lid);

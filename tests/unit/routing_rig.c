@@ -52,3 +52,23 @@ struct route_result *rig_route(const struct route_graph *graph, const struct rou
 	ck_assert_msg(result, "%s", err.text);
 	return result;
 }
+
+bool rig_arrives(const struct route_graph *graph, const struct route_tables *tables, int32_t sw,
+		 const struct route_end *end, unsigned lid)
+{
+	for (uint32_t hops = 0; hops < graph->num_switches && sw != ROUTE_NONE; hops++) {
+		if ((uint32_t)sw == end->sw)
+			return route_row(tables, sw)[lid] == end->port;
+		sw = route_next_switch(graph, sw, route_row(tables, sw)[lid]);
+	}
+	return false;
+}
+
+struct route_policy *rig_policy(struct route_settings settings)
+{
+	struct error err;
+	struct route_policy *policy = route_policy_create(&settings, &err);
+
+	ck_assert_msg(policy, "%s", err.text);
+	return policy;
+}

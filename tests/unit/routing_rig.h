@@ -18,4 +18,11 @@ struct port *rig_port(const struct fabric *fabric, const char *from, const char 
 /* Tables from scratch; the test fails if there are none. @policy may be NULL. */
 struct route_result *rig_route(const struct route_graph *graph, const struct route_policy *policy);
 
+/* Follows @lid, one of @end's, from switch @sw. */
+bool rig_arrives(const struct route_graph *graph, const struct route_tables *tables, int32_t sw,
+		 const struct route_end *end, unsigned lid);
+
+/* The test fails if @settings are refused. */
+struct route_policy *rig_policy(struct route_settings settings);
+
 #endif

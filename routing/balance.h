@@ -1,0 +1,13 @@
+/* Spreads host traffic over the shortest paths, with no regard for credit loops. */
+#ifndef ROUTING_BALANCE_H
+#define ROUTING_BALANCE_H
+
+#include "routing/column.h"
+
+/*
+ * Fills the empty columns of @set, at the switches on shortest paths from hosts only. @load counts
+ * the host pairs that each channel carries already; NULL says none.
+ */
+void balance_columns(const struct mesh *mesh, struct column_set *set, const int64_t *load);
+
+#endif

@@ -1,0 +1,37 @@
+/* Routes one LID at a time within a set of turns, admitting more of them as it needs. */
+#ifndef ROUTING_DETOUR_H
+#define ROUTING_DETOUR_H
+
+#include "routing/column.h"
+#include "routing/turns.h"
+
+struct detour;
+
+/*
+ * The turns of the spanning tree @tree must be among @turns; with both NULL, any turn will do.
+ * @load counts the host pairs on each channel. Routes avoid it, and the calls below keep it up to
+ * date. If it is NULL, only the routes laid by those calls count.
+ */
+struct detour *detour_create(const struct mesh *mesh, struct turns *turns, const bool *tree,
+			     int64_t *load);
+void detour_free(struct detour *detour);
+
+/*
+ * Makes the column @ports reach @end from every switch by admitted turns. Routes that already do
+ * stay, unless they leave another switch no way. Host traffic gets the shortest routes left;
+ * elsewhere as few entries change as possible. Returns whether a
+ * working host route had to move.
+ */
+bool detour_mend(struct detour *detour, const struct route_end *end, uint8_t *ports);
+
+/*
+ * Routes a sound column, which is part of the load, anew by the least loaded ways. One more hop
+ * counts as much as @hop_cost more pairs.
+ */
+void detour_improve(struct detour *detour, const struct route_end *end, uint8_t *ports,
+		    double hop_cost);
+
+/* For a LID not in use: drops the entries that lead into turns not known to be safe. */
+void detour_disarm(struct detour *detour, uint8_t *ports);
+
+#endif

@@ -1,0 +1,33 @@
+/* Makes any tables safe by sorting the pairs of switches into lanes. */
+#ifndef ROUTING_LAYERED_H
+#define ROUTING_LAYERED_H
+
+#include "routing/lanes.h"
+#include "routing/mesh.h"
+
+/* In the lanes of an earlier run: a pair that was not there. */
+#define LANE_UNKNOWN 15
+
+struct layering {
+	const struct mesh *mesh;
+	const struct route_tables *tables; /* in which every route arrives */
+	/* These three may be NULL. */
+	const struct route_tables *installed;
+	const struct route_lanes *earlier;
+	const bool *earlier_tree;
+
+	/* Results. */
+	struct route_lanes *lanes;
+	bool *tree;
+	uint64_t pairs_moved;	/* to another lane than in earlier */
+	bool covers_transition; /* also safe while installed is rewritten from the destinations out
+				 */
+};
+
+/* The lanes that every cable between switches has, up to ROUTE_MAX_LANES. */
+unsigned layered_lanes_available(const struct mesh *mesh);
+
+/* Returns false, with no results, if the lanes are not enough. */
+bool layered_assign(struct layering *layering);
+
+#endif

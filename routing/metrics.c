@@ -1,0 +1,145 @@
+/* Measures the load and bandwidth that tables give to host traffic. */
+#include "routing/metrics.h"
+
+#include <string.h>
+
+#include "routing/column.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+
+#define PERMUTATIONS 200
+#define SHIFTS	     256
+
+static void measure_load(const struct route_graph *graph, const struct route_tables *tables,
+			 struct route_metrics *metrics)
+{
+	struct mesh *mesh = mesh_create(graph, &(struct route_policy){ 0 }, ROUTE_NONE);
+	uint32_t *queue = xcalloc(graph->num_switches, sizeof(*queue));
+	uint32_t *hops = xcalloc(graph->num_switches, sizeof(*hops));
+	int64_t *load = xcalloc(graph->num_ports, sizeof(*load)), taken = 0, fewest = 0;
+	uint8_t *ports = xmalloc(graph->num_switches);
+	struct walk *walk = walk_create(mesh, graph);
+
+	for (uint32_t i = 0; i < mesh->num_hosts; i++) {
+		const struct route_end *host = &graph->ends[mesh->hosts[i]];
+
+		if (!i || queue[0] != host->sw) {
+			queue[0] = host->sw;
+			mesh_spread(mesh, queue, 1, hops);
+		}
+		column_read(tables, host->lid, ports);
+		walk_column(walk, host, ports);
+		walk_add_load(walk, ports, 1, load);
+		for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
+			if (walk->works[sw])
+				fewest += (int64_t)mesh->sources[sw] * hops[sw];
+			else
+				metrics->unrouted_pairs += mesh->sources[sw] - (sw == host->sw);
+		}
+	}
+	for (uint32_t channel = 0; channel < graph->num_ports; channel++) {
+		taken += load[channel];
+		metrics->busiest_link = MAX(metrics->busiest_link, (uint64_t)load[channel]);
+	}
+	metrics->stretch = fewest ? (double)taken / fewest : 1;
+	walk_free(walk);
+	free(ports);
+	free(load);
+	free(hops);
+	free(queue);
+	mesh_free(mesh);
+}
+
+/* Appends the channels of a route, the one to the host included, or none if it does not arrive. */
+static size_t trace(const struct route_graph *graph, const struct route_tables *tables, int32_t sw,
+		    const struct route_end *to, uint32_t *channels)
+{
+	for (size_t count = 0; count < graph->num_switches && sw != ROUTE_NONE;) {
+		unsigned port = route_row(tables, sw)[to->lid];
+
+		channels[count++] = channel_of(graph, sw, port);
+		if ((uint32_t)sw == to->sw && port == to->port)
+			return count;
+		sw = route_next_switch(graph, sw, port);
+	}
+	return 0;
+}
+
+double route_pattern_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
+			       const uint32_t *from, const uint32_t *to, uint32_t count)
+{
+	uint32_t *flows = xcalloc(graph->num_ports, sizeof(*flows)), *channels = NULL;
+	size_t *first = xcalloc(count + 1, sizeof(*first)), capacity = 0;
+	double sum = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		channels = xgrow(channels, &capacity, first[i] + graph->num_switches,
+				 sizeof(*channels));
+		first[i + 1] = first[i] + trace(graph, tables, graph->ends[from[i]].sw,
+						&graph->ends[to[i]], channels + first[i]);
+		for (size_t hop = first[i]; hop < first[i + 1]; hop++)
+			flows[channels[hop]]++;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t most = 0;
+
+		for (size_t hop = first[i]; hop < first[i + 1]; hop++)
+			most = MAX(most, flows[channels[hop]]);
+		sum += most ? 1.0 / most : 0;
+	}
+	free(channels);
+	free(first);
+	free(flows);
+	return count ? sum / count : 1;
+}
+
+static int compare_names(const void *a, const void *b, void *ends)
+{
+	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+	int order =
+		strverscmp(((struct route_end *)ends)[x].name, ((struct route_end *)ends)[y].name);
+
+	return order ? order : (x > y) - (x < y);
+}
+
+static void measure_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
+			      const uint32_t *hosts, struct route_metrics *metrics)
+{
+	uint32_t count = metrics->hosts, shifts = MIN(count - 1, SHIFTS);
+	uint32_t *to = xcalloc(count, sizeof(*to));
+	double shifted = 0, permuted = 0;
+	struct rng rng = { 1 };
+
+	for (uint64_t k = 0; k < shifts; k++) {
+		for (uint32_t i = 0; i < count; i++)
+			to[i] = hosts[(i + 1 + k * (count - 1) / shifts) % count];
+		shifted += route_pattern_bandwidth(graph, tables, hosts, to, count);
+	}
+	for (int k = 0; k < PERMUTATIONS; k++) {
+		rng_permutation(&rng, to, count);
+		for (uint32_t i = 0; i < count; i++)
+			to[i] = hosts[to[i]];
+		permuted += route_pattern_bandwidth(graph, tables, hosts, to, count);
+	}
+	metrics->shift_bandwidth = shifted / shifts;
+	metrics->random_bandwidth = permuted / PERMUTATIONS;
+	free(to);
+}
+
+void route_measure(const struct route_graph *graph, const struct route_tables *tables,
+		   struct route_metrics *metrics)
+{
+	uint32_t *hosts = xcalloc(graph->num_ends, sizeof(*hosts));
+
+	*metrics =
+		(struct route_metrics){ .stretch = 1, .random_bandwidth = 1, .shift_bandwidth = 1 };
+	for (uint32_t i = 0; i < graph->num_ends; i++)
+		if (graph->ends[i].kind == ROUTE_HOST)
+			hosts[metrics->hosts++] = i;
+	if (metrics->hosts > 1) {
+		qsort_r(hosts, metrics->hosts, sizeof(*hosts), compare_names, graph->ends);
+		measure_load(graph, tables, metrics);
+		measure_bandwidth(graph, tables, hosts, metrics);
+	}
+	free(hosts);
+}

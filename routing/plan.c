@@ -1,0 +1,382 @@
+/*
+ * Orders the writes. First the channels are ranked so that old and new turns all go upwards; an old
+ * entry whose turn cannot is dropped before anything else. Then, for each LID:
+ *
+ *  - an entry waits for the next switch on its new route, if the turn into that one's old entry
+ *    would go downwards;
+ *  - it waits for a switch whose old entry leads to it, if the turn from there would;
+ *  - if it works, it waits until its new route does.
+ *
+ * The first rule waits only for entries whose rank rises, and the second makes only those wait
+ * whose rank falls, so the waiting never goes in a circle.
+ */
+#include "routing/plan.h"
+
+#include <string.h>
+
+#include "routing/demand.h"
+#include "routing/spanning.h"
+#include "routing/waves.h"
+#include "util/alloc.h"
+
+/* Longer chains of waiting than this are taken for a circle. */
+#define LONGEST_CHAIN 64
+
+struct planner {
+	const struct transition *transition;
+	const struct mesh *mesh;
+	struct route_graph wiring; /* with the avoided cables, which the old routes may use */
+	const struct route_tables *from, *to;
+	struct turns *turns; /* NULL if there is no ranking to keep to */
+	bool conflicts;	     /* some old turns go downwards */
+	bool unsafe;	     /* the old tables have a credit loop */
+	bool interrupts;
+	int32_t *owners;
+	struct walk *walk;
+	struct waves *waves;
+
+	/* The LID in hand. */
+	unsigned lid;
+	const struct route_end *end;
+	uint8_t *old;	/* by switch, after drops */
+	bool *changes;	/* by switch */
+	bool *drains;	/* by switch: packets of old routes must be gone before it is written */
+	uint32_t *wave; /* by switch */
+	uint32_t *changed, num_changed;
+};
+
+static unsigned new_port(const struct planner *p, uint32_t sw)
+{
+	return route_row(p->to, sw)[p->lid];
+}
+
+static int32_t old_next(const struct planner *p, uint32_t sw)
+{
+	return route_next_switch(&p->wiring, sw, p->old[sw]);
+}
+
+static int32_t new_next(const struct planner *p, uint32_t sw)
+{
+	return route_next_switch(&p->wiring, sw, new_port(p, sw));
+}
+
+/* Whether leaving @sw by @port, a cable to a switch, and that one by @then is ruled out. */
+static bool goes_down(const struct planner *p, uint32_t sw, unsigned port, unsigned then)
+{
+	uint32_t channel = channel_of(&p->wiring, sw, port);
+	const struct route_port *cable = &p->wiring.ports[channel];
+
+	return route_next_switch(&p->wiring, cable->peer, then) != ROUTE_NONE &&
+	       !turns_fit(p->turns, channel, then);
+}
+
+static void mark_changed(struct planner *p, uint32_t sw)
+{
+	if (!p->changes[sw])
+		p->changed[p->num_changed++] = sw;
+	p->changes[sw] = true;
+}
+
+static void drop(struct planner *p, uint32_t sw, bool drain_after)
+{
+	mark_changed(p, sw);
+	if (p->old[sw] == LFT_NO_PORT)
+		return;
+	p->interrupts |= p->walk->flow[sw] > 0;
+	p->old[sw] = LFT_NO_PORT;
+	waves_add_drop(p->waves, sw, p->lid, drain_after);
+}
+
+static void drop_conflicts(struct planner *p)
+{
+	for (uint32_t sw = 0; sw < p->mesh->num_switches; sw++) {
+		int32_t next = old_next(p, sw);
+
+		if (next != ROUTE_NONE && goes_down(p, sw, p->old[sw], p->old[next]))
+			drop(p, p->transition->blank[sw] ? (uint32_t)next : sw, true);
+	}
+}
+
+/* The switch that must wait for @sw by the second rule, or ROUTE_NONE. */
+static int32_t held_up_by(const struct planner *p, uint32_t sw)
+{
+	int32_t next = old_next(p, sw);
+
+	if (!p->turns || next == ROUTE_NONE || !p->changes[next] ||
+	    !goes_down(p, sw, p->old[sw], new_port(p, next)))
+		return ROUTE_NONE;
+	return next;
+}
+
+static bool wait_for(struct planner *p, uint32_t waiter, uint32_t sw)
+{
+	if (!p->changes[sw] || p->wave[waiter] > p->wave[sw])
+		return false;
+	p->wave[waiter] = p->wave[sw] + 1;
+	return true;
+}
+
+/* Applies the rules to @sw. With @outwards it waits for all of its new route. */
+static bool apply_rules(struct planner *p, uint32_t sw, bool outwards)
+{
+	int32_t next = new_next(p, sw), waiter = held_up_by(p, sw);
+	bool raised = false;
+
+	if (waiter != ROUTE_NONE) {
+		raised |= wait_for(p, waiter, sw);
+		p->drains[waiter] |= p->walk->works[sw];
+	}
+	if (p->turns && next != ROUTE_NONE && goes_down(p, sw, new_port(p, sw), p->old[next]))
+		raised |= wait_for(p, sw, next);
+	for (; next != ROUTE_NONE; next = new_next(p, next)) {
+		if (!outwards && (!p->walk->works[sw] || p->walk->works[next]))
+			break;
+		raised |= wait_for(p, sw, next);
+	}
+	return raised;
+}
+
+static bool number_waves(struct planner *p, bool outwards, uint32_t max_rounds)
+{
+	bool raised = true;
+
+	for (uint32_t i = 0; i < p->num_changed; i++)
+		p->wave[p->changed[i]] = 0;
+	while (raised && max_rounds--) {
+		raised = false;
+		for (uint32_t i = 0; i < p->num_changed; i++)
+			raised |= apply_rules(p, p->changed[i], outwards);
+	}
+	return !raised;
+}
+
+static uint32_t count_working(const struct planner *p)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < p->num_changed; i++)
+		count += p->walk->works[p->changed[i]];
+	return count;
+}
+
+static void make_drops(struct planner *p)
+{
+	bool drop_all = p->transition->safety == PLAN_DROP_FIRST;
+
+	if (p->conflicts)
+		drop_conflicts(p);
+	for (uint32_t i = 0; drop_all && i < p->num_changed; i++)
+		drop(p, p->changed[i], true);
+	if (p->conflicts || drop_all)
+		walk_column(p->walk, p->end, p->old);
+
+	/* With the third rule in play, a broken entry that holds up another could close a circle.
+	 */
+	if (count_working(p))
+		for (uint32_t i = 0; i < p->num_changed; i++)
+			if (!p->walk->works[p->changed[i]] &&
+			    held_up_by(p, p->changed[i]) != ROUTE_NONE)
+				drop(p, p->changed[i], false);
+}
+
+static void plan_column(struct planner *p)
+{
+	enum urgency urgency;
+
+	p->end = p->owners[p->lid] == ROUTE_NONE ? NULL : &p->wiring.ends[p->owners[p->lid]];
+	column_read(p->from, p->lid, p->old);
+	walk_column(p->walk, p->end, p->old);
+	make_drops(p);
+	urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
+	if (count_working(p) == p->num_changed && !p->unsafe)
+		urgency = PACED;
+
+	/* With time to spare, traffic is not sent down the detours that are about to go. */
+	if (!p->turns || urgency != PACED || !number_waves(p, true, LONGEST_CHAIN))
+		number_waves(p, !p->turns, 2 * p->num_changed + 2);
+	for (uint32_t i = 0; i < p->num_changed; i++) {
+		uint32_t sw = p->changed[i];
+
+		if (p->old[sw] != new_port(p, sw))
+			waves_add_take(p->waves, sw, p->lid, urgency, p->wave[sw],
+				       p->drains[sw] ||
+					       (!p->turns && urgency == PACED && p->wave[sw]));
+		p->changes[sw] = p->drains[sw] = false;
+	}
+	p->num_changed = 0;
+}
+
+/* A bit for each entry of the block that differs. */
+static uint64_t compare_block(const uint8_t *a, const uint8_t *b)
+{
+	uint64_t mask = 0;
+
+	if (memcmp(a, b, LFT_BLOCK_SIZE) != 0)
+		for (int i = 0; i < LFT_BLOCK_SIZE; i++)
+			mask |= (uint64_t)(a[i] != b[i]) << i;
+	return mask;
+}
+
+struct difference {
+	uint64_t mask;
+	uint32_t sw;
+	int32_t next; /* in the same block, or ROUTE_NONE */
+};
+
+static void plan_block(struct planner *p, uint32_t block, const struct difference *all,
+		       int32_t first)
+{
+	uint64_t lids = 0;
+
+	for (int32_t i = first; i != ROUTE_NONE; i = all[i].next)
+		lids |= all[i].mask;
+	for (; lids; lids &= lids - 1) {
+		p->lid = block * LFT_BLOCK_SIZE + __builtin_ctzll(lids);
+		for (int32_t i = first; i != ROUTE_NONE; i = all[i].next)
+			if (all[i].mask & lids & -lids)
+				mark_changed(p, all[i].sw);
+		plan_column(p);
+	}
+}
+
+/* Compares row by row, as the tables lie in memory, and then plans block by block. */
+static void plan_blocks(struct planner *p)
+{
+	uint32_t num_blocks = p->to->num_blocks;
+	int32_t *first = xcalloc(num_blocks, sizeof(*first));
+	size_t count = 0, capacity = 0;
+	struct difference *all = xgrow(NULL, &capacity, 1, sizeof(*all));
+
+	memset(first, ROUTE_NONE, num_blocks * sizeof(*first));
+	for (uint32_t sw = 0; sw < p->mesh->num_switches; sw++)
+		for (size_t block = 0; block < num_blocks; block++) {
+			uint64_t mask =
+				compare_block(route_row(p->from, sw) + block * LFT_BLOCK_SIZE,
+					      route_row(p->to, sw) + block * LFT_BLOCK_SIZE);
+
+			if (!mask)
+				continue;
+			all = xgrow(all, &capacity, count + 1, sizeof(*all));
+			all[count] = (struct difference){ mask, sw, first[block] };
+			first[block] = count++;
+		}
+	for (uint32_t block = 0; block < num_blocks; block++)
+		plan_block(p, block, all, first[block]);
+	free(all);
+	free(first);
+}
+
+static bool has_cycle(const struct planner *p, const struct port_set *sets)
+{
+	struct turns *turns = turns_create(p->mesh, &p->wiring);
+	bool cycle = !turns_admit_all(turns, sets);
+
+	turns_free(turns);
+	return cycle;
+}
+
+static void admit_old_host_routes(struct planner *p)
+{
+	struct demand *demand = demand_create(p->mesh, &p->wiring);
+
+	for (unsigned lid = 1; lid <= p->wiring.top_lid; lid++)
+		if (p->owners[lid] != ROUTE_NONE) {
+			column_read(p->from, lid, p->old);
+			walk_column(p->walk, &p->wiring.ends[p->owners[lid]], p->old);
+			demand_add(demand, p->walk, p->old);
+		}
+	demand_admit(demand, p->turns);
+	demand_free(demand);
+}
+
+static void rank_channels(struct planner *p, const struct port_set *old, const bool *tree)
+{
+	const struct transition *t = p->transition;
+
+	p->turns = turns_create(p->mesh, &p->wiring);
+	turns_admit_all(p->turns, route_check_turns(t->new_check));
+	if (t->earlier_tree)
+		spanning_tree_admit(p->mesh, p->turns, tree, t->earlier_tree);
+	if (turns_admit_all(p->turns, old))
+		return;
+	p->unsafe = has_cycle(p, old);
+	p->conflicts = !p->unsafe;
+	if (p->conflicts) {
+		admit_old_host_routes(p);
+		turns_admit_most(p->turns, old);
+		return;
+	}
+	/* Dropping entries would cut hosts off to avoid a risk that they already run. */
+	turns_free(p->turns);
+	p->turns = NULL;
+}
+
+/* Returns whether there are any. */
+static bool add_avoided_cables(struct route_graph *wiring)
+{
+	bool any = false;
+
+	wiring->ports = xmemdup(wiring->ports, wiring->num_ports * sizeof(*wiring->ports));
+	for (uint32_t channel = 0; channel < wiring->num_ports; channel++)
+		if (wiring->ports[channel].avoided_peer != ROUTE_NONE) {
+			wiring->ports[channel].peer = wiring->ports[channel].avoided_peer;
+			any = true;
+		}
+	return any;
+}
+
+/* The tables as they will be when the first step is written, or NULL if they are the installed. */
+static struct route_tables *fill_blank_rows(const struct transition *t,
+					    const struct route_tables *to)
+{
+	struct route_tables *filled = NULL;
+
+	for (uint32_t sw = 0; sw < to->num_switches; sw++) {
+		if (!t->blank[sw])
+			continue;
+		filled = filled ? filled : route_tables_copy(t->installed);
+		memcpy(route_row(filled, sw), route_row(to, sw), route_row_size(to));
+	}
+	return filled;
+}
+
+bool plan_transition(const struct transition *t, struct route_result *result)
+{
+	struct route_tables *filled = fill_blank_rows(t, result->tables);
+	size_t count = t->mesh->num_switches;
+	struct planner p = { .transition = t,
+			     .mesh = t->mesh,
+			     .wiring = *t->mesh->graph,
+			     .from = filled ? filled : t->installed,
+			     .to = result->tables,
+			     .owners = route_graph_lid_owners(t->mesh->graph,
+							      route_row_size(t->installed)),
+			     .waves = waves_create(count),
+			     .old = xmalloc(count),
+			     .changes = xcalloc(count, sizeof(*p.changes)),
+			     .drains = xcalloc(count, sizeof(*p.drains)),
+			     .wave = xcalloc(count, sizeof(*p.wave)),
+			     .changed = xcalloc(count, sizeof(*p.changed)) };
+	bool differs = add_avoided_cables(&p.wiring) || filled || !t->installed_check;
+
+	p.walk = walk_create(t->mesh, &p.wiring);
+	if (t->safety == PLAN_ONE_LANE) {
+		struct route_check *own = differs ? route_check_create(&p.wiring, p.from) : NULL;
+
+		rank_channels(&p, route_check_turns(own ? own : t->installed_check), result->tree);
+		route_check_free(own);
+	}
+	plan_blocks(&p);
+	waves_finish(p.waves, result);
+	turns_free(p.turns);
+	walk_free(p.walk);
+	route_tables_free(filled);
+	free(p.wiring.ports);
+	free(p.owners);
+	free(p.old);
+	free(p.changes);
+	free(p.drains);
+	free(p.wave);
+	free(p.changed);
+	return p.interrupts;
+}

@@ -1,0 +1,35 @@
+/* Finds an order in which to write new tables over installed ones. */
+#ifndef ROUTING_PLAN_H
+#define ROUTING_PLAN_H
+
+#include "routing/mesh.h"
+#include "routing/verify.h"
+
+enum plan_safety {
+	/* No credit loop after any write, unless the installed tables have one. */
+	PLAN_ONE_LANE,
+	/* A packet follows an installed route up to some switch, and a new one from there on. */
+	PLAN_OUTWARDS,
+	/* A packet follows only an installed route, or only a new one. */
+	PLAN_DROP_FIRST,
+};
+
+struct transition {
+	const struct mesh *mesh;
+	enum plan_safety safety;
+	const struct route_tables *installed;
+	const bool *blank; /* by switch: it will hold its new row before any step is written */
+
+	/* For PLAN_ONE_LANE. */
+	const struct route_check *new_check;
+	const struct route_check *installed_check; /* NULL if none is at hand */
+	const bool *earlier_tree;		   /* or NULL */
+};
+
+/*
+ * Sets the steps and waves that lead to result->tables. No write makes a forwarding loop, or breaks
+ * a route that works unless safety requires it. Returns whether it does so for one between hosts.
+ */
+bool plan_transition(const struct transition *transition, struct route_result *result);
+
+#endif

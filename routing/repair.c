@@ -1,0 +1,221 @@
+/* Finds a set of turns that suits existing tables, and mends their columns within it. */
+#include "routing/repair.h"
+
+#include <string.h>
+
+#include "routing/balance.h"
+#include "routing/demand.h"
+#include "routing/detour.h"
+#include "routing/spanning.h"
+#include "routing/undo.h"
+#include "util/alloc.h"
+
+/*
+ * Hosts times switches up to which the load of all routes is counted for any repair. Above that it
+ * would take longer than the repair itself, so detours only keep away from each other.
+ */
+#define COUNTING_LIMIT 4000000
+
+struct mender {
+	struct repair *repair;
+	const struct route_graph *graph;
+	int32_t *owners;
+	struct walk *walk;
+	uint8_t *ports, *before;
+};
+
+static void mender_init(struct mender *m, struct repair *repair)
+{
+	const struct mesh *mesh = repair->mesh;
+
+	*m = (struct mender){ .repair = repair,
+			      .graph = mesh->graph,
+			      .owners = route_graph_lid_owners(mesh->graph,
+							       route_row_size(repair->tables)),
+			      .walk = walk_create(mesh, mesh->graph),
+			      .ports = xmalloc(mesh->num_switches),
+			      .before = xmalloc(mesh->num_switches) };
+}
+
+static void mender_release(struct mender *m)
+{
+	free(m->owners);
+	walk_free(m->walk);
+	free(m->ports);
+	free(m->before);
+}
+
+/* The host that has @lid, or NULL. */
+static const struct route_end *host_of(const struct mender *m, unsigned lid)
+{
+	const struct route_end *end =
+		m->owners[lid] == ROUTE_NONE ? NULL : &m->graph->ends[m->owners[lid]];
+
+	return end && end->kind == ROUTE_HOST ? end : NULL;
+}
+
+static bool walk_host(struct mender *m, unsigned lid)
+{
+	if (!host_of(m, lid))
+		return false;
+	column_read(m->repair->tables, lid, m->ports);
+	walk_column(m->walk, host_of(m, lid), m->ports);
+	return true;
+}
+
+static bool is_new_host(const struct mender *m, unsigned lid)
+{
+	if (!host_of(m, lid) || !route_check_has_hole(m->repair->survey, lid))
+		return false;
+	for (uint32_t sw = 0; sw < m->graph->num_switches; sw++)
+		if (route_row(m->repair->tables, sw)[lid] != LFT_NO_PORT)
+			return false;
+	return true;
+}
+
+/* Gives hosts that have no routes at all balanced ones. Returns the load of all routes, or NULL. */
+static int64_t *add_new_hosts(struct mender *m)
+{
+	const struct mesh *mesh = m->repair->mesh;
+	bool *is_new = xcalloc(route_row_size(m->repair->tables), sizeof(*is_new));
+	struct column_set *set;
+	int64_t *load = NULL;
+
+	for (unsigned lid = 1; lid <= m->graph->top_lid; lid++)
+		is_new[lid] = is_new_host(m, lid);
+	set = column_set_create(mesh, is_new);
+	if (set->count || m->repair->switch_is_new ||
+	    (uint64_t)mesh->num_hosts * mesh->num_switches <= COUNTING_LIMIT) {
+		load = xcalloc(m->graph->num_ports, sizeof(*load));
+		for (unsigned lid = 1; lid <= m->graph->top_lid; lid++)
+			if (!is_new[lid] && walk_host(m, lid))
+				walk_add_load(m->walk, m->ports, 1, load);
+		balance_columns(mesh, set, load);
+		column_set_add_load(mesh, set, load);
+		column_set_write(set, m->repair->tables);
+	}
+	column_set_free(set);
+	free(is_new);
+	return load;
+}
+
+static void mend_column(struct mender *m, struct detour *detour, unsigned lid)
+{
+	column_read(m->repair->tables, lid, m->ports);
+	memcpy(m->before, m->ports, m->graph->num_switches);
+	if (m->owners[lid] == ROUTE_NONE)
+		detour_disarm(detour, m->ports);
+	else if (detour_mend(detour, &m->graph->ends[m->owners[lid]], m->ports))
+		m->repair->moved_host_routes = true;
+	for (uint32_t sw = 0; sw < m->graph->num_switches; sw++)
+		if (m->ports[sw] != m->before[sw])
+			route_row(m->repair->tables, sw)[lid] = m->ports[sw];
+}
+
+/* Entries for LIDs that are not in use may stay for their return, but not on an avoided cable. */
+static void clear_avoided_cables(struct mender *m)
+{
+	for (uint32_t sw = 0; sw < m->graph->num_switches; sw++)
+		for (unsigned port = 1; port <= m->graph->switches[sw].num_ports; port++) {
+			uint8_t *row = route_row(m->repair->tables, sw);
+
+			if (m->graph->ports[channel_of(m->graph, sw, port)].avoided_peer ==
+			    ROUTE_NONE)
+				continue;
+			for (unsigned lid = 0; lid < route_row_size(m->repair->tables); lid++)
+				if (row[lid] == port && m->owners[lid] == ROUTE_NONE)
+					row[lid] = LFT_NO_PORT;
+		}
+}
+
+/* Mends the columns with holes, or @all of them. Hosts have the first choice of turns. */
+static void mend_columns(struct repair *repair, struct turns *turns, bool all)
+{
+	struct detour *detour;
+	struct mender m;
+	int64_t *load;
+
+	mender_init(&m, repair);
+	clear_avoided_cables(&m);
+	load = add_new_hosts(&m);
+	detour = detour_create(repair->mesh, turns, repair->tree, load);
+	for (int hosts = 1; hosts >= 0; hosts--)
+		for (unsigned lid = 0; lid < route_row_size(repair->tables); lid++)
+			if ((host_of(&m, lid) != NULL) == hosts &&
+			    (all || route_check_has_hole(repair->survey, lid)))
+				mend_column(&m, detour, lid);
+	detour_free(detour);
+	free(load);
+	mender_release(&m);
+}
+
+bool repair_in_place(struct repair *repair)
+{
+	struct memory *memory = repair->memory;
+	struct turns *turns = turns_create(repair->mesh, &memory->wiring);
+	size_t mark = turns->journal_size;
+
+	repair->tree = NULL;
+	if (turns_admit_all(turns, route_check_turns(repair->survey))) {
+		if (memory->cable_missing || memory->num_displaced) {
+			undo_reserve_turns(memory, repair->tables, turns);
+			repair->tree = spanning_tree_grow(repair->mesh, turns, memory->tree, true);
+		}
+		if (!repair->tree) {
+			turns_roll_back(turns, mark);
+			repair->tree = spanning_tree_grow(repair->mesh, turns, memory->tree, false);
+		}
+	}
+	if (repair->tree)
+		mend_columns(repair, turns, false);
+	turns_free(turns);
+	return repair->tree;
+}
+
+/* Returns whether most routes between hosts arrive. */
+static bool measure_demand(struct repair *repair, struct demand *demand)
+{
+	int64_t balance = 0;
+	struct mender m;
+
+	mender_init(&m, repair);
+	for (unsigned lid = 1; lid <= m.graph->top_lid; lid++) {
+		if (!walk_host(&m, lid))
+			continue;
+		demand_add(demand, m.walk, m.ports);
+		for (uint32_t sw = 0; sw < m.graph->num_switches; sw++)
+			balance +=
+				(m.walk->works[sw] ? 1 : -1) * (int64_t)repair->mesh->sources[sw];
+	}
+	mender_release(&m);
+	return balance >= 0;
+}
+
+bool repair_by_demand(struct repair *repair)
+{
+	const struct port_set *taken = route_check_turns(repair->survey);
+	struct turns *turns = turns_create(repair->mesh, repair->mesh->graph);
+	struct demand *demand = demand_create(repair->mesh, repair->mesh->graph);
+	bool safe = turns_admit_all(turns, taken), worth_keeping;
+	double refused;
+
+	turns_free(turns);
+	worth_keeping = measure_demand(repair, demand) || safe;
+	if (worth_keeping) {
+		turns = demand_admit_with_tree(demand, repair->memory->tree, &repair->tree,
+					       &refused);
+		repair->moved_host_routes = refused > 0;
+		if (safe)
+			turns_admit_most(turns, taken);
+		mend_columns(repair, turns, true);
+		turns_free(turns);
+	}
+	demand_free(demand);
+	return worth_keeping;
+}
+
+void repair_shortest(struct repair *repair)
+{
+	repair->tree = NULL;
+	mend_columns(repair, NULL, true);
+}

@@ -1,0 +1,36 @@
+/* Makes existing tables sound again, changing as little as it can. */
+#ifndef ROUTING_REPAIR_H
+#define ROUTING_REPAIR_H
+
+#include "routing/history.h"
+#include "routing/mesh.h"
+#include "routing/verify.h"
+
+struct repair {
+	const struct mesh *mesh;
+	struct memory *memory;
+	struct route_tables *tables;
+	const struct route_check *survey; /* of tables, as they are before the repair */
+	bool switch_is_new;		  /* some row is empty */
+
+	/* Results. */
+	bool *tree;
+	bool moved_host_routes; /* that worked */
+};
+
+/*
+ * Keeps every turn that the tables take. Returns false, with the tables untouched, if those form
+ * a credit loop or leave no room for a spanning tree.
+ */
+bool repair_in_place(struct repair *repair);
+
+/*
+ * Gives up the turns that the fewest hosts need. Returns false, with the tables untouched, if they
+ * have a credit loop and most host routes do not even arrive: such tables are not worth keeping.
+ */
+bool repair_by_demand(struct repair *repair);
+
+/* Lays the missing routes along shortest paths, with no regard for credit loops, and no tree. */
+void repair_shortest(struct repair *repair);
+
+#endif

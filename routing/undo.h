@@ -1,0 +1,25 @@
+/* Keeps track of the entries that repairs have changed, and puts them back when they work again. */
+#ifndef ROUTING_UNDO_H
+#define ROUTING_UNDO_H
+
+#include "routing/history.h"
+#include "routing/turns.h"
+
+/*
+ * Gives @tables, a copy of the installed ones, those original entries whose routes arrive again.
+ * Routes through a switch that is true in @blank are taken to arrive. Returns whether any changed.
+ */
+bool undo_restore(struct memory *memory, const struct route_graph *graph, const bool *blank,
+		  struct route_tables *tables);
+
+/*
+ * Admits the turns of the original routes, so that no detour rules out their return. @turns has
+ * the wiring of @memory. @tables ends as it began.
+ */
+void undo_reserve_turns(struct memory *memory, struct route_tables *tables, struct turns *turns);
+
+/* Notes what the steps of @result displace, and forgets the entries that are back for good. */
+void undo_record(struct memory *memory, const struct route_graph *graph,
+		 const struct route_tables *installed, const struct route_result *result);
+
+#endif

@@ -1,0 +1,26 @@
+/* Gathers changes of single entries into writes of blocks, and those into waves. */
+#ifndef ROUTING_WAVES_H
+#define ROUTING_WAVES_H
+
+#include "routing/routing.h"
+
+/* In the order of writing, after the drops. */
+enum urgency {
+	URGENT_FOR_HOSTS = 1,
+	URGENT_OTHERWISE,
+	PACED,
+};
+
+struct waves;
+
+struct waves *waves_create(uint32_t num_switches);
+
+/* Entries must come block by block. @wave counts within an urgency. */
+void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency urgency,
+		    uint32_t wave, bool drain_before);
+void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_after);
+
+/* Hands the steps and waves to @result, in place of any that it has, and frees @waves. */
+void waves_finish(struct waves *waves, struct route_result *result);
+
+#endif
