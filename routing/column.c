@@ -5,13 +5,31 @@
 
 #include "util/alloc.h"
 
-void column_read(const struct route_tables *tables, unsigned lid, uint8_t *restrict ports)
+struct column_reader column_reader_open(const struct route_tables *tables)
 {
-	const uint8_t *entry = tables->ports + lid;
-	size_t stride = route_row_size(tables), count = tables->num_switches;
+	return (struct column_reader){ tables, xcalloc(tables->num_switches, LFT_BLOCK_SIZE),
+				       ROUTE_NONE };
+}
 
+void column_read(struct column_reader *reader, unsigned lid, uint8_t *restrict ports)
+{
+	const uint8_t *entry = reader->tile + lid % LFT_BLOCK_SIZE;
+	size_t count = reader->tables->num_switches, block = lid / LFT_BLOCK_SIZE;
+
+	if (reader->block != (int32_t)block)
+		for (size_t sw = 0; sw < count; sw++)
+			memcpy(reader->tile + sw * LFT_BLOCK_SIZE,
+			       route_row(reader->tables, sw) + block * LFT_BLOCK_SIZE,
+			       LFT_BLOCK_SIZE);
+	reader->block = block;
+#pragma GCC unroll 8
 	for (size_t sw = 0; sw < count; sw++)
-		ports[sw] = entry[sw * stride];
+		ports[sw] = entry[sw * LFT_BLOCK_SIZE];
+}
+
+void column_reader_close(struct column_reader *reader)
+{
+	free(reader->tile);
 }
 
 void column_write(struct route_tables *tables, unsigned lid, const uint8_t *ports)

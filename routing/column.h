@@ -4,7 +4,20 @@
 
 #include "routing/mesh.h"
 
-void column_read(const struct route_tables *tables, unsigned lid, uint8_t *ports);
+/*
+ * Reads columns through a copy of one block of every row, because rows that lie far apart evict
+ * each other from the cache. It does not see what is written to the block in hand.
+ */
+struct column_reader {
+	const struct route_tables *tables;
+	uint8_t *tile;
+	int32_t block;
+};
+
+struct column_reader column_reader_open(const struct route_tables *tables);
+void column_read(struct column_reader *reader, unsigned lid, uint8_t *ports);
+void column_reader_close(struct column_reader *reader);
+
 void column_write(struct route_tables *tables, unsigned lid, const uint8_t *ports);
 
 /* Columns side by side in memory, for LIDs that are worked on again and again. */

@@ -5,7 +5,7 @@
 #include "util/alloc.h"
 
 /* Past this, only turns that fit the ranking are admitted. */
-#define EFFORT_LIMIT 100000000
+#define EFFORT_LIMIT 500000000
 
 struct demand {
 	const struct mesh *mesh;

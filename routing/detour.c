@@ -147,7 +147,7 @@ static void survey(struct detour *d)
 	memset(d->settled, false, d->mesh->num_switches);
 	memset(d->depth, 0, d->mesh->num_switches * sizeof(*d->depth));
 	d->settled[home] = true;
-	d->distance[home] = 0;
+	memset(d->distance, 0, d->mesh->num_switches * sizeof(*d->distance));
 	for (uint32_t i = walk->count; i--;) {
 		uint32_t sw = walk->order[i], channel = channel_of(walk->graph, sw, d->ports[sw]);
 		int32_t next = walk->next[sw];
@@ -159,13 +159,51 @@ static void survey(struct detour *d)
 		} else if ((uint32_t)next == home ||
 			   admit_if_it_fits(d->turns, channel, d->ports[next])) {
 			d->settled[sw] = true;
-			d->distance[sw] = d->distance[next] + cost_of(d, channel);
 		}
 	}
 	d->num_unsettled = 0;
 	for (uint32_t sw = 0; sw < d->mesh->num_switches; sw++)
 		if (!d->settled[sw])
 			d->unsettled[d->num_unsettled++] = sw;
+}
+
+/* The same where all turns are admitted, so that only routes into a dead end are at fault. */
+static void survey_dead_ends(struct detour *d)
+{
+	const struct route_graph *graph = d->mesh->graph;
+	uint32_t home = d->end->sw, total = graph->num_switches, count = 0;
+	uint32_t *restrict broken = d->unsettled;
+	const uint8_t *restrict ports = d->ports;
+
+	memset(d->settled, true, total);
+	memset(d->distance, 0, total * sizeof(*d->distance));
+	for (uint32_t sw = 0; sw < total; sw++)
+		if (route_next_switch(graph, sw, ports[sw]) == ROUTE_NONE && sw != home) {
+			broken[count++] = sw;
+			d->depth[sw] = 0;
+		}
+	for (uint32_t i = 0; i < count; i++) {
+		d->settled[broken[i]] = false;
+		for_each_link(link, d->mesh, broken[i])
+			if (ports[link->peer] == link->peer_port) {
+				broken[count++] = link->peer;
+				d->depth[link->peer] = d->depth[broken[i]] + 1;
+			}
+	}
+	d->num_unsettled = count;
+}
+
+/* Of a settled switch. It is worked out when first needed, and 0 until then. */
+static double distance_of(struct detour *d, uint32_t start)
+{
+	const struct route_graph *graph = d->mesh->graph;
+	uint32_t sw = start;
+	double sum = 0;
+
+	for (; !d->distance[sw] && sw != d->end->sw;
+	     sw = route_next_switch(graph, sw, d->ports[sw]))
+		sum += cost_of(d, channel_of(graph, sw, d->ports[sw]));
+	return d->distance[start] = sum + d->distance[sw];
 }
 
 static bool worth_trying(const struct detour *d, uint32_t sw, uint32_t channel, uint32_t next)
@@ -181,7 +219,7 @@ static bool worth_trying(const struct detour *d, uint32_t sw, uint32_t channel, 
 static inline void offer(struct detour *d, uint32_t sw, unsigned port, uint32_t channel,
 			 uint32_t next)
 {
-	double key = d->distance[next] + cost_of(d, channel);
+	double key = distance_of(d, next) + cost_of(d, channel);
 
 	if (port == d->ports[sw])
 		key = d->style == FEWEST_CHANGES ? 0 : key;
@@ -327,9 +365,12 @@ static void spare_idle_switches(struct detour *d)
 	uint32_t total = d->mesh->num_switches;
 	bool any = false;
 
-	for (uint32_t sw = 0; sw < total && !any; sw++)
+	for (uint32_t i = 0; i < d->num_unsettled && !any; i++) {
+		uint32_t sw = d->unsettled[i];
+
 		any = d->ports[sw] != d->before[sw] && !d->mesh->sources[sw] &&
 		      route_next_switch(d->mesh->graph, sw, d->before[sw]) != ROUTE_NONE;
+	}
 	if (!any)
 		return;
 	memcpy(d->spare, d->ports, total);
@@ -386,10 +427,8 @@ static bool mend_host(struct detour *d)
 
 	memcpy(d->before, d->ports, d->mesh->num_switches);
 	memcpy(d->was_sound, d->settled, d->mesh->num_switches);
-	if (counted) {
+	if (counted)
 		count_column(d, d->before, -1);
-		survey(d);
-	}
 	forced = complete(d, RERANK_FOR_HOSTS);
 	if (d->turns)
 		spare_idle_switches(d);
@@ -403,13 +442,16 @@ static bool mend_host(struct detour *d)
 	return forced && moved_host_route(d);
 }
 
-bool detour_mend(struct detour *d, const struct route_end *end, uint8_t *ports)
+bool detour_mend(struct detour *d, const struct route_end *end, uint8_t *ports, bool turns_admitted)
 {
 	d->end = end;
 	d->ports = ports;
 	d->hop_cost = HOP_COST;
 	d->style = end->kind == ROUTE_HOST || !d->turns ? SHORTEST : FEWEST_CHANGES;
-	survey(d);
+	if (turns_admitted && ports[end->sw] == end->port)
+		survey_dead_ends(d);
+	else
+		survey(d);
 	if (!d->num_unsettled)
 		return false;
 	if (end->kind == ROUTE_HOST)

@@ -21,8 +21,10 @@ void detour_free(struct detour *detour);
  * stay, unless they leave another switch no way. Host traffic gets the shortest routes left;
  * elsewhere as few entries change as possible. Returns whether a
  * working host route had to move.
+ * It is quicker if the caller vouches that the column takes only admitted turns.
  */
-bool detour_mend(struct detour *detour, const struct route_end *end, uint8_t *ports);
+bool detour_mend(struct detour *detour, const struct route_end *end, uint8_t *ports,
+		 bool turns_admitted);
 
 /*
  * Routes a sound column, which is part of the load, anew by the least loaded ways. One more hop

@@ -74,8 +74,9 @@ static void route_management(const struct mesh *mesh, struct detour *detour,
 		if (owners[lid] == ROUTE_NONE || mesh->graph->ends[owners[lid]].kind == ROUTE_HOST)
 			continue;
 		end = &mesh->graph->ends[owners[lid]];
-		column_read(tables, routed[end->sw], ports);
-		detour_mend(detour, end, ports);
+		for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
+			ports[sw] = route_row(tables, sw)[routed[end->sw]];
+		detour_mend(detour, end, ports, false);
 		column_write(tables, lid, ports);
 		routed[end->sw] = lid;
 	}
@@ -93,7 +94,7 @@ static void finish(const struct mesh *mesh, struct column_set *set, struct turns
 
 	column_set_add_load(mesh, set, load);
 	for (uint32_t i = 0; i < set->count; i++)
-		detour_mend(detour, set->columns[i].end, set->columns[i].ports);
+		detour_mend(detour, set->columns[i].end, set->columns[i].ports, false);
 	if (disturbed)
 		improve(mesh, detour, set, load);
 	column_set_write(set, tables);

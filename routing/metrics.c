@@ -19,6 +19,7 @@ static void measure_load(const struct route_graph *graph, const struct route_tab
 	int64_t *load = xcalloc(graph->num_ports, sizeof(*load)), taken = 0, fewest = 0;
 	uint8_t *ports = xmalloc(graph->num_switches);
 	struct walk *walk = walk_create(mesh, graph);
+	struct column_reader reader = column_reader_open(tables);
 
 	for (uint32_t i = 0; i < mesh->num_hosts; i++) {
 		const struct route_end *host = &graph->ends[mesh->hosts[i]];
@@ -27,7 +28,7 @@ static void measure_load(const struct route_graph *graph, const struct route_tab
 			queue[0] = host->sw;
 			mesh_spread(mesh, queue, 1, hops);
 		}
-		column_read(tables, host->lid, ports);
+		column_read(&reader, host->lid, ports);
 		walk_column(walk, host, ports);
 		walk_add_load(walk, ports, 1, load);
 		for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
@@ -42,6 +43,7 @@ static void measure_load(const struct route_graph *graph, const struct route_tab
 		metrics->busiest_link = MAX(metrics->busiest_link, (uint64_t)load[channel]);
 	}
 	metrics->stretch = fewest ? (double)taken / fewest : 1;
+	column_reader_close(&reader);
 	walk_free(walk);
 	free(ports);
 	free(load);

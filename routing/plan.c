@@ -32,13 +32,15 @@ struct planner {
 	bool unsafe;	     /* the old tables have a credit loop */
 	bool interrupts;
 	int32_t *owners;
+	struct column_reader reader; /* of from */
+	uint8_t *column;
 	struct walk *walk;
 	struct waves *waves;
 
 	/* The LID in hand. */
 	unsigned lid;
 	const struct route_end *end;
-	uint8_t *old;	/* by switch, after drops */
+	bool *dropped;	/* by switch */
 	bool *changes;	/* by switch */
 	bool *drains;	/* by switch: packets of old routes must be gone before it is written */
 	uint32_t *wave; /* by switch */
@@ -50,14 +52,35 @@ static unsigned new_port(const struct planner *p, uint32_t sw)
 	return route_row(p->to, sw)[p->lid];
 }
 
+static unsigned old_port(const struct planner *p, uint32_t sw)
+{
+	return p->dropped[sw] ? LFT_NO_PORT : route_row(p->from, sw)[p->lid];
+}
+
 static int32_t old_next(const struct planner *p, uint32_t sw)
 {
-	return route_next_switch(&p->wiring, sw, p->old[sw]);
+	return route_next_switch(&p->wiring, sw, old_port(p, sw));
 }
 
 static int32_t new_next(const struct planner *p, uint32_t sw)
 {
 	return route_next_switch(&p->wiring, sw, new_port(p, sw));
+}
+
+/* Whether the old route arrives. A second walker at half the pace finds forwarding loops. */
+static bool works(const struct planner *p, uint32_t start)
+{
+	int32_t sw = start, slow = sw;
+
+	for (uint32_t hops = 0; p->end && sw != ROUTE_NONE; hops++) {
+		if ((uint32_t)sw == p->end->sw)
+			return old_port(p, sw) == p->end->port;
+		sw = old_next(p, sw);
+		slow = hops % 2 ? old_next(p, slow) : slow;
+		if (sw == slow)
+			break;
+	}
+	return false;
 }
 
 /* Whether leaving @sw by @port, a cable to a switch, and that one by @then is ruled out. */
@@ -70,6 +93,17 @@ static bool goes_down(const struct planner *p, uint32_t sw, unsigned port, unsig
 	       !turns_fit(p->turns, channel, then);
 }
 
+static const struct route_end *owner_of(const struct planner *p, unsigned lid)
+{
+	return p->owners[lid] == ROUTE_NONE ? NULL : &p->wiring.ends[p->owners[lid]];
+}
+
+static void walk_old_column(struct planner *p, unsigned lid)
+{
+	column_read(&p->reader, lid, p->column);
+	walk_column(p->walk, owner_of(p, lid), p->column);
+}
+
 static void mark_changed(struct planner *p, uint32_t sw)
 {
 	if (!p->changes[sw])
@@ -80,10 +114,10 @@ static void mark_changed(struct planner *p, uint32_t sw)
 static void drop(struct planner *p, uint32_t sw, bool drain_after)
 {
 	mark_changed(p, sw);
-	if (p->old[sw] == LFT_NO_PORT)
+	if (old_port(p, sw) == LFT_NO_PORT)
 		return;
-	p->interrupts |= p->walk->flow[sw] > 0;
-	p->old[sw] = LFT_NO_PORT;
+	p->interrupts |= drain_after && p->walk->flow[sw];
+	p->dropped[sw] = true;
 	waves_add_drop(p->waves, sw, p->lid, drain_after);
 }
 
@@ -92,7 +126,7 @@ static void drop_conflicts(struct planner *p)
 	for (uint32_t sw = 0; sw < p->mesh->num_switches; sw++) {
 		int32_t next = old_next(p, sw);
 
-		if (next != ROUTE_NONE && goes_down(p, sw, p->old[sw], p->old[next]))
+		if (next != ROUTE_NONE && goes_down(p, sw, old_port(p, sw), old_port(p, next)))
 			drop(p, p->transition->blank[sw] ? (uint32_t)next : sw, true);
 	}
 }
@@ -103,7 +137,7 @@ static int32_t held_up_by(const struct planner *p, uint32_t sw)
 	int32_t next = old_next(p, sw);
 
 	if (!p->turns || next == ROUTE_NONE || !p->changes[next] ||
-	    !goes_down(p, sw, p->old[sw], new_port(p, next)))
+	    !goes_down(p, sw, old_port(p, sw), new_port(p, next)))
 		return ROUTE_NONE;
 	return next;
 }
@@ -124,12 +158,12 @@ static bool apply_rules(struct planner *p, uint32_t sw, bool outwards)
 
 	if (waiter != ROUTE_NONE) {
 		raised |= wait_for(p, waiter, sw);
-		p->drains[waiter] |= p->walk->works[sw];
+		p->drains[waiter] |= works(p, sw);
 	}
-	if (p->turns && next != ROUTE_NONE && goes_down(p, sw, new_port(p, sw), p->old[next]))
+	if (p->turns && next != ROUTE_NONE && goes_down(p, sw, new_port(p, sw), old_port(p, next)))
 		raised |= wait_for(p, sw, next);
 	for (; next != ROUTE_NONE; next = new_next(p, next)) {
-		if (!outwards && (!p->walk->works[sw] || p->walk->works[next]))
+		if (!outwards && (!works(p, sw) || works(p, next)))
 			break;
 		raised |= wait_for(p, sw, next);
 	}
@@ -155,7 +189,7 @@ static uint32_t count_working(const struct planner *p)
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < p->num_changed; i++)
-		count += p->walk->works[p->changed[i]];
+		count += works(p, p->changed[i]);
 	return count;
 }
 
@@ -163,19 +197,18 @@ static void make_drops(struct planner *p)
 {
 	bool drop_all = p->transition->safety == PLAN_DROP_FIRST;
 
+	if (p->conflicts || drop_all)
+		walk_old_column(p, p->lid);
 	if (p->conflicts)
 		drop_conflicts(p);
 	for (uint32_t i = 0; drop_all && i < p->num_changed; i++)
 		drop(p, p->changed[i], true);
-	if (p->conflicts || drop_all)
-		walk_column(p->walk, p->end, p->old);
 
 	/* With the third rule in play, a broken entry that holds up another could close a circle.
 	 */
 	if (count_working(p))
 		for (uint32_t i = 0; i < p->num_changed; i++)
-			if (!p->walk->works[p->changed[i]] &&
-			    held_up_by(p, p->changed[i]) != ROUTE_NONE)
+			if (!works(p, p->changed[i]) && held_up_by(p, p->changed[i]) != ROUTE_NONE)
 				drop(p, p->changed[i], false);
 }
 
@@ -183,9 +216,7 @@ static void plan_column(struct planner *p)
 {
 	enum urgency urgency;
 
-	p->end = p->owners[p->lid] == ROUTE_NONE ? NULL : &p->wiring.ends[p->owners[p->lid]];
-	column_read(p->from, p->lid, p->old);
-	walk_column(p->walk, p->end, p->old);
+	p->end = owner_of(p, p->lid);
 	make_drops(p);
 	urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
 	if (count_working(p) == p->num_changed && !p->unsafe)
@@ -197,11 +228,11 @@ static void plan_column(struct planner *p)
 	for (uint32_t i = 0; i < p->num_changed; i++) {
 		uint32_t sw = p->changed[i];
 
-		if (p->old[sw] != new_port(p, sw))
+		if (old_port(p, sw) != new_port(p, sw))
 			waves_add_take(p->waves, sw, p->lid, urgency, p->wave[sw],
 				       p->drains[sw] ||
 					       (!p->turns && urgency == PACED && p->wave[sw]));
-		p->changes[sw] = p->drains[sw] = false;
+		p->changes[sw] = p->drains[sw] = p->dropped[sw] = false;
 	}
 	p->num_changed = 0;
 }
@@ -281,9 +312,8 @@ static void admit_old_host_routes(struct planner *p)
 
 	for (unsigned lid = 1; lid <= p->wiring.top_lid; lid++)
 		if (p->owners[lid] != ROUTE_NONE) {
-			column_read(p->from, lid, p->old);
-			walk_column(p->walk, &p->wiring.ends[p->owners[lid]], p->old);
-			demand_add(demand, p->walk, p->old);
+			walk_old_column(p, lid);
+			demand_add(demand, p->walk, p->column);
 		}
 	demand_admit(demand, p->turns);
 	demand_free(demand);
@@ -352,15 +382,19 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 			     .owners = route_graph_lid_owners(t->mesh->graph,
 							      route_row_size(t->installed)),
 			     .waves = waves_create(count),
-			     .old = xmalloc(count),
+			     .column = xmalloc(count),
+			     .dropped = xcalloc(count, sizeof(*p.dropped)),
 			     .changes = xcalloc(count, sizeof(*p.changes)),
 			     .drains = xcalloc(count, sizeof(*p.drains)),
 			     .wave = xcalloc(count, sizeof(*p.wave)),
 			     .changed = xcalloc(count, sizeof(*p.changed)) };
 	bool differs = add_avoided_cables(&p.wiring) || filled || !t->installed_check;
 
+	p.reader = column_reader_open(p.from);
 	p.walk = walk_create(t->mesh, &p.wiring);
-	if (t->safety == PLAN_ONE_LANE) {
+	if (t->ranking && !differs) {
+		p.turns = t->ranking;
+	} else if (t->safety == PLAN_ONE_LANE) {
 		struct route_check *own = differs ? route_check_create(&p.wiring, p.from) : NULL;
 
 		rank_channels(&p, route_check_turns(own ? own : t->installed_check), result->tree);
@@ -368,12 +402,15 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 	}
 	plan_blocks(&p);
 	waves_finish(p.waves, result);
-	turns_free(p.turns);
+	if (p.turns != t->ranking)
+		turns_free(p.turns);
 	walk_free(p.walk);
 	route_tables_free(filled);
 	free(p.wiring.ports);
 	free(p.owners);
-	free(p.old);
+	column_reader_close(&p.reader);
+	free(p.column);
+	free(p.dropped);
 	free(p.changes);
 	free(p.drains);
 	free(p.wave);

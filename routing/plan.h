@@ -2,8 +2,7 @@
 #ifndef ROUTING_PLAN_H
 #define ROUTING_PLAN_H
 
-#include "routing/mesh.h"
-#include "routing/verify.h"
+#include "routing/turns.h"
 
 enum plan_safety {
 	/* No credit loop after any write, unless the installed tables have one. */
@@ -23,7 +22,8 @@ struct transition {
 	/* For PLAN_ONE_LANE. */
 	const struct route_check *new_check;
 	const struct route_check *installed_check; /* NULL if none is at hand */
-	const bool *earlier_tree;		   /* or NULL */
+	struct turns *ranking;	  /* with the turns of both and of the tree, or NULL */
+	const bool *earlier_tree; /* or NULL */
 };
 
 /*

@@ -20,6 +20,9 @@ struct mender {
 	struct repair *repair;
 	const struct route_graph *graph;
 	int32_t *owners;
+	struct column_reader reader;
+	bool *is_new; /* by LID: a host that had no routes */
+	bool all;     /* the tables may take turns that are not admitted */
 	struct walk *walk;
 	uint8_t *ports, *before;
 };
@@ -32,6 +35,8 @@ static void mender_init(struct mender *m, struct repair *repair)
 			      .graph = mesh->graph,
 			      .owners = route_graph_lid_owners(mesh->graph,
 							       route_row_size(repair->tables)),
+			      .reader = column_reader_open(repair->tables),
+			      .is_new = xcalloc(route_row_size(repair->tables), sizeof(*m->is_new)),
 			      .walk = walk_create(mesh, mesh->graph),
 			      .ports = xmalloc(mesh->num_switches),
 			      .before = xmalloc(mesh->num_switches) };
@@ -40,6 +45,8 @@ static void mender_init(struct mender *m, struct repair *repair)
 static void mender_release(struct mender *m)
 {
 	free(m->owners);
+	free(m->is_new);
+	column_reader_close(&m->reader);
 	walk_free(m->walk);
 	free(m->ports);
 	free(m->before);
@@ -58,7 +65,7 @@ static bool walk_host(struct mender *m, unsigned lid)
 {
 	if (!host_of(m, lid))
 		return false;
-	column_read(m->repair->tables, lid, m->ports);
+	column_read(&m->reader, lid, m->ports);
 	walk_column(m->walk, host_of(m, lid), m->ports);
 	return true;
 }
@@ -77,7 +84,7 @@ static bool is_new_host(const struct mender *m, unsigned lid)
 static int64_t *add_new_hosts(struct mender *m)
 {
 	const struct mesh *mesh = m->repair->mesh;
-	bool *is_new = xcalloc(route_row_size(m->repair->tables), sizeof(*is_new));
+	bool *is_new = m->is_new;
 	struct column_set *set;
 	int64_t *load = NULL;
 
@@ -93,23 +100,26 @@ static int64_t *add_new_hosts(struct mender *m)
 		balance_columns(mesh, set, load);
 		column_set_add_load(mesh, set, load);
 		column_set_write(set, m->repair->tables);
+		m->reader.block = ROUTE_NONE;
 	}
 	column_set_free(set);
-	free(is_new);
 	return load;
 }
 
 static void mend_column(struct mender *m, struct detour *detour, unsigned lid)
 {
-	column_read(m->repair->tables, lid, m->ports);
+	const uint8_t *ports = m->ports, *before = m->before;
+
+	column_read(&m->reader, lid, m->ports);
 	memcpy(m->before, m->ports, m->graph->num_switches);
 	if (m->owners[lid] == ROUTE_NONE)
 		detour_disarm(detour, m->ports);
-	else if (detour_mend(detour, &m->graph->ends[m->owners[lid]], m->ports))
+	else if (detour_mend(detour, &m->graph->ends[m->owners[lid]], m->ports,
+			     !m->all && !m->is_new[lid]))
 		m->repair->moved_host_routes = true;
-	for (uint32_t sw = 0; sw < m->graph->num_switches; sw++)
-		if (m->ports[sw] != m->before[sw])
-			route_row(m->repair->tables, sw)[lid] = m->ports[sw];
+	for (size_t sw = 0, count = m->graph->num_switches; sw < count; sw++)
+		if (ports[sw] != before[sw])
+			route_row(m->repair->tables, sw)[lid] = ports[sw];
 }
 
 /* Entries for LIDs that are not in use may stay for their return, but not on an avoided cable. */
@@ -136,6 +146,7 @@ static void mend_columns(struct repair *repair, struct turns *turns, bool all)
 	int64_t *load;
 
 	mender_init(&m, repair);
+	m.all = all;
 	clear_avoided_cables(&m);
 	load = add_new_hosts(&m);
 	detour = detour_create(repair->mesh, turns, repair->tree, load);
@@ -166,10 +177,13 @@ bool repair_in_place(struct repair *repair)
 			repair->tree = spanning_tree_grow(repair->mesh, turns, memory->tree, false);
 		}
 	}
-	if (repair->tree)
-		mend_columns(repair, turns, false);
-	turns_free(turns);
-	return repair->tree;
+	if (!repair->tree) {
+		turns_free(turns);
+		return false;
+	}
+	mend_columns(repair, turns, false);
+	repair->turns = turns;
+	return true;
 }
 
 /* Returns whether most routes between hosts arrive. */

@@ -3,8 +3,7 @@
 #define ROUTING_REPAIR_H
 
 #include "routing/history.h"
-#include "routing/mesh.h"
-#include "routing/verify.h"
+#include "routing/turns.h"
 
 struct repair {
 	const struct mesh *mesh;
@@ -15,6 +14,8 @@ struct repair {
 
 	/* Results. */
 	bool *tree;
+	struct turns
+		*turns; /* after a repair in place: those of the old tables, the new and the tree */
 	bool moved_host_routes; /* that worked */
 };
 

@@ -31,6 +31,7 @@ struct run {
 	enum route_engine engine;
 	struct route_result *result;
 	struct route_check *installed_check;
+	struct turns *turns; /* of a repair in place */
 	enum plan_safety safety;
 	bool from_scratch; /* so the installed entries are nothing to return to */
 };
@@ -125,6 +126,7 @@ static void repair_installed(struct run *run)
 		route_from_scratch(run);
 	if (repair.tree)
 		result->tree = repair.tree;
+	run->turns = repair.turns;
 	if (repair.moved_host_routes)
 		warn(result,
 		     "some working routes between hosts had to move, to rule out credit loops");
@@ -217,7 +219,12 @@ static int judge(struct run *run, struct route_check *check, struct error *err)
 
 static int verify_and_plan(struct run *run, struct error *err)
 {
-	struct route_check *check = route_check_create(run->graph, run->result->tables);
+	/* A repair in place leaves no cycle even among the old turns and the new together. */
+	struct route_check *check =
+		run->turns && run->installed_check ?
+			route_check_changes(run->installed_check, run->installed,
+					    run->result->tables) :
+			route_check_create(run->graph, run->result->tables);
 	int status = judge(run, check, err);
 	struct transition transition = { .mesh = run->mesh,
 					 .safety = run->safety,
@@ -225,6 +232,7 @@ static int verify_and_plan(struct run *run, struct error *err)
 					 .blank = run->blank,
 					 .new_check = check,
 					 .installed_check = run->installed_check,
+					 .ranking = run->turns,
 					 .earlier_tree = run->memory.tree };
 
 	if (!status && run->installed && plan_transition(&transition, run->result))
@@ -252,6 +260,8 @@ static int attempt(struct run *run, enum route_engine engine, struct error *err)
 		status = verify_and_plan(run, err);
 	route_check_free(run->installed_check);
 	run->installed_check = NULL;
+	turns_free(run->turns);
+	run->turns = NULL;
 	return status;
 }
 

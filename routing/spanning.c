@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-#define QUICK_EFFORT	100000
+#define QUICK_EFFORT	1000000
 #define THOROUGH_EFFORT 20000000
 #define RANDOM_ATTEMPTS 1000
 

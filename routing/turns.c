@@ -5,7 +5,7 @@
 
 #include "util/alloc.h"
 
-#define EFFORT_LIMIT 20000000
+#define EFFORT_LIMIT 100000000
 
 struct turn_record {
 	uint32_t channel;
@@ -140,6 +140,7 @@ static bool mark_followers(struct turns *turns, uint32_t from, uint32_t goal, ui
 		for_each_in_port_set(port, &turns->admitted[turns->stack[i]]) {
 			uint32_t next = base + port;
 
+			turns->effort++;
 			if (turns->marks[next] || turns->rank[next] > limit)
 				continue;
 			if (next == goal)
@@ -157,7 +158,6 @@ static bool rerank(struct turns *turns, uint32_t channel, uint32_t next)
 	uint32_t low = turns->rank[next], high = turns->rank[channel], count = 0, at = low;
 	bool possible = mark_followers(turns, next, channel, &count);
 
-	turns->effort += count;
 	if (possible) {
 		count = 0;
 		for (uint32_t i = low; i <= high; i++) {

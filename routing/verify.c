@@ -5,6 +5,7 @@
  */
 #include "routing/verify.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,12 +16,19 @@
 
 #define ENTRY_VALUES 256
 
+struct span {
+	size_t first, end;
+};
+
 struct route_check {
 	const struct route_graph *graph;
 	const struct route_tables *tables;
 	int32_t *owners;
-	atomic_bool *holes; /* by LID */
+	atomic_bool *holes;	 /* by LID */
+	struct port_set *trunks; /* by switch: its ports that lead to another */
 	struct port_set *turns;
+	struct span *spans; /* the LIDs to scan */
+	size_t num_spans;
 };
 
 static bool delivers(const struct route_check *check, uint32_t sw, unsigned lid, unsigned port)
@@ -34,19 +42,13 @@ static bool delivers(const struct route_check *check, uint32_t sw, unsigned lid,
 }
 
 /* Marks seen[a][b] for each LID that @sw sends by port a and the next switch by port b. */
-static void scan_row(struct route_check *check, uint32_t sw, uint8_t (*seen)[ENTRY_VALUES])
+static void scan_span(struct route_check *check, uint32_t sw, const uint8_t *const *next_row,
+		      struct span span, uint8_t (*restrict seen)[ENTRY_VALUES])
 {
-	const uint8_t *row = route_row(check->tables, sw), *next_row[ENTRY_VALUES] = { 0 };
-	size_t size = route_row_size(check->tables);
+	const uint8_t *row = route_row(check->tables, sw);
 
-	for (unsigned port = 1; port <= check->graph->switches[sw].num_ports; port++) {
-		int32_t next = route_next_switch(check->graph, sw, port);
-
-		if (next != ROUTE_NONE)
-			next_row[port] = route_row(check->tables, next);
-	}
 #pragma GCC unroll 8
-	for (size_t lid = 0; lid < size; lid++) {
+	for (size_t lid = span.first; lid < span.end; lid++) {
 		size_t port = row[lid];
 
 		if (__builtin_expect(next_row[port] != NULL, 1))
@@ -56,6 +58,22 @@ static void scan_row(struct route_check *check, uint32_t sw, uint8_t (*seen)[ENT
 	}
 }
 
+/* Moves the marks of one port into the turns of its channel, eight at a time. */
+static void harvest(struct route_check *check, uint32_t channel, uint8_t *seen)
+{
+	int32_t next = check->graph->ports[channel].peer;
+
+	for (unsigned out = 0; out <= check->graph->switches[next].num_ports; out += 8) {
+		uint64_t marks;
+
+		memcpy(&marks, seen + out, sizeof(marks));
+		marks = le64toh(marks) * 0x0102040810204080ULL >> 56; /* a bit for each byte */
+		check->turns[channel].words[out / 64] |=
+			marks << out % 64 & check->trunks[next].words[out / 64];
+	}
+	memset(seen, 0, ENTRY_VALUES);
+}
+
 static void scan_rows(void *arg, uint32_t first, uint32_t end)
 {
 	struct route_check *check = arg;
@@ -63,25 +81,21 @@ static void scan_rows(void *arg, uint32_t first, uint32_t end)
 	uint8_t(*seen)[ENTRY_VALUES] = xcalloc(ENTRY_VALUES, sizeof(*seen));
 
 	for (uint32_t sw = first; sw < end; sw++) {
-		scan_row(check, sw, seen);
-		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++) {
-			uint32_t channel = graph->switches[sw].first_port + port;
-			int32_t next = graph->ports[channel].peer;
+		const uint8_t *next_row[ENTRY_VALUES] = { 0 };
 
-			if (next == ROUTE_NONE)
-				continue;
-			for (unsigned out = 1; out <= graph->switches[next].num_ports; out++)
-				if (seen[port][out] &&
-				    route_next_switch(graph, next, out) != ROUTE_NONE)
-					port_set_add(&check->turns[channel], out);
-			memset(seen[port], 0, sizeof(*seen));
-		}
+		for_each_in_port_set(port, &check->trunks[sw])
+			next_row[port] =
+				route_row(check->tables, route_next_switch(graph, sw, port));
+		for (size_t i = 0; i < check->num_spans; i++)
+			scan_span(check, sw, next_row, check->spans[i], seen);
+		for_each_in_port_set(port, &check->trunks[sw])
+			harvest(check, graph->switches[sw].first_port + port, seen[port]);
 	}
 	free(seen);
 }
 
-struct route_check *route_check_create(const struct route_graph *graph,
-				       const struct route_tables *tables)
+static struct route_check *create(const struct route_graph *graph,
+				  const struct route_tables *tables)
 {
 	struct route_check *check = xmalloc(sizeof(*check));
 	size_t size = route_row_size(tables);
@@ -90,8 +104,70 @@ struct route_check *route_check_create(const struct route_graph *graph,
 				       .tables = tables,
 				       .owners = route_graph_lid_owners(graph, size),
 				       .holes = xcalloc(size, sizeof(*check->holes)),
-				       .turns = xcalloc(graph->num_ports, sizeof(*check->turns)) };
+				       .trunks =
+					       xcalloc(graph->num_switches, sizeof(*check->trunks)),
+				       .turns = xcalloc(graph->num_ports, sizeof(*check->turns)),
+				       .spans = xcalloc(size, sizeof(*check->spans)) };
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++)
+			if (route_next_switch(graph, sw, port) != ROUTE_NONE)
+				port_set_add(&check->trunks[sw], port);
+	return check;
+}
+
+struct route_check *route_check_create(const struct route_graph *graph,
+				       const struct route_tables *tables)
+{
+	struct route_check *check = create(graph, tables);
+
+	check->spans[check->num_spans++] = (struct span){ 0, route_row_size(tables) };
+	workers_run(graph->num_switches, route_row_size(tables), scan_rows, check);
+	return check;
+}
+
+struct comparison {
+	const struct route_tables *a, *b;
+	atomic_bool *differs; /* by LID */
+};
+
+static void compare_rows(void *arg, uint32_t first, uint32_t end)
+{
+	const struct comparison *c = arg;
+
+	for (uint32_t sw = first; sw < end; sw++) {
+		const uint8_t *a = route_row(c->a, sw), *b = route_row(c->b, sw);
+
+		for (size_t at = 0; at < route_row_size(c->a); at += LFT_BLOCK_SIZE) {
+			if (!memcmp(a + at, b + at, LFT_BLOCK_SIZE))
+				continue;
+			for (size_t lid = at; lid < at + LFT_BLOCK_SIZE; lid++)
+				if (a[lid] != b[lid])
+					atomic_store_explicit(&c->differs[lid], true,
+							      memory_order_relaxed);
+		}
+	}
+}
+
+struct route_check *route_check_changes(const struct route_check *earlier,
+					const struct route_tables *before,
+					const struct route_tables *tables)
+{
+	const struct route_graph *graph = earlier->graph;
+	struct route_check *check = create(graph, tables);
+	size_t size = route_row_size(tables);
+	struct comparison comparison = { before, tables, xcalloc(size, sizeof(atomic_bool)) };
+
+	workers_run(graph->num_switches, size, compare_rows, &comparison);
+	for (size_t lid = 0; lid < size; lid++) {
+		if (!comparison.differs[lid] && !earlier->holes[lid])
+			continue;
+		if (!check->num_spans || check->spans[check->num_spans - 1].end != lid)
+			check->spans[check->num_spans++].first = lid;
+		check->spans[check->num_spans - 1].end = lid + 1;
+	}
+	memcpy(check->turns, earlier->turns, graph->num_ports * sizeof(*check->turns));
 	workers_run(graph->num_switches, size, scan_rows, check);
+	free(comparison.differs);
 	return check;
 }
 
@@ -101,7 +177,9 @@ void route_check_free(struct route_check *check)
 		return;
 	free(check->owners);
 	free(check->holes);
+	free(check->trunks);
 	free(check->turns);
+	free(check->spans);
 	free(check);
 }
 
@@ -133,10 +211,11 @@ const struct port_set *route_check_turns(const struct route_check *check)
 	return check->turns;
 }
 
-/* A step of the search for a cycle: a channel, and the port of the next switch to try next. */
+/* A step of the search for a cycle: a channel, and the port of the next switch being tried. */
 struct frame {
 	uint32_t channel;
-	unsigned port;
+	int port;
+	struct port_cursor cursor;
 };
 
 static void describe_cycle(const struct route_graph *graph, const struct frame *cycle,
@@ -149,7 +228,7 @@ static void describe_cycle(const struct route_graph *graph, const struct frame *
 	for (size_t i = 0; i < length && used < room; i++)
 		used += snprintf(text + used, room - used, "%s \"%s\" port %u", i ? "," : "",
 				 graph->switches[graph->ports[cycle[i].channel].peer].name,
-				 cycle[i].port - 1);
+				 cycle[i].port);
 }
 
 enum visit {
@@ -164,22 +243,22 @@ static bool cycle_from(const struct route_check *check, uint32_t start, uint8_t 
 	const struct route_graph *graph = check->graph;
 	size_t depth = 0, first = 0;
 
-	stack[depth++] = (struct frame){ start, 0 };
+	stack[depth++] = (struct frame){ .channel = start };
 	visits[start] = OPEN;
 	while (depth) {
 		struct frame *top = &stack[depth - 1];
-		int port = port_set_next(&check->turns[top->channel], top->port);
+		int port = port_set_next(&check->turns[top->channel], &top->cursor);
 		uint32_t next;
 
 		if (port < 0) {
 			visits[stack[--depth].channel] = CLOSED;
 			continue;
 		}
-		top->port = port + 1;
+		top->port = port;
 		next = graph->switches[graph->ports[top->channel].peer].first_port + port;
 		if (visits[next] == UNSEEN) {
 			visits[next] = OPEN;
-			stack[depth++] = (struct frame){ next, 0 };
+			stack[depth++] = (struct frame){ .channel = next };
 		} else if (visits[next] == OPEN) {
 			while (stack[first].channel != next)
 				first++;

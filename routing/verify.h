@@ -23,6 +23,15 @@ struct route_check;
 /* Looks at unicast tables. @graph and @tables must last, unchanged, until the verdict. */
 struct route_check *route_check_create(const struct route_graph *graph,
 				       const struct route_tables *tables);
+
+/*
+ * A quicker look at @tables that differ in few LIDs from @before, which @earlier has looked at. It
+ * counts the turns of both, so only a verdict that all is well is final.
+ */
+struct route_check *route_check_changes(const struct route_check *earlier,
+					const struct route_tables *before,
+					const struct route_tables *tables);
+
 void route_check_free(struct route_check *check);
 
 /* Adds one multicast group, which leaves by the ports whose index is true in @sends. */
@@ -70,19 +79,30 @@ static inline void port_set_remove(struct port_set *set, unsigned port)
 	set->words[port / 64] &= ~(1ULL << port % 64);
 }
 
-/* The lowest member that is at least @from, or -1. */
-static inline int port_set_next(const struct port_set *set, unsigned from)
-{
-	for (unsigned word = from / 64; word < PORT_SET_WORDS; from = ++word * 64) {
-		uint64_t rest = set->words[word] >> from % 64;
+/* A walk through a port set, lowest member first. Start it zeroed. */
+struct port_cursor {
+	uint64_t rest;
+	unsigned word; /* the next to load */
+};
 
-		if (rest)
-			return from + __builtin_ctzll(rest);
+/* The next member, or -1. */
+static inline int port_set_next(const struct port_set *set, struct port_cursor *cursor)
+{
+	int bit;
+
+	while (!cursor->rest) {
+		if (cursor->word == PORT_SET_WORDS)
+			return -1;
+		cursor->rest = set->words[cursor->word++];
 	}
-	return -1;
+	bit = __builtin_ctzll(cursor->rest);
+	cursor->rest &= cursor->rest - 1;
+	return (cursor->word - 1) * 64 + bit;
 }
 
-#define for_each_in_port_set(port, set) \
-	for (int port = port_set_next(set, 0); (port) >= 0; (port) = port_set_next(set, (port) + 1))
+#define for_each_in_port_set(port, set)                                                            \
+	for (struct port_cursor port##_cursor = { 0 }, *port##_once = &port##_cursor; port##_once; \
+	     port##_once = NULL)                                                                   \
+		for (int port; ((port) = port_set_next(set, &port##_cursor)) >= 0;)
 
 #endif
