@@ -27,7 +27,7 @@ enum style {
 enum reranking {
 	RERANK_NEVER,
 	RERANK_FOR_HOSTS,
-	RERANK_ALWAYS,
+	RERANK_ALWAYS, /* and ignore the guard */
 };
 
 struct offer {
@@ -43,6 +43,9 @@ struct detour {
 	int64_t *load;
 	bool load_is_partial;
 	struct walk *walk;
+	detour_guard *guard;
+	void *guard_arg;
+	bool *vetoed; /* by channel, in this search */
 
 	const struct route_end *end;
 	uint8_t *ports;
@@ -96,7 +99,15 @@ void detour_free(struct detour *d)
 	free(d->spare);
 	free(d->unsettled);
 	free(d->heap);
+	free(d->vetoed);
 	free(d);
+}
+
+void detour_set_guard(struct detour *d, detour_guard *guard, void *arg)
+{
+	d->guard = guard;
+	d->guard_arg = arg;
+	d->vetoed = xcalloc(d->mesh->graph->num_ports, sizeof(*d->vetoed));
 }
 
 static void push(struct detour *d, struct offer offer)
@@ -208,7 +219,9 @@ static double distance_of(struct detour *d, uint32_t start)
 
 static bool worth_trying(const struct detour *d, uint32_t sw, uint32_t channel, uint32_t next)
 {
-	if (next == d->end->sw || !d->turns || turns_fit(d->turns, channel, d->ports[next]))
+	if (!d->turns)
+		return !d->guard || !d->vetoed[channel];
+	if (next == d->end->sw || turns_fit(d->turns, channel, d->ports[next]))
 		return true;
 	return (d->reranking == RERANK_ALWAYS ||
 		(d->reranking == RERANK_FOR_HOSTS && d->mesh->sources[sw])) &&
@@ -239,6 +252,16 @@ static void collect_offers(struct detour *d, uint32_t sw)
 			offer(d, sw, link->port, link->channel, link->peer);
 }
 
+static bool take_offer(struct detour *d, const struct offer *way, uint32_t channel, uint32_t next)
+{
+	if (d->turns)
+		return next == d->end->sw || turns_admit(d->turns, channel, d->ports[next]);
+	if (!d->guard || d->reranking == RERANK_ALWAYS)
+		return true;
+	d->vetoed[channel] = !d->guard(d->guard_arg, d->end, d->ports, way->sw, way->port);
+	return !d->vetoed[channel];
+}
+
 /* Returns whether all switches are now settled. */
 static bool search(struct detour *d, enum reranking reranking)
 {
@@ -247,6 +270,8 @@ static bool search(struct detour *d, enum reranking reranking)
 
 	d->reranking = reranking;
 	d->heap_size = 0;
+	if (d->guard)
+		memset(d->vetoed, false, graph->num_ports);
 	for (uint32_t i = 0; i < d->num_unsettled; i++)
 		if (!d->settled[d->unsettled[i]]) {
 			collect_offers(d, d->unsettled[i]);
@@ -259,8 +284,7 @@ static bool search(struct detour *d, enum reranking reranking)
 
 		if (d->settled[best.sw] || best.key != d->distance[best.sw])
 			continue;
-		if (next != d->end->sw && d->turns &&
-		    !turns_admit(d->turns, channel, d->ports[next])) {
+		if (!take_offer(d, &best, channel, next)) {
 			collect_offers(d, best.sw);
 			continue;
 		}

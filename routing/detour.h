@@ -16,6 +16,13 @@ struct detour *detour_create(const struct mesh *mesh, struct turns *turns, const
 			     int64_t *load);
 void detour_free(struct detour *detour);
 
+/* Whether @sw may take @port towards @end, given the entries @ports of the switches beyond. */
+typedef bool detour_guard(void *arg, const struct route_end *end, const uint8_t *ports, uint32_t sw,
+			  unsigned port);
+
+/* Where any turn will do: prefers, even to shorter ones, the routes that @guard accepts. */
+void detour_set_guard(struct detour *detour, detour_guard *guard, void *arg);
+
 /*
  * Makes the column @ports reach @end from every switch by admitted turns. Routes that already do
  * stay, unless they leave another switch no way. Host traffic gets the shortest routes left;

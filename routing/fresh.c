@@ -5,6 +5,8 @@
  */
 #include "routing/fresh.h"
 
+#include <string.h>
+
 #include "routing/balance.h"
 #include "routing/demand.h"
 #include "routing/detour.h"
@@ -60,7 +62,7 @@ static void improve(const struct mesh *mesh, struct detour *detour, struct colum
 			detour_improve(detour, set->columns[i].end, set->columns[i].ports, mean);
 }
 
-/* The end ports of one switch that carry no host traffic all take the same routes. */
+/* LIDs that carry no host traffic take the routes of another LID on their switch. */
 static void route_management(const struct mesh *mesh, struct detour *detour,
 			     struct route_tables *tables)
 {
@@ -68,6 +70,9 @@ static void route_management(const struct mesh *mesh, struct detour *detour,
 	uint16_t *routed = xcalloc(mesh->num_switches, sizeof(*routed));
 	uint8_t *ports = xmalloc(mesh->num_switches);
 
+	for (uint32_t i = 0; i < mesh->num_hosts; i++)
+		routed[mesh->graph->ends[mesh->hosts[i]].sw] =
+			mesh->graph->ends[mesh->hosts[i]].lid;
 	for (unsigned lid = 1; lid <= mesh->graph->top_lid; lid++) {
 		const struct route_end *end;
 
@@ -138,4 +143,35 @@ bool *fresh_route(const struct mesh *mesh, struct route_tables *tables)
 		return route_any_shape(mesh, tables);
 	updown_route_management(mesh, tables);
 	return spanning_tree_of_order(mesh);
+}
+
+/* Empties the entries that do not lead nearer to the destination. @queue and @hops are scratch. */
+static void clear_detours(const struct mesh *mesh, const struct route_end *end, uint8_t *ports,
+			  uint32_t *queue, uint32_t *hops)
+{
+	queue[0] = end->sw;
+	mesh_spread(mesh, queue, 1, hops);
+	for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
+		if (hops[sw] && hops[route_next_switch(mesh->graph, sw, ports[sw])] >= hops[sw])
+			ports[sw] = LFT_NO_PORT;
+}
+
+void fresh_route_nearly_safe(const struct mesh *mesh, struct route_tables *tables)
+{
+	uint32_t *scratch = xcalloc(2 * (size_t)mesh->num_switches, sizeof(*scratch));
+	struct column_set *set = column_set_create(mesh, NULL);
+	struct column_reader reader = column_reader_open(tables);
+
+	free(fresh_route(mesh, tables));
+	for (const struct column *column = set->columns; column < set->columns + set->count;
+	     column++) {
+		column_read(&reader, column->lid, column->ports);
+		clear_detours(mesh, column->end, column->ports, scratch,
+			      scratch + mesh->num_switches);
+	}
+	memset(tables->ports, LFT_NO_PORT, tables->num_switches * route_row_size(tables));
+	finish(mesh, set, NULL, NULL, false, tables);
+	column_reader_close(&reader);
+	column_set_free(set);
+	free(scratch);
 }

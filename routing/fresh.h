@@ -13,4 +13,10 @@ bool *fresh_route(const struct mesh *mesh, struct route_tables *tables);
 /* The same by shortest paths, which may form credit loops. */
 void fresh_route_shortest(const struct mesh *mesh, struct route_tables *tables);
 
+/*
+ * Shortest paths too, as many as possible of them those of fresh_route(). They are a little
+ * less balanced, but far fewer of them form credit loops.
+ */
+void fresh_route_nearly_safe(const struct mesh *mesh, struct route_tables *tables);
+
 #endif

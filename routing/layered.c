@@ -8,6 +8,7 @@
 
 #include "routing/spanning.h"
 #include "util/alloc.h"
+#include "util/rng.h"
 
 /* Past this, in all lanes together, the fabric counts as too tangled for them. */
 #define EFFORT_LIMIT 1000000000
@@ -53,21 +54,36 @@ static void group_lids(struct sorter *s)
 			s->lids[first[graph->ends[i].sw + 1]++] = graph->ends[i].lid + alias;
 }
 
-/* The new route from @sw on, for packets that come by @channel; 0 if they start there. */
-static bool admit_new_route(const struct sorter *s, struct turns *turns, uint32_t channel,
-			    int32_t sw, unsigned lid)
+/* The route in @tables from @sw on, for packets that come by @channel; 0 if they start there. */
+static bool admit_route(const struct route_tables *tables, struct turns *turns, uint32_t channel,
+			int32_t sw, unsigned lid)
 {
 	for (;;) {
-		unsigned port = route_row(s->job->tables, sw)[lid];
-		int32_t next = route_next_switch(s->graph, sw, port);
+		unsigned port = route_row(tables, sw)[lid];
+		int32_t next = route_next_switch(turns->wiring, sw, port);
 
 		if (next == ROUTE_NONE)
 			return true;
 		if (channel && !turns_admit(turns, channel, port))
 			return false;
-		channel = channel_of(s->graph, sw, port);
+		channel = channel_of(turns->wiring, sw, port);
 		sw = next;
 	}
+}
+
+/* Whether the installed route still reaches @to, if only over avoided cables. */
+static bool old_route_works(const struct sorter *s, int32_t sw, uint32_t to, unsigned lid)
+{
+	for (uint32_t hops = 0; hops < s->graph->num_switches && sw != ROUTE_NONE; hops++) {
+		unsigned port = route_row(s->job->installed, sw)[lid];
+		const struct route_port *cable;
+
+		if ((uint32_t)sw == to || port > s->graph->switches[sw].num_ports)
+			break;
+		cable = &s->graph->ports[channel_of(s->graph, sw, port)];
+		sw = MAX(cable->peer, cable->avoided_peer);
+	}
+	return (uint32_t)sw == to;
 }
 
 /* Whether the new route from @sw passes a switch that is true in behind. */
@@ -81,6 +97,7 @@ static bool turns_back(const struct sorter *s, int32_t sw, unsigned lid)
 /*
  * While tables are rewritten from the destination outwards, a packet follows the installed route
  * up to some switch, and the new one from there; but not back, for those switches come first.
+ * Broken routes do not mix, as their entries are dropped beforehand.
  */
 static bool admit_mixed_routes(const struct sorter *s, struct turns *turns, int32_t sw,
 			       unsigned lid)
@@ -88,9 +105,10 @@ static bool admit_mixed_routes(const struct sorter *s, struct turns *turns, int3
 	memset(s->behind, false, s->graph->num_switches);
 	for (uint32_t channel = 0; !s->behind[sw];) {
 		unsigned port = route_row(s->job->installed, sw)[lid];
-		int32_t next = route_next_switch(s->graph, sw, port);
+		int32_t next = route_next_switch(turns->wiring, sw, port);
 
-		if (!turns_back(s, sw, lid) && !admit_new_route(s, turns, channel, sw, lid))
+		if (!turns_back(s, sw, lid) &&
+		    !admit_route(s->job->tables, turns, channel, sw, lid))
 			return false;
 		if (next == ROUTE_NONE)
 			break;
@@ -107,8 +125,9 @@ static bool admit_one_way(const struct sorter *s, struct turns *turns, uint32_t 
 			  bool mixed)
 {
 	for (uint32_t i = s->first_lid[to]; i < s->first_lid[to + 1]; i++)
-		if (!(mixed ? admit_mixed_routes(s, turns, from, s->lids[i]) :
-			      admit_new_route(s, turns, 0, from, s->lids[i])))
+		if (!(mixed && old_route_works(s, from, to, s->lids[i]) ?
+			      admit_mixed_routes(s, turns, from, s->lids[i]) :
+			      admit_route(s->job->tables, turns, 0, from, s->lids[i])))
 			return false;
 	return true;
 }
@@ -223,31 +242,124 @@ static bool sort_pairs(struct sorter *s)
 	return enough;
 }
 
+static struct sorter *sorter_create(struct layering *job)
+{
+	struct sorter *s = xmalloc(sizeof(*s));
+
+	*s = (struct sorter){ .job = job,
+			      .graph = job->mesh->graph,
+			      .num_lanes = layered_lanes_available(job->mesh),
+			      .behind = xcalloc(job->mesh->num_switches, sizeof(*s->behind)) };
+	for (unsigned lane = 0; lane < s->num_lanes; lane++)
+		s->turns[lane] = turns_create(job->mesh, job->wiring);
+	group_lids(s);
+	return s;
+}
+
+void layered_guard_free(struct sorter *s)
+{
+	for (unsigned lane = 0; lane < s->num_lanes; lane++)
+		turns_free(s->turns[lane]);
+	free(s->first_lid);
+	free(s->lids);
+	free(s->behind);
+	free(s);
+}
+
+/* Admits the routes of pairs that have a lane, as far as they lead. */
+static void admit_known_routes(struct sorter *s)
+{
+	for (uint32_t to = 0; to < s->graph->num_switches; to++)
+		for (uint32_t from = 0; from < s->graph->num_switches; from++) {
+			unsigned lane = route_lane_between(s->job->earlier, from, to);
+
+			for (uint32_t i = s->first_lid[to];
+			     lane < s->num_lanes && i < s->first_lid[to + 1]; i++)
+				admit_route(s->job->tables, s->turns[lane], 0, from, s->lids[i]);
+		}
+}
+
+struct sorter *layered_guard_create(struct layering *job)
+{
+	struct sorter *s = sorter_create(job);
+
+	spanning_tree_admit(job->mesh, s->turns[0], job->earlier_tree, NULL);
+	admit_known_routes(s);
+	return s;
+}
+
+bool layered_guard_accepts(void *sorter, const struct route_end *end, const uint8_t *ports,
+			   uint32_t sw, unsigned port)
+{
+	const struct sorter *s = sorter;
+	unsigned lane = route_lane_between(s->job->earlier, sw, end->sw);
+	size_t mark;
+
+	if (lane >= s->num_lanes)
+		return true;
+	mark = s->turns[lane]->journal_size;
+	for (uint32_t next; (next = route_next_switch(s->graph, sw, port)) != end->sw;) {
+		if (!turns_admit(s->turns[lane], channel_of(s->graph, sw, port), ports[next])) {
+			turns_roll_back(s->turns[lane], mark);
+			return false;
+		}
+		sw = next;
+		port = ports[next];
+	}
+	return true;
+}
+
+/* The tree gives way to the pairs that are on lane 0 already, if it can. */
+static bool *grow_tree(struct sorter *s)
+{
+	const struct layering *job = s->job;
+	bool *tree = NULL;
+
+	if (job->earlier) {
+		admit_known_routes(s);
+		tree = spanning_tree_grow(job->mesh, s->turns[0], job->earlier_tree, false);
+		for (unsigned lane = 0; lane < s->num_lanes; lane++)
+			turns_roll_back(s->turns[lane], 0);
+	}
+	if (!tree)
+		tree = spanning_tree_of_order(job->mesh);
+	spanning_tree_admit(job->mesh, s->turns[0], tree, NULL);
+	return tree;
+}
+
+/* Splits the lanes in use over the idle ones: the emptier a lane, the more detours fit it later. */
+static void spread_out(struct route_lanes *lanes)
+{
+	size_t count = route_pair_index(lanes->num_switches, 0);
+	unsigned used = 1;
+
+	for (size_t i = 0; i < count; i++)
+		used = MAX(used, lanes->of_pair[i] + 1U);
+	for (uint32_t a = 0; a < lanes->num_switches; a++)
+		for (uint32_t b = 0; b < a; b++) {
+			uint8_t *lane = &lanes->of_pair[route_pair_index(a, b)];
+
+			*lane += used * (mix64(route_pair_index(a, b)) %
+					 howmany(lanes->num_lanes - *lane, used));
+		}
+}
+
 bool layered_assign(struct layering *job)
 {
-	const struct mesh *mesh = job->mesh;
-	struct sorter s = { .job = job,
-			    .graph = mesh->graph,
-			    .num_lanes = layered_lanes_available(mesh) };
+	struct sorter *s = sorter_create(job);
 	bool enough;
 
-	for (unsigned lane = 0; lane < s.num_lanes; lane++)
-		s.turns[lane] = turns_create(mesh, mesh->graph);
-	group_lids(&s);
-	s.behind = xcalloc(mesh->num_switches, sizeof(*s.behind));
-	job->lanes = route_lanes_create(mesh->num_switches, s.num_lanes);
-	job->tree = spanning_tree_grow(mesh, s.turns[0], job->earlier_tree, false);
+	job->lanes = route_lanes_create(job->mesh->num_switches, s->num_lanes);
+	job->tree = grow_tree(s);
 	job->pairs_moved = 0;
 	job->covers_transition = true;
-	enough = job->tree && sort_pairs(&s);
+	enough = sort_pairs(s);
+	if (enough && !job->earlier)
+		spread_out(job->lanes);
 	if (!enough) {
 		free(job->lanes);
 		free(job->tree);
 	}
-	for (unsigned lane = 0; lane < s.num_lanes; lane++)
-		turns_free(s.turns[lane]);
-	free(s.first_lid);
-	free(s.lids);
-	free(s.behind);
+	layered_guard_free(s);
 	return enough;
 }

@@ -10,6 +10,7 @@
 
 struct layering {
 	const struct mesh *mesh;
+	const struct route_graph *wiring;  /* the graph with its avoided cables, or more */
 	const struct route_tables *tables; /* in which every route arrives */
 	/* These three may be NULL. */
 	const struct route_tables *installed;
@@ -29,5 +30,14 @@ unsigned layered_lanes_available(const struct mesh *mesh);
 
 /* Returns false, with no results, if the lanes are not enough. */
 bool layered_assign(struct layering *layering);
+
+/*
+ * Steers a repair of @layering's tables, whose routes need not arrive yet, towards detours that fit
+ * the earlier lanes of their pairs. layered_guard_accepts() is a detour_guard.
+ */
+struct sorter *layered_guard_create(struct layering *layering);
+bool layered_guard_accepts(void *sorter, const struct route_end *end, const uint8_t *ports,
+			   uint32_t sw, unsigned port);
+void layered_guard_free(struct sorter *sorter);
 
 #endif

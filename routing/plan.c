@@ -204,6 +204,10 @@ static void make_drops(struct planner *p)
 	for (uint32_t i = 0; drop_all && i < p->num_changed; i++)
 		drop(p, p->changed[i], true);
 
+	for (uint32_t i = 0; p->transition->safety == PLAN_OUTWARDS && i < p->num_changed; i++)
+		if (!works(p, p->changed[i]) && old_next(p, p->changed[i]) != ROUTE_NONE)
+			drop(p, p->changed[i], false);
+
 	/* With the third rule in play, a broken entry that holds up another could close a circle.
 	 */
 	if (count_working(p))

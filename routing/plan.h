@@ -7,7 +7,7 @@
 enum plan_safety {
 	/* No credit loop after any write, unless the installed tables have one. */
 	PLAN_ONE_LANE,
-	/* A packet follows an installed route up to some switch, and a new one from there on. */
+	/* A packet follows an installed route that works up to some switch, and then a new one. */
 	PLAN_OUTWARDS,
 	/* A packet follows only an installed route, or only a new one. */
 	PLAN_DROP_FIRST,

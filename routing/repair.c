@@ -6,6 +6,7 @@
 #include "routing/balance.h"
 #include "routing/demand.h"
 #include "routing/detour.h"
+#include "routing/layered.h"
 #include "routing/spanning.h"
 #include "routing/undo.h"
 #include "util/alloc.h"
@@ -139,7 +140,7 @@ static void clear_avoided_cables(struct mender *m)
 }
 
 /* Mends the columns with holes, or @all of them. Hosts have the first choice of turns. */
-static void mend_columns(struct repair *repair, struct turns *turns, bool all)
+static void mend_columns(struct repair *repair, struct turns *turns, struct sorter *lanes, bool all)
 {
 	struct detour *detour;
 	struct mender m;
@@ -150,6 +151,8 @@ static void mend_columns(struct repair *repair, struct turns *turns, bool all)
 	clear_avoided_cables(&m);
 	load = add_new_hosts(&m);
 	detour = detour_create(repair->mesh, turns, repair->tree, load);
+	if (lanes)
+		detour_set_guard(detour, layered_guard_accepts, lanes);
 	for (int hosts = 1; hosts >= 0; hosts--)
 		for (unsigned lid = 0; lid < route_row_size(repair->tables); lid++)
 			if ((host_of(&m, lid) != NULL) == hosts &&
@@ -181,7 +184,7 @@ bool repair_in_place(struct repair *repair)
 		turns_free(turns);
 		return false;
 	}
-	mend_columns(repair, turns, false);
+	mend_columns(repair, turns, NULL, false);
 	repair->turns = turns;
 	return true;
 }
@@ -221,7 +224,7 @@ bool repair_by_demand(struct repair *repair)
 		repair->moved_host_routes = refused > 0;
 		if (safe)
 			turns_admit_most(turns, taken);
-		mend_columns(repair, turns, true);
+		mend_columns(repair, turns, NULL, true);
 		turns_free(turns);
 	}
 	demand_free(demand);
@@ -230,6 +233,15 @@ bool repair_by_demand(struct repair *repair)
 
 void repair_shortest(struct repair *repair)
 {
+	struct layering layering = { .mesh = repair->mesh,
+				     .wiring = &repair->memory->wiring,
+				     .tables = repair->tables,
+				     .earlier = repair->memory->lanes,
+				     .earlier_tree = repair->memory->tree };
+	struct sorter *lanes = layering.earlier ? layered_guard_create(&layering) : NULL;
+
 	repair->tree = NULL;
-	mend_columns(repair, NULL, true);
+	mend_columns(repair, NULL, lanes, true);
+	if (lanes)
+		layered_guard_free(lanes);
 }

@@ -31,7 +31,10 @@ bool repair_in_place(struct repair *repair);
  */
 bool repair_by_demand(struct repair *repair);
 
-/* Lays the missing routes along shortest paths, with no regard for credit loops, and no tree. */
+/*
+ * Lays the missing routes along shortest paths, with no regard for credit loops and with no tree;
+ * but within the lanes that memory has, where it can.
+ */
 void repair_shortest(struct repair *repair);
 
 #endif

@@ -26,6 +26,7 @@ struct run {
 	bool *blank, any_blank; /* by switch: its installed row is empty */
 	struct memory memory;
 	struct mesh *mesh;
+	bool lanes_are_tight; /* the best balanced paths did not fit */
 
 	/* One attempt. */
 	enum route_engine engine;
@@ -82,6 +83,8 @@ static void route_from_scratch(struct run *run)
 	result->tables = route_tables_create(run->graph->num_switches, run->top_lid);
 	if (run->engine == ENGINE_AUTO)
 		result->tree = fresh_route(run->mesh, result->tables);
+	else if (run->lanes_are_tight)
+		fresh_route_nearly_safe(run->mesh, result->tables);
 	else
 		fresh_route_shortest(run->mesh, result->tables);
 	run->from_scratch = true;
@@ -163,6 +166,7 @@ static int make_tables(struct run *run, struct error *err)
 static int assign_lanes(struct run *run, struct error *err)
 {
 	struct layering layering = { .mesh = run->mesh,
+				     .wiring = &run->memory.wiring,
 				     .tables = run->result->tables,
 				     .installed = run->installed,
 				     .earlier = run->memory.lanes,
@@ -273,11 +277,14 @@ static int run_policy(struct run *run, struct error *err)
 	while (attempt(run, engine, err)) {
 		if (engine == ENGINE_FILE && run->policy->fallback != ENGINE_FILE)
 			engine = run->policy->fallback;
-		else if (run->engine == ENGINE_LAYERED)
-			engine = ENGINE_AUTO;
-		else
+		else if (run->engine != ENGINE_LAYERED)
 			return -1;
-		reason = *err;
+		else if (run->from_scratch && !run->lanes_are_tight)
+			run->lanes_are_tight = true;
+		else
+			engine = ENGINE_AUTO;
+		if (engine != ENGINE_LAYERED || run->engine == ENGINE_FILE)
+			reason = *err;
 	}
 	if (*reason.text)
 		warn(run->result, "using %s instead: %s", run->result->engine, reason.text);
