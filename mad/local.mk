@@ -11,4 +11,5 @@ libweft_a_SOURCES += \
 	mad/smp.c mad/smp.h \
 	mad/transport.h \
 	mad/transport_umad.c mad/transport_umad.h \
+	mad/umad_address.h \
 	mad/wire.c mad/wire.h

@@ -15,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "mad/umad_address.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -120,41 +121,6 @@ static void *receive_forever(void *arg)
 		nanosleep(&(struct timespec){ .tv_nsec = RECEIVE_WAIT_MS * NS_PER_MS }, NULL);
 	}
 	return NULL;
-}
-
-static void address_from_umad(const ib_mad_addr_t *from, struct mad_address *to)
-{
-	*to = (struct mad_address){
-		.qpn = be32toh(from->qpn),
-		.lid = be16toh(from->lid),
-		.pkey_index = from->pkey_index,
-		.sl = from->sl,
-		.path_bits = from->path_bits,
-		.has_grh = from->grh_present,
-		.gid_index = from->gid_index,
-		.hop_limit = from->hop_limit,
-		.traffic_class = from->traffic_class,
-		.flow_label = be32toh(from->flow_label),
-	};
-	memcpy(to->gid, from->gid, sizeof(to->gid));
-}
-
-static void address_to_umad(const struct mad_address *from, ib_mad_addr_t *to)
-{
-	*to = (ib_mad_addr_t){
-		.qpn = htobe32(from->qpn),
-		.qkey = htobe32(from->qpn ? UMAD_QKEY : 0),
-		.lid = htobe16(from->lid),
-		.pkey_index = from->pkey_index,
-		.sl = from->sl,
-		.path_bits = from->path_bits,
-		.grh_present = from->has_grh,
-		.gid_index = from->gid_index,
-		.hop_limit = from->hop_limit,
-		.traffic_class = from->traffic_class,
-		.flow_label = htobe32(from->flow_label),
-	};
-	memcpy(to->gid, from->gid, sizeof(to->gid));
 }
 
 static void drain_inbox(void *arg)
