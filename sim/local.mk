@@ -22,5 +22,22 @@ libsim_a_SOURCES = \
 	sim/umad.c sim/umad.h sim/umad_private.h sim/umad_send.c
 
 bin_PROGRAMS += weft-sim
-weft_sim_SOURCES = sim/main.c
+weft_sim_SOURCES = \
+	sim/command.c sim/command.h \
+	sim/command_client.c sim/command_demo.c sim/command_serve.c \
+	sim/control.c sim/control.h \
+	sim/main.c \
+	sim/protocol.c sim/protocol.h \
+	sim/server.c sim/server.h \
+	sim/sysfs.c sim/sysfs.h
+AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"'
 weft_sim_LDADD = libsim.a $(WEFT_LIBS)
+
+# The library that exec preloads, linked as a program so that it needs no libtool. It goes into other
+# people's programs, so it has no sanitizers; and it defines both open() and open64() itself.
+attachdir = $(pkglibdir)
+attach_PROGRAMS = weft-sim-attach.so
+weft_sim_attach_so_SOURCES = sim/attach.h sim/attach_paths.c sim/attach_umad.c sim/protocol.c
+weft_sim_attach_so_CFLAGS = $(WEFT_CFLAGS) -fPIC -fvisibility=hidden
+weft_sim_attach_so_LDFLAGS = -shared
+weft_sim_attach_so_LDADD = -ldl

@@ -1,31 +1,54 @@
-/* weft-sim: prints a generated fabric or a topology file in the format of ibnetdiscover. */
+/* weft-sim: picks the command. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/generate.h"
-#include "fabric/topology_read.h"
-#include "fabric/topology_write.h"
+#include "sim/command.h"
 #include "util/log.h"
+
+static const struct {
+	const char *name, *summary;
+	int (*run)(char **words);
+} commands[] = {
+	{ "demo", "bring a fabric up with weftd, pull a cable and show the repair", command_demo },
+	{ "serve", "run a fabric that programs attach to", command_serve },
+	{ "exec", "run a program on one of its nodes", command_exec },
+	{ "ctl", "inject faults, list violations and judge the fabric", command_ctl },
+	{ "gen", "print a fabric as ibnetdiscover does", command_gen },
+};
+
+static int help(FILE *out, int status)
+{
+	fputs("Usage: weft-sim COMMAND ...\n"
+	      "A strict simulated InfiniBand fabric for any program that uses libibumad.\n\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-6s %s\n", commands[i].name, commands[i].summary);
+	fputs("\nEach command has --help. Example:\n  weft-sim demo --shell\n", out);
+	return status;
+}
+
+static int run(char **words)
+{
+	if (!*words)
+		return help(stderr, EXIT_USAGE);
+	if (!strcmp(*words, "--version")) {
+		puts("weft-sim " PACKAGE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(*words, commands[i].name))
+			return commands[i].run(words + 1);
+	if (wants_help(words))
+		return help(stdout, EXIT_SUCCESS);
+	return usage_error("unknown command \"%s\"; see weft-sim --help", *words);
+}
 
 int main(int argc, char **argv)
 {
-	struct error spec = { "" }, err;
-	struct fabric *fabric;
+	int status = run(argv + (argc > 0));
 
-	if (argc < 3 || strcmp(argv[1], "gen") != 0) {
-		fputs("Usage: weft-sim gen FABRIC\n", stderr);
-		fabric_generate_help(stderr);
-		return EXIT_USAGE;
-	}
-	for (int i = 2; i < argc; i++)
-		error_format(&spec, "%s%s%s", spec.text, i > 2 ? " " : "", argv[i]);
-	fabric = fabric_is_spec(spec.text) ? fabric_generate(spec.text, &err) :
-					     topology_read(spec.text, &err);
-	if (!fabric) {
-		log_error("%s", err.text);
-		return EXIT_FAILURE;
-	}
-	topology_write(stdout, fabric);
-	fabric_destroy(fabric);
-	return EXIT_SUCCESS;
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	log_error("cannot write the output");
+	return EXIT_FAILURE;
 }

@@ -8,8 +8,6 @@
 #include "util/log.h"
 #include "util/text.h"
 
-#define DEFAULT_TRAINING_NS (10 * NS_PER_MS)
-
 struct sim *sim_create(struct fabric *fabric, struct loop *loop, uint64_t seed)
 {
 	struct sim *sim = xcalloc(1, sizeof(*sim));
@@ -17,7 +15,7 @@ struct sim *sim_create(struct fabric *fabric, struct loop *loop, uint64_t seed)
 	sim->fabric = fabric;
 	sim->loop = loop;
 	sim->rng.state = seed;
-	sim->conditions.training_ns = DEFAULT_TRAINING_NS;
+	sim->conditions.training_ns = SIM_TRAINING_NS;
 	for_each_node(node, fabric)
 		device_create(sim, node);
 	for_each_node(node, fabric)

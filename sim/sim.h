@@ -56,7 +56,9 @@ void sim_freeze(struct transport *transport, bool frozen);
 /* Makes @transport use QP @qpn in place of QP1, as MPI libraries and srp_daemon do. */
 void sim_use_qp(struct transport *transport, uint32_t qpn);
 
-/* Conditions of the whole fabric. All start at zero but training_ns, which is 10 ms. */
+/* Conditions of the whole fabric. All start at zero but training_ns. */
+
+#define SIM_TRAINING_NS (10 * NS_PER_MS)
 
 struct sim_conditions {
 	uint64_t hop_ns;      /* for each cable crossed */
