@@ -1,0 +1,6 @@
+libweft_a_SOURCES += \
+	db/file.c db/file.h \
+	db/records.h \
+	db/rows.c db/rows.h \
+	db/schema.c db/schema.h \
+	db/store.c db/store.h

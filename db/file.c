@@ -1,0 +1,144 @@
+/* Opens, checks and sets aside database files. */
+#include "db/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "db/schema.h"
+#include "util/alloc.h"
+
+#define BUSY_TIMEOUT_MS 1000
+
+/* A log that outlives a big transaction or a long reader is cut back to 16 MiB. */
+#define WRITER_PRAGMAS \
+	"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216"
+
+enum db_outcome db_judge(const char *path, int code, struct error *err)
+{
+	if (code == SQLITE_OK)
+		return DB_OK;
+	error_format(err, "%s: %s", path, sqlite3_errstr(code));
+	/* Our statements are fixed, so an error in one means that a table has been tampered with.
+	 */
+	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
+		return DB_CORRUPT;
+	return DB_UNAVAILABLE;
+}
+
+static int query_int(sqlite3 *db, const char *sql, int *value)
+{
+	sqlite3_stmt *statement;
+	int code = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+
+	if (code)
+		return code;
+	if (sqlite3_step(statement) == SQLITE_ROW)
+		*value = sqlite3_column_int(statement, 0);
+	return sqlite3_finalize(statement);
+}
+
+static enum db_outcome read_version(const char *path, sqlite3 *db, int *version, struct error *err)
+{
+	int application = 0, objects = 0, code = query_int(db, "PRAGMA user_version", version);
+
+	if (!code)
+		code = query_int(db, "PRAGMA application_id", &application);
+	if (!code && *version > schema_version() && application == SCHEMA_APPLICATION_ID) {
+		error_format(
+			err,
+			"%s has schema version %d, but this Weft knows only up to %d; run the newer Weft that wrote it, or use another --state-dir",
+			path, *version, schema_version());
+		return DB_TOO_NEW;
+	}
+	if (!code)
+		code = query_int(db, "SELECT count(*) FROM sqlite_master", &objects);
+	if (code)
+		return db_judge(path, code, err);
+	if (*version < 0 || ((objects || *version) && application != SCHEMA_APPLICATION_ID)) {
+		error_format(err, "%s is not one of Weft's databases", path);
+		return DB_CORRUPT;
+	}
+	return DB_OK;
+}
+
+static int prepare_for_writing(sqlite3 *db, int version)
+{
+	int sound = 0, keep_log = 1;
+	int code = query_int(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &sound);
+
+	if (code || !sound)
+		return code ? code : SQLITE_CORRUPT;
+	code = sqlite3_exec(db, WRITER_PRAGMAS, NULL, NULL, NULL);
+	/* A reader who cannot write to the folder needs the log's files to be there. */
+	sqlite3_file_control(db, "main", SQLITE_FCNTL_PERSIST_WAL, &keep_log);
+	if (!code && version < schema_version())
+		code = schema_migrate(db, version);
+	return code;
+}
+
+static enum db_outcome open_file(const char *path, int flags, sqlite3 **db, struct error *err)
+{
+	enum db_outcome outcome = db_judge(path, sqlite3_open_v2(path, db, flags, NULL), err);
+	int version = 0;
+
+	if (!outcome) {
+		sqlite3_busy_timeout(*db, BUSY_TIMEOUT_MS);
+		/* Until it is known to be sound and ours, closing must not fold the log into it. */
+		sqlite3_db_config(*db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+		outcome = read_version(path, *db, &version, err);
+	}
+	if (!outcome && flags & SQLITE_OPEN_READWRITE)
+		outcome = db_judge(path, prepare_for_writing(*db, version), err);
+	if (outcome) {
+		sqlite3_close(*db);
+		*db = NULL;
+	} else {
+		sqlite3_db_config(*db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+	}
+	return outcome;
+}
+
+enum db_outcome db_open_for_writing(const char *path, sqlite3 **db, struct error *err)
+{
+	return open_file(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, db, err);
+}
+
+sqlite3 *db_open_for_reading(const char *path, struct error *err)
+{
+	sqlite3 *db = NULL;
+
+	if (access(path, R_OK))
+		error_format(err, "cannot read %s: %s; name weftd's folder with --state-dir", path,
+			     strerror(errno));
+	else if (!open_file(path, SQLITE_OPEN_READONLY, &db, err))
+		sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+	return db;
+}
+
+char *db_move_aside(const char *path, struct error *err)
+{
+	/* The log goes first: left behind, it would be applied to the new database. */
+	static const char *const suffixes[] = { "-wal", "-shm", "" };
+	char *aside = NULL;
+
+	for (unsigned n = 1; !aside || !access(aside, F_OK); n++) {
+		free(aside);
+		aside = xasprintf("%s.corrupt-%u", path, n);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && aside; i++) {
+		char *from = xasprintf("%s%s", path, suffixes[i]);
+		char *to = xasprintf("%s%s", aside, suffixes[i]);
+
+		if (rename(from, to) && errno != ENOENT) {
+			error_format(err, "%s, and it cannot be moved aside: %s", err->text,
+				     strerror(errno));
+			free(aside);
+			aside = NULL;
+		}
+		free(from);
+		free(to);
+	}
+	return aside;
+}

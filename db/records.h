@@ -1,0 +1,41 @@
+/* What the daemon remembers beside the model. */
+#ifndef DB_RECORDS_H
+#define DB_RECORDS_H
+
+#include "fabric/fabric.h"
+
+/* An end port's LIDs, kept for it while it is away. Zero it first: it is compared as bytes. */
+struct lid_record {
+	uint64_t port_guid;
+	uint64_t switch_guid; /* where it was last cabled; 0 for a switch, or if there was none */
+	int64_t left_ms;      /* when it went away; 0 while it is there */
+	uint16_t lid;
+	uint8_t lmc;
+	uint8_t switch_port;
+	bool is_aggregation;
+	char name[NODE_DESCRIPTION_MAX + 1];
+};
+
+/* One end of what an event is about. */
+struct event_subject {
+	uint64_t guid; /* of a node; 0 if there is none */
+	int port;      /* -1 for the whole node */
+	char name[NODE_DESCRIPTION_MAX + 1];
+};
+
+struct event_record {
+	int64_t time_ms;
+	int level;	  /* LOG_ERR, LOG_WARNING or LOG_INFO */
+	const char *kind; /* static */
+	struct event_subject node, peer;
+	char *message;
+};
+
+/* Anything else, as bytes under a name. */
+struct blob_record {
+	const char *name; /* static */
+	void *data;
+	size_t size;
+};
+
+#endif

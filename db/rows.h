@@ -1,0 +1,36 @@
+/* Between the daemon's structures and SQL rows. Functions that return int give an SQLite code. */
+#ifndef DB_ROWS_H
+#define DB_ROWS_H
+
+#include <sqlite3.h>
+
+#include "db/records.h"
+
+/* The newest this many events are kept. */
+#define EVENTS_KEPT 200000
+
+/* A compact copy of the model and the LID records, which another thread may have. */
+struct snapshot;
+
+/* Takes over @lids. */
+struct snapshot *snapshot_take(const struct fabric *fabric, struct lid_record *lids,
+			       size_t num_lids);
+void snapshot_free(struct snapshot *snapshot);
+
+/*
+ * Writes the rows in which @fresh differs from @stored. Without @stored everything is replaced,
+ * but with @keep_lids the LID records that @fresh does not have are left as they are.
+ */
+int snapshot_write(sqlite3 *db, struct snapshot *fresh, const struct snapshot *stored,
+		   bool keep_lids);
+
+int events_write(sqlite3 *db, const struct event_record *events, size_t count);
+int blob_write(sqlite3 *db, const struct blob_record *blob);
+
+/* Those that left last come last. The caller frees *@lids. */
+int lids_read(sqlite3 *db, struct lid_record **lids, size_t *count);
+
+/* Fills the data, to be freed, of the blob with blob->name; it stays NULL if there is none. */
+int blob_read(sqlite3 *db, struct blob_record *blob);
+
+#endif

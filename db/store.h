@@ -1,0 +1,41 @@
+/*
+ * The daemon's writer. Nothing here waits for SQLite after the store is open: what is put is
+ * written by a job, in one transaction with whatever else has gathered. While the database is
+ * locked or the disk full, the newest state waits in memory and is tried again.
+ */
+#ifndef DB_STORE_H
+#define DB_STORE_H
+
+#include "db/records.h"
+#include "util/error.h"
+#include "util/loop.h"
+
+struct store;
+
+/*
+ * Fails only for a database from a newer Weft. A corrupt one, now or later, is moved aside and a
+ * new one begun.
+ */
+struct store *store_open(struct loop *loop, const char *path, struct error *err);
+
+/* Writes what is left, if it can. */
+void store_close(struct store *store);
+
+/* These read what earlier runs left, so call them before the first put. The caller frees. */
+size_t store_load_lids(struct store *store, struct lid_record **lids);
+struct blob_record store_load_blob(struct store *store, const char *name);
+
+/* Takes over @lids. */
+void store_put_state(struct store *store, const struct fabric *fabric, struct lid_record *lids,
+		     size_t num_lids);
+void store_put_blob(struct store *store, const char *name, const void *data, size_t size);
+/* Takes over the message. */
+void store_put_event(struct store *store, const struct event_record *event);
+
+/* Whether everything put has been committed. */
+bool store_is_current(const struct store *store);
+
+/* Why the last attempt to write failed, or NULL. */
+const char *store_trouble(const struct store *store);
+
+#endif
