@@ -82,3 +82,11 @@ size_t text_distance(const char *a, const char *b)
 	}
 	return row[length];
 }
+
+bool text_is_nearer(const char *word, const char *candidate, const char *best)
+{
+	size_t distance = text_distance(word, candidate);
+
+	return distance <= 1 + strlen(candidate) / 4 &&
+	       (!best || distance < text_distance(word, best));
+}

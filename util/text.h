@@ -18,6 +18,9 @@ bool text_to_number(const char *text, uint64_t max, uint64_t *value);
 /* Edits, ignoring case, that turn @a into @b; for "did you mean". SIZE_MAX for very long words. */
 size_t text_distance(const char *a, const char *b);
 
+/* Whether @candidate is a likely spelling of @word, and a likelier one than @best, if any. */
+bool text_is_nearer(const char *word, const char *candidate, const char *best);
+
 /* "" or "s", for a count in a message. */
 static inline const char *plural(uint64_t count)
 {

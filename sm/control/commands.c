@@ -1,0 +1,115 @@
+/* The commands, and the JSON of their replies. Members may be added, never changed or removed. */
+#include "sm/control/commands.h"
+
+#include <string.h>
+
+#include "fabric/names.h"
+#include "util/json.h"
+#include "util/text.h"
+
+/* For text that may hold a path, and so any bytes. */
+static json_t *line_json(const char *text)
+{
+	struct error line;
+
+	if (!text)
+		return json_null();
+	error_format(&line, "%s", text);
+	text_make_printable(line.text);
+	return json_string(line.text);
+}
+
+static json_t *others_json(const struct manager_status *status)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < status->num_others; i++) {
+		const struct other_manager *other = &status->others[i];
+
+		json_array_append_new(list,
+				      json_pack("{s:s, s:o, s:i, s:i, s:s, s:b}", "name",
+						other->name, "guid", json_guid(other->info.guid),
+						"lid", other->lid, "priority", other->info.priority,
+						"state", sm_state_name(other->info.state),
+						"answering", !other->silent));
+	}
+	return list;
+}
+
+static json_t *census_json(const struct fabric_census *census)
+{
+	json_t *object = json_object();
+
+	json_set_count(object, "switches", census->switches);
+	json_set_count(object, "hosts", census->hosts);
+	json_set_count(object, "routers", census->routers);
+	json_set_count(object, "links", census->links);
+	json_set_count(object, "active_links", census->active_links);
+	return object;
+}
+
+static json_t *counters_json(const struct manager_status *status)
+{
+	json_t *object = json_object();
+
+	json_set_count(object, "smp_gets", status->smps.gets);
+	json_set_count(object, "smp_sets", status->smps.sets);
+	json_set_count(object, "smp_retries", status->smps.retries);
+	json_set_count(object, "smp_timeouts", status->smps.timeouts);
+	json_set_count(object, "send_errors", status->mads.send_errors);
+	json_set_count(object, "malformed_mads", status->mads.malformed);
+	json_set_count(object, "traps", status->traps);
+	json_set_count(object, "stray_traps", status->stray_traps);
+	return object;
+}
+
+static json_t *status_json(struct manager *sm, const struct store *store)
+{
+	struct manager_status status = manager_status(sm);
+	json_t *reply = json_object(), *problems = json_array();
+
+	for (size_t i = 0; i < MIN(status.num_problems, PROBLEMS_LISTED); i++)
+		json_array_append_new(problems, json_string(status.problems[i]));
+	json_object_set_new(reply, "state", json_string(sm_state_name(status.self.state)));
+	json_object_set_new(reply, "converged", json_boolean(status.converged));
+	json_object_set_new(reply, "settled", json_boolean(status.settled));
+	json_object_set_new(reply, "version", json_string(PACKAGE_VERSION));
+	json_object_set_new(reply, "port", line_json(status.port_name));
+	json_object_set_new(reply, "guid", json_guid(status.self.guid));
+	json_set_count(reply, "lid", status.lid);
+	json_set_count(reply, "priority", status.self.priority);
+	json_object_set_new(reply, "fabric", census_json(&status.census));
+	json_object_set_new(reply, "routing",
+			    json_pack("{s:s?, s:o}", "engine", status.engine, "warning",
+				      line_json(status.routing_warning)));
+	json_object_set_new(reply, "other_managers", others_json(&status));
+	json_set_count(reply, "problem_count", status.num_problems);
+	json_object_set_new(reply, "problems", problems);
+	json_object_set_new(reply, "database",
+			    json_pack("{s:b, s:o}", "current", store_is_current(store), "trouble",
+				      line_json(store_trouble(store))));
+	json_object_set_new(reply, "counters", counters_json(&status));
+	return reply;
+}
+
+static json_t *refusal(const char *why)
+{
+	return json_pack("{s:o}", "error", line_json(why));
+}
+
+json_t *control_execute(struct manager *sm, struct store *store, const json_t *request,
+			bool may_change)
+{
+	const char *command = json_string_value(json_object_get(request, "command"));
+	struct error err;
+
+	if (!command)
+		return refusal("the request is not a JSON object with a command");
+	if (!strcmp(command, "status"))
+		return status_json(sm, store);
+	if (strcmp(command, "rebalance") != 0)
+		return refusal("this weftd does not know that command");
+	if (!may_change)
+		return refusal("that command changes the fabric, so it needs the control socket");
+	return manager_rebalance(sm, &err) ? refusal(err.text) : json_object();
+}

@@ -1,0 +1,20 @@
+/*
+ * The daemon's Unix sockets. A client sends one line of JSON, {"command": NAME}, and gets one line
+ * back, which has the member "error" if the command failed.
+ */
+#ifndef SM_CONTROL_SERVER_H
+#define SM_CONTROL_SERVER_H
+
+#include "sm/manager.h"
+
+struct control_server;
+
+/* @loop must come from loop_event_create(), and @dir must be locked. */
+struct control_server *control_server_create(struct loop *loop, const char *dir, struct error *err);
+
+/* Call this before the loop runs. */
+void control_server_serve(struct control_server *server, struct manager *sm, struct store *store);
+
+void control_server_destroy(struct control_server *server);
+
+#endif

@@ -1,0 +1,30 @@
+/* What a port's PortInfo should be. Pure. */
+#ifndef SM_INTENT_H
+#define SM_INTENT_H
+
+#include "fabric/fabric.h"
+#include "sm/config/config.h"
+
+/* Ignored for a switch's external ports. */
+struct port_address {
+	uint16_t lid, sm_lid;
+	uint8_t lmc;
+};
+
+/*
+ * The payload of a Set that gives @port its parameters and changes neither of its states.
+ * @port must have a cable, or be port 0.
+ */
+struct port_info intent_for_port(const struct port *port, const struct port_address *address,
+				 const struct sm_config *config);
+
+/* The OperationalVLs that it contains. */
+unsigned intent_lanes(const struct port *port, const struct sm_config *config);
+
+/*
+ * 0 if @port has all parameters of @intent. Otherwise a digest of how they differ, by which a
+ * device that takes a Set but keeps some field as it was can be recognised and left in peace.
+ */
+uint64_t intent_mismatch(const struct port *port, const struct port_info *intent);
+
+#endif

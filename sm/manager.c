@@ -1,0 +1,327 @@
+/* The manager's life: discover, hold the election, and as master admit what is new. */
+#include "sm/private.h"
+
+#include <inttypes.h>
+
+#include "sm/peers.h"
+#include "sm/review.h"
+#include "sm/routes.h"
+#include "util/alloc.h"
+
+/* Other managers and a local port that no switch watches over are polled this often. */
+#define TICK NS_PER_SEC
+
+bool manager_locate_port(const struct smp_request *request, struct smp_route *route)
+{
+	const struct port *port = request->arg;
+
+	return !managed(port->node)->sm->rediscover && discovery_route(port, route);
+}
+
+void manager_decide_soon(struct manager *sm)
+{
+	if (!timer_pending(&sm->decide))
+		timer_start(&sm->decide, 0);
+	review_touch(sm->review);
+}
+
+void manager_rediscover(struct manager *sm, const char *why)
+{
+	if (!sm->rediscover)
+		log_info("%s; reading the fabric again", why);
+	sm->rediscover = true;
+	manager_decide_soon(sm);
+}
+
+static void start_discovery(struct manager *sm)
+{
+	sm->explored = sm->writing = sm->rediscover = sm->owns_origin = sm->up = false;
+	sm->discovery = discovery_create(sm->loop, sm->smps, sm->config->m_key, &manager_hooks, sm);
+	sm->fabric = discovery_fabric(sm->discovery);
+}
+
+/* This cancels every SMP that has not gone out, so it is also how the manager stops writing. */
+static void stop_discovery(struct manager *sm)
+{
+	for_each_node(node, sm->fabric)
+		admit_release_node(node);
+	routes_reset(sm->routes);
+	peers_forget(sm->peers);
+	discovery_destroy(sm->discovery);
+}
+
+static void restart_discovery(struct manager *sm)
+{
+	stop_discovery(sm);
+	start_discovery(sm);
+}
+
+static void change_state(struct manager *sm, enum sm_state state, const struct rival *cause)
+{
+	const struct port *port = cause ? fabric_find_port(sm->fabric, cause->info.guid) : NULL;
+
+	sm->self.state = state;
+	if (!port)
+		journal(sm, LOG_INFO, "state", NULL, NULL, "now %s: %s", sm_state_name(state),
+			state == SM_MASTER ? "no other subnet manager has a better claim" :
+					     "no master is in reach");
+	else
+		journal(sm, LOG_INFO, "state", port, NULL,
+			"now %s: the subnet manager on %s, with priority %u, %s",
+			sm_state_name(state), port_label(port).text, cause->info.priority,
+			cause->info.state == SM_MASTER ? "is master" : "outranks this one");
+}
+
+void manager_take_over(struct manager *sm, uint64_t from_guid)
+{
+	if (sm->writing)
+		return;
+	if (sm->self.state != SM_MASTER)
+		journal(sm, LOG_INFO, "state", NULL, NULL,
+			"now master: the subnet manager on 0x%016" PRIx64 " has handed over",
+			from_guid);
+	sm->self.state = SM_MASTER;
+	sm->rediscover = true;
+	manager_decide_soon(sm);
+}
+
+static void follow(struct manager *sm, struct verdict verdict)
+{
+	bool may_write = verdict.state == SM_MASTER && !verdict.cause;
+	/* Whatever was read while another wrote is out of date. */
+	bool stale = may_write ? sm->contested : sm->writing || verdict.state == SM_DISCOVERING;
+
+	if (verdict.hand_over)
+		peers_hand_over(sm->peers, verdict.cause);
+	if (verdict.state != sm->self.state)
+		change_state(sm, verdict.state, verdict.cause);
+	sm->contested = verdict.state == SM_MASTER && !may_write;
+	if (stale) {
+		restart_discovery(sm);
+		return;
+	}
+	sm->writing = may_write;
+	if (may_write && sm->news)
+		admit_nodes(sm);
+	sm->news = false;
+}
+
+bool manager_is_alone(const struct manager *sm)
+{
+	const struct port *origin = sm->fabric->origin;
+
+	return !origin || (origin->num && !origin->peer);
+}
+
+static void wait_for_company(struct manager *sm)
+{
+	if (sm->self.state != SM_DISCOVERING)
+		change_state(sm, SM_DISCOVERING, NULL);
+	sm->contested = sm->news = false;
+	if (sm->writing)
+		restart_discovery(sm);
+}
+
+static void decide(void *arg)
+{
+	struct manager *sm = arg;
+	const struct rival *rivals;
+	size_t count;
+
+	if (sm->rediscover) {
+		sm->contested = false;
+		restart_discovery(sm);
+	} else if (sm->explored && discovery_is_idle(sm->discovery)) {
+		peers_refresh(sm->peers);
+		count = peers_rivals(sm->peers, &rivals);
+		if (manager_is_alone(sm))
+			wait_for_company(sm);
+		else if (peers_are_known(sm->peers))
+			follow(sm, election_decide(&sm->self, rivals, count));
+	} else {
+		sm->news = true; /* so that the end of discovery brings us back */
+	}
+	review_touch(sm->review);
+}
+
+static void sweep(struct manager *sm)
+{
+	uint64_t interval = sm->config->sweep_interval * NS_PER_SEC;
+
+	/* Half a tick early, or jitter would put it off by a whole one. */
+	sm->next_sweep = interval ? loop_now(sm->loop) + interval - TICK / 2 : UINT64_MAX;
+	discovery_sweep(sm->discovery);
+	ports_forgive(sm);
+	routes_retry(sm->routes);
+}
+
+static void tick(void *arg)
+{
+	struct manager *sm = arg;
+	struct port *origin = sm->fabric->origin;
+
+	timer_start(&sm->tick, TICK);
+	sm->self.activity++;
+	peers_poll(sm->peers);
+	if (!origin || !sm->explored)
+		return;
+	sm->owns_origin |= sm->writing && port_lease(origin) &&
+			   origin->info.sm_lid == port_lease(origin)->record.lid;
+	/* No trap can tell us that our own cable has failed. */
+	if (origin->num)
+		discovery_look(origin->node, LOOK_SELF);
+	if (sm->writing && loop_now(sm->loop) >= sm->next_sweep)
+		sweep(sm);
+}
+
+static bool on_smp(const struct mad_message *message, void *arg)
+{
+	const struct mad_header *header = &message->header;
+	struct manager *sm = arg;
+
+	if (header->method == UMAD_METHOD_TRAP)
+		return traps_handle(sm, message);
+	if (header->attribute != UMAD_SM_ATTR_SM_INFO ||
+	    (header->method != UMAD_METHOD_GET && header->method != UMAD_METHOD_SET))
+		return false;
+	peers_answer(sm->peers, message);
+	return true;
+}
+
+struct route_policy *manager_route_policy(const struct sm_config *config, struct error *err)
+{
+	struct route_settings settings = {
+		.engines = config->routing_engine,
+		.lfts_file = config->lfts_file,
+		.root_guid_file = config->root_guid_file,
+		.cn_guid_file = config->cn_guid_file,
+		.guid_routing_order_file = config->guid_routing_order_file,
+		.qos = config->qos,
+	};
+
+	return route_policy_create(&settings, err);
+}
+
+static struct smp_client *create_smp_client(const struct manager *sm)
+{
+	const struct sm_config *config = sm->config;
+	struct smp_settings settings = {
+		.window = config->max_wire_smps ? MIN(config->max_wire_smps, SMP_WINDOW_MAX) :
+						  SMP_WINDOW_MAX,
+		.device_window = config->max_smps_per_device,
+		.timeout_ms = config->transaction_timeout,
+		.retries = config->transaction_retries,
+	};
+
+	return smp_client_create(sm->loop, sm->endpoint, &settings);
+}
+
+static struct lid_table *load_lids(const struct manager *sm)
+{
+	struct lid_record *records;
+	size_t count = store_load_lids(sm->store, &records);
+	struct lid_table *table = lid_table_create(records, count, loop_wall_ms(sm->loop));
+
+	free(records);
+	return table;
+}
+
+struct manager *manager_create(struct loop *loop, struct transport *transport,
+			       const struct sm_config *config, const struct route_policy *policy,
+			       struct store *store, struct error *err)
+{
+	struct mad_endpoint *endpoint = mad_endpoint_create(loop, transport, MAD_MANAGER, err);
+	struct manager *sm;
+
+	if (!endpoint)
+		return NULL;
+	sm = xmalloc(sizeof(*sm));
+	*sm = (struct manager){
+		.loop = loop,
+		.config = config,
+		.policy = policy,
+		.store = store,
+		.endpoint = endpoint,
+		.self = { .guid = transport->port_guid,
+			  .sm_key = config->sm_key,
+			  .priority = config->sm_priority,
+			  .state = SM_DISCOVERING },
+		.next_sweep = config->sweep_interval ?
+				      loop_now(loop) + config->sweep_interval * NS_PER_SEC :
+				      UINT64_MAX,
+		.reassign_lids = config->reassign_lids,
+	};
+	sm->smps = create_smp_client(sm);
+	sm->lids = load_lids(sm);
+	sm->peers = peers_create(sm);
+	sm->routes = routes_create(sm);
+	sm->review = review_create(sm);
+	timer_init(&sm->decide, loop, decide, sm);
+	timer_init(&sm->tick, loop, tick, sm);
+	mad_endpoint_on_request(endpoint, UMAD_CLASS_SUBN_DIRECTED_ROUTE, on_smp, sm);
+	mad_endpoint_on_request(endpoint, UMAD_CLASS_SUBN_LID_ROUTED, on_smp, sm);
+
+	journal(sm, LOG_INFO, "started", NULL, NULL,
+		"weftd " PACKAGE_VERSION " is discovering from %s (0x%016" PRIx64
+		"), with priority %u",
+		transport->name, transport->port_guid, sm->self.priority);
+	start_discovery(sm);
+	timer_start(&sm->tick, TICK);
+	return sm;
+}
+
+void manager_destroy(struct manager *sm)
+{
+	review_flush(sm->review);
+	journal(sm, LOG_INFO, "stopped", NULL, NULL,
+		"weftd is stopping; the fabric stays as it is");
+	for_each_node(node, sm->fabric)
+		admit_release_node(node);
+	routes_destroy(sm->routes);
+	peers_destroy(sm->peers);
+	discovery_destroy(sm->discovery);
+	review_destroy(sm->review);
+	timer_stop(&sm->decide);
+	timer_stop(&sm->tick);
+	damping_clear(&sm->damping);
+	lid_table_destroy(sm->lids);
+	smp_client_destroy(sm->smps);
+	mad_endpoint_destroy(sm->endpoint);
+	free(sm);
+}
+
+struct manager_status manager_status(struct manager *sm)
+{
+	struct manager_status status = {
+		.self = sm->self,
+		.port_name = mad_endpoint_transport(sm->endpoint)->name,
+		.lid = sm->fabric->origin ? sm->fabric->origin->info.lid : 0,
+		.engine = routes_engine(sm->routes),
+		.routing_warning = routes_warning(sm->routes),
+		.mads = *mad_endpoint_counters(sm->endpoint),
+		.smps = *smp_client_counters(sm->smps),
+		.traps = sm->traps,
+		.stray_traps = sm->stray_traps,
+	};
+
+	status.self.sm_key = 0;
+	status.num_others = peers_describe(sm->peers, &status.others);
+	review_report(sm->review, &status);
+	return status;
+}
+
+void manager_on_settled(struct manager *sm, void (*settled)(void *arg), void *arg)
+{
+	review_on_settled(sm->review, settled, arg);
+}
+
+int manager_rebalance(struct manager *sm, struct error *err)
+{
+	if (!sm->writing)
+		return error_set(err, "this weftd is %s, and only the one master may change routes",
+				 sm->contested ? "one of two masters" :
+						 sm_state_name(sm->self.state));
+	routes_force(sm->routes, true);
+	review_touch(sm->review);
+	return 0;
+}

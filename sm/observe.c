@@ -1,0 +1,158 @@
+/* What the manager does about each thing that discovery finds. */
+#include "sm/private.h"
+
+#include "sm/review.h"
+#include "sm/routes.h"
+#include "sm/table.h"
+
+/* How long a repair waits for the rest of a fault to be seen, if discovery is not done sooner. */
+#define REPAIR_DELAY (50 * NS_PER_MS)
+
+static void note_news(struct manager *sm)
+{
+	sm->news = true;
+	manager_decide_soon(sm);
+}
+
+static void resume_table(struct manager *sm, struct node *node, bool changed)
+{
+	struct table *table = managed(node) ? managed(node)->table : NULL;
+	unsigned refusal;
+
+	if (!table)
+		return;
+	table_resume(table);
+	if (changed && table_is_behind(table, &refusal) && !refusal)
+		routes_force(sm->routes, false);
+	routes_poke(sm->routes);
+}
+
+static void on_node_read(struct node *node, bool changed, void *arg)
+{
+	struct manager *sm = arg;
+	const struct port *origin = sm->fabric->origin;
+
+	if (sm->owns_origin && node == origin->node && origin->info.sm_lid != origin->info.lid) {
+		manager_rediscover(sm, "another manager has written to the local port");
+		return;
+	}
+	if (changed)
+		note_news(sm);
+	resume_table(sm, node, changed);
+	ports_resume(node, changed);
+}
+
+static void on_node_reset(struct node *node, void *arg)
+{
+	struct managed *state = managed(node);
+
+	if (!state)
+		return;
+	for_each_port(port, node)
+		ports_doubt(port);
+	if (state->table)
+		table_doubt(state->table);
+	ports_step_node(node);
+}
+
+static void on_node_failed(struct node *node, void *arg)
+{
+	struct manager *sm = arg;
+
+	ports_suspend(node);
+	resume_table(sm, node, false);
+	if (managed(node) && node_is_switch(node))
+		routes_request(sm->routes, REPAIR_DELAY);
+	note_news(sm);
+}
+
+static void on_node_renamed(struct node *node, const char *old_name, void *arg)
+{
+	struct manager *sm = arg;
+
+	for_each_port(port, node)
+		if (port_is_end(port) && port_lease(port))
+			lease_describe(port_lease(port), port);
+	if (sm->up)
+		journal(sm, LOG_INFO, "node_renamed", &node->ports[0], NULL, "\"%s\" is now %s",
+			old_name, node_label(node).text);
+}
+
+static void on_node_removed(struct node *node, void *arg)
+{
+	struct manager *sm = arg;
+
+	/* If it is our own cable, the others have not gone anywhere. */
+	if (managed(node) && sm->up && !manager_is_alone(sm))
+		journal(sm, LOG_INFO, "node_removed", &node->ports[0], NULL,
+			"%s has left the subnet", node_label(node).text);
+	admit_release_node(node);
+	note_news(sm);
+}
+
+static void on_link_up(struct port *port, void *arg)
+{
+	ports_step(port);
+	ports_step(port->peer);
+	note_news(arg);
+}
+
+static void on_link_down(struct port *port, struct port *peer, void *arg)
+{
+	bool trunk = node_is_switch(port->node) && node_is_switch(peer->node);
+	struct manager *sm = arg;
+	uint64_t hold;
+
+	note_news(sm);
+	admit_release_port(port);
+	admit_release_port(peer);
+	if (!managed(port->node) || !managed(peer->node))
+		return;
+	journal(sm, trunk ? LOG_WARNING : LOG_INFO, "link_down", port, peer, "link down: %s to %s",
+		port_label(port).text, port_label(peer).text);
+	if (!trunk)
+		return;
+	routes_request(sm->routes, REPAIR_DELAY);
+	hold = damping_note_failure(&sm->damping, port, peer, loop_now(sm->loop));
+	if (hold)
+		journal(sm, LOG_WARNING, "link_flapping", port, peer,
+			"the link from %s to %s keeps failing, so routes avoid it for %u s; replace the cable",
+			port_label(port).text, port_label(peer).text,
+			(unsigned)(hold / NS_PER_SEC));
+}
+
+static void on_link_sure(struct port *port, void *arg)
+{
+	ports_step(port);
+	ports_step(port->peer);
+}
+
+static void on_fault_changed(struct port *port, void *arg)
+{
+	note_news(arg);
+}
+
+static void on_idle(void *arg)
+{
+	struct manager *sm = arg;
+
+	if (!sm->explored)
+		sm->news = sm->explored = true;
+	if (sm->news)
+		manager_decide_soon(sm);
+	else
+		review_wake(sm->review);
+}
+
+const struct discovery_hooks manager_hooks = {
+	.node_read = on_node_read,
+	.node_reset = on_node_reset,
+	.node_failed = on_node_failed,
+	.node_renamed = on_node_renamed,
+	.node_removed = on_node_removed,
+	.link_up = on_link_up,
+	.link_down = on_link_down,
+	.link_sure = on_link_sure,
+	.fault_changed = on_fault_changed,
+	.idle = on_idle,
+};

@@ -1,0 +1,314 @@
+/*
+ * Brings each port from Init to Active, on its own and as fast as its device answers:
+ *
+ *   parameters -> P_Key -> Armed -> (the switch has not rebooted meanwhile) -> Active
+ *
+ * A link is armed once both ends are ready, and activated once both are armed and the tables that
+ * its traffic needs are in place.
+ */
+#include "sm/private.h"
+
+#include "sm/intent.h"
+#include "sm/review.h"
+#include "sm/routes.h"
+#include "sm/table.h"
+
+/* A retry after a lost reply is refused once, so only a series of refusals means anything. */
+#define REFUSALS_TO_GIVE_UP 4
+
+static struct manager *manager_of(const struct port *port)
+{
+	return managed(port->node)->sm;
+}
+
+bool port_is_given_up(const struct port *port)
+{
+	return managed(port->node) && managed_port(port)->refusals >= REFUSALS_TO_GIVE_UP;
+}
+
+/* Whether there is enough to say what the port should be. */
+static bool has_intent(const struct port *port)
+{
+	if (!port_lease(port) || !port_lease(manager_of(port)->fabric->origin))
+		return false;
+	return !port->num || (discovery_link_is_sure(port) && port_lease(port->peer) &&
+			      port->info.state > PORT_DOWN && port->peer->info.state > PORT_DOWN);
+}
+
+static struct port_info intent_of(const struct port *port)
+{
+	const struct manager *sm = manager_of(port);
+	const struct lid_record *own = &port_lease(port)->record;
+	struct port_address address = {
+		.lid = own->lid,
+		.lmc = own->lmc,
+		.sm_lid = port_lease(sm->fabric->origin)->record.lid,
+	};
+
+	return intent_for_port(port, &address, sm->config);
+}
+
+static bool has_parameters(const struct port *port)
+{
+	struct port_info intent = intent_of(port);
+	uint64_t mismatch = intent_mismatch(port, &intent);
+
+	return !managed_port(port)->reregister &&
+	       (!mismatch || mismatch == managed_port(port)->tolerated);
+}
+
+static bool has_state(const struct port *port)
+{
+	return port->num || port->node->switch_info.enhanced_port0;
+}
+
+bool port_is_as_intended(const struct port *port)
+{
+	return has_intent(port) && has_parameters(port) && !pkeys_needed(port) &&
+	       (!has_state(port) || port->info.state == PORT_ACTIVE);
+}
+
+static bool table_allows_traffic(const struct node *node)
+{
+	return !node_is_switch(node) || table_is_usable(managed(node)->table);
+}
+
+static bool is_prepared(const struct port *port)
+{
+	return table_allows_traffic(port->node) && has_parameters(port) && !pkeys_needed(port);
+}
+
+static bool may_arm(const struct port *port)
+{
+	return table_allows_traffic(port->node) && (!port->num || is_prepared(port->peer));
+}
+
+static bool end_may_activate(const struct port *port)
+{
+	const struct managed *state = managed(port->node);
+
+	if (port->info.state < PORT_ARMED || state->unsealed || !table_allows_traffic(port->node))
+		return false;
+	if (node_is_switch(port->node) || !node_is_switch(port->peer->node))
+		return true;
+	return routes_reach(state->sm->routes, port_lease(port));
+}
+
+static bool may_activate(const struct port *port)
+{
+	return end_may_activate(port) && (!port->num || end_may_activate(port->peer));
+}
+
+static void set_deferred(struct node *node, bool deferred)
+{
+	struct managed *state = managed(node);
+
+	state->sm->port_work += deferred - state->deferred;
+	state->deferred = deferred;
+}
+
+/*
+ * A reboot returns Armed ports to Init, from where they cannot be activated. So if a switch still
+ * has what we wrote after its ports were armed, it has it when they turn Active.
+ */
+static void seal_when_armed(struct node *node)
+{
+	struct managed *state = managed(node);
+
+	if (!state->unsealed || state->busy_ports || discovery_is_failing(node))
+		return;
+	if (discovery_is_current(node))
+		discovery_look(node, LOOK_CHECK);
+	set_deferred(node, true);
+}
+
+void port_send(struct port *port, struct smp_request *request)
+{
+	request->locate = manager_locate_port;
+	request->arg = port;
+	managed_port(port)->busy = true;
+	managed(port->node)->busy_ports++;
+	manager_of(port)->port_work++;
+	review_touch(manager_of(port)->review);
+	smp_submit(discovery_queue(port->node), request);
+}
+
+static void note_refusal(struct port *port, uint16_t attribute, uint16_t status)
+{
+	struct managed_port *state = managed_port(port);
+
+	state->refused_attribute = attribute;
+	state->refused_status = status;
+	if (state->refusals < REFUSALS_TO_GIVE_UP && ++state->refusals == REFUSALS_TO_GIVE_UP)
+		routes_request(manager_of(port)->routes, 0);
+}
+
+bool port_take_reply(struct port *port, const struct smp_request *request,
+		     const struct smp_reply *reply)
+{
+	managed_port(port)->busy = false;
+	managed(port->node)->busy_ports--;
+	manager_of(port)->port_work--;
+	if (reply->error)
+		discovery_note_silence(port->node);
+	else if (reply->status)
+		note_refusal(port, request->attribute, reply->status);
+	return reply->data;
+}
+
+void port_go_on(struct port *port)
+{
+	ports_step(port);
+	if (port->peer)
+		ports_step(port->peer);
+	seal_when_armed(port->node);
+	review_touch(manager_of(port)->review);
+}
+
+static void announce_link(struct port *port)
+{
+	struct manager *sm = manager_of(port);
+
+	if (!port->peer || port->info.state != PORT_ACTIVE || port->peer->info.state != PORT_ACTIVE)
+		return;
+	routes_poke(sm->routes);
+	if (sm->up)
+		journal(sm, LOG_INFO, "link_up", port, port->peer, "link up: %s to %s",
+			port_label(port).text, port_label(port->peer).text);
+}
+
+/* A device may keep fields it has no use for, but not its address or a state that it accepted. */
+static void judge_set(struct port *port, const struct smp_request *request)
+{
+	struct managed_port *state = managed_port(port);
+	struct port_info sent, intent;
+
+	port_info_decode(request->data, &sent);
+	state->reregister &= !sent.client_reregister;
+	if (!has_intent(port))
+		return;
+	if ((port_is_end(port) &&
+	     (port->info.lid != sent.lid || port->info.sm_lid != sent.sm_lid)) ||
+	    port->info.state < sent.state) {
+		note_refusal(port, request->attribute, 0);
+		return;
+	}
+	intent = intent_of(port);
+	state->refusals = 0;
+	/* Unless the intent has moved on, whatever still differs is the device's choice. */
+	if (intent_mismatch(port, &sent) == intent_mismatch(port, &intent))
+		state->tolerated = intent_mismatch(port, &intent);
+}
+
+static void on_port_info(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct port *port = request->arg;
+	unsigned old_state = port->info.state;
+
+	if (port_take_reply(port, request, reply)) {
+		discovery_note_port_info(port, reply->data);
+		if (request->method == UMAD_METHOD_SET)
+			judge_set(port, request);
+		if (port->info.state != old_state)
+			announce_link(port);
+	} else if (reply->status && request->method == UMAD_METHOD_SET) {
+		/* It may have been applied in part, or in full by an attempt whose reply was lost.
+		 */
+		port_send(port, &(struct smp_request){
+					.done = on_port_info,
+					.method = UMAD_METHOD_GET,
+					.attribute = UMAD_SM_ATTR_PORT_INFO,
+					.modifier = discovery_port_modifier(port),
+				});
+	}
+	port_go_on(port);
+}
+
+static void send_set(struct port *port, enum port_state state)
+{
+	struct smp_request request = {
+		.done = on_port_info,
+		.method = UMAD_METHOD_SET,
+		.attribute = UMAD_SM_ATTR_PORT_INFO,
+		.modifier = discovery_port_modifier(port),
+	};
+	struct managed_port *own = managed_port(port);
+	struct port_info intent = intent_of(port);
+
+	if (port_is_end(port) && intent.sm_lid != port->info.sm_lid)
+		own->reregister = port_has(port, CAP_CLIENT_REREGISTER);
+	intent.client_reregister = own->reregister;
+	intent.state = state;
+	port_info_encode(&intent, request.data);
+	if (state == PORT_ARMED && node_is_switch(port->node))
+		managed(port->node)->unsealed = true;
+	port_send(port, &request);
+}
+
+void ports_step(struct port *port)
+{
+	if (!managed(port->node) || managed_port(port)->busy || port_is_given_up(port) ||
+	    discovery_is_failing(port->node))
+		return;
+	if (!discovery_is_current(port->node))
+		set_deferred(port->node, true);
+	else if (!has_intent(port))
+		return;
+	else if (!has_parameters(port))
+		send_set(port, PORT_NO_CHANGE);
+	else if (pkeys_needed(port))
+		pkeys_step(port);
+	else if (has_state(port) && port->info.state == PORT_INIT && may_arm(port))
+		send_set(port, PORT_ARMED);
+	else if (has_state(port) && port->info.state == PORT_ARMED && may_activate(port))
+		send_set(port, PORT_ACTIVE);
+}
+
+void ports_step_node(struct node *node)
+{
+	for_each_port(port, node) {
+		ports_step(port);
+		if (port->peer)
+			ports_step(port->peer);
+	}
+}
+
+void ports_resume(struct node *node, bool changed)
+{
+	struct managed *state = managed(node);
+
+	if (!state || !(changed || state->deferred))
+		return;
+	/* Nothing is sent during a look, so this one began after the last port was armed. */
+	state->unsealed = false;
+	set_deferred(node, false);
+	ports_step_node(node);
+	review_wake(state->sm->review);
+}
+
+void ports_suspend(struct node *node)
+{
+	if (managed(node))
+		set_deferred(node, false);
+}
+
+void ports_doubt(struct port *port)
+{
+	struct managed_port *state = managed_port(port);
+
+	state->keyed = state->pkey_missing = state->partitioned = false;
+	state->pkey_block = 0;
+	state->tolerated = 0;
+}
+
+void ports_forgive(struct manager *sm)
+{
+	for_each_node(node, sm->fabric) {
+		for_each_port(port, node) {
+			if (!port_is_given_up(port))
+				continue;
+			managed_port(port)->refusals--;
+			ports_step(port);
+		}
+	}
+}

@@ -1,0 +1,47 @@
+/*
+ * One switch's linear forwarding table: a copy of what the switch is known to hold, and the SMPs
+ * that read it and change it. routes.c says when.
+ */
+#ifndef SM_TABLE_H
+#define SM_TABLE_H
+
+#include "routing/routing.h"
+
+struct table;
+
+/* @node must be managed. */
+struct table *table_create(struct node *node);
+void table_destroy(struct table *table);
+
+/*
+ * Each of these starts work that counts as pending, through routes_add_pending(), until it is done
+ * or the switch fails. A row must stay valid until then, or until table_stop().
+ */
+/* Begins a plan for rows of @num_blocks: reads what is in use and not known. */
+void table_read(struct table *table, unsigned num_blocks);
+/* Raises LinearFDBTop to cover @row, and if the switch carries no traffic, writes all of @row. */
+void table_prepare(struct table *table, const uint8_t *row);
+void table_apply(struct table *table, const struct route_step *step, const uint8_t *row);
+/* Writes the blocks that are still unknown or differ from @row. */
+void table_complete(struct table *table, const uint8_t *row);
+
+/* Starts no further SMP. */
+void table_stop(struct table *table);
+
+/* A look at the switch has ended, or it has failed. */
+void table_resume(struct table *table);
+
+/* The switch may hold anything now. */
+void table_doubt(struct table *table);
+
+/* Copies what it holds into a row of LFT_NO_PORT. Returns false, copying nothing, if it is blank.
+ */
+bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks);
+
+/* Whether the table is fit for the switch's links to become Active. */
+bool table_is_usable(const struct table *table);
+
+/* Whether it missed part of the last plan; *@status is the switch's if it refused, else 0. */
+bool table_is_behind(const struct table *table, unsigned *status);
+
+#endif

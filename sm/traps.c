@@ -1,0 +1,86 @@
+/* Traps say only where to look. Each is repressed, and leads to a look at its sender alone. */
+#include "sm/private.h"
+
+static struct port *find_sender(const struct manager *sm, unsigned lid)
+{
+	const struct lease *lease = lid_table_owner(sm->lids, lid);
+
+	if (!lid)
+		return sm->fabric->origin;
+	return lease && lease->present ? fabric_find_port(sm->fabric, lease->record.port_guid) :
+					 NULL;
+}
+
+static const char *complaint_of(unsigned number)
+{
+	switch (number) {
+	case UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP:
+		return "reports too many link errors; check the cable";
+	case UMAD_SM_BUFFER_OVERRUN_THRESHOLD_TRAP:
+		return "reports receive buffer overruns; check the cable and the firmware";
+	case UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP:
+		return "gets no flow control updates; check the cable and the far end";
+	case UMAD_SM_BAD_MKEY_TRAP:
+		return "was sent an SMP with the wrong M_Key";
+	case UMAD_SM_BAD_PKEY_TRAP:
+	case UMAD_SM_BAD_SWITCH_PKEY_TRAP:
+		return "dropped a packet from outside its partitions";
+	case UMAD_SM_BAD_QKEY_TRAP:
+		return "dropped a packet with the wrong Q_Key";
+	default:
+		return NULL;
+	}
+}
+
+static void act_on(struct manager *sm, const struct notice *notice, struct port *sender)
+{
+	const char *complaint = complaint_of(notice->number);
+	struct node *node = sender->node;
+
+	if (notice->number == UMAD_SM_LINK_STATE_CHANGED_TRAP)
+		discovery_link_changed(node);
+	if (notice->number == UMAD_SM_LOCAL_CHANGES_TRAP ||
+	    notice->number == UMAD_SM_SYS_IMG_GUID_CHANGED_TRAP)
+		discovery_look(node, LOOK_NAME);
+	if (!complaint || !log_limit_allows(&sm->trap_limit, loop_now(sm->loop)))
+		return;
+	if (node_is_switch(node) && notice->port <= node->num_ports)
+		sender = &node->ports[notice->port];
+	journal(sm, LOG_WARNING, "trap", sender, sender->peer, "%s%s%s %s (trap %u)",
+		port_label(sender).text, sender->peer ? ", cabled to " : "",
+		sender->peer ? port_label(sender->peer).text : "", complaint, notice->number);
+}
+
+bool traps_handle(struct manager *sm, const struct mad_message *message)
+{
+	const struct port *origin = sm->fabric->origin;
+	unsigned lid = message->address.lid;
+	struct notice notice;
+	struct port *sender;
+
+	if (message->header.mgmt_class != UMAD_CLASS_SUBN_LID_ROUTED ||
+	    message->header.attribute != UMAD_ATTR_NOTICE) {
+		mad_endpoint_reject(sm->endpoint, message, "it is a trap without a Notice");
+		return true;
+	}
+	sm->traps++;
+	if (lid || (origin && origin->info.lid))
+		mad_endpoint_repress(sm->endpoint, message, lid ? lid : origin->info.lid,
+				     sm->config->m_key);
+	notice_decode(smp_payload(message), &notice);
+	if (!notice.is_generic)
+		return true;
+
+	sender = find_sender(sm, lid);
+	if (sender) {
+		act_on(sm, &notice, sender);
+		return true;
+	}
+	sm->stray_traps++;
+	/* Something has changed somewhere; perhaps while we were discovering. */
+	sm->next_sweep = 0;
+	if (sm->up && log_limit_allows(&sm->stray_limit, loop_now(sm->loop)))
+		log_info("trap %u came from LID %u, which no known port has; checking all switches",
+			 notice.number, lid);
+	return true;
+}

@@ -1,0 +1,124 @@
+/* The state folder: its place, its lock and its sockets. */
+#include "util/state_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+
+#define BACKLOG 64
+
+const char *state_dir_path(const char *flag)
+{
+	const char *variable = getenv("WEFT_STATE_DIR");
+
+	if (flag)
+		return flag;
+	return variable && *variable ? variable : LOCALSTATEDIR "/lib/weft";
+}
+
+static int make_folders(const char *dir)
+{
+	char *path = xasprintf("%s/", dir);
+	int result = 0;
+
+	for (char *slash = path; !result && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (access(path, F_OK) && mkdir(path, 0755) && errno != EEXIST)
+			result = -1;
+		*slash = '/';
+	}
+	free(path);
+	return result;
+}
+
+int state_dir_lock(const char *dir, struct error *err)
+{
+	int fd = make_folders(dir) ? -1 : open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 || faccessat(fd, ".", W_OK | X_OK, AT_EACCESS))
+		error_format(
+			err,
+			"cannot write to the state folder %s: %s; give this user access, or choose another with --state-dir",
+			dir, strerror(errno));
+	else if (!flock(fd, LOCK_EX | LOCK_NB))
+		return fd;
+	else if (errno == EWOULDBLOCK)
+		error_format(
+			err,
+			"another weftd is using the state folder %s; stop it, or give each its own with --state-dir",
+			dir);
+	else
+		error_format(err, "cannot lock the state folder %s: %s; choose one on a local disk",
+			     dir, strerror(errno));
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+/* A socket's path holds only 107 bytes, so a long one goes through a descriptor of the folder. */
+static int use_address(int fd, const char *dir, const char *name, bool listening)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int length = snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", dir, name);
+	int dir_fd = -1, result, error;
+
+	if (length >= (int)sizeof(address.sun_path)) {
+		dir_fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (dir_fd < 0)
+			return -1;
+		snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", dir_fd,
+			 name);
+	}
+	if (listening)
+		result = bind(fd, (struct sockaddr *)&address, sizeof(address));
+	else
+		result = connect(fd, (struct sockaddr *)&address, sizeof(address));
+	error = errno;
+	if (dir_fd >= 0)
+		close(dir_fd);
+	errno = error;
+	return result;
+}
+
+int state_dir_listen(const char *dir, const char *name, mode_t mode, struct error *err)
+{
+	char *path = xasprintf("%s/%s", dir, name);
+	int fd;
+
+	unlink(path);
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	/* Nobody can connect before listen(), so the mode is right in time. */
+	if (fd < 0 || use_address(fd, dir, name, true) || chmod(path, mode) ||
+	    listen(fd, BACKLOG)) {
+		error_format(
+			err,
+			"cannot create the socket %s: %s; choose another folder with --state-dir",
+			path, strerror(errno));
+		if (fd >= 0)
+			close(fd);
+		fd = -1;
+	}
+	free(path);
+	return fd;
+}
+
+int state_dir_connect(const char *dir, const char *name)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), error;
+
+	if (fd < 0 || !use_address(fd, dir, name, false))
+		return fd;
+	error = errno;
+	close(fd);
+	errno = error;
+	return -1;
+}

@@ -1,0 +1,29 @@
+/* The folder that a daemon and its commands share, and the sockets in it. */
+#ifndef UTIL_STATE_DIR_H
+#define UTIL_STATE_DIR_H
+
+#include <sys/types.h>
+
+#include "util/error.h"
+
+#define STATE_DATABASE "fabric.db"
+/* Both take one line of JSON and answer with one. Anyone may ask the first; it changes nothing. */
+#define STATE_STATUS_SOCKET  "status.sock"
+#define STATE_CONTROL_SOCKET "control.sock"
+
+/* @flag if it was given, else $WEFT_STATE_DIR, else the installed default. */
+const char *state_dir_path(const char *flag);
+
+/*
+ * Creates the folder if need be, and locks it for as long as the returned descriptor is open.
+ * Fails if it cannot be written or another daemon has it.
+ */
+int state_dir_lock(const char *dir, struct error *err);
+
+/* A non-blocking listening socket in place of any old one; or -1. Hold the lock. */
+int state_dir_listen(const char *dir, const char *name, mode_t mode, struct error *err);
+
+/* A blocking socket, or -1 with errno set. */
+int state_dir_connect(const char *dir, const char *name);
+
+#endif
