@@ -1,0 +1,62 @@
+/* The client's side of the control protocol: one line of JSON each way. */
+#include "diag/daemon.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+#include "util/state_dir.h"
+
+#define REPLY_SECONDS 10
+
+static void explain_no_connection(const char *dir, const char *socket_name, struct error *err)
+{
+	if (errno == ENOENT || errno == ECONNREFUSED)
+		error_format(
+			err,
+			"no weftd is running with the state folder %s; start it, or name its folder with --state-dir",
+			dir);
+	else
+		error_format(
+			err, "cannot connect to %s/%s: %s%s", dir, socket_name, strerror(errno),
+			errno == EACCES ? "; run as the user that weftd runs as, or as root" : "");
+}
+
+static size_t read_some(void *buffer, size_t size, void *fd)
+{
+	return recv(*(int *)fd, buffer, size, 0);
+}
+
+json_t *daemon_ask(const struct invocation *call, const char *socket_name, const char *command,
+		   struct error *err)
+{
+	const char *dir = state_dir_path(call->state_dir), *refusal;
+	struct timeval patience = { .tv_sec = REPLY_SECONDS };
+	int fd = state_dir_connect(dir, socket_name);
+	json_t *reply = NULL;
+	char *request;
+
+	if (fd < 0) {
+		explain_no_connection(dir, socket_name, err);
+		return NULL;
+	}
+	request = xasprintf("{\"command\":\"%s\"}\n", command);
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	if (send(fd, request, strlen(request), MSG_NOSIGNAL) > 0)
+		reply = json_load_callback(read_some, &fd, JSON_DISABLE_EOF_CHECK, NULL);
+	free(request);
+	close(fd);
+
+	refusal = json_string_value(json_object_get(reply, "error"));
+	if (reply && !refusal)
+		return reply;
+	if (refusal)
+		error_format(err, "%s", refusal);
+	else
+		error_format(err, "the weftd with the state folder %s does not answer; see its log",
+			     dir);
+	json_decref(reply);
+	return NULL;
+}

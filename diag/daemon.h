@@ -1,0 +1,11 @@
+/* Talking to a running weftd. */
+#ifndef DIAG_DAEMON_H
+#define DIAG_DAEMON_H
+
+#include "diag/command.h"
+
+/* Sends @command to one of the state folder's sockets. Returns the reply, to be freed, or NULL. */
+json_t *daemon_ask(const struct invocation *call, const char *socket_name, const char *command,
+		   struct error *err);
+
+#endif

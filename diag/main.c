@@ -1,0 +1,87 @@
+/* weft: finds the command, and runs it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "diag/command.h"
+#include "util/log.h"
+#include "util/text.h"
+
+static const struct command *const commands[] = {
+	&status_command,  &sql_command,	       &rebalance_command, &ibnetdiscover_command,
+	&ibhosts_command, &ibswitches_command, &sminfo_command,
+};
+
+static void print_help(void)
+{
+	puts("Usage: weft [--state-dir DIR] COMMAND [FLAG...] [ARGUMENT...]\n\nCommands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-15s %s\n", commands[i]->name, commands[i]->summary);
+	puts("\nEvery command takes:\n"
+	     "  --help           its own flags, and an example\n"
+	     "  --json           print JSON instead of text\n"
+	     "  --state-dir DIR  the folder that weftd was given (or $WEFT_STATE_DIR)\n\n"
+	     "Example:\n  weft status");
+}
+
+static const struct command *find_command(const struct invocation *call, const char *name)
+{
+	const char *nearest = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+		if (text_is_nearer(name, commands[i]->name, nearest))
+			nearest = commands[i]->name;
+	}
+	if (nearest)
+		command_usage_error(call, "there is no command \"%.60s\", but there is \"%s\"",
+				    name, nearest);
+	command_usage_error(call, "there is no command \"%.60s\"", name);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	static const struct option flags[] = { { "version", no_argument, NULL, 'V' },
+					       COMMON_FLAGS };
+	struct invocation call = { 0 };
+
+	for (int code; (code = getopt_long(argc, argv, "+:hV", flags, NULL)) != -1;) {
+		if (code == 'h' || code == FLAG_HELP) {
+			print_help();
+			return EXIT_SUCCESS;
+		}
+		if (code == 'V') {
+			puts("weft " PACKAGE_VERSION);
+			return EXIT_SUCCESS;
+		}
+		if (code == FLAG_JSON)
+			call.json = true;
+		else if (code == FLAG_STATE_DIR)
+			call.state_dir = optarg;
+		else
+			command_usage_error(
+				&call,
+				code == ':' ? "%.60s needs a value" :
+					      "%.60s is not a flag that goes before the command",
+				argv[MAX(optind - 1, 1)]);
+	}
+	if (optind == argc)
+		command_usage_error(&call, "name a command, such as status");
+	call.command = find_command(&call, argv[optind]);
+	call.argc = argc - optind;
+	call.argv = argv + optind;
+	optind = 0;
+	return call.command->run(&call);
+}
+
+int main(int argc, char **argv)
+{
+	int status = dispatch(argc, argv);
+
+	if (fflush(stdout) || ferror(stdout)) {
+		log_error("cannot write the output: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	return status;
+}
