@@ -1,11 +1,13 @@
-bin_PROGRAMS += weft
-weft_SOURCES = \
-	diag/classic.c diag/classic.h \
+noinst_LIBRARIES += libdiag.a
+libdiag_a_SOURCES = \
 	diag/command.c diag/command.h \
 	diag/daemon.c diag/daemon.h \
-	diag/main.c \
-	diag/sminfo.c \
 	diag/sql.c \
-	diag/status.c \
-	diag/topology.c
-weft_LDADD = $(WEFT_LIBS)
+	diag/status.c
+
+include diag/classic/local.mk
+include diag/operator/local.mk
+
+bin_PROGRAMS += weft
+weft_SOURCES = diag/main.c
+weft_LDADD = libdiag.a $(WEFT_LIBS)

@@ -1,8 +1,8 @@
 /* Takes charge of new nodes and gives them LIDs. Nothing is written to a node before this. */
 #include "sm/private.h"
 
-#include "sm/routes.h"
-#include "sm/table.h"
+#include "sm/routes/routes.h"
+#include "sm/routes/table.h"
 #include "util/alloc.h"
 
 static void take_charge(struct manager *sm, struct node *node)

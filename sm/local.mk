@@ -2,27 +2,24 @@
 noinst_LIBRARIES += libsm.a
 libsm_a_SOURCES = \
 	sm/admit.c \
-	sm/config/config.h \
-	sm/config/options.c sm/config/options.h \
-	sm/config/parse.c \
-	sm/control/commands.c sm/control/commands.h \
-	sm/control/server.c sm/control/server.h \
-	sm/damping.c sm/damping.h \
-	sm/election.c sm/election.h \
-	sm/intent.c sm/intent.h \
 	sm/journal.c \
 	sm/lids.c sm/lids.h \
-	sm/manager.c sm/manager.h sm/private.h \
+	sm/manager.c sm/manager.h \
 	sm/observe.c \
-	sm/peers.c sm/peers.h \
-	sm/pkeys.c \
-	sm/ports.c \
+	sm/private.h \
 	sm/problems.c \
 	sm/review.c sm/review.h \
-	sm/routes.c sm/routes.h \
-	sm/routes_graph.c \
-	sm/table.c sm/table.h \
 	sm/traps.c
+
+include sm/config/local.mk
+include sm/control/local.mk
+include sm/election/local.mk
+include sm/http/local.mk
+include sm/multicast/local.mk
+include sm/perf/local.mk
+include sm/ports/local.mk
+include sm/routes/local.mk
+include sm/sa/local.mk
 
 sbin_PROGRAMS += weftd
 weftd_SOURCES = sm/main.c

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "sm/peers.h"
+#include "sm/election/peers.h"
 #include "sm/review.h"
-#include "sm/routes.h"
+#include "sm/routes/routes.h"
 #include "util/alloc.h"
 
 /* Other managers and a local port that no switch watches over are polled this often. */

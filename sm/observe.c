@@ -2,8 +2,8 @@
 #include "sm/private.h"
 
 #include "sm/review.h"
-#include "sm/routes.h"
-#include "sm/table.h"
+#include "sm/routes/routes.h"
+#include "sm/routes/table.h"
 
 /* How long a repair waits for the rest of a fault to be seen, if discovery is not done sooner. */
 #define REPAIR_DELAY (50 * NS_PER_MS)

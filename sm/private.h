@@ -14,10 +14,10 @@
 
 #include "fabric/names.h"
 #include "mad/discovery.h"
-#include "sm/damping.h"
-#include "sm/election.h"
+#include "sm/election/election.h"
 #include "sm/lids.h"
 #include "sm/manager.h"
+#include "sm/routes/damping.h"
 #include "util/log.h"
 
 struct managed_port {

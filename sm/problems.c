@@ -4,8 +4,8 @@
 #include <endian.h>
 #include <infiniband/umad_str.h>
 
-#include "sm/routes.h"
-#include "sm/table.h"
+#include "sm/routes/routes.h"
+#include "sm/routes/table.h"
 
 struct search {
 	struct manager *sm;

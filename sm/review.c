@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "sm/routes.h"
+#include "sm/routes/routes.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 #include "util/text.h"

@@ -9,14 +9,27 @@ UNIT_MAIN = tests/unit/unit.c tests/unit/unit.h
 UNIT_LIBS = $(WEFT_LIBS) $(CHECK_LIBS)
 UNIT_TESTS =
 SHELL_TESTS =
+LONG_TESTS =
 
 include tests/core.mk
 include tests/routing.mk
 include tests/sim.mk
+include tests/sa.mk
+include tests/failover.mk
+include tests/config.mk
+include tests/classic.mk
+include tests/perf.mk
+include tests/operator.mk
 
 check_PROGRAMS += $(UNIT_TESTS)
-EXTRA_DIST += $(SHELL_TESTS)
+EXTRA_DIST += $(SHELL_TESTS) $(LONG_TESTS)
 TESTS += $(UNIT_TESTS)
 if !SANITIZERS
 TESTS += $(SHELL_TESTS)
 endif
+
+# What needs a browser, Prometheus or a long run.
+check-long:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_TESTS)'
+
+.PHONY: check-long

@@ -1,6 +1,6 @@
 /* The flags by which the classic tools choose a local port and talk through it. */
-#ifndef DIAG_CLASSIC_H
-#define DIAG_CLASSIC_H
+#ifndef DIAG_CLASSIC_CLASSIC_H
+#define DIAG_CLASSIC_CLASSIC_H
 
 #include "diag/command.h"
 #include "mad/session.h"

@@ -1,7 +1,7 @@
 /* Keeps routes off a cable that fails again and again, for longer each time. Pure but for memory.
  */
-#ifndef SM_DAMPING_H
-#define SM_DAMPING_H
+#ifndef SM_ROUTES_DAMPING_H
+#define SM_ROUTES_DAMPING_H
 
 #include "fabric/fabric.h"
 

@@ -1,9 +1,9 @@
 /* Decides which of the model's cables and LIDs routing gets to see. */
-#include "sm/routes.h"
+#include "sm/routes/routes.h"
 
 #include "fabric/rate.h"
-#include "sm/intent.h"
-#include "sm/table.h"
+#include "sm/ports/intent.h"
+#include "sm/routes/table.h"
 #include "util/alloc.h"
 
 struct context {

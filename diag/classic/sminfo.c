@@ -1,7 +1,7 @@
 /* weft sminfo: asks a subnet manager who it is. */
 #include <inttypes.h>
 
-#include "diag/classic.h"
+#include "diag/classic/classic.h"
 #include "fabric/names.h"
 #include "util/json.h"
 

@@ -1,6 +1,6 @@
 /* The other subnet managers: polls each port that has IsSM set, and answers their SMInfo. */
-#ifndef SM_PEERS_H
-#define SM_PEERS_H
+#ifndef SM_ELECTION_PEERS_H
+#define SM_ELECTION_PEERS_H
 
 #include "sm/private.h"
 

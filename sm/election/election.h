@@ -1,6 +1,6 @@
 /* Who should be master. Pure: it sees the other managers as a list, and sends nothing. */
-#ifndef SM_ELECTION_H
-#define SM_ELECTION_H
+#ifndef SM_ELECTION_ELECTION_H
+#define SM_ELECTION_ELECTION_H
 
 #include <stdbool.h>
 #include <stddef.h>

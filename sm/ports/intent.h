@@ -1,6 +1,6 @@
 /* What a port's PortInfo should be. Pure. */
-#ifndef SM_INTENT_H
-#define SM_INTENT_H
+#ifndef SM_PORTS_INTENT_H
+#define SM_PORTS_INTENT_H
 
 #include "fabric/fabric.h"
 #include "sm/config/config.h"

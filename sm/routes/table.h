@@ -2,8 +2,8 @@
  * One switch's linear forwarding table: a copy of what the switch is known to hold, and the SMPs
  * that read it and change it. routes.c says when.
  */
-#ifndef SM_TABLE_H
-#define SM_TABLE_H
+#ifndef SM_ROUTES_TABLE_H
+#define SM_ROUTES_TABLE_H
 
 #include "routing/routing.h"
 

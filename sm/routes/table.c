@@ -1,10 +1,10 @@
 /* Reads and writes one switch's forwarding table, block by block. */
-#include "sm/table.h"
+#include "sm/routes/table.h"
 
 #include <string.h>
 
 #include "sm/private.h"
-#include "sm/routes.h"
+#include "sm/routes/routes.h"
 #include "util/alloc.h"
 
 enum block_state {

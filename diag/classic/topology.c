@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "diag/classic.h"
+#include "diag/classic/classic.h"
 #include "fabric/names.h"
 #include "fabric/rate.h"
 #include "fabric/topology_write.h"

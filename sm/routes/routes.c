@@ -1,10 +1,10 @@
 /* The rounds in which tables are computed and written. */
-#include "sm/routes.h"
+#include "sm/routes/routes.h"
 
 #include <string.h>
 
 #include "sm/review.h"
-#include "sm/table.h"
+#include "sm/routes/table.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

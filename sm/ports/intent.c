@@ -1,5 +1,5 @@
 /* PortInfo has no field mask, so the intent is what was read with our parameters laid over it. */
-#include "sm/intent.h"
+#include "sm/ports/intent.h"
 
 #include "fabric/rate.h"
 #include "util/rng.h"

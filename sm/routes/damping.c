@@ -1,5 +1,5 @@
 /* Hold-down with exponential back-off for cables between switches. */
-#include "sm/damping.h"
+#include "sm/routes/damping.h"
 
 #include "util/alloc.h"
 #include "util/loop.h"

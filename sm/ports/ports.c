@@ -8,10 +8,10 @@
  */
 #include "sm/private.h"
 
-#include "sm/intent.h"
+#include "sm/ports/intent.h"
 #include "sm/review.h"
-#include "sm/routes.h"
-#include "sm/table.h"
+#include "sm/routes/routes.h"
+#include "sm/routes/table.h"
 
 /* A retry after a lost reply is refused once, so only a series of refusals means anything. */
 #define REFUSALS_TO_GIVE_UP 4

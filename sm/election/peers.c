@@ -1,5 +1,5 @@
 /* SMInfo, sent and received. */
-#include "sm/peers.h"
+#include "sm/election/peers.h"
 
 #include <inttypes.h>
 #include <sys/queue.h>

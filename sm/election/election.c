@@ -1,5 +1,5 @@
 /* The election's rules (IBA volume 1, 14.4.1). */
-#include "sm/election.h"
+#include "sm/election/election.h"
 
 bool election_outranks(const struct sm_info *a, const struct sm_info *b)
 {

@@ -7,8 +7,8 @@
  * A change in the fabric ends the round, and the next starts from the tables as they then are.
  * A switch that fails is left behind, and gets a round when it is back.
  */
-#ifndef SM_ROUTES_H
-#define SM_ROUTES_H
+#ifndef SM_ROUTES_ROUTES_H
+#define SM_ROUTES_ROUTES_H
 
 #include "sm/private.h"
 
@@ -46,7 +46,7 @@ const char *routes_engine(const struct routes *routes);
 const char *routes_warning(const struct routes *routes);
 const char *routes_failure(const struct routes *routes);
 
-/* routes_graph.c: the graph to route. *@recheck_ns is when a hold-down ends, or 0. */
+/* graph.c: the graph to route. *@recheck_ns is when a hold-down ends, or 0. */
 struct route_graph *routes_graph_build(struct manager *sm, uint64_t *recheck_ns);
 
 /* Whether a port that is not Active is not about to be. */

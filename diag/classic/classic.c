@@ -1,5 +1,5 @@
 /* The classic tools' common flags. */
-#include "diag/classic.h"
+#include "diag/classic/classic.h"
 
 #include "util/text.h"
 

@@ -1,0 +1,1 @@
+libdiag_a_SOURCES +=

@@ -1,0 +1,1 @@
+libsm_a_SOURCES +=

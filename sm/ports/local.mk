@@ -1,0 +1,4 @@
+libsm_a_SOURCES += \
+	sm/ports/intent.c sm/ports/intent.h \
+	sm/ports/pkeys.c \
+	sm/ports/ports.c
