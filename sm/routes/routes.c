@@ -36,13 +36,16 @@ struct routes {
 	enum phase phase;
 	int pending;
 	bool forced, rebalance;
-	bool missed_check; /* the fabric may have changed while the job ran */
-	struct route_graph *graph;
+	bool missed_check;	  /* the fabric may have changed while the job ran */
+	struct route_plan *round; /* the last that began; it has a result once it is computed */
+	const struct route_graph *graph; /* the round's */
+	const struct route_plan *published;
+	struct routes_watcher *watchers;
+	bool written;
 	struct route_history history;
 	/* While the job runs it has these, the graph and the history to itself. */
 	struct job *job;
 	struct route_tables *installed;
-	struct route_result *result;
 	struct error error;
 	bool job_rebalances;
 	/* The round's progress. */
@@ -80,19 +83,53 @@ static void end_round(struct routes *routes)
 		if (table_at(routes, sw))
 			table_stop(table_at(routes, sw));
 	timer_stop(&routes->pause);
-	route_result_free(routes->result);
-	routes->result = NULL;
 	routes->phase = PHASE_IDLE;
 	review_touch(routes->sm->review);
+}
+
+static void publish(struct routes *routes)
+{
+	bool had_lanes = routes->published && routes->published->result->lanes;
+
+	route_plan_release(routes->published);
+	routes->published = route_plan_hold(routes->round);
+	routes->written = false;
+	for (struct routes_watcher *watcher = routes->watchers; watcher; watcher = watcher->next)
+		if (watcher->planned)
+			watcher->planned(watcher->arg);
+	if (!had_lanes && !routes->published->result->lanes)
+		return;
+	for_each_node(node, routes->sm->fabric)
+		if (managed(node))
+			ports_step_node(node);
+}
+
+/* No more of the published plan is going to be written. */
+static void finish_round(struct routes *routes)
+{
+	end_round(routes);
+	if (routes->written || !routes->published)
+		return;
+	routes->written = true;
+	for (struct routes_watcher *watcher = routes->watchers; watcher; watcher = watcher->next)
+		if (watcher->written)
+			watcher->written(watcher->arg);
 }
 
 static void begin_round(struct routes *routes, struct route_graph *graph)
 {
 	end_round(routes);
-	route_graph_free(routes->graph);
+	route_plan_release(routes->round);
+	routes->round = route_plan_create(graph);
 	routes->graph = graph;
 	routes->forced = false;
-	if (!graph->num_switches || !graph->num_ends)
+	if (!graph->num_switches) {
+		routes->round->result =
+			route_compute(&(struct route_request){ .graph = graph }, &routes->error);
+		publish(routes);
+		finish_round(routes);
+	}
+	if (!graph->num_ends)
 		return;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		if (table_at(routes, sw))
@@ -132,7 +169,7 @@ static void compute(void *arg)
 		.rebalance = routes->job_rebalances,
 	};
 
-	routes->result = route_compute(&request, &routes->error);
+	routes->round->result = route_compute(&request, &routes->error);
 	route_tables_free(routes->installed);
 	routes->installed = NULL;
 }
@@ -161,7 +198,7 @@ static struct lease *lease_of(const struct routes *routes, const struct route_en
 
 static void report_result(struct routes *routes)
 {
-	const struct route_result *result = routes->result;
+	const struct route_result *result = routes->round->result;
 	struct manager *sm = routes->sm;
 
 	if (!routes->engine || strcmp(routes->engine, result->engine) != 0)
@@ -183,7 +220,7 @@ static void adopt_result(struct routes *routes)
 	const struct route_graph *graph = routes->graph;
 
 	report_result(routes);
-	keep_history(routes, &routes->result->history);
+	keep_history(routes, &routes->round->result->history);
 	routes->plan++;
 	for (uint32_t i = 0; i < graph->num_ends; i++) {
 		struct lease *lease = lease_of(routes, &graph->ends[i]);
@@ -195,9 +232,11 @@ static void adopt_result(struct routes *routes)
 	}
 	routes->ready_switches = routes->wave = routes->step = 0;
 	routes->opened = false;
+	publish(routes);
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		if (table_at(routes, sw))
-			table_prepare(table_at(routes, sw), route_row(routes->result->tables, sw));
+			table_prepare(table_at(routes, sw),
+				      route_row(routes->round->result->tables, sw));
 	enter(routes, PHASE_FILL);
 }
 
@@ -207,11 +246,11 @@ static void on_computed(void *arg)
 
 	routes->job = NULL;
 	routes->failure.text[0] = '\0';
-	if (routes->result) {
+	if (routes->round->result) {
 		adopt_result(routes);
 	} else {
 		routes->failure = routes->error;
-		end_round(routes);
+		finish_round(routes);
 	}
 	if (routes->missed_check)
 		routes_request(routes, 0);
@@ -290,8 +329,8 @@ static void open_to_hosts(struct routes *routes)
 
 static bool only_paced_waves_left(const struct routes *routes)
 {
-	for (size_t i = routes->wave; i < routes->result->num_waves; i++)
-		if (!routes->result->waves[i].paced)
+	for (size_t i = routes->wave; i < routes->round->result->num_waves; i++)
+		if (!routes->round->result->waves[i].paced)
 			return false;
 	return true;
 }
@@ -311,14 +350,15 @@ static void complete_tables(struct routes *routes)
 {
 	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
 		if (table_at(routes, sw))
-			table_complete(table_at(routes, sw), route_row(routes->result->tables, sw));
+			table_complete(table_at(routes, sw),
+				       route_row(routes->round->result->tables, sw));
 	enter(routes, PHASE_COMPLETE);
 }
 
 static void send_batch(void *arg)
 {
 	struct routes *routes = arg;
-	const struct route_result *result = routes->result;
+	const struct route_result *result = routes->round->result;
 	const struct route_wave *wave = &result->waves[routes->wave];
 	size_t end = routes->step + (wave->paced ? PACED_BATCH_STEPS : BATCH_STEPS);
 
@@ -343,16 +383,16 @@ static void next_batch(struct routes *routes)
 
 	if (only_paced_waves_left(routes))
 		open_to_hosts(routes);
-	if (routes->wave == routes->result->num_waves) {
+	if (routes->wave == routes->round->result->num_waves) {
 		complete_tables(routes);
 		return;
 	}
 	/* The order is safe only if every switch keeps to it. A repair is worth that risk. */
 	if (routes->opened && any_switch_is_behind(routes, false)) {
-		end_round(routes);
+		finish_round(routes);
 		return;
 	}
-	wave = &routes->result->waves[routes->wave];
+	wave = &routes->round->result->waves[routes->wave];
 	if (wave->paced && (routes->wave || routes->step))
 		pause = PACED_PAUSE;
 	if (wave->drain && !routes->step)
@@ -375,7 +415,7 @@ static void proceed(void *arg)
 		 (routes->phase == PHASE_CABLES && cables_are_ready(routes)))
 		next_batch(routes);
 	else if (routes->phase == PHASE_COMPLETE)
-		end_round(routes);
+		finish_round(routes);
 }
 
 struct routes *routes_create(struct manager *sm)
@@ -400,8 +440,11 @@ void routes_reset(struct routes *routes)
 	route_tables_free(routes->installed);
 	routes->installed = NULL;
 	end_round(routes);
-	route_graph_free(routes->graph);
+	route_plan_release(routes->round);
+	route_plan_release(routes->published);
+	routes->published = routes->round = NULL;
 	routes->graph = NULL;
+	routes->written = false;
 	routes->plan += 2; /* no lease is in the last plan, or the one before the next */
 	routes->engine = NULL;
 	routes->warning.text[0] = routes->failure.text[0] = '\0';
@@ -439,6 +482,39 @@ void routes_poke(struct routes *routes)
 {
 	if (routes->phase == PHASE_CABLES)
 		timer_start_within(&routes->proceed, 0);
+}
+
+const struct route_plan *routes_plan(const struct routes *routes)
+{
+	return routes->published;
+}
+
+void routes_watch(struct routes *routes, struct routes_watcher *watcher)
+{
+	watcher->next = routes->watchers;
+	routes->watchers = watcher;
+}
+
+void routes_unwatch(struct routes *routes, struct routes_watcher *watcher)
+{
+	struct routes_watcher **link = &routes->watchers;
+
+	while (*link != watcher)
+		link = &(*link)->next;
+	*link = watcher->next;
+}
+
+bool routes_are_written(const struct routes *routes)
+{
+	return routes->written;
+}
+
+unsigned routes_master_sl(const struct routes *routes, const struct port *port)
+{
+	const struct port *origin = routes->sm->fabric->origin;
+	unsigned sl;
+
+	return origin && route_plan_sl(routes->published, port, origin, &sl) ? sl : 0;
 }
 
 void routes_add_pending(struct routes *routes, int change)

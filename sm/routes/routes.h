@@ -11,6 +11,7 @@
 #define SM_ROUTES_ROUTES_H
 
 #include "sm/private.h"
+#include "sm/routes/plan.h"
 
 struct routes;
 
@@ -33,7 +34,37 @@ void routes_retry(struct routes *routes);
 /* Something that the round may be waiting for has happened. */
 void routes_poke(struct routes *routes);
 
-/* For table.c: the round goes on when nothing is pending. */
+/*
+ * The latest routing, from the moment that it is verified; NULL before the first, and after a
+ * reset. Hold it to keep it past the present turn of the loop.
+ */
+const struct route_plan *routes_plan(const struct routes *routes);
+
+/* A part that follows the plans. Either function may be NULL. */
+struct routes_watcher {
+	/*
+	 * routes_plan() is new, and none of it is written. What must be done before routes move,
+	 * such as removing multicast branches that are not on its tree, is counted with
+	 * routes_add_pending().
+	 */
+	void (*planned)(void *arg);
+	/* routes_are_written() has become true. */
+	void (*written)(void *arg);
+	void *arg;
+	struct routes_watcher *next;
+};
+
+/* @watcher must last until it is removed. */
+void routes_watch(struct routes *routes, struct routes_watcher *watcher);
+void routes_unwatch(struct routes *routes, struct routes_watcher *watcher);
+
+/* Whether the switches that answer hold routes_plan(), so that multicast may grow on its tree. */
+bool routes_are_written(const struct routes *routes);
+
+/* The MasterSMSL of an end port. Every port is stepped when this or its lanes may have changed. */
+unsigned routes_master_sl(const struct routes *routes, const struct port *port);
+
+/* The round goes on when nothing is pending. Take back what you add, also if the work fails. */
 void routes_add_pending(struct routes *routes, int change);
 
 bool routes_are_idle(const struct routes *routes);
