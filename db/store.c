@@ -14,11 +14,12 @@
 /* Events that may wait in memory. Later ones are in the log only. */
 #define EVENT_BACKLOG 50000
 
-#define MAX_BLOBS 4
+#define TASK_BACKLOG_BYTES ((size_t)32 << 20)
 
 struct batch {
 	struct snapshot *snapshot;
-	struct blob_record blobs[MAX_BLOBS];
+	struct store_task *tasks;
+	size_t num_tasks, tasks_capacity, queued_bytes;
 	struct event_record *events;
 	size_t num_events, events_capacity;
 	bool used;
@@ -29,7 +30,7 @@ struct writer {
 	char *path;
 	sqlite3 *db;
 	struct batch batch;
-	struct batch stored; /* the last snapshot and blobs that were committed */
+	struct batch stored; /* the last snapshot and states that were committed */
 	bool lids_loaded;    /* so a snapshot that lacks one has dropped it on purpose */
 	enum db_outcome outcome;
 	struct error error;
@@ -44,15 +45,35 @@ struct store {
 	struct error trouble;
 };
 
-static void add_blob(struct batch *batch, struct blob_record blob)
+static size_t queued_size(const struct store_task *task)
 {
-	struct blob_record *slot = batch->blobs;
+	return task->is_state ? 0 : sizeof(*task) + task->size;
+}
 
-	while (slot->name && strcmp(slot->name, blob.name) != 0)
-		if (++slot == batch->blobs + MAX_BLOBS)
-			abort();
-	free(slot->data);
-	*slot = blob;
+static void drop_task(struct batch *batch, size_t index)
+{
+	struct store_task *task = &batch->tasks[index];
+
+	batch->queued_bytes -= queued_size(task);
+	task->release(task->data);
+	memmove(task, task + 1, (--batch->num_tasks - index) * sizeof(*task));
+}
+
+static void add_task(struct batch *batch, const struct store_task *task)
+{
+	for (size_t i = 0; i < batch->num_tasks;) {
+		const struct store_task *old = &batch->tasks[i];
+
+		if (old->is_state ? task->is_state && !strcmp(old->name, task->name) :
+				    batch->queued_bytes + queued_size(task) > TASK_BACKLOG_BYTES)
+			drop_task(batch, i);
+		else
+			i++;
+	}
+	batch->tasks =
+		xgrow(batch->tasks, &batch->tasks_capacity, batch->num_tasks + 1, sizeof(*task));
+	batch->tasks[batch->num_tasks++] = *task;
+	batch->queued_bytes += queued_size(task);
 }
 
 static void add_event(struct batch *batch, const struct event_record *event)
@@ -73,17 +94,22 @@ static void merge(struct batch *batch, struct batch *newer)
 		snapshot_free(batch->snapshot);
 		batch->snapshot = newer->snapshot;
 	}
-	for (int i = 0; i < MAX_BLOBS && newer->blobs[i].name; i++)
-		add_blob(batch, newer->blobs[i]);
+	for (size_t i = 0; i < newer->num_tasks; i++)
+		add_task(batch, &newer->tasks[i]);
 	for (size_t i = 0; i < newer->num_events; i++)
 		add_event(batch, &newer->events[i]);
 	batch->used |= newer->used;
+	free(newer->tasks);
 	free(newer->events);
 	*newer = (struct batch){ 0 };
 }
 
-static void forget_events(struct batch *batch)
+/* Leaves what a new database would need. */
+static void keep_only_state(struct batch *batch)
 {
+	for (size_t i = batch->num_tasks; i--;)
+		if (!batch->tasks[i].is_state)
+			drop_task(batch, i);
 	while (batch->num_events)
 		free(batch->events[--batch->num_events].message);
 }
@@ -91,9 +117,10 @@ static void forget_events(struct batch *batch)
 static void empty(struct batch *batch)
 {
 	snapshot_free(batch->snapshot);
-	for (int i = 0; i < MAX_BLOBS; i++)
-		free(batch->blobs[i].data);
-	forget_events(batch);
+	keep_only_state(batch);
+	while (batch->num_tasks)
+		drop_task(batch, batch->num_tasks - 1);
+	free(batch->tasks);
 	free(batch->events);
 	*batch = (struct batch){ 0 };
 }
@@ -134,8 +161,8 @@ static void commit(struct writer *writer)
 	if (!code && batch->snapshot)
 		code = snapshot_write(writer->db, batch->snapshot, writer->stored.snapshot,
 				      !writer->lids_loaded);
-	for (int i = 0; i < MAX_BLOBS && batch->blobs[i].name && !code; i++)
-		code = blob_write(writer->db, &batch->blobs[i]);
+	for (size_t i = 0; i < batch->num_tasks && !code; i++)
+		code = batch->tasks[i].write(writer->db, batch->tasks[i].data);
 	if (!code && batch->num_events)
 		code = events_write(writer->db, batch->events, batch->num_events);
 	if (!code)
@@ -145,7 +172,7 @@ static void commit(struct writer *writer)
 		sqlite3_exec(writer->db, "ROLLBACK", NULL, NULL, NULL);
 		return;
 	}
-	forget_events(batch);
+	keep_only_state(batch);
 	merge(&writer->stored, batch);
 }
 
@@ -250,14 +277,36 @@ size_t store_load_lids(struct store *store, struct lid_record **lids)
 	return count;
 }
 
+bool store_read(struct store *store, const char *what, int (*read)(sqlite3 *db, void *arg),
+		void *arg)
+{
+	int code;
+
+	if (!store->writer.db)
+		return false;
+	code = read(store->writer.db, arg);
+	if (code)
+		log_warning("%s: cannot read the stored %s: %s", store->writer.path, what,
+			    sqlite3_errstr(code));
+	return !code;
+}
+
+static int read_blob(sqlite3 *db, void *blob)
+{
+	return blob_read(db, blob);
+}
+
 struct blob_record store_load_blob(struct store *store, const char *name)
 {
 	struct blob_record blob = { .name = name };
 
-	if (store->writer.db && blob_read(store->writer.db, &blob))
-		log_warning("%s: cannot read the stored %s: %s", store->writer.path, name,
-			    sqlite3_errmsg(store->writer.db));
+	store_read(store, name, read_blob, &blob);
 	return blob;
+}
+
+const char *store_path(const struct store *store)
+{
+	return store->writer.path;
 }
 
 void store_put_state(struct store *store, const struct fabric *fabric, struct lid_record *lids,
@@ -268,10 +317,36 @@ void store_put_state(struct store *store, const struct fabric *fabric, struct li
 	schedule(store);
 }
 
+void store_put_task(struct store *store, const struct store_task *task)
+{
+	add_task(&store->waiting, task);
+	schedule(store);
+}
+
+static int write_blob(sqlite3 *db, void *blob)
+{
+	return blob_write(db, blob);
+}
+
+static void release_blob(void *arg)
+{
+	struct blob_record *blob = arg;
+
+	free(blob->data);
+	free(blob);
+}
+
 void store_put_blob(struct store *store, const char *name, const void *data, size_t size)
 {
-	add_blob(&store->waiting, (struct blob_record){ name, xmemdup(data, size), size });
-	schedule(store);
+	struct blob_record blob = { name, xmemdup(data, size), size };
+
+	store_put_task(store, &(struct store_task){
+				      .name = name,
+				      .write = write_blob,
+				      .release = release_blob,
+				      .data = xmemdup(&blob, sizeof(blob)),
+				      .is_state = true,
+			      });
 }
 
 void store_put_event(struct store *store, const struct event_record *event)

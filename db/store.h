@@ -6,11 +6,32 @@
 #ifndef DB_STORE_H
 #define DB_STORE_H
 
+#include <sqlite3.h>
+
 #include "db/records.h"
 #include "util/error.h"
 #include "util/loop.h"
 
 struct store;
+
+/* Rows that a part of the daemon writes to tables of its own. */
+struct store_task {
+	const char *name; /* static */
+	/*
+	 * Runs off the loop, within a transaction, and returns an SQLite code. It runs again if
+	 * that transaction fails.
+	 */
+	int (*write)(sqlite3 *db, void *data);
+	void (*release)(void *data); /* on any thread */
+	void *data;
+	/*
+	 * A state replaces a waiting task of its name, and is kept to be written again should the
+	 * database be found corrupt. Other tasks queue, and the oldest are dropped once their sizes
+	 * add up to 32 MiB.
+	 */
+	bool is_state;
+	size_t size;
+};
 
 /*
  * Fails only for a database from a newer Weft. A corrupt one, now or later, is moved aside and a
@@ -24,11 +45,19 @@ void store_close(struct store *store);
 /* These read what earlier runs left, so call them before the first put. The caller frees. */
 size_t store_load_lids(struct store *store, struct lid_record **lids);
 struct blob_record store_load_blob(struct store *store, const char *name);
+/* Returns whether @read, which gives an SQLite code, ran and succeeded; if not, it is logged. */
+bool store_read(struct store *store, const char *what, int (*read)(sqlite3 *db, void *arg),
+		void *arg);
+
+/* For those who read the database by a connection of their own. */
+const char *store_path(const struct store *store);
 
 /* Takes over @lids. */
 void store_put_state(struct store *store, const struct fabric *fabric, struct lid_record *lids,
 		     size_t num_lids);
 void store_put_blob(struct store *store, const char *name, const void *data, size_t size);
+/* Takes over the data. Tasks are written in order, after the state of the same transaction. */
+void store_put_task(struct store *store, const struct store_task *task);
 /* Takes over the message. */
 void store_put_event(struct store *store, const struct event_record *event);
 

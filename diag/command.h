@@ -62,7 +62,9 @@ int command_fail(const struct error *err);
 void command_print_json(json_t *value);
 
 extern const struct command status_command, rebalance_command, sql_command;
-extern const struct command ibnetdiscover_command, ibhosts_command, ibswitches_command;
-extern const struct command sminfo_command;
+
+/* Families of commands. Each list ends with NULL. */
+extern const struct command *const classic_commands[];
+extern const struct command *const operator_commands[];
 
 #endif

@@ -29,24 +29,27 @@ static size_t read_some(void *buffer, size_t size, void *fd)
 	return recv(*(int *)fd, buffer, size, 0);
 }
 
-json_t *daemon_ask(const struct invocation *call, const char *socket_name, const char *command,
-		   struct error *err)
+json_t *daemon_request(const struct invocation *call, const char *socket_name, json_t *request,
+		       struct error *err)
 {
 	const char *dir = state_dir_path(call->state_dir), *refusal;
 	struct timeval patience = { .tv_sec = REPLY_SECONDS };
 	int fd = state_dir_connect(dir, socket_name);
 	json_t *reply = NULL;
-	char *request;
+	char *line;
 
 	if (fd < 0) {
 		explain_no_connection(dir, socket_name, err);
+		json_decref(request);
 		return NULL;
 	}
-	request = xasprintf("{\"command\":\"%s\"}\n", command);
+	line = json_dumps(request, JSON_COMPACT);
+	json_decref(request);
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	if (send(fd, request, strlen(request), MSG_NOSIGNAL) > 0)
+	if (line && send(fd, line, strlen(line), MSG_NOSIGNAL) > 0 &&
+	    send(fd, "\n", 1, MSG_NOSIGNAL) > 0)
 		reply = json_load_callback(read_some, &fd, JSON_DISABLE_EOF_CHECK, NULL);
-	free(request);
+	free(line);
 	close(fd);
 
 	refusal = json_string_value(json_object_get(reply, "error"));
@@ -59,4 +62,10 @@ json_t *daemon_ask(const struct invocation *call, const char *socket_name, const
 			     dir);
 	json_decref(reply);
 	return NULL;
+}
+
+json_t *daemon_ask(const struct invocation *call, const char *socket_name, const char *command,
+		   struct error *err)
+{
+	return daemon_request(call, socket_name, json_pack("{s:s}", "command", command), err);
 }

@@ -8,4 +8,8 @@
 json_t *daemon_ask(const struct invocation *call, const char *socket_name, const char *command,
 		   struct error *err);
 
+/* The same for a command with arguments. Frees @request, an object with a member "command". */
+json_t *daemon_request(const struct invocation *call, const char *socket_name, json_t *request,
+		       struct error *err);
+
 #endif

@@ -7,16 +7,30 @@
 #include "util/log.h"
 #include "util/text.h"
 
-static const struct command *const commands[] = {
-	&status_command,  &sql_command,	       &rebalance_command, &ibnetdiscover_command,
-	&ibhosts_command, &ibswitches_command, &sminfo_command,
+static const struct command *const daemon_commands[] = {
+	&status_command,
+	&sql_command,
+	&rebalance_command,
+	NULL,
+};
+
+static const struct family {
+	const char *heading;
+	const struct command *const *commands;
+} families[] = {
+	{ "Running the fabric", daemon_commands },
+	{ "Finding out what is wrong", operator_commands },
+	{ "The classic tools", classic_commands },
 };
 
 static void print_help(void)
 {
-	puts("Usage: weft [--state-dir DIR] COMMAND [FLAG...] [ARGUMENT...]\n\nCommands:");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-15s %s\n", commands[i]->name, commands[i]->summary);
+	puts("Usage: weft [--state-dir DIR] COMMAND [FLAG...] [ARGUMENT...]");
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		printf("\n%s:\n", families[i].heading);
+		for (const struct command *const *each = families[i].commands; *each; each++)
+			printf("  %-15s %s\n", (*each)->name, (*each)->summary);
+	}
 	puts("\nEvery command takes:\n"
 	     "  --help           its own flags, and an example\n"
 	     "  --json           print JSON instead of text\n"
@@ -28,11 +42,13 @@ static const struct command *find_command(const struct invocation *call, const c
 {
 	const char *nearest = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(name, commands[i]->name))
-			return commands[i];
-		if (text_is_nearer(name, commands[i]->name, nearest))
-			nearest = commands[i]->name;
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		for (const struct command *const *each = families[i].commands; *each; each++) {
+			if (!strcmp(name, (*each)->name))
+				return *each;
+			if (text_is_nearer(name, (*each)->name, nearest))
+				nearest = (*each)->name;
+		}
 	}
 	if (nearest)
 		command_usage_error(call, "there is no command \"%.60s\", but there is \"%s\"",

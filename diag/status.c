@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "diag/daemon.h"
+#include "util/json.h"
 #include "util/log.h"
 #include "util/loop.h"
 #include "util/state_dir.h"
@@ -12,48 +13,34 @@
 #define POLL_INTERVAL_NS (20 * NS_PER_MS)
 #define LONGEST_WAIT	 86400
 
-static const char *text_of(const json_t *object, const char *name)
-{
-	const char *text = json_string_value(json_object_get(object, name));
-
-	return text ? text : "";
-}
-
-static long long number_of(const json_t *object, const char *name)
-{
-	return json_integer_value(json_object_get(object, name));
-}
-
-static bool flag_of(const json_t *object, const char *name)
-{
-	return json_is_true(json_object_get(object, name));
-}
-
 static void print_state(const json_t *status)
 {
-	long long problems = number_of(status, "problem_count");
+	long long problems = json_number_of(status, "problem_count");
 
-	printf("State:     %s", text_of(status, "state"));
-	if (flag_of(status, "converged"))
+	printf("State:     %s", json_text_of(status, "state"));
+	if (json_flag_of(status, "converged"))
 		printf(", converged");
-	if (!flag_of(status, "settled"))
+	if (!json_flag_of(status, "settled"))
 		printf(", at work");
 	if (problems)
 		printf(", %lld problem%s", problems, plural(problems));
-	printf("\nPort:      %s, GUID %s, LID %lld, priority %lld\n", text_of(status, "port"),
-	       text_of(status, "guid"), number_of(status, "lid"), number_of(status, "priority"));
+	printf("\nPort:      %s, GUID %s, LID %lld, priority %lld\n", json_text_of(status, "port"),
+	       json_text_of(status, "guid"), json_number_of(status, "lid"),
+	       json_number_of(status, "priority"));
 }
 
 static void print_fabric(const json_t *fabric)
 {
-	long long switches = number_of(fabric, "switches"), hosts = number_of(fabric, "hosts");
-	long long routers = number_of(fabric, "routers"), links = number_of(fabric, "links");
+	long long switches = json_number_of(fabric, "switches"),
+		  hosts = json_number_of(fabric, "hosts");
+	long long routers = json_number_of(fabric, "routers"),
+		  links = json_number_of(fabric, "links");
 
 	printf("Fabric:    %lld switch%s, %lld host port%s", switches, switches == 1 ? "" : "es",
 	       hosts, plural(hosts));
 	if (routers)
 		printf(", %lld router%s", routers, plural(routers));
-	printf(", %lld of %lld link%s Active\n", number_of(fabric, "active_links"), links,
+	printf(", %lld of %lld link%s Active\n", json_number_of(fabric, "active_links"), links,
 	       plural(links));
 }
 
@@ -67,19 +54,22 @@ static void print_status(const json_t *status)
 {
 	const json_t *routing = json_object_get(status, "routing"), *item;
 	const json_t *problems = json_object_get(status, "problems");
-	long long unlisted = number_of(status, "problem_count") - json_array_size(problems);
+	long long unlisted = json_number_of(status, "problem_count") - json_array_size(problems);
 	size_t i;
 
 	print_state(status);
 	print_fabric(json_object_get(status, "fabric"));
-	print_line_if("Routing:", text_of(routing, "engine"));
+	print_line_if("Routing:", json_text_of(routing, "engine"));
 	json_array_foreach(json_object_get(status, "other_managers"), i, item)
 		printf("Other SM:  \"%s\", GUID %s, LID %lld, priority %lld, %s%s\n",
-		       text_of(item, "name"), text_of(item, "guid"), number_of(item, "lid"),
-		       number_of(item, "priority"), text_of(item, "state"),
-		       flag_of(item, "answering") ? "" : ", not answering");
-	print_line_if("Warning:", text_of(routing, "warning"));
-	print_line_if("Database:", text_of(json_object_get(status, "database"), "trouble"));
+		       json_text_of(item, "name"), json_text_of(item, "guid"),
+		       json_number_of(item, "lid"), json_number_of(item, "priority"),
+		       json_text_of(item, "state"),
+		       json_flag_of(item, "answering") ? "" : ", not answering");
+	print_line_if("Warning:", json_text_of(routing, "warning"));
+	json_array_foreach(json_object_get(status, "warnings"), i, item)
+		print_line_if("Warning:", json_string_value(item));
+	print_line_if("Database:", json_text_of(json_object_get(status, "database"), "trouble"));
 	json_array_foreach(problems, i, item)
 		print_line_if("Problem:", json_string_value(item));
 	if (unlisted > 0)
@@ -90,8 +80,8 @@ static bool is_worth_waiting(const json_t *status)
 {
 	const json_t *database = json_object_get(status, "database");
 
-	return !flag_of(status, "converged") ||
-	       !(flag_of(database, "current") || *text_of(database, "trouble"));
+	return !json_flag_of(status, "converged") ||
+	       !(json_flag_of(database, "current") || *json_text_of(database, "trouble"));
 }
 
 static int run_status(struct invocation *call)
@@ -116,7 +106,8 @@ static int run_status(struct invocation *call)
 	}
 	if (!status)
 		return command_fail(&err);
-	fine = deadline ? flag_of(status, "converged") : !number_of(status, "problem_count");
+	fine = deadline ? json_flag_of(status, "converged") :
+			  !json_number_of(status, "problem_count");
 	if (call->json) {
 		command_print_json(status);
 	} else {

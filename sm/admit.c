@@ -169,6 +169,7 @@ void admit_nodes(struct manager *sm)
 	count = assign_lids(sm, &ports);
 	sm->reassign_lids = false;
 	routes_request(sm->routes, 0);
+	parts_call(admitted, sm);
 	for (size_t i = 0; i < count; i++)
 		ports_step_node(ports[i]->node);
 	free(ports);

@@ -6,6 +6,7 @@ libsm_a_SOURCES = \
 	sm/lids.c sm/lids.h \
 	sm/manager.c sm/manager.h \
 	sm/observe.c \
+	sm/part.h sm/parts.c \
 	sm/private.h \
 	sm/problems.c \
 	sm/review.c sm/review.h \

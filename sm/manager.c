@@ -1,4 +1,4 @@
-/* The manager's life: discover, hold the election, and as master admit what is new. */
+/* The manager's life: its start and stop, each new discovery, and the periodic checks. */
 #include "sm/private.h"
 
 #include <inttypes.h>
@@ -18,21 +18,6 @@ bool manager_locate_port(const struct smp_request *request, struct smp_route *ro
 	return !managed(port->node)->sm->rediscover && discovery_route(port, route);
 }
 
-void manager_decide_soon(struct manager *sm)
-{
-	if (!timer_pending(&sm->decide))
-		timer_start(&sm->decide, 0);
-	review_touch(sm->review);
-}
-
-void manager_rediscover(struct manager *sm, const char *why)
-{
-	if (!sm->rediscover)
-		log_info("%s; reading the fabric again", why);
-	sm->rediscover = true;
-	manager_decide_soon(sm);
-}
-
 static void start_discovery(struct manager *sm)
 {
 	sm->explored = sm->writing = sm->rediscover = sm->owns_origin = sm->up = false;
@@ -43,105 +28,17 @@ static void start_discovery(struct manager *sm)
 /* This cancels every SMP that has not gone out, so it is also how the manager stops writing. */
 static void stop_discovery(struct manager *sm)
 {
+	parts_call(forget, sm);
 	for_each_node(node, sm->fabric)
 		admit_release_node(node);
 	routes_reset(sm->routes);
-	peers_forget(sm->peers);
 	discovery_destroy(sm->discovery);
 }
 
-static void restart_discovery(struct manager *sm)
+void manager_restart_discovery(struct manager *sm)
 {
 	stop_discovery(sm);
 	start_discovery(sm);
-}
-
-static void change_state(struct manager *sm, enum sm_state state, const struct rival *cause)
-{
-	const struct port *port = cause ? fabric_find_port(sm->fabric, cause->info.guid) : NULL;
-
-	sm->self.state = state;
-	if (!port)
-		journal(sm, LOG_INFO, "state", NULL, NULL, "now %s: %s", sm_state_name(state),
-			state == SM_MASTER ? "no other subnet manager has a better claim" :
-					     "no master is in reach");
-	else
-		journal(sm, LOG_INFO, "state", port, NULL,
-			"now %s: the subnet manager on %s, with priority %u, %s",
-			sm_state_name(state), port_label(port).text, cause->info.priority,
-			cause->info.state == SM_MASTER ? "is master" : "outranks this one");
-}
-
-void manager_take_over(struct manager *sm, uint64_t from_guid)
-{
-	if (sm->writing)
-		return;
-	if (sm->self.state != SM_MASTER)
-		journal(sm, LOG_INFO, "state", NULL, NULL,
-			"now master: the subnet manager on 0x%016" PRIx64 " has handed over",
-			from_guid);
-	sm->self.state = SM_MASTER;
-	sm->rediscover = true;
-	manager_decide_soon(sm);
-}
-
-static void follow(struct manager *sm, struct verdict verdict)
-{
-	bool may_write = verdict.state == SM_MASTER && !verdict.cause;
-	/* Whatever was read while another wrote is out of date. */
-	bool stale = may_write ? sm->contested : sm->writing || verdict.state == SM_DISCOVERING;
-
-	if (verdict.hand_over)
-		peers_hand_over(sm->peers, verdict.cause);
-	if (verdict.state != sm->self.state)
-		change_state(sm, verdict.state, verdict.cause);
-	sm->contested = verdict.state == SM_MASTER && !may_write;
-	if (stale) {
-		restart_discovery(sm);
-		return;
-	}
-	sm->writing = may_write;
-	if (may_write && sm->news)
-		admit_nodes(sm);
-	sm->news = false;
-}
-
-bool manager_is_alone(const struct manager *sm)
-{
-	const struct port *origin = sm->fabric->origin;
-
-	return !origin || (origin->num && !origin->peer);
-}
-
-static void wait_for_company(struct manager *sm)
-{
-	if (sm->self.state != SM_DISCOVERING)
-		change_state(sm, SM_DISCOVERING, NULL);
-	sm->contested = sm->news = false;
-	if (sm->writing)
-		restart_discovery(sm);
-}
-
-static void decide(void *arg)
-{
-	struct manager *sm = arg;
-	const struct rival *rivals;
-	size_t count;
-
-	if (sm->rediscover) {
-		sm->contested = false;
-		restart_discovery(sm);
-	} else if (sm->explored && discovery_is_idle(sm->discovery)) {
-		peers_refresh(sm->peers);
-		count = peers_rivals(sm->peers, &rivals);
-		if (manager_is_alone(sm))
-			wait_for_company(sm);
-		else if (peers_are_known(sm->peers))
-			follow(sm, election_decide(&sm->self, rivals, count));
-	} else {
-		sm->news = true; /* so that the end of discovery brings us back */
-	}
-	review_touch(sm->review);
 }
 
 static void sweep(struct manager *sm)
@@ -152,7 +49,7 @@ static void sweep(struct manager *sm)
 	sm->next_sweep = interval ? loop_now(sm->loop) + interval - TICK / 2 : UINT64_MAX;
 	discovery_sweep(sm->discovery);
 	ports_forgive(sm);
-	routes_retry(sm->routes);
+	parts_call(sweep, sm);
 }
 
 static void tick(void *arg)
@@ -253,10 +150,8 @@ struct manager *manager_create(struct loop *loop, struct transport *transport,
 	};
 	sm->smps = create_smp_client(sm);
 	sm->lids = load_lids(sm);
-	sm->peers = peers_create(sm);
-	sm->routes = routes_create(sm);
 	sm->review = review_create(sm);
-	timer_init(&sm->decide, loop, decide, sm);
+	parts_call(start, sm);
 	timer_init(&sm->tick, loop, tick, sm);
 	mad_endpoint_on_request(endpoint, UMAD_CLASS_SUBN_DIRECTED_ROUTE, on_smp, sm);
 	mad_endpoint_on_request(endpoint, UMAD_CLASS_SUBN_LID_ROUTED, on_smp, sm);
@@ -275,15 +170,13 @@ void manager_destroy(struct manager *sm)
 	review_flush(sm->review);
 	journal(sm, LOG_INFO, "stopped", NULL, NULL,
 		"weftd is stopping; the fabric stays as it is");
+	parts_call(forget, sm);
 	for_each_node(node, sm->fabric)
 		admit_release_node(node);
-	routes_destroy(sm->routes);
-	peers_destroy(sm->peers);
+	parts_stop(sm);
 	discovery_destroy(sm->discovery);
 	review_destroy(sm->review);
-	timer_stop(&sm->decide);
 	timer_stop(&sm->tick);
-	damping_clear(&sm->damping);
 	lid_table_destroy(sm->lids);
 	smp_client_destroy(sm->smps);
 	mad_endpoint_destroy(sm->endpoint);

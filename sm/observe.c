@@ -40,6 +40,7 @@ static void on_node_read(struct node *node, bool changed, void *arg)
 		note_news(sm);
 	resume_table(sm, node, changed);
 	ports_resume(node, changed);
+	parts_call(node_read, sm, node, changed);
 }
 
 static void on_node_reset(struct node *node, void *arg)
@@ -52,6 +53,7 @@ static void on_node_reset(struct node *node, void *arg)
 		ports_doubt(port);
 	if (state->table)
 		table_doubt(state->table);
+	parts_call(node_reset, state->sm, node);
 	ports_step_node(node);
 }
 
@@ -86,6 +88,7 @@ static void on_node_removed(struct node *node, void *arg)
 	if (managed(node) && sm->up && !manager_is_alone(sm))
 		journal(sm, LOG_INFO, "node_removed", &node->ports[0], NULL,
 			"%s has left the subnet", node_label(node).text);
+	parts_call(node_leaves, sm, node);
 	admit_release_node(node);
 	note_news(sm);
 }
@@ -104,6 +107,7 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	uint64_t hold;
 
 	note_news(sm);
+	parts_call(link_down, sm, port, peer);
 	admit_release_port(port);
 	admit_release_port(peer);
 	if (!managed(port->node) || !managed(peer->node))

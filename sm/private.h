@@ -1,11 +1,11 @@
 /*
  * How the manager's parts see each other.
  *
- *   observe.c -> admit.c -> ports.c, pkeys.c         what each port is told
- *   (changes)    (LIDs)  -> routes.c -> table.c      what each switch is told
- *                        -> review.c                 what is still wrong; the database
+ *   observe.c -> election/ -> admit.c -> ports/     what each port is told
+ *   (changes)    (who writes) (LIDs)  -> routes/    what each switch is told
+ *                                     -> review.c   what is still wrong; the database
  *
- * peers.c talks to other managers and traps.c listens to devices; manager.c joins it all up.
+ * traps.c listens to devices, and part.h is how the SA and the other services hear of all this.
  * Everything is level-triggered: a part compares what is with what should be, so it is always
  * safe to run it once more.
  */
@@ -17,27 +17,16 @@
 #include "sm/election/election.h"
 #include "sm/lids.h"
 #include "sm/manager.h"
+#include "sm/part.h"
+#include "sm/ports/ports.h"
 #include "sm/routes/damping.h"
 #include "util/log.h"
-
-struct managed_port {
-	struct lease *lease; /* of an end port that is present and has a LID */
-	uint64_t tolerated;  /* the mismatch that was left after the last good Set */
-	uint16_t refused_attribute, refused_status;
-	uint16_t pkey_block; /* the next to read */
-	bool pkey_missing;   /* all blocks are read, and the default key is in none */
-	bool partitioned;    /* another key is in one */
-	uint8_t refusals;    /* in a row */
-	bool busy;	     /* an SMP is under way */
-	bool keyed;	     /* its P_Key table is known to be right */
-	bool reregister;
-	bool out_of_lids;
-};
 
 /* A node that the master has taken charge of: its node->owner. */
 struct managed {
 	struct manager *sm;
 	struct table *table; /* of a switch */
+	struct mft *mft;     /* its multicast table, which multicast/ makes and frees */
 	unsigned busy_ports;
 	bool deferred;	/* ports_step() waits for a look at it to end */
 	bool unsealed;	/* a port was armed since it was last seen not to have rebooted */
@@ -59,6 +48,13 @@ struct manager {
 	struct peers *peers;
 	struct routes *routes;
 	struct review *review;
+	struct drains *drains;
+	struct replica *replica;
+	struct keys *keys;
+	struct reload *reload;
+	struct multicast *multicast;
+	struct sa *sa;
+	struct perf *perf;
 	struct sm_info self;
 	struct timer decide, tick;
 	uint64_t next_sweep;
@@ -92,13 +88,17 @@ static inline struct lease *port_lease(const struct port *port)
 	return managed(port->node) ? managed_port(port_end(port))->lease : NULL;
 }
 
-/* manager.c */
+/* election/role.c */
 void manager_decide_soon(struct manager *sm);
 /* Stops writing, and starts again from an empty model. */
 void manager_rediscover(struct manager *sm, const char *why);
 void manager_take_over(struct manager *sm, uint64_t from_guid);
 /* Alone on its port, a manager cannot know whether the subnet has a master. */
 bool manager_is_alone(const struct manager *sm);
+
+/* manager.c */
+/* Frees the model and begins a new one at once. Not from a hook of the discovery. */
+void manager_restart_discovery(struct manager *sm);
 /* The route for a request whose arg is a port; fits smp_request.locate. */
 bool manager_locate_port(const struct smp_request *request, struct smp_route *route);
 
@@ -111,32 +111,6 @@ void admit_nodes(struct manager *sm);
 /* The port has lost its cable, or is going with its node. */
 void admit_release_port(struct port *port);
 void admit_release_node(struct node *node);
-
-/* ports.c */
-/* Sends the next SMP that brings a port, or each port of a node, closer to Active. */
-void ports_step(struct port *port);
-void ports_step_node(struct node *node);
-/* A look at the node has ended, or failed. */
-void ports_resume(struct node *node, bool changed);
-void ports_suspend(struct node *node);
-/* Forgets what was written to the port. */
-void ports_doubt(struct port *port);
-/* Tries again what devices have refused. */
-void ports_forgive(struct manager *sm);
-bool port_is_given_up(const struct port *port);
-bool port_is_as_intended(const struct port *port);
-/*
- * For the files that ports.c calls. A port has one SMP under way at a time; its callback begins
- * with port_take_reply(), which says whether there is data, and ends with port_go_on().
- */
-void port_send(struct port *port, struct smp_request *request);
-bool port_take_reply(struct port *port, const struct smp_request *request,
-		     const struct smp_reply *reply);
-void port_go_on(struct port *port);
-
-/* pkeys.c */
-bool pkeys_needed(const struct port *port);
-void pkeys_step(struct port *port);
 
 /* traps.c */
 bool traps_handle(struct manager *sm, const struct mad_message *message);

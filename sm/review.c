@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "sm/routes/routes.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 #include "util/text.h"
@@ -26,8 +25,8 @@ struct review {
 
 static bool is_at_rest(const struct manager *sm)
 {
-	return !sm->port_work && !sm->news && !timer_pending(&sm->decide) && sm->explored &&
-	       routes_are_idle(sm->routes) && discovery_is_idle(sm->discovery);
+	return !sm->port_work && sm->explored && discovery_is_idle(sm->discovery) &&
+	       !parts_are_busy(sm);
 }
 
 void review_touch(struct review *review)
@@ -150,6 +149,7 @@ static void run_review(void *arg)
 	announce(review);
 	review_flush(review);
 	review->dirty = false;
+	parts_call(reviewed, review->sm, review->settled);
 	if (!review->settled)
 		review_touch(review);
 	else if (review->on_settled)

@@ -68,10 +68,11 @@ bool traps_handle(struct manager *sm, const struct mad_message *message)
 		mad_endpoint_repress(sm->endpoint, message, lid ? lid : origin->info.lid,
 				     sm->config->m_key);
 	notice_decode(smp_payload(message), &notice);
+	sender = find_sender(sm, lid);
+	if (sender)
+		parts_call(trap, sm, sender, &notice, smp_payload(message));
 	if (!notice.is_generic)
 		return true;
-
-	sender = find_sender(sm, lid);
 	if (sender) {
 		act_on(sm, &notice, sender);
 		return true;

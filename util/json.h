@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdbool.h>
 
 /* As text, because many readers round numbers of more than 53 bits. */
 static inline json_t *json_guid(uint64_t guid)
@@ -15,5 +16,13 @@ static inline void json_set_count(json_t *object, const char *name, uint64_t cou
 {
 	json_object_set_new(object, name, json_integer((json_int_t)count));
 }
+
+/* For text that may hold any bytes: made printable, and null for NULL. */
+json_t *json_line(const char *text);
+
+/* A member's value; "", 0 or false if it is absent or of another type. */
+const char *json_text_of(const json_t *object, const char *name);
+long long json_number_of(const json_t *object, const char *name);
+bool json_flag_of(const json_t *object, const char *name);
 
 #endif

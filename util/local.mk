@@ -2,7 +2,7 @@ libweft_a_SOURCES += \
 	util/alloc.c util/alloc.h \
 	util/error.c util/error.h \
 	util/guid_map.c util/guid_map.h \
-	util/json.h \
+	util/json.c util/json.h \
 	util/log.c util/log.h \
 	util/loop.c util/loop.h util/loop_private.h \
 	util/loop_event.c util/loop_event.h \

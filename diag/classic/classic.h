@@ -35,4 +35,7 @@ struct mad_session *classic_open(const struct classic *classic, struct error *er
 /* Logs @err, and returns EXIT_CLASSIC_FAILURE. */
 int classic_fail(const struct error *err);
 
+extern const struct command ibnetdiscover_command, ibhosts_command, ibswitches_command;
+extern const struct command sminfo_command;
+
 #endif

@@ -1,1 +1,2 @@
-libdiag_a_SOURCES +=
+libdiag_a_SOURCES += \
+	diag/operator/commands.c

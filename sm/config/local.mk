@@ -1,4 +1,5 @@
 libsm_a_SOURCES += \
 	sm/config/config.h \
 	sm/config/options.c sm/config/options.h \
-	sm/config/parse.c
+	sm/config/parse.c \
+	sm/config/part.c

@@ -4,20 +4,9 @@
 #include <string.h>
 
 #include "fabric/names.h"
+#include "sm/part.h"
 #include "util/json.h"
 #include "util/text.h"
-
-/* For text that may hold a path, and so any bytes. */
-static json_t *line_json(const char *text)
-{
-	struct error line;
-
-	if (!text)
-		return json_null();
-	error_format(&line, "%s", text);
-	text_make_printable(line.text);
-	return json_string(line.text);
-}
 
 static json_t *others_json(const struct manager_status *status)
 {
@@ -74,42 +63,48 @@ static json_t *status_json(struct manager *sm, const struct store *store)
 	json_object_set_new(reply, "converged", json_boolean(status.converged));
 	json_object_set_new(reply, "settled", json_boolean(status.settled));
 	json_object_set_new(reply, "version", json_string(PACKAGE_VERSION));
-	json_object_set_new(reply, "port", line_json(status.port_name));
+	json_object_set_new(reply, "port", json_line(status.port_name));
 	json_object_set_new(reply, "guid", json_guid(status.self.guid));
 	json_set_count(reply, "lid", status.lid);
 	json_set_count(reply, "priority", status.self.priority);
 	json_object_set_new(reply, "fabric", census_json(&status.census));
 	json_object_set_new(reply, "routing",
 			    json_pack("{s:s?, s:o}", "engine", status.engine, "warning",
-				      line_json(status.routing_warning)));
+				      json_line(status.routing_warning)));
 	json_object_set_new(reply, "other_managers", others_json(&status));
 	json_set_count(reply, "problem_count", status.num_problems);
 	json_object_set_new(reply, "problems", problems);
 	json_object_set_new(reply, "database",
 			    json_pack("{s:b, s:o}", "current", store_is_current(store), "trouble",
-				      line_json(store_trouble(store))));
+				      json_line(store_trouble(store))));
 	json_object_set_new(reply, "counters", counters_json(&status));
+	json_object_set_new(reply, "warnings", json_array());
+	parts_call(describe, sm, reply);
 	return reply;
 }
 
 static json_t *refusal(const char *why)
 {
-	return json_pack("{s:o}", "error", line_json(why));
+	return json_pack("{s:o}", "error", json_line(why));
 }
 
 json_t *control_execute(struct manager *sm, struct store *store, const json_t *request,
 			bool may_change)
 {
-	const char *command = json_string_value(json_object_get(request, "command"));
+	const char *name = json_string_value(json_object_get(request, "command"));
+	const struct control_command *command;
 	struct error err;
+	json_t *reply;
 
-	if (!command)
+	if (!name)
 		return refusal("the request is not a JSON object with a command");
-	if (!strcmp(command, "status"))
+	if (!strcmp(name, "status"))
 		return status_json(sm, store);
-	if (strcmp(command, "rebalance") != 0)
+	command = parts_find_command(name);
+	if (!command)
 		return refusal("this weftd does not know that command");
-	if (!may_change)
+	if (command->changes && !may_change)
 		return refusal("that command changes the fabric, so it needs the control socket");
-	return manager_rebalance(sm, &err) ? refusal(err.text) : json_object();
+	reply = command->run(sm, request, &err);
+	return reply ? reply : refusal(err.text);
 }

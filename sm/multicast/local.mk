@@ -1,1 +1,2 @@
-libsm_a_SOURCES +=
+libsm_a_SOURCES += \
+	sm/multicast/part.c

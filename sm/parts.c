@@ -1,0 +1,52 @@
+/* The list of parts, and the questions that are put to all of them. */
+#include "sm/part.h"
+
+#include <string.h>
+
+#include "sm/private.h"
+
+const struct part *const parts[] = {
+	&config_part,	 &election_part, &ports_part, &routes_part,
+	&multicast_part, &sa_part,	 &perf_part,  NULL,
+};
+
+void parts_stop(struct manager *sm)
+{
+	for (size_t i = ARRAY_SIZE(parts) - 1; i--;)
+		if (parts[i]->stop)
+			parts[i]->stop(sm);
+}
+
+bool parts_are_busy(const struct manager *sm)
+{
+	for (const struct part *const *part = parts; *part; part++)
+		if ((*part)->is_busy && (*part)->is_busy(sm))
+			return true;
+	return false;
+}
+
+bool parts_are_ready(const struct manager *sm)
+{
+	for (const struct part *const *part = parts; *part; part++)
+		if ((*part)->is_ready && !(*part)->is_ready(sm))
+			return false;
+	return true;
+}
+
+void parts_note_ready(struct manager *sm)
+{
+	if (!parts_are_ready(sm))
+		return;
+	for_each_node(node, sm->fabric)
+		ports_step_node(node);
+}
+
+const struct control_command *parts_find_command(const char *name)
+{
+	for (const struct part *const *part = parts; *part; part++)
+		for (const struct control_command *command = (*part)->commands;
+		     command && command->name; command++)
+			if (!strcmp(command->name, name))
+				return command;
+	return NULL;
+}

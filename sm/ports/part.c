@@ -1,0 +1,4 @@
+/* How port set-up is joined to the manager. */
+#include "sm/part.h"
+
+const struct part ports_part = { 0 };
