@@ -1,0 +1,32 @@
+/*
+ * What a standby copies from its master: named sections of bytes, each exported and imported by
+ * the part that owns the state. sections.c lists them.
+ *
+ * The bytes cross the fabric to a daemon that may have another byte order or version. So write
+ * fixed-width big-endian fields (util/pack.h), never a struct and never a key, and give a new
+ * layout a new name. Only what differs from the last export is sent, so keep the order stable.
+ */
+#ifndef SM_ELECTION_COPY_SECTION_H
+#define SM_ELECTION_COPY_SECTION_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/error.h"
+
+struct manager;
+
+struct copy_section {
+	const char *name;
+	/* Differs whenever export() would. Asked several times a second. */
+	uint64_t (*changes)(struct manager *sm);
+	/* Returns new bytes, to be freed. Must still work just after a handover. */
+	void *(*export)(struct manager *sm, size_t *size);
+	/*
+	 * Replaces the part's state and stores it. Called only while this manager is not writing,
+	 * perhaps with a model that is empty or old. Returns 0, or -1 having changed nothing.
+	 */
+	int (*import)(struct manager *sm, const void *data, size_t size, struct error *err);
+};
+
+#endif
