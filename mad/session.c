@@ -8,6 +8,10 @@
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/loop_event.h"
+#include "util/progress.h"
+
+#define ATTEMPTS  (SMP_DEFAULT_RETRIES + 1)
+#define SCAN_TICK (100 * NS_PER_MS)
 
 struct mad_session {
 	struct loop *loop;
@@ -17,18 +21,30 @@ struct mad_session {
 	struct discovery *discovery;
 };
 
-struct question {
+/* The state of mad_session_ask(). */
+struct batch {
 	struct loop *loop;
-	const struct smp_route *route;
-	void *data;
-	struct smp_reply reply;
+	size_t open, failed;
+	struct progress progress;
+};
+
+struct asked {
+	struct batch *batch;
+	struct smp_question *question;
+};
+
+/* The state of mad_session_discover(). */
+struct scan_watch {
+	struct mad_session *session;
+	struct progress progress;
+	struct timer tick;
 };
 
 struct mad_session *mad_session_open(const struct port_choice *choice, unsigned timeout_ms,
 				     struct error *err)
 {
-	struct smp_settings settings = { SMP_DEFAULT_WINDOW, SMP_DEFAULT_DEVICE_WINDOW, timeout_ms,
-					 SMP_DEFAULT_RETRIES };
+	struct smp_settings settings = { SMP_DEFAULT_WINDOW, SMP_DEFAULT_DEVICE_WINDOW,
+					 howmany(timeout_ms, ATTEMPTS), SMP_DEFAULT_RETRIES };
 	struct loop *loop = loop_event_create();
 	struct transport *transport = transport_umad_open(loop, choice, err);
 	struct mad_endpoint *endpoint =
@@ -62,47 +78,115 @@ const char *mad_session_port_name(const struct mad_session *session)
 	return mad_endpoint_transport(session->endpoint)->name;
 }
 
+struct loop *mad_session_loop(const struct mad_session *session)
+{
+	return session->loop;
+}
+
+struct smp_client *mad_session_smp(const struct mad_session *session)
+{
+	return session->client;
+}
+
+struct mad_endpoint *mad_session_endpoint(const struct mad_session *session)
+{
+	return session->endpoint;
+}
+
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
-	*route = *((struct question *)request->arg)->route;
+	*route = ((struct asked *)request->arg)->question->route;
 	return true;
 }
 
 static void on_answer(const struct smp_request *request, const struct smp_reply *reply)
 {
-	struct question *question = request->arg;
+	const struct asked *asked = request->arg;
+	struct batch *batch = asked->batch;
 
-	question->reply = *reply;
+	asked->question->error = reply->error;
+	asked->question->status = reply->status;
 	if (reply->data)
-		memcpy(question->data, reply->data, SMP_DATA_SIZE);
-	loop_stop(question->loop);
+		memcpy(asked->question->data, reply->data, SMP_DATA_SIZE);
+	else
+		batch->failed++;
+	if (--batch->open)
+		progress_show(&batch->progress, "Waiting for %zu answers", batch->open);
+	else
+		loop_stop(batch->loop);
+}
+
+size_t mad_session_ask(struct mad_session *session, struct smp_question *questions, size_t count)
+{
+	struct batch batch = { .loop = session->loop, .open = count, .progress = progress_begin() };
+	struct asked *asked = xcalloc(count, sizeof(*asked));
+
+	for (size_t i = 0; i < count; i++) {
+		struct smp_request request = {
+			.locate = locate,
+			.done = on_answer,
+			.arg = &asked[i],
+			.method = questions[i].set ? UMAD_METHOD_SET : UMAD_METHOD_GET,
+			.attribute = questions[i].attribute,
+			.modifier = questions[i].modifier,
+		};
+
+		asked[i] = (struct asked){ &batch, &questions[i] };
+		if (questions[i].set)
+			memcpy(request.data, questions[i].data, SMP_DATA_SIZE);
+		smp_submit(session->queue, &request);
+	}
+	while (batch.open)
+		loop_run(session->loop);
+	progress_end(&batch.progress);
+	free(asked);
+	return batch.failed;
+}
+
+int smp_question_check(const struct smp_question *question, struct error *err)
+{
+	struct error where;
+
+	if (!question->error && !question->status)
+		return 0;
+	if (question->route.lid)
+		error_format(&where, "LID %u", question->route.lid);
+	else
+		error_format(&where, "route %s", dr_path_text(&question->route.path).text);
+	if (question->error)
+		return error_set(err, "no answer from %s", where.text);
+	return error_set(err, "%s refused the %s with status 0x%04x", where.text,
+			 question->set ? "change" : "query", question->status);
+}
+
+static int ask_one(struct mad_session *session, struct smp_question *question, void *data,
+		   struct error *err)
+{
+	if (mad_session_ask(session, question, 1))
+		return smp_question_check(question, err);
+	memcpy(data, question->data, SMP_DATA_SIZE);
+	return 0;
 }
 
 int mad_session_get(struct mad_session *session, const struct smp_route *route, uint16_t attribute,
 		    uint32_t modifier, void *data, struct error *err)
 {
-	struct question question = { .loop = session->loop, .route = route, .data = data };
-	struct error where;
+	struct smp_question question = { .route = *route,
+					 .attribute = attribute,
+					 .modifier = modifier };
 
-	smp_submit(session->queue, &(struct smp_request){
-					   .locate = locate,
-					   .done = on_answer,
-					   .arg = &question,
-					   .method = UMAD_METHOD_GET,
-					   .attribute = attribute,
-					   .modifier = modifier,
-				   });
-	loop_run(session->loop);
-	if (!question.reply.error && !question.reply.status)
-		return 0;
-	if (route->lid)
-		error_format(&where, "LID %u", route->lid);
-	else
-		error_format(&where, "route %s", dr_path_text(&route->path).text);
-	if (question.reply.error)
-		return error_set(err, "no answer from %s", where.text);
-	return error_set(err, "%s refused the query with status 0x%04x", where.text,
-			 question.reply.status);
+	return ask_one(session, &question, data, err);
+}
+
+int mad_session_set(struct mad_session *session, const struct smp_route *route, uint16_t attribute,
+		    uint32_t modifier, void *data, struct error *err)
+{
+	struct smp_question question = {
+		.route = *route, .attribute = attribute, .modifier = modifier, .set = true
+	};
+
+	memcpy(question.data, data, SMP_DATA_SIZE);
+	return ask_one(session, &question, data, err);
 }
 
 static void on_idle(void *arg)
@@ -110,13 +194,29 @@ static void on_idle(void *arg)
 	loop_stop(arg);
 }
 
-static void warn_of_gaps(const struct fabric *fabric)
+static void on_scan_tick(void *arg)
+{
+	struct scan_watch *watch = arg;
+
+	progress_show(&watch->progress, "Scanning the fabric: %zu nodes so far",
+		      discovery_fabric(watch->session->discovery)->num_nodes);
+	timer_start(&watch->tick, SCAN_TICK);
+}
+
+void mad_session_warn_of_gaps(const struct fabric *fabric)
 {
 	struct error line;
 
 	for_each_node(node, fabric) {
-		if (discovery_is_failing(node))
-			log_warning("%s stopped answering", node_label(node).text);
+		for_each_port(port, node) {
+			struct smp_route route = { 0 };
+
+			if (!discovery_is_failing(node) || !discovery_route(port, &route))
+				continue;
+			log_warning("%s (route %s) stopped answering", node_label(node).text,
+				    dr_path_text(&route.path).text);
+			break;
+		}
 		for_each_external_port(port, node) {
 			if (!discovery_port_fault(port))
 				continue;
@@ -126,21 +226,24 @@ static void warn_of_gaps(const struct fabric *fabric)
 	}
 }
 
-const struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key,
-					  struct error *err)
+struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key, struct error *err)
 {
-	const struct fabric *fabric;
+	struct scan_watch watch = { .session = session, .progress = progress_begin() };
+	struct fabric *fabric;
 
 	session->discovery =
 		discovery_create(session->loop, session->client, m_key,
 				 &(struct discovery_hooks){ .idle = on_idle }, session->loop);
+	timer_init(&watch.tick, session->loop, on_scan_tick, &watch);
+	timer_start(&watch.tick, SCAN_TICK);
 	loop_run(session->loop);
+	timer_stop(&watch.tick);
+	progress_end(&watch.progress);
 	fabric = discovery_fabric(session->discovery);
 	if (!fabric->origin) {
 		error_format(err, "%s does not answer; check its driver, or give its M_Key with -y",
 			     mad_session_port_name(session));
 		return NULL;
 	}
-	warn_of_gaps(fabric);
 	return fabric;
 }

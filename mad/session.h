@@ -5,23 +5,52 @@
 #include "mad/discovery.h"
 #include "mad/local_port.h"
 
+#define SESSION_DEFAULT_TIMEOUT_MS 1000
+
 struct mad_session;
 
+/* @timeout_ms is how long a question may take in all; it is repeated within that time. */
 struct mad_session *mad_session_open(const struct port_choice *choice, unsigned timeout_ms,
 				     struct error *err);
 void mad_session_close(struct mad_session *session);
 
 const char *mad_session_port_name(const struct mad_session *session);
 
-/* One SMP Get. Returns 0 and fills @data, SMP_DATA_SIZE bytes; or -1. */
+/* For asynchronous work of the caller's own: start it, loop_run(), and loop_stop() when done. */
+struct loop *mad_session_loop(const struct mad_session *session);
+struct smp_client *mad_session_smp(const struct mad_session *session);
+struct mad_endpoint *mad_session_endpoint(const struct mad_session *session);
+
+struct smp_question {
+	struct smp_route route;
+	uint32_t modifier;
+	uint16_t attribute;
+	bool set;
+	uint8_t data[SMP_DATA_SIZE]; /* what a Set writes; then the answer */
+	int error;		     /* as in struct smp_reply */
+	uint16_t status;
+};
+
+/* Asks several at a time, and returns how many failed. */
+size_t mad_session_ask(struct mad_session *session, struct smp_question *questions, size_t count);
+
+/* Returns 0 if @question was answered; otherwise -1, with the reason. */
+int smp_question_check(const struct smp_question *question, struct error *err);
+
+/* One SMP. Returns 0 and fills @data, SMP_DATA_SIZE bytes; or -1. A Set sends @data first. */
 int mad_session_get(struct mad_session *session, const struct smp_route *route, uint16_t attribute,
+		    uint32_t modifier, void *data, struct error *err);
+int mad_session_set(struct mad_session *session, const struct smp_route *route, uint16_t attribute,
 		    uint32_t modifier, void *data, struct error *err);
 
 /*
- * Reads the whole fabric, writing nothing, and warns of each node that it could not read.
- * The model lasts until the session is closed. Once a session.
+ * Reads the whole fabric, writing nothing. The
+ * model then stands still until the session is closed, and discovery_route() leads to its ports.
+ * Once a session.
  */
-const struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key,
-					  struct error *err);
+struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key, struct error *err);
+
+/* Logs each node that the scan could not read, with its directed route. */
+void mad_session_warn_of_gaps(const struct fabric *scanned);
 
 #endif

@@ -33,7 +33,8 @@ struct mad_session *classic_open(const struct classic *classic, struct error *er
 	if (local_port_find(&classic->wish, &choice, err))
 		return NULL;
 	return mad_session_open(
-		&choice, classic->timeout_ms ? classic->timeout_ms : SMP_DEFAULT_TIMEOUT_MS, err);
+		&choice, classic->timeout_ms ? classic->timeout_ms : SESSION_DEFAULT_TIMEOUT_MS,
+		err);
 }
 
 int classic_fail(const struct error *err)

@@ -1,0 +1,70 @@
+/* Loads or scans the fabric for a command. */
+#include "diag/source.h"
+
+#include "db/load.h"
+#include "util/text.h"
+
+#define LONGEST_TIMEOUT_MS 600000
+
+bool source_take_flag(const struct invocation *call, struct source *source, int code)
+{
+	switch (code) {
+	case 'C':
+		source->wish.device = optarg;
+		return true;
+	case 'P':
+		source->wish.num = command_number(call, "-P", optarg, 0, NODE_MAX_PORTS);
+		return true;
+	case 't':
+		source->timeout_ms = command_number(call, "-t", optarg, 1, LONGEST_TIMEOUT_MS);
+		return true;
+	case 'y':
+		if (!text_to_number(optarg, UINT64_MAX, &source->m_key))
+			command_usage_error(call, "-y takes a number of up to 64 bits");
+		return true;
+	case FLAG_FROM:
+		source->from = optarg;
+		return true;
+	case FLAG_NAME_MAP:
+		source->name_map = optarg;
+		return true;
+	default:
+		return false;
+	}
+}
+
+struct mad_session *source_session(const struct invocation *call, struct source *source,
+				   struct error *err)
+{
+	unsigned timeout_ms = source->timeout_ms ? source->timeout_ms : SESSION_DEFAULT_TIMEOUT_MS;
+	struct port_choice choice;
+
+	if (!source->session && !local_port_find(&source->wish, &choice, err))
+		source->session = mad_session_open(&choice, timeout_ms, err);
+	return source->session;
+}
+
+struct fabric *source_fabric(const struct invocation *call, struct source *source,
+			     struct error *err)
+{
+	if (source->fabric)
+		return source->fabric;
+	source->scanned = !source->from;
+	if (source->from)
+		source->fabric = fabric_load(source->from, err);
+	else if (source_session(call, source, err))
+		source->fabric = mad_session_discover(source->session, source->m_key, err);
+	if (source->fabric && source->scanned && !source->quiet)
+		mad_session_warn_of_gaps(source->fabric);
+	return source->fabric;
+}
+
+void source_close(struct source *source)
+{
+	if (!source->scanned)
+		fabric_destroy(source->fabric);
+	if (source->session)
+		mad_session_close(source->session);
+	source->fabric = NULL;
+	source->session = NULL;
+}

@@ -1,0 +1,76 @@
+/*
+ * Where a command gets its fabric: from a scan through a local port, from weftd's database or from
+ * a topology file; and the flags that say which.
+ */
+#ifndef DIAG_SOURCE_H
+#define DIAG_SOURCE_H
+
+#include "diag/command.h"
+#include "mad/session.h"
+
+/* Start it zeroed, and end with source_close(). */
+struct source {
+	const char *from;     /* a database, its folder or a topology file; NULL to scan */
+	const char *name_map; /* NULL for the usual file, if there is one */
+	struct port_wish wish;
+	unsigned timeout_ms; /* 0 for the default */
+	uint64_t m_key;
+	bool quiet; /* the command reports silent nodes itself */
+
+	/* Private. */
+	struct mad_session *session;
+	struct fabric *fabric;
+	bool scanned;
+};
+
+/* A command's own long flags count from FLAG_AFTER_SOURCE. */
+enum {
+	FLAG_FROM = FLAG_OWN,
+	FLAG_NAME_MAP,
+	FLAG_AFTER_SOURCE
+};
+
+/* A command offers any of these three groups. */
+#define PORT_LETTERS "C:P:t:y:"
+#define PORT_FLAGS                                                                        \
+	{ "Ca", required_argument, NULL, 'C' }, { "Port", required_argument, NULL, 'P' }, \
+		{ "timeout", required_argument, NULL, 't' },                              \
+	{                                                                                 \
+		"m_key", required_argument, NULL, 'y'                                     \
+	}
+#define PORT_HELP                                                 \
+	"  -C, --Ca NAME           the local device to use\n"     \
+	"  -P, --Port N            its port\n"                    \
+	"  -t, --timeout MS        how long to wait for a node\n" \
+	"  -y, --m_key KEY         the M_Key to send\n"
+
+#define FROM_FLAG                                          \
+	{                                                  \
+		"from", required_argument, NULL, FLAG_FROM \
+	}
+#define FROM_HELP "  --from PATH             read fabric.db, its folder or a topology file\n"
+
+#define NAME_MAP_FLAG                                                   \
+	{                                                               \
+		"node-name-map", required_argument, NULL, FLAG_NAME_MAP \
+	}
+#define NAME_MAP_HELP "  --node-name-map FILE    names to show instead of descriptions\n"
+
+/* Takes the flag that command_next_flag() returned, if it is one of the above. */
+bool source_take_flag(const struct invocation *call, struct source *source, int code);
+
+/*
+ * Loads or scans at the first call; the model lasts until source_close(). A scan shows its progress
+ * on a terminal and warns of each silent node. To make weftd's database the default, set from to
+ * state_dir_path() first.
+ */
+struct fabric *source_fabric(const struct invocation *call, struct source *source,
+			     struct error *err);
+
+/* Opens the local port at the first call. */
+struct mad_session *source_session(const struct invocation *call, struct source *source,
+				   struct error *err);
+
+void source_close(struct source *source);
+
+#endif
