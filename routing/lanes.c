@@ -14,6 +14,15 @@ struct route_lanes *route_lanes_create(uint32_t num_switches, unsigned num_lanes
 	return lanes;
 }
 
+unsigned route_lanes_used(const struct route_lanes *lanes)
+{
+	unsigned highest = 0;
+
+	for (size_t i = 0; i < route_pair_index(lanes->num_switches, 0); i++)
+		highest = MAX(highest, lanes->of_pair[i]);
+	return highest + 1;
+}
+
 unsigned route_path_sl(const struct route_graph *graph, const struct route_result *result,
 		       uint32_t source, uint32_t destination)
 {

@@ -30,6 +30,9 @@ struct route_lanes {
 /* All pairs on lane 0. Release it with free(). */
 struct route_lanes *route_lanes_create(uint32_t num_switches, unsigned num_lanes);
 
+/* One more than the highest lane that a pair has. */
+unsigned route_lanes_used(const struct route_lanes *lanes);
+
 /* The SL between two end ports, given by their index in graph->ends. */
 unsigned route_path_sl(const struct route_graph *graph, const struct route_result *result,
 		       uint32_t source, uint32_t destination);

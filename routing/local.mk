@@ -4,6 +4,7 @@ libweft_a_SOURCES += \
 	routing/demand.c routing/demand.h \
 	routing/detour.c routing/detour.h \
 	routing/dump_read.c routing/dump_read.h \
+	routing/dump_write.c routing/dump_write.h \
 	routing/fat_tree.c routing/fat_tree.h \
 	routing/fresh.c routing/fresh.h \
 	routing/graph.c routing/graph.h \

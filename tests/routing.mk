@@ -2,7 +2,10 @@ UNIT_TESTS += tests/unit/routing.test
 tests_unit_routing_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/routing_rig.c tests/unit/routing_rig.h \
 	tests/unit/routing_site.c tests/unit/routing_site.h \
+	tests/unit/routing_balance_test.c \
 	tests/unit/routing_graph_test.c \
+	tests/unit/routing_lanes_test.c \
+	tests/unit/routing_policy_test.c \
 	tests/unit/routing_repair_test.c \
 	tests/unit/routing_verify_test.c
 tests_unit_routing_test_LDADD = $(UNIT_LIBS)

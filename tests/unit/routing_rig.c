@@ -72,3 +72,43 @@ struct route_policy *rig_policy(struct route_settings settings)
 	ck_assert_msg(policy, "%s", err.text);
 	return policy;
 }
+
+unsigned rig_eight_lanes(const struct port *port, void *arg)
+{
+	return 8;
+}
+
+struct routed rig_routed(struct fabric *fabric, struct route_settings settings)
+{
+	struct route_graph_hints hints = { .lanes_of = rig_eight_lanes };
+	struct routed routed = { fabric, route_graph_build(fabric, &hints), NULL };
+	struct route_policy *policy = rig_policy(settings);
+
+	routed.result = rig_route(routed.graph, policy);
+	route_policy_free(policy);
+	return routed;
+}
+
+void rig_release(struct routed *routed)
+{
+	route_result_free(routed->result);
+	route_graph_free(routed->graph);
+	fabric_destroy(routed->fabric);
+}
+
+uint8_t *rig_row(const struct routed *routed, const char *name)
+{
+	return route_row(
+		routed->result->tables,
+		route_graph_find_switch(routed->graph, rig_node(routed->fabric, name)->guid));
+}
+
+unsigned rig_lid(const struct routed *routed, const char *name)
+{
+	return rig_node(routed->fabric, name)->ports[1].info.lid;
+}
+
+uint32_t rig_host(const struct routed *routed, const char *name)
+{
+	return route_graph_find_end(routed->graph, rig_node(routed->fabric, name)->ports[1].guid);
+}

@@ -131,11 +131,6 @@ static enum route_cable_use cable_use(const struct port *port, void *site)
 	return use ? *use : ROUTE_CABLE_USE;
 }
 
-static unsigned eight_lanes(const struct port *port, void *site)
-{
-	return 8;
-}
-
 /* Multicast keeps to what the last tree and the new one share. */
 static bool *common_tree(const struct site *site, const struct route_graph *graph,
 			 const struct route_result *result)
@@ -294,7 +289,7 @@ static void blank_lost_switches(struct site *site, const struct route_graph *gra
 void site_run(struct site *site)
 {
 	struct route_graph_hints hints = { .cable_use = cable_use,
-					   .lanes_of = eight_lanes,
+					   .lanes_of = rig_eight_lanes,
 					   .arg = site };
 	struct route_graph *last = site->graph, *graph = route_graph_build(site->fabric, &hints);
 	struct state state = { .site = site };

@@ -1,93 +1,76 @@
 /* The verifier catches each kind of fault that is planted in sound tables. */
 #include "routing/verify.h"
 #include "tests/unit/routing_rig.h"
+#include "util/rng.h"
 
-struct subject {
-	struct fabric *fabric;
-	struct route_graph *graph;
-	struct route_result *result;
-	struct route_verdict verdict;
-};
+static struct route_verdict verdict;
 
-static struct subject sound_subject(const char *spec)
+static struct routed sound_subject(const char *spec)
 {
-	struct subject s = { .fabric = rig_fabric("%s", spec) };
+	struct routed s = rig_routed(rig_fabric("%s", spec), (struct route_settings){ 0 });
 
-	s.graph = route_graph_build(s.fabric, NULL);
-	s.result = rig_route(s.graph, NULL);
-	ck_assert(route_verify(s.graph, s.result->tables, &s.verdict));
-	ck_assert_str_eq(s.verdict.problem, "");
+	ck_assert(route_verify(s.graph, s.result->tables, &verdict));
+	ck_assert_str_eq(verdict.problem, "");
 	return s;
 }
 
-static void release(struct subject *s)
+static void point(struct routed *s, unsigned lid, const char *from, const char *to)
 {
-	route_result_free(s->result);
-	route_graph_free(s->graph);
-	fabric_destroy(s->fabric);
-}
-
-static uint8_t *row_of(const struct subject *s, const char *name)
-{
-	return route_row(s->result->tables,
-			 route_graph_find_switch(s->graph, rig_node(s->fabric, name)->guid));
-}
-
-static unsigned lid_of(const struct subject *s, const char *host)
-{
-	return rig_node(s->fabric, host)->ports[1].info.lid;
-}
-
-static void point(struct subject *s, unsigned lid, const char *from, const char *to)
-{
-	row_of(s, from)[lid] = rig_port(s->fabric, from, to)->num;
+	rig_row(s, from)[lid] = rig_port(s->fabric, from, to)->num;
 }
 
 TEST_LOOP(verifier_catches_holes, 4)
 {
-	struct subject s = sound_subject("ft2 3 2 2");
+	struct routed s = sound_subject("ft2 3 2 2");
 	const uint8_t wrong[] = { LFT_NO_PORT, 0, 200, rig_port(s.fabric, "leaf0", "h1")->num };
 
-	row_of(&s, "leaf0")[lid_of(&s, "h0")] = wrong[_i];
-	ck_assert(!route_verify(s.graph, s.result->tables, &s.verdict));
-	ck_assert_uint_eq(s.verdict.unreachable, 5);
-	ck_assert(!s.verdict.credit_loop && !s.verdict.forwarding_loops);
-	assert_contains(s.verdict.problem, "(h0) do not arrive");
-	release(&s);
+	rig_row(&s, "leaf0")[rig_lid(&s, "h0")] = wrong[_i];
+	ck_assert(!route_verify(s.graph, s.result->tables, &verdict));
+	ck_assert_uint_eq(verdict.unreachable, 5);
+	ck_assert(!verdict.credit_loop && !verdict.forwarding_loops);
+	assert_contains(verdict.problem, "(h0) do not arrive");
+	rig_release(&s);
 }
 
 TEST_LOOP(verifier_catches_forwarding_loops_of_used_and_unused_lids, 2)
 {
-	struct subject s = sound_subject("ft2 3 2 2");
-	unsigned lid = _i ? s.graph->top_lid + 1U : lid_of(&s, "h0");
+	struct routed s = sound_subject("ft2 3 2 2");
+	unsigned lid = _i ? s.graph->top_lid + 1U : rig_lid(&s, "h0");
 
 	point(&s, lid, "leaf1", "spine0");
 	point(&s, lid, "spine0", "leaf1");
-	ck_assert(!route_verify(s.graph, s.result->tables, &s.verdict));
-	ck_assert_uint_eq(s.verdict.forwarding_loops, 1);
-	assert_contains(s.verdict.problem, "circles");
-	release(&s);
+	ck_assert(!route_verify(s.graph, s.result->tables, &verdict));
+	ck_assert_uint_eq(verdict.forwarding_loops, 1);
+	assert_contains(verdict.problem, "circles");
+	rig_release(&s);
+}
+
+/* Sends everything for the four switches the same way round. */
+static void plant_credit_loop(struct routed *s)
+{
+	static const char *const ring[] = { "leaf0", "spine0", "leaf1", "spine1" };
+
+	for (int to = 0; to < 4; to++)
+		for (int from = to + 1; from < to + 4; from++)
+			point(s, rig_node(s->fabric, ring[to])->ports[0].info.lid, ring[from % 4],
+			      ring[(from + 1) % 4]);
 }
 
 TEST(verifier_catches_a_credit_loop_of_routes_that_all_arrive)
 {
-	static const char *const ring[] = { "leaf0", "spine0", "leaf1", "spine1" };
-	struct subject s = sound_subject("ft2 2 2 1");
+	struct routed s = sound_subject("ft2 2 2 1");
 
-	for (int to = 0; to < 4; to++)
-		for (int from = to + 1; from < to + 4; from++)
-			point(&s, rig_node(s.fabric, ring[to])->ports[0].info.lid, ring[from % 4],
-			      ring[(from + 1) % 4]);
-	ck_assert(!route_verify(s.graph, s.result->tables, &s.verdict));
-	ck_assert(s.verdict.credit_loop && !s.verdict.unreachable && !s.verdict.forwarding_loops);
-	assert_contains(s.verdict.problem, "credit loop over 4 cables");
-	release(&s);
+	plant_credit_loop(&s);
+	ck_assert(!route_verify(s.graph, s.result->tables, &verdict));
+	ck_assert(verdict.credit_loop && !verdict.unreachable && !verdict.forwarding_loops);
+	assert_contains(verdict.problem, "credit loop over 4 cables");
+	rig_release(&s);
 }
 
 /* Of the four spanning trees of a ring, some close a cycle with the turns of unicast. */
 TEST(verifier_sees_multicast_together_with_unicast)
 {
-	struct subject s = sound_subject("ft2 2 2 1");
+	struct routed s = sound_subject("ft2 2 2 1");
 	int safe = 0, unsafe = 0;
 
 	for (uint32_t cut = 0; cut < s.graph->num_ports; cut++) {
@@ -102,10 +85,66 @@ TEST(verifier_sees_multicast_together_with_unicast)
 		sends[s.graph->switches[cable->peer].first_port + cable->peer_port] = false;
 		check = route_check_create(s.graph, s.result->tables);
 		route_check_add_multicast(check, sends);
-		route_check_verdict(check, &s.verdict) ? safe++ : unsafe++;
+		route_check_verdict(check, &verdict) ? safe++ : unsafe++;
 		route_check_free(check);
 	}
 	ck_assert_int_gt(safe, 0);
 	ck_assert_int_gt(unsafe, 0);
-	release(&s);
+	rig_release(&s);
+}
+
+static void scramble(struct route_tables *tables, struct rng *rng, int count)
+{
+	while (count--)
+		tables->ports[rng_below(rng, tables->num_switches * route_row_size(tables))] =
+			rng_below(rng, 8);
+}
+
+TEST_LOOP(verifier_counts_what_following_each_route_finds, 40)
+{
+	struct routed s = sound_subject(_i % 2 ? "ft3 4" : "torus 3 3 2 1");
+	const struct route_graph *graph = s.graph;
+	struct rng rng = { _i };
+	uint64_t lost = 0;
+
+	scramble(s.result->tables, &rng, _i);
+	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+		for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+			lost += !rig_arrives(graph, s.result->tables, sw, end, end->lid);
+	route_verify(graph, s.result->tables, &verdict);
+	ck_assert_uint_eq(verdict.unreachable, lost);
+	rig_release(&s);
+}
+
+TEST_LOOP(look_at_changes_misses_nothing_that_a_full_one_finds, 60)
+{
+	struct routed s = sound_subject(_i % 2 ? "ft3 4" : "torus 3 3 2 1");
+	struct route_check *earlier, *changes;
+	struct route_verdict quick;
+	struct route_tables *after;
+	struct rng rng = { _i };
+
+	scramble(s.result->tables, &rng, _i % 3);
+	earlier = route_check_create(s.graph, s.result->tables);
+	after = route_tables_copy(s.result->tables);
+	scramble(after, &rng, 3);
+	changes = route_check_changes(earlier, s.result->tables, after);
+	route_check_verdict(changes, &quick);
+	route_verify(s.graph, after, &verdict);
+	ck_assert_uint_eq(quick.unreachable, verdict.unreachable);
+	ck_assert_int_ge(quick.credit_loop, verdict.credit_loop);
+	route_check_free(changes);
+	route_check_free(earlier);
+	route_tables_free(after);
+	rig_release(&s);
+}
+
+TEST(verifier_sees_turns_to_high_port_numbers)
+{
+	struct routed s = sound_subject("ft2 2 2 250");
+
+	ck_assert_uint_gt(rig_port(s.fabric, "leaf0", "spine0")->num, 250);
+	plant_credit_loop(&s);
+	ck_assert(!route_verify(s.graph, s.result->tables, &verdict) && verdict.credit_loop);
+	rig_release(&s);
 }
