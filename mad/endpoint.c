@@ -9,17 +9,30 @@
 #include "util/log.h"
 
 #define METHOD(method) (UINT64_C(1) << (method))
-#define SMP_METHODS    (METHOD(UMAD_METHOD_GET) | METHOD(UMAD_METHOD_SET) | METHOD(UMAD_METHOD_TRAP))
+#define GET_AND_SET    (METHOD(UMAD_METHOD_GET) | METHOD(UMAD_METHOD_SET))
+#define SMP_METHODS    (GET_AND_SET | METHOD(UMAD_METHOD_TRAP))
+#define SA_METHODS                                                                           \
+	(GET_AND_SET | METHOD(UMAD_SA_METHOD_GET_TABLE) | METHOD(UMAD_SA_METHOD_GET_MULTI) | \
+	 METHOD(UMAD_SA_METHOD_DELETE))
+
+#define MAX_AGENTS   12
+#define RMPP_RETRIES 3
+
+/* The kernel shows each P_Key as a file of its own, so the table is not read for every MAD. */
+#define MAX_PKEYS      256
+#define PKEYS_FRESH_NS NS_PER_SEC
 
 /*
- * A manager registers all four, used or not: ibsim crashes a process that holds IsSM when a MAD
+ * A manager registers all these, used or not: ibsim crashes a process that holds IsSM when a MAD
  * of any other class reaches it. A client needs only the first CLIENT_CLASSES.
  */
 static const struct mad_agent_spec classes[] = {
-	{ UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, SMP_METHODS },
-	{ UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, SMP_METHODS },
-	{ UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 1, 0 },
-	{ UMAD_CLASS_PERF_MGMT, 1, 0, 0 },
+	{ UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, .methods = SMP_METHODS },
+	{ UMAD_CLASS_SUBN_LID_ROUTED, 1, .methods = SMP_METHODS },
+	{ UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, UMAD_RMPP_VERSION, .methods = SA_METHODS },
+	{ UMAD_CLASS_PERF_MGMT, 1, .methods = 0 },
+	{ MAD_CLASS_WEFT, 1, UMAD_RMPP_VERSION, .methods = GET_AND_SET | METHOD(UMAD_METHOD_SEND) },
+	{ MAD_CLASS_PING, 1, .methods = 0 },
 };
 
 #define CLIENT_CLASSES 2
@@ -30,7 +43,7 @@ struct listener {
 };
 
 struct agent {
-	const struct mad_agent_spec *spec;
+	struct mad_agent_spec spec;
 	int number;
 	struct listener requests, responses;
 };
@@ -38,16 +51,19 @@ struct agent {
 struct mad_endpoint {
 	struct loop *loop;
 	struct transport *transport;
-	struct agent agents[ARRAY_SIZE(classes)];
+	struct agent agents[MAX_AGENTS];
 	size_t num_agents;
 	struct mad_counters counters;
 	struct log_limit complaints;
+	uint16_t pkeys[MAX_PKEYS];
+	size_t num_pkeys;
+	uint64_t pkeys_stale_at;
 };
 
 static struct agent *agent_of(struct mad_endpoint *endpoint, uint8_t mgmt_class)
 {
 	for (size_t i = 0; i < endpoint->num_agents; i++)
-		if (classes[i].mgmt_class == mgmt_class)
+		if (endpoint->agents[i].spec.mgmt_class == mgmt_class)
 			return &endpoint->agents[i];
 	return NULL;
 }
@@ -63,6 +79,12 @@ void mad_endpoint_reject(struct mad_endpoint *endpoint, const struct mad_message
 			message->header.attribute, why);
 }
 
+static size_t rmpp_data_offset(uint8_t mgmt_class)
+{
+	return mgmt_class == UMAD_CLASS_SUBN_ADM ? offsetof(struct umad_sa_packet, data) :
+						   offsetof(struct umad_vendor_packet, data);
+}
+
 static const char *find_flaw(const struct mad_message *message, const struct agent *agent)
 {
 	const struct mad_header *header = &message->header;
@@ -75,9 +97,10 @@ static const char *find_flaw(const struct mad_message *message, const struct age
 	if (message->returned)
 		return NULL;
 	if (header->base_version != UMAD_BASE_VERSION ||
-	    header->class_version != agent->spec->class_version)
+	    header->class_version != agent->spec.class_version)
 		return "its version is unknown";
-	if (!agent->spec->rmpp_version && message->length != MAD_SIZE)
+	if (agent->spec.rmpp_version ? message->length < rmpp_data_offset(header->mgmt_class) :
+				       message->length != MAD_SIZE)
 		return "its length is wrong";
 	if (header->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && smp->hop_cnt > DR_MAX_HOPS)
 		return "its route is too long";
@@ -121,25 +144,41 @@ static void on_packet(const struct mad_packet *packet, void *arg)
 	}
 }
 
+int mad_endpoint_add_class(struct mad_endpoint *endpoint, const struct mad_agent_spec *spec,
+			   struct error *err)
+{
+	int number;
+
+	if (agent_of(endpoint, spec->mgmt_class))
+		return 0;
+	if (endpoint->num_agents == MAX_AGENTS)
+		return error_set(err, "too many management classes on %s",
+				 endpoint->transport->name);
+	number = endpoint->transport->ops->add_agent(endpoint->transport, spec, err);
+	if (number < 0)
+		return -1;
+	endpoint->agents[endpoint->num_agents++] =
+		(struct agent){ .spec = *spec, .number = number };
+	return 0;
+}
+
 struct mad_endpoint *mad_endpoint_create(struct loop *loop, struct transport *transport,
 					 enum mad_role role, struct error *err)
 {
 	struct mad_endpoint *endpoint = xcalloc(1, sizeof(*endpoint));
+	size_t num_classes = role == MAD_MANAGER ? ARRAY_SIZE(classes) : CLIENT_CLASSES;
 
 	endpoint->loop = loop;
 	endpoint->transport = transport;
-	endpoint->num_agents = role == MAD_MANAGER ? ARRAY_SIZE(classes) : CLIENT_CLASSES;
 	transport->receive = on_packet;
 	transport->receive_arg = endpoint;
 
-	for (size_t i = 0; i < endpoint->num_agents; i++) {
+	for (size_t i = 0; i < num_classes; i++) {
 		struct mad_agent_spec spec = classes[i];
 
 		if (role == MAD_CLIENT)
 			spec.methods = 0;
-		endpoint->agents[i].spec = &classes[i];
-		endpoint->agents[i].number = transport->ops->add_agent(transport, &spec, err);
-		if (endpoint->agents[i].number < 0)
+		if (mad_endpoint_add_class(endpoint, &spec, err))
 			goto fail;
 	}
 	if (role == MAD_MANAGER && transport->ops->claim_sm(transport, err))
@@ -154,6 +193,26 @@ void mad_endpoint_destroy(struct mad_endpoint *endpoint)
 {
 	endpoint->transport->ops->close(endpoint->transport);
 	free(endpoint);
+}
+
+uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey)
+{
+	struct transport *transport = endpoint->transport;
+	uint64_t now = loop_now(endpoint->loop);
+	uint16_t limited = 0;
+
+	if (transport->ops->read_pkeys && now >= endpoint->pkeys_stale_at) {
+		endpoint->num_pkeys =
+			transport->ops->read_pkeys(transport, endpoint->pkeys, MAX_PKEYS);
+		endpoint->pkeys_stale_at = now + PKEYS_FRESH_NS;
+	}
+	for (size_t i = 0; i < endpoint->num_pkeys; i++) {
+		if (endpoint->pkeys[i] == (pkey | PKEY_FULL_MEMBER))
+			return i;
+		if (endpoint->pkeys[i] == (pkey & ~PKEY_FULL_MEMBER))
+			limited = i;
+	}
+	return limited;
 }
 
 const struct transport *mad_endpoint_transport(const struct mad_endpoint *endpoint)
@@ -181,12 +240,17 @@ void mad_endpoint_on_response(struct mad_endpoint *endpoint, uint8_t mgmt_class,
 int mad_endpoint_send(struct mad_endpoint *endpoint, const struct mad_address *to, const void *mad,
 		      size_t length, unsigned timeout_ms)
 {
+	const struct umad_rmpp_packet *head = mad;
+	const struct agent *agent = agent_of(endpoint, head->mad_hdr.mgmt_class);
+	bool segmented =
+		agent->spec.rmpp_version && head->rmpp_hdr.rmpp_rtime_flags & UMAD_RMPP_FLAG_ACTIVE;
 	struct mad_packet packet = {
-		.agent = agent_of(endpoint, ((const struct umad_hdr *)mad)->mgmt_class)->number,
+		.agent = agent->number,
 		.address = *to,
 		.data = mad,
 		.length = length,
 		.timeout_ms = timeout_ms,
+		.retries = segmented ? RMPP_RETRIES : 0,
 	};
 	int result = endpoint->transport->ops->send(endpoint->transport, &packet);
 
@@ -206,7 +270,7 @@ void mad_endpoint_reply(struct mad_endpoint *endpoint, const struct mad_message 
 	if (reply.mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE) {
 		status |= UMAD_SMP_DIRECTION;
 		to = (struct mad_address){ .lid = LID_PERMISSIVE };
-	} else if (reply.mgmt_class == UMAD_CLASS_SUBN_ADM) {
+	} else if (agent_of(endpoint, reply.mgmt_class)->spec.rmpp_version) {
 		memset((char *)&reply + MAD_HEADER_SIZE, 0, sizeof(struct umad_rmpp_hdr));
 	}
 	reply.method = UMAD_METHOD_GET_RESP;

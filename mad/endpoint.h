@@ -11,6 +11,13 @@
 
 struct mad_endpoint;
 
+/*
+ * Vendor classes under OpenIB's OUI. Their MADs start with struct umad_vendor_packet's 40 bytes.
+ * Managers take Get, Set and Send of the first, with RMPP. Under ibsim, it crashes other managers.
+ */
+#define MAD_CLASS_WEFT 0x4e
+#define MAD_CLASS_PING 0x32
+
 enum mad_role {
 	MAD_CLIENT,  /* sends SMPs */
 	MAD_MANAGER, /* also receives requests, and holds IsSM */
@@ -40,6 +47,16 @@ struct mad_endpoint *mad_endpoint_create(struct loop *loop, struct transport *tr
 					 enum mad_role role, struct error *err);
 void mad_endpoint_destroy(struct mad_endpoint *endpoint);
 
+/*
+ * Registers an agent for one more class; nothing happens if the class has one. A manager starts
+ * with the SA, performance and Weft classes, a client with none but SMPs. Returns 0 or -1.
+ */
+int mad_endpoint_add_class(struct mad_endpoint *endpoint, const struct mad_agent_spec *spec,
+			   struct error *err);
+
+/* Where the local port holds @pkey, preferably as a full member; 0 if that is unknown. */
+uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey);
+
 const struct transport *mad_endpoint_transport(const struct mad_endpoint *endpoint);
 const struct mad_counters *mad_endpoint_counters(const struct mad_endpoint *endpoint);
 
@@ -53,7 +70,10 @@ void mad_endpoint_on_response(struct mad_endpoint *endpoint, uint8_t mgmt_class,
 void mad_endpoint_reject(struct mad_endpoint *endpoint, const struct mad_message *message,
 			 const char *why);
 
-/* Sends a whole MAD. @timeout_ms is how long a response is welcome, or 0 if none is due. */
+/*
+ * Sends a whole MAD, or an RMPP message of any length whose Active flag is set. @timeout_ms is how
+ * long a response is welcome, or 0 if none is due. Returns 0 or a negative errno.
+ */
 int mad_endpoint_send(struct mad_endpoint *endpoint, const struct mad_address *to, const void *mad,
 		      size_t length, unsigned timeout_ms);
 

@@ -49,6 +49,7 @@ struct mad_agent_spec {
 	uint8_t class_version;
 	uint8_t rmpp_version;
 	uint64_t methods; /* bit n: receive requests with method n */
+	uint32_t oui;	  /* of a class from 0x30 to 0x4f; 0 for OpenIB's */
 };
 
 struct transport {
@@ -69,6 +70,8 @@ struct transport_ops {
 	int (*send)(struct transport *transport, const struct mad_packet *packet);
 	/* Sets IsSM until the transport is closed. Add the agents first. Returns 0 or -1. */
 	int (*claim_sm)(struct transport *transport, struct error *err);
+	/* Optional. Copies the port's P_Key table, and returns how many keys it copied. */
+	size_t (*read_pkeys)(struct transport *transport, uint16_t *keys, size_t max);
 	/* Frees the transport. Not from within receive. */
 	void (*close)(struct transport *transport);
 };

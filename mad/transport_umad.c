@@ -161,19 +161,30 @@ static int add_agent(struct transport *transport, const struct mad_agent_spec *s
 	struct umad_transport *t = umad_of(transport);
 	struct device *device =
 		&t->devices[mad_class_is_smp(spec->mgmt_class) ? SMI : t->num_devices - 1];
+	uint8_t oui[] = { spec->oui >> 16, spec->oui >> 8, spec->oui };
 	long methods[16 / sizeof(long)] = { 0 };
+	long *mask = spec->methods ? methods : NULL;
 	int agent;
 
 	for (unsigned bit = 0; bit < 64; bit++)
 		if (spec->methods >> bit & 1)
 			methods[bit / LONG_BIT] |= (long)(1UL << bit % LONG_BIT);
-	agent = umad_register(device->fd, spec->mgmt_class, spec->class_version, spec->rmpp_version,
-			      spec->methods ? methods : NULL);
+	if (spec->oui)
+		agent = umad_register_oui(device->fd, spec->mgmt_class, spec->rmpp_version, oui,
+					  mask);
+	else
+		agent = umad_register(device->fd, spec->mgmt_class, spec->class_version,
+				      spec->rmpp_version, mask);
 	if (agent >= 0)
 		return agent_number(device, agent);
 	/* libibumad hides the cause, but only requests can have an owner already. */
-	if (spec->methods)
+	if (spec->methods &&
+	    (mad_class_is_smp(spec->mgmt_class) || spec->mgmt_class == UMAD_CLASS_SUBN_ADM))
 		return already_managed(t, err);
+	if (spec->methods)
+		return error_set(err,
+				 "another program already answers management class 0x%02x on %s",
+				 spec->mgmt_class, transport->name);
 	return error_set(err, "%s port %d refuses management class 0x%02x; see the kernel's log",
 			 device->port.device, device->port.num, spec->mgmt_class);
 }
@@ -211,6 +222,22 @@ static int claim_sm(struct transport *transport, struct error *err)
 			 path, strerror(errno));
 }
 
+static size_t read_pkeys(struct transport *transport, uint16_t *keys, size_t max)
+{
+	struct umad_transport *t = umad_of(transport);
+	const struct local_port *port = &t->devices[t->num_devices - 1].port;
+	umad_port_t details;
+	size_t count;
+
+	if (umad_get_port(port->device, port->num, &details) < 0)
+		return 0;
+	count = MIN(details.pkeys_size, max);
+	for (size_t i = 0; i < count; i++)
+		keys[i] = details.pkeys[i];
+	umad_release_port(&details);
+	return count;
+}
+
 static void close_transport(struct transport *transport)
 {
 	struct umad_transport *t = umad_of(transport);
@@ -235,6 +262,7 @@ static const struct transport_ops umad_ops = {
 	.add_agent = add_agent,
 	.send = send_packet,
 	.claim_sm = claim_sm,
+	.read_pkeys = read_pkeys,
 	.close = close_transport,
 };
 

@@ -1,0 +1,61 @@
+/* The counters of a port, and their names. mad/pma.h reads them. */
+#ifndef FABRIC_COUNTERS_H
+#define FABRIC_COUNTERS_H
+
+#include <stdbool.h>
+
+/* Up to COUNTER_QP1_DROPPED, in the order of the bits that clear them in PortCounters. */
+enum counter {
+	COUNTER_SYMBOL_ERRORS,
+	COUNTER_LINK_RECOVERIES,
+	COUNTER_LINK_DOWNED,
+	COUNTER_RCV_ERRORS,
+	COUNTER_RCV_REMOTE_ERRORS,
+	COUNTER_RCV_RELAY_ERRORS,
+	COUNTER_XMIT_DISCARDS,
+	COUNTER_XMIT_CONSTRAINT_ERRORS,
+	COUNTER_RCV_CONSTRAINT_ERRORS,
+	COUNTER_LINK_INTEGRITY_ERRORS,
+	COUNTER_BUFFER_OVERRUNS,
+	COUNTER_VL15_DROPPED,
+	COUNTER_XMIT_DATA, /* in words of COUNTER_WORD_BYTES */
+	COUNTER_RCV_DATA,
+	COUNTER_XMIT_PACKETS,
+	COUNTER_RCV_PACKETS,
+	COUNTER_XMIT_WAIT,
+	COUNTER_QP1_DROPPED,
+	COUNTER_UNICAST_XMIT_PACKETS,
+	COUNTER_UNICAST_RCV_PACKETS,
+	COUNTER_MULTICAST_XMIT_PACKETS,
+	COUNTER_MULTICAST_RCV_PACKETS,
+	NUM_COUNTERS
+};
+
+#define COUNTER_WORD_BYTES 4
+
+enum counter_kind {
+	COUNTS_TRAFFIC,
+	COUNTS_WAITING,
+	COUNTS_LINK_ERRORS, /* the cable or one of its two ports is at fault */
+	COUNTS_DROPS, /* the cause is elsewhere: routes, partitions, congestion, another cable */
+};
+
+struct counter_info {
+	const char *name;      /* in JSON and SQL, where data is in bytes: "symbol_errors" */
+	const char *spec_name; /* as perfquery prints it: "SymbolErrorCounter" */
+	enum counter_kind kind;
+};
+
+extern const struct counter_info counter_info[NUM_COUNTERS];
+
+static inline bool counter_is_error(enum counter counter)
+{
+	return counter_info[counter].kind >= COUNTS_LINK_ERRORS;
+}
+
+static inline bool counter_is_data(enum counter counter)
+{
+	return counter == COUNTER_XMIT_DATA || counter == COUNTER_RCV_DATA;
+}
+
+#endif
