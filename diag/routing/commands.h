@@ -1,0 +1,12 @@
+/* The commands about routing. */
+#ifndef DIAG_ROUTING_COMMANDS_H
+#define DIAG_ROUTING_COMMANDS_H
+
+#include "diag/command.h"
+
+extern const struct command route_command;
+
+/* Ends with NULL. */
+extern const struct command *const routing_commands[];
+
+#endif

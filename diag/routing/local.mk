@@ -1,0 +1,3 @@
+libdiag_a_SOURCES += \
+	diag/routing/commands.h \
+	diag/routing/route.c

@@ -1,0 +1,255 @@
+/* weft route: routes a topology file as weftd would, and says how good the tables are. */
+#include "diag/routing/commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fabric/generate.h"
+#include "fabric/topology_read.h"
+#include "routing/dump_write.h"
+#include "routing/lid_order.h"
+#include "routing/metrics.h"
+#include "routing/verify.h"
+#include "util/json.h"
+#include "util/log.h"
+#include "util/loop.h"
+#include "util/text.h"
+
+#define MAX_LMC 7
+
+enum {
+	FLAG_DUMP = FLAG_OWN,
+	FLAG_LANES,
+	FLAG_QUICK
+};
+
+struct task {
+	struct route_settings settings;
+	const char *source, *dump_dir;
+	unsigned lmc, lanes;
+	bool quick;
+
+	struct route_policy *policy;
+	struct fabric *fabric;
+	struct route_graph *graph;
+	struct route_result *result;
+};
+
+struct report {
+	uint32_t hosts, left_out; /* end ports that no cable joins to the routed switches */
+	unsigned lanes;
+	double seconds;
+	struct route_verdict verdict;
+	struct route_metrics metrics;
+};
+
+static void read_flags(struct invocation *call, struct task *task)
+{
+	static const struct option flags[] = { { "routing_engine", required_argument, NULL, 'R' },
+					       { "qos", no_argument, NULL, 'Q' },
+					       { "lmc", required_argument, NULL, 'l' },
+					       { "lfts_file", required_argument, NULL, 'U' },
+					       { "root_guid_file", required_argument, NULL, 'a' },
+					       { "cn_guid_file", required_argument, NULL, 'u' },
+					       { "guid_routing_order_file", required_argument, NULL,
+						 'X' },
+					       { "dump", required_argument, NULL, FLAG_DUMP },
+					       { "lanes", required_argument, NULL, FLAG_LANES },
+					       { "quick", no_argument, NULL, FLAG_QUICK },
+					       COMMON_FLAGS };
+
+	for (int code; (code = command_next_flag(call, "R:Ql:U:a:u:X:", flags)) != -1;)
+		if (code == 'R')
+			task->settings.engines = optarg;
+		else if (code == 'Q')
+			task->settings.qos = true;
+		else if (code == 'l')
+			task->lmc = command_number(call, "--lmc", optarg, 0, MAX_LMC);
+		else if (code == 'U')
+			task->settings.lfts_file = optarg;
+		else if (code == 'a')
+			task->settings.root_guid_file = optarg;
+		else if (code == 'u')
+			task->settings.cn_guid_file = optarg;
+		else if (code == 'X')
+			task->settings.guid_routing_order_file = optarg;
+		else if (code == FLAG_DUMP)
+			task->dump_dir = optarg;
+		else if (code == FLAG_LANES)
+			task->lanes = command_number(call, "--lanes", optarg, 1, ROUTE_MAX_LANES);
+		else
+			task->quick = true;
+	if (optind == call->argc)
+		command_usage_error(call, "name a topology file");
+	task->source = call->argv[optind++];
+	command_no_more_arguments(call);
+}
+
+static struct fabric *load_fabric(const char *source, struct error *err)
+{
+	if (!strcmp(source, "-"))
+		return topology_read_stream(stdin, "standard input", err);
+	if (fabric_is_spec(source) && access(source, F_OK))
+		return fabric_generate(source, err);
+	return topology_read(source, err);
+}
+
+static unsigned lanes_of(const struct port *port, void *task)
+{
+	return ((const struct task *)task)->lanes;
+}
+
+static int route(struct task *task, struct report *report, struct error *err)
+{
+	struct route_graph_hints hints = { .lanes_of = lanes_of, .arg = task };
+	struct port *origin;
+	uint64_t began;
+
+	task->policy = route_policy_create(&task->settings, err);
+	task->fabric = task->policy ? load_fabric(task->source, err) : NULL;
+	if (!task->fabric || route_assign_lids(task->fabric, task->lmc, err))
+		return -1;
+	/* Where the file was made from is no reason to route a smaller part of it. */
+	origin = task->fabric->origin;
+	task->fabric->origin = NULL;
+	began = monotonic_ns();
+	task->graph = route_graph_build(task->fabric, &hints);
+	task->fabric->origin = origin;
+	task->result = route_compute(
+		&(struct route_request){ .graph = task->graph, .policy = task->policy }, err);
+	report->seconds = (double)(monotonic_ns() - began) / NS_PER_SEC;
+	return task->result ? 0 : -1;
+}
+
+static uint32_t count_left_out(const struct task *task)
+{
+	uint32_t count = 0;
+
+	for_each_node(node, task->fabric)
+		for_each_port(port, node)
+			count += port_is_end(port) && (port->peer || !port->num) &&
+				 route_graph_find_end(task->graph, port->guid) == ROUTE_NONE;
+	/* Two adapters on one cable need no route. */
+	return !task->graph->num_switches && count == 2 ? 0 : count;
+}
+
+static void judge(const struct task *task, struct report *report)
+{
+	const struct route_result *result = task->result;
+
+	for (uint32_t i = 0; i < task->graph->num_ends; i++)
+		report->hosts += task->graph->ends[i].kind == ROUTE_HOST;
+	report->left_out = count_left_out(task);
+	report->lanes = result->lanes ? route_lanes_used(result->lanes) : 1;
+	if (task->graph->num_switches)
+		route_verify_lanes(task->graph, result->tables, result->lanes, result->tree,
+				   &report->verdict);
+	if (!task->quick)
+		route_measure(task->graph, result->tables, &report->metrics);
+}
+
+static void print_json(const struct task *task, const struct report *report)
+{
+	const struct route_metrics *metrics = &report->metrics;
+	json_t *out = json_pack("{s:s, s:b, s:f}", "engine", task->result->engine, "credit_loop",
+				report->verdict.credit_loop, "seconds", report->seconds);
+
+	json_set_count(out, "switches", task->graph->num_switches);
+	json_set_count(out, "hosts", report->hosts);
+	json_set_count(out, "lanes", report->lanes);
+	json_set_count(out, "unreachable", report->verdict.unreachable);
+	json_set_count(out, "disconnected_ports", report->left_out);
+	json_object_set_new(out, "warning",
+			    *task->result->warning ? json_string(task->result->warning) :
+						     json_null());
+	if (!task->quick) {
+		json_set_count(out, "busiest_link", metrics->busiest_link);
+		json_object_update_new(out,
+				       json_pack("{s:f, s:f, s:f}", "stretch", metrics->stretch,
+						 "random_bandwidth", metrics->random_bandwidth,
+						 "shift_bandwidth", metrics->shift_bandwidth));
+	}
+	command_print_json(out);
+}
+
+static void print_text(const struct task *task, const struct report *report)
+{
+	const struct route_metrics *metrics = &report->metrics;
+
+	printf("Fabric:        %u switch%s, %u host port%s\n", task->graph->num_switches,
+	       task->graph->num_switches == 1 ? "" : "es", report->hosts, plural(report->hosts));
+	printf("Engine:        %s, on %u lane%s\n", task->result->engine, report->lanes,
+	       plural(report->lanes));
+	if (report->left_out)
+		printf("Reachability:  no cable joins %u port%s to the largest part, which is routed\n",
+		       report->left_out, plural(report->left_out));
+	else
+		printf("Reachability:  %s\n", report->verdict.unreachable ?
+						      report->verdict.problem :
+						      "every LID from every switch");
+	printf("Credit loops:  %s\n", report->verdict.credit_loop ? "yes" : "none");
+	if (!task->quick)
+		printf("Stretch:       %.3f of the fewest hops\n"
+		       "Busiest link:  %" PRIu64 " host pairs\n"
+		       "Bandwidth:     %.3f of a link in random permutations, %.3f in shifts\n",
+		       metrics->stretch, metrics->busiest_link, metrics->random_bandwidth,
+		       metrics->shift_bandwidth);
+	printf("Time:          %.3f s to route and verify\n", report->seconds);
+	if (*task->result->warning)
+		printf("Warning:       %s\n", task->result->warning);
+}
+
+static int route_and_report(const struct invocation *call, struct task *task)
+{
+	struct report report = { 0 };
+	struct error err;
+
+	if (route(task, &report, &err))
+		return command_fail(&err);
+	if (task->settings.engines && !strstr(task->settings.engines, task->result->engine))
+		log_info("%s", route_policy_describe(task->policy));
+	if (task->dump_dir &&
+	    route_dump_all(task->dump_dir, task->fabric, task->graph, task->result, &err))
+		return command_fail(&err);
+	judge(task, &report);
+	(call->json ? print_json : print_text)(task, &report);
+	return report.left_out || *report.verdict.problem ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_route(struct invocation *call)
+{
+	struct task task = { .lanes = ROUTE_MAX_LANES };
+	int status;
+
+	read_flags(call, &task);
+	status = route_and_report(call, &task);
+	route_result_free(task.result);
+	route_graph_free(task.graph);
+	if (task.fabric)
+		fabric_destroy(task.fabric);
+	route_policy_free(task.policy);
+	return status;
+}
+
+const struct command route_command = {
+	.name = "route",
+	.summary = "Route a topology file offline, and rate the tables",
+	.help = "Usage: weft route [FLAG...] FILE\n"
+		"FILE is the output of ibnetdiscover, - for standard input, or a fabric to\n"
+		"generate as for weft-sim, such as 'ft3 16'. It needs no fabric and no weftd.\n"
+		"  -R, --routing_engine NAMES  auto, layered, minhop, file or OpenSM's names\n"
+		"  -Q, --qos                   let auto use lanes on what is not a tree\n"
+		"  -l, --lmc N                 for ports that have no LID in FILE\n"
+		"  -U, --lfts_file FILE        the tables for -R file\n"
+		"  -a, --root_guid_file FILE   -u, --cn_guid_file FILE\n"
+		"  -X, --guid_routing_order_file FILE\n"
+		"      --lanes N               data lanes of every cable (8)\n"
+		"      --dump DIR              write the tables there, in OpenSM's formats\n"
+		"      --quick                 skip stretch, busiest link and bandwidth\n\n"
+		"Exits with 1 if a port cannot be reached, or there is a credit loop.\n\n"
+		"Example:\n  weft ibnetdiscover > fabric.topo && weft route fabric.topo\n",
+	.run = run_route,
+};
+
+const struct command *const routing_commands[] = { &route_command, NULL };
