@@ -169,6 +169,11 @@ const char *route_policy_describe(const struct route_policy *policy)
 	return policy->choice;
 }
 
+bool route_policy_may_use_lanes(const struct route_policy *policy)
+{
+	return policy->engine == ENGINE_LAYERED || policy->fallback == ENGINE_LAYERED;
+}
+
 void route_policy_free(struct route_policy *policy)
 {
 	if (!policy)

@@ -33,6 +33,9 @@ struct route_policy *route_policy_create(const struct route_settings *settings, 
 /* For the log: which engine the settings selected, and why. */
 const char *route_policy_describe(const struct route_policy *policy);
 
+/* Whether some results may need particular SLs; see lanes.h. */
+bool route_policy_may_use_lanes(const struct route_policy *policy);
+
 void route_policy_free(struct route_policy *policy);
 
 struct route_request {
