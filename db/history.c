@@ -1,0 +1,150 @@
+/*
+ * Records and replays the topology's past. Recording compares the tables of the present with the
+ * open spans, so it needs no memory of its own and also catches what changed while no daemon ran.
+ */
+#include "db/history.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabric/rate.h"
+#include "util/macros.h"
+
+#define QUOTE(text)   #text
+#define NUMBER(macro) QUOTE(macro)
+
+#define NOW "(SELECT latest_ms FROM history)"
+
+/* Spans that ended at or before the start say nothing about any time that can be asked for. */
+#define END_OF_SURPLUS(table)                                                     \
+	"coalesce((SELECT until_ms FROM " table " WHERE until_ms < " HISTORY_OPEN \
+	" ORDER BY until_ms DESC LIMIT 1 OFFSET " NUMBER(HISTORY_SPANS_KEPT) "), 0)"
+
+/* In this order. ?1 is the clock, which may have been set back: time here only goes forward. */
+static const char *const recording[] = {
+	"INSERT INTO history SELECT ?1, 0 WHERE NOT EXISTS (SELECT 1 FROM history)",
+	"UPDATE history SET latest_ms = max(?1, latest_ms + 1)",
+
+	"UPDATE node_span AS s SET until_ms = " NOW " WHERE until_ms = " HISTORY_OPEN
+	" AND NOT EXISTS (SELECT 1 FROM node n WHERE n.guid = s.guid AND n.name = s.name"
+	"  AND n.type = s.type AND n.num_ports = s.num_ports)",
+
+	"INSERT OR IGNORE INTO node_span SELECT " HISTORY_OPEN ", guid, " NOW
+	", type, name, num_ports FROM node",
+
+	"UPDATE cable_span AS s SET until_ms = " NOW " WHERE until_ms = " HISTORY_OPEN
+	" AND NOT EXISTS (SELECT 1 FROM port p WHERE p.node_guid = s.node_guid AND p.port = s.port"
+	"  AND p.peer_guid = s.peer_guid AND p.peer_port = s.peer_port"
+	"  AND p.width IS s.width AND p.speed IS s.speed)",
+
+	"INSERT OR IGNORE INTO cable_span SELECT " HISTORY_OPEN ", node_guid, port, " NOW
+	", peer_guid, peer_port, width, speed FROM port"
+	" WHERE (node_guid, port) <= (peer_guid, peer_port)",
+
+	"UPDATE history SET start_ms = max(start_ms, ?1 - " NUMBER(HISTORY_DAYS) " * 86400000, " END_OF_SURPLUS(
+		"node_span") ", " END_OF_SURPLUS("cable_span") ")",
+
+	"DELETE FROM node_span WHERE until_ms <= (SELECT start_ms FROM history)",
+	"DELETE FROM cable_span WHERE until_ms <= (SELECT start_ms FROM history)",
+};
+
+/* Runs @sql with @time_ms for ?1, and passes each row to @take. */
+static int run(sqlite3 *db, const char *sql, int64_t time_ms,
+	       void (*take)(sqlite3_stmt *row, void *arg), void *arg)
+{
+	sqlite3_stmt *row;
+	int code = sqlite3_prepare_v2(db, sql, -1, &row, NULL);
+
+	if (code)
+		return code;
+	if (sqlite3_bind_parameter_count(row))
+		sqlite3_bind_int64(row, 1, time_ms);
+	while (sqlite3_step(row) == SQLITE_ROW && take)
+		take(row, arg);
+	return sqlite3_finalize(row);
+}
+
+int history_record(sqlite3 *db, int64_t time_ms)
+{
+	int code = SQLITE_OK;
+
+	for (size_t i = 0; i < ARRAY_SIZE(recording) && !code; i++)
+		code = run(db, recording[i], time_ms, NULL, NULL);
+	return code;
+}
+
+static void take_time(sqlite3_stmt *row, void *time_ms)
+{
+	*(int64_t *)time_ms = sqlite3_column_int64(row, 0);
+}
+
+int history_start(sqlite3 *db, int64_t *time_ms)
+{
+	*time_ms = 0;
+	return run(db, "SELECT start_ms FROM history", 0, take_time, time_ms);
+}
+
+static const char *text_at(sqlite3_stmt *row, int column)
+{
+	const unsigned char *text = sqlite3_column_text(row, column);
+
+	return text ? (const char *)text : "";
+}
+
+static void take_node(sqlite3_stmt *row, void *fabric)
+{
+	uint64_t guid = strtoull(text_at(row, 0), NULL, 16);
+	const char *type = text_at(row, 1);
+	int num_ports = sqlite3_column_int(row, 3);
+	struct node *node;
+
+	if (!guid || fabric_find_node(fabric, guid) || num_ports < 0 || num_ports > NODE_MAX_PORTS)
+		return;
+	node = fabric_add_node(fabric, guid,
+			       !strcmp(type, "switch") ? NODE_SWITCH :
+			       !strcmp(type, "router") ? NODE_ROUTER :
+							 NODE_CA,
+			       num_ports);
+	node_set_description(node, text_at(row, 2));
+}
+
+/* The port named by the GUID in @column and the number after it, or NULL. */
+static struct port *port_at(sqlite3_stmt *row, int column, const struct fabric *fabric)
+{
+	struct node *node = fabric_find_node(fabric, strtoull(text_at(row, column), NULL, 16));
+	int num = sqlite3_column_int(row, column + 1);
+
+	return node && num > 0 && (unsigned)num <= node->num_ports ? &node->ports[num] : NULL;
+}
+
+static void take_cable(sqlite3_stmt *row, void *fabric)
+{
+	struct port *a = port_at(row, 0, fabric), *b = port_at(row, 2, fabric);
+	enum link_speed speed = speed_from_name(text_at(row, 5));
+	int lanes = sqlite3_column_int(row, 4);
+
+	if (!a || !b)
+		return;
+	port_link(a, b);
+	if (lanes && speed) {
+		port_set_rate(a, lanes, speed);
+		port_set_rate(b, lanes, speed);
+	}
+}
+
+int history_read(sqlite3 *db, int64_t time_ms, struct fabric *fabric)
+{
+	static const char nodes[] = "SELECT guid, type, name, num_ports FROM node_span"
+				    " WHERE until_ms > ?1 AND from_ms <= ?1";
+	static const char cables[] = "SELECT node_guid, port, peer_guid, peer_port, width, speed"
+				     " FROM cable_span WHERE until_ms > ?1 AND from_ms <= ?1";
+	int code = run(db, nodes, time_ms, take_node, fabric);
+
+	return code ? code : run(db, cables, time_ms, take_cable, fabric);
+}
+
+int history_read_departed(sqlite3 *db, struct fabric *fabric)
+{
+	return run(db, "SELECT guid, type, name, num_ports FROM node_span ORDER BY until_ms DESC",
+		   0, take_node, fabric);
+}

@@ -1,0 +1,148 @@
+/* The read-only commands behind weft doctor and weft path. */
+#include "sm/inspect/inspect.h"
+
+#include "fabric/link_rate.h"
+#include "fabric/path.h"
+#include "sm/review.h"
+#include "sm/routes/plan.h"
+#include "sm/routes/routes.h"
+#include "sm/routes/table.h"
+#include "util/json.h"
+#include "util/text.h"
+
+/* Anyone may ask, so the work for one reply is bounded. */
+#define MOST_LISTED 5000
+
+static int installed_entry(const struct node *node, unsigned lid, void *arg)
+{
+	const struct table *table = managed(node) ? managed(node)->table : NULL;
+	unsigned num_blocks = lid / LFT_BLOCK_SIZE + 1;
+	uint8_t row[LID_UNICAST_MAX + 1];
+
+	if (!table)
+		return PATH_ENTRY_UNKNOWN;
+	row[lid] = LFT_NO_PORT;
+	table_copy(table, row, num_blocks);
+	return row[lid];
+}
+
+static json_t *describe_path(struct manager *sm, const struct port *from, unsigned from_lid,
+			     const struct port *to, unsigned to_lid)
+{
+	json_t *path = path_describe(from, from_lid, to, to_lid, installed_entry, NULL);
+	unsigned sl = 0;
+
+	route_plan_sl(routes_plan(sm->routes), from, to, &sl);
+	json_set_count(path, "sl", sl);
+	return path;
+}
+
+json_t *inspect_path(struct manager *sm, const struct port *from, const struct port *to)
+{
+	return describe_path(sm, from, 0, to, 0);
+}
+
+/* The end port whose GUID is the member @name; *@lid is the member @lid_name, or 0. */
+static const struct port *named_end(const struct manager *sm, const json_t *request,
+				    const char *name, const char *lid_name, unsigned *lid,
+				    struct error *err)
+{
+	const char *text = json_string_value(json_object_get(request, name));
+	json_int_t wanted = json_integer_value(json_object_get(request, lid_name));
+	const struct port *port = NULL;
+	uint64_t guid;
+
+	if (text && text_to_number(text, UINT64_MAX, &guid))
+		port = fabric_find_port(sm->fabric, guid);
+	if (!port) {
+		error_format(err, "\"%s\" is not the GUID of a port in the subnet", name);
+		return NULL;
+	}
+	*lid = wanted > port->info.lid && wanted < port->info.lid + (1 << port->info.lmc) ? wanted :
+											    0;
+	return port;
+}
+
+static json_t *run_path(struct manager *sm, const json_t *request, struct error *err)
+{
+	unsigned from_lid, to_lid;
+	const struct port *from = named_end(sm, request, "from", "from_lid", &from_lid, err);
+	const struct port *to = from ? named_end(sm, request, "to", "to_lid", &to_lid, err) : NULL;
+
+	if (to && !sm->writing)
+		error_format(err, "this weftd is not the master, so it does not know the routes");
+	return to && sm->writing ? describe_path(sm, from, from_lid, to, to_lid) : NULL;
+}
+
+static json_t *port_json(const struct port *port)
+{
+	return port ? json_pack("{s:o, s:i}", "node_guid", json_guid(port->node->guid), "port",
+				port->num) :
+		      json_object();
+}
+
+static void add_problem(const struct problem *problem, void *list)
+{
+	struct error line = problem->line;
+	json_t *item;
+
+	if (json_array_size(list) == MOST_LISTED)
+		return;
+	text_make_printable(line.text);
+	item = port_json(problem->port);
+	json_object_set_new(item, "kind", json_string(problem->kind));
+	json_object_set_new(item, "message", json_string(line.text));
+	json_array_append_new(list, item);
+}
+
+static json_t *rate_json(struct link_rate rate)
+{
+	return json_sprintf("%ux%s", rate.lanes, speed_name(rate.speed));
+}
+
+/* The database has each cable's rate, but not what its ports offer. */
+static void add_cables_below(const struct fabric *fabric, enum link_offer offer, json_t *list)
+{
+	for_each_node(node, fabric) {
+		for_each_external_port(port, node) {
+			const struct port *peer = port->peer;
+			struct link_rate active, enabled, supported;
+			json_t *item;
+
+			if (!peer || (uintptr_t)peer < (uintptr_t)port)
+				continue;
+			active = link_rate_active(port);
+			enabled = link_rate_best(port, peer, LINK_ENABLED);
+			supported = link_rate_best(port, peer, LINK_SUPPORTED);
+			if (!link_rate_is_below(active, supported) ||
+			    link_rate_is_below(active, enabled) != (offer == LINK_ENABLED))
+				continue;
+			if (json_array_size(list) == MOST_LISTED)
+				return;
+			item = port_json(port);
+			json_object_set_new(item, "enabled", rate_json(enabled));
+			json_object_set_new(item, "supported", rate_json(supported));
+			json_array_append_new(list, item);
+		}
+	}
+}
+
+static json_t *run_inspect(struct manager *sm, const json_t *request, struct error *err)
+{
+	json_t *problems = json_array(), *cables = json_array();
+
+	problems_find(sm, manager_status(sm).settled, add_problem, problems);
+	add_cables_below(sm->fabric, LINK_ENABLED, cables);
+	add_cables_below(sm->fabric, LINK_SUPPORTED, cables);
+	return json_pack("{s:o, s:o, s:b}", "problems", problems, "could_be_faster", cables,
+			 "truncated",
+			 MAX(json_array_size(problems), json_array_size(cables)) == MOST_LISTED);
+}
+
+static const struct control_command commands[] = {
+	{ .name = "inspect", .run = run_inspect },
+	{ .name = "path", .run = run_path },
+	{ 0 },
+};
+
+const struct part inspect_part = { .commands = commands };

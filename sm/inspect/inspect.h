@@ -1,0 +1,16 @@
+/* What the manager tells those who may not ask the devices themselves. It changes nothing. */
+#ifndef SM_INSPECT_INSPECT_H
+#define SM_INSPECT_INSPECT_H
+
+#include "sm/part.h"
+
+/* Adds the commands "inspect" and "path" to the control sockets. */
+extern const struct part inspect_part;
+
+/*
+ * A new object: path_describe() of two end ports by the tables that the switches are known to
+ * hold, with "sl" and, where the manager knows them, "partitions".
+ */
+json_t *inspect_path(struct manager *sm, const struct port *from, const struct port *to);
+
+#endif
