@@ -3,4 +3,5 @@ libweft_a_SOURCES += \
 	db/records.h \
 	db/rows.c db/rows.h \
 	db/schema.c db/schema.h \
+	db/statement.c db/statement.h \
 	db/store.c db/store.h

@@ -1,11 +1,11 @@
 /* Copies the model into flat rows, and writes the difference between two such copies. */
 #include "db/rows.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <syslog.h>
 
+#include "db/statement.h"
 #include "fabric/names.h"
 #include "fabric/rate.h"
 #include "util/alloc.h"
@@ -23,7 +23,7 @@ struct port_row {
 	uint64_t node_guid, guid, peer_guid;
 	uint32_t mbps;
 	uint16_t lid;
-	uint8_t num, peer_num, lmc, state, phys_state, lanes, speed, mtu, vls;
+	uint8_t num, peer_num, lmc, state, phys_state, lanes, speed, mtu, vls, is_origin;
 };
 
 enum {
@@ -39,44 +39,6 @@ struct snapshot {
 		size_t count;
 	} tables[TABLES];
 };
-
-/* A statement whose parameters are being bound from left to right. */
-struct binder {
-	sqlite3_stmt *statement;
-	int last;
-};
-
-static void bind_int(struct binder *b, int64_t value)
-{
-	sqlite3_bind_int64(b->statement, ++b->last, value);
-}
-
-static void bind_int_if(struct binder *b, bool present, int64_t value)
-{
-	if (present)
-		bind_int(b, value);
-	else
-		sqlite3_bind_null(b->statement, ++b->last);
-}
-
-static void bind_text(struct binder *b, const char *text)
-{
-	sqlite3_bind_text(b->statement, ++b->last, text, -1, SQLITE_STATIC);
-}
-
-static void bind_guid(struct binder *b, uint64_t guid)
-{
-	char text[sizeof("0x0123456789abcdef")];
-
-	snprintf(text, sizeof(text), "0x%016" PRIx64, guid);
-	sqlite3_bind_text(b->statement, ++b->last, guid ? text : NULL, -1, SQLITE_TRANSIENT);
-}
-
-static int run(sqlite3_stmt *statement)
-{
-	sqlite3_step(statement);
-	return sqlite3_reset(statement);
-}
 
 static void bind_node(struct binder *b, const void *row)
 {
@@ -110,6 +72,7 @@ static void bind_port(struct binder *b, const void *row)
 	bind_int_if(b, port->vls, vl_count(port->vls));
 	bind_guid(b, port->peer_guid);
 	bind_int_if(b, port->peer_guid, port->peer_num);
+	bind_int(b, port->is_origin);
 }
 
 static void bind_lid(struct binder *b, const void *row)
@@ -153,7 +116,7 @@ static const struct table {
 		    "REPLACE INTO node VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		    "DELETE FROM node WHERE guid = ?" },
 	[PORTS] = { sizeof(struct port_row), compare_ports, bind_port,
-		    "REPLACE INTO port VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ? / 1000.0, ?, ?, ?, ?)",
+		    "REPLACE INTO port VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ? / 1000.0, ?, ?, ?, ?, ?)",
 		    "DELETE FROM port WHERE node_guid = ? AND port = ?" },
 	[LIDS] = { sizeof(struct lid_record), compare_guids, bind_lid,
 		   "REPLACE INTO lid VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -172,8 +135,9 @@ static void copy_node(struct node_row *row, const struct node *node)
 	memcpy(row->name, node->name, strnlen(node->name, NODE_DESCRIPTION_MAX));
 }
 
-static void copy_port(struct port_row *row, const struct port *port)
+static void copy_port(struct port_row *row, const struct port *port, bool is_origin)
 {
+	row->is_origin = is_origin;
 	row->node_guid = port->node->guid;
 	row->num = port->num;
 	row->guid = port->guid;
@@ -214,7 +178,7 @@ struct snapshot *snapshot_take(const struct fabric *fabric, struct lid_record *l
 		 */
 		for_each_port(port, node)
 			if (node_is_switch(node) || port->peer || port == fabric->origin)
-				copy_port(&ports[num_ports++], port);
+				copy_port(&ports[num_ports++], port, port == fabric->origin);
 	}
 	*snapshot = (struct snapshot){ {
 		[NODES] = { (char *)nodes, fabric->num_nodes },
@@ -234,7 +198,7 @@ void snapshot_free(struct snapshot *snapshot)
 static int write_row(const struct table *table, sqlite3_stmt *statement, const void *row)
 {
 	table->bind(&(struct binder){ .statement = statement }, row);
-	return run(statement);
+	return statement_run(statement);
 }
 
 /* Walks two sorted lists of rows side by side. */
@@ -316,7 +280,7 @@ int events_write(sqlite3 *db, const struct event_record *events, size_t count)
 		bind_text(&b, event->message);
 		bind_subject(&b, &event->node);
 		bind_subject(&b, &event->peer);
-		code = run(statement);
+		code = statement_run(statement);
 	}
 	sqlite3_finalize(statement);
 	if (!code)
@@ -338,13 +302,6 @@ int blob_write(sqlite3 *db, const struct blob_record *blob)
 	return sqlite3_finalize(statement);
 }
 
-static const char *column_text(sqlite3_stmt *statement, int column)
-{
-	const unsigned char *text = sqlite3_column_text(statement, column);
-
-	return text ? (const char *)text : "";
-}
-
 int lids_read(sqlite3 *db, struct lid_record **lids, size_t *count)
 {
 	static const char query[] = "SELECT * FROM lid WHERE lid BETWEEN 1 AND 49151"
@@ -360,12 +317,12 @@ int lids_read(sqlite3 *db, struct lid_record **lids, size_t *count)
 
 		*lids = xgrow(*lids, &capacity, *count + 1, sizeof(**lids));
 		lid = memset(&(*lids)[(*count)++], 0, sizeof(*lid));
-		lid->port_guid = strtoull(column_text(row, 0), NULL, 16);
+		lid->port_guid = column_guid(row, 0);
 		lid->lid = sqlite3_column_int(row, 1);
 		lid->lmc = sqlite3_column_int(row, 2);
 		snprintf(lid->name, sizeof(lid->name), "%s", column_text(row, 3));
 		lid->is_aggregation = sqlite3_column_int(row, 4);
-		lid->switch_guid = strtoull(column_text(row, 5), NULL, 16);
+		lid->switch_guid = column_guid(row, 5);
 		lid->switch_port = sqlite3_column_int(row, 6);
 		lid->left_ms = sqlite3_column_int64(row, 7);
 	}

@@ -17,7 +17,7 @@ static const char version1[] =
 	"CREATE TABLE port ("
 	" node_guid TEXT, port INTEGER, guid TEXT, lid INTEGER, lmc INTEGER, state TEXT,"
 	" phys_state TEXT, width INTEGER, speed TEXT, gbps REAL, mtu INTEGER, vls INTEGER,"
-	" peer_guid TEXT, peer_port INTEGER, PRIMARY KEY (node_guid, port)"
+	" peer_guid TEXT, peer_port INTEGER, is_origin INTEGER, PRIMARY KEY (node_guid, port)"
 	") WITHOUT ROWID;"
 
 	"CREATE TABLE lid ("
