@@ -54,6 +54,9 @@ struct discovery *discovery_create(struct loop *loop, struct smp_client *client,
 /* Frees the model too, calling no hook. */
 void discovery_destroy(struct discovery *discovery);
 
+/* Drops all looks and retries, so that the model and its routes stay as they are from now on. */
+void discovery_halt(struct discovery *discovery);
+
 struct fabric *discovery_fabric(const struct discovery *discovery);
 bool discovery_is_idle(const struct discovery *discovery);
 

@@ -77,9 +77,17 @@ static const struct local_port *face_of(const struct local_port *ports, size_t c
 	return NULL;
 }
 
-static int explain_no_match(const struct local_port *ports, size_t count, struct error *err)
+static int explain_no_match(const struct local_port *ports, size_t count,
+			    const struct port_wish *wish, struct error *err)
 {
-	error_format(err, "no local port is the one asked for; choose from");
+	error_format(err, "no local port matches");
+	if (wish->guid)
+		error_format(err, "%s GUID 0x%016" PRIx64, err->text, wish->guid);
+	if (wish->device)
+		error_format(err, "%s device %.40s", err->text, wish->device);
+	if (wish->num)
+		error_format(err, "%s port %u", err->text, wish->num);
+	error_format(err, "%s; choose from", err->text);
 	for (size_t i = 0; i < count; i++)
 		error_format(err, "%s%s %s port %d (0x%016" PRIx64 "%s)", err->text, i ? "," : "",
 			     ports[i].device, ports[i].num, ports[i].guid,
@@ -122,7 +130,7 @@ int local_port_choose(const struct local_port *ports, size_t count, const struct
 	}
 	if (!best)
 		return unusable ? explain_unusable(unusable, err) :
-				  explain_no_match(ports, count, err);
+				  explain_no_match(ports, count, wish, err);
 	gsi = face_of(ports, count, best, false);
 	*choice = (struct port_choice){ *best, gsi ? *gsi : *best };
 	return 0;

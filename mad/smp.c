@@ -55,6 +55,8 @@ struct smp_client {
 	struct mad_endpoint *endpoint;
 	struct smp_settings settings;
 	struct smp_counters counters;
+	bool (*may_write)(void *arg);
+	void *may_write_arg;
 	TAILQ_HEAD(, smp_queue) ready;
 	struct timer pump;
 	bool pumping; /* or about to be, so the timer is not needed */
@@ -154,6 +156,12 @@ static uint64_t overdue_ns(const struct smp_client *client)
 	return client->settings.timeout_ms * NS_PER_MS / OVERDUE_DIVISOR;
 }
 
+static bool is_allowed(const struct smp_client *client, const struct smp_request *request)
+{
+	return request->method != UMAD_METHOD_SET || request->attribute == UMAD_SM_ATTR_SM_INFO ||
+	       !client->may_write || client->may_write(client->may_write_arg);
+}
+
 static void send_attempt(struct slot *slot)
 {
 	const struct smp_request *request = &slot->transaction->request;
@@ -164,7 +172,7 @@ static void send_attempt(struct slot *slot)
 	struct smp_route route = { 0 };
 	struct umad_smp smp;
 
-	if (!request->locate(request, &route)) {
+	if (!is_allowed(client, request) || !request->locate(request, &route)) {
 		finish(slot->transaction, (struct smp_reply){ .error = EHOSTUNREACH });
 		return;
 	}
@@ -317,6 +325,12 @@ void smp_client_destroy(struct smp_client *client)
 const struct smp_counters *smp_client_counters(const struct smp_client *client)
 {
 	return &client->counters;
+}
+
+void smp_client_guard_writes(struct smp_client *client, bool (*may_write)(void *arg), void *arg)
+{
+	client->may_write = may_write;
+	client->may_write_arg = arg;
 }
 
 struct smp_queue *smp_queue_create(struct smp_client *client, enum smp_queue_kind kind)

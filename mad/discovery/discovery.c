@@ -53,7 +53,7 @@ struct node *discovery_add_node(struct discovery *discovery, const struct node_i
 	return node;
 }
 
-static void free_scan(struct node *node)
+static void stop_scan(struct node *node)
 {
 	struct scan *scan = node->scan;
 
@@ -62,8 +62,15 @@ static void free_scan(struct node *node)
 	discovery_count(scan->discovery, &scan->counts, false);
 	timer_stop(&scan->begin);
 	timer_stop(&scan->retry);
-	smp_queue_destroy(scan->queue);
-	free(scan);
+	if (scan->queue)
+		smp_queue_destroy(scan->queue);
+	scan->queue = NULL;
+}
+
+static void free_scan(struct node *node)
+{
+	stop_scan(node);
+	free(node->scan);
 }
 
 void discovery_remove_node(struct node *node)
@@ -133,14 +140,21 @@ struct discovery *discovery_create(struct loop *loop, struct smp_client *client,
 	return discovery;
 }
 
-void discovery_destroy(struct discovery *discovery)
+void discovery_halt(struct discovery *discovery)
 {
 	for_each_node(node, discovery->fabric)
-		free_scan(node);
-	smp_queue_destroy(discovery->probes);
+		stop_scan(node);
 	timer_stop(&discovery->start);
 	timer_stop(&discovery->repath);
 	timer_stop(&discovery->idle);
+}
+
+void discovery_destroy(struct discovery *discovery)
+{
+	discovery_halt(discovery);
+	for_each_node(node, discovery->fabric)
+		free(node->scan);
+	smp_queue_destroy(discovery->probes);
 	fabric_destroy(discovery->fabric);
 	free(discovery);
 }
