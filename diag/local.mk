@@ -7,6 +7,7 @@ libdiag_a_SOURCES = \
 
 include diag/classic/local.mk
 include diag/operator/local.mk
+include diag/routing/local.mk
 
 bin_PROGRAMS += weft
 weft_SOURCES = diag/main.c

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diag/command.h"
+#include "diag/routing/commands.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -19,6 +19,7 @@ static const struct family {
 	const struct command *const *commands;
 } families[] = {
 	{ "Running the fabric", daemon_commands },
+	{ "Routing", routing_commands },
 	{ "Finding out what is wrong", operator_commands },
 	{ "The classic tools", classic_commands },
 };

@@ -14,6 +14,7 @@ static void take_charge(struct manager *sm, struct node *node)
 	node->owner = state;
 	if (node_is_switch(node))
 		state->table = table_create(node);
+	parts_call(node_admitted, sm, node);
 	discovery_adopt(node, true);
 	if (sm->up)
 		journal(sm, LOG_INFO, "node_added", &node->ports[0], NULL,

@@ -33,6 +33,8 @@ struct part {
 	 */
 	void (*forget)(struct manager *sm);
 
+	/* The master has taken charge of a node, and has written nothing to it yet. */
+	void (*node_admitted)(struct manager *sm, struct node *node);
 	/* As the one master, it has taken charge of what is new and given out LIDs. */
 	void (*admitted)(struct manager *sm);
 	/* A node may have lost what was written to it. */
@@ -43,6 +45,8 @@ struct part {
 	void (*node_leaves)(struct manager *sm, struct node *node);
 	/* The cable between these two is already out of the model; they still have their leases. */
 	void (*link_down)(struct manager *sm, struct port *port, struct port *peer);
+	/* A port has become Active by our write. */
+	void (*port_active)(struct manager *sm, struct port *port);
 	/* A device's trap, already repressed. @wire is its Notice. */
 	void (*trap)(struct manager *sm, struct port *sender, const struct notice *notice,
 		     const void *wire);
@@ -58,6 +62,8 @@ struct part {
 	 * parts_note_ready() when that changes.
 	 */
 	bool (*is_ready)(const struct manager *sm);
+	/* Whether a port must stay in Init for now. Call ports_step() when that ends. */
+	bool (*holds_port)(const struct manager *sm, const struct port *port);
 	/* Whether the subnet cannot have converged yet. Call review_touch() when it changes. */
 	bool (*is_busy)(const struct manager *sm);
 	/* Calls problem_report() for each thing that keeps the subnet from being as intended. */
@@ -85,6 +91,7 @@ extern const struct part *const parts[];
 void parts_stop(struct manager *sm);
 bool parts_are_busy(const struct manager *sm);
 bool parts_are_ready(const struct manager *sm);
+bool parts_hold_port(const struct manager *sm, const struct port *port);
 void parts_note_ready(struct manager *sm);
 
 /* NULL if no part has it. */

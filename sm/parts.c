@@ -33,6 +33,14 @@ bool parts_are_ready(const struct manager *sm)
 	return true;
 }
 
+bool parts_hold_port(const struct manager *sm, const struct port *port)
+{
+	for (const struct part *const *part = parts; *part; part++)
+		if ((*part)->holds_port && (*part)->holds_port(sm, port))
+			return true;
+	return false;
+}
+
 void parts_note_ready(struct manager *sm)
 {
 	if (!parts_are_ready(sm))
