@@ -4,3 +4,14 @@ tests_unit_util_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/loop_test.c \
 	tests/unit/text_test.c
 tests_unit_util_test_LDADD = $(UNIT_LIBS)
+
+UNIT_TESTS += tests/scenario/core.test
+tests_scenario_core_test_SOURCES = $(UNIT_MAIN) \
+	tests/scenario/bring_up_test.c
+tests_scenario_core_test_LDADD = $(SCENARIO_LIBS)
+
+SHELL_TESTS += \
+	tests/ibsim/bad_input.sh \
+	tests/ibsim/bring_up.sh \
+	tests/ibsim/changes.sh
+EXTRA_DIST += tests/lib.bash tests/ibsim/lib.bash

@@ -7,6 +7,12 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' PATH='$(abs_top_bui
 
 UNIT_MAIN = tests/unit/unit.c tests/unit/unit.h
 UNIT_LIBS = $(WEFT_LIBS) $(CHECK_LIBS)
+
+# tests/scenario holds Check programs too, which run whole daemons on the simulator.
+check_LIBRARIES += tests/librig.a
+tests_librig_a_SOURCES = tests/scenario/rig.c tests/scenario/rig.h
+SCENARIO_LIBS = tests/librig.a libsm.a libsim.a $(UNIT_LIBS)
+
 UNIT_TESTS =
 SHELL_TESTS =
 LONG_TESTS =

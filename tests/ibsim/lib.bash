@@ -1,0 +1,59 @@
+# The real programs on ibsim. Each test has a simulator of its own, which takes ten clients.
+# shellcheck source=../lib.bash
+. "${top_srcdir:?}/tests/lib.bash"
+
+export IBSIM_SOCKNAME=${scratch##*/}
+export WEFT_STATE_DIR=$scratch/state
+# The attach library makes a folder in the working directory for each client.
+cd "$scratch" || exit
+
+# start_ibsim FABRIC...: anything that weft-sim gen takes. Its text is left in $scratch/fabric.net.
+start_ibsim() {
+	weft-sim gen "$@" >"$scratch/fabric.net"
+	start_ibsim_on "$scratch/fabric.net"
+}
+
+# start_ibsim_on FILE
+start_ibsim_on() {
+	rm -f "$scratch/console" "$scratch/ibsim.log"
+	mkfifo "$scratch/console"
+	exec {console}<>"$scratch/console"
+	ibsim -s "$1" <&"$console" >"$scratch/ibsim.log" 2>&1 &
+	children+=($!)
+	eventually grep -q 'ready' "$scratch/ibsim.log"
+}
+
+# node_id NAME: what ibsim calls the node with this description.
+node_id() {
+	sed -nE "s/^(Switch|Ca|Rt)[^\"]*\"([^\"]+)\"[^#]*# \"$1\".*/\\2/p" "$scratch/fabric.net"
+}
+
+# ibsim_does Unlink|ReLink NAME [PORT]
+ibsim_does() {
+	echo "$1 \"$(node_id "$2")\"${3:+[$3]}" >&"$console"
+}
+
+# on NAME COMMAND...
+on() {
+	SIM_HOST=$(node_id "$1") ibsim-run "${@:2}"
+}
+
+# start_weftd NAME FLAG...: with $WEFT_STATE_DIR, logging to $WEFT_STATE_DIR.log. Its number is in $!.
+start_weftd() {
+	SIM_HOST=$(node_id "$1") background ibsim-run weftd "${@:2}" 2>>"$WEFT_STATE_DIR.log"
+}
+
+converges() {
+	weft status --wait 120 >"$scratch/last" 2>&1 ||
+		fail "not converged: $(cat "$scratch/last" "$WEFT_STATE_DIR.log")"
+}
+
+# sql QUERY: by the stock sqlite3, with spaces between columns.
+sql() {
+	sqlite3 -readonly -separator ' ' -cmd '.timeout 10000' "$WEFT_STATE_DIR/fabric.db" "$1"
+}
+
+# sql_is VALUE QUERY
+sql_is() {
+	[ "$(sql "$2")" = "$1" ]
+}

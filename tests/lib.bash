@@ -1,0 +1,62 @@
+# What all shell tests share: a scratch folder, programs that are stopped when the test ends, and
+# ways to wait and to expect.
+set -euo pipefail
+PATH=$PATH:/usr/sbin
+scratch=$(mktemp -d)
+children=()
+
+finish() {
+	local i
+	for ((i = ${#children[@]} - 1; i >= 0; i--)); do
+		# OpenSM takes up to ten seconds to act on SIGTERM.
+		kill -KILL "${children[i]}" 2>/dev/null || true
+		wait "${children[i]}" 2>/dev/null || true
+	done
+	children=()
+}
+trap 'finish; rm -rf "$scratch"' EXIT
+
+fail() {
+	echo "FAIL: $*" >&2
+	exit 1
+}
+
+# background COMMAND...: its process number is then in $!.
+background() {
+	"$@" &
+	children+=($!)
+}
+
+# eventually COMMAND...: repeats it until it succeeds. The limit only ends a test that hangs.
+eventually() {
+	local deadline=$((SECONDS + 120))
+	until "$@" >"$scratch/last" 2>&1; do
+		((SECONDS < deadline)) || fail "$* never succeeded: $(cat "$scratch/last")"
+		sleep 0.05
+	done
+}
+
+# prints PATTERN COMMAND...: whether its output matches, whatever its exit status.
+prints() {
+	local pattern=$1 output
+	shift
+	output=$("$@" 2>&1) || true
+	grep -Eq -- "$pattern" <<<"$output" || {
+		echo "$* did not print /$pattern/ but: $output" >&2
+		return 1
+	}
+}
+
+# exits STATUS PATTERN COMMAND...
+exits() {
+	local expected=$1 pattern=$2 status=0
+	shift 2
+	"$@" >"$scratch/output" 2>&1 || status=$?
+	[ "$status" = "$expected" ] || fail "$* exited with $status: $(cat "$scratch/output")"
+	prints "$pattern" cat "$scratch/output"
+}
+
+# same WHAT EXPECTED FOUND
+same() {
+	[ "$2" = "$3" ] || fail "$1 differs: $(diff <(echo "$2") <(echo "$3") | head -20)"
+}

@@ -1,0 +1,324 @@
+/* What weftd's main() does, on the simulator; and the waiting and judging that scenarios share. */
+#include "tests/scenario/rig.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "db/file.h"
+#include "fabric/generate.h"
+#include "fabric/topology_read.h"
+#include "sm/control/commands.h"
+#include "util/alloc.h"
+#include "util/log.h"
+#include "util/loop_virtual.h"
+#include "util/state_dir.h"
+
+#define LINES_SHOWN    40
+#define MAX_ARGUMENTS  32
+#define CHECK_INTERVAL (20 * NS_PER_MS)
+
+static void keep_line(int level, const char *message, void *arg)
+{
+	struct rig *rig = arg;
+
+	rig->log = xgrow(rig->log, &rig->log_capacity, rig->num_lines + 1, sizeof(*rig->log));
+	rig->log[rig->num_lines] =
+		xasprintf("%10.4f %s", (double)loop_now(rig->loop) / NS_PER_SEC, message);
+	if (getenv("RIG_VERBOSE"))
+		fprintf(stderr, "%s\n", rig->log[rig->num_lines]);
+	rig->num_lines++;
+}
+
+void rig_fail(const struct rig *rig, const char *format, ...)
+{
+	char why[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	for (size_t i = rig->num_lines - MIN(rig->num_lines, LINES_SHOWN); i < rig->num_lines; i++)
+		fprintf(stderr, "%s\n", rig->log[i]);
+	ck_abort_msg("%s, at %.4f s: %s", rig->name, (double)loop_now(rig->loop) / NS_PER_SEC, why);
+	abort();
+}
+
+const char *rig_file(const char *name, const char *text)
+{
+	static char paths[64][256];
+	static unsigned used;
+	char *path = paths[used++ % ARRAY_SIZE(paths)];
+	FILE *file;
+
+	snprintf(path, sizeof(paths[0]), "%s/%s", unit_scratch_dir(), name);
+	file = fopen(path, "w");
+	ck_assert_ptr_nonnull(file);
+	fputs(text, file);
+	fclose(file);
+	return path;
+}
+
+struct rig *rig_create(const char *fabric, uint64_t seed)
+{
+	bool generated = fabric_is_spec(fabric);
+	struct rig *rig = xcalloc(1, sizeof(*rig));
+	struct error err;
+	struct fabric *model = generated ? fabric_generate(fabric, &err) :
+					   topology_read(rig_file("fabric.net", fabric), &err);
+
+	ck_assert_msg(model, "%s", err.text);
+	rig->name = xasprintf("%s, seed %" PRIu64, generated ? fabric : "the given fabric", seed);
+	rig->loop = loop_virtual_create();
+	rig->sim = sim_create(model, rig->loop, seed);
+	log_to_sink(keep_line, rig);
+	return rig;
+}
+
+void rig_destroy(struct rig *rig)
+{
+	struct error err;
+
+	if (sim_check_violations(rig->sim, &err))
+		rig_fail(rig, "%s", err.text);
+	for (size_t i = 0; i < rig->num_daemons; i++) {
+		if (rig->daemons[i].sm)
+			daemon_stop(&rig->daemons[i]);
+		free(rig->daemons[i].state_dir);
+		free(rig->daemons[i].flags);
+	}
+	sim_destroy(rig->sim);
+	loop_destroy(rig->loop);
+	log_to_sink(NULL, NULL);
+	while (rig->num_lines)
+		free(rig->log[--rig->num_lines]);
+	free(rig->log);
+	free(rig->name);
+	free(rig);
+}
+
+struct node *rig_node(const struct rig *rig, const char *name)
+{
+	return sim_node(rig->sim, name);
+}
+
+struct port *rig_port(const struct rig *rig, const char *name, unsigned number)
+{
+	return sim_port(rig->sim, name, number);
+}
+
+static void configure(struct daemon *daemon)
+{
+	char *words = xasprintf("weftd --state-dir %s %s", daemon->state_dir, daemon->flags);
+	char *argv[MAX_ARGUMENTS] = { 0 }, *rest = words;
+	struct error err;
+	int argc = 0;
+
+	while (argc < MAX_ARGUMENTS - 1 && (argv[argc] = strtok_r(rest, " ", &rest)))
+		argc++;
+	config_init(&daemon->config);
+	if (config_from_arguments(&daemon->config, argc, argv, &err))
+		rig_fail(daemon->rig, "%s", err.text);
+	free(words);
+}
+
+static char *database_of(const struct daemon *daemon)
+{
+	return xasprintf("%s/" STATE_DATABASE, daemon->state_dir);
+}
+
+void daemon_start(struct daemon *daemon, const char *flags)
+{
+	char *path = database_of(daemon);
+	struct error err;
+	struct loop *loop;
+
+	if (flags) {
+		free(daemon->flags);
+		daemon->flags = xstrdup(flags);
+	}
+	configure(daemon);
+	daemon->transport = sim_open(daemon->port);
+	loop = sim_process_loop(daemon->transport);
+	daemon->policy = manager_route_policy(&daemon->config, &err);
+	daemon->store = daemon->policy ? store_open(loop, path, &err) : NULL;
+	if (daemon->store)
+		daemon->sm = manager_create(loop, daemon->transport, &daemon->config,
+					    daemon->policy, daemon->store, &err);
+	if (!daemon->sm)
+		rig_fail(daemon->rig, "%s", err.text);
+	free(path);
+}
+
+struct daemon *rig_start_on(struct rig *rig, struct port *port, const char *flags)
+{
+	struct daemon *daemon = &rig->daemons[rig->num_daemons];
+
+	ck_assert_uint_lt(rig->num_daemons++, RIG_MAX_DAEMONS);
+	*daemon = (struct daemon){ .rig = rig,
+				   .port = port,
+				   .state_dir = xstrdup(unit_scratch_dir()) };
+	daemon_start(daemon, flags ? flags : "");
+	return daemon;
+}
+
+struct daemon *rig_start(struct rig *rig, const char *node, const char *flags)
+{
+	return rig_start_on(rig, rig_port(rig, node, !node_is_switch(rig_node(rig, node))), flags);
+}
+
+void daemon_stop(struct daemon *daemon)
+{
+	manager_destroy(daemon->sm);
+	store_close(daemon->store);
+	route_policy_free(daemon->policy);
+	config_free(&daemon->config);
+	daemon->sm = NULL;
+}
+
+/* The daemon has to be freed, and that writes; so what was committed before is put back. */
+void daemon_kill(struct daemon *daemon)
+{
+	char *path = database_of(daemon), *copy = xasprintf("%s.committed", path);
+	char *vacuum = xasprintf("VACUUM INTO '%s'", copy);
+	bool copied;
+	sqlite3 *db;
+
+	copied = !sqlite3_open(path, &db) && !sqlite3_exec(db, vacuum, NULL, NULL, NULL);
+	sqlite3_close(db);
+	daemon_stop(daemon);
+	rig_assert(daemon->rig, copied && !rename(copy, path));
+	free(vacuum);
+	free(copy);
+	free(path);
+}
+
+json_t *daemon_ask(struct daemon *daemon, const char *request)
+{
+	json_t *parsed = json_loads(request, 0, NULL);
+	json_t *reply = control_execute(daemon->sm, daemon->store, parsed, true);
+
+	json_decref(parsed);
+	return reply;
+}
+
+int64_t daemon_sql(struct daemon *daemon, const char *query)
+{
+	char *path = database_of(daemon);
+	sqlite3_stmt *statement;
+	struct error err;
+	int64_t value;
+	sqlite3 *db;
+
+	rig_run_until(daemon->rig, !daemon->sm || store_is_current(daemon->store));
+	db = db_open_for_reading(path, &err);
+	if (!db)
+		rig_fail(daemon->rig, "%s", err.text);
+	if (sqlite3_prepare_v2(db, query, -1, &statement, NULL) ||
+	    sqlite3_step(statement) != SQLITE_ROW)
+		rig_fail(daemon->rig, "%s: %s", query, sqlite3_errmsg(db));
+	value = sqlite3_column_int64(statement, 0);
+	sqlite3_finalize(statement);
+	sqlite3_close(db);
+	free(path);
+	return value;
+}
+
+bool daemon_has_problem(struct daemon *daemon, const char *text)
+{
+	struct manager_status status = manager_status(daemon->sm);
+
+	for (size_t i = 0; i < MIN(status.num_problems, PROBLEMS_LISTED); i++)
+		if (strstr(status.problems[i], text))
+			return true;
+	return false;
+}
+
+void rig_run(struct rig *rig, uint64_t ns)
+{
+	loop_virtual_advance(rig->loop, ns);
+}
+
+void rig_step(struct rig *rig, uint64_t deadline, const char *awaited)
+{
+	if (!loop_virtual_step(rig->loop, deadline))
+		rig_fail(rig, "waited in vain for %s", awaited);
+}
+
+/* The judge is slow, so it is asked again only when packets have moved. */
+static struct daemon *find_converged(struct rig *rig, uint64_t *judged_at, struct error *why)
+{
+	for (size_t i = 0; i < rig->num_daemons; i++) {
+		struct daemon *daemon = &rig->daemons[i];
+		struct manager_status status;
+
+		if (!daemon->sm)
+			continue;
+		status = manager_status(daemon->sm);
+		if (status.num_problems)
+			error_format(why, "%s", status.problems[0]);
+		if (!status.converged || *judged_at == sim_packets(rig->sim))
+			continue;
+		if (!sim_check(daemon->port, why))
+			return daemon;
+		*judged_at = sim_packets(rig->sim);
+	}
+	return NULL;
+}
+
+struct daemon *rig_converge(struct rig *rig)
+{
+	uint64_t deadline = loop_now(rig->loop) + RIG_PATIENCE, judged = UINT64_MAX;
+	struct error why = { "no daemon came to rest as master" };
+	struct daemon *daemon;
+
+	do {
+		rig_run(rig, CHECK_INTERVAL);
+		daemon = find_converged(rig, &judged, &why);
+	} while (!daemon && loop_now(rig->loop) < deadline && !sim_violations(rig->sim, NULL));
+	if (!daemon) {
+		sim_check_violations(rig->sim, &why);
+		rig_fail(rig, "not converged: %s", why.text);
+	}
+	return daemon;
+}
+
+static bool is_settled(struct rig *rig)
+{
+	for (size_t i = 0; i < rig->num_daemons; i++)
+		if (rig->daemons[i].sm && !manager_status(rig->daemons[i].sm).settled)
+			return false;
+	return true;
+}
+
+void rig_settle(struct rig *rig)
+{
+	uint64_t deadline = loop_now(rig->loop) + RIG_PATIENCE;
+
+	for (rig_run(rig, NS_PER_SEC); !is_settled(rig); rig_run(rig, CHECK_INTERVAL))
+		if (loop_now(rig->loop) >= deadline)
+			rig_fail(rig, "a daemon never came to rest");
+}
+
+void rig_judge(struct rig *rig, const struct port *from)
+{
+	struct error err;
+
+	if (sim_check(from, &err))
+		rig_fail(rig, "%s", err.text);
+}
+
+uint64_t rig_sets(const struct rig *rig, uint16_t attribute)
+{
+	return sim_smps(rig->sim, NULL, UMAD_METHOD_SET, attribute);
+}
+
+size_t rig_logged(const struct rig *rig, const char *text)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < rig->num_lines; i++)
+		count += !!strstr(rig->log[i], text);
+	return count;
+}
