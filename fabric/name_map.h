@@ -1,0 +1,31 @@
+/* An ib-node-name-map file: the operator's names for nodes, by node GUID. */
+#ifndef FABRIC_NAME_MAP_H
+#define FABRIC_NAME_MAP_H
+
+#include "fabric/fabric.h"
+#include "util/error.h"
+
+struct name_map;
+struct report;
+
+/* NULL if it has added errors to @report. */
+struct name_map *name_map_read(const char *path, struct report *report);
+void name_map_free(struct name_map *map);
+
+/*
+ * For commands: the file that @flag names, else the map that weftd uses, else the system's.
+ * *@map is NULL if there is none. Returns 0, or -1 with the first error.
+ */
+int name_map_find(const char *flag, const char *state_dir, struct name_map **map,
+		  struct error *err);
+
+/* Leaves a copy in the state folder for name_map_find(); a NULL @map removes it. */
+int name_map_publish(const struct name_map *map, const char *state_dir, struct error *err);
+
+/* These take a NULL map too. NULL if the node is not in it. */
+const char *name_map_get(const struct name_map *map, uint64_t node_guid);
+
+/* Sets node->name from the map, or else from its description. Returns whether it changed. */
+bool name_map_apply(const struct name_map *map, struct node *node);
+
+#endif

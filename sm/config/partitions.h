@@ -1,0 +1,68 @@
+/* What partitions.conf says. Immutable once read. */
+#ifndef SM_CONFIG_PARTITIONS_H
+#define SM_CONFIG_PARTITIONS_H
+
+#include "fabric/fabric.h"
+
+#define PKEY_NUMBER_MASK 0x7fff
+
+struct report;
+
+/* Bits: a port that is in a partition both ways has two entries in its table. */
+enum membership {
+	MEMBER_NONE = 0,
+	MEMBER_LIMITED = 1,
+	MEMBER_FULL = 2,
+	MEMBER_BOTH = 3,
+};
+
+/* A multicast group that exists without members. MTU and rate are the SA's codes. */
+struct partition_group {
+	uint8_t mgid[16]; /* with its scope, and in an IP group with the P_Key */
+	uint32_t qkey, flow_label;
+	uint8_t mtu, rate, sl, tclass;
+};
+
+struct partition {
+	char *name;
+	uint16_t pkey; /* 15 bits */
+	uint8_t sl;    /* for paths that no QoS policy speaks of */
+	bool ipoib;
+	bool index0;
+	struct partition_group *groups; /* IPoIB's broadcast group is among them */
+	size_t num_groups;
+};
+
+struct partitions {
+	struct partition *list; /* the default partition, then in the order of the file */
+	size_t count;
+	char *path;	 /* NULL if there is no file */
+	uint64_t digest; /* equal for files that say the same in the same order */
+	struct partition_rules *rules;
+};
+
+/* Without a file: the default partition, with IPoIB and every port a full member. */
+struct partitions *partitions_create_default(void);
+
+/* NULL if it has added errors to @report. */
+struct partitions *partitions_read(const char *path, bool allow_both, struct report *report);
+
+void partitions_free(struct partitions *partitions);
+
+/* By the lower 15 bits of @pkey; NULL if there is none. */
+const struct partition *partitions_find(const struct partitions *partitions, uint16_t pkey);
+
+/*
+ * The P_Keys that the end port @port is to hold, in the order of the list, as a new array to be
+ * freed. There is at least one, that of the default partition. @is_self is for the master's port.
+ */
+size_t partitions_keys_of(const struct partitions *partitions, const struct port *port,
+			  bool is_self, uint16_t **keys);
+
+/* Whether every port is a full member of the default partition, and there is no other. */
+bool partitions_are_open(const struct partitions *partitions);
+
+/* "none", "limited", "full" or "both". */
+const char *membership_name(enum membership membership);
+
+#endif

@@ -1,0 +1,17 @@
+/* The SL-to-VL and arbitration tables that ports are given. */
+#ifndef SM_PORTS_LANES_H
+#define SM_PORTS_LANES_H
+
+#include "mad/wire.h"
+#include "sm/config/qos_tables.h"
+
+/*
+ * The lane for each SL of the packets that leave by @port, whichever port they came in by. Returns
+ * false if the port is left as it is: neither qos nor routing asks for a mapping, or it has none.
+ */
+bool lanes_mapping(const struct port *port, uint8_t lanes[QOS_SLS]);
+
+/* Block 1 to 4 of its VLArbitrationTable, as on the wire. Returns false in the same way. */
+bool lanes_arbitration(const struct port *port, unsigned block, uint8_t data[SMP_DATA_SIZE]);
+
+#endif
