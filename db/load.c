@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 
 #include "db/file.h"
+#include "db/statement.h"
 #include "fabric/names.h"
 #include "fabric/rate.h"
 #include "fabric/topology_read.h"
 #include "util/alloc.h"
 #include "util/state_dir.h"
-#include "util/text.h"
 
 #define LMC_MAX	      7
 #define LAST_CODE     5 /* of an MTU or a number of VLs */
@@ -25,9 +25,7 @@ struct cursor {
 
 static const char *next_text(struct cursor *c)
 {
-	const unsigned char *text = sqlite3_column_text(c->row, c->next++);
-
-	return text ? (const char *)text : "";
+	return column_text(c->row, c->next++);
 }
 
 static unsigned next_number(struct cursor *c)
@@ -37,9 +35,7 @@ static unsigned next_number(struct cursor *c)
 
 static uint64_t next_guid(struct cursor *c)
 {
-	uint64_t guid;
-
-	return text_to_number(next_text(c), UINT64_MAX, &guid) ? guid : 0;
+	return column_guid(c->row, c->next++);
 }
 
 /* The code that @name_of spells as the next column, or 0. */
@@ -114,6 +110,8 @@ static bool take_port(struct fabric *fabric, struct cursor *c)
 	port->info.phys_state = next_named(c, phys_state_name, PHYS_RECOVERY);
 	port->info.mtu_cap = port->info.neighbor_mtu = next_coded(c, mtu_bytes);
 	port->info.vl_cap = port->info.operational_vls = next_coded(c, vl_count);
+	if (next_number(c) && port_is_end(port))
+		fabric->origin = port;
 	return true;
 }
 
@@ -146,7 +144,7 @@ static int read_tables(sqlite3 *db, struct fabric *fabric)
 	if (!code)
 		code = read_table(db,
 				  "SELECT node_guid, port, peer_guid, peer_port, guid, lid, lmc,"
-				  " width, speed, state, phys_state, mtu, vls FROM port",
+				  " width, speed, state, phys_state, mtu, vls, is_origin FROM port",
 				  fabric, take_port);
 	sqlite3_exec(db, "RELEASE load", NULL, NULL, NULL);
 	return code;

@@ -1,5 +1,5 @@
 /* Runs the asynchronous machinery until one thing is done. */
-#include "mad/session.h"
+#include "mad/session_private.h"
 
 #include <string.h>
 
@@ -8,30 +8,8 @@
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/loop_event.h"
-#include "util/progress.h"
 
-#define ATTEMPTS  (SMP_DEFAULT_RETRIES + 1)
 #define SCAN_TICK (100 * NS_PER_MS)
-
-struct mad_session {
-	struct loop *loop;
-	struct mad_endpoint *endpoint;
-	struct smp_client *client;
-	struct smp_queue *queue;
-	struct discovery *discovery;
-};
-
-/* The state of mad_session_ask(). */
-struct batch {
-	struct loop *loop;
-	size_t open, failed;
-	struct progress progress;
-};
-
-struct asked {
-	struct batch *batch;
-	struct smp_question *question;
-};
 
 /* The state of mad_session_discover(). */
 struct scan_watch {
@@ -44,7 +22,8 @@ struct mad_session *mad_session_open(const struct port_choice *choice, unsigned 
 				     struct error *err)
 {
 	struct smp_settings settings = { SMP_DEFAULT_WINDOW, SMP_DEFAULT_DEVICE_WINDOW,
-					 howmany(timeout_ms, ATTEMPTS), SMP_DEFAULT_RETRIES };
+					 howmany(timeout_ms, SESSION_ATTEMPTS),
+					 SMP_DEFAULT_RETRIES };
 	struct loop *loop = loop_event_create();
 	struct transport *transport = transport_umad_open(loop, choice, err);
 	struct mad_endpoint *endpoint =
@@ -56,7 +35,9 @@ struct mad_session *mad_session_open(const struct port_choice *choice, unsigned 
 		return NULL;
 	}
 	session = xmalloc(sizeof(*session));
-	*session = (struct mad_session){ .loop = loop, .endpoint = endpoint };
+	*session = (struct mad_session){ .loop = loop,
+					 .endpoint = endpoint,
+					 .attempt_ms = settings.timeout_ms };
 	session->client = smp_client_create(loop, endpoint, &settings);
 	session->queue = smp_queue_create(session->client, SMP_QUEUE_URGENT);
 	return session;
@@ -66,6 +47,10 @@ void mad_session_close(struct mad_session *session)
 {
 	if (session->discovery)
 		discovery_destroy(session->discovery);
+	if (session->pma)
+		pma_client_destroy(session->pma);
+	if (session->sa)
+		gmp_client_destroy(session->sa);
 	smp_queue_destroy(session->queue);
 	smp_client_destroy(session->client);
 	mad_endpoint_destroy(session->endpoint);
@@ -93,54 +78,81 @@ struct mad_endpoint *mad_session_endpoint(const struct mad_session *session)
 	return session->endpoint;
 }
 
+void batch_begin(struct batch *batch, struct mad_session *session, size_t count)
+{
+	*batch = (struct batch){ .loop = session->loop,
+				 .asked = xcalloc(count, sizeof(*batch->asked)),
+				 .progress = progress_begin() };
+}
+
+struct asked *batch_add(struct batch *batch, void *question)
+{
+	batch->asked[batch->count] = (struct asked){ batch, question };
+	return &batch->asked[batch->count++];
+}
+
+void *batch_answered(void *arg)
+{
+	const struct asked *asked = arg;
+	struct batch *batch = asked->batch;
+
+	if (++batch->done == batch->count)
+		loop_stop(batch->loop);
+	progress_show(&batch->progress, "Asking the fabric: %zu of %zu answers", batch->done,
+		      batch->count);
+	return asked->question;
+}
+
+void batch_wait(struct batch *batch)
+{
+	while (batch->done < batch->count)
+		loop_run(batch->loop);
+	progress_end(&batch->progress);
+	free(batch->asked);
+}
+
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
-	*route = ((struct asked *)request->arg)->question->route;
+	const struct smp_question *question = ((struct asked *)request->arg)->question;
+
+	*route = question->route;
 	return true;
 }
 
 static void on_answer(const struct smp_request *request, const struct smp_reply *reply)
 {
-	const struct asked *asked = request->arg;
-	struct batch *batch = asked->batch;
+	struct smp_question *question = batch_answered(request->arg);
 
-	asked->question->error = reply->error;
-	asked->question->status = reply->status;
+	question->error = reply->error;
+	question->status = reply->status;
 	if (reply->data)
-		memcpy(asked->question->data, reply->data, SMP_DATA_SIZE);
-	else
-		batch->failed++;
-	if (--batch->open)
-		progress_show(&batch->progress, "Waiting for %zu answers", batch->open);
-	else
-		loop_stop(batch->loop);
+		memcpy(question->data, reply->data, SMP_DATA_SIZE);
 }
 
 size_t mad_session_ask(struct mad_session *session, struct smp_question *questions, size_t count)
 {
-	struct batch batch = { .loop = session->loop, .open = count, .progress = progress_begin() };
-	struct asked *asked = xcalloc(count, sizeof(*asked));
+	struct batch batch;
+	size_t failed = 0;
 
+	batch_begin(&batch, session, count);
 	for (size_t i = 0; i < count; i++) {
 		struct smp_request request = {
 			.locate = locate,
 			.done = on_answer,
-			.arg = &asked[i],
+			.arg = batch_add(&batch, &questions[i]),
 			.method = questions[i].set ? UMAD_METHOD_SET : UMAD_METHOD_GET,
 			.attribute = questions[i].attribute,
 			.modifier = questions[i].modifier,
 		};
 
-		asked[i] = (struct asked){ &batch, &questions[i] };
 		if (questions[i].set)
 			memcpy(request.data, questions[i].data, SMP_DATA_SIZE);
 		smp_submit(session->queue, &request);
 	}
-	while (batch.open)
-		loop_run(session->loop);
-	progress_end(&batch.progress);
-	free(asked);
-	return batch.failed;
+	batch_wait(&batch);
+	for (size_t i = 0; i < count; i++)
+		failed += questions[i].error || questions[i].status;
+	return failed;
 }
 
 int smp_question_check(const struct smp_question *question, struct error *err)
@@ -239,6 +251,7 @@ struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key,
 	loop_run(session->loop);
 	timer_stop(&watch.tick);
 	progress_end(&watch.progress);
+	discovery_halt(session->discovery);
 	fabric = discovery_fabric(session->discovery);
 	if (!fabric->origin) {
 		error_format(err, "%s does not answer; check its driver, or give its M_Key with -y",

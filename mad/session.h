@@ -4,6 +4,7 @@
 
 #include "mad/discovery.h"
 #include "mad/local_port.h"
+#include "mad/pma.h"
 
 #define SESSION_DEFAULT_TIMEOUT_MS 1000
 
@@ -42,6 +43,43 @@ int mad_session_get(struct mad_session *session, const struct smp_route *route, 
 		    uint32_t modifier, void *data, struct error *err);
 int mad_session_set(struct mad_session *session, const struct smp_route *route, uint16_t attribute,
 		    uint32_t modifier, void *data, struct error *err);
+
+struct pma_question {
+	struct pma_agent *agent; /* shared by all questions to one switch or adapter port */
+	uint16_t attribute;	 /* 0 reads all counters, as pma_read() does */
+	uint8_t port;
+	uint32_t clear; /* if not 0, pma_clear()'s selection */
+	int error;	/* as in struct pma_reply */
+	uint16_t status;
+	union {
+		struct pma_counters counters; /* without an attribute */
+		uint8_t data[PMA_DATA_SIZE];  /* with one */
+	};
+};
+
+/* Returns 0, whatever became of each question; or -1 if none could be asked. */
+int mad_session_ask_pma(struct mad_session *session, struct pma_question *questions, size_t count,
+			struct error *err);
+
+/* Returns 0 if @question was answered; otherwise -1, with the reason. */
+int pma_question_check(const struct pma_question *question, struct error *err);
+
+/* A PathRecord Get. */
+struct path_question {
+	uint16_t from_lid; /* 0 for the local port */
+	uint16_t to_lid;   /* 0 to ask by to_guid; then part of the answer */
+	uint64_t to_guid;
+	bool found;
+	uint8_t sl;
+	uint16_t pkey;
+};
+
+/*
+ * Asks the SA of the port that @local, its PortInfo, describes. Returns 0; or -1, after one
+ * timeout at most, if there is no SA to ask.
+ */
+int mad_session_ask_paths(struct mad_session *session, const struct port_info *local,
+			  struct path_question *questions, size_t count, struct error *err);
 
 /*
  * Reads the whole fabric, writing nothing. The

@@ -1,6 +1,7 @@
 libweft_a_SOURCES += \
 	db/load.c db/load.h \
 	fabric/resolve.c fabric/resolve.h \
+	mad/session_private.h mad/session_services.c \
 	util/progress.c util/progress.h
 
 libdiag_a_SOURCES += \
