@@ -11,9 +11,9 @@
 #define METHOD(method) (UINT64_C(1) << (method))
 #define GET_AND_SET    (METHOD(UMAD_METHOD_GET) | METHOD(UMAD_METHOD_SET))
 #define SMP_METHODS    (GET_AND_SET | METHOD(UMAD_METHOD_TRAP))
-#define SA_METHODS                                                                           \
-	(GET_AND_SET | METHOD(UMAD_SA_METHOD_GET_TABLE) | METHOD(UMAD_SA_METHOD_GET_MULTI) | \
-	 METHOD(UMAD_SA_METHOD_DELETE))
+#define SA_METHODS                                                                                 \
+	(GET_AND_SET | METHOD(UMAD_SA_METHOD_GET_TABLE) | METHOD(UMAD_SA_METHOD_GET_TRACE_TABLE) | \
+	 METHOD(UMAD_SA_METHOD_GET_MULTI) | METHOD(UMAD_SA_METHOD_DELETE))
 
 #define MAX_AGENTS   12
 #define RMPP_RETRIES 3
@@ -138,9 +138,12 @@ static void on_packet(const struct mad_packet *packet, void *arg)
 		endpoint->counters.send_errors++;
 	} else if (message.returned || mad_method_is_response(method)) {
 		tell(&agent->responses, &message);
-	} else if (!tell(&agent->requests, &message) &&
-		   (method == UMAD_METHOD_GET || method == UMAD_METHOD_SET)) {
-		mad_endpoint_reply(endpoint, &message, UMAD_STATUS_ATTR_NOT_SUPPORTED, NULL);
+	} else {
+		endpoint->counters.requests++;
+		if (!tell(&agent->requests, &message) &&
+		    (method == UMAD_METHOD_GET || method == UMAD_METHOD_SET))
+			mad_endpoint_reply(endpoint, &message, UMAD_STATUS_ATTR_NOT_SUPPORTED,
+					   NULL);
 	}
 }
 

@@ -36,6 +36,7 @@ struct mad_counters {
 	uint64_t sent;
 	uint64_t send_errors;
 	uint64_t received;
+	uint64_t requests; /* those of them that were well-formed and not answers */
 	uint64_t malformed;
 };
 

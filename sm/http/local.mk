@@ -1,1 +1,3 @@
-libsm_a_SOURCES +=
+libsm_a_SOURCES += \
+	sm/http/address.c sm/http/address.h \
+	sm/http/part.c
