@@ -92,9 +92,19 @@ static int dispatch(int argc, char **argv)
 	return call.command->run(&call);
 }
 
+/* Started through a link called "ibhosts", it is that tool. */
+static int dispatch_by_program_name(int argc, char **argv)
+{
+	for (const struct command *const *each = classic_commands; argc && *each; each++)
+		if (!strcmp(basename(argv[0]), (*each)->name))
+			return (*each)->run(&(struct invocation){
+				.command = *each, .argc = argc, .argv = argv });
+	return dispatch(argc, argv);
+}
+
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc, argv);
+	int status = dispatch_by_program_name(argc, argv);
 
 	if (fflush(stdout) || ferror(stdout)) {
 		log_error("cannot write the output: %s", strerror(errno));
