@@ -22,7 +22,7 @@ AS_IF([test -z "$PKG_CONFIG"], [WEFT_MISSING([pkg-config])])
 WEFT_LIBRARY([UMAD], [libibumad], [libibumad-dev])
 WEFT_LIBRARY([IBMAD], [libibmad], [libibmad-dev])
 WEFT_LIBRARY([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev])
-WEFT_LIBRARY([SQLITE], [sqlite3 >= 3.31], [libsqlite3-dev])
+WEFT_LIBRARY([SQLITE], [sqlite3 >= 3.33], [libsqlite3-dev])
 WEFT_LIBRARY([JANSSON], [jansson >= 2.11], [libjansson-dev])
 WEFT_IB_TYPES
 WEFT_REPORT_MISSING

@@ -15,6 +15,11 @@
 #define WRITER_PRAGMAS \
 	"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216"
 
+/* History can take seconds to check, and damage to it shows when it is written. */
+#define CHECK_STATE_TABLES                                                     \
+	"SELECT count(*) = 0 FROM sqlite_master m, pragma_quick_check(m.name)" \
+	" WHERE m.name IN ('node', 'port', 'lid', 'blob') AND quick_check != 'ok'"
+
 enum db_outcome db_judge(const char *path, int code, struct error *err)
 {
 	if (code == SQLITE_OK)
@@ -66,7 +71,7 @@ static enum db_outcome read_version(const char *path, sqlite3 *db, int *version,
 static int prepare_for_writing(sqlite3 *db, int version)
 {
 	int sound = 0, keep_log = 1;
-	int code = query_int(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &sound);
+	int code = query_int(db, CHECK_STATE_TABLES, &sound);
 
 	if (code || !sound)
 		return code ? code : SQLITE_CORRUPT;

@@ -6,6 +6,7 @@
  */
 #include "db/schema.h"
 
+#include "db/counter_schema.h"
 #include "util/alloc.h"
 
 static const char version1[] =
@@ -29,11 +30,6 @@ static const char version1[] =
 	" id INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, severity TEXT NOT NULL,"
 	" kind TEXT NOT NULL, message TEXT NOT NULL, node_guid TEXT, node TEXT, port INTEGER,"
 	" peer_guid TEXT, peer TEXT, peer_port INTEGER);"
-
-	"CREATE TABLE counter ("
-	" node_guid TEXT, port INTEGER, name TEXT, total INTEGER, time_ms INTEGER,"
-	" PRIMARY KEY (node_guid, port, name)"
-	") WITHOUT ROWID;"
 
 	"CREATE TABLE blob (name TEXT PRIMARY KEY, data BLOB NOT NULL);"
 
@@ -64,10 +60,7 @@ static const char version1[] =
 	" node, node_guid, port, peer, peer_guid, peer_port, message"
 	" FROM event;"
 
-	"CREATE VIEW counters AS SELECT"
-	" n.name AS node, c.node_guid, c.port, c.name AS counter, c.total,"
-	" strftime('%Y-%m-%d %H:%M:%f', c.time_ms / 1000.0, 'unixepoch') AS time"
-	" FROM counter c JOIN node n ON n.guid = c.node_guid;";
+	COUNTER_SCHEMA_V1;
 
 static const char *const migrations[] = { version1 };
 

@@ -61,7 +61,7 @@ int command_fail(const struct error *err);
 /* Prints @value and frees it. */
 void command_print_json(json_t *value);
 
-extern const struct command status_command, rebalance_command, sql_command;
+extern const struct command status_command, rebalance_command, sql_command, top_command;
 
 /* Families of commands. Each list ends with NULL. */
 extern const struct command *const classic_commands[];

@@ -3,7 +3,8 @@ libdiag_a_SOURCES = \
 	diag/command.c diag/command.h \
 	diag/daemon.c diag/daemon.h \
 	diag/sql.c \
-	diag/status.c
+	diag/status.c \
+	diag/top.c
 
 include diag/classic/local.mk
 include diag/operator/local.mk

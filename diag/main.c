@@ -8,10 +8,7 @@
 #include "util/text.h"
 
 static const struct command *const daemon_commands[] = {
-	&status_command,
-	&sql_command,
-	&rebalance_command,
-	NULL,
+	&status_command, &top_command, &sql_command, &rebalance_command, NULL,
 };
 
 static const struct family {

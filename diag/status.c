@@ -60,6 +60,7 @@ static void print_status(const json_t *status)
 	print_state(status);
 	print_fabric(json_object_get(status, "fabric"));
 	print_line_if("Routing:", json_text_of(routing, "engine"));
+	print_line_if("Map:", json_text_of(status, "http_url"));
 	json_array_foreach(json_object_get(status, "other_managers"), i, item)
 		printf("Other SM:  \"%s\", GUID %s, LID %lld, priority %lld, %s%s\n",
 		       json_text_of(item, "name"), json_text_of(item, "guid"),

@@ -6,8 +6,8 @@
 #include "sm/private.h"
 
 const struct part *const parts[] = {
-	&config_part,	 &election_part, &ports_part, &routes_part,
-	&multicast_part, &sa_part,	 &perf_part,  NULL,
+	&config_part, &election_part, &ports_part, &routes_part, &multicast_part,
+	&sa_part,     &perf_part,     &http_part,  NULL,
 };
 
 void parts_stop(struct manager *sm)

@@ -55,6 +55,7 @@ struct manager {
 	struct multicast *multicast;
 	struct sa *sa;
 	struct perf *perf;
+	struct http *http;
 	struct sm_info self;
 	struct timer decide, tick;
 	uint64_t next_sweep;
