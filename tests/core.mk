@@ -5,9 +5,20 @@ tests_unit_util_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/text_test.c
 tests_unit_util_test_LDADD = $(UNIT_LIBS)
 
+UNIT_TESTS += tests/unit/mad.test
+tests_unit_mad_test_SOURCES = $(UNIT_MAIN) \
+	tests/unit/local_port_test.c \
+	tests/unit/smp_test.c \
+	tests/unit/wire_test.c
+tests_unit_mad_test_LDADD = $(UNIT_LIBS) $(IBMAD_LIBS)
+
 UNIT_TESTS += tests/scenario/core.test
 tests_scenario_core_test_SOURCES = $(UNIT_MAIN) \
-	tests/scenario/bring_up_test.c
+	tests/scenario/bring_up_test.c \
+	tests/scenario/faults_test.c \
+	tests/scenario/lids_test.c \
+	tests/scenario/storage_test.c \
+	tests/scenario/wiring_test.c
 tests_scenario_core_test_LDADD = $(SCENARIO_LIBS)
 
 SHELL_TESTS += \

@@ -3,7 +3,9 @@
 
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
-AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' PATH='$(abs_top_builddir)':"$$PATH";
+# scripts/test unpacks into tools/ the programs whose packages would start a service.
+AM_TESTS_ENVIRONMENT = b='$(abs_top_builddir)'; export top_srcdir='$(abs_top_srcdir)' \
+	PATH="$$b:$$PATH:$$b/tools/usr/sbin:$$b/tools/usr/bin";
 
 UNIT_MAIN = tests/unit/unit.c tests/unit/unit.h
 UNIT_LIBS = $(WEFT_LIBS) $(CHECK_LIBS)

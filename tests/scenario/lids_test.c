@@ -1,0 +1,120 @@
+/* Who keeps which LID. */
+#include "tests/scenario/rig.h"
+
+#include "util/rng.h"
+
+static uint64_t digest_of_lids(const struct rig *rig)
+{
+	uint64_t digest = 0;
+
+	for_each_node(node, sim_fabric(rig->sim))
+		digest = mix64(digest + node->ports[!node_is_switch(node)].info.lid);
+	return digest;
+}
+
+TEST_LOOP(a_restart_writes_nothing, 4)
+{
+	struct rig *rig = rig_create("ft3 4 --shuffle", _i);
+	struct daemon *daemon;
+	uint64_t lids, writes;
+
+	sim_mix_models(rig->sim);
+	daemon = rig_start(rig, "h0", _i % 2 ? "--lmc 2" : "");
+	rig_converge(rig);
+	rig_run(rig, NS_PER_SEC);
+	lids = digest_of_lids(rig);
+	writes = rig_sets(rig, 0) - rig_sets(rig, UMAD_SM_ATTR_PORT_INFO);
+	daemon_kill(daemon);
+	daemon_start(daemon, NULL);
+	rig_converge(rig);
+	ck_assert_uint_eq(digest_of_lids(rig), lids);
+	/* PortInfo is set where hosts are told to reregister. */
+	ck_assert_uint_eq(rig_sets(rig, 0) - rig_sets(rig, UMAD_SM_ATTR_PORT_INFO), writes);
+	for_each_node(node, sim_fabric(rig->sim))
+		ck_assert_uint_eq(sim_link_downs(&node->ports[1]), 0);
+	rig_destroy(rig);
+}
+
+TEST(hosts_that_reboot_get_their_lids_back_across_a_restart)
+{
+	struct rig *rig = rig_create("ft2 2 1 3", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+	uint64_t lids;
+
+	rig_converge(rig);
+	lids = digest_of_lids(rig);
+	sim_power(rig_node(rig, "h1"), false);
+	sim_power(rig_node(rig, "h4"), false);
+	rig_settle(rig);
+	daemon_stop(daemon);
+	daemon_start(daemon, NULL);
+	rig_converge(rig);
+	sim_power(rig_node(rig, "h4"), true);
+	rig_settle(rig);
+	sim_power(rig_node(rig, "h1"), true);
+	rig_settle(rig);
+	rig_converge(rig);
+	ck_assert_uint_eq(digest_of_lids(rig), lids);
+	rig_destroy(rig);
+}
+
+TEST(stale_stored_lids_yield_to_live_ones)
+{
+	struct rig *rig = rig_create("ft2 3 2 3", 1);
+	struct daemon *first = rig_start(rig, "h0", ""), *second;
+	uint64_t stale, live;
+
+	rig_converge(rig);
+	stale = digest_of_lids(rig);
+	daemon_stop(first);
+	second = rig_start(rig, "h0", "--reassign_lids --lmc 1");
+	rig_converge(rig);
+	daemon_stop(second);
+	live = digest_of_lids(rig);
+	ck_assert_uint_ne(live, stale);
+	daemon_start(first, "--lmc 1");
+	rig_converge(rig);
+	ck_assert_uint_eq(digest_of_lids(rig), live);
+	rig_destroy(rig);
+}
+
+static const char two_with_lid_7[] =
+	"Ca 1 \"h0\"\n[1] \"s\"[1] # lid 30 lmc 0\n\n"
+	"Ca 1 \"h1\"\n[1] \"s\"[2] # lid 7 lmc 0\n\n"
+	"Ca 1 \"h2\"\n[1] \"s\"[3] # lid 7 lmc 0\n\n"
+	"Switch 3 \"s\"\n[1] \"h0\"[1]\n[2] \"h1\"[1]\n[3] \"h2\"[1]\n";
+
+TEST(two_ports_share_a_lid)
+{
+	struct rig *rig = rig_create(two_with_lid_7, 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_port(rig, "h0", 1)->info.lid, 30);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM hosts WHERE lid = 7"), 1);
+	ck_assert_int_eq(daemon_sql(daemon,
+				    "SELECT count(*) FROM events WHERE kind = 'lid_changed'"
+				    " AND min(node, peer) = 'h1' AND max(node, peer) = 'h2'"),
+			 1);
+	rig_destroy(rig);
+}
+
+TEST(the_ports_that_fit_the_smallest_table_are_served)
+{
+	struct rig *rig = rig_create("ft2 2 1 10", 1);
+	struct node *spine = rig_node(rig, "spine0");
+	struct sim_model model = sim_model(spine);
+	struct daemon *daemon;
+
+	model.linear_cap = 64;
+	sim_set_model(spine, &model);
+	daemon = rig_start(rig, "h19", "--lmc 2");
+	rig_settle(rig);
+	ck_assert(!manager_status(daemon->sm).converged);
+	ck_assert(daemon_has_problem(daemon, "no LID is left"));
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM hosts WHERE state = 'Active'"),
+			 15);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT max(lid) FROM ports"), 60);
+	ck_assert_uint_eq(daemon->port->info.state, PORT_ACTIVE);
+	rig_destroy(rig);
+}

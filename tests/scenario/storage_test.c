@@ -1,0 +1,135 @@
+/* Whatever happens to the database, the fabric is managed and nothing is deleted. */
+#include "tests/scenario/rig.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/error.h"
+
+static struct error path_in(const struct daemon *daemon, const char *name)
+{
+	struct error path;
+
+	error_format(&path, "%s/%s", daemon->state_dir, name);
+	return path;
+}
+
+static sqlite3 *open_and_run(const struct daemon *daemon, const char *sql)
+{
+	sqlite3 *db;
+
+	ck_assert(!sqlite3_open(path_in(daemon, "fabric.db").text, &db));
+	ck_assert(!sqlite3_exec(db, sql, NULL, NULL, NULL));
+	return db;
+}
+
+TEST_LOOP(a_corrupt_database_is_moved_aside, 3)
+{
+	static const long offsets[] = { 0, 100, 4096 };
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+	FILE *file;
+
+	rig_converge(rig);
+	daemon_stop(daemon);
+	file = fopen(path_in(daemon, "fabric.db").text, "r+");
+	fseek(file, offsets[_i], SEEK_SET);
+	for (int i = 0; i < 8192; i++)
+		fputc(0xa5, file);
+	fclose(file);
+
+	daemon_start(daemon, NULL);
+	rig_converge(rig);
+	ck_assert(!access(path_in(daemon, "fabric.db.corrupt-1").text, F_OK));
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM hosts"), 4);
+	ck_assert_uint_eq(rig_logged(rig, "had LID"), 0);
+	rig_destroy(rig);
+}
+
+TEST(a_newer_schema_is_refused_and_left_alone)
+{
+	struct rig *rig = rig_create("pair", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+	struct stat before, after;
+	struct error err;
+
+	rig_converge(rig);
+	daemon_stop(daemon);
+	sqlite3_close(open_and_run(daemon, "PRAGMA user_version = 1000"));
+	stat(path_in(daemon, "fabric.db").text, &before);
+	ck_assert_ptr_null(store_open(rig->loop, path_in(daemon, "fabric.db").text, &err));
+	assert_contains(err.text, "schema version 1000");
+	stat(path_in(daemon, "fabric.db").text, &after);
+	ck_assert_mem_eq(&before.st_mtim, &after.st_mtim, sizeof(before.st_mtim));
+	rig_destroy(rig);
+}
+
+static void repair_without_storing(struct daemon *daemon)
+{
+	struct rig *rig = daemon->rig;
+
+	sim_pull(rig_port(rig, "leaf1", 3));
+	rig_run_until(rig, store_trouble(daemon->store));
+	rig_converge(rig);
+}
+
+static void expect_catching_up(struct daemon *daemon)
+{
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM links"), 7);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM events WHERE kind = 'link_down'"),
+			 1);
+	ck_assert_int_eq(
+		daemon_sql(daemon, "SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
+	ck_assert_ptr_null(store_trouble(daemon->store));
+}
+
+static struct daemon *bring_up(void)
+{
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+
+	rig_converge(rig);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM links"), 8);
+	return daemon;
+}
+
+TEST(a_locked_database_catches_up)
+{
+	struct daemon *daemon = bring_up();
+	sqlite3 *db = open_and_run(daemon, "BEGIN IMMEDIATE");
+
+	repair_without_storing(daemon);
+	sqlite3_close(db);
+	expect_catching_up(daemon);
+	rig_destroy(daemon->rig);
+}
+
+TEST(a_full_disk_catches_up)
+{
+	struct daemon *daemon = bring_up();
+	struct rlimit usual, full;
+
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &usual);
+	full = (struct rlimit){ 32768, usual.rlim_max };
+	setrlimit(RLIMIT_FSIZE, &full);
+	repair_without_storing(daemon);
+	setrlimit(RLIMIT_FSIZE, &usual);
+	expect_catching_up(daemon);
+	rig_destroy(daemon->rig);
+}
+
+TEST(a_reader_that_stays_for_minutes_holds_nothing_up)
+{
+	struct daemon *daemon = bring_up();
+	sqlite3 *db = open_and_run(daemon, "BEGIN; SELECT count(*) FROM links");
+
+	sim_pull(rig_port(daemon->rig, "leaf1", 3));
+	rig_run(daemon->rig, 300 * NS_PER_SEC);
+	expect_catching_up(daemon);
+	ck_assert_uint_eq(rig_logged(daemon->rig, "catch up"), 0);
+	sqlite3_close(db);
+	rig_destroy(daemon->rig);
+}
