@@ -178,7 +178,7 @@ static int add_agent(struct transport *transport, const struct mad_agent_spec *s
 		.mgmt_class = spec->mgmt_class,
 		.class_version = spec->class_version,
 		.rmpp_version = spec->rmpp_version,
-		.oui = UMAD_OPENIB_OUI,
+		.oui = spec->oui ? spec->oui : UMAD_OPENIB_OUI,
 		.methods = { spec->methods },
 	};
 	int number = umad_add_agent(process_of(transport)->umad, &registration);
@@ -204,6 +204,16 @@ static int claim_sm(struct transport *transport, struct error *err)
 	return 0;
 }
 
+static size_t read_pkeys(struct transport *transport, uint16_t *keys, size_t max)
+{
+	const struct port *port = process_of(transport)->port;
+	size_t count = MIN(pkey_capacity(port), max);
+
+	for (size_t i = 0; i < count; i++)
+		keys[i] = sim_pkey(port, i);
+	return count;
+}
+
 static void close_transport(struct transport *transport)
 {
 	umad_close(process_of(transport)->umad);
@@ -222,6 +232,7 @@ static const struct transport_ops process_ops = {
 	.add_agent = add_agent,
 	.send = send_packet,
 	.claim_sm = claim_sm,
+	.read_pkeys = read_pkeys,
 	.close = close_transport,
 };
 

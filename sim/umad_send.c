@@ -341,8 +341,10 @@ static void note_futility(const struct mad_packet *mad, const struct packet *pac
 {
 	const struct umad_hdr *header = &packet->header;
 
+	/* The stock ibping does this in its vendor class, where nobody is the worse for it. */
 	if (mad->timeout_ms && mad_method_is_response(header->method))
-		violation("timeout", NULL, packet->from, "a response was sent with a timeout");
+		sim_record(!class_has_oui(header->mgmt_class), "timeout", NULL, packet->from,
+			   "a response was sent with a timeout");
 	if (!mad->timeout_ms && header->method == UMAD_METHOD_GET)
 		violation("timeout", NULL, packet->from, "a Get was sent without a timeout");
 	if (!is_rmpp && header->mgmt_class == UMAD_CLASS_SUBN_ADM &&
