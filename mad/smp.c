@@ -238,6 +238,7 @@ static void pump(void *arg)
 	       client->in_flight - client->overdue < client->settings.window) {
 		struct smp_transaction *next = TAILQ_FIRST(&TAILQ_FIRST(&client->ready)->waiting);
 
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): finish() unlinks what it frees */
 		if (next->doomed)
 			finish(next, (struct smp_reply){ .error = ETIMEDOUT });
 		else
