@@ -53,6 +53,11 @@ enum link_speed port_speed(const struct port *port)
 	return SPEED_UNKNOWN;
 }
 
+unsigned speed_lane_mbps(enum link_speed speed)
+{
+	return speeds[speed].lane_mbps;
+}
+
 unsigned port_rate_mbps(const struct port *port)
 {
 	return port_lanes(port) * speeds[port_speed(port)].lane_mbps;

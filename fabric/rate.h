@@ -22,6 +22,9 @@ unsigned port_lanes(const struct port *port);
 
 enum link_speed port_speed(const struct port *port);
 
+/* The nominal rate of one lane, in Mb/s; 0 if unknown. */
+unsigned speed_lane_mbps(enum link_speed speed);
+
 /* The nominal rate, as in "4x EDR is 100 Gb/s", in Mb/s; 0 if unknown. */
 unsigned port_rate_mbps(const struct port *port);
 
