@@ -2,6 +2,7 @@
 #include "fabric/resolve.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 #include "util/text.h"
 
 #define GUID_DIGITS 16
+#define GUID_TYPOS  3
 
 /* Leaves room in a message for what follows the list. */
 #define LIST_END (sizeof(struct error) - 80)
@@ -147,27 +149,44 @@ static void explain_candidates(const char *word, struct candidates *found, struc
 		error_format(err, "%s and %zu more", err->text, found->count - shown);
 }
 
+static int explain_guid(const struct fabric *fabric, uint64_t guid, struct error *err)
+{
+	const struct node *nearest = NULL;
+	char wanted[GUID_DIGITS + 1], other[GUID_DIGITS + 1];
+	size_t least = GUID_TYPOS + 1;
+
+	snprintf(wanted, sizeof(wanted), "%016" PRIx64, guid);
+	for_each_node(node, fabric) {
+		snprintf(other, sizeof(other), "%016" PRIx64, node->guid);
+		if (text_distance(wanted, other) < least) {
+			least = text_distance(wanted, other);
+			nearest = node;
+		}
+	}
+	return error_set(err, "no node or port has the GUID 0x%s; %s%s", wanted,
+			 nearest ? "the nearest is " : "weft ibnodes lists the nodes",
+			 nearest ? node_label(nearest).text : "");
+}
+
 static int resolve_number(const struct fabric *fabric, uint64_t number, bool or_lid,
-			  struct place *place, struct error *err)
+			  struct referent *referent, struct error *err)
 {
 	struct port *port = or_lid ? fabric_find_lid(fabric, number) : NULL;
 
-	place->lid = port ? number : 0;
+	referent->lid = port ? number : 0;
 	if (!port)
 		port = fabric_find_port(fabric, number);
-	place->node = fabric_find_node(fabric, number);
+	referent->node = fabric_find_node(fabric, number);
 	if (port) {
-		place->node = port->node;
-		place->port = port->num ? port : NULL;
+		referent->node = port->node;
+		referent->port = port->num ? port : NULL;
 	}
-	if (place->node)
+	if (referent->node)
 		return 0;
 	if (or_lid)
 		return error_set(err, "no port has the LID %u; weft ibnetdiscover -p lists them",
 				 (unsigned)number);
-	return error_set(err,
-			 "no node or port has the GUID 0x%016llx; weft ibnodes lists the nodes",
-			 (unsigned long long)number);
+	return explain_guid(fabric, number, err);
 }
 
 static bool may_be_lid(const char *word, uint64_t number)
@@ -178,15 +197,15 @@ static bool may_be_lid(const char *word, uint64_t number)
 struct node **fabric_resolve_all(const struct fabric *fabric, const char *word, size_t *count,
 				 struct error *err)
 {
-	struct place place = { 0 };
+	struct referent referent = { 0 };
 	struct candidates found;
 	uint64_t number;
 
 	*count = 1;
 	if (guid_from_text(word, &number))
-		return resolve_number(fabric, number, may_be_lid(word, number), &place, err) ?
+		return resolve_number(fabric, number, may_be_lid(word, number), &referent, err) ?
 			       NULL :
-			       xmemdup(&place.node, sizeof(place.node));
+			       xmemdup(&referent.node, sizeof(referent.node));
 	found = find_candidates(fabric, word);
 	*count = found.count;
 	if (found.fit >= FIT_SHORT_HOST)
@@ -196,21 +215,21 @@ struct node **fabric_resolve_all(const struct fabric *fabric, const char *word, 
 	return NULL;
 }
 
-static int resolve_node(const struct fabric *fabric, const char *word, struct place *place,
+static int resolve_node(const struct fabric *fabric, const char *word, struct referent *referent,
 			struct error *err)
 {
 	struct candidates found;
 	uint64_t number;
 
 	if (guid_from_text(word, &number))
-		return resolve_number(fabric, number, may_be_lid(word, number), place, err);
+		return resolve_number(fabric, number, may_be_lid(word, number), referent, err);
 	found = find_candidates(fabric, word);
 	if (found.count == 1 && found.fit >= FIT_SHORT_HOST)
-		place->node = found.nodes[0];
+		referent->node = found.nodes[0];
 	else
 		explain_candidates(word, &found, err);
 	free(found.nodes);
-	return place->node ? 0 : -1;
+	return referent->node ? 0 : -1;
 }
 
 static bool is_whole_name(const struct fabric *fabric, const char *word)
@@ -225,7 +244,7 @@ static bool is_whole_name(const struct fabric *fabric, const char *word)
 static size_t split_port(const struct fabric *fabric, const char *word, uint64_t *num)
 {
 	const char *colon = strrchr(word, ':');
-	struct place named = { 0 };
+	struct referent named = { 0 };
 	struct error unused;
 	char *before;
 
@@ -240,7 +259,7 @@ static size_t split_port(const struct fabric *fabric, const char *word, uint64_t
 	return named.node && strcmp(named.node->name, word) != 0 ? (size_t)(colon - word) : 0;
 }
 
-int fabric_resolve(const struct fabric *fabric, const char *word, struct place *place,
+int fabric_resolve(const struct fabric *fabric, const char *word, struct referent *referent,
 		   struct error *err)
 {
 	uint64_t num;
@@ -248,18 +267,18 @@ int fabric_resolve(const struct fabric *fabric, const char *word, struct place *
 	char *name = length ? xasprintf("%.*s", (int)length, word) : xstrdup(word);
 	int result;
 
-	*place = (struct place){ 0 };
-	result = resolve_node(fabric, name, place, err);
+	*referent = (struct referent){ 0 };
+	result = resolve_node(fabric, name, referent, err);
 	free(name);
 	if (result || !length)
 		return result;
-	if (num > place->node->num_ports || (!num && !node_is_switch(place->node)))
+	if (num > referent->node->num_ports || (!num && !node_is_switch(referent->node)))
 		return error_set(err, "%s has no port %u; its last is %u",
-				 node_label(place->node).text, (unsigned)num,
-				 place->node->num_ports);
-	if (place->port != &place->node->ports[num])
-		place->lid = 0;
-	place->port = &place->node->ports[num];
+				 node_label(referent->node).text, (unsigned)num,
+				 referent->node->num_ports);
+	if (referent->port != &referent->node->ports[num])
+		referent->lid = 0;
+	referent->port = &referent->node->ports[num];
 	return 0;
 }
 
@@ -281,26 +300,26 @@ static struct port *only_cabled_port(const struct node *node, const char *word, 
 
 struct port *fabric_resolve_end(const struct fabric *fabric, const char *word, struct error *err)
 {
-	struct place place;
+	struct referent referent;
 
-	if (fabric_resolve(fabric, word, &place, err))
+	if (fabric_resolve(fabric, word, &referent, err))
 		return NULL;
-	if (node_is_switch(place.node))
-		return &place.node->ports[0];
-	return place.port ? place.port : only_cabled_port(place.node, word, err);
+	if (node_is_switch(referent.node))
+		return &referent.node->ports[0];
+	return referent.port ? referent.port : only_cabled_port(referent.node, word, err);
 }
 
 struct port *fabric_resolve_port(const struct fabric *fabric, const char *word, struct error *err)
 {
-	struct place place;
+	struct referent referent;
 
-	if (fabric_resolve(fabric, word, &place, err))
+	if (fabric_resolve(fabric, word, &referent, err))
 		return NULL;
-	if (place.port && place.port->num)
-		return place.port;
-	if (!node_is_switch(place.node))
-		return only_cabled_port(place.node, word, err);
+	if (referent.port && referent.port->num)
+		return referent.port;
+	if (!node_is_switch(referent.node))
+		return only_cabled_port(referent.node, word, err);
 	error_format(err, "%s is a switch; name one of its ports, from 1 to %u, after a colon",
-		     node_label(place.node).text, place.node->num_ports);
+		     node_label(referent.node).text, referent.node->num_ports);
 	return NULL;
 }

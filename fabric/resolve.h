@@ -16,14 +16,14 @@
 #include "fabric/fabric.h"
 #include "util/error.h"
 
-struct place {
+struct referent {
 	struct node *node;
 	struct port *port; /* after :PORT, or for an adapter's LID or port GUID; otherwise NULL */
 	unsigned lid;	   /* if the word was a LID, which may be above the port's base LID */
 };
 
 /* Returns 0 or -1. */
-int fabric_resolve(const struct fabric *fabric, const char *word, struct place *place,
+int fabric_resolve(const struct fabric *fabric, const char *word, struct referent *referent,
 		   struct error *err);
 
 /* The port with a LID that @word means: port 0 of a switch, or an adapter's only cabled port. */

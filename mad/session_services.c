@@ -1,14 +1,12 @@
 /* A session's general services: port counters and paths. */
 #include "mad/session_private.h"
 
-#include <endian.h>
 #include <iba/ib_types.h>
-#include <infiniband/umad_sa.h>
 #include <string.h>
 
-#define WINDOW	     16
-#define LINK_LOCAL   UINT64_C(0xfe80000000000000)
-#define SERVICE_MASK 0xf
+#include "mad/sa_records.h"
+
+#define WINDOW 16
 
 static struct gmp_settings settings_of(const struct mad_session *session)
 {
@@ -80,40 +78,37 @@ struct path_state {
 static void on_path(const struct gmp_reply *reply, void *arg)
 {
 	const struct path_state *state = batch_answered(arg);
-	const size_t offset = offsetof(struct umad_sa_packet, data);
-	ib_path_rec_t record;
+	struct path_question *question = state->question;
+	struct path_record record;
 
 	*state->heard |= !reply->error;
 	if (reply->error || reply->message->header.status ||
-	    reply->message->length < offset + sizeof(record))
+	    reply->message->length < SA_HEADER_SIZE + PATH_RECORD_SIZE)
 		return;
-	memcpy(&record, reply->message->bytes + offset, sizeof(record));
-	state->question->found = lid_is_unicast(be16toh(record.dlid));
-	if (!state->question->to_lid)
-		state->question->to_lid = be16toh(record.dlid);
-	state->question->sl = be16toh(record.qos_class_sl) & SERVICE_MASK;
-	state->question->pkey = be16toh(record.pkey);
+	path_record_decode(reply->message->bytes + SA_HEADER_SIZE, &record);
+	question->found = lid_is_unicast(record.dlid);
+	if (!question->to_lid)
+		question->to_lid = record.dlid;
+	question->sl = record.sl;
+	question->pkey = record.pkey;
 }
 
 static void submit_path(struct mad_session *session, const struct port_info *local,
 			const struct path_question *question, struct asked *asked)
 {
-	ib_path_rec_t record = {
-		.slid = htobe16(question->from_lid ? question->from_lid : local->lid),
-		.dlid = htobe16(question->to_lid),
-		.num_path = 1,
+	struct path_record record = {
+		.slid = question->from_lid ? question->from_lid : local->lid,
+		.dlid = question->to_lid,
+		.num_paths = 1,
 	};
 	struct umad_sa_packet mad = {
 		.comp_mask = IB_PR_COMPMASK_SLID | IB_PR_COMPMASK_NUMBPATH |
 			     (question->to_lid ? IB_PR_COMPMASK_DLID : IB_PR_COMPMASK_DGID),
 	};
 
-	if (!question->to_lid) {
-		record.dgid.unicast.prefix =
-			htobe64(local->gid_prefix ? local->gid_prefix : LINK_LOCAL);
-		record.dgid.unicast.interface_id = htobe64(question->to_guid);
-	}
-	memcpy(mad.data, &record, sizeof(record));
+	if (!question->to_lid)
+		record.dgid = (struct gid){ local->gid_prefix, question->to_guid };
+	path_record_encode(&record, mad.data);
 	gmp_submit(session->sa, &(struct gmp_request){
 					.to = gmp_address(session->sa, local->sm_lid, local->sm_sl),
 					.body = (const char *)&mad + MAD_HEADER_SIZE,
