@@ -100,6 +100,12 @@ static int build_node(struct fabric *fabric, struct draft_node *from, struct err
 	return node_is_switch(node) ? set_identity(fabric, &node->ports[0], &port0, err) : 0;
 }
 
+bool topology_guid_is_made_up(uint64_t guid)
+{
+	return guid >= MADE_UP_GUIDS && guid % MADE_UP_SPACING == 0 &&
+	       guid < MADE_UP_GUIDS + (uint64_t)TOPOLOGY_MAX_NODES * MADE_UP_SPACING;
+}
+
 static void make_up_node_guids(struct draft *draft)
 {
 	struct guid_map taken = { 0 };

@@ -22,4 +22,7 @@
 struct fabric *topology_read(const char *path, struct error *err);
 struct fabric *topology_read_stream(FILE *in, const char *name, struct error *err);
 
+/* Whether @guid is among those given to nodes whose file has none. */
+bool topology_guid_is_made_up(uint64_t guid);
+
 #endif
