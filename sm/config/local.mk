@@ -8,4 +8,6 @@ libsm_a_SOURCES += \
 libweft_a_SOURCES += \
 	fabric/name_map.h \
 	mad/keyring.h \
+	util/digest.c util/digest.h \
 	util/report.c util/report.h
+WEFT_LIBS += -lnettle
