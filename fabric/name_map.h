@@ -25,6 +25,9 @@ int name_map_publish(const struct name_map *map, const char *state_dir, struct e
 /* These take a NULL map too. NULL if the node is not in it. */
 const char *name_map_get(const struct name_map *map, uint64_t node_guid);
 
+/* Equal for maps that give the same names. */
+uint64_t name_map_digest(const struct name_map *map);
+
 /* Sets node->name from the map, or else from its description. Returns whether it changed. */
 bool name_map_apply(const struct name_map *map, struct node *node);
 

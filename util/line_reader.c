@@ -9,8 +9,10 @@
 
 #include "util/alloc.h"
 
-#define CHUNK	 65536
-#define UTF8_BOM "\xef\xbb\xbf"
+#define CHUNK	       65536
+#define UTF8_BOM       "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define BLANKS	       " \t\f\v"
 
 static bool is_utf16(const char *text, size_t length)
 {
@@ -93,6 +95,20 @@ int line_reader_open_path(struct line_reader *reader, const char *path, unsigned
 	return status;
 }
 
+int line_reader_open_named(struct line_reader *reader, const char *path, unsigned max_mib,
+			   struct report *report)
+{
+	struct error err;
+
+	if (line_reader_open_path(reader, path, max_mib, &err))
+		return report_error(report, (struct place){ 0 }, "%s", err.text);
+	if (reader->next[strspn(reader->next, BLANKS "\r\n")])
+		return 0;
+	line_reader_close(reader);
+	return report_error(report, (struct place){ .file = path },
+			    "the file is empty; restore it, or do not name it");
+}
+
 char *line_reader_next(struct line_reader *reader)
 {
 	char *line = reader->next, *end = line + strcspn(line, "\r\n");
@@ -104,11 +120,52 @@ char *line_reader_next(struct line_reader *reader)
 	reader->next += *reader->next == '\n';
 	*end = '\0';
 	reader->number++;
+	reader->line = line;
 	return line;
+}
+
+char *trim_blanks(char *text)
+{
+	char *end = text + strlen(text);
+
+	while (end > text && strchr(BLANKS, end[-1]))
+		*--end = '\0';
+	return text + strspn(text, BLANKS);
+}
+
+static void cut_comment(char *line)
+{
+	bool quoted = false;
+	char *to = line;
+
+	for (const char *from = line; *from && (quoted || *from != '#'); from++) {
+		bool no_break = !quoted && !strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+
+		quoted ^= *from == '"';
+		from += no_break;
+		*to++ = no_break ? ' ' : *from;
+	}
+	*to = '\0';
+}
+
+char *line_reader_next_content(struct line_reader *reader)
+{
+	for (char *line; (line = line_reader_next(reader));) {
+		cut_comment(line);
+		line = trim_blanks(line);
+		if (*line)
+			return line;
+	}
+	return NULL;
+}
+
+struct place line_reader_place(const struct line_reader *reader, const char *at)
+{
+	return place_in_line(reader->name, reader->number, reader->line, at);
 }
 
 void line_reader_close(struct line_reader *reader)
 {
 	free(reader->text);
-	reader->text = reader->next = NULL;
+	reader->text = reader->line = reader->next = NULL;
 }

@@ -8,11 +8,12 @@
 #include <stdio.h>
 
 #include "util/error.h"
+#include "util/report.h"
 
 struct line_reader {
 	const char *name;
 	unsigned number; /* of the line last returned, from 1 */
-	char *text, *next;
+	char *text, *line, *next;
 };
 
 /*
@@ -26,8 +27,24 @@ int line_reader_open(struct line_reader *reader, FILE *in, const char *name, uns
 int line_reader_open_path(struct line_reader *reader, const char *path, unsigned max_mib,
 			  struct error *err);
 
+/* The same for a file that a user has named, which may not be blank. Errors go to @report. */
+int line_reader_open_named(struct line_reader *reader, const char *path, unsigned max_mib,
+			   struct report *report);
+
 /* The next line without its ending, or NULL. It may be changed, and lasts until the close. */
 char *line_reader_next(struct line_reader *reader);
+
+/*
+ * The next line that has more than a comment, without that and the blanks at its ends; or NULL.
+ * Comments begin with a # outside double quotes. No-break spaces become spaces.
+ */
+char *line_reader_next_content(struct line_reader *reader);
+
+/* Where the byte @at of the line last returned is. */
+struct place line_reader_place(const struct line_reader *reader, const char *at);
+
+/* Cuts the blanks off both ends of @text, in place. */
+char *trim_blanks(char *text);
 
 void line_reader_close(struct line_reader *reader);
 

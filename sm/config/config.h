@@ -122,12 +122,12 @@ struct sm_config {
 	bool sa_etm_allow_untrusted_proxy_requests;
 	bool sa_etm_allow_untrusted_guidinfo_rec;
 	bool sa_etm_allow_guidinfo_rec_by_vf;
-	uint64_t sa_etm_max_num_mcgs; /* 0 in these three leaves the limit to the SA */
+	bool sa_check_sgid_spoofing;
+	uint64_t sa_etm_max_num_mcgs; /* 0 in these three is no limit */
 	uint64_t sa_etm_max_num_srvcs;
 	uint64_t sa_etm_max_num_event_subs;
 
 	bool perfmgr;
-	bool perfmgr_redir;
 	bool perfmgr_ignore_cas;
 	bool perfmgr_log_errors;
 	bool perfmgr_xmit_wait_log;
@@ -136,7 +136,9 @@ struct sm_config {
 	uint64_t perfmgr_xmit_wait_threshold;
 	uint64_t perfmgr_error_threshold;
 	uint64_t perfmgr_symbol_error_threshold;
+	uint64_t perfmgr_discard_threshold;
 	char *http_address;
+	char *http_allowed_hosts;
 
 	/* What config_load() has read. */
 	struct partitions *partitions; /* never NULL: without a file, the default one alone */
@@ -148,7 +150,7 @@ struct sm_config {
 	struct guid_value *old_lids, *old_m_keys;
 	size_t num_old_lids, num_old_m_keys;
 
-	struct config_sources *sources; /* where each value came from, for messages and reloads */
+	struct config_source *sources; /* where each value came from, for messages and reloads */
 };
 
 void config_init(struct sm_config *config);

@@ -1,198 +1,252 @@
-/* Every option, declared once. */
+/* The values of options: reading, comparing and freeing each type. */
 #include "sm/config/options.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
-#include "mad/smp.h"
+#include "fabric/name_map.h"
+#include "routing/routing.h"
+#include "sm/config/qos_policy.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
-#define KEY(member, kind) .key = #member, .offset = offsetof(struct sm_config, member), .type = kind
-#define BOOL(member)	  KEY(member, OPTION_BOOL)
-#define TEXT(member)	  KEY(member, OPTION_TEXT)
-#define NUMBER(member, first, least, most) \
-	KEY(member, OPTION_NUMBER), .initial = (first), .min = (least), .max = (most)
-#define FLAG(short_flag, long_flag, name) \
-	.letter = (short_flag), .flag = (long_flag), .argument = (name)
+/* What OpenSM writes for a value that is not set. */
+#define NOT_SET "(null)"
 
-/* clang-format off */
-const struct option_row option_table[] = {
-	{ KEY(guid, OPTION_HEX), .max = UINT64_MAX, FLAG('g', "guid", "GUID"),
-	  .help = "the local port to use; by default the first InfiniBand port with link" },
-	{ TEXT(device), FLAG(0, "device", "NAME"),
-	  .help = "the local device to use, such as mlx5_0" },
-	{ NUMBER(port, 0, 0, NODE_MAX_PORTS), FLAG(0, "port", "N"),
-	  .help = "the port of that device" },
-	{ TEXT(state_dir), FLAG(0, "state-dir", "DIR"), .flag_only = true,
-	  .help = "where fabric.db and the sockets go (or $WEFT_STATE_DIR)" },
-	{ TEXT(config_file), FLAG('F', "config", "FILE"), .flag_only = true,
-	  .help = "read keys from FILE, one \"key value\" a line; flags override it" },
-	{ NUMBER(sm_priority, 0, 0, 15), FLAG('p', "priority", "N"),
-	  .help = "the highest priority becomes master" },
-	{ NUMBER(lmc, 0, 0, 7), FLAG('l', "lmc", "N"),
-	  .help = "give each adapter port 2^N LIDs" },
-	{ BOOL(reassign_lids), FLAG('r', "reassign_lids", NULL),
-	  .help = "number all ports afresh, which interrupts traffic" },
-	{ NUMBER(sweep_interval, 10, 0, 86400), FLAG('s', "sweep", "SECONDS"),
-	  .help = "time between light sweeps; 0 relies on traps alone" },
-	{ NUMBER(transaction_timeout, SMP_DEFAULT_TIMEOUT_MS, 1, 60000), FLAG('t', "timeout", "MS"),
-	  .help = "how long to wait for a reply before asking again" },
-	{ NUMBER(transaction_retries, SMP_DEFAULT_RETRIES, 0, SMP_RETRIES_MAX), FLAG(0, "retries", "N"),
-	  .help = "how often to ask again" },
-	{ NUMBER(max_wire_smps, SMP_DEFAULT_WINDOW, 0, UINT32_MAX), FLAG('n', "maxsmps", "N"),
-	  .help = "SMPs in flight; 0, or more than 64, means 64" },
-	{ NUMBER(max_smps_per_device, SMP_DEFAULT_DEVICE_WINDOW, 1, SMP_WINDOW_MAX),
-	  .help = "SMPs in flight to one device" },
-	{ TEXT(routing_engine), FLAG('R', "routing_engine", "NAME"),
-	  .help = "auto (the default), layered, minhop, file, or one of OpenSM's names" },
-	{ TEXT(lfts_file), FLAG('U', "lfts_file", "FILE"),
-	  .help = "the tables for -R file" },
-	{ TEXT(root_guid_file), FLAG('a', "root_guid_file", "FILE"),
-	  .help = "the switches at the top of the tree" },
-	{ TEXT(cn_guid_file), FLAG('u', "cn_guid_file", "FILE"),
-	  .help = "the ports of compute nodes" },
-	{ TEXT(guid_routing_order_file), FLAG('X', "guid_routing_order_file", "FILE"),
-	  .help = "the order in which ports are routed" },
-	{ BOOL(qos), FLAG('Q', "qos", NULL),
-	  .help = "let routing use several lanes" },
-	{ TEXT(partition_config_file), FLAG('P', "Pconfig", "FILE"),
-	  .help = "refused: this version cannot set up partitions" },
-	{ TEXT(qos_policy_file), FLAG('Y', "qos_policy_file", "FILE"),
-	  .help = "refused: this version cannot apply a QoS policy" },
-	{ KEY(subnet_prefix, OPTION_HEX), .initial = UINT64_C(0xfe80000000000000), .min = 1,
-	  .max = UINT64_MAX, FLAG(0, "subnet_prefix", "HEX"),
-	  .help = "the upper half of every GID" },
-	{ KEY(sm_key, OPTION_SECRET), .initial = 1, .max = UINT64_MAX,
-	  .help = "the key by which subnet managers know each other" },
-	{ KEY(m_key, OPTION_SECRET), .max = UINT64_MAX,
-	  .help = "the key that every SMP carries and every port is given" },
-	{ NUMBER(m_key_lease_period, 0, 0, UINT16_MAX),
-	  .help = "seconds after a wrong key until a port drops its protection; 0 is never" },
-	{ NUMBER(m_key_protection_level, 0, 0, 3),
-	  .help = "without the key: 0 may read it, 1 may read all else, 2 and 3 nothing" },
-	{ NUMBER(subnet_timeout, 18, 0, 31),
-	  .help = "the longest trip across the subnet, 4.096 us * 2^N" },
-	{ NUMBER(packet_life_time, 18, 1, 31),
-	  .help = "a packet's life in a switch, 4.096 us * 2^N; above 19 unlimited" },
-	{ NUMBER(head_of_queue_lifetime, 18, 1, 31),
-	  .help = "the same at the head of a queue towards a switch" },
-	{ NUMBER(leaf_head_of_queue_lifetime, 16, 1, 31),
-	  .help = "the same towards an adapter or router" },
-	{ NUMBER(vl_stall_count, 7, 1, 7),
-	  .help = "packets that expire in a row before a lane towards a switch stalls" },
-	{ NUMBER(leaf_vl_stall_count, 7, 1, 7),
-	  .help = "the same towards an adapter or router" },
-	{ NUMBER(local_phy_errors_threshold, 8, 0, 15),
-	  .help = "physical errors before a port retrains" },
-	{ NUMBER(overrun_errors_threshold, 8, 0, 15),
-	  .help = "buffer overruns before a port retrains" },
-	{ NUMBER(max_op_vls, 5, 1, 5),
-	  .help = "the most lanes on a link: 1 to 5 for 1, 2, 4, 8 or 15" },
-	{ TEXT(log_file), FLAG('f', "log_file", "FILE"),
-	  .help = "append the log to FILE, or \"stdout\", instead of standard error" },
-	{ BOOL(once), FLAG('o', "once", NULL), .flag_only = true,
-	  .help = "bring the fabric up and exit, with 1 if anything is left wrong" },
-	{ BOOL(verbose), FLAG('v', "verbose", NULL), .flag_only = true,
-	  .help = "log more" },
-	{ BOOL(check_config), FLAG(0, "check-config", NULL), .flag_only = true,
-	  .help = "check the flags and files, and exit" },
-	{ BOOL(help), FLAG('h', "help", NULL), .flag_only = true,
-	  .help = "print this and exit" },
-	{ BOOL(version), FLAG(0, "version", NULL), .flag_only = true,
-	  .help = "print the version and exit" },
-};
-/* clang-format on */
-
-const size_t option_count = ARRAY_SIZE(option_table);
-
-static void *member_of(struct sm_config *config, const struct option_row *option)
+static bool is_text(const struct option_row *row)
 {
-	return (char *)config + option->offset;
+	return row->type == OPTION_TEXT || row->type == OPTION_FILE;
 }
 
 void config_init(struct sm_config *config)
 {
-	*config = (struct sm_config){ 0 };
-	for (const struct option_row *row = option_table; row < option_table + option_count; row++)
-		if (row->initial)
-			*(uint64_t *)member_of(config, row) = row->initial;
+	struct error err;
+	size_t at;
+
+	*config = (struct sm_config){
+		.partitions = partitions_create_default(),
+		.sources = xcalloc(option_count, sizeof(*config->sources)),
+	};
+	for_each_option(row) if (row->initial && option_set(config, row, row->key, row->initial,
+							    &at, &err)) abort();
 }
 
 void config_free(struct sm_config *config)
 {
-	for (const struct option_row *row = option_table; row < option_table + option_count; row++)
-		if (row->type == OPTION_TEXT)
-			free(*(char **)member_of(config, row));
+	for_each_option(row)
+	{
+		free(option_source(config, row)->flag_value);
+		if (is_text(row))
+			free(*(char **)option_member(config, row));
+		if (row->type == OPTION_GUIDS)
+			free(((struct guid_set *)option_member(config, row))->guids);
+	}
+	partitions_free(config->partitions);
+	qos_policy_free(config->qos_policy);
+	route_policy_free(config->route_policy);
+	name_map_free(config->names);
+	free(config->prefix_routes);
+	free(config->old_lids);
+	free(config->old_m_keys);
+	free(config->sources);
 }
 
-static int set_bool(bool *member, const char *name, const char *value, struct error *err)
+const struct option_row *option_find(const char *key)
+{
+	for_each_option(row) if (!strcasecmp(key, row->key)) return row;
+	return NULL;
+}
+
+bool option_parse_bool(const char *text, bool *value)
 {
 	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (!strcasecmp(value, words[i])) {
-			*member = i % 2;
-			return 0;
+		if (!strcasecmp(text, words[i])) {
+			*value = i % 2;
+			return true;
 		}
 	}
-	return error_set(err, "%s takes TRUE or FALSE, not \"%.40s\"", name, value);
+	return false;
 }
 
-static int set_number(uint64_t *member, const struct option_row *option, const char *name,
+bool option_parse_hex(const char *text, uint64_t *value)
+{
+	char *prefixed = xasprintf("%s%s", strncasecmp(text, "0x", 2) != 0 ? "0x" : "", text);
+	bool valid = text_to_number(prefixed, UINT64_MAX, value);
+
+	free(prefixed);
+	return valid;
+}
+
+bool option_parse_number(const char *text, uint64_t max, uint64_t *value)
+{
+	/* To OpenSM 010 is eight, so only numbers that are the same either way pass. */
+	bool octal = text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+
+	return text_to_number(text, max, value) && !(octal && *value > 7);
+}
+
+static int set_number(uint64_t *member, const struct option_row *row, const char *name,
 		      const char *value, struct error *err)
 {
-	bool bare_hex = option->type == OPTION_HEX && strncasecmp(value, "0x", 2) != 0;
-	char *text = xasprintf("%s%s", bare_hex ? "0x" : "", value);
 	uint64_t number;
-	bool valid = text_to_number(text, option->max, &number) && number >= option->min;
+	bool valid = row->type == OPTION_HEX ? option_parse_hex(value, &number) :
+					       option_parse_number(value, row->max, &number);
 
-	free(text);
-	if (valid) {
+	if (row->type == OPTION_LIMIT && !strcmp(value, "-1")) {
+		*member = QOS_NO_LIMIT;
+		return 0;
+	}
+	if (valid && number >= row->min) {
 		*member = number;
 		return 0;
 	}
-	if (option->type == OPTION_SECRET)
-		return error_set(err, "%s takes a number of up to 64 bits", name);
-	if (option->type == OPTION_HEX)
+	if (row->type == OPTION_SECRET)
+		return error_set(err, "%s takes 0x and up to 16 hexadecimal digits", name);
+	if (row->type == OPTION_HEX)
 		return error_set(err, "%s takes up to 16 hexadecimal digits%s, not \"%.40s\"", name,
-				 option->min ? " that are not all 0" : "", value);
-	return error_set(err, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not \"%.40s\"",
-			 name, option->min, option->max, value);
+				 row->min ? " that are not all 0" : "", value);
+	return error_set(err, "%s takes a number from %" PRIu64 " to %" PRIu64 "%s, not \"%.40s\"",
+			 name, row->min, row->max,
+			 value[0] == '0' && value[1] && !strchr("xX", value[1]) ?
+				 " without a leading 0" :
+				 "",
+			 value);
 }
 
-int option_set(struct sm_config *config, const struct option_row *option, const char *name,
-	       const char *value, struct error *err)
+static int set_choice(uint64_t *member, const struct option_row *row, const char *name,
+		      const char *value, struct error *err)
 {
-	void *member = member_of(config, option);
+	struct error words = { "" };
 
+	for (size_t i = 0; row->words[i]; i++) {
+		if (!strcasecmp(value, row->words[i])) {
+			*member = i;
+			return 0;
+		}
+		error_format(&words, "%s%s%s", words.text,
+			     !i		       ? "" :
+			     row->words[i + 1] ? ", " :
+						 " or ",
+			     row->words[i]);
+	}
+	return error_set(err, "%s takes %s, not \"%.40s\"", name, words.text, value);
+}
+
+static int set_guids(struct guid_set *set, const char *name, const char *value, size_t *at,
+		     struct error *err)
+{
+	char *list = xstrdup(value), *rest, *word = strtok_r(list, ", \t", &rest);
+	size_t capacity = set->count = 0;
+	uint64_t guid;
+	int result = 0;
+
+	for (; word && option_parse_hex(word, &guid); word = strtok_r(NULL, ", \t", &rest)) {
+		set->guids = xgrow(set->guids, &capacity, set->count + 1, sizeof(guid));
+		set->guids[set->count++] = guid;
+	}
+	if (word || (*value && !set->count)) {
+		*at = word ? word - list : 0;
+		result = error_set(err, "%s takes GUIDs with commas between them, not \"%.40s\"",
+				   name, word ? word : value);
+	}
+	free(list);
+	return result;
+}
+
+static int set_table(void *member, const struct option_row *row, const char *name,
+		     const char *value, size_t *at, struct error *err)
+{
+	if (row->type == OPTION_SL2VL ? qos_mapping_parse(value, member, at, err) :
+					qos_arbitration_parse(value, member, at, err))
+		return error_set(err, "%s: %s", name, err->text);
+	return 0;
+}
+
+int option_set(struct sm_config *config, const struct option_row *row, const char *name,
+	       const char *value, size_t *at, struct error *err)
+{
+	const char *text = strcasecmp(value, NOT_SET) != 0 ? value : "";
+	void *member = option_member(config, row);
+
+	*at = 0;
 	if (!*value)
 		return error_set(err, "%s needs a value", name);
-	if (option->type == OPTION_BOOL)
-		return set_bool(member, name, value, err);
-	if (option->type != OPTION_TEXT)
-		return set_number(member, option, name, value, err);
-	free(*(char **)member);
-	/* OpenSM writes "(null)" for a file that is not set. */
-	*(char **)member = strcmp(value, "(null)") != 0 ? xstrdup(value) : NULL;
+	switch (row->type) {
+	case OPTION_BOOL:
+		if (option_parse_bool(value, member))
+			return 0;
+		return error_set(err, "%s takes TRUE or FALSE, not \"%.40s\"", name, value);
+	case OPTION_CHOICE:
+		return set_choice(member, row, name, value, err);
+	case OPTION_GUIDS:
+		return set_guids(member, name, text, at, err);
+	case OPTION_SL2VL:
+	case OPTION_VLARB:
+		return set_table(member, row, name, text, at, err);
+	case OPTION_TEXT:
+	case OPTION_FILE:
+		free(*(char **)member);
+		*(char **)member = *text ? xstrdup(text) : NULL;
+		return 0;
+	default:
+		return set_number(member, row, name, value, err);
+	}
+}
+
+int option_set_flag(struct sm_config *config, const struct option_row *row, const char *name,
+		    const char *value, struct error *err)
+{
+	struct config_source *source = option_source(config, row);
+	size_t at;
+
+	if (option_set(config, row, name, value, &at, err))
+		return -1;
+	free(source->flag_value);
+	source->flag_value = xstrdup(value);
 	return 0;
 }
 
 int config_set(struct sm_config *config, const char *key, const char *value, struct error *err)
 {
-	const char *nearest = NULL;
+	const struct option_row *row = option_find(key);
 
-	for (const struct option_row *row = option_table; row < option_table + option_count;
-	     row++) {
-		if (row->flag_only)
-			continue;
-		if (!strcasecmp(key, row->key))
-			return option_set(config, row, row->key, value, err);
-		if (text_is_nearer(key, row->key, nearest))
-			nearest = row->key;
+	if (!row)
+		return error_set(err, "unknown key \"%.60s\"", key);
+	return option_set_flag(config, row, row->key, value, err);
+}
+
+static bool texts_differ(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) != 0 : a != b;
+}
+
+static bool guids_differ(const struct guid_set *a, const struct guid_set *b)
+{
+	return a->count != b->count ||
+	       (a->count && memcmp(a->guids, b->guids, a->count * sizeof(*a->guids)) != 0);
+}
+
+bool option_differs(const struct sm_config *a, const struct sm_config *b,
+		    const struct option_row *row)
+{
+	const void *one = option_member(a, row), *other = option_member(b, row);
+
+	switch (row->type) {
+	case OPTION_BOOL:
+		return *(const bool *)one != *(const bool *)other;
+	case OPTION_TEXT:
+	case OPTION_FILE:
+		return texts_differ(*(char *const *)one, *(char *const *)other);
+	case OPTION_GUIDS:
+		return guids_differ(one, other);
+	case OPTION_SL2VL:
+		return memcmp(one, other, sizeof(struct qos_mapping)) != 0;
+	case OPTION_VLARB:
+		return memcmp(one, other, sizeof(struct qos_arbitration)) != 0;
+	default:
+		return *(const uint64_t *)one != *(const uint64_t *)other;
 	}
-	if (nearest)
-		return error_set(err, "unknown key \"%.60s\"; did you mean %s?", key, nearest);
-	return error_set(err, "unknown key \"%.60s\"; weftd --help lists the keys", key);
 }

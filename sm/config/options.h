@@ -1,34 +1,125 @@
-/* The table of options, from which the parsers and --help are made. */
+/* The table of options, from which the parsers, --help and the manuals are made. */
 #ifndef SM_CONFIG_OPTIONS_H
 #define SM_CONFIG_OPTIONS_H
 
 #include "sm/config/config.h"
+#include "util/report.h"
 
 enum option_type {
 	OPTION_BOOL,
 	OPTION_NUMBER,
 	OPTION_HEX,    /* a number that is hexadecimal with or without 0x */
 	OPTION_SECRET, /* a number that messages never repeat */
+	OPTION_LIMIT,  /* a number, or -1 for QOS_NO_LIMIT */
+	OPTION_CHOICE, /* the index of one of its words */
 	OPTION_TEXT,
+	OPTION_FILE, /* text that names a file to read */
+	OPTION_GUIDS,
+	OPTION_SL2VL,
+	OPTION_VLARB,
 };
 
 struct option_row {
+	const char *section; /* of the manual, if this row begins one */
 	const char *key;
 	size_t offset;
 	enum option_type type;
-	uint64_t initial, min, max;
-	char letter;
-	const char *flag;     /* the long flag, if it has one */
-	const char *argument; /* its name in --help */
-	bool flag_only;
+	const char *initial; /* as a file would give it; NULL for not set */
+	uint64_t min, max;
+	const char *const *words; /* ends with NULL */
+	const char *stock_name;	  /* of a file that OpenSM looks for by itself */
+	const char *flag;	  /* the long flag, if it has one */
+	const char *argument;	  /* its name in --help */
 	const char *help;
+	char letter;
+	bool flag_only;
+	bool needs_restart;
 };
 
 extern const struct option_row option_table[];
 extern const size_t option_count;
 
-/* @name is how the user wrote the option, for the message. */
-int option_set(struct sm_config *config, const struct option_row *option, const char *name,
-	       const char *value, struct error *err);
+/* One for each row. */
+struct config_source {
+	char *flag_value; /* NULL unless a flag has set it */
+	struct place place;
+};
+
+static inline void *option_member(const struct sm_config *config, const struct option_row *row)
+{
+	return (char *)config + row->offset;
+}
+
+static inline struct config_source *option_source(const struct sm_config *config,
+						  const struct option_row *row)
+{
+	return &config->sources[row - option_table];
+}
+
+#define for_each_option(row)                                                                     \
+	for (const struct option_row *(row) = option_table; (row) < option_table + option_count; \
+	     (row)++)
+
+/* In any case; NULL if there is none. */
+const struct option_row *option_find(const char *key);
+
+/*
+ * @name is how the user wrote the option, for the message. On failure, *@at is the offset in @value
+ * of what is wrong.
+ */
+int option_set(struct sm_config *config, const struct option_row *row, const char *name,
+	       const char *value, size_t *at, struct error *err);
+
+/* The same for a flag, which is remembered for reloads. */
+int option_set_flag(struct sm_config *config, const struct option_row *row, const char *name,
+		    const char *value, struct error *err);
+
+bool option_differs(const struct sm_config *a, const struct sm_config *b,
+		    const struct option_row *row);
+
+/* Reads TRUE, yes, on, 1 and their opposites. */
+bool option_parse_bool(const char *text, bool *value);
+
+/* Reads a decimal or 0x number, but none with a leading 0 that may be meant as octal. */
+bool option_parse_number(const char *text, uint64_t max, uint64_t *value);
+
+/* Reads hexadecimal digits, with or without 0x. */
+bool option_parse_hex(const char *text, uint64_t *value);
+
+/* foreign.c: keys of OpenSM and of NVIDIA's version of it that Weft does not act on. */
+struct foreign_group {
+	const char *why;
+	const char *keys; /* "key=default key ..." */
+	bool is_nvidia;
+};
+
+/* A key that Weft takes only while it is off, because it asks for protection. */
+struct refused_key {
+	const char *key;
+	const char *what;
+	unsigned off_below; /* numbers under this are off too */
+};
+
+/* Each ends with a row of NULLs. */
+extern const struct foreign_group foreign_groups[];
+extern const struct refused_key refused_keys[];
+
+struct foreign_key {
+	const struct foreign_group *group;
+	char key[80];
+	const char *initial; /* or NULL */
+	const char *next;
+};
+
+/* Steps through all keys of all groups. Start @key zeroed. */
+bool foreign_key_next(struct foreign_key *key);
+
+/* file.c: applies config_file. */
+void config_read_file(struct sm_config *config, struct report *report);
+
+/* lists.c: these add to @config or to @report. */
+void config_read_prefix_routes(struct sm_config *config, const char *path, struct report *report);
+void config_read_old_lids(struct sm_config *config, const char *path, struct report *report);
+void config_read_old_m_keys(struct sm_config *config, const char *path, struct report *report);
 
 #endif

@@ -37,7 +37,7 @@ struct partitions {
 	struct partition *list; /* the default partition, then in the order of the file */
 	size_t count;
 	char *path;	 /* NULL if there is no file */
-	uint64_t digest; /* equal for files that say the same in the same order */
+	uint64_t digest; /* of who is in what; equal for files that say so in the same order */
 	struct partition_rules *rules;
 };
 
@@ -51,6 +51,9 @@ void partitions_free(struct partitions *partitions);
 
 /* By the lower 15 bits of @pkey; NULL if there is none. */
 const struct partition *partitions_find(const struct partitions *partitions, uint16_t pkey);
+
+/* The first that has this name, or NULL. */
+const struct partition *partitions_find_name(const struct partitions *partitions, const char *name);
 
 /*
  * The P_Keys that the end port @port is to hold, in the order of the list, as a new array to be

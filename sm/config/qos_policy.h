@@ -35,7 +35,7 @@ struct qos_query {
 	bool has_service_id, has_qos_class, has_pkey;
 };
 
-/* NULL if it has added errors to @report. */
+/* NULL if it has added errors to @report. Without @partitions, their names are not checked. */
 struct qos_policy *qos_policy_read(const char *path, const struct partitions *partitions,
 				   struct report *report);
 void qos_policy_free(struct qos_policy *policy);

@@ -1,58 +1,14 @@
-/* The command line, the configuration file and --help, all driven by the option table. */
+/* The command line and --help, both driven by the option table. */
 #include "sm/config/options.h"
 
-#include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "util/alloc.h"
-#include "util/line_reader.h"
 #include "util/text.h"
-
-#define FILE_MAX_MIB 4
 
 /* getopt_long() returns this plus the row for a long flag. */
 #define LONG_FLAG_BASE 256
-
-static int apply_line(struct sm_config *config, char *line, struct error *err)
-{
-	char *key = line + strspn(line, " \t"), *value, *end;
-
-	key[strcspn(key, "#")] = '\0';
-	for (end = key + strlen(key); end > key && strchr(" \t", end[-1]);)
-		*--end = '\0';
-	if (!*key)
-		return 0;
-	value = key + strcspn(key, " \t=");
-	if (*value)
-		*value++ = '\0';
-	value += strspn(value, " \t=");
-	if (*value == '"' && end - value >= 2 && end[-1] == '"') {
-		end[-1] = '\0';
-		value++;
-	}
-	return config_set(config, key, value, err);
-}
-
-static int apply_file(struct sm_config *config, const char *path, struct error *err)
-{
-	FILE *file = fopen(path, "re");
-	struct line_reader reader;
-	int result;
-
-	if (!file)
-		return error_set(err, "cannot read %s: %s", path, strerror(errno));
-	result = line_reader_open(&reader, file, path, FILE_MAX_MIB, err);
-	fclose(file);
-	if (result)
-		return result;
-	for (char *line; !result && (line = line_reader_next(&reader));)
-		if (apply_line(config, line, err))
-			result = error_set(err, "%s:%u: %s", path, reader.number, err->text);
-	line_reader_close(&reader);
-	return result;
-}
 
 static const struct option_row *row_of_code(int code)
 {
@@ -67,6 +23,7 @@ static const struct option_row *row_of_code(int code)
 static int explain_bad_flag(int code, const char *word, struct error *err)
 {
 	const struct option_row *row = row_of_code(optopt);
+	int shown = MIN(strcspn(word, "="), 60); /* what follows may be a key */
 	const char *nearest = NULL;
 
 	if (row)
@@ -74,12 +31,17 @@ static int explain_bad_flag(int code, const char *word, struct error *err)
 				 code == ':' ? "needs a value" : "takes no value");
 	if (optopt)
 		return error_set(err, "unknown flag -%c; weftd --help lists the flags", optopt);
+	if (!strncmp(word, "--smkey", strlen("--smkey")))
+		return error_set(
+			err,
+			"--smkey would show the key in the process list; put sm_key in the -F file");
 	for (size_t i = 0; i < option_count; i++)
 		if (option_table[i].flag && text_is_nearer(word + 2, option_table[i].flag, nearest))
 			nearest = option_table[i].flag;
 	if (nearest)
-		return error_set(err, "unknown flag %.60s; did you mean --%s?", word, nearest);
-	return error_set(err, "unknown flag %.60s; weftd --help lists the flags", word);
+		return error_set(err, "unknown flag %.*s; did you mean --%s?", shown, word,
+				 nearest);
+	return error_set(err, "unknown flag %.*s; weftd --help lists the flags", shown, word);
 }
 
 static int apply_flag(struct sm_config *config, int code, struct error *err)
@@ -91,7 +53,7 @@ static int apply_flag(struct sm_config *config, int code, struct error *err)
 		snprintf(name, sizeof(name), "--%s", row->flag);
 	else
 		snprintf(name, sizeof(name), "-%c", code);
-	return option_set(config, row, name, row->argument ? optarg : "true", err);
+	return option_set_flag(config, row, name, row->argument ? optarg : "true", err);
 }
 
 static int apply_flags(struct sm_config *config, int argc, char **argv, struct error *err)
@@ -125,32 +87,36 @@ static int apply_flags(struct sm_config *config, int argc, char **argv, struct e
 	return result;
 }
 
-/* Running without what these ask for would leave the fabric more open than its owner believes. */
-static int refuse_unsupported(const struct sm_config *config, struct error *err)
+/* Logs @report but for a single error, which like the count of several is left in @err. */
+static void tell(const struct report *report, struct error *err)
 {
-	if (config->partition_config_file)
-		return error_set(
-			err,
-			"this version cannot set up the partitions in %s; keep your present subnet manager for this fabric",
-			config->partition_config_file);
-	if (config->qos_policy_file)
-		return error_set(
-			err,
-			"this version cannot apply the QoS policy in %s; run without it, or keep your present subnet manager",
-			config->qos_policy_file);
-	return 0;
+	for (size_t i = 0; i < report->count; i++) {
+		const struct report_line *line = &report->lines[i];
+
+		if (line->level == LOG_ERR && report->errors == 1)
+			error_format(err, "%s", line->text);
+		else
+			log_message(line->level, "%s", line->text);
+	}
+	if (report->errors > 1)
+		error_format(err, "the configuration has %zu%s errors; the fabric was not touched",
+			     MIN(report->errors, REPORT_MAX_LINES),
+			     report_is_full(report) ? " or more" : "");
 }
 
 int config_from_arguments(struct sm_config *config, int argc, char **argv, struct error *err)
 {
+	struct report report = { 0 };
+	int status;
+
 	if (apply_flags(config, argc, argv, err))
 		return EXIT_USAGE;
 	if (config->help || config->version)
 		return 0;
-	if (config->config_file &&
-	    (apply_file(config, config->config_file, err) || apply_flags(config, argc, argv, err)))
-		return EXIT_FAILURE;
-	return refuse_unsupported(config, err) ? EXIT_FAILURE : 0;
+	status = config_load(config, &report) ? EXIT_FAILURE : 0;
+	tell(&report, err);
+	report_clear(&report);
+	return status;
 }
 
 static void print_row(FILE *out, const struct option_row *row)
@@ -164,9 +130,8 @@ static void print_row(FILE *out, const struct option_row *row)
 	if (!row->flag_only)
 		fprintf(out, row->flag ? "    (key %s)" : "%s", row->key);
 	fprintf(out, "\n        %s", row->help);
-	if (row->initial)
-		fprintf(out, row->type == OPTION_HEX ? " [0x%" PRIx64 "]" : " [%" PRIu64 "]",
-			row->initial);
+	if (row->initial && (row->argument || !row->flag))
+		fprintf(out, " [%s]", row->initial);
 	fputc('\n', out);
 }
 

@@ -1,0 +1,209 @@
+/* The file that -F names: one "key value" a line. */
+#include "sm/config/options.h"
+
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "util/line_reader.h"
+#include "util/text.h"
+
+#define FILE_MAX_MIB 4
+
+/* Of the keys that have no effect, the summary names this many. */
+#define NAMED_IN_SUMMARY 8
+
+struct reading {
+	struct sm_config *config;
+	struct report *report;
+	struct line_reader reader;
+	bool has_secret;
+	size_t ignored, nvidia, chosen;
+	struct error chosen_keys; /* ignored, though the site has set them */
+};
+
+#define FAIL(reading, at, ...)                                                            \
+	report_add((reading)->report, LOG_ERR, line_reader_place(&(reading)->reader, at), \
+		   __VA_ARGS__)
+
+static void apply_option(struct reading *reading, const struct option_row *row, const char *key,
+			 const char *value)
+{
+	struct config_source *source = option_source(reading->config, row);
+	struct error err;
+	size_t at;
+
+	if (row->flag_only) {
+		FAIL(reading, key, "%s cannot be set in a file; use --%s", row->key, row->flag);
+		return;
+	}
+	if (source->place.line)
+		report_warning(reading->report, line_reader_place(&reading->reader, key),
+			       "%s replaces what line %u says", row->key, source->place.line);
+	source->place = line_reader_place(&reading->reader, value);
+	if (option_set(reading->config, row, row->key, value, &at, &err))
+		FAIL(reading, value + at, "%s", err.text);
+	else if (row->type == OPTION_SECRET)
+		reading->has_secret |= *(uint64_t *)option_member(reading->config, row) > 1;
+}
+
+static bool is_off(const struct refused_key *refused, const char *value)
+{
+	uint64_t number;
+	bool on;
+
+	if (!strcasecmp(value, "(null)"))
+		return true;
+	if (option_parse_bool(value, &on) && !on)
+		return true;
+	return text_to_number(value, UINT64_MAX, &number) && number < refused->off_below;
+}
+
+/* Returns whether the value is another than OpenSM's default, as far as can be told. */
+static bool check_foreign(struct reading *reading, const struct foreign_key *key, const char *value)
+{
+	uint64_t number, usual_number;
+	bool flag, usual_flag;
+
+	if (!key->initial)
+		return strstr(key->key, "_file") && strcasecmp(value, "(null)") != 0 &&
+		       !strstr(value, "per-module-logging") && !strstr(key->key, "_files_") &&
+		       !key->group->is_nvidia;
+	if (text_to_number(key->initial, UINT64_MAX, &usual_number)) {
+		if (text_to_number(value, UINT64_MAX, &number))
+			return number != usual_number;
+		FAIL(reading, value, "%s takes a number, not \"%.40s\"", key->key, value);
+	} else {
+		if (option_parse_bool(key->initial, &usual_flag) && option_parse_bool(value, &flag))
+			return flag != usual_flag;
+		FAIL(reading, value, "%s takes TRUE or FALSE, not \"%.40s\"", key->key, value);
+	}
+	return false;
+}
+
+static void ignore_foreign(struct reading *reading, const struct foreign_key *key,
+			   const char *value)
+{
+	reading->ignored++;
+	reading->nvidia += key->group->is_nvidia;
+	if (!*value)
+		FAIL(reading, value, "%s needs a value", key->key);
+	else if (check_foreign(reading, key, value) && reading->chosen++ < NAMED_IN_SUMMARY)
+		error_format(&reading->chosen_keys, "%s%s%s", reading->chosen_keys.text,
+			     reading->chosen > 1 ? ", " : "", key->key);
+}
+
+static void warn_unknown(struct reading *reading, char *key)
+{
+	struct place place = line_reader_place(&reading->reader, key);
+	struct foreign_key foreign = { 0 }, nearest_foreign;
+	const char *nearest = NULL;
+	char *number = strcasestr(key, "0x");
+
+	/* A missing space would otherwise put a secret into the log. */
+	if (number)
+		number[2] = '\0';
+	if (reading->report->warnings <= REPORT_MAX_LINES) {
+		for_each_option(row) if (!row->flag_only && text_is_nearer(key, row->key, nearest))
+			nearest = row->key;
+		for (const struct refused_key *refused = refused_keys; refused->key; refused++)
+			if (text_is_nearer(key, refused->key, nearest))
+				nearest = refused->key;
+		while (foreign_key_next(&foreign)) {
+			if (!text_is_nearer(key, foreign.key, nearest))
+				continue;
+			nearest_foreign = foreign;
+			nearest = nearest_foreign.key;
+		}
+	}
+	if (nearest)
+		report_warning(reading->report, place,
+			       "unknown key \"%.60s\" is ignored; did you mean %s?", key, nearest);
+	else
+		report_warning(reading->report, place,
+			       "unknown key \"%.60s\" is ignored; weft.conf(5) lists the keys",
+			       key);
+}
+
+static void apply_other(struct reading *reading, char *key, const char *value)
+{
+	struct foreign_key foreign = { 0 };
+
+	for (const struct refused_key *refused = refused_keys; refused->key; refused++) {
+		if (strcasecmp(key, refused->key) != 0)
+			continue;
+		reading->ignored++;
+		reading->nvidia++;
+		if (!is_off(refused, value))
+			FAIL(reading, value,
+			     "%s asks for %s, which Weft does not give; remove the line if the fabric can do without",
+			     refused->key, refused->what);
+		return;
+	}
+	while (foreign_key_next(&foreign)) {
+		if (!strcasecmp(key, foreign.key)) {
+			ignore_foreign(reading, &foreign, value);
+			return;
+		}
+	}
+	warn_unknown(reading, key);
+}
+
+static char *unquote(char *value)
+{
+	size_t length = strlen(value);
+
+	if (length < 2 || !strchr("\"'", *value) || value[length - 1] != *value)
+		return value;
+	value[length - 1] = '\0';
+	return value + 1;
+}
+
+static void apply_line(struct reading *reading, char *key)
+{
+	char *end = key + strcspn(key, " \t=:"), *value = unquote(end + strspn(end, " \t=:"));
+	const struct option_row *row;
+
+	*end = '\0';
+	row = option_find(key);
+	if (row)
+		apply_option(reading, row, key, value);
+	else
+		apply_other(reading, key, value);
+}
+
+static void summarise(const struct reading *reading)
+{
+	struct place place = { .file = reading->reader.name };
+	struct error nvidia = { "" }, chosen = { "" };
+	struct stat st;
+
+	if (reading->has_secret && !stat(place.file, &st) && S_ISREG(st.st_mode) &&
+	    st.st_mode & S_IROTH)
+		report_warning(reading->report, place,
+			       "the file holds keys, and anyone may read it; run chmod o-r on it");
+	if (!reading->ignored)
+		return;
+	if (reading->nvidia)
+		error_format(&nvidia, " (%zu of NVIDIA's)", reading->nvidia);
+	if (reading->chosen)
+		error_format(&chosen, "; not at OpenSM's default: %s%s", reading->chosen_keys.text,
+			     reading->chosen > NAMED_IN_SUMMARY ? " and more" : "");
+	report_add(reading->report, LOG_INFO, place,
+		   "%zu key%s%s %s no effect in Weft, as weft.conf(5) explains%s", reading->ignored,
+		   plural(reading->ignored), nvidia.text, reading->ignored == 1 ? "has" : "have",
+		   chosen.text);
+}
+
+void config_read_file(struct sm_config *config, struct report *report)
+{
+	struct reading reading = { .config = config, .report = report };
+	char *line;
+
+	if (line_reader_open_named(&reading.reader, config->config_file, FILE_MAX_MIB, report))
+		return;
+	while (!report_is_full(report) && (line = line_reader_next_content(&reading.reader)))
+		apply_line(&reading, line);
+	summarise(&reading);
+	line_reader_close(&reading.reader);
+}

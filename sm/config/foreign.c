@@ -1,0 +1,142 @@
+/*
+ * The keys of OpenSM, and of NVIDIA's version of it, that Weft knows but does not act on. A default
+ * is given where it is TRUE, FALSE or a number, so that a site's own choices can be pointed out.
+ */
+#include "sm/config/options.h"
+
+#include <string.h>
+
+/* clang-format off */
+const struct foreign_group foreign_groups[] = {
+	{ "Weft always works this way, or has no such choice to make.",
+	  "keep_pkey_indexes=TRUE sweep_on_trap=TRUE force_heavy_sweep=FALSE "
+	  "use_ucast_cache=FALSE use_optimized_slvl=FALSE perfmgr_redir=TRUE "
+	  "perfmgr_query_cpi=TRUE perfmgr_rm_nodes=TRUE fsync_high_avail_files=TRUE "
+	  "drop_event_subscriptions=FALSE babbling_port_policy=FALSE "
+	  "suppress_sl2vl_mad_status_errors=FALSE enable_quirks=FALSE exit_on_fatal=TRUE",
+	  false },
+	{ "Weft always holds the election, and gives a switch one LID.",
+	  "ignore_other_sm=FALSE lmc_esp0=FALSE",
+	  false },
+	{ "They tune OpenSM's routing engines, which Weft replaces.",
+	  "port_profile_switch_nodes=FALSE port_prof_ignore_file hop_weights_file "
+	  "port_search_ordering_file dimn_ports_file avoid_throttled_links=FALSE "
+	  "connect_roots=FALSE lid_matrix_dump_file io_guid_file quasi_ftree_indexing=FALSE "
+	  "max_reverse_hops=0 ids_guid_file do_mesh_analysis=FALSE lash_start_vl=0 "
+	  "nue_max_num_vls=1 nue_include_switches=FALSE port_shifting=FALSE scatter_ports=0 "
+	  "guid_routing_order_no_scatter=FALSE torus_config",
+	  false },
+	{ "They tune OpenSM's threads and queues.",
+	  "max_wire_smps2=4 max_smps_timeout=600000 long_transaction_timeout=500 "
+	  "max_msg_fifo_timeout=10000 single_thread=FALSE",
+	  false },
+	{ "Weft stays in the foreground, has no plugins, and has weft and fabric.db in place of a console and dumps.",
+	  "daemon=FALSE console console_port=10000 sa_db_file sa_db_dump=FALSE dump_files_dir "
+	  "event_db_dump_file event_plugin_name event_plugin_options log_flags=3 "
+	  "force_log_flush=FALSE log_max_size=0 accum_log_file=TRUE per_module_logging_file "
+	  "log_prefix",
+	  false },
+	{ "They do not limit the lanes in OpenSM either; max_op_vls does.",
+	  "qos_max_vls=0 qos_ca_max_vls=0 qos_sw0_max_vls=0 qos_swe_max_vls=0 qos_rtr_max_vls=0",
+	  false },
+	{ "Weft does not set up congestion control, and leaves it as it is.",
+	  "congestion_control=FALSE cc_key cc_max_outstanding_mads "
+	  "cc_sw_cong_setting_control_map cc_sw_cong_setting_victim_mask "
+	  "cc_sw_cong_setting_credit_mask cc_sw_cong_setting_threshold "
+	  "cc_sw_cong_setting_packet_size cc_sw_cong_setting_credit_starvation_threshold "
+	  "cc_sw_cong_setting_credit_starvation_return_delay cc_sw_cong_setting_marking_rate "
+	  "cc_ca_cong_setting_port_control cc_ca_cong_setting_control_map "
+	  "cc_ca_cong_setting_ccti_timer cc_ca_cong_setting_ccti_increase "
+	  "cc_ca_cong_setting_trigger_threshold cc_ca_cong_setting_ccti_min cc_cct",
+	  false },
+	{ "They belong to NVIDIA's subnet manager.",
+	  "activity_report_subjects adaptive_timeout_sl_mask additional_gi_supporting_devices "
+	  "additional_mepi_force_devices adv_routing_engine aguid_default_hop_limit "
+	  "aguid_inout_notice allow_sm_port_reset ar_mode ar_sl_mask ar_transport_mask "
+	  "ar_tree_asymmetric_flow auto_join_hca_wo_topo cache_ar_group_id "
+	  "calculate_missing_routes cc_key_lease_period cc_key_protect_bit client_rereg_mode "
+	  "congestion_control_policy_file consolidate_ipv4_mask default_mcg_mtu "
+	  "default_mcg_rate device_configuration_file dfp_down_up_turns_mode "
+	  "dfp_find_roots_color_algorithm dfp_max_cas_on_spine disable_default_gi_support "
+	  "dor_hyper_cube_mode drop_subscr_on_report_fail dump_ar enable_ar_by_device_cap "
+	  "enable_crashd enable_inc_mc_routing enable_performance_logging "
+	  "enable_queries_during_routing enable_sm_port_failover enable_subnet_lst "
+	  "enable_virt_rec_ext enable_vl_packing enhanced_qos_policy_file "
+	  "enhanced_qos_vport0_unlimit_default_rl fast_recovery_conf_file fast_recovery_enabled "
+	  "find_roots_color_algorithm force_heavy_sweep_window ftree_ca_order_dump_file "
+	  "get_mft_tables gmp_threads gmp_traps_threads_num hbf_hash_fields hbf_hash_type "
+	  "hbf_seed hbf_seed_type hbf_sl_mask hbf_weights hm_ca_flapping_action "
+	  "hm_ca_illegal_action hm_ca_manual_action hm_ca_noisy_action hm_ca_reboot_action "
+	  "hm_ca_seterr_action hm_ca_unresponsive_action hm_num_flapping_sweeps "
+	  "hm_num_flapping_sweeps_window hm_num_illegal hm_num_no_resp_sweeps "
+	  "hm_num_no_resp_sweeps_window hm_num_reboots hm_num_set_err_sweeps "
+	  "hm_num_set_err_sweeps_window hm_num_traps hm_num_traps_period_secs "
+	  "hm_reboots_period_secs hm_sw_flapping_action hm_sw_illegal_action "
+	  "hm_sw_manual_action hm_sw_noisy_action hm_sw_reboot_action hm_sw_seterr_action "
+	  "hm_sw_unresponsive_action hm_unhealthy_ports_checks improved_lmc_path_distribution "
+	  "lids_per_rtr load_inform_info_from_sadb master_sm_lid master_sm_priority "
+	  "max_alt_dr_path_retries max_cas_on_spine max_msg_fifo_len max_neighbor_mtu "
+	  "max_op_vls_ca max_op_vls_rtr max_op_vls_sw max_rate_enum max_sa_reports_on_wire "
+	  "max_sa_reports_queued max_seq_redisc max_threads_per_core max_topologies_per_sw "
+	  "max_wire_smps_per_device mc_primary_root_guid mc_roots_file mc_secondary_root_guid "
+	  "mepi_cache_enabled mepi_enabled_speeds mlnx_congestion_control "
+	  "mlnx_enhanced_link_enable multicast_optimization n2n_key_lease_period "
+	  "n2n_key_protect_bit n2n_max_outstanding_mads offsweep_balancing_enabled "
+	  "offsweep_balancing_window osm_perflog_dump_limit osm_stats_dump_limit "
+	  "osm_stats_dump_per_sm_port osm_stats_interval override_create_mcg_sl "
+	  "pfrn_mask_clear_timeout pfrn_mask_force_clear_timeout pfrn_sl pgrp_policy_file "
+	  "plugin_name port_ame_bit_change_action port_ext_speed2_change_action "
+	  "port_ext_speed_change_action port_mepi_speed_change_action port_mtu_change_action "
+	  "port_speed_change_action port_vl_change_action ppcc_algo_dir pqft_structure "
+	  "rch_policy_file reports rereg_on_guid_migr router_policy_file routing_flags "
+	  "routing_threads_num rtr_aguid_enable rtr_pr_flow_label rtr_pr_mtu rtr_pr_rate "
+	  "rtr_pr_sl rtr_pr_tclass rtr_selection_algo_parameters rtr_selection_function "
+	  "rtr_selection_seed sa_db_dump_file sa_pr_full_world_queries_allowed "
+	  "sa_rate_threshold sharp_enabled shield_mode sm_assign_guid_func sm_db_dump "
+	  "smp_threads standalone subnet_lst_file support_mepi_speeds "
+	  "support_mlnx_enhanced_link suppress_mc_pkey_traps sweep_every_hup_signal "
+	  "syslog_log_flags tenants_policy_file topo_config_file topo_policy_file "
+	  "updn_lid_tracking_converge_routes updn_lid_tracking_mode "
+	  "updn_lid_tracking_prefer_total_routes use_optimized_port_mask_slvl "
+	  "use_scatter_for_switch_lid validate_smps verbose_bypass_policy_file "
+	  "virt_default_hop_limit virt_dump_file virt_enabled virt_max_ports_in_process "
+	  "vs_key_ci_protect_bits vs_key_lease_period vs_max_outstanding_mads",
+	  true },
+	{ 0 },
+};
+
+const struct refused_key refused_keys[] = {
+	{ "cc_key_enable", "keys for congestion control", 2 },
+	{ "vs_key_enable", "keys for vendor-specific management", 2 },
+	{ "n2n_key_enable", "keys for node-to-node management", 2 },
+	{ "service_name2key_map_file", "a fixed key for each service name", 0 },
+	{ "tenants_policy_enabled", "a tenants policy", 1 },
+	{ "router_policy_enabled", "a policy on who may use routers", 1 },
+	{ "topo_config_enabled", "keeping out what is not in a planned topology", 1 },
+	{ "held_back_sw_file", "keeping listed switches out", 0 },
+	{ "hm_ports_health_policy_file", "keeping listed ports out", 0 },
+	{ 0 },
+};
+/* clang-format on */
+
+bool foreign_key_next(struct foreign_key *key)
+{
+	size_t length;
+	char *equals;
+
+	if (!key->group || !*key->next) {
+		key->group = key->group ? key->group + 1 : foreign_groups;
+		key->next = key->group->keys;
+	}
+	if (!key->next)
+		return false;
+	length = strcspn(key->next, " ");
+	memcpy(key->key, key->next, length);
+	key->key[length] = '\0';
+	key->next += length + (key->next[length] == ' ');
+	equals = strchr(key->key, '=');
+	key->initial = equals ? equals + 1 : NULL;
+	if (equals)
+		*equals = '\0';
+	return true;
+}

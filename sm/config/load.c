@@ -1,0 +1,280 @@
+/* Puts a whole configuration together: finds and reads the files, and checks keys against each
+ * other. */
+#include "sm/config/options.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fabric/name_map.h"
+#include "routing/routing.h"
+#include "sm/config/qos_policy.h"
+#include "sm/http/address.h"
+#include "util/alloc.h"
+
+#define OPENSM_CACHE_DIR "/var/cache/opensm"
+
+/* What keys a port imply unless more is asked for. The lease lets a moved cable be found again. */
+#define PER_PORT_PROTECTION 2
+#define PER_PORT_LEASE	    60
+
+/* Where distributions keep OpenSM's files. Generated files name them whether they exist or not. */
+static const char *const stock_dirs[] = {
+	"/etc/opensm",		 "/etc/rdma", "/etc/ofed", "/usr/etc/opensm",
+	"/usr/local/etc/opensm", "/etc/weft",
+};
+
+static struct place place_of(const struct sm_config *config, const char *key)
+{
+	const struct config_source *source = option_source(config, option_find(key));
+
+	return source->flag_value ? (struct place){ 0 } : source->place;
+}
+
+static bool is_given(const struct sm_config *config, const struct option_row *row)
+{
+	return option_source(config, row)->flag_value || option_source(config, row)->place.line;
+}
+
+/* The one of them that @path is directly in, or NULL. */
+static const char *stock_dir_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	for (size_t i = 0; slash && i < ARRAY_SIZE(stock_dirs); i++)
+		if (strlen(stock_dirs[i]) == (size_t)(slash - path) &&
+		    !strncmp(path, stock_dirs[i], slash - path))
+			return stock_dirs[i];
+	return NULL;
+}
+
+/* A short opensm.conf leaves OpenSM to find these files, so a site that brings one expects that. */
+static char *implied_path(const struct sm_config *config, const struct option_row *row)
+{
+	char *real = realpath(config->config_file, NULL), *path;
+	const char *dir = stock_dir_of(config->config_file);
+
+	if (!dir && real)
+		dir = stock_dir_of(real);
+	free(real);
+	if (dir)
+		return xasprintf("%s/%s", dir, row->stock_name);
+	path = xasprintf("%s/%s", stock_dirs[0], row->stock_name);
+	if (!access(path, F_OK))
+		return path;
+	free(path);
+	return xasprintf("%s/%s", stock_dirs[1], row->stock_name);
+}
+
+static bool may_be_missing(const struct sm_config *config, const struct option_row *row,
+			   const char *path)
+{
+	return row->stock_name && !option_source(config, row)->flag_value && stock_dir_of(path) &&
+	       !strcmp(strrchr(path, '/') + 1, row->stock_name);
+}
+
+/* The file to read for @key; NULL if there is none, which may have been reported. */
+static const char *find_file(struct sm_config *config, const char *key, struct report *report)
+{
+	const struct option_row *row = option_find(key);
+	char **path = option_member(config, row);
+	struct stat st;
+
+	if (row->stock_name && config->config_file && !is_given(config, row))
+		*path = implied_path(config, row);
+	if (!*path)
+		return NULL;
+	if (stat(*path, &st)) {
+		int cause = errno;
+
+		/* A link that leads nowhere is a file that has been lost. */
+		if (cause != ENOENT || !may_be_missing(config, row, *path) || !lstat(*path, &st))
+			report_add(report, LOG_ERR, place_of(config, key), "%s: cannot read %s: %s",
+				   key, *path, strerror(cause));
+		return NULL;
+	}
+	if (!S_ISREG(st.st_mode) || st.st_size)
+		return *path;
+	report_add(report, LOG_ERR, place_of(config, key),
+		   "%s: %s is empty; restore it, or do not name it", key, *path);
+	return NULL;
+}
+
+static void load_partitions(struct sm_config *config, struct report *report)
+{
+	const char *path = find_file(config, "partition_config_file", report);
+	struct partitions *read =
+		path ? partitions_read(path, config->allow_both_pkeys, report) : NULL;
+
+	if (read) {
+		partitions_free(config->partitions);
+		config->partitions = read;
+	}
+	if (config->no_partition_enforcement)
+		config->part_enforce = 0;
+}
+
+static bool has_qos_tables(const struct sm_config *config)
+{
+	for (const struct qos_tables *tables = config->qos_tables;
+	     tables < config->qos_tables + QOS_TARGETS; tables++)
+		if (tables->high_limit != QOS_NO_LIMIT || tables->sl2vl.count ||
+		    tables->vlarb_low.count || tables->vlarb_high.count)
+			return true;
+	return false;
+}
+
+static void load_qos(struct sm_config *config, bool partitions_are_sound, struct report *report)
+{
+	const struct option_row *row = option_find("qos_policy_file");
+	bool named =
+		config->qos_policy_file && !may_be_missing(config, row, config->qos_policy_file);
+	const char *path = config->qos || named ? find_file(config, row->key, report) : NULL;
+
+	if (path)
+		config->qos_policy = qos_policy_read(
+			path, partitions_are_sound ? config->partitions : NULL, report);
+	if (config->qos)
+		return;
+	if (named || has_qos_tables(config))
+		report_warning(report, place_of(config, "qos"),
+			       "the QoS settings have no effect without \"qos TRUE\" or -Q");
+	qos_policy_free(config->qos_policy);
+	config->qos_policy = NULL;
+}
+
+static void load_routing(struct sm_config *config, struct report *report)
+{
+	struct route_settings settings = {
+		.engines = config->routing_engine,
+		.lfts_file = find_file(config, "lfts_file", report),
+		.root_guid_file = find_file(config, "root_guid_file", report),
+		.cn_guid_file = find_file(config, "cn_guid_file", report),
+		.guid_routing_order_file = find_file(config, "guid_routing_order_file", report),
+		.qos = config->qos,
+	};
+	struct error err;
+
+	config->route_policy = route_policy_create(&settings, &err);
+	if (!config->route_policy)
+		report_add(report, LOG_ERR,
+			   strstr(err.text, "routing engine") ? place_of(config, "routing_engine") :
+								(struct place){ 0 },
+			   "%s", err.text);
+}
+
+/* OpenSM may be rewriting its cache, so a file that nobody has named is no reason to stop. */
+static void load_cache(struct sm_config *config, const char *key, const char *name,
+		       void (*read)(struct sm_config *, const char *, struct report *),
+		       struct report *report)
+{
+	const char *dir = getenv("OSM_CACHE_DIR"), *path = find_file(config, key, report);
+	struct report aside = { 0 };
+	char *implied;
+
+	if (path)
+		read(config, path, report);
+	if (is_given(config, option_find(key)) ||
+	    !(config->config_file || config->honor_guid2lid_file))
+		return;
+	implied = xasprintf("%s/%s", dir && *dir ? dir : OPENSM_CACHE_DIR, name);
+	read(config, implied, &aside);
+	report_clear(&aside);
+	free(implied);
+}
+
+static void check_keys(struct sm_config *config, struct report *report)
+{
+	if (config->m_key_per_port && !config->m_key)
+		report_add(report, LOG_ERR, place_of(config, "m_key_per_port"),
+			   "m_key_per_port needs a secret to derive the keys from; set m_key");
+	if (config->m_key_per_port && !config->m_key_protection_level)
+		config->m_key_protection_level = PER_PORT_PROTECTION;
+	if (config->m_key_per_port && !config->m_key_lease_period)
+		config->m_key_lease_period = PER_PORT_LEASE;
+	if (!config->m_key && config->m_key_protection_level)
+		report_warning(report, place_of(config, "m_key_protection_level"),
+			       "m_key_protection_level protects nothing while m_key is 0");
+	if (config->m_key && !config->transaction_retries)
+		report_add(
+			report, LOG_ERR, place_of(config, "transaction_retries"),
+			"with m_key, transaction_retries must be 1 or more: a retry is how a port's earlier key is tried");
+	if (config->sm_key > 1 && (!config->m_key || config->m_key_protection_level < 2))
+		report_warning(
+			report, place_of(config, "sm_key"),
+			"any host can read sm_key, because OpenSM needs it in SMInfo replies; set m_key and m_key_protection_level 2");
+	if (config->sa_enhanced_trust_model && config->sa_key <= 1)
+		report_warning(
+			report, place_of(config, "sa_enhanced_trust_model"),
+			"the strict mode keeps nobody out while sa_key is the default; set a secret one");
+}
+
+static void check_http(const struct sm_config *config, struct report *report)
+{
+	struct error err;
+
+	if (config->http_address &&
+	    http_address_parse(config->http_address, &(struct http_address){ 0 }, &err))
+		report_add(report, LOG_ERR, place_of(config, "http_address"), "http_address: %s",
+			   err.text);
+}
+
+static void apply_flags_again(struct sm_config *config)
+{
+	struct error err;
+	size_t at;
+
+	/* config_file stays as it is, since places point into it. */
+	for_each_option(row) if (option_source(config, row)->flag_value && !row->flag_only)
+		option_set(config, row, row->key, option_source(config, row)->flag_value, &at,
+			   &err);
+}
+
+static void load(struct sm_config *config, struct report *report)
+{
+	const char *path;
+	size_t errors;
+
+	if (config->config_file)
+		config_read_file(config, report);
+	apply_flags_again(config);
+	check_keys(config, report);
+	check_http(config, report);
+	errors = report->errors;
+	load_partitions(config, report);
+	load_qos(config, report->errors == errors, report);
+	load_routing(config, report);
+	path = find_file(config, "node_name_map_name", report);
+	if (path)
+		config->names = name_map_read(path, report);
+	path = find_file(config, "prefix_routes_file", report);
+	if (path)
+		config_read_prefix_routes(config, path, report);
+	load_cache(config, "guid2lid_file", "guid2lid", config_read_old_lids, report);
+	if (config->m_key_lookup)
+		load_cache(config, "guid2mkey_file", "guid2mkey", config_read_old_m_keys, report);
+}
+
+int config_load(struct sm_config *config, struct report *report)
+{
+	struct report own = { 0 }, *used = report ? report : &own;
+	size_t errors = used->errors;
+	int result;
+
+	load(config, used);
+	result = used->errors > errors ? -1 : 0;
+	report_log(&own);
+	report_clear(&own);
+	return result;
+}
+
+int config_reread(struct sm_config *fresh, const struct sm_config *old, struct report *report)
+{
+	struct error err;
+
+	config_init(fresh);
+	for_each_option(row) if (option_source(old, row)->flag_value)
+		option_set_flag(fresh, row, row->key, option_source(old, row)->flag_value, &err);
+	return config_load(fresh, report);
+}

@@ -1,0 +1,127 @@
+/* Reads the templates, and fits them to a port. */
+#include "sm/config/qos_tables.h"
+
+#include <string.h>
+
+#include "sm/config/options.h"
+
+#define SEPARATORS ", \t"
+
+/* OpenSM's: lane 0 has priority, and the others share what is left. */
+#define DEFAULT_WEIGHT	     4
+#define DEFAULT_LANE_OF_SL15 7
+
+/* Reads a number at *@at, and moves past it. */
+static int take_number(const char *text, size_t *at, const char *what, unsigned max,
+		       uint8_t *number, struct error *err)
+{
+	size_t length = strcspn(text + *at, SEPARATORS ":");
+	uint64_t value;
+	char word[24];
+
+	snprintf(word, sizeof(word), "%.*s", (int)(length ? length : 1), text + *at);
+	if (!*word)
+		return error_set(err, "expected %s from 0 to %u, found the end of the line", what,
+				 max);
+	if (length >= sizeof(word) || !option_parse_number(word, max, &value))
+		return error_set(err, "expected %s from 0 to %u, found \"%s\"", what, max, word);
+	*number = value;
+	*at += length + strspn(text + *at + length, " \t");
+	return 0;
+}
+
+static void skip(const char *text, size_t *at, char mark)
+{
+	*at += text[*at] == mark;
+	*at += strspn(text + *at, " \t");
+}
+
+int qos_mapping_parse(const char *text, struct qos_mapping *mapping, size_t *at, struct error *err)
+{
+	*mapping = (struct qos_mapping){ 0 };
+	for (*at = 0; text[*at]; skip(text, at, ',')) {
+		if (mapping->count == QOS_SLS)
+			return error_set(err, "expected lanes for %u SLs at most, found more",
+					 QOS_SLS);
+		if (take_number(text, at, "a lane", QOS_DROP_LANE,
+				&mapping->lanes[mapping->count++], err))
+			return -1;
+	}
+	return 0;
+}
+
+int qos_arbitration_parse(const char *text, struct qos_arbitration *table, size_t *at,
+			  struct error *err)
+{
+	*table = (struct qos_arbitration){ 0 };
+	for (*at = 0; text[*at]; skip(text, at, ',')) {
+		if (table->count == QOS_ARBITRATION_MAX)
+			return error_set(err, "expected %u entries at most, found more",
+					 QOS_ARBITRATION_MAX);
+		if (take_number(text, at, "a lane", QOS_DROP_LANE - 1,
+				&table->entries[table->count].lane, err))
+			return -1;
+		if (text[*at] != ':')
+			return error_set(err, "expected \":\" and a weight after lane %u",
+					 table->entries[table->count].lane);
+		skip(text, at, ':');
+		if (take_number(text, at, "a weight", UINT8_MAX,
+				&table->entries[table->count++].weight, err))
+			return -1;
+	}
+	return 0;
+}
+
+static struct qos_tables defaults(void)
+{
+	struct qos_tables tables = {
+		.sl2vl.count = QOS_SLS,
+		.vlarb_low.count = QOS_DROP_LANE,
+		.vlarb_high.count = QOS_DROP_LANE,
+	};
+
+	for (unsigned lane = 0; lane < QOS_DROP_LANE; lane++) {
+		tables.sl2vl.lanes[lane] = lane;
+		tables.vlarb_low.entries[lane].lane = tables.vlarb_high.entries[lane].lane = lane;
+		(lane ? &tables.vlarb_low : &tables.vlarb_high)->entries[lane].weight =
+			DEFAULT_WEIGHT;
+	}
+	tables.sl2vl.lanes[QOS_SLS - 1] = DEFAULT_LANE_OF_SL15;
+	return tables;
+}
+
+static void lay_over(struct qos_tables *tables, const struct qos_tables *over)
+{
+	if (over->high_limit != QOS_NO_LIMIT)
+		tables->high_limit = over->high_limit;
+	if (over->sl2vl.count)
+		tables->sl2vl = over->sl2vl;
+	if (over->vlarb_low.count)
+		tables->vlarb_low = over->vlarb_low;
+	if (over->vlarb_high.count)
+		tables->vlarb_high = over->vlarb_high;
+}
+
+static enum qos_target target_of(const struct port *port)
+{
+	if (node_is_switch(port->node))
+		return port->num ? QOS_SWITCH_EXTERNAL : QOS_SWITCH_PORT0;
+	return port->node->type == NODE_CA ? QOS_CA : QOS_ROUTER;
+}
+
+struct qos_tables qos_tables_for_port(const struct qos_tables templates[QOS_TARGETS],
+				      const struct port *port, unsigned lanes)
+{
+	struct qos_tables tables = defaults();
+
+	lay_over(&tables, &templates[QOS_ANY]);
+	lay_over(&tables, &templates[target_of(port)]);
+	for (unsigned sl = 0; sl < QOS_SLS; sl++)
+		if (tables.sl2vl.lanes[sl] != QOS_DROP_LANE)
+			tables.sl2vl.lanes[sl] %= lanes;
+	for (unsigned i = 0; i < QOS_ARBITRATION_MAX; i++) {
+		tables.vlarb_low.entries[i].lane %= lanes;
+		tables.vlarb_high.entries[i].lane %= lanes;
+	}
+	return tables;
+}
