@@ -301,6 +301,13 @@ void ports_doubt(struct port *port)
 	state->tolerated = 0;
 }
 
+void ports_release(struct port *port)
+{
+	struct managed_port *state = managed_port(port);
+
+	*state = (struct managed_port){ .busy = state->busy };
+}
+
 void ports_forgive(struct manager *sm)
 {
 	for_each_node(node, sm->fabric) {

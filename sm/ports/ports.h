@@ -30,6 +30,8 @@ void ports_resume(struct node *node, bool changed);
 void ports_suspend(struct node *node);
 /* Forgets what was written to the port. */
 void ports_doubt(struct port *port);
+/* Forgets all about it, but that an SMP may still be under way. */
+void ports_release(struct port *port);
 /* Tries again what devices have refused. */
 void ports_forgive(struct manager *sm);
 bool port_is_given_up(const struct port *port);
