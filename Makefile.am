@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir) -DLOCALSTATEDIR='"$(localstatedir)"' \
 	$(UMAD_CFLAGS) $(IB_TYPES_CFLAGS) $(EVENT_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
-	$(CHECK_CFLAGS)
+	$(NETTLE_CFLAGS) $(SYSTEMD_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = $(WEFT_CFLAGS) $(SANITIZER_CFLAGS)
 ARFLAGS = cr
 
@@ -17,11 +17,12 @@ BUILT_SOURCES =
 noinst_LIBRARIES = libweft.a
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs scripts
+EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md debian docs scripts
 
 # libweft.a is what the three programs share: util, fabric, mad, routing and db.
 libweft_a_SOURCES =
-WEFT_LIBS = libweft.a $(UMAD_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) -lm
+WEFT_LIBS = libweft.a $(UMAD_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) \
+	$(NETTLE_LIBS) -lm
 
 include util/local.mk
 include fabric/local.mk
@@ -31,6 +32,8 @@ include db/local.mk
 include sm/local.mk
 include diag/local.mk
 include sim/local.mk
+include etc/local.mk
+include man/local.mk
 include tests/local.mk
 
 # What clang-tidy needs to parse the sources.

@@ -24,8 +24,18 @@ WEFT_LIBRARY([IBMAD], [libibmad], [libibmad-dev])
 WEFT_LIBRARY([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev])
 WEFT_LIBRARY([SQLITE], [sqlite3 >= 3.33], [libsqlite3-dev])
 WEFT_LIBRARY([JANSSON], [jansson >= 2.11], [libjansson-dev])
+WEFT_LIBRARY([NETTLE], [nettle], [nettle-dev])
 WEFT_IB_TYPES
 WEFT_REPORT_MISSING
+
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd],
+	[AC_DEFINE([HAVE_SYSTEMD], [1], [Define if sd_notify() is there.])], [
+	AC_MSG_WARN([weftd.service needs the Debian package libsystemd-dev])])
+AM_CONDITIONAL([SYSTEMD], [test -n "$SYSTEMD_LIBS"])
+AC_ARG_WITH([systemlibdir], [AS_HELP_STRING([--with-systemlibdir=DIR],
+	[the parent of systemd/system and udev/rules.d @<:@PREFIX/lib@:>@])],
+	[], [with_systemlibdir='${prefix}/lib'])
+AC_SUBST([systemlibdir], [$with_systemlibdir])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [], [
 	AC_MSG_WARN([make check needs the Debian package check])])

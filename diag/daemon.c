@@ -32,7 +32,7 @@ static size_t read_some(void *buffer, size_t size, void *fd)
 json_t *daemon_request(const struct invocation *call, const char *socket_name, json_t *request,
 		       struct error *err)
 {
-	const char *dir = state_dir_path(call->state_dir), *refusal;
+	const char *dir = state_dir_find(call->state_dir), *refusal;
 	struct timeval patience = { .tv_sec = REPLY_SECONDS };
 	int fd = state_dir_connect(dir, socket_name);
 	json_t *reply = NULL;

@@ -93,7 +93,7 @@ static int show_table(sqlite3_stmt *row, bool headings)
 	while ((code = sqlite3_step(row)) == SQLITE_ROW)
 		for (int column = 0; column < grid.columns; column++)
 			add_cell(&grid, cell_text(row, column));
-	if (code == SQLITE_DONE && grid.columns)
+	if (code == SQLITE_DONE && grid.count)
 		print_grid(&grid, headings ? 0 : grid.columns);
 	while (grid.count)
 		free(grid.cells[--grid.count]);
@@ -166,7 +166,7 @@ static int run_sql(struct invocation *call)
 	if (optind + 1 != call->argc)
 		command_usage_error(call, "give the query as one argument, in quotes");
 	sql = call->argv[optind];
-	path = xasprintf("%s/" STATE_DATABASE, state_dir_path(call->state_dir));
+	path = xasprintf("%s/" STATE_DATABASE, state_dir_find(call->state_dir));
 	db = db_open_for_reading(path, &err);
 	free(path);
 	if (!db)

@@ -27,6 +27,8 @@ static struct local_port describe(const umad_port_t *found)
 		.infiniband = !strcmp(found->link_layer, "InfiniBand") ||
 			      !strcmp(found->link_layer, "IB"),
 		.has_link = found->phys_state == PHYS_LINK_UP,
+		.active = found->state == PORT_ACTIVE,
+		.gid_prefix = be64toh(found->gid_prefix),
 	};
 
 	memcpy(port.device, found->ca_name, sizeof(port.device) - 1);

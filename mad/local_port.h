@@ -15,6 +15,8 @@ struct local_port {
 	uint32_t capabilities;
 	bool infiniband; /* rather than Ethernet */
 	bool has_link;
+	bool active;
+	uint64_t gid_prefix;
 };
 
 /* What the user asked for; anything may be left zero. */

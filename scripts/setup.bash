@@ -41,7 +41,7 @@ install_packages() {
 
 install_build_packages() {
 	install_packages gcc libc6-dev make autoconf automake pkg-config libevent-dev libibmad-dev \
-		libibumad-dev libjansson-dev libopensm-dev libsqlite3-dev libsystemd-dev
+		libibumad-dev libjansson-dev libopensm-dev libsqlite3-dev libsystemd-dev nettle-dev
 }
 
 # unpack_package PACKAGE: for one that would start a service if it were installed, such as a subnet

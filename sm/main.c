@@ -9,6 +9,7 @@
 #include "mad/transport_umad.h"
 #include "sm/control/server.h"
 #include "sm/manager.h"
+#include "sm/service.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/loop_event.h"
@@ -21,6 +22,7 @@ struct daemon {
 	struct store *store;
 	struct control_server *control;
 	struct manager *sm;
+	struct service *service;
 	struct event *signals[3];
 	FILE *log;
 	int lock;
@@ -135,6 +137,7 @@ static int start(struct daemon *daemon, struct error *err)
 	if (!daemon->sm)
 		return -1;
 	control_server_serve(daemon->control, daemon->sm, daemon->store);
+	daemon->service = service_start(daemon->loop, daemon->sm);
 	if (config->once)
 		manager_on_settled(daemon->sm, on_settled_once, daemon);
 	return 0;
@@ -142,6 +145,8 @@ static int start(struct daemon *daemon, struct error *err)
 
 static void stop(struct daemon *daemon)
 {
+	if (daemon->service)
+		service_stop(daemon->service);
 	if (daemon->control)
 		control_server_destroy(daemon->control);
 	if (daemon->sm)
@@ -194,6 +199,7 @@ int main(int argc, char **argv)
 	struct error err = { "" };
 	int status;
 
+	log_to_stream(NULL);
 	config_init(&daemon.config);
 	status = config_from_arguments(&daemon.config, argc, argv, &err);
 	if (!status)

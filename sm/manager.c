@@ -189,6 +189,7 @@ struct manager_status manager_status(struct manager *sm)
 		.self = sm->self,
 		.port_name = mad_endpoint_transport(sm->endpoint)->name,
 		.lid = sm->fabric->origin ? sm->fabric->origin->info.lid : 0,
+		.subnet_prefix = sm->config->subnet_prefix,
 		.engine = routes_engine(sm->routes),
 		.routing_warning = routes_warning(sm->routes),
 		.mads = *mad_endpoint_counters(sm->endpoint),
@@ -201,6 +202,11 @@ struct manager_status manager_status(struct manager *sm)
 	status.num_others = peers_describe(sm->peers, &status.others);
 	review_report(sm->review, &status);
 	return status;
+}
+
+bool manager_knows_port(const struct manager *sm, uint64_t guid)
+{
+	return fabric_find_port(sm->fabric, guid);
 }
 
 void manager_on_settled(struct manager *sm, void (*settled)(void *arg), void *arg)

@@ -32,6 +32,7 @@ struct manager_status {
 	struct sm_info self;
 	const char *port_name;
 	unsigned lid;
+	uint64_t subnet_prefix;
 	bool settled;	/* nothing is under way, though something may be wrong */
 	bool converged; /* master, settled, and every cabled port as intended */
 	struct fabric_census census;
@@ -58,6 +59,9 @@ struct manager *manager_create(struct loop *loop, struct transport *transport,
 void manager_destroy(struct manager *sm);
 
 struct manager_status manager_status(struct manager *sm);
+
+/* Whether a port with this GUID is in the subnet. */
+bool manager_knows_port(const struct manager *sm, uint64_t guid);
 
 /* Calls @settled each time the manager has nothing left to do. */
 void manager_on_settled(struct manager *sm, void (*settled)(void *arg), void *arg);

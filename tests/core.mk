@@ -24,5 +24,8 @@ tests_scenario_core_test_LDADD = $(SCENARIO_LIBS)
 SHELL_TESTS += \
 	tests/ibsim/bad_input.sh \
 	tests/ibsim/bring_up.sh \
-	tests/ibsim/changes.sh
+	tests/ibsim/changes.sh \
+	tests/install/completion.sh \
+	tests/install/service.sh \
+	tests/install/two_subnets.sh
 EXTRA_DIST += tests/lib.bash tests/ibsim/lib.bash

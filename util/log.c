@@ -3,6 +3,9 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "util/loop.h"
@@ -12,13 +15,28 @@
 #define LIMIT_INTERVAL (60 * NS_PER_SEC)
 
 static FILE *daemon_stream;
+static bool to_journal;
 static int max_level = LOG_INFO;
 static void (*log_sink)(int level, const char *message, void *arg);
 static void *log_sink_arg;
 
+/* systemd names the journal's socket by device and inode; the variable alone may be inherited. */
+static bool is_journal(FILE *stream)
+{
+	const char *journal = getenv("JOURNAL_STREAM");
+	struct stat st;
+	char name[48];
+
+	if (!journal || fstat(fileno(stream), &st))
+		return false;
+	snprintf(name, sizeof(name), "%ju:%ju", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino);
+	return !strcmp(name, journal);
+}
+
 void log_to_stream(FILE *stream)
 {
 	daemon_stream = stream;
+	to_journal = is_journal(stream ? stream : stderr);
 }
 
 void log_to_sink(void (*sink)(int level, const char *message, void *arg), void *arg)
@@ -54,6 +72,12 @@ static void write_stamped(int level, const char *message)
 	fflush(daemon_stream);
 }
 
+static void write_to_journal(FILE *stream, int level, const char *message)
+{
+	fprintf(stream, "<%d>%s\n", level, message);
+	fflush(stream);
+}
+
 void log_message(int level, const char *format, ...)
 {
 	char message[1024];
@@ -68,6 +92,8 @@ void log_message(int level, const char *format, ...)
 
 	if (log_sink)
 		log_sink(level, message, log_sink_arg);
+	else if (to_journal)
+		write_to_journal(daemon_stream ? daemon_stream : stderr, level, message);
 	else if (daemon_stream)
 		write_stamped(level, message);
 	else

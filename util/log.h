@@ -9,7 +9,11 @@
 
 #include "util/macros.h"
 
-/* Commands log "program: message" to stderr. A daemon calls this to get time and level too. */
+/*
+ * Commands log "program: message" to stderr. A daemon calls this to get time and level too, and
+ * with NULL while it starts and stops. Either way, lines to systemd's journal get its priority
+ * prefix.
+ */
 void log_to_stream(FILE *stream);
 
 /* Hands every message to @sink instead; NULL restores the stream. For tests. */

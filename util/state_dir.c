@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,13 +18,46 @@
 
 #define BACKLOG 64
 
+#define DEFAULT_DIR LOCALSTATEDIR "/lib/weft"
+
 const char *state_dir_path(const char *flag)
 {
 	const char *variable = getenv("WEFT_STATE_DIR");
 
 	if (flag)
 		return flag;
-	return variable && *variable ? variable : LOCALSTATEDIR "/lib/weft";
+	return variable && *variable ? variable : DEFAULT_DIR;
+}
+
+/* A daemon removes its sockets when it stops, so running ones are preferred to mere databases. */
+static size_t find_instances(glob_t *found)
+{
+	static const char *const patterns[] = {
+		DEFAULT_DIR "/" STATE_STATUS_SOCKET,
+		DEFAULT_DIR "/*/" STATE_STATUS_SOCKET,
+		DEFAULT_DIR "/" STATE_DATABASE,
+		DEFAULT_DIR "/*/" STATE_DATABASE,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!glob(patterns[i], 0, NULL, found))
+			return found->gl_pathc;
+	return 0;
+}
+
+const char *state_dir_find(const char *flag)
+{
+	static char only[PATH_MAX];
+	const char *dir = state_dir_path(flag);
+	glob_t found = { 0 };
+
+	if (!flag && !strcmp(dir, DEFAULT_DIR) && find_instances(&found) == 1) {
+		snprintf(only, sizeof(only), "%s", found.gl_pathv[0]);
+		*strrchr(only, '/') = '\0';
+		dir = only;
+	}
+	globfree(&found);
+	return dir;
 }
 
 static int make_folders(const char *dir)

@@ -14,6 +14,9 @@
 /* @flag if it was given, else $WEFT_STATE_DIR, else the installed default. */
 const char *state_dir_path(const char *flag);
 
+/* The same for commands, but in place of an unused default, that of the one weftd@ instance. */
+const char *state_dir_find(const char *flag);
+
 /*
  * Creates the folder if need be, and locks it for as long as the returned descriptor is open.
  * Fails if it cannot be written or another daemon has it.
