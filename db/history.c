@@ -4,9 +4,9 @@
  */
 #include "db/history.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "db/statement.h"
 #include "fabric/rate.h"
 #include "util/macros.h"
 
@@ -84,17 +84,10 @@ int history_start(sqlite3 *db, int64_t *time_ms)
 	return run(db, "SELECT start_ms FROM history", 0, take_time, time_ms);
 }
 
-static const char *text_at(sqlite3_stmt *row, int column)
-{
-	const unsigned char *text = sqlite3_column_text(row, column);
-
-	return text ? (const char *)text : "";
-}
-
 static void take_node(sqlite3_stmt *row, void *fabric)
 {
-	uint64_t guid = strtoull(text_at(row, 0), NULL, 16);
-	const char *type = text_at(row, 1);
+	uint64_t guid = column_guid(row, 0);
+	const char *type = column_text(row, 1);
 	int num_ports = sqlite3_column_int(row, 3);
 	struct node *node;
 
@@ -105,13 +98,13 @@ static void take_node(sqlite3_stmt *row, void *fabric)
 			       !strcmp(type, "router") ? NODE_ROUTER :
 							 NODE_CA,
 			       num_ports);
-	node_set_description(node, text_at(row, 2));
+	node_set_description(node, column_text(row, 2));
 }
 
 /* The port named by the GUID in @column and the number after it, or NULL. */
 static struct port *port_at(sqlite3_stmt *row, int column, const struct fabric *fabric)
 {
-	struct node *node = fabric_find_node(fabric, strtoull(text_at(row, column), NULL, 16));
+	struct node *node = fabric_find_node(fabric, column_guid(row, column));
 	int num = sqlite3_column_int(row, column + 1);
 
 	return node && num > 0 && (unsigned)num <= node->num_ports ? &node->ports[num] : NULL;
@@ -120,7 +113,7 @@ static struct port *port_at(sqlite3_stmt *row, int column, const struct fabric *
 static void take_cable(sqlite3_stmt *row, void *fabric)
 {
 	struct port *a = port_at(row, 0, fabric), *b = port_at(row, 2, fabric);
-	enum link_speed speed = speed_from_name(text_at(row, 5));
+	enum link_speed speed = speed_from_name(column_text(row, 5));
 	int lanes = sqlite3_column_int(row, 4);
 
 	if (!a || !b)

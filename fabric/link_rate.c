@@ -8,6 +8,11 @@ struct link_rate link_rate_active(const struct port *port)
 	return (struct link_rate){ port_lanes(port), port_speed(port) };
 }
 
+unsigned link_rate_mbps(struct link_rate rate)
+{
+	return rate.lanes * speed_lane_mbps(rate.speed);
+}
+
 /* The masks of @port, in the fields for what is active. */
 static struct port_info offered(const struct port *port, enum link_offer offer)
 {

@@ -16,6 +16,9 @@ enum link_offer {
 
 struct link_rate link_rate_active(const struct port *port);
 
+/* The nominal rate; 0 unless both parts are known. */
+unsigned link_rate_mbps(struct link_rate rate);
+
 /* The best width and speed that @a and @b both offer. They may be the same port. */
 struct link_rate link_rate_best(const struct port *a, const struct port *b, enum link_offer offer);
 

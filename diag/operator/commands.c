@@ -1,4 +1,9 @@
 /* The commands that answer an operator's questions, in the order of weft --help. */
-#include "diag/command.h"
+#include "diag/operator/commands.h"
 
-const struct command *const operator_commands[] = { NULL };
+const struct command *const operator_commands[] = {
+	&events_command,
+	&diff_command,
+	&export_command,
+	NULL,
+};

@@ -1,0 +1,55 @@
+/*
+ * The fabric as it is now. A master weftd knows it already and tells any user; without one it takes
+ * a scan, and so access to a device.
+ */
+#ifndef DIAG_OPERATOR_PRESENT_H
+#define DIAG_OPERATOR_PRESENT_H
+
+#include <sqlite3.h>
+
+#include "diag/source.h"
+
+enum provenance {
+	FROM_DAEMON,
+	FROM_SCAN,
+	FROM_FILE, /* or from the database of a daemon that is not master, or not running */
+};
+
+/* Start it zeroed, and end with present_close(). */
+struct present {
+	struct source source;
+	bool live;	   /* scan even if weftd runs */
+	size_t scan_up_to; /* links: scan a fabric as small as this if a device can be opened */
+	bool needs_truth;  /* what a stopped daemon left will not do */
+
+	struct fabric *fabric;
+	enum provenance provenance;
+	json_t *status; /* weftd's, if one runs on this fabric */
+};
+
+enum {
+	FLAG_LIVE = FLAG_AFTER_SOURCE,
+	FLAG_AFTER_PRESENT
+};
+
+#define PRESENT_FLAGS { "live", no_argument, NULL, FLAG_LIVE }, NAME_MAP_FLAG, PORT_FLAGS
+#define PRESENT_HELP \
+	"  --live                  scan the fabric even if weftd runs\n" NAME_MAP_HELP PORT_HELP
+
+bool present_take_flag(const struct invocation *call, struct present *present, int code);
+
+/* Fills the last three members, and prepares the wording. Returns 0 or -1. */
+int present_load(const struct invocation *call, struct present *present, struct error *err);
+
+void present_close(struct present *present);
+
+/* Gives a running weftd a moment to store what has just happened. */
+void present_wait_for_daemon(const struct invocation *call);
+
+/* The state folder's database, or NULL. */
+sqlite3 *present_open_database(const struct invocation *call, struct error *err);
+
+/* A new model of the fabric at @time_ms, from the database's history; or NULL. */
+struct fabric *past_load(const struct invocation *call, int64_t time_ms, struct error *err);
+
+#endif
