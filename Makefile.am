@@ -14,6 +14,7 @@ check_PROGRAMS =
 check_LIBRARIES =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
+dist_man_MANS =
 noinst_LIBRARIES = libweft.a
 TESTS =
 CLEANFILES =
