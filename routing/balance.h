@@ -6,8 +6,8 @@
 
 /*
  * Fills the empty columns of @set, at the switches on shortest paths from hosts only. @load counts
- * the host pairs that each channel carries already; NULL says none.
+ * the host pairs that each channel carries already, and gains those of @set.
  */
-void balance_columns(const struct mesh *mesh, struct column_set *set, const int64_t *load);
+void balance_columns(const struct mesh *mesh, struct column_set *set, int64_t *load);
 
 #endif

@@ -3,7 +3,10 @@
 
 #include <string.h>
 
+#include "routing/workers.h"
 #include "util/alloc.h"
+
+#define ROWS_AT_ONCE 64
 
 struct column_reader column_reader_open(const struct route_tables *tables)
 {
@@ -64,17 +67,36 @@ struct column_set *column_set_create(const struct mesh *mesh, const bool *wanted
 	return set;
 }
 
-/* In the order of LIDs, so that each cache line of the tables is fetched once. */
+struct transposition {
+	struct route_tables *tables;
+	const uint8_t **by_lid;
+};
+
+/* A few rows at a time, so that each cache line on either side is fetched once. */
+static void write_rows(void *arg, uint32_t first, uint32_t end)
+{
+	const struct transposition *t = arg;
+	size_t stride = route_row_size(t->tables);
+
+	for (uint32_t top = first; top < end; top += ROWS_AT_ONCE)
+		for (size_t lid = 0, count = MIN(ROWS_AT_ONCE, end - top); lid < stride; lid++) {
+			uint8_t *entry = route_row(t->tables, top) + lid;
+			const uint8_t *ports = t->by_lid[lid];
+
+			for (size_t i = 0; ports && i < count; i++)
+				entry[i * stride] = ports[top + i];
+		}
+}
+
 void column_set_write(const struct column_set *set, struct route_tables *tables)
 {
-	const uint8_t **by_lid = xcalloc(route_row_size(tables), sizeof(*by_lid));
+	struct transposition t = { tables, xcalloc(route_row_size(tables), sizeof(*t.by_lid)) };
 
 	for (uint32_t i = 0; i < set->count; i++)
-		by_lid[set->columns[i].lid] = set->columns[i].ports;
-	for (unsigned lid = 0; lid < route_row_size(tables); lid++)
-		if (by_lid[lid])
-			column_write(tables, lid, by_lid[lid]);
-	free(by_lid);
+		t.by_lid[set->columns[i].lid] = set->columns[i].ports;
+	if (set->count)
+		workers_run(tables->num_switches, set->count, write_rows, &t);
+	free(t.by_lid);
 }
 
 void column_set_free(struct column_set *set)

@@ -7,6 +7,9 @@
 /* Past this, only turns that fit the ranking are admitted. */
 #define EFFORT_LIMIT 500000000
 
+/* So few pairs on longer routes load no cable noticeably. */
+#define RARE_SHARE 1e-5
+
 struct demand {
 	const struct mesh *mesh;
 	const struct route_graph *wiring;
@@ -106,6 +109,35 @@ double demand_admit(const struct demand *demand, struct turns *turns)
 	refused = turns_admit_all(turns, wanted) ? 0 : admit_one_by_one(demand, wanted, turns);
 	free(wanted);
 	return refused;
+}
+
+static double share_that_does_not_fit(const struct demand *demand, const struct turns *turns)
+{
+	double all = 0, unfit = 0;
+
+	for (uint32_t channel = 0; channel < demand->wiring->num_ports; channel++)
+		for (size_t i = demand->first[channel]; i < demand->first[channel + 1]; i++) {
+			all += demand->pairs[i];
+			if (demand->pairs[i] > 0 &&
+			    !turns_fit(turns, channel, i - demand->first[channel]))
+				unfit += demand->pairs[i];
+		}
+	return unfit > 0 ? unfit / all : 0;
+}
+
+struct turns *demand_keep_to_order(const struct demand *demand, bool **tree)
+{
+	const struct mesh *mesh = demand->mesh;
+	struct turns *turns = turns_create(mesh, mesh->graph);
+
+	if (share_that_does_not_fit(demand, turns) > RARE_SHARE) {
+		turns_free(turns);
+		return NULL;
+	}
+	turns->frozen = true;
+	*tree = spanning_tree_of_order(mesh);
+	spanning_tree_admit(mesh, turns, *tree, NULL);
+	return turns;
 }
 
 struct turns *demand_admit_with_tree(const struct demand *demand, const bool *earlier, bool **tree,

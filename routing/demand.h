@@ -24,4 +24,10 @@ double demand_admit(const struct demand *demand, struct turns *turns);
 struct turns *demand_admit_with_tree(const struct demand *demand, const bool *earlier, bool **tree,
 				     double *refused);
 
+/*
+ * If hardly any demand goes against the order of the switches: turns frozen in that order, within
+ * which routes are found without any search for cycles, and the order's tree. Otherwise NULL.
+ */
+struct turns *demand_keep_to_order(const struct demand *demand, bool **tree);
+
 #endif

@@ -19,6 +19,8 @@
 /* Paths forced by search, before the spanning tree is used. */
 #define FORCED_PATHS 16
 
+#define MANAGEMENT_EFFORT 5000000
+
 enum style {
 	SHORTEST,	/* by hops, then the entry that is there, then load */
 	FEWEST_CHANGES, /* next to the fault, so that the entries upstream can stay */
@@ -42,6 +44,7 @@ struct detour {
 	const bool *tree;
 	int64_t *load;
 	bool load_is_partial;
+	uint64_t effort_limit;
 	struct walk *walk;
 	detour_guard *guard;
 	void *guard_arg;
@@ -75,6 +78,7 @@ struct detour *detour_create(const struct mesh *mesh, struct turns *turns, const
 			      .tree = tree,
 			      .load = load ? load : xcalloc(mesh->graph->num_ports, sizeof(*load)),
 			      .load_is_partial = !load,
+			      .effort_limit = turns ? turns->effort + MANAGEMENT_EFFORT : 0,
 			      .walk = walk_create(mesh, mesh->graph),
 			      .settled = xcalloc(count, sizeof(*d->settled)),
 			      .was_sound = xcalloc(count, sizeof(*d->was_sound)),
@@ -223,7 +227,8 @@ static bool worth_trying(const struct detour *d, uint32_t sw, uint32_t channel, 
 		return !d->guard || !d->vetoed[channel];
 	if (next == d->end->sw || turns_fit(d->turns, channel, d->ports[next]))
 		return true;
-	return (d->reranking == RERANK_ALWAYS ||
+	return !d->turns->frozen &&
+	       (d->reranking == RERANK_ALWAYS ||
 		(d->reranking == RERANK_FOR_HOSTS && d->mesh->sources[sw])) &&
 	       !port_set_has(&d->turns->refused[channel], d->ports[next]);
 }
@@ -370,12 +375,19 @@ static uint32_t first_stuck(const struct detour *d)
 	return *sw;
 }
 
+/* Force is quicker than a search for cycles, and harmless where no host's traffic goes. */
+static bool is_worth_effort(const struct detour *d)
+{
+	return !d->turns || d->end->kind == ROUTE_HOST || d->turns->effort < d->effort_limit;
+}
+
 /* Ends, because what is forced onto the tree stays there. Returns whether force was needed. */
 static bool complete(struct detour *d, enum reranking reranking)
 {
 	unsigned round;
 
-	for (round = 0; !search(d, reranking) && !search(d, RERANK_ALWAYS); round++) {
+	for (round = 0; !search(d, reranking) && !(is_worth_effort(d) && search(d, RERANK_ALWAYS));
+	     round++) {
 		if (round >= FORCED_PATHS || !force_short_path(d, first_stuck(d)))
 			force_tree_path(d, first_stuck(d));
 		survey(d);

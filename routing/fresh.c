@@ -62,7 +62,7 @@ static void improve(const struct mesh *mesh, struct detour *detour, struct colum
 			detour_improve(detour, set->columns[i].end, set->columns[i].ports, mean);
 }
 
-/* LIDs that carry no host traffic take the routes of another LID on their switch. */
+/* LIDs that carry no host traffic start from the routes of another LID on their switch. */
 static void route_management(const struct mesh *mesh, struct detour *detour,
 			     struct route_tables *tables)
 {
@@ -75,12 +75,14 @@ static void route_management(const struct mesh *mesh, struct detour *detour,
 			mesh->graph->ends[mesh->hosts[i]].lid;
 	for (unsigned lid = 1; lid <= mesh->graph->top_lid; lid++) {
 		const struct route_end *end;
+		unsigned model;
 
 		if (owners[lid] == ROUTE_NONE || mesh->graph->ends[owners[lid]].kind == ROUTE_HOST)
 			continue;
 		end = &mesh->graph->ends[owners[lid]];
+		model = routed[end->sw] ? routed[end->sw] : lid;
 		for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
-			ports[sw] = route_row(tables, sw)[routed[end->sw]];
+			ports[sw] = route_row(tables, sw)[model];
 		detour_mend(detour, end, ports, false);
 		column_write(tables, lid, ports);
 		routed[end->sw] = lid;
@@ -90,49 +92,94 @@ static void route_management(const struct mesh *mesh, struct detour *detour,
 	free(owners);
 }
 
-/* Completes the balanced columns of @set within @turns, and routes all other LIDs. */
-static void finish(const struct mesh *mesh, struct column_set *set, struct turns *turns,
-		   const bool *tree, bool disturbed, struct route_tables *tables)
-{
-	int64_t *load = xcalloc(mesh->graph->num_ports, sizeof(*load));
-	struct detour *detour = detour_create(mesh, turns, tree, load);
+/* Host routes on their way into the tables. */
+struct draft {
+	const struct mesh *mesh;
+	struct column_set *set;
+	int64_t *load;
+	struct turns *turns; /* NULL if any will do */
+	bool *tree;
+	bool all_admitted; /* the turns that the columns take */
+	bool disturbed;	   /* so many were refused that the balance is lost */
+};
 
-	column_set_add_load(mesh, set, load);
+static struct draft draft_create(const struct mesh *mesh)
+{
+	return (struct draft){ .mesh = mesh,
+			       .set = column_set_create(mesh, NULL),
+			       .load = xcalloc(mesh->graph->num_ports, sizeof(int64_t)) };
+}
+
+/* Completes the columns within the turns, routes all other LIDs, and returns the tree. */
+static bool *draft_finish(struct draft *draft, struct route_tables *tables)
+{
+	const struct mesh *mesh = draft->mesh;
+	struct detour *detour = detour_create(mesh, draft->turns, draft->tree, draft->load);
+	struct column_set *set = draft->set;
+
 	for (uint32_t i = 0; i < set->count; i++)
-		detour_mend(detour, set->columns[i].end, set->columns[i].ports, false);
-	if (disturbed)
-		improve(mesh, detour, set, load);
+		detour_mend(detour, set->columns[i].end, set->columns[i].ports,
+			    draft->all_admitted);
+	if (draft->disturbed)
+		improve(mesh, detour, set, draft->load);
 	column_set_write(set, tables);
+	/* Far quicker than a search, which is then left only the turns that hosts ruled out. */
+	if (draft->turns && mesh->is_tree)
+		updown_route_management(mesh, tables);
 	route_management(mesh, detour, tables);
 	detour_free(detour);
-	free(load);
+	turns_free(draft->turns);
+	column_set_free(set);
+	free(draft->load);
+	return draft->tree;
+}
+
+/* In most trees, shortest paths form no credit loop as they are. @tables is scratch. */
+static void admit_all(struct draft *draft, struct route_tables *tables)
+{
+	const struct mesh *mesh = draft->mesh;
+	struct route_check *check;
+
+	column_set_write(draft->set, tables);
+	check = route_check_create(mesh->graph, tables);
+	draft->turns = turns_create(mesh, mesh->graph);
+	if (turns_admit_all(draft->turns, route_check_turns(check)))
+		draft->tree = spanning_tree_grow(mesh, draft->turns, NULL, true);
+	draft->all_admitted = draft->tree;
+	route_check_free(check);
+}
+
+static void admit_by_demand(struct draft *draft)
+{
+	struct demand *demand = demand_of(draft->mesh, draft->set);
+	double refused = 0;
+
+	turns_free(draft->turns);
+	draft->turns = draft->mesh->is_tree ? demand_keep_to_order(demand, &draft->tree) : NULL;
+	if (!draft->turns)
+		draft->turns = demand_admit_with_tree(demand, NULL, &draft->tree, &refused);
+	draft->disturbed = refused > NEGLIGIBLE_SHARE;
+	demand_free(demand);
 }
 
 static bool *route_any_shape(const struct mesh *mesh, struct route_tables *tables)
 {
-	struct column_set *set = column_set_create(mesh, NULL);
-	struct turns *turns;
-	struct demand *demand;
-	double refused;
-	bool *tree;
+	struct draft draft = draft_create(mesh);
 
-	balance_columns(mesh, set, NULL);
-	demand = demand_of(mesh, set);
-	turns = demand_admit_with_tree(demand, NULL, &tree, &refused);
-	demand_free(demand);
-	finish(mesh, set, turns, tree, refused > NEGLIGIBLE_SHARE, tables);
-	turns_free(turns);
-	column_set_free(set);
-	return tree;
+	balance_columns(mesh, draft.set, draft.load);
+	if (mesh->is_tree)
+		admit_all(&draft, tables);
+	if (!draft.all_admitted)
+		admit_by_demand(&draft);
+	return draft_finish(&draft, tables);
 }
 
 void fresh_route_shortest(const struct mesh *mesh, struct route_tables *tables)
 {
-	struct column_set *set = column_set_create(mesh, NULL);
+	struct draft draft = draft_create(mesh);
 
-	balance_columns(mesh, set, NULL);
-	finish(mesh, set, NULL, NULL, false, tables);
-	column_set_free(set);
+	balance_columns(mesh, draft.set, draft.load);
+	draft_finish(&draft, tables);
 }
 
 bool *fresh_route(const struct mesh *mesh, struct route_tables *tables)
@@ -159,7 +206,8 @@ static void clear_detours(const struct mesh *mesh, const struct route_end *end, 
 void fresh_route_nearly_safe(const struct mesh *mesh, struct route_tables *tables)
 {
 	uint32_t *scratch = xcalloc(2 * (size_t)mesh->num_switches, sizeof(*scratch));
-	struct column_set *set = column_set_create(mesh, NULL);
+	struct draft draft = draft_create(mesh);
+	const struct column_set *set = draft.set;
 	struct column_reader reader = column_reader_open(tables);
 
 	free(fresh_route(mesh, tables));
@@ -170,8 +218,8 @@ void fresh_route_nearly_safe(const struct mesh *mesh, struct route_tables *table
 			      scratch + mesh->num_switches);
 	}
 	memset(tables->ports, LFT_NO_PORT, tables->num_switches * route_row_size(tables));
-	finish(mesh, set, NULL, NULL, false, tables);
+	column_set_add_load(mesh, set, draft.load);
+	draft_finish(&draft, tables);
 	column_reader_close(&reader);
-	column_set_free(set);
 	free(scratch);
 }

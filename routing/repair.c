@@ -99,7 +99,6 @@ static int64_t *add_new_hosts(struct mender *m)
 			if (!is_new[lid] && walk_host(m, lid))
 				walk_add_load(m->walk, m->ports, 1, load);
 		balance_columns(mesh, set, load);
-		column_set_add_load(mesh, set, load);
 		column_set_write(set, m->repair->tables);
 		m->reader.block = ROUTE_NONE;
 	}

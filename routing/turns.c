@@ -185,7 +185,7 @@ bool turns_admit(struct turns *turns, uint32_t channel, unsigned port)
 	    port == turns->wiring->ports[channel].peer_port)
 		return false;
 	admitted = turns_fit(turns, channel, port) ||
-		   rerank(turns, channel, turns->next_base[channel] + port);
+		   (!turns->frozen && rerank(turns, channel, turns->next_base[channel] + port));
 	port_set_add(admitted ? &turns->admitted[channel] : &turns->refused[channel], port);
 	turns->journal = xgrow(turns->journal, &turns->journal_capacity, turns->journal_size + 1,
 			       sizeof(*turns->journal));

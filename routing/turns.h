@@ -17,6 +17,7 @@ struct turns {
 	uint32_t *ranked, num_ranked;	     /* the channels by rank */
 	struct turn_record *journal;
 	size_t journal_size, journal_capacity;
+	bool frozen;	 /* only turns that fit the ranking are admitted */
 	uint64_t effort; /* turns followed in searches for cycles */
 	uint32_t *stack;
 	uint8_t *marks;

@@ -27,7 +27,8 @@ struct route_check {
 	atomic_bool *holes;	 /* by LID */
 	struct port_set *trunks; /* by switch: its ports that lead to another */
 	struct port_set *turns;
-	struct span *spans; /* the LIDs to scan */
+	uint32_t *scan_order; /* switches with the same neighbours together, for the cache */
+	struct span *spans;   /* the LIDs to scan */
 	size_t num_spans;
 };
 
@@ -80,8 +81,9 @@ static void scan_rows(void *arg, uint32_t first, uint32_t end)
 	const struct route_graph *graph = check->graph;
 	uint8_t(*seen)[ENTRY_VALUES] = xcalloc(ENTRY_VALUES, sizeof(*seen));
 
-	for (uint32_t sw = first; sw < end; sw++) {
+	for (uint32_t at = first; at < end; at++) {
 		const uint8_t *next_row[ENTRY_VALUES] = { 0 };
+		uint32_t sw = check->scan_order[at];
 
 		for_each_in_port_set(port, &check->trunks[sw])
 			next_row[port] =
@@ -92,6 +94,36 @@ static void scan_rows(void *arg, uint32_t first, uint32_t end)
 			harvest(check, graph->switches[sw].first_port + port, seen[port]);
 	}
 	free(seen);
+}
+
+static int compare_keys(const void *a, const void *b, void *arg)
+{
+	const uint32_t *keys = arg;
+	uint32_t x = keys[*(const uint32_t *)a], y = keys[*(const uint32_t *)b];
+
+	return (x > y) - (x < y);
+}
+
+static void find_trunks(struct route_check *check)
+{
+	const struct route_graph *graph = check->graph;
+	uint32_t *lowest_peer = xcalloc(graph->num_switches, sizeof(*lowest_peer));
+
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
+		check->scan_order[sw] = sw;
+		lowest_peer[sw] = UINT32_MAX;
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++) {
+			int32_t peer = route_next_switch(graph, sw, port);
+
+			if (peer == ROUTE_NONE)
+				continue;
+			port_set_add(&check->trunks[sw], port);
+			lowest_peer[sw] = MIN(lowest_peer[sw], (uint32_t)peer);
+		}
+	}
+	qsort_r(check->scan_order, graph->num_switches, sizeof(uint32_t), compare_keys,
+		lowest_peer);
+	free(lowest_peer);
 }
 
 static struct route_check *create(const struct route_graph *graph,
@@ -107,11 +139,9 @@ static struct route_check *create(const struct route_graph *graph,
 				       .trunks =
 					       xcalloc(graph->num_switches, sizeof(*check->trunks)),
 				       .turns = xcalloc(graph->num_ports, sizeof(*check->turns)),
+				       .scan_order = xcalloc(graph->num_switches, sizeof(uint32_t)),
 				       .spans = xcalloc(size, sizeof(*check->spans)) };
-	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++)
-			if (route_next_switch(graph, sw, port) != ROUTE_NONE)
-				port_set_add(&check->trunks[sw], port);
+	find_trunks(check);
 	return check;
 }
 
@@ -179,6 +209,7 @@ void route_check_free(struct route_check *check)
 	free(check->holes);
 	free(check->trunks);
 	free(check->turns);
+	free(check->scan_order);
 	free(check->spans);
 	free(check);
 }
