@@ -39,6 +39,12 @@ struct discovery_hooks {
 	void (*fault_changed)(struct port *port, void *arg);
 	/* Nothing is left to explore, except where something has already failed. */
 	void (*idle)(void *arg);
+	/*
+	 * The M_Key, in place of the one for all, for an SMP along @route: to @port's agent, or if
+	 * @beyond to whatever is cabled to it. @port is NULL for the local port before it is known.
+	 */
+	uint64_t (*choose_key)(const struct port *port, bool beyond, const struct smp_route *route,
+			       void *arg);
 };
 
 enum look {

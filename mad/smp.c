@@ -46,6 +46,7 @@ struct slot {
 	struct smp_client *client;
 	struct smp_transaction *transaction;
 	struct timer timer;
+	uint64_t m_key; /* of the last attempt */
 	uint32_t tid;
 	unsigned attempt;
 	bool overdue;
@@ -169,13 +170,15 @@ static void send_attempt(struct slot *slot)
 	/* The kernel keeps each attempt open to the end, so that a slow device's reply counts. */
 	unsigned open_ms =
 		(client->settings.retries + 1 - slot->attempt) * client->settings.timeout_ms;
-	struct smp_route route = { 0 };
+	struct smp_route route = { .retry = slot->attempt,
+				   .m_key = slot->attempt ? slot->m_key : 0 };
 	struct umad_smp smp;
 
 	if (!is_allowed(client, request) || !request->locate(request, &route)) {
 		finish(slot->transaction, (struct smp_reply){ .error = EHOSTUNREACH });
 		return;
 	}
+	slot->m_key = route.m_key;
 	build_smp(request, &route, slot->tid | slot->attempt << TID_ATTEMPT_SHIFT, &smp);
 	if (request->method == UMAD_METHOD_SET)
 		client->counters.sets++;

@@ -36,6 +36,7 @@ struct dr_path {
 
 struct smp_route {
 	uint64_t m_key;
+	bool retry;   /* on entry to locate: m_key is that of an attempt that got no reply */
 	uint16_t lid; /* 0 to follow the path */
 	struct dr_path path;
 };
@@ -48,8 +49,8 @@ struct smp_reply {
 
 struct smp_request {
 	/*
-	 * Fills a zeroed @route, or returns false if there is none. Asked before every attempt, so
-	 * a retry goes round a cable that has failed meanwhile.
+	 * Fills @route, or returns false if there is none. Asked before every attempt, so a
+	 * retry goes round a cable that has failed meanwhile.
 	 */
 	bool (*locate)(const struct smp_request *request, struct smp_route *route);
 	/* Called once, from the loop, unless the request is cancelled. */

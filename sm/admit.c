@@ -29,7 +29,7 @@ void admit_release_port(struct port *port)
 		return;
 	if (state->lease)
 		lease_release(state->lease, loop_wall_ms(managed(port->node)->sm->loop));
-	*state = (struct managed_port){ .busy = state->busy };
+	ports_release(port);
 }
 
 void admit_release_node(struct node *node)

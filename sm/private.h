@@ -45,12 +45,14 @@ struct manager {
 	struct fabric *fabric; /* the discovery's */
 	struct lid_table *lids;
 	struct damping damping;
+	struct role *role;
 	struct peers *peers;
 	struct routes *routes;
 	struct review *review;
 	struct drains *drains;
 	struct replica *replica;
 	struct keys *keys;
+	struct access *access;
 	struct reload *reload;
 	struct multicast *multicast;
 	struct sa *sa;

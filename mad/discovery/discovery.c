@@ -84,7 +84,7 @@ void discovery_remove_node(struct node *node)
 
 static bool locate_self(const struct smp_request *request, struct smp_route *route)
 {
-	route->m_key = ((struct discovery *)request->arg)->m_key;
+	paths_choose_key(request->arg, NULL, false, route);
 	return true;
 }
 

@@ -23,8 +23,9 @@ static void advance(struct node *node);
 
 static void update_count(struct scan *scan)
 {
-	discovery_count(scan->discovery, &scan->counts,
-			!scan->failing && (scan->steps | scan->next_steps) & STEPS_THAT_EXPLORE);
+	bool explores = !scan->known || (scan->steps | scan->next_steps) & STEPS_THAT_EXPLORE;
+
+	discovery_count(scan->discovery, &scan->counts, !scan->failing && explores);
 }
 
 static bool locate(const struct smp_request *request, struct smp_route *route)
@@ -182,6 +183,8 @@ static void store_port_info(struct port *port, const void *wire, bool may_have_b
 	port->info.client_reregister = 0;
 	port->node->scan->changed |= old.state != port->info.state || old.lid != port->info.lid ||
 				     old.sm_lid != port->info.sm_lid ||
+				     old.m_key != port->info.m_key ||
+				     old.m_key_protection != port->info.m_key_protection ||
 				     old.capabilities != port->info.capabilities;
 	if (port->num)
 		probe_observe(port, old.state, may_have_bounced);

@@ -23,12 +23,19 @@ static const struct port *last_hop(const struct port *port)
 	return from && (node_is_switch(from->node) || port_is_origin(from)) ? from : NULL;
 }
 
-bool discovery_route(const struct port *port, struct smp_route *route)
+void paths_choose_key(const struct discovery *discovery, const struct port *port, bool beyond,
+		      struct smp_route *route)
+{
+	route->m_key = discovery->hooks.choose_key ?
+			       discovery->hooks.choose_key(port, beyond, route, discovery->arg) :
+			       discovery->m_key;
+}
+
+static bool find_path(const struct port *port, struct smp_route *route)
 {
 	uint8_t backwards[DR_MAX_HOPS];
 	unsigned hops = 0;
 
-	route->m_key = port->node->scan->discovery->m_key;
 	while (!port_is_origin(port_end(port))) {
 		port = last_hop(port);
 		if (!port || hops == DR_MAX_HOPS)
@@ -40,9 +47,20 @@ bool discovery_route(const struct port *port, struct smp_route *route)
 	return true;
 }
 
+bool discovery_route(const struct port *port, struct smp_route *route)
+{
+	if (!find_path(port, route))
+		return false;
+	paths_choose_key(port->node->scan->discovery, port, false, route);
+	return true;
+}
+
 bool paths_route_beyond(const struct port *port, struct smp_route *route)
 {
-	return discovery_route(port, route) && append_hop(route, port->num);
+	if (!find_path(port, route) || !append_hop(route, port->num))
+		return false;
+	paths_choose_key(port->node->scan->discovery, port, true, route);
+	return true;
 }
 
 void paths_invalidate(struct discovery *discovery)

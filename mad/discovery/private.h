@@ -107,6 +107,8 @@ void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced)
 bool probe_retry_faults(struct node *node);
 
 /* paths.c */
+void paths_choose_key(const struct discovery *discovery, const struct port *port, bool beyond,
+		      struct smp_route *route);
 bool paths_route_beyond(const struct port *port, struct smp_route *route);
 void paths_invalidate(struct discovery *discovery);
 void paths_rebuild(void *arg);
