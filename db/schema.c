@@ -31,6 +31,19 @@ static const char version1[] =
 	" kind TEXT NOT NULL, message TEXT NOT NULL, node_guid TEXT, node TEXT, port INTEGER,"
 	" peer_guid TEXT, peer TEXT, peer_port INTEGER);"
 
+	/* history.c. What is still there sorts last, and what is to be forgotten first. */
+	"CREATE TABLE history (start_ms INTEGER NOT NULL, latest_ms INTEGER NOT NULL);"
+
+	"CREATE TABLE node_span ("
+	" until_ms INTEGER, guid TEXT, from_ms INTEGER, type TEXT, name TEXT, num_ports INTEGER,"
+	" PRIMARY KEY (until_ms, guid)"
+	") WITHOUT ROWID;"
+
+	"CREATE TABLE cable_span ("
+	" until_ms INTEGER, node_guid TEXT, port INTEGER, from_ms INTEGER, peer_guid TEXT,"
+	" peer_port INTEGER, width INTEGER, speed TEXT, PRIMARY KEY (until_ms, node_guid, port)"
+	") WITHOUT ROWID;"
+
 	"CREATE TABLE blob (name TEXT PRIMARY KEY, data BLOB NOT NULL);"
 
 	"CREATE VIEW ports AS SELECT"

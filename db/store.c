@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "db/file.h"
+#include "db/history.h"
 #include "db/rows.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -18,6 +19,7 @@
 
 struct batch {
 	struct snapshot *snapshot;
+	int64_t snapshot_ms;
 	struct store_task *tasks;
 	size_t num_tasks, tasks_capacity, queued_bytes;
 	struct event_record *events;
@@ -93,6 +95,7 @@ static void merge(struct batch *batch, struct batch *newer)
 	if (newer->snapshot) {
 		snapshot_free(batch->snapshot);
 		batch->snapshot = newer->snapshot;
+		batch->snapshot_ms = newer->snapshot_ms;
 	}
 	for (size_t i = 0; i < newer->num_tasks; i++)
 		add_task(batch, &newer->tasks[i]);
@@ -161,6 +164,8 @@ static void commit(struct writer *writer)
 	if (!code && batch->snapshot)
 		code = snapshot_write(writer->db, batch->snapshot, writer->stored.snapshot,
 				      !writer->lids_loaded);
+	if (!code && batch->snapshot)
+		code = history_record(writer->db, batch->snapshot_ms);
 	for (size_t i = 0; i < batch->num_tasks && !code; i++)
 		code = batch->tasks[i].write(writer->db, batch->tasks[i].data);
 	if (!code && batch->num_events)
@@ -314,6 +319,7 @@ void store_put_state(struct store *store, const struct fabric *fabric, struct li
 {
 	snapshot_free(store->waiting.snapshot);
 	store->waiting.snapshot = snapshot_take(fabric, lids, num_lids);
+	store->waiting.snapshot_ms = loop_wall_ms(store->loop);
 	schedule(store);
 }
 

@@ -100,6 +100,16 @@ static void on_link_up(struct port *port, void *arg)
 	note_news(arg);
 }
 
+/* As far as the end that was read can tell. */
+static const char *cause_of_loss(const struct port *port)
+{
+	if (port->info.phys_state == PHYS_DISABLED)
+		return "the port was disabled";
+	if (port->info.state == PORT_INIT)
+		return "it was reset or recabled";
+	return port->info.state == PORT_DOWN ? "no signal" : "the far end is out of reach";
+}
+
 static void on_link_down(struct port *port, struct port *peer, void *arg)
 {
 	bool trunk = node_is_switch(port->node) && node_is_switch(peer->node);
@@ -112,8 +122,9 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	admit_release_port(peer);
 	if (!managed(port->node) || !managed(peer->node))
 		return;
-	journal(sm, trunk ? LOG_WARNING : LOG_INFO, "link_down", port, peer, "link down: %s to %s",
-		port_label(port).text, port_label(peer).text);
+	journal(sm, trunk ? LOG_WARNING : LOG_INFO, "link_down", port, peer,
+		"link down: %s to %s: %s", port_label(port).text, port_label(peer).text,
+		cause_of_loss(port));
 	if (!trunk)
 		return;
 	routes_request(sm->routes, REPAIR_DELAY);
