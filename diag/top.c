@@ -119,7 +119,6 @@ static int run_top(struct invocation *call)
 	}
 }
 
-extern const struct command top_command;
 const struct command top_command = {
 	.name = "top",
 	.summary = "Show the busiest, most congested and most faulty links",

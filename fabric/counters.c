@@ -25,3 +25,10 @@ const struct counter_info counter_info[NUM_COUNTERS] = {
 	{ "multicast_xmit_packets", "PortMulticastXmitPkts", COUNTS_TRAFFIC },
 	{ "multicast_rcv_packets", "PortMulticastRcvPkts", COUNTS_TRAFFIC },
 };
+
+const char *reading_name(enum reading reading)
+{
+	static const char *const names[] = { "pending", "ok", "silent", "refused", "down" };
+
+	return names[reading];
+}

@@ -3,6 +3,7 @@
 #define FABRIC_COUNTERS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Up to COUNTER_QP1_DROPPED, in the order of the bits that clear them in PortCounters. */
 enum counter {
@@ -57,5 +58,24 @@ static inline bool counter_is_data(enum counter counter)
 {
 	return counter == COUNTER_XMIT_DATA || counter == COUNTER_RCV_DATA;
 }
+
+/* @count as JSON and SQL show it: data in bytes, and at most what a signed integer holds. */
+static inline int64_t counter_in_units(enum counter counter, uint64_t count)
+{
+	unsigned unit = counter_is_data(counter) ? COUNTER_WORD_BYTES : 1;
+
+	return count > (uint64_t)INT64_MAX / unit ? INT64_MAX : (int64_t)(count * unit);
+}
+
+/* How the last attempt to read a port's counters went. */
+enum reading {
+	READING_PENDING, /* none has been made */
+	READING_OK,
+	READING_SILENT,
+	READING_REFUSED,
+	READING_DOWN, /* an adapter's port without link, which cannot be asked */
+};
+
+const char *reading_name(enum reading reading);
 
 #endif

@@ -1,0 +1,10 @@
+UNIT_TESTS += tests/scenario/monitoring.test
+tests_scenario_monitoring_test_SOURCES = $(UNIT_MAIN) \
+	tests/scenario/monitoring_test.c \
+	tests/unit/counters_test.c \
+	tests/unit/http_address_test.c
+tests_scenario_monitoring_test_LDADD = $(SCENARIO_LIBS)
+
+SHELL_TESTS += tests/http/metrics.sh
+LONG_TESTS += tests/http/prometheus.sh
+EXTRA_DIST += tests/http/lib.bash tests/http/alerts.yml

@@ -1,5 +1,82 @@
-/* How the HTTP server is joined to the manager. */
-#include "sm/part.h"
+/* How the HTTP server is joined to the manager, and what it serves. */
+#include "sm/http/metrics.h"
 
-extern const struct part http_part;
-const struct part http_part = { 0 };
+#include "util/alloc.h"
+#include "util/json.h"
+
+struct http {
+	struct http_server *server; /* NULL while it cannot listen */
+	struct http_address address;
+	struct error trouble;
+};
+
+static void serve_metrics(struct manager *sm, struct exchange *exchange)
+{
+	http_reply_stream(exchange, &metrics_stream);
+}
+
+static const struct http_route routes[] = {
+	{ "/metrics", serve_metrics },
+	{ 0 },
+};
+
+/* A port that is taken must not keep a fabric down, so it is reported and tried at each sweep. */
+static void try_to_listen(struct manager *sm)
+{
+	struct http *http = sm->http;
+	struct error why;
+
+	if (!http || http->server)
+		return;
+	http->server = http_server_create(sm, &http->address, routes, &why);
+	if (http->server) {
+		log_info("the fabric map is at %s, and metrics at %smetrics",
+			 http_server_url(http->server), http_server_url(http->server));
+		return;
+	}
+	if (http->trouble.text[0])
+		return;
+	error_format(&http->trouble,
+		     "%s; there is no map and no /metrics until that or http_address is put right",
+		     why.text);
+	log_warning("%s", http->trouble.text);
+}
+
+static void start(struct manager *sm)
+{
+	struct http http = { 0 };
+
+	if (!sm->config->http_address)
+		return;
+	if (http_address_parse(sm->config->http_address, &http.address, &http.trouble)) {
+		log_error("http_address: %s", http.trouble.text);
+		return;
+	}
+	sm->http = xmemdup(&http, sizeof(http));
+	try_to_listen(sm);
+}
+
+static void stop(struct manager *sm)
+{
+	if (sm->http && sm->http->server)
+		http_server_destroy(sm->http->server);
+	free(sm->http);
+}
+
+static void describe(struct manager *sm, json_t *status)
+{
+	const struct http *http = sm->http;
+
+	json_object_set_new(status, "http_url",
+			    json_line(http && http->server ? http_server_url(http->server) : NULL));
+	if (http && !http->server)
+		json_array_append_new(json_object_get(status, "warnings"),
+				      json_line(http->trouble.text));
+}
+
+const struct part http_part = {
+	.start = start,
+	.stop = stop,
+	.sweep = try_to_listen,
+	.describe = describe,
+};

@@ -1,0 +1,169 @@
+/* Each port's errors of the last hour, and the events for those that pass a threshold. */
+#include "sm/perf/private.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+#define SLOTS	 6
+#define SLOT_NS	 (3600 * NS_PER_SEC / SLOTS)
+#define COUNTERS (COUNTER_QP1_DROPPED + 1)
+
+/* A fault of a whole rack must not bury the log. */
+#define ALARMS_A_PASS 100
+
+struct recent_errors {
+	uint64_t newest; /* the number of the slot last written */
+	uint32_t rises[SLOTS][COUNTERS];
+	uint32_t quiet_until[COUNTERS]; /* the slot from which an event is due again */
+};
+
+static uint64_t present_slot(const struct manager *sm)
+{
+	return loop_now(sm->loop) / SLOT_NS;
+}
+
+/* Errors an hour; 0 for none. Links that go down have events of their own. */
+static uint64_t threshold_of(const struct sm_config *config, enum counter counter)
+{
+	if (counter == COUNTER_SYMBOL_ERRORS)
+		return config->perfmgr_symbol_error_threshold;
+	if (counter == COUNTER_XMIT_DISCARDS)
+		return config->perfmgr_discard_threshold;
+	if (counter != COUNTER_LINK_DOWNED && counter_info[counter].kind == COUNTS_LINK_ERRORS)
+		return config->perfmgr_error_threshold;
+	return 0;
+}
+
+static bool is_alarming(const struct sm_config *config, enum counter counter, uint64_t count)
+{
+	uint64_t threshold = threshold_of(config, counter);
+
+	return threshold && count >= threshold;
+}
+
+void perf_hourly_errors(const struct manager *sm, const struct perf_port *record,
+			struct hourly_errors *errors)
+{
+	const struct recent_errors *recent = record->recent;
+
+	*errors = (struct hourly_errors){ 0 };
+	if (!recent)
+		return;
+	for (uint64_t age = 0;
+	     present_slot(sm) - recent->newest + age < SLOTS && age <= recent->newest; age++)
+		for (int i = 0; i < COUNTERS; i++)
+			errors->count[i] += recent->rises[(recent->newest - age) % SLOTS][i];
+	for (int i = 0; i < COUNTERS; i++) {
+		if (counter_info[i].kind == COUNTS_LINK_ERRORS)
+			errors->link_errors += errors->count[i];
+		else
+			errors->drops += errors->count[i];
+		errors->alarming |= is_alarming(sm->config, i, errors->count[i]);
+	}
+}
+
+static struct recent_errors *open_slot(struct perf_port *record, uint64_t slot)
+{
+	if (!record->recent) {
+		record->recent = xcalloc(1, sizeof(*record->recent));
+		record->recent->newest = slot;
+	}
+	while (record->recent->newest < slot)
+		memset(record->recent->rises[++record->recent->newest % SLOTS], 0,
+		       sizeof(record->recent->rises[0]));
+	return record->recent;
+}
+
+/* A link that goes down and trains again counts errors that say nothing about its cable. */
+static bool is_telling(const uint64_t rises[NUM_COUNTERS], enum counter counter)
+{
+	if (!rises[counter] || !counter_is_error(counter))
+		return false;
+	return counter == COUNTER_LINK_DOWNED || !rises[COUNTER_LINK_DOWNED];
+}
+
+/* Whether an event about this counter may be raised now; then not again for an hour. */
+static bool take_turn(struct perf *perf, struct perf_port *record, enum counter counter)
+{
+	uint64_t slot = present_slot(perf->sm);
+	struct recent_errors *recent = open_slot(record, slot);
+
+	if (slot < recent->quiet_until[counter] || perf->alarms++ >= ALARMS_A_PASS)
+		return false;
+	recent->quiet_until[counter] = slot + SLOTS;
+	return true;
+}
+
+static void raise_alarm(struct perf *perf, const struct port *port, const char *kind,
+			const char *what, const char *advice)
+{
+	journal(perf->sm, LOG_WARNING, kind, port, port->peer, "%s%s%s: %s; %s",
+		port_label(port).text, port->peer ? ", cabled to " : "",
+		port->peer ? port_label(port->peer).text : "", what, advice);
+}
+
+static void check_threshold(struct perf *perf, const struct port *port, struct perf_port *record,
+			    enum counter counter, uint64_t count)
+{
+	const struct sm_config *config = perf->sm->config;
+	bool blames_cable = counter_info[counter].kind == COUNTS_LINK_ERRORS;
+	struct error what;
+
+	if (!is_alarming(config, counter, count))
+		return;
+	error_format(&what, "%s rose by %" PRIu64 " within an hour (threshold %" PRIu64 ")",
+		     counter_info[counter].spec_name, count, threshold_of(config, counter));
+	if (config->perfmgr_log_errors && take_turn(perf, record, counter))
+		raise_alarm(
+			perf, port, "threshold", what.text,
+			blames_cable ?
+				"reseat, clean or replace the cable" :
+				"look for a stalled host or a slow link beyond it with weft top");
+}
+
+static void check_waiting(struct perf *perf, const struct port *port, struct perf_port *record,
+			  uint64_t ticks)
+{
+	const struct sm_config *config = perf->sm->config;
+	struct error what;
+
+	if (!config->perfmgr_xmit_wait_log || ticks <= config->perfmgr_xmit_wait_threshold ||
+	    !take_turn(perf, record, COUNTER_XMIT_WAIT))
+		return;
+	error_format(&what, "PortXmitWait rose by %" PRIu64 " in one pass (threshold %" PRIu64 ")",
+		     ticks, config->perfmgr_xmit_wait_threshold);
+	raise_alarm(perf, port, "congestion", what.text, "weft top shows where traffic backs up");
+}
+
+void alarms_note(struct perf *perf, const struct port *port, struct perf_port *record,
+		 const uint64_t rises[NUM_COUNTERS])
+{
+	uint64_t slot = present_slot(perf->sm);
+	struct hourly_errors errors;
+
+	if (record->recent && slot >= record->recent->newest + SLOTS) {
+		free(record->recent);
+		record->recent = NULL;
+	}
+	for (int i = 0; i < COUNTERS; i++) {
+		uint32_t *sum;
+
+		if (!is_telling(rises, i))
+			continue;
+		sum = &open_slot(record, slot)->rises[slot % SLOTS][i];
+		*sum += MIN(rises[i], UINT32_MAX - *sum);
+		perf_hourly_errors(perf->sm, record, &errors);
+		check_threshold(perf, port, record, i, errors.count[i]);
+	}
+	check_waiting(perf, port, record, rises[COUNTER_XMIT_WAIT]);
+}
+
+void alarms_end_pass(struct perf *perf)
+{
+	if (perf->alarms > ALARMS_A_PASS)
+		log_warning("%zu more counters passed a threshold; see weft top",
+			    perf->alarms - ALARMS_A_PASS);
+	perf->alarms = 0;
+}

@@ -1,0 +1,341 @@
+/* Each port's totals and rates: from readings, to the database, and back after a restart. */
+#include "sm/perf/private.h"
+
+#include <string.h>
+
+#include "db/file.h"
+#include "util/alloc.h"
+
+/* A larger fabric stores mere traffic less often than every pass, to spare the disk. */
+#define PORTS_STORED_EACH_PASS 10000
+#define STORE_INTERVAL	       (300 * NS_PER_SEC)
+
+struct account {
+	uint64_t guid;
+	unsigned num_ports;
+	struct perf_port *ports; /* from port 1 */
+};
+
+struct ledger {
+	struct perf *perf;
+	struct guid_map accounts;
+	struct counter_batch *batch;
+	uint64_t next_sample_at;
+	bool loaded;
+	/* The job has these to itself while it runs. */
+	struct job *job;
+	char *path;
+	struct guid_map fetched;
+	bool fetch_failed;
+};
+
+static struct perf_port *open_record(struct guid_map *accounts, uint64_t guid, unsigned number,
+				     unsigned num_ports)
+{
+	struct account *account = guid_map_get(accounts, guid);
+
+	if (!account) {
+		account = xcalloc(1, sizeof(*account));
+		account->guid = guid;
+		guid_map_put(accounts, guid, account);
+	}
+	if (account->num_ports < num_ports) {
+		account->ports = xreallocarray(account->ports, num_ports, sizeof(*account->ports));
+		while (account->num_ports < num_ports)
+			account->ports[account->num_ports++] = (struct perf_port){ 0 };
+	}
+	return &account->ports[number - 1];
+}
+
+static struct perf_port *record_of(struct ledger *ledger, const struct port *port)
+{
+	return open_record(&ledger->accounts, port->node->guid, port->num, port->node->num_ports);
+}
+
+const struct perf_port *ledger_find(const struct ledger *ledger, const struct port *port)
+{
+	const struct account *account = guid_map_get(&ledger->accounts, port->node->guid);
+
+	if (!account || !port->num || port->num > account->num_ports)
+		return NULL;
+	return &account->ports[port->num - 1];
+}
+
+static void free_account(struct account *account)
+{
+	for (unsigned i = 0; i < account->num_ports; i++) {
+		free(account->ports[i].tally);
+		free(account->ports[i].recent);
+	}
+	free(account->ports);
+	free(account);
+}
+
+static void free_accounts(struct guid_map *accounts)
+{
+	struct account *account;
+
+	for (size_t cursor = 0; (account = guid_map_next(accounts, &cursor));)
+		free_account(account);
+	guid_map_clear(accounts);
+}
+
+static void take_stored(const struct counter_row *row, struct packed_tally *tally, void *accounts)
+{
+	struct perf_port *record = open_record(accounts, row->node_guid, row->port, row->port);
+
+	free(record->tally);
+	*record = (struct perf_port){ .tally = tally, .time_ms = row->time_ms };
+}
+
+static void fetch(void *arg)
+{
+	struct ledger *ledger = arg;
+	struct error err;
+	sqlite3 *db = db_open_for_reading(ledger->path, &err);
+
+	ledger->fetch_failed = !db || counter_tallies_read(db, take_stored, &ledger->fetched);
+	sqlite3_close(db);
+}
+
+/* For a port that was read while the database could not be. */
+static void join_records(struct perf_port *record, const struct perf_port *stored)
+{
+	struct tally tally, earlier;
+
+	if (!stored->tally)
+		return;
+	tally_unpack(record->tally, &tally);
+	tally_unpack(stored->tally, &earlier);
+	tally_continue(&tally, &earlier);
+	record->tally = tally_pack(&tally, record->tally);
+	record->time_ms = MAX(record->time_ms, stored->time_ms);
+}
+
+static void on_fetched(void *arg)
+{
+	struct ledger *ledger = arg;
+	struct account *stored;
+
+	ledger->job = NULL;
+	if (ledger->fetch_failed) {
+		free_accounts(&ledger->fetched);
+		return;
+	}
+	ledger->loaded = true;
+	for (size_t cursor = 0; (stored = guid_map_next(&ledger->fetched, &cursor));) {
+		if (!guid_map_get(&ledger->accounts, stored->guid)) {
+			guid_map_put(&ledger->accounts, stored->guid, stored);
+			continue;
+		}
+		for (unsigned i = 0; i < stored->num_ports; i++)
+			join_records(open_record(&ledger->accounts, stored->guid, i + 1, i + 1),
+				     &stored->ports[i]);
+		free_account(stored);
+	}
+	guid_map_clear(&ledger->fetched);
+}
+
+void ledger_load(struct ledger *ledger)
+{
+	if (!ledger->loaded && !ledger->job)
+		ledger->job = job_start(ledger->perf->sm->loop, fetch, on_fetched, ledger);
+}
+
+bool ledger_is_loading(const struct ledger *ledger)
+{
+	return ledger->job;
+}
+
+static void set_reading(struct perf_port *record, enum reading reading)
+{
+	record->urgent |= record->reading != reading;
+	record->unstored = true;
+	record->reading = reading;
+}
+
+void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading)
+{
+	struct perf_port *record = record_of(ledger, port);
+
+	set_reading(record, reading);
+	record->rates = (struct port_rates){ 0 };
+}
+
+static uint64_t limit_of(unsigned bits)
+{
+	return UINT64_MAX >> (64 - bits);
+}
+
+/* Past three quarters, or so fast that it would be full by the next pass. */
+static bool is_about_to_saturate(unsigned bits, uint64_t value, uint64_t rise)
+{
+	uint64_t limit = limit_of(bits);
+
+	return bits < 64 && (value >= limit - limit / 4 || value + rise >= limit);
+}
+
+static struct port_rates rates_of(const uint64_t rises[NUM_COUNTERS], uint64_t ns)
+{
+	double gbps_per_word = 8.0 * COUNTER_WORD_BYTES / (double)ns;
+
+	return (struct port_rates){
+		.xmit_gbps = (float)((double)rises[COUNTER_XMIT_DATA] * gbps_per_word),
+		.rcv_gbps = (float)((double)rises[COUNTER_RCV_DATA] * gbps_per_word),
+		.wait_per_second =
+			(float)((double)rises[COUNTER_XMIT_WAIT] * NS_PER_SEC / (double)ns),
+		.known = true,
+	};
+}
+
+static void note_rises(struct ledger *ledger, const struct port *port, struct perf_port *record,
+		       const struct tally *tally, const uint64_t rises[NUM_COUNTERS])
+{
+	for (int i = 0; i < NUM_COUNTERS; i++) {
+		struct error_rise rise = { port->node->guid, record->time_ms, rises[i],
+					   tally->total[i],  port->num,	      i };
+
+		if (rises[i] && counter_is_error(i))
+			counter_batch_add_rise(ledger->batch, &rise);
+	}
+	alarms_note(ledger->perf, port, record, rises);
+}
+
+uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
+			      const struct pma_counters *counters)
+{
+	struct manager *sm = ledger->perf->sm;
+	struct perf_port *record = record_of(ledger, port);
+	uint64_t rises[NUM_COUNTERS] = { 0 }, now = loop_now(sm->loop);
+	int64_t gap_ms = loop_wall_ms(sm->loop) - record->time_ms;
+	uint32_t nearly_full = 0;
+	struct tally tally;
+
+	tally_unpack(record->tally, &tally);
+	for (int i = 0; i < NUM_COUNTERS; i++) {
+		uint64_t value = counters->value[i];
+		unsigned bits = counters->bits[i];
+
+		if (!bits)
+			continue;
+		/* Unless a clearing is stored, a restart would lose what came before it. */
+		record->urgent |= value < tally.shown[i];
+		rises[i] = tally_read(&tally, i, value, bits == 64);
+		record->urgent |= rises[i] && counter_is_error(i);
+		nearly_full |= (uint32_t)is_about_to_saturate(bits, value, rises[i]) << i;
+		ledger->perf->stats.saturated += value == limit_of(bits);
+	}
+	if (record->read_at && now > record->read_at)
+		record->rates = rates_of(rises, now - record->read_at);
+	record->tally = tally_pack(&tally, record->tally);
+	record->time_ms += gap_ms;
+	record->read_at = now;
+	set_reading(record, READING_OK);
+	/* What rose while nobody looked for hours is not news. */
+	if (gap_ms <= MS_PER_HOUR + 2000 * (int64_t)sm->config->perfmgr_sweep_time_s)
+		note_rises(ledger, port, record, &tally, rises);
+	return nearly_full;
+}
+
+void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select)
+{
+	struct perf_port *record = record_of(ledger, port);
+	struct tally tally;
+
+	tally_unpack(record->tally, &tally);
+	for (int i = 0; i < NUM_COUNTERS; i++)
+		if (select >> i & 1)
+			tally.shown[i] = 0;
+	record->tally = tally_pack(&tally, record->tally);
+	record->urgent = record->unstored = true;
+}
+
+static void add_rows(struct ledger *ledger, bool all)
+{
+	struct account *account;
+
+	for (size_t cursor = 0; (account = guid_map_next(&ledger->accounts, &cursor));) {
+		for (unsigned i = 0; i < account->num_ports; i++) {
+			struct perf_port *record = &account->ports[i];
+
+			if (!record->urgent && !(all && record->unstored))
+				continue;
+			counter_batch_add_row(ledger->batch, &(struct counter_row){
+								     .node_guid = account->guid,
+								     .port = i + 1,
+								     .time_ms = record->time_ms,
+								     .tally = record->tally,
+								     .rates = record->rates,
+								     .reading = record->reading,
+							     });
+			record->urgent = record->unstored = false;
+		}
+	}
+}
+
+static bool is_forgotten(const struct manager *sm, const struct account *account)
+{
+	for (unsigned i = 0; i < account->num_ports; i++)
+		if (account->ports[i].time_ms >= loop_wall_ms(sm->loop) - COUNTER_MS_KEPT)
+			return false;
+	return !fabric_find_node(sm->fabric, account->guid);
+}
+
+static void forget_departed(struct ledger *ledger)
+{
+	struct guid_map kept = { 0 };
+	struct account *account;
+
+	for (size_t cursor = 0; (account = guid_map_next(&ledger->accounts, &cursor));) {
+		if (is_forgotten(ledger->perf->sm, account))
+			free_account(account);
+		else
+			guid_map_put(&kept, account->guid, account);
+	}
+	guid_map_clear(&ledger->accounts);
+	ledger->accounts = kept;
+}
+
+void ledger_end_pass(struct ledger *ledger, int64_t start_ms)
+{
+	struct manager *sm = ledger->perf->sm;
+	const struct perf_stats *stats = &ledger->perf->stats;
+	/* The second pass is the first that has rates. */
+	bool sample = stats->ports <= PORTS_STORED_EACH_PASS || stats->passes <= 2 ||
+		      loop_now(sm->loop) >= ledger->next_sample_at;
+
+	/* Rows wait here, not in the store, so that a database in trouble costs no memory. */
+	if (!ledger->loaded || store_trouble(sm->store))
+		return;
+	add_rows(ledger, sample);
+	if (sample) {
+		counter_batch_add_sample(ledger->batch, start_ms, loop_wall_ms(sm->loop));
+		ledger->next_sample_at = loop_now(sm->loop) + STORE_INTERVAL;
+		forget_departed(ledger);
+	}
+	counter_batch_put(ledger->batch, sm->store);
+	ledger->batch = counter_batch_create();
+}
+
+struct ledger *ledger_create(struct perf *perf)
+{
+	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
+
+	ledger->perf = perf;
+	ledger->path = xstrdup(store_path(perf->sm->store));
+	ledger->batch = counter_batch_create();
+	return ledger;
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+	if (ledger->job)
+		job_cancel(ledger->job);
+	if (ledger->loaded)
+		add_rows(ledger, true);
+	counter_batch_put(ledger->batch, ledger->perf->sm->store);
+	free_accounts(&ledger->accounts);
+	free_accounts(&ledger->fetched);
+	free(ledger->path);
+	free(ledger);
+}

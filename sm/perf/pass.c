@@ -1,0 +1,314 @@
+/*
+ * The passes over all ports. A few readers each take one node at a time, and every read needs a
+ * credit. Credits come at a steady pace, and hardly at all while the manager or the SA has work.
+ */
+#include "sm/perf/private.h"
+
+#include <errno.h>
+
+#include "sm/routes/routes.h"
+#include "util/alloc.h"
+
+#define TICK		 (5 * NS_PER_MS)
+#define PORTS_PER_SECOND 5000
+#define CREDITS_A_TICK	 (PORTS_PER_SECOND * TICK / NS_PER_SEC)
+
+/* More readers than the window, so that those that wait for a silent node leave it full. */
+#define WINDOW	8
+#define READERS 48
+
+/* So many requests to us in one tick mean that hosts are waiting for the SA. */
+#define REQUESTS_OF_A_RUSH 10
+
+/* A fabric that never rests needs its counters most: after this long it gets a trickle. */
+#define PATIENCE (2 * NS_PER_SEC)
+
+#define FIRST_PASS_DELAY  (2 * NS_PER_SEC)
+#define SECOND_PASS_DELAY (5 * NS_PER_SEC)
+
+/* Nodes come and go while it waits, so it holds a GUID and no pointer. */
+struct reader {
+	struct pass *pass;
+	uint64_t guid; /* 0 if it has no node */
+	unsigned port; /* the last asked for */
+	uint32_t clearing;
+	bool waiting;
+	struct pma_agent agent;
+};
+
+struct pass {
+	struct perf *perf;
+	struct manager *sm;
+	struct pma_client *client;
+	struct timer due, tick;
+	uint64_t *guids; /* NULL between passes */
+	size_t num_guids, next_guid;
+	size_t ports, failed_ports;
+	uint64_t started_at,
+		ended_at; /* the second is 0 until a pass has ended since the last break */
+	int64_t started_ms;
+	uint64_t held_since, requests_seen;
+	unsigned credits;
+	struct reader readers[READERS];
+};
+
+bool perf_is_running(const struct manager *sm)
+{
+	return sm->config->perfmgr && sm->writing;
+}
+
+bool perf_manager_is_busy(const struct manager *sm)
+{
+	return sm->port_work || !discovery_is_idle(sm->discovery) || parts_are_busy(sm);
+}
+
+static struct port *port_of(const struct reader *reader)
+{
+	struct node *node = fabric_find_node(reader->pass->sm->fabric, reader->guid);
+
+	return node && reader->port <= node->num_ports ? &node->ports[reader->port] : NULL;
+}
+
+static void fail_port(struct pass *pass, const struct port *port, enum reading reading)
+{
+	pass->ports++;
+	pass->failed_ports++;
+	ledger_note_failure(pass->perf->ledger, port, reading);
+}
+
+static void go_on(struct reader *reader);
+
+static void on_cleared(const struct pma_reply *reply, void *arg)
+{
+	struct reader *reader = arg;
+	const struct port *port = port_of(reader);
+
+	/* If it was cleared and only the answer lost, the next reading will be lower and tell. */
+	if (port && reply->data) {
+		ledger_note_cleared(reader->pass->perf->ledger, port, reader->clearing);
+		reader->pass->perf->stats.clears++;
+	}
+	go_on(reader);
+}
+
+static void on_counters(const struct pma_reply *reply, void *arg)
+{
+	struct reader *reader = arg;
+	struct pass *pass = reader->pass;
+	const struct port *port = port_of(reader);
+
+	reader->clearing = 0;
+	if (port && reply->counters) {
+		pass->ports++;
+		reader->clearing = ledger_note_counters(pass->perf->ledger, port, reply->counters);
+	} else if (port) {
+		fail_port(pass, port, reply->error == ETIMEDOUT ? READING_SILENT : READING_REFUSED);
+		/* A switch's ports have one agent, so its silence is paid for once. */
+		while (reply->error && node_is_switch(port->node) &&
+		       reader->port < port->node->num_ports)
+			fail_port(pass, &port->node->ports[++reader->port], READING_SILENT);
+	}
+	if (reader->clearing)
+		pma_clear(pass->client, &reader->agent, PMA_PORT_COUNTERS, reader->port,
+			  reader->clearing, on_cleared, reader);
+	else
+		go_on(reader);
+}
+
+/* Returns false if the port cannot be asked now. */
+static bool start_reading(struct reader *reader, const struct port *port)
+{
+	struct pass *pass = reader->pass;
+	struct manager *sm = pass->sm;
+	const struct lease *lease = port_lease(port);
+	unsigned sl = sm->fabric->origin->info.sm_sl;
+
+	if (!node_is_switch(port->node) && (!port->peer || sm->config->perfmgr_ignore_cas))
+		return false;
+	if (!lease || (port_is_end(port) && port->info.state != PORT_ACTIVE) ||
+	    port_end(port)->info.lid != lease->record.lid) {
+		ledger_note_failure(pass->perf->ledger, port, READING_PENDING);
+		return false;
+	}
+	route_plan_sl(routes_plan(sm->routes), sm->fabric->origin, port_end(port), &sl);
+	/* What an agent offers is asked anew in each pass, since firmware changes. */
+	if (port->num == 1 || reader->agent.lid != lease->record.lid)
+		reader->agent = (struct pma_agent){ .lid = lease->record.lid, .sl = sl };
+	pma_read(pass->client, &reader->agent, port->num, on_counters, reader);
+	return true;
+}
+
+static void go_on(struct reader *reader)
+{
+	struct pass *pass = reader->pass;
+
+	reader->waiting = false;
+	while (pass->credits && !reader->waiting) {
+		const struct port *port;
+
+		reader->port++;
+		port = port_of(reader);
+		if (port) {
+			reader->waiting = start_reading(reader, port);
+			pass->credits -= reader->waiting;
+			continue;
+		}
+		reader->port = 0;
+		reader->guid =
+			pass->next_guid < pass->num_guids ? pass->guids[pass->next_guid++] : 0;
+		if (!reader->guid)
+			return;
+	}
+}
+
+static uint64_t unhindered_ns(const struct fabric *fabric)
+{
+	uint64_t ports = 0;
+
+	for_each_node(node, fabric)
+		ports += node->num_ports;
+	return ports * NS_PER_SEC / PORTS_PER_SECOND;
+}
+
+/*
+ * The first pass leaves hosts time to join their groups, the second comes soon so that there are
+ * rates, and between the others the fabric rests for a third of the interval at least.
+ */
+static uint64_t time_until_due(const struct pass *pass)
+{
+	uint64_t interval = pass->sm->config->perfmgr_sweep_time_s * NS_PER_SEC;
+	uint64_t now = loop_now(pass->sm->loop), due;
+
+	if (!pass->ended_at)
+		return FIRST_PASS_DELAY + unhindered_ns(pass->sm->fabric);
+	if (pass->perf->stats.passes == 1)
+		interval =
+			MIN(interval, SECOND_PASS_DELAY + 2 * (pass->ended_at - pass->started_at));
+	due = MAX(pass->started_at + interval, pass->ended_at + interval / 3);
+	return due > now ? due - now : 0;
+}
+
+static void stop_reading(struct pass *pass)
+{
+	for (struct reader *reader = pass->readers; reader < pass->readers + READERS; reader++) {
+		pma_cancel(&reader->agent);
+		*reader = (struct reader){ .pass = pass };
+	}
+	timer_stop(&pass->tick);
+	pma_client_use_fabric(pass->client, NULL);
+	free(pass->guids);
+	pass->guids = NULL;
+}
+
+static void end_pass(struct pass *pass)
+{
+	struct perf_stats *stats = &pass->perf->stats;
+
+	stop_reading(pass);
+	pass->ended_at = loop_now(pass->sm->loop);
+	stats->passes++;
+	stats->ports = pass->ports;
+	stats->failed_ports = pass->failed_ports;
+	stats->pass_seconds = (double)(pass->ended_at - pass->started_at) / NS_PER_SEC;
+	stats->pass_end_ms = loop_wall_ms(pass->sm->loop);
+	alarms_end_pass(pass->perf);
+	ledger_end_pass(pass->perf->ledger, pass->started_ms);
+	pass_review(pass);
+}
+
+static unsigned grant_credits(struct pass *pass)
+{
+	uint64_t requests = mad_endpoint_counters(pass->sm->endpoint)->requests;
+	uint64_t now = loop_now(pass->sm->loop);
+	bool rush = requests - pass->requests_seen >= REQUESTS_OF_A_RUSH;
+
+	pass->requests_seen = requests;
+	if (ledger_is_loading(pass->perf->ledger))
+		return 0;
+	if (rush || perf_manager_is_busy(pass->sm))
+		return now - pass->held_since >= PATIENCE;
+	pass->held_since = now;
+	return CREDITS_A_TICK;
+}
+
+static void tick(void *arg)
+{
+	struct pass *pass = arg;
+	bool unfinished = false;
+
+	if (!perf_is_running(pass->sm)) {
+		pass_abandon(pass);
+		return;
+	}
+	pass->credits = grant_credits(pass);
+	for (struct reader *reader = pass->readers; reader < pass->readers + READERS; reader++) {
+		if (!reader->waiting)
+			go_on(reader);
+		unfinished |= reader->guid != 0;
+	}
+	if (unfinished || pass->next_guid < pass->num_guids)
+		timer_start(&pass->tick, TICK);
+	else
+		end_pass(pass);
+}
+
+static void begin_pass(void *arg)
+{
+	struct pass *pass = arg;
+	const struct fabric *fabric = pass->sm->fabric;
+
+	pass->guids = xcalloc(fabric->num_nodes + 1, sizeof(*pass->guids));
+	pass->num_guids = pass->next_guid = pass->ports = pass->failed_ports = 0;
+	for_each_node(node, fabric)
+		pass->guids[pass->num_guids++] = node->guid;
+	pass->held_since = pass->started_at = loop_now(pass->sm->loop);
+	pass->started_ms = loop_wall_ms(pass->sm->loop);
+	pma_client_use_fabric(pass->client, fabric);
+	ledger_load(pass->perf->ledger);
+	timer_start(&pass->tick, 0);
+}
+
+void pass_abandon(struct pass *pass)
+{
+	stop_reading(pass);
+	timer_stop(&pass->due);
+	pass->ended_at = 0;
+}
+
+void pass_review(struct pass *pass)
+{
+	if (!perf_is_running(pass->sm))
+		pass_abandon(pass);
+	else if (pass->guids || !pass->sm->up)
+		return;
+	else if (pass->ended_at || !timer_pending(&pass->due))
+		timer_start(&pass->due, time_until_due(pass));
+}
+
+struct pass *pass_create(struct perf *perf)
+{
+	const struct sm_config *config = perf->sm->config;
+	struct gmp_settings settings = {
+		.window = MAX(MIN(config->perfmgr_max_outstanding_queries, WINDOW), 1),
+		.timeout_ms = config->transaction_timeout,
+		.retries = config->transaction_retries,
+	};
+	struct pass *pass = xcalloc(1, sizeof(*pass));
+	struct error err;
+
+	pass->perf = perf;
+	pass->sm = perf->sm;
+	/* A manager's endpoint has the class already, so this cannot fail. */
+	pass->client = pma_client_create(perf->sm->loop, perf->sm->endpoint, &settings, &err);
+	timer_init(&pass->due, perf->sm->loop, begin_pass, pass);
+	timer_init(&pass->tick, perf->sm->loop, tick, pass);
+	stop_reading(pass);
+	return pass;
+}
+
+void pass_destroy(struct pass *pass)
+{
+	pass_abandon(pass);
+	pma_client_destroy(pass->client);
+	free(pass);
+}

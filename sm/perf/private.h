@@ -1,0 +1,59 @@
+/*
+ * How the performance manager's files see each other.
+ *
+ *   pass.c -> ledger.c -> alarms.c      part.c joins it to the manager, and top.c ranks links
+ *   (reads)   (totals)    (events)
+ */
+#ifndef SM_PERF_PRIVATE_H
+#define SM_PERF_PRIVATE_H
+
+#include "mad/pma.h"
+#include "sm/perf/perf.h"
+
+#define MS_PER_HOUR INT64_C(3600000)
+
+struct perf {
+	struct manager *sm;
+	struct ledger *ledger;
+	struct pass *pass;
+	struct perf_stats stats;
+	size_t alarms;	       /* in this pass */
+	uint64_t disturbed_at; /* when the repair under way began; 0 if there is none */
+};
+
+/* pass.c */
+struct pass *pass_create(struct perf *perf);
+void pass_destroy(struct pass *pass);
+/* Makes sure that a pass is under way or due if one should be, and that none is if not. */
+void pass_review(struct pass *pass);
+void pass_abandon(struct pass *pass);
+
+/* ledger.c: what is known of each port, by node GUID, so that it outlasts the model. */
+struct ledger *ledger_create(struct perf *perf);
+/* Stores what is not stored yet. */
+void ledger_destroy(struct ledger *ledger);
+/* Starts fetching the totals of earlier runs, unless it has them. */
+void ledger_load(struct ledger *ledger);
+bool ledger_is_loading(const struct ledger *ledger);
+/* NULL if nothing is known. */
+const struct perf_port *ledger_find(const struct ledger *ledger, const struct port *port);
+/* Returns the counters that are about to saturate, as pma_clear() selects them. */
+uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
+			      const struct pma_counters *counters);
+void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select);
+void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading);
+/* Hands the pass that began at @start_ms to the store. */
+void ledger_end_pass(struct ledger *ledger, int64_t start_ms);
+
+/* alarms.c: takes the rise of each counter since the port's last reading. */
+void alarms_note(struct perf *perf, const struct port *port, struct perf_port *record,
+		 const uint64_t rises[NUM_COUNTERS]);
+void alarms_end_pass(struct perf *perf);
+
+/* top.c */
+json_t *top_run(struct manager *sm, const json_t *request, struct error *err);
+
+/* part.c */
+json_t *perf_summary_json(const struct manager *sm);
+
+#endif

@@ -1,0 +1,43 @@
+# weftd with its HTTP server on a free loopback port, on weft-sim.
+# shellcheck source=../sim/lib.bash
+. "${top_srcdir:?}/tests/sim/lib.bash"
+
+export WEFT_STATE_DIR=$scratch/state
+export no_proxy='*'
+
+# start_weftd FLAG...: sets $url, which ends with a slash, $port and $weftd.
+start_weftd() {
+	printf 'perfmgr_sweep_time_s 1\nhttp_allowed_hosts sm.example\n' >"$scratch/weftd.conf"
+	background weft-sim exec -- weftd -F "$scratch/weftd.conf" --http-address 0 "$@" 2>>"$scratch/weftd.log"
+	# shellcheck disable=SC2034
+	weftd=$!
+	weft status --wait 120 >"$scratch/last" || fail "not converged: $(cat "$scratch/last" "$scratch/weftd.log")"
+	url=$(weft status --json | jq -r .http_url)
+	port=${url##*:}
+	port=${port%/}
+}
+
+# get PATH [CURL FLAG...]
+get() {
+	curl --silent --show-error --globoff --max-time 100 "${@:2}" "$url$1"
+}
+
+# passes N: whether so many passes over the counters are done.
+passes() {
+	weft status --json | jq -e ".perfmgr.passes >= $1"
+}
+
+# needs PROGRAM...: skips the test without them.
+needs() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null || {
+			echo "SKIP: $program is not installed"
+			exit 77
+		}
+	done
+}
+
+# A description that would break out of a label, a JSON string or a page.
+# shellcheck disable=SC2034
+hostile_name='<img src=x onerror=alert(1)> "a\b",c="{}'
