@@ -35,11 +35,16 @@ static char *skip_space(char *at)
 /* Each take_ function moves past what it names and returns true, or stays and returns false. */
 static bool take(char **at, const char *word)
 {
-	char *start = skip_space(*at);
+	char *next = *at;
 
-	if (strncasecmp(start, word, strlen(word)) != 0)
-		return false;
-	*at = start + strlen(word);
+	for (size_t length; *word; word += length + (word[length] == ' ')) {
+		length = strcspn(word, " ");
+		next = skip_space(next);
+		if (strncasecmp(next, word, length) != 0)
+			return false;
+		next += length;
+	}
+	*at = next;
 	return true;
 }
 
@@ -125,6 +130,19 @@ static bool take_port(char **at, struct draft_end *end)
 	return !take(at, "(") || (take_guid(at, &end->guid) && take(at, ")"));
 }
 
+/* Where a line break was lost, the next cable would pass for a part of the description. */
+static bool hides_cable(const char *comment)
+{
+	for (const char *quote = comment; (quote = strchr(quote, '"')); quote++) {
+		int length = 0;
+
+		sscanf(quote, "\"%*1[SHR]-%*16[0-9a-fA-F]\"[%n", &length);
+		if (length)
+			return true;
+	}
+	return false;
+}
+
 static int parse_cable(struct parser *p)
 {
 	struct draft_cable cable = { .line = p->line };
@@ -138,7 +156,7 @@ static int parse_cable(struct parser *p)
 	near->id = p->owner->id;
 	far->id = id;
 	p->at += strcspn(p->at, "#[");
-	if (*p->at == '[')
+	if (*p->at == '[' || hides_cable(p->at))
 		return fail(p, "more than one cable on a line");
 	if (take(&p->at, "#")) {
 		take_lid(&p->at, &near->lid, &near->lmc);
@@ -177,6 +195,8 @@ static int parse_record(struct parser *p, enum node_type type)
 		return fail(p, "a node has 1 to %d ports", NODE_MAX_PORTS);
 	if (!take_id(&p->at, &node.id))
 		return fail(p, "expected the node's name in quotes after its number of ports");
+	if (hides_cable(p->at))
+		return fail(p, "a cable must be on a line of its own");
 	twin = draft_find_node(&p->draft, node.id);
 	if (twin)
 		return fail(p, "\"%s\" already has a record on line %u; are these two dumps?",
@@ -336,6 +356,23 @@ static bool mentions_cable(char *line)
 	return false;
 }
 
+/* A terminal's log keeps the control sequences for colours and the like. */
+static void remove_escapes(char *line)
+{
+	char *to = strstr(line, "\033["), *from = to;
+
+	while (from && *from) {
+		if (!strncmp(from, "\033[", 2)) {
+			from += 2 + strspn(from + 2, "0123456789;?");
+			from += isalpha((unsigned char)*from) != 0;
+		} else {
+			*to++ = *from++;
+		}
+	}
+	if (to)
+		*to = '\0';
+}
+
 static int parse_line(struct parser *p)
 {
 	char *line = p->at, *after = line;
@@ -376,6 +413,7 @@ struct fabric *topology_read_stream(FILE *in, const char *name, struct error *er
 		return NULL;
 	while (!result && (p.at = line_reader_next(&reader))) {
 		p.line = reader.number;
+		remove_escapes(p.at);
 		result = parse_line(&p);
 	}
 	if (!result)

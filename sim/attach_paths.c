@@ -18,9 +18,12 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "sim/attach.h"
+
+#define LISTING_LASTS_MS 100
 
 /* What fortified programs call in place of open(). */
 int __open_2(const char *path, int flags);
@@ -55,6 +58,43 @@ int attach_connect(const char *path, struct path_request *request, int socket_fl
 	return protocol_connect(socket_path, socket_flags);
 }
 
+/*
+ * libibumad lists a port's 128 P_Keys and reads each, four times for every port that it opens. So
+ * the listing refreshes them all, until this thread looks elsewhere or a moment has passed.
+ */
+static _Thread_local struct {
+	char path[sizeof(((struct path_request *)0)->path)], real[PATH_MAX];
+	uint64_t at_ms;
+} listed;
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+static void remember(const char *path, const char *real)
+{
+	const char *name = strrchr(path, '/');
+
+	listed.path[0] = '\0';
+	if (!*real || strcmp(name, "/pkeys") != 0)
+		return;
+	snprintf(listed.path, sizeof(listed.path), "%s/", path);
+	memcpy(listed.real, real, PATH_MAX);
+	listed.at_ms = now_ms();
+}
+
+static bool recall(const char *path, char real[PATH_MAX])
+{
+	return listed.path[0] && starts_with(path, listed.path) &&
+	       now_ms() - listed.at_ms < LISTING_LASTS_MS &&
+	       snprintf(real, PATH_MAX, "%s/%s", listed.real, path + strlen(listed.path)) <
+		       PATH_MAX;
+}
+
 /* With the server gone this gives a path that does not exist: never the machine's own devices. */
 static const char *redirect(const char *path, char real[PATH_MAX])
 {
@@ -64,6 +104,8 @@ static const char *redirect(const char *path, char real[PATH_MAX])
 
 	if (!starts_with(path, "/sys/class/infiniband") && !starts_with(path, DEVICE_FOLDER))
 		return path;
+	if (recall(path, real))
+		return real;
 	memset(real, 0, PATH_MAX);
 	fd = attach_connect(path, &request, SOCK_CLOEXEC);
 	if (fd >= 0) {
@@ -72,6 +114,7 @@ static const char *redirect(const char *path, char real[PATH_MAX])
 			real[0] = '\0';
 		close(fd);
 	}
+	remember(path, real);
 	errno = saved;
 	return real;
 }

@@ -37,7 +37,7 @@ int serve_fabric(struct fabric *fabric, const struct fabric_options *options);
 int attach_environment(const char *socket, const struct view *view, struct error *err);
 
 /* Runs a command of ctl. Returns its status and its text, to be freed; or -1. */
-int control_call(const char *socket, char *const *words, char **text, struct error *err);
+int control_call(const char *socket, char *const *words, bool json, char **text, struct error *err);
 
 /* The first of @places, relative to this program's folder, that has @name; to be freed. Or NULL. */
 char *find_beside_self(const char *const *places, const char *name);

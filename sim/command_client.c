@@ -43,7 +43,7 @@ static char *call_server(const char *socket, enum request request, const void *d
 	return text;
 }
 
-int control_call(const char *socket, char *const *words, char **text, struct error *err)
+int control_call(const char *socket, char *const *words, bool json, char **text, struct error *err)
 {
 	size_t length = 0, capacity = 0;
 	struct frame reply;
@@ -53,32 +53,52 @@ int control_call(const char *socket, char *const *words, char **text, struct err
 		joined = xgrow(joined, &capacity, length + strlen(*words) + 1, 1);
 		memcpy(joined + length, *words, strlen(*words) + 1);
 	}
-	*text = call_server(socket, REQUEST_CONTROL, joined, length, &reply, err);
+	*text = call_server(socket, json ? REQUEST_CONTROL_JSON : REQUEST_CONTROL, joined, length,
+			    &reply, err);
 	free(joined);
 	if (!*text)
 		return -1;
 	return reply.code < 0 ? EXIT_FAILURE : reply.code;
 }
 
+/* Removes ctl's own options from @words, wherever they stand. */
+static void take_ctl_options(char **words, const char **socket, bool *json)
+{
+	char **kept = words;
+	const char *value;
+
+	while (*words) {
+		if ((value = take_option(&words, "socket")))
+			*socket = value;
+		else if (!strcmp(*words++, "--json"))
+			*json = true;
+		else
+			*kept++ = words[-1];
+	}
+	*kept = NULL;
+}
+
 int command_ctl(char **words)
 {
-	const char *socket = *words ? take_option(&words, "socket") : NULL;
+	const char *socket = getenv(ENV_SOCKET);
+	bool json = false;
 	struct error err;
 	char *text;
 	int status;
 
 	if (wants_help(words)) {
-		puts("Usage: weft-sim ctl [--socket PATH] COMMAND\n" SOCKET_HELP "Commands:");
+		puts("Usage: weft-sim ctl [OPTION...] COMMAND\n"
+		     "Reports on a running fabric, or injects a fault.\n\n" SOCKET_HELP
+		     "  --json            for status, check, violations, refusals and route\n\nCommands:");
 		control_help(stdout);
 		puts("NODE is a description, its first word, or a GUID.\n\n"
 		     "Example:\n  weft-sim ctl --socket /tmp/fabric pull leaf0-0 5");
 		return 0;
 	}
-	if (!socket)
-		socket = getenv(ENV_SOCKET);
+	take_ctl_options(words, &socket, &json);
 	if (!socket || !*socket || !*words)
 		return usage_error("usage: weft-sim ctl --socket PATH COMMAND; see --help");
-	status = control_call(socket, words, &text, &err);
+	status = control_call(socket, words, json, &text, &err);
 	if (status < 0 || status == EXIT_USAGE)
 		log_error("%s", status < 0 ? err.text : text);
 	else
@@ -157,7 +177,7 @@ static int exec_help(void)
 
 int command_exec(char **words)
 {
-	const char *socket = getenv(ENV_SOCKET), *host = "", *value;
+	const char *socket = getenv(ENV_SOCKET), *host = NULL, *value;
 	struct view view = { 0 };
 	struct error err;
 	int status;
@@ -178,9 +198,11 @@ int command_exec(char **words)
 		else
 			return usage_error("unknown option %s; see weft-sim exec --help", value);
 	}
+	if (host && !*host)
+		return usage_error("--host needs the name of a node");
 	if (!socket || !*socket || !*words)
 		return usage_error("usage: weft-sim exec --socket PATH -- COMMAND; see --help");
-	status = attach(socket, host, &view, &err);
+	status = attach(socket, host ? host : "", &view, &err);
 	if (!status) {
 		execvp(*words, words);
 		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

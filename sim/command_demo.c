@@ -1,239 +1,278 @@
-/* weft-sim demo: a server, weftd and weft as child processes, in a temporary folder. */
+/* weft-sim demo: weftd brings a fabric up and repairs it, all in a temporary folder. */
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "sim/command.h"
+#include "sim/demo_child.h"
+#include "sim/demo_screen.h"
 #include "sim/sysfs.h"
 #include "util/alloc.h"
 #include "util/log.h"
+#include "util/text.h"
 
 #define DEFAULT_FABRIC "ft3 8"
-#define PATIENCE_S     "120"
-#define PATIENCE_NS    (120 * NS_PER_SEC)
-#define POLL_NS	       (2 * NS_PER_MS)
+#define PATIENCE_S     "600"
+#define PATIENCE_NS    (600 * NS_PER_SEC)
 
 #define WORDS(...) ((char *const *)(const char *const[]){ __VA_ARGS__, NULL })
 
 struct demo {
 	struct fabric_options options;
-	struct fabric *fabric;
+	struct fabric *fabric; /* as loaded: the server has its own copy */
 	char *folder, *socket, *log;
 	pid_t server, daemon;
 };
 
-static volatile sig_atomic_t interrupted;
+/* What the manager took to make the simulator's judge content. */
+struct effort {
+	double ms;
+	long long reads, writes;
+};
 
-static void on_signal(int number)
+struct word {
+	char text[24];
+};
+
+static struct word guid_word(const struct node *node)
 {
-	interrupted = number;
-}
+	struct word word;
 
-/* A helper has its own process group, so that a key pressed in the shell does not end it. */
-static pid_t start_child(bool is_helper)
-{
-	pid_t pid;
-
-	fflush(stdout);
-	pid = fork();
-	if (pid < 0)
-		log_error("cannot start a process: %s", strerror(errno));
-	if (!pid) {
-		prctl(PR_SET_PDEATHSIG, is_helper ? SIGTERM : SIGHUP);
-		if (is_helper)
-			setpgid(0, 0);
-	}
-	return pid;
-}
-
-/* A program with a @log is a helper. */
-static pid_t start_program(char *const *words, const char *log)
-{
-	pid_t pid = start_child(log);
-	int fd;
-
-	if (pid)
-		return pid;
-	fd = log ? open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
-	if (fd >= 0)
-		dup2(fd, STDERR_FILENO);
-	execvp(*words, words);
-	log_error("cannot run %s: %s; install it beside weft-sim or on PATH", *words,
-		  strerror(errno));
-	_exit(EXIT_FAILURE);
-}
-
-/* Returns whether the child ended well. */
-static bool await_child(pid_t pid)
-{
-	int status;
-
-	while (pid > 0 && waitpid(pid, &status, 0) != pid) {
-		if (errno != EINTR)
-			return false;
-		if (interrupted != SIGINT)
-			kill(pid, SIGHUP);
-	}
-	return pid > 0 && WIFEXITED(status) && !WEXITSTATUS(status);
-}
-
-static bool stop_child(pid_t pid)
-{
-	if (pid > 0)
-		kill(pid, SIGTERM);
-	return await_child(pid);
-}
-
-static bool has_ended(pid_t pid)
-{
-	siginfo_t info = { 0 };
-
-	return pid < 0 ||
-	       (pid && !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) && info.si_pid);
+	snprintf(word.text, sizeof(word.text), "0x%" PRIx64, node->guid);
+	return word;
 }
 
 static bool show(const char *command, char *const *words)
 {
-	printf("\n$ %s\n", command);
+	screen_command(command);
 	return await_child(start_program(words, NULL)) && !interrupted;
 }
 
-/* Repeats a command of ctl until it succeeds, and prints its text if @label is given. */
-static bool await_control(const struct demo *demo, char *const *words, const char *label)
+static bool show_status(void)
 {
-	uint64_t start = monotonic_ns();
+	return show("weft status", WORDS("weft", "status", "--wait", PATIENCE_S));
+}
+
+/* A report of ctl, to be freed; NULL if the server does not answer. */
+static json_t *ask(const struct demo *demo, char *const *words)
+{
 	struct error err;
 	char *text = NULL;
-	int status;
+	json_t *report = NULL;
 
-	while ((status = control_call(demo->socket, words, &text, &err))) {
-		if (interrupted || has_ended(demo->server) || has_ended(demo->daemon) ||
-		    monotonic_ns() - start > PATIENCE_NS)
-			break;
-		free(text);
-		nanosleep(&(struct timespec){ .tv_nsec = POLL_NS }, NULL);
-	}
-	if (status && !interrupted)
-		log_error("gave up: %.*s", text ? (int)strcspn(text, "\n") : -1,
-			  text ? text : err.text);
-	else if (!status && label)
-		printf("%s after %.0f ms. The simulator's own verdict:\n%s", label,
-		       (double)(monotonic_ns() - start) / NS_PER_MS, text);
+	if (control_call(demo->socket, words, true, &text, &err) >= 0)
+		report = json_loads(text, 0, NULL);
 	free(text);
-	return !status;
+	return report;
 }
 
-/* weftd and weft from the same build or prefix come before any others. */
-static void extend_path(void)
+/* Rests so long that the questions since @asked take a small share of the server's time. */
+static bool keep_waiting(const struct demo *demo, uint64_t start, uint64_t asked)
 {
-	static const char *const places[] = { ".", "../sbin", NULL };
-	static const char *const programs[] = { "weftd", "weft-sim" };
-	const char *old = getenv("PATH");
-	char *path = xasprintf("%s:/usr/sbin", old ? old : "/usr/bin:/bin");
+	uint64_t rest = MIN(MAX(4 * (monotonic_ns() - asked), NS_PER_MS), 200 * NS_PER_MS);
 
-	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
-		char *found = find_beside_self(places, programs[i]), *shorter = path;
-
-		if (!found)
-			continue;
-		path = xasprintf("%.*s:%s", (int)(strrchr(found, '/') - found), found, shorter);
-		free(shorter);
-		free(found);
-	}
-	setenv("PATH", path, 1);
-	free(path);
+	nanosleep(&(struct timespec){ .tv_nsec = (long)rest }, NULL);
+	return !interrupted && !has_ended(demo->server) && !has_ended(demo->daemon) &&
+	       monotonic_ns() - start < PATIENCE_NS;
 }
 
-static bool bring_up(struct demo *demo)
+/* Counts from @before, a status that it frees; NULL stands for the start of the fabric. */
+static bool await_health(const struct demo *demo, json_t *before, struct effort *effort)
+{
+	uint64_t start = monotonic_ns(), asked;
+	json_t *status = NULL, *verdict = NULL;
+	bool ok;
+
+	do {
+		json_decref(status);
+		json_decref(verdict);
+		asked = monotonic_ns();
+		verdict = ask(demo, WORDS("check"));
+		status = ask(demo, WORDS("status"));
+		ok = json_flag_of(verdict, "ok");
+		screen_progress(json_number_of(status, "active_ports"),
+				json_number_of(status, "cabled_ports"));
+	} while (!ok && !json_number_of(status, "violations") && keep_waiting(demo, start, asked));
+	screen_progress_end();
+	*effort = (struct effort){
+		(double)(monotonic_ns() - start) / NS_PER_MS,
+		json_number_of(status, "smp_gets") - json_number_of(before, "smp_gets"),
+		json_number_of(status, "smp_sets") - json_number_of(before, "smp_sets"),
+	};
+	if (!ok && !interrupted)
+		log_error("gave up: %s", has_ended(demo->daemon) ? "weftd has ended" :
+					 verdict		 ? json_text_of(verdict, "fault") :
+								   "the simulator has ended");
+	json_decref(before);
+	json_decref(status);
+	json_decref(verdict);
+	return ok;
+}
+
+static void report_effort(const char *what, const struct effort *effort)
+{
+	screen_result("%s in %.0f ms, with %lld read%s and %lld write%s.", what, effort->ms,
+		      effort->reads, plural(effort->reads), effort->writes, plural(effort->writes));
+}
+
+static bool start_server(struct demo *demo)
 {
 	struct view view = { .node_guid = demo->fabric->origin->node->guid };
+	uint64_t start = monotonic_ns();
+	long long switches, others, cables;
 	struct error err;
+	json_t *status;
 
-	printf("Simulating \"%s\", %zu nodes, and starting weftd on %s.\n", demo->options.fabric,
-	       demo->fabric->num_nodes, demo->fabric->origin->node->name);
 	demo->server = start_child(true);
 	if (!demo->server) {
 		log_set_level(LOG_WARNING);
 		_exit(serve_fabric(demo->fabric, &demo->options));
 	}
-	if (!await_control(demo, WORDS("status"), NULL))
-		return false;
-	if (attach_environment(demo->socket, &view, &err)) {
-		log_error("%s", err.text);
-		return false;
-	}
-	extend_path();
-	setenv("WEFT_STATE_DIR", demo->folder, 1);
-	demo->daemon = start_program(WORDS("weftd", "--state-dir", demo->folder), demo->log);
-	return await_control(demo, WORDS("check"), "Up") &&
-	       show("weft status", WORDS("weft", "status", "--wait", PATIENCE_S));
+	while (!(status = ask(demo, WORDS("status"))))
+		if (!keep_waiting(demo, start, monotonic_ns()))
+			return false;
+	switches = json_number_of(status, "switches");
+	others = json_number_of(status, "nodes") - switches;
+	cables = (json_number_of(status, "cabled_ports") + 1) / 2;
+	json_decref(status);
+	printf("Simulating \"%s\": %lld switch%s, %lld adapter%s and %lld cable%s, all unmanaged.\n",
+	       demo->options.fabric, switches, switches == 1 ? "" : "es", others, plural(others),
+	       cables, plural(cables));
+	if (!attach_environment(demo->socket, &view, &err))
+		return true;
+	log_error("%s", err.text);
+	return false;
 }
 
-/* A cable between switches if there is one, nearest the origin; never the manager's own. */
-static const struct port *pick_cable(const struct fabric *fabric)
+static bool bring_up(struct demo *demo)
 {
-	const struct port *origin = fabric->origin, *choice = NULL;
-	const struct node *leaf = origin->peer ? origin->peer->node : origin->node;
+	struct effort effort;
+	char guid[24];
 
-	for_each_external_port(port, leaf) {
-		if (port_is_trunk(port) && port->peer->node != leaf)
-			return port;
-		if (port->peer && port->peer != origin && node_is_switch(leaf))
-			choice = port;
+	screen_step("Start weftd on %s, with no configuration", demo->fabric->origin->node->name);
+	prefer_own_programs();
+	setenv("WEFT_STATE_DIR", demo->folder, 1);
+	snprintf(guid, sizeof(guid), "0x%" PRIx64, demo->fabric->origin->guid);
+	demo->daemon =
+		start_program(WORDS("weftd", "--state-dir", demo->folder, "-g", guid), demo->log);
+	if (!await_health(demo, NULL, &effort))
+		return false;
+	report_effort("Up", &effort);
+	puts("   The simulator has checked it: every LID reaches every LID, with no loop.");
+	return show_status();
+}
+
+/* The host that is the most hops from the origin; without one, the origin's own node. */
+static const struct node *farthest_host(const struct fabric *fabric)
+{
+	const struct node **queue = xcalloc(fabric->num_nodes, sizeof(*queue));
+	const struct node *farthest = fabric->origin->node;
+	bool *seen = xcalloc(fabric->num_nodes, sizeof(*seen));
+	size_t length = 0;
+
+	queue[length++] = farthest;
+	seen[farthest->index] = true;
+	for (size_t i = 0; i < length; i++) {
+		if (!node_is_switch(queue[i]) && !node_is_aggregation(queue[i]))
+			farthest = queue[i];
+		for_each_external_port(port, queue[i]) {
+			if (!port->peer || seen[port->peer->node->index] ||
+			    (port_is_end(port) && port != fabric->origin))
+				continue;
+			seen[port->peer->node->index] = true;
+			queue[length++] = port->peer->node;
+		}
 	}
-	return choice;
+	free(queue);
+	free(seen);
+	return farthest;
+}
+
+/* Has ctl pull or mend the cable at @end, a port in its JSON, and waits for the repair. */
+static bool change_cable(const struct demo *demo, const char *verb, const json_t *end,
+			 struct effort *effort)
+{
+	json_t *before = ask(demo, WORDS("status"));
+	struct error err;
+	char number[8], *text = NULL;
+	int status;
+
+	snprintf(number, sizeof(number), "%lld", json_number_of(end, "port"));
+	status = control_call(demo->socket, WORDS(verb, json_text_of(end, "guid"), number), false,
+			      &text, &err);
+	if (status)
+		log_error("%s", text ? text : err.text);
+	free(text);
+	return await_health(demo, before, effort) && !status;
+}
+
+static bool pull_and_mend(const struct demo *demo, char *const *route_words, const json_t *hops)
+{
+	/* The first is the manager's own cable. */
+	const json_t *hop = json_array_get(hops, 1), *from = json_object_get(hop, "from");
+	struct effort effort;
+	json_t *detour;
+
+	screen_step("Pull the cable from %s port %lld, which this route uses",
+		    json_text_of(from, "name"), json_number_of(from, "port"));
+	screen_route(hops, hop);
+	if (!change_cable(demo, "pull", from, &effort))
+		return false;
+	detour = ask(demo, route_words);
+	if (json_flag_of(detour, "ok")) {
+		screen_route(json_object_get(detour, "hops"), NULL);
+		report_effort("Repaired", &effort);
+	} else {
+		puts("   There is no other way. What is still in reach keeps working.");
+	}
+	json_decref(detour);
+	screen_step("Plug it in again");
+	if (!change_cable(demo, "mend", from, &effort))
+		return false;
+	report_effort("Active again", &effort);
+	return show_status() && show("tail weftd.log", WORDS("tail", "-n", "4", demo->log));
 }
 
 static bool break_and_repair(const struct demo *demo)
 {
-	const struct port *port = pick_cable(demo->fabric);
-	char guid[24], number[8];
+	struct word near = guid_word(demo->fabric->origin->node);
+	struct word far = guid_word(farthest_host(demo->fabric));
+	char *const *route_words = WORDS("route", near.text, far.text);
+	json_t *route = ask(demo, route_words), *hops = json_object_get(route, "hops");
+	bool ok = route;
 
-	if (!port) {
-		puts("\nThe only cable in reach is the manager's own, so it stays in.");
-		return true;
-	}
-	snprintf(guid, sizeof(guid), "0x%" PRIx64, port->node->guid);
-	snprintf(number, sizeof(number), "%u", port->num);
-	printf("\nPulling the cable from %s port %u to %s port %u.\n", port->node->name, port->num,
-	       port->peer->node->name, port->peer->num);
-	return await_control(demo, WORDS("pull", guid, number), NULL) &&
-	       await_control(demo, WORDS("check"), "Repaired") &&
-	       show("weft status", WORDS("weft", "status", "--wait", PATIENCE_S)) &&
-	       show("tail weftd.log", WORDS("tail", "-n", "4", demo->log));
+	if (json_array_size(hops) > 1)
+		ok = pull_and_mend(demo, route_words, hops);
+	else if (ok)
+		puts("\nNo other host is more than one cable away, so none is pulled.");
+	json_decref(route);
+	return ok;
 }
 
 static void run_shell(void)
 {
 	const char *shell = getenv("SHELL");
 
-	puts("\nThis shell runs on the simulated fabric; exit ends it. Try:\n"
-	     "  weft ibswitches\n"
-	     "  weft sql 'select * from events'\n"
-	     "  weft-sim ctl --help");
+	screen_step("Your turn: this shell runs on the fabric, until you exit");
+	puts("   weft ibswitches        the classic tools; the stock ones work here too\n"
+	     "   weft --help            what else Weft can tell you\n"
+	     "   weft-sim ctl --help    pull cables, reboot switches, add errors");
 	await_child(start_program(WORDS(shell && *shell ? shell : "/bin/sh"), NULL));
 }
 
 static bool run(struct demo *demo)
 {
-	struct sigaction action = { .sa_handler = on_signal };
 	bool ok;
 
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGHUP, &action, NULL);
-	sigaction(SIGPIPE, &action, NULL);
+	catch_signals();
 	demo->options.socket = demo->socket = xasprintf("%s/fabric.sock", demo->folder);
 	demo->log = xasprintf("%s/weftd.log", demo->folder);
-	ok = bring_up(demo) && break_and_repair(demo);
+	ok = start_server(demo) && bring_up(demo) && break_and_repair(demo);
 	if (ok && demo->options.shell)
 		run_shell();
+	else if (ok)
+		puts("\nTo explore this fabric yourself, add --shell.");
 	stop_child(demo->daemon);
 	if (!ok && !interrupted && demo->daemon > 0)
 		show("tail weftd.log", WORDS("tail", "-n", "20", demo->log));

@@ -9,7 +9,7 @@
 #include "fabric/topology_read.h"
 #include "fabric/topology_write.h"
 #include "sim/command.h"
-#include "sim/control.h"
+#include "sim/conditions.h"
 #include "sim/server.h"
 #include "util/alloc.h"
 #include "util/log.h"

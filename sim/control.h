@@ -12,16 +12,8 @@
  * @argv holds at least one word and ends with NULL. Returns an exit status; with EXIT_USAGE, what
  * went to @out is an error message.
  */
-int control_run(struct sim *sim, char **argv, FILE *out);
+int control_run(struct sim *sim, char **argv, bool json, FILE *out);
 
 void control_help(FILE *out);
-
-/* Sets a condition such as "loss" from text. Returns 0, -1 for a bad value, or 1 for no such name.
- */
-int condition_set(struct sim_conditions *conditions, const char *name, const char *value,
-		  struct error *err);
-
-/* Lists the conditions, with @prefix before each name. */
-void conditions_help(FILE *out, const char *prefix);
 
 #endif

@@ -25,7 +25,9 @@ bin_PROGRAMS += weft-sim
 weft_sim_SOURCES = \
 	sim/command.c sim/command.h \
 	sim/command_client.c sim/command_demo.c sim/command_serve.c \
-	sim/control.c sim/control.h \
+	sim/conditions.c sim/conditions.h \
+	sim/control.c sim/control.h sim/control_private.h sim/control_report.c \
+	sim/demo_child.c sim/demo_child.h sim/demo_screen.c sim/demo_screen.h \
 	sim/main.c \
 	sim/protocol.c sim/protocol.h \
 	sim/server.c sim/server.h \

@@ -25,6 +25,7 @@ enum request {
 	REQUEST_WRITE,		     /* ib_user_mad_hdr and a MAD */
 	REQUEST_FIND,		     /* a node's name or ""; the reply is its GUID or a message */
 	REQUEST_CONTROL,	     /* words, each terminated; the result is an exit status */
+	REQUEST_CONTROL_JSON,	     /* the same, for a report in JSON */
 };
 
 struct frame {

@@ -197,7 +197,7 @@ static void find_node(struct connection *c, const char *name)
 		reply(c, -ENOENT, err.text, strlen(err.text));
 }
 
-static void control(struct connection *c, char *words, size_t length)
+static void control(struct connection *c, char *words, size_t length, bool json)
 {
 	char *argv[CONTROL_MAX_WORDS + 1] = { 0 }, *text;
 	int argc = 0, status;
@@ -211,7 +211,7 @@ static void control(struct connection *c, char *words, size_t length)
 		reply(c, -ENOMEM, NULL, 0);
 		return;
 	}
-	status = control_run(c->server->sim, argv, out);
+	status = control_run(c->server->sim, argv, json, out);
 	fclose(out);
 	reply(c, status, text, size);
 	free(text);
@@ -242,8 +242,8 @@ static bool serve(struct connection *c, int32_t request, char *data, size_t leng
 		reply(c, start_listening(c, fixed.number), NULL, 0);
 	else if (request == REQUEST_FIND && is_text)
 		find_node(c, data);
-	else if (request == REQUEST_CONTROL && is_text)
-		control(c, data, length);
+	else if ((request == REQUEST_CONTROL || request == REQUEST_CONTROL_JSON) && is_text)
+		control(c, data, length, request == REQUEST_CONTROL_JSON);
 	else
 		return false;
 	return true;
@@ -289,7 +289,7 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
 		char *message;
 
 		alive = frame.length <= MESSAGE_MAX && frame.code >= REQUEST_LOOKUP &&
-			frame.code <= REQUEST_CONTROL;
+			frame.code <= REQUEST_CONTROL_JSON;
 		if (!alive || evbuffer_get_length(c->in) < size)
 			break;
 		message = (char *)evbuffer_pullup(c->in, (ssize_t)size);

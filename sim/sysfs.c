@@ -48,7 +48,13 @@ bool sysfs_device_file(struct node *node, unsigned layout, unsigned number,
 
 static void make_parents(char *path)
 {
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+	char *last = strrchr(path, '/');
+	bool exists;
+
+	*last = '\0';
+	exists = !access(path, F_OK);
+	*last = '/';
+	for (char *slash = path; !exists && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		mkdir(path, 0777);
 		*slash = '/';
@@ -117,6 +123,15 @@ static struct text numbered(const char *prefix, unsigned number)
 	return out;
 }
 
+/* Whether what is wanted can lie in this subfolder of the present one. It only saves time. */
+static bool may_want(const struct tree *tree, const char *subfolder)
+{
+	size_t length = strlen(tree->folder);
+
+	return strlen(tree->wanted) <= length ||
+	       !strncmp(tree->wanted + length, subfolder, strlen(subfolder));
+}
+
 static void put_port(struct tree *tree, const struct port *port, const struct device_file *file)
 {
 	static const char *const states[] = { "NOP", "DOWN", "INIT", "ARMED", "ACTIVE" };
@@ -135,10 +150,11 @@ static void put_port(struct tree *tree, const struct port *port, const struct de
 	    speed_name(port_speed(port)));
 	put(tree, "cap_mask", "0x%08x\n",
 	    info->capabilities | (file->port && !(file->qps & UMAD_SMI) ? CAP_SM_DISABLED : 0));
-	for (unsigned i = 0; i < info->guid_cap; i++)
+	for (unsigned i = 0; i < info->guid_cap && may_want(tree, "/gids"); i++)
 		put(tree, numbered("gids/", i).text, "%s:%s\n", guid_text(info->gid_prefix).text,
 		    guid_text(file->port ? sim_guid(port, i) : port->guid).text);
-	for (unsigned i = 0; i < (file->port ? pkey_capacity(port) : 1); i++)
+	for (unsigned i = 0; i < (file->port ? pkey_capacity(port) : 1) && may_want(tree, "/pkeys");
+	     i++)
 		put(tree, numbered("pkeys/", i).text, "0x%04x\n",
 		    file->port ? sim_pkey(port, i) : 0xffff);
 }

@@ -9,3 +9,17 @@ tests_sim_model_test_SOURCES = $(UNIT_MAIN) \
 	tests/sim/port_test.c \
 	tests/sim/table_test.c
 tests_sim_model_test_LDADD = libsim.a $(UNIT_LIBS)
+
+UNIT_TESTS += tests/unit/topology.test
+tests_unit_topology_test_SOURCES = $(UNIT_MAIN) \
+	tests/unit/generate_test.c \
+	tests/unit/topology_read_test.c
+tests_unit_topology_test_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/sim/umad-client
+tests_sim_umad_client_SOURCES = tests/sim/umad_client.c
+tests_sim_umad_client_LDADD = $(UMAD_LIBS)
+
+SHELL_TESTS += tests/sim/commands.sh tests/sim/demo.sh tests/sim/like_ibsim.sh tests/sim/stock.sh
+LONG_TESTS += tests/sim/installed.sh tests/sim/osmtest.sh
+EXTRA_DIST += tests/sim/lib.bash

@@ -34,3 +34,9 @@ lid_of() {
 no_violations() {
 	weft-sim ctl violations >&2 || fail "the simulator saw a violation"
 }
+
+# Waits for the judge's consent, apart from its last point: OpenSM's minhop may leave a credit loop.
+opensm_converges() {
+	eventually prints '^(All cabled ports|a credit loop|[0-9]+ violation)' weft-sim ctl check
+	no_violations
+}

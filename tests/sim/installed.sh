@@ -1,0 +1,21 @@
+#!/bin/bash
+# The demo from an installed tree that has been moved, as an ordinary user; and many clients.
+# shellcheck source=lib.bash
+. "${top_srcdir:?}/tests/sim/lib.bash"
+
+make -s install-exec install-attachPROGRAMS DESTDIR="$scratch/root" >/dev/null
+installed=$(find "$scratch/root" -name weft-sim)
+chmod a+rx "$scratch"
+as_user=()
+((EUID)) || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+exits 0 'Repaired in' env -i -C / PATH=/usr/bin:/bin "${as_user[@]}" "$installed" demo
+
+# Each holds its node's issm and so its connection, until the test ends.
+serve ft2 20 1 15
+for ((host = 0; host < 300; host++)); do
+	background weft-sim exec --host "h$host" -- sh -c 'exec sleep 600 3</dev/infiniband/issm0'
+done
+for ((host = 0; host < 300; host++)); do
+	eventually prints 'IsSM$' on "h$host" smpquery -D portinfo 0
+done
+no_violations
