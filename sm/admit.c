@@ -12,8 +12,11 @@ static void take_charge(struct manager *sm, struct node *node)
 
 	state->sm = sm;
 	node->owner = state;
-	if (node_is_switch(node))
+	if (node_is_switch(node)) {
 		state->table = table_create(node);
+		/* It may have left and returned so quickly that the wiring looks as it did. */
+		routes_force(sm->routes, false);
+	}
 	parts_call(node_admitted, sm, node);
 	discovery_adopt(node, true);
 	if (sm->up)
