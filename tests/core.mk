@@ -29,3 +29,7 @@ SHELL_TESTS += \
 	tests/install/service.sh \
 	tests/install/two_subnets.sh
 EXTRA_DIST += tests/lib.bash tests/ibsim/lib.bash
+
+check_PROGRAMS += tests/scenario/campaign.test
+tests_scenario_campaign_test_SOURCES = $(UNIT_MAIN) tests/scenario/campaign_test.c
+tests_scenario_campaign_test_LDADD = $(SCENARIO_LIBS)
