@@ -104,6 +104,27 @@ static void find_lid_limit(struct manager *sm)
 	}
 }
 
+/*
+ * Behind an Active port that does not answer are LIDs in use that we may never have seen. They are
+ * all below the top of the tables as these were before we wrote to them.
+ */
+static void find_lid_floor(struct manager *sm, bool first_admission)
+{
+	unsigned top = 0;
+	bool hidden = false;
+
+	for_each_node(node, sm->fabric) {
+		top = MAX(top, node->switch_info.linear_top);
+		for_each_external_port(port, node)
+			hidden |= !port->peer && port->info.state == PORT_ACTIVE &&
+				  node_is_switch(node);
+	}
+	if (!hidden)
+		sm->lid_floor = 0;
+	else if (first_admission)
+		sm->lid_floor = top + 1;
+}
+
 static void report_renumbering(struct manager *sm, const struct port *port, unsigned lid)
 {
 	const struct lease *holder = lid_table_owner(sm->lids, port->info.lid);
@@ -152,6 +173,7 @@ static size_t assign_lids(struct manager *sm, struct port ***wanting)
 	lid_table_assign(sm->lids, scratch, count,
 			 &(struct lid_rules){ .lmc = sm->config->lmc,
 					      .limit = sm->lid_limit,
+					      .floor = sm->lid_floor,
 					      .afresh = sm->reassign_lids,
 					      .first = sm->fabric->origin });
 	free(scratch);
@@ -163,6 +185,7 @@ static size_t assign_lids(struct manager *sm, struct port ***wanting)
 
 void admit_nodes(struct manager *sm)
 {
+	bool first_admission = !managed(sm->fabric->origin->node);
 	struct port **ports;
 	size_t count;
 
@@ -170,6 +193,7 @@ void admit_nodes(struct manager *sm)
 		if (!managed(node) && discovery_knows(node))
 			take_charge(sm, node);
 	find_lid_limit(sm);
+	find_lid_floor(sm, first_admission);
 	count = assign_lids(sm, &ports);
 	sm->reassign_lids = false;
 	routes_request(sm->routes, 0);

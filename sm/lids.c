@@ -165,9 +165,9 @@ static size_t honour(struct lid_table *table, struct port **ports, size_t count,
 }
 
 static size_t allocate(struct lid_table *table, struct port **ports, size_t count,
-		       const struct lid_rules *rules)
+		       const struct lid_rules *rules, unsigned lowest)
 {
-	unsigned next[2] = { 1, 1 }; /* for single LIDs and for ranges */
+	unsigned next[2] = { lowest, lowest }; /* for single LIDs and for ranges */
 	size_t left = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -257,7 +257,9 @@ void lid_table_assign(struct lid_table *table, struct port **ports, size_t count
 		count = honour(table, ports, count, rules, claim);
 	route_order_for_lids(ports, count);
 	put_essential_first(table, ports, count, rules);
-	count = allocate(table, ports, count, rules);
+	if (rules->floor)
+		count = allocate(table, ports, count, rules, rules->floor);
+	count = allocate(table, ports, count, rules, 1);
 	if (count)
 		reclaim(table, ports, count, rules);
 }

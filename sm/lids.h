@@ -20,6 +20,7 @@ struct lease {
 struct lid_rules {
 	unsigned lmc;		  /* for adapters and routers; a switch has one LID */
 	unsigned limit;		  /* every LID must be below it */
+	unsigned floor;		  /* LIDs below it may be in use unseen, and are given out last */
 	bool afresh;		  /* ignore live and stored LIDs */
 	const struct port *first; /* the manager's own port, which is served even if LIDs run out */
 };

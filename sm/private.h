@@ -61,14 +61,14 @@ struct manager {
 	struct sm_info self;
 	struct timer decide, tick;
 	uint64_t next_sweep;
-	unsigned port_work; /* busy ports and deferred nodes */
-	unsigned lid_limit;
-	bool explored;	    /* this discovery has been idle once */
-	bool writing;	    /* master, with no other in sight */
-	bool news;	    /* the model has changed since the last decision */
-	bool contested;	    /* master, but so is another */
-	bool rediscover;    /* at the next decision */
-	bool owns_origin;   /* the local port has been seen to name us as its master */
+	unsigned port_work;	       /* busy ports and deferred nodes */
+	unsigned lid_floor, lid_limit; /* see struct lid_rules */
+	bool explored;		       /* this discovery has been idle once */
+	bool writing;		       /* master, with no other in sight */
+	bool news;		       /* the model has changed since the last decision */
+	bool contested;		       /* master, but so is another */
+	bool rediscover;	       /* at the next decision */
+	bool owns_origin;	       /* the local port has been seen to name us as its master */
 	bool up;	    /* has settled once as the writer, so changes are worth an event each */
 	bool reassign_lids; /* at the next admission */
 	uint64_t traps, stray_traps;
