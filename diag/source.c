@@ -2,9 +2,9 @@
 #include "diag/source.h"
 
 #include "db/load.h"
+#include "fabric/name_map.h"
+#include "util/state_dir.h"
 #include "util/text.h"
-
-#define LONGEST_TIMEOUT_MS 600000
 
 bool source_take_flag(const struct invocation *call, struct source *source, int code)
 {
@@ -16,7 +16,8 @@ bool source_take_flag(const struct invocation *call, struct source *source, int 
 		source->wish.num = command_number(call, "-P", optarg, 0, NODE_MAX_PORTS);
 		return true;
 	case 't':
-		source->timeout_ms = command_number(call, "-t", optarg, 1, LONGEST_TIMEOUT_MS);
+		source->timeout_ms =
+			command_number(call, "-t", optarg, 1, SOURCE_LONGEST_TIMEOUT_MS);
 		return true;
 	case 'y':
 		if (!text_to_number(optarg, UINT64_MAX, &source->m_key))
@@ -33,28 +34,52 @@ bool source_take_flag(const struct invocation *call, struct source *source, int 
 	}
 }
 
+static int read_names(const struct invocation *call, struct source *source, struct error *err)
+{
+	if (!source->names_read &&
+	    name_map_find(source->name_map, state_dir_find(call->state_dir), &source->names, err))
+		return -1;
+	source->names_read = true;
+	return 0;
+}
+
+void source_rename(const struct source *source, struct node *node)
+{
+	name_map_apply(source->names, node);
+}
+
 struct mad_session *source_session(const struct invocation *call, struct source *source,
 				   struct error *err)
 {
 	unsigned timeout_ms = source->timeout_ms ? source->timeout_ms : SESSION_DEFAULT_TIMEOUT_MS;
 	struct port_choice choice;
 
-	if (!source->session && !local_port_find(&source->wish, &choice, err))
-		source->session = mad_session_open(&choice, timeout_ms, err);
+	if (source->session)
+		return source->session;
+	if (read_names(call, source, err) || local_port_find(&source->wish, &choice, err))
+		return NULL;
+	source->session = mad_session_open(&choice, timeout_ms, err);
+	if (source->session)
+		mad_session_use_key(source->session, source->m_key);
 	return source->session;
 }
 
 struct fabric *source_fabric(const struct invocation *call, struct source *source,
 			     struct error *err)
 {
-	if (source->fabric)
+	if (source->fabric || read_names(call, source, err))
 		return source->fabric;
-	source->scanned = !source->from;
 	if (source->from)
 		source->fabric = fabric_load(source->from, err);
 	else if (source_session(call, source, err))
 		source->fabric = mad_session_discover(source->session, source->m_key, err);
-	if (source->fabric && source->scanned && !source->quiet)
+	if (!source->fabric)
+		return NULL;
+	source->scanned = !source->from;
+	for_each_node(node, source->fabric)
+		if (name_map_get(source->names, node->guid))
+			source_rename(source, node);
+	if (source->scanned && !source->quiet)
 		mad_session_warn_of_gaps(source->fabric);
 	return source->fabric;
 }
@@ -65,6 +90,6 @@ void source_close(struct source *source)
 		fabric_destroy(source->fabric);
 	if (source->session)
 		mad_session_close(source->session);
-	source->fabric = NULL;
-	source->session = NULL;
+	name_map_free(source->names);
+	*source = (struct source){ 0 };
 }

@@ -8,6 +8,8 @@
 #include "diag/command.h"
 #include "mad/session.h"
 
+#define SOURCE_LONGEST_TIMEOUT_MS 600000
+
 /* Start it zeroed, and end with source_close(). */
 struct source {
 	const char *from;     /* a database, its folder or a topology file; NULL to scan */
@@ -17,10 +19,14 @@ struct source {
 	uint64_t m_key;
 	bool quiet; /* the command reports silent nodes itself */
 
-	/* Private. */
-	struct mad_session *session;
+	/* After source_fabric(). */
 	struct fabric *fabric;
 	bool scanned;
+
+	/* Private. */
+	struct mad_session *session;
+	struct name_map *names;
+	bool names_read;
 };
 
 /* A command's own long flags count from FLAG_AFTER_SOURCE. */
@@ -62,7 +68,7 @@ bool source_take_flag(const struct invocation *call, struct source *source, int 
 /*
  * Loads or scans at the first call; the model lasts until source_close(). A scan shows its progress
  * on a terminal and warns of each silent node. To make weftd's database the default, set from to
- * state_dir_path() first.
+ * state_dir_find() first.
  */
 struct fabric *source_fabric(const struct invocation *call, struct source *source,
 			     struct error *err);
@@ -70,6 +76,9 @@ struct fabric *source_fabric(const struct invocation *call, struct source *sourc
 /* Opens the local port at the first call. */
 struct mad_session *source_session(const struct invocation *call, struct source *source,
 				   struct error *err);
+
+/* Names a node that the command has read itself, after source_session(), by the node-name map. */
+void source_rename(const struct source *source, struct node *node);
 
 void source_close(struct source *source);
 

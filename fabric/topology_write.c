@@ -2,11 +2,14 @@
 #include "fabric/topology_write.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <limits.h>
+#include <string.h>
 #include <time.h>
 
+#include "fabric/nearby.h"
 #include "fabric/rate.h"
-#include "util/macros.h"
+#include "util/alloc.h"
+#include "util/text.h"
 
 static const struct spelling {
 	const char *guid_key, *record;
@@ -17,10 +20,24 @@ static const struct spelling {
 	[NODE_ROUTER] = { "rtguid", "Rt", 'R' },
 };
 
-/* A node with no description has a made-up name, which must not pass for one. */
-static const char *description_of(const struct node *node)
+/* One file being written. */
+struct writer {
+	FILE *out;
+	unsigned style;
+	struct node **nodes; /* in the order of their GUIDs */
+	size_t count;
+	unsigned *chassis; /* by node index; 0 for a node that is in none */
+};
+
+const char *topology_name(const struct node *node)
 {
-	return node->description[0] ? node->name : "";
+	uint64_t guid;
+
+	/* A node with no description has a made-up name, which must not pass for one. */
+	if (!node->description[0] && text_to_number(node->name, UINT64_MAX, &guid) &&
+	    guid == node->guid)
+		return "";
+	return node->name;
 }
 
 static void write_id(FILE *out, const struct node *node)
@@ -39,7 +56,7 @@ static void write_port0(FILE *out, const struct node *node)
 	fputc('\n', out);
 }
 
-static void write_cable(FILE *out, const struct port *port)
+static void write_cable(FILE *out, const struct port *port, unsigned style)
 {
 	const struct port *peer = port->peer;
 
@@ -54,53 +71,152 @@ static void write_cable(FILE *out, const struct port *port)
 	fputs("\t\t# ", out);
 	if (port_is_end(port))
 		fprintf(out, "lid %u lmc %u ", port->info.lid, port->info.lmc);
-	fprintf(out, "\"%s\" lid %u", description_of(peer->node), port_end(peer)->info.lid);
+	fprintf(out, "\"%s\" lid %u", topology_name(peer->node), port_end(peer)->info.lid);
 	if (port_rate_mbps(port))
 		fprintf(out, " %ux%s", port_lanes(port), speed_name(port_speed(port)));
+	if (style & TOPOLOGY_FULL)
+		fprintf(out, " s=%u w=%u v=%u", port->info.speed_active, port->info.width_active,
+			port->info.vl_cap);
 	fputc('\n', out);
 }
 
-static void write_node(FILE *out, const struct node *node)
+static void write_node(const struct writer *writer, const struct node *node)
 {
+	unsigned chassis = writer->chassis[node->index];
+	char description[sizeof(node->description)];
+	FILE *out = writer->out;
+
 	fprintf(out, "\nvendid=0x%x\ndevid=0x%x\n", node->vendor_id, node->device_id);
-	if (node->system_guid)
+	if (chassis)
+		fprintf(out, "sysimgguid=0x%" PRIx64 "\t\t# Chassis %u\n", node->system_guid,
+			chassis);
+	else if (node->system_guid)
 		fprintf(out, "sysimgguid=0x%" PRIx64 "\n", node->system_guid);
 	fprintf(out, "%s=0x%" PRIx64, spellings[node->type].guid_key, node->guid);
 	if (node_is_switch(node))
-		fprintf(out, "(%" PRIx64 ")", node->ports[0].guid);
+		fprintf(out, "(%" PRIx64 ")%s", node->ports[0].guid,
+			writer->style & TOPOLOGY_GROUPED ? "\t# " : "");
 	fprintf(out, "\n%s\t%u ", spellings[node->type].record, node->num_ports);
 	write_id(out, node);
-	fprintf(out, "\t\t# \"%s\"", description_of(node));
+	/* Here ibnetdiscover applies a node-name map to switches only. */
+	text_make_printable(memcpy(description, node->description, sizeof(description)));
+	fprintf(out, "\t\t# \"%s\"", node_is_switch(node) ? topology_name(node) : description);
 	write_port0(out, node);
 	for_each_external_port(port, node)
 		if (port->peer)
-			write_cable(out, port);
+			write_cable(out, port, writer->style);
 }
 
-void topology_write(FILE *out, const struct fabric *fabric)
+static void write_nodes(const struct writer *writer, enum node_type type, const struct node *skip)
 {
-	static const enum node_type order[] = { NODE_SWITCH, NODE_CA, NODE_ROUTER };
+	for (size_t i = 0; i < writer->count; i++)
+		if (writer->nodes[i]->type == type && writer->nodes[i] != skip)
+			write_node(writer, writer->nodes[i]);
+}
+
+/* Numbers each system image GUID that several nodes share. As in ibnetdiscover, the farthest is 1.
+ */
+static void number_chassis(const struct fabric *fabric, unsigned *chassis)
+{
+	struct guid_map first_of = { 0 }, shared = { 0 };
+	struct node **near = NULL;
+	size_t num_near = 0;
+	unsigned last = 0;
+
+	for_each_node(node, fabric)
+		if (node->system_guid)
+			guid_map_put(guid_map_get(&first_of, node->system_guid) ? &shared :
+										  &first_of,
+				     node->system_guid, node);
+	if (fabric->origin)
+		near = fabric_nearby(fabric, fabric->origin, UINT_MAX, &num_near);
+	/* Then all nodes, for those that the origin does not lead to. */
+	for (size_t i = 0; i < num_near + fabric->num_nodes; i++) {
+		const struct node *node =
+			i < num_near ? near[num_near - 1 - i] : fabric->nodes[i - num_near];
+		const struct node *keeper = guid_map_get(&shared, node->system_guid);
+
+		if (keeper && !chassis[keeper->index])
+			chassis[keeper->index] = ++last;
+		if (keeper)
+			chassis[node->index] = chassis[keeper->index];
+	}
+	free(near);
+	guid_map_clear(&first_of);
+	guid_map_clear(&shared);
+}
+
+static int compare_chassis(const void *a, const void *b, void *numbers)
+{
+	const struct node *x = *(struct node *const *)a, *y = *(struct node *const *)b;
+	const unsigned *chassis = numbers;
+
+	/* Less one, so that 0 comes last. */
+	if (chassis[x->index] != chassis[y->index])
+		return chassis[x->index] - 1 < chassis[y->index] - 1 ? -1 : 1;
+	return (x->guid > y->guid) - (x->guid < y->guid);
+}
+
+/* Writes the nodes that are in a chassis, and leaves the rest in @writer. */
+static void write_chassis(struct writer *writer)
+{
+	qsort_r(writer->nodes, writer->count, sizeof(*writer->nodes), compare_chassis,
+		writer->chassis);
+	while (writer->count && writer->chassis[writer->nodes[0]->index]) {
+		unsigned number = writer->chassis[writer->nodes[0]->index];
+		struct writer box = *writer;
+
+		for (box.count = 1; box.count < writer->count; box.count++)
+			if (writer->chassis[box.nodes[box.count]->index] != number)
+				break;
+		fprintf(box.out, "\nChassis %u (guid 0x%" PRIx64 ")\n", number,
+			box.nodes[0]->system_guid);
+		fputs("\n# Spine Nodes\n# Line Nodes\n# Chassis Switches", box.out);
+		write_nodes(&box, NODE_SWITCH, NULL);
+		fputs("\n# Chassis CAs", box.out);
+		write_nodes(&box, NODE_CA, NULL);
+		write_nodes(&box, NODE_ROUTER, NULL);
+		writer->nodes += box.count;
+		writer->count -= box.count;
+	}
+	fputs("\nNon-Chassis Nodes\n", writer->out);
+}
+
+void topology_write_styled(FILE *out, const struct fabric *fabric, unsigned style)
+{
 	const struct node *first = fabric->origin ? fabric->origin->node : NULL;
 	struct node **nodes = fabric_sorted_nodes(fabric);
+	struct writer writer = { out, style, nodes, fabric->num_nodes,
+				 xcalloc(fabric->num_nodes, sizeof(*writer.chassis)) };
 	time_t now = time(NULL);
 	char date[32];
 
 	fprintf(out, "#\n# Topology file: generated on %s#\n", ctime_r(&now, date));
-	if (first) {
+	if (first)
 		fprintf(out, "# Initiated from node %016" PRIx64 " port %016" PRIx64 "\n",
 			first->guid, fabric->origin->guid);
-		write_node(out, first);
+	if (style & TOPOLOGY_GROUPED) {
+		number_chassis(fabric, writer.chassis);
+		write_chassis(&writer);
+		first = NULL;
 	}
-	for (size_t kind = 0; kind < ARRAY_SIZE(order); kind++)
-		for (size_t i = 0; i < fabric->num_nodes; i++)
-			if (nodes[i]->type == order[kind] && nodes[i] != first)
-				write_node(out, nodes[i]);
+	if (first)
+		write_node(&writer, first);
+	write_nodes(&writer, NODE_SWITCH, first);
+	write_nodes(&writer, NODE_CA, first);
+	write_nodes(&writer, NODE_ROUTER, first);
+	free(writer.chassis);
 	free(nodes);
+}
+
+void topology_write(FILE *out, const struct fabric *fabric)
+{
+	topology_write_styled(out, fabric, 0);
 }
 
 void topology_write_summary(FILE *out, const struct node *node)
 {
 	fprintf(out, "%s\t: 0x%016" PRIx64 " ports %u \"%s\"", spellings[node->type].record,
-		node->guid, node->num_ports, description_of(node));
+		node->guid, node->num_ports, topology_name(node));
 	write_port0(out, node);
 }

@@ -58,6 +58,11 @@ void mad_session_close(struct mad_session *session)
 	free(session);
 }
 
+void mad_session_use_key(struct mad_session *session, uint64_t m_key)
+{
+	session->m_key = m_key;
+}
+
 const char *mad_session_port_name(const struct mad_session *session)
 {
 	return mad_endpoint_transport(session->endpoint)->name;
@@ -145,6 +150,8 @@ size_t mad_session_ask(struct mad_session *session, struct smp_question *questio
 			.modifier = questions[i].modifier,
 		};
 
+		if (!questions[i].route.m_key)
+			questions[i].route.m_key = session->m_key;
 		if (questions[i].set)
 			memcpy(request.data, questions[i].data, SMP_DATA_SIZE);
 		smp_submit(session->queue, &request);

@@ -15,6 +15,9 @@ struct mad_session *mad_session_open(const struct port_choice *choice, unsigned 
 				     struct error *err);
 void mad_session_close(struct mad_session *session);
 
+/* The M_Key for questions whose routes have none. */
+void mad_session_use_key(struct mad_session *session, uint64_t m_key);
+
 const char *mad_session_port_name(const struct mad_session *session);
 
 /* For asynchronous work of the caller's own: start it, loop_run(), and loop_stop() when done. */

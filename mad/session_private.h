@@ -11,6 +11,7 @@ struct mad_session {
 	struct loop *loop;
 	struct mad_endpoint *endpoint;
 	unsigned attempt_ms;
+	uint64_t m_key;
 	struct smp_client *client;
 	struct smp_queue *queue;
 	/* Made when first needed. */

@@ -1,44 +1,125 @@
-/* The classic tools' common flags. */
+/* The classic tools' common flags and their defaults. */
 #include "diag/classic/classic.h"
 
+#include <string.h>
+
+#include "diag/classic/settings.h"
+#include "util/alloc.h"
 #include "util/text.h"
 
-#define LONGEST_TIMEOUT_MS 600000
-
-bool classic_take_flag(const struct invocation *call, struct classic *classic, int letter)
+int tool_next_flag(struct tool *tool, const char *letters, const struct option *flags)
 {
-	switch (letter) {
-	case 'C':
-		classic->wish.device = optarg;
-		return true;
-	case 'P':
-		classic->wish.num = command_number(call, "-P", optarg, 0, NODE_MAX_PORTS);
-		return true;
-	case 't':
-		classic->timeout_ms = command_number(call, "-t", optarg, 1, LONGEST_TIMEOUT_MS);
-		return true;
-	case 'y':
-		if (!text_to_number(optarg, UINT64_MAX, &classic->m_key))
-			command_usage_error(call, "-y takes a number of up to 64 bits");
-		return true;
-	default:
-		return false;
+	for (;;) {
+		int code = command_next_flag(tool->call, letters, flags);
+
+		if (code == 'V') {
+			printf("%s (weft " PACKAGE_VERSION ")\n", tool->call->command->name);
+			exit(EXIT_SUCCESS);
+		}
+		if (code == 'z')
+			tool->settings_path = optarg;
+		else if (!source_take_flag(tool->call, &tool->source, code))
+			return code;
+		tool->port_flags |= code < FLAG_OWN;
+		if (tool->port_flags && tool->source.from)
+			command_usage_error(
+				tool->call,
+				"--from uses no local port, so -C, -P, -t, -y and -z do not go with it");
 	}
 }
 
-struct mad_session *classic_open(const struct classic *classic, struct error *err)
+void tool_take_address_flag(struct tool *tool, int code)
 {
-	struct port_choice choice;
-
-	if (local_port_find(&classic->wish, &choice, err))
-		return NULL;
-	return mad_session_open(
-		&choice, classic->timeout_ms ? classic->timeout_ms : SESSION_DEFAULT_TIMEOUT_MS,
-		err);
+	if (code == 's' || code == FLAG_SM_PORT)
+		tool->sm_lid = command_number(tool->call, "--sm_port", optarg, 1, LID_UNICAST_MAX);
+	else
+		tool->addressing = code == 'D' ? ADDRESS_DIRECT :
+				   code == 'G' ? ADDRESS_GUID :
+						 ADDRESS_ANY;
 }
 
-int classic_fail(const struct error *err)
+const char *tool_next_argument(const struct tool *tool)
 {
-	command_fail(err);
+	return optind < tool->call->argc ? tool->call->argv[optind++] : NULL;
+}
+
+const char *tool_need_argument(const struct tool *tool, const char *what)
+{
+	const char *word = tool_next_argument(tool);
+
+	if (!word)
+		command_usage_error(tool->call, "name %s", what);
+	return word;
+}
+
+/* Flags win. The file is shared with other tools, so its other keys are not ours to judge. */
+static int take_setting(const char *name, const char *value, void *arg, struct error *err)
+{
+	struct tool *tool = arg;
+	struct source *source = &tool->source;
+	uint64_t number = 0;
+	bool sound = true;
+
+	if (!strcmp(name, "CA") && !source->wish.device) {
+		source->wish.device = tool->settings_device = xstrdup(value);
+	} else if (!strcmp(name, "Port") && !source->wish.num) {
+		sound = text_to_number(value, NODE_MAX_PORTS, &number);
+		source->wish.num = number;
+	} else if (!strcmp(name, "timeout") && !source->timeout_ms) {
+		sound = text_to_number(value, SOURCE_LONGEST_TIMEOUT_MS, &number);
+		source->timeout_ms = number;
+	} else if (!strcmp(name, "m_key") && !source->m_key) {
+		sound = text_to_number(value, UINT64_MAX, &source->m_key);
+	}
+	return sound ? 0 : error_set(err, "the value of %s is not a number in its range", name);
+}
+
+int tool_open(struct tool *tool)
+{
+	if (tool->session)
+		return 0;
+	if (settings_read(tool->settings_path, SETTINGS_FOLDER "/ibdiag.conf", take_setting, tool,
+			  &tool->err))
+		return -1;
+	tool->session = source_session(tool->call, &tool->source, &tool->err);
+	return tool->session ? 0 : -1;
+}
+
+struct fabric *tool_fabric(struct tool *tool)
+{
+	if (!tool->source.from && tool_open(tool))
+		return NULL;
+	return source_fabric(tool->call, &tool->source, &tool->err);
+}
+
+int tool_ask(struct tool *tool, struct smp_question *questions, size_t count)
+{
+	mad_session_ask(tool->session, questions, count);
+	for (size_t i = 0; i < count; i++)
+		if (smp_question_check(&questions[i], &tool->err))
+			return -1;
+	return 0;
+}
+
+int tool_get(struct tool *tool, const struct smp_route *route, uint16_t attribute,
+	     uint32_t modifier, void *data)
+{
+	return mad_session_get(tool->session, route, attribute, modifier, data, &tool->err);
+}
+
+int tool_fail(struct tool *tool, const char *stock_words)
+{
+	if (stock_words && !tool->call->json)
+		printf("%s: iberror: failed: %s\n", tool->call->command->name, stock_words);
+	fflush(stdout);
+	command_fail(&tool->err);
 	return EXIT_CLASSIC_FAILURE;
+}
+
+int tool_finish(struct tool *tool, int status)
+{
+	fabric_destroy(tool->seen);
+	source_close(&tool->source);
+	free(tool->settings_device);
+	return status;
 }

@@ -1,32 +1,35 @@
-/* weft sminfo: asks a subnet manager who it is. */
-#include <inttypes.h>
-
-#include "diag/classic/classic.h"
+/* weft sminfo: asks a subnet manager who it is, or tells it to change its state. */
+#include "diag/classic/target.h"
 #include "fabric/names.h"
 #include "util/json.h"
 
-/* As the stock tool spells them. */
-static const char *const state_words[] = { "SMINFO_NOTACT", "SMINFO_DISCOVER", "SMINFO_STANDBY",
-					   "SMINFO_MASTER" };
+#define PRIORITY_MAX 15
 
-static int find_master(struct mad_session *session, struct smp_route *route, struct error *err)
+struct request {
+	const char *address; /* NULL for the master */
+	unsigned control;    /* an enum sm_control, or 0 only to ask */
+	struct sm_info info; /* what a Set says of its sender */
+};
+
+static int find_master(struct tool *tool, struct target *target)
 {
-	uint8_t data[SMP_DATA_SIZE];
 	struct port_info local;
 
-	if (mad_session_get(session, route, UMAD_SM_ATTR_PORT_INFO, 0, data, err))
+	if (target_local(tool, &local))
 		return -1;
-	port_info_decode(data, &local);
-	route->lid = local.sm_lid;
-	if (!lid_is_unicast(route->lid))
-		return error_set(err,
-				 "no subnet manager has configured %s; start one, such as weftd",
-				 mad_session_port_name(session));
-	return 0;
+	*target = (struct target){ .route.lid = local.sm_lid, .lid = local.sm_lid };
+	if (lid_is_unicast(local.sm_lid))
+		return 0;
+	return error_set(&tool->err,
+			 "no subnet manager has configured %s; start one, such as weftd",
+			 mad_session_port_name(tool->session));
 }
 
 static void print_sm_info(const struct sm_info *info, unsigned lid, bool json)
 {
+	static const char *const state_words[] = { "SMINFO_NOTACT", "SMINFO_DISCOVER",
+						   "SMINFO_STANDBY", "SMINFO_MASTER" };
+
 	if (json)
 		command_print_json(json_pack("{s:i, s:o, s:I, s:i, s:s}", "lid", lid, "guid",
 					     json_guid(info->guid), "activity",
@@ -39,51 +42,75 @@ static void print_sm_info(const struct sm_info *info, unsigned lid, bool json)
 		       info->state < ARRAY_SIZE(state_words) ? state_words[info->state] : "???");
 }
 
+static int ask(struct tool *tool, const struct request *request)
+{
+	struct smp_question question = { .attribute = UMAD_SM_ATTR_SM_INFO,
+					 .modifier = request->control,
+					 .set = request->control };
+	struct target target;
+	struct sm_info info;
+
+	if (request->address ? target_find(tool, request->address, NO_PORT, &target) :
+			       find_master(tool, &target))
+		return tool_fail(tool, request->address || !tool->session ? NULL : "query");
+	question.route = target.route;
+	sm_info_encode(&request->info, question.data);
+	if (tool_ask(tool, &question, 1)) {
+		error_format(&tool->err, "%s; is a subnet manager running there?", tool->err.text);
+		return tool_fail(tool, "query");
+	}
+	sm_info_decode(question.data, &info);
+	print_sm_info(&info, target.lid, tool->call->json);
+	return EXIT_SUCCESS;
+}
+
 static int run_sminfo(struct invocation *call)
 {
-	static const struct option flags[] = { { "Direct", no_argument, NULL, 'D' },
-					       { "Lid", no_argument, NULL, 'L' },
-					       CLASSIC_FLAGS };
-	struct smp_route route = { 0 };
-	struct classic classic = { 0 };
-	struct mad_session *session;
-	uint8_t data[SMP_DATA_SIZE];
-	const char *address = NULL;
-	bool direct = false, failed;
-	struct sm_info info;
-	struct error err;
+	static const struct option flags[] = { { "state", required_argument, NULL, 's' },
+					       { "priority", required_argument, NULL, 'p' },
+					       { "activity", required_argument, NULL, 'a' },
+					       DIRECT_FLAG,
+					       ADDRESS_FLAGS,
+					       TOOL_FLAGS };
+	struct request request = { .info.state = SM_STANDBY };
+	struct tool tool = { .call = call };
+	bool describes_sender = false;
+	const char *control;
 
-	for (int letter; (letter = command_next_flag(call, "DL" CLASSIC_LETTERS, flags)) != -1;)
-		if (!classic_take_flag(call, &classic, letter))
-			direct = letter == 'D';
-	if (optind < call->argc)
-		address = call->argv[optind++];
+	for (int code;
+	     (code = tool_next_flag(&tool, "s:p:a:D" ADDRESS_LETTERS TOOL_LETTERS, flags)) != -1;) {
+		if (code == 's')
+			request.info.state = command_number(call, "-s", optarg, 0, SM_MASTER);
+		else if (code == 'p')
+			request.info.priority = command_number(call, "-p", optarg, 0, PRIORITY_MAX);
+		else if (code == 'a')
+			request.info.activity = command_number(call, "-a", optarg, 0, UINT32_MAX);
+		else
+			tool_take_address_flag(&tool, code);
+		describes_sender |= code == 's' || code == 'p' || code == 'a';
+	}
+	request.address = tool.addressing == ADDRESS_ANY ? tool_next_argument(&tool) :
+							   tool_need_argument(&tool, "an address");
+	control = tool_next_argument(&tool);
 	command_no_more_arguments(call);
-	if (direct && (!address || !dr_path_parse(address, &route.path)))
-		command_usage_error(call, "-D takes a directed route, such as 0,1,17");
-	if (!direct && address)
-		route.lid = command_number(call, "the LID", address, 1, LID_UNICAST_MAX);
-	route.m_key = classic.m_key;
-
-	session = classic_open(&classic, &err);
-	if (!session)
-		return classic_fail(&err);
-	failed = (!address && find_master(session, &route, &err)) ||
-		 mad_session_get(session, &route, UMAD_SM_ATTR_SM_INFO, 0, data, &err);
-	mad_session_close(session);
-	if (failed)
-		return classic_fail(&err);
-	sm_info_decode(data, &info);
-	print_sm_info(&info, route.lid, call->json);
-	return EXIT_SUCCESS;
+	if (control)
+		request.control =
+			command_number(call, "the modifier", control, 0, SM_CONTROL_DISCOVER);
+	if (describes_sender && !request.control)
+		command_usage_error(call,
+				    "-s, -p and -a need an address and a modifier from 1 to 5");
+	return tool_finish(&tool, ask(&tool, &request));
 }
 
 const struct command sminfo_command = {
 	.name = "sminfo",
 	.summary = "Ask the master, or the subnet manager at an address, who it is",
-	.help = "Usage: weft sminfo [FLAG...] [--json] [LID | -D ROUTE]\n"
-		"  -D, --Direct      the address is a directed route\n"
-		"  -L, --Lid         the address is a LID (the default)\n" CLASSIC_HELP
+	.help = "Usage: weft sminfo [FLAG...] [--json] [ADDRESS [MODIFIER]]\n"
+		"A modifier sends an order: 1 hand over, 2 acknowledge, 3 disable, 4 stand by,\n"
+		"5 discover.\n"
+		"  -s, --state N           the sender's state in an order, 0 to 3\n"
+		"  -p, --priority N        its priority\n"
+		"  -a, --activity N        its activity count\n" ADDRESS_HELP DIRECT_HELP TOOL_HELP
 		"\nExample:\n  weft sminfo -D 0,1,17\n",
 	.run = run_sminfo,
 };

@@ -1,134 +1,196 @@
-/* weft ibnetdiscover, ibhosts and ibswitches. They ask the fabric, so they work under any SM. */
+/* weft ibnetdiscover, and the lists of nodes: ibhosts, ibswitches, ibrouters and ibnodes. */
 #include <errno.h>
 #include <string.h>
 
-#include "diag/classic/classic.h"
-#include "fabric/names.h"
+#include "diag/classic/describe.h"
 #include "fabric/rate.h"
 #include "fabric/topology_write.h"
 #include "util/json.h"
 
-static json_t *port_json(const struct port *port)
-{
-	json_t *object = json_pack("{s:i, s:s}", "port", port->num, "state",
-				   port_state_name(port->info.state));
-	const struct port *peer = port->peer;
+#define ALL_TYPES (TYPE_BIT(NODE_CA) | TYPE_BIT(NODE_SWITCH) | TYPE_BIT(NODE_ROUTER))
 
-	if (port_is_end(port)) {
-		json_object_set_new(object, "guid", json_guid(port->guid));
-		json_set_count(object, "lid", port->info.lid);
-		json_set_count(object, "lmc", port->info.lmc);
-	}
-	if (peer) {
-		json_set_count(object, "width", port_lanes(port));
-		json_object_set_new(object, "speed", json_string(speed_name(port_speed(port))));
-		json_object_set_new(object, "peer",
-				    json_pack("{s:s, s:o, s:i}", "name", peer->node->name, "guid",
-					      json_guid(peer->node->guid), "port", peer->num));
-	}
-	return object;
+typedef void node_printer(FILE *out, const struct node *node);
+
+struct report_form {
+	node_printer *print; /* NULL for a topology file */
+	unsigned types;
+	unsigned style; /* of topology_write_styled() */
+	const char *path;
+};
+
+static void print_list_entry(FILE *out, const struct node *node)
+{
+	static const char *const words[] = { NULL, "Ca", "Switch", "Router" };
+
+	fprintf(out, "%s\t : 0x%016" PRIx64 " ports %u devid 0x%x vendid 0x%x \"%s\"\n",
+		words[node->type], node->guid, node->num_ports, node->device_id, node->vendor_id,
+		topology_name(node));
 }
 
-static json_t *node_json(const struct node *node)
+static void print_port_end(FILE *out, const struct port *port)
 {
-	json_t *ports = json_array();
+	static const char *const words[] = { NULL, "CA", "SW", "RT" };
+	const struct port *end = port_end(port);
 
-	for_each_port(port, node)
-		if (port->peer || !port->num)
-			json_array_append_new(ports, port_json(port));
-	return json_pack("{s:s, s:s, s:o, s:o, s:i, s:i, s:i, s:o}", "type",
-			 node_type_name(node->type), "name", node->name, "guid",
-			 json_guid(node->guid), "system_guid", json_guid(node->system_guid),
-			 "vendor_id", node->vendor_id, "device_id", node->device_id, "num_ports",
-			 node->num_ports, "ports", ports);
+	fprintf(out, "%s %5u %2u 0x%016" PRIx64, words[port->node->type], end->info.lid, port->num,
+		end->guid);
 }
 
-/* @only is 0 for every type. */
-static void list_nodes(const struct fabric *fabric, enum node_type only, bool json)
+static void print_ports(FILE *out, const struct node *node)
+{
+	for_each_external_port(port, node) {
+		if (!scope_has_port(&(struct scope){ 0 }, port))
+			continue;
+		print_port_end(out, port);
+		if (port_lanes(port))
+			fprintf(out, " %ux %s", port_lanes(port), speed_name(port_speed(port)));
+		else
+			fprintf(out, " ?? %s", speed_name(port_speed(port)));
+		if (!port->peer) {
+			fprintf(out, "%36s'%s'\n", "", topology_name(node));
+			continue;
+		}
+		fputs(" - ", out);
+		print_port_end(out, port->peer);
+		fprintf(out, " ( '%s' - '%s' )\n", topology_name(node),
+			topology_name(port->peer->node));
+	}
+}
+
+static void list_nodes(const struct fabric *fabric, const struct report_form *form, bool json)
 {
 	struct node **nodes = fabric_sorted_nodes(fabric);
 	json_t *list = json ? json_array() : NULL;
 
-	for (size_t i = 0; i < fabric->num_nodes; i++) {
-		if (only && nodes[i]->type != only)
-			continue;
-		if (json)
-			json_array_append_new(list, node_json(nodes[i]));
-		else
-			topology_write_summary(stdout, nodes[i]);
+	for (enum node_type type = NODE_CA; type <= NODE_ROUTER; type++) {
+		for (size_t i = 0; i < fabric->num_nodes; i++) {
+			if (nodes[i]->type != type || !(form->types & TYPE_BIT(type)))
+				continue;
+			if (json)
+				json_array_append_new(list, node_json(nodes[i]));
+			else
+				form->print(stdout, nodes[i]);
+		}
 	}
 	if (json)
 		command_print_json(list);
 	free(nodes);
 }
 
-static int show(struct invocation *call, enum node_type only)
+static int report(struct tool *tool, const struct report_form *form)
 {
-	static const struct option flags[] = { CLASSIC_FLAGS };
-	const struct fabric *fabric = NULL;
-	struct classic classic = { 0 };
-	struct mad_session *session;
-	const char *output = NULL;
-	struct error err;
+	const struct fabric *fabric = tool_fabric(tool);
 
-	for (int letter; (letter = command_next_flag(call, CLASSIC_LETTERS, flags)) != -1;)
-		classic_take_flag(call, &classic, letter);
-	if (!only && optind < call->argc)
-		output = call->argv[optind++];
-	command_no_more_arguments(call);
-
-	session = classic_open(&classic, &err);
-	if (session)
-		fabric = mad_session_discover(session, classic.m_key, &err);
+	if (!fabric)
+		return tool_fail(tool, tool->source.from ? NULL : "discover failed\n");
 	/* Only now, so that a scan that fails leaves an older file as it was. */
-	if (fabric && output && !freopen(output, "w", stdout)) {
-		error_format(&err, "cannot write %s: %s", output, strerror(errno));
-		fabric = NULL;
+	if (form->path && !freopen(form->path, "w", stdout)) {
+		error_format(&tool->err, "cannot write %s: %s", form->path, strerror(errno));
+		command_fail(&tool->err);
+		exit(EXIT_CLASSIC_FAILURE);
 	}
-	if (fabric && (only || call->json))
-		list_nodes(fabric, only, call->json);
-	else if (fabric)
-		topology_write(stdout, fabric);
-	if (session)
-		mad_session_close(session);
-	return fabric ? EXIT_SUCCESS : classic_fail(&err);
+	if (form->print || tool->call->json)
+		list_nodes(fabric, form, tool->call->json);
+	else
+		topology_write_styled(stdout, fabric, form->style);
+	return EXIT_SUCCESS;
 }
 
 static int run_ibnetdiscover(struct invocation *call)
 {
-	return show(call, 0);
+	static const struct option flags[] = { { "full", no_argument, NULL, 'f' },
+					       { "list", no_argument, NULL, 'l' },
+					       { "grouping", no_argument, NULL, 'g' },
+					       { "Hca_list", no_argument, NULL, 'H' },
+					       { "Switch_list", no_argument, NULL, 'S' },
+					       { "Router_list", no_argument, NULL, 'R' },
+					       { "ports", no_argument, NULL, 'p' },
+					       FROM_FLAG,
+					       NAME_MAP_FLAG,
+					       TOOL_FLAGS };
+	struct report_form form = { .types = ALL_TYPES };
+	struct tool tool = { .call = call };
+	bool ports = false;
+
+	for (int code; (code = tool_next_flag(&tool, "flgHSRp" TOOL_LETTERS, flags)) != -1;) {
+		if (code == 'f' || code == 'g') {
+			form.style |= code == 'f' ? TOPOLOGY_FULL : TOPOLOGY_GROUPED;
+		} else if (code == 'p') {
+			ports = true;
+		} else {
+			form.print = print_list_entry;
+			form.types = code == 'l' ? ALL_TYPES :
+						   TYPE_BIT(code == 'H' ? NODE_CA :
+							    code == 'S' ? NODE_SWITCH :
+									  NODE_ROUTER);
+		}
+	}
+	if (ports)
+		form = (struct report_form){ .print = print_ports, .types = ALL_TYPES };
+	form.path = tool_next_argument(&tool);
+	command_no_more_arguments(call);
+	return tool_finish(&tool, report(&tool, &form));
+}
+
+static int run_list(struct invocation *call, unsigned types)
+{
+	static const struct option flags[] = { FROM_FLAG, NAME_MAP_FLAG, TOOL_FLAGS };
+	struct report_form form = { .print = topology_write_summary, .types = types };
+	struct tool tool = { .call = call };
+
+	tool_next_flag(&tool, TOOL_LETTERS, flags);
+	if (!tool.source.from)
+		tool.source.from = tool_next_argument(&tool);
+	command_no_more_arguments(call);
+	return tool_finish(&tool, report(&tool, &form));
 }
 
 static int run_ibhosts(struct invocation *call)
 {
-	return show(call, NODE_CA);
+	return run_list(call, TYPE_BIT(NODE_CA));
 }
 
 static int run_ibswitches(struct invocation *call)
 {
-	return show(call, NODE_SWITCH);
+	return run_list(call, TYPE_BIT(NODE_SWITCH));
+}
+
+static int run_ibrouters(struct invocation *call)
+{
+	return run_list(call, TYPE_BIT(NODE_ROUTER));
+}
+
+static int run_ibnodes(struct invocation *call)
+{
+	return run_list(call, TYPE_BIT(NODE_CA) | TYPE_BIT(NODE_SWITCH));
 }
 
 const struct command ibnetdiscover_command = {
 	.name = "ibnetdiscover",
 	.summary = "Scan the fabric and print its topology",
-	.help = "Usage: weft ibnetdiscover [FLAG...] [--json] [OUTPUT-FILE]\n" CLASSIC_HELP
-		"\nExample:\n  weft ibnetdiscover > fabric.topo\n",
+	.help = "Usage: weft ibnetdiscover [FLAG...] [--json] [OUTPUT-FILE]\n"
+		"  -p, --ports             a line for each port\n"
+		"  -l, --list              a line for each node\n"
+		"  -H, --Hca_list          a line for each adapter\n"
+		"  -S, --Switch_list       a line for each switch\n"
+		"  -R, --Router_list       a line for each router\n"
+		"  -g, --grouping          group the nodes that share a system image GUID\n"
+		"  -f, --full              add each port's speed, width and VL codes\n" FROM_HELP
+			NAME_MAP_HELP TOOL_HELP "\nExample:\n  weft ibnetdiscover > fabric.topo\n",
 	.run = run_ibnetdiscover,
 };
 
-const struct command ibhosts_command = {
-	.name = "ibhosts",
-	.summary = "Scan the fabric and list its adapters",
-	.help = "Usage: weft ibhosts [FLAG...] [--json]\n" CLASSIC_HELP
-		"\nExample:\n  weft ibhosts -C mlx5_0\n",
-	.run = run_ibhosts,
-};
+#define LIST_COMMAND(tool_name, what, example)                                                    \
+	const struct command tool_name##_command = {                                              \
+		.name = #tool_name,                                                               \
+		.summary = "List the fabric's " what,                                             \
+		.help = "Usage: weft " #tool_name                                                 \
+			" [FLAG...] [--json] [TOPOLOGY-FILE]\n" FROM_HELP NAME_MAP_HELP TOOL_HELP \
+			"\nExample:\n  weft " #tool_name " " example "\n",                        \
+		.run = run_##tool_name,                                                           \
+	}
 
-const struct command ibswitches_command = {
-	.name = "ibswitches",
-	.summary = "Scan the fabric and list its switches",
-	.help = "Usage: weft ibswitches [FLAG...] [--json]\n" CLASSIC_HELP
-		"\nExample:\n  weft ibswitches --json\n",
-	.run = run_ibswitches,
-};
+LIST_COMMAND(ibhosts, "adapters", "-C mlx5_0");
+LIST_COMMAND(ibswitches, "switches", "--json");
+LIST_COMMAND(ibrouters, "routers", "--from fabric.topo");
+LIST_COMMAND(ibnodes, "adapters and switches", "--from fabric.db");

@@ -1,0 +1,49 @@
+/* Reads NAME=VALUE lines, with comments after '#'. */
+#include "diag/classic/settings.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "util/line_reader.h"
+
+#define MAX_MIB 1
+#define BLANKS	" \t"
+
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(BLANKS, text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, BLANKS);
+}
+
+static int take_line(char *line, settings_taker *take, void *arg, struct error *err)
+{
+	char *value;
+
+	line[strcspn(line, "#")] = '\0';
+	value = strchr(line, '=');
+	if (!value)
+		return *trim(line) ? error_set(err, "expected NAME=VALUE") : 0;
+	*value++ = '\0';
+	return take(trim(line), trim(value), arg, err);
+}
+
+int settings_read(const char *path, const char *usual_path, settings_taker *take, void *arg,
+		  struct error *err)
+{
+	struct line_reader reader;
+	int result = 0;
+
+	if (!path && access(usual_path, R_OK))
+		return 0;
+	if (line_reader_open_path(&reader, path ? path : usual_path, MAX_MIB, err))
+		return -1;
+	for (char *line; !result && (line = line_reader_next(&reader));)
+		result = take_line(line, take, arg, err);
+	if (result)
+		error_format(err, "%s:%u: %s", reader.name, reader.number, err->text);
+	line_reader_close(&reader);
+	return result;
+}
