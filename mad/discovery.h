@@ -26,6 +26,8 @@ struct discovery_hooks {
 	void (*node_read)(struct node *node, bool changed, void *arg);
 	/* It may have lost what was written to it: it rebooted, or someone else wrote. */
 	void (*node_reset)(struct node *node, void *arg);
+	/* An end port that named one master now names another. */
+	void (*master_changed)(struct port *port, void *arg);
 	/* It has stopped answering. node_read follows when it is back. */
 	void (*node_failed)(struct node *node, void *arg);
 	void (*node_renamed)(struct node *node, const char *old_name, void *arg);
@@ -71,7 +73,7 @@ void discovery_look(struct node *node, enum look look);
 /* A switch says that a link changed. It does not say which, and it may be the one we come by. */
 void discovery_link_changed(struct node *node);
 
-/* The light sweep: checks the local port and each switch. */
+/* The light sweep: checks the local port, and each switch with its port 0. */
 void discovery_sweep(struct discovery *discovery);
 
 /*

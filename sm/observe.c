@@ -57,6 +57,16 @@ static void on_node_reset(struct node *node, void *arg)
 	ports_step_node(node);
 }
 
+/* Another manager was master while we could not see it, so anything may have been rewritten. */
+static void on_master_changed(struct port *port, void *arg)
+{
+	struct manager *sm = arg;
+	const struct lease *own = port_lease(sm->fabric->origin);
+
+	if (sm->writing && own && port->info.sm_lid != own->record.lid)
+		manager_rediscover(sm, "another manager has written to the subnet");
+}
+
 static void on_node_failed(struct node *node, void *arg)
 {
 	struct manager *sm = arg;
@@ -162,6 +172,7 @@ static void on_idle(void *arg)
 const struct discovery_hooks manager_hooks = {
 	.node_read = on_node_read,
 	.node_reset = on_node_reset,
+	.master_changed = on_master_changed,
 	.node_failed = on_node_failed,
 	.node_renamed = on_node_renamed,
 	.node_removed = on_node_removed,

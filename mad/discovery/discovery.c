@@ -176,7 +176,7 @@ void discovery_sweep(struct discovery *discovery)
 		discovery_look(origin->peer->node, LOOK_SELF);
 	for_each_node(node, discovery->fabric)
 		if (node_is_switch(node))
-			discovery_look(node, LOOK_CHECK);
+			discovery_look(node, LOOK_SELF);
 }
 
 bool discovery_knows(const struct node *node)

@@ -210,13 +210,15 @@ static bool may_be_fdr10(const struct port *port)
 static bool take_port_info(struct port *port, uint32_t modifier, const void *wire)
 {
 	struct scan *scan = port->node->scan;
-	unsigned old_lid = port->info.lid;
+	unsigned old_lid = port->info.lid, old_sm_lid = port->info.sm_lid;
 
 	store_port_info(port, wire, scan->cleared);
 	if (port->info.state < PORT_DOWN && port->num)
 		return false;
 	if (port_is_end(port) && scan->known && old_lid != port->info.lid)
 		CALL_HOOK(scan->discovery, node_reset, port->node);
+	if (port_is_end(port) && old_sm_lid && port->info.sm_lid && old_sm_lid != port->info.sm_lid)
+		CALL_HOOK(scan->discovery, master_changed, port);
 	if (modifier != discovery_port_modifier(port))
 		ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));
 	else if (may_be_fdr10(port))

@@ -279,3 +279,16 @@ TEST(replies_to_another_question_are_counted_and_dropped)
 	ck_assert_uint_gt(manager_status(daemon->sm).mads.malformed, 0);
 	rig_destroy(rig);
 }
+
+TEST(what_another_master_wrote_unseen_is_put_right)
+{
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	struct daemon *first = rig_start(rig, "h0", "");
+
+	rig_converge(rig);
+	rig_port(rig, "spine1", 0)->info.sm_lid = 99;
+	rig_port(rig, "h3", 1)->info.sm_lid = 99;
+	rig_run(rig, 11 * NS_PER_SEC);
+	rig_judge(rig, first->port);
+	rig_destroy(rig);
+}
