@@ -18,7 +18,7 @@ struct fabric_options {
 	char *fabric; /* a path or a generator's spec; NULL if none was given */
 	struct sim_conditions conditions;
 	uint64_t seed;
-	bool mixed, linux_hosts, watch_loops;
+	bool mixed, linux_hosts, traffic, watch_loops;
 	const char *socket;
 	bool shell;
 };

@@ -154,8 +154,11 @@ static bool bring_up(struct demo *demo)
 	prefer_own_programs();
 	setenv("WEFT_STATE_DIR", demo->folder, 1);
 	snprintf(guid, sizeof(guid), "0x%" PRIx64, demo->fabric->origin->guid);
-	demo->daemon =
-		start_program(WORDS("weftd", "--state-dir", demo->folder, "-g", guid), demo->log);
+	/* Without a shell the list ends early: nobody would have time to open the map. */
+	demo->daemon = start_program(WORDS("weftd", "--state-dir", demo->folder, "-g", guid,
+					   demo->options.shell ? "--http-address" : NULL,
+					   "127.0.0.1:0", "--perfmgr_sweep_time_s", "2"),
+				     demo->log);
 	if (!await_health(demo, NULL, &effort))
 		return false;
 	report_effort("Up", &effort);
@@ -231,7 +234,7 @@ static bool pull_and_mend(const struct demo *demo, char *const *route_words, con
 	if (!change_cable(demo, "mend", from, &effort))
 		return false;
 	report_effort("Active again", &effort);
-	return show_status() && show("tail weftd.log", WORDS("tail", "-n", "4", demo->log));
+	return show_status() && show("weft events -n 5", WORDS("weft", "events", "-n", "5"));
 }
 
 static bool break_and_repair(const struct demo *demo)
@@ -250,12 +253,23 @@ static bool break_and_repair(const struct demo *demo)
 	return ok;
 }
 
+static void print_map_address(void)
+{
+	json_t *status = ask_program(WORDS("weft", "status", "--json"));
+
+	if (*json_text_of(status, "http_url"))
+		screen_result("A live map of it is at %s", json_text_of(status, "http_url"));
+	json_decref(status);
+}
+
 static void run_shell(void)
 {
 	const char *shell = getenv("SHELL");
 
 	screen_step("Your turn: this shell runs on the fabric, until you exit");
+	print_map_address();
 	puts("   weft ibswitches        the classic tools; the stock ones work here too\n"
+	     "   weft top               the busiest links\n"
 	     "   weft --help            what else Weft can tell you\n"
 	     "   weft-sim ctl --help    pull cables, reboot switches, add errors");
 	await_child(start_program(WORDS(shell && *shell ? shell : "/bin/sh"), NULL));
@@ -308,7 +322,7 @@ int command_demo(char **words)
 		puts("Usage: weft-sim demo [FABRIC] [OPTION...]\n"
 		     "Brings FABRIC (" DEFAULT_FABRIC
 		     " by default) up with weftd, pulls a cable and shows the repair.\n\n"
-		     "  --shell          then start a shell that is attached to the fabric");
+		     "  --shell          then start a shell on the fabric, with --traffic and a live map");
 		fabric_options_help(stdout);
 		puts("\nExample:\n  weft-sim demo dragonfly 4 2 2 --shell");
 		return 0;
@@ -316,6 +330,7 @@ int command_demo(char **words)
 	status = fabric_options_parse(&demo.options, words);
 	if (!status && demo.options.socket)
 		status = usage_error("the demo chooses its own socket; use weft-sim serve");
+	demo.options.traffic |= demo.options.shell;
 	if (!demo.options.fabric)
 		demo.options.fabric = xstrdup(DEFAULT_FABRIC);
 	if (!status && (demo.fabric = fabric_load(demo.options.fabric, &status)))

@@ -14,6 +14,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/loop_event.h"
+#include "util/rng.h"
 #include "util/text.h"
 
 static void append_word(char **text, const char *word)
@@ -78,6 +79,7 @@ void fabric_options_help(FILE *out)
 {
 	fputs("  --mixed          hardware of many kinds, drawn from --seed\n"
 	      "  --linux-hosts    every adapter joins IPoIB's groups and resolves a path\n"
+	      "  --traffic        data counters grow, at a different load on each cable\n"
 	      "  --watch-loops    look for forwarding and credit loops after every write\n",
 	      out);
 	conditions_help(out, "--");
@@ -117,6 +119,7 @@ int fabric_options_parse(struct fabric_options *options, char **words)
 	while (*words) {
 		if (take_flag(&words, "--mixed", &options->mixed) ||
 		    take_flag(&words, "--linux-hosts", &options->linux_hosts) ||
+		    take_flag(&words, "--traffic", &options->traffic) ||
 		    take_flag(&words, "--watch-loops", &options->watch_loops) ||
 		    take_flag(&words, "--shell", &options->shell))
 			continue;
@@ -143,20 +146,38 @@ int fabric_options_parse(struct fabric_options *options, char **words)
 	return 0;
 }
 
+/* Most cables are lightly loaded and a few are nearly full, in packets of 4 KiB. */
+static void add_traffic(struct port *port, struct rng *rng)
+{
+	uint64_t level = 1 + rng_below(rng, 98), percent = 1 + level * level * level / 10000;
+	uint64_t words = port_rate_mbps(port) * UINT64_C(1000000) / 32 * percent / 100;
+
+	sim_counter_grow(port, SIM_XMIT_DATA, words);
+	sim_counter_grow(port, SIM_XMIT_PACKETS, words / 1024);
+	sim_counter_grow(port->peer, SIM_RCV_DATA, words);
+	sim_counter_grow(port->peer, SIM_RCV_PACKETS, words / 1024);
+}
+
 static struct sim *build_sim(struct fabric *fabric, struct loop *loop,
 			     const struct fabric_options *options)
 {
 	struct sim *sim = sim_create(fabric, loop, options->seed);
+	struct rng rng = { options->seed };
 
 	*sim_conditions(sim) = options->conditions;
 	sim_watch_loops(sim, options->watch_loops);
 	if (options->mixed)
 		sim_mix_models(sim);
-	for_each_node(node, fabric)
-		if (options->linux_hosts && node->type == NODE_CA && !node_is_aggregation(node))
-			for_each_external_port(port, node)
-				if (port->peer)
-					sim_start_host(port, false);
+	for_each_node(node, fabric) {
+		bool is_host = node->type == NODE_CA && !node_is_aggregation(node);
+
+		for_each_external_port(port, node) {
+			if (port->peer && options->linux_hosts && is_host)
+				sim_start_host(port, false);
+			if (port->peer && options->traffic)
+				add_traffic(port, &rng);
+		}
+	}
 	return sim;
 }
 

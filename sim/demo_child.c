@@ -72,6 +72,27 @@ bool await_child(pid_t pid)
 	return pid > 0 && WIFEXITED(status) && !WEXITSTATUS(status);
 }
 
+json_t *ask_program(char *const *words)
+{
+	json_t *answer;
+	int ends[2];
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return NULL;
+	pid = start_child(false);
+	if (!pid) {
+		dup2(ends[1], STDOUT_FILENO);
+		execvp(*words, words);
+		_exit(EXIT_FAILURE);
+	}
+	close(ends[1]);
+	answer = json_loadfd(ends[0], 0, NULL);
+	close(ends[0]);
+	await_child(pid);
+	return answer;
+}
+
 bool stop_child(pid_t pid)
 {
 	if (pid > 0)

@@ -2,6 +2,7 @@
 #ifndef SIM_DEMO_CHILD_H
 #define SIM_DEMO_CHILD_H
 
+#include <jansson.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -16,6 +17,9 @@ pid_t start_child(bool is_helper);
 
 /* A program with a @log is a helper, and its standard error goes there. */
 pid_t start_program(char *const *words, const char *log);
+
+/* Runs a program and returns the JSON that it prints, to be freed; or NULL. */
+json_t *ask_program(char *const *words);
 
 /* These return whether the child ended well. */
 bool await_child(pid_t pid);

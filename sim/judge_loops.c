@@ -201,7 +201,7 @@ static int describe(const struct channel *first, const struct channel *last, str
 		error_format(err, " \"%s\":%u%s", at->port->node->name, at->port->num, err->text);
 	if (lid < LID_PERMISSIVE)
 		return error_set(err, "a forwarding loop for LID %u through%s", lid, err->text);
-	return error_set(err, "a credit loop through%s", err->text);
+	return error_set(err, "a credit loop, if all traffic shares a lane, through%s", err->text);
 }
 
 static int find_cycle(struct graph *graph, const struct fabric *fabric, struct error *err)

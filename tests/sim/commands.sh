@@ -23,7 +23,7 @@ exits 1 'no server on' weft-sim exec -- true
 serve pair
 finish
 weft-sim gen ft2 2 2 2 --spare 1 >"$scratch/two words.net"
-serve "$scratch/two words.net"
+serve "$scratch/two words.net" --traffic
 server=$!
 exits 1 'another server' weft-sim serve pair
 
@@ -49,6 +49,7 @@ eventually weft-sim ctl check
 exits 0 '"leaf1" port 2 -> "h3" port 1' weft-sim ctl route h0 h3
 exits 0 '"active_ports": 16' weft-sim ctl status --json
 
+eventually prints 'PortRcvData:\.+[0-9]{8}' on h1 perfquery -x
 weft-sim ctl count h1 1 symbol-errors 70000
 prints 'SymbolErrorCounter:\.+65535' on h1 perfquery
 weft-sim ctl describe h1 $'new\033[2Jname'

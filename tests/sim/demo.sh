@@ -13,6 +13,7 @@ done
 exits 0 'no other way' weft-sim demo star 3
 exits 0 'none is pulled' weft-sim demo pair
 exits 0 '^Switch.*"spine1"' weft-sim demo ft2 2 2 1 --shell <<<'weft ibswitches; exit 3'
+prints 'map of it is at http://127.0.0.1:[1-9][0-9]*/' cat "$scratch/output"
 exits 2 'must be even' weft-sim demo ft3 3
 exits 2 'its own socket' weft-sim demo --socket "$scratch/socket"
 exits 1 'cannot create' env TMPDIR="$scratch/missing" weft-sim demo
