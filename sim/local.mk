@@ -43,3 +43,9 @@ weft_sim_attach_so_SOURCES = sim/attach.h sim/attach_paths.c sim/attach_umad.c s
 weft_sim_attach_so_CFLAGS = $(WEFT_CFLAGS) -fPIC -fvisibility=hidden
 weft_sim_attach_so_LDFLAGS = -shared
 weft_sim_attach_so_LDADD = -ldl
+
+dist_man_MANS += man/weft-sim.1
+
+EXTRA_PROGRAMS += bench/sim
+bench_sim_SOURCES = bench/sim.c tests/sim/probe.c tests/sim/probe.h
+bench_sim_LDADD = libsim.a $(WEFT_LIBS)
