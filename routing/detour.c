@@ -1,71 +1,18 @@
 /*
- * Dijkstra's algorithm, outwards from the switches whose routes are sound. A switch may join a
- * neighbour only if the turn into that neighbour's route is admitted. Since each switch has one
- * entry a LID, that can leave some with no way; they then get one by force, at worst along the
- * spanning tree.
+ * Mends columns by search. Since each switch has one entry a LID, that can leave some with no way;
+ * they then get one by force, at worst along the spanning tree.
  */
 #include "routing/detour.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "routing/detour_search.h"
 #include "util/alloc.h"
-
-/* When mending, each of these outweighs any sum of those after it. */
-#define DEPTH_COST  1e15
-#define HOP_COST    1e13
-#define CHANGE_COST 1e12
 
 /* Paths forced by search, before the spanning tree is used. */
 #define FORCED_PATHS 16
 
 #define MANAGEMENT_EFFORT 5000000
-
-enum style {
-	SHORTEST,	/* by hops, then the entry that is there, then load */
-	FEWEST_CHANGES, /* next to the fault, so that the entries upstream can stay */
-};
-
-enum reranking {
-	RERANK_NEVER,
-	RERANK_FOR_HOSTS,
-	RERANK_ALWAYS, /* and ignore the guard */
-};
-
-struct offer {
-	double key;
-	uint32_t sw;
-	uint8_t port;
-};
-
-struct detour {
-	const struct mesh *mesh;
-	struct turns *turns;
-	const bool *tree;
-	int64_t *load;
-	bool load_is_partial;
-	uint64_t effort_limit;
-	struct walk *walk;
-	detour_guard *guard;
-	void *guard_arg;
-	bool *vetoed; /* by channel, in this search */
-
-	const struct route_end *end;
-	uint8_t *ports;
-	double hop_cost;
-	enum style style;
-	enum reranking reranking;
-
-	/* By switch. */
-	bool *settled, *was_sound;
-	double *distance; /* of a settled one; for the others, the key of their best offer */
-	uint32_t *depth;  /* of an unsettled one: hops to the fault on its route */
-	uint8_t *before, *spare;
-	uint32_t *unsettled, num_unsettled;
-
-	struct offer *heap;
-	size_t heap_size, heap_capacity;
-};
 
 struct detour *detour_create(const struct mesh *mesh, struct turns *turns, const bool *tree,
 			     int64_t *load)
@@ -87,6 +34,8 @@ struct detour *detour_create(const struct mesh *mesh, struct turns *turns, const
 			      .before = xmalloc(count),
 			      .spare = xmalloc(count),
 			      .unsettled = xcalloc(count, sizeof(*d->unsettled)) };
+	if (mesh->graph->num_fixed)
+		d->vetoed = xcalloc(mesh->graph->num_ports, sizeof(*d->vetoed));
 	return d;
 }
 
@@ -111,197 +60,8 @@ void detour_set_guard(struct detour *d, detour_guard *guard, void *arg)
 {
 	d->guard = guard;
 	d->guard_arg = arg;
-	d->vetoed = xcalloc(d->mesh->graph->num_ports, sizeof(*d->vetoed));
-}
-
-static void push(struct detour *d, struct offer offer)
-{
-	size_t at = d->heap_size++;
-
-	if (d->heap_size > d->heap_capacity)
-		d->heap = xgrow(d->heap, &d->heap_capacity, d->heap_size, sizeof(offer));
-	for (; at && d->heap[(at - 1) / 2].key > offer.key; at = (at - 1) / 2)
-		d->heap[at] = d->heap[(at - 1) / 2];
-	d->heap[at] = offer;
-}
-
-static struct offer pop(struct detour *d)
-{
-	struct offer first = d->heap[0], last = d->heap[--d->heap_size];
-	size_t at = 0;
-
-	for (size_t child; (child = 2 * at + 1) < d->heap_size; at = child) {
-		child += child + 1 < d->heap_size && d->heap[child + 1].key < d->heap[child].key;
-		if (d->heap[child].key >= last.key)
-			break;
-		d->heap[at] = d->heap[child];
-	}
-	d->heap[at] = last;
-	return first;
-}
-
-static double cost_of(const struct detour *d, uint32_t channel)
-{
-	return d->hop_cost + (double)(d->load[channel] + 1) * d->mesh->slowness[channel];
-}
-
-static bool admit_if_it_fits(struct turns *turns, uint32_t channel, unsigned port)
-{
-	return !turns || turns_has(turns, channel, port) ||
-	       (turns_fit(turns, channel, port) && turns_admit(turns, channel, port));
-}
-
-/* Settles the switches whose routes arrive by turns that are admitted, and lists the others. */
-static void survey(struct detour *d)
-{
-	const struct walk *walk = d->walk;
-	uint32_t home = d->end->sw;
-
-	d->ports[home] = d->end->port;
-	walk_column(d->walk, NULL, d->ports);
-	memset(d->settled, false, d->mesh->num_switches);
-	memset(d->depth, 0, d->mesh->num_switches * sizeof(*d->depth));
-	d->settled[home] = true;
-	memset(d->distance, 0, d->mesh->num_switches * sizeof(*d->distance));
-	for (uint32_t i = walk->count; i--;) {
-		uint32_t sw = walk->order[i], channel = channel_of(walk->graph, sw, d->ports[sw]);
-		int32_t next = walk->next[sw];
-
-		if (next == ROUTE_NONE)
-			continue;
-		if (!d->settled[next]) {
-			d->depth[sw] = d->depth[next] + 1;
-		} else if ((uint32_t)next == home ||
-			   admit_if_it_fits(d->turns, channel, d->ports[next])) {
-			d->settled[sw] = true;
-		}
-	}
-	d->num_unsettled = 0;
-	for (uint32_t sw = 0; sw < d->mesh->num_switches; sw++)
-		if (!d->settled[sw])
-			d->unsettled[d->num_unsettled++] = sw;
-}
-
-/* The same where all turns are admitted, so that only routes into a dead end are at fault. */
-static void survey_dead_ends(struct detour *d)
-{
-	const struct route_graph *graph = d->mesh->graph;
-	uint32_t home = d->end->sw, total = graph->num_switches, count = 0;
-	uint32_t *restrict broken = d->unsettled;
-	const uint8_t *restrict ports = d->ports;
-
-	memset(d->settled, true, total);
-	memset(d->distance, 0, total * sizeof(*d->distance));
-	for (uint32_t sw = 0; sw < total; sw++)
-		if (route_next_switch(graph, sw, ports[sw]) == ROUTE_NONE && sw != home) {
-			broken[count++] = sw;
-			d->depth[sw] = 0;
-		}
-	for (uint32_t i = 0; i < count; i++) {
-		d->settled[broken[i]] = false;
-		for_each_link(link, d->mesh, broken[i])
-			if (ports[link->peer] == link->peer_port) {
-				broken[count++] = link->peer;
-				d->depth[link->peer] = d->depth[broken[i]] + 1;
-			}
-	}
-	d->num_unsettled = count;
-}
-
-/* Of a settled switch. It is worked out when first needed, and 0 until then. */
-static double distance_of(struct detour *d, uint32_t start)
-{
-	const struct route_graph *graph = d->mesh->graph;
-	uint32_t sw = start;
-	double sum = 0;
-
-	for (; !d->distance[sw] && sw != d->end->sw;
-	     sw = route_next_switch(graph, sw, d->ports[sw]))
-		sum += cost_of(d, channel_of(graph, sw, d->ports[sw]));
-	return d->distance[start] = sum + d->distance[sw];
-}
-
-static bool worth_trying(const struct detour *d, uint32_t sw, uint32_t channel, uint32_t next)
-{
-	if (!d->turns)
-		return !d->guard || !d->vetoed[channel];
-	if (next == d->end->sw || turns_fit(d->turns, channel, d->ports[next]))
-		return true;
-	return !d->turns->frozen &&
-	       (d->reranking == RERANK_ALWAYS ||
-		(d->reranking == RERANK_FOR_HOSTS && d->mesh->sources[sw])) &&
-	       !port_set_has(&d->turns->refused[channel], d->ports[next]);
-}
-
-/* Offers @sw the way by @port to the settled switch @next. */
-static inline void offer(struct detour *d, uint32_t sw, unsigned port, uint32_t channel,
-			 uint32_t next)
-{
-	double key = distance_of(d, next) + cost_of(d, channel);
-
-	if (port == d->ports[sw])
-		key = d->style == FEWEST_CHANGES ? 0 : key;
-	else if (d->ports[sw] != LFT_NO_PORT)
-		key += CHANGE_COST + (d->style == FEWEST_CHANGES ? DEPTH_COST * d->depth[sw] : 0);
-	if (key < d->distance[sw] && worth_trying(d, sw, channel, next)) {
-		d->distance[sw] = key;
-		push(d, (struct offer){ key, sw, port });
-	}
-}
-
-static void collect_offers(struct detour *d, uint32_t sw)
-{
-	d->distance[sw] = INFINITY;
-	for_each_link(link, d->mesh, sw)
-		if (d->settled[link->peer])
-			offer(d, sw, link->port, link->channel, link->peer);
-}
-
-static bool take_offer(struct detour *d, const struct offer *way, uint32_t channel, uint32_t next)
-{
-	if (d->turns)
-		return next == d->end->sw || turns_admit(d->turns, channel, d->ports[next]);
-	if (!d->guard || d->reranking == RERANK_ALWAYS)
-		return true;
-	d->vetoed[channel] = !d->guard(d->guard_arg, d->end, d->ports, way->sw, way->port);
-	return !d->vetoed[channel];
-}
-
-/* Returns whether all switches are now settled. */
-static bool search(struct detour *d, enum reranking reranking)
-{
-	const struct route_graph *graph = d->mesh->graph;
-	uint32_t left = 0;
-
-	d->reranking = reranking;
-	d->heap_size = 0;
-	if (d->guard)
-		memset(d->vetoed, false, graph->num_ports);
-	for (uint32_t i = 0; i < d->num_unsettled; i++)
-		if (!d->settled[d->unsettled[i]]) {
-			collect_offers(d, d->unsettled[i]);
-			left++;
-		}
-	while (left && d->heap_size) {
-		struct offer best = pop(d);
-		uint32_t channel = channel_of(graph, best.sw, best.port);
-		uint32_t next = graph->ports[channel].peer;
-
-		if (d->settled[best.sw] || best.key != d->distance[best.sw])
-			continue;
-		if (!take_offer(d, &best, channel, next)) {
-			collect_offers(d, best.sw);
-			continue;
-		}
-		d->settled[best.sw] = true;
-		d->ports[best.sw] = best.port;
-		d->distance[best.sw] = d->distance[next] + cost_of(d, channel);
-		left--;
-		for_each_link(link, d->mesh, best.sw)
-			if (!d->settled[link->peer])
-				offer(d, link->peer, link->peer_port, link->back, best.sw);
-	}
-	return !left;
+	if (!d->vetoed)
+		d->vetoed = xcalloc(d->mesh->graph->num_ports, sizeof(*d->vetoed));
 }
 
 /* A breadth-first search over channels: the link taken, and the index of the step before. */
@@ -386,11 +146,13 @@ static bool complete(struct detour *d, enum reranking reranking)
 {
 	unsigned round;
 
-	for (round = 0; !search(d, reranking) && !(is_worth_effort(d) && search(d, RERANK_ALWAYS));
+	detour_search_around_fixed(d, reranking);
+	for (round = 0; !detour_search(d, reranking) &&
+			!(is_worth_effort(d) && detour_search(d, RERANK_ALWAYS));
 	     round++) {
 		if (round >= FORCED_PATHS || !force_short_path(d, first_stuck(d)))
 			force_tree_path(d, first_stuck(d));
-		survey(d);
+		detour_survey(d);
 	}
 	return round;
 }
@@ -415,8 +177,9 @@ static void spare_idle_switches(struct detour *d)
 		if (!d->walk->flow[sw])
 			d->ports[sw] = d->before[sw];
 	d->style = FEWEST_CHANGES;
-	survey(d);
-	if (!search(d, RERANK_NEVER))
+	detour_survey(d);
+	detour_search_around_fixed(d, RERANK_NEVER);
+	if (!detour_search(d, RERANK_NEVER))
 		memcpy(d->ports, d->spare, total);
 }
 
@@ -485,9 +248,9 @@ bool detour_mend(struct detour *d, const struct route_end *end, uint8_t *ports, 
 	d->hop_cost = HOP_COST;
 	d->style = end->kind == ROUTE_HOST || !d->turns ? SHORTEST : FEWEST_CHANGES;
 	if (turns_admitted && ports[end->sw] == end->port)
-		survey_dead_ends(d);
+		detour_survey_dead_ends(d);
 	else
-		survey(d);
+		detour_survey(d);
 	if (!d->num_unsettled)
 		return false;
 	if (end->kind == ROUTE_HOST)
@@ -507,8 +270,8 @@ void detour_improve(struct detour *d, const struct route_end *end, uint8_t *port
 	count_column(d, ports, -1);
 	memcpy(d->before, ports, total);
 	memset(ports, LFT_NO_PORT, total);
-	survey(d);
-	if (!search(d, RERANK_FOR_HOSTS) && !search(d, RERANK_ALWAYS))
+	detour_survey(d);
+	if (!detour_search(d, RERANK_FOR_HOSTS) && !detour_search(d, RERANK_ALWAYS))
 		memcpy(ports, d->before, total);
 	count_column(d, ports, 1);
 }

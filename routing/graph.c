@@ -40,11 +40,20 @@ static void index_nodes(struct builder *b)
 		b->index[b->nodes[i]->index] = i;
 }
 
+static bool has_failed(const struct builder *b, const struct port *port)
+{
+	const struct port *without = b->hints->without;
+
+	return without && (port == without || port == without->peer ||
+			   (!without->num && port->node == without->node));
+}
+
 static enum route_cable_use cable_use(const struct builder *b, const struct port *port)
 {
 	enum route_cable_use here, there;
 
-	if (!port_is_trunk(port) || port->peer->node == port->node)
+	if (!port_is_trunk(port) || port->peer->node == port->node || has_failed(b, port) ||
+	    has_failed(b, port->peer))
 		return ROUTE_CABLE_NEVER;
 	if (!b->hints->cable_use)
 		return ROUTE_CABLE_USE;
@@ -78,22 +87,33 @@ static bool join_sets(uint32_t *sets, uint32_t a, uint32_t b)
 	return a != b;
 }
 
+static unsigned count_hosts(const struct node *node)
+{
+	unsigned count = 0;
+
+	for_each_external_port(port, node)
+		count += port->peer && !port_is_trunk(port) &&
+			 !node_is_aggregation(port->peer->node);
+	return count;
+}
+
 /* The set to route, or ROUTE_NONE. */
 static int32_t choose_set(const struct builder *b, uint32_t *sets)
 {
 	const struct port *origin = b->fabric->origin;
-	uint32_t *size, largest = 0;
+	uint64_t *size;
+	uint32_t largest = 0;
 
-	if (origin) {
+	if (origin && !b->hints->largest_part) {
 		if (!node_is_switch(origin->node))
 			origin = origin->peer;
-		if (!origin || !node_is_switch(origin->node))
+		if (!origin || !node_is_switch(origin->node) || has_failed(b, origin))
 			return ROUTE_NONE;
 		return find_set(sets, b->index[origin->node->index]);
 	}
 	size = xcalloc(b->num_nodes, sizeof(*size));
 	for (uint32_t i = 0; i < b->num_nodes; i++)
-		size[find_set(sets, i)]++;
+		size[find_set(sets, i)] += 1 + ((uint64_t)count_hosts(b->nodes[i]) << 32);
 	for (uint32_t i = 0; i < b->num_nodes; i++)
 		if (size[i] > size[largest])
 			largest = i;
@@ -107,7 +127,7 @@ static void select_switches(struct builder *b)
 	int32_t chosen;
 
 	for_each_node(node, b->fabric)
-		if (node_is_switch(node))
+		if (node_is_switch(node) && !has_failed(b, &node->ports[0]))
 			b->nodes[b->num_nodes++] = node;
 	qsort(b->nodes, b->num_nodes, sizeof(*b->nodes), compare_nodes);
 	index_nodes(b);
@@ -138,6 +158,9 @@ static void add_switches(struct builder *b)
 							    .first_port = graph->num_ports,
 							    .num_ports = b->nodes[i]->num_ports,
 							    .name = xstrdup(b->nodes[i]->name) };
+		graph->switches[i].fixed =
+			b->hints->is_fixed && b->hints->is_fixed(b->nodes[i], b->hints->arg);
+		graph->num_fixed += graph->switches[i].fixed;
 		graph->num_ports += b->nodes[i]->num_ports + 1;
 	}
 	graph->ports = xcalloc(graph->num_ports, sizeof(*graph->ports));
@@ -170,8 +193,9 @@ static void add_cable(struct builder *b, const struct port *port, bool usable)
 	const struct port *sides[] = { port, port->peer };
 	unsigned lanes[] = { lanes_of(b, port), lanes_of(b, port->peer) };
 	uint32_t rates[] = { rate_of(port), rate_of(port->peer) };
+	bool inactive = !may_carry_data(port) || !may_carry_data(port->peer);
 
-	if (!usable && !(may_carry_data(port) && may_carry_data(port->peer)))
+	if (!usable && inactive)
 		return;
 	for (int i = 0; i < 2; i++) {
 		uint32_t sw = b->index[sides[i]->node->index];
@@ -181,23 +205,30 @@ static void add_cable(struct builder *b, const struct port *port, bool usable)
 			(struct route_port){ .peer = usable ? peer : ROUTE_NONE,
 					     .avoided_peer = usable ? ROUTE_NONE : peer,
 					     .peer_port = sides[!i]->num,
+					     .inactive = inactive,
 					     .lanes = MIN(lanes[0], lanes[1]),
 					     .rate_mbps = MIN(rates[0], rates[1]) };
 	}
 }
 
-static void add_cables(struct builder *b, enum route_cable_use use, uint32_t *sets)
+/* Adds the cables of one @use. Returns the next use that some cable has. */
+static enum route_cable_use add_cables(struct builder *b, enum route_cable_use use, uint32_t *sets)
 {
+	enum route_cable_use next = ROUTE_CABLE_NEVER;
+
 	for (uint32_t i = 0; i < b->num_nodes; i++)
 		for_each_external_port(port, b->nodes[i]) {
 			int32_t peer = port->peer ? b->index[port->peer->node->index] : ROUTE_NONE;
-			bool needed;
+			enum route_cable_use own =
+				peer > (int32_t)i ? cable_use(b, port) : ROUTE_CABLE_NEVER;
 
-			if (peer <= (int32_t)i || cable_use(b, port) != use)
-				continue;
-			needed = join_sets(sets, i, peer);
-			add_cable(b, port, needed || use == ROUTE_CABLE_USE);
+			if (own == use)
+				add_cable(b, port,
+					  join_sets(sets, i, peer) || use == ROUTE_CABLE_USE);
+			else if (own > use)
+				next = MIN(next, own);
 		}
+	return next;
 }
 
 /* An end port whose LIDs are out of range or taken is left out. */
@@ -236,6 +267,7 @@ static void add_present_end(struct builder *b, const struct port *port, uint32_t
 				       .lmc = lmc,
 				       .port = at,
 				       .kind = at ? kind : ROUTE_SWITCH,
+				       .absent = has_failed(b, port),
 				       .name = port->node->name });
 }
 
@@ -292,8 +324,8 @@ struct route_graph *route_graph_build(const struct fabric *fabric,
 	select_switches(&b);
 	add_switches(&b);
 	sets = singleton_sets(b.num_nodes);
-	add_cables(&b, ROUTE_CABLE_USE, sets);
-	add_cables(&b, ROUTE_CABLE_AVOID, sets);
+	for (enum route_cable_use use = ROUTE_CABLE_USE; use != ROUTE_CABLE_NEVER;)
+		use = add_cables(&b, use, sets);
 	add_ends(&b);
 	free(sets);
 	free(b.index);
@@ -342,6 +374,20 @@ int32_t *route_graph_lid_owners(const struct route_graph *graph, size_t size)
 	return owners;
 }
 
+static int compare_names(const void *a, const void *b, void *ends)
+{
+	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+	int order =
+		strverscmp(((struct route_end *)ends)[x].name, ((struct route_end *)ends)[y].name);
+
+	return order ? order : (x > y) - (x < y);
+}
+
+void route_sort_ends_by_name(const struct route_graph *graph, uint32_t *ends, uint32_t count)
+{
+	qsort_r(ends, count, sizeof(*ends), compare_names, graph->ends);
+}
+
 static bool same_cable(const struct route_port *a, const struct route_port *b)
 {
 	return a->peer == b->peer &&
@@ -362,7 +408,8 @@ bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)
 		return false;
 	for (uint32_t i = 0; i < a->num_switches; i++)
 		if (a->switches[i].guid != b->switches[i].guid ||
-		    a->switches[i].num_ports != b->switches[i].num_ports)
+		    a->switches[i].num_ports != b->switches[i].num_ports ||
+		    a->switches[i].fixed != b->switches[i].fixed)
 			return false;
 	for (uint32_t i = 0; i < a->num_ports; i++)
 		if (!same_cable(&a->ports[i], &b->ports[i]))

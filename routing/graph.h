@@ -13,6 +13,7 @@ struct route_port {
 	int32_t peer;	    /* the switch at the other end of a usable cable, or ROUTE_NONE */
 	uint8_t peer_port;  /* a cable from a switch to itself is never usable */
 	uint8_t lanes;	    /* data lanes that both ends of a usable cable run */
+	bool inactive;	    /* a usable cable that is yet to be made Active */
 	uint32_t rate_mbps; /* never 0 on a usable cable */
 	/* The same as peer, for a cable that is avoided but carries what is still sent to it. */
 	int32_t avoided_peer;
@@ -22,6 +23,7 @@ struct route_switch {
 	uint64_t guid;
 	uint32_t first_port; /* its port n is graph->ports[first_port + n], from 0 */
 	uint8_t num_ports;
+	bool fixed; /* it forwards by the table that it has, and that cannot be written */
 	const char *name;
 };
 
@@ -48,7 +50,7 @@ struct route_graph {
 	struct route_switch *switches; /* by GUID; all connected to each other */
 	struct route_port *ports;
 	struct route_end *ends; /* by GUID; their LIDs do not overlap */
-	uint32_t num_switches, num_ports, num_ends;
+	uint32_t num_switches, num_ports, num_ends, num_fixed;
 	uint16_t top_lid;
 };
 
@@ -63,7 +65,10 @@ struct route_absentee {
 
 enum route_cable_use {
 	ROUTE_CABLE_USE,
-	ROUTE_CABLE_AVOID, /* unless the switches would otherwise fall apart */
+	/* These are taken, in this order, only where the switches would otherwise fall apart. */
+	ROUTE_CABLE_AVOID,
+	ROUTE_CABLE_AVOID_FAULTY,
+	ROUTE_CABLE_AVOID_INACTIVE,
 	ROUTE_CABLE_NEVER,
 };
 
@@ -75,15 +80,19 @@ struct route_graph_hints {
 	enum route_cable_use (*cable_use)(const struct port *port, void *arg);
 	/* The data lanes that a switch port will run. The default is what its VLCap allows. */
 	unsigned (*lanes_of)(const struct port *port, void *arg);
+	bool (*is_fixed)(const struct node *node, void *arg);
 	void *arg;
+	/* Taken for failed: a cable, or by its port 0 a switch. */
+	const struct port *without;
+	bool largest_part; /* whether or not it has the fabric's origin */
 	/* Left out if their switch is gone or their port on it has another cable. */
 	const struct route_absentee *absentees;
 	size_t num_absentees;
 };
 
 /*
- * Takes the switches that usable cables connect to fabric->origin (without one, the largest such
- * set) and the end ports on them. With no switch the graph is empty. @hints may be NULL.
+ * Takes the switches that usable cables connect to fabric->origin (without one, the set with
+ * the most hosts) and the end ports on them. With no switch the graph is empty. @hints may be NULL.
  */
 struct route_graph *route_graph_build(const struct fabric *fabric,
 				      const struct route_graph_hints *hints);
@@ -97,6 +106,9 @@ int route_graph_find_end(const struct route_graph *graph, uint64_t guid);
 
 /* A new array, to be freed, of the index of each LID's end port or ROUTE_NONE; @size > top_lid. */
 int32_t *route_graph_lid_owners(const struct route_graph *graph, size_t size);
+
+/* Sorts indices of end ports into the natural order of their names. */
+void route_sort_ends_by_name(const struct route_graph *graph, uint32_t *ends, uint32_t count);
 
 /* Whether the two call for the same tables: names and presence of end ports do not count. */
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b);

@@ -9,7 +9,7 @@ struct displaced {
 	uint32_t sw;
 	uint16_t lid;
 	uint8_t port;
-	bool due; /* it was on its way back, but the switch was not seen to hold it yet */
+	bool due; /* it may go back without any cable having come, or was not yet seen to */
 };
 
 struct memory {

@@ -3,9 +3,11 @@ libweft_a_SOURCES += \
 	routing/column.c routing/column.h \
 	routing/demand.c routing/demand.h \
 	routing/detour.c routing/detour.h \
+	routing/detour_search.c routing/detour_search.h \
 	routing/dump_read.c routing/dump_read.h \
 	routing/dump_write.c routing/dump_write.h \
 	routing/fat_tree.c routing/fat_tree.h \
+	routing/forecast.c routing/forecast.h \
 	routing/fresh.c routing/fresh.h \
 	routing/graph.c routing/graph.h \
 	routing/history.c routing/history.h \

@@ -95,13 +95,21 @@ double route_pattern_bandwidth(const struct route_graph *graph, const struct rou
 	return count ? sum / count : 1;
 }
 
-static int compare_names(const void *a, const void *b, void *ends)
+double route_random_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
+			      const uint32_t *hosts, uint32_t count, unsigned permutations)
 {
-	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-	int order =
-		strverscmp(((struct route_end *)ends)[x].name, ((struct route_end *)ends)[y].name);
+	uint32_t *to = xcalloc(count, sizeof(*to));
+	struct rng rng = { 1 };
+	double sum = 0;
 
-	return order ? order : (x > y) - (x < y);
+	for (unsigned k = 0; k < permutations; k++) {
+		rng_permutation(&rng, to, count);
+		for (uint32_t i = 0; i < count; i++)
+			to[i] = hosts[to[i]];
+		sum += route_pattern_bandwidth(graph, tables, hosts, to, count);
+	}
+	free(to);
+	return sum / permutations;
 }
 
 static void measure_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
@@ -109,22 +117,16 @@ static void measure_bandwidth(const struct route_graph *graph, const struct rout
 {
 	uint32_t count = metrics->hosts, shifts = MIN(count - 1, SHIFTS);
 	uint32_t *to = xcalloc(count, sizeof(*to));
-	double shifted = 0, permuted = 0;
-	struct rng rng = { 1 };
+	double shifted = 0;
 
 	for (uint64_t k = 0; k < shifts; k++) {
 		for (uint32_t i = 0; i < count; i++)
 			to[i] = hosts[(i + 1 + k * (count - 1) / shifts) % count];
 		shifted += route_pattern_bandwidth(graph, tables, hosts, to, count);
 	}
-	for (int k = 0; k < PERMUTATIONS; k++) {
-		rng_permutation(&rng, to, count);
-		for (uint32_t i = 0; i < count; i++)
-			to[i] = hosts[to[i]];
-		permuted += route_pattern_bandwidth(graph, tables, hosts, to, count);
-	}
 	metrics->shift_bandwidth = shifted / shifts;
-	metrics->random_bandwidth = permuted / PERMUTATIONS;
+	metrics->random_bandwidth =
+		route_random_bandwidth(graph, tables, hosts, count, PERMUTATIONS);
 	free(to);
 }
 
@@ -139,7 +141,7 @@ void route_measure(const struct route_graph *graph, const struct route_tables *t
 		if (graph->ends[i].kind == ROUTE_HOST)
 			hosts[metrics->hosts++] = i;
 	if (metrics->hosts > 1) {
-		qsort_r(hosts, metrics->hosts, sizeof(*hosts), compare_names, graph->ends);
+		route_sort_ends_by_name(graph, hosts, metrics->hosts);
 		measure_load(graph, tables, metrics);
 		measure_bandwidth(graph, tables, hosts, metrics);
 	}

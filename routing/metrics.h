@@ -23,4 +23,8 @@ void route_measure(const struct route_graph *graph, const struct route_tables *t
 double route_pattern_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
 			       const uint32_t *from, const uint32_t *to, uint32_t count);
 
+/* The mean of that over seeded random permutations of @hosts. */
+double route_random_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
+			      const uint32_t *hosts, uint32_t count, unsigned permutations);
+
 #endif

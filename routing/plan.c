@@ -26,11 +26,12 @@ struct planner {
 	const struct transition *transition;
 	const struct mesh *mesh;
 	struct route_graph wiring; /* with the avoided cables, which the old routes may use */
-	const struct route_tables *from, *to;
-	struct turns *turns; /* NULL if there is no ranking to keep to */
-	bool conflicts;	     /* some old turns go downwards */
-	bool unsafe;	     /* the old tables have a credit loop */
-	bool interrupts;
+	const struct route_tables *from, *to; /* from is as things will be when all cables are in */
+	struct route_tables *altered;	      /* from, if that is not the installed */
+	struct turns *turns;		      /* NULL if there is no ranking to keep to */
+	bool conflicts;			      /* some old turns go downwards */
+	bool unsafe;			      /* the old tables have a credit loop */
+	bool interrupts, needs_fixed;
 	int32_t *owners;
 	struct column_reader reader; /* of from */
 	uint8_t *column;
@@ -104,6 +105,11 @@ static void walk_old_column(struct planner *p, unsigned lid)
 	walk_column(p->walk, owner_of(p, lid), p->column);
 }
 
+static bool is_fixed(const struct planner *p, uint32_t sw)
+{
+	return p->wiring.switches[sw].fixed;
+}
+
 static void mark_changed(struct planner *p, uint32_t sw)
 {
 	if (!p->changes[sw])
@@ -116,6 +122,10 @@ static void drop(struct planner *p, uint32_t sw, bool drain_after)
 	mark_changed(p, sw);
 	if (old_port(p, sw) == LFT_NO_PORT)
 		return;
+	if (is_fixed(p, sw)) {
+		p->needs_fixed |= p->end != NULL;
+		return;
+	}
 	p->interrupts |= drain_after && p->walk->flow[sw];
 	p->dropped[sw] = true;
 	waves_add_drop(p->waves, sw, p->lid, drain_after);
@@ -146,6 +156,7 @@ static bool wait_for(struct planner *p, uint32_t waiter, uint32_t sw)
 {
 	if (!p->changes[sw] || p->wave[waiter] > p->wave[sw])
 		return false;
+	p->needs_fixed |= is_fixed(p, sw) && !is_fixed(p, waiter);
 	p->wave[waiter] = p->wave[sw] + 1;
 	return true;
 }
@@ -232,7 +243,7 @@ static void plan_column(struct planner *p)
 	for (uint32_t i = 0; i < p->num_changed; i++) {
 		uint32_t sw = p->changed[i];
 
-		if (old_port(p, sw) != new_port(p, sw))
+		if (old_port(p, sw) != new_port(p, sw) && !is_fixed(p, sw))
 			waves_add_take(p->waves, sw, p->lid, urgency, p->wave[sw],
 				       p->drains[sw] ||
 					       (!p->turns && urgency == PACED && p->wave[sw]));
@@ -310,6 +321,14 @@ static bool has_cycle(const struct planner *p, const struct port_set *sets)
 	return cycle;
 }
 
+/* The tables to start from, as a copy that may be changed. */
+static struct route_tables *alter_from(struct planner *p)
+{
+	if (!p->altered)
+		p->reader.tables = p->from = p->altered = route_tables_copy(p->from);
+	return p->altered;
+}
+
 static void admit_old_host_routes(struct planner *p)
 {
 	struct demand *demand = demand_create(p->mesh, &p->wiring);
@@ -323,16 +342,21 @@ static void admit_old_host_routes(struct planner *p)
 	demand_free(demand);
 }
 
-static void rank_channels(struct planner *p, const struct port_set *old, const bool *tree)
+/* Ranks the channels for the new turns and the tree. Returns whether the turns @old fit in too. */
+static bool rank_channels(struct planner *p, const struct port_set *old, const bool *tree)
 {
 	const struct transition *t = p->transition;
 
+	turns_free(p->turns);
 	p->turns = turns_create(p->mesh, &p->wiring);
 	turns_admit_all(p->turns, route_check_turns(t->new_check));
 	if (t->earlier_tree)
 		spanning_tree_admit(p->mesh, p->turns, tree, t->earlier_tree);
-	if (turns_admit_all(p->turns, old))
-		return;
+	return turns_admit_all(p->turns, old);
+}
+
+static void settle_conflicts(struct planner *p, const struct port_set *old)
+{
 	p->unsafe = has_cycle(p, old);
 	p->conflicts = !p->unsafe;
 	if (p->conflicts) {
@@ -343,6 +367,47 @@ static void rank_channels(struct planner *p, const struct port_set *old, const b
 	/* Dropping entries would cut hosts off to avoid a risk that they already run. */
 	turns_free(p->turns);
 	p->turns = NULL;
+}
+
+/*
+ * Entries that lead into an inactive cable carry nothing yet, but may close a loop as soon as it is
+ * Active. Returns whether there were any to drop first.
+ */
+static bool clear_inactive_cables(struct planner *p)
+{
+	bool any = false;
+
+	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)
+		for (unsigned lid = 0; lid < route_row_size(p->from); lid++) {
+			unsigned port = route_row(p->from, sw)[lid];
+
+			if (route_next_switch(&p->wiring, sw, port) == ROUTE_NONE ||
+			    !p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive ||
+			    is_fixed(p, sw))
+				continue;
+			route_row(alter_from(p), sw)[lid] = LFT_NO_PORT;
+			waves_add_early_drop(p->waves, sw, lid);
+			any = true;
+		}
+	return any;
+}
+
+/* @check has looked at the tables to start from, or is NULL. */
+static void rank_for_one_lane(struct planner *p, const struct route_check *check, const bool *tree)
+{
+	struct route_check *own = check ? NULL : route_check_create(&p->wiring, p->from);
+	const struct port_set *old = route_check_turns(own ? own : check);
+	bool fits = rank_channels(p, old, tree);
+
+	if (!fits && clear_inactive_cables(p)) {
+		route_check_free(own);
+		own = route_check_create(&p->wiring, p->from);
+		old = route_check_turns(own);
+		fits = rank_channels(p, old, tree);
+	}
+	if (!fits)
+		settle_conflicts(p, old);
+	route_check_free(own);
 }
 
 /* Returns whether there are any. */
@@ -359,29 +424,21 @@ static bool add_avoided_cables(struct route_graph *wiring)
 	return any;
 }
 
-/* The tables as they will be when the first step is written, or NULL if they are the installed. */
-static struct route_tables *fill_blank_rows(const struct transition *t,
-					    const struct route_tables *to)
+static void fill_blank_rows(struct planner *p)
 {
-	struct route_tables *filled = NULL;
-
-	for (uint32_t sw = 0; sw < to->num_switches; sw++) {
-		if (!t->blank[sw])
-			continue;
-		filled = filled ? filled : route_tables_copy(t->installed);
-		memcpy(route_row(filled, sw), route_row(to, sw), route_row_size(to));
-	}
-	return filled;
+	for (uint32_t sw = 0; sw < p->to->num_switches; sw++)
+		if (p->transition->blank[sw])
+			memcpy(route_row(alter_from(p), sw), route_row(p->to, sw),
+			       route_row_size(p->to));
 }
 
 bool plan_transition(const struct transition *t, struct route_result *result)
 {
-	struct route_tables *filled = fill_blank_rows(t, result->tables);
 	size_t count = t->mesh->num_switches;
 	struct planner p = { .transition = t,
 			     .mesh = t->mesh,
 			     .wiring = *t->mesh->graph,
-			     .from = filled ? filled : t->installed,
+			     .from = t->installed,
 			     .to = result->tables,
 			     .owners = route_graph_lid_owners(t->mesh->graph,
 							      route_row_size(t->installed)),
@@ -392,24 +449,23 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 			     .drains = xcalloc(count, sizeof(*p.drains)),
 			     .wave = xcalloc(count, sizeof(*p.wave)),
 			     .changed = xcalloc(count, sizeof(*p.changed)) };
-	bool differs = add_avoided_cables(&p.wiring) || filled || !t->installed_check;
+	bool differs = add_avoided_cables(&p.wiring) || !t->installed_check;
 
 	p.reader = column_reader_open(p.from);
 	p.walk = walk_create(t->mesh, &p.wiring);
-	if (t->ranking && !differs) {
+	fill_blank_rows(&p);
+	differs |= p.altered != NULL;
+	if (t->ranking && !differs)
 		p.turns = t->ranking;
-	} else if (t->safety == PLAN_ONE_LANE) {
-		struct route_check *own = differs ? route_check_create(&p.wiring, p.from) : NULL;
-
-		rank_channels(&p, route_check_turns(own ? own : t->installed_check), result->tree);
-		route_check_free(own);
-	}
+	else if (t->safety == PLAN_ONE_LANE)
+		rank_for_one_lane(&p, differs ? NULL : t->installed_check, result->tree);
 	plan_blocks(&p);
 	waves_finish(p.waves, result);
+	result->needs_fixed_switch = p.needs_fixed;
 	if (p.turns != t->ranking)
 		turns_free(p.turns);
 	walk_free(p.walk);
-	route_tables_free(filled);
+	route_tables_free(p.altered);
 	free(p.wiring.ports);
 	free(p.owners);
 	column_reader_close(&p.reader);

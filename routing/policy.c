@@ -174,9 +174,18 @@ bool route_policy_may_use_lanes(const struct route_policy *policy)
 	return policy->engine == ENGINE_LAYERED || policy->fallback == ENGINE_LAYERED;
 }
 
+struct route_policy *route_policy_hold(const struct route_policy *policy)
+{
+	struct route_policy *held = (struct route_policy *)policy;
+
+	if (held)
+		held->further_holders++;
+	return held;
+}
+
 void route_policy_free(struct route_policy *policy)
 {
-	if (!policy)
+	if (!policy || policy->further_holders--)
 		return;
 	table_dump_free(policy->dump);
 	free(policy->roots.guids);

@@ -22,6 +22,7 @@ struct route_policy {
 	enum route_engine fallback; /* if the dump is refused; ENGINE_FILE for none */
 	struct guid_list roots, compute_nodes, routing_order;
 	char choice[200];
+	unsigned further_holders;
 };
 
 #endif

@@ -112,6 +112,9 @@ static void mend_column(struct mender *m, struct detour *detour, unsigned lid)
 
 	column_read(&m->reader, lid, m->ports);
 	memcpy(m->before, m->ports, m->graph->num_switches);
+	for (uint32_t sw = 0; m->is_new[lid] && sw < m->graph->num_switches; sw++)
+		if (m->graph->switches[sw].fixed)
+			m->ports[sw] = LFT_NO_PORT;
 	if (m->owners[lid] == ROUTE_NONE)
 		detour_disarm(detour, m->ports);
 	else if (detour_mend(detour, &m->graph->ends[m->owners[lid]], m->ports,

@@ -36,6 +36,8 @@ const char *route_policy_describe(const struct route_policy *policy);
 /* Whether some results may need particular SLs; see lanes.h. */
 bool route_policy_may_use_lanes(const struct route_policy *policy);
 
+/* Keeps @policy, which may be NULL, for one more route_policy_free(). Both need one thread. */
+struct route_policy *route_policy_hold(const struct route_policy *policy);
 void route_policy_free(struct route_policy *policy);
 
 struct route_request {
@@ -61,19 +63,26 @@ struct route_step {
 /* Steps that are safe in any order, once all earlier waves are written. No block occurs twice. */
 struct route_wave {
 	size_t first_step, num_steps;
-	bool drain; /* first let packets that follow older entries leave the fabric */
-	bool paced; /* moves only working routes, so there is no hurry */
+	bool before_cables; /* only the first: to be written before inactive cables are let in */
+	bool drain;	    /* first let packets that follow older entries leave the fabric */
+	bool paced;	    /* moves only working routes, so there is no hurry */
 };
 
 struct route_result {
 	struct route_tables *tables; /* with rows as long as the installed ones, if any */
 	/*
-	 * From the installed tables to the new. Switches whose installed row is empty have no
-	 * steps: they get their whole table first, before their cables carry anything.
+	 * From the installed tables to the new. Switches whose installed row is empty get their
+	 * whole table first, before their cables carry anything, and as a rule have no steps.
 	 */
 	struct route_step *steps;
 	struct route_wave *waves;
 	size_t num_steps, num_waves;
+	/*
+	 * A fixed switch has no steps either. Its new row differs from the installed one only where
+	 * nothing else would do, and routes keep away from those entries if they can. This says
+	 * that they could not, so that the order of the waves is not sure to be safe.
+	 */
+	bool needs_fixed_switch;
 	struct route_history history;
 	bool *tree;		   /* see multicast.h */
 	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */

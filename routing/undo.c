@@ -22,11 +22,12 @@ static void swap_entry(struct route_tables *tables, struct displaced *entry)
 	}
 }
 
-/* Makes @tables the original ones, or, the second time, what they were. */
+/* Makes @tables the original ones where it can, or, the second time, what they were. */
 static void swap_all(struct memory *memory, struct route_tables *tables)
 {
 	for (size_t i = 0; i < memory->num_displaced; i++)
-		swap_entry(tables, &memory->displaced[i]);
+		if (!memory->wiring.switches[memory->displaced[i].sw].fixed)
+			swap_entry(tables, &memory->displaced[i]);
 }
 
 static bool arrives(const struct route_graph *graph, const struct route_tables *tables,
@@ -53,7 +54,8 @@ bool undo_restore(struct memory *memory, const struct route_graph *graph, const 
 
 		works[i] =
 			(entry->due || memory->cable_added) && owner != ROUTE_NONE &&
-			!blank[entry->sw] && graph->ends[owner].sw != entry->sw &&
+			!graph->switches[entry->sw].fixed && !blank[entry->sw] &&
+			graph->ends[owner].sw != entry->sw &&
 			arrives(graph, tables, blank, entry->sw, &graph->ends[owner], entry->lid);
 	}
 	swap_all(memory, tables);
@@ -178,10 +180,11 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 		const uint8_t *now = entry_in(result->tables, &entry);
 
 		if (!now || entry.lid > LID_UNICAST_MAX || !settled[entry.lid] ||
-		    (*now == entry.port && !entry.due) ||
+		    (*now == entry.port && !entry.due && !graph->switches[entry.sw].fixed) ||
 		    (kept && !compare_entries(&entry, &memory->displaced[kept - 1])))
 			continue;
-		entry.due = *now == entry.port;
+		/* What a fixed switch holds back is tried in each run, and in the one after it. */
+		entry.due = *now == entry.port || graph->num_fixed;
 		memory->displaced[kept++] = entry;
 	}
 	memory->num_displaced = kept;

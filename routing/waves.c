@@ -4,7 +4,8 @@
 #include "util/alloc.h"
 
 #define URGENCY_SHIFT 24
-#define DROP_WAVE     0
+#define EARLY_WAVE    0
+#define DROP_WAVE     1
 
 struct write {
 	struct route_step step;
@@ -61,6 +62,11 @@ void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_a
 	waves->drain_after_drops |= drain_after;
 }
 
+void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid)
+{
+	write_for(waves, sw, lid, EARLY_WAVE)->step.drop |= 1ULL << lid % LFT_BLOCK_SIZE;
+}
+
 /* By block before switch, so that a window of writes in flight is spread over many switches. */
 static int compare_writes(const void *a, const void *b)
 {
@@ -89,6 +95,7 @@ void waves_finish(struct waves *waves, struct route_result *result)
 					      sizeof(*result->waves));
 			result->waves[result->num_waves++] = (struct route_wave){
 				.first_step = i,
+				.before_cables = write->wave == EARLY_WAVE,
 				.drain = i && write[-1].wave == DROP_WAVE &&
 					 waves->drain_after_drops,
 				.paced = write->wave >> URGENCY_SHIFT == PACED,

@@ -19,6 +19,8 @@ struct waves *waves_create(uint32_t num_switches);
 void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency urgency,
 		    uint32_t wave, bool drain_before);
 void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_after);
+/* One that must be written before inactive cables are let in. These come first, row by row. */
+void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid);
 
 /* Hands the steps and waves to @result, in place of any that it has, and frees @waves. */
 void waves_finish(struct waves *waves, struct route_result *result);

@@ -102,20 +102,17 @@ static unsigned lanes_of(const struct port *port, void *task)
 
 static int route(struct task *task, struct report *report, struct error *err)
 {
-	struct route_graph_hints hints = { .lanes_of = lanes_of, .arg = task };
-	struct port *origin;
+	struct route_graph_hints hints = { .lanes_of = lanes_of,
+					   .arg = task,
+					   .largest_part = true };
 	uint64_t began;
 
 	task->policy = route_policy_create(&task->settings, err);
 	task->fabric = task->policy ? load_fabric(task->source, err) : NULL;
 	if (!task->fabric || route_assign_lids(task->fabric, task->lmc, err))
 		return -1;
-	/* Where the file was made from is no reason to route a smaller part of it. */
-	origin = task->fabric->origin;
-	task->fabric->origin = NULL;
 	began = monotonic_ns();
 	task->graph = route_graph_build(task->fabric, &hints);
-	task->fabric->origin = origin;
 	task->result = route_compute(
 		&(struct route_request){ .graph = task->graph, .policy = task->policy }, err);
 	report->seconds = (double)(monotonic_ns() - began) / NS_PER_SEC;

@@ -2,14 +2,13 @@
 #include "sm/routes/routes.h"
 
 #include "fabric/rate.h"
+#include "routing/forecast.h"
 #include "sm/ports/intent.h"
+#include "sm/routes/drains.h"
+#include "sm/routes/quarantine.h"
 #include "sm/routes/table.h"
 #include "util/alloc.h"
-
-struct context {
-	struct manager *sm;
-	uint64_t now, recheck_ns;
-};
+#include "util/json.h"
 
 static unsigned lid_of(const struct port *port, unsigned *lmc, void *arg)
 {
@@ -21,34 +20,39 @@ static unsigned lid_of(const struct port *port, unsigned *lmc, void *arg)
 
 static unsigned lanes_of(const struct port *port, void *arg)
 {
-	const struct context *context = arg;
+	const struct manager *sm = arg;
 
-	return port->peer ? vl_count(intent_lanes(port, context->sm->config)) : 1;
+	return port->peer ? vl_count(intent_lanes(port, sm->config)) : 1;
 }
 
 bool routes_port_is_stuck(const struct port *port)
 {
-	const struct table *table;
 	unsigned refusal;
 
 	if (port->info.state == PORT_ACTIVE)
 		return false;
 	if (!port_lease(port) || discovery_is_failing(port->node) || port_is_given_up(port))
 		return true;
-	table = managed(port->node)->table;
-	return !table_is_usable(table) && table_is_behind(table, &refusal) && refusal;
+	return managed(port->node)->table &&
+	       table_is_behind(managed(port->node)->table, &refusal) && refusal;
 }
 
 static enum route_cable_use cable_use(const struct port *port, void *arg)
 {
-	struct context *context = arg;
-	uint64_t hold = damping_remaining(&context->sm->damping, port, context->now);
+	const struct manager *sm = arg;
 
 	if (!port_lease(port))
 		return ROUTE_CABLE_NEVER;
-	if (hold && (!context->recheck_ns || hold < context->recheck_ns))
-		context->recheck_ns = hold;
-	return hold || routes_port_is_stuck(port) ? ROUTE_CABLE_AVOID : ROUTE_CABLE_USE;
+	if (routes_port_is_stuck(port))
+		return ROUTE_CABLE_AVOID_INACTIVE;
+	if (quarantine_holds(sm, port))
+		return ROUTE_CABLE_AVOID_FAULTY;
+	return drains_cover(sm->drains, port) ? ROUTE_CABLE_AVOID : ROUTE_CABLE_USE;
+}
+
+static bool is_fixed(const struct node *node, void *arg)
+{
+	return discovery_is_failing(node) && managed(node) && table_is_in_use(managed(node)->table);
 }
 
 static size_t list_absentees(const struct manager *sm, struct route_absentee **absentees)
@@ -77,14 +81,16 @@ static size_t list_absentees(const struct manager *sm, struct route_absentee **a
 	return count;
 }
 
-struct route_graph *routes_graph_build(struct manager *sm, uint64_t *recheck_ns)
+struct route_graph *routes_graph_build(const struct manager *sm, const struct port *without)
 {
-	struct context context = { .sm = sm, .now = loop_now(sm->loop) };
 	struct route_graph_hints hints = {
 		.lid_of = lid_of,
 		.cable_use = cable_use,
 		.lanes_of = lanes_of,
-		.arg = &context,
+		.is_fixed = is_fixed,
+		.arg = (void *)sm,
+		.without = without,
+		.largest_part = without,
 	};
 	struct route_absentee *absentees;
 	struct route_graph *graph;
@@ -93,6 +99,14 @@ struct route_graph *routes_graph_build(struct manager *sm, uint64_t *recheck_ns)
 	hints.absentees = absentees;
 	graph = route_graph_build(sm->fabric, &hints);
 	free(absentees);
-	*recheck_ns = context.recheck_ns;
 	return graph;
+}
+
+struct port *routes_find_target(const struct manager *sm, const json_t *request, struct error *err)
+{
+	if (sm->writing)
+		return route_find_target(sm->fabric, json_text_of(request, "target"), err);
+	error_format(err, "this weftd is %s; ask the one master",
+		     sm->contested ? "one of two masters" : sm_state_name(sm->self.state));
+	return NULL;
 }

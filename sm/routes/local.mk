@@ -1,7 +1,13 @@
 libsm_a_SOURCES += \
+	sm/routes/cable.c sm/routes/cable.h \
 	sm/routes/damping.c sm/routes/damping.h \
+	sm/routes/drains.c sm/routes/drains.h \
+	sm/routes/forecasts.c sm/routes/forecasts.h \
 	sm/routes/graph.c \
+	sm/routes/part.c \
 	sm/routes/plan.c sm/routes/plan.h \
+	sm/routes/private.h \
+	sm/routes/quarantine.c sm/routes/quarantine.h \
+	sm/routes/rollout.c \
 	sm/routes/routes.c sm/routes/routes.h \
-	sm/routes/table.c sm/routes/table.h \
-	sm/routes/part.c
+	sm/routes/table.c sm/routes/table.h

@@ -1,15 +1,40 @@
 /* How routing is joined to the manager. */
-#include "sm/routes/routes.h"
+#include "sm/routes/private.h"
+
+#include "sm/routes/drains.h"
+#include "sm/routes/forecasts.h"
+#include "sm/routes/quarantine.h"
 
 static void start(struct manager *sm)
 {
 	sm->routes = routes_create(sm);
+	sm->routes->quarantine = quarantine_create(sm);
+	sm->routes->forecasts = forecasts_create(sm);
+	sm->drains = drains_create(sm);
 }
 
 static void stop(struct manager *sm)
 {
+	drains_destroy(sm->drains);
+	forecasts_destroy(sm->routes->forecasts);
+	quarantine_destroy(sm->routes->quarantine);
 	routes_destroy(sm->routes);
-	damping_clear(&sm->damping);
+}
+
+/* A switch that was taken as fixed may be written to again. */
+static void node_read(struct manager *sm, struct node *node, bool changed)
+{
+	const struct route_graph *graph = sm->routes->graph;
+	int sw =
+		graph && graph->num_fixed ? route_graph_find_switch(graph, node->guid) : ROUTE_NONE;
+
+	if (sw != ROUTE_NONE && graph->switches[sw].fixed)
+		routes_request(sm->routes, 0);
+}
+
+static void link_down(struct manager *sm, struct port *port, struct port *peer)
+{
+	quarantine_note_failure(sm, port, peer);
 }
 
 static void sweep(struct manager *sm)
@@ -17,9 +42,28 @@ static void sweep(struct manager *sm)
 	routes_retry(sm->routes);
 }
 
+static void reconfigured(struct manager *sm)
+{
+	if (sm->routes->packet_life_time != sm->config->packet_life_time)
+		routes_force(sm->routes, false);
+	else
+		routes_request(sm->routes, 0);
+}
+
+static bool holds_port(const struct manager *sm, const struct port *port)
+{
+	return rollout_holds_cable(sm->routes, port);
+}
+
 static bool is_busy(const struct manager *sm)
 {
 	return !routes_are_idle(sm->routes);
+}
+
+static void describe(struct manager *sm, json_t *status)
+{
+	drains_describe(sm, status);
+	quarantine_describe(sm, status);
 }
 
 static json_t *rebalance(struct manager *sm, const json_t *request, struct error *err)
@@ -29,13 +73,21 @@ static json_t *rebalance(struct manager *sm, const json_t *request, struct error
 
 static const struct control_command commands[] = {
 	{ .name = "rebalance", .changes = true, .run = rebalance },
+	{ .name = "drain", .changes = true, .run = drains_add },
+	{ .name = "undrain", .changes = true, .run = drains_remove },
+	{ .name = "whatif", .run = forecasts_ask },
 	{ 0 },
 };
 
 const struct part routes_part = {
 	.start = start,
 	.stop = stop,
+	.node_read = node_read,
+	.link_down = link_down,
 	.sweep = sweep,
+	.reconfigured = reconfigured,
+	.holds_port = holds_port,
 	.is_busy = is_busy,
+	.describe = describe,
 	.commands = commands,
 };

@@ -1,77 +1,29 @@
-/* The rounds in which tables are computed and written. */
-#include "sm/routes/routes.h"
+/* Decides when a round is needed, reads and computes its tables, and publishes the plan. */
+#include "sm/routes/private.h"
 
 #include <string.h>
 
 #include "sm/review.h"
-#include "sm/routes/table.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
 #define HISTORY_BLOB "routing history"
 
-/* Steps queued at once. Those that move working routes go in small batches, with a pause. */
-#define BATCH_STEPS	  4096
-#define PACED_BATCH_STEPS 128
-#define PACED_PAUSE	  (10 * NS_PER_MS)
-
-/* Lifetimes are 4.096 us * 2^n, and unlimited above this. */
-#define LIFETIME_UNIT_NS UINT64_C(4096)
-#define LIFETIME_MAX	 19
-
-enum phase {
-	PHASE_IDLE,
-	PHASE_READ,
-	PHASE_COMPUTE,
-	PHASE_FILL,
-	PHASE_CABLES,
-	PHASE_PAUSE,
-	PHASE_WAVES,
-	PHASE_COMPLETE,
-};
-
-struct routes {
-	struct manager *sm;
-	struct timer check, hold_down, proceed, pause;
-	enum phase phase;
-	int pending;
-	bool forced, rebalance;
-	bool missed_check;	  /* the fabric may have changed while the job ran */
-	struct route_plan *round; /* the last that began; it has a result once it is computed */
-	const struct route_graph *graph; /* the round's */
-	const struct route_plan *published;
-	struct routes_watcher *watchers;
-	bool written;
-	struct route_history history;
-	/* While the job runs it has these, the graph and the history to itself. */
-	struct job *job;
-	struct route_tables *installed;
-	struct error error;
-	bool job_rebalances;
-	/* The round's progress. */
-	unsigned plan; /* counts results */
-	uint32_t ready_switches;
-	size_t wave, step;
-	bool opened; /* hosts that waited for this plan have been let in */
-	const char *engine;
-	struct error warning, failure;
-};
-
-static struct node *switch_at(const struct routes *routes, uint32_t sw)
+struct node *routes_switch_at(const struct routes *routes, uint32_t sw)
 {
 	struct node *node = fabric_find_node(routes->sm->fabric, routes->graph->switches[sw].guid);
 
 	return node && node_is_switch(node) && managed(node) ? node : NULL;
 }
 
-static struct table *table_at(const struct routes *routes, uint32_t sw)
+struct table *routes_table_at(const struct routes *routes, uint32_t sw)
 {
-	struct node *node = switch_at(routes, sw);
+	struct node *node = routes_switch_at(routes, sw);
 
 	return node ? managed(node)->table : NULL;
 }
 
-static void enter(struct routes *routes, enum phase phase)
+void routes_enter(struct routes *routes, enum phase phase)
 {
 	routes->phase = phase;
 	timer_start(&routes->proceed, 0);
@@ -80,9 +32,8 @@ static void enter(struct routes *routes, enum phase phase)
 static void end_round(struct routes *routes)
 {
 	for (uint32_t sw = 0; routes->graph && sw < routes->graph->num_switches; sw++)
-		if (table_at(routes, sw))
-			table_stop(table_at(routes, sw));
-	timer_stop(&routes->pause);
+		if (routes_table_at(routes, sw))
+			table_stop(routes_table_at(routes, sw));
 	routes->phase = PHASE_IDLE;
 	review_touch(routes->sm->review);
 }
@@ -104,10 +55,10 @@ static void publish(struct routes *routes)
 			ports_step_node(node);
 }
 
-/* No more of the published plan is going to be written. */
-static void finish_round(struct routes *routes)
+void routes_finish_round(struct routes *routes)
 {
 	end_round(routes);
+	rollout_step_cables(routes);
 	if (routes->written || !routes->published)
 		return;
 	routes->written = true;
@@ -119,6 +70,7 @@ static void finish_round(struct routes *routes)
 static void begin_round(struct routes *routes, struct route_graph *graph)
 {
 	end_round(routes);
+	rollout_clear(routes);
 	route_plan_release(routes->round);
 	routes->round = route_plan_create(graph);
 	routes->graph = graph;
@@ -127,35 +79,33 @@ static void begin_round(struct routes *routes, struct route_graph *graph)
 		routes->round->result =
 			route_compute(&(struct route_request){ .graph = graph }, &routes->error);
 		publish(routes);
-		finish_round(routes);
+		routes_finish_round(routes);
 	}
 	if (!graph->num_ends)
 		return;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		if (table_at(routes, sw))
-			table_read(table_at(routes, sw), graph->top_lid / LFT_BLOCK_SIZE + 1);
-	enter(routes, PHASE_READ);
+		if (routes_table_at(routes, sw))
+			table_read(routes_table_at(routes, sw),
+				   graph->top_lid / LFT_BLOCK_SIZE + 1);
+	routes_enter(routes, PHASE_READ);
 }
 
 static void check_fabric(void *arg)
 {
 	struct routes *routes = arg;
 	struct route_graph *graph;
-	uint64_t recheck_ns;
 
 	routes->missed_check = routes->phase == PHASE_COMPUTE;
+	review_touch(routes->sm->review);
 	if (!routes->sm->writing || routes->missed_check)
 		return;
-	graph = routes_graph_build(routes->sm, &recheck_ns);
-	if (recheck_ns)
-		timer_start(&routes->hold_down, recheck_ns);
+	graph = routes_graph_build(routes->sm, NULL);
 	if (routes->forced || !routes->graph || !route_graph_equal(graph, routes->graph)) {
 		begin_round(routes, graph);
 		return;
 	}
 	route_graph_free(graph);
 	routes_poke(routes);
-	review_touch(routes->sm->review);
 }
 
 static void compute(void *arg)
@@ -163,7 +113,7 @@ static void compute(void *arg)
 	struct routes *routes = arg;
 	struct route_request request = {
 		.graph = routes->graph,
-		.policy = routes->sm->policy,
+		.policy = routes->policy,
 		.installed = routes->installed,
 		.history = routes->history,
 		.rebalance = routes->job_rebalances,
@@ -172,6 +122,15 @@ static void compute(void *arg)
 	routes->round->result = route_compute(&request, &routes->error);
 	route_tables_free(routes->installed);
 	routes->installed = NULL;
+}
+
+static void release_job(struct routes *routes)
+{
+	route_tables_free(routes->installed);
+	route_policy_free(routes->policy);
+	routes->installed = NULL;
+	routes->policy = NULL;
+	routes->job = NULL;
 }
 
 static void keep_history(struct routes *routes, const struct route_history *history)
@@ -183,10 +142,33 @@ static void keep_history(struct routes *routes, const struct route_history *hist
 	routes->history =
 		(struct route_history){ xmemdup(history->data, history->size), history->size };
 	store_put_blob(routes->sm->store, HISTORY_BLOB, history->data, history->size);
+	routes->history_changes++;
 }
 
-/* The lease that @end was made from, if it is still the same. */
-static struct lease *lease_of(const struct routes *routes, const struct route_end *end)
+static uint64_t history_changes(struct manager *sm)
+{
+	return sm->routes->history_changes;
+}
+
+static void *export_history(struct manager *sm, size_t *size)
+{
+	*size = sm->routes->history.size;
+	return xmemdup(sm->routes->history.data, *size);
+}
+
+/* Routing checks the bytes when it reads them, and does without them if they are damaged. */
+static int import_history(struct manager *sm, const void *data, size_t size, struct error *err)
+{
+	if (sm->routes->job)
+		return error_set(err, "routes are being computed from the history");
+	keep_history(sm->routes, &(struct route_history){ (void *)data, size });
+	return 0;
+}
+
+const struct copy_section routes_history_section = { HISTORY_BLOB, history_changes, export_history,
+						     import_history };
+
+struct lease *routes_lease_of(const struct routes *routes, const struct route_end *end)
 {
 	struct lease *lease = lid_table_find(routes->sm->lids, end->guid);
 
@@ -223,182 +205,71 @@ static void adopt_result(struct routes *routes)
 	keep_history(routes, &routes->round->result->history);
 	routes->plan++;
 	for (uint32_t i = 0; i < graph->num_ends; i++) {
-		struct lease *lease = lease_of(routes, &graph->ends[i]);
+		struct lease *lease = routes_lease_of(routes, &graph->ends[i]);
 
 		if (!lease)
 			continue;
 		lease->routed &= lease->plan == routes->plan - 1;
 		lease->plan = routes->plan;
 	}
-	routes->ready_switches = routes->wave = routes->step = 0;
-	routes->opened = false;
 	publish(routes);
-	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		if (table_at(routes, sw))
-			table_prepare(table_at(routes, sw),
-				      route_row(routes->round->result->tables, sw));
-	enter(routes, PHASE_FILL);
+	rollout_start(routes);
 }
 
 static void on_computed(void *arg)
 {
 	struct routes *routes = arg;
 
-	routes->job = NULL;
+	release_job(routes);
 	routes->failure.text[0] = '\0';
 	if (routes->round->result) {
 		adopt_result(routes);
 	} else {
 		routes->failure = routes->error;
-		finish_round(routes);
+		routes_finish_round(routes);
 	}
 	if (routes->missed_check)
 		routes_request(routes, 0);
 }
 
-static void start_computing(struct routes *routes)
+struct route_tables *routes_copy_installed(const struct manager *sm,
+					   const struct route_graph *graph)
 {
-	const struct route_graph *graph = routes->graph;
 	struct route_tables *installed = route_tables_create(graph->num_switches, graph->top_lid);
 	bool any = false;
 
-	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		if (table_at(routes, sw))
-			any |= table_copy(table_at(routes, sw), route_row(installed, sw),
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
+		const struct node *node = fabric_find_node(sm->fabric, graph->switches[sw].guid);
+
+		if (node && managed(node) && managed(node)->table)
+			any |= table_copy(managed(node)->table, route_row(installed, sw),
 					  installed->num_blocks);
-	if (!any)
-		route_tables_free(installed);
-	routes->installed = any ? installed : NULL;
+	}
+	if (any)
+		return installed;
+	route_tables_free(installed);
+	return NULL;
+}
+
+static void announce_policy(struct routes *routes)
+{
+	const char *choice = route_policy_describe(routes->policy);
+
+	if (strcmp(choice, routes->choice.text) != 0)
+		log_info("%s", choice);
+	error_format(&routes->choice, "%s", choice);
+}
+
+static void start_computing(struct routes *routes)
+{
+	routes->installed = routes_copy_installed(routes->sm, routes->graph);
+	routes->policy = route_policy_hold(routes->sm->policy);
+	routes->packet_life_time = routes->sm->config->packet_life_time;
+	announce_policy(routes);
 	routes->job_rebalances = routes->rebalance;
 	routes->rebalance = false;
 	routes->phase = PHASE_COMPUTE;
 	routes->job = job_start(routes->sm->loop, compute, on_computed, routes);
-}
-
-/* Not in this round, at least. */
-static bool is_hopeless(const struct port *port)
-{
-	return routes_port_is_stuck(port) || !managed(port->node) ||
-	       !table_is_usable(managed(port->node)->table);
-}
-
-/* A route over a cable that is not Active yet would drop what it carries. */
-static bool cables_are_ready(struct routes *routes)
-{
-	const struct route_graph *graph = routes->graph;
-
-	for (; routes->ready_switches < graph->num_switches; routes->ready_switches++) {
-		const struct node *node = switch_at(routes, routes->ready_switches);
-
-		if (!node)
-			continue;
-		for_each_external_port(port, node) {
-			if (route_next_switch(graph, routes->ready_switches, port->num) ==
-			    ROUTE_NONE)
-				continue;
-			if (port->info.state != PORT_ACTIVE && port_is_trunk(port) &&
-			    !is_hopeless(port) && !is_hopeless(port->peer))
-				return false;
-		}
-	}
-	return true;
-}
-
-static void open_to_hosts(struct routes *routes)
-{
-	const struct route_graph *graph = routes->graph;
-
-	if (routes->opened)
-		return;
-	routes->opened = true;
-	for (uint32_t i = 0; i < graph->num_ends; i++) {
-		struct lease *lease = lease_of(routes, &graph->ends[i]);
-		struct port *port;
-
-		if (!lease || routes_reach(routes, lease))
-			continue;
-		lease->plan = routes->plan;
-		lease->routed = true;
-		port = fabric_find_port(routes->sm->fabric, lease->record.port_guid);
-		if (port && port->peer) {
-			ports_step(port);
-			ports_step(port->peer);
-		}
-	}
-}
-
-static bool only_paced_waves_left(const struct routes *routes)
-{
-	for (size_t i = routes->wave; i < routes->round->result->num_waves; i++)
-		if (!routes->round->result->waves[i].paced)
-			return false;
-	return true;
-}
-
-static bool any_switch_is_behind(const struct routes *routes, bool by_refusal)
-{
-	unsigned refusal;
-
-	for (uint32_t sw = 0; routes->graph && sw < routes->graph->num_switches; sw++)
-		if (table_at(routes, sw) && table_is_behind(table_at(routes, sw), &refusal) &&
-		    (refusal || !by_refusal))
-			return true;
-	return false;
-}
-
-static void complete_tables(struct routes *routes)
-{
-	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
-		if (table_at(routes, sw))
-			table_complete(table_at(routes, sw),
-				       route_row(routes->round->result->tables, sw));
-	enter(routes, PHASE_COMPLETE);
-}
-
-static void send_batch(void *arg)
-{
-	struct routes *routes = arg;
-	const struct route_result *result = routes->round->result;
-	const struct route_wave *wave = &result->waves[routes->wave];
-	size_t end = routes->step + (wave->paced ? PACED_BATCH_STEPS : BATCH_STEPS);
-
-	for (; routes->step < MIN(end, wave->num_steps); routes->step++) {
-		const struct route_step *step = &result->steps[wave->first_step + routes->step];
-		struct table *table = table_at(routes, step->sw);
-
-		if (table)
-			table_apply(table, step, route_row(result->tables, step->sw));
-	}
-	if (routes->step == wave->num_steps) {
-		routes->wave++;
-		routes->step = 0;
-	}
-	enter(routes, PHASE_WAVES);
-}
-
-static void next_batch(struct routes *routes)
-{
-	const struct route_wave *wave;
-	uint64_t pause = 0;
-
-	if (only_paced_waves_left(routes))
-		open_to_hosts(routes);
-	if (routes->wave == routes->round->result->num_waves) {
-		complete_tables(routes);
-		return;
-	}
-	/* The order is safe only if every switch keeps to it. A repair is worth that risk. */
-	if (routes->opened && any_switch_is_behind(routes, false)) {
-		finish_round(routes);
-		return;
-	}
-	wave = &routes->round->result->waves[routes->wave];
-	if (wave->paced && (routes->wave || routes->step))
-		pause = PACED_PAUSE;
-	if (wave->drain && !routes->step)
-		pause = LIFETIME_UNIT_NS << MIN(routes->sm->config->packet_life_time, LIFETIME_MAX);
-	routes->phase = PHASE_PAUSE;
-	timer_start(&routes->pause, pause);
 }
 
 static void proceed(void *arg)
@@ -407,15 +278,10 @@ static void proceed(void *arg)
 
 	if (routes->pending)
 		return;
-	if (routes->phase == PHASE_FILL)
-		routes->phase = PHASE_CABLES;
 	if (routes->phase == PHASE_READ)
 		start_computing(routes);
-	else if (routes->phase == PHASE_WAVES ||
-		 (routes->phase == PHASE_CABLES && cables_are_ready(routes)))
-		next_batch(routes);
-	else if (routes->phase == PHASE_COMPLETE)
-		finish_round(routes);
+	else if (routes->phase >= PHASE_FILL)
+		rollout_proceed(routes);
 }
 
 struct routes *routes_create(struct manager *sm)
@@ -426,9 +292,8 @@ struct routes *routes_create(struct manager *sm)
 	routes->sm = sm;
 	routes->history = (struct route_history){ stored.data, stored.size };
 	timer_init(&routes->check, sm->loop, check_fabric, routes);
-	timer_init(&routes->hold_down, sm->loop, check_fabric, routes);
 	timer_init(&routes->proceed, sm->loop, proceed, routes);
-	timer_init(&routes->pause, sm->loop, send_batch, routes);
+	rollout_init(routes);
 	return routes;
 }
 
@@ -436,10 +301,9 @@ void routes_reset(struct routes *routes)
 {
 	if (routes->job)
 		job_cancel(routes->job);
-	routes->job = NULL;
-	route_tables_free(routes->installed);
-	routes->installed = NULL;
+	release_job(routes);
 	end_round(routes);
+	rollout_clear(routes);
 	route_plan_release(routes->round);
 	route_plan_release(routes->published);
 	routes->published = routes->round = NULL;
@@ -449,7 +313,6 @@ void routes_reset(struct routes *routes)
 	routes->engine = NULL;
 	routes->warning.text[0] = routes->failure.text[0] = '\0';
 	timer_stop(&routes->check);
-	timer_stop(&routes->hold_down);
 	timer_stop(&routes->proceed);
 }
 
@@ -474,8 +337,13 @@ void routes_force(struct routes *routes, bool rebalance)
 
 void routes_retry(struct routes *routes)
 {
-	if (routes->phase == PHASE_IDLE && any_switch_is_behind(routes, true))
-		routes_force(routes, false);
+	unsigned refusal;
+
+	for (uint32_t sw = 0;
+	     routes->phase == PHASE_IDLE && routes->graph && sw < routes->graph->num_switches; sw++)
+		if (routes_table_at(routes, sw) &&
+		    table_is_behind(routes_table_at(routes, sw), &refusal) && refusal)
+			routes_force(routes, false);
 }
 
 void routes_poke(struct routes *routes)
@@ -507,6 +375,11 @@ void routes_unwatch(struct routes *routes, struct routes_watcher *watcher)
 bool routes_are_written(const struct routes *routes)
 {
 	return routes->written;
+}
+
+bool routes_are_whole(const struct routes *routes)
+{
+	return routes->rollout.whole;
 }
 
 unsigned routes_master_sl(const struct routes *routes, const struct port *port)

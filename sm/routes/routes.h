@@ -1,8 +1,8 @@
 /*
  * Keeps the switches' tables in step with the fabric. Each round is:
  *
- *   read what is not known -> compute on a worker -> fill blank switches -> wait for new cables to
- *   be Active -> write the waves in order -> write what the waves left out
+ *   read what is not known -> compute on a worker -> fill blank switches -> let new cables become
+ *   Active -> write the waves in order -> write what the waves left out
  *
  * A change in the fabric ends the round, and the next starts from the tables as they then are.
  * A switch that fails is left behind, and gets a round when it is back.
@@ -10,6 +10,7 @@
 #ifndef SM_ROUTES_ROUTES_H
 #define SM_ROUTES_ROUTES_H
 
+#include "sm/election/copy/section.h"
 #include "sm/private.h"
 #include "sm/routes/plan.h"
 
@@ -61,6 +62,9 @@ void routes_unwatch(struct routes *routes, struct routes_watcher *watcher);
 /* Whether the switches that answer hold routes_plan(), so that multicast may grow on its tree. */
 bool routes_are_written(const struct routes *routes);
 
+/* Whether, beyond that, the last round left out no write that a switch was due. */
+bool routes_are_whole(const struct routes *routes);
+
 /* The MasterSMSL of an end port. Every port is stepped when this or its lanes may have changed. */
 unsigned routes_master_sl(const struct routes *routes, const struct port *port);
 
@@ -77,8 +81,13 @@ const char *routes_engine(const struct routes *routes);
 const char *routes_warning(const struct routes *routes);
 const char *routes_failure(const struct routes *routes);
 
-/* graph.c: the graph to route. *@recheck_ns is when a hold-down ends, or 0. */
-struct route_graph *routes_graph_build(struct manager *sm, uint64_t *recheck_ns);
+extern const struct copy_section routes_history_section;
+
+/* graph.c: the graph to route; or, unless @without is NULL, what that failure would leave. */
+struct route_graph *routes_graph_build(const struct manager *sm, const struct port *without);
+
+/* What the "target" of a request to the master means: a cabled port, or port 0 for a switch. */
+struct port *routes_find_target(const struct manager *sm, const json_t *request, struct error *err);
 
 /* Whether a port that is not Active is not about to be. */
 bool routes_port_is_stuck(const struct port *port);

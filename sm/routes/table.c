@@ -39,6 +39,7 @@ struct table {
 	bool usable;
 	bool behind;
 	bool lifetime_set;
+	uint8_t lifetime; /* as last sent, which a switch need not keep */
 };
 
 static void update_pending(struct table *table)
@@ -55,6 +56,7 @@ struct table *table_create(struct node *node)
 
 	table->node = node;
 	table->sm = managed(node)->sm;
+	table->behind = true; /* a round that is under way was not planned for it */
 	return table;
 }
 
@@ -179,6 +181,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	if (take_reply(table, reply)) {
 		discovery_note_switch_info(table->node, reply->data);
 		table->lifetime_set = true;
+		table->lifetime = sent.life_time;
 		if (table->node->switch_info.linear_top != sent.linear_top) {
 			table->refusal = UMAD_STATUS_INVALID_ATTR_VALUE;
 			fall_behind(table);
@@ -192,7 +195,8 @@ static bool switch_info_is_right(const struct table *table)
 	const struct switch_info *info = &table->node->switch_info;
 
 	return info->linear_top >= top_needed(table) &&
-	       (table->lifetime_set || info->life_time == table->sm->config->packet_life_time);
+	       (table->lifetime_set ? table->lifetime : info->life_time) ==
+		       table->sm->config->packet_life_time;
 }
 
 static void send_switch_info(struct table *table)
@@ -345,9 +349,19 @@ void table_doubt(struct table *table)
 	update_pending(table);
 }
 
+bool table_is_in_use(const struct table *table)
+{
+	return table->surveyed && !table->blank;
+}
+
+unsigned table_entry(const struct table *table, unsigned lid)
+{
+	return lid / LFT_BLOCK_SIZE < table->capacity ? table->ports[lid] : LFT_NO_PORT;
+}
+
 bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks)
 {
-	if (!table->surveyed || table->blank)
+	if (!table_is_in_use(table))
 		return false;
 	memcpy(row, table->ports, (size_t)MIN(num_blocks, table->capacity) * LFT_BLOCK_SIZE);
 	return true;

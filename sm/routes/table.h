@@ -34,8 +34,13 @@ void table_resume(struct table *table);
 /* The switch may hold anything now. */
 void table_doubt(struct table *table);
 
-/* Copies what it holds into a row of LFT_NO_PORT. Returns false, copying nothing, if it is blank.
- */
+/* Whether the switch is known to forward by it. */
+bool table_is_in_use(const struct table *table);
+
+/* The port for @lid, or LFT_NO_PORT if none is known. */
+unsigned table_entry(const struct table *table, unsigned lid);
+
+/* Copies what it holds into a row of LFT_NO_PORT. Returns false, copying nothing, if not in use. */
 bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks);
 
 /* Whether the table is fit for the switch's links to become Active. */

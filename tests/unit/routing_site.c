@@ -46,6 +46,7 @@ void site_free(struct site *site)
 void site_set_cable(struct site *site, const struct port *port, enum route_cable_use use)
 {
 	static enum route_cable_use uses[] = { ROUTE_CABLE_USE, ROUTE_CABLE_AVOID,
+					       ROUTE_CABLE_AVOID_FAULTY, ROUTE_CABLE_AVOID_INACTIVE,
 					       ROUTE_CABLE_NEVER };
 
 	guid_map_put(&site->faults, (uintptr_t)port, &uses[use]);
