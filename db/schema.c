@@ -7,6 +7,7 @@
 #include "db/schema.h"
 
 #include "db/counter_schema.h"
+#include "db/sa_rows.h"
 #include "util/alloc.h"
 
 static const char version1[] =
@@ -73,7 +74,7 @@ static const char version1[] =
 	" node, node_guid, port, peer, peer_guid, peer_port, message"
 	" FROM event;"
 
-	COUNTER_SCHEMA_V1;
+	COUNTER_SCHEMA_V1 SA_SCHEMA_V1;
 
 static const char *const migrations[] = { version1 };
 
