@@ -1,2 +1,5 @@
 libsm_a_SOURCES += \
-	sm/multicast/part.c
+	sm/multicast/mft.c sm/multicast/mft.h \
+	sm/multicast/multicast.h \
+	sm/multicast/part.c \
+	sm/multicast/tree.c sm/multicast/tree.h

@@ -1,4 +1,367 @@
-/* How multicast is joined to the manager. */
-#include "sm/part.h"
+/* Gathers changes of members and cables, and has the tables follow in batches. */
+#include "sm/multicast/multicast.h"
 
-const struct part multicast_part = { 0 };
+#include <string.h>
+
+#include "sm/multicast/tree.h"
+#include "sm/review.h"
+#include "sm/routes/routes.h"
+#include "util/alloc.h"
+
+#define BATCH_DELAY NS_PER_MS
+
+/* Pruning visits every switch. After this many visits the loop gets a turn. */
+#define VISITS_PER_TURN 200000
+
+struct multicast {
+	struct mft_context context;
+	struct routes_watcher watcher;
+	struct timer batch;
+	struct tree tree;
+	struct guid_map *leaves; /* by entry, of struct leaf */
+	size_t num_entries, entries_capacity;
+	uint8_t changed[howmany(MLID_COUNT, NBBY)];
+	unsigned num_changed, next_entry;
+	unsigned capacity;
+	bool laid_out, has_new_switch;
+	bool holds_routes;
+};
+
+static bool is_enabled(const struct manager *sm)
+{
+	return sm->writing && !sm->config->disable_multicast;
+}
+
+static void schedule(struct multicast *multicast)
+{
+	if (is_enabled(multicast->context.sm))
+		timer_start_within(&multicast->batch, BATCH_DELAY);
+}
+
+static void mark_entry(struct multicast *multicast, unsigned entry)
+{
+	multicast->num_changed += isclr(multicast->changed, entry);
+	setbit(multicast->changed, entry);
+}
+
+static void mark_all(struct multicast *multicast)
+{
+	for (unsigned entry = 0; entry < multicast->num_entries; entry++)
+		if (multicast->leaves[entry].count)
+			mark_entry(multicast, entry);
+}
+
+struct attachment attachment_of(const struct port *end)
+{
+	const struct port *port = end->num ? end->peer : end;
+
+	if (!port || !node_is_switch(port->node))
+		return (struct attachment){ 0 };
+	return (struct attachment){ port->node->guid, port->num };
+}
+
+static struct leaf *make_leaf(struct multicast *multicast, unsigned entry, struct attachment at)
+{
+	struct leaf *leaf;
+
+	multicast->leaves = xgrow(multicast->leaves, &multicast->entries_capacity, entry + 1,
+				  sizeof(*multicast->leaves));
+	while (multicast->num_entries <= entry)
+		multicast->leaves[multicast->num_entries++] = (struct guid_map){ 0 };
+	leaf = guid_map_get(&multicast->leaves[entry], at.switch_guid);
+	if (!leaf) {
+		leaf = xcalloc(1, sizeof(*leaf));
+		leaf->switch_guid = at.switch_guid;
+		guid_map_put(&multicast->leaves[entry], at.switch_guid, leaf);
+	}
+	if (at.port >= leaf->num_ports)
+		leaf->receivers =
+			xreallocarray(leaf->receivers, at.port + 1, sizeof(*leaf->receivers));
+	while (leaf->num_ports <= at.port)
+		leaf->receivers[leaf->num_ports++] = 0;
+	return leaf;
+}
+
+void multicast_add(struct multicast *multicast, unsigned mlid, struct attachment at, bool receives)
+{
+	unsigned entry = mlid - LID_MULTICAST_BASE;
+	struct leaf *leaf;
+
+	if (!at.switch_guid)
+		return;
+	leaf = make_leaf(multicast, entry, at);
+	leaf->members++;
+	leaf->receivers[at.port] += receives;
+	mark_entry(multicast, entry);
+	schedule(multicast);
+}
+
+void multicast_remove(struct multicast *multicast, unsigned mlid, struct attachment at,
+		      bool receives)
+{
+	unsigned entry = mlid - LID_MULTICAST_BASE;
+	struct guid_map *leaves;
+	struct leaf *leaf;
+
+	if (!at.switch_guid)
+		return;
+	leaves = &multicast->leaves[entry];
+	leaf = guid_map_get(leaves, at.switch_guid);
+	leaf->receivers[at.port] -= receives;
+	if (!--leaf->members) {
+		guid_map_remove(leaves, at.switch_guid);
+		free(leaf->receivers);
+		free(leaf);
+	}
+	if (!leaves->count)
+		guid_map_clear(leaves);
+	mark_entry(multicast, entry);
+	schedule(multicast);
+}
+
+unsigned multicast_capacity(const struct multicast *multicast)
+{
+	return multicast->capacity;
+}
+
+/* Returns whether all that has changed is done. */
+static bool prune_changed(struct multicast *multicast)
+{
+	struct mft_context *context = &multicast->context;
+
+	for (size_t visits = 0; multicast->num_changed && visits < VISITS_PER_TURN;) {
+		unsigned entry = multicast->next_entry++ % multicast->num_entries;
+
+		if (isclr(multicast->changed, entry))
+			continue;
+		clrbit(multicast->changed, entry);
+		multicast->num_changed--;
+		context->horizon = MAX(context->horizon, entry / MFT_BLOCK_SIZE + 1);
+		tree_prune_to(&multicast->tree, context->sm->fabric, LID_MULTICAST_BASE + entry,
+			      &multicast->leaves[entry]);
+		visits += multicast->tree.count + 1;
+	}
+	return !multicast->num_changed;
+}
+
+static void hold_routes(struct multicast *multicast, bool hold)
+{
+	routes_add_pending(multicast->context.sm->routes, hold - multicast->holds_routes);
+	multicast->holds_routes = hold;
+}
+
+/* Decides what the tables may do. Returns whether that has changed. */
+static bool set_rules(struct multicast *multicast, bool may_write)
+{
+	struct mft_context *context = &multicast->context;
+	uint32_t frozen[MFT_BLOCKS] = { 0 };
+	bool clean = true, changed;
+
+	for (size_t i = 0; i < multicast->tree.count; i++)
+		clean &= mft_is_clean(tree_table(&multicast->tree, i), frozen);
+	changed = may_write != context->may_write || clean != context->may_grow ||
+		  memcmp(frozen, context->frozen, sizeof(frozen)) != 0;
+	context->may_write = may_write;
+	context->may_grow = clean;
+	memcpy(context->frozen, frozen, sizeof(frozen));
+	return changed;
+}
+
+static void run_batch(void *arg)
+{
+	struct multicast *multicast = arg;
+	struct manager *sm = multicast->context.sm;
+	bool pruned, rules_changed;
+
+	timer_stop(&multicast->batch);
+	if (!is_enabled(sm))
+		return;
+	if (!multicast->laid_out &&
+	    (tree_lay_out(&multicast->tree, sm) || multicast->has_new_switch))
+		mark_all(multicast);
+	multicast->has_new_switch = false;
+	multicast->laid_out = true;
+	pruned = prune_changed(multicast);
+	if (!pruned)
+		timer_start(&multicast->batch, 0);
+	rules_changed = set_rules(multicast, pruned && routes_plan(sm->routes));
+	for (size_t i = 0; i < multicast->tree.count; i++)
+		mft_run(tree_table(&multicast->tree, i), rules_changed);
+	if (multicast->context.may_grow)
+		hold_routes(multicast, false);
+	review_wake(sm->review);
+}
+
+static void on_progress(struct mft_context *context)
+{
+	schedule(container_of(context, struct multicast, context));
+}
+
+static void note_model_changed(struct multicast *multicast)
+{
+	multicast->laid_out = false;
+	schedule(multicast);
+}
+
+static void on_planned(void *arg)
+{
+	struct multicast *multicast = arg;
+
+	multicast->laid_out = false;
+	run_batch(multicast);
+	hold_routes(multicast, is_enabled(multicast->context.sm) && !multicast->context.may_grow);
+}
+
+static void on_written(void *arg)
+{
+	note_model_changed(arg);
+}
+
+static void start(struct manager *sm)
+{
+	struct multicast *multicast = xcalloc(1, sizeof(*multicast));
+
+	multicast->context =
+		(struct mft_context){ .sm = sm, .horizon = 1, .progressed = on_progress };
+	multicast->watcher = (struct routes_watcher){ .planned = on_planned,
+						      .written = on_written,
+						      .arg = multicast };
+	multicast->capacity = MLID_COUNT;
+	timer_init(&multicast->batch, sm->loop, run_batch, multicast);
+	routes_watch(sm->routes, &multicast->watcher);
+	sm->multicast = multicast;
+}
+
+/* The SA has stopped, and has taken its members out. */
+static void stop(struct manager *sm)
+{
+	routes_unwatch(sm->routes, &sm->multicast->watcher);
+	timer_stop(&sm->multicast->batch);
+	free(sm->multicast->leaves);
+	free(sm->multicast);
+	sm->multicast = NULL;
+}
+
+static void node_admitted(struct manager *sm, struct node *node)
+{
+	if (!node_is_switch(node))
+		return;
+	managed(node)->mft = mft_create(&sm->multicast->context, node);
+	sm->multicast->has_new_switch = true;
+	note_model_changed(sm->multicast);
+}
+
+/* Any node that goes changes the index of another. */
+static void node_leaves(struct manager *sm, struct node *node)
+{
+	note_model_changed(sm->multicast);
+	if (!mft_of(node))
+		return;
+	mft_destroy(managed(node)->mft);
+	managed(node)->mft = NULL;
+}
+
+static void forget(struct manager *sm)
+{
+	struct multicast *multicast = sm->multicast;
+
+	for_each_node(node, sm->fabric)
+		node_leaves(sm, node);
+	tree_clear(&multicast->tree);
+	timer_stop(&multicast->batch);
+	hold_routes(multicast, false);
+	multicast->context.may_write = multicast->context.may_grow = false;
+}
+
+static void admitted(struct manager *sm)
+{
+	struct multicast *multicast = sm->multicast;
+
+	/* A switch with no table at all is a problem of its own, and no limit for the rest. */
+	multicast->capacity = MLID_COUNT;
+	for_each_node(node, sm->fabric)
+		if (mft_of(node) && node->switch_info.multicast_cap)
+			multicast->capacity =
+				MIN(multicast->capacity, node->switch_info.multicast_cap);
+	note_model_changed(multicast);
+}
+
+static void node_reset(struct manager *sm, struct node *node)
+{
+	if (!mft_of(node))
+		return;
+	mft_doubt(mft_of(node));
+	schedule(sm->multicast);
+}
+
+static void node_read(struct manager *sm, struct node *node, bool changed)
+{
+	if (mft_of(node))
+		mft_resume(mft_of(node), false);
+}
+
+static void link_down(struct manager *sm, struct port *port, struct port *peer)
+{
+	bool on_tree = false;
+
+	if (mft_of(port->node))
+		on_tree |= mft_lose_cable(mft_of(port->node), port->num);
+	if (mft_of(peer->node))
+		on_tree |= mft_lose_cable(mft_of(peer->node), peer->num);
+	if (on_tree)
+		mark_all(sm->multicast);
+	note_model_changed(sm->multicast);
+}
+
+static void sweep(struct manager *sm)
+{
+	for_each_node(node, sm->fabric)
+		if (mft_of(node))
+			mft_resume(mft_of(node), true);
+}
+
+static void reconfigured(struct manager *sm)
+{
+	if (!is_enabled(sm)) {
+		sm->multicast->context.may_write = false;
+		hold_routes(sm->multicast, false);
+	}
+	note_model_changed(sm->multicast);
+}
+
+static bool holds_port(const struct manager *sm, const struct port *port)
+{
+	return is_enabled(sm) && port_is_trunk(port) && mft_of(port->node) &&
+	       mft_holds_port(mft_of(port->node), port->num);
+}
+
+static bool is_busy(const struct manager *sm)
+{
+	const struct multicast *multicast = sm->multicast;
+
+	return multicast && (timer_pending(&multicast->batch) || multicast->context.outstanding);
+}
+
+static void find_problems(struct manager *sm, struct problem_search *search)
+{
+	for_each_node(node, sm->fabric)
+		if (mft_of(node))
+			mft_find_problems(mft_of(node), search);
+}
+
+const struct part multicast_part = {
+	.start = start,
+	.stop = stop,
+	.forget = forget,
+	.node_admitted = node_admitted,
+	.admitted = admitted,
+	.node_reset = node_reset,
+	.node_read = node_read,
+	.node_leaves = node_leaves,
+	.link_down = link_down,
+	.sweep = sweep,
+	.reconfigured = reconfigured,
+	.holds_port = holds_port,
+	.is_busy = is_busy,
+	.find_problems = find_problems,
+};

@@ -1,0 +1,505 @@
+/* Reads and writes one switch's multicast table. A page is one position of one block: one SMP. */
+#include "sm/multicast/mft.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "sm/review.h"
+#include "sm/routes/routes.h"
+#include "util/alloc.h"
+
+#define MODIFIER_POSITION_SHIFT 28
+
+struct page {
+	uint16_t held[MFT_BLOCK_SIZE]; /* after a write that has not been answered: old and new */
+	uint16_t wanted[MFT_BLOCK_SIZE];
+	bool known, busy;
+};
+
+struct mft {
+	struct mft_context *context;
+	struct node *node;
+	struct page *pages;
+	unsigned positions, num_blocks;
+	unsigned wanted_blocks; /* up to the highest MLID that was ever wanted here */
+	unsigned lacking_mlid;	/* one that is wanted beyond its capacity, or 0 */
+	struct port_mask edge;	/* ports that lead to no switch, so to no loop */
+	struct port_mask tree;
+	struct port_mask settled; /* the part of the tree on which branches may grow */
+	unsigned cursor, outstanding;
+	unsigned refusal;
+	bool pristine; /* blocks that have no pages are empty */
+	bool doubted;  /* replies under way are from before that */
+	bool silent, top_refused;
+	bool due;
+	bool assessed, unread, strays;
+};
+
+static unsigned num_pages(const struct mft *mft)
+{
+	return mft->num_blocks * mft->positions;
+}
+
+static unsigned capacity_blocks(const struct mft *mft)
+{
+	return howmany(MIN(mft->node->switch_info.multicast_cap, MLID_COUNT), MFT_BLOCK_SIZE);
+}
+
+/* 0 if the switch has no top, or has never been given one. */
+static unsigned top_of(const struct mft *mft)
+{
+	return port_has(mft->node->ports, CAP_MULTICAST_FDB_TOP) ?
+		       mft->node->switch_info.multicast_top :
+		       0;
+}
+
+static bool is_stuck(const struct mft *mft)
+{
+	return mft->silent || mft->refusal || discovery_is_failing(mft->node);
+}
+
+static void note_change(struct mft *mft)
+{
+	mft->due = true;
+	mft->assessed = false;
+}
+
+static void extend(struct mft *mft, unsigned num_blocks)
+{
+	unsigned first = num_pages(mft);
+
+	if (num_blocks <= mft->num_blocks)
+		return;
+	mft->num_blocks = num_blocks;
+	mft->pages = xreallocarray(mft->pages, num_pages(mft), sizeof(*mft->pages));
+	for (unsigned i = first; i < num_pages(mft); i++)
+		mft->pages[i] = (struct page){ .known = mft->pristine };
+	note_change(mft);
+}
+
+/* Entries above the top forward nothing, so they are not worth reading. */
+static unsigned blocks_to_know(const struct mft *mft)
+{
+	unsigned top = top_of(mft), blocks = MIN(mft->context->horizon, capacity_blocks(mft));
+
+	if (mft->pristine || (top && top < LID_MULTICAST_BASE))
+		return 0;
+	return top ? MIN(blocks, (top - LID_MULTICAST_BASE) / MFT_BLOCK_SIZE + 1) : blocks;
+}
+
+struct mft *mft_create(struct mft_context *context, struct node *node)
+{
+	struct mft *mft = xmalloc(sizeof(*mft));
+
+	*mft = (struct mft){
+		.context = context,
+		.node = node,
+		.positions = node->num_ports / MFT_MASK_BITS + 1,
+		.pristine = !node->switch_info.linear_top,
+	};
+	return mft;
+}
+
+void mft_destroy(struct mft *mft)
+{
+	mft->context->outstanding -= mft->outstanding;
+	free(mft->pages);
+	free(mft);
+}
+
+void mft_doubt(struct mft *mft)
+{
+	mft->doubted = mft->outstanding;
+	mft->pristine = !mft->doubted && !mft->node->switch_info.linear_top;
+	mft->refusal = 0;
+	mft->top_refused = false;
+	for (struct page *page = mft->pages; page < mft->pages + num_pages(mft); page++) {
+		page->known = mft->pristine;
+		if (page->known)
+			memset(page->held, 0, sizeof(page->held));
+	}
+	note_change(mft);
+}
+
+static bool top_is_right(const struct mft *mft);
+
+void mft_resume(struct mft *mft, bool forgive)
+{
+	if (!mft->silent && !(forgive && mft->refusal) && top_is_right(mft))
+		return;
+	mft->silent = false;
+	if (forgive)
+		mft->refusal = 0;
+	note_change(mft);
+	mft->context->progressed(mft->context);
+}
+
+bool mft_set_tree(struct mft *mft, const struct port_mask *tree, bool routes_are_ready)
+{
+	bool differs = memcmp(tree, &mft->tree, sizeof(*tree)) != 0;
+	struct port_mask edge, settled = *tree;
+
+	memset(&edge, 0xff, sizeof(edge));
+	for_each_external_port(port, mft->node)
+		if (port->peer ? port_is_trunk(port) : port->info.state > PORT_DOWN)
+			port_mask_remove(&edge, port->num);
+	for (unsigned i = 0; i < mft->positions && !routes_are_ready; i++)
+		settled.at[i] &= mft->settled.at[i];
+	if (differs || memcmp(&edge, &mft->edge, sizeof(edge)) != 0 ||
+	    memcmp(&settled, &mft->settled, sizeof(settled)) != 0 || !top_is_right(mft))
+		note_change(mft);
+	mft->edge = edge;
+	mft->tree = *tree;
+	mft->settled = settled;
+	return differs;
+}
+
+bool mft_lose_cable(struct mft *mft, unsigned port)
+{
+	bool on_tree = port_mask_has(&mft->tree, port);
+
+	port_mask_remove(&mft->tree, port);
+	port_mask_remove(&mft->settled, port);
+	note_change(mft);
+	return on_tree;
+}
+
+static bool mask_is_empty(const struct mft *mft, const struct port_mask *ports)
+{
+	for (unsigned i = 0; i < mft->positions; i++)
+		if (ports->at[i])
+			return false;
+	return true;
+}
+
+void mft_want(struct mft *mft, unsigned mlid, const struct port_mask *ports)
+{
+	unsigned entry = mlid - LID_MULTICAST_BASE, block = entry / MFT_BLOCK_SIZE;
+
+	if (entry >= mft->node->switch_info.multicast_cap) {
+		bool lacks = !mask_is_empty(mft, ports);
+
+		if (lacks ? !mft->lacking_mlid : mft->lacking_mlid == mlid) {
+			mft->lacking_mlid = lacks ? mlid : 0;
+			review_touch(mft->context->sm->review);
+		}
+		return;
+	}
+	if (block >= mft->wanted_blocks) {
+		if (mask_is_empty(mft, ports))
+			return;
+		mft->wanted_blocks = block + 1;
+		extend(mft, mft->wanted_blocks);
+	}
+	for (unsigned i = 0; i < mft->positions; i++) {
+		uint16_t *wanted =
+			&mft->pages[block * mft->positions + i].wanted[entry % MFT_BLOCK_SIZE];
+
+		mft->due |= *wanted != ports->at[i];
+		*wanted = ports->at[i];
+	}
+}
+
+/* The entries of a page that lead to a switch by a cable that is off the tree. */
+static uint32_t stray_entries(const struct mft *mft, unsigned index)
+{
+	unsigned position = index % mft->positions;
+	uint16_t off_tree = ~(mft->edge.at[position] | mft->tree.at[position]);
+	uint32_t entries = 0;
+
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+		if (mft->pages[index].held[i] & off_tree)
+			entries |= 1U << i;
+	return entries;
+}
+
+bool mft_is_clean(struct mft *mft, uint32_t frozen[MFT_BLOCKS])
+{
+	extend(mft, blocks_to_know(mft));
+	if (!mft->assessed) {
+		mft->assessed = true;
+		mft->unread = mft->strays = false;
+		for (unsigned i = 0; i < num_pages(mft); i++) {
+			mft->unread |= !mft->pages[i].known;
+			mft->strays |= stray_entries(mft, i) != 0;
+		}
+	}
+	if (!mft->unread && !mft->strays)
+		return true;
+	if (!is_stuck(mft))
+		return false;
+	for (unsigned i = 0; i < num_pages(mft); i++)
+		frozen[i / mft->positions] |= stray_entries(mft, i);
+	return true;
+}
+
+bool mft_holds_port(const struct mft *mft, unsigned port)
+{
+	uint16_t bit = port_mask_has(&mft->tree, port) ? 0 : 1U << port % MFT_MASK_BITS;
+
+	/* Unicast is not kept waiting for a table that cannot be had. */
+	if (mft->refusal)
+		return false;
+	if (blocks_to_know(mft) > mft->num_blocks)
+		return true;
+	for (unsigned i = 0; i < num_pages(mft); i++) {
+		if (!mft->pages[i].known)
+			return true;
+		if (i % mft->positions != port / MFT_MASK_BITS)
+			continue;
+		for (unsigned entry = 0; entry < MFT_BLOCK_SIZE; entry++)
+			if (mft->pages[i].held[entry] & bit)
+				return true;
+	}
+	return false;
+}
+
+static void send_due(struct mft *mft);
+
+static void submit(struct mft *mft, struct smp_request *request)
+{
+	request->arg = mft->node->ports;
+	mft->outstanding++;
+	mft->context->outstanding++;
+	smp_submit(discovery_queue(mft->node), request);
+}
+
+static struct mft *mft_of_request(const struct smp_request *request)
+{
+	return managed(((const struct port *)request->arg)->node)->mft;
+}
+
+static void finish_smp(struct mft *mft)
+{
+	mft->context->outstanding--;
+	if (!--mft->outstanding)
+		mft->doubted = false;
+	mft->assessed = false;
+	send_due(mft);
+	if (!mft->outstanding)
+		mft->context->progressed(mft->context);
+}
+
+/* Managers hand out the lowest MLIDs first, so reading goes on until a block is empty everywhere.
+ */
+static void look_beyond(struct mft_context *context, unsigned block)
+{
+	if (context->horizon >= block + 2)
+		return;
+	context->horizon = block + 2;
+	context->may_grow = false;
+	context->progressed(context);
+}
+
+static void on_page(const struct smp_request *request, const struct smp_reply *reply)
+{
+	unsigned position = request->modifier >> MODIFIER_POSITION_SHIFT;
+	unsigned block = request->modifier % MFT_BLOCKS;
+	struct mft *mft = mft_of_request(request);
+	struct page *page = &mft->pages[block * mft->positions + position];
+	bool is_get = request->method == UMAD_METHOD_GET;
+
+	page->busy = false;
+	page->known = reply->data && !mft->doubted;
+	if (reply->error) {
+		mft->silent = true;
+		discovery_note_silence(mft->node);
+	} else if (reply->status) {
+		mft->refusal = reply->status;
+		review_touch(mft->context->sm->review);
+	} else {
+		memcpy(page->held, is_get ? reply->data : request->data, sizeof(page->held));
+		for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
+			page->held[i] = be16toh(page->held[i]);
+			if (is_get && page->held[i])
+				look_beyond(mft->context, block);
+		}
+	}
+	finish_smp(mft);
+}
+
+/* Writes the page, or reads it if @masks is NULL. */
+static void send_page(struct mft *mft, unsigned index, const uint16_t *masks)
+{
+	struct smp_request request = {
+		.locate = manager_locate_port,
+		.done = on_page,
+		.method = masks ? UMAD_METHOD_SET : UMAD_METHOD_GET,
+		.attribute = UMAD_SM_ATTR_MCAST_FT,
+		.modifier =
+			index % mft->positions << MODIFIER_POSITION_SHIFT | index / mft->positions,
+	};
+	struct page *page = &mft->pages[index];
+	uint16_t wire[MFT_BLOCK_SIZE];
+
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
+		wire[i] = masks ? htobe16(masks[i]) : 0;
+		page->held[i] |= be16toh(wire[i]);
+	}
+	memcpy(request.data, wire, sizeof(wire));
+	page->busy = true;
+	submit(mft, &request);
+}
+
+/* As much of what is wanted as is safe now. */
+static void find_target(const struct mft *mft, unsigned index, uint16_t target[MFT_BLOCK_SIZE])
+{
+	const struct mft_context *context = mft->context;
+	const struct page *page = &mft->pages[index];
+	unsigned position = index % mft->positions;
+	uint32_t frozen = context->may_grow ? context->frozen[index / mft->positions] : UINT32_MAX;
+
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
+		uint16_t allowed =
+			mft->edge.at[position] | (page->held[i] & mft->tree.at[position]);
+
+		if (!(frozen >> i & 1))
+			allowed |= mft->settled.at[position];
+		target[i] = page->wanted[i] & allowed;
+	}
+}
+
+static void check_page(struct mft *mft, unsigned index)
+{
+	const struct page *page = &mft->pages[index];
+	uint16_t target[MFT_BLOCK_SIZE];
+
+	if (page->busy)
+		return;
+	if (!page->known) {
+		send_page(mft, index, NULL);
+	} else if (mft->context->may_write) {
+		find_target(mft, index, target);
+		if (memcmp(target, page->held, sizeof(target)) != 0)
+			send_page(mft, index, target);
+	}
+}
+
+/* To the end of the last block, so that most new groups need no SwitchInfo. */
+static unsigned top_needed(const struct mft *mft)
+{
+	unsigned entries = MIN(mft->node->switch_info.multicast_cap, MLID_COUNT);
+
+	return LID_MULTICAST_BASE - 1 + MIN(mft->wanted_blocks * MFT_BLOCK_SIZE, entries);
+}
+
+static bool top_is_right(const struct mft *mft)
+{
+	if (!mft->wanted_blocks || mft->top_refused || top_of(mft) >= top_needed(mft))
+		return true;
+	return !port_has(mft->node->ports, CAP_MULTICAST_FDB_TOP) ||
+	       (!top_of(mft) && !mft->context->sm->config->use_mfttop);
+}
+
+/* SwitchInfo is written whole, so an attempt must not undo what routing has written since. */
+static bool locate_for_top(const struct smp_request *request, struct smp_route *route)
+{
+	struct switch_info sent;
+
+	switch_info_decode(request->data, &sent);
+	return sent.linear_top == mft_of_request(request)->node->switch_info.linear_top &&
+	       manager_locate_port(request, route);
+}
+
+static void on_top(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct mft *mft = mft_of_request(request);
+	const struct switch_info *info = &mft->node->switch_info;
+	unsigned linear_top = info->linear_top;
+	struct switch_info sent;
+
+	switch_info_decode(request->data, &sent);
+	if (reply->data)
+		discovery_note_switch_info(mft->node, reply->data);
+	if (info->linear_top < linear_top)
+		routes_force(mft->context->sm->routes, false);
+	if (reply->error) {
+		mft->silent = true;
+		discovery_note_silence(mft->node);
+	} else if (info->multicast_top != sent.multicast_top) {
+		mft->top_refused = true;
+		review_touch(mft->context->sm->review);
+	}
+	finish_smp(mft);
+}
+
+static void send_top(struct mft *mft)
+{
+	struct switch_info info = mft->node->switch_info;
+	struct smp_request request = {
+		.locate = locate_for_top,
+		.done = on_top,
+		.method = UMAD_METHOD_SET,
+		.attribute = UMAD_SM_ATTR_SWITCH_INFO,
+	};
+
+	info.multicast_top = top_needed(mft);
+	info.port_state_change = 0; /* a 1 would clear it unseen */
+	switch_info_encode(&info, request.data);
+	submit(mft, &request);
+}
+
+static void release_ports(const struct mft *mft)
+{
+	for_each_external_port(port, mft->node)
+		if (port->info.state == PORT_INIT && port_is_trunk(port))
+			ports_step(port);
+}
+
+/* Goes round the pages from where it last stopped, so that a page that keeps changing starves none.
+ */
+static void send_due(struct mft *mft)
+{
+	const struct manager *sm = mft->context->sm;
+
+	for (unsigned left = num_pages(mft); left && !is_stuck(mft) && !mft->doubted &&
+					     mft->outstanding < sm->config->max_smps_per_device;
+	     left--)
+		check_page(mft, mft->cursor++ % num_pages(mft));
+	if (mft->outstanding)
+		return;
+	release_ports(mft);
+	if (!is_stuck(mft) && !top_is_right(mft) && routes_are_written(sm->routes) &&
+	    discovery_is_current(mft->node))
+		send_top(mft);
+}
+
+void mft_run(struct mft *mft, bool rules_changed)
+{
+	if (!mft->due && !(rules_changed && mft->num_blocks))
+		return;
+	mft->due = false;
+	send_due(mft);
+}
+
+void mft_find_problems(const struct mft *mft, struct problem_search *search)
+{
+	const struct node *node = mft->node;
+
+	if (mft->refusal)
+		problem_report(
+			search, "multicast_table", node->ports,
+			"%s refuses its multicast table with status 0x%04x, so groups may not pass through it",
+			node_label(node).text, mft->refusal);
+	else if (mft->lacking_mlid)
+		problem_report(
+			search, "multicast_table", node->ports,
+			"%s has room for %u multicast groups, so the one with MLID 0x%04x stops there",
+			node_label(node).text, node->switch_info.multicast_cap, mft->lacking_mlid);
+	else if (mft->top_refused && top_of(mft) && top_of(mft) < top_needed(mft))
+		problem_report(
+			search, "multicast_table", node->ports,
+			"%s will not raise MulticastFDBTop, so groups above MLID 0x%04x stop there; update its firmware",
+			node_label(node).text, top_of(mft));
+}
+
+void multicast_table_block(const struct node *node, unsigned block, unsigned position,
+			   uint16_t masks[MFT_BLOCK_SIZE])
+{
+	const struct mft *mft = mft_of(node);
+
+	if (mft && block < mft->num_blocks && position < mft->positions)
+		memcpy(masks, mft->pages[block * mft->positions + position].held, SMP_DATA_SIZE);
+	else
+		memset(masks, 0, SMP_DATA_SIZE);
+}

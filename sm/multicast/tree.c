@@ -1,0 +1,143 @@
+/* Roots the spanning tree, and prunes it to the members of an MLID. */
+#include "sm/multicast/tree.h"
+
+#include <string.h>
+
+#include "sm/routes/routes.h"
+#include "util/alloc.h"
+
+#define NO_PLACE UINT32_MAX
+
+/* A lost cable splits the tree until routing mends it, so there may be several roots. */
+struct branch {
+	struct node *node;
+	struct mft *mft;
+	uint32_t parent, root;
+	uint8_t up_port, parent_port;
+	/* While pruning. */
+	uint32_t members_below;
+	struct port_mask sends;
+};
+
+/* The plan's cables that are still where it saw them. */
+static struct port_mask tree_ports(const struct route_plan *plan, const struct node *node)
+{
+	int sw = plan ? route_graph_find_switch(plan->graph, node->guid) : ROUTE_NONE;
+	struct port_mask ports = { 0 };
+
+	if (sw == ROUTE_NONE || plan->graph->switches[sw].num_ports != node->num_ports)
+		return ports;
+	for_each_external_port(port, node) {
+		uint32_t at = plan->graph->switches[sw].first_port + port->num;
+		const struct route_port *cable = &plan->graph->ports[at];
+
+		if (plan->result->tree[at] && port->peer && mft_of(port->peer->node) &&
+		    port->peer->num == cable->peer_port &&
+		    port->peer->node->guid == plan->graph->switches[cable->peer].guid)
+			port_mask_add(&ports, port->num);
+	}
+	return ports;
+}
+
+static void add_branch(struct tree *tree, struct branch branch)
+{
+	branch.mft = mft_of(branch.node);
+	tree->place[branch.node->index] = tree->count;
+	tree->branches[tree->count++] = branch;
+}
+
+static bool lay_out_from(struct tree *tree, struct manager *sm, struct node *top)
+{
+	uint32_t root = tree->count;
+	bool differs = false;
+
+	add_branch(tree, (struct branch){ .node = top, .parent = root, .root = root });
+	for (uint32_t i = root; i < tree->count; i++) {
+		const struct branch *branch = &tree->branches[i];
+		struct port_mask ports = tree_ports(routes_plan(sm->routes), branch->node);
+
+		differs |= mft_set_tree(branch->mft, &ports, routes_are_written(sm->routes));
+		for_each_external_port(port, branch->node)
+			if (port_mask_has(&ports, port->num) &&
+			    tree->place[port->peer->node->index] == NO_PLACE)
+				add_branch(tree, (struct branch){ .node = port->peer->node,
+								  .parent = i,
+								  .root = root,
+								  .up_port = port->peer->num,
+								  .parent_port = port->num });
+	}
+	return differs;
+}
+
+bool tree_lay_out(struct tree *tree, struct manager *sm)
+{
+	size_t num_switches = 0;
+	bool differs = false;
+
+	tree_clear(tree);
+	tree->place = xcalloc(sm->fabric->num_nodes, sizeof(*tree->place));
+	for_each_node(node, sm->fabric) {
+		tree->place[node->index] = NO_PLACE;
+		num_switches += node_is_switch(node);
+	}
+	tree->branches = xcalloc(num_switches, sizeof(*tree->branches));
+	for_each_node(node, sm->fabric)
+		if (node_is_switch(node) && mft_of(node) && tree->place[node->index] == NO_PLACE)
+			differs |= lay_out_from(tree, sm, node);
+	return differs;
+}
+
+void tree_clear(struct tree *tree)
+{
+	free(tree->branches);
+	free(tree->place);
+	*tree = (struct tree){ 0 };
+}
+
+struct mft *tree_table(const struct tree *tree, size_t index)
+{
+	return tree->branches[index].mft;
+}
+
+static void place_members(const struct tree *tree, const struct fabric *fabric,
+			  const struct guid_map *leaves)
+{
+	const struct leaf *leaf;
+
+	for (size_t cursor = 0; (leaf = guid_map_next(leaves, &cursor));) {
+		const struct node *node = fabric_find_node(fabric, leaf->switch_guid);
+		struct branch *branch;
+
+		if (!mft_of(node))
+			continue;
+		branch = &tree->branches[tree->place[node->index]];
+		branch->members_below = leaf->members;
+		for (unsigned port = 0; port < leaf->num_ports && port <= node->num_ports; port++)
+			if (leaf->receivers[port])
+				port_mask_add(&branch->sends, port);
+	}
+}
+
+void tree_prune_to(const struct tree *tree, const struct fabric *fabric, unsigned mlid,
+		   const struct guid_map *leaves)
+{
+	struct branch *branches = tree->branches;
+
+	place_members(tree, fabric, leaves);
+	for (size_t i = tree->count; i--;)
+		if (branches[i].parent != i)
+			branches[branches[i].parent].members_below += branches[i].members_below;
+	/* A cable is needed if there are members on both sides of it. */
+	for (size_t i = tree->count; i--;) {
+		struct branch *branch = &branches[i];
+
+		if (branch->members_below &&
+		    branch->members_below < branches[branch->root].members_below) {
+			port_mask_add(&branch->sends, branch->up_port);
+			port_mask_add(&branches[branch->parent].sends, branch->parent_port);
+		}
+		mft_want(branch->mft, mlid, &branch->sends);
+		branch->members_below = 0;
+		branch->sends = (struct port_mask){ 0 };
+	}
+}

@@ -1,0 +1,204 @@
+/* Follows end ports in and out of the subnet, and finds them by LID, GUID and GID. */
+#include "sm/sa/private.h"
+
+#include <string.h>
+
+#include "sm/sa/aliases.h"
+#include "sm/sa/groups.h"
+#include "sm/sa/reports.h"
+#include "sm/sa/services.h"
+#include "sm/sa/subscriptions.h"
+
+void directory_start(struct sa *sa)
+{
+	sa->by_lid = xcalloc(LID_UNICAST_MAX + 1, sizeof(*sa->by_lid));
+}
+
+struct sa_port *directory_entry(struct sa *sa, uint64_t guid)
+{
+	struct sa_port *entry = guid_map_get(&sa->ports, guid);
+
+	if (entry)
+		return entry;
+	entry = xcalloc(1, sizeof(*entry));
+	entry->guid = guid;
+	guid_map_put(&sa->ports, guid, entry);
+	return entry;
+}
+
+struct sa_port *sa_find_guid(const struct sa *sa, uint64_t guid)
+{
+	struct sa_port *entry = guid_map_get(&sa->ports, guid);
+
+	if (!entry || !entry->port)
+		entry = guid_map_get(&sa->by_alias, guid);
+	return entry && entry->port ? entry : NULL;
+}
+
+struct sa_port *sa_find_gid(const struct sa *sa, struct gid gid)
+{
+	return sa_is_local(sa, gid) ? sa_find_guid(sa, gid.guid) : NULL;
+}
+
+static void unbind(struct sa *sa, struct sa_port *entry)
+{
+	for (unsigned i = 0; entry->port && i < 1U << entry->lmc; i++)
+		if (sa->by_lid[entry->lid + i] == entry)
+			sa->by_lid[entry->lid + i] = NULL;
+	entry->port = NULL;
+}
+
+/* A host that comes back joins and subscribes again. It is not told to register its services. */
+static void drop_registrations(struct sa *sa, struct sa_port *entry)
+{
+	subscriptions_drop(entry, 0);
+	groups_drop_port(sa, entry);
+	aliases_drop(sa, entry);
+}
+
+static void retire(struct sa *sa, struct sa_port *entry)
+{
+	drop_registrations(sa, entry);
+	if (entry->port && entry->in_service)
+		reports_announce_port(sa, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, entry, entry->guid);
+	entry->in_service = false;
+	unbind(sa, entry);
+	if (entry->num_services)
+		return;
+	guid_map_remove(&sa->ports, entry->guid);
+	free(entry);
+}
+
+static void put_in_service(struct sa *sa, struct sa_port *entry)
+{
+	if (!entry->in_service && sa->open)
+		reports_announce_port(sa, UMAD_SM_GID_IN_SERVICE_TRAP, entry, entry->guid);
+	entry->in_service = true;
+}
+
+static void bind_port(struct sa *sa, struct port *port)
+{
+	const struct lid_record *lease = &port_lease(port)->record;
+	struct sa_port *entry = directory_entry(sa, port->guid);
+	bool is_new = !entry->port, is_up = port_carries_traffic(port);
+
+	if (!is_new && entry->lid == lease->lid && entry->lmc == lease->lmc)
+		return;
+	/* It has been down since it registered, while no one was watching. */
+	if (is_new && !is_up) {
+		drop_registrations(sa, entry);
+		entry->in_service = false;
+	}
+	unbind(sa, entry);
+	entry->port = port;
+	entry->lid = lease->lid;
+	entry->lmc = lease->lmc;
+	entry->map_serial = 0;
+	for (unsigned i = 0; i < 1U << entry->lmc; i++)
+		sa->by_lid[entry->lid + i] = entry;
+	sa->top_lid = MAX(sa->top_lid, lease_last_lid(port_lease(port)));
+	groups_attach(sa, entry, attachment_of(port));
+	aliases_write(entry, true);
+	if (is_up)
+		put_in_service(sa, entry);
+}
+
+/* A new array, since retiring changes the map. */
+static size_t list_entries(const struct sa *sa, bool only_absent, struct sa_port ***entries)
+{
+	struct sa_port *entry;
+	size_t count = 0;
+
+	*entries = xcalloc(sa->ports.count, sizeof(**entries));
+	for (size_t cursor = 0; (entry = guid_map_next(&sa->ports, &cursor));)
+		if (!only_absent || !entry->port)
+			(*entries)[count++] = entry;
+	return count;
+}
+
+void directory_update(struct sa *sa)
+{
+	struct sa_port **absent;
+	size_t count;
+
+	sa->first_router = 0;
+	for_each_node(node, sa->sm->fabric) {
+		for_each_port(port, node) {
+			if (!port_is_end(port))
+				break;
+			if (!port_lease(port))
+				continue;
+			bind_port(sa, port);
+			if (node->type == NODE_ROUTER &&
+			    (!sa->first_router || port->guid < sa->first_router))
+				sa->first_router = port->guid;
+		}
+	}
+	count = list_entries(sa, true, &absent);
+	while (count)
+		retire(sa, absent[--count]);
+	free(absent);
+	sa->open = true;
+}
+
+void directory_close(struct sa *sa)
+{
+	struct sa_port *entry;
+
+	sa->open = false;
+	for (size_t cursor = 0; (entry = guid_map_next(&sa->ports, &cursor));) {
+		aliases_suspend(entry);
+		unbind(sa, entry);
+	}
+	sa->top_lid = 0;
+}
+
+void directory_clear(struct sa *sa)
+{
+	struct sa_port **entries;
+	size_t count;
+
+	directory_close(sa);
+	count = list_entries(sa, false, &entries);
+	while (count--) {
+		services_drop(sa, entries[count]);
+		retire(sa, entries[count]);
+	}
+	free(entries);
+}
+
+void directory_stop(struct sa *sa)
+{
+	directory_clear(sa);
+	guid_map_clear(&sa->ports);
+	guid_map_clear(&sa->by_alias);
+	free(sa->by_lid);
+}
+
+struct sa_port *sa_find_port(const struct sa *sa, const struct port *port)
+{
+	struct sa_port *entry = guid_map_get(&sa->ports, port->guid);
+
+	return entry && entry->port == port ? entry : NULL;
+}
+
+void directory_note_active(struct sa *sa, const struct port *port)
+{
+	struct sa_port *entry = sa_find_port(sa, port_end(port));
+
+	if (entry)
+		put_in_service(sa, entry);
+}
+
+void directory_note_gone(struct sa *sa, const struct port *port)
+{
+	struct sa_port *entry = sa_find_port(sa, port);
+
+	if (!entry)
+		return;
+	/* If it is our own cable, the others have not gone anywhere. */
+	if (manager_is_alone(sa->sm))
+		directory_close(sa);
+	else
+		retire(sa, entry);
+}

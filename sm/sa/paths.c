@@ -1,0 +1,316 @@
+/* Works out a path's partition, service level, MTU, rate and lifetime. */
+#include "sm/sa/paths.h"
+
+#include "fabric/rate.h"
+#include "sm/config/qos_policy.h"
+#include "sm/ports/lanes.h"
+#include "sm/ports/pkeys.h"
+#include "sm/sa/route_map.h"
+
+#define HOP_LIMIT_ROUTED 255
+
+/* Rate codes from here on came with 2x links and HDR, and older ports do not know them. */
+#define FIRST_NEW_RATE 19
+
+/* clang-format off */
+static const uint16_t path_components[] = {
+	8 | MATCH_ANY, 56 | MATCH_ANY,		/* ServiceID */
+	128 | MATCH_ANY, 128 | MATCH_ANY,	/* the ends are looked up: GIDs */
+	16 | MATCH_ANY, 16 | MATCH_ANY,		/* and LIDs */
+	1, 3 | MATCH_ANY,			/* RawTraffic */
+	20 | MATCH_ANY, 8 | MATCH_ANY, 8 | MATCH_ANY,	/* the GRH */
+	1 | MATCH_BITS, 7 | MATCH_ANY,		/* Reversible, NumbPath */
+	16 | MATCH_PKEY, 12 | MATCH_ANY, 4,	/* QoSClass, SL */
+	2 | MATCH_ANY, 6 | MATCH_ORDERED,	/* MTU */
+	2 | MATCH_ANY, 6 | MATCH_RATE,
+	2 | MATCH_ANY, 6 | MATCH_ORDERED,	/* PacketLifeTime */
+	8, 48 | MATCH_ANY,			/* Preference */
+};
+/* clang-format on */
+
+bool path_matches(const struct path_request *request, const uint8_t *wire)
+{
+	return match_record((struct layout)LAYOUT(path_components), request->mask, 0, request->wire,
+			    wire) == MATCHED;
+}
+
+uint16_t path_request_check(const struct path_request *request)
+{
+	const struct path_record *asked = &request->asked;
+
+	if (mask_selects(request->mask, PATH_MTU) && !mtu_bytes(asked->mtu.value) &&
+	    asked->mtu.selector != UMAD_SA_SELECTOR_LARGEST_AVAIL)
+		return query_refuse(request->query, SA_STATUS(REQ_INVALID), "%u is no MTU code",
+				    asked->mtu.value);
+	if (mask_selects(request->mask, PATH_RATE) && !sa_rate_mbps(asked->rate.value) &&
+	    asked->rate.selector != UMAD_SA_SELECTOR_LARGEST_AVAIL)
+		return query_refuse(request->query, SA_STATUS(REQ_INVALID), "%u is no rate code",
+				    asked->rate.value);
+	if (path_asks(request, PATH_SERVICE_ID_HIGH) != path_asks(request, PATH_SERVICE_ID_LOW))
+		return query_refuse(request->query, SA_STATUS(INSUF_COMPS),
+				    "it has half a ServiceID");
+	return 0;
+}
+
+struct path_end path_end_of(const struct sa *sa, struct sa_port *port)
+{
+	if (!port)
+		return (struct path_end){ 0 };
+	return (struct path_end){ port, sa_gid(sa, port->guid), port->lid, 1U << port->lmc };
+}
+
+static struct sa_port *find_router(const struct sa *sa, uint64_t prefix)
+{
+	const struct sm_config *config = sa->sm->config;
+
+	for (size_t i = 0; i < config->num_prefix_routes; i++) {
+		const struct prefix_route *route = &config->prefix_routes[i];
+		struct sa_port *router;
+
+		if (route->prefix && route->prefix != prefix)
+			continue;
+		router = sa_find_guid(sa,
+				      route->router_guid ? route->router_guid : sa->first_router);
+		if (router && router->port->node->type == NODE_ROUTER)
+			return router;
+	}
+	return NULL;
+}
+
+struct path_end path_end_find(const struct sa *sa, struct gid gid, bool is_destination)
+{
+	struct path_end end = { 0 };
+
+	if (sa_is_local(sa, gid)) {
+		end = path_end_of(sa, sa_find_guid(sa, gid.guid));
+		end.gid = sa_gid(sa, gid.guid);
+	} else if (is_destination && !gid_is_multicast(gid)) {
+		end = path_end_of(sa, find_router(sa, gid.prefix));
+		end.gid = gid;
+	}
+	return end;
+}
+
+static const struct qos_level *find_level(const struct path_request *request,
+					  const struct port *from, const struct port *to)
+{
+	const struct manager *sm = request->query->sa->sm;
+
+	if (!sm->config->qos_policy)
+		return NULL;
+	return qos_policy_match(sm->config->qos_policy,
+				&(struct qos_query){
+					.source = from,
+					.destination = to,
+					.self = sm->fabric->origin,
+					.membership = pkeys_membership,
+					.service_id = request->asked.service_id,
+					.qos_class = request->asked.qos_class,
+					.pkey = request->asked.pkey,
+					.has_service_id = path_asks(request, PATH_SERVICE_ID_LOW),
+					.has_qos_class = path_asks(request, PATH_QOS_CLASS),
+					.has_pkey = path_asks(request, PATH_PKEY),
+				});
+}
+
+/* A port can always talk to itself, even as a limited member. */
+static bool pkey_serves(const struct qos_level *level, const struct port *from,
+			const struct port *to, uint16_t pkey)
+{
+	return (from == to ? pkeys_membership(from, pkey) != MEMBER_NONE :
+			     pkeys_connect(from, to, pkey)) &&
+	       (!level || qos_level_allows_pkey(level, pkey));
+}
+
+/* 0 if there is none. */
+static uint16_t choose_pkey(const struct path_request *request, const struct qos_level *level,
+			    const struct port *from, const struct port *to)
+{
+	const uint16_t *keys = &request->asked.pkey;
+	size_t count = 1;
+
+	if (!path_asks(request, PATH_PKEY))
+		keys = pkeys_of(from, &count);
+	for (size_t i = 0; i < count; i++)
+		if (pkey_serves(level, from, to, keys[i]))
+			return keys[i];
+	return 0;
+}
+
+/* A mask of the SLs that @port discards. It may be NULL. */
+static unsigned dropped_sls(const struct port *port)
+{
+	uint8_t lanes[QOS_SLS];
+	unsigned dropped = 0;
+
+	if (port && lanes_mapping(port, lanes))
+		for (unsigned sl = 0; sl < QOS_SLS; sl++)
+			dropped |= (lanes[sl] == QOS_DROP_LANE) << sl;
+	return dropped;
+}
+
+static bool choose_sl(const struct path_request *request, const struct qos_level *level,
+		      const struct way *way, const struct port *from, const struct port *to,
+		      struct path_record *path)
+{
+	const struct sm_config *config = request->query->sa->sm->config;
+	const struct partition *partition;
+	unsigned dropped = 0;
+
+	/* Mappings go by the kind of port, so the ends and their switch ports speak for all. */
+	if (config->qos && from != to)
+		dropped = dropped_sls(from) | dropped_sls(from->peer) | dropped_sls(to) |
+			  dropped_sls(to->peer);
+	if (way->dictates_sl) {
+		path->sl = way->sl;
+	} else if (level) {
+		path->sl = level->sl;
+	} else if (path_asks(request, PATH_SL)) {
+		path->sl = request->asked.sl;
+	} else {
+		partition = partitions_find(config->partitions, path->pkey);
+		path->sl = partition ? partition->sl : 0;
+		if (dropped >> path->sl & 1)
+			path->sl = __builtin_ctz(~dropped) % QOS_SLS;
+	}
+	return !(dropped >> path->sl & 1);
+}
+
+static bool knows_rate(const struct port *port, unsigned code)
+{
+	const uint16_t from_xdr = CAP2_SPEED_XDR, from_ndr = from_xdr | CAP2_SPEED_NDR;
+	const uint16_t from_hdr = from_ndr | CAP2_SPEED_HDR;
+	/* 28, 50, 400, 600, 800, 1200 and 1600 Gb/s */
+	const uint16_t needs[] = { CAP2_WIDTH_2X, CAP2_WIDTH_2X | from_hdr,
+				   from_hdr,	  from_hdr,
+				   from_ndr,	  from_ndr,
+				   from_xdr };
+
+	return port_has2(port, needs[code - FIRST_NEW_RATE]);
+}
+
+static unsigned rate_for_ports(const struct sm_config *config, unsigned mbps,
+			       const struct port *from, const struct port *to)
+{
+	unsigned code = sa_rate_code(mbps);
+
+	while (code >= FIRST_NEW_RATE && (config->use_original_extended_sa_rates_only ||
+					  !knows_rate(from, code) || !knows_rate(to, code)))
+		code = sa_rate_code(sa_rate_mbps(code) - 1);
+	return code;
+}
+
+/* A path can always be used below its limits. Whether that satisfies the request is matched later.
+ */
+static unsigned lowered(unsigned value, unsigned asked, unsigned selector, bool also_if_exact)
+{
+	if (selector == UMAD_SA_SELECTOR_LESS_THAN && asked)
+		return MIN(value, asked - 1);
+	return selector == UMAD_SA_SELECTOR_EXACTLY && also_if_exact ? MIN(value, asked) : value;
+}
+
+static bool choose_limits(const struct path_request *request, const struct qos_level *level,
+			  struct capacity capacity, const struct port *from, const struct port *to,
+			  struct path_record *path)
+{
+	const struct sm_config *config = request->query->sa->sm->config;
+	const struct path_record *asked = &request->asked;
+	unsigned lifetime = config->subnet_timeout;
+
+	if (level && level->mtu_limit)
+		capacity.mtu = MIN(capacity.mtu, level->mtu_limit);
+	if (level && level->rate_limit)
+		capacity.mbps = MIN(capacity.mbps, sa_rate_mbps(level->rate_limit));
+	if (level && level->packet_life >= 0)
+		lifetime = level->packet_life;
+	if (from == to)
+		lifetime = 0;
+	if (mask_selects(request->mask, PATH_MTU))
+		capacity.mtu = lowered(capacity.mtu, asked->mtu.value, asked->mtu.selector, true);
+	if (mask_selects(request->mask, PATH_RATE))
+		capacity.mbps = lowered(capacity.mbps, sa_rate_mbps(asked->rate.value),
+					asked->rate.selector, false);
+	if (mask_selects(request->mask, PATH_LIFETIME))
+		lifetime =
+			lowered(lifetime, asked->lifetime.value, asked->lifetime.selector, false);
+	path->mtu = selected_exactly(capacity.mtu);
+	path->rate = selected_exactly(rate_for_ports(config, capacity.mbps, from, to));
+	path->lifetime = selected_exactly(lifetime);
+	return path->mtu.value && path->rate.value;
+}
+
+/* What all paths between the two have in common. Hints go back as they came. */
+static struct path_record begin_path(const struct path_request *request,
+				     const struct path_end *from, const struct path_end *to)
+{
+	const struct path_record *asked = &request->asked;
+
+	return (struct path_record){
+		.sgid = from->gid,
+		.dgid = to->gid,
+		.reversible = true,
+		/* Anything but 0 makes Linux add a GRH. */
+		.hop_limit = sa_is_local(request->query->sa, to->gid) ? 0 : HOP_LIMIT_ROUTED,
+		.service_id = path_asks(request, PATH_SERVICE_ID_LOW) ? asked->service_id : 0,
+		.qos_class = path_asks(request, PATH_QOS_CLASS) ? asked->qos_class : 0,
+		.flow_label = path_asks(request, PATH_FLOW_LABEL) ? asked->flow_label : 0,
+		.traffic_class = path_asks(request, PATH_TRAFFIC_CLASS) ? asked->traffic_class : 0,
+	};
+}
+
+static bool complete_path(const struct path_request *request, const struct qos_level *level,
+			  struct sa_port *from, struct sa_port *to, struct path_record *path)
+{
+	struct way way;
+
+	return route_map_find(request->query->sa->map, from, path->slid, to, path->dlid, &way) &&
+	       choose_sl(request, level, &way, from->port, to->port, path) &&
+	       choose_limits(request, level, way.capacity, from->port, to->port, path);
+}
+
+/* Sets the LIDs of the @nth pair: first those at equal offsets, then the others, row by row. */
+static bool choose_lids(const struct path_end *from, const struct path_end *to, size_t nth,
+			struct path_record *path)
+{
+	size_t diagonal = MIN(from->num_lids, to->num_lids), row = nth, column = nth;
+
+	path->preference = nth >= diagonal;
+	if (path->preference) {
+		row = (nth - diagonal) / to->num_lids;
+		column = (nth - diagonal) % to->num_lids;
+	}
+	path->slid = from->first_lid + row;
+	path->dlid = to->first_lid + column;
+	return !path->preference || row != column;
+}
+
+size_t paths_add(const struct path_request *request, const struct path_end *from,
+		 const struct path_end *to, size_t skip, size_t limit)
+{
+	size_t pairs = MIN(from->num_lids, to->num_lids) + from->num_lids * to->num_lids, added = 0;
+	struct path_record path = begin_path(request, from, to);
+	struct query *query = request->query;
+	const struct qos_level *level;
+	uint8_t wire[PATH_RECORD_SIZE];
+
+	if (!query_sees(query, from->port) || !query_sees(query, to->port))
+		return 0;
+	level = find_level(request, from->port->port, to->port->port);
+	path.pkey = choose_pkey(request, level, from->port->port, to->port->port);
+	for (size_t nth = 0; path.pkey && nth < pairs && added < limit && !query->status; nth++) {
+		query->steps++;
+		if (!choose_lids(from, to, nth, &path) ||
+		    !complete_path(request, level, from->port, to->port, &path))
+			continue;
+		path_record_encode(&path, wire);
+		if (!path_matches(request, wire))
+			continue;
+		if (skip) {
+			skip--;
+		} else {
+			query_add(query, wire);
+			added++;
+		}
+	}
+	return added;
+}

@@ -1,0 +1,108 @@
+/* The SA's state, and the directory of end ports by which all of it is found. */
+#ifndef SM_SA_PRIVATE_H
+#define SM_SA_PRIVATE_H
+
+#include <sys/queue.h>
+
+#include "sm/multicast/multicast.h"
+#include "sm/private.h"
+#include "sm/routes/routes.h"
+#include "sm/sa/sa.h"
+#include "sm/sa/slots.h"
+
+/* An end port that is in the subnet, or that has registered something. */
+struct sa_port {
+	uint64_t guid;
+	struct port *port; /* NULL while it is not in the model */
+	uint16_t lid;
+	uint8_t lmc;
+	bool in_service; /* as subscribers have been told */
+	int32_t end;	 /* in the graph of route_map.c, if map_serial is that map's */
+	unsigned map_serial;
+	struct attachment attachment; /* where its members are counted */
+	LIST_HEAD(, member) members;
+	LIST_HEAD(, service) services;
+	LIST_HEAD(, subscription) subscriptions;
+	unsigned num_members, num_services, num_subscriptions;
+	struct aliases *aliases;
+	struct log_limit complaints;
+};
+
+struct sa {
+	struct manager *sm;
+	bool open; /* the directory matches a whole discovery by the one master */
+	struct guid_map ports, by_alias;
+	struct sa_port **by_lid;
+	unsigned top_lid;
+	uint64_t first_router; /* the lowest port GUID of any */
+
+	struct slots groups, services, subscriptions;
+	void *groups_by_mgid, *services_by_id; /* trees of tsearch() */
+	struct mlid *mlids;
+	size_t num_mlids, mlids_capacity;
+	size_t groups_without_mlid; /* of those that the partitions list */
+	struct service_record own_service;
+	unsigned alias_smps;
+	uint64_t pkeys_seen;
+
+	struct server *server;
+	struct route_map *map;
+	struct reports *reports;
+	struct gmp_client *client;
+	struct routes_watcher watcher;
+
+	uint64_t changes, changes_saved, next_save;
+	struct timer save;
+	struct sa_counters counters;
+	struct log_limit complaints[SA_RECORD_KINDS + 1];
+};
+
+/* directory.c */
+void directory_start(struct sa *sa);
+void directory_stop(struct sa *sa);
+/* Enters the model's end ports, and drops what was registered by those that are gone or rebooted.
+ */
+void directory_update(struct sa *sa);
+/* Lets go of the model, and keeps everything that is registered. */
+void directory_close(struct sa *sa);
+/* Drops everything that ports have registered. */
+void directory_clear(struct sa *sa);
+void directory_note_active(struct sa *sa, const struct port *port);
+void directory_note_gone(struct sa *sa, const struct port *port);
+/* The entry for a port GUID, which must not be zero; made if need be. */
+struct sa_port *directory_entry(struct sa *sa, uint64_t guid);
+
+/* These find only ports that are in the subnet. A GUID or a GID may be an alias. */
+struct sa_port *sa_find_port(const struct sa *sa, const struct port *port);
+struct sa_port *sa_find_guid(const struct sa *sa, uint64_t guid);
+struct sa_port *sa_find_gid(const struct sa *sa, struct gid gid);
+
+static inline struct sa_port *sa_find_lid(const struct sa *sa, unsigned lid)
+{
+	return lid <= sa->top_lid ? sa->by_lid[lid] : NULL;
+}
+
+static inline struct gid sa_gid(const struct sa *sa, uint64_t guid)
+{
+	return (struct gid){ sa->sm->config->subnet_prefix, guid };
+}
+
+static inline bool sa_is_local(const struct sa *sa, struct gid gid)
+{
+	return gid.prefix == sa->sm->config->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
+}
+
+/* state.c */
+void state_start(struct sa *sa);
+/* Puts it into the store now. */
+void state_flush(struct sa *sa);
+/* Something that is stored and copied has changed. */
+void state_changed(struct sa *sa);
+
+/* server.c */
+struct server *server_create(struct sa *sa);
+void server_destroy(struct server *server);
+/* Requests that had to wait may have an answer now. */
+void server_wake(struct server *server);
+
+#endif

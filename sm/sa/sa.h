@@ -1,0 +1,63 @@
+/*
+ * Subnet administration, as the rest of the daemon sees it. Within this folder:
+ *
+ *   server.c -> query.c -> one record_kind      queues; checks and replies; the records
+ *   directory.c                                 the ports, and what each has registered
+ *   state.c                                     all that, for the database and for a standby
+ */
+#ifndef SM_SA_SA_H
+#define SM_SA_SA_H
+
+#include "mad/gmp.h"
+#include "mad/sa_records.h"
+#include "sm/election/copy/section.h"
+
+#define SA_RECORD_KINDS 18
+
+/* Bucket n counts the replies that took at most 10^(n + 1) microseconds; the last, the rest. */
+#define SA_LATENCY_BUCKETS 7
+
+struct sa_counters {
+	uint64_t requests;
+	uint64_t refused; /* answered with an error other than "no records" */
+	uint64_t no_records;
+	uint64_t dropped; /* not answered: a full queue, a wrong key, an unknown requester */
+	uint64_t by_kind[SA_RECORD_KINDS]; /* of those answered; see sa_kind_name() */
+	uint64_t latency[SA_LATENCY_BUCKETS];
+	uint64_t latency_sum_ns, slowest_ns; /* from arrival to reply */
+	uint64_t reports, reports_lost;
+	/* As things stand. */
+	size_t queued, groups, members, mlids, services, subscriptions, aliases;
+};
+
+const struct sa_counters *sa_counters(const struct manager *sm);
+
+/* Such as "PathRecord". */
+const char *sa_kind_name(size_t kind);
+
+/* The one client of class 0x03, which lasts from the SA's start to its stop. */
+struct gmp_client *sa_client(const struct manager *sm);
+
+/*
+ * Offers one service on the manager's own port, to those who ask for @id. It is neither stored nor
+ * copied, and no host can register that ID.
+ */
+void sa_offer_service(struct manager *sm, uint64_t id, const char *name);
+
+/* Groups, members, services, subscriptions and alias GUIDs. */
+extern const struct copy_section sa_section;
+
+/* The records of a GetTableResp. */
+struct sa_table {
+	uint16_t attribute;
+	const void *records;
+	size_t count, stride;
+};
+
+/*
+ * Replaces all state by what another SA gave a trusted requester: tables of MCMemberRecords,
+ * ServiceRecords, InformInfoRecords and GUIDInfoRecords. Only while this manager is not writing.
+ */
+void sa_adopt(struct manager *sm, const struct sa_table *tables, size_t num_tables);
+
+#endif

@@ -1,0 +1,273 @@
+/*
+ * Queues requests by port and serves the ports in turn. Each port's requests keep their order, and
+ * a large table is built over many turns, between which the loop does its other work.
+ */
+#include <string.h>
+
+#include "sm/sa/query.h"
+
+/* In MADs. When all queues together are full, only a port that asks for little gets in. */
+#define QUEUE_MAX	 1024
+#define QUEUES_MAX	 65536
+#define QUEUE_GUARANTEED 4
+
+/* The largest MultiPathRecord. */
+#define REQUEST_MAX (SA_HEADER_SIZE + MULTIPATH_HEADER_SIZE + 2 * UINT8_MAX * GID_SIZE)
+
+/* By then the requester has given up, or asked again. */
+#define PATIENCE (5 * NS_PER_SEC)
+
+/* In steps: what one port gets at a time, what a request costs at least, and when the loop runs. */
+#define TURN_STEPS    512
+#define REQUEST_STEPS 32
+#define ROUND_STEPS   4096
+
+struct request {
+	STAILQ_ENTRY(request) link;
+	uint64_t arrived;
+	unsigned num_mads;
+	bool begun;
+	struct query query;
+	uint64_t bytes[];
+};
+
+struct queue {
+	STAILQ_ENTRY(queue) link;
+	STAILQ_HEAD(, request) requests;
+	unsigned lid, num_mads;
+};
+
+struct server {
+	struct sa *sa;
+	struct timer timer;
+	STAILQ_HEAD(, queue) turns; /* a queue exists only while it has requests */
+	struct guid_map by_lid;
+	size_t table_bytes;
+	struct log_limit complaints;
+};
+
+/* With lanes, an SL that is guessed before the routes are known could close a credit loop. */
+static bool can_answer(const struct sa *sa)
+{
+	const struct manager *sm = sa->sm;
+
+	return sa->open && sm->writing &&
+	       (routes_plan(sm->routes) || routes_are_idle(sm->routes) ||
+		!route_policy_may_use_lanes(sm->policy));
+}
+
+/* Until the election is over, there is hope. */
+static bool may_answer_soon(const struct sa *sa)
+{
+	return sa->sm->self.state == SM_MASTER || sa->sm->self.state == SM_DISCOVERING;
+}
+
+static void pop_request(struct server *server, struct queue *queue)
+{
+	struct request *request = STAILQ_FIRST(&queue->requests);
+
+	STAILQ_REMOVE_HEAD(&queue->requests, link);
+	queue->num_mads -= request->num_mads;
+	server->sa->counters.queued -= request->num_mads;
+	free(request);
+}
+
+static void drop_request(struct server *server, struct queue *queue)
+{
+	query_abandon(&STAILQ_FIRST(&queue->requests)->query);
+	pop_request(server, queue);
+	server->sa->counters.dropped++;
+}
+
+/* Sends the first queue to the back of the line. */
+static void end_turn(struct server *server)
+{
+	struct queue *queue = STAILQ_FIRST(&server->turns);
+
+	STAILQ_REMOVE_HEAD(&server->turns, link);
+	if (!STAILQ_EMPTY(&queue->requests)) {
+		STAILQ_INSERT_TAIL(&server->turns, queue, link);
+		return;
+	}
+	guid_map_remove(&server->by_lid, queue->lid);
+	free(queue);
+}
+
+static void drop_older(struct server *server, uint64_t now, uint64_t age)
+{
+	for (size_t left = server->by_lid.count; left; left--) {
+		struct queue *queue = STAILQ_FIRST(&server->turns);
+
+		while (!STAILQ_EMPTY(&queue->requests) &&
+		       now - STAILQ_FIRST(&queue->requests)->arrived >= age)
+			drop_request(server, queue);
+		end_turn(server);
+	}
+}
+
+static void note_latency(struct sa_counters *counters, uint64_t ns)
+{
+	unsigned bucket = 0;
+
+	for (uint64_t bound = 10 * NS_PER_US; ns > bound && bucket < SA_LATENCY_BUCKETS - 1;
+	     bound *= 10)
+		bucket++;
+	counters->latency[bucket]++;
+	counters->latency_sum_ns += ns;
+	counters->slowest_ns = MAX(counters->slowest_ns, ns);
+}
+
+/* Returns the steps that it took. */
+static size_t take_turn(struct server *server, struct queue *queue, uint64_t now)
+{
+	struct request *request = STAILQ_FIRST(&queue->requests);
+	struct sa_counters *counters = &server->sa->counters;
+	size_t before = request->query.steps, steps;
+	uint64_t dropped = counters->dropped;
+
+	if (!request->begun && request->arrived + PATIENCE < now) {
+		drop_request(server, queue);
+		return 1;
+	}
+	request->begun = true;
+	if (!query_run(&request->query, TURN_STEPS))
+		return request->query.steps - before;
+	steps = request->query.steps - before;
+	if (counters->dropped == dropped)
+		note_latency(counters, loop_now(server->sa->sm->loop) - request->arrived);
+	pop_request(server, queue);
+	return steps + REQUEST_STEPS;
+}
+
+static void serve(void *arg)
+{
+	struct server *server = arg;
+	uint64_t now = loop_now(server->sa->sm->loop);
+	bool ready = can_answer(server->sa);
+
+	if (!ready)
+		drop_older(server, now, may_answer_soon(server->sa) ? PATIENCE : 0);
+	for (size_t steps = 0; ready && steps < ROUND_STEPS && !STAILQ_EMPTY(&server->turns);) {
+		steps += take_turn(server, STAILQ_FIRST(&server->turns), now);
+		end_turn(server);
+	}
+	if (!STAILQ_EMPTY(&server->turns))
+		timer_start(&server->timer, ready ? 0 : NS_PER_SEC);
+}
+
+void server_wake(struct server *server)
+{
+	if (!STAILQ_EMPTY(&server->turns))
+		timer_start_within(&server->timer, 0);
+}
+
+/* Why there is no place for @message in @queue, which may be NULL; or NULL. */
+static const char *find_obstacle(const struct server *server, const struct queue *queue,
+				 const struct mad_message *message)
+{
+	if (!lid_is_unicast(message->address.lid))
+		return "that is not the LID of a port";
+	if (message->length > REQUEST_MAX)
+		return "it is longer than any request";
+	if (queue &&
+	    queue->num_mads >=
+		    (server->sa->counters.queued < QUEUES_MAX ? QUEUE_MAX : QUEUE_GUARANTEED))
+		return "it asks faster than it is answered";
+	return NULL;
+}
+
+static void complain(struct server *server, unsigned lid, const char *why)
+{
+	const struct sa_port *port = sa_find_lid(server->sa, lid);
+
+	if (log_limit_allows(&server->complaints, loop_now(server->sa->sm->loop)))
+		log_warning("the SA dropped a request from LID %u%s%s: %s", lid, port ? ", " : "",
+			    port ? port_label(port->port).text : "", why);
+}
+
+/* A client that tires of waiting for a large table sends the same request again. */
+static bool is_retry(const struct queue *queue, const struct mad_message *message)
+{
+	const struct request *first = STAILQ_FIRST(&queue->requests);
+
+	return first->begun && first->query.header.tid == message->header.tid &&
+	       first->query.header.attribute == message->header.attribute &&
+	       first->query.address.qpn == message->address.qpn;
+}
+
+static struct queue *open_queue(struct server *server, unsigned lid)
+{
+	struct queue *queue = xmalloc(sizeof(*queue));
+
+	*queue = (struct queue){ .lid = lid };
+	STAILQ_INIT(&queue->requests);
+	guid_map_put(&server->by_lid, lid, queue);
+	STAILQ_INSERT_TAIL(&server->turns, queue, link);
+	return queue;
+}
+
+static void push_request(struct server *server, struct queue *queue,
+			 const struct mad_message *message)
+{
+	size_t size = MAX(message->length, MAD_SIZE);
+	struct request *request = xmalloc(sizeof(*request) + size);
+
+	*request = (struct request){
+		.arrived = loop_now(server->sa->sm->loop),
+		.num_mads = howmany(size, MAD_SIZE),
+		.query = { .sa = server->sa,
+			   .table_bytes = &server->table_bytes,
+			   .header = message->header,
+			   .address = message->address,
+			   .bytes = (uint8_t *)request->bytes,
+			   .length = message->length },
+	};
+	memcpy(request->bytes, message->bytes, message->length);
+	memset(request->query.bytes + message->length, 0, size - message->length);
+	STAILQ_INSERT_TAIL(&queue->requests, request, link);
+	queue->num_mads += request->num_mads;
+	server->sa->counters.queued += request->num_mads;
+}
+
+static bool on_request(const struct mad_message *message, void *arg)
+{
+	struct server *server = arg;
+	const struct sa_port *port = sa_find_lid(server->sa, message->address.lid);
+	unsigned lid = port ? port->lid : message->address.lid;
+	struct queue *queue = guid_map_get(&server->by_lid, lid);
+	const char *obstacle = find_obstacle(server, queue, message);
+
+	server->sa->counters.requests++;
+	if (obstacle)
+		complain(server, lid, obstacle);
+	if (obstacle || !may_answer_soon(server->sa) || (queue && is_retry(queue, message))) {
+		server->sa->counters.dropped++;
+		return true;
+	}
+	push_request(server, queue ? queue : open_queue(server, lid), message);
+	if (!timer_pending(&server->timer))
+		timer_start(&server->timer, 0);
+	return true;
+}
+
+struct server *server_create(struct sa *sa)
+{
+	struct server *server = xcalloc(1, sizeof(*server));
+
+	server->sa = sa;
+	STAILQ_INIT(&server->turns);
+	timer_init(&server->timer, sa->sm->loop, serve, server);
+	mad_endpoint_on_request(sa->sm->endpoint, UMAD_CLASS_SUBN_ADM, on_request, server);
+	return server;
+}
+
+void server_destroy(struct server *server)
+{
+	struct manager *sm = server->sa->sm;
+
+	mad_endpoint_on_request(sm->endpoint, UMAD_CLASS_SUBN_ADM, NULL, NULL);
+	timer_stop(&server->timer);
+	drop_older(server, loop_now(sm->loop), 0);
+	guid_map_clear(&server->by_lid);
+	free(server);
+}

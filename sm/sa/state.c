@@ -1,0 +1,112 @@
+/* Keeps the database told of the SA's state, and hands that to a standby or takes it from a master.
+ */
+#include "sm/sa/rows.h"
+
+/* Saving costs time for each row there is, so the pause between two saves grows with them. */
+#define SAVE_PAUSE	   (20 * NS_PER_MS)
+#define SAVE_PAUSE_PER_ROW (20 * NS_PER_US)
+
+static void save(void *arg)
+{
+	struct sa *sa = arg;
+	struct sa_rows *rows = rows_from_state(sa);
+
+	sa->changes_saved = sa->changes;
+	sa->next_save = loop_now(sa->sm->loop) + SAVE_PAUSE;
+	for (int kind = 0; kind < SA_ROW_KINDS; kind++)
+		sa->next_save += rows->of[kind].count * SAVE_PAUSE_PER_ROW;
+	store_put_task(sa->sm->store, &(struct store_task){ .name = "SA",
+							    .write = sa_rows_write,
+							    .release = sa_rows_free,
+							    .data = rows,
+							    .is_state = true });
+}
+
+void state_changed(struct sa *sa)
+{
+	uint64_t now;
+
+	sa->changes++;
+	if (timer_pending(&sa->save))
+		return;
+	now = loop_now(sa->sm->loop);
+	timer_start(&sa->save, MAX(sa->next_save, now) - now);
+}
+
+void state_start(struct sa *sa)
+{
+	struct sa_rows *rows = sa_rows_create();
+
+	timer_init(&sa->save, sa->sm->loop, save, sa);
+	if (store_read(sa->sm->store, "groups and services", sa_rows_read, rows))
+		rows_restore(sa, rows);
+	sa_rows_free(rows);
+	sa->changes_saved = sa->changes;
+	timer_stop(&sa->save);
+}
+
+void state_flush(struct sa *sa)
+{
+	if (sa->changes != sa->changes_saved)
+		save(sa);
+	timer_stop(&sa->save);
+}
+
+static uint64_t count_changes(struct manager *sm)
+{
+	return sm->sa->changes;
+}
+
+/* Our clock follows the rows if a lease needs it, since the standby's may be set otherwise. */
+static void *export(struct manager *sm, size_t *size)
+{
+	struct sa_rows *rows = rows_from_state(sm->sa);
+	const struct service_row *services = rows->of[SA_SERVICE_ROWS].rows;
+	struct packer out = { 0 };
+	bool any_lease = false;
+
+	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
+		any_lease |= services[i].expires_ms != 0;
+	sa_rows_pack(rows, &out);
+	pack_number(&out, any_lease ? loop_wall_ms(sm->loop) : 0, 8);
+	sa_rows_free(rows);
+	*size = out.size;
+	return out.data;
+}
+
+static int import(struct manager *sm, const void *data, size_t size, struct error *err)
+{
+	struct unpacker in = { .at = data, .left = size };
+	struct sa_rows *rows = sa_rows_create();
+	struct service_row *services;
+	uint64_t clock_difference;
+	bool is_whole;
+
+	sa_rows_unpack(rows, &in);
+	clock_difference = loop_wall_ms(sm->loop) - unpack_number(&in, 8);
+	services = rows->of[SA_SERVICE_ROWS].rows;
+	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
+		if (services[i].expires_ms)
+			services[i].expires_ms =
+				(int64_t)(services[i].expires_ms + clock_difference);
+	is_whole = !in.failed && !in.left;
+	if (is_whole)
+		rows_restore(sm->sa, rows);
+	sa_rows_free(rows);
+	return is_whole ? 0 : error_set(err, "the copy of the SA's state is damaged");
+}
+
+const struct copy_section sa_section = {
+	.name = "sa",
+	.changes = count_changes,
+	.export = export,
+	.import = import,
+};
+
+void sa_adopt(struct manager *sm, const struct sa_table *tables, size_t num_tables)
+{
+	struct sa_rows *rows = rows_from_tables(sm->sa, tables, num_tables);
+
+	rows_restore(sm->sa, rows);
+	sa_rows_free(rows);
+}
