@@ -80,7 +80,8 @@ static bool is_prepared(const struct port *port)
 
 static bool may_arm(const struct port *port)
 {
-	return table_allows_traffic(port->node) && (!port->num || is_prepared(port->peer));
+	return table_allows_traffic(port->node) && (!port->num || is_prepared(port->peer)) &&
+	       !parts_hold_port(manager_of(port), port);
 }
 
 static bool end_may_activate(const struct port *port)
@@ -96,7 +97,8 @@ static bool end_may_activate(const struct port *port)
 
 static bool may_activate(const struct port *port)
 {
-	return end_may_activate(port) && (!port->num || end_may_activate(port->peer));
+	return end_may_activate(port) && (!port->num || end_may_activate(port->peer)) &&
+	       !parts_hold_port(manager_of(port), port);
 }
 
 static void set_deferred(struct node *node, bool deferred)
