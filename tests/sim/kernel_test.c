@@ -1,6 +1,7 @@
 /* The kernel's side: agents, TIDs, timeouts, addresses, directed routes, RMPP and issm. */
 #include <infiniband/umad_sa.h>
 
+#include "sim/umad.h"
 #include "tests/sim/fixture.h"
 
 #define SA	       UMAD_CLASS_SUBN_ADM
@@ -74,6 +75,22 @@ TEST(bad_registrations_fail)
 	for (int agent = probe->general + 1; agent < 32; agent++)
 		ck_assert_int_eq(add_agent(probe, SA, 1, 0), agent);
 	assert_rejected(add_agent(probe, SA, 1, 0), -1, "registration");
+}
+
+TEST(a_split_device_offers_one_qp)
+{
+	struct umad_registration smp = { .qp = QP_SMI,
+					 .mgmt_class = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
+					 .class_version = 1 };
+	struct umad *general;
+
+	start(SMALL_TREE);
+	general = umad_open(port("h1", 1), UMAD_GSI, NULL, NULL);
+	assert_refused(umad_add_agent(general, &smp), -EPROTONOSUPPORT, "registration");
+	ck_assert_int_eq(umad_claim_sm(general), -EOPNOTSUPP);
+	smp.qp = QP_GSI;
+	assert_rejected(umad_add_agent(general, &smp), -EINVAL, "registration");
+	umad_close(general);
 }
 
 TEST(a_get_or_set_that_no_mask_takes_is_answered_by_the_kernel)
@@ -228,6 +245,9 @@ TEST(a_grh_names_the_port_and_is_returned)
 	memcpy(probe->out.address.gid, gid, sizeof(gid));
 	assert_refused(probe_call(probe), -ETIMEDOUT, "gid");
 	gid[1] = htobe64(server->port->guid);
+	memcpy(probe->out.address.gid, gid, sizeof(gid));
+	probe->out.address.gid[1] = 0xc0;
+	assert_refused(probe_call(probe), -ETIMEDOUT, "gid");
 	memcpy(probe->out.address.gid, gid, sizeof(gid));
 	deliver_query();
 	server->out.address.has_grh = false;

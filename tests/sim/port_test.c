@@ -203,6 +203,27 @@ TEST(fdr10_shows_only_in_the_vendor_attribute)
 		       UNSUPPORTED, "unsupported");
 }
 
+TEST_LOOP(fdr10_is_turned_off_only_with_state_change_enable, 2)
+{
+	const uint8_t disabled[SMP_DATA_SIZE] = { [3] = _i };
+
+	start("star 2 --rate 4xFDR10");
+	assert_ok(probe_set(probe, port("sw0", 0), UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, 2, disabled));
+	assert_ok(probe_set_state(probe, port("sw0", 2), PORT_DOWN));
+	wait_ms(11);
+	ck_assert_int_eq(port_speed(port("h1", 1)), _i ? SPEED_QDR : SPEED_FDR10);
+}
+
+TEST(ends_without_a_common_width_do_not_train)
+{
+	start(SMALL_TREE);
+	assert_ok(set_field(port("h1", 1), width_enabled, 1));
+	assert_ok(set_field(port("leaf0", 2), width_enabled, 2));
+	assert_ok(probe_set_state(probe, port("leaf0", 2), PORT_DOWN));
+	wait_ms(1000);
+	ck_assert_int_eq(port("h1", 1)->info.state, PORT_DOWN);
+}
+
 static struct port_info read_port(const struct port *target, uint32_t modifier)
 {
 	struct port_info info;

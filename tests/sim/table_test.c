@@ -85,6 +85,9 @@ TEST(a_missing_attribute_may_be_probed_but_not_set)
 			UNSUPPORTED, "unsupported");
 	assert_rejected(probe_set(probe, port("h1", 1), UMAD_SM_ATTR_SLVL_TABLE, 0, zeros),
 			UNSUPPORTED, "unsupported");
+	assert_rejected(probe_set(probe, port("h1", 1), UMAD_SM_ATTR_NODE_DESC, 0, zeros),
+			UNSUPPORTED, "unsupported");
+	assert_refused(probe_get(probe, port("h1", 1), 0xffb0, 0), UNSUPPORTED, "unsupported");
 }
 
 #define set_switch_field(name, field, value)                                  \
@@ -158,6 +161,27 @@ TEST(only_smps_pass_a_link_in_init)
 	ck_assert_str_eq((char *)probe->reply.smp.data, "h3");
 }
 
+TEST(an_armed_port_sends_no_data)
+{
+	start_active(SMALL_TREE);
+	assert_ok(probe_set_state(probe, port("leaf0", 2), PORT_DOWN));
+	wait_ms(11);
+	assert_ok(probe_set_state(probe, port("leaf0", 2), PORT_ARMED));
+	assert_ok(probe_set_state(probe, port("h1", 1), PORT_ARMED));
+	assert_ok(probe_set_state(probe, port("leaf0", 2), PORT_ACTIVE));
+	assert_refused(ping(probe_on("h1", 1), probe->port), -ETIMEDOUT, "unroutable");
+	assert_ok(probe_set_state(probe, port("h1", 1), PORT_ACTIVE));
+	assert_ok(ping(probe, port("h1", 1)));
+}
+
+TEST_LOOP(a_mad_goes_to_a_unicast_lid, 2)
+{
+	start_active(SMALL_TREE);
+	probe_prepare(probe, _i ? LID_MULTICAST_BASE : 0, UMAD_CLASS_PERF_MGMT, UMAD_METHOD_GET,
+		      UMAD_ATTR_CLASS_PORT_INFO);
+	assert_refused(probe_call(probe), -ETIMEDOUT, "unroutable");
+}
+
 TEST(a_lifetime_of_zero_discards_traffic)
 {
 	start_active(SMALL_TREE);
@@ -216,6 +240,14 @@ TEST(the_p_key_index_picks_the_key)
 	ck_assert_uint_eq(probe->in.address.pkey_index, 1);
 }
 
+TEST(empty_p_key_entries_do_not_match_each_other)
+{
+	start_active(SMALL_TREE);
+	write_pkeys(probe->port, 0x8000, 0xffff);
+	write_pkeys(port("h1", 1), 0x8000, 0xffff);
+	assert_refused(ping(probe, port("h1", 1)), -ETIMEDOUT, "p-key");
+}
+
 TEST(switch_ports_enforce_partitions_when_told_to)
 {
 	start_active(SMALL_TREE);
@@ -228,6 +260,8 @@ TEST(switch_ports_enforce_partitions_when_told_to)
 	assert_ok(set_field(port("leaf0", 1), enforce_inbound, 1));
 	assert_refused(ping(probe, port("h2", 1)), -ETIMEDOUT, "p-key");
 	ck_assert_uint_eq(sim_counter_total(port("leaf0", 1), SIM_RCV_CONSTRAINT_ERRORS), 1);
+	write_pkeys(port("leaf0", 1), 0x7fff, 0xffff);
+	assert_ok(ping(probe, port("h2", 1)));
 }
 
 TEST(multicast_follows_its_tables_up_to_the_top)
@@ -259,6 +293,27 @@ TEST(the_write_that_closes_a_credit_loop_is_a_violation)
 	assert_violation("loop");
 	assert_passes(sim_check_routes, probe->port);
 	assert_fails(sim_check_loops, sim, "a credit loop");
+}
+
+TEST(activating_a_link_can_close_a_loop)
+{
+	struct port *near, *far;
+
+	start_active(RING);
+	near = port("b", 2);
+	far = near->peer;
+	assert_ok(probe_set_state(probe, near, PORT_DOWN));
+	wait_ms(11);
+	sim_watch_loops(sim, true);
+	write_route("b", port("h2", 1)->info.lid, 2);
+	write_route("a", port("h2", 1)->info.lid, 2);
+	write_route("c", port("h2", 1)->info.lid, 2);
+	assert_ok(probe_set_state(probe, near, PORT_ARMED));
+	assert_ok(probe_set_state(probe, far, PORT_ARMED));
+	assert_ok(probe_set_state(probe, far, PORT_ACTIVE));
+	ck_assert_uint_eq(sim_violations(sim, NULL), 0);
+	assert_ok(probe_set_state(probe, near, PORT_ACTIVE));
+	assert_violation("loop");
 }
 
 TEST(a_forwarding_loop_is_named_and_drops_packets)
