@@ -140,9 +140,9 @@ static void wire_ft4(struct plan *plan, const unsigned *size)
 	struct tier spines = add_tier(plan, "spine", zones, half, half);
 	struct tier cores = add_tier(plan, "core", half, half, half);
 
-	count_up(zone, zones) {
-		count_up(n, half * half) {
-			unsigned i = n / half, j = n % half;
+	count_up(pod, zones * half) {
+		count_up(j, half) {
+			unsigned zone = pod / half, i = pod % half;
 
 			plan_add_hosts(plan, at(leaves, zone, i, j), half);
 			count_up(k, half) {

@@ -2,12 +2,10 @@
 #include "sim/command.h"
 
 #include <libgen.h>
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "util/alloc.h"
-#include "util/log.h"
 
 const char *take_option(char ***words, const char *name)
 {
@@ -29,18 +27,6 @@ bool wants_help(char **words)
 		if (!strcmp(*words, "--help") || !strcmp(*words, "-h"))
 			return true;
 	return false;
-}
-
-int usage_error(const char *format, ...)
-{
-	struct error message;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message.text, sizeof(message.text), format, args);
-	va_end(args);
-	log_error("%s", message.text);
-	return EXIT_USAGE;
 }
 
 char *find_beside_self(const char *const *places, const char *name)

@@ -6,6 +6,7 @@
 
 #include "sim/protocol.h"
 #include "sim/sim.h"
+#include "util/log.h"
 
 int command_gen(char **words);
 int command_serve(char **words);
@@ -51,7 +52,7 @@ const char *take_option(char ***words, const char *name);
 /* Whether --help or -h is among the words before any "--". */
 bool wants_help(char **words);
 
-/* Prints a message, and returns EXIT_USAGE. */
-int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Prints a message, and yields EXIT_USAGE. */
+#define usage_error(...) (log_error(__VA_ARGS__), EXIT_USAGE)
 
 #endif

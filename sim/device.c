@@ -142,7 +142,7 @@ static void initialise_keeping_lids(struct node *node)
 	struct {
 		uint16_t lid;
 		uint8_t lmc;
-	} kept[NODE_MAX_PORTS + 1];
+	} kept[NODE_MAX_PORTS + 1] = { 0 };
 
 	for (unsigned i = 0; i <= node->num_ports; i++) {
 		kept[i].lid = node->ports[i].info.lid;

@@ -29,7 +29,7 @@ void umad_close(struct umad *umad);
 int umad_add_agent(struct umad *umad, const struct umad_registration *registration);
 int umad_remove_agent(struct umad *umad, unsigned number);
 
-int umad_write(struct umad *umad, const struct mad_packet *packet);
+int umad_write(struct umad *umad, const struct mad_packet *mad);
 
 /* Sets IsSM until @umad is closed; -EAGAIN while another holds it. */
 int umad_claim_sm(struct umad *umad);

@@ -16,6 +16,7 @@ on() {
 }
 
 # start_opensm FLAG...: on the origin, until the subnet is up. It logs to $opensm_log.
+# shellcheck disable=SC2120 # the flags are optional
 start_opensm() {
 	local folder
 	folder=$(mktemp -d "$scratch/opensm.XXXXXX")
