@@ -9,6 +9,7 @@
 /* A port in more groups than this gets none of the last MLIDs. */
 #define MANY_MEMBERSHIPS 128
 
+#define FLAG_TRANSIENT	 1
 #define SCOPE_LINK_LOCAL 2
 #define SA_SIGNATURE	 0xa01b
 
@@ -197,6 +198,9 @@ static uint16_t check_new_mgid(const struct join *join)
 	if (!gid_is_multicast(mgid))
 		return query_refuse(join->query, SA_STATUS(REQ_INVALID), "%s is no multicast GID",
 				    gid_text(mgid).text);
+	if ((mgid.prefix >> 52 & 0xf) > FLAG_TRANSIENT)
+		return query_refuse(join->query, SA_STATUS(REQ_INVALID),
+				    "%s has reserved flags set", gid_text(mgid).text);
 	if ((mgid.prefix >> 32 & 0xffff) == SA_SIGNATURE && mgid_scope(mgid) == SCOPE_LINK_LOCAL)
 		return query_refuse(join->query, SA_STATUS(REQ_INVALID),
 				    "%s is of the kind that only the SA gives out",
@@ -378,10 +382,8 @@ static uint16_t leave_group(struct query *query)
 		return query_refuse(
 			query, SA_STATUS(REQ_INVALID), "only %s may leave multicast group %s",
 			port_label(join.port->port).text, gid_text(join.asked.mgid).text);
-	/* The reply shows what is left, or if nothing is, what there was. */
 	record = record_of(query->sa, member);
-	if (record.join_state != join.asked.join_state)
-		record.join_state &= ~join.asked.join_state;
+	record.join_state &= ~join.asked.join_state;
 	member_record_encode(&record, query->answer);
 	group_leave(query->sa, member, join.asked.join_state);
 	return 0;

@@ -203,12 +203,12 @@ static bool scan_services(struct query *query)
 	return false;
 }
 
-/* A key protects a service. One without a key belongs to its port. */
+/* A service belongs to its port. Another port needs its key, or if it has none, the SA key. */
 static uint16_t check_right(const struct search *search, const struct service *service)
 {
 	struct query *query = search->query;
 
-	if (query->privileged)
+	if (query->privileged || service->port == query->requester)
 		return 0;
 	if (memcmp(service->key_digest, no_digest, DIGEST_SIZE) != 0) {
 		if (has_key(search, service))
@@ -216,7 +216,7 @@ static uint16_t check_right(const struct search *search, const struct service *s
 		return query_refuse(query, SA_STATUS(REQ_DENIED),
 				    "it lacks the key of service \"%.64s\"", service->record.name);
 	}
-	if (service->port == query->requester || query->trusted || !service->port->port)
+	if (query->trusted || !service->port->port)
 		return 0;
 	return query_refuse(query, SA_STATUS(REQ_DENIED), "service \"%.64s\" belongs to %s",
 			    service->record.name, port_label(service->port->port).text);

@@ -114,7 +114,7 @@ static uint16_t subscribe(struct query *query, struct subscription_terms *terms)
 		return query_refuse(query, SA_STATUS(REQ_INVALID), "trap %u takes the SA key",
 				    info->number);
 	if (gid_is_zero(info->gid) && info->lid_first != LID_PERMISSIVE &&
-	    (!lid_is_unicast(info->lid_first) ||
+	    (info->lid_first > LID_UNICAST_MAX ||
 	     (info->lid_last && info->lid_last < info->lid_first)))
 		return query_refuse(query, SA_STATUS(REQ_INVALID), "%u to %u is no range of LIDs",
 				    info->lid_first, info->lid_last);
