@@ -185,7 +185,9 @@ const struct command sql_command = {
 	.summary = "Query the topology and the event log",
 	.help = "Usage: weft sql [--no-header] [--json] QUERY\n"
 		"  -H, --no-header  leave out the names of the columns\n\n"
-		"The views are hosts, switches, ports, links, events and counters.\n"
+		"The views, which weft-database(5) describes, are hosts, switches, ports, links,\n"
+		"events, counters, port_counters, error_history, traffic_history, multicast_groups,\n"
+		"multicast_members, services, subscriptions and alias_guids.\n"
 		"The query can only read, and works whether or not weftd is running.\n\n"
 		"Example:\n  weft sql \"select node, port, peer, width, speed from links where width < 4\"\n",
 	.run = run_sql,

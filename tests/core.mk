@@ -26,6 +26,7 @@ SHELL_TESTS += \
 	tests/ibsim/bring_up.sh \
 	tests/ibsim/changes.sh \
 	tests/install/completion.sh \
+	tests/install/manuals.sh \
 	tests/install/service.sh \
 	tests/install/two_subnets.sh
 EXTRA_DIST += tests/lib.bash tests/ibsim/lib.bash
