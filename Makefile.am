@@ -18,7 +18,8 @@ dist_man_MANS =
 noinst_LIBRARIES = libweft.a
 TESTS =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md debian docs scripts
+EXTRA_DIST = .clang-format .clang-tidy LICENSE debian scripts
+dist_doc_DATA = README.md
 
 # libweft.a is what the three programs share: util, fabric, mad, routing and db.
 libweft_a_SOURCES =
@@ -35,7 +36,9 @@ include diag/local.mk
 include sim/local.mk
 include etc/local.mk
 include man/local.mk
+include docs/local.mk
 include tests/local.mk
+include bench/local.mk
 
 # What clang-tidy needs to parse the sources.
 print-lint-flags:

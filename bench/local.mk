@@ -1,0 +1,18 @@
+# Benchmarks are built on request, and are no part of the tests. docs/performance.md lists them.
+EXTRA_PROGRAMS += bench/echo bench/tap.so
+bench_echo_SOURCES = bench/echo.c
+bench_echo_LDADD = $(UMAD_LIBS)
+bench_tap_so_SOURCES = bench/tap.c
+bench_tap_so_CFLAGS = $(WEFT_CFLAGS) -fPIC
+bench_tap_so_LDFLAGS = -shared
+bench_tap_so_LDADD = $(UMAD_LIBS) -ldl
+
+EXTRA_DIST += bench/compare
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+bench-programs: all-am $(EXTRA_PROGRAMS)
+
+bench: all-am bench/echo$(EXEEXT) bench/tap.so$(EXEEXT)
+	$(srcdir)/bench/compare $(BENCH)
+
+.PHONY: bench bench-programs
