@@ -21,10 +21,6 @@ int tool_next_flag(struct tool *tool, const char *letters, const struct option *
 		else if (!source_take_flag(tool->call, &tool->source, code))
 			return code;
 		tool->port_flags |= code < FLAG_OWN;
-		if (tool->port_flags && tool->source.from)
-			command_usage_error(
-				tool->call,
-				"--from uses no local port, so -C, -P, -t, -y and -z do not go with it");
 	}
 }
 
@@ -87,6 +83,10 @@ int tool_open(struct tool *tool)
 
 struct fabric *tool_fabric(struct tool *tool)
 {
+	if (tool->source.from && (tool->port_flags || tool->sm_lid))
+		command_usage_error(
+			tool->call,
+			"a file is read without a local port, so -C, -P, -s, -t, -y and -z do not go with it");
 	if (!tool->source.from && tool_open(tool))
 		return NULL;
 	return source_fabric(tool->call, &tool->source, &tool->err);

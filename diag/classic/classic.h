@@ -74,7 +74,7 @@ const char *tool_need_argument(const struct tool *tool, const char *what);
 /* Opens the local port. Returns 0 or -1. */
 int tool_open(struct tool *tool);
 
-/* The whole fabric, scanned or from --from. */
+/* The whole fabric, scanned or from --from. With that, flags for a port are a usage error. */
 struct fabric *tool_fabric(struct tool *tool);
 
 /* Returns 0 if all were answered, or -1. */

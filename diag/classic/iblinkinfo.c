@@ -147,6 +147,7 @@ const struct command iblinkinfo_command = {
 		"  -p, --additional        also HOQLife and VLStallCount\n"
 		"  --switches-only         only the ports of switches\n"
 		"  --cas-only              only the ports of adapters\n" SCOPE_HELP
+		"  -S, --switch GUID       the same as -G\n"
 		"  -a, --all               that node's neighbours too\n"
 		"  -n, --hops N            neighbours this far; without a node, of the local port\n" SM_PORT_HELP
 			FROM_HELP NAME_MAP_HELP TOOL_HELP

@@ -201,6 +201,9 @@ static int change(struct order *order)
 	}
 	say(order, "\nAfter PortInfo set:");
 	print_view(order, &after, true, false);
+	/* The answer to a Set may still hold the old state. If this fails, that answer stands. */
+	if (order->tool.call->json && order->view.num && !is_lifeline(order))
+		port_view_read(&order->tool, &order->view);
 	return EXIT_SUCCESS;
 }
 

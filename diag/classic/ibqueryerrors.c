@@ -338,7 +338,7 @@ const struct command ibqueryerrors_command = {
 		"  -k, --clear-errors      clear the error counters afterwards\n"
 		"  -K, --clear-counts      clear the traffic counters afterwards\n"
 		"  --skip-sl               use SL 0 instead of asking the SA\n" SCOPE_HELP
-			NAME_MAP_HELP TOOL_HELP
+		"  -S GUID                 the same as -G\n" NAME_MAP_HELP TOOL_HELP
 		"\nExample:\n  weft ibqueryerrors -r -s PortXmitWait\n",
 	.run = run_ibqueryerrors,
 };

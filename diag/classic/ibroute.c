@@ -7,6 +7,7 @@
 #include "fabric/topology_write.h"
 #include "util/alloc.h"
 #include "util/json.h"
+#include "util/log.h"
 
 struct dump {
 	struct tool tool;
@@ -92,9 +93,15 @@ static void find_owners(struct dump *dump, struct entry *entries)
 		if (entries[i].valid && entries[i].lid)
 			sightings[count++].route.lid = entries[i].lid;
 	survey(tool, sightings, count);
-	for (const struct sighting *s = sightings; s < sightings + count; s++)
-		entries[s->route.lid - dump->first].owner =
-			s->arrival ? port_end(s->arrival) : NULL;
+	for (const struct sighting *s = sightings; s < sightings + count; s++) {
+		struct entry *entry = &entries[s->route.lid - dump->first];
+
+		if (s->arrival)
+			entry->owner = port_end(s->arrival);
+		else
+			log_warning("LID %u, which is routed through %s, does not answer",
+				    entry->lid, port_label(&dump->node->ports[entry->port]).text);
+	}
 	free(sightings);
 }
 

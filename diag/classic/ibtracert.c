@@ -158,21 +158,37 @@ static int follow(struct tracer *tracer, const struct sighting *from, unsigned l
 				 tracer->mlid, port_label(port_end(from->arrival)).text, lid);
 }
 
-/* Finds the destination's LID, and whether it answers. */
-static int find_destination(struct tool *tool, const char *word, unsigned *lid, bool *answers)
+static int find_destination(struct tool *tool, const char *word, unsigned *lid)
 {
 	struct target target;
 	struct sighting at;
 
 	if (target_find(tool, word, NO_PORT, &target))
 		return -1;
+	*lid = target.lid;
+	if (*lid)
+		return 0;
 	at.route = target.route;
-	*answers = !survey(tool, &at, 1);
-	*lid = target.lid || !*answers ? target.lid : port_end(at.arrival)->info.lid;
-	if (*answers && !*lid)
-		error_format(&tool->err, "%s has no LID; start a subnet manager, such as weftd",
-			     port_label(port_end(at.arrival)).text);
-	return *lid ? 0 : -1;
+	if (survey(tool, &at, 1))
+		return -1;
+	*lid = port_end(at.arrival)->info.lid;
+	return *lid ? 0 :
+		      error_set(&tool->err, "%s has no LID; start a subnet manager, such as weftd",
+				port_label(port_end(at.arrival)).text);
+}
+
+/*
+ * The stock tool shows the first part of a broken route only if the destination answers. After one
+ * silent node, finding that out is not worth a second timeout.
+ */
+static bool shows_broken_route(struct tracer *tracer, const struct trace *trace, unsigned lid)
+{
+	struct smp_question probe = { .route.lid = lid, .attribute = UMAD_SM_ATTR_NODE_INFO };
+
+	if (tracer->mlid)
+		return false;
+	return tracer->force ||
+	       (!trace->met_silence && !mad_session_ask(tracer->tool.session, &probe, 1));
 }
 
 static int trace_pair(struct tracer *tracer, const char *from_word, const char *to_word)
@@ -181,18 +197,17 @@ static int trace_pair(struct tracer *tracer, const char *from_word, const char *
 	struct tool *tool = &tracer->tool;
 	struct sighting from;
 	struct target source;
-	bool answers;
 	unsigned lid;
 	int result;
 
 	if (target_find(tool, from_word, NO_PORT, &source) || survey_target(tool, &source, &from) ||
-	    find_destination(tool, to_word, &lid, &answers))
+	    find_destination(tool, to_word, &lid))
 		return -1;
 	result = follow(tracer, &from, lid, &trace);
 	if (tracer->list)
 		json_array_append_new(tracer->list,
 				      trace_json(&trace, result ? tool->err.text : NULL));
-	else if (!result || (!tracer->mlid && (answers || tracer->force)))
+	else if (!result || shows_broken_route(tracer, &trace, lid))
 		print_trace(tracer, &trace, !result);
 	free(trace.hops);
 	return result;

@@ -96,10 +96,14 @@ void port_view_print_vendor_info(const struct port_view *view)
 		     IB_MLNX_EXT_PORT_LAST_F);
 }
 
-static json_t *offer_json(const struct port *port, enum link_offer offer)
+static json_t *offer_json(const struct port_view *view, enum link_offer offer)
 {
-	struct link_rate best = link_rate_best(port, port, offer);
+	struct link_rate best = link_rate_best(view->port, view->port, offer);
+	unsigned at = offer == LINK_ENABLED ? MELLANOX_SPEED_ENABLED : MELLANOX_SPEED_SUPPORTED;
 
+	if (best.speed == SPEED_QDR && view->has_vendor_info &&
+	    view->vendor_info[at] & MELLANOX_FDR10)
+		best.speed = SPEED_FDR10;
 	return json_pack("{s:i, s:s}", "width", best.lanes, "speed", speed_name(best.speed));
 }
 
@@ -112,8 +116,8 @@ json_t *port_view_json(const struct port_view *view, bool show_keys)
 	json_set_count(object, "lid", port_end(view->port)->info.lid);
 	json_set_count(object, "mtu", mtu_bytes(info->neighbor_mtu));
 	json_set_count(object, "vls", vl_count(info->operational_vls));
-	json_object_set_new(object, "supported", offer_json(view->port, LINK_SUPPORTED));
-	json_object_set_new(object, "enabled", offer_json(view->port, LINK_ENABLED));
+	json_object_set_new(object, "supported", offer_json(view, LINK_SUPPORTED));
+	json_object_set_new(object, "enabled", offer_json(view, LINK_ENABLED));
 	if (!port_is_end(view->port))
 		return object;
 	json_set_count(object, "sm_lid", info->sm_lid);

@@ -10,8 +10,8 @@
 	{                                              \
 		"Direct", required_argument, NULL, 'D' \
 	}
-#define SCOPE_HELP                                                              \
-	"  -G, --port-guid NODE    only this GUID, name or NAME:PORT; -S too\n" \
+#define SCOPE_HELP                                                      \
+	"  -G, --port-guid NODE    only this GUID, name or NAME:PORT\n" \
 	"  -D, --Direct ROUTE      only the node at a directed route\n"
 
 #define TYPE_BIT(type) (1U << (type))

@@ -71,6 +71,7 @@ static int run_sminfo(struct invocation *call)
 					       { "activity", required_argument, NULL, 'a' },
 					       DIRECT_FLAG,
 					       ADDRESS_FLAGS,
+					       NAME_MAP_FLAG,
 					       TOOL_FLAGS };
 	struct request request = { .info.state = SM_STANDBY };
 	struct tool tool = { .call = call };
@@ -110,7 +111,8 @@ const struct command sminfo_command = {
 		"5 discover.\n"
 		"  -s, --state N           the sender's state in an order, 0 to 3\n"
 		"  -p, --priority N        its priority\n"
-		"  -a, --activity N        its activity count\n" ADDRESS_HELP DIRECT_HELP TOOL_HELP
-		"\nExample:\n  weft sminfo -D 0,1,17\n",
+		"  -a, --activity N        its activity count\n"
+		"  --sm_port LID           ask this manager for GUIDs\n" ADDRESS_HELP DIRECT_HELP
+			NAME_MAP_HELP TOOL_HELP "\nExample:\n  weft sminfo -D 0,1,17\n",
 	.run = run_sminfo,
 };

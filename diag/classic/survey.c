@@ -227,7 +227,10 @@ int survey_trace(struct tool *tool, const struct sighting *from, unsigned lid, s
 		const struct port *exit = next_exit(tool, trace, lid);
 		struct sighting beyond;
 
-		if (!exit || survey_beyond(tool, &last->at, exit->num, &beyond))
+		if (!exit)
+			return -1;
+		trace->met_silence = survey_beyond(tool, &last->at, exit->num, &beyond);
+		if (trace->met_silence)
 			return -1;
 		last = trace_add(trace, exit->num, &beyond);
 	}

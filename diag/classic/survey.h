@@ -36,7 +36,8 @@ struct trace {
 		struct sighting at;
 	} * hops;
 	size_t count, capacity;
-	bool force; /* go on through ports that are not Active */
+	bool force;	  /* go on through ports that are not Active */
+	bool met_silence; /* the node after the last hop could not be read */
 };
 
 struct hop *trace_add(struct trace *trace, unsigned exit, const struct sighting *at);

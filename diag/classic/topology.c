@@ -125,6 +125,9 @@ static int run_ibnetdiscover(struct invocation *call)
 									  NODE_ROUTER);
 		}
 	}
+	if (form.style && call->json)
+		command_usage_error(call,
+				    "-f and -g shape the text, so they do not go with --json");
 	if (ports)
 		form = (struct report_form){ .print = print_ports, .types = ALL_TYPES };
 	form.path = tool_next_argument(&tool);
