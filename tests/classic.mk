@@ -1,2 +1,3 @@
-SHELL_TESTS += tests/classic/stock.sh
-EXTRA_DIST += tests/classic/lib.bash tests/classic/mixed.topo
+SHELL_TESTS += tests/classic/flags.sh tests/classic/from.sh tests/classic/json.sh \
+	tests/classic/names.sh tests/classic/silent.sh tests/classic/stock.sh
+EXTRA_DIST += bench/classic tests/classic/lib.bash tests/classic/mixed.topo

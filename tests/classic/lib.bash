@@ -1,5 +1,5 @@
 # Runs a stock tool and Weft's side by side. Source tests/sim/lib.bash or tests/ibsim/lib.bash first.
-# shellcheck disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 
 mixed=${top_srcdir:?}/tests/classic/mixed.topo
 host="admin mlx5_0"
@@ -47,6 +47,12 @@ nodes_and_traffic() {
 	traffic | nodes
 }
 
+# A scan also tells the rate that a port without a cable reports, and what a link could do better.
+as_stored() {
+	sed -E "s/^(SW( +[^ ]+){3}) [^ ]+ [^ ]+ {36}'/\\1 '/; s/\\([^()]*Could be.*\\)$/( )/
+		/generated on/d"
+}
+
 times() {
 	sed -E 's/[0-9]+\.[0-9]{3}\b/T/g; s/time [0-9]+ ms/time T ms/'
 }
@@ -86,4 +92,10 @@ means() {
 json_is() {
 	same "weft ${*:3} | jq '$2'" "$1" \
 		"$({ on "$host" weft "${@:3}" --json 2>"$scratch/stderr" || true; } | jq -c "$2")"
+}
+
+# start_master FLAG...: weftd on weft-sim's origin, until the subnet is up.
+start_master() {
+	background weft-sim exec -- weftd "$@" 2>"$scratch/weftd.log"
+	weft status --wait 120 >"$scratch/last" 2>&1 || fail "not converged: $(cat "$scratch/weftd.log")"
 }

@@ -1,5 +1,5 @@
 # Every classic tool against the stock one, on weft-sim: first with no manager, then under OpenSM.
-# shellcheck source=../sim/lib.bash
+# shellcheck shell=bash source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
 # shellcheck source=lib.bash
 . "$top_srcdir/tests/classic/lib.bash"
