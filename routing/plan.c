@@ -8,7 +8,8 @@
  *  - if it works, it waits until its new route does.
  *
  * The first rule waits only for entries whose rank rises, and the second makes only those wait
- * whose rank falls, so the waiting never goes in a circle.
+ * whose rank falls, so the waiting never goes in a circle. What waits for a fixed switch is left
+ * out.
  */
 #include "routing/plan.h"
 
@@ -22,6 +23,9 @@
 /* Longer chains of waiting than this are taken for a circle. */
 #define LONGEST_CHAIN 64
 
+/* The wave of a change to a fixed switch. */
+#define NEVER (UINT32_MAX / 2)
+
 struct planner {
 	const struct transition *transition;
 	const struct mesh *mesh;
@@ -31,7 +35,7 @@ struct planner {
 	struct turns *turns;		      /* NULL if there is no ranking to keep to */
 	bool conflicts;			      /* some old turns go downwards */
 	bool unsafe;			      /* the old tables have a credit loop */
-	bool interrupts, needs_fixed;
+	bool interrupts, withholds, blocked;
 	int32_t *owners;
 	struct column_reader reader; /* of from */
 	uint8_t *column;
@@ -42,6 +46,7 @@ struct planner {
 	unsigned lid;
 	const struct route_end *end;
 	bool *dropped;	/* by switch */
+	bool *paused;	/* by switch: it is dropped though host traffic uses it */
 	bool *changes;	/* by switch */
 	bool *drains;	/* by switch: packets of old routes must be gone before it is written */
 	uint32_t *wave; /* by switch */
@@ -123,10 +128,11 @@ static void drop(struct planner *p, uint32_t sw, bool drain_after)
 	if (old_port(p, sw) == LFT_NO_PORT)
 		return;
 	if (is_fixed(p, sw)) {
-		p->needs_fixed |= p->end != NULL;
+		p->blocked |= drain_after && p->end;
 		return;
 	}
-	p->interrupts |= drain_after && p->walk->flow[sw];
+	p->paused[sw] = drain_after && p->walk->flow[sw];
+	p->interrupts |= p->paused[sw];
 	p->dropped[sw] = true;
 	waves_add_drop(p->waves, sw, p->lid, drain_after);
 }
@@ -137,7 +143,8 @@ static void drop_conflicts(struct planner *p)
 		int32_t next = old_next(p, sw);
 
 		if (next != ROUTE_NONE && goes_down(p, sw, old_port(p, sw), old_port(p, next)))
-			drop(p, p->transition->blank[sw] ? (uint32_t)next : sw, true);
+			drop(p, p->transition->blank[sw] || is_fixed(p, sw) ? (uint32_t)next : sw,
+			     true);
 	}
 }
 
@@ -154,10 +161,9 @@ static int32_t held_up_by(const struct planner *p, uint32_t sw)
 
 static bool wait_for(struct planner *p, uint32_t waiter, uint32_t sw)
 {
-	if (!p->changes[sw] || p->wave[waiter] > p->wave[sw])
+	if (!p->changes[sw] || p->wave[waiter] > p->wave[sw] || p->wave[waiter] == NEVER)
 		return false;
-	p->needs_fixed |= is_fixed(p, sw) && !is_fixed(p, waiter);
-	p->wave[waiter] = p->wave[sw] + 1;
+	p->wave[waiter] = MIN(p->wave[sw] + 1, NEVER);
 	return true;
 }
 
@@ -186,7 +192,7 @@ static bool number_waves(struct planner *p, bool outwards, uint32_t max_rounds)
 	bool raised = true;
 
 	for (uint32_t i = 0; i < p->num_changed; i++)
-		p->wave[p->changed[i]] = 0;
+		p->wave[p->changed[i]] = is_fixed(p, p->changed[i]) ? NEVER : 0;
 	while (raised && max_rounds--) {
 		raised = false;
 		for (uint32_t i = 0; i < p->num_changed; i++)
@@ -243,11 +249,13 @@ static void plan_column(struct planner *p)
 	for (uint32_t i = 0; i < p->num_changed; i++) {
 		uint32_t sw = p->changed[i];
 
-		if (old_port(p, sw) != new_port(p, sw) && !is_fixed(p, sw))
+		p->withholds |= p->wave[sw] == NEVER && p->end;
+		p->blocked |= p->wave[sw] == NEVER && p->paused[sw];
+		if (old_port(p, sw) != new_port(p, sw) && p->wave[sw] != NEVER)
 			waves_add_take(p->waves, sw, p->lid, urgency, p->wave[sw],
 				       p->drains[sw] ||
 					       (!p->turns && urgency == PACED && p->wave[sw]));
-		p->changes[sw] = p->drains[sw] = p->dropped[sw] = false;
+		p->changes[sw] = p->drains[sw] = p->dropped[sw] = p->paused[sw] = false;
 	}
 	p->num_changed = 0;
 }
@@ -445,6 +453,7 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 			     .waves = waves_create(count),
 			     .column = xmalloc(count),
 			     .dropped = xcalloc(count, sizeof(*p.dropped)),
+			     .paused = xcalloc(count, sizeof(*p.paused)),
 			     .changes = xcalloc(count, sizeof(*p.changes)),
 			     .drains = xcalloc(count, sizeof(*p.drains)),
 			     .wave = xcalloc(count, sizeof(*p.wave)),
@@ -461,7 +470,11 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 		rank_for_one_lane(&p, differs ? NULL : t->installed_check, result->tree);
 	plan_blocks(&p);
 	waves_finish(p.waves, result);
-	result->needs_fixed_switch = p.needs_fixed;
+	result->extent = p.blocked   ? ROUTE_NO_STEPS :
+			 p.withholds ? ROUTE_SOME_STEPS :
+				       ROUTE_ALL_STEPS;
+	if (p.blocked)
+		result->num_steps = result->num_waves = 0;
 	if (p.turns != t->ranking)
 		turns_free(p.turns);
 	walk_free(p.walk);
@@ -471,9 +484,10 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 	column_reader_close(&p.reader);
 	free(p.column);
 	free(p.dropped);
+	free(p.paused);
 	free(p.changes);
 	free(p.drains);
 	free(p.wave);
 	free(p.changed);
-	return p.interrupts;
+	return p.interrupts && !p.blocked;
 }

@@ -242,6 +242,9 @@ static int verify_and_plan(struct run *run, struct error *err)
 	if (!status && run->installed && plan_transition(&transition, run->result))
 		warn(run->result,
 		     "some routes between hosts pause while the tables change, to rule out credit loops");
+	if (run->result->extent != ROUTE_ALL_STEPS)
+		warn(run->result,
+		     "some routes cannot be changed safely until every switch takes writes again");
 	route_check_free(check);
 	return status;
 }
@@ -301,7 +304,7 @@ static void remember(struct run *run)
 		run->memory.pristine = fingerprint(run);
 		/* Until the switches are seen to hold these tables, the next run makes them again.
 		 */
-		run->memory.rows_lost = result->num_steps;
+		run->memory.rows_lost = result->num_steps || result->extent != ROUTE_ALL_STEPS;
 	} else {
 		run->memory.rows_lost |= run->any_blank;
 		undo_record(&run->memory, run->graph, run->installed, result);

@@ -68,6 +68,16 @@ struct route_wave {
 	bool paced;	    /* moves only working routes, so there is no hurry */
 };
 
+/*
+ * A fixed switch has no steps. Its new row differs from the installed one only where nothing else
+ * would do, and routes keep away from those entries if they can.
+ */
+enum route_extent {
+	ROUTE_ALL_STEPS,
+	ROUTE_SOME_STEPS, /* the others are not safe before a fixed switch has changed */
+	ROUTE_NO_STEPS,	  /* none is, and neither is letting an inactive cable in */
+};
+
 struct route_result {
 	struct route_tables *tables; /* with rows as long as the installed ones, if any */
 	/*
@@ -77,12 +87,7 @@ struct route_result {
 	struct route_step *steps;
 	struct route_wave *waves;
 	size_t num_steps, num_waves;
-	/*
-	 * A fixed switch has no steps either. Its new row differs from the installed one only where
-	 * nothing else would do, and routes keep away from those entries if they can. This says
-	 * that they could not, so that the order of the waves is not sure to be safe.
-	 */
-	bool needs_fixed_switch;
+	enum route_extent extent;
 	struct route_history history;
 	bool *tree;		   /* see multicast.h */
 	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */

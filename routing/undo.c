@@ -180,7 +180,7 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 		const uint8_t *now = entry_in(result->tables, &entry);
 
 		if (!now || entry.lid > LID_UNICAST_MAX || !settled[entry.lid] ||
-		    (*now == entry.port && !entry.due && !graph->switches[entry.sw].fixed) ||
+		    (*now == entry.port && !entry.due && !graph->num_fixed) ||
 		    (kept && !compare_entries(&entry, &memory->displaced[kept - 1])))
 			continue;
 		/* What a fixed switch holds back is tried in each run, and in the one after it. */

@@ -1,12 +1,11 @@
 /* Decides which of the model's cables and LIDs routing gets to see. */
-#include "sm/routes/routes.h"
+#include "sm/routes/private.h"
 
 #include "fabric/rate.h"
 #include "routing/forecast.h"
 #include "sm/ports/intent.h"
 #include "sm/routes/drains.h"
 #include "sm/routes/quarantine.h"
-#include "sm/routes/table.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
@@ -27,14 +26,11 @@ static unsigned lanes_of(const struct port *port, void *arg)
 
 bool routes_port_is_stuck(const struct port *port)
 {
-	unsigned refusal;
-
 	if (port->info.state == PORT_ACTIVE)
 		return false;
 	if (!port_lease(port) || discovery_is_failing(port->node) || port_is_given_up(port))
 		return true;
-	return managed(port->node)->table &&
-	       table_is_behind(managed(port->node)->table, &refusal) && refusal;
+	return managed(port->node)->table && table_has_refused(managed(port->node)->table);
 }
 
 static enum route_cable_use cable_use(const struct port *port, void *arg)
@@ -52,7 +48,11 @@ static enum route_cable_use cable_use(const struct port *port, void *arg)
 
 static bool is_fixed(const struct node *node, void *arg)
 {
-	return discovery_is_failing(node) && managed(node) && table_is_in_use(managed(node)->table);
+	const struct table *table = managed(node) ? managed(node)->table : NULL;
+	const struct manager *sm = arg;
+
+	return table && table_is_in_use(table) &&
+	       (discovery_is_failing(node) || (table_has_refused(table) && !sm->routes->retrying));
 }
 
 static size_t list_absentees(const struct manager *sm, struct route_absentee **absentees)

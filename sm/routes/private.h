@@ -35,6 +35,7 @@ struct routes {
 	enum phase phase;
 	int pending;
 	bool forced, rebalance;
+	bool retrying;	   /* the next round asks again the switches that refused a write */
 	bool missed_check; /* the fabric may have changed while the job ran */
 
 	struct route_plan *round; /* the last that began; it has a result once it is computed */
@@ -69,6 +70,8 @@ struct lease *routes_lease_of(const struct routes *routes, const struct route_en
 void routes_enter(struct routes *routes, enum phase phase);
 /* No more of the published plan is going to be written. */
 void routes_finish_round(struct routes *routes);
+/* Gives the plan up for a new one, from the tables as they are now. */
+void routes_start_over(struct routes *routes);
 /* A new copy of what the switches of @graph are known to hold, or NULL if all are blank. */
 struct route_tables *routes_copy_installed(const struct manager *sm,
 					   const struct route_graph *graph);

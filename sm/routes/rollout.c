@@ -133,26 +133,38 @@ static bool only_paced_waves_left(const struct routes *routes)
 	return true;
 }
 
-/* The order of the waves is safe only if every switch keeps to it. */
-static bool order_is_kept(const struct routes *routes)
+/* The waves are safe only if every switch that forwards keeps to their order. */
+static bool order_is_broken(const struct routes *routes)
 {
 	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++) {
 		const struct node *node = routes_switch_at(routes, sw);
 
-		if (node && !keeps_up(node) &&
-		    (routes->rollout.has_steps[sw] || !table_is_usable(managed(node)->table)))
-			return false;
+		if (routes->rollout.has_steps[sw] &&
+		    (!node || (!keeps_up(node) && table_is_in_use(managed(node)->table))))
+			return true;
 	}
-	return !routes->round->result->needs_fixed_switch;
+	return false;
+}
+
+/* Working routes must not be moved onto a switch that has not got its table. */
+static bool all_switches_forward(const struct routes *routes)
+{
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
+		if (!routes_table_at(routes, sw) || !table_is_in_use(routes_table_at(routes, sw)))
+			return false;
+	return true;
 }
 
 static void complete_tables(struct routes *routes)
 {
-	routes->rollout.whole = order_is_kept(routes) || !routes->round->result->num_steps;
+	const struct route_result *result = routes->round->result;
+
+	routes->rollout.whole = result->extent == ROUTE_ALL_STEPS;
 	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
 		if (routes_table_at(routes, sw) && !routes->graph->switches[sw].fixed)
 			table_complete(routes_table_at(routes, sw),
-				       route_row(routes->round->result->tables, sw));
+				       routes->rollout.whole ? route_row(result->tables, sw) :
+							       NULL);
 	routes_enter(routes, PHASE_COMPLETE);
 }
 
@@ -192,13 +204,17 @@ void rollout_proceed(struct routes *routes)
 	const struct route_wave *wave =
 		rollout->wave < result->num_waves ? &result->waves[rollout->wave] : NULL;
 
-	if (routes->phase == PHASE_COMPLETE) {
+	if (routes->phase == PHASE_COMPLETE || result->extent == ROUTE_NO_STEPS) {
 		routes_finish_round(routes);
 		return;
 	}
 	if (routes->phase == PHASE_PAUSE ||
 	    (routes->phase == PHASE_CABLES && !cables_are_ready(routes)))
 		return;
+	if (!rollout->step && order_is_broken(routes)) {
+		routes_start_over(routes);
+		return;
+	}
 	if (!rollout->cables_let_in && !(wave && wave->before_cables)) {
 		let_cables_in(routes);
 		return;
@@ -207,8 +223,7 @@ void rollout_proceed(struct routes *routes)
 		let_hosts_in(routes);
 	if (!wave) {
 		complete_tables(routes);
-	} else if (wave->paced && !order_is_kept(routes)) {
-		/* Only a repair is worth the risk. The switch gets a round when it is back. */
+	} else if (wave->paced && !all_switches_forward(routes)) {
 		routes_finish_round(routes);
 	} else {
 		routes->phase = PHASE_PAUSE;

@@ -67,6 +67,12 @@ void routes_finish_round(struct routes *routes)
 			watcher->written(watcher->arg);
 }
 
+void routes_start_over(struct routes *routes)
+{
+	end_round(routes);
+	routes_force(routes, false);
+}
+
 static void begin_round(struct routes *routes, struct route_graph *graph)
 {
 	end_round(routes);
@@ -74,7 +80,7 @@ static void begin_round(struct routes *routes, struct route_graph *graph)
 	route_plan_release(routes->round);
 	routes->round = route_plan_create(graph);
 	routes->graph = graph;
-	routes->forced = false;
+	routes->forced = routes->retrying = false;
 	if (!graph->num_switches) {
 		routes->round->result =
 			route_compute(&(struct route_request){ .graph = graph }, &routes->error);
@@ -84,7 +90,7 @@ static void begin_round(struct routes *routes, struct route_graph *graph)
 	if (!graph->num_ends)
 		return;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		if (routes_table_at(routes, sw))
+		if (routes_table_at(routes, sw) && !graph->switches[sw].fixed)
 			table_read(routes_table_at(routes, sw),
 				   graph->top_lid / LFT_BLOCK_SIZE + 1);
 	routes_enter(routes, PHASE_READ);
@@ -337,13 +343,13 @@ void routes_force(struct routes *routes, bool rebalance)
 
 void routes_retry(struct routes *routes)
 {
-	unsigned refusal;
-
-	for (uint32_t sw = 0;
-	     routes->phase == PHASE_IDLE && routes->graph && sw < routes->graph->num_switches; sw++)
-		if (routes_table_at(routes, sw) &&
-		    table_is_behind(routes_table_at(routes, sw), &refusal) && refusal)
-			routes_force(routes, false);
+	if (routes->phase != PHASE_IDLE || !routes->graph)
+		return;
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
+		routes->retrying |= routes_table_at(routes, sw) &&
+				    table_has_refused(routes_table_at(routes, sw));
+	if (routes->retrying)
+		routes_force(routes, false);
 }
 
 void routes_poke(struct routes *routes)

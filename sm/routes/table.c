@@ -241,7 +241,7 @@ static void run_blocks(struct table *table)
 				send_block(table, block, NULL);
 			continue;
 		}
-		wanted = table->row + (size_t)block * LFT_BLOCK_SIZE;
+		wanted = (table->row ? table->row : table->ports) + (size_t)block * LFT_BLOCK_SIZE;
 		if (table->states[block] != BLOCK_KNOWN ||
 		    memcmp(block_at(table, block), wanted, LFT_BLOCK_SIZE) != 0)
 			send_block(table, block, wanted);
@@ -344,6 +344,7 @@ void table_resume(struct table *table)
 
 void table_doubt(struct table *table)
 {
+	table->refusal = 0;
 	table->surveyed = table->usable = table->lifetime_set = false;
 	fall_behind(table);
 	update_pending(table);
@@ -370,6 +371,11 @@ bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks)
 bool table_is_usable(const struct table *table)
 {
 	return table->usable;
+}
+
+bool table_has_refused(const struct table *table)
+{
+	return table->behind && table->refusal;
 }
 
 bool table_is_behind(const struct table *table, unsigned *status)

@@ -22,7 +22,7 @@ void table_read(struct table *table, unsigned num_blocks);
 /* Raises LinearFDBTop to cover @row, and if the switch carries no traffic, writes all of @row. */
 void table_prepare(struct table *table, const uint8_t *row);
 void table_apply(struct table *table, const struct route_step *step, const uint8_t *row);
-/* Writes the blocks that are still unknown or differ from @row. */
+/* Writes the blocks that are still unknown or differ from @row; with NULL, only the former. */
 void table_complete(struct table *table, const uint8_t *row);
 
 /* Starts no further SMP. */
@@ -45,6 +45,9 @@ bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks);
 
 /* Whether the table is fit for the switch's links to become Active. */
 bool table_is_usable(const struct table *table);
+
+/* Whether it missed part of the last plan because the switch refused a write. */
+bool table_has_refused(const struct table *table);
 
 /* Whether it missed part of the last plan; *@status is the switch's if it refused, else 0. */
 bool table_is_behind(const struct table *table, unsigned *status);
