@@ -140,16 +140,19 @@ json_t *path_describe(const struct port *from, unsigned from_lid, const struct p
 		      unsigned to_lid, path_lookup *lookup, void *arg)
 {
 	struct walk walk = { .lookup = lookup, .arg = arg };
-	json_t *there = one_way(&walk, from, to, to_lid), *back;
+	json_t *there = one_way(&walk, from, to, to_lid), *back, *problem;
 	bool reachable = !walk.fault.text[0];
 
 	back = one_way(&walk, to, from, from_lid);
 	reachable &= !walk.fault.text[0];
-	return json_pack("{s:o, s:o, s:b, s:o, s:o, s:o, s:o}", "from", end_json(from, from_lid),
-			 "to", end_json(to, to_lid), "reachable", reachable, "gbps",
-			 gbps_or_null(reachable ? walk.least_mbps : 0), "mtu",
-			 count_or_null(reachable ? walk.least_mtu : 0), "forward", there, "reverse",
-			 back);
+	problem = json_object_get(there, "fault");
+	if (json_is_null(problem))
+		problem = json_object_get(back, "fault");
+	return json_pack(
+		"{s:o, s:o, s:b, s:O, s:o, s:o, s:o, s:o}", "from", end_json(from, from_lid), "to",
+		end_json(to, to_lid), "reachable", reachable, "problem", problem, "gbps",
+		gbps_or_null(reachable ? walk.least_mbps : 0), "mtu",
+		count_or_null(reachable ? walk.least_mtu : 0), "forward", there, "reverse", back);
 }
 
 /* The stronger of the memberships that @keys hold in @partition, as a P_Key; or 0. */
@@ -172,6 +175,7 @@ void path_add_partitions(json_t *path, const uint16_t *from, size_t num_from, co
 			 size_t num_to)
 {
 	json_t *list = json_array();
+	bool usable = false;
 
 	for (size_t i = 0; i < num_from; i++) {
 		uint16_t partition = from[i] & ~PKEY_FULL_MEMBER, near, far;
@@ -180,6 +184,7 @@ void path_add_partitions(json_t *path, const uint16_t *from, size_t num_from, co
 			continue;
 		near = membership(from, num_from, partition);
 		far = membership(to, num_to, partition);
+		usable |= far && (near | far) & PKEY_FULL_MEMBER;
 		if (far)
 			json_array_append_new(list, json_pack("{s:o, s:s, s:s, s:b}", "pkey",
 							      json_sprintf("0x%04x", partition),
@@ -187,5 +192,28 @@ void path_add_partitions(json_t *path, const uint16_t *from, size_t num_from, co
 							      membership_name(far), "usable",
 							      (near | far) & PKEY_FULL_MEMBER));
 	}
+	if (!usable && json_is_null(json_object_get(path, "problem")))
+		json_object_set_new(
+			path, "problem",
+			json_string(
+				json_array_size(list) ?
+					"both are limited members of every partition that they share" :
+					"they share no partition"));
 	json_object_set_new(path, "partitions", list);
+}
+
+void path_add_errors(json_t *hop, const uint64_t near[NUM_COUNTERS],
+		     const uint64_t far[NUM_COUNTERS])
+{
+	json_t *errors = near && far ? json_object() : json_null();
+
+	for (int i = 0; near && far && i < NUM_COUNTERS; i++) {
+		/* Both ends count the same loss of the link. */
+		uint64_t count = i == COUNTER_LINK_DOWNED ? MAX(near[i], far[i]) : near[i] + far[i];
+
+		if (count && counter_is_error(i))
+			json_object_set_new(errors, counter_info[i].name,
+					    json_integer(counter_in_units(i, count)));
+	}
+	json_object_set_new(hop, "errors", errors);
 }

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "fabric/counters.h"
 #include "fabric/fabric.h"
 
 #define PATH_ENTRY_UNKNOWN (-1)
@@ -18,6 +19,7 @@ typedef int path_lookup(const struct node *node, unsigned lid, void *arg);
  *   forward, reverse  {hops: [{node, node_guid, port, peer, peer_guid, peer_port, state, width,
  *                     speed, gbps, mtu}], fault: null, or why packets get no further}
  *   reachable         whether neither has a fault
+ *   problem           null, or why the two cannot talk: the first fault, or their partitions
  *   gbps, mtu         the least of all hops; null if there is none, or a fault
  *
  * @to_lid and @from_lid pick among a port's LIDs; 0 is its first.
@@ -31,5 +33,12 @@ json_t *path_describe(const struct port *from, unsigned from_lid, const struct p
  */
 void path_add_partitions(json_t *path, const uint16_t *from, size_t num_from, const uint16_t *to,
 			 size_t num_to);
+
+/*
+ * Adds to @hop "errors": {counter: count} with the error counters that are not 0, of both ends of
+ * its cable together. Without counts, it is null.
+ */
+void path_add_errors(json_t *hop, const uint64_t near[NUM_COUNTERS],
+		     const uint64_t far[NUM_COUNTERS]);
 
 #endif

@@ -2,8 +2,6 @@
 #include "diag/operator/commands.h"
 
 const struct command *const operator_commands[] = {
-	&events_command,
-	&diff_command,
-	&export_command,
-	NULL,
+	&doctor_command, &path_command,	     &events_command,	  &diff_command,
+	&export_command, &ibdiagnet_command, &ibdiagpath_command, NULL,
 };

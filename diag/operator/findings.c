@@ -1,6 +1,7 @@
 /* Collects findings, sorts them and prints them. */
 #include "diag/operator/findings.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -74,6 +75,17 @@ void finding_advise(struct finding *finding, const char *format, ...)
 	va_start(args, format);
 	extend(&finding->advice, format, args);
 	va_end(args);
+}
+
+void finding_split_advice(struct finding *finding)
+{
+	char *mark = strrchr(finding->message, ';');
+
+	/* Before a quote, it may be part of a name. */
+	if (!mark || mark[1] != ' ' || !mark[2] || strchr(mark, '"'))
+		return;
+	finding_advise(finding, "%c%s.", toupper((unsigned char)mark[2]), mark + 3);
+	*mark = '\0';
 }
 
 void finding_involve(struct finding *finding, const struct port *about)

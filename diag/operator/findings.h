@@ -38,6 +38,9 @@ struct finding *findings_add(struct findings *report, enum severity severity, co
 void finding_append(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Makes advice of the "; what to do" with which weftd and discovery end their lines. */
+void finding_split_advice(struct finding *finding);
+
 /* Adds one more cable or node to those that it is about. */
 void finding_involve(struct finding *finding, const struct port *about);
 

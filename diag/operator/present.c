@@ -85,7 +85,7 @@ static bool load(const struct invocation *call, struct present *present, const c
 static void load_without_master(const struct invocation *call, struct present *present,
 				struct error *err)
 {
-	const char *dir = state_dir_path(call->state_dir);
+	const char *dir = state_dir_find(call->state_dir);
 	const char *why = !present->status		       ? "no weftd runs" :
 			  has_trouble_storing(present->status) ? "weftd cannot write its database" :
 								 "weftd is not the master";
@@ -118,7 +118,7 @@ static bool load_with_master(const struct invocation *call, struct present *pres
 	    strcmp(json_text_of(present->status, "state"), "master") != 0)
 		return false;
 	return is_worth_scanning(call, present) ||
-	       load(call, present, state_dir_path(call->state_dir), FROM_DAEMON, err);
+	       load(call, present, state_dir_find(call->state_dir), FROM_DAEMON, err);
 }
 
 int present_load(const struct invocation *call, struct present *present, struct error *err)
@@ -156,7 +156,7 @@ void present_close(struct present *present)
 
 sqlite3 *present_open_database(const struct invocation *call, struct error *err)
 {
-	char *path = xasprintf("%s/" STATE_DATABASE, state_dir_path(call->state_dir));
+	char *path = xasprintf("%s/" STATE_DATABASE, state_dir_find(call->state_dir));
 	sqlite3 *db = db_open_for_reading(path, err);
 
 	free(path);

@@ -1,8 +1,12 @@
 /* The read-only commands behind weft doctor and weft path. */
 #include "sm/inspect/inspect.h"
 
+#include <stdlib.h>
+
 #include "fabric/link_rate.h"
 #include "fabric/path.h"
+#include "sm/perf/perf.h"
+#include "sm/ports/pkeys.h"
 #include "sm/review.h"
 #include "sm/routes/plan.h"
 #include "sm/routes/routes.h"
@@ -26,14 +30,43 @@ static int installed_entry(const struct node *node, unsigned lid, void *arg)
 	return row[lid];
 }
 
+/* It takes two readings to see a rise. */
+static bool is_counting(const struct manager *sm)
+{
+	return perf_is_running(sm) && perf_stats(sm)->passes >= 2;
+}
+
+static void add_errors(const struct manager *sm, json_t *way)
+{
+	json_t *hop;
+	size_t i;
+
+	json_array_foreach(json_object_get(way, "hops"), i, hop) {
+		uint64_t guid = strtoull(json_text_of(hop, "node_guid"), NULL, 16);
+		const struct port *port =
+			&fabric_find_node(sm->fabric, guid)->ports[json_number_of(hop, "port")];
+		struct hourly_errors near, far;
+
+		perf_hourly_errors(sm, perf_port(sm, port), &near);
+		perf_hourly_errors(sm, perf_port(sm, port->peer), &far);
+		path_add_errors(hop, is_counting(sm) ? near.count : NULL, far.count);
+	}
+}
+
 static json_t *describe_path(struct manager *sm, const struct port *from, unsigned from_lid,
 			     const struct port *to, unsigned to_lid)
 {
 	json_t *path = path_describe(from, from_lid, to, to_lid, installed_entry, NULL);
+	size_t num_from, num_to;
+	const uint16_t *from_keys = pkeys_of(from, &num_from), *to_keys = pkeys_of(to, &num_to);
 	unsigned sl = 0;
 
 	route_plan_sl(routes_plan(sm->routes), from, to, &sl);
 	json_set_count(path, "sl", sl);
+	path_add_partitions(path, from_keys, num_from, to_keys, num_to);
+	add_errors(sm, json_object_get(path, "forward"));
+	add_errors(sm, json_object_get(path, "reverse"));
+	json_object_set_new(path, "errors_since", json_string("hour"));
 	return path;
 }
 
@@ -127,16 +160,54 @@ static void add_cables_below(const struct fabric *fabric, enum link_offer offer,
 	}
 }
 
+static void add_ports_with_errors(const struct manager *sm, bool alarming, json_t *list)
+{
+	for_each_node(node, sm->fabric) {
+		for_each_external_port(port, node) {
+			struct hourly_errors errors;
+
+			if (!perf_port(sm, port)->recent || json_array_size(list) == MOST_LISTED)
+				continue;
+			perf_hourly_errors(sm, perf_port(sm, port), &errors);
+			if (errors.alarming == alarming && (errors.link_errors || errors.drops))
+				json_array_append_new(list, perf_port_json(sm, port));
+		}
+	}
+}
+
+static json_t *list_silent_agents(const struct manager *sm)
+{
+	json_t *list = json_array();
+
+	for_each_node(node, sm->fabric) {
+		for_each_external_port(port, node) {
+			if (!port->peer || perf_reading(sm, port) != READING_SILENT ||
+			    json_array_size(list) == MOST_LISTED)
+				continue;
+			json_array_append_new(list, port_json(port_end(port)));
+			if (node_is_switch(node))
+				break;
+		}
+	}
+	return list;
+}
+
 static json_t *run_inspect(struct manager *sm, const json_t *request, struct error *err)
 {
-	json_t *problems = json_array(), *cables = json_array();
+	json_t *problems = json_array(), *cables = json_array(), *errors = json_array();
+	json_t *silent = perf_is_running(sm) ? list_silent_agents(sm) : json_array();
+	size_t longest;
 
 	problems_find(sm, manager_status(sm).settled, add_problem, problems);
 	add_cables_below(sm->fabric, LINK_ENABLED, cables);
 	add_cables_below(sm->fabric, LINK_SUPPORTED, cables);
-	return json_pack("{s:o, s:o, s:b}", "problems", problems, "could_be_faster", cables,
-			 "truncated",
-			 MAX(json_array_size(problems), json_array_size(cables)) == MOST_LISTED);
+	add_ports_with_errors(sm, true, errors);
+	add_ports_with_errors(sm, false, errors);
+	longest = MAX(MAX(json_array_size(problems), json_array_size(cables)),
+		      MAX(json_array_size(errors), json_array_size(silent)));
+	return json_pack("{s:o, s:o, s:b, s:o, s:o, s:b}", "problems", problems, "could_be_faster",
+			 cables, "counting", is_counting(sm), "errors", errors, "not_answering",
+			 silent, "truncated", longest == MOST_LISTED);
 }
 
 static const struct control_command commands[] = {

@@ -9,7 +9,7 @@ extern const struct part inspect_part;
 
 /*
  * A new object: path_describe() of two end ports by the tables that the switches are known to
- * hold, with "sl" and, where the manager knows them, "partitions".
+ * hold, with "sl", "partitions", and the "errors" of each hop in the last hour.
  */
 json_t *inspect_path(struct manager *sm, const struct port *from, const struct port *to);
 

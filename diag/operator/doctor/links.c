@@ -1,0 +1,147 @@
+/* Ports that are not Active, and links that run slower than they could or should. */
+#include "diag/operator/doctor/exam.h"
+
+/* A topology file gives no states. */
+static bool is_idle(const struct port *port)
+{
+	return port->info.state && port->info.state != PORT_ACTIVE;
+}
+
+static void explain_idle(struct finding *finding, const struct port *port)
+{
+	const struct port *peer = port->peer;
+
+	for (int i = 0; i < 2; i++) {
+		const struct port *end = port_end(i ? peer : port);
+
+		if (lid_is_unicast(end->info.lid))
+			continue;
+		finding_append(finding, ": %s has no LID", say_port(end).text);
+		finding_advise(finding, "The master has not set it up; see the master's log.");
+		return;
+	}
+	if (port->info.neighbor_mtu != peer->info.neighbor_mtu)
+		finding_append(finding, ": its ends are set to MTUs of %u and %u",
+			       mtu_bytes(port->info.neighbor_mtu),
+			       mtu_bytes(peer->info.neighbor_mtu));
+	else if (port->info.operational_vls != peer->info.operational_vls)
+		finding_append(finding, ": its ends are set to %u and %u virtual lanes",
+			       vl_count(port->info.operational_vls),
+			       vl_count(peer->info.operational_vls));
+	else
+		finding_append(finding, ": the master has not activated it");
+	finding_advise(finding, "If it stays so, see the master's log, and reset the link.");
+}
+
+static void check_empty_port(struct exam *exam, const struct port *port)
+{
+	unsigned phys = port->info.phys_state;
+
+	if (phys == PHYS_DISABLED)
+		finding_advise(findings_add(&exam->report, SEVERITY_NOTE, "port_disabled", port,
+					    "%s is disabled", say_port(port).text),
+			       "If that is not intended, weft ibportstate enables it.");
+	else if (phys == PHYS_TRAINING || phys == PHYS_RECOVERY)
+		finding_advise(findings_add(&exam->report, SEVERITY_WARNING, "port_training", port,
+					    "%s has a signal but no link (%s)", say_port(port).text,
+					    phys_state_name(phys)),
+			       "If it stays so, reseat or replace the cable.");
+}
+
+void check_states(struct exam *exam)
+{
+	size_t waiting = 0;
+
+	for_each_node(node, exam->fabric)
+		for_each_external_port(port, node)
+			if (!port->peer && !exam_has_explained(exam, port))
+				check_empty_port(exam, port);
+	for_each_cable(port, exam->fabric)
+	{
+		struct finding *finding;
+
+		if ((!is_idle(port) && !is_idle(port->peer)) || exam_has_explained(exam, port) ||
+		    exam_has_explained(exam, port->peer))
+			continue;
+		if (exam->unmanaged) {
+			waiting++;
+			continue;
+		}
+		finding = findings_add(
+			&exam->report, SEVERITY_ERROR, "not_active", port, "%s is %s",
+			say_cable(port).text,
+			port_state_name((is_idle(port) ? port : port->peer)->info.state));
+		finding->weight = port_is_trunk(port);
+		explain_idle(finding, port);
+	}
+	if (waiting)
+		findings_add(&exam->report, SEVERITY_ERROR, "not_active", NULL,
+			     "%zu link%s not Active, for want of a master", waiting,
+			     waiting == 1 ? " is" : "s are");
+}
+
+static void report_rate(struct exam *exam, const struct port *port, enum severity severity,
+			struct link_rate better, const char *whose, const char *advice)
+{
+	struct link_rate active = link_rate_active(port);
+	const char *kind = severity == SEVERITY_NOTE   ? "not_enabled" :
+			   active.lanes < better.lanes ? "link_narrow" :
+							 "link_slow";
+	struct finding *finding =
+		findings_add(&exam->report, severity, kind, port, "%s runs at %s, though %s %s",
+			     say_cable(port).text, link_rate_label(active).text, whose,
+			     link_rate_label(better).text);
+
+	finding->weight = -(double)link_rate_mbps(active);
+	finding_advise(finding, "%s", advice);
+}
+
+static void judge_rate(struct exam *exam, const struct port *port, struct link_rate enabled,
+		       struct link_rate supported)
+{
+	struct link_rate active = link_rate_active(port);
+
+	if (link_rate_is_below(active, enabled))
+		report_rate(
+			exam, port, SEVERITY_WARNING, enabled, "both ends have enabled",
+			"Reseat the cable, then reset the link; if that does not help, replace it.");
+	else if (link_rate_is_below(active, exam->wanted) && !node_is_aggregation(port->peer->node))
+		report_rate(exam, port, SEVERITY_WARNING, exam->wanted, "you asked for",
+			    "One end does not offer that; weft ibportstate shows what each does.");
+	else if (link_rate_is_below(active, supported))
+		report_rate(exam, port, SEVERITY_NOTE, supported, "both ends support",
+			    "If that is not intended, enable it with weft ibportstate.");
+}
+
+static struct link_rate rate_member(const json_t *object, const char *name)
+{
+	struct link_rate rate = { 0 };
+
+	rate_from_name(json_text_of(object, name), &rate.lanes, &rate.speed);
+	return rate;
+}
+
+void check_rates(struct exam *exam)
+{
+	struct guid_map offers = { 0 };
+	json_t *offer;
+	size_t i;
+
+	json_array_foreach(json_object_get(exam->inspection, "could_be_faster"), i, offer) {
+		const struct port *port = member_port(exam->fabric, offer);
+
+		if (port)
+			guid_map_put(&offers, (uintptr_t)cable_start(port), offer);
+	}
+	for_each_cable(port, exam->fabric)
+	{
+		offer = guid_map_get(&offers, (uintptr_t)port);
+		if (exam->session)
+			judge_rate(exam, port, link_rate_best(port, port->peer, LINK_ENABLED),
+				   link_rate_best(port, port->peer, LINK_SUPPORTED));
+		else
+			judge_rate(exam, port, rate_member(offer, "enabled"),
+				   rate_member(offer, "supported"));
+	}
+	guid_map_clear(&offers);
+}

@@ -1,0 +1,27 @@
+/*
+ * Which buffers wait for which. A buffer is one virtual lane of the port by which a switch sends to
+ * another; it waits for those that its packets go on to. A cycle is a credit loop.
+ */
+#ifndef DIAG_OPERATOR_DOCTOR_WAITS_H
+#define DIAG_OPERATOR_DOCTOR_WAITS_H
+
+#include "fabric/fabric.h"
+
+struct waits;
+
+struct buffer {
+	const struct port *port;
+	unsigned lane;
+};
+
+struct waits *waits_create(const struct fabric *fabric, unsigned num_lanes);
+void waits_free(struct waits *waits);
+
+/* @next's port is on the switch that @first's leads to. */
+void waits_add(struct waits *waits, struct buffer first, struct buffer next);
+
+/* A new array, to be freed, of the buffers of a short cycle in their order; NULL if there is none.
+ */
+struct buffer *waits_find_cycle(const struct waits *waits, size_t *length);
+
+#endif
