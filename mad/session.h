@@ -91,7 +91,7 @@ int mad_session_ask_paths(struct mad_session *session, const struct port_info *l
  */
 struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key, struct error *err);
 
-/* Logs each node that the scan could not read, with its directed route. */
-void mad_session_warn_of_gaps(const struct fabric *scanned);
+/* Logs each node that the scan of @fabric could not read, with its directed route. */
+void mad_session_warn_of_gaps(const struct fabric *fabric);
 
 #endif

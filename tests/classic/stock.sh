@@ -168,7 +168,7 @@ agree nodes iblinkinfo
 agree exactly iblinkinfo -D 0,1,10,2
 weft-sim ctl degrade leaf2 1 12xXDR
 
-start_opensm
+start_opensm -R minhop
 eventually prints '3 valid mlids' on admin ibroute -M 11
 eventually on admin ibtracert -m 0xc000 4 8
 compare_topology
