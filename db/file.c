@@ -29,7 +29,7 @@ enum db_outcome db_judge(const char *path, int code, struct error *err)
 	 */
 	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
 		return DB_CORRUPT;
-	return DB_UNAVAILABLE;
+	return code == SQLITE_READONLY ? DB_READ_ONLY : DB_UNAVAILABLE;
 }
 
 static int query_int(sqlite3 *db, const char *sql, int *value)

@@ -10,7 +10,8 @@
 enum db_outcome {
 	DB_OK,
 	DB_UNAVAILABLE, /* locked, full or unreadable: try again later */
-	DB_CORRUPT,	/* or not Weft's at all */
+	DB_READ_ONLY,
+	DB_CORRUPT, /* or not Weft's at all */
 	DB_TOO_NEW,
 };
 

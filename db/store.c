@@ -128,6 +128,13 @@ static void empty(struct batch *batch)
 	*batch = (struct batch){ 0 };
 }
 
+/* Has what the old file held go into the next one too. */
+static void store_all_again(struct writer *writer)
+{
+	merge(&writer->stored, &writer->batch);
+	merge(&writer->batch, &writer->stored);
+}
+
 static void start_afresh(struct writer *writer)
 {
 	char *aside;
@@ -143,9 +150,7 @@ static void start_afresh(struct writer *writer)
 		"%s; it is now %s, and a new database takes its place. The fabric is not affected",
 		writer->error.text, aside);
 	free(aside);
-	/* What the old one held goes into the new one too. */
-	merge(&writer->stored, &writer->batch);
-	merge(&writer->batch, &writer->stored);
+	store_all_again(writer);
 	writer->outcome = db_open_for_writing(writer->path, &writer->db, &writer->error);
 }
 
@@ -181,10 +186,31 @@ static void commit(struct writer *writer)
 	merge(&writer->stored, batch);
 }
 
+/* A connection outlives a file that was removed, and one that began read-only stays so. */
+static void close_if_stale(struct writer *writer)
+{
+	int moved = 0;
+
+	sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	if (moved) {
+		log_warning("%s was removed or replaced; writing the present state to it again",
+			    writer->path);
+		/* The log stays under the old name, and must not be applied to another file. */
+		sqlite3_wal_checkpoint_v2(writer->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+		store_all_again(writer);
+	}
+	if (moved || writer->outcome == DB_READ_ONLY) {
+		sqlite3_close(writer->db);
+		writer->db = NULL;
+	}
+}
+
 static void write_batch(void *arg)
 {
 	struct writer *writer = &((struct store *)arg)->writer;
 
+	if (writer->db)
+		close_if_stale(writer);
 	if (!writer->db)
 		open_database(writer);
 	if (!writer->db)

@@ -121,6 +121,18 @@ TEST(a_full_disk_catches_up)
 	rig_destroy(daemon->rig);
 }
 
+TEST(a_database_that_is_removed_comes_back)
+{
+	struct daemon *daemon = bring_up();
+
+	ck_assert(!unlink(path_in(daemon, "fabric.db").text));
+	sim_pull(rig_port(daemon->rig, "leaf1", 3));
+	rig_converge(daemon->rig);
+	expect_catching_up(daemon);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM lid"), 8);
+	rig_destroy(daemon->rig);
+}
+
 TEST(a_reader_that_stays_for_minutes_holds_nothing_up)
 {
 	struct daemon *daemon = bring_up();
