@@ -22,6 +22,8 @@ tests_scenario_core_test_SOURCES = $(UNIT_MAIN) \
 tests_scenario_core_test_LDADD = $(SCENARIO_LIBS)
 
 SHELL_TESTS += \
+	tests/faults/control_flood.sh \
+	tests/faults/read_only.sh \
 	tests/ibsim/bad_input.sh \
 	tests/ibsim/bring_up.sh \
 	tests/ibsim/changes.sh \
@@ -34,3 +36,11 @@ EXTRA_DIST += tests/lib.bash tests/ibsim/lib.bash
 check_PROGRAMS += tests/scenario/campaign.test
 tests_scenario_campaign_test_SOURCES = $(UNIT_MAIN) tests/scenario/campaign_test.c
 tests_scenario_campaign_test_LDADD = $(SCENARIO_LIBS)
+
+check_PROGRAMS += tests/faults/control_flood
+tests_faults_control_flood_SOURCES = tests/faults/control_flood.c
+tests_faults_control_flood_LDADD = libweft.a
+
+LONG_UNIT_TESTS += tests/scenario/endurance.test
+tests_scenario_endurance_test_SOURCES = $(UNIT_MAIN) tests/scenario/endurance_test.c
+tests_scenario_endurance_test_LDADD = $(SCENARIO_LIBS)

@@ -18,6 +18,7 @@ SCENARIO_LIBS = tests/librig.a libsm.a libsim.a $(UNIT_LIBS)
 UNIT_TESTS =
 SHELL_TESTS =
 LONG_TESTS =
+LONG_UNIT_TESTS =
 
 include tests/core.mk
 include tests/routing.mk
@@ -29,7 +30,7 @@ include tests/classic.mk
 include tests/perf.mk
 include tests/operator.mk
 
-check_PROGRAMS += $(UNIT_TESTS)
+check_PROGRAMS += $(UNIT_TESTS) $(LONG_UNIT_TESTS)
 EXTRA_DIST += $(SHELL_TESTS) $(LONG_TESTS)
 TESTS += $(UNIT_TESTS)
 if !SANITIZERS
@@ -38,6 +39,6 @@ endif
 
 # What needs a browser, Prometheus or a long run.
 check-long:
-	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_TESTS)'
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_UNIT_TESTS) $(LONG_TESTS)'
 
 .PHONY: check-long

@@ -31,6 +31,15 @@ static void keep_line(int level, const char *message, void *arg)
 	rig->num_lines++;
 }
 
+void rig_forget_log(struct rig *rig)
+{
+	while (rig->num_lines)
+		free(rig->log[--rig->num_lines]);
+	free(rig->log);
+	rig->log = NULL;
+	rig->log_capacity = 0;
+}
+
 void rig_fail(const struct rig *rig, const char *format, ...)
 {
 	char why[1024];
@@ -91,9 +100,7 @@ void rig_destroy(struct rig *rig)
 	sim_destroy(rig->sim);
 	loop_destroy(rig->loop);
 	log_to_sink(NULL, NULL);
-	while (rig->num_lines)
-		free(rig->log[--rig->num_lines]);
-	free(rig->log);
+	rig_forget_log(rig);
 	free(rig->name);
 	free(rig);
 }

@@ -105,6 +105,8 @@ uint64_t rig_sets(const struct rig *rig, uint16_t attribute);
 /* Lines that any daemon has logged and that contain @text. */
 size_t rig_logged(const struct rig *rig, const char *text);
 
+void rig_forget_log(struct rig *rig);
+
 __attribute__((noreturn)) void rig_fail(const struct rig *rig, const char *format, ...)
 	PRINTF_LIKE(2, 3);
 

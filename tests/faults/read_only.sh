@@ -1,0 +1,33 @@
+# A state folder that turns read-only under the running daemon.
+# shellcheck shell=bash source=../sim/lib.bash
+. "${top_srcdir:?}/tests/sim/lib.bash"
+export WEFT_STATE_DIR=$scratch/state
+
+# Without this capability, root too is bound by a folder's mode.
+bound=()
+[ "$(id -u)" != 0 ] || bound=(setpriv --bounding-set -dac_override --inh-caps -dac_override)
+
+serve ft2 2 2 2
+background "${bound[@]}" weft-sim exec -- weftd 2>"$scratch/log"
+daemon=$!
+weft status --wait 120 >/dev/null
+
+chmod -R a-w "$WEFT_STATE_DIR"/fabric.db* && chmod a-w "$WEFT_STATE_DIR"
+weft-sim ctl pull leaf1 3
+eventually grep -q 'link down' "$scratch/log"
+eventually weft-sim ctl check
+kill "$daemon"
+wait "$daemon"
+exits 1 'cannot write to the state folder' "${bound[@]}" weft-sim exec -- weftd
+
+# With the folder writable but not the file, it manages and says what it cannot store.
+chmod u+w "$WEFT_STATE_DIR"
+background "${bound[@]}" weft-sim exec -- weftd 2>"$scratch/log"
+weft-sim ctl mend leaf1 3
+eventually weft-sim ctl check
+eventually prints 'readonly' weft status
+chmod u+w "$WEFT_STATE_DIR"/fabric.db*
+eventually prints '^8$' weft sql -H 'select count(*) from links'
+same "the database's health" ok "$(weft sql -H 'select * from pragma_integrity_check')"
+same "files moved aside" "" "$(find "$WEFT_STATE_DIR" -name '*corrupt*')"
+no_violations
