@@ -1,33 +1,21 @@
-/* SMInfo, sent and received. */
+/* Keeps the list of other managers, and tells evidence of their end from mere silence. */
 #include "sm/election/peers.h"
 
 #include <inttypes.h>
-#include <sys/queue.h>
+#include <string.h>
 
+#include "sm/election/copy/replica.h"
+#include "sm/election/role.h"
+#include "sm/review.h"
 #include "util/alloc.h"
 
-/* OpenSM may not answer while it routes, and waits about this long for others itself. */
-#define PATIENCE (50 * NS_PER_SEC)
+#define STANDBY_INTERVAL NS_PER_SEC
+/* Polls pile up in the queue of a frozen process, and it polls us itself when it wakes. */
+#define LOST_INTERVAL (4 * NS_PER_SEC)
+/* Between two looks at the fabric for the cause of a silence, or on a rumour. */
+#define LOOK_INTERVAL NS_PER_SEC
 
-struct peer {
-	TAILQ_ENTRY(peer) link;
-	struct peers *peers;
-	struct smp_transaction *poll;
-	struct rival rival; /* SM_NOT_ACTIVE if it does not count */
-	uint64_t silent_since;
-	bool known;
-};
-
-struct peers {
-	struct manager *sm;
-	struct smp_queue *queue;
-	TAILQ_HEAD(, peer) list;
-	size_t count;
-	struct smp_route heir_route;
-	struct rival *rivals;
-	struct other_manager *others;
-	struct log_limit complaints;
-};
+#define DEFAULT_SM_KEY 1
 
 struct peers *peers_create(struct manager *sm)
 {
@@ -39,261 +27,458 @@ struct peers *peers_create(struct manager *sm)
 	return peers;
 }
 
-static void drop_peer(struct peers *peers, struct peer *peer)
+static void cancel_poll(struct peer *peer)
 {
 	if (peer->poll)
 		smp_cancel(peer->poll);
+	peer->poll = NULL;
+}
+
+static void drop_peer(struct peers *peers, struct peer *peer)
+{
+	cancel_poll(peer);
+	replica_forget_peer(peers->sm->replica, peer);
 	TAILQ_REMOVE(&peers->list, peer, link);
-	peers->count--;
 	free(peer);
 }
 
 void peers_destroy(struct peers *peers)
 {
-	peers_forget(peers);
-	smp_queue_destroy(peers->queue);
-	free(peers->rivals);
-	free(peers->others);
-	free(peers);
-}
-
-static struct port *port_of(const struct peer *peer)
-{
-	return fabric_find_port(peer->peers->sm->fabric, peer->rival.info.guid);
-}
-
-static bool locate_peer(const struct smp_request *request, struct smp_route *route)
-{
-	const struct port *port = port_of(request->arg);
-
-	return port && discovery_route(port, route);
-}
-
-static void note_silence(struct peer *peer)
-{
-	struct manager *sm = peer->peers->sm;
-	struct port *port = port_of(peer);
-	uint64_t now = loop_now(sm->loop);
-
-	if (!peer->rival.silent)
-		peer->silent_since = now;
-	peer->rival.silent = true;
-	/* One that has never answered is taken for the master if our own port says that it is. */
-	if (!peer->known && port && port->info.lid &&
-	    port->info.lid == sm->fabric->origin->info.sm_lid)
-		peer->rival.info.state = SM_MASTER;
-	if (now - peer->silent_since >= PATIENCE)
-		peer->rival.info.state = SM_NOT_ACTIVE;
-}
-
-static void on_poll(const struct smp_request *request, const struct smp_reply *reply)
-{
-	struct peer *peer = request->arg;
-	struct rival *rival = &peer->rival, before = *rival;
-	struct port *port = port_of(peer);
-
-	peer->poll = NULL;
-	if (reply->error) {
-		note_silence(peer);
-	} else {
-		/* The kernel answers with an error when no manager is running. */
-		*rival = (struct rival){ 0 };
-		if (reply->data)
-			sm_info_decode(reply->data, &rival->info);
-		rival->info.guid = before.info.guid;
-		rival->info.sm_key = 0;
-		if (rival->info.state > SM_MASTER)
-			rival->info.state = SM_NOT_ACTIVE;
-	}
-	if (!reply->data && port)
-		discovery_look(port->node, LOOK_SELF);
-	if (!peer->known || rival->silent != before.silent ||
-	    rival->info.state != before.info.state || rival->info.priority != before.info.priority)
-		manager_decide_soon(peer->peers->sm);
-	peer->known = true;
-}
-
-static void poll_peer(struct peer *peer)
-{
-	if (peer->poll)
-		return;
-	peer->poll = smp_submit(peer->peers->queue, &(struct smp_request){
-							    .locate = locate_peer,
-							    .done = on_poll,
-							    .arg = peer,
-							    .method = UMAD_METHOD_GET,
-							    .attribute = UMAD_SM_ATTR_SM_INFO,
-						    });
-}
-
-void peers_poll(struct peers *peers)
-{
-	struct peer *peer;
-
-	TAILQ_FOREACH(peer, &peers->list, link)
-		poll_peer(peer);
-}
-
-static bool hosts_manager(const struct manager *sm, const struct port *port)
-{
-	return port && port_is_end(port) && port != sm->fabric->origin &&
-	       (!port->num || port->peer) && port_has(port, CAP_IS_SM);
-}
-
-static void add_peer(struct peers *peers, uint64_t guid)
-{
-	struct peer *peer;
-
-	TAILQ_FOREACH(peer, &peers->list, link)
-		if (peer->rival.info.guid == guid)
-			return;
-	peer = xcalloc(1, sizeof(*peer));
-	peer->peers = peers;
-	peer->rival.info.guid = guid;
-	TAILQ_INSERT_TAIL(&peers->list, peer, link);
-	peers->count++;
-	poll_peer(peer);
-}
-
-static void drop_peers(struct peers *peers, bool all)
-{
 	struct peer *next;
 
 	for (struct peer *peer = TAILQ_FIRST(&peers->list); peer; peer = next) {
 		next = TAILQ_NEXT(peer, link);
-		if (all || !hosts_manager(peers->sm, port_of(peer)))
-			drop_peer(peers, peer);
+		drop_peer(peers, peer);
 	}
+	smp_queue_destroy(peers->queue);
+	free(peers->rivals);
+	free(peers->described);
+	free(peers);
 }
 
-void peers_forget(struct peers *peers)
+size_t peers_count(const struct peers *peers)
 {
-	drop_peers(peers, true);
-}
-
-void peers_refresh(struct peers *peers)
-{
-	drop_peers(peers, false);
-	for_each_node(node, peers->sm->fabric) {
-		for_each_port(port, node) {
-			if (!port_is_end(port))
-				break;
-			if (hosts_manager(peers->sm, port))
-				add_peer(peers, port->guid);
-		}
-	}
-}
-
-bool peers_are_known(const struct peers *peers)
-{
-	const struct peer *peer;
-
-	TAILQ_FOREACH(peer, &peers->list, link)
-		if (!peer->known)
-			return false;
-	return true;
-}
-
-size_t peers_rivals(struct peers *peers, const struct rival **rivals)
-{
-	const struct peer *peer;
 	size_t count = 0;
 
-	peers->rivals = xreallocarray(peers->rivals, peers->count, sizeof(*peers->rivals));
-	TAILQ_FOREACH(peer, &peers->list, link)
-		peers->rivals[count++] = peer->rival;
-	*rivals = peers->rivals;
+	for_each_peer(peer, peers) count++;
 	return count;
 }
 
 size_t peers_describe(struct peers *peers, const struct other_manager **others)
 {
-	const struct peer *peer;
 	size_t count = 0;
 
-	peers->others = xreallocarray(peers->others, peers->count, sizeof(*peers->others));
-	TAILQ_FOREACH(peer, &peers->list, link) {
-		const struct port *port = port_of(peer);
-
-		if (port && peer->known)
-			peers->others[count++] =
-				(struct other_manager){ peer->rival.info, port->node->name,
-							port->info.lid, peer->rival.silent };
-	}
-	*others = peers->others;
+	free(peers->described);
+	*others = peers->described = xcalloc(peers_count(peers), sizeof(**others));
+	for_each_peer(peer, peers) if (peer->presence == PEER_ANSWERING) peers->described[count++]
+		.info = peer->info;
 	return count;
 }
 
-/* The model is discarded right after a handover, so its route is worked out once and kept. */
-static bool locate_heir(const struct smp_request *request, struct smp_route *route)
+struct peer *peers_find(const struct peers *peers, uint64_t guid)
 {
-	*route = ((struct peers *)request->arg)->heir_route;
-	return true;
+	for_each_peer(peer, peers) if (peer->info.guid == guid) return peer;
+	return NULL;
 }
 
-/* If it is lost, the heir sees that we are no master and takes over by itself. */
-static void on_handed_over(const struct smp_request *request, const struct smp_reply *reply)
+struct peer *peers_find_rival(const struct peers *peers, const struct rival *rival)
 {
-	if (!reply->data)
-		log_info("the new master did not confirm the handover");
+	return rival ? peers_find(peers, rival->info.guid) : NULL;
 }
 
-void peers_hand_over(struct peers *peers, const struct rival *heir)
+bool peers_allow(const struct peers *peers, uint64_t guid)
 {
-	const struct port *port = fabric_find_port(peers->sm->fabric, heir->info.guid);
-	struct smp_request request = {
-		.locate = locate_heir,
-		.done = on_handed_over,
-		.arg = peers,
-		.method = UMAD_METHOD_SET,
-		.attribute = UMAD_SM_ATTR_SM_INFO,
-		.modifier = SM_CONTROL_HANDOVER,
-	};
+	const struct guid_set *allowed = &peers->sm->config->allowed_sm_guids;
 
-	peers->heir_route = (struct smp_route){ 0 };
-	sm_info_encode(&peers->sm->self, request.data);
-	if (port && discovery_route(port, &peers->heir_route))
-		smp_submit(peers->queue, &request);
+	for (size_t i = 0; i < allowed->count; i++)
+		if (allowed->guids[i] == guid)
+			return true;
+	return !allowed->count;
 }
 
-static uint16_t take_control(struct peers *peers, const struct mad_message *request)
+struct label peer_label(const struct peer *peer)
 {
-	struct manager *sm = peers->sm;
-	struct sm_info sender;
-	bool trusted;
+	struct label label;
 
-	sm_info_decode(smp_payload(request), &sender);
-	trusted = sender.sm_key == sm->self.sm_key;
-	if (trusted && request->header.modifier == SM_CONTROL_HANDOVER &&
-	    sender.state == SM_MASTER) {
-		manager_take_over(sm, sender.guid);
-		return 0;
+	snprintf(label.text, sizeof(label.text), "\"%s\" (0x%016" PRIx64 ")", peer->name,
+		 peer->info.guid);
+	return label;
+}
+
+uint64_t peer_patience(const struct peer *peer)
+{
+	const struct sm_config *config = peer->sm->config;
+	uint64_t ms = config->sminfo_polling_timeout * (config->polling_retry_number + 1);
+
+	return peer->is_weft ? WEFT_PATIENCE : MAX(MIN(ms, UINT32_MAX) * NS_PER_MS, WEFT_PATIENCE);
+}
+
+struct port *peer_locate(struct peer *peer)
+{
+	struct port *port = fabric_find_port(peer->sm->fabric, peer->info.guid);
+	struct smp_route route = { 0 };
+
+	if (port && discovery_knows(port->node) && discovery_route(port, &route)) {
+		peer->route = route;
+		peer->lid = port->info.lid;
+		snprintf(peer->name, sizeof(peer->name), "%s", port->node->name);
 	}
-	if (trusted && request->header.modifier == SM_CONTROL_ACKNOWLEDGE &&
-	    sender.state == SM_STANDBY)
-		return 0;
-	if (log_limit_allows(&peers->complaints, loop_now(sm->loop)))
-		log_warning("refused SMInfo request %u from 0x%016" PRIx64 ": %s",
-			    request->header.modifier, sender.guid,
-			    trusted ? "only a master's Handover and its Acknowledge are taken" :
-				      "its sm_key is not ours");
-	return UMAD_STATUS_INVALID_ATTR_VALUE;
+	return port;
 }
 
-void peers_answer(struct peers *peers, const struct mad_message *request)
+/* The port by which the peer's route leaves @node as its hop number @hop, or NULL. */
+static struct port *exit_of(const struct peer *peer, struct node *node, unsigned hop)
+{
+	const struct dr_path *path = &peer->route.path;
+
+	return hop <= path->hops && path->ports[hop] <= node->num_ports ?
+		       &node->ports[path->ports[hop]] :
+		       NULL;
+}
+
+/*
+ * Reads each node on the way. If a cable has failed, the model gets another route or loses the
+ * peer. A check of PortStateChange would not do, since the master clears that.
+ */
+static void inquire(struct peer *peer)
+{
+	struct peers *peers = peer->sm->peers;
+	struct port *at = peer->sm->fabric->origin;
+	uint64_t now = loop_now(peer->sm->loop);
+
+	if (now < peers->next_inquiry || !peer->sm->explored)
+		return;
+	peers->next_inquiry = now + LOOK_INTERVAL;
+	for (unsigned hop = 1; at; hop++) {
+		struct port *out = exit_of(peer, at->node, hop);
+
+		discovery_look(at->node, out ? LOOK_PORTS : LOOK_SELF);
+		at = out ? out->peer : NULL;
+	}
+}
+
+/* Whether the peer is missing from the model only because something on its way did not answer. */
+static bool is_hidden(const struct peer *peer)
+{
+	const struct port *at = peer->sm->fabric->origin;
+
+	for (unsigned hop = 1; at; hop++) {
+		const struct port *out = exit_of(peer, at->node, hop);
+
+		if (!discovery_knows(at->node) ||
+		    (out && discovery_port_fault(out) == FAULT_SILENT))
+			return true;
+		at = out ? out->peer : NULL;
+	}
+	return false;
+}
+
+static void note_silence(struct peer *peer)
+{
+	const struct port *port = peer_locate(peer), *origin = peer->sm->fabric->origin;
+
+	/* One that has never answered is taken for the master if its port or ours says so. */
+	if (peer->presence == PEER_UNASKED && port && peer->lid &&
+	    (peer->lid == port->info.sm_lid || peer->lid == origin->info.sm_lid))
+		peer->info.state = SM_MASTER;
+	if (peer->presence <= PEER_ANSWERING) {
+		peer->presence = PEER_SILENT;
+		peer->silent_since = peer->asked_at;
+	}
+	if (peer->presence == PEER_SILENT && !peer->sm->writing)
+		inquire(peer);
+	else if (port)
+		discovery_look(port->node, LOOK_SELF);
+}
+
+static void note_gone(struct peer *peer)
+{
+	const struct port *port = peer_locate(peer);
+
+	if (peer->presence != PEER_GONE && peer->info.state == SM_MASTER)
+		journal(peer->sm, LOG_WARNING, "master_lost", port, NULL,
+			"the master on %s is no longer running", peer_label(peer).text);
+	peer->presence = PEER_GONE;
+	peer->info.state = SM_NOT_ACTIVE;
+	peer->is_weft = false;
+	if (port)
+		discovery_look(port->node, LOOK_SELF);
+}
+
+static void note_answer(struct peer *peer, const void *wire)
+{
+	struct manager *sm = peer->sm;
+	struct sm_info info;
+
+	sm_info_decode(wire, &info);
+	/* It has restarted, and may be another program now. */
+	if (info.activity < peer->info.activity) {
+		peer->is_weft = false;
+		replica_forget_peer(sm->replica, peer);
+	}
+	if (info.activity != peer->info.activity || info.state != peer->info.state ||
+	    info.state != SM_MASTER || peer->presence != PEER_LOST)
+		peer->presence = PEER_ANSWERING;
+	if (info.activity != peer->info.activity || info.state != peer->info.state ||
+	    !peer->active_at)
+		peer->active_at = loop_now(sm->loop);
+	peer->trust = !peers_allow(sm->peers, peer->info.guid)		? PEER_NOT_ALLOWED :
+		      sm->self.sm_key && info.sm_key != sm->self.sm_key ? PEER_OTHER_KEY :
+									  PEER_TRUSTED;
+	peer->info.activity = info.activity;
+	peer->info.priority = info.priority;
+	peer->info.state = info.state <= SM_MASTER ? info.state : SM_NOT_ACTIVE;
+}
+
+static void on_poll(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct peer *peer = request->arg, before = *peer;
+
+	peer->poll = NULL;
+	peer->awaited = false;
+	role_check_clock(peer->sm);
+	if (reply->data)
+		note_answer(peer, reply->data);
+	else if (reply->error)
+		note_silence(peer);
+	else
+		note_gone(peer);
+	if (before.awaited || peer->presence != before.presence || peer->trust != before.trust ||
+	    peer->info.state != before.info.state || peer->info.priority != before.info.priority)
+		manager_decide_soon(peer->sm);
+}
+
+static bool locate_polled(const struct smp_request *request, struct smp_route *route)
+{
+	struct peer *peer = request->arg;
+
+	peer_locate(peer);
+	*route = peer->route;
+	return route->path.hops;
+}
+
+static void poll_peer(struct peer *peer)
+{
+	struct smp_request request = {
+		.locate = locate_polled,
+		.done = on_poll,
+		.arg = peer,
+		.method = UMAD_METHOD_GET,
+		.attribute = UMAD_SM_ATTR_SM_INFO,
+	};
+	struct sm_info self = peer->sm->self;
+
+	if (peer->poll)
+		return;
+	/* It says who asks, which makes up for a lost trap. Not the key: anyone can set IsSM. */
+	self.sm_key = 0;
+	sm_info_encode(&self, request.data);
+	peer->asked_at = loop_now(peer->sm->loop);
+	peer->poll = smp_submit(peer->sm->peers->queue, &request);
+}
+
+static void lose_patience(struct peer *peer, uint64_t now)
+{
+	bool is_silent = peer->presence == PEER_SILENT, is_master = peer->info.state == SM_MASTER;
+	uint64_t since = is_silent ? peer->silent_since : peer->active_at;
+
+	if (!is_silent && !(peer->presence == PEER_ANSWERING && is_master))
+		return;
+	/* An answer is judged by when it was asked for, since the next may be on its way. */
+	if ((is_silent ? now : peer->asked_at) < since + peer_patience(peer))
+		return;
+	peer->presence = PEER_LOST;
+	peer->has_last_chance = is_master;
+	if (is_master)
+		journal(peer->sm, LOG_WARNING, "master_lost", peer_locate(peer), NULL,
+			"the master on %s has %s for %u s", peer_label(peer).text,
+			is_silent ? "not answered" : "shown no activity",
+			(unsigned)(peer_patience(peer) / NS_PER_SEC));
+	manager_decide_soon(peer->sm);
+}
+
+static uint64_t poll_interval(const struct peer *peer)
+{
+	if (peer->presence == PEER_LOST || peer->trust != PEER_TRUSTED)
+		return LOST_INTERVAL;
+	return peer->info.state == SM_MASTER || peer->sm->role->vacant ? 0 : STANDBY_INTERVAL;
+}
+
+void peers_tick(struct peers *peers)
+{
+	uint64_t now = loop_now(peers->sm->loop);
+
+	for_each_peer(peer, peers)
+	{
+		bool is_late = peer->poll && now - peer->asked_at >= ROLE_TICK / 2;
+
+		if (is_late && peer->presence == PEER_ANSWERING && peer->info.state == SM_MASTER &&
+		    !peers->sm->writing)
+			inquire(peer);
+		if (peer->presence == PEER_SILENT || !peer->poll)
+			lose_patience(peer, now);
+		if (now - peer->asked_at + ROLE_TICK / 2 >= poll_interval(peer))
+			poll_peer(peer);
+	}
+}
+
+void peer_await(struct peer *peer)
+{
+	cancel_poll(peer);
+	poll_peer(peer);
+	peer->awaited = peer->trust != PEER_NOT_ALLOWED;
+}
+
+void peers_ask_all(struct peers *peers)
+{
+	for_each_peer(peer, peers) if (peer->presence == PEER_ANSWERING &&
+				       peer->info.state != SM_NOT_ACTIVE) peer_await(peer);
+}
+
+void peers_ask_by_new_routes(struct peers *peers)
+{
+	peers_ask_all(peers);
+	for_each_peer(peer, peers)
+	{
+		if (peer->has_last_chance)
+			peer_await(peer);
+		peer->has_last_chance = false;
+	}
+}
+
+bool peers_are_awaited(const struct peers *peers)
+{
+	for_each_peer(peer, peers) if (peer->awaited) return true;
+	return false;
+}
+
+void peers_excuse(struct peers *peers)
+{
+	for_each_peer(peer, peers)
+	{
+		peer->asked_at = peer->silent_since = peer->active_at = loop_now(peers->sm->loop);
+		/* Whatever is queued for us is old, and anyone may have become master since. */
+		peer_await(peer);
+	}
+}
+
+void peer_note_resigned(struct peer *peer)
+{
+	cancel_poll(peer);
+	peer->info.state = SM_NOT_ACTIVE;
+	peer->awaited = false;
+	poll_peer(peer);
+}
+
+void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 {
 	struct manager *sm = peers->sm;
-	bool is_set = request->header.method == UMAD_METHOD_SET;
-	uint8_t data[SMP_DATA_SIZE];
-	uint16_t status;
+	struct peer *peer = peers_find(peers, rumour->guid);
+	struct port *port = fabric_find_port(sm->fabric, rumour->guid);
+	uint64_t now = loop_now(sm->loop);
 
-	/* The adapter leaves SMInfo to us, and with it the check of the M_Key. */
-	if (sm->config->m_key && smp_m_key(request) != sm->config->m_key &&
-	    (is_set || sm->config->m_key_protection_level >= 2))
+	if (peer && (peer->presence != PEER_ANSWERING || peer->info.state != rumour->state ||
+		     peer->info.priority != rumour->priority))
+		poll_peer(peer);
+	if (peer || !rumour->guid || rumour->guid == sm->self.guid || now < peers->next_search)
 		return;
-	status = is_set ? take_control(peers, request) : 0;
-	/* The key goes to anyone: OpenSM asks without one, and ignores a manager that hides its
-	 * own. */
-	sm_info_encode(&sm->self, data);
-	mad_endpoint_reply(sm->endpoint, request, status, data);
+	peers->next_search = now + LOOK_INTERVAL;
+	if (port && (!port->num || port->peer)) {
+		discovery_look(port->node, LOOK_SELF);
+	} else {
+		sm->next_sweep = 0;
+		sm->role->outdated = true;
+	}
+}
+
+static bool is_connected(const struct port *port)
+{
+	return port && (!port->num || port->peer);
+}
+
+static const char *evidence_of_end(struct peer *peer)
+{
+	const struct port *port = peer_locate(peer);
+
+	if (!is_connected(port))
+		return is_hidden(peer) ? NULL : "is no longer connected";
+	return port_has(port, CAP_IS_SM) || !discovery_knows(port->node) ? NULL :
+									   "is no longer running";
+}
+
+static void add_peer(struct peers *peers, uint64_t guid)
+{
+	struct peer *peer = xcalloc(1, sizeof(*peer));
+
+	peer->sm = peers->sm;
+	peer->info.guid = guid;
+	peer->awaited = peers_allow(peers, guid);
+	peer->trust = peer->awaited ? PEER_TRUSTED : PEER_NOT_ALLOWED;
+	TAILQ_INSERT_TAIL(&peers->list, peer, link);
+	peer_locate(peer);
+	poll_peer(peer);
+}
+
+void peers_refresh(struct peers *peers)
+{
+	const struct fabric *fabric = peers->sm->fabric;
+	struct peer *next;
+
+	for (struct peer *peer = TAILQ_FIRST(&peers->list); peer; peer = next) {
+		const char *evidence = evidence_of_end(peer);
+
+		next = TAILQ_NEXT(peer, link);
+		if (!evidence)
+			continue;
+		if (peer->info.state == SM_MASTER && peer->presence != PEER_LOST)
+			journal(peers->sm, LOG_WARNING, "master_lost", peer_locate(peer), NULL,
+				"the master on %s %s", peer_label(peer).text, evidence);
+		drop_peer(peers, peer);
+	}
+	for_each_node(node, fabric) {
+		for_each_port(port, node) {
+			if (!port_is_end(port))
+				break;
+			if (port_has(port, CAP_IS_SM) && port != fabric->origin &&
+			    is_connected(port) && !peers_find(peers, port->guid))
+				add_peer(peers, port->guid);
+		}
+	}
+}
+
+/*
+ * The default key is no secret, so having it proves nothing against a master with another. Rather
+ * than fight that one for the subnet, a manager that is not master yet leaves it alone.
+ */
+static bool counts(const struct peer *peer)
+{
+	const struct sm_info *self = &peer->sm->self;
+
+	if (peer->presence >= PEER_LOST || !peers_allow(peer->sm->peers, peer->info.guid))
+		return false;
+	return peer->trust != PEER_OTHER_KEY ||
+	       (self->sm_key == DEFAULT_SM_KEY && self->state != SM_MASTER &&
+		peer->info.state == SM_MASTER);
+}
+
+struct ballot peers_ballot(struct peers *peers)
+{
+	struct ballot ballot = { .self = peers->sm->self };
+
+	for_each_peer(peer, peers)
+	{
+		if (!counts(peer))
+			continue;
+		peers->rivals = xgrow(peers->rivals, &peers->capacity, ballot.num_rivals + 1,
+				      sizeof(*peers->rivals));
+		peers->rivals[ballot.num_rivals++] =
+			(struct rival){ peer->info, peer->presence == PEER_SILENT };
+	}
+	ballot.rivals = peers->rivals;
+	return ballot;
+}
+
+void peers_poll(struct peers *peers)
+{
+	peers_tick(peers);
 }

@@ -1,9 +1,31 @@
 /* After each change: holds the election, and as master admits what is new. */
-#include "sm/election/peers.h"
+#include "sm/election/role.h"
 
-#include <inttypes.h>
+#include <stdarg.h>
 
+#include "sm/election/copy/replica.h"
 #include "sm/review.h"
+#include "util/alloc.h"
+
+/*
+ * After a stall this long, another manager may have taken over. One that we do not know of does
+ * not know us for Weft either, and so waits longer.
+ */
+#define STALL	    (2 * NS_PER_SEC)
+#define STALL_ALONE (20 * NS_PER_SEC)
+
+#define VACANCY_OVERDUE (3 * NS_PER_SEC)
+
+/* OpenSM stops heeding a trap that keeps coming less than 5 s apart. */
+#define CLAIM_INTERVAL (6 * NS_PER_SEC)
+
+/*
+ * A standby gets no traps, so it reads the fabric again from time to time: when a Weft master says
+ * that something changed, and under any other master blindly, but less often.
+ */
+#define REFRESH_PAUSE	       (5 * NS_PER_SEC)
+#define REFRESH_PAUSE_PER_NODE (5 * NS_PER_MS)
+#define REFRESH_BLIND_FACTOR   6
 
 void manager_decide_soon(struct manager *sm)
 {
@@ -20,56 +42,6 @@ void manager_rediscover(struct manager *sm, const char *why)
 	manager_decide_soon(sm);
 }
 
-static void change_state(struct manager *sm, enum sm_state state, const struct rival *cause)
-{
-	const struct port *port = cause ? fabric_find_port(sm->fabric, cause->info.guid) : NULL;
-
-	sm->self.state = state;
-	if (!port)
-		journal(sm, LOG_INFO, "state", NULL, NULL, "now %s: %s", sm_state_name(state),
-			state == SM_MASTER ? "no other subnet manager has a better claim" :
-					     "no master is in reach");
-	else
-		journal(sm, LOG_INFO, "state", port, NULL,
-			"now %s: the subnet manager on %s, with priority %u, %s",
-			sm_state_name(state), port_label(port).text, cause->info.priority,
-			cause->info.state == SM_MASTER ? "is master" : "outranks this one");
-}
-
-void manager_take_over(struct manager *sm, uint64_t from_guid)
-{
-	if (sm->writing)
-		return;
-	if (sm->self.state != SM_MASTER)
-		journal(sm, LOG_INFO, "state", NULL, NULL,
-			"now master: the subnet manager on 0x%016" PRIx64 " has handed over",
-			from_guid);
-	sm->self.state = SM_MASTER;
-	sm->rediscover = true;
-	manager_decide_soon(sm);
-}
-
-static void follow(struct manager *sm, struct verdict verdict)
-{
-	bool may_write = verdict.state == SM_MASTER && !verdict.cause;
-	/* Whatever was read while another wrote is out of date. */
-	bool stale = may_write ? sm->contested : sm->writing || verdict.state == SM_DISCOVERING;
-
-	if (verdict.hand_over)
-		peers_hand_over(sm->peers, verdict.cause);
-	if (verdict.state != sm->self.state)
-		change_state(sm, verdict.state, verdict.cause);
-	sm->contested = verdict.state == SM_MASTER && !may_write;
-	if (stale) {
-		manager_restart_discovery(sm);
-		return;
-	}
-	sm->writing = may_write;
-	if (may_write && sm->news)
-		admit_nodes(sm);
-	sm->news = false;
-}
-
 bool manager_is_alone(const struct manager *sm)
 {
 	const struct port *origin = sm->fabric->origin;
@@ -77,62 +49,301 @@ bool manager_is_alone(const struct manager *sm)
 	return !origin || (origin->num && !origin->peer);
 }
 
+void role_enter(struct manager *sm, enum sm_state state, const struct peer *cause,
+		const char *format, ...)
+{
+	char why[512];
+	va_list args;
+
+	if (state == sm->self.state)
+		return;
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	sm->self.state = state;
+	sm->role->claimed = 0;
+	journal(sm, LOG_INFO, "state",
+		cause ? fabric_find_port(sm->fabric, cause->info.guid) : NULL, NULL, "now %s: %s",
+		sm_state_name(state), why);
+}
+
+static void enter_by_verdict(struct manager *sm, enum sm_state state, const struct peer *cause)
+{
+	if (cause)
+		role_enter(sm, state, cause, "the subnet manager on %s, with priority %u, %s",
+			   peer_label(cause).text, cause->info.priority,
+			   cause->info.state == SM_MASTER ? "is master" : "outranks this one");
+	else
+		role_enter(sm, state, NULL, "%s",
+			   state == SM_MASTER ? "no other subnet manager has a better claim" :
+						"no master is in reach");
+}
+
+void role_check_clock(struct manager *sm)
+{
+	struct role *role = sm->role;
+	uint64_t now = loop_now(sm->loop), stall = now - role->last_tick;
+
+	if (stall < (TAILQ_EMPTY(&sm->peers->list) ? STALL_ALONE : STALL) || role->leaving)
+		return;
+	role->last_tick = role->vacant_since = now;
+	role->dazed = true;
+	log_warning("weftd did not run for %.1f s; check the load on this host",
+		    (double)stall / NS_PER_SEC);
+	if (sm->self.state == SM_MASTER)
+		role_enter(sm, SM_DISCOVERING, NULL, "another manager may have taken over");
+	sm->rediscover = true;
+	replica_follow(sm->replica, NULL);
+	peers_excuse(sm->peers);
+	manager_decide_soon(sm);
+}
+
+static bool may_write(void *arg)
+{
+	struct manager *sm = arg;
+
+	role_check_clock(sm);
+	return sm->writing && !sm->rediscover;
+}
+
+void role_set_priority(struct manager *sm, unsigned priority)
+{
+	if (priority == sm->self.priority)
+		return;
+	journal(sm, LOG_INFO, "priority", NULL, NULL, "the priority is now %u; it was %u", priority,
+		sm->self.priority);
+	sm->self.priority = priority;
+	sm->role->claimed = 0;
+	replica_hurry(sm->replica);
+	peers_ask_all(sm->peers);
+	manager_decide_soon(sm);
+}
+
+static void press_claim(struct manager *sm)
+{
+	const struct peer *master = peers_find(sm->peers, sm->role->claimed);
+	uint64_t now = loop_now(sm->loop);
+
+	if (!master || now < sm->role->next_claim || !sm->explored || manager_is_alone(sm))
+		return;
+	sm->role->next_claim = now + CLAIM_INTERVAL;
+	handover_claim(sm->role->handover, master);
+}
+
+static void note_claim(struct manager *sm, const struct peer *master)
+{
+	uint64_t guid = master && master->trust == PEER_TRUSTED ? master->info.guid : 0;
+
+	if (guid != sm->role->claimed)
+		sm->role->next_claim = 0;
+	sm->role->claimed = guid;
+	press_claim(sm);
+}
+
+static void follow(struct manager *sm, struct verdict verdict, bool whole)
+{
+	struct peer *cause = peers_find_rival(sm->peers, verdict.cause);
+	bool in_charge = verdict.state == SM_MASTER && !cause;
+	bool looks_again = verdict.state == SM_DISCOVERING && !cause;
+
+	if (verdict.hand_over)
+		handover_give(sm->role->handover, cause);
+	enter_by_verdict(sm, verdict.state, cause);
+	note_claim(sm, verdict.claim ? cause : NULL);
+	sm->contested = verdict.state == SM_MASTER && cause;
+	sm->role->dazed = false;
+	if (cause) {
+		sm->role->overwritten = true;
+		sm->reassign_lids = false; /* a takeover changes no LID */
+	}
+	if (in_charge ? sm->role->overwritten : sm->writing || looks_again) {
+		manager_restart_discovery(sm);
+		return;
+	}
+	sm->writing = in_charge;
+	if (in_charge && whole && sm->news) {
+		sm->role->admissions++;
+		replica_note_writing(sm->replica);
+		admit_nodes(sm);
+	}
+	sm->news = !whole;
+}
+
+/* Returns false if the others have just been asked whether one of them has taken over. */
+static bool note_vacancy(struct manager *sm, bool vacant)
+{
+	struct role *role = sm->role;
+	bool begins = vacant && !role->vacant;
+
+	role->vacant = vacant;
+	role->overdue &= vacant;
+	if (!begins)
+		return true;
+	role->vacant_since = loop_now(sm->loop);
+	peers_ask_all(sm->peers);
+	return !peers_are_awaited(sm->peers);
+}
+
+static void hold_election(struct manager *sm, bool whole)
+{
+	struct ballot ballot = peers_ballot(sm->peers);
+	struct peer *master = peers_find_rival(sm->peers, election_master(&ballot));
+	bool is_candidate = sm->self.state == SM_STANDBY || sm->self.state == SM_DISCOVERING;
+
+	if (!note_vacancy(sm, is_candidate && !master))
+		return;
+	replica_follow(sm->replica, is_candidate ? master : NULL);
+	ballot.warming = replica_is_warming(sm->replica);
+	ballot.overdue = sm->role->overdue;
+	follow(sm, election_decide(&ballot), whole);
+	handover_note_decision(sm->role->handover);
+	if (sm->self.state == SM_MASTER)
+		note_vacancy(sm, false);
+}
+
 static void wait_for_company(struct manager *sm)
 {
-	if (sm->self.state != SM_DISCOVERING)
-		change_state(sm, SM_DISCOVERING, NULL);
+	if (sm->self.state != SM_NOT_ACTIVE)
+		role_enter(sm, SM_DISCOVERING, NULL, "the local port has no neighbour");
+	replica_follow(sm->replica, NULL);
 	sm->contested = sm->news = false;
 	if (sm->writing)
 		manager_restart_discovery(sm);
 }
 
+static void take_stock(struct manager *sm)
+{
+	struct role *role = sm->role;
+
+	if (!role->asked_all) {
+		role->asked_all = true;
+		role->discovered_at = loop_now(sm->loop);
+		peers_ask_by_new_routes(sm->peers);
+	}
+	peers_refresh(sm->peers);
+}
+
 static void decide(void *arg)
 {
 	struct manager *sm = arg;
-	const struct rival *rivals;
-	size_t count;
+	bool whole = sm->explored && discovery_is_idle(sm->discovery);
 
+	if (sm->role->leaving)
+		return;
+	role_check_clock(sm);
+	review_touch(sm->review);
 	if (sm->rediscover) {
 		sm->contested = false;
 		manager_restart_discovery(sm);
-	} else if (sm->explored && discovery_is_idle(sm->discovery)) {
-		peers_refresh(sm->peers);
-		count = peers_rivals(sm->peers, &rivals);
-		if (manager_is_alone(sm))
-			wait_for_company(sm);
-		else if (peers_are_known(sm->peers))
-			follow(sm, election_decide(&sm->self, rivals, count));
-	} else {
-		sm->news = true; /* so that the end of discovery brings us back */
+		return;
 	}
-	review_touch(sm->review);
+	if (whole)
+		take_stock(sm);
+	else
+		sm->news = true; /* so that the end of discovery brings us back */
+	if (replica_is_finishing(sm->replica))
+		return;
+	handover_acknowledge(sm->role->handover);
+	/* Taking charge needs the whole fabric. Giving it up, or missing a master, does not. */
+	if (whole && manager_is_alone(sm))
+		wait_for_company(sm);
+	else if (!peers_are_awaited(sm->peers) &&
+		 (whole || sm->writing || sm->self.state == SM_STANDBY))
+		hold_election(sm, whole);
+}
+
+static void refresh_model(struct manager *sm, uint64_t now)
+{
+	const struct peer *master = replica_master(sm->replica);
+	uint64_t pause = REFRESH_PAUSE + sm->fabric->num_nodes * REFRESH_PAUSE_PER_NODE;
+	bool is_told = master && master->is_weft;
+
+	if (sm->self.state != SM_STANDBY || !sm->role->asked_all || sm->role->vacant ||
+	    (master && master->presence != PEER_ANSWERING) || (is_told && !sm->role->outdated))
+		return;
+	if (now - sm->role->discovered_at < (sm->role->outdated ? 1 : REFRESH_BLIND_FACTOR) * pause)
+		return;
+	sm->rediscover = true;
+	manager_decide_soon(sm);
+}
+
+static void tick(void *arg)
+{
+	struct manager *sm = arg;
+	struct role *role = sm->role;
+	uint64_t now = loop_now(sm->loop);
+
+	role_check_clock(sm);
+	role->last_tick = now;
+	timer_start(&role->tick, ROLE_TICK);
+	sm->self.activity++;
+	if (role->leaving)
+		return;
+	if (role->vacant && !role->overdue && now - role->vacant_since >= VACANCY_OVERDUE) {
+		role->overdue = true;
+		manager_decide_soon(sm);
+	}
+	peers_tick(sm->peers);
+	replica_tick(sm->replica);
+	press_claim(sm);
+	refresh_model(sm, now);
 }
 
 static void start(struct manager *sm)
 {
+	struct role *role = sm->role = xcalloc(1, sizeof(*role));
+
 	sm->peers = peers_create(sm);
+	sm->replica = replica_create(sm);
+	role->handover = handover_create(sm);
+	role->last_tick = loop_now(sm->loop);
+	role->configured_priority = sm->config->sm_priority;
+	if (sm->config->sm_inactive)
+		sm->self.state = SM_NOT_ACTIVE;
 	timer_init(&sm->decide, sm->loop, decide, sm);
+	timer_init(&role->tick, sm->loop, tick, sm);
+	timer_start(&role->tick, ROLE_TICK);
+	smp_client_guard_writes(sm->smps, may_write, sm);
 }
 
 static void stop(struct manager *sm)
 {
+	handover_destroy(sm->role->handover);
 	peers_destroy(sm->peers);
+	replica_destroy(sm->replica);
 	timer_stop(&sm->decide);
+	timer_stop(&sm->role->tick);
+	free(sm->role);
 }
 
 static void forget(struct manager *sm)
 {
-	peers_forget(sm->peers);
+	sm->role->asked_all = sm->role->overwritten = sm->role->outdated = false;
+	replica_forget_model(sm->replica);
+}
+
+/* A priority that weft priority has set stays until the file names a new one. */
+static void reconfigured(struct manager *sm)
+{
+	if (sm->config->sm_priority != sm->role->configured_priority)
+		role_set_priority(sm, sm->config->sm_priority);
+	sm->role->configured_priority = sm->config->sm_priority;
+	sm->self.sm_key = sm->config->sm_key;
+	peers_ask_all(sm->peers);
+	manager_decide_soon(sm);
 }
 
 static bool is_busy(const struct manager *sm)
 {
-	return sm->news || timer_pending(&sm->decide);
+	return sm->news || timer_pending(&sm->decide) || peers_are_awaited(sm->peers);
 }
 
 const struct part election_part = {
 	.start = start,
 	.stop = stop,
 	.forget = forget,
+	.reconfigured = reconfigured,
 	.is_busy = is_busy,
+	.describe = role_describe,
+	.commands = role_commands,
 };

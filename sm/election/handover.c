@@ -1,0 +1,367 @@
+/*
+ * SMInfo requests, received and sent. A change of master goes like this:
+ *
+ *   old master                        heir
+ *   stops writing and answering  -->  Handover: it is master, and reads the fabric
+ *   serves its last state        <--  copies what it lacks, if both are Weft
+ *   may exit                     <--  Acknowledge; only now does it write
+ */
+#include "sm/election/role.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "sm/election/copy/replica.h"
+#include "sm/review.h"
+#include "util/alloc.h"
+
+/* A clean stop waits this long for the heir's next sign of life, and this long in all. */
+#define LEAVE_QUIET (2 * NS_PER_SEC)
+#define LEAVE_LIMIT (10 * NS_PER_SEC)
+
+/* The same Handover comes again if our reply was lost. */
+#define REPEAT_WINDOW NS_PER_SEC
+
+/* The longest that an answer to a poll is held back: half of what the poller waits. */
+#define HOLD_LIMIT (100 * NS_PER_MS)
+
+#define NOTICE_TYPE_INFO 4
+
+/* A Set under way. It has a route of its own, since its peer may be dropped meanwhile. */
+struct errand {
+	struct handover *handover;
+	struct smp_transaction *transaction;
+	struct smp_route route;
+	uint64_t guid;
+};
+
+struct handover {
+	struct manager *sm;
+	struct errand giving, acknowledging;
+	uint64_t heir;	      /* that has not acknowledged yet */
+	uint64_t predecessor; /* that last handed over to us, at received_at */
+	uint64_t received_at;
+	bool owes_acknowledge, awaits_acknowledge;
+	uint32_t traps;
+	struct timer hold;
+	struct mad_message held;
+	struct umad_smp held_smp;
+	struct timer leave;
+	uint64_t leave_by;
+	void (*left)(void *arg);
+	void *left_arg;
+	struct log_limit complaints;
+};
+
+static bool locate_errand(const struct smp_request *request, struct smp_route *route)
+{
+	struct errand *errand = request->arg;
+	struct peer *peer = peers_find(errand->handover->sm->peers, errand->guid);
+
+	if (peer) {
+		peer_locate(peer);
+		errand->route = peer->route;
+	}
+	*route = errand->route;
+	return route->path.hops;
+}
+
+static void leave_now(struct handover *handover)
+{
+	if (timer_pending(&handover->leave))
+		timer_start(&handover->leave, 0);
+}
+
+static void on_errand(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct errand *errand = request->arg;
+	struct handover *handover = errand->handover;
+
+	errand->transaction = NULL;
+	if (errand != &handover->giving)
+		return;
+	/* If it was lost, the others see that there is no master and choose one. */
+	if (!reply->data)
+		log_warning("the subnet manager on 0x%016" PRIx64 " %s the handover", errand->guid,
+			    reply->error ? "did not confirm" : "refused");
+	if (!reply->data || !handover->awaits_acknowledge)
+		leave_now(handover);
+}
+
+static void cancel_errand(struct errand *errand)
+{
+	if (errand->transaction)
+		smp_cancel(errand->transaction);
+	errand->transaction = NULL;
+}
+
+static void send_errand(struct errand *errand, struct peer *to, enum sm_control control,
+			enum sm_state as)
+{
+	struct sm_info self = to->sm->self;
+	struct smp_request request = {
+		.locate = locate_errand,
+		.done = on_errand,
+		.arg = errand,
+		.method = UMAD_METHOD_SET,
+		.attribute = UMAD_SM_ATTR_SM_INFO,
+		.modifier = control,
+	};
+
+	cancel_errand(errand);
+	self.state = as;
+	sm_info_encode(&self, request.data);
+	peer_locate(to);
+	errand->guid = to->info.guid;
+	errand->route = to->route;
+	errand->transaction = smp_submit(to->sm->peers->queue, &request);
+}
+
+void handover_give(struct handover *handover, struct peer *heir)
+{
+	handover->heir = heir->info.guid;
+	handover->predecessor = 0;
+	handover->awaits_acknowledge = heir->is_weft;
+	send_errand(&handover->giving, heir, SM_CONTROL_HANDOVER, SM_MASTER);
+}
+
+bool handover_is_heir(const struct handover *handover, const struct peer *peer)
+{
+	return handover->heir == peer->info.guid;
+}
+
+void handover_acknowledge(struct handover *handover)
+{
+	struct peer *peer = peers_find(handover->sm->peers, handover->predecessor);
+
+	if (!handover->owes_acknowledge || !peer)
+		return;
+	handover->owes_acknowledge = false;
+	/* OpenSM takes it only from a standby. */
+	send_errand(&handover->acknowledging, peer, SM_CONTROL_ACKNOWLEDGE, SM_STANDBY);
+}
+
+void handover_claim(struct handover *handover, const struct peer *master)
+{
+	struct manager *sm = handover->sm;
+	const struct port *origin = sm->fabric->origin;
+	struct umad_smp trap = {
+		.base_version = UMAD_BASE_VERSION,
+		.mgmt_class = UMAD_CLASS_SUBN_LID_ROUTED,
+		.class_version = 1,
+		.method = UMAD_METHOD_TRAP,
+		.tid = htobe64(++handover->traps),
+		.attr_id = htobe16(UMAD_ATTR_NOTICE),
+	};
+
+	if (!lid_is_unicast(master->lid) || !lid_is_unicast(origin->info.lid) ||
+	    master->lid == origin->info.lid)
+		return;
+	notice_encode(&(struct notice){ .is_generic = true,
+					.type = NOTICE_TYPE_INFO,
+					.producer = origin->node->type,
+					.number = UMAD_SM_LOCAL_CHANGES_TRAP,
+					.issuer_lid = origin->info.lid,
+					.lid = origin->info.lid,
+					.capabilities = origin->info.capabilities,
+					.other_changes = true,
+					.changes = NOTICE_CHANGED_SM_PRIORITY },
+		      trap.data);
+	mad_endpoint_send(sm->endpoint, &(struct mad_address){ .lid = master->lid }, &trap,
+			  sizeof(trap), 0);
+}
+
+static void take_over(struct handover *handover, uint64_t from)
+{
+	struct manager *sm = handover->sm;
+	struct peer *peer = peers_find(sm->peers, from);
+	bool was_master = sm->self.state == SM_MASTER;
+	uint64_t now = loop_now(sm->loop);
+
+	if (was_master && from == handover->predecessor &&
+	    now - handover->received_at < REPEAT_WINDOW)
+		return;
+	cancel_errand(&handover->giving);
+	handover->heir = 0;
+	handover->predecessor = from;
+	handover->received_at = now;
+	handover->owes_acknowledge = true;
+	if (peer)
+		role_enter(sm, SM_MASTER, peer, "the subnet manager on %s has handed over",
+			   peer_label(peer).text);
+	else
+		role_enter(sm, SM_MASTER, NULL,
+			   "the subnet manager on 0x%016" PRIx64 " has handed over", from);
+	/* Of two masters the winner keeps its own state, and the hosts add the rest. */
+	if (!was_master)
+		replica_finish(sm->replica, peer);
+	if (peer)
+		peer_note_resigned(peer);
+	sm->reassign_lids = false;
+	sm->rediscover = true;
+	manager_decide_soon(sm);
+}
+
+/* Returns why the request is refused, or NULL if it was carried out. */
+static const char *obey(struct handover *handover, uint32_t control, const struct sm_info *sender)
+{
+	struct manager *sm = handover->sm;
+	enum sm_state state = sm->role->leaving ? SM_STANDBY : sm->self.state;
+
+	if (sm->self.sm_key && sender->sm_key != sm->self.sm_key)
+		return "its sm_key is not ours";
+	if (!peers_allow(sm->peers, sender->guid))
+		return "it is not in allowed_sm_guids";
+	if (sm->role->leaving && control != SM_CONTROL_ACKNOWLEDGE)
+		return "this weftd is stopping";
+	if (sm->role->dazed && control == SM_CONTROL_HANDOVER)
+		return "it may be from before this weftd was frozen";
+	if (!election_obey(&state, control, sender->state))
+		return "the states of the two managers do not allow it";
+
+	if (control == SM_CONTROL_HANDOVER) {
+		take_over(handover, sender->guid);
+	} else if (control != SM_CONTROL_ACKNOWLEDGE) {
+		role_enter(sm, state, NULL, "the master 0x%016" PRIx64 " has asked for it",
+			   sender->guid);
+		replica_follow(sm->replica, NULL);
+		sm->rediscover = true;
+		manager_decide_soon(sm);
+	} else if (sender->guid == handover->heir) {
+		handover->heir = 0;
+		leave_now(handover);
+	}
+	return NULL;
+}
+
+static void reply(struct manager *sm, const struct mad_message *request, uint16_t status)
+{
+	uint8_t data[SMP_DATA_SIZE];
+
+	/* The key goes to anyone: OpenSM asks without one, and ignores those that hide theirs. */
+	sm_info_encode(&sm->self, data);
+	mad_endpoint_reply(sm->endpoint, request, status, data);
+}
+
+static void answer_held(void *arg)
+{
+	const struct handover *handover = arg;
+
+	reply(handover->sm, &handover->held, 0);
+}
+
+/*
+ * OpenSM polls the moment it becomes a standby. If it outranks us, it is better handed the subnet
+ * before the answer: it would send trap 144, and under ibsim wait for ever for that to be
+ * repressed.
+ */
+static bool hold_for_newcomer(struct handover *handover, const struct mad_message *request)
+{
+	struct manager *sm = handover->sm;
+
+	if (!sm->writing || timer_pending(&handover->hold))
+		return false;
+	for_each_peer(peer, sm->peers)
+	{
+		if (peer->presence != PEER_ANSWERING || peer->trust != PEER_TRUSTED ||
+		    peer->info.state != SM_DISCOVERING ||
+		    !election_outranks(&peer->info, &sm->self))
+			continue;
+		handover->held = *request;
+		handover->held.bytes = memcpy(&handover->held_smp, request->bytes, MAD_SIZE);
+		timer_start(&handover->hold, HOLD_LIMIT);
+		peer_await(peer);
+		return true;
+	}
+	return false;
+}
+
+void handover_note_decision(struct handover *handover)
+{
+	if (timer_pending(&handover->hold))
+		timer_start(&handover->hold, 0);
+}
+
+void peers_answer(struct peers *peers, const struct mad_message *request)
+{
+	struct manager *sm = peers->sm;
+	struct handover *handover = sm->role->handover;
+	bool is_set = request->header.method == UMAD_METHOD_SET;
+	const char *refusal = NULL;
+	struct sm_info sender;
+
+	/* The adapter leaves SMInfo to us, and with it the check of the M_Key. */
+	if (sm->config->m_key && smp_m_key(request) != sm->config->m_key &&
+	    (is_set || sm->config->m_key_protection_level >= 2))
+		return;
+	role_check_clock(sm);
+	sm_info_decode(smp_payload(request), &sender);
+	if (is_set)
+		refusal = obey(handover, request->header.modifier, &sender);
+	else if (!sender.guid && hold_for_newcomer(handover, request))
+		return;
+	else if (!sm->role->leaving)
+		peers_hear_of(peers, &sender);
+	if (refusal && log_limit_allows(&handover->complaints, loop_now(sm->loop)))
+		log_warning("refused SMInfo request %u from 0x%016" PRIx64 ": %s",
+			    request->header.modifier, sender.guid, refusal);
+	reply(sm, request, refusal ? UMAD_STATUS_INVALID_ATTR_VALUE : 0);
+}
+
+void handover_note_progress(struct handover *handover)
+{
+	if (timer_pending(&handover->leave) &&
+	    loop_now(handover->sm->loop) + LEAVE_QUIET < handover->leave_by)
+		timer_start(&handover->leave, LEAVE_QUIET);
+}
+
+static void on_left(void *arg)
+{
+	struct handover *handover = arg;
+
+	handover->left(handover->left_arg);
+}
+
+void manager_leave(struct manager *sm, void (*done)(void *arg), void *arg)
+{
+	struct handover *handover = sm->role->handover;
+	struct ballot ballot = peers_ballot(sm->peers);
+	struct peer *heir = peers_find_rival(sm->peers, election_successor(&ballot));
+
+	role_check_clock(sm);
+	handover->left = done;
+	handover->left_arg = arg;
+	if (sm->self.state != SM_MASTER || !heir) {
+		timer_start(&handover->leave, 0);
+		return;
+	}
+	handover_give(handover, heir);
+	/* As a standby that outranks the heir, it would be handed the subnet back. */
+	role_enter(sm, SM_NOT_ACTIVE, heir, "handing over to %s before stopping",
+		   peer_label(heir).text);
+	sm->role->leaving = sm->rediscover = true;
+	sm->writing = false;
+	handover->leave_by = loop_now(sm->loop) + LEAVE_LIMIT;
+	timer_start(&handover->leave, LEAVE_QUIET);
+}
+
+struct handover *handover_create(struct manager *sm)
+{
+	struct handover *handover = xcalloc(1, sizeof(*handover));
+
+	handover->sm = sm;
+	handover->giving.handover = handover->acknowledging.handover = handover;
+	timer_init(&handover->hold, sm->loop, answer_held, handover);
+	timer_init(&handover->leave, sm->loop, on_left, handover);
+	return handover;
+}
+
+void handover_destroy(struct handover *handover)
+{
+	cancel_errand(&handover->giving);
+	cancel_errand(&handover->acknowledging);
+	timer_stop(&handover->hold);
+	timer_stop(&handover->leave);
+	free(handover);
+}

@@ -1,0 +1,67 @@
+/*
+ * How the election's files see each other.
+ *
+ *   peers.c     who the other managers are, and whether they live
+ *   election.c  who should be master
+ *   role.c      acts on that, after each change and on a clock
+ *   handover.c  SMInfo requests, received and sent; the clean stop
+ *   copy/       the standby's copy of the master's state
+ *   report.c    weft status and weft priority
+ */
+#ifndef SM_ELECTION_ROLE_H
+#define SM_ELECTION_ROLE_H
+
+#include "sm/election/peers.h"
+
+/* A master is polled, and asked for changes, this often. */
+#define ROLE_TICK (250 * NS_PER_MS)
+
+/* A Weft master answers from a loop that never blocks, so it is not given long. */
+#define WEFT_PATIENCE (5 * NS_PER_SEC)
+
+struct role {
+	struct handover *handover;
+	struct timer tick;
+	uint64_t last_tick;
+	uint64_t vacant_since; /* when a standby last knew of a master */
+	uint64_t discovered_at;
+	uint64_t claimed, next_claim; /* the GUID of a master that should hand over to us */
+	uint64_t configured_priority;
+	uint32_t admissions; /* counts the changes that we have dealt with as master */
+	bool vacant, overdue;
+	bool asked_all;	  /* the peers, since this discovery became whole */
+	bool overwritten; /* another manager may have written since this discovery began */
+	bool outdated;	  /* the master has said that the fabric changed */
+	bool dazed;	  /* it was frozen, and has not yet seen who is master */
+	bool leaving;
+};
+
+/* role.c */
+/* Enters @state, with an event that gives the reason. */
+void role_enter(struct manager *sm, enum sm_state state, const struct peer *cause,
+		const char *format, ...) PRINTF_LIKE(4, 5);
+/* Call it before acting on anything: if the process has been frozen, it stops being master. */
+void role_check_clock(struct manager *sm);
+void role_set_priority(struct manager *sm, unsigned priority);
+
+/* handover.c */
+struct handover *handover_create(struct manager *sm);
+void handover_destroy(struct handover *handover);
+/* Tells @heir that it is master now. Call it while we still are. */
+void handover_give(struct handover *handover, struct peer *heir);
+/* Whether we have handed over to @peer, and it has not acknowledged that yet. */
+bool handover_is_heir(const struct handover *handover, const struct peer *peer);
+/* The heir is reading our state, so a clean stop waits for it a little longer. */
+void handover_note_progress(struct handover *handover);
+/* Sends the Acknowledge that is owed, if any, once we have the old master's state. */
+void handover_acknowledge(struct handover *handover);
+/* An election has been held, so a poll that waited for it can be answered. */
+void handover_note_decision(struct handover *handover);
+/* Tells a lesser master, by trap 144, that it should look at our priority. */
+void handover_claim(struct handover *handover, const struct peer *master);
+
+/* report.c */
+void role_describe(struct manager *sm, json_t *status);
+extern const struct control_command role_commands[];
+
+#endif
