@@ -2,6 +2,7 @@ noinst_LIBRARIES += libdiag.a
 libdiag_a_SOURCES = \
 	diag/command.c diag/command.h \
 	diag/daemon.c diag/daemon.h \
+	diag/priority.c diag/priority.h \
 	diag/sql.c \
 	diag/status.c \
 	diag/top.c

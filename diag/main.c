@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diag/priority.h"
 #include "diag/routing/commands.h"
 #include "util/log.h"
 #include "util/text.h"
 
 static const struct command *const daemon_commands[] = {
-	&status_command, &top_command, &sql_command, &rebalance_command, NULL,
+	&status_command, &top_command, &sql_command, &rebalance_command, &priority_command, NULL,
 };
 
 static const struct family {

@@ -27,7 +27,23 @@ struct daemon {
 	FILE *log;
 	int lock;
 	int exit_status;
+	bool leaving;
 };
+
+static void on_left(void *arg)
+{
+	loop_stop(((struct daemon *)arg)->loop);
+}
+
+/* A second signal does not wait for the handover. */
+static void leave(struct daemon *daemon)
+{
+	if (daemon->leaving)
+		loop_stop(daemon->loop);
+	else
+		manager_leave(daemon->sm, on_left, daemon);
+	daemon->leaving = true;
+}
 
 static void on_signal(evutil_socket_t number, short what, void *arg)
 {
@@ -36,7 +52,7 @@ static void on_signal(evutil_socket_t number, short what, void *arg)
 	if (number == SIGHUP)
 		log_info("SIGHUP is ignored: settings are read only at the start");
 	else
-		loop_stop(daemon->loop);
+		leave(daemon);
 }
 
 static void on_settled_once(void *arg)

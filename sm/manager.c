@@ -8,7 +8,7 @@
 #include "sm/routes/routes.h"
 #include "util/alloc.h"
 
-/* Other managers and a local port that no switch watches over are polled this often. */
+/* A local port, which no switch watches over, is polled this often. */
 #define TICK NS_PER_SEC
 
 bool manager_locate_port(const struct smp_request *request, struct smp_route *route)
@@ -58,8 +58,6 @@ static void tick(void *arg)
 	struct port *origin = sm->fabric->origin;
 
 	timer_start(&sm->tick, TICK);
-	sm->self.activity++;
-	peers_poll(sm->peers);
 	if (!origin || !sm->explored)
 		return;
 	sm->owns_origin |= sm->writing && port_lease(origin) &&
@@ -199,7 +197,7 @@ struct manager_status manager_status(struct manager *sm)
 	};
 
 	status.self.sm_key = 0;
-	status.num_others = peers_describe(sm->peers, &status.others);
+	status.num_others = peers_count(sm->peers);
 	review_report(sm->review, &status);
 	return status;
 }

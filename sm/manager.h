@@ -21,10 +21,7 @@ struct fabric_census {
 };
 
 struct other_manager {
-	struct sm_info info;
-	const char *name;
-	unsigned lid;
-	bool silent;
+	struct sm_info info; /* without its key */
 };
 
 /* Its pointers last until the loop runs again. */
@@ -38,8 +35,7 @@ struct manager_status {
 	struct fabric_census census;
 	size_t num_problems;
 	char *const *problems;
-	size_t num_others;
-	const struct other_manager *others;
+	size_t num_others;	     /* subnet managers */
 	const char *engine;	     /* NULL until something has been routed */
 	const char *routing_warning; /* or NULL */
 	struct mad_counters mads;
@@ -54,6 +50,12 @@ struct route_policy *manager_route_policy(const struct sm_config *config, struct
 struct manager *manager_create(struct loop *loop, struct transport *transport,
 			       const struct sm_config *config, const struct route_policy *policy,
 			       struct store *store, struct error *err);
+
+/*
+ * For a clean stop, once: hands over if another manager can take over, and then calls @done from
+ * the loop. That takes milliseconds, and ten seconds at worst.
+ */
+void manager_leave(struct manager *sm, void (*done)(void *arg), void *arg);
 
 /* Puts the last state into the store, and leaves the fabric forwarding. */
 void manager_destroy(struct manager *sm);

@@ -8,23 +8,6 @@
 #include "util/json.h"
 #include "util/text.h"
 
-static json_t *others_json(const struct manager_status *status)
-{
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < status->num_others; i++) {
-		const struct other_manager *other = &status->others[i];
-
-		json_array_append_new(list,
-				      json_pack("{s:s, s:o, s:i, s:i, s:s, s:b}", "name",
-						other->name, "guid", json_guid(other->info.guid),
-						"lid", other->lid, "priority", other->info.priority,
-						"state", sm_state_name(other->info.state),
-						"answering", !other->silent));
-	}
-	return list;
-}
-
 static json_t *census_json(const struct fabric_census *census)
 {
 	json_t *object = json_object();
@@ -71,7 +54,6 @@ static json_t *status_json(struct manager *sm, const struct store *store)
 	json_object_set_new(reply, "routing",
 			    json_pack("{s:s?, s:o}", "engine", status.engine, "warning",
 				      json_line(status.routing_warning)));
-	json_object_set_new(reply, "other_managers", others_json(&status));
 	json_set_count(reply, "problem_count", status.num_problems);
 	json_object_set_new(reply, "problems", problems);
 	json_object_set_new(reply, "database",
