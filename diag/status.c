@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "diag/daemon.h"
+#include "diag/priority.h"
 #include "util/json.h"
 #include "util/log.h"
 #include "util/loop.h"
@@ -61,12 +62,7 @@ static void print_status(const json_t *status)
 	print_fabric(json_object_get(status, "fabric"));
 	print_line_if("Routing:", json_text_of(routing, "engine"));
 	print_line_if("Map:", json_text_of(status, "http_url"));
-	json_array_foreach(json_object_get(status, "other_managers"), i, item)
-		printf("Other SM:  \"%s\", GUID %s, LID %lld, priority %lld, %s%s\n",
-		       json_text_of(item, "name"), json_text_of(item, "guid"),
-		       json_number_of(item, "lid"), json_number_of(item, "priority"),
-		       json_text_of(item, "state"),
-		       json_flag_of(item, "answering") ? "" : ", not answering");
+	print_managers(status);
 	print_line_if("Warning:", json_text_of(routing, "warning"));
 	json_array_foreach(json_object_get(status, "warnings"), i, item)
 		print_line_if("Warning:", json_string_value(item));

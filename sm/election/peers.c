@@ -477,8 +477,3 @@ struct ballot peers_ballot(struct peers *peers)
 	ballot.rivals = peers->rivals;
 	return ballot;
 }
-
-void peers_poll(struct peers *peers)
-{
-	peers_tick(peers);
-}

@@ -108,10 +108,4 @@ struct label peer_label(const struct peer *peer);
 /* handover.c: answers a Get or Set of SMInfo. */
 void peers_answer(struct peers *peers, const struct mad_message *request);
 
-/* handover.c: hands over if there is anyone to take over, then calls @done from the loop. */
-void manager_leave(struct manager *sm, void (*done)(void *arg), void *arg);
-
-/* Polls those that are due. */
-void peers_poll(struct peers *peers);
-
 #endif
