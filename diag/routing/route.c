@@ -3,12 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "fabric/generate.h"
-#include "fabric/topology_read.h"
+#include "diag/routing/shared.h"
 #include "routing/dump_write.h"
-#include "routing/lid_order.h"
 #include "routing/metrics.h"
 #include "routing/verify.h"
 #include "util/json.h"
@@ -86,15 +83,6 @@ static void read_flags(struct invocation *call, struct task *task)
 	command_no_more_arguments(call);
 }
 
-static struct fabric *load_fabric(const char *source, struct error *err)
-{
-	if (!strcmp(source, "-"))
-		return topology_read_stream(stdin, "standard input", err);
-	if (fabric_is_spec(source) && access(source, F_OK))
-		return fabric_generate(source, err);
-	return topology_read(source, err);
-}
-
 static unsigned lanes_of(const struct port *port, void *task)
 {
 	return ((const struct task *)task)->lanes;
@@ -108,8 +96,8 @@ static int route(struct task *task, struct report *report, struct error *err)
 	uint64_t began;
 
 	task->policy = route_policy_create(&task->settings, err);
-	task->fabric = task->policy ? load_fabric(task->source, err) : NULL;
-	if (!task->fabric || route_assign_lids(task->fabric, task->lmc, err))
+	task->fabric = task->policy ? routing_load_fabric(task->source, task->lmc, err) : NULL;
+	if (!task->fabric)
 		return -1;
 	began = monotonic_ns();
 	task->graph = route_graph_build(task->fabric, &hints);
@@ -248,5 +236,3 @@ const struct command route_command = {
 		"Example:\n  weft ibnetdiscover > fabric.topo && weft route fabric.topo\n",
 	.run = run_route,
 };
-
-const struct command *const routing_commands[] = { &route_command, NULL };

@@ -62,6 +62,7 @@ static bool is_busy(const struct manager *sm)
 
 static void describe(struct manager *sm, json_t *status)
 {
+	json_object_set_new(status, "rerouting", json_boolean(!routes_are_idle(sm->routes)));
 	drains_describe(sm, status);
 	quarantine_describe(sm, status);
 }
