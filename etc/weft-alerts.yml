@@ -40,6 +40,13 @@ groups:
           severity: warning
         annotations:
           summary: weftd on {{ $labels.instance }} cannot write its database; run weft status
+      - alert: WeftSlowSA
+        expr: histogram_quantile(0.99, rate(weft_sa_latency_seconds_bucket[5m])) > 0.5
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The SA of {{ $labels.instance }} is so slow that hosts may time out
       - alert: WeftCountersUnread
         expr: weft_perfmgr_failed_ports > 0 and ignoring (state) weft_state{state="master"} == 1
         for: 15m

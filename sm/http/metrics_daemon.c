@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sm/perf/perf.h"
+#include "sm/sa/sa.h"
 
 static void gauge(struct evbuffer *out, const char *name, double value, const char *help)
 {
@@ -81,6 +82,27 @@ static void write_packets(const struct manager_status *status, struct evbuffer *
 		"MADs dropped as malformed");
 }
 
+static void write_sa(const struct manager *sm, struct evbuffer *out)
+{
+	static const double bounds[SA_LATENCY_BUCKETS - 1] = { 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1 };
+	const struct sa_counters *sa = sa_counters(sm);
+
+	counter(out, "weft_sa_requests_total", sa->requests, "Requests to the SA");
+	metrics_write_heading(out, "weft_sa_replies_total", "counter", "Those answered, by record");
+	for (size_t kind = 0; kind < SA_RECORD_KINDS; kind++)
+		labelled(out, "weft_sa_replies_total", "record", sa_kind_name(kind),
+			 sa->by_kind[kind]);
+	counter(out, "weft_sa_refused_total", sa->refused,
+		"Those answered with an error other than 'no records'");
+	counter(out, "weft_sa_dropped_total", sa->dropped,
+		"Those not answered: a full queue, a wrong key or an unknown requester");
+	histogram(out, "weft_sa_latency_seconds", "From a request's arrival to its reply", bounds,
+		  sa->latency, SA_LATENCY_BUCKETS, (double)sa->latency_sum_ns / NS_PER_SEC);
+	gauge(out, "weft_sa_queued", (double)sa->queued, "Requests that are waiting");
+	gauge(out, "weft_multicast_groups", (double)sa->groups, "Multicast groups");
+	gauge(out, "weft_multicast_lids", (double)sa->mlids, "Multicast LIDs in use");
+}
+
 static void write_perfmgr(const struct manager *sm, struct evbuffer *out)
 {
 	const struct perf_stats *stats = perf_stats(sm);
@@ -109,5 +131,6 @@ void metrics_write_daemon(struct manager *sm, struct evbuffer *out)
 
 	write_state(sm, &status, out);
 	write_packets(&status, out);
+	write_sa(sm, out);
 	write_perfmgr(sm, out);
 }

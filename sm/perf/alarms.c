@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "sm/routes/quarantine.h"
 #include "util/alloc.h"
 
 #define SLOTS	 6
@@ -113,6 +114,8 @@ static void check_threshold(struct perf *perf, const struct port *port, struct p
 
 	if (!is_alarming(config, counter, count))
 		return;
+	if (blames_cable)
+		quarantine_note_errors(perf->sm, port, counter_info[counter].spec_name);
 	error_format(&what, "%s rose by %" PRIu64 " within an hour (threshold %" PRIu64 ")",
 		     counter_info[counter].spec_name, count, threshold_of(config, counter));
 	if (config->perfmgr_log_errors && take_turn(perf, record, counter))

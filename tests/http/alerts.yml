@@ -25,6 +25,20 @@ tests:
           - { labels: '{alertname="WeftNoMaster"}', value: 1 }
           - { labels: '{alertname="WeftDatabaseFailing"}', value: 1 }
 
+  # The SA of a takes seconds, and that of b milliseconds.
+  - interval: 1m
+    input_series:
+      - { series: 'weft_sa_latency_seconds_bucket{instance="a", le="0.01"}', values: 0+90x20 }
+      - { series: 'weft_sa_latency_seconds_bucket{instance="a", le="1"}', values: 0+90x20 }
+      - { series: 'weft_sa_latency_seconds_bucket{instance="a", le="+Inf"}', values: 0+100x20 }
+      - { series: 'weft_sa_latency_seconds_bucket{instance="b", le="0.01"}', values: 0+100x20 }
+      - { series: 'weft_sa_latency_seconds_bucket{instance="b", le="1"}', values: 0+100x20 }
+      - { series: 'weft_sa_latency_seconds_bucket{instance="b", le="+Inf"}', values: 0+100x20 }
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{alertname="WeftSlowSA", instance="a"}', value: 1 }]
+
   # Port 1 is noisy, 2 has retrained once, 3 flaps, 4 has slowed down and 5 discards.
   - interval: 1m
     input_series:

@@ -26,6 +26,14 @@ prints "^infiniband_switch_uplink_info\{guid=\"$guid\",port=\"3\",switch=\"leaf1
 prints '^infiniband_hca_rate_bytes_per_second\{guid="0x[0-9a-f]{16}"\} 12500000000$' cat "$scratch/metrics"
 prints '^weft_state\{state="master"\} 1$' cat "$scratch/metrics"
 prints '^weft_repair_seconds_count [1-9]' cat "$scratch/metrics"
+
+# sa_metric NAME
+sa_metric() {
+	get metrics | awk -v name="weft_sa_$1" '$1 == name { print $2 }'
+}
+on h1 saquery --src-to-dst "$(lid_of h1):$(lid_of h2)" >/dev/null
+same "path replies" 1 "$(sa_metric 'replies_total{record="PathRecord"}')"
+same "timed replies" "$(sa_metric requests_total)" "$(sa_metric latency_seconds_count)"
 same "repeated series" "" "$(grep -v '^#' "$scratch/metrics" | sed 's/ [^ ]*$//' | sort | uniq -d)"
 
 eventually prints ' (79|80)\.[0-9]% .* h2 port 1 -> leaf1 port 1$' weft top
