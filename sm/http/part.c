@@ -1,6 +1,8 @@
 /* How the HTTP server is joined to the manager, and what it serves. */
-#include "sm/http/metrics.h"
+#include <string.h>
 
+#include "sm/http/map.h"
+#include "sm/http/metrics.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
@@ -15,9 +17,35 @@ static void serve_metrics(struct manager *sm, struct exchange *exchange)
 	http_reply_stream(exchange, &metrics_stream);
 }
 
+static const char *type_of(const char *name)
+{
+	const char *ending = strrchr(name, '.');
+
+	if (!strcmp(ending, ".js"))
+		return "text/javascript; charset=utf-8";
+	return strcmp(ending, ".css") ? "text/html; charset=utf-8" : "text/css; charset=utf-8";
+}
+
+static void serve_page(struct manager *sm, struct exchange *exchange)
+{
+	const char *path = http_path(exchange);
+	const char *name = strcmp(path, "/") ? path + (*path == '/') : "index.html";
+
+	for (const struct page_file *file = page_files; file->name; file++) {
+		if (!strcmp(file->name, name)) {
+			http_reply_static(exchange, type_of(name), file->data, file->size);
+			return;
+		}
+	}
+	http_refuse(exchange, HTTP_NOTFOUND, "there is no such page; try / or /metrics");
+}
+
 static const struct http_route routes[] = {
-	{ "/metrics", serve_metrics },
-	{ 0 },
+	{ "/metrics", serve_metrics },	     { "/api/events", map_serve_events },
+	{ "/api/fabric", map_serve_fabric }, { "/api/history", map_serve_history },
+	{ "/api/lost", map_serve_lost },     { "/api/node", map_serve_node },
+	{ "/api/path", map_serve_path },     { "/api/status", map_serve_status },
+	{ "/api/top", map_serve_top },	     { NULL, serve_page },
 };
 
 /* A port that is taken must not keep a fabric down, so it is reported and tried at each sweep. */

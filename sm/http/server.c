@@ -312,6 +312,13 @@ void http_reply_from_database(struct exchange *exchange,
 	exchange->job = job_start(exchange->server->sm->loop, run_query, on_query_done, exchange);
 }
 
+const char *http_path(const struct exchange *exchange)
+{
+	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(exchange->request));
+
+	return path ? path : "";
+}
+
 const char *http_parameter(const struct exchange *exchange, const char *name)
 {
 	return evhttp_find_header(&exchange->parameters, name);
@@ -328,12 +335,11 @@ static bool is_for_us(const struct http_server *server, const char *host)
 static void dispatch(struct exchange *exchange)
 {
 	struct evhttp_request *request = exchange->request;
-	const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
 	const char *host = evhttp_find_header(evhttp_request_get_input_headers(request), "Host");
-	const char *path = evhttp_uri_get_path(uri), *query = evhttp_uri_get_query(uri);
+	const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
 	const struct http_route *route = exchange->server->routes;
 
-	while (route->path && (!path || strcmp(route->path, path) != 0))
+	while (route->path && strcmp(route->path, http_path(exchange)) != 0)
 		route++;
 	if (!host)
 		http_refuse(exchange, HTTP_BADREQUEST, "the request has no Host header");
@@ -343,8 +349,6 @@ static void dispatch(struct exchange *exchange)
 			"this weftd does not answer to that host name; use its IP address, or add the name to http_allowed_hosts");
 	else if (!(evhttp_request_get_command(request) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
 		http_refuse(exchange, HTTP_BADMETHOD, "nothing can be changed over HTTP");
-	else if (!route->path)
-		http_refuse(exchange, HTTP_NOTFOUND, "there is no such page; try / or /metrics");
 	else if (query && evhttp_parse_query_str(query, &exchange->parameters))
 		http_refuse(exchange, HTTP_BADREQUEST, "the query is not a list of NAME=VALUE");
 	else

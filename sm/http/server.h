@@ -20,7 +20,7 @@ struct http_server;
 struct exchange;
 
 struct http_route {
-	const char *path; /* NULL ends a table */
+	const char *path; /* NULL ends a table, and serves every other path */
 	void (*serve)(struct manager *sm, struct exchange *exchange);
 };
 
@@ -31,6 +31,8 @@ void http_server_destroy(struct http_server *server);
 
 /* Such as "http://127.0.0.1:9315/", with the port that was really bound. */
 const char *http_server_url(const struct http_server *server);
+
+const char *http_path(const struct exchange *exchange);
 
 /* The decoded value of a parameter of the query, or NULL. */
 const char *http_parameter(const struct exchange *exchange, const char *name);

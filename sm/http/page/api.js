@@ -1,0 +1,62 @@
+// weftd's JSON routes, and the parts of their answers that the page uses.
+
+/**
+ * @typedef {{guid: string, name: string, type: string, lids: number[], silent: boolean}} NodeEntry
+ * @typedef {[string, number, string, number, string, number]} LinkEntry
+ * @typedef {{node: string, node_guid: string, port: number, peer: string, peer_guid: string,
+ *   peer_port: number}} Ends
+ * @typedef {Ends & {time_ms: number, type: string, peer_type: string}} LostCable
+ * @typedef {Ends & {load: number?, xmit_gbps: number?, rcv_gbps: number?, wait_per_second: number?,
+ *   link_errors: number, drops: number, state: string, reading: string}} PortRates
+ * @typedef {PortRates & {condition: string?, rate: string?, phys_state: string,
+ *   totals: Record<string, number>}} Port
+ * @typedef {{hops: (Ends & {width: number?, speed: string?})[], fault: string?}} Way
+ * @typedef {{id: number, time_ms: number, severity: string, kind: string, message: string,
+ *   node_guid: string?, port: number?}} FabricEvent
+ * @typedef {{time_ms: number, seconds: number, xmit_gbps: number?, rcv_gbps: number?,
+ *   wait_per_second: number?}} Sample
+ *
+ * @typedef {object} Answers
+ * @property {{state: string, converged: boolean, settled: boolean, problems: string[],
+ *   problem_count: number, warnings: string[], routing: {warning: string?},
+ *   fabric: object, database: {trouble: string?}, perfmgr: {passes: number}}} status
+ * @property {{nodes: NodeEntry[], links: LinkEntry[]}} fabric
+ * @property {{cables: LostCable[]}} lost
+ * @property {{events: FabricEvent[]}} events
+ * @property {{busiest: PortRates[], congested: PortRates[], faulty: PortRates[]}} top
+ * @property {NodeEntry & {ports: Port[]}} node
+ * @property {{traffic: Sample[], errors: {time_ms: number, counter: string, amount: number}[]}} history
+ * @property {{from: Ends, to: Ends, reachable: boolean, gbps: number?, mtu: number?, sl: number,
+ *   forward: Way, reverse: Way}} path
+ */
+
+const PATIENCE_MS = 30000;
+
+/** weftd answered, and the message is its reason for saying no. */
+export class Refusal extends Error {}
+
+/**
+ * @template {keyof Answers} Route
+ * @param {Route} route
+ * @param {Record<string, string>} query
+ * @returns {Promise<Answers[Route]>}
+ */
+export async function ask(route, query = {}) {
+	const patience = new AbortController();
+
+	setTimeout(() => patience.abort(), PATIENCE_MS);
+	const response = await fetch(`api/${route}?${new URLSearchParams(query)}`, { signal: patience.signal });
+	const answer = await response.json();
+
+	if (!response.ok)
+		throw new Refusal(answer.error);
+	return answer;
+}
+
+/** For a catch() where a refusal has a place on the page.
+ * @param {unknown} error */
+export function reasonOf(error) {
+	if (error instanceof Refusal)
+		return error.message;
+	throw error;
+}

@@ -1,0 +1,244 @@
+// Paints a layout on the canvas: load in cool colours, and faults in warm ones on top of them.
+import { BLOCK_TITLE } from "./layout.js";
+import { cableTone, isSwitch, loadTone } from "./model.js";
+import { groupTitles } from "./names.js";
+
+/**
+ * @typedef {import("./model.js").Cable} Cable
+ * @typedef {import("./layout.js").Box} Box
+ * @typedef {import("./layout.js").Cell} Cell
+ * @typedef {import("./layout.js").Layout} Layout
+ * @typedef {CanvasRenderingContext2D} Pen
+ * @typedef {{devices: Set<import("./model.js").Device>, cables: Cable[], isPath: boolean}} Emphasis
+ */
+
+const FONT = "system-ui, sans-serif";
+const FAULT_TONES = ["bad", "warn", "aside"];
+const DIMMED = 0.3;
+const CORNER = 4;
+// More faults than these are drawn thin, and more marks than these not at all.
+const FEW_FAULTS = 30, MOST_RINGS = 300;
+
+/** @type {Map<string, string>} */
+const colours = new Map();
+
+/** @param {string} tone */
+function colour(tone) {
+	if (!colours.has(tone))
+		colours.set(tone, getComputedStyle(document.documentElement).getPropertyValue(`--${tone}`));
+	return colours.get(tone) || "";
+}
+
+/** @param {Cable[]} cables */
+function meanLoad(cables) {
+	return cables.reduce((sum, cable) => sum + cable.load, 0) / Math.max(1, cables.length);
+}
+
+/** The tone of the worst fault of a node or its cables. A host's cable counts against the host alone.
+ * @param {Cell} cell */
+function faultTone({ device, cables }) {
+	const tones = cables.filter(cable => cable.condition !== "ok" && (isSwitch(cable.b) || !isSwitch(device)))
+		.map(cableTone);
+
+	return device.lost || device.silent ? "bad" : FAULT_TONES.find(tone => tones.includes(tone));
+}
+
+/** Begins a path around @box, @room outside it.
+ * @param {Pen} pen @param {Box} box @param {number} room */
+function outline(pen, { x, y, w, h }, room = 0) {
+	const [left, top, right, bottom] = [x - room, y - room, x + w + room, y + h + room];
+
+	pen.beginPath();
+	pen.moveTo(x + w / 2, top);
+	pen.arcTo(right, top, right, bottom, CORNER);
+	pen.arcTo(right, bottom, left, bottom, CORNER);
+	pen.arcTo(left, bottom, left, top, CORNER);
+	pen.arcTo(left, top, right, top, CORNER);
+	pen.closePath();
+}
+
+/** @param {Pen} pen @param {Box} one @param {Box} other */
+function strokeBetween(pen, one, other) {
+	const [upper, lower] = one.y <= other.y ? [one, other] : [other, one];
+	const x1 = upper.x + upper.w / 2, x2 = lower.x + lower.w / 2;
+
+	pen.beginPath();
+	if (lower.y - upper.y < upper.h) {
+		const rise = Math.min(upper.y - 4, 20 + Math.abs(x2 - x1) * 0.45) * 4 / 3;
+
+		pen.moveTo(x1 - 1, upper.y);
+		pen.bezierCurveTo(x1 - 4, upper.y - rise, x2 + 4, upper.y - rise, x2 + 1, lower.y);
+	} else {
+		pen.moveTo(x1, upper.y + upper.h);
+		pen.lineTo(x2, lower.y);
+	}
+	pen.stroke();
+}
+
+/** @param {Pen} pen @param {Layout} layout @param {Cable} cable */
+function strokeCable(pen, layout, cable) {
+	const [from, to] = [layout.switches.get(cable.a) || [], layout.switches.get(cable.b) || [],
+		layout.hosts.get(cable) || []].flat();
+
+	pen.setLineDash(cable.condition === "lost" ? [6, 4] : []);
+	if (to)
+		strokeBetween(pen, from, to);
+	pen.setLineDash([]);
+}
+
+/** A bundle has the colour of its busiest cable, since that is the one that holds a job up.
+ * @param {Pen} pen @param {Layout} layout @param {number} strength */
+function drawBundles(pen, layout, strength) {
+	const lines = layout.bundles.flatMap(bundle => {
+		const loads = bundle.cables.filter(cable => cable.condition === "ok").map(cable => cable.load);
+
+		return loads.length ? [{ ...bundle, load: Math.max(...loads), count: loads.length }] : [];
+	});
+	const opacity = Math.min(0.9, 12 / Math.sqrt(lines.length));
+
+	for (const { from, to, load, count } of lines.sort((a, b) => a.load - b.load)) {
+		const isShort = Math.abs(from.x - to.x) < from.w / 2 && "group" in from && "group" in to;
+
+		pen.globalAlpha = strength * Math.min(1, opacity * (0.8 + load / 150));
+		pen.strokeStyle = colour(loadTone(load));
+		pen.lineWidth = Math.min(isShort ? 10 : 5, 0.9 + Math.log2(count) * opacity * (isShort ? 2 : 0.3));
+		strokeBetween(pen, from, to);
+	}
+}
+
+/** @param {Pen} pen @param {string} text @param {number} room */
+function fitted(pen, text, room) {
+	let kept = text.length, shown = text;
+
+	while (kept > 1 && pen.measureText(shown).width > room)
+		shown = `…${text.slice(-(--kept))}`;
+	return shown;
+}
+
+/** @param {Pen} pen @param {Cell} cell */
+function drawNamedSwitch(pen, cell) {
+	const { x, y, w, h, device } = cell, fault = faultTone(cell), isUpright = h > w;
+	const strength = pen.globalAlpha;
+
+	outline(pen, cell);
+	pen.fillStyle = colour("card");
+	pen.globalAlpha = 1;
+	pen.fill();
+	pen.fillStyle = colour(device.lost || device.silent ? "bad" : loadTone(meanLoad(cell.cables)));
+	pen.globalAlpha = strength * 0.25;
+	pen.fill();
+	pen.globalAlpha = strength;
+	pen.strokeStyle = fault ? colour(fault) : pen.fillStyle;
+	pen.lineWidth = fault ? 2 : 1;
+	pen.setLineDash(device.lost ? [4, 3] : []);
+	pen.stroke();
+	pen.setLineDash([]);
+	pen.save();
+	pen.translate(x + w / 2, y + h / 2);
+	pen.rotate(isUpright ? -Math.PI / 2 : 0);
+	pen.fillStyle = colour("text");
+	pen.font = `11px ${FONT}`;
+	pen.fillText(fitted(pen, device.label, Math.max(w, h) - 4), 0, 0.5);
+	pen.restore();
+}
+
+/** @param {Pen} pen @param {Cell} cell */
+function drawSquare(pen, cell) {
+	pen.fillStyle = colour(faultTone(cell) || loadTone(meanLoad(cell.cables)));
+	pen.fillRect(cell.x, cell.y, cell.w, cell.h);
+}
+
+/** @param {Pen} pen @param {import("./layout.js").Block[]} blocks */
+function drawBlocks(pen, blocks) {
+	pen.font = `${blocks[0].w < 40 ? 9 : 10}px ${FONT}`;
+	const choices = groupTitles(blocks.map(block => block.group.map(device => device.label)));
+	const titles = choices.find(choice => choice.every(title => pen.measureText(title).width < blocks[0].w)) ||
+		choices[choices.length - 1];
+
+	pen.lineWidth = 1;
+	pen.strokeStyle = colour("line");
+	blocks.forEach(({ x, y, w, h }, i) => {
+		outline(pen, { x, y, w, h });
+		pen.fillStyle = colour("card");
+		pen.fill();
+		pen.stroke();
+		pen.fillStyle = colour("faint");
+		pen.fillText(fitted(pen, titles[i], w), x + w / 2, y + BLOCK_TITLE / 2 + 0.5);
+	});
+}
+
+/** @param {Pen} pen @param {import("./layout.js").Row} row */
+function drawTitle(pen, { title, detail, y, h }) {
+	const middle = y + Math.min(h, 60) / 2;
+
+	pen.textAlign = "left";
+	pen.font = `600 11px ${FONT}`;
+	pen.fillStyle = colour("text");
+	pen.fillText(title, 14, middle - 6);
+	pen.font = `11px ${FONT}`;
+	pen.fillStyle = colour("faint");
+	pen.fillText(detail, 14, middle + 8);
+	pen.textAlign = "center";
+}
+
+/** @param {Pen} pen @param {Cell} cell @param {string} tone */
+function drawRing(pen, cell, tone) {
+	outline(pen, cell, cell.w < 8 ? 4 : 2);
+	pen.strokeStyle = colour(tone);
+	pen.lineWidth = 1.5;
+	pen.stroke();
+}
+
+/** @param {Pen} pen @param {Layout} layout @param {Emphasis} emphasis */
+function drawSingleCables(pen, layout, emphasis) {
+	const faulty = layout.bundles.flatMap(bundle => bundle.cables.filter(cable => cable.condition !== "ok"));
+
+	pen.lineWidth = faulty.length > FEW_FAULTS ? 1 : 2;
+	for (const cable of faulty) {
+		pen.globalAlpha = emphasis.devices.size ? DIMMED : 1;
+		pen.strokeStyle = colour(cableTone(cable));
+		strokeCable(pen, layout, cable);
+	}
+	pen.globalAlpha = 1;
+	pen.lineWidth = emphasis.isPath ? 2.5 : 1.5;
+	for (const cable of emphasis.cables) {
+		pen.strokeStyle = colour(emphasis.isPath && cable.condition === "ok" ? "good" : cableTone(cable));
+		if (emphasis.isPath || isSwitch(cable.b) || emphasis.devices.has(cable.b))
+			strokeCable(pen, layout, cable);
+	}
+}
+
+/** @param {Pen} pen @param {Layout} layout @param {Emphasis} emphasis */
+export function draw(pen, layout, emphasis) {
+	const strength = emphasis.devices.size ? DIMMED : 1;
+	const lit = new Set([...emphasis.devices, ...emphasis.cables.flatMap(cable => [cable.a, cable.b])]);
+	/** @param {Cell} cell */
+	const isNamed = cell => isSwitch(cell.device) && !cell.block;
+	/** @param {Cell[]} cells @param {(pen: Pen, cell: Cell) => void} drawCell */
+	const drawAll = (cells, drawCell) => cells.forEach(cell => {
+		pen.globalAlpha = lit.has(cell.device) ? 1 : Math.min(1, strength * 1.5);
+		drawCell(pen, cell);
+	});
+
+	colours.clear();
+	pen.textBaseline = "middle";
+	drawBundles(pen, layout, strength);
+	pen.globalAlpha = 1;
+	for (const row of layout.rows.filter(each => each.cells.length)) {
+		drawTitle(pen, row);
+		if (row.blocks.length)
+			drawBlocks(pen, row.blocks);
+	}
+	drawAll(layout.cells.filter(cell => !isNamed(cell)), drawSquare);
+	drawSingleCables(pen, layout, emphasis);
+	drawAll(layout.cells.filter(isNamed), drawNamedSwitch);
+
+	const hurt = layout.cells.filter(cell => cell.w < 6 && faultTone(cell));
+	const chosen = layout.cells.filter(cell => emphasis.devices.has(cell.device));
+
+	pen.globalAlpha = 1;
+	for (const cell of hurt.length <= FEW_FAULTS ? hurt : [])
+		drawRing(pen, cell, faultTone(cell) || "");
+	for (const cell of chosen.length <= MOST_RINGS ? chosen : [])
+		drawRing(pen, cell, emphasis.isPath ? "good" : "text");
+}
