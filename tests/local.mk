@@ -4,8 +4,8 @@
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 # scripts/test unpacks into tools/ the programs whose packages would start a service.
-AM_TESTS_ENVIRONMENT = b='$(abs_top_builddir)'; export top_srcdir='$(abs_top_srcdir)' \
-	PATH="$$b:$$PATH:$$b/tools/usr/sbin:$$b/tools/usr/bin";
+AM_TESTS_ENVIRONMENT = built='$(abs_top_builddir)'; export top_srcdir='$(abs_top_srcdir)' \
+	PATH="$$built:$$PATH:$$built/tools/usr/sbin:$$built/tools/usr/bin";
 
 UNIT_MAIN = tests/unit/unit.c tests/unit/unit.h
 UNIT_LIBS = $(WEFT_LIBS) $(CHECK_LIBS)
