@@ -1,5 +1,4 @@
-/* Puts a whole configuration together: finds and reads the files, and checks keys against each
- * other. */
+/* Puts a whole configuration together: reads the files, and checks keys against each other. */
 #include "sm/config/options.h"
 
 #include <errno.h>
@@ -35,6 +34,11 @@ static struct place place_of(const struct sm_config *config, const char *key)
 static bool is_given(const struct sm_config *config, const struct option_row *row)
 {
 	return option_source(config, row)->flag_value || option_source(config, row)->place.line;
+}
+
+bool config_names(const struct sm_config *config, const char *key)
+{
+	return is_given(config, option_find(key));
 }
 
 /* The one of them that @path is directly in, or NULL. */
@@ -226,9 +230,10 @@ static void apply_flags_again(struct sm_config *config)
 	size_t at;
 
 	/* config_file stays as it is, since places point into it. */
-	for_each_option(row) if (option_source(config, row)->flag_value && !row->flag_only)
-		option_set(config, row, row->key, option_source(config, row)->flag_value, &at,
-			   &err);
+	for_each_option(row)
+		if (option_source(config, row)->flag_value && !row->flag_only)
+			option_set(config, row, row->key, option_source(config, row)->flag_value,
+				   &at, &err);
 }
 
 static void load(struct sm_config *config, struct report *report)
@@ -274,7 +279,9 @@ int config_reread(struct sm_config *fresh, const struct sm_config *old, struct r
 	struct error err;
 
 	config_init(fresh);
-	for_each_option(row) if (option_source(old, row)->flag_value)
-		option_set_flag(fresh, row, row->key, option_source(old, row)->flag_value, &err);
+	for_each_option(row)
+		if (option_source(old, row)->flag_value)
+			option_set_flag(fresh, row, row->key, option_source(old, row)->flag_value,
+					&err);
 	return config_load(fresh, report);
 }

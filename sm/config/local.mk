@@ -20,9 +20,11 @@ libsm_a_SOURCES += \
 
 libweft_a_SOURCES += \
 	fabric/name_map.c fabric/name_map.h \
-	mad/keyring.h \
+	mad/keyring.c mad/keyring.h \
+	mad/keyring_cables.c \
 	util/digest.c util/digest.h \
 	util/hash.h \
 	util/replace_file.c util/replace_file.h \
 	util/report.c util/report.h
-WEFT_LIBS += -lnettle
+
+include sm/keys/local.mk

@@ -28,14 +28,14 @@ void config_init(struct sm_config *config)
 		.partitions = partitions_create_default(),
 		.sources = xcalloc(option_count, sizeof(*config->sources)),
 	};
-	for_each_option(row) if (row->initial && option_set(config, row, row->key, row->initial,
-							    &at, &err)) abort();
+	for_each_option(row)
+		if (row->initial && option_set(config, row, row->key, row->initial, &at, &err))
+			abort();
 }
 
 void config_free(struct sm_config *config)
 {
-	for_each_option(row)
-	{
+	for_each_option(row) {
 		free(option_source(config, row)->flag_value);
 		if (is_text(row))
 			free(*(char **)option_member(config, row));
@@ -54,7 +54,9 @@ void config_free(struct sm_config *config)
 
 const struct option_row *option_find(const char *key)
 {
-	for_each_option(row) if (!strcasecmp(key, row->key)) return row;
+	for_each_option(row)
+		if (!strcasecmp(key, row->key))
+			return row;
 	return NULL;
 }
 
@@ -249,4 +251,32 @@ bool option_differs(const struct sm_config *a, const struct sm_config *b,
 	default:
 		return *(const uint64_t *)one != *(const uint64_t *)other;
 	}
+}
+
+static size_t size_of(const struct option_row *row)
+{
+	switch (row->type) {
+	case OPTION_BOOL:
+		return sizeof(bool);
+	case OPTION_TEXT:
+	case OPTION_FILE:
+		return sizeof(char *);
+	case OPTION_GUIDS:
+		return sizeof(struct guid_set);
+	case OPTION_SL2VL:
+		return sizeof(struct qos_mapping);
+	case OPTION_VLARB:
+		return sizeof(struct qos_arbitration);
+	default:
+		return sizeof(uint64_t);
+	}
+}
+
+void option_swap(struct sm_config *a, struct sm_config *b, const struct option_row *row)
+{
+	void *held = xmemdup(option_member(a, row), size_of(row));
+
+	memcpy(option_member(a, row), option_member(b, row), size_of(row));
+	memcpy(option_member(b, row), held, size_of(row));
+	free(held);
 }

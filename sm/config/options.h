@@ -77,6 +77,8 @@ int option_set_flag(struct sm_config *config, const struct option_row *row, cons
 bool option_differs(const struct sm_config *a, const struct sm_config *b,
 		    const struct option_row *row);
 
+void option_swap(struct sm_config *a, struct sm_config *b, const struct option_row *row);
+
 /* Reads TRUE, yes, on, 1 and their opposites. */
 bool option_parse_bool(const char *text, bool *value);
 

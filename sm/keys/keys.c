@@ -1,0 +1,304 @@
+/* Keeps the stored keys, the configured ones and those of the ports in step. */
+#include "sm/keys/keys.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "mad/keyring.h"
+#include "sm/review.h"
+#include "util/alloc.h"
+#include "util/pack.h"
+#include "util/state_dir.h"
+#include "util/text.h"
+
+struct keys {
+	struct keyring *ring;
+	struct key_set on_disk;
+	uint64_t cables_on_disk;
+	struct error trouble;	 /* why the ring is not on the disk; empty if it is */
+	struct guid_map foreign; /* port GUID to its row of guid2mkey */
+	uint64_t usual_foreign;
+	size_t unprotected;
+	bool is_named; /* m_key is in the configuration */
+};
+
+static const char *folder_of(const struct manager *sm)
+{
+	return state_dir_path(sm->config->state_dir);
+}
+
+static struct key_search search_for(const struct manager *sm, const struct port *port, bool beyond)
+{
+	const struct keys *keys = sm->keys;
+	struct key_search search = keyring_search_for(keys->ring, port, beyond, sm->self.guid);
+	const struct guid_value *row = guid_map_get(&keys->foreign, search.port_guid);
+
+	search.foreign = row ? row->value : keys->usual_foreign;
+	search.is_sure &= sm->config->m_key_lookup;
+	search.attempts = sm->config->transaction_retries + 1;
+	return search;
+}
+
+uint64_t keys_choose(const struct port *port, bool beyond, const struct smp_route *route, void *arg)
+{
+	const struct manager *sm = arg;
+	struct key_search search = search_for(sm, port, beyond);
+
+	/* Nobody else changes it, so silence means a lost packet. */
+	if (sm->writing && !beyond && search.likely &&
+	    search.likely == keyring_m_key(sm->keys->ring, search.port_guid) && port &&
+	    port_end(port)->info.m_key && !discovery_is_failing(port->node))
+		return search.likely;
+	return keyring_try(sm->keys->ring, &search, route);
+}
+
+uint64_t keys_m_key(const struct manager *sm, const struct port *port)
+{
+	struct key_search search = port ? search_for(sm, port, false) : (struct key_search){ 0 };
+
+	return keyring_try(sm->keys->ring, &search, &(struct smp_route){ 0 });
+}
+
+bool keys_admit(const struct manager *sm, uint64_t m_key, bool is_set)
+{
+	const struct port_info *own = sm->fabric->origin ? &sm->fabric->origin->info : NULL;
+	uint64_t present = keyring_m_key(sm->keys->ring, sm->self.guid);
+	uint64_t held = own ? own->m_key : 0;
+
+	if ((!present && !held) || (m_key && (m_key == present || m_key == held)))
+		return true;
+	return !is_set &&
+	       (present || !own ? sm->keys->ring->set.protection : own->m_key_protection) < 2;
+}
+
+struct m_key_setting keys_setting(const struct manager *sm, const struct port *port)
+{
+	const struct keys *keys = sm->keys;
+	const struct key_set *set = &keys->ring->set;
+	const struct port_info *info = &port->info;
+	bool is_hidden = !info->m_key && info->m_key_protection;
+
+	if (!keys->trouble.text[0] && (keys->is_named || set->generations[0].secret))
+		return (struct m_key_setting){ keyring_m_key(keys->ring, port->guid), set->lease,
+					       set->protection };
+	/* Every Set carries the key, so leaving it alone means writing it back. */
+	return (struct m_key_setting){ is_hidden ? keys_m_key(sm, port) : info->m_key,
+				       info->m_key_lease, info->m_key_protection };
+}
+
+/* A configuration that is silent about m_key takes no protection away. */
+static struct key_set set_for(const struct keys *keys, const struct sm_config *config)
+{
+	struct key_set set = keys->ring->set;
+
+	set.sm_key = config->sm_key;
+	set.sa_key = config->sa_key;
+	if (!config_names(config, "m_key"))
+		return set;
+	key_set_rotate(&set, &(struct m_key_generation){ config->m_key, config->key_mgr_seed,
+							 config->m_key_per_port });
+	set.protection = config->m_key ? config->m_key_protection_level : 0;
+	set.lease = config->m_key ? config->m_key_lease_period : 0;
+	return set;
+}
+
+static int store(struct manager *sm, const struct key_set *set, struct error *err)
+{
+	struct keys *keys = sm->keys;
+
+	if (key_set_needs_cables(set)) {
+		if (sm->fabric)
+			keyring_note_cables(keys->ring, sm->fabric);
+		if (keys->cables_on_disk != keys->ring->cable_changes &&
+		    keyring_store_cables(keys->ring, folder_of(sm), err))
+			return -1;
+		keys->cables_on_disk = keys->ring->cable_changes;
+	}
+	if (!key_set_equal(set, &keys->on_disk) && keyring_store_set(set, folder_of(sm), err))
+		return -1;
+	keys->on_disk = *set;
+	keys->trouble.text[0] = '\0';
+	return 0;
+}
+
+int keys_adopt(struct manager *sm, const struct sm_config *config, struct error *err)
+{
+	struct key_set set = set_for(sm->keys, config);
+
+	set.sm_key = sm->self.sm_key; /* which only a restart changes */
+	if (store(sm, &set, err))
+		return -1;
+	sm->keys->ring->set = set;
+	sm->keys->is_named = config_names(config, "m_key");
+	return 0;
+}
+
+static void keep_stored(struct manager *sm)
+{
+	bool was_troubled = sm->keys->trouble.text[0];
+
+	if (store(sm, &sm->keys->ring->set, &sm->keys->trouble) || !was_troubled)
+		return;
+	for_each_node(node, sm->fabric)
+		ports_step_node(node);
+	review_touch(sm->review);
+}
+
+/* Before a neighbour has said who it is, the key that most ports had is the one to try. */
+static void index_foreign(struct manager *sm)
+{
+	const struct sm_config *config = sm->config;
+	struct keys *keys = sm->keys;
+	size_t lead = 0;
+
+	guid_map_clear(&keys->foreign);
+	keys->usual_foreign = 0;
+	for (size_t i = 0; i < config->num_old_m_keys; i++) {
+		struct guid_value *row = &config->old_m_keys[i];
+
+		guid_map_put(&keys->foreign, row->guid, row);
+		if (!row->value)
+			continue;
+		if (!lead)
+			keys->usual_foreign = row->value;
+		lead = row->value == keys->usual_foreign ? lead + 1 : lead - 1;
+	}
+}
+
+static void set_aside(const struct manager *sm, const struct error *why)
+{
+	char *path = xasprintf("%s/" KEYRING_FILE, folder_of(sm));
+	char *aside = xasprintf("%s.damaged", path);
+
+	log_warning("%s; %s", why->text,
+		    rename(path, aside) ? "earlier M_Keys are not tried" :
+					  "it is kept as " KEYRING_FILE
+					  ".damaged, and earlier M_Keys are not tried");
+	free(aside);
+	free(path);
+}
+
+static void start(struct manager *sm)
+{
+	struct keys *keys = sm->keys = xcalloc(1, sizeof(*keys));
+	struct error err;
+
+	keys->ring = keyring_create();
+	if (keyring_read(keys->ring, folder_of(sm), &err))
+		set_aside(sm, &err);
+	keys->on_disk = keys->ring->set;
+	keys->cables_on_disk = keys->ring->cable_changes;
+	keys->ring->set = set_for(keys, sm->config);
+	keys->is_named = config_names(sm->config, "m_key");
+	index_foreign(sm);
+	keep_stored(sm);
+}
+
+static void stop(struct manager *sm)
+{
+	guid_map_clear(&sm->keys->foreign);
+	keyring_free(sm->keys->ring);
+	free(sm->keys);
+}
+
+static void reviewed(struct manager *sm, bool settled)
+{
+	if (settled)
+		keep_stored(sm);
+}
+
+static bool has_lease(const struct manager *sm)
+{
+	return sm->keys->ring->set.lease && sm->keys->ring->set.protection;
+}
+
+/* The sweep itself reads only switches. A read with the key also ends a lease that is running. */
+static void sweep(struct manager *sm)
+{
+	if (sm->keys->trouble.text[0])
+		keep_stored(sm);
+	if (!has_lease(sm))
+		return;
+	for_each_node(node, sm->fabric)
+		if (!node_is_switch(node))
+			discovery_look(node, LOOK_SELF);
+}
+
+static void trap(struct manager *sm, struct port *sender, const struct notice *notice,
+		 const void *wire)
+{
+	if (notice->is_generic && notice->number == UMAD_SM_BAD_MKEY_TRAP && has_lease(sm))
+		discovery_look(sender->node, LOOK_SELF);
+}
+
+static void find_problems(struct manager *sm, struct problem_search *search)
+{
+	struct keys *keys = sm->keys;
+
+	keys->unprotected = 0;
+	if (keys->trouble.text[0]) {
+		problem_report(search, "keys_not_stored", NULL,
+			       "no port is given a new M_Key until the keys are stored: %s",
+			       keys->trouble.text);
+		return;
+	}
+	if (!keys->ring->set.generations[0].secret)
+		return;
+	for_each_node(node, sm->fabric)
+		for_each_port(port, node)
+			keys->unprotected += port_is_end(port) && port_lease(port) &&
+					     !port->info.m_key && !port->info.m_key_protection;
+}
+
+static void describe(struct manager *sm, json_t *status)
+{
+	json_t *warnings = json_object_get(status, "warnings");
+	const struct keys *keys = sm->keys;
+
+	if (!keys->is_named && keys->ring->set.generations[0].secret)
+		json_array_append_new(
+			warnings,
+			json_string(
+				"the configuration has no m_key, so ports keep the stored one; to remove it, set m_key 0"));
+	if (keys->unprotected)
+		json_array_append_new(warnings,
+				      json_sprintf("the M_Key is not in place on %zu port%s",
+						   keys->unprotected, plural(keys->unprotected)));
+}
+
+const struct part keys_part = {
+	.start = start,
+	.stop = stop,
+	.admitted = keep_stored,
+	.trap = trap,
+	.reviewed = reviewed,
+	.sweep = sweep,
+	.reconfigured = index_foreign,
+	.find_problems = find_problems,
+	.describe = describe,
+};
+
+static uint64_t cable_changes(struct manager *sm)
+{
+	return sm->keys->ring->cable_changes;
+}
+
+static void *export_cables(struct manager *sm, size_t *size)
+{
+	struct packer out = { 0 };
+
+	keyring_pack_cables(sm->keys->ring, &out);
+	*size = out.size;
+	return out.data ? out.data : xmalloc(1);
+}
+
+static int import_cables(struct manager *sm, const void *data, size_t size, struct error *err)
+{
+	if (keyring_unpack_cables(sm->keys->ring, &(struct unpacker){ .at = data, .left = size }))
+		return error_set(err, "a cable is malformed");
+	review_touch(sm->review);
+	return 0;
+}
+
+const struct copy_section cables_section = { "cables", cable_changes, export_cables,
+					     import_cables };
