@@ -1,0 +1,19 @@
+SA_ASKER = tests/sa/asker.c tests/sa/asker.h
+
+UNIT_TESTS += tests/sa/sa.test
+tests_sa_sa_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) \
+	tests/sa/fixture.c tests/sa/fixture.h \
+	tests/sa/groups_test.c \
+	tests/sa/paths_test.c \
+	tests/sa/server_test.c \
+	tests/sa/state_test.c \
+	tests/sa/trees_test.c
+tests_sa_sa_test_LDADD = $(SCENARIO_LIBS)
+
+check_PROGRAMS += tests/sa/raw-queries
+tests_sa_raw_queries_SOURCES = $(SA_ASKER) tests/sa/raw_queries.c
+tests_sa_raw_queries_LDADD = $(WEFT_LIBS)
+
+SHELL_TESTS += tests/sa/osmtest.sh
+LONG_TESTS += tests/sa/osmtest_long.sh
+EXTRA_DIST += tests/sa/lib.bash

@@ -148,7 +148,7 @@ struct group *group_create(struct sa *sa, const struct member_record *record, bo
 
 static bool receives(unsigned join_state)
 {
-	return join_state & (JOIN_FULL | JOIN_NON_MEMBER);
+	return join_state & JOIN_RECEIVING;
 }
 
 static void set_state(struct sa *sa, struct member *member, unsigned join_state)
@@ -163,6 +163,7 @@ static void set_state(struct sa *sa, struct member *member, unsigned join_state)
 		multicast_add(multicast, group->record.mlid, at, receives(join_state));
 	if (member->join_state)
 		multicast_remove(multicast, group->record.mlid, at, receives(member->join_state));
+	member->port->num_receiving += receives(join_state) - receives(member->join_state);
 	group->full_members +=
 		!!(join_state & JOIN_ANY_FULL) - !!(member->join_state & JOIN_ANY_FULL);
 	member->join_state = join_state;

@@ -4,7 +4,8 @@
 
 #include "sm/sa/query.h"
 
-#define JOIN_ANY_FULL (JOIN_FULL | JOIN_SEND_ONLY_FULL)
+#define JOIN_RECEIVING (JOIN_FULL | JOIN_NON_MEMBER)
+#define JOIN_ANY_FULL  (JOIN_FULL | JOIN_SEND_ONLY_FULL)
 
 struct group {
 	struct member_record record; /* without a port and its state; see group_record() */

@@ -4,8 +4,8 @@
 #include "sm/sa/groups.h"
 #include "sm/sa/route_map.h"
 
-/* A busy IPv6 host is a sender in one group for each of its peers. */
-#define USUAL_MEMBERSHIPS 16384
+/* An IPv6 host is a sender in one group for each of its peers, so it gets this many times more. */
+#define SENDER_ALLOWANCE 16
 /* A port in more groups than this gets none of the last MLIDs. */
 #define MANY_MEMBERSHIPS 128
 
@@ -340,6 +340,22 @@ static uint16_t check_join(const struct join *join, const struct group *group)
 										CAPACITY_MASK);
 }
 
+/* @group may be NULL. */
+static uint16_t check_limits(const struct join *join, const struct group *group)
+{
+	const struct member *member =
+		group ? guid_map_get(&group->members, join->asked.port_gid.guid) : NULL;
+	uint64_t limit = join->sa->sm->config->sa_etm_max_num_mcgs;
+
+	if (join->asked.join_state & JOIN_RECEIVING &&
+	    !(member && member->join_state & JOIN_RECEIVING) &&
+	    query_check_limit(join->query, join->port->num_receiving, limit, "multicast groups"))
+		return join->query->status;
+	return member ? 0 :
+			query_check_limit(join->query, join->port->num_members,
+					  limit * SENDER_ALLOWANCE, "multicast groups to send to");
+}
+
 static uint16_t join_group(struct query *query)
 {
 	struct member_record record;
@@ -349,10 +365,7 @@ static uint16_t join_group(struct query *query)
 	if (begin(query, &join))
 		return query->status;
 	group = group_find(query->sa, join.asked.mgid);
-	if (!(group && guid_map_get(&group->members, join.asked.port_gid.guid)) &&
-	    query_check_limit(query, join.port->num_members,
-			      query->sa->sm->config->sa_etm_max_num_mcgs, USUAL_MEMBERSHIPS,
-			      "multicast groups"))
+	if (check_limits(&join, group))
 		return query->status;
 	if (group ? check_join(&join, group) : !(group = create_group(&join)))
 		return query->status;

@@ -23,7 +23,8 @@ struct sa_port {
 	LIST_HEAD(, member) members;
 	LIST_HEAD(, service) services;
 	LIST_HEAD(, subscription) subscriptions;
-	unsigned num_members, num_services, num_subscriptions;
+	unsigned num_members, num_receiving, num_services, num_subscriptions;
+	uint64_t tables_paid_until; /* see query.c */
 	struct aliases *aliases;
 	struct log_limit complaints;
 };
@@ -54,7 +55,8 @@ struct sa {
 	uint64_t changes, changes_saved, next_save;
 	struct timer save;
 	struct sa_counters counters;
-	struct log_limit complaints[SA_RECORD_KINDS + 1];
+	uint64_t complaints_paid_until[SA_RECORD_KINDS + 1]; /* the last is for unknown kinds */
+	struct log_limit strangers;
 };
 
 /* directory.c */

@@ -9,8 +9,16 @@
 #define WELL_KNOWN_SA_KEY 1
 #define TABLE_MAX_BYTES	  ((size_t)TABLE_MAX_MIB << 20)
 
-/* All ports together may complain this much faster than one. */
-#define COMPLAINT_SPEEDUP 20
+/*
+ * The kernel holds a table until the requester has taken it all. So a port may have this much a
+ * second, and may run this far ahead of that.
+ */
+#define TABLE_MIB_PER_SEC 16
+#define TABLE_CREDIT_NS	  (4 * NS_PER_SEC)
+
+/* For all ports together, and each kind of record: a burst of lines, then one in each interval. */
+#define COMPLAINT_BURST	   50
+#define COMPLAINT_INTERVAL (3 * NS_PER_SEC)
 
 /* Never on the wire: the request gets no reply. */
 #define STATUS_DROP 0xffff
@@ -53,12 +61,15 @@ static const char *method_name(unsigned method)
 static bool may_complain(const struct query *query)
 {
 	uint64_t now = loop_now(query->sa->sm->loop);
-	struct log_limit *shared = &query->sa->complaints[query->kind_index];
+	uint64_t *paid_until = &query->sa->complaints_paid_until[query->kind_index];
 
 	if (!query->requester)
-		return log_limit_allows(&query->sa->complaints[SA_RECORD_KINDS], now);
-	return log_limit_allows(&query->requester->complaints, now) &&
-	       log_limit_allows(shared, now * COMPLAINT_SPEEDUP);
+		return log_limit_allows(&query->sa->strangers, now);
+	if (*paid_until >= now + COMPLAINT_BURST * COMPLAINT_INTERVAL ||
+	    !log_limit_allows(&query->requester->complaints, now))
+		return false;
+	*paid_until = MAX(*paid_until, now) + COMPLAINT_INTERVAL;
+	return true;
 }
 
 uint16_t query_refuse(struct query *query, uint16_t status, const char *format, ...)
@@ -113,10 +124,9 @@ uint16_t query_check_proxy(struct query *query, const struct sa_port *port)
 	return 0;
 }
 
-uint16_t query_check_limit(struct query *query, unsigned held, uint64_t configured, unsigned usual,
-			   const char *things)
+uint16_t query_check_limit(struct query *query, unsigned held, uint64_t limit, const char *things)
 {
-	if (held < (configured ? configured : usual))
+	if (!limit || held < limit)
 		return 0;
 	return query_refuse(query, SA_STATUS(NO_RESOURCES),
 			    "the port has %u %s, which is the limit", held, things);
@@ -228,7 +238,7 @@ static uint16_t identify(struct query *query)
 	query->requester = sa_find_lid(query->sa, query->address.lid);
 	if (!query->requester)
 		return query_refuse(query, STATUS_DROP, "no port has that LID");
-	if (!query->address.has_grh)
+	if (!query->address.has_grh || !query->sa->sm->config->sa_check_sgid_spoofing)
 		return 0;
 	source = gid_decode(query->address.gid);
 	if (sa_find_gid(query->sa, source) == query->requester ||
@@ -274,6 +284,11 @@ static uint16_t admit(struct query *query)
 	if (!kind->hosts_need_it && query_is_restricted(query))
 		return query_refuse(query, SA_STATUS(REQ_DENIED),
 				    "with sa_enhanced_trust_model that takes the SA key");
+	if (wants_table(query) &&
+	    query->requester->tables_paid_until > loop_now(query->sa->sm->loop) + TABLE_CREDIT_NS)
+		return query_refuse(query, SA_STATUS(NO_RESOURCES),
+				    "it asks for more than %u MiB of tables a second",
+				    TABLE_MIB_PER_SEC);
 	return 0;
 }
 
@@ -309,6 +324,15 @@ void query_abandon(struct query *query)
 	free(query->table);
 }
 
+static void charge_for_table(const struct query *query)
+{
+	uint64_t *paid_until = &query->requester->tables_paid_until;
+	uint64_t now = loop_now(query->sa->sm->loop);
+
+	*paid_until = MAX(*paid_until, now) +
+		      query->count * stride_of(query) * NS_PER_SEC / (TABLE_MIB_PER_SEC << 20);
+}
+
 static void finish(struct query *query)
 {
 	struct sa_counters *counters = &query->sa->counters;
@@ -316,6 +340,8 @@ static void finish(struct query *query)
 	if (query->status == STATUS_DROP) {
 		counters->dropped++;
 	} else {
+		if (query->table)
+			charge_for_table(query);
 		send_reply(query);
 		counters->no_records += query->status == SA_STATUS(NO_RECORDS);
 		counters->refused += query->status && query->status != SA_STATUS(NO_RECORDS);

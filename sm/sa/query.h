@@ -109,9 +109,8 @@ bool query_is_restricted(const struct query *query);
 /* Returns 0 if the requester may register things in the name of @port, or refuses. */
 uint16_t query_check_proxy(struct query *query, const struct sa_port *port);
 
-/* The same if @held is below the limit: @configured, or if that is 0, @usual. */
-uint16_t query_check_limit(struct query *query, unsigned held, uint64_t configured, unsigned usual,
-			   const char *things);
+/* The same if @held is below @limit, or that is 0. */
+uint16_t query_check_limit(struct query *query, unsigned held, uint64_t limit, const char *things);
 
 static inline unsigned get_be16(const uint8_t *at)
 {

@@ -7,8 +7,7 @@
 #include "sm/ports/pkeys.h"
 #include "sm/sa/query.h"
 
-#define USUAL_SERVICES 256
-#define MS_PER_SEC     1000
+#define MS_PER_SEC 1000
 
 enum service_component {
 	SERVICE_ID,
@@ -240,8 +239,7 @@ static uint16_t check_registration(const struct search *search, struct sa_port *
 	if (old)
 		return check_right(search, old);
 	return query_check_limit(query, port->num_services,
-				 query->sa->sm->config->sa_etm_max_num_srvcs, USUAL_SERVICES,
-				 "services");
+				 query->sa->sm->config->sa_etm_max_num_srvcs, "services");
 }
 
 static uint16_t register_service(struct query *query)

@@ -7,8 +7,6 @@
 #include "sm/sa/query.h"
 #include "sm/sa/reports.h"
 
-#define USUAL_SUBSCRIPTIONS 64
-
 /* clang-format off */
 static const uint16_t inform_components[] = {
 	128, 16, 48 | MATCH_ANY,		/* SubscriberGID, Enum */
@@ -106,6 +104,7 @@ static struct subscription_terms terms_of(const struct query *query)
 
 static uint16_t subscribe(struct query *query, struct subscription_terms *terms)
 {
+	uint64_t limit = query->sa->sm->config->sa_etm_max_num_event_subs;
 	const struct inform_info *info = &terms->info;
 	struct sa_port *port = query->requester;
 	struct subscription *same;
@@ -126,9 +125,9 @@ static uint16_t subscribe(struct query *query, struct subscription_terms *terms)
 		state_changed(query->sa);
 		return 0;
 	}
-	if (query_check_limit(query, port->num_subscriptions,
-			      MIN(query->sa->sm->config->sa_etm_max_num_event_subs, UINT16_MAX),
-			      USUAL_SUBSCRIPTIONS, "subscriptions"))
+	/* An index has 16 bits. */
+	if (query_check_limit(query, port->num_subscriptions, limit, "subscriptions") ||
+	    query_check_limit(query, port->num_subscriptions, UINT16_MAX, "subscriptions"))
 		return query->status;
 	for (terms->index = port->num_subscriptions; index_is_taken(port, terms->index);)
 		terms->index--;

@@ -1,0 +1,139 @@
+/* What hosts have registered: in the database, after a restart, and as a standby gets it. */
+#include "tests/sa/fixture.h"
+
+#include "util/alloc.h"
+
+#define ALIAS 0x0011223344556677
+
+static unsigned mlid;
+
+static void register_everything(void)
+{
+	struct service_record service = { .id = 0x8000000000000005,
+					  .gid = gid_of("h2"),
+					  .pkey = 0xffff,
+					  .lease = 100,
+					  .key = { 9 },
+					  .name = "it's \"new\"\n" };
+	struct guid_record guids = { .lid = lid_of("h3"), .guids = { [1] = ALIAS } };
+	struct member_record member = membership("h3", test_group(1), JOIN_FULL);
+	struct inform_info info = interest_in(66);
+
+	member.port_gid.guid = ALIAS;
+	ck_assert(!ask_service(on("h2"), SA_SET, 0x77, &service) &&
+		  !ask_guids(on("h3"), SA_SET, 0x23, &guids));
+	mlid = join("h1", test_group(1), JOIN_FULL);
+	ck_assert(!ask_member(on("h3"), SA_SET, MASK_JOIN, &member) &&
+		  !ask_inform(on("h2"), &info));
+	rig_converge(rig);
+}
+
+static void assert_all_is_there(struct daemon *daemon)
+{
+	struct path_record path = { .sgid = gid_of("h1"), .dgid = { GID_LOCAL_PREFIX, ALIAS } };
+	struct service_record service = { .id = 0x8000000000000005 };
+
+	ck_assert(!ask_path(on("h1"), SA_GET, MASK_PATH_BY_GIDS, &path) &&
+		  path.dlid == lid_of("h3"));
+	ck_assert(copies("h1", mlid, "h3") == 1 && sim_guid(port_of("h3"), 1) == ALIAS);
+	ck_assert(!ask_service(on("h1"), SA_GET, 1, &service) && service.lease > 50 &&
+		  service.lease <= 80);
+	ck_assert_str_eq(service.name, "it's \"new\"\n");
+	ck_assert_int_eq(ask_service(on("h1"), SA_DELETE, 1, &service), SA_STATUS(REQ_DENIED));
+	ck_assert_int_eq(
+		daemon_sql(daemon, "SELECT count(*) FROM services WHERE node = 'h2' AND has_key"),
+		1);
+	service.key[0] = 9;
+	ck_assert_int_eq(ask_service(on("h1"), SA_DELETE, 0x21, &service), 0);
+	ck_assert_uint_ne(join("h1", test_group(2), JOIN_FULL), mlid);
+	rig_run_until(rig, reports_of(on("h2"), 66, test_group(2)));
+	ck_assert_uint_eq(on("h2")->num_reports, 1);
+}
+
+TEST(the_views_show_what_is_registered_and_follow_it)
+{
+	begin("ft2 2 1 2", NULL, NULL);
+	register_everything();
+	rig_settle(rig);
+	ck_assert_int_eq(
+		daemon_sql(
+			master,
+			"SELECT members FROM multicast_groups WHERE mgid = 'ff12:1::1' AND mtu = 4096 AND gbps = 100"),
+		2);
+	ck_assert_int_eq(
+		daemon_sql(
+			master,
+			"SELECT mlid FROM multicast_members WHERE node = 'h3' AND guid = '0x0011223344556677'"),
+		mlid);
+	ck_assert_int_eq(
+		daemon_sql(
+			master,
+			"SELECT count(*) FROM services WHERE id = '0x8000000000000005' AND name LIKE 'it''s%' AND expires IS NOT NULL"),
+		1);
+	ck_assert_int_eq(daemon_sql(master, "SELECT trap FROM subscriptions WHERE node = 'h2'"),
+			 66);
+	ck_assert_int_eq(daemon_sql(master, "SELECT slot FROM alias_guids WHERE node = 'h3'"), 1);
+	sim_pull(port_of("h3"));
+	rig_settle(rig);
+	ck_assert_int_eq(daemon_sql(master, "SELECT count(*) FROM multicast_members"), 1);
+	ck_assert_int_eq(daemon_sql(master, "SELECT count(*) FROM alias_guids"), 0);
+	end();
+}
+
+TEST_LOOP(everything_survives_a_restart, 2)
+{
+	begin("ft2 2 1 2", NULL, NULL);
+	register_everything();
+	if (_i) {
+		rig_settle(rig);
+		daemon_kill(master);
+	} else {
+		daemon_stop(master);
+	}
+	rig_run(rig, 20 * NS_PER_SEC);
+	daemon_start(master, NULL);
+	rig_converge(rig);
+	assert_all_is_there(master);
+	end();
+}
+
+TEST(a_host_that_rebooted_while_no_manager_ran_is_in_no_group)
+{
+	begin("ft2 2 1 2", NULL, NULL);
+	register_everything();
+	daemon_stop(master);
+	sim_reboot(rig_node(rig, "h3"), NS_PER_SEC);
+	rig_run(rig, 2 * NS_PER_SEC);
+	daemon_start(master, NULL);
+	rig_converge(rig);
+	ck_assert(sa_counters(master->sm)->members == 1 && !copies("h1", mlid, "h3"));
+	end();
+}
+
+TEST(an_export_is_imported_whole_or_not_at_all)
+{
+	struct daemon *heir;
+	struct error err;
+	size_t size;
+	void *bytes;
+
+	begin("ft2 2 1 3", NULL, NULL);
+	register_everything();
+	bytes = sa_section.export(master->sm, &size);
+	daemon_stop(master);
+	heir = rig_start(rig, "h5", "");
+	for (size_t cut = 0; cut < size; cut++) {
+		void *part = xmemdup(bytes, cut);
+
+		ck_assert_int_eq(sa_section.import(heir->sm, part, cut, &err), -1);
+		free(part);
+	}
+	ck_assert_uint_eq(sa_counters(heir->sm)->groups, 0);
+	ck_assert_int_eq(sa_section.import(heir->sm, bytes, size, &err), 0);
+	ck_assert_int_eq(sa_section.import(heir->sm, bytes, size, &err), 0);
+	free(bytes);
+	rig_run(rig, 20 * NS_PER_SEC);
+	rig_converge(rig);
+	assert_all_is_there(heir);
+	end();
+}
