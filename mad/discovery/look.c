@@ -174,25 +174,31 @@ static void take_description(struct node *node, const char *text)
 	free(old_name);
 }
 
-static void store_port_info(struct port *port, const void *wire, bool may_have_bounced)
+static bool differs_in_settings(const struct port_info *a, const struct port_info *b)
 {
+	return a->state != b->state || a->lid != b->lid || a->sm_lid != b->sm_lid ||
+	       a->m_key != b->m_key || a->m_key_protection != b->m_key_protection;
+}
+
+/* What the caller's own write has brought about is no news, or each port would cost a survey. */
+static void store_port_info(struct port *port, const void *wire, bool is_own_doing)
+{
+	struct scan *scan = port->node->scan;
 	struct port_info old = port->info;
 
 	port_info_decode(wire, &port->info);
 	/* A reply echoes this bit, and every Set that copied it would make hosts rejoin. */
 	port->info.client_reregister = 0;
-	port->node->scan->changed |= old.state != port->info.state || old.lid != port->info.lid ||
-				     old.sm_lid != port->info.sm_lid ||
-				     old.m_key != port->info.m_key ||
-				     old.m_key_protection != port->info.m_key_protection ||
-				     old.capabilities != port->info.capabilities;
+	scan->changed |= old.capabilities != port->info.capabilities ||
+			 (is_own_doing ? old.state > port->info.state :
+					 differs_in_settings(&old, &port->info));
 	if (port->num)
-		probe_observe(port, old.state, may_have_bounced);
+		probe_observe(port, old.state, !is_own_doing && scan->cleared);
 }
 
 void discovery_note_port_info(struct port *port, const void *wire)
 {
-	store_port_info(port, wire, false);
+	store_port_info(port, wire, true);
 }
 
 /* Only Mellanox devices from ConnectX-3 and SwitchX on have the attribute that tells. */
@@ -212,7 +218,7 @@ static bool take_port_info(struct port *port, uint32_t modifier, const void *wir
 	struct scan *scan = port->node->scan;
 	unsigned old_lid = port->info.lid, old_sm_lid = port->info.sm_lid;
 
-	store_port_info(port, wire, scan->cleared);
+	store_port_info(port, wire, false);
 	if (port->info.state < PORT_DOWN && port->num)
 		return false;
 	if (port_is_end(port) && scan->known && old_lid != port->info.lid)
