@@ -251,6 +251,16 @@ static void answer_held(void *arg)
 	reply(handover->sm, &handover->held, 0);
 }
 
+/* OpenSM drops a poll that comes just after it has set IsSM, so we may have no answer yet. */
+static bool may_be_better_newcomer(const struct peer *peer)
+{
+	if (peer->trust != PEER_TRUSTED)
+		return false;
+	return peer->presence == PEER_UNASKED ||
+	       (peer->presence == PEER_ANSWERING && peer->info.state == SM_DISCOVERING &&
+		election_outranks(&peer->info, &peer->sm->self));
+}
+
 /*
  * OpenSM polls the moment it becomes a standby. If it outranks us, it is better handed the subnet
  * before the answer: it would send trap 144, and under ibsim wait for ever for that to be
@@ -259,22 +269,23 @@ static void answer_held(void *arg)
 static bool hold_for_newcomer(struct handover *handover, const struct mad_message *request)
 {
 	struct manager *sm = handover->sm;
+	bool holds = !discovery_is_idle(sm->discovery); /* which may be about to find it */
 
 	if (!sm->writing || timer_pending(&handover->hold))
 		return false;
 	for_each_peer(peer, sm->peers)
 	{
-		if (peer->presence != PEER_ANSWERING || peer->trust != PEER_TRUSTED ||
-		    peer->info.state != SM_DISCOVERING ||
-		    !election_outranks(&peer->info, &sm->self))
+		if (!may_be_better_newcomer(peer))
 			continue;
-		handover->held = *request;
-		handover->held.bytes = memcpy(&handover->held_smp, request->bytes, MAD_SIZE);
-		timer_start(&handover->hold, HOLD_LIMIT);
 		peer_await(peer);
-		return true;
+		holds = true;
 	}
-	return false;
+	if (!holds)
+		return false;
+	handover->held = *request;
+	handover->held.bytes = memcpy(&handover->held_smp, request->bytes, MAD_SIZE);
+	timer_start(&handover->hold, HOLD_LIMIT);
+	return true;
 }
 
 void handover_note_decision(struct handover *handover)

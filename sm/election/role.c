@@ -196,7 +196,8 @@ static void hold_election(struct manager *sm, bool whole)
 	ballot.warming = replica_is_warming(sm->replica);
 	ballot.overdue = sm->role->overdue;
 	follow(sm, election_decide(&ballot), whole);
-	handover_note_decision(sm->role->handover);
+	if (whole || !sm->writing)
+		handover_note_decision(sm->role->handover);
 	if (sm->self.state == SM_MASTER)
 		note_vacancy(sm, false);
 }
