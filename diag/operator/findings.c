@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #define MOST_IN_SENTENCE 6
+#define MOST_NOTES	 3
 #define HEADING_WIDTH	 9
 
 static const char *const severity_names[] = { "error", "warning", "note" };
@@ -176,12 +177,13 @@ static void print_group(struct finding **group, size_t count, size_t shown, bool
 void findings_print(struct findings *report, bool by_kind, size_t most)
 {
 	sort(report);
-	for (size_t first = 0, count; first < report->count; first += count) {
+	for (size_t first = 0, count, shown; first < report->count; first += count) {
 		struct finding **group = report->items + first;
 
 		for (count = 1; first + count < report->count && same_group(*group, group[count]);)
 			count++;
-		print_group(group, count, most && count > most + 1 ? most : count, by_kind);
+		shown = (*group)->severity == SEVERITY_NOTE ? MIN(most, MOST_NOTES) : most;
+		print_group(group, count, shown && count > shown + 1 ? shown : count, by_kind);
 	}
 }
 

@@ -52,7 +52,8 @@ size_t findings_count(const struct findings *report, enum severity severity);
 /* Whether it holds more than notes. */
 bool findings_is_bad(const struct findings *report);
 
-/* Starts each line with its kind or else its severity, and shows @most of a kind; 0 for all. */
+/* Starts each line with its kind or else its severity, and shows @most of a kind, or fewer notes; 0
+ * for all. */
 void findings_print(struct findings *report, bool by_kind, size_t most);
 
 /* [{severity, kind, message, advice, cables, nodes}] */

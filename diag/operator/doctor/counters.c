@@ -13,6 +13,9 @@
 /* Without a date, fewer than this may be reboots of the node at the other end. */
 #define MANY_LOSSES 10
 
+/* Fewer may be our own queries, on their way to a port that cannot be reached. */
+#define MANY_DROPS 100
+
 struct rise {
 	const struct port *port;
 	uint64_t count[NUM_COUNTERS];
@@ -144,7 +147,10 @@ static bool compare_readings(struct exam *exam, const struct port *port,
 			       "Clear the counters with weft perfquery -R, and look again.");
 		return false;
 	}
-	report_rise(exam, &rise, true, period);
+	report_rise(exam, &rise,
+		    sum_of_kind(rise.count, COUNTS_LINK_ERRORS) ||
+			    sum_of_kind(rise.count, COUNTS_DROPS) >= MANY_DROPS,
+		    period);
 	return !sum_of_kind(rise.count, COUNTS_LINK_ERRORS) &&
 	       sum_of_kind(second->value, COUNTS_LINK_ERRORS);
 }

@@ -105,11 +105,11 @@ static void report_drained(struct exam *exam, const json_t *item)
 		exam_explain(exam, port);
 }
 
-/* These are in the status as members too, which make better findings. */
-static bool is_about_held_cable(const char *warning)
+/* Other checks have these with their cables and nodes. */
+static bool is_found_elsewhere(const char *warning)
 {
 	return strstr(warning, " is quarantined for ") || strstr(warning, " is drained") ||
-	       strstr(warning, " is being drained");
+	       strstr(warning, " is being drained") || strstr(warning, " gave no counters ");
 }
 
 static void relay_warnings(struct exam *exam)
@@ -120,7 +120,7 @@ static void relay_warnings(struct exam *exam)
 	size_t i;
 
 	json_array_foreach(json_object_get(exam->status, "warnings"), i, each)
-		if (json_is_string(each) && !is_about_held_cable(json_string_value(each)))
+		if (json_is_string(each) && !is_found_elsewhere(json_string_value(each)))
 			relay(exam, SEVERITY_WARNING, "manager", NULL, json_string_value(each));
 	if (*trouble)
 		finding_advise(findings_add(&exam->report, SEVERITY_WARNING, "database", NULL,

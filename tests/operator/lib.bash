@@ -1,0 +1,42 @@
+# The operator's commands on weft-sim. In "ft2 8 4 2", leafN has hosts 2N and 2N+1 on ports 1 and 2,
+# and its port 3+M leads to port 1+N of spineM.
+# shellcheck source=../sim/lib.bash
+. "${top_srcdir:?}/tests/sim/lib.bash"
+# shellcheck source=findings.bash
+. "$top_srcdir/tests/operator/findings.bash"
+
+export WEFT_STATE_DIR=$scratch/state
+cd "$scratch" || exit
+
+# start_weftd [OPTION-LINE...]: its process number is then in $!.
+start_weftd() {
+	printf '%s\n' 'perfmgr_sweep_time_s 1' "$@" >weftd.conf
+	background weft-sim exec -- weftd -F weftd.conf 2>>weftd.log
+	weft status --wait 120 >last || fail "not converged: $(cat last weftd.log)"
+}
+
+# status_has JQ-CONDITION
+status_has() {
+	weft status --json | jq -e "$1"
+}
+
+# links_are N: whether weftd has stored so many, all Active.
+links_are() {
+	status_has ".settled and .database.current and .fabric.links == $1 and .fabric.active_links == $1"
+}
+
+# As a user with no device and no right to write anything. The build may be out of that user's reach.
+unprivileged() {
+	if [ "$(id -u)" != 0 ]; then
+		weft "$@"
+		return
+	fi
+	[ -e "$scratch/weft" ] || install "$(command -v weft)" "$scratch/weft"
+	chmod go+x "$scratch"
+	setpriv --reuid 65534 --regid 65534 --clear-groups "$scratch/weft" "$@"
+}
+
+# On the origin, with its device.
+scanning() {
+	weft-sim exec -- weft "$@"
+}
