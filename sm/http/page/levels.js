@@ -63,7 +63,7 @@ function hopsFrom(leaves) {
 	return levelOf;
 }
 
-/** A few switches with hosts that hang from the core are leaves too, not a level above it.
+/** A few dead ends that hang from the core are leaves too, not a level above it.
  * @param {Device[]} switches */
 function findLevels(switches) {
 	const leaves = findLeaves(switches), hops = hopsFrom(leaves);
@@ -74,8 +74,8 @@ function findLevels(switches) {
 	const outlying = switches.filter(device => {
 		const level = hops.get(device);
 
-		return level === undefined ||
-			(level > 2 && hostCables(device).length && OUTLYING_SHARE * leaves.length > (sizes.get(level) || 0));
+		return level === undefined || (level > 2 && (sizes.get(level) || 0) < OUTLYING_SHARE * leaves.length &&
+			neighbours(device).every(peer => (hops.get(peer) || 0) < level));
 	});
 
 	return hopsFrom([...leaves, ...outlying]);
@@ -122,17 +122,14 @@ function tidy(groups) {
 	return evenParts(parts, Math.ceil(parts.length / MOST_GROUPS)).map(run => run.flat());
 }
 
-/** Puts each of @groups over the middle of the groups @below that it is cabled to.
+/** Orders @groups by the first of the groups @below that each is cabled to.
  * @param {Device[][]} groups @param {Device[][]} below */
 function orderOver(groups, below) {
 	const placeOf = new Map(below.flatMap((group, place) => group.map(device => [device, place])));
-	const placed = groups.map(group => {
-		const places = [...new Set(group.flatMap(neighbours).flatMap(peer => placeOf.get(peer) ?? []))];
+	const placed = groups.map(group => ({ group,
+		place: Math.min(...new Set(group.flatMap(neighbours).flatMap(peer => placeOf.get(peer) ?? []))) }));
 
-		return { group, middle: places.reduce((sum, place) => sum + place, 0) / places.length };
-	});
-
-	return placed.sort((a, b) => a.middle - b.middle).map(({ group }) => group);
+	return placed.sort((a, b) => a.place - b.place).map(({ group }) => group);
 }
 
 /** @param {Device[]} switches in the order of their names @returns {Levels} */
