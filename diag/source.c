@@ -59,8 +59,10 @@ struct mad_session *source_session(const struct invocation *call, struct source 
 	if (read_names(call, source, err) || local_port_find(&source->wish, &choice, err))
 		return NULL;
 	source->session = mad_session_open(&choice, timeout_ms, err);
-	if (source->session)
-		mad_session_use_key(source->session, source->m_key);
+	if (!source->session)
+		return NULL;
+	mad_session_use_key(source->session, source->m_key);
+	mad_session_use_stored_keys(source->session, state_dir_find(call->state_dir));
 	return source->session;
 }
 

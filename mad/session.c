@@ -55,12 +55,29 @@ void mad_session_close(struct mad_session *session)
 	smp_client_destroy(session->client);
 	mad_endpoint_destroy(session->endpoint);
 	loop_destroy(session->loop);
+	keyring_free(session->keyring);
 	free(session);
 }
 
 void mad_session_use_key(struct mad_session *session, uint64_t m_key)
 {
 	session->m_key = m_key;
+}
+
+void mad_session_use_stored_keys(struct mad_session *session, const char *state_dir)
+{
+	keyring_free(session->keyring);
+	session->keyring = keyring_find(state_dir);
+}
+
+const struct keyring *mad_session_keyring(const struct mad_session *session)
+{
+	return session->keyring;
+}
+
+static uint64_t local_guid(const struct mad_session *session)
+{
+	return mad_endpoint_transport(session->endpoint)->port_guid;
 }
 
 const char *mad_session_port_name(const struct mad_session *session)
@@ -85,7 +102,7 @@ struct mad_endpoint *mad_session_endpoint(const struct mad_session *session)
 
 void batch_begin(struct batch *batch, struct mad_session *session, size_t count)
 {
-	*batch = (struct batch){ .loop = session->loop,
+	*batch = (struct batch){ .session = session,
 				 .asked = xcalloc(count, sizeof(*batch->asked)),
 				 .progress = progress_begin() };
 }
@@ -102,7 +119,7 @@ void *batch_answered(void *arg)
 	struct batch *batch = asked->batch;
 
 	if (++batch->done == batch->count)
-		loop_stop(batch->loop);
+		loop_stop(batch->session->loop);
 	progress_show(&batch->progress, "Asking the fabric: %zu of %zu answers", batch->done,
 		      batch->count);
 	return asked->question;
@@ -111,16 +128,26 @@ void *batch_answered(void *arg)
 void batch_wait(struct batch *batch)
 {
 	while (batch->done < batch->count)
-		loop_run(batch->loop);
+		loop_run(batch->session->loop);
 	progress_end(&batch->progress);
 	free(batch->asked);
 }
 
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
-	const struct smp_question *question = ((struct asked *)request->arg)->question;
+	const struct asked *asked = request->arg;
+	const struct smp_question *question = asked->question;
+	const struct mad_session *session = asked->batch->session;
+	struct key_search search = { .attempts = SESSION_ATTEMPTS };
+	uint64_t m_key = question->route.m_key;
 
+	if (!m_key && session->keyring) {
+		search.port_guid =
+			keyring_guid_at(session->keyring, local_guid(session), &question->route);
+		m_key = keyring_try(session->keyring, &search, route);
+	}
 	*route = question->route;
+	route->m_key = m_key;
 	return true;
 }
 
@@ -210,7 +237,18 @@ int mad_session_set(struct mad_session *session, const struct smp_route *route, 
 
 static void on_idle(void *arg)
 {
-	loop_stop(arg);
+	loop_stop(mad_session_loop(arg));
+}
+
+static uint64_t choose_key(const struct port *port, bool beyond, const struct smp_route *route,
+			   void *arg)
+{
+	const struct mad_session *session = arg;
+	struct key_search search =
+		keyring_search_for(session->keyring, port, beyond, local_guid(session));
+
+	search.attempts = SESSION_ATTEMPTS;
+	return keyring_try(session->keyring, &search, route);
 }
 
 static void on_scan_tick(void *arg)
@@ -248,11 +286,13 @@ void mad_session_warn_of_gaps(const struct fabric *fabric)
 struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key, struct error *err)
 {
 	struct scan_watch watch = { .session = session, .progress = progress_begin() };
+	struct discovery_hooks hooks = { .idle = on_idle,
+					 .choose_key =
+						 session->keyring && !m_key ? choose_key : NULL };
 	struct fabric *fabric;
 
 	session->discovery =
-		discovery_create(session->loop, session->client, m_key,
-				 &(struct discovery_hooks){ .idle = on_idle }, session->loop);
+		discovery_create(session->loop, session->client, m_key, &hooks, session);
 	timer_init(&watch.tick, session->loop, on_scan_tick, &watch);
 	timer_start(&watch.tick, SCAN_TICK);
 	loop_run(session->loop);

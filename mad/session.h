@@ -8,6 +8,7 @@
 
 #define SESSION_DEFAULT_TIMEOUT_MS 1000
 
+struct keyring;
 struct mad_session;
 
 /* @timeout_ms is how long a question may take in all; it is repeated within that time. */
@@ -17,6 +18,12 @@ void mad_session_close(struct mad_session *session);
 
 /* The M_Key for questions whose routes have none. */
 void mad_session_use_key(struct mad_session *session, uint64_t m_key);
+
+/* Where there is no such key, uses those in weftd's state folder, if the caller may read them. */
+void mad_session_use_stored_keys(struct mad_session *session, const char *state_dir);
+
+/* What that found, or NULL. */
+const struct keyring *mad_session_keyring(const struct mad_session *session);
 
 const char *mad_session_port_name(const struct mad_session *session);
 

@@ -2,6 +2,7 @@
 #ifndef MAD_SESSION_PRIVATE_H
 #define MAD_SESSION_PRIVATE_H
 
+#include "mad/keyring.h"
 #include "mad/session.h"
 #include "util/progress.h"
 
@@ -12,6 +13,7 @@ struct mad_session {
 	struct mad_endpoint *endpoint;
 	unsigned attempt_ms;
 	uint64_t m_key;
+	struct keyring *keyring;
 	struct smp_client *client;
 	struct smp_queue *queue;
 	/* Made when first needed. */
@@ -22,7 +24,7 @@ struct mad_session {
 
 /* Questions of any kind that are waited for together. */
 struct batch {
-	struct loop *loop;
+	struct mad_session *session;
 	struct asked {
 		struct batch *batch;
 		void *question;

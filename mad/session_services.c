@@ -106,6 +106,12 @@ static void submit_path(struct mad_session *session, const struct port_info *loc
 			     (question->to_lid ? IB_PR_COMPMASK_DLID : IB_PR_COMPMASK_DGID),
 	};
 
+	/* An SA drops a request with a wrong key, so the default one is not worth sending. */
+	if (session->keyring && session->keyring->set.sa_key > 1) {
+		uint64_t key = htobe64(session->keyring->set.sa_key);
+
+		memcpy(mad.sm_key, &key, sizeof(key));
+	}
 	if (!question->to_lid)
 		record.dgid = (struct gid){ local->gid_prefix, question->to_guid };
 	path_record_encode(&record, mad.data);

@@ -1,6 +1,7 @@
 /* weft sminfo: asks a subnet manager who it is, or tells it to change its state. */
 #include "diag/classic/target.h"
 #include "fabric/names.h"
+#include "mad/keyring.h"
 #include "util/json.h"
 
 #define PRIORITY_MAX 15
@@ -54,7 +55,10 @@ static int ask(struct tool *tool, const struct request *request)
 			       find_master(tool, &target))
 		return tool_fail(tool, request->address || !tool->session ? NULL : "query");
 	question.route = target.route;
-	sm_info_encode(&request->info, question.data);
+	info = request->info;
+	if (request->control && mad_session_keyring(tool->session))
+		info.sm_key = mad_session_keyring(tool->session)->set.sm_key;
+	sm_info_encode(&info, question.data);
 	if (tool_ask(tool, &question, 1)) {
 		error_format(&tool->err, "%s; is a subnet manager running there?", tool->err.text);
 		return tool_fail(tool, "query");
