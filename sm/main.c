@@ -17,7 +17,6 @@
 
 struct daemon {
 	struct sm_config config;
-	struct route_policy *policy;
 	struct loop *loop;
 	struct store *store;
 	struct control_server *control;
@@ -89,7 +88,7 @@ static int open_log(struct daemon *daemon, struct error *err)
 static int refuse_if_managed(const struct sm_config *config, const struct port_choice *choice,
 			     struct error *err)
 {
-	struct smp_route here = { .m_key = config->m_key };
+	struct smp_route here = { 0 };
 	uint8_t data[SMP_DATA_SIZE];
 	struct mad_session *session;
 	int result = 0;
@@ -99,6 +98,8 @@ static int refuse_if_managed(const struct sm_config *config, const struct port_c
 	session = mad_session_open(choice, SMP_DEFAULT_TIMEOUT_MS, err);
 	if (!session)
 		return -1;
+	mad_session_use_stored_keys(session, state_dir_path(config->state_dir));
+	mad_session_use_key(session, config->m_key_per_port ? 0 : config->m_key);
 	if (!mad_session_get(session, &here, UMAD_SM_ATTR_SM_INFO, 0, data, err))
 		result = error_set(err, TRANSPORT_ALREADY_MANAGED, mad_session_port_name(session));
 	mad_session_close(session);
@@ -148,8 +149,8 @@ static int start(struct daemon *daemon, struct error *err)
 		return -1;
 	transport = transport_umad_open(daemon->loop, &choice, err);
 	if (transport)
-		daemon->sm = manager_create(daemon->loop, transport, config, daemon->policy,
-					    daemon->store, err);
+		daemon->sm = manager_create(daemon->loop, transport, &daemon->config, daemon->store,
+					    err);
 	if (!daemon->sm)
 		return -1;
 	control_server_serve(daemon->control, daemon->sm, daemon->store);
@@ -193,9 +194,6 @@ static int run(struct daemon *daemon, struct error *err)
 		puts("weftd " PACKAGE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	daemon->policy = manager_route_policy(config, err);
-	if (!daemon->policy)
-		return EXIT_FAILURE;
 	if (config->check_config) {
 		puts("The configuration is valid.");
 	} else if (start(daemon, err)) {
@@ -205,7 +203,6 @@ static int run(struct daemon *daemon, struct error *err)
 		loop_run(daemon->loop);
 	}
 	stop(daemon);
-	route_policy_free(daemon->policy);
 	return daemon->exit_status;
 }
 

@@ -21,7 +21,7 @@ bool manager_locate_port(const struct smp_request *request, struct smp_route *ro
 static void start_discovery(struct manager *sm)
 {
 	sm->explored = sm->writing = sm->rediscover = sm->owns_origin = sm->up = false;
-	sm->discovery = discovery_create(sm->loop, sm->smps, sm->config->m_key, &manager_hooks, sm);
+	sm->discovery = discovery_create(sm->loop, sm->smps, 0, &manager_hooks, sm);
 	sm->fabric = discovery_fabric(sm->discovery);
 }
 
@@ -83,20 +83,6 @@ static bool on_smp(const struct mad_message *message, void *arg)
 	return true;
 }
 
-struct route_policy *manager_route_policy(const struct sm_config *config, struct error *err)
-{
-	struct route_settings settings = {
-		.engines = config->routing_engine,
-		.lfts_file = config->lfts_file,
-		.root_guid_file = config->root_guid_file,
-		.cn_guid_file = config->cn_guid_file,
-		.guid_routing_order_file = config->guid_routing_order_file,
-		.qos = config->qos,
-	};
-
-	return route_policy_create(&settings, err);
-}
-
 static struct smp_client *create_smp_client(const struct manager *sm)
 {
 	const struct sm_config *config = sm->config;
@@ -122,8 +108,7 @@ static struct lid_table *load_lids(const struct manager *sm)
 }
 
 struct manager *manager_create(struct loop *loop, struct transport *transport,
-			       const struct sm_config *config, const struct route_policy *policy,
-			       struct store *store, struct error *err)
+			       struct sm_config *config, struct store *store, struct error *err)
 {
 	struct mad_endpoint *endpoint = mad_endpoint_create(loop, transport, MAD_MANAGER, err);
 	struct manager *sm;
@@ -134,7 +119,7 @@ struct manager *manager_create(struct loop *loop, struct transport *transport,
 	*sm = (struct manager){
 		.loop = loop,
 		.config = config,
-		.policy = policy,
+		.policy = config->route_policy,
 		.store = store,
 		.endpoint = endpoint,
 		.self = { .guid = transport->port_guid,

@@ -43,13 +43,12 @@ struct manager_status {
 	uint64_t traps, stray_traps;
 };
 
-/* Reads the routing files that @config names. */
-struct route_policy *manager_route_policy(const struct sm_config *config, struct error *err);
-
-/* Takes over @transport, also on failure. @config, @policy and @store must outlive the manager. */
+/*
+ * Takes over @transport, also on failure. @config must be loaded, and a reload replaces its
+ * contents. It and @store must outlive the manager.
+ */
 struct manager *manager_create(struct loop *loop, struct transport *transport,
-			       const struct sm_config *config, const struct route_policy *policy,
-			       struct store *store, struct error *err);
+			       struct sm_config *config, struct store *store, struct error *err);
 
 /*
  * For a clean stop, once: hands over if another manager can take over, and then calls @done from

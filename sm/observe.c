@@ -1,6 +1,10 @@
 /* What the manager does about each thing that discovery finds. */
 #include "sm/private.h"
 
+#include <string.h>
+
+#include "fabric/name_map.h"
+#include "sm/keys/keys.h"
 #include "sm/review.h"
 #include "sm/routes/routes.h"
 #include "sm/routes/table.h"
@@ -82,6 +86,9 @@ static void on_node_renamed(struct node *node, const char *old_name, void *arg)
 {
 	struct manager *sm = arg;
 
+	name_map_apply(sm->config->names, node);
+	if (!strcmp(node->name, old_name))
+		return;
 	for_each_port(port, node)
 		if (port_is_end(port) && port_lease(port))
 			lease_describe(port_lease(port), port);
@@ -181,4 +188,5 @@ const struct discovery_hooks manager_hooks = {
 	.link_sure = on_link_sure,
 	.fault_changed = on_fault_changed,
 	.idle = on_idle,
+	.choose_key = keys_choose,
 };

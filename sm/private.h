@@ -36,7 +36,7 @@ struct managed {
 
 struct manager {
 	struct loop *loop;
-	const struct sm_config *config;
+	struct sm_config *config; /* only a reload changes it */
 	const struct route_policy *policy;
 	struct store *store;
 	struct mad_endpoint *endpoint;

@@ -1,6 +1,8 @@
 /* Traps say only where to look. Each is repressed, and leads to a look at its sender alone. */
 #include "sm/private.h"
 
+#include "sm/keys/keys.h"
+
 static struct port *find_sender(const struct manager *sm, unsigned lid)
 {
 	const struct lease *lease = lid_table_owner(sm->lids, lid);
@@ -64,11 +66,11 @@ bool traps_handle(struct manager *sm, const struct mad_message *message)
 		return true;
 	}
 	sm->traps++;
+	sender = find_sender(sm, lid);
 	if (lid || (origin && origin->info.lid))
 		mad_endpoint_repress(sm->endpoint, message, lid ? lid : origin->info.lid,
-				     sm->config->m_key);
+				     keys_m_key(sm, sender));
 	notice_decode(smp_payload(message), &notice);
-	sender = find_sender(sm, lid);
 	if (sender)
 		parts_call(trap, sm, sender, &notice, smp_payload(message));
 	if (!notice.is_generic)

@@ -148,11 +148,10 @@ void daemon_start(struct daemon *daemon, const char *flags)
 	configure(daemon);
 	daemon->transport = sim_open(daemon->port);
 	loop = sim_process_loop(daemon->transport);
-	daemon->policy = manager_route_policy(&daemon->config, &err);
-	daemon->store = daemon->policy ? store_open(loop, path, &err) : NULL;
+	daemon->store = store_open(loop, path, &err);
 	if (daemon->store)
-		daemon->sm = manager_create(loop, daemon->transport, &daemon->config,
-					    daemon->policy, daemon->store, &err);
+		daemon->sm = manager_create(loop, daemon->transport, &daemon->config, daemon->store,
+					    &err);
 	if (!daemon->sm)
 		rig_fail(daemon->rig, "%s", err.text);
 	free(path);
@@ -179,7 +178,6 @@ void daemon_stop(struct daemon *daemon)
 {
 	manager_destroy(daemon->sm);
 	store_close(daemon->store);
-	route_policy_free(daemon->policy);
 	config_free(&daemon->config);
 	daemon->sm = NULL;
 }

@@ -35,7 +35,6 @@ struct daemon {
 	struct transport *transport;
 	struct store *store;
 	struct sm_config config;
-	struct route_policy *policy;
 };
 
 struct rig {
