@@ -8,6 +8,7 @@ libdiag_a_SOURCES = \
 	diag/top.c
 
 include diag/classic/local.mk
+include diag/config/local.mk
 include diag/operator/local.mk
 include diag/routing/local.mk
 

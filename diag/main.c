@@ -3,13 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diag/config/commands.h"
 #include "diag/priority.h"
 #include "diag/routing/commands.h"
 #include "util/log.h"
 #include "util/text.h"
 
 static const struct command *const daemon_commands[] = {
-	&status_command, &top_command, &sql_command, &rebalance_command, &priority_command, NULL,
+	&status_command, &reload_command,    &partitions_command, &top_command,
+	&sql_command,	 &rebalance_command, &priority_command,	  NULL,
 };
 
 static const struct family {

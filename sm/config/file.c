@@ -104,8 +104,9 @@ static void warn_unknown(struct reading *reading, char *key)
 	if (number)
 		number[2] = '\0';
 	if (reading->report->warnings <= REPORT_MAX_LINES) {
-		for_each_option(row) if (!row->flag_only && text_is_nearer(key, row->key, nearest))
-			nearest = row->key;
+		for_each_option(row)
+			if (!row->flag_only && text_is_nearer(key, row->key, nearest))
+				nearest = row->key;
 		for (const struct refused_key *refused = refused_keys; refused->key; refused++)
 			if (text_is_nearer(key, refused->key, nearest))
 				nearest = refused->key;

@@ -11,6 +11,7 @@
 #include "sm/config/qos_policy.h"
 #include "sm/http/address.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 
 #define OPENSM_CACHE_DIR "/var/cache/opensm"
 
@@ -253,6 +254,9 @@ static void load(struct sm_config *config, struct report *report)
 	path = find_file(config, "node_name_map_name", report);
 	if (path)
 		config->names = name_map_read(path, report);
+	if (config->partitions->uses_names)
+		config->partitions->digest =
+			hash_number(config->partitions->digest, name_map_digest(config->names));
 	path = find_file(config, "prefix_routes_file", report);
 	if (path)
 		config_read_prefix_routes(config, path, report);

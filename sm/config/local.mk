@@ -5,16 +5,20 @@ libsm_a_SOURCES += \
 	sm/config/foreign.c \
 	sm/config/lists.c \
 	sm/config/load.c \
+	sm/config/membership.c \
 	sm/config/options.c sm/config/options.h \
 	sm/config/part.c \
 	sm/config/partition_rules.h \
 	sm/config/partitions.c sm/config/partitions.h \
 	sm/config/partitions_read.c \
+	sm/config/private.h \
 	sm/config/qos_lists.c \
 	sm/config/qos_policy.c sm/config/qos_policy.h \
 	sm/config/qos_policy_read.c \
 	sm/config/qos_rules.h \
 	sm/config/qos_tables.c sm/config/qos_tables.h \
+	sm/config/reload.c sm/config/reload.h \
+	sm/config/shared.c \
 	sm/config/table.c \
 	sm/config/words.c sm/config/words.h
 

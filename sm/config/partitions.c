@@ -179,8 +179,10 @@ void partitions_add_member(struct partitions *partitions, unsigned index,
 		rule.previous = index_get(map, key);
 		index_put(map, key, rules->count + 1);
 	}
-	if (member->pattern)
+	if (member->pattern) {
 		rule.pattern = xstrdup(member->pattern);
+		partitions->uses_names = true;
+	}
 	rules->list = xgrow(rules->list, &rules->capacity, rules->count + 1, sizeof(rule));
 	rules->list[rules->count++] = rule;
 	partitions->digest = hash_number(partitions->digest,
@@ -321,10 +323,9 @@ static int compare_matches(const void *a, const void *b)
 }
 
 static struct matches match_port(const struct partition_rules *rules, const struct port *port,
-				 bool is_self)
+				 const char *name, bool is_self)
 {
 	struct matches matches = { 0 };
-	const char *name = port->node->name;
 	uint64_t prefix = EMPTY_PREFIX;
 
 	matches.list = xgrow(NULL, &matches.capacity, 1, sizeof(*matches.list));
@@ -343,10 +344,10 @@ static struct matches match_port(const struct partition_rules *rules, const stru
 }
 
 size_t partitions_keys_of(const struct partitions *partitions, const struct port *port,
-			  bool is_self, uint16_t **keys)
+			  const char *name, bool is_self, uint16_t **keys)
 {
 	const struct partition_rules *rules = partitions->rules;
-	struct matches matches = match_port(rules, port, is_self);
+	struct matches matches = match_port(rules, port, name, is_self);
 	unsigned membership = MEMBER_NONE;
 	size_t count = 0;
 
@@ -382,6 +383,27 @@ bool partitions_are_open(const struct partitions *partitions)
 		if (!(rules->list[i].membership & MEMBER_FULL))
 			return false;
 	return true;
+}
+
+uint64_t partitions_group_digest(const struct partitions *partitions)
+{
+	uint64_t digest = 0;
+
+	for (const struct partition *partition = partitions->list;
+	     partition < partitions->list + partitions->count; partition++) {
+		for (const struct partition_group *group = partition->groups;
+		     group && group < partition->groups + partition->num_groups; group++) {
+			uint8_t codes[] = { group->mtu, group->rate, group->sl, group->tclass };
+
+			digest = hash_bytes(digest, group->mgid, sizeof(group->mgid));
+			digest = hash_bytes(digest, codes, sizeof(codes));
+			digest = hash_number(digest,
+					     (uint64_t)group->qkey << 32 | group->flow_label);
+		}
+		if (partition->sl)
+			digest = hash_number(digest, partition->pkey << 4 | partition->sl);
+	}
+	return digest;
 }
 
 const char *membership_name(enum membership membership)

@@ -38,6 +38,7 @@ struct partitions {
 	size_t count;
 	char *path;	 /* NULL if there is no file */
 	uint64_t digest; /* of who is in what; equal for files that say so in the same order */
+	bool uses_names; /* so config_load() adds the node name map to the digest */
 	struct partition_rules *rules;
 };
 
@@ -57,13 +58,17 @@ const struct partition *partitions_find_name(const struct partitions *partitions
 
 /*
  * The P_Keys that the end port @port is to hold, in the order of the list, as a new array to be
- * freed. There is at least one, that of the default partition. @is_self is for the master's port.
+ * freed. There is at least one, that of the default partition. @is_self is for the master's port,
+ * and @name is its node's.
  */
 size_t partitions_keys_of(const struct partitions *partitions, const struct port *port,
-			  bool is_self, uint16_t **keys);
+			  const char *name, bool is_self, uint16_t **keys);
 
 /* Whether every port is a full member of the default partition, and there is no other. */
 bool partitions_are_open(const struct partitions *partitions);
+
+/* Equal for files that give the same multicast groups and SLs. */
+uint64_t partitions_group_digest(const struct partitions *partitions);
 
 /* "none", "limited", "full" or "both". */
 const char *membership_name(enum membership membership);

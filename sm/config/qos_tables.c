@@ -109,13 +109,15 @@ static enum qos_target target_of(const struct port *port)
 	return port->node->type == NODE_CA ? QOS_CA : QOS_ROUTER;
 }
 
-struct qos_tables qos_tables_for_port(const struct qos_tables templates[QOS_TARGETS],
-				      const struct port *port, unsigned lanes)
+struct qos_tables qos_tables_for_port(const struct qos_tables *templates, const struct port *port,
+				      unsigned lanes)
 {
 	struct qos_tables tables = defaults();
 
-	lay_over(&tables, &templates[QOS_ANY]);
-	lay_over(&tables, &templates[target_of(port)]);
+	if (templates) {
+		lay_over(&tables, &templates[QOS_ANY]);
+		lay_over(&tables, &templates[target_of(port)]);
+	}
 	for (unsigned sl = 0; sl < QOS_SLS; sl++)
 		if (tables.sl2vl.lanes[sl] != QOS_DROP_LANE)
 			tables.sl2vl.lanes[sl] %= lanes;

@@ -47,9 +47,10 @@ int qos_arbitration_parse(const char *text, struct qos_arbitration *table, size_
 
 /*
  * What @port is to hold if it runs @lanes data lanes: its kind's templates, else the general ones,
- * else the defaults, with lanes folded into those that work.
+ * else the defaults, with lanes folded into those that work. @templates has one for each target, or
+ * is NULL.
  */
-struct qos_tables qos_tables_for_port(const struct qos_tables templates[QOS_TARGETS],
-				      const struct port *port, unsigned lanes);
+struct qos_tables qos_tables_for_port(const struct qos_tables *templates, const struct port *port,
+				      unsigned lanes);
 
 #endif

@@ -1,5 +1,4 @@
-/* The values that partitions and QoS policies have in common. Each returns 0, or -1 with what it
- * expects. */
+/* Values that partitions and QoS policies share. Each returns 0, or -1 with what it expects. */
 #ifndef SM_CONFIG_WORDS_H
 #define SM_CONFIG_WORDS_H
 

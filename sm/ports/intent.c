@@ -4,6 +4,8 @@
 #include "fabric/rate.h"
 #include "util/rng.h"
 
+#define EXT_SPEEDS_DISABLED 30
+
 /* Until a link is armed nothing crosses it; after that, a new MTU or lane count would break it. */
 static bool is_settled(const struct port *port)
 {
@@ -36,20 +38,20 @@ unsigned intent_lanes(const struct port *port, const struct sm_config *config)
 	return vl_count(lanes) ? lanes : 1;
 }
 
-static void intend_address(const struct port *port, const struct port_address *address,
+static void intend_address(const struct port *port, const struct port_orders *orders,
 			   const struct sm_config *config, struct port_info *intent)
 {
-	intent->lid = address->lid;
-	intent->sm_lid = address->sm_lid;
-	intent->sm_sl = 0;
+	intent->lid = orders->lid;
+	intent->sm_lid = orders->sm_lid;
+	intent->sm_sl = orders->sm_sl;
 	intent->gid_prefix = config->subnet_prefix;
 	intent->subnet_timeout = config->subnet_timeout;
-	intent->m_key = config->m_key;
-	intent->m_key_lease = config->m_key_lease_period;
-	intent->m_key_protection = config->m_key_protection_level;
+	intent->m_key = orders->m_key.key;
+	intent->m_key_lease = orders->m_key.lease;
+	intent->m_key_protection = orders->m_key.protection;
 	/* Base port 0 has no LMC or MTU to set. */
 	if (port->num || port->node->switch_info.enhanced_port0)
-		intent->lmc = address->lmc;
+		intent->lmc = orders->lmc;
 	if (!port->num && port->node->switch_info.enhanced_port0)
 		intent->neighbor_mtu = port->info.mtu_cap;
 }
@@ -70,11 +72,39 @@ static void intend_link(const struct port *port, const struct sm_config *config,
 	if (node_is_switch(port->node))
 		intent->vl_stall_count =
 			trunk ? config->vl_stall_count : config->leaf_vl_stall_count;
-	if (trunk)
-		intent->enforce_inbound = intent->enforce_outbound = 0;
 }
 
-struct port_info intent_for_port(const struct port *port, const struct port_address *address,
+/* 0, for no change, if the port has the setting already or supports no part of it. */
+static unsigned enable(uint64_t setting, unsigned supported, unsigned enabled)
+{
+	return (setting & supported) == enabled ? 0 : setting & supported;
+}
+
+/* These take effect when the link next trains. */
+static void intend_rate(const struct port *port, const struct sm_config *config,
+			struct port_info *intent)
+{
+	const struct port_info *info = &port->info;
+
+	intent->width_enabled =
+		enable(config->force_link_width, info->width_supported, info->width_enabled);
+	intent->speed_enabled =
+		enable(config->force_link_speed, info->speed_supported, info->speed_enabled);
+	if (!port_has(port, CAP_EXTENDED_SPEEDS))
+		return;
+	if (config->force_link_speed_ext != EXT_SPEEDS_DISABLED)
+		intent->ext_speed_enabled =
+			enable(config->force_link_speed_ext, info->ext_speed_supported,
+			       info->ext_speed_enabled);
+	else if (info->ext_speed_enabled)
+		intent->ext_speed_enabled = EXT_SPEEDS_DISABLED;
+	if (port_has2(port, CAP2_EXTENDED_SPEEDS2))
+		intent->ext2_speed_enabled =
+			enable(config->force_link_speed_ext2, info->ext2_speed_supported,
+			       info->ext2_speed_enabled);
+}
+
+struct port_info intent_for_port(const struct port *port, const struct port_orders *orders,
 				 const struct sm_config *config)
 {
 	struct port_info intent = port->info;
@@ -89,19 +119,30 @@ struct port_info intent_for_port(const struct port *port, const struct port_addr
 	intent.ext2_speed_enabled = 0;
 
 	if (port_is_end(port))
-		intend_address(port, address, config, &intent);
-	if (port->num)
+		intend_address(port, orders, config, &intent);
+	if (port->num) {
 		intend_link(port, config, &intent);
+		intend_rate(port, config, &intent);
+	}
+	intent.vl_high_limit = orders->vl_high_limit;
+	intent.enforce_inbound = !!(orders->enforcement & ENFORCE_INBOUND);
+	intent.enforce_outbound = !!(orders->enforcement & ENFORCE_OUTBOUND);
 	return intent;
+}
+
+static uint64_t add_difference(uint64_t digest, unsigned field, uint64_t held, uint64_t intended)
+{
+	return held == intended ? digest : mix64(mix64(digest + field + held) + intended) | 1;
 }
 
 uint64_t intent_mismatch(const struct port *port, const struct port_info *intent)
 {
 	uint64_t digest = 0;
 
-#define COMPARE(field)                         \
-	if (port->info.field != intent->field) \
-	digest = mix64(mix64(digest + __LINE__ + port->info.field) + intent->field) | 1
+#define COMPARE(field) digest = add_difference(digest, __LINE__, port->info.field, intent->field)
+#define COMPARE_IF_SET(field)                                                           \
+	digest = add_difference(digest, __LINE__, intent->field ? port->info.field : 0, \
+				intent->field)
 
 	COMPARE(lid);
 	COMPARE(lmc);
@@ -114,15 +155,19 @@ uint64_t intent_mismatch(const struct port *port, const struct port_info *intent
 	COMPARE(m_key_protection);
 	COMPARE(neighbor_mtu);
 	COMPARE(operational_vls);
+	COMPARE(vl_high_limit);
 	COMPARE(phys_error_threshold);
 	COMPARE(overrun_threshold);
 	COMPARE(hoq_life);
 	COMPARE(vl_stall_count);
 	COMPARE(enforce_inbound);
 	COMPARE(enforce_outbound);
-	if (intent->link_down_default) {
-		COMPARE(link_down_default);
-	}
+	COMPARE_IF_SET(link_down_default);
+	COMPARE_IF_SET(width_enabled);
+	COMPARE_IF_SET(speed_enabled);
+	COMPARE_IF_SET(ext_speed_enabled);
+	COMPARE_IF_SET(ext2_speed_enabled);
 #undef COMPARE
+#undef COMPARE_IF_SET
 	return digest;
 }

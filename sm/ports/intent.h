@@ -4,18 +4,24 @@
 
 #include "fabric/fabric.h"
 #include "sm/config/config.h"
+#include "sm/keys/keys.h"
 
-/* Ignored for a switch's external ports. */
-struct port_address {
+/* What does not follow from the configuration alone. */
+struct port_orders {
+	/* For an end port. */
+	struct m_key_setting m_key;
 	uint16_t lid, sm_lid;
-	uint8_t lmc;
+	uint8_t lmc, sm_sl;
+
+	uint8_t enforcement; /* the ENFORCE_ bits */
+	uint8_t vl_high_limit;
 };
 
 /*
  * The payload of a Set that gives @port its parameters and changes neither of its states.
  * @port must have a cable, or be port 0.
  */
-struct port_info intent_for_port(const struct port *port, const struct port_address *address,
+struct port_info intent_for_port(const struct port *port, const struct port_orders *orders,
 				 const struct sm_config *config);
 
 /* The OperationalVLs that it contains. */

@@ -1,112 +1,149 @@
-/*
- * Makes sure that each port is in the default partition, without which it cannot reach the SA.
- * No key is ever removed or moved, and none is widened but the manager's own, so partitions that
- * an earlier manager set up stay as they are.
- */
-#include "sm/private.h"
+/* Answers who is in which partition, from what ports are meant to hold and what they do hold. */
+#include "sm/ports/pkeys.h"
 
-static unsigned capacity_of(const struct port *port)
+#include "sm/ports/private.h"
+
+/* @key as far as @port's table lets it pass: itself, its limited form, or 0. */
+static uint16_t narrow(const struct port *port, uint16_t key)
 {
-	return port_is_end(port) ? port->node->partition_cap :
-				   port->node->switch_info.enforcement_cap;
+	unsigned size = pkey_table_size(port);
+
+	if (!key || !size || !pkey_table_is_read(port) ||
+	    pkey_table_covers(pkey_table_of(port)->held, size, key))
+		return key;
+	key &= PKEY_NUMBER_MASK;
+	return pkey_table_covers(pkey_table_of(port)->held, size, key) ? key : 0;
 }
 
-bool pkeys_needed(const struct port *port)
+static bool is_filtered(const struct port *end)
 {
-	/* A switch port's table matters only while the port enforces it. */
-	bool enforces =
-		!port_is_trunk(port) && (port->info.enforce_inbound || port->info.enforce_outbound);
+	const struct port *facing = end->peer;
 
-	return !managed_port(port)->keyed && capacity_of(port) && (port_is_end(port) || enforces);
+	return facing && !port_is_end(facing) && port_lease(facing) &&
+	       (facing->info.enforce_inbound || facing->info.enforce_outbound);
 }
 
-static bool serves_manager(const struct port *port)
+static const struct key_list *counted_keys(const struct port *port)
 {
-	const struct port *origin = managed(port->node)->sm->fabric->origin;
+	static uint16_t default_key = PKEY_DEFAULT;
+	static const struct key_list nothing, least = { .keys = &default_key, .count = 1 };
+	const struct key_list *wanted;
+	struct pkey_table *table;
+	struct access *access;
 
-	return port == origin || (port->peer == origin && !port_is_end(port));
+	port = port_end(port);
+	if (!port_lease(port))
+		return &nothing;
+	access = access_of(port);
+	table = pkey_table_of(port);
+	if (table->counted_epoch == access->epoch)
+		return &table->counted;
+	wanted = access_wanted(port);
+	/* A port that joins an open fabric with its link up may bring partitions along. */
+	if (!wanted || (access->mode == ACCESS_OPEN && access->gate_closed &&
+			!table->counted.keys && !pkey_table_is_read(port)))
+		return &least;
+	key_list_clear(&table->counted);
+	table->counted = key_list_copy(wanted->keys, wanted->count);
+	for (uint16_t *key = table->counted.keys; key < table->counted.keys + wanted->count; key++)
+		*key = narrow(port, is_filtered(port) ? narrow(port->peer, *key) : *key);
+	key_list_sort(&table->counted);
+	table->counted_epoch = access->epoch;
+	return &table->counted;
 }
 
-static void on_written(const struct smp_request *request, const struct smp_reply *reply)
+enum membership pkeys_membership(const struct port *port, uint16_t pkey)
 {
-	struct port *port = request->arg;
-
-	managed_port(port)->keyed = port_take_reply(port, request, reply);
-	port_go_on(port);
+	return key_list_membership(counted_keys(port), pkey);
 }
 
-static void write_key(struct port *port, uint32_t modifier, uint16_t *keys, unsigned index)
+bool pkeys_connect(const struct port *a, const struct port *b, uint16_t pkey)
 {
-	bool full = serves_manager(port) || !managed_port(port)->partitioned;
-	struct smp_request request = {
-		.done = on_written,
-		.method = UMAD_METHOD_SET,
-		.attribute = UMAD_SM_ATTR_PKEY_TABLE,
-		.modifier = modifier,
-	};
+	enum membership one = pkeys_membership(a, pkey), other = pkeys_membership(b, pkey);
 
-	keys[index] = PKEY_DEFAULT | (full ? PKEY_FULL_MEMBER : 0);
-	pkey_block_encode(keys, request.data);
-	port_send(port, &request);
+	return one && other && (one | other) & MEMBER_FULL;
 }
 
-/* The table is searched twice if need be: for the default key, then for room to put it. */
-static void search_block(struct port *port, uint32_t modifier, uint16_t *keys)
+size_t pkeys_shared(const struct port *a, const struct port *b, uint16_t *keys, size_t room)
 {
-	struct managed_port *state = managed_port(port);
-	unsigned left = capacity_of(port) - state->pkey_block * PKEY_BLOCK_SIZE;
+	const struct key_list *own = counted_keys(a), *other = counted_keys(b);
+	size_t count = 0;
 
-	for (unsigned i = 0; i < MIN(left, PKEY_BLOCK_SIZE); i++) {
-		unsigned partition = keys[i] & ~PKEY_FULL_MEMBER;
-
-		if (partition == PKEY_DEFAULT &&
-		    (keys[i] & PKEY_FULL_MEMBER || !serves_manager(port))) {
-			state->keyed = true;
-			return;
-		}
-		if (partition == PKEY_DEFAULT || (!partition && state->pkey_missing)) {
-			write_key(port, modifier, keys, i);
-			return;
-		}
-		state->partitioned |= partition != 0;
-	}
-	if (left > PKEY_BLOCK_SIZE) {
-		state->pkey_block++;
-		return;
-	}
-	if (state->pkey_missing) {
-		state->keyed = true;
-		journal(managed(port->node)->sm, LOG_WARNING, "pkey_table_full", port, NULL,
-			"the P_Key table of %s is full and lacks the default key, so the port cannot reach the SA; remove one of its partitions",
-			port_label(port).text);
-	}
-	state->pkey_block = 0;
-	state->pkey_missing = true;
+	for (size_t i = 0; i < own->count && count < room; i++)
+		if (key_list_covers(other, own->keys[i] ^ PKEY_FULL_MEMBER))
+			keys[count++] = own->keys[i];
+	return count;
 }
 
-static uint32_t next_modifier(const struct port *port)
+const uint16_t *pkeys_of(const struct port *port, size_t *count)
 {
-	return (port_is_end(port) ? 0 : port->num << 16) | managed_port(port)->pkey_block;
+	const struct key_list *list = counted_keys(port);
+
+	*count = list->count;
+	return list->keys;
 }
 
-static void on_read(const struct smp_request *request, const struct smp_reply *reply)
+const struct key_list *pkeys_wanted(const struct port *port)
 {
-	struct port *port = request->arg;
-	uint16_t keys[PKEY_BLOCK_SIZE];
-
-	if (port_take_reply(port, request, reply) && request->modifier == next_modifier(port)) {
-		pkey_block_decode(reply->data, keys);
-		search_block(port, request->modifier, keys);
-	}
-	port_go_on(port);
+	return port_lease(port) ? access_wanted(port) : NULL;
 }
 
-void pkeys_step(struct port *port)
+uint16_t pkeys_entry(const struct port *port, unsigned index)
 {
-	port_send(port, &(struct smp_request){
-				.done = on_read,
-				.method = UMAD_METHOD_GET,
-				.attribute = UMAD_SM_ATTR_PKEY_TABLE,
-				.modifier = next_modifier(port),
-			});
+	return managed(port->node) && index < pkey_table_size(port) ?
+		       pkey_table_of(port)->held[index] :
+		       0;
+}
+
+uint64_t pkeys_changes(const struct manager *sm)
+{
+	return sm->access->changes;
+}
+
+bool pkeys_are_kept(const struct manager *sm)
+{
+	return sm->access->mode == ACCESS_KEPT || sm->access->mode == ACCESS_SURVEY;
+}
+
+bool pkeys_are_known(const struct manager *sm)
+{
+	return sm->access->surveyed;
+}
+
+void pkeys_on_known(struct manager *sm, void (*known)(void *arg), void *arg)
+{
+	sm->access->on_known = known;
+	sm->access->on_known_arg = arg;
+}
+
+void pkeys_note_standby(struct manager *sm)
+{
+	if (sm->access->heritage == HERITAGE_NONE)
+		sm->access->heritage = HERITAGE_UNKNOWN;
+}
+
+void pkeys_inherit(struct manager *sm, uint64_t digest)
+{
+	sm->access->heritage = HERITAGE_TOLD;
+	sm->access->inherited_digest = digest;
+}
+
+uint64_t pkeys_digest(const struct manager *sm)
+{
+	const struct access *access = sm->access;
+
+	if (access->heritage == HERITAGE_TOLD)
+		return access->inherited_digest;
+	return access->mode == ACCESS_KEPT && sm->config->partitions->path ?
+		       0 :
+		       sm->config->partitions->digest;
+}
+
+const char *pkeys_warning(const struct manager *sm)
+{
+	if (sm->access->mode != ACCESS_KEPT)
+		return NULL;
+	if (sm->config->partitions->path)
+		return "the last master's partitions are not those of our file, so ports keep what they have and new ones get only limited default membership; check weft reload --dry-run, then run weft reload";
+	return "the fabric has partitions but weftd has no partitions file, so ports keep what they have and new ones get only limited default membership; name the file with -P";
 }

@@ -6,7 +6,7 @@
 #ifndef SM_PORTS_PKEYS_H
 #define SM_PORTS_PKEYS_H
 
-#include "sm/config/partitions.h"
+#include "sm/ports/pkey_layout.h"
 
 struct manager;
 
@@ -25,6 +25,9 @@ size_t pkeys_shared(const struct port *a, const struct port *b, uint16_t *keys, 
 /* The keys that count for @port, in the same order. They last until the loop runs again. */
 const uint16_t *pkeys_of(const struct port *port, size_t *count);
 
+/* What an end port is meant to hold, whatever it does hold; NULL if that is not known. */
+const struct key_list *pkeys_wanted(const struct port *port);
+
 /*
  * Entry @index of the port's own table, also of an external port, as it was last read or written;
  * 0 where that is not known.
@@ -40,5 +43,23 @@ uint64_t pkeys_changes(const struct manager *sm);
  * config->partitions says. Groups of partitions that it does not list must then be kept too.
  */
 bool pkeys_are_kept(const struct manager *sm);
+
+/* Why, for the operator; NULL unless they are kept. */
+const char *pkeys_warning(const struct manager *sm);
+
+/*
+ * False while a new master reads the live tables to find out whether there are partitions to keep.
+ * An answer to a host could be wrong until then. @known is called when that ends.
+ */
+bool pkeys_are_known(const struct manager *sm);
+void pkeys_on_known(struct manager *sm, void (*known)(void *arg), void *arg);
+
+/*
+ * A manager that has stood by does not widen access when it takes over. A Weft master tells it
+ * pkeys_digest(), which stands for the partitions in force; under any other, the tables decide.
+ */
+void pkeys_note_standby(struct manager *sm);
+uint64_t pkeys_digest(const struct manager *sm);
+void pkeys_inherit(struct manager *sm, uint64_t digest);
 
 #endif

@@ -1,16 +1,17 @@
 /*
  * Brings each port from Init to Active, on its own and as fast as its device answers:
  *
- *   parameters -> P_Key -> Armed -> (the switch has not rebooted meanwhile) -> Active
+ *   P_Keys -> parameters -> Armed -> P_Keys checked, lanes -> (the switch has not rebooted) ->
+ * Active
  *
  * A link is armed once both ends are ready, and activated once both are armed and the tables that
- * its traffic needs are in place.
+ * its traffic needs are in place. A reboot returns a port to Init, so what it holds while it is
+ * Armed, it holds when it turns Active.
  */
-#include "sm/private.h"
+#include "sm/ports/private.h"
 
 #include "sm/ports/intent.h"
 #include "sm/review.h"
-#include "sm/routes/routes.h"
 #include "sm/routes/table.h"
 
 /* A retry after a lost reply is refused once, so only a series of refusals means anything. */
@@ -35,17 +36,43 @@ static bool has_intent(const struct port *port)
 			      port->info.state > PORT_DOWN && port->peer->info.state > PORT_DOWN);
 }
 
+static unsigned master_sl(const struct port *port)
+{
+	const struct manager *sm = manager_of(port);
+	unsigned sl;
+
+	if (lanes_await_plan(sm))
+		return port->info.sm_sl;
+	return route_plan_sl(routes_plan(sm->routes), port, sm->fabric->origin, &sl) ?
+		       sl :
+		       sm->config->sm_sl;
+}
+
 static struct port_info intent_of(const struct port *port)
 {
 	const struct manager *sm = manager_of(port);
 	const struct lid_record *own = &port_lease(port)->record;
-	struct port_address address = {
+	struct port_orders orders = {
 		.lid = own->lid,
 		.lmc = own->lmc,
 		.sm_lid = port_lease(sm->fabric->origin)->record.lid,
+		.enforcement = pkey_table_enforcement(port),
+		.vl_high_limit = lanes_high_limit(port),
 	};
 
-	return intent_for_port(port, &address, sm->config);
+	if (port_is_end(port)) {
+		orders.m_key = keys_setting(sm, port);
+		orders.sm_sl = master_sl(port);
+	}
+	return intent_for_port(port, &orders, sm->config);
+}
+
+static bool must_reregister(const struct port *port)
+{
+	const struct manager *sm = manager_of(port);
+
+	return managed_port(port)->reregister && !sm->config->no_clients_rereg &&
+	       parts_are_ready(sm);
 }
 
 static bool has_parameters(const struct port *port)
@@ -53,8 +80,7 @@ static bool has_parameters(const struct port *port)
 	struct port_info intent = intent_of(port);
 	uint64_t mismatch = intent_mismatch(port, &intent);
 
-	return !managed_port(port)->reregister &&
-	       (!mismatch || mismatch == managed_port(port)->tolerated);
+	return !must_reregister(port) && (!mismatch || mismatch == managed_port(port)->tolerated);
 }
 
 static bool has_state(const struct port *port)
@@ -62,9 +88,24 @@ static bool has_state(const struct port *port)
 	return port->num || port->node->switch_info.enhanced_port0;
 }
 
+static bool takes_lanes(const struct port *port)
+{
+	return has_state(port) && port->info.state >= PORT_ARMED;
+}
+
+static bool has_tables(const struct port *port)
+{
+	return pkey_table_is_right(port) && (!takes_lanes(port) || lanes_are_right(port));
+}
+
+bool port_lacks_settings(const struct port *port)
+{
+	return has_intent(port) && !(has_parameters(port) && has_tables(port));
+}
+
 bool port_is_as_intended(const struct port *port)
 {
-	return has_intent(port) && has_parameters(port) && !pkeys_needed(port) &&
+	return has_intent(port) && !port_lacks_settings(port) &&
 	       (!has_state(port) || port->info.state == PORT_ACTIVE);
 }
 
@@ -75,12 +116,13 @@ static bool table_allows_traffic(const struct node *node)
 
 static bool is_prepared(const struct port *port)
 {
-	return table_allows_traffic(port->node) && has_parameters(port) && !pkeys_needed(port);
+	return table_allows_traffic(port->node) && has_parameters(port) &&
+	       pkey_table_is_right(port);
 }
 
 static bool may_arm(const struct port *port)
 {
-	return table_allows_traffic(port->node) && (!port->num || is_prepared(port->peer)) &&
+	return is_prepared(port) && (!port->num || is_prepared(port->peer)) &&
 	       !parts_hold_port(manager_of(port), port);
 }
 
@@ -88,7 +130,8 @@ static bool end_may_activate(const struct port *port)
 {
 	const struct managed *state = managed(port->node);
 
-	if (port->info.state < PORT_ARMED || state->unsealed || !table_allows_traffic(port->node))
+	if (port->info.state < PORT_ARMED || state->unsealed || !is_prepared(port) ||
+	    !lanes_are_right(port))
 		return false;
 	if (node_is_switch(port->node) || !node_is_switch(port->peer->node))
 		return true;
@@ -98,7 +141,7 @@ static bool end_may_activate(const struct port *port)
 static bool may_activate(const struct port *port)
 {
 	return end_may_activate(port) && (!port->num || end_may_activate(port->peer)) &&
-	       !parts_hold_port(manager_of(port), port);
+	       parts_are_ready(manager_of(port)) && !parts_hold_port(manager_of(port), port);
 }
 
 static void set_deferred(struct node *node, bool deferred)
@@ -135,7 +178,7 @@ void port_send(struct port *port, struct smp_request *request)
 	smp_submit(discovery_queue(port->node), request);
 }
 
-static void note_refusal(struct port *port, uint16_t attribute, uint16_t status)
+void port_note_refusal(struct port *port, uint16_t attribute, uint16_t status)
 {
 	struct managed_port *state = managed_port(port);
 
@@ -154,7 +197,7 @@ bool port_take_reply(struct port *port, const struct smp_request *request,
 	if (reply->error)
 		discovery_note_silence(port->node);
 	else if (reply->status)
-		note_refusal(port, request->attribute, reply->status);
+		port_note_refusal(port, request->attribute, reply->status);
 	return reply->data;
 }
 
@@ -192,7 +235,7 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	if ((port_is_end(port) &&
 	     (port->info.lid != sent.lid || port->info.sm_lid != sent.sm_lid)) ||
 	    port->info.state < sent.state) {
-		note_refusal(port, request->attribute, 0);
+		port_note_refusal(port, request->attribute, 0);
 		return;
 	}
 	intent = intent_of(port);
@@ -213,6 +256,8 @@ static void on_port_info(const struct smp_request *request, const struct smp_rep
 			judge_set(port, request);
 		if (port->info.state != old_state)
 			announce_link(port);
+		if (port->info.state == PORT_ACTIVE && old_state != PORT_ACTIVE)
+			parts_call(port_active, manager_of(port), port);
 	} else if (reply->status && request->method == UMAD_METHOD_SET) {
 		/* It may have been applied in part, or in full by an attempt whose reply was lost.
 		 */
@@ -239,12 +284,32 @@ static void send_set(struct port *port, enum port_state state)
 
 	if (port_is_end(port) && intent.sm_lid != port->info.sm_lid)
 		own->reregister = port_has(port, CAP_CLIENT_REREGISTER);
-	intent.client_reregister = own->reregister;
+	intent.client_reregister = must_reregister(port);
 	intent.state = state;
 	port_info_encode(&intent, request.data);
 	if (state == PORT_ARMED && node_is_switch(port->node))
 		managed(port->node)->unsealed = true;
+	/* Until a port is Armed, or port 0 has its LID, a reboot goes unnoticed. */
+	if (state == PORT_ARMED || (!port->num && intent.lid != port->info.lid)) {
+		pkey_table_check(port);
+		own->lanes = (struct lane_work){ 0 };
+	}
 	port_send(port, &request);
+}
+
+static void advance(struct port *port)
+{
+	/* Without parameters a port looks new, also to a manager that starts after a crash. */
+	if (pkey_table_step(port) || (!port_is_live(port) && !pkey_table_is_right(port)))
+		return;
+	if (!has_parameters(port))
+		send_set(port, PORT_NO_CHANGE);
+	else if (!has_state(port) || (takes_lanes(port) && lanes_step(port)))
+		return;
+	else if (port->info.state == PORT_INIT && may_arm(port))
+		send_set(port, PORT_ARMED);
+	else if (port->info.state == PORT_ARMED && may_activate(port))
+		send_set(port, PORT_ACTIVE);
 }
 
 void ports_step(struct port *port)
@@ -254,16 +319,8 @@ void ports_step(struct port *port)
 		return;
 	if (!discovery_is_current(port->node))
 		set_deferred(port->node, true);
-	else if (!has_intent(port))
-		return;
-	else if (!has_parameters(port))
-		send_set(port, PORT_NO_CHANGE);
-	else if (pkeys_needed(port))
-		pkeys_step(port);
-	else if (has_state(port) && port->info.state == PORT_INIT && may_arm(port))
-		send_set(port, PORT_ARMED);
-	else if (has_state(port) && port->info.state == PORT_ARMED && may_activate(port))
-		send_set(port, PORT_ACTIVE);
+	else if (has_intent(port))
+		advance(port);
 }
 
 void ports_step_node(struct node *node)
@@ -273,6 +330,13 @@ void ports_step_node(struct node *node)
 		if (port->peer)
 			ports_step(port->peer);
 	}
+}
+
+void ports_step_all(struct manager *sm)
+{
+	for_each_node(node, sm->fabric)
+		for_each_port(port, node)
+			ports_step(port);
 }
 
 void ports_resume(struct node *node, bool changed)
@@ -298,8 +362,8 @@ void ports_doubt(struct port *port)
 {
 	struct managed_port *state = managed_port(port);
 
-	state->keyed = state->pkey_missing = state->partitioned = false;
-	state->pkey_block = 0;
+	pkey_table_doubt(port);
+	state->lanes = (struct lane_work){ 0 };
 	state->tolerated = 0;
 }
 
@@ -307,6 +371,7 @@ void ports_release(struct port *port)
 {
 	struct managed_port *state = managed_port(port);
 
+	pkey_table_free(state->pkeys);
 	*state = (struct managed_port){ .busy = state->busy };
 }
 

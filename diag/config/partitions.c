@@ -1,0 +1,163 @@
+/* weft partitions. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "diag/config/commands.h"
+#include "diag/daemon.h"
+#include "fabric/attributes.h"
+#include "util/json.h"
+#include "util/log.h"
+#include "util/state_dir.h"
+#include "util/text.h"
+
+/* The overview names this many members of a partition. */
+#define MEMBERS_NAMED 6
+
+static const char *const kinds[] = { "full", "limited", "pending" };
+
+static bool is_partition(const json_t *partition, const char *word)
+{
+	uint64_t number, pkey;
+
+	return !strcmp(json_text_of(partition, "name"), word) ||
+	       (text_to_number(word, UINT16_MAX, &number) &&
+		text_to_number(json_text_of(partition, "pkey"), UINT16_MAX, &pkey) &&
+		(number | PKEY_FULL_MEMBER) == (pkey | PKEY_FULL_MEMBER));
+}
+
+/* By its GUID, its name, or the first word of that. */
+static bool is_port(const json_t *port, const char *word)
+{
+	const char *name = json_text_of(port, "name");
+	size_t length = strlen(word);
+	uint64_t number, guid;
+
+	return (!strncmp(name, word, length) && (!name[length] || name[length] == ' ')) ||
+	       (text_to_number(word, UINT64_MAX, &number) &&
+		text_to_number(json_text_of(port, "guid"), UINT64_MAX, &guid) && number == guid);
+}
+
+/* Replaces indexes by the ports themselves, keeping those that @word names. Returns how many. */
+static size_t fill_members(json_t *partition, const json_t *ports, const char *word)
+{
+	size_t count = 0;
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++) {
+		json_t *members = json_array();
+		const json_t *index;
+		size_t i;
+
+		json_array_foreach(json_object_get(partition, kinds[kind]), i, index) {
+			json_t *port = json_array_get(ports, json_integer_value(index));
+
+			if (!word || is_port(port, word))
+				json_array_append(members, port);
+		}
+		count += json_array_size(members);
+		json_object_set_new(partition, kinds[kind], members);
+	}
+	return count;
+}
+
+static void select_partitions(json_t *reply, const char *word)
+{
+	json_t *chosen = json_array(), *partition;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "partitions"), i, partition) {
+		bool whole = !word || is_partition(partition, word);
+
+		if (fill_members(partition, json_object_get(reply, "ports"), whole ? NULL : word) ||
+		    whole)
+			json_array_append(chosen, partition);
+	}
+	json_object_set_new(reply, "partitions", chosen);
+	json_object_del(reply, "ports");
+}
+
+static void print_briefly(const char *kind, const json_t *members)
+{
+	size_t count = json_array_size(members);
+
+	if (!count)
+		return;
+	printf("  %zu %s:", count, kind);
+	for (size_t i = 0; i < MIN(count, MEMBERS_NAMED); i++)
+		printf("%s \"%s\"", i ? "," : "", json_text_of(json_array_get(members, i), "name"));
+	puts(count > MEMBERS_NAMED ? ", ..." : "");
+}
+
+static void print_in_full(const char *kind, const json_t *members)
+{
+	const json_t *port;
+	size_t i;
+
+	json_array_foreach(members, i, port)
+		printf("  %-7s  %s  \"%s\" port %lld\n", kind, json_text_of(port, "guid"),
+		       json_text_of(port, "name"), json_number_of(port, "port"));
+}
+
+static void print_partitions(const json_t *reply, bool in_full)
+{
+	const json_t *partition;
+	size_t i;
+
+	if (*json_text_of(reply, "warning"))
+		log_warning("%s", json_text_of(reply, "warning"));
+	if (strcmp(json_text_of(reply, "state"), "master") != 0)
+		log_warning("this weftd is %s, so these are its own settings, not the fabric's",
+			    json_text_of(reply, "state"));
+	json_array_foreach(json_object_get(reply, "partitions"), i, partition) {
+		const char *name = json_text_of(partition, "name");
+
+		printf("%s%s%s%s\n", json_text_of(partition, "pkey"), *name ? " " : "", name,
+		       json_flag_of(partition, "ipoib") ? ", with IPoIB" : "");
+		for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++)
+			(in_full ? print_in_full : print_briefly)(
+				kinds[kind], json_object_get(partition, kinds[kind]));
+	}
+}
+
+static int run_partitions(struct invocation *call)
+{
+	static const struct option flags[] = { { "all", no_argument, NULL, 'a' }, COMMON_FLAGS };
+	const char *word = NULL;
+	struct error err;
+	bool all = false;
+	json_t *reply;
+
+	while (command_next_flag(call, "a", flags) != -1)
+		all = true;
+	if (optind < call->argc)
+		word = call->argv[optind++];
+	command_no_more_arguments(call);
+	reply = daemon_ask(call, STATE_STATUS_SOCKET, "partitions", &err);
+	if (!reply)
+		return command_fail(&err);
+	select_partitions(reply, word);
+	if (word && !json_array_size(json_object_get(reply, "partitions"))) {
+		json_decref(reply);
+		error_format(&err,
+			     "no partition or port is called \"%.80s\"; try weft partitions --all",
+			     word);
+		return command_fail(&err);
+	}
+	if (call->json) {
+		command_print_json(reply);
+	} else {
+		print_partitions(reply, all || word);
+		json_decref(reply);
+	}
+	return EXIT_SUCCESS;
+}
+
+const struct command partitions_command = {
+	.name = "partitions",
+	.summary = "Show who is in which partition",
+	.help = "Usage: weft partitions [--all] [--json] [PARTITION | NODE]\n"
+		"  -a, --all           list every member\n\n"
+		"PARTITION is a name or a P_Key; NODE is a name or a port GUID. A member is\n"
+		"pending while its table, or its switch port's, lacks the key.\n\n"
+		"Example:\n  weft partitions gpu17\n",
+	.run = run_partitions,
+};

@@ -1,0 +1,176 @@
+/* Reads and checks everything, stores the keys, and only then replaces the configuration. */
+#include "sm/config/private.h"
+
+#include "fabric/name_map.h"
+#include "sm/config/options.h"
+#include "sm/config/qos_policy.h"
+#include "sm/keys/keys.h"
+#include "sm/review.h"
+#include "sm/routes/routes.h"
+#include "util/json.h"
+#include "util/state_dir.h"
+
+#define PENDING_LISTED 100
+
+static void append_name(struct error *list, const char *name)
+{
+	error_format(list, "%s%s%s", list->text, list->text[0] ? ", " : "", name);
+}
+
+static json_t *lines_of(const struct report *report, int level)
+{
+	json_t *lines = json_array();
+
+	for (size_t i = 0; i < report->count; i++)
+		if (report->lines[i].level == level)
+			json_array_append_new(lines, json_line(report->lines[i].text));
+	return lines;
+}
+
+static json_t *changed_keys(const struct sm_config *old, const struct sm_config *fresh,
+			    bool needs_restart)
+{
+	json_t *keys = json_array();
+
+	for_each_option(row)
+		if (row->needs_restart == needs_restart && option_differs(old, fresh, row))
+			json_array_append_new(keys, json_string(row->key));
+	return keys;
+}
+
+static void describe_changes(const struct manager *sm, const struct sm_config *fresh, json_t *reply)
+{
+	const struct sm_config *old = sm->config;
+	json_t *changed = changed_keys(old, fresh, false);
+
+	if (old->partitions->digest != fresh->partitions->digest ||
+	    partitions_group_digest(old->partitions) != partitions_group_digest(fresh->partitions))
+		json_array_append_new(changed, json_string("partitions"));
+	if (qos_policy_digest(old->qos_policy) != qos_policy_digest(fresh->qos_policy))
+		json_array_append_new(changed, json_string("QoS policy"));
+	if (name_map_digest(old->names) != name_map_digest(fresh->names))
+		json_array_append_new(changed, json_string("node names"));
+	json_object_set_new(reply, "changed", changed);
+	json_object_set_new(reply, "needs_restart", changed_keys(old, fresh, true));
+	membership_compare(sm, fresh, reply);
+}
+
+static struct error join_names(const json_t *names)
+{
+	struct error list = { "" };
+	const json_t *name;
+	size_t i;
+
+	json_array_foreach(names, i, name)
+		append_name(&list, json_string_value(name));
+	return list;
+}
+
+void reload_names(struct manager *sm)
+{
+	struct error err;
+
+	if (name_map_publish(sm->config->names, state_dir_path(sm->config->state_dir), &err))
+		log_warning("commands will not show weftd's node names: %s", err.text);
+	if (!sm->fabric)
+		return;
+	for_each_node(node, sm->fabric) {
+		if (!name_map_apply(sm->config->names, node))
+			continue;
+		for_each_port(port, node)
+			if (port_is_end(port) && port_lease(port))
+				lease_describe(port_lease(port), port);
+	}
+}
+
+/* Leaves the old configuration in @fresh. */
+static int commit(struct manager *sm, struct sm_config *fresh, struct error *err)
+{
+	struct sm_config old;
+
+	if (keys_adopt(sm, fresh, err))
+		return -1;
+	for_each_option(row)
+		if (row->needs_restart)
+			option_swap(sm->config, fresh, row);
+	old = *sm->config;
+	*sm->config = *fresh;
+	*fresh = old;
+	sm->policy = sm->config->route_policy;
+	sm->reload->count++;
+	reload_names(sm);
+	parts_call(reconfigured, sm);
+	if (sm->config->sweep_interval != old.sweep_interval)
+		sm->next_sweep = sm->config->sweep_interval ? loop_now(sm->loop) : UINT64_MAX;
+	review_touch(sm->review);
+	return 0;
+}
+
+static void announce(struct manager *sm, const struct report *report, const json_t *reply)
+{
+	struct error changed = join_names(json_object_get(reply, "changed"));
+	const json_t *first_error = json_array_get(json_object_get(reply, "errors"), 0);
+	struct reload *reload = sm->reload;
+
+	report_log(report);
+	error_format(&reload->failure, "%s", first_error ? json_string_value(first_error) : "");
+	if (first_error) {
+		journal(sm, LOG_ERR, "reload_failed", NULL, NULL,
+			"the configuration stays as it was: %s", reload->failure.text);
+		return;
+	}
+	reload->postponed = join_names(json_object_get(reply, "needs_restart"));
+	journal(sm, LOG_INFO, "reloaded", NULL, NULL, "reloaded the configuration; %s%s",
+		changed.text[0] ? "changed: " : "no setting has changed", changed.text);
+	if (reload->postponed.text[0])
+		log_warning("only a restart of weftd changes %s", reload->postponed.text);
+}
+
+json_t *reload_run(struct manager *sm, bool dry_run)
+{
+	json_t *reply = json_object();
+	struct report report = { 0 };
+	struct sm_config fresh;
+	struct error err;
+
+	if (!config_reread(&fresh, sm->config, &report)) {
+		describe_changes(sm, &fresh, reply);
+		if (!dry_run && commit(sm, &fresh, &err))
+			report_add(&report, LOG_ERR, (struct place){ 0 },
+				   "the keys cannot be stored: %s", err.text);
+	}
+	json_object_set_new(reply, "errors", lines_of(&report, LOG_ERR));
+	json_object_set_new(reply, "warnings", lines_of(&report, LOG_WARNING));
+	if (!dry_run)
+		announce(sm, &report, reply);
+	report_clear(&report);
+	config_free(&fresh);
+	return reply;
+}
+
+void config_reload(struct manager *sm)
+{
+	json_decref(reload_run(sm, false));
+}
+
+json_t *reload_progress(struct manager *sm)
+{
+	json_t *pending = json_array();
+	bool in_charge = sm->writing && sm->fabric->origin && managed(sm->fabric->origin->node);
+	size_t count = 0;
+
+	for_each_node(node, sm->fabric) {
+		for_each_port(port, node) {
+			if (!port_lacks_settings(port) || count++ >= PENDING_LISTED)
+				continue;
+			json_array_append_new(pending,
+					      json_pack("{s:o, s:o, s:i, s:b}", "name",
+							json_line(node->name), "node_guid",
+							json_guid(node->guid), "port", port->num,
+							"answering", !discovery_is_failing(node)));
+		}
+	}
+	return json_pack("{s:s, s:b, s:I, s:o}", "state", sm_state_name(sm->self.state), "applied",
+			 in_charge && !count && routes_are_idle(sm->routes), "pending_count",
+			 (json_int_t)count, "pending", pending);
+}

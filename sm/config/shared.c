@@ -1,0 +1,149 @@
+/* Lets a standby tell whether its configuration would give the fabric that its master's gives. */
+#include "sm/config/private.h"
+
+#include "sm/config/options.h"
+#include "sm/config/qos_policy.h"
+#include "sm/ports/pkeys.h"
+#include "sm/review.h"
+#include "util/hash.h"
+#include "util/pack.h"
+
+static uint64_t groups_digest(const struct sm_config *config)
+{
+	return partitions_group_digest(config->partitions);
+}
+
+static uint64_t members_digest(const struct sm_config *config)
+{
+	return config->partitions->digest;
+}
+
+static uint64_t policy_digest(const struct sm_config *config)
+{
+	return qos_policy_digest(config->qos_policy);
+}
+
+static uint64_t tables_digest(const struct sm_config *config)
+{
+	uint64_t digest = 0;
+
+	for (const struct qos_tables *tables = config->qos_tables;
+	     config->qos && tables < config->qos_tables + QOS_TARGETS; tables++) {
+		digest = hash_number(digest, tables->high_limit);
+		digest = hash_bytes(digest, &tables->sl2vl, sizeof(tables->sl2vl));
+		digest = hash_bytes(digest, &tables->vlarb_low, sizeof(tables->vlarb_low));
+		digest = hash_bytes(digest, &tables->vlarb_high, sizeof(tables->vlarb_high));
+	}
+	return digest;
+}
+
+static uint64_t engine_digest(const struct sm_config *config)
+{
+	return hash_text(0, config->routing_engine ? config->routing_engine : "auto");
+}
+
+/* Those without a function are keys with a number or a truth value. None may be a secret. */
+static const struct setting {
+	const char *name;
+	uint64_t (*digest)(const struct sm_config *config);
+} settings[] = {
+	{ "partitions", members_digest },
+	{ "multicast groups", groups_digest },
+	{ "QoS policy", policy_digest },
+	{ "QoS tables", tables_digest },
+	{ "routing_engine", engine_digest },
+	{ "subnet_prefix", NULL },
+	{ "lmc", NULL },
+	{ "sm_sl", NULL },
+	{ "part_enforce", NULL },
+	{ "m_key_protection_level", NULL },
+	{ "m_key_lease_period", NULL },
+	{ "m_key_per_port", NULL },
+	{ "sa_enhanced_trust_model", NULL },
+	{ "max_op_vls", NULL },
+	{ "force_link_width", NULL },
+	{ "force_link_speed", NULL },
+	{ "force_link_speed_ext", NULL },
+	{ "subnet_timeout", NULL },
+	{ "packet_life_time", NULL },
+	{ "head_of_queue_lifetime", NULL },
+	{ "leaf_head_of_queue_lifetime", NULL },
+	{ "disable_multicast", NULL },
+};
+
+_Static_assert(ARRAY_SIZE(settings) <= SHARED_SETTINGS_MAX, "struct reload has room for all");
+
+/* Never 0. */
+static uint64_t own_digest(const struct sm_config *config, const struct setting *setting)
+{
+	const struct option_row *row = option_find(setting->name);
+
+	if (setting->digest)
+		return setting->digest(config) | 1;
+	return hash_number(0, row->type == OPTION_BOOL ? *(bool *)option_member(config, row) :
+							 *(uint64_t *)option_member(config, row));
+}
+
+void shared_compare(struct manager *sm)
+{
+	struct reload *reload = sm->reload;
+	size_t length = 0;
+
+	reload->differences[0] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(settings) && length < sizeof(reload->differences); i++)
+		if (reload->master_digests[i] &&
+		    reload->master_digests[i] != own_digest(sm->config, &settings[i]))
+			length += snprintf(reload->differences + length,
+					   sizeof(reload->differences) - length, "%s%s",
+					   length ? ", " : "", settings[i].name);
+}
+
+const char *config_differences(const struct manager *sm)
+{
+	return sm->reload->differences;
+}
+
+static uint64_t changes(struct manager *sm)
+{
+	return hash_number(sm->reload->count, pkeys_digest(sm));
+}
+
+static void *export_settings(struct manager *sm, size_t *size)
+{
+	struct packer out = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		pack_text(&out, settings[i].name);
+		pack_number(&out, i ? own_digest(sm->config, &settings[i]) : pkeys_digest(sm) | 1,
+			    8);
+	}
+	*size = out.size;
+	return out.data;
+}
+
+static int import_settings(struct manager *sm, const void *data, size_t size, struct error *err)
+{
+	struct unpacker in = { .at = data, .left = size };
+	uint64_t digests[SHARED_SETTINGS_MAX] = { 0 };
+
+	while (in.left && !in.failed) {
+		char name[UINT8_MAX + 1];
+		uint64_t digest;
+
+		unpack_text(&in, name, sizeof(name));
+		digest = unpack_number(&in, 8);
+		for (size_t i = 0; i < ARRAY_SIZE(settings) && !in.failed; i++)
+			if (!strcmp(name, settings[i].name))
+				digests[i] = digest;
+	}
+	if (in.failed)
+		return error_set(err, "a setting is malformed");
+	memcpy(sm->reload->master_digests, digests, sizeof(digests));
+	pkeys_inherit(sm, digests[0]);
+	shared_compare(sm);
+	review_touch(sm->review);
+	return 0;
+}
+
+const struct copy_section config_section = { "settings", changes, export_settings,
+					     import_settings };

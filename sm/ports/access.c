@@ -1,0 +1,422 @@
+/*
+ * Decides which keys each port is to hold, so that access is never widened by accident:
+ *
+ *   survey   Without a file, or after a takeover, live tables are read first. If they show
+ *            partitions that we have no word to change, they are kept.
+ *   revoke   Ports that carry traffic lose what they should not have. Nothing is granted.
+ *   grant    The gate is open, except to partitions that a silent port should have left.
+ */
+#include "sm/ports/private.h"
+
+#include "sm/ports/pkeys.h"
+#include "sm/review.h"
+#include "util/alloc.h"
+#include "util/hash.h"
+
+#define GATE_POLL    NS_PER_MS
+#define BLOCKED_POLL NS_PER_SEC
+
+/* A port that is neither silent nor getting anywhere is waited for this long. */
+#define GATE_PATIENCE (5 * NS_PER_SEC)
+
+static uint16_t default_keys[] = { PKEY_DEFAULT, PKEY_DEFAULT_FULL };
+static const struct key_list limited_default = { .keys = &default_keys[0], .count = 1 };
+static const struct key_list full_default = { .keys = &default_keys[1], .count = 1 };
+
+static const struct partitions *partitions_of(const struct access *access)
+{
+	return access->sm->config->partitions;
+}
+
+static bool serves_manager(const struct port *port)
+{
+	const struct port *origin = managed(port->node)->sm->fabric->origin;
+
+	return port == origin || (port->peer == origin && !port_is_end(port));
+}
+
+static bool shows_partitions(const struct port *port)
+{
+	const uint16_t *held = pkey_table_of(port)->held;
+	unsigned size = pkey_table_size(port);
+
+	for (unsigned i = 0; i < size; i++)
+		if (held[i] && (held[i] & PKEY_NUMBER_MASK) != PKEY_DEFAULT)
+			return true;
+	return pkey_table_covers(held, size, PKEY_DEFAULT) &&
+	       !pkey_table_covers(held, size, PKEY_DEFAULT_FULL);
+}
+
+/* What the port had when we first saw it, so that a reboot changes nothing. NULL if not known. */
+static const struct key_list *found_keys(const struct port *port)
+{
+	struct access *access = access_of(port);
+	struct key_list *list = guid_map_get(&access->found, port->guid);
+	const uint16_t *held = pkey_table_of(port)->held;
+
+	if (list || !pkey_table_is_read(port))
+		return list;
+	list = xmalloc(sizeof(*list));
+	*list = key_list_copy(held, port_is_configured(port) || shows_partitions(port) ?
+					    pkey_table_size(port) :
+					    0);
+	if (list->count)
+		list->first = held[0] & PKEY_NUMBER_MASK;
+	if (!key_list_covers(list, PKEY_DEFAULT))
+		list->keys[list->count++] = PKEY_DEFAULT;
+	key_list_sort(list);
+	guid_map_put(&access->found, port->guid, list);
+	return list;
+}
+
+static void forget_found(struct access *access)
+{
+	struct key_list *list;
+
+	for (size_t cursor = 0; (list = guid_map_next(&access->found, &cursor)); free(list))
+		key_list_clear(list);
+	guid_map_clear(&access->found);
+}
+
+static const struct key_list *wanted_by_end(const struct port *port)
+{
+	const struct access *access = access_of(port);
+	struct pkey_table *table = pkey_table_of(port);
+	const struct key_list *found;
+
+	if (table->wanted_epoch == access->epoch)
+		return &table->wanted;
+	key_list_clear(&table->wanted);
+	if (access->mode == ACCESS_FILE) {
+		table->wanted = key_list_of(partitions_of(access), port, port->node->name,
+					    serves_manager(port));
+		table->name_hash = hash_text(0, port->node->name);
+	} else if ((found = found_keys(port))) {
+		table->wanted = key_list_copy(found->keys, found->count);
+		table->wanted.first = found->first;
+		if (serves_manager(port))
+			table->wanted.keys[0] = PKEY_DEFAULT_FULL;
+	} else {
+		return NULL;
+	}
+	table->wanted_epoch = access->epoch;
+	return &table->wanted;
+}
+
+bool access_rules_port(const struct port *port)
+{
+	enum access_mode mode = access_of(port)->mode;
+
+	return mode == ACCESS_FILE ||
+	       (mode == ACCESS_KEPT && (port_is_end(port) || !port_is_live(port)));
+}
+
+const struct key_list *access_wanted(const struct port *port)
+{
+	enum access_mode mode = access_of(port)->mode;
+	const struct port *end = port_is_end(port) ? port : port->peer;
+
+	if (access_rules_port(port))
+		return end && port_lease(end) ? wanted_by_end(end) : NULL;
+	if (mode == ACCESS_OPEN || serves_manager(port))
+		return &full_default;
+	return mode == ACCESS_KEPT ? &limited_default : NULL;
+}
+
+bool access_is_blocked(const struct access *access, uint16_t key)
+{
+	return access->blocked[(key & PKEY_NUMBER_MASK) / 8] >> key % 8 & 1;
+}
+
+/* Hosts are told of their new master at once, so its SA must be within their reach. */
+bool access_may_grant(const struct port *port, uint16_t key)
+{
+	const struct access *access = access_of(port);
+
+	return (key == PKEY_DEFAULT_FULL && serves_manager(port)) ||
+	       (!access->gate_closed && !access_is_blocked(access, key));
+}
+
+static bool is_in_reach(const struct port *port)
+{
+	return port_lease(port) && (!port->num || (port->peer && port_lease(port->peer))) &&
+	       !discovery_is_failing(port->node) && !port_is_given_up(port);
+}
+
+/* The next key from *@index on that the port holds and should not; 0 if there is none. */
+static uint16_t next_excess(const struct port *port, unsigned *index)
+{
+	unsigned size = access_rules_port(port) ? pkey_table_size(port) : 0;
+	const struct key_list *wanted = size ? access_wanted(port) : NULL;
+
+	while (wanted && *index < size) {
+		uint16_t key = pkey_table_of(port)->held[(*index)++];
+
+		if (key && !key_list_covers(wanted, key))
+			return key;
+	}
+	return 0;
+}
+
+static bool holds_gate(const struct port *port)
+{
+	if (!is_in_reach(port))
+		return false;
+	if (access_of(port)->mode == ACCESS_SURVEY)
+		return port_is_end(port) && port_is_configured(port) && !pkey_table_is_read(port);
+	return port_is_live(port) &&
+	       (!pkey_table_is_read(port) || next_excess(port, &(unsigned){ 0 }));
+}
+
+static bool is_gate_held(struct access *access)
+{
+	const struct fabric *fabric = access->sm->fabric;
+
+	for (size_t left = fabric->num_nodes; left; left--, access->cursor++)
+		for_each_port(port, fabric->nodes[access->cursor % fabric->num_nodes])
+			if (holds_gate(port))
+				return true;
+	return false;
+}
+
+static bool switch_stops(const struct port *end, uint16_t key)
+{
+	const struct port *facing = end->peer;
+
+	return facing && !port_is_end(facing) && port_lease(facing) &&
+	       facing->info.enforce_inbound && facing->info.enforce_outbound &&
+	       pkey_table_size(facing) && pkey_table_is_read(facing) &&
+	       !pkey_table_covers(pkey_table_of(facing)->held, pkey_table_size(facing), key);
+}
+
+/* Returns whether the set has changed. */
+static bool find_blocked(struct access *access)
+{
+	uint8_t blocked[sizeof(access->blocked)] = { 0 };
+	bool changed;
+
+	for_each_node(node, access->sm->fabric) {
+		for_each_port(port, node) {
+			unsigned index = 0;
+
+			if (!port_is_end(port) || !port_lease(port) || !port_is_live(port))
+				continue;
+			for (uint16_t key; (key = next_excess(port, &index));) {
+				if (switch_stops(port, key))
+					continue;
+				blocked[(key & PKEY_NUMBER_MASK) / 8] |= 1 << key % 8;
+				timer_start(&access->watch, BLOCKED_POLL);
+			}
+		}
+	}
+	changed = memcmp(blocked, access->blocked, sizeof(blocked)) != 0;
+	memcpy(access->blocked, blocked, sizeof(blocked));
+	access->any_blocked = timer_pending(&access->watch);
+	return changed;
+}
+
+static bool would_gain(const struct port *port)
+{
+	const struct pkey_table *table = pkey_table_of(port);
+	unsigned size = pkey_table_size(port);
+	struct key_list keys;
+	bool gains = false;
+
+	if (!port_is_configured(port) || !size || !pkey_table_is_read(port))
+		return false;
+	keys = key_list_of(partitions_of(access_of(port)), port, port->node->name, false);
+	for (size_t i = 0; i < keys.count && keys.count <= size; i++)
+		gains |= !pkey_table_covers(table->held, size, keys.keys[i]);
+	key_list_clear(&keys);
+	return gains;
+}
+
+static bool any_end_port(const struct access *access, bool (*test)(const struct port *port))
+{
+	for_each_node(node, access->sm->fabric)
+		for_each_port(port, node)
+			if (port_is_end(port) && port_lease(port) && test(port))
+				return true;
+	return false;
+}
+
+static bool is_file_in_doubt(const struct access *access)
+{
+	return access->heritage == HERITAGE_UNKNOWN ||
+	       (access->heritage == HERITAGE_TOLD &&
+		access->inherited_digest != partitions_of(access)->digest);
+}
+
+static enum access_mode judge_survey(const struct access *access)
+{
+	if (!any_end_port(access, shows_partitions))
+		return partitions_of(access)->path ? ACCESS_FILE : ACCESS_OPEN;
+	if (partitions_of(access)->path && access->heritage == HERITAGE_UNKNOWN &&
+	    !any_end_port(access, would_gain))
+		return ACCESS_FILE;
+	return ACCESS_KEPT;
+}
+
+static void close_gate(struct access *access)
+{
+	access->gate_closed = true;
+	access->last_progress = loop_now(access->sm->loop);
+	timer_start_within(&access->watch, 0);
+}
+
+static void enter(struct access *access, enum access_mode mode)
+{
+	access->mode = mode;
+	access->epoch++;
+	access->changes++;
+	close_gate(access);
+	if (mode == ACCESS_FILE || mode == ACCESS_OPEN) {
+		access->heritage = HERITAGE_NONE;
+		forget_found(access);
+	}
+}
+
+static void keep_partitions(struct access *access)
+{
+	enter(access, ACCESS_KEPT);
+	journal(access->sm, LOG_WARNING, "partitions_kept", NULL, NULL, "%s",
+		pkeys_warning(access->sm));
+}
+
+static bool is_waiting(struct access *access)
+{
+	return loop_now(access->sm->loop) - access->last_progress < GATE_PATIENCE &&
+	       is_gate_held(access);
+}
+
+static void note_known(struct access *access)
+{
+	access->surveyed = true;
+	if (access->on_known)
+		access->on_known(access->on_known_arg);
+}
+
+/* Returns whether ports can now do something that they could not. */
+static bool advance(struct access *access)
+{
+	bool decides = access->mode == ACCESS_SURVEY && !is_waiting(access);
+	enum access_mode mode = decides ? judge_survey(access) : access->mode;
+
+	if (decides && mode == ACCESS_KEPT)
+		keep_partitions(access);
+	else if (decides)
+		enter(access, mode);
+	timer_stop(&access->watch);
+	if (!access->gate_closed)
+		return find_blocked(access);
+	if (mode == ACCESS_SURVEY || is_waiting(access)) {
+		timer_start(&access->watch, GATE_POLL);
+		if (mode == ACCESS_FILE || mode == ACCESS_OPEN)
+			note_known(access);
+		return decides;
+	}
+	access->gate_closed = false;
+	access->changes++;
+	find_blocked(access);
+	note_known(access);
+	return true;
+}
+
+static void watch(void *arg)
+{
+	struct access *access = arg;
+
+	if (!advance(access))
+		return;
+	ports_step_all(access->sm);
+	review_touch(access->sm->review);
+}
+
+static void begin(struct access *access)
+{
+	enter(access, partitions_of(access)->path && !is_file_in_doubt(access) ? ACCESS_FILE :
+										 ACCESS_SURVEY);
+}
+
+static bool is_live_and_unread(const struct port *port)
+{
+	return port_is_live(port) && is_in_reach(port) && !pkey_table_is_read(port);
+}
+
+void access_note_admission(struct access *access)
+{
+	if (!access->begun)
+		begin(access);
+	else if (any_end_port(access, is_live_and_unread))
+		close_gate(access);
+	access->begun = true;
+	if (access->gate_closed)
+		watch(access);
+}
+
+void access_note_reload(struct access *access)
+{
+	if (!access->begun)
+		return;
+	access->heritage = HERITAGE_NONE;
+	if (partitions_of(access)->path || access->mode == ACCESS_FILE)
+		begin(access);
+	if (access->gate_closed)
+		advance(access);
+}
+
+void access_note_table(const struct port *port)
+{
+	struct access *access = access_of(port);
+
+	access->last_progress = loop_now(access->sm->loop);
+	access->changes++;
+	if (access->mode == ACCESS_OPEN && port_is_end(port) && shows_partitions(port)) {
+		keep_partitions(access);
+		ports_step_all(access->sm);
+	}
+}
+
+void access_note_name(struct node *node)
+{
+	for_each_port(port, node) {
+		struct pkey_table *table = managed_port(port)->pkeys;
+
+		if (!table || !port_is_end(port) || access_of(port)->mode != ACCESS_FILE ||
+		    table->name_hash == hash_text(0, node->name))
+			continue;
+		table->wanted_epoch = table->counted_epoch = table->right_epoch = 0;
+		table->layout_epoch = 0;
+		if (port->peer && port_lease(port->peer))
+			pkey_table_of(port->peer)->right_epoch =
+				pkey_table_of(port->peer)->layout_epoch = 0;
+		access_of(port)->changes++;
+		ports_step_node(node);
+		review_touch(access_of(port)->sm->review);
+	}
+}
+
+void access_forget(struct access *access)
+{
+	timer_stop(&access->watch);
+	forget_found(access);
+	memset(access->blocked, 0, sizeof(access->blocked));
+	access->mode = ACCESS_SURVEY;
+	access->begun = access->surveyed = access->gate_closed = access->has_plan = false;
+}
+
+struct access *access_create(struct manager *sm)
+{
+	struct access *access = xcalloc(1, sizeof(*access));
+
+	access->sm = sm;
+	access->epoch = 1;
+	timer_init(&access->watch, sm->loop, watch, access);
+	return access;
+}
+
+void access_destroy(struct access *access)
+{
+	access_forget(access);
+	free(access);
+}

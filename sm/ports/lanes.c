@@ -1,0 +1,250 @@
+/*
+ * Gives a port its SL-to-VL and arbitration tables, and its FDR10 setting, one item at a time. An
+ * Armed port is written to at once; of an Active one, only what turns out to differ.
+ */
+#include "sm/ports/lanes.h"
+
+#include "fabric/rate.h"
+#include "sm/ports/intent.h"
+#include "sm/ports/private.h"
+#include "util/hash.h"
+
+#define ARBITRATION_BLOCK_SIZE 32
+#define SL2VL_ALL_INPUTS       0x20000
+
+/* Items below these are the mappings from each input port. */
+enum {
+	ITEM_ARBITRATION = NODE_MAX_PORTS + 1,
+	ITEM_FDR10 = ITEM_ARBITRATION + 4,
+	ITEMS
+};
+
+#define VENDOR_MELLANOX	   0x0002c9
+#define FIRST_FDR10_SWITCH 0xc738
+
+/* Bytes of Mellanox's ExtendedPortInfo, whose bit 0 stands for FDR10. */
+enum {
+	MLNX_CHANGE_ENABLE = 3,
+	MLNX_SUPPORTED = 7,
+	MLNX_ENABLED = 11
+};
+
+enum {
+	FDR10_ENABLE = 1,
+	FDR10_DISABLE = 2
+};
+
+static const struct manager *manager_of(const struct port *port)
+{
+	return managed(port->node)->sm;
+}
+
+static bool routing_has_lanes(const struct manager *sm)
+{
+	return routes_plan(sm->routes) && routes_plan(sm->routes)->result->lanes;
+}
+
+bool lanes_await_plan(const struct manager *sm)
+{
+	return route_policy_may_use_lanes(sm->policy) && !routes_plan(sm->routes);
+}
+
+static bool has_tables(const struct port *port)
+{
+	return managed(port->node) &&
+	       (port->num ? port->peer != NULL : port->node->switch_info.enhanced_port0) &&
+	       (manager_of(port)->config->qos || routing_has_lanes(manager_of(port)));
+}
+
+static struct qos_tables tables_of(const struct port *port)
+{
+	const struct sm_config *config = manager_of(port)->config;
+	unsigned lanes = port->num ? intent_lanes(port, config) : port->info.operational_vls;
+
+	return qos_tables_for_port(config->qos ? config->qos_tables : NULL, port,
+				   MAX(vl_count(lanes), 1));
+}
+
+bool lanes_mapping(const struct port *port, uint8_t lanes[QOS_SLS])
+{
+	if (!has_tables(port) || !port_has(port, CAP_SL_MAPPING))
+		return false;
+	if (route_plan_sl_to_vl(routes_plan(manager_of(port)->routes), port, lanes))
+		return true;
+	if (manager_of(port)->config->qos)
+		memcpy(lanes, tables_of(port).sl2vl.lanes, QOS_SLS);
+	return manager_of(port)->config->qos;
+}
+
+/* The entries of this block that the port has room for. */
+static unsigned arbitration_entries(const struct port *port, unsigned block)
+{
+	unsigned capacity = block <= 2 ? port->info.vl_arb_low_cap : port->info.vl_arb_high_cap;
+	unsigned first = block % 2 ? 0 : ARBITRATION_BLOCK_SIZE;
+
+	return capacity > first && port->info.vl_cap > 1 ?
+		       MIN(capacity - first, ARBITRATION_BLOCK_SIZE) :
+		       0;
+}
+
+bool lanes_arbitration(const struct port *port, unsigned block, uint8_t data[SMP_DATA_SIZE])
+{
+	size_t count = arbitration_entries(port, block);
+	struct qos_tables tables;
+
+	if (!count || !has_tables(port))
+		return false;
+	tables = tables_of(port);
+	memset(data, 0, SMP_DATA_SIZE);
+	memcpy(data,
+	       (block <= 2 ? &tables.vlarb_low : &tables.vlarb_high)->entries +
+		       (block % 2 ? 0 : ARBITRATION_BLOCK_SIZE),
+	       count * sizeof(*tables.vlarb_low.entries));
+	return true;
+}
+
+unsigned lanes_high_limit(const struct port *port)
+{
+	return manager_of(port)->config->qos && has_tables(port) ? tables_of(port).high_limit :
+								   port->info.vl_high_limit;
+}
+
+/* 0 to leave it alone. Both ends must allow FDR10, so the switch decides. */
+static unsigned fdr10_setting(const struct port *port)
+{
+	unsigned setting = manager_of(port)->config->fdr10;
+	const struct node *node = port->node;
+
+	if (!setting || setting > FDR10_DISABLE || port_is_end(port) ||
+	    node->vendor_id != VENDOR_MELLANOX || node->device_id < FIRST_FDR10_SWITCH)
+		return 0;
+	return port_speed(port) == SPEED_QDR || port_speed(port) == SPEED_FDR10 ? setting : 0;
+}
+
+static uint64_t hash_words(uint64_t hash, const void *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+		uint64_t word;
+
+		memcpy(&word, (const char *)bytes + at, sizeof(word));
+		hash = hash_number(hash, word);
+	}
+	return hash;
+}
+
+/* Of all that the port is to get; 0 if that is nothing. */
+static uint64_t digest_of_items(const struct port *port)
+{
+	uint64_t digest = fdr10_setting(port);
+	uint8_t lanes[QOS_SLS] = { 0 };
+	struct qos_tables tables;
+
+	if (!has_tables(port))
+		return digest;
+	tables = tables_of(port);
+	lanes_mapping(port, lanes);
+	digest = hash_words(digest, lanes, sizeof(lanes));
+	digest = hash_words(digest, tables.vlarb_low.entries, sizeof(tables.vlarb_low.entries));
+	return hash_words(digest, tables.vlarb_high.entries, sizeof(tables.vlarb_high.entries));
+}
+
+bool lanes_are_right(const struct port *port)
+{
+	const struct lane_work *work = &managed_port(port)->lanes;
+	uint64_t digest = digest_of_items(port);
+
+	return !lanes_await_plan(manager_of(port)) &&
+	       (!digest || (digest == work->digest && work->item == ITEMS));
+}
+
+static bool describe_mapping(const struct port *port, unsigned input, bool is_set,
+			     struct smp_request *request)
+{
+	bool is_switch = node_is_switch(port->node);
+	bool all_inputs = is_switch && port->node->switch_info.optimized_sl2vl;
+	uint8_t lanes[QOS_SLS];
+
+	if (input > (is_switch && !all_inputs ? port->node->num_ports : 0) ||
+	    !lanes_mapping(port, lanes))
+		return false;
+	request->attribute = UMAD_SM_ATTR_SLVL_TABLE;
+	if (is_switch)
+		request->modifier =
+			(all_inputs && is_set ? SL2VL_ALL_INPUTS : input << 8) | port->num;
+	for (size_t i = 0; i < QOS_SLS / 2; i++)
+		request->data[i] = lanes[2 * i] << 4 | lanes[2 * i + 1];
+	return true;
+}
+
+/* Fills in what is to be written, also for a Get. Returns false if the port has no such item. */
+static bool describe_item(const struct port *port, unsigned item, struct smp_request *request)
+{
+	unsigned block = item - ITEM_ARBITRATION + 1;
+
+	if (item < ITEM_ARBITRATION)
+		return describe_mapping(port, item, request->method == UMAD_METHOD_SET, request);
+	if (item < ITEM_FDR10) {
+		request->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
+		request->modifier = block << 16 | (node_is_switch(port->node) ? port->num : 0);
+		return lanes_arbitration(port, block, request->data);
+	}
+	request->attribute = UMAD_SM_ATTR_MLNX_EXT_PORT_INFO;
+	request->modifier = port->num;
+	request->data[MLNX_CHANGE_ENABLE] = 1;
+	request->data[MLNX_ENABLED] = fdr10_setting(port) == FDR10_ENABLE;
+	return fdr10_setting(port);
+}
+
+static bool differs(const struct port *port, const struct smp_request *request, const uint8_t *held)
+{
+	size_t size = QOS_SLS / 2;
+
+	if (request->attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO)
+		return held[MLNX_SUPPORTED] & 1 &&
+		       (held[MLNX_ENABLED] & 1) != request->data[MLNX_ENABLED];
+	if (request->attribute == UMAD_SM_ATTR_VL_ARB_TABLE)
+		size = 2 * (size_t)arbitration_entries(port, request->modifier >> 16);
+	return memcmp(held, request->data, size) != 0;
+}
+
+static void on_item(const struct smp_request *request, const struct smp_reply *reply)
+{
+	bool is_fdr10 = request->attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO;
+	struct port *port = request->arg;
+	struct lane_work *work = &managed_port(port)->lanes;
+	/* A port is better up without its QoS than down, unless routes depend on its lanes. */
+	bool excused = is_fdr10 || (reply->status && !routing_has_lanes(manager_of(port)));
+
+	port_take_reply(port, request, excused ? &(struct smp_reply){ 0 } : reply);
+	if (work->digest && (reply->data || excused)) {
+		work->refused |= reply->status && !is_fdr10;
+		work->must_write = reply->data && request->method == UMAD_METHOD_GET &&
+				   differs(port, request, reply->data);
+		work->item += !work->must_write;
+	}
+	port_go_on(port);
+}
+
+bool lanes_step(struct port *port)
+{
+	struct lane_work *work = &managed_port(port)->lanes;
+	uint64_t digest = digest_of_items(port);
+
+	if (lanes_await_plan(manager_of(port)))
+		return false;
+	if (digest != work->digest)
+		*work = (struct lane_work){ .digest = digest };
+	for (; digest && work->item < ITEMS; work->item++) {
+		bool is_blind = port->info.state == PORT_ARMED && work->item != ITEM_FDR10;
+		struct smp_request request = {
+			.done = on_item,
+			.method = is_blind || work->must_write ? UMAD_METHOD_SET : UMAD_METHOD_GET,
+		};
+
+		if (describe_item(port, work->item, &request)) {
+			port_send(port, &request);
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,275 @@
+/* One port's P_Key table: reads it, and writes the blocks that differ from what it may hold now. */
+#include "sm/ports/private.h"
+
+#include <string.h>
+
+#include "sm/ports/pkeys.h"
+#include "util/alloc.h"
+
+#define BLOCK_OF(modifier) ((modifier)&0xffff)
+
+unsigned pkeys_capacity(const struct port *port)
+{
+	return port_is_end(port) ? port->node->partition_cap :
+				   port->node->switch_info.enforcement_cap;
+}
+
+static unsigned blocks_for(unsigned entries)
+{
+	return (entries + PKEY_BLOCK_SIZE - 1) / PKEY_BLOCK_SIZE;
+}
+
+struct pkey_table *pkey_table_of(const struct port *port)
+{
+	struct managed_port *state = managed_port(port);
+
+	if (!state->pkeys) {
+		state->pkeys = xcalloc(1, sizeof(*state->pkeys));
+		state->pkeys->held = xcalloc(PKEY_BLOCK_SIZE, sizeof(uint16_t));
+	}
+	return state->pkeys;
+}
+
+void pkey_table_free(struct pkey_table *table)
+{
+	if (!table)
+		return;
+	key_list_clear(&table->wanted);
+	key_list_clear(&table->counted);
+	free(table->held);
+	free(table);
+}
+
+unsigned pkey_table_size(const struct port *port)
+{
+	const struct pkey_table *table = managed_port(port)->pkeys;
+
+	return table ? MIN(table->blocks_known * PKEY_BLOCK_SIZE, pkeys_capacity(port)) : 0;
+}
+
+/* The first block is enough to tell that a fabric has no partitions. */
+static unsigned blocks_needed(const struct port *port)
+{
+	const struct access *access = access_of(port);
+	unsigned all = blocks_for(pkeys_capacity(port));
+
+	if (port_is_trunk(port))
+		return 0;
+	if (!port_is_end(port) && !access_rules_port(port) && !port->info.enforce_inbound &&
+	    !port->info.enforce_outbound)
+		return 0;
+	return access->mode == ACCESS_KEPT || access->sm->config->partitions->path ? all :
+										     MIN(all, 1);
+}
+
+bool pkey_table_is_read(const struct port *port)
+{
+	unsigned needed = blocks_needed(port);
+
+	return !needed || pkey_table_of(port)->blocks_known >= needed;
+}
+
+/* Of @wanted, what the port has already or may be given now. Returns whether that is all of it. */
+static bool find_allowed(const struct port *port, const struct key_list *wanted,
+			 struct key_list *allowed)
+{
+	const uint16_t *held = pkey_table_of(port)->held;
+	unsigned size = pkey_table_size(port);
+	bool all = true;
+
+	*allowed = (struct key_list){ .keys = xcalloc(wanted->count, sizeof(*wanted->keys)),
+				      .first = wanted->first };
+	for (size_t i = 0; i < wanted->count; i++) {
+		uint16_t key = wanted->keys[i];
+
+		if (!access_may_grant(port, key) && !pkey_table_covers(held, size, key)) {
+			all = false;
+			key &= PKEY_NUMBER_MASK;
+			if (!pkey_table_covers(held, size, key))
+				continue;
+		}
+		allowed->keys[allowed->count++] = key;
+	}
+	if (!all)
+		key_list_sort(allowed);
+	return all;
+}
+
+/*
+ * Returns the block to write, and fills @keys with it; or -1. Later blocks go first, so that a key
+ * which leaves index 0 is never missing. Marks the table as right if it is.
+ */
+static int find_difference(const struct port *port, uint16_t keys[PKEY_BLOCK_SIZE])
+{
+	struct pkey_table *table = pkey_table_of(port);
+	const struct key_list *wanted = access_wanted(port);
+	struct layout_rules rules = { .size = pkey_table_size(port),
+				      .unused_from = table->unused_from,
+				      .additive = !access_rules_port(port) };
+	int block = (int)table->blocks_known - 1;
+	size_t bytes = PKEY_BLOCK_SIZE * sizeof(*keys);
+	struct key_list allowed;
+	uint16_t *target;
+
+	if (!wanted)
+		return -1;
+	rules.partial = !find_allowed(port, wanted, &allowed);
+	target = xmemdup(table->held, table->blocks_known * bytes);
+	table->left_out = pkey_layout(target, &allowed, &rules);
+	for (; block >= 0; block--) {
+		size_t first = (size_t)block * PKEY_BLOCK_SIZE;
+
+		memcpy(keys, target + first, bytes);
+		if (memcmp(keys, table->held + first, bytes) != 0)
+			break;
+	}
+	if (block < 0 && !rules.partial && access_of(port)->mode != ACCESS_SURVEY)
+		table->right_epoch = access_of(port)->epoch;
+	key_list_clear(&allowed);
+	free(target);
+	return block;
+}
+
+bool pkey_table_is_right(const struct port *port)
+{
+	uint16_t keys[PKEY_BLOCK_SIZE];
+	struct pkey_table *table;
+
+	if (!blocks_needed(port))
+		return access_of(port)->mode != ACCESS_SURVEY || port_is_trunk(port);
+	table = pkey_table_of(port);
+	if (!pkey_table_is_read(port) || table->blocks_to_check)
+		return false;
+	if (table->right_epoch != access_of(port)->epoch)
+		find_difference(port, keys);
+	return table->right_epoch == access_of(port)->epoch;
+}
+
+static void outdate(const struct port *port)
+{
+	struct pkey_table *table = managed_port(port)->pkeys;
+
+	if (table)
+		table->right_epoch = table->counted_epoch = 0;
+	table = port->peer && managed(port->peer->node) ? managed_port(port->peer)->pkeys : NULL;
+	if (table)
+		table->counted_epoch = 0;
+}
+
+static void take_block(struct port *port, unsigned block, const uint8_t *data)
+{
+	struct pkey_table *table = pkey_table_of(port);
+	unsigned first = block * PKEY_BLOCK_SIZE;
+
+	if (block == table->blocks_known)
+		table->held = xreallocarray(table->held, ++table->blocks_known,
+					    PKEY_BLOCK_SIZE * sizeof(*table->held));
+	pkey_block_decode(data, table->held + first);
+	for (unsigned i = first; i < first + PKEY_BLOCK_SIZE; i++) {
+		if (i >= pkeys_capacity(port) || !(table->held[i] & PKEY_NUMBER_MASK))
+			table->held[i] = 0;
+	}
+	if (table->blocks_to_check == block + 1)
+		table->blocks_to_check--;
+	outdate(port);
+	access_note_table(port);
+}
+
+static void judge_write(struct port *port, const struct smp_request *request)
+{
+	size_t first = (size_t)BLOCK_OF(request->modifier) * PKEY_BLOCK_SIZE;
+	uint16_t sent[PKEY_BLOCK_SIZE];
+
+	pkey_block_decode(request->data, sent);
+	if (memcmp(sent, pkey_table_of(port)->held + first, sizeof(sent)) != 0)
+		port_note_refusal(port, request->attribute, 0);
+	else
+		managed_port(port)->refusals = 0;
+}
+
+static void on_block(const struct smp_request *request, const struct smp_reply *reply)
+{
+	unsigned block = BLOCK_OF(request->modifier);
+	bool is_set = request->method == UMAD_METHOD_SET;
+	struct port *port = request->arg;
+	struct pkey_table *table = managed_port(port)->pkeys;
+
+	if (port_take_reply(port, request, reply) && table && block <= table->blocks_known) {
+		take_block(port, block, reply->data);
+		if (is_set)
+			judge_write(port, request);
+	} else if (table && is_set && block < table->blocks_known) {
+		/* It may have been applied all the same. */
+		table->blocks_to_check = MAX(table->blocks_to_check, block + 1);
+	}
+	port_go_on(port);
+}
+
+static unsigned entries_in_use(const struct port *port)
+{
+	unsigned size = pkey_table_size(port);
+
+	while (size && !pkey_table_of(port)->held[size - 1])
+		size--;
+	return size;
+}
+
+bool pkey_table_step(struct port *port)
+{
+	struct smp_request request = { .done = on_block,
+				       .method = UMAD_METHOD_GET,
+				       .attribute = UMAD_SM_ATTR_PKEY_TABLE };
+	uint16_t keys[PKEY_BLOCK_SIZE];
+	struct pkey_table *table;
+	int block;
+
+	if (!blocks_needed(port) || pkey_table_is_right(port))
+		return false;
+	table = pkey_table_of(port);
+	if (!pkey_table_is_read(port)) {
+		block = (int)table->blocks_known;
+	} else if (table->blocks_to_check) {
+		block = (int)table->blocks_to_check - 1;
+	} else {
+		if (table->layout_epoch != access_of(port)->epoch)
+			table->unused_from = MAX(table->unused_from, entries_in_use(port));
+		table->layout_epoch = access_of(port)->epoch;
+		block = find_difference(port, keys);
+		if (block < 0)
+			return false;
+		request.method = UMAD_METHOD_SET;
+		pkey_block_encode(keys, request.data);
+	}
+	request.modifier = (port_is_end(port) ? 0 : port->num << 16) | block;
+	port_send(port, &request);
+	return true;
+}
+
+void pkey_table_doubt(struct port *port)
+{
+	struct pkey_table *table = managed_port(port)->pkeys;
+
+	if (table)
+		table->layout_epoch = table->blocks_known = table->blocks_to_check =
+			table->unused_from = 0;
+	outdate(port);
+}
+
+void pkey_table_check(struct port *port)
+{
+	/* A reboot leaves a table as an open fabric wants it. */
+	if (access_of(port)->mode != ACCESS_OPEN && managed_port(port)->pkeys)
+		pkey_table_of(port)->blocks_to_check = blocks_for(entries_in_use(port));
+}
+
+unsigned pkey_table_enforcement(const struct port *port)
+{
+	if (port_is_trunk(port))
+		return 0;
+	/* On a table that is not ready, enforcing would stop traffic that is meant to flow. */
+	if (port_is_end(port) || !pkeys_capacity(port) || !access_rules_port(port) ||
+	    (port_is_live(port) && !pkey_table_is_right(port)))
+		return (port->info.enforce_inbound ? ENFORCE_INBOUND : 0) |
+		       (port->info.enforce_outbound ? ENFORCE_OUTBOUND : 0);
+	return managed(port->node)->sm->config->part_enforce;
+}

@@ -1,0 +1,139 @@
+/*
+ * Partitions on ports:
+ *
+ *   access.c      which keys each port is to hold, and when they may be given
+ *   pkey_table.c  reads and writes one port's table
+ *   pkeys.c       what the SA is told
+ */
+#ifndef SM_PORTS_PRIVATE_H
+#define SM_PORTS_PRIVATE_H
+
+#include "sm/ports/pkey_layout.h"
+#include "sm/routes/routes.h"
+
+enum access_mode {
+	ACCESS_SURVEY, /* the live tables are being read, to choose among the others */
+	ACCESS_FILE,   /* as the partitions file says */
+	ACCESS_OPEN,   /* no file, and no partitions on the fabric */
+	ACCESS_KEPT,   /* as the tables were found */
+};
+
+/* How our partitions compare with those of the master that we have stood by for. */
+enum heritage {
+	HERITAGE_NONE, /* there was none, or the operator has spoken since */
+	HERITAGE_UNKNOWN,
+	HERITAGE_TOLD, /* in inherited_digest */
+};
+
+struct access {
+	struct manager *sm;
+	enum access_mode mode;
+	enum heritage heritage;
+	uint64_t inherited_digest;
+	uint64_t epoch; /* grows when what ports are to hold may have changed */
+	uint64_t changes;
+	/* While this is closed, keys are only taken away. */
+	bool gate_closed;
+	bool begun;    /* this discovery has admitted nodes */
+	bool surveyed; /* and has chosen a mode since */
+	struct timer watch;
+	size_t cursor; /* the node that last held the gate */
+	uint64_t last_progress;
+	/* Partitions in which a port that does not answer holds more than it should. */
+	uint8_t blocked[(PKEY_NUMBER_MASK + 1) / 8];
+	bool any_blocked;
+	struct guid_map found; /* port GUID to the key_list that it keeps */
+	void (*on_known)(void *arg);
+	void *on_known_arg;
+	struct routes_watcher first_plan;
+	bool has_plan;
+	size_t unenforced, lanes_refused; /* ports, at the last review */
+};
+
+/* Made when first needed, for a port with a lease. */
+struct pkey_table {
+	struct key_list wanted;	 /* of an end port */
+	struct key_list counted; /* the same, less what a table is known to lack */
+	uint64_t wanted_epoch, counted_epoch, right_epoch, layout_epoch;
+	uint64_t name_hash; /* of the name that wanted was matched against */
+	size_t left_out;
+	unsigned blocks_known; /* from block 0 on */
+	unsigned blocks_to_check;
+	unsigned unused_from; /* as of layout_epoch, so that it stands still while blocks are
+				 written */
+	uint16_t *held;
+};
+
+/* Whether a manager has set the port up since it was switched on. */
+static inline bool port_is_configured(const struct port *port)
+{
+	return port_end(port)->info.sm_lid || (port->num && port->info.state > PORT_INIT);
+}
+
+/* Whether data can pass through it. Port 0 has no link that could keep it out. */
+static inline bool port_is_live(const struct port *port)
+{
+	if (!port->num)
+		return port_carries_traffic(port);
+	return port->info.state == PORT_ACTIVE ||
+	       (port->peer && port->peer->info.state == PORT_ACTIVE);
+}
+
+static inline struct access *access_of(const struct port *port)
+{
+	return managed(port->node)->sm->access;
+}
+
+/* access.c */
+struct access *access_create(struct manager *sm);
+void access_destroy(struct access *access);
+void access_forget(struct access *access);
+void access_note_admission(struct access *access);
+void access_note_reload(struct access *access);
+void access_note_name(struct node *node);
+/* Blocks of the port's table have been read or written. */
+void access_note_table(const struct port *port);
+/* Whether its table is made to hold what is wanted and nothing else. */
+bool access_rules_port(const struct port *port);
+/* NULL while that depends on a table that is not yet read. */
+const struct key_list *access_wanted(const struct port *port);
+bool access_may_grant(const struct port *port, uint16_t key);
+/* Whether grants in this partition wait for a port that does not answer. */
+bool access_is_blocked(const struct access *access, uint16_t key);
+
+/* pkey_table.c */
+struct pkey_table *pkey_table_of(const struct port *port);
+/* The entries of held that are known. */
+unsigned pkey_table_size(const struct port *port);
+bool pkey_table_is_read(const struct port *port);
+bool pkey_table_is_right(const struct port *port);
+/* Returns whether it sent an SMP. */
+bool pkey_table_step(struct port *port);
+/* The port may have lost its table. */
+void pkey_table_doubt(struct port *port);
+/* The blocks in use are to be read again. */
+void pkey_table_check(struct port *port);
+void pkey_table_free(struct pkey_table *table);
+/* The ENFORCE_ bits that a switch port is to have now. */
+unsigned pkey_table_enforcement(const struct port *port);
+
+/* lanes.c */
+bool lanes_await_plan(const struct manager *sm);
+bool lanes_are_right(const struct port *port);
+/* Returns whether it sent an SMP. */
+bool lanes_step(struct port *port);
+unsigned lanes_high_limit(const struct port *port);
+
+/* ports.c */
+void ports_step_all(struct manager *sm);
+/*
+ * A port has one SMP under way at a time; its callback begins with port_take_reply(), which says
+ * whether there is data, and ends with port_go_on().
+ */
+void port_send(struct port *port, struct smp_request *request);
+bool port_take_reply(struct port *port, const struct smp_request *request,
+		     const struct smp_reply *reply);
+void port_note_refusal(struct port *port, uint16_t attribute, uint16_t status);
+void port_go_on(struct port *port);
+
+#endif
