@@ -5,6 +5,11 @@ tests_scenario_monitoring_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/http_address_test.c
 tests_scenario_monitoring_test_LDADD = $(SCENARIO_LIBS)
 
-SHELL_TESTS += tests/http/metrics.sh
-LONG_TESTS += tests/http/prometheus.sh
-EXTRA_DIST += tests/http/lib.bash tests/http/alerts.yml
+SHELL_TESTS += tests/http/api.sh tests/http/metrics.sh
+LONG_TESTS += tests/http/map.sh tests/http/prometheus.sh
+EXTRA_DIST += tests/http/lib.bash tests/http/alerts.yml tests/http/browser.mjs tests/http/map.mjs
+
+EXTRA_PROGRAMS += bench/monitoring-probe
+bench_monitoring_probe_SOURCES = bench/monitoring_probe.c
+bench_monitoring_probe_LDADD = $(WEFT_LIBS)
+EXTRA_DIST += bench/monitoring

@@ -21,7 +21,7 @@ PAGE_FILES = \
 	sm/http/page/panels.js \
 	sm/http/page/search.js \
 	sm/http/page/view.js
-EXTRA_DIST += $(PAGE_FILES)
+EXTRA_DIST += $(PAGE_FILES) sm/http/page/.eslintrc.json
 
 nodist_libsm_a_SOURCES = sm/http/page_files.c
 CLEANFILES += sm/http/page_files.c

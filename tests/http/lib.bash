@@ -5,10 +5,10 @@
 export WEFT_STATE_DIR=$scratch/state
 export no_proxy='*'
 
-# start_weftd FLAG...: sets $url, which ends with a slash, $port and $weftd.
+# start_weftd CONFIGURATION-LINE...: sets $url, which ends with a slash, $port and $weftd.
 start_weftd() {
-	printf 'perfmgr_sweep_time_s 1\nhttp_allowed_hosts sm.example\n' >"$scratch/weftd.conf"
-	background weft-sim exec -- weftd -F "$scratch/weftd.conf" --http-address 0 "$@" 2>>"$scratch/weftd.log"
+	printf '%s\n' 'perfmgr_sweep_time_s 1' 'http_allowed_hosts sm.example' "$@" >"$scratch/weftd.conf"
+	background weft-sim exec -- weftd -F "$scratch/weftd.conf" --http-address 0 2>>"$scratch/weftd.log"
 	# shellcheck disable=SC2034
 	weftd=$!
 	weft status --wait 120 >"$scratch/last" || fail "not converged: $(cat "$scratch/last" "$scratch/weftd.log")"
@@ -20,6 +20,11 @@ start_weftd() {
 # get PATH [CURL FLAG...]
 get() {
 	curl --silent --show-error --globoff --max-time 100 "${@:2}" "$url$1"
+}
+
+# status PATH [CURL FLAG...]
+status() {
+	get "$1" --output /dev/null --write-out '%{http_code}' "${@:2}"
 }
 
 # passes N: whether so many passes over the counters are done.

@@ -41,10 +41,6 @@ prints '500 errors +leaf1 port 3 -- spine0 port 2: symbol_errors 500' weft top
 same "top as JSON" "h2 1" "$(weft top --json -n 1 | jq -r '"\(.busiest[0].node) \(.busiest | length)"')"
 exits 2 count weft top -n 0
 
-# status PATH [CURL FLAG...]
-status() {
-	get "$1" --output /dev/null --write-out '%{http_code}' "${@:2}"
-}
 same "a foreign Host" 403 "$(status metrics -H 'Host: other.example')"
 same "an allowed Host" 200 "$(status metrics -H 'Host: sm.example:80')"
 same "no Host" 400 "$(status metrics -H 'Host:')"

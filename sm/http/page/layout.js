@@ -47,7 +47,7 @@ function grid(count, size, width, middle, y) {
 function namedRow(groups, width, tallest) {
 	const gap = groups.length > 1 && groups.some(group => group.length > 1) ? 0.4 : 0;
 	const slots = groups.flat().length + gap * groups.length, pitch = width / slots;
-	const w = Math.min(WIDEST_NAMED, pitch - Math.max(3, pitch / 8));
+	const w = Math.min(WIDEST_NAMED, pitch - Math.max(3, pitch / 16));
 	const longest = Math.max(...groups.flat().map(device => device.label.length));
 	const needed = Math.min(longest, 16) * 6.2 + ROOM_FOR_NAME;
 	const h = w >= Math.min(needed, tallest) ? 26 : Math.min(needed, tallest);

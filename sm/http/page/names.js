@@ -9,6 +9,12 @@ export function shortName(name) {
 	return name.replace(/^MF\d+;([^:]+):[^/]*(.*?)(\/U1)?$/, "$1$2");
 }
 
+/** A message without the GUID after each name.
+ * @param {string} message */
+export function withoutGuids(message) {
+	return message.replace(/" \(0x[0-9a-f]{16}\)/g, "\"");
+}
+
 /** The start that all @names share, without cutting a number in two.
  * @param {string[]} names */
 function sharedStart(names) {

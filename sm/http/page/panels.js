@@ -4,7 +4,7 @@ import { addressOf, clock, count, link, make, nodeLink, roughly, row } from "./d
 import {
 	CONDITIONS, cableAt, cableTone, farEnd, findTrouble, hostCables, isHostDown, isSwitch, loadTone,
 } from "./model.js";
-import { shortName } from "./names.js";
+import { shortName, withoutGuids } from "./names.js";
 
 /**
  * @typedef {import("./api.js").Answers} Answers
@@ -92,7 +92,7 @@ export function judge(status, model) {
 
 	if (unlisted)
 		findings.push(make("p", "faint", `and ${unlisted.toLocaleString("en")} more`));
-	findings.push(...warnings.map(text => finding("faint", "Note", text)));
+	findings.push(...warnings.map(text => finding("faint", "Note", withoutGuids(text))));
 	if (total)
 		verdict = { tone: isGrave ? "bad" : "warn", text: count(total, "problem") };
 	else if (status.database.trouble)
@@ -211,10 +211,8 @@ export function refusalPanel(why) {
 export function eventTable(events) {
 	return make("table", "", ...events.map(event => {
 		const kind = make("span", SEVERITY_TONES[event.severity] || "", event.kind.replace(/_/g, " "));
-		// The kind leads to the node, so its GUID would only be in the way.
-		const message = event.message.replace(/" \(0x[0-9a-f]{16}\)/g, "\"");
 
 		return row(2, make("span", "faint", clock(event.time_ms)),
-			event.node_guid ? nodeLink(event.node_guid, event.port, kind) : kind, message);
+			event.node_guid ? nodeLink(event.node_guid, event.port, kind) : kind, withoutGuids(event.message));
 	}));
 }

@@ -1,0 +1,19 @@
+# The map in headless Chromium. Each scene of map.mjs gets a fabric of its own.
+# shellcheck source=lib.bash
+. "${top_srcdir:?}/tests/http/lib.bash"
+needs chromium node
+
+# scene NAME FABRIC...
+scene() {
+	rm -rf "$WEFT_STATE_DIR" "$WEFT_SIM_SOCKET"
+	serve "${@:2}"
+	start_weftd
+	url=$url weftd=$weftd hostile_name=$hostile_name profile=$scratch/chromium \
+		node "$top_srcdir/tests/http/map.mjs" "$1"
+	finish
+}
+
+scene operator ft3 4
+scene groups ft3 16 --stray 2 --shuffle
+scene torus torus 3 3 2 1
+scene pair pair
