@@ -7,6 +7,7 @@
 
 #include "mad/session.h"
 #include "mad/transport_umad.h"
+#include "sm/config/reload.h"
 #include "sm/control/server.h"
 #include "sm/manager.h"
 #include "sm/service.h"
@@ -49,7 +50,7 @@ static void on_signal(evutil_socket_t number, short what, void *arg)
 	struct daemon *daemon = arg;
 
 	if (number == SIGHUP)
-		log_info("SIGHUP is ignored: settings are read only at the start");
+		config_reload(daemon->sm);
 	else
 		leave(daemon);
 }
