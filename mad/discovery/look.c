@@ -83,6 +83,11 @@ static bool can_ask_through(const struct port *port)
 	return port_is_end(port) && (!port->num || port->peer || port_is_origin(port));
 }
 
+static bool is_about_to_be_written(const struct port *port)
+{
+	return port->info.state == PORT_INIT && port->peer && !port->peer->node->scan->failing;
+}
+
 static void start_step(struct node *node, enum step step)
 {
 	if (step == STEP_CHECK || step == STEP_SWITCH_INFO)
@@ -97,7 +102,7 @@ static void start_step(struct node *node, enum step step)
 			ask(port, UMAD_SM_ATTR_NODE_DESC, 0);
 		if ((step == STEP_END_PORTS && can_ask_through(port)) ||
 		    (step == STEP_PORTS && port->num) ||
-		    (step == STEP_SETTLED_PORTS && port->num && port->info.state != PORT_INIT))
+		    (step == STEP_SETTLED_PORTS && port->num && !is_about_to_be_written(port)))
 			ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));
 	}
 }
@@ -270,6 +275,15 @@ void look_retry_later(struct node *node)
 	scan->retries = MIN(scan->retries + 1, RETRY_MAX_DOUBLINGS);
 }
 
+/* The writes that were to tell about the ports in Init that face @node will not come now. */
+static void recheck_cables_in_init(const struct node *node)
+{
+	for_each_external_port(port, node)
+		if (port->peer && node_is_switch(port->peer->node) &&
+		    port->peer->info.state == PORT_INIT)
+			discovery_look(port->peer->node, LOOK_PORTS);
+}
+
 static void mark_failing(struct node *node)
 {
 	struct scan *scan = node->scan;
@@ -281,8 +295,10 @@ static void mark_failing(struct node *node)
 	update_count(scan);
 	look_retry_later(node);
 	paths_suspect(node);
-	if (first)
-		CALL_HOOK(scan->discovery, node_failed, node);
+	if (!first)
+		return;
+	recheck_cables_in_init(node);
+	CALL_HOOK(scan->discovery, node_failed, node);
 }
 
 void discovery_note_silence(struct node *node)

@@ -16,7 +16,7 @@ enum step {
 	STEP_CLEAR = 1 << 4, /* PortStateChange, before the ports are read */
 	STEP_END_PORTS = 1 << 5,
 	STEP_PORTS = 1 << 6,
-	STEP_SETTLED_PORTS = 1 << 7, /* only those not in Init */
+	STEP_SETTLED_PORTS = 1 << 7, /* all but those about to be armed */
 };
 
 struct port_scan {
