@@ -26,9 +26,65 @@ struct field {
 #define FIELD(host, host_member, wire, wire_member) \
 	FIELD_BITS(host, host_member, wire, wire_member, 0, 8 * MEMBER_SIZE(wire, wire_member))
 
-void fields_decode(const struct field *fields, size_t count, const void *wire, void *host);
+static inline uint64_t field_mask(const struct field *field)
+{
+	return UINT64_MAX >> (64 - field->bits);
+}
+
+static inline void store_host(void *at, unsigned size, uint64_t value)
+{
+	if (size == 1)
+		*(uint8_t *)at = value;
+	else if (size == 2)
+		*(uint16_t *)at = value;
+	else if (size == 4)
+		*(uint32_t *)at = value;
+	else
+		*(uint64_t *)at = value;
+}
+
+static inline uint64_t load_host(const void *at, unsigned size)
+{
+	if (size == 1)
+		return *(const uint8_t *)at;
+	if (size == 2)
+		return *(const uint16_t *)at;
+	return size == 4 ? *(const uint32_t *)at : *(const uint64_t *)at;
+}
+
+/* These two are inlined and unrolled, so that a constant table becomes plain loads and stores. */
+__attribute__((always_inline)) static inline void
+fields_decode(const struct field *fields, size_t count, const void *wire, void *host)
+{
+#pragma GCC unroll 64
+	for (size_t n = 0; n < count; n++) {
+		const struct field *f = &fields[n];
+		const uint8_t *bytes = (const uint8_t *)wire + f->wire_offset;
+		uint64_t word = bytes[0];
+
+#pragma GCC unroll 8
+		for (unsigned i = 1; i < f->wire_size; i++)
+			word = word << 8 | bytes[i];
+		store_host((char *)host + f->host_offset, f->host_size,
+			   word >> f->shift & field_mask(f));
+	}
+}
 
 /* ORs the fields into @wire, which must start zeroed. Values are cut to their width. */
-void fields_encode(const struct field *fields, size_t count, const void *host, void *wire);
+__attribute__((always_inline)) static inline void
+fields_encode(const struct field *fields, size_t count, const void *host, void *wire)
+{
+#pragma GCC unroll 64
+	for (size_t n = 0; n < count; n++) {
+		const struct field *f = &fields[n];
+		uint64_t value = load_host((const char *)host + f->host_offset, f->host_size);
+		uint64_t word = (value & field_mask(f)) << f->shift;
+		uint8_t *bytes = (uint8_t *)wire + f->wire_offset;
+
+#pragma GCC unroll 8
+		for (unsigned i = f->wire_size; i--; word >>= 8)
+			bytes[i] |= word;
+	}
+}
 
 #endif

@@ -6,7 +6,7 @@ libweft_a_SOURCES += \
 	mad/discovery/private.h \
 	mad/discovery/probe.c \
 	mad/endpoint.c mad/endpoint.h \
-	mad/field.c mad/field.h \
+	mad/field.h \
 	mad/local_port.c mad/local_port.h \
 	mad/session.c mad/session.h \
 	mad/smp.c mad/smp.h \
