@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/ports/pkeys.h"
 #include "sm/sa/aliases.h"
 #include "sm/sa/groups.h"
 #include "sm/sa/reports.h"
@@ -20,8 +21,10 @@ struct sa_port *directory_entry(struct sa *sa, uint64_t guid)
 
 	if (entry)
 		return entry;
-	entry = xcalloc(1, sizeof(*entry));
-	entry->guid = guid;
+	entry = aligned_alloc(CACHE_LINE, sizeof(*entry));
+	if (!entry)
+		abort();
+	*entry = (struct sa_port){ .guid = guid };
 	guid_map_put(&sa->ports, guid, entry);
 	return entry;
 }
@@ -38,6 +41,17 @@ struct sa_port *sa_find_guid(const struct sa *sa, uint64_t guid)
 struct sa_port *sa_find_gid(const struct sa *sa, struct gid gid)
 {
 	return sa_is_local(sa, gid) ? sa_find_guid(sa, gid.guid) : NULL;
+}
+
+/* Only a yes is remembered, since only the end of a membership is announced. */
+bool sa_is_full_member(const struct sa *sa, struct sa_port *port)
+{
+	uint64_t epoch = pkeys_changes(sa->sm) + 1;
+
+	if (port->full_member_at != epoch &&
+	    pkeys_membership(port->port, PKEY_DEFAULT) & MEMBER_FULL)
+		port->full_member_at = epoch;
+	return port->full_member_at == epoch;
 }
 
 static void unbind(struct sa *sa, struct sa_port *entry)
@@ -71,6 +85,7 @@ static void retire(struct sa *sa, struct sa_port *entry)
 
 static void put_in_service(struct sa *sa, struct sa_port *entry)
 {
+	entry->map_serial = 0;
 	if (!entry->in_service && sa->open)
 		reports_announce_port(sa, UMAD_SM_GID_IN_SERVICE_TRAP, entry, entry->guid);
 	entry->in_service = true;
@@ -94,6 +109,7 @@ static void bind_port(struct sa *sa, struct port *port)
 	entry->lid = lease->lid;
 	entry->lmc = lease->lmc;
 	entry->map_serial = 0;
+	entry->full_member_at = 0;
 	for (unsigned i = 0; i < 1U << entry->lmc; i++)
 		sa->by_lid[entry->lid + i] = entry;
 	sa->top_lid = MAX(sa->top_lid, lease_last_lid(port_lease(port)));

@@ -214,7 +214,7 @@ static void visit_links(struct query *query, const struct sa_port *end)
 	query_rebase_lid(query, LINK_TO_LID_AT);
 	for_each_external_port(port, end->port->node) {
 		uint8_t record[LINK_RECORD_SIZE] = { [2] = port->num };
-		const struct sa_port *far;
+		struct sa_port *far;
 
 		if (port_end(port) != end->port || !port->peer)
 			continue;
@@ -239,7 +239,7 @@ const struct record_kind link_kind = {
 
 static void offer_manager(struct query *query, struct sm_info info)
 {
-	const struct sa_port *port = sa_find_guid(query->sa, info.guid);
+	struct sa_port *port = sa_find_guid(query->sa, info.guid);
 	uint8_t record[RID_SIZE + SMP_DATA_SIZE] = { 0 };
 
 	if (!port || !query_sees(query, port))

@@ -9,7 +9,6 @@ libsm_a_SOURCES += \
 	sm/sa/groups.c sm/sa/groups.h \
 	sm/sa/joins.c \
 	sm/sa/match.c sm/sa/match.h \
-	sm/sa/one_partition.c \
 	sm/sa/part.c \
 	sm/sa/path_records.c \
 	sm/sa/paths.c sm/sa/paths.h \

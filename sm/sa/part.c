@@ -7,9 +7,8 @@
 #include "util/json.h"
 #include "util/text.h"
 
-static const struct gmp_settings client_settings = { .window = 16,
-						     .timeout_ms = 1000,
-						     .retries = 2 };
+/* No retries: each would be one more of the 16 requests that the kernel lets an SA have open. */
+static const struct gmp_settings client_settings = { .window = 16, .timeout_ms = 1000 };
 
 const struct sa_counters *sa_counters(const struct manager *sm)
 {
@@ -19,6 +18,11 @@ const struct sa_counters *sa_counters(const struct manager *sm)
 struct gmp_client *sa_client(const struct manager *sm)
 {
 	return sm->sa->client;
+}
+
+static void wake_server(void *arg)
+{
+	server_wake(((struct sa *)arg)->server);
 }
 
 static void note_new_routes(void *arg)
@@ -44,6 +48,7 @@ static void start(struct manager *sm)
 	sa->server = server_create(sa);
 	sa->watcher = (struct routes_watcher){ .planned = note_new_routes, .arg = sa };
 	routes_watch(sm->routes, &sa->watcher);
+	pkeys_on_known(sm, wake_server, sa);
 	directory_start(sa);
 	state_start(sa);
 }
@@ -89,25 +94,26 @@ static void admitted(struct manager *sm)
 	reports_resume(sa->reports);
 }
 
-static void write_aliases(struct manager *sm, const struct node *node, bool doubt)
+static void refresh_ports(struct manager *sm, const struct node *node, bool doubt)
 {
 	for_each_port(port, node) {
-		struct sa_port *entry = sa_find_port(sm->sa, port);
+		struct sa_port *entry = port_is_end(port) ? sa_find_port(sm->sa, port) : NULL;
 
-		if (entry)
-			aliases_write(entry, doubt);
+		if (!entry)
+			continue;
+		entry->map_serial = 0;
+		aliases_write(entry, doubt);
 	}
 }
 
 static void node_reset(struct manager *sm, struct node *node)
 {
-	write_aliases(sm, node, true);
+	refresh_ports(sm, node, true);
 }
 
 static void node_read(struct manager *sm, struct node *node, bool changed)
 {
-	if (sm->sa->by_alias.count)
-		write_aliases(sm, node, false);
+	refresh_ports(sm, node, false);
 }
 
 static void sweep(struct manager *sm)

@@ -2,6 +2,9 @@
 #include "sm/sa/groups.h"
 #include "sm/sa/paths.h"
 
+#define PATH_DGID_AT 8
+#define PATH_DLID_AT 40
+
 static bool is_get(const struct query *query)
 {
 	return query->header.method == UMAD_METHOD_GET;
@@ -51,11 +54,14 @@ static bool find_end(const struct path_request *request, bool is_destination, st
 {
 	const struct path_record *asked = &request->asked;
 	const struct sa *sa = request->query->sa;
+	struct sa_port *requester = request->query->requester;
 	bool has_gid = path_asks(request, is_destination ? PATH_DGID : PATH_SGID);
 	unsigned lid = is_destination ? asked->dlid : asked->slid;
 
 	*end = (struct path_end){ 0 };
-	if (has_gid)
+	if (has_gid && !is_destination && gid_equal(asked->sgid, sa_gid(sa, requester->guid)))
+		*end = path_end_of(sa, requester);
+	else if (has_gid)
 		*end = path_end_find(sa, is_destination ? asked->dgid : asked->sgid,
 				     is_destination);
 	if (!path_asks(request, is_destination ? PATH_DLID : PATH_SLID))
@@ -133,6 +139,14 @@ static bool scan_paths(struct query *query)
 		return query_refuse(query, SA_STATUS(REQ_DENIED),
 				    "with sa_enhanced_trust_model it must name both ends");
 	return scan_pairs(&request, &source, &destination);
+}
+
+void path_prefetch(const struct sa *sa, const uint8_t *asked)
+{
+	const struct sa_port *port = sa_find_lid(sa, get_be16(asked + PATH_DLID_AT));
+
+	__builtin_prefetch(port ? port :
+				  guid_map_get(&sa->ports, gid_decode(asked + PATH_DGID_AT).guid));
 }
 
 const struct record_kind path_kind = {

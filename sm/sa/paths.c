@@ -124,15 +124,20 @@ static bool pkey_serves(const struct qos_level *level, const struct port *from,
 
 /* 0 if there is none. */
 static uint16_t choose_pkey(const struct path_request *request, const struct qos_level *level,
-			    const struct port *from, const struct port *to)
+			    struct sa_port *from, struct sa_port *to)
 {
-	const uint16_t *keys = &request->asked.pkey;
+	const uint16_t full_default = PKEY_DEFAULT | PKEY_FULL_MEMBER;
+	const uint16_t *keys = path_asks(request, PATH_PKEY) ? &request->asked.pkey : &full_default;
+	const struct sa *sa = request->query->sa;
 	size_t count = 1;
 
+	if (!level && (*keys | PKEY_FULL_MEMBER) == full_default && sa_is_full_member(sa, from) &&
+	    sa_is_full_member(sa, to))
+		return *keys;
 	if (!path_asks(request, PATH_PKEY))
-		keys = pkeys_of(from, &count);
+		keys = pkeys_of(from->port, &count);
 	for (size_t i = 0; i < count; i++)
-		if (pkey_serves(level, from, to, keys[i]))
+		if (pkey_serves(level, from->port, to->port, keys[i]))
 			return keys[i];
 	return 0;
 }
@@ -176,7 +181,7 @@ static bool choose_sl(const struct path_request *request, const struct qos_level
 	return !(dropped >> path->sl & 1);
 }
 
-static bool knows_rate(const struct port *port, unsigned code)
+static bool ends_know_rate(const struct way *way, unsigned code)
 {
 	const uint16_t from_xdr = CAP2_SPEED_XDR, from_ndr = from_xdr | CAP2_SPEED_NDR;
 	const uint16_t from_hdr = from_ndr | CAP2_SPEED_HDR;
@@ -186,16 +191,16 @@ static bool knows_rate(const struct port *port, unsigned code)
 				   from_ndr,	  from_ndr,
 				   from_xdr };
 
-	return port_has2(port, needs[code - FIRST_NEW_RATE]);
+	return way->capabilities2[0] & needs[code - FIRST_NEW_RATE] &&
+	       way->capabilities2[1] & needs[code - FIRST_NEW_RATE];
 }
 
-static unsigned rate_for_ports(const struct sm_config *config, unsigned mbps,
-			       const struct port *from, const struct port *to)
+static unsigned rate_for_ports(const struct sm_config *config, unsigned mbps, const struct way *way)
 {
 	unsigned code = sa_rate_code(mbps);
 
-	while (code >= FIRST_NEW_RATE && (config->use_original_extended_sa_rates_only ||
-					  !knows_rate(from, code) || !knows_rate(to, code)))
+	while (code >= FIRST_NEW_RATE &&
+	       (config->use_original_extended_sa_rates_only || !ends_know_rate(way, code)))
 		code = sa_rate_code(sa_rate_mbps(code) - 1);
 	return code;
 }
@@ -210,9 +215,9 @@ static unsigned lowered(unsigned value, unsigned asked, unsigned selector, bool 
 }
 
 static bool choose_limits(const struct path_request *request, const struct qos_level *level,
-			  struct capacity capacity, const struct port *from, const struct port *to,
-			  struct path_record *path)
+			  const struct way *way, bool is_loopback, struct path_record *path)
 {
+	struct capacity capacity = way->capacity;
 	const struct sm_config *config = request->query->sa->sm->config;
 	const struct path_record *asked = &request->asked;
 	unsigned lifetime = config->subnet_timeout;
@@ -223,7 +228,7 @@ static bool choose_limits(const struct path_request *request, const struct qos_l
 		capacity.mbps = MIN(capacity.mbps, sa_rate_mbps(level->rate_limit));
 	if (level && level->packet_life >= 0)
 		lifetime = level->packet_life;
-	if (from == to)
+	if (is_loopback)
 		lifetime = 0;
 	if (mask_selects(request->mask, PATH_MTU))
 		capacity.mtu = lowered(capacity.mtu, asked->mtu.value, asked->mtu.selector, true);
@@ -231,10 +236,9 @@ static bool choose_limits(const struct path_request *request, const struct qos_l
 		capacity.mbps = lowered(capacity.mbps, sa_rate_mbps(asked->rate.value),
 					asked->rate.selector, false);
 	if (mask_selects(request->mask, PATH_LIFETIME))
-		lifetime =
-			lowered(lifetime, asked->lifetime.value, asked->lifetime.selector, false);
+		lifetime = lowered(lifetime, asked->lifetime.value, asked->lifetime.selector, true);
 	path->mtu = selected_exactly(capacity.mtu);
-	path->rate = selected_exactly(rate_for_ports(config, capacity.mbps, from, to));
+	path->rate = selected_exactly(rate_for_ports(config, capacity.mbps, way));
 	path->lifetime = selected_exactly(lifetime);
 	return path->mtu.value && path->rate.value;
 }
@@ -265,7 +269,7 @@ static bool complete_path(const struct path_request *request, const struct qos_l
 
 	return route_map_find(request->query->sa->map, from, path->slid, to, path->dlid, &way) &&
 	       choose_sl(request, level, &way, from->port, to->port, path) &&
-	       choose_limits(request, level, way.capacity, from->port, to->port, path);
+	       choose_limits(request, level, &way, from == to, path);
 }
 
 /* Sets the LIDs of the @nth pair: first those at equal offsets, then the others, row by row. */
@@ -296,7 +300,7 @@ size_t paths_add(const struct path_request *request, const struct path_end *from
 	if (!query_sees(query, from->port) || !query_sees(query, to->port))
 		return 0;
 	level = find_level(request, from->port->port, to->port->port);
-	path.pkey = choose_pkey(request, level, from->port->port, to->port->port);
+	path.pkey = choose_pkey(request, level, from->port, to->port);
 	for (size_t nth = 0; path.pkey && nth < pairs && added < limit && !query->status; nth++) {
 		query->steps++;
 		if (!choose_lids(from, to, nth, &path) ||

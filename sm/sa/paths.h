@@ -54,6 +54,9 @@ uint16_t path_request_check(const struct path_request *request);
 /* Whether a record has what is asked for, apart from its ends. */
 bool path_matches(const struct path_request *request, const uint8_t *wire);
 
+/* Starts to fetch the destination of a PathRecord from memory, while the request waits. */
+void path_prefetch(const struct sa *sa, const uint8_t *asked);
+
 /* With all its LIDs. */
 struct path_end path_end_of(const struct sa *sa, struct sa_port *port);
 

@@ -10,15 +10,29 @@
 #include "sm/sa/sa.h"
 #include "sm/sa/slots.h"
 
-/* An end port that is in the subnet, or that has registered something. */
+#define CACHE_LINE 64
+
+struct capacity {
+	unsigned mtu; /* a code */
+	unsigned mbps;
+};
+
+/*
+ * An end port that is in the subnet, or that has registered something. A path costs little but
+ * cache misses, so all that it usually needs is copied into the first line.
+ */
 struct sa_port {
-	uint64_t guid;
+	_Alignas(CACHE_LINE) uint64_t guid;
 	struct port *port; /* NULL while it is not in the model */
 	uint16_t lid;
 	uint8_t lmc;
-	bool in_service; /* as subscribers have been told */
-	int32_t end;	 /* in the graph of route_map.c, if map_serial is that map's */
+	bool in_service;	 /* as subscribers have been told */
+	uint64_t full_member_at; /* see sa_is_full_member() */
+	/* route_map.c keeps these four. They hold while map_serial is its map's; 0 never is. */
 	unsigned map_serial;
+	int32_t end; /* in the graph */
+	struct capacity capacity;
+	uint16_t capabilities2;
 	struct attachment attachment; /* where its members are counted */
 	LIST_HEAD(, member) members;
 	LIST_HEAD(, service) services;
@@ -78,6 +92,9 @@ struct sa_port *directory_entry(struct sa *sa, uint64_t guid);
 struct sa_port *sa_find_port(const struct sa *sa, const struct port *port);
 struct sa_port *sa_find_guid(const struct sa *sa, uint64_t guid);
 struct sa_port *sa_find_gid(const struct sa *sa, struct gid gid);
+
+/* Of the default partition, as most ports of most subnets are. Quicker than asking pkeys.h. */
+bool sa_is_full_member(const struct sa *sa, struct sa_port *port);
 
 static inline struct sa_port *sa_find_lid(const struct sa *sa, unsigned lid)
 {

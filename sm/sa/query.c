@@ -95,11 +95,13 @@ uint16_t query_refuse(struct query *query, uint16_t status, const char *format, 
 	return status;
 }
 
-bool query_sees(const struct query *query, const struct sa_port *port)
+bool query_sees(const struct query *query, struct sa_port *port)
 {
 	uint16_t key;
 
 	return port == query->requester || query->privileged ||
+	       (sa_is_full_member(query->sa, query->requester) &&
+		sa_is_full_member(query->sa, port)) ||
 	       pkeys_shared(query->requester->port, port->port, &key, 1);
 }
 
@@ -108,7 +110,7 @@ bool query_is_restricted(const struct query *query)
 	return query->sa->sm->config->sa_enhanced_trust_model && !query->trusted;
 }
 
-uint16_t query_check_proxy(struct query *query, const struct sa_port *port)
+uint16_t query_check_proxy(struct query *query, struct sa_port *port)
 {
 	if (port == query->requester)
 		return 0;
@@ -204,7 +206,7 @@ bool query_scan_ports(struct query *query)
 		*lid = last = get_be16(query->asked);
 	}
 	for (; *lid <= last && query_may_go_on(query); ++*lid) {
-		const struct sa_port *port = sa_find_lid(query->sa, *lid);
+		struct sa_port *port = sa_find_lid(query->sa, *lid);
 
 		if (port && port->lid == *lid && query_sees(query, port))
 			query->kind->visit(query, port);
@@ -304,6 +306,8 @@ static void send_reply(struct query *query)
 			UMAD_METHOD_RESP_MASK;
 	header.status = query->status;
 	header.class_specific = 0;
+	if (query->kind == &multipath_kind && query->header.method == UMAD_SA_METHOD_GET_MULTI)
+		header.attribute = path_kind.attribute;
 	if (!query->status)
 		sa_header.stride_words = stride_of(query) / 8;
 	if (is_table) {

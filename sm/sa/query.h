@@ -101,13 +101,13 @@ bool query_scan_ports(struct query *query);
 void query_rebase_lid(struct query *query, size_t offset);
 
 /* Whether the requester shares a partition with @port, or is privileged. */
-bool query_sees(const struct query *query, const struct sa_port *port);
+bool query_sees(const struct query *query, struct sa_port *port);
 
 /* Whether the strict mode applies to it. */
 bool query_is_restricted(const struct query *query);
 
 /* Returns 0 if the requester may register things in the name of @port, or refuses. */
-uint16_t query_check_proxy(struct query *query, const struct sa_port *port);
+uint16_t query_check_proxy(struct query *query, struct sa_port *port);
 
 /* The same if @held is below @limit, or that is 0. */
 uint16_t query_check_limit(struct query *query, unsigned held, uint64_t limit, const char *things);

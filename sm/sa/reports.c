@@ -9,11 +9,14 @@
 /* A subscriber that falls further behind than this loses the oldest. */
 #define RING_SIZE 16384
 
-#define REPORTS_UNDER_WAY 48
+/* The kernel holds back what is beyond 16. Those who failed to answer last time get only a part. */
+#define REPORTS_UNDER_WAY 16
+#define RETRIES_UNDER_WAY 8
 #define STEPS_PER_TURN	  8192
 
-/* Each failure is one Report with the client's retries. */
-#define FAILURES_TO_DROP 3
+/* A Report can fail at once, so the time between attempts is kept here. */
+#define RETRY_INTERVAL	 NS_PER_SEC
+#define FAILURES_TO_DROP 9
 
 #define TYPE_SUBNET_MANAGEMENT 3
 #define PRODUCER_CLASS_MANAGER 4
@@ -39,10 +42,10 @@ struct reports {
 	struct sa *sa;
 	struct event *ring; /* made for the first notice that anyone could want */
 	uint64_t count;
-	struct timer pump;
+	struct timer pump, retry;
 	size_t cursor;
 	size_t slots_to_visit; /* before all subscriptions are known to need nothing */
-	unsigned under_way;
+	unsigned under_way, retries_under_way;
 	struct log_limit complaints;
 };
 
@@ -187,14 +190,22 @@ static bool may_hear(const struct sa_port *subscriber, const struct event *event
 	return event->subject_lid == subscriber->lid;
 }
 
+static void end_report(struct subscription *subscription)
+{
+	struct reports *reports = subscription->sa->reports;
+
+	subscription->report = NULL;
+	reports->under_way--;
+	reports->retries_under_way -= !!subscription->failures;
+	reports_resume(reports);
+}
+
 static void on_answer(const struct gmp_reply *reply, void *arg)
 {
 	struct subscription *subscription = arg;
 	struct sa *sa = subscription->sa;
 
-	subscription->report = NULL;
-	sa->reports->under_way--;
-	reports_resume(sa->reports);
+	end_report(subscription);
 	if (!reply->error) {
 		subscription->failures = 0;
 		subscription->next_notice++;
@@ -234,7 +245,23 @@ static void send_report(struct subscription *subscription, const struct event *e
 	sa_header_encode(&(struct sa_header){ .stride_words = SA_NOTICE_SIZE / 8 }, mad);
 	memcpy(mad + SA_HEADER_SIZE, event->wire, SA_NOTICE_SIZE);
 	subscription->report = gmp_submit(subscription->sa->client, &request);
+	subscription->retry_at = loop_now(sm->loop) + RETRY_INTERVAL;
 	subscription->sa->reports->under_way++;
+	subscription->sa->reports->retries_under_way += !!subscription->failures;
+}
+
+static bool must_wait(struct reports *reports, const struct subscription *subscription)
+{
+	uint64_t now = loop_now(reports->sa->sm->loop);
+
+	if (now < subscription->retry_at)
+		timer_start_within(&reports->retry, subscription->retry_at - now);
+	return now < subscription->retry_at || reports->retries_under_way == RETRIES_UNDER_WAY;
+}
+
+static void resume(void *reports)
+{
+	reports_resume(reports);
 }
 
 /* Sends the next Report that it is due, if any. Returns the steps taken. */
@@ -243,7 +270,7 @@ static size_t serve(struct reports *reports, struct subscription *subscription)
 	uint64_t oldest = reports->count - MIN(reports->count, RING_SIZE);
 	size_t steps = 0;
 
-	if (subscription->report)
+	if (subscription->report || (subscription->failures && must_wait(reports, subscription)))
 		return 0;
 	if (subscription->next_notice < oldest) {
 		reports->sa->counters.reports_lost += oldest - subscription->next_notice;
@@ -286,9 +313,7 @@ void reports_cancel(struct subscription *subscription)
 	if (!subscription->report)
 		return;
 	gmp_cancel(subscription->report);
-	subscription->report = NULL;
-	subscription->sa->reports->under_way--;
-	reports_resume(subscription->sa->reports);
+	end_report(subscription);
 }
 
 struct reports *reports_create(struct sa *sa)
@@ -297,12 +322,14 @@ struct reports *reports_create(struct sa *sa)
 
 	reports->sa = sa;
 	timer_init(&reports->pump, sa->sm->loop, pump, reports);
+	timer_init(&reports->retry, sa->sm->loop, resume, reports);
 	return reports;
 }
 
 void reports_destroy(struct reports *reports)
 {
 	timer_stop(&reports->pump);
+	timer_stop(&reports->retry);
 	for (size_t i = 0; i < MIN(reports->count, RING_SIZE); i++)
 		free(reports->ring[i].pkeys);
 	free(reports->ring);

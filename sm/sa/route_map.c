@@ -1,11 +1,17 @@
 /* Follows the forwarding tables from port to port, where the cables differ enough to matter. */
 #include "sm/sa/route_map.h"
 
+#include <string.h>
+
 #include "fabric/rate.h"
 
 #define MTU_SMALLEST 1
 #define MTU_LARGEST  5
 #define SLOWEST_MBPS 2500
+
+/* Each switch with a weak cable costs a pass over its table. Beyond this, all routes are followed.
+ */
+#define WEAK_SWITCHES_MAX 128
 
 struct route_map {
 	struct sa *sa;
@@ -13,7 +19,10 @@ struct route_map {
 	unsigned serial;
 	const struct route_plan *plan; /* may be NULL */
 	uint8_t *mtus;		       /* by index in graph->ports */
-	struct capacity weakest_trunk, weakest_host;
+	struct capacity weakest_trunk, weakest_host, strongest_host;
+	/* The LIDs to which some route takes a cable that is weaker than the strongest host. */
+	uint8_t hindered[howmany(LID_UNICAST_MAX + 1, NBBY)];
+	unsigned weak_switches;
 	unsigned fastest_trunk_mbps;
 };
 
@@ -25,11 +34,25 @@ static void narrow(struct capacity *capacity, struct capacity limit)
 	capacity->mbps = MIN(capacity->mbps, limit.mbps);
 }
 
+static bool carries(struct capacity cable, struct capacity load)
+{
+	return load.mtu <= cable.mtu && load.mbps <= cable.mbps;
+}
+
+/* A link that was found up keeps its NeighborMTU, even if its ports could take more. */
+static unsigned own_mtu(const struct port *port)
+{
+	const struct port_info *info = &port->info;
+	bool is_fixed = port->num && info->state > PORT_INIT && info->neighbor_mtu;
+
+	return MIN(MIN(info->mtu_cap, MTU_LARGEST), is_fixed ? info->neighbor_mtu : MTU_LARGEST);
+}
+
 static unsigned mtu_of(const struct port *port)
 {
-	unsigned mtu = MIN(port->info.mtu_cap, MTU_LARGEST);
+	unsigned mtu = own_mtu(port), far = port->peer ? own_mtu(port->peer) : mtu;
 
-	return MAX(port->peer ? MIN(mtu, port->peer->info.mtu_cap) : mtu, MTU_SMALLEST);
+	return MAX(MIN(mtu, far), MTU_SMALLEST);
 }
 
 struct capacity capacity_of(const struct port *end)
@@ -64,6 +87,7 @@ void route_map_destroy(struct route_map *map)
 static void survey_model(struct route_map *map)
 {
 	map->weakest_trunk = map->weakest_host = unlimited;
+	map->strongest_host = (struct capacity){ 0 };
 	map->fastest_trunk_mbps = 0;
 	for_each_node(node, map->sa->sm->fabric) {
 		for_each_external_port(port, node) {
@@ -77,30 +101,64 @@ static void survey_model(struct route_map *map)
 			if (node_is_switch(node))
 				map->fastest_trunk_mbps =
 					MAX(map->fastest_trunk_mbps, capacity.mbps);
+			else
+				map->strongest_host = (struct capacity){
+					MAX(map->strongest_host.mtu, capacity.mtu),
+					MAX(map->strongest_host.mbps, capacity.mbps)
+				};
 		}
 	}
 }
 
+static void mark_hindered(struct route_map *map, uint32_t sw, const bool *is_weak)
+{
+	const uint8_t *row = route_row(map->plan->result->tables, sw);
+
+	if (++map->weak_switches > WEAK_SWITCHES_MAX)
+		return;
+	for (unsigned lid = 1; lid <= map->plan->graph->top_lid; lid++)
+		if (is_weak[row[lid]])
+			setbit(map->hindered, lid);
+}
+
+static bool is_hindered(const struct route_map *map, unsigned lid)
+{
+	return map->weak_switches > WEAK_SWITCHES_MAX || isset(map->hindered, lid);
+}
+
 /* The plan may have cables and switches that the model has just lost. */
+static void survey_switch(struct route_map *map, uint32_t index)
+{
+	const struct route_graph *graph = map->plan->graph;
+	const struct route_switch *sw = &graph->switches[index];
+	const struct node *node = fabric_find_node(map->sa->sm->fabric, sw->guid);
+	bool is_weak[LFT_NO_PORT + 1] = { 0 }, any_weak = false;
+
+	for (unsigned num = 1, at = sw->first_port + 1; num <= sw->num_ports; num++, at++) {
+		struct capacity cable = { map->weakest_trunk.mtu, graph->ports[at].rate_mbps };
+
+		if (graph->ports[at].peer == ROUTE_NONE)
+			continue;
+		if (node && num <= node->num_ports && node->ports[num].peer)
+			cable.mtu = mtu_of(&node->ports[num]);
+		map->mtus[at] = cable.mtu;
+		narrow(&map->weakest_trunk, cable);
+		is_weak[num] = !carries(cable, map->strongest_host);
+		any_weak |= is_weak[num];
+	}
+	if (any_weak)
+		mark_hindered(map, index, is_weak);
+}
+
 static void survey_plan(struct route_map *map)
 {
 	const struct route_graph *graph = map->plan->graph;
 
 	map->mtus = xreallocarray(map->mtus, graph->num_ports, sizeof(*map->mtus));
-	for (const struct route_switch *sw = graph->switches;
-	     sw < graph->switches + graph->num_switches; sw++) {
-		const struct node *node = fabric_find_node(map->sa->sm->fabric, sw->guid);
-
-		for (unsigned num = 1, at = sw->first_port + 1; num <= sw->num_ports; num++, at++) {
-			if (graph->ports[at].peer == ROUTE_NONE)
-				continue;
-			map->mtus[at] = node && num <= node->num_ports && node->ports[num].peer ?
-						mtu_of(&node->ports[num]) :
-						map->weakest_trunk.mtu;
-			narrow(&map->weakest_trunk,
-			       (struct capacity){ map->mtus[at], graph->ports[at].rate_mbps });
-		}
-	}
+	map->weak_switches = 0;
+	memset(map->hindered, 0, sizeof(map->hindered));
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		survey_switch(map, sw);
 }
 
 static void bring_up_to_date(struct route_map *map)
@@ -128,23 +186,28 @@ struct capacity route_map_host_capacity(struct route_map *map)
 }
 
 /* ROUTE_NONE unless the plan has the port where it is now, with its present LIDs. */
-static int32_t find_end(const struct route_map *map, struct sa_port *port)
+static int32_t find_end(const struct route_map *map, const struct sa_port *port)
 {
-	const struct route_graph *graph;
+	int32_t index = map->plan ? route_plan_find_end(map->plan, port->port) : ROUTE_NONE;
 	const struct route_end *end;
 
-	if (port->map_serial == map->serial)
-		return port->end;
-	port->map_serial = map->serial;
-	port->end = map->plan ? route_plan_find_end(map->plan, port->port) : ROUTE_NONE;
-	if (port->end == ROUTE_NONE)
+	if (index == ROUTE_NONE)
 		return ROUTE_NONE;
-	graph = map->plan->graph;
-	end = &graph->ends[port->end];
+	end = &map->plan->graph->ends[index];
 	if (end->lid != port->lid || end->lmc != port->lmc ||
-	    graph->switches[end->sw].guid != port->attachment.switch_guid)
-		port->end = ROUTE_NONE;
-	return port->end;
+	    map->plan->graph->switches[end->sw].guid != port->attachment.switch_guid)
+		return ROUTE_NONE;
+	return index;
+}
+
+static void learn_port(const struct route_map *map, struct sa_port *port)
+{
+	if (port->map_serial == map->serial)
+		return;
+	port->map_serial = map->serial;
+	port->end = find_end(map, port);
+	port->capacity = capacity_of(port->port);
+	port->capabilities2 = port_has(port->port, CAP_MASK2) ? port->port->info.capabilities2 : 0;
 }
 
 struct walk {
@@ -199,24 +262,26 @@ static bool estimate(const struct route_map *map, const struct sa_port *from,
 bool route_map_find(struct route_map *map, struct sa_port *from, unsigned from_lid,
 		    struct sa_port *to, unsigned to_lid, struct way *way)
 {
-	int32_t source, destination, first, last;
+	int32_t first, last;
 
 	bring_up_to_date(map);
-	*way = (struct way){ .capacity = capacity_of(from->port),
+	learn_port(map, from);
+	learn_port(map, to);
+	*way = (struct way){ .capacity = from->capacity,
+			     .capabilities2 = { from->capabilities2, to->capabilities2 },
 			     .dictates_sl = map->plan && map->plan->result->lanes };
-	narrow(&way->capacity, capacity_of(to->port));
-	source = find_end(map, from);
-	destination = find_end(map, to);
-	if (source == ROUTE_NONE || destination == ROUTE_NONE)
+	narrow(&way->capacity, to->capacity);
+	if (!map->plan || from->end == ROUTE_NONE || to->end == ROUTE_NONE)
 		return (!way->dictates_sl || from == to) && estimate(map, from, to, &way->capacity);
 	if (way->dictates_sl)
-		way->sl = route_path_sl(map->plan->graph, map->plan->result, source, destination);
+		way->sl = route_path_sl(map->plan->graph, map->plan->result, from->end, to->end);
 	/* The plan is verified, so the way is there. */
-	if (way->capacity.mtu <= map->weakest_trunk.mtu &&
-	    way->capacity.mbps <= map->weakest_trunk.mbps)
+	if (carries(map->weakest_trunk, way->capacity) ||
+	    (carries(map->strongest_host, way->capacity) && !is_hindered(map, from_lid) &&
+	     !is_hindered(map, to_lid)))
 		return true;
-	first = map->plan->graph->ends[source].sw;
-	last = map->plan->graph->ends[destination].sw;
+	first = map->plan->graph->ends[from->end].sw;
+	last = map->plan->graph->ends[to->end].sw;
 	return follow(map, (struct walk){ first, last, to_lid },
 		      (struct walk){ last, first, from_lid }, &way->capacity);
 }

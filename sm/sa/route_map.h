@@ -4,11 +4,6 @@
 
 #include "sm/sa/private.h"
 
-struct capacity {
-	unsigned mtu; /* a code */
-	unsigned mbps;
-};
-
 struct route_map *route_map_create(struct sa *sa);
 void route_map_destroy(struct route_map *map);
 
@@ -25,7 +20,8 @@ unsigned route_map_trunk_mtu(struct route_map *map);
 struct capacity route_map_host_capacity(struct route_map *map);
 
 struct way {
-	struct capacity capacity; /* in both directions */
+	struct capacity capacity;  /* in both directions */
+	uint16_t capabilities2[2]; /* of its ends */
 	bool dictates_sl;
 	unsigned sl;
 };

@@ -35,7 +35,7 @@ const struct sa_counters *sa_counters(const struct manager *sm);
 /* Such as "PathRecord". */
 const char *sa_kind_name(size_t kind);
 
-/* The one client of class 0x03, which lasts from the SA's start to its stop. */
+/* The one client of class 0x03, which lasts from the SA's start to its stop. It never retries. */
 struct gmp_client *sa_client(const struct manager *sm);
 
 /*

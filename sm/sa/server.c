@@ -4,7 +4,8 @@
  */
 #include <string.h>
 
-#include "sm/sa/query.h"
+#include "sm/ports/pkeys.h"
+#include "sm/sa/paths.h"
 
 /* In MADs. When all queues together are full, only a port that asks for little gets in. */
 #define QUEUE_MAX	 1024
@@ -51,7 +52,7 @@ static bool can_answer(const struct sa *sa)
 {
 	const struct manager *sm = sa->sm;
 
-	return sa->open && sm->writing &&
+	return sa->open && sm->writing && pkeys_are_known(sm) &&
 	       (routes_plan(sm->routes) || routes_are_idle(sm->routes) ||
 		!route_policy_may_use_lanes(sm->policy));
 }
@@ -224,16 +225,28 @@ static void push_request(struct server *server, struct queue *queue,
 	};
 	memcpy(request->bytes, message->bytes, message->length);
 	memset(request->query.bytes + message->length, 0, size - message->length);
+	if (message->header.attribute == UMAD_SA_ATTR_PATH_REC)
+		path_prefetch(server->sa, request->query.bytes + SA_HEADER_SIZE);
 	STAILQ_INSERT_TAIL(&queue->requests, request, link);
 	queue->num_mads += request->num_mads;
 	server->sa->counters.queued += request->num_mads;
 }
 
+/* Without looking at the port, which is seldom in the cache yet. */
+static unsigned base_lid(const struct sa *sa, unsigned lid)
+{
+	const struct sa_port *port = sa_find_lid(sa, lid);
+
+	__builtin_prefetch(port);
+	while (port && sa_find_lid(sa, lid - 1) == port)
+		lid--;
+	return lid;
+}
+
 static bool on_request(const struct mad_message *message, void *arg)
 {
 	struct server *server = arg;
-	const struct sa_port *port = sa_find_lid(server->sa, message->address.lid);
-	unsigned lid = port ? port->lid : message->address.lid;
+	unsigned lid = base_lid(server->sa, message->address.lid);
 	struct queue *queue = guid_map_get(&server->by_lid, lid);
 	const char *obstacle = find_obstacle(server, queue, message);
 

@@ -22,7 +22,7 @@ struct subscription {
 	struct sa_port *port;
 	size_t slot;
 	/* For reports.c. */
-	uint64_t next_notice;
+	uint64_t next_notice, retry_at;
 	struct gmp_transaction *report;
 	unsigned failures;
 };

@@ -44,7 +44,7 @@ static void visit_pkeys(struct query *query, const struct sa_port *end)
 	put_be16(record, end->lid);
 	for_each_port(port, end->port->node) {
 		/* A switch port's table names the partitions of the host behind it. */
-		const struct sa_port *host =
+		struct sa_port *host =
 			port->peer ? sa_find_guid(query->sa, port->peer->guid) : NULL;
 
 		if (port_end(port) != end->port || (host && !query_sees(query, host)))

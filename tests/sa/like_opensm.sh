@@ -1,16 +1,22 @@
 #!/bin/bash
 # Asks OpenSM and then weftd the same things on one fabric, whose routes leave no choice.
-# The answers must be equal, but for the questions in differences.txt, where they must differ.
+# The answers must be equal, apart from the differences that are listed at the end.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/sa/lib.bash"
+
+one_line_a_record() {
+	awk -v name="$1" '/^[A-Z]/ { printf "\n%s", name } { gsub(/\.\.+/, "="); $1 = $1; printf " %s", $0 }
+		END { print "" }'
+}
 
 ask() {
 	local peer switch query
 	peer=$(lid_of h3) switch=$(lid_of leaf0)
 	on h1 raw-queries "$peer" "$switch"
-	for query in NR PIR SWIR LR GIR PKTR SL2VL VLAR LFTR PR MCMR SR IIR -s "--src-to-dst $switch:$peer"; do
+	for query in NR PIR SWIR LR GIR PKTR SL2VL VLAR LFTR MCMR SR IIR -s 'PR --pkey 0xffff' \
+		"--src-to-dst $switch:$peer"; do
 		# shellcheck disable=SC2086 # a query may have an argument
-		on h1 saquery --smkey 1 -t 30000 $query | sed "s/^/saquery-${query%% *} /"
+		on h1 saquery --smkey 1 -t 30000 $query | one_line_a_record "saquery-${query%% *}"
 	done
 }
 
@@ -26,7 +32,48 @@ start_opensm --qos -P partitions.conf
 opensm=$!
 ask | sort >opensm.txt
 kill -KILL "$opensm"
+wait "$opensm" 2>/dev/null || true
 start_weftd --qos -P partitions.conf
 ask | sort >weft.txt
 no_violations
+
+count_differences() {
+	comm -3 opensm.txt weft.txt | wc -l
+}
+
+# intended REASON SED_SCRIPT: takes one difference out of both files. It must have been there.
+intended() {
+	local before file
+	before=$(count_differences)
+	for file in opensm.txt weft.txt; do
+		sed -E "$2" "$file" | sort -o "$file"
+	done
+	(($(count_differences) < before)) || fail "this difference is gone: $1"
+}
+
+intended 'weftd says "unsupported" where OpenSM lets the requester time out' \
+	'/^(unknown-attribute|node-set) /d'
+intended 'weftd advertises the rates up to NDR, and not the optional records that it lacks' \
+	's/^(class 010226).*/\1/'
+intended 'with no P_Key asked for, weftd prefers the default partition and OpenSM the lowest key' \
+	'/^(path-in-any-partition|saquery---src-to-dst)/s/(0080|pkey=0x)(ffff|8005)/\1/I'
+intended 'weftd returns the ServiceID, which OpenSM does only with a QoS policy' \
+	's/^(path-mask-...f) 01060000 00001234/\1 00000000 00000000/'
+intended 'weftd has a path to a group without members, which OpenSM has not' \
+	'/^path-to-group /d'
+intended 'with the SA key, weftd lists groups without members too' \
+	'/^(member-table|saquery-MCMR) /d'
+intended 'a new group has the lifetime of the subnet and the scope of its MGID, and not zeros' \
+	'/^(create|join-more|get-group) /s/ffff83.. 00000000 ./ffff83/'
+intended 'the reply to a leave is the group with the state that is left, and not the request' \
+	'/^leave-(broadcast|in-part) ff/s/ 00000b1.*//'
+intended 'weftd rounds LinearFDBTop up to a block, and OpenSM shows a MulticastFDBTop that it has since changed' \
+	'/^switch-table 0/s/1000....(.*c000)..../\1/; s/(LinearFDBTop|MulticastFDBTop)=0x\w*//g'
+intended 'OpenSM adds records of zeros for the lane tables that it has not set' \
+	'/^(lanes|arbitration)-table(-without-key)? method/d; /^(lanes|arbitration)-table \w+( 0{8})+$/d
+	/^saquery-SL2VL.*VL:(\| 0){16}/d; /^saquery-VLAR.*WEIGHT:\|(0x0 \|)+ *$/d'
+intended 'OpenSM adds empty P_Key blocks, and has the block number in the wrong byte order' \
+	'/^pkeys-table(-without-key)? method/d; /^pkeys-table \w+ \w+( 0{8})+$/d
+	/^saquery-PKTR.*Table:( +0x0000)+ *$/d'
 [ -z "${KEEP-}" ] || cp opensm.txt weft.txt "$KEEP"
+same 'what weftd answers' "$(cat opensm.txt)" "$(cat weft.txt)"

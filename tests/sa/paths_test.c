@@ -103,6 +103,23 @@ TEST_LOOP(a_path_has_the_least_mtu_and_rate_of_its_route_in_both_directions, 4)
 	end();
 }
 
+TEST(a_live_link_with_a_small_mtu_limits_paths_and_joins)
+{
+	struct member_record record;
+
+	begin("star 3", NULL, NULL);
+	daemon_stop(master);
+	port_of("h1")->info.neighbor_mtu = port_of("h1")->peer->info.neighbor_mtu = 3;
+	daemon_start(master, NULL);
+	rig_settle(rig);
+	ck_assert_uint_eq(path_between("h2", "h1").mtu.value, 3);
+	record = membership("h1", BROADCAST, JOIN_FULL);
+	ck_assert_int_eq(ask_member(on("h1"), SA_SET, MASK_BROADCAST_JOIN, &record),
+			 SA_STATUS(REQ_INVALID));
+	rig_assert(rig, rig_logged(rig, "has an MTU of 1024, and multicast group") == 1);
+	end();
+}
+
 /* The path has MTU code 5, 100 Gb/s and lifetime 18. A result of 0 is "no records". */
 static const struct {
 	uint64_t mask;
@@ -117,7 +134,7 @@ static const struct {
 	{ MASK_RATE, { BELOW, 2 }, 0 },	      { MASK_RATE, { EXACTLY, 16 }, 16 },
 	{ MASK_RATE, { EXACTLY, 17 }, 0 },    { MASK_RATE, { BEST, 0 }, 16 },
 	{ MASK_LIFETIME, { BELOW, 10 }, 9 },  { MASK_LIFETIME, { ABOVE, 18 }, 0 },
-	{ MASK_LIFETIME, { ABOVE, 17 }, 18 }, { MASK_LIFETIME, { EXACTLY, 18 }, 18 },
+	{ MASK_LIFETIME, { ABOVE, 17 }, 18 }, { MASK_LIFETIME, { EXACTLY, 12 }, 12 },
 };
 
 TEST(selectors_lower_a_value_or_rule_the_path_out)
@@ -246,6 +263,7 @@ TEST(multipath_spreads_its_paths_over_the_pairs)
 	}
 	ck_assert(!ask_multipath(2, gids, 2, 2, 4) && on("h1")->count == 2);
 	ck_assert_uint_eq(on("h1")->header.method, 0x94);
+	ck_assert_uint_eq(on("h1")->header.attribute, UMAD_SA_ATTR_PATH_REC);
 	path_record_decode(asker_record(on("h1"), 0), &first);
 	path_record_decode(asker_record(on("h1"), 1), &second);
 	ck_assert(first.slid != second.slid && first.dlid != second.dlid);

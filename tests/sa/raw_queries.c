@@ -11,7 +11,11 @@
 #include "tests/sa/asker.h"
 #include "util/macros.h"
 
-#define SA_KEY 1
+#define SA_KEY	1
+#define BY_PKEY 0x2000
+
+#define SHORT_WAIT_MS 2000
+#define LONG_WAIT_MS  60000
 
 static struct asker *asker;
 static struct gid own_gid, peer_gid;
@@ -21,7 +25,11 @@ static unsigned own_lid, peer_lid, switch_lid;
 static void ask(const char *name, struct question question, size_t shown)
 {
 	asker_call(asker, &question);
-	printf("%s status %04x records %zu\n", name, asker->status & 0xffff, asker->count);
+	if (asker->status < 0)
+		printf("%s unanswered\n", name);
+	else
+		printf("%s method %02x attribute %04x status %04x records %zu\n", name,
+		       asker->header.method, asker->header.attribute, asker->status, asker->count);
 	for (size_t i = 0; i < asker->count && shown; i++) {
 		printf("%s", name);
 		for (size_t at = 0; at < shown; at++)
@@ -52,12 +60,18 @@ static const struct {
 static void ask_tables(void)
 {
 	const uint8_t by_lid[2] = { switch_lid >> 8, switch_lid };
+	uint8_t in_default[PATH_RECORD_SIZE];
 	char name[64];
 
+	path_record_encode(&(struct path_record){ .pkey = 0xffff }, in_default);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		struct question question = { .method = SA_GET_TABLE,
-					     .attribute = kinds[i].attribute };
+					     .attribute = kinds[i].attribute,
+					     .record = in_default,
+					     .size = sizeof(in_default) };
 
+		if (question.attribute == UMAD_SA_ATTR_PATH_REC)
+			question.mask = BY_PKEY;
 		asker->key = SA_KEY;
 		snprintf(name, sizeof(name), "%s-table", kinds[i].name);
 		ask(name, question, kinds[i].shown);
@@ -72,9 +86,12 @@ static void ask_tables(void)
 	}
 	ask("class", (struct question){ .method = SA_GET, .attribute = UMAD_ATTR_CLASS_PORT_INFO },
 	    8);
+	/* OpenSM leaves these two unanswered. */
+	asker->timeout_ms = SHORT_WAIT_MS;
 	ask("unknown-attribute", (struct question){ .method = SA_GET, .attribute = 0x77 }, 0);
 	ask("node-set", (struct question){ .method = SA_SET, .attribute = UMAD_SA_ATTR_NODE_REC },
 	    0);
+	asker->timeout_ms = LONG_WAIT_MS;
 }
 
 static void ask_path(const char *name, uint64_t mask, const struct path_record *path)
@@ -88,7 +105,7 @@ static void ask_path(const char *name, uint64_t mask, const struct path_record *
 
 static void ask_paths(void)
 {
-	static const uint64_t masks[] = { 0x340c, 0x780f, 0x3c0f, 0x300f, 0x2030, 0x30 };
+	static const uint64_t masks[] = { 0x340c, 0x780f, 0x3c0f, 0x300f, 0x2030 };
 	struct path_record path = { .slid = own_lid,
 				    .dlid = peer_lid,
 				    .sgid = own_gid,
@@ -98,7 +115,7 @@ static void ask_paths(void)
 				    .service_id = 0x0106000000001234 };
 	char name[64];
 
-	ask_path("path-by-lids", 0x30, &path);
+	ask_path("path-in-any-partition", 0x30, &path);
 	peer_gid = path.dgid = gid_decode(asker_record(asker, 0) + 8);
 	for (size_t i = 0; i < ARRAY_SIZE(masks); i++) {
 		snprintf(name, sizeof(name), "path-mask-%04x", (unsigned)masks[i]);
@@ -111,7 +128,7 @@ static void ask_paths(void)
 		for (unsigned i = 0; i < 3; i++) {
 			snprintf(name, sizeof(name), "path-%s-selector-%u",
 				 (const char *[]){ "mtu", "rate", "lifetime" }[i], selector);
-			ask_path(name, 0x30 | UINT64_C(3) << (16 + 2 * i), &path);
+			ask_path(name, 0x2030 | UINT64_C(3) << (16 + 2 * i), &path);
 		}
 	}
 	path.pkey = 0x8077;
@@ -145,6 +162,7 @@ static void ask_groups(void)
 					.join_state = JOIN_FULL };
 
 	ask_member("join-broadcast", SA_SET, 0x10083, record);
+	ask_member("get-broadcast", SA_GET, 0x1, record);
 	ask_member("join-without-state", SA_SET, 0x83, record);
 	ask_member("leave-broadcast", SA_DELETE, 0x10003, record);
 	ask_member("leave-again", SA_DELETE, 0x10003, record);
@@ -222,15 +240,16 @@ static void ask_aliases_and_multipath(void)
 	question.method = SA_DELETE;
 	ask("alias-delete", question, sizeof(wire));
 
-	multipath_header_encode(&(struct multipath_header){ .path.num_paths = 2,
-							    .num_sources = 1,
-							    .num_destinations = 2 },
-				wire);
+	multipath_header_encode(
+		&(struct multipath_header){ .path = { .num_paths = 2, .pkey = 0xffff },
+					    .num_sources = 1,
+					    .num_destinations = 2 },
+		wire);
 	gid_encode(own_gid, wire + MULTIPATH_HEADER_SIZE);
 	gid_encode(own_gid, wire + MULTIPATH_HEADER_SIZE + GID_SIZE);
 	gid_encode(peer_gid, wire + MULTIPATH_HEADER_SIZE + 2 * GID_SIZE);
 	ask("multipath",
-	    (struct question){ SA_GET_MULTI, UMAD_SA_ATTR_MULTI_PATH_REC, 3 << 19 | 1 << 6, wire,
+	    (struct question){ SA_GET_MULTI, UMAD_SA_ATTR_MULTI_PATH_REC, 3 << 19 | 3 << 6, wire,
 			       sizeof(wire), 0 },
 	    58);
 }
@@ -242,7 +261,7 @@ int main(int argc, char **argv)
 	peer_lid = strtoul(argv[1], NULL, 0);
 	switch_lid = strtoul(argv[2], NULL, 0);
 	asker = asker_open_local(&own_gid, &own_lid);
-	asker->timeout_ms = 30000;
+	asker->timeout_ms = LONG_WAIT_MS;
 	ask_tables();
 	ask_paths();
 	ask_groups();

@@ -190,6 +190,28 @@ TEST(a_report_is_repeated_and_a_deaf_subscriber_is_dropped)
 	end();
 }
 
+TEST(many_deaf_subscribers_cost_the_others_no_report)
+{
+	const unsigned deaf = 60, all = 70;
+	char names[71][8];
+
+	begin("star 80", NULL, NULL);
+	for (unsigned i = 1; i <= all; i++) {
+		snprintf(names[i], sizeof(names[i]), "h%u", i);
+		subscribe(names[i], interest_in(66));
+		on(names[i])->ignores_reports = i <= deaf;
+	}
+	join("h0", test_group(1), JOIN_FULL);
+	rig_run(rig, 10 * NS_PER_SEC);
+	join("h0", test_group(2), JOIN_FULL);
+	rig_run(rig, 10 * NS_PER_MS);
+	for (unsigned i = deaf + 1; i <= all; i++)
+		ck_assert_uint_eq(on(names[i])->num_reports, 2);
+	rig_run(rig, 120 * NS_PER_SEC);
+	ck_assert_uint_eq(sa_counters(master->sm)->subscriptions, all - deaf);
+	end();
+}
+
 TEST(traps_about_keys_go_only_to_those_with_the_sa_key)
 {
 	struct inform_info info = interest_in(257);
