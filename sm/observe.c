@@ -131,7 +131,6 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 {
 	bool trunk = node_is_switch(port->node) && node_is_switch(peer->node);
 	struct manager *sm = arg;
-	uint64_t hold;
 
 	note_news(sm);
 	parts_call(link_down, sm, port, peer);
@@ -142,15 +141,8 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	journal(sm, trunk ? LOG_WARNING : LOG_INFO, "link_down", port, peer,
 		"link down: %s to %s: %s", port_label(port).text, port_label(peer).text,
 		cause_of_loss(port));
-	if (!trunk)
-		return;
-	routes_request(sm->routes, REPAIR_DELAY);
-	hold = damping_note_failure(&sm->damping, port, peer, loop_now(sm->loop));
-	if (hold)
-		journal(sm, LOG_WARNING, "link_flapping", port, peer,
-			"the link from %s to %s keeps failing, so routes avoid it for %u s; replace the cable",
-			port_label(port).text, port_label(peer).text,
-			(unsigned)(hold / NS_PER_SEC));
+	if (trunk)
+		routes_request(sm->routes, REPAIR_DELAY);
 }
 
 static void on_link_sure(struct port *port, void *arg)

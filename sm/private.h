@@ -19,7 +19,6 @@
 #include "sm/manager.h"
 #include "sm/part.h"
 #include "sm/ports/ports.h"
-#include "sm/routes/damping.h"
 #include "util/log.h"
 
 /* A node that the master has taken charge of: its node->owner. */
@@ -44,7 +43,6 @@ struct manager {
 	struct discovery *discovery;
 	struct fabric *fabric; /* the discovery's */
 	struct lid_table *lids;
-	struct damping damping;
 	struct role *role;
 	struct peers *peers;
 	struct routes *routes;
