@@ -15,7 +15,7 @@ import { groupTitles } from "./names.js";
 const FONT = "system-ui, sans-serif";
 const FAULT_TONES = ["bad", "warn", "aside"];
 const DIMMED = 0.3;
-const CORNER = 4;
+const CORNER = 4, TALLEST_ARC = 400;
 // More faults than these are drawn thin, and more marks than these not at all.
 const FEW_FAULTS = 30, MOST_RINGS = 300;
 
@@ -64,7 +64,8 @@ function strokeBetween(pen, one, other) {
 
 	pen.beginPath();
 	if (lower.y - upper.y < upper.h) {
-		const rise = Math.min(upper.y - 4, 20 + Math.abs(x2 - x1) * 0.45) * 4 / 3;
+		const rise = Math.min(upper.y - 4, TALLEST_ARC) *
+			Math.min(1, 0.06 + Math.abs(x2 - x1) / pen.canvas.clientWidth) * 4 / 3;
 
 		pen.moveTo(x1 - 1, upper.y);
 		pen.bezierCurveTo(x1 - 4, upper.y - rise, x2 + 4, upper.y - rise, x2 + 1, lower.y);

@@ -1,7 +1,7 @@
 // Gives every switch and host a box. A level with room for names is one row of switches with a line
 // for each neighbour; a fuller one is packed into a block for each group, with a line for each
 // pair of blocks. So the number of lines stays small however large the fabric is.
-import { hostCables, isSwitch } from "./model.js";
+import { hostCables, isSwitch, neighbours } from "./model.js";
 
 /**
  * @typedef {import("./model.js").Device} Device
@@ -15,7 +15,7 @@ import { hostCables, isSwitch } from "./model.js";
  *   bundles: Bundle[]}} Layout
  */
 
-const LEFT = 74, MARGIN = 14;
+const LEFT = 74, MARGIN = 14, WIDEST_GAP = 420;
 const NARROWEST_NAMED = 20, WIDEST_NAMED = 130, ROOM_FOR_NAME = 8;
 const LARGEST_PACKED = 16, LARGEST_HOST = 20;
 const BLOCK_PADDING = 2;
@@ -116,11 +116,13 @@ function levelTitle(level, count) {
 /** Spreads @rows over the height from the top down, with the hosts close under the leaves.
  * @param {Row[]} rows @param {number} height */
 function stack(rows, height) {
-	const hostGap = 8, gaps = rows.length - 2;
+	const hostGap = 8, gaps = Math.max(0, rows.length - 2);
 	const free = height - 2 * MARGIN - hostGap - rows.reduce((sum, row) => sum + row.h, 0);
-	const gap = gaps > 0 ? Math.min(free / gaps, 320) : 0;
-	// Cables within a level are arcs above it, so a single level goes to the bottom.
-	let y = MARGIN + (free - gap * gaps) * (gaps ? 0.5 : 0.85);
+	const top = new Set(rows[0].cells.map(cell => cell.device));
+	// Cables within a level are arcs above it, which at the top need a gap of their own.
+	const arched = Number([...top].some(device => neighbours(device).some(peer => top.has(peer))));
+	const gap = Math.min(free / Math.max(1, gaps + arched), WIDEST_GAP);
+	let y = MARGIN + (free - gap * (gaps - arched)) / 2;
 
 	rows.forEach((row, i) => {
 		row.y = Math.round(y);
