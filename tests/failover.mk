@@ -15,4 +15,5 @@ tests_scenario_failover_test_SOURCES = $(UNIT_MAIN) $(FAILOVER_RIG) \
 tests_scenario_failover_test_LDADD = $(SCENARIO_LIBS)
 
 SHELL_TESTS += tests/ibsim/opensm_peer.sh tests/failover_opensm.sh
+LONG_TESTS += tests/failover_campaign.sh
 EXTRA_DIST += tests/ibsim/opensm_peer.bash bench/failover

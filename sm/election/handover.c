@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "sm/election/copy/replica.h"
+#include "sm/keys/keys.h"
 #include "sm/review.h"
 #include "util/alloc.h"
 
@@ -303,8 +304,7 @@ void peers_answer(struct peers *peers, const struct mad_message *request)
 	struct sm_info sender;
 
 	/* The adapter leaves SMInfo to us, and with it the check of the M_Key. */
-	if (sm->config->m_key && smp_m_key(request) != sm->config->m_key &&
-	    (is_set || sm->config->m_key_protection_level >= 2))
+	if (!keys_admit(sm, smp_m_key(request), is_set))
 		return;
 	role_check_clock(sm);
 	sm_info_decode(smp_payload(request), &sender);

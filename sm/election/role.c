@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "sm/election/copy/replica.h"
+#include "sm/ports/pkeys.h"
 #include "sm/review.h"
 #include "util/alloc.h"
 
@@ -61,6 +62,8 @@ void role_enter(struct manager *sm, enum sm_state state, const struct peer *caus
 	vsnprintf(why, sizeof(why), format, args);
 	va_end(args);
 	sm->self.state = state;
+	if (state == SM_STANDBY)
+		pkeys_note_standby(sm);
 	sm->role->claimed = 0;
 	journal(sm, LOG_INFO, "state",
 		cause ? fabric_find_port(sm->fabric, cause->info.guid) : NULL, NULL, "now %s: %s",

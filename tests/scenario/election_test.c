@@ -212,6 +212,20 @@ TEST(requests_from_outside_the_allowed_list_are_refused)
 	rig_destroy(pair.rig);
 }
 
+/* The new master has read the cables in Init, but not yet cleared PortStateChange. */
+TEST_LOOP(a_fabric_splits_again_while_a_new_master_reads_it, 40)
+{
+	struct rig *rig = rig_create(SMALL_TREE, _i);
+	struct daemon *daemon;
+
+	sim_conditions(rig->sim)->hop_ns = NS_PER_US;
+	daemon = rig_start(rig, "h6", "");
+	rig_run_until(rig, sim_smps(rig->sim, NULL, UMAD_METHOD_GET, 0) >= UINT64_C(5) * _i);
+	split_tree(rig, true);
+	await_master(daemon);
+	rig_destroy(rig);
+}
+
 enum {
 	LOSE_HANDOVERS = 1,
 	LOSE_TRAPS = 2

@@ -99,7 +99,7 @@ static unsigned join(struct client *client, uint64_t group)
 	return record.mlid;
 }
 
-static int offer_service(struct client *client, uint64_t id, const char *key)
+static int ask_service(struct client *client, uint8_t method, uint64_t id, const char *key)
 {
 	struct service_record record = { .id = id,
 					 .gid = gid_of(client),
@@ -111,7 +111,12 @@ static int offer_service(struct client *client, uint64_t id, const char *key)
 	memcpy(record.key, key, sizeof(record.key));
 	service_record_encode(&record, mad.data);
 	sa_header_encode(&(struct sa_header){ .mask = MASK_SERVICE }, &mad);
-	return ask(client, UMAD_METHOD_SET, UMAD_SA_ATTR_SERVICE_REC, &mad);
+	return ask(client, method, UMAD_SA_ATTR_SERVICE_REC, &mad);
+}
+
+static void offer_service(struct client *client, uint64_t id)
+{
+	rig_assert(client->rig, !ask_service(client, UMAD_METHOD_SET, id, SERVICE_KEY));
 }
 
 /* One of each kind. Returns the group's MLID. */
@@ -134,7 +139,7 @@ static unsigned register_all(struct client *client)
 	memset(&mad, 0, sizeof(mad));
 	inform_info_encode(&subscription, mad.data);
 	set_record(client, UMAD_ATTR_INFORM_INFO, 0, &mad);
-	rig_assert(client->rig, !offer_service(client, 1, SERVICE_KEY));
+	offer_service(client, 1);
 	return join(client, 1);
 }
 
@@ -238,8 +243,8 @@ TEST_LOOP(any_change_of_master_keeps_what_hosts_have_registered, CHANGES)
 	change_master(pair, _i);
 	lists_the_same(&one, before);
 	rig_assert(rig, sim_multicast_copies(one.port, mlid, other.port) == 1);
-	rig_assert(rig, offer_service(&one, 1, "not the secret!!"));
-	rig_assert(rig, !offer_service(&one, 1, SERVICE_KEY));
+	rig_assert(rig, ask_service(&one, UMAD_METHOD_GET, 1, "not the secret!!"));
+	rig_assert(rig, !ask_service(&one, UMAD_METHOD_GET, 1, SERVICE_KEY));
 	rig_assert(rig, sim_guid(one.port, 1) == mix64(one.port->guid));
 	close_client(&one);
 	close_client(&other);
@@ -288,6 +293,7 @@ TEST_LOOP(hosts_that_reregister_are_answered_at_once_and_multicast_flows_through
 struct tap {
 	struct packer offers, reads; /* the payloads of the replies */
 	size_t private_mads;
+	unsigned tables_to_lose;
 	bool hides_weft, damages;
 };
 
@@ -302,6 +308,10 @@ static bool on_packet(struct port *from, void *bytes, void *arg)
 	    header->method == UMAD_METHOD_GET &&
 	    header->attr_id == htobe16(UMAD_SA_ATTR_SERVICE_REC))
 		((struct umad_sa_packet *)bytes)->data[0] ^= 1;
+	if (header->method == UMAD_SA_METHOD_GET_TABLE && tap->tables_to_lose) {
+		tap->tables_to_lose--;
+		return false;
+	}
 	if (header->mgmt_class != MAD_CLASS_WEFT)
 		return true;
 	tap->private_mads++;
@@ -359,11 +369,28 @@ TEST(a_master_that_is_not_weft_gets_only_standard_queries)
 	await_master(pair.master);
 	register_all(&client);
 	before = list_all(&client);
+	tap.tables_to_lose = 2;
 	pair.standby = rig_start(rig, "h5", "");
-	change_master(pair, BY_KILL);
+	stays_standby(pair.standby, 3 * NS_PER_SEC);
+	daemon_kill(pair.master);
+	await_master(pair.standby);
 	lists_the_same(&client, before);
 	rig_assert(rig, !tap.private_mads);
 	end_tapped(rig, &tap, &client);
+}
+
+TEST(a_master_that_is_not_weft_and_has_another_sa_key_is_warned_of)
+{
+	struct rig *rig = rig_create(SMALL_TREE, 0);
+	struct daemon *master = rig_start(rig, "h0", flags_for("sa_key 7\n")), *standby;
+	struct tap tap = { .hides_weft = true };
+
+	sim_on_packet(rig->sim, on_packet, &tap);
+	await_master(master);
+	standby = rig_start(rig, "h5", "");
+	stays_standby(standby, 12 * NS_PER_SEC);
+	rig_assert(rig, status_says(standby, "check that sa_key is the same on both"));
+	rig_destroy(rig);
 }
 
 TEST(a_host_that_is_no_standby_gets_no_copy)
@@ -407,7 +434,7 @@ TEST(a_large_copy_survives_loss_and_a_small_change_costs_little)
 
 	await_master(pair.master);
 	for (unsigned i = 1; i <= 1000; i++)
-		rig_assert(rig, !offer_service(&client, UINT64_C(2) * i, SERVICE_KEY));
+		offer_service(&client, UINT64_C(2) * i);
 	sim_on_packet(rig->sim, on_packet, &tap);
 	sim_conditions(rig->sim)->loss = 0.05;
 	pair.standby = rig_start(rig, "h5", "");
@@ -418,7 +445,7 @@ TEST(a_large_copy_survives_loss_and_a_small_change_costs_little)
 	stays_standby(pair.standby, 10 * NS_PER_SEC);
 	ck_assert_uint_eq(tap.reads.size, first);
 
-	rig_assert(rig, !offer_service(&client, 999, SERVICE_KEY));
+	offer_service(&client, 999);
 	before = list_all(&client);
 	change_master(pair, BY_KILL);
 	ck_assert_uint_lt(tap.reads.size - first, first / 10);
@@ -438,7 +465,7 @@ TEST(a_damaged_copy_is_reported_and_the_last_good_one_is_used)
 	before = list_all(&client);
 	await_copy(pair.standby);
 	sim_on_packet(rig->sim, on_packet, &tap);
-	rig_assert(rig, !offer_service(&client, 2, SERVICE_KEY));
+	offer_service(&client, 2);
 	stays_standby(pair.standby, 5 * NS_PER_SEC);
 	rig_assert(rig,
 		   status_says(pair.standby, "is not complete and current: it arrived damaged"));

@@ -15,6 +15,8 @@
 #define PAUSE		 (10 * NS_PER_SEC)
 #define PAUSE_PER_RECORD NS_PER_MS
 
+#define TABLE_ATTEMPTS 3
+
 #define SERVICE_BY_ID_AND_GID 0x3
 
 /* What ibsim delivers intact of a table, which it cuts to one MAD. */
@@ -37,6 +39,7 @@ struct copy_query {
 	struct sa_table tables[ARRAY_SIZE(wanted)];
 	void *bytes[ARRAY_SIZE(wanted)];
 	size_t num_tables;
+	unsigned attempts; /* at the next table */
 	struct error shortfall;
 };
 
@@ -47,6 +50,7 @@ bool copy_query_cancel(struct copy_query *query)
 	if (was_busy)
 		gmp_cancel(query->transaction);
 	query->transaction = NULL;
+	query->attempts = 0;
 	while (query->num_tables)
 		free(query->bytes[--query->num_tables]);
 	return was_busy;
@@ -128,6 +132,11 @@ static void on_table(const struct gmp_reply *reply, void *arg)
 	struct copy_query *query = arg;
 
 	query->transaction = NULL;
+	if (reply->error && ++query->attempts < TABLE_ATTEMPTS) {
+		ask_for_table(query);
+		return;
+	}
+	query->attempts = 0;
 	if (reply->error) {
 		const char *name = wanted[query->num_tables].name;
 

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "sm/config/reload.h"
 #include "sm/election/copy/protocol.h"
 #include "sm/election/role.h"
 #include "sm/sa/sa.h"
@@ -210,6 +211,9 @@ struct copy_status replica_status(const struct replica *replica)
 	if (replica->has_copy)
 		status.age_ms = MIN((loop_now(replica->sm->loop) - replica->copied_at) / NS_PER_MS,
 				    COPY_NONE - 1);
+	if (replica->has_copy)
+		snprintf(status.differences, sizeof(status.differences), "%s",
+			 config_differences(replica->sm));
 	return status;
 }
 

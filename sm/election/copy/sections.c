@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "sm/config/reload.h"
 #include "sm/election/role.h"
+#include "sm/keys/keys.h"
 #include "sm/review.h"
 #include "sm/routes/drains.h"
 #include "sm/routes/quarantine.h"
@@ -133,6 +135,6 @@ static int import_lids(struct manager *sm, const void *data, size_t size, struct
 static const struct copy_section lid_section = { "lids", lid_changes, export_lids, import_lids };
 
 const struct copy_section *const copy_sections[] = {
-	&lid_section, &routes_history_section, &drains_section, &quarantine_section, &sa_section,
-	NULL,
+	&lid_section, &routes_history_section, &drains_section, &quarantine_section,
+	&sa_section,  &config_section,	       &cables_section, NULL,
 };
