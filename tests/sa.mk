@@ -17,7 +17,7 @@ check_PROGRAMS += tests/sa/raw-queries
 tests_sa_raw_queries_SOURCES = $(SA_ASKER) tests/sa/raw_queries.c
 tests_sa_raw_queries_LDADD = $(WEFT_LIBS)
 
-SHELL_TESTS += tests/sa/osmtest.sh
+SHELL_TESTS += tests/sa/like_opensm.sh tests/sa/osmtest.sh
 LONG_TESTS += tests/sa/osmtest_long.sh
 EXTRA_DIST += tests/sa/lib.bash
 

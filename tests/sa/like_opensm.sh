@@ -13,8 +13,8 @@ ask() {
 	local peer switch query
 	peer=$(lid_of h3) switch=$(lid_of leaf0)
 	on h1 raw-queries "$peer" "$switch"
-	for query in NR PIR SWIR LR GIR PKTR SL2VL VLAR LFTR MCMR SR IIR -s 'PR --pkey 0xffff' \
-		"--src-to-dst $switch:$peer"; do
+	for query in NR PIR SWIR LR GIR PKTR SL2VL VLAR LFTR MCMR SR IIR -s '-g --smkey 0' \
+		'PR --pkey 0xffff' "--src-to-dst $switch:$peer"; do
 		# shellcheck disable=SC2086 # a query may have an argument
 		on h1 saquery --smkey 1 -t 30000 $query | one_line_a_record "saquery-${query%% *}"
 	done
@@ -67,13 +67,14 @@ intended 'a new group has the lifetime of the subnet and the scope of its MGID, 
 	'/^(create|join-more|get-group) /s/ffff83.. 00000000 ./ffff83/'
 intended 'the reply to a leave is the group with the state that is left, and not the request' \
 	'/^leave-(broadcast|in-part) ff/s/ 00000b1.*//'
-intended 'weftd rounds LinearFDBTop up to a block, and OpenSM shows a MulticastFDBTop that it has since changed' \
+intended 'weftd rounds LinearFDBTop up to a block, and shows the MulticastFDBTop of the switch and not 0' \
 	'/^switch-table 0/s/1000....(.*c000)..../\1/; s/(LinearFDBTop|MulticastFDBTop)=0x\w*//g'
 intended 'OpenSM adds records of zeros for the lane tables that it has not set' \
 	'/^(lanes|arbitration)-table(-without-key)? method/d; /^(lanes|arbitration)-table \w+( 0{8})+$/d
-	/^saquery-SL2VL.*VL:(\| 0){16}/d; /^saquery-VLAR.*WEIGHT:\|(0x0 \|)+ *$/d'
-intended 'OpenSM adds empty P_Key blocks, and has the block number in the wrong byte order' \
+	/^saquery-SL2VL.*VL:( 0\|){16}/d; /^saquery-VLAR.*Block=.( VL :( 0\|)+ Weight:( 0\|)+)+ *$/d'
+intended 'the two leave out different P_Key blocks that are empty, and OpenSM numbers them little-endian' \
 	'/^pkeys-table(-without-key)? method/d; /^pkeys-table \w+ \w+( 0{8})+$/d
 	/^saquery-PKTR.*Table:( +0x0000)+ *$/d'
-[ -z "${KEEP-}" ] || cp opensm.txt weft.txt "$KEEP"
+intended 'between switches nothing is enforced, so weftd neither writes nor reads P_Keys there' \
+	'/^pkeys-table \w+ 0[1-3]000000 ffff0000/d; /^saquery-PKTR.*Port=[1-3] .*: 0xffff 0x0000/d'
 same 'what weftd answers' "$(cat opensm.txt)" "$(cat weft.txt)"
