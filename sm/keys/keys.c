@@ -59,6 +59,16 @@ uint64_t keys_m_key(const struct manager *sm, const struct port *port)
 	return keyring_try(sm->keys->ring, &search, &(struct smp_route){ 0 });
 }
 
+uint64_t keys_for_trap(const struct manager *sm, const struct port *port, unsigned lid)
+{
+	const struct keyring *ring = sm->keys->ring;
+
+	if (port)
+		return keys_m_key(sm, port);
+	return keyring_m_key(
+		ring, keyring_guid_at(ring, sm->self.guid, &(struct smp_route){ .lid = lid }));
+}
+
 bool keys_admit(const struct manager *sm, uint64_t m_key, bool is_set)
 {
 	const struct port_info *own = sm->fabric->origin ? &sm->fabric->origin->info : NULL;
