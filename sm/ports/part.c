@@ -1,6 +1,7 @@
 /* How port set-up is joined to the manager, and what it has to report. */
 #include "sm/ports/private.h"
 
+#include "fabric/rate.h"
 #include "sm/ports/pkeys.h"
 #include "util/text.h"
 
@@ -76,6 +77,24 @@ static bool is_unenforced(const struct manager *sm, const struct port *port)
 	       !port->info.enforce_inbound && !port->info.enforce_outbound;
 }
 
+/* Neither can be changed while the link is up, and it is not for the manager to take it down. */
+static void check_ends(struct problem_search *search, const struct port *port)
+{
+	const struct port_info *own = &port->info, *far = &port->peer->info;
+
+	if (port->node->guid > port->peer->node->guid || own->state != PORT_ACTIVE ||
+	    far->state != PORT_ACTIVE ||
+	    (own->neighbor_mtu == far->neighbor_mtu &&
+	     own->operational_vls == far->operational_vls))
+		return;
+	problem_report(
+		search, "link_mismatch", port,
+		"%s runs with MTU %u and %u lanes, but %s with MTU %u and %u, so some packets are lost; reset the link with weft ibportstate",
+		port_label(port).text, mtu_bytes(own->neighbor_mtu), vl_count(own->operational_vls),
+		port_label(port->peer).text, mtu_bytes(far->neighbor_mtu),
+		vl_count(far->operational_vls));
+}
+
 static void find_problems(struct manager *sm, struct problem_search *search)
 {
 	struct access *access = sm->access;
@@ -90,6 +109,8 @@ static void find_problems(struct manager *sm, struct problem_search *search)
 
 			if (!state)
 				continue;
+			if (port->num)
+				check_ends(search, port);
 			access->unenforced += is_unenforced(sm, port);
 			access->lanes_refused += state->lanes.refused;
 			if (state->pkeys && state->pkeys->left_out)
