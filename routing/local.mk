@@ -23,6 +23,7 @@ libweft_a_SOURCES += \
 	routing/routing.c routing/routing.h \
 	routing/shape.c routing/shape.h \
 	routing/spanning.c routing/spanning.h \
+	routing/stages.c routing/stages.h \
 	routing/tables.c routing/tables.h \
 	routing/turns.c routing/turns.h \
 	routing/undo.c routing/undo.h \

@@ -1,6 +1,7 @@
 /*
- * Orders the writes. First the channels are ranked so that old and new turns all go upwards; an old
- * entry whose turn cannot is dropped before anything else. Then, for each LID:
+ * Orders the writes. First the channels are ranked so that old and new turns all go upwards. If
+ * they cannot, entries move in stages, each with its own ranking; and failing that, an old entry
+ * whose turn goes downwards is dropped before anything else. Then, for each LID:
  *
  *  - an entry waits for the next switch on its new route, if the turn into that one's old entry
  *    would go downwards;
@@ -17,6 +18,7 @@
 
 #include "routing/demand.h"
 #include "routing/spanning.h"
+#include "routing/stages.h"
 #include "routing/waves.h"
 #include "util/alloc.h"
 
@@ -350,31 +352,24 @@ static void admit_old_host_routes(struct planner *p)
 	demand_free(demand);
 }
 
-/* Ranks the channels for the new turns and the tree. Returns whether the turns @old fit in too. */
-static bool rank_channels(struct planner *p, const struct port_set *old, const bool *tree)
+/* Ranks the channels for the turns @new and the tree. Returns whether @old fit in too. */
+static bool rank_channels(struct planner *p, const struct port_set *new, const struct port_set *old,
+			  const bool *tree)
 {
 	const struct transition *t = p->transition;
 
 	turns_free(p->turns);
 	p->turns = turns_create(p->mesh, &p->wiring);
-	turns_admit_all(p->turns, route_check_turns(t->new_check));
+	turns_admit_all(p->turns, new);
 	if (t->earlier_tree)
 		spanning_tree_admit(p->mesh, p->turns, tree, t->earlier_tree);
 	return turns_admit_all(p->turns, old);
 }
 
-static void settle_conflicts(struct planner *p, const struct port_set *old)
+static void admit_what_fits(struct planner *p, const struct port_set *old)
 {
-	p->unsafe = has_cycle(p, old);
-	p->conflicts = !p->unsafe;
-	if (p->conflicts) {
-		admit_old_host_routes(p);
-		turns_admit_most(p->turns, old);
-		return;
-	}
-	/* Dropping entries would cut hosts off to avoid a risk that they already run. */
-	turns_free(p->turns);
-	p->turns = NULL;
+	admit_old_host_routes(p);
+	turns_admit_most(p->turns, old);
 }
 
 /*
@@ -400,21 +395,72 @@ static bool clear_inactive_cables(struct planner *p)
 	return any;
 }
 
+static void rank_between(struct planner *p, const bool *tree)
+{
+	struct route_check *before = route_check_create(&p->wiring, p->from);
+	struct route_check *after = route_check_create(&p->wiring, p->to);
+
+	p->conflicts = !rank_channels(p, route_check_turns(after), route_check_turns(before), tree);
+	if (p->conflicts)
+		admit_what_fits(p, route_check_turns(before));
+	route_check_free(before);
+	route_check_free(after);
+}
+
+/* Plans all stages but the last, and ranks the channels for that. Returns false if there are none.
+ */
+static bool plan_stages(struct planner *p, const bool *tree)
+{
+	struct staging staging = { .mesh = p->mesh,
+				   .wiring = &p->wiring,
+				   .from = p->from,
+				   .to = p->to,
+				   .tree = tree,
+				   .earlier_tree = p->transition->earlier_tree };
+	struct route_tables *next;
+
+	/* What a fixed switch holds back would be missing from the start of the next stage. */
+	if (p->wiring.num_fixed || !stages_find(&staging))
+		return false;
+	p->to = next = route_tables_copy(p->from);
+	for (unsigned stage = 0; stage + 1 < staging.count; stage++) {
+		stage_apply(&staging, stage, next);
+		rank_between(p, tree);
+		plan_blocks(p);
+		waves_next_stage(p->waves);
+		stage_apply(&staging, stage, alter_from(p));
+		p->reader.block = ROUTE_NONE;
+	}
+	p->to = staging.to;
+	rank_between(p, tree);
+	route_tables_free(next);
+	route_tables_free(staging.stage_of);
+	return true;
+}
+
 /* @check has looked at the tables to start from, or is NULL. */
 static void rank_for_one_lane(struct planner *p, const struct route_check *check, const bool *tree)
 {
 	struct route_check *own = check ? NULL : route_check_create(&p->wiring, p->from);
 	const struct port_set *old = route_check_turns(own ? own : check);
-	bool fits = rank_channels(p, old, tree);
+	const struct port_set *new = route_check_turns(p->transition->new_check);
+	bool fits = rank_channels(p, new, old, tree);
 
 	if (!fits && clear_inactive_cables(p)) {
 		route_check_free(own);
 		own = route_check_create(&p->wiring, p->from);
 		old = route_check_turns(own);
-		fits = rank_channels(p, old, tree);
+		fits = rank_channels(p, new, old, tree);
 	}
-	if (!fits)
-		settle_conflicts(p, old);
+	p->unsafe = !fits && has_cycle(p, old);
+	if (p->unsafe) {
+		/* Dropping entries would cut hosts off to avoid a risk that they already run. */
+		turns_free(p->turns);
+		p->turns = NULL;
+	} else if (!fits && !plan_stages(p, tree)) {
+		p->conflicts = true;
+		admit_what_fits(p, old);
+	}
 	route_check_free(own);
 }
 

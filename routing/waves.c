@@ -3,13 +3,15 @@
 
 #include "util/alloc.h"
 
+#define STAGE_SHIFT   26
 #define URGENCY_SHIFT 24
+#define URGENCY_MASK  3
 #define EARLY_WAVE    0
 #define DROP_WAVE     1
 
 struct write {
 	struct route_step step;
-	uint32_t wave;	 /* with the urgency in its top bits */
+	uint32_t wave;	 /* with the stage and the urgency in its top bits */
 	uint32_t before; /* the switch's write before this one, plus 1 */
 	bool drain;
 };
@@ -18,7 +20,8 @@ struct waves {
 	struct write *writes;
 	size_t count, capacity;
 	uint32_t *latest; /* by switch: its last write, plus 1 */
-	bool drain_after_drops;
+	uint32_t stage;
+	uint64_t drain_after_drops; /* a bit for each stage */
 };
 
 struct waves *waves_create(uint32_t num_switches)
@@ -34,6 +37,7 @@ static struct write *write_for(struct waves *waves, uint32_t sw, unsigned lid, u
 {
 	uint16_t block = lid / LFT_BLOCK_SIZE;
 
+	wave |= waves->stage << STAGE_SHIFT;
 	for (uint32_t i = waves->latest[sw]; i && waves->writes[i - 1].step.block == block;
 	     i = waves->writes[i - 1].before)
 		if (waves->writes[i - 1].wave == wave)
@@ -59,12 +63,27 @@ void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency
 void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_after)
 {
 	write_for(waves, sw, lid, DROP_WAVE)->step.drop |= 1ULL << lid % LFT_BLOCK_SIZE;
-	waves->drain_after_drops |= drain_after;
+	waves->drain_after_drops |= (uint64_t)drain_after << waves->stage;
 }
 
 void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid)
 {
 	write_for(waves, sw, lid, EARLY_WAVE)->step.drop |= 1ULL << lid % LFT_BLOCK_SIZE;
+}
+
+void waves_next_stage(struct waves *waves)
+{
+	waves->stage++;
+}
+
+/* Whether the packets that follow what was written before @write must be gone first. */
+static bool follows_drain(const struct waves *waves, const struct write *write)
+{
+	uint32_t stage = write->wave >> STAGE_SHIFT;
+
+	return stage != write[-1].wave >> STAGE_SHIFT ||
+	       (write[-1].wave == (stage << STAGE_SHIFT | DROP_WAVE) &&
+		waves->drain_after_drops >> stage & 1);
 }
 
 /* By block before switch, so that a window of writes in flight is spread over many switches. */
@@ -96,9 +115,8 @@ void waves_finish(struct waves *waves, struct route_result *result)
 			result->waves[result->num_waves++] = (struct route_wave){
 				.first_step = i,
 				.before_cables = write->wave == EARLY_WAVE,
-				.drain = i && write[-1].wave == DROP_WAVE &&
-					 waves->drain_after_drops,
-				.paced = write->wave >> URGENCY_SHIFT == PACED,
+				.drain = i && follows_drain(waves, write),
+				.paced = (write->wave >> URGENCY_SHIFT & URGENCY_MASK) == PACED,
 			};
 		}
 		result->waves[result->num_waves - 1].num_steps++;

@@ -22,6 +22,9 @@ void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_a
 /* One that must be written before inactive cables are let in. These come first, row by row. */
 void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid);
 
+/* What is added from now on comes after all that was, once its packets have left the fabric. */
+void waves_next_stage(struct waves *waves);
+
 /* Hands the steps and waves to @result, in place of any that it has, and frees @waves. */
 void waves_finish(struct waves *waves, struct route_result *result);
 

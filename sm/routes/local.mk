@@ -1,6 +1,5 @@
 libsm_a_SOURCES += \
 	sm/routes/cable.c sm/routes/cable.h \
-	sm/routes/damping.c sm/routes/damping.h \
 	sm/routes/drains.c sm/routes/drains.h \
 	sm/routes/forecasts.c sm/routes/forecasts.h \
 	sm/routes/graph.c \

@@ -32,8 +32,21 @@ static void node_read(struct manager *sm, struct node *node, bool changed)
 		routes_request(sm->routes, 0);
 }
 
+/*
+ * If the far switch has failed, the traps of its other neighbours were routed through it and are
+ * lost. Asking them saves a timeout, and makes one repair of what would be two.
+ */
+static void check_neighbours(struct node *node)
+{
+	for_each_external_port(port, node)
+		if (port_is_trunk(port) && discovery_is_current(port->peer->node))
+			discovery_look(port->peer->node, LOOK_CHECK);
+}
+
 static void link_down(struct manager *sm, struct port *port, struct port *peer)
 {
+	if (sm->writing && node_is_switch(port->node) && node_is_switch(peer->node))
+		check_neighbours(peer->node);
 	quarantine_note_failure(sm, port, peer);
 }
 
@@ -44,7 +57,8 @@ static void sweep(struct manager *sm)
 
 static void reconfigured(struct manager *sm)
 {
-	if (sm->routes->packet_life_time != sm->config->packet_life_time)
+	if (sm->routes->packet_life_time != sm->config->packet_life_time ||
+	    sm->routes->policy != sm->policy)
 		routes_force(sm->routes, false);
 	else
 		routes_request(sm->routes, 0);

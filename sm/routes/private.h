@@ -47,10 +47,10 @@ struct routes {
 	struct rollout rollout;
 	struct route_history history;
 	uint64_t history_changes;
+	struct route_policy *policy; /* of the last job */
 
-	/* While the job runs it has these to itself, and reads the graph and the history. */
+	/* While the job runs it has these to itself, and reads the graph, history and policy. */
 	struct job *job;
-	struct route_policy *policy;
 	struct route_tables *installed;
 	struct error error;
 	bool job_rebalances;

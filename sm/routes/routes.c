@@ -133,9 +133,7 @@ static void compute(void *arg)
 static void release_job(struct routes *routes)
 {
 	route_tables_free(routes->installed);
-	route_policy_free(routes->policy);
 	routes->installed = NULL;
-	routes->policy = NULL;
 	routes->job = NULL;
 }
 
@@ -269,6 +267,7 @@ static void announce_policy(struct routes *routes)
 static void start_computing(struct routes *routes)
 {
 	routes->installed = routes_copy_installed(routes->sm, routes->graph);
+	route_policy_free(routes->policy);
 	routes->policy = route_policy_hold(routes->sm->policy);
 	routes->packet_life_time = routes->sm->config->packet_life_time;
 	announce_policy(routes);
@@ -325,6 +324,7 @@ void routes_reset(struct routes *routes)
 void routes_destroy(struct routes *routes)
 {
 	routes_reset(routes);
+	route_policy_free(routes->policy);
 	free(routes->history.data);
 	free(routes);
 }
@@ -386,14 +386,6 @@ bool routes_are_written(const struct routes *routes)
 bool routes_are_whole(const struct routes *routes)
 {
 	return routes->rollout.whole;
-}
-
-unsigned routes_master_sl(const struct routes *routes, const struct port *port)
-{
-	const struct port *origin = routes->sm->fabric->origin;
-	unsigned sl;
-
-	return origin && route_plan_sl(routes->published, port, origin, &sl) ? sl : 0;
 }
 
 void routes_add_pending(struct routes *routes, int change)

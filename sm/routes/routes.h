@@ -65,9 +65,6 @@ bool routes_are_written(const struct routes *routes);
 /* Whether, beyond that, the last round left out no write that a switch was due. */
 bool routes_are_whole(const struct routes *routes);
 
-/* The MasterSMSL of an end port. Every port is stepped when this or its lanes may have changed. */
-unsigned routes_master_sl(const struct routes *routes, const struct port *port);
-
 /* The round goes on when nothing is pending. Take back what you add, also if the work fails. */
 void routes_add_pending(struct routes *routes, int change);
 

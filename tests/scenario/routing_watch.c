@@ -1,0 +1,166 @@
+/* Follows routes through the simulator's tables, with none of routing's own code. */
+#include "tests/scenario/routing_watch.h"
+
+#include "util/alloc.h"
+#include "util/rng.h"
+
+static bool is_host(const struct node *node)
+{
+	return !node_is_switch(node) && node->ports[1].peer;
+}
+
+static bool has_hosts(const struct node *node)
+{
+	for_each_external_port(port, node)
+		if (node_is_switch(node) && port->peer && is_host(port->peer->node))
+			return true;
+	return false;
+}
+
+/* Returns the hash, or 0. Counts in *@crossings how often the route takes @watched. */
+static uint64_t trace(const struct node *from, const struct node *host, const struct port *watched,
+		      uint64_t *crossings)
+{
+	const struct node *at = from;
+	uint64_t hash = 0;
+
+	for (unsigned hops = 0; node_is_switch(at) && hops < 64; hops++) {
+		unsigned out = sim_lft(at, host->ports[1].info.lid);
+		const struct port *port = out && out <= at->num_ports ? &at->ports[out] : NULL;
+
+		if (!port || !port->peer)
+			return 0;
+		if (watched && watched->num)
+			*crossings += port == watched || port->peer == watched;
+		else if (watched)
+			*crossings += at == watched->node;
+		hash = mix64(hash + out);
+		at = port->peer->node;
+	}
+	return at == host ? hash | 1 : 0;
+}
+
+struct survey *survey_routes(const struct rig *rig)
+{
+	const struct fabric *fabric = sim_fabric(rig->sim);
+	size_t count = fabric->num_nodes;
+	struct survey *survey = xcalloc(1, sizeof(*survey) + count * count * sizeof(uint64_t));
+
+	survey->num_nodes = count;
+	for_each_node(from, fabric)
+		for_each_node(host, fabric)
+			if (is_host(host) && has_hosts(from))
+				survey->routes[from->index * count + host->index] =
+					trace(from, host, NULL, NULL);
+	return survey;
+}
+
+uint64_t routes_moved_since(const struct rig *rig, const struct survey *before)
+{
+	struct survey *now = survey_routes(rig);
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < now->num_nodes * now->num_nodes; i++)
+		count += before->routes[i] && now->routes[i] && before->routes[i] != now->routes[i];
+	free(now);
+	return count;
+}
+
+uint64_t routes_broken(const struct rig *rig)
+{
+	uint64_t count = 0;
+
+	for_each_node(from, sim_fabric(rig->sim))
+		if (has_hosts(from))
+			for_each_node(host, sim_fabric(rig->sim))
+				count += is_host(host) && !trace(from, host, NULL, NULL);
+	return count;
+}
+
+uint64_t routes_over(const struct rig *rig, const struct port *port)
+{
+	uint64_t count = 0;
+
+	for_each_node(from, sim_fabric(rig->sim))
+		for_each_node(host, sim_fabric(rig->sim))
+			if (is_host(host) && has_hosts(from))
+				trace(from, host, port, &count);
+	return count;
+}
+
+uint64_t tables_hash(const struct rig *rig)
+{
+	uint64_t hash = 0;
+
+	for_each_node(from, sim_fabric(rig->sim))
+		for_each_node(to, sim_fabric(rig->sim))
+			if (node_is_switch(from))
+				hash = mix64(hash +
+					     sim_lft(from, port_end(&to->ports[1])->info.lid));
+	return hash;
+}
+
+uint64_t table_writes(const struct rig *rig)
+{
+	return rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT);
+}
+
+struct rig *rig_in_service(const char *spec, unsigned seed, const char *settings)
+{
+	char *shuffled = xasprintf("%s --shuffle --seed %u", spec, seed + 1);
+	struct rig *rig = rig_create(shuffled, seed);
+	char *flags = *settings ? xasprintf("-F %s", rig_file("weftd.conf", settings)) : NULL;
+
+	free(shuffled);
+	sim_conditions(rig->sim)->service_ns = 20 * NS_PER_US;
+	sim_conditions(rig->sim)->jitter_ns = 200 * NS_PER_US;
+	sim_watch_loops(rig->sim, true);
+	rig_start(rig, "h0", flags);
+	free(flags);
+	rig_converge(rig);
+	return rig;
+}
+
+static struct port *pick(const struct rig *rig, unsigned seed, bool cable)
+{
+	const struct fabric *fabric = sim_fabric(rig->sim);
+	struct rng rng = { seed };
+
+	for (;;) {
+		struct node *node = fabric->nodes[rng_below(&rng, fabric->num_nodes)];
+		struct port *port = &node->ports[1 + rng_below(&rng, node->num_ports)];
+
+		if (port_is_trunk(port) && node != rig_port(rig, "h0", 1)->peer->node)
+			return cable ? port : node->ports;
+	}
+}
+
+struct port *pick_cable(const struct rig *rig, unsigned seed)
+{
+	return pick(rig, seed, true);
+}
+
+struct port *pick_switch(const struct rig *rig, unsigned seed)
+{
+	return pick(rig, seed, false);
+}
+
+json_t *ask_about(struct daemon *daemon, const char *command, const struct port *port, bool force)
+{
+	char request[256], number[8] = "";
+
+	if (port->num)
+		snprintf(number, sizeof(number), ":%u", port->num);
+	snprintf(request, sizeof(request), "{\"command\":\"%s\",\"target\":\"%s%s\",\"force\":%s}",
+		 command, port->node->name, number, force ? "true" : "false");
+	return daemon_ask(daemon, request);
+}
+
+json_t *first_in_status(struct daemon *daemon, const char *name)
+{
+	json_t *status = daemon_ask(daemon, "{\"command\":\"status\"}");
+	json_t *first = json_incref(json_array_get(json_object_get(status, name), 0));
+
+	json_decref(status);
+	return first;
+}
