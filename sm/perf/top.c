@@ -122,14 +122,14 @@ static json_t *ranking_json(const struct manager *sm, size_t wanted,
 	for_each_node(node, sm->fabric) {
 		for_each_external_port(port, node) {
 			const struct port *peer = port->peer;
-			double score, other;
+			double score = score_of(sm, port), other;
 
-			if (peer && (uintptr_t)peer < (uintptr_t)port)
+			/* The last entry is 0 until the list is full. Few ports get past it. */
+			if (score <= ranking.entries[wanted - 1].score)
 				continue;
-			score = score_of(sm, port);
 			other = peer ? score_of(sm, peer) : 0;
-			if (score > 0 || other > 0)
-				rank(&ranking, other > score ? peer : port, MAX(score, other));
+			if (score > other || (score == other && (uintptr_t)port <= (uintptr_t)peer))
+				rank(&ranking, port, score);
 		}
 	}
 	for (size_t i = 0; i < ranking.count; i++)

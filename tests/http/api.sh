@@ -1,5 +1,5 @@
 # The map's JSON routes, as docs/map.md describes them.
-# shellcheck source=lib.bash
+# shellcheck shell=bash source=lib.bash
 . "${top_srcdir:?}/tests/http/lib.bash"
 
 # holds ROUTE JQ-CONDITION [JQ FLAG...]
@@ -18,7 +18,8 @@ refuses() {
 
 key=5ec2e75ec2e75ec2
 serve ft2 3 3 2
-start_weftd "m_key 0x$key" 'quarantine_on_errors TRUE'
+printf '%s\n' "m_key 0x$key" 'quarantine_on_errors TRUE' >>"$scratch/weftd.conf"
+start_weftd
 
 for file in "$top_srcdir"/sm/http/page/*; do
 	get "${file##*/}" | cmp - "$file"
@@ -75,3 +76,6 @@ for route in metrics api/{status,top,fabric,lost,events,'node?name=h0','path?fro
 	same "status of $route" 200 "$(status "$route")"
 	! prints "$key|$((16#$key))" get "$route" 2>/dev/null || fail "$route shows the M_Key"
 done
+
+kill "$weftd"
+wait "$weftd" || fail "weftd did not stop cleanly: $(tail -20 "$scratch/weftd.log")"

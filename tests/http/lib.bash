@@ -5,9 +5,10 @@
 export WEFT_STATE_DIR=$scratch/state
 export no_proxy='*'
 
-# start_weftd CONFIGURATION-LINE...: sets $url, which ends with a slash, $port and $weftd.
+echo 'perfmgr_sweep_time_s 1' >"$scratch/weftd.conf"
+
+# Starts it with $scratch/weftd.conf, and sets $url, which ends with a slash, $port and $weftd.
 start_weftd() {
-	printf '%s\n' 'perfmgr_sweep_time_s 1' 'http_allowed_hosts sm.example' "$@" >"$scratch/weftd.conf"
 	background weft-sim exec -- weftd -F "$scratch/weftd.conf" --http-address 0 2>>"$scratch/weftd.log"
 	# shellcheck disable=SC2034
 	weftd=$!

@@ -147,11 +147,11 @@ const scenes = {
 	},
 };
 
-try {
+async function play(scene) {
 	await page.open(url);
-	await scenes[process.argv[2]]();
+	await scene();
 	assert.deepEqual(page.mishaps, []);
 	assert.deepEqual(page.requests.filter(each => !each.startsWith(url) && !each.startsWith("data:")), []);
-} finally {
-	await page.close();
 }
+
+play(scenes[process.argv[2]]).finally(() => page.close());

@@ -1,5 +1,5 @@
 # The map in headless Chromium. Each scene of map.mjs gets a fabric of its own.
-# shellcheck source=lib.bash
+# shellcheck shell=bash source=lib.bash
 . "${top_srcdir:?}/tests/http/lib.bash"
 needs chromium node
 

@@ -1,8 +1,9 @@
-# /metrics and weft top from the real programs, and the server's guards.
-# shellcheck source=lib.bash
+# The metrics and weft top from the real programs, and the server's guards.
+# shellcheck shell=bash source=lib.bash
 . "${top_srcdir:?}/tests/http/lib.bash"
 
 serve ft2 2 2 2
+echo 'http_allowed_hosts sm.example' >>"$scratch/weftd.conf"
 start_weftd
 prints "^Map: +http://127.0.0.1:$port/" weft status
 

@@ -1,5 +1,5 @@
 # promtool accepts the metrics and the rules, and a real Prometheus sees a counter rise and alerts.
-# shellcheck source=lib.bash
+# shellcheck shell=bash source=lib.bash
 . "${top_srcdir:?}/tests/http/lib.bash"
 needs prometheus promtool
 
@@ -37,6 +37,6 @@ eventually prints 'InfinibandHostPortErrors.*firing.*uplink="leaf0-1"' query ALE
 same "alerts" 1 "$(query ALERTS | wc -l)"
 
 # Every metric that a rule names must exist, or the rule could never fire.
-for name in $(grep -Eo '\b(weft|infiniband)_[a-z_]+' "$rules" | sort -u); do
+grep -Eo '\b(weft|infiniband)_[a-z_]+' "$rules" | sort -u | while read -r name; do
 	prints '=>' query "$name"
 done

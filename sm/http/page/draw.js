@@ -98,9 +98,9 @@ function drawBundles(pen, layout, strength) {
 	const opacity = Math.min(0.9, 12 / Math.sqrt(lines.length));
 
 	for (const { from, to, load, count } of lines.sort((a, b) => a.load - b.load)) {
-		const isShort = Math.abs(from.x - to.x) < from.w / 2 && "group" in from && "group" in to;
+		const isShort = from.x === to.x && "group" in from && "group" in to;
 
-		pen.globalAlpha = strength * Math.min(1, opacity * (0.8 + load / 150));
+		pen.globalAlpha = strength * Math.min(1, isShort ? 0.7 : opacity * (0.55 + load / 110));
 		pen.strokeStyle = colour(loadTone(load));
 		pen.lineWidth = Math.min(isShort ? 10 : 5, 0.9 + Math.log2(count) * opacity * (isShort ? 2 : 0.3));
 		strokeBetween(pen, from, to);

@@ -115,7 +115,7 @@ export function overviewPanel(findings, top) {
 		return [...attention, make("h2", "", "Traffic"), make("p", "faint", top)];
 	return [
 		...attention,
-		...section("Busiest", top.busiest.map(port =>
+		...section("Busiest", top.busiest.filter(port => (port.load || 0) >= 0.005).map(port =>
 			row(0, endsText(port, "→"), loadBar(100 * (port.load || 0))))),
 		...section("Waiting to send", top.congested.map(port =>
 			row(0, endsText(port, "→"), `${roughly(port.wait_per_second || 0)} ticks/s`))),
