@@ -60,25 +60,21 @@ static unsigned ease_of_swap(const struct port *a, const struct port *b)
 	return 4 * (a->node == b->node) + node_is_switch(a->node) + node_is_switch(b->node);
 }
 
-/* Before: @stay to @a, and @other to @b. After: @stay to @b, and @other to @a. */
-static void report_swap(struct comparison *c, const struct port *stay, const struct port *other)
+/* @port now leads to @taken, and their former peers to each other. */
+static void report_swap(struct comparison *c, const struct port *port, const struct port *taken)
 {
+	bool here = ease_of_swap(port, taken->peer) > ease_of_swap(port->peer, taken);
+	const struct port *a = twin(c, BEFORE, here ? port : port->peer);
+	const struct port *b = twin(c, BEFORE, here ? taken->peer : taken);
 	struct finding *finding;
-	const struct port *a, *b;
 
-	if (ease_of_swap(stay, other) > ease_of_swap(stay->peer, other->peer)) {
-		stay = stay->peer;
-		other = other->peer;
-	}
-	a = twin(c, BEFORE, stay->peer);
-	b = twin(c, BEFORE, other->peer);
 	finding = findings_add(c->report, SEVERITY_WARNING, "swapped", NULL,
 			       "%s leads to %s, and %s to %s", say_port(a).text,
 			       say_port(a->peer).text, say_port(b).text, say_port(b->peer).text);
 	finding_advise(finding, "To match %s, swap the plugs in %s and %s.",
 		       c->versions[BEFORE]->title, say_port(a).text, say_port(b).text);
-	explain(c, NULL, stay);
-	explain(c, NULL, other);
+	explain(c, NULL, port);
+	explain(c, NULL, taken);
 	explain(c, finding, a);
 	explain(c, finding, b);
 }
@@ -86,10 +82,11 @@ static void report_swap(struct comparison *c, const struct port *stay, const str
 static void find_swap(struct comparison *c, const struct port *port)
 {
 	const struct port *taken = other_peer(c, BEFORE, port);
+	const struct port *freed = other_peer(c, BEFORE, port->peer);
 
-	if (is_open(c, BEFORE, taken) && other_peer(c, BEFORE, port->peer) == taken->peer &&
-	    taken != port && port->peer != port)
-		report_swap(c, port, taken->peer);
+	if (freed && is_open(c, BEFORE, taken) && freed == taken->peer && taken != port &&
+	    port->peer != port)
+		report_swap(c, port, taken);
 }
 
 /* @stay has a cable on both sides, whose other end differs. */

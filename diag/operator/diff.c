@@ -171,7 +171,7 @@ static int run_diff(struct invocation *call)
 	static const struct option flags[] = { { "all", no_argument, NULL, 'a' },
 					       PRESENT_FLAGS,
 					       COMMON_FLAGS };
-	struct operand operands[2] = { [1].word = "now" };
+	struct operand operands[2] = { 0 };
 	struct present present = { 0 };
 	struct error err;
 	bool all = false;
@@ -182,8 +182,8 @@ static int run_diff(struct invocation *call)
 	if (optind == call->argc)
 		command_usage_error(
 			call, "name a time, a topology file or a cabling plan to compare with");
-	for (int i = 0; i < 2 && optind < call->argc; i++)
-		operands[i].word = call->argv[optind++];
+	operands[0].word = call->argv[optind++];
+	operands[1].word = optind < call->argc ? call->argv[optind++] : "now";
 	command_no_more_arguments(call);
 
 	if (load_both(call, &present, operands, &err))

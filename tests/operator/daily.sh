@@ -1,3 +1,4 @@
+#!/bin/bash
 # Events, paths, the past and lost links under weftd, all read without privilege.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/operator/lib.bash"
@@ -69,6 +70,14 @@ eventually links_are 40
 finds 'switch_lost' unprivileged doctor
 weft-sim ctl power spine3 on
 eventually links_are 48
+weft-sim ctl power leaf6 off
+eventually links_are 42
+exits 1 '^error +the switch "leaf6" .* and with it "h12" and "h13"' unprivileged doctor
+weft-sim ctl power leaf6 on
+eventually links_are 48
+
+weft reload >/dev/null
+eventually prints ' reload' unprivileged events --kind reload
 
 weft drain spine1 >/dev/null
 finds 'drained spine1' unprivileged doctor
@@ -78,6 +87,10 @@ weft undrain spine1 >/dev/null
 weft-sim ctl clone h7 h3
 eventually prints '^duplicate_guid leaf3:2$' findings unprivileged doctor
 same 'errors in a scan' duplicate_guid "$(scanning doctor --json | jq -r '.findings[] | select(.severity == "error").kind')"
+
+weft-sim ctl silence spine2 on
+same 'a silent switch' 1 "$(findings scanning doctor -t 400 | grep -c ^node_silent)"
+weft-sim ctl silence spine2 off
 
 # The history outlasts the daemon.
 kill "$weftd"

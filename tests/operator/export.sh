@@ -1,3 +1,4 @@
+#!/bin/bash
 # Every format of weft export, judged by another program or by its grammar.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/operator/lib.bash"

@@ -1,3 +1,4 @@
+#!/bin/bash
 # doctor and path without weftd: with no manager, and under an OpenSM whose work is then spoilt.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/operator/lib.bash"

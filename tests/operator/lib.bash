@@ -8,9 +8,9 @@
 export WEFT_STATE_DIR=$scratch/state
 cd "$scratch" || exit
 
-# start_weftd [OPTION-LINE...]: its process number is then in $!.
+# Its process number is then in $!.
 start_weftd() {
-	printf '%s\n' 'perfmgr_sweep_time_s 1' "$@" >weftd.conf
+	echo 'perfmgr_sweep_time_s 1' >weftd.conf
 	background weft-sim exec -- weftd -F weftd.conf 2>>weftd.log
 	weft status --wait 120 >last || fail "not converged: $(cat last weftd.log)"
 }

@@ -1,3 +1,4 @@
+#!/bin/bash
 # weft diff on files: plans as spreadsheets save them, and the rows that it must refuse.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/operator/lib.bash"
@@ -35,7 +36,7 @@ reads_alike sed -E 's/[^,]+/"&"/g'
 reads_alike sed 's/,/ , /g; s/leaf/LEAF/'
 reads_alike sed -E '2,$ s/,([0-9]),/,\1.0,/g; s/EDR/100 Gb\/s/; s/HDR/200G/'
 reads_alike sed -E '1s/$/,comment/; 2s/$/,"two\nlines, and ""quotes"""/'
-reads_alike awk -F , -v OFS=, '{ print $5, $4, $3, $2, $1 }'
+reads_alike sed -E 's/(.*),(.*),(.*),(.*),(.*)/\5,\4,\3,\2,\1/'
 finds "$expected" weft diff <(cat plan.csv) <(cat fabric.topo)
 
 # refuses ROW PATTERN

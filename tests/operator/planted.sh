@@ -1,3 +1,4 @@
+#!/bin/bash
 # Seven faults planted under weftd: doctor and diff find each, and blame nothing else.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/operator/lib.bash"

@@ -1,3 +1,4 @@
+#!/bin/bash
 # A ring on ibsim: OpenSM's minhop leaves a credit loop, while its lash and weftd do not.
 # shellcheck source=../ibsim/lib.bash
 . "${top_srcdir:?}/tests/ibsim/lib.bash"

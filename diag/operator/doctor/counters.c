@@ -219,6 +219,7 @@ void check_counters(struct exam *exam)
 		read_twice(exam);
 	else
 		exam_skip(exam, "error counters",
-			  exam->inspection ? "weftd has not read them twice; --live does" :
-					     "they need weftd or a scan");
+			  exam->inspection ?
+				  "weftd has no readings to compare; --live takes its own" :
+				  "they need weftd or a scan");
 }

@@ -109,7 +109,8 @@ static void report_drained(struct exam *exam, const json_t *item)
 static bool is_found_elsewhere(const char *warning)
 {
 	return strstr(warning, " is quarantined for ") || strstr(warning, " is drained") ||
-	       strstr(warning, " is being drained") || strstr(warning, " gave no counters ");
+	       strstr(warning, " is being drained") || strstr(warning, " gave no counters ") ||
+	       strstr(warning, "performance manager is off");
 }
 
 static void relay_warnings(struct exam *exam)

@@ -40,6 +40,26 @@ struct review {
 	int64_t now;
 };
 
+/* Hosts that left with their switch, and have not come back, make its loss an error. */
+static void add_hosts_cut_off(sqlite3 *db, uint64_t guid, int64_t time_ms, struct finding *finding)
+{
+	static const char sql[] = "SELECT name, count(*) OVER () FROM lid WHERE switch_guid = ?1"
+				  " AND left_ms > ?2 AND NOT is_aggregation ORDER BY name";
+	struct binder b = { 0 };
+
+	if (sqlite3_prepare_v2(db, sql, -1, &b.statement, NULL))
+		return;
+	bind_guid(&b, guid);
+	bind_int(&b, time_ms - MS_PER_MINUTE);
+	for (size_t i = 0; sqlite3_step(b.statement) == SQLITE_ROW; i++) {
+		finding->severity = SEVERITY_ERROR;
+		finding_append(finding, "%s", i ? "" : ", and with it ");
+		if (finding_list_next(finding, i, sqlite3_column_int(b.statement, 1)))
+			finding_append(finding, "\"%s\"", column_text(b.statement, 0));
+	}
+	sqlite3_finalize(b.statement);
+}
+
 static void take_departure(struct review *review, sqlite3_stmt *row)
 {
 	uint64_t guid = column_guid(row, 0);
@@ -58,6 +78,8 @@ static void take_departure(struct review *review, sqlite3_stmt *row)
 				       "the switch \"%s\" (%s) has been gone since %s",
 				       column_text(row, 1), column_text(row, 0),
 				       when_label(sqlite3_column_int64(row, 2)).text);
+	if (!node)
+		add_hosts_cut_off(review->exam->db, guid, sqlite3_column_int64(row, 2), finding);
 	finding_advise(finding, "Check its power, and its cables to other switches.");
 	guid_map_put(&review->blamed, guid, finding);
 }

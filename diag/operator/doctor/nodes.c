@@ -8,25 +8,36 @@
 
 #define SILENT_ADVICE "Check its driver, its firmware and its M_Key; or reboot it."
 
-/* The node that weftd last saw on @port's cable. Its name is "" if there is none. */
-static struct label last_neighbour(const struct exam *exam, const struct port *port)
+/* Each name costs a search of the history. */
+#define MOST_NAMED 200
+
+struct silence {
+	struct guid_map findings; /* by the GUID of the silent node */
+	unsigned searches;
+	bool duplicates_known; /* which of two is the newcomer, only weftd can tell */
+};
+
+/* The GUID of the node that weftd last saw on @port's cable, or 0. */
+static uint64_t last_neighbour(const struct exam *exam, const struct port *port, struct label *name)
 {
 	static const char sql[] =
-		"SELECT (SELECT name FROM node_span WHERE guid = far ORDER BY until_ms DESC) FROM"
-		" (SELECT iif(node_guid = ?1 AND port = ?2, peer_guid, node_guid) AS far"
+		"SELECT far, (SELECT name FROM node_span WHERE guid = far ORDER BY until_ms DESC)"
+		" FROM (SELECT iif(node_guid = ?1 AND port = ?2, peer_guid, node_guid) AS far"
 		"  FROM cable_span WHERE node_guid = ?1 AND port = ?2"
 		"  OR peer_guid = ?1 AND peer_port = ?2 ORDER BY until_ms DESC LIMIT 1)";
-	struct label name = { "" };
 	struct binder b = { 0 };
+	uint64_t guid = 0;
 
 	if (!exam->db || sqlite3_prepare_v2(exam->db, sql, -1, &b.statement, NULL))
-		return name;
+		return 0;
 	bind_guid(&b, port->node->guid);
 	bind_int(&b, port->num);
-	if (sqlite3_step(b.statement) == SQLITE_ROW)
-		snprintf(name.text, sizeof(name.text), "%s", column_text(b.statement, 0));
+	if (sqlite3_step(b.statement) == SQLITE_ROW) {
+		guid = column_guid(b.statement, 0);
+		snprintf(name->text, sizeof(name->text), "%s", column_text(b.statement, 1));
+	}
 	sqlite3_finalize(b.statement);
-	return name;
+	return guid;
 }
 
 static bool has_found(const struct exam *exam, const char *kind)
@@ -37,35 +48,45 @@ static bool has_found(const struct exam *exam, const char *kind)
 	return false;
 }
 
-/* Each name costs a search of the history. */
-#define MOST_NAMED 50
-
-static void report_fault(struct exam *exam, const struct port *port, bool duplicates_known)
+/* A silent switch is one finding, not one for each cable that leads to it. */
+static void report_no_answer(struct exam *exam, const struct port *port, struct silence *silence)
 {
-	enum port_fault fault = discovery_port_fault(port);
-	struct finding *finding;
-	struct label name = { "" };
-	struct error line;
+	struct label name;
+	uint64_t guid = silence->searches++ < MOST_NAMED ? last_neighbour(exam, port, &name) : 0;
+	struct finding *finding = guid_map_get(&silence->findings, guid);
 
-	exam_explain(exam, port);
-	if (fault == FAULT_DUPLICATE && duplicates_known)
-		return;
-	if (fault != FAULT_SILENT) {
-		discovery_explain_fault(port, &line);
-		finding_split_advice(
-			findings_add(&exam->report, SEVERITY_ERROR,
-				     fault == FAULT_DUPLICATE ? "duplicate_guid" : "node_invalid",
-				     port, "%s", line.text));
+	if (finding) {
+		if (json_array_size(finding->cables) == 1)
+			finding_append(finding, ", which is silent on its other cables too");
+		finding_involve(finding, port);
+		finding->weight++;
 		return;
 	}
 	finding = findings_add(&exam->report, SEVERITY_ERROR, "node_silent", port,
 			       "%s has link, but the node there does not answer",
 			       say_port(port).text);
-	if (exam->report.count <= MOST_NAMED)
-		name = last_neighbour(exam, port);
-	if (name.text[0])
-		finding_append(finding, "; it was \"%s\"", name.text);
 	finding_advise(finding, SILENT_ADVICE);
+	if (guid) {
+		finding_append(finding, "; it was \"%s\"", name.text);
+		guid_map_put(&silence->findings, guid, finding);
+	}
+}
+
+static void report_fault(struct exam *exam, const struct port *port, struct silence *silence)
+{
+	enum port_fault fault = discovery_port_fault(port);
+	struct error line;
+
+	exam_explain(exam, port);
+	if (fault == FAULT_SILENT) {
+		report_no_answer(exam, port, silence);
+	} else if (fault != FAULT_DUPLICATE || !silence->duplicates_known) {
+		discovery_explain_fault(port, &line);
+		finding_split_advice(
+			findings_add(&exam->report, SEVERITY_ERROR,
+				     fault == FAULT_DUPLICATE ? "duplicate_guid" : "node_invalid",
+				     port, "%s", line.text));
+	}
 }
 
 static void report_silent(struct exam *exam, const struct port *end, const char *how)
@@ -96,8 +117,7 @@ static void check_readings(struct exam *exam)
 
 void check_answers(struct exam *exam)
 {
-	/* Which of two namesakes is the newcomer, only weftd knows. */
-	bool duplicates_known = has_found(exam, "duplicate_guid");
+	struct silence silence = { .duplicates_known = has_found(exam, "duplicate_guid") };
 
 	if (!exam->session) {
 		check_readings(exam);
@@ -108,8 +128,9 @@ void check_answers(struct exam *exam)
 			report_silent(exam, node->ports, "stopped answering during the scan");
 		for_each_external_port(port, node)
 			if (discovery_port_fault(port) && !exam_has_explained(exam, port))
-				report_fault(exam, port, duplicates_known);
+				report_fault(exam, port, &silence);
 	}
+	guid_map_clear(&silence.findings);
 }
 
 static void report_shared_lid(struct exam *exam, const struct port *a, const struct port *b,
