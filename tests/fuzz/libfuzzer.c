@@ -1,0 +1,67 @@
+/*
+ * Gives libFuzzer the target that WEFT_FUZZ_TARGET names. It takes the place of unit.c and of
+ * Check, whose assertions need a test runner: here one that fails aborts, so that the input is
+ * saved.
+ */
+#include <stdarg.h>
+
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static fuzz_target *chosen;
+static char *scratch_root, *scratch_dir; /* until the end of the input */
+
+void unit_register(const TTest *test, int runs)
+{
+	test->fn(0);
+}
+
+void fuzz_feed(const char *name, fuzz_target *target)
+{
+	const char *wanted = getenv("WEFT_FUZZ_TARGET");
+
+	if (wanted && !strcmp(wanted, name))
+		chosen = target;
+}
+
+void _mark_point(const char *file, int line)
+{
+}
+
+void _ck_assert_failed(const char *file, int line, const char *expr, const char *msg, ...)
+{
+	va_list args;
+
+	fprintf(stderr, "%s:%d: %s: ", file, line, expr);
+	va_start(args, msg);
+	if (msg)
+		vfprintf(stderr, msg, args);
+	va_end(args);
+	fputc('\n', stderr);
+	abort();
+}
+
+const char *unit_scratch_dir(void)
+{
+	if (!scratch_root)
+		scratch_root = fuzz_make_dir(NULL);
+	free(scratch_dir);
+	scratch_dir = fuzz_make_dir(scratch_root);
+	return scratch_dir;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (!chosen) {
+		fputs("set WEFT_FUZZ_TARGET to the name of a folder in tests/fuzz/inputs\n",
+		      stderr);
+		_Exit(EXIT_USAGE);
+	}
+	chosen(data, size);
+	if (scratch_root)
+		fuzz_remove_dir(scratch_root);
+	free(scratch_dir);
+	scratch_root = scratch_dir = NULL;
+	return 0;
+}
