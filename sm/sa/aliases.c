@@ -266,6 +266,16 @@ static struct sa_port *find_target(struct query *query, const struct guid_record
 	return query->status ? NULL : port;
 }
 
+/* A virtual machine may have moved from a host that is out of reach, and taken its GUID along. */
+static void take_from_absent_port(struct sa *sa, uint64_t guid)
+{
+	struct sa_port *holder = guid_map_get(&sa->by_alias, guid);
+
+	for (unsigned slot = 1; holder && !holder->port && slot < ALIAS_SLOTS_MAX; slot++)
+		if (alias_get(holder, slot) == guid)
+			alias_put(sa, holder, slot, 0);
+}
+
 /* Returns what the slot now holds, or 0 to refuse it. Asking for 0 is asking for any. */
 static uint64_t fill_slot(struct query *query, struct sa_port *port, unsigned slot, uint64_t guid)
 {
@@ -274,6 +284,7 @@ static uint64_t fill_slot(struct query *query, struct sa_port *port, unsigned sl
 	if (!guid)
 		guid = alias_get(port, slot) ? alias_get(port, slot) :
 					       assign_guid(query->sa, port, slot);
+	take_from_absent_port(query->sa, guid);
 	if (alias_put(query->sa, port, slot, guid))
 		return guid;
 	query_refuse(query, 0, "the GUID 0x%016" PRIx64 " is in use elsewhere", guid);

@@ -10,6 +10,9 @@
 #include "sm/sa/services.h"
 #include "sm/sa/subscriptions.h"
 
+/* What a port that is out of reach has registered is kept this long. */
+#define ABSENCE_MAX_MS (INT64_C(24) * 3600 * 1000)
+
 void directory_start(struct sa *sa)
 {
 	sa->by_lid = xcalloc(LID_UNICAST_MAX + 1, sizeof(*sa->by_lid));
@@ -70,17 +73,33 @@ static void drop_registrations(struct sa *sa, struct sa_port *entry)
 	aliases_drop(sa, entry);
 }
 
-static void retire(struct sa *sa, struct sa_port *entry)
+/*
+ * A host that is cut off stays Active and believes that it is still in its groups, and not every
+ * one can be told to join again. So they are kept, though no table leads to it and no query shows
+ * it.
+ */
+static void set_aside(struct sa *sa, struct sa_port *entry)
 {
-	drop_registrations(sa, entry);
+	struct subscription *subscription;
+
 	if (entry->port && entry->in_service)
 		reports_announce_port(sa, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, entry, entry->guid);
 	entry->in_service = false;
+	LIST_FOREACH(subscription, &entry->subscriptions, of_port)
+		reports_cancel(subscription);
+	aliases_suspend(entry);
+	groups_attach(sa, entry, (struct attachment){ 0 });
 	unbind(sa, entry);
-	if (entry->num_services)
+	if (entry->num_members || entry->num_services || entry->num_subscriptions || entry->aliases)
 		return;
 	guid_map_remove(&sa->ports, entry->guid);
 	free(entry);
+}
+
+static void retire(struct sa *sa, struct sa_port *entry)
+{
+	drop_registrations(sa, entry);
+	set_aside(sa, entry);
 }
 
 static void put_in_service(struct sa *sa, struct sa_port *entry)
@@ -104,6 +123,9 @@ static void bind_port(struct sa *sa, struct port *port)
 		drop_registrations(sa, entry);
 		entry->in_service = false;
 	}
+	/* The partitions may have changed while it was away. */
+	if (is_new && entry->num_members)
+		sa->pkeys_seen = UINT64_MAX;
 	unbind(sa, entry);
 	entry->port = port;
 	entry->lid = lease->lid;
@@ -132,11 +154,25 @@ static size_t list_entries(const struct sa *sa, bool only_absent, struct sa_port
 	return count;
 }
 
+void directory_expire(struct sa *sa)
+{
+	int64_t too_old = loop_wall_ms(sa->sm->loop) - ABSENCE_MAX_MS;
+	struct sa_port **absent;
+	size_t count = list_entries(sa, true, &absent);
+
+	while (count--) {
+		const struct lease *lease = lid_table_find(sa->sm->lids, absent[count]->guid);
+
+		if (!lease || (lease->record.left_ms && lease->record.left_ms < too_old))
+			retire(sa, absent[count]);
+		else
+			set_aside(sa, absent[count]);
+	}
+	free(absent);
+}
+
 void directory_update(struct sa *sa)
 {
-	struct sa_port **absent;
-	size_t count;
-
 	sa->first_router = 0;
 	for_each_node(node, sa->sm->fabric) {
 		for_each_port(port, node) {
@@ -150,10 +186,7 @@ void directory_update(struct sa *sa)
 				sa->first_router = port->guid;
 		}
 	}
-	count = list_entries(sa, true, &absent);
-	while (count)
-		retire(sa, absent[--count]);
-	free(absent);
+	directory_expire(sa);
 	sa->open = true;
 }
 
@@ -206,7 +239,7 @@ void directory_note_active(struct sa *sa, const struct port *port)
 		put_in_service(sa, entry);
 }
 
-void directory_note_gone(struct sa *sa, const struct port *port)
+void directory_note_gone(struct sa *sa, const struct port *port, bool is_down)
 {
 	struct sa_port *entry = sa_find_port(sa, port);
 
@@ -215,6 +248,8 @@ void directory_note_gone(struct sa *sa, const struct port *port)
 	/* If it is our own cable, the others have not gone anywhere. */
 	if (manager_is_alone(sa->sm))
 		directory_close(sa);
-	else
+	else if (is_down)
 		retire(sa, entry);
+	else
+		set_aside(sa, entry);
 }

@@ -87,11 +87,11 @@ static void admitted(struct manager *sm)
 
 	directory_update(sa);
 	note_new_routes(sa);
+	reports_resume(sa->reports);
 	if (was_open)
 		return;
 	groups_configure(sa);
 	sa->pkeys_seen = UINT64_MAX;
-	reports_resume(sa->reports);
 }
 
 static void refresh_ports(struct manager *sm, const struct node *node, bool doubt)
@@ -120,6 +120,8 @@ static void sweep(struct manager *sm)
 {
 	for_each_node(node, sm->fabric)
 		node_read(sm, node, false);
+	if (sm->sa->open)
+		directory_expire(sm->sa);
 	if (sm->sa->open && sm->sa->groups_without_mlid)
 		groups_configure(sm->sa);
 }
@@ -127,13 +129,15 @@ static void sweep(struct manager *sm)
 static void node_leaves(struct manager *sm, struct node *node)
 {
 	for_each_port(port, node)
-		directory_note_gone(sm->sa, port);
+		directory_note_gone(sm->sa, port, false);
 }
 
 static void link_down(struct manager *sm, struct port *port, struct port *peer)
 {
-	directory_note_gone(sm->sa, port);
-	directory_note_gone(sm->sa, peer);
+	bool is_down = port->info.state != PORT_ACTIVE || peer->info.state != PORT_ACTIVE;
+
+	directory_note_gone(sm->sa, port, is_down);
+	directory_note_gone(sm->sa, peer, is_down);
 }
 
 static void port_active(struct manager *sm, struct port *port)

@@ -76,7 +76,7 @@ struct sa {
 /* directory.c */
 void directory_start(struct sa *sa);
 void directory_stop(struct sa *sa);
-/* Enters the model's end ports, and drops what was registered by those that are gone or rebooted.
+/* Enters the model's end ports, and drops what was registered by those that have been down.
  */
 void directory_update(struct sa *sa);
 /* Lets go of the model, and keeps everything that is registered. */
@@ -84,7 +84,10 @@ void directory_close(struct sa *sa);
 /* Drops everything that ports have registered. */
 void directory_clear(struct sa *sa);
 void directory_note_active(struct sa *sa, const struct port *port);
-void directory_note_gone(struct sa *sa, const struct port *port);
+/* With @is_down its link is known to have gone down, so it will register anew. */
+void directory_note_gone(struct sa *sa, const struct port *port, bool is_down);
+/* Drops what was registered by ports that have been away for long. */
+void directory_expire(struct sa *sa);
 /* The entry for a port GUID, which must not be zero; made if need be. */
 struct sa_port *directory_entry(struct sa *sa, uint64_t guid);
 

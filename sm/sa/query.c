@@ -99,6 +99,8 @@ bool query_sees(const struct query *query, struct sa_port *port)
 {
 	uint16_t key;
 
+	if (!port->port)
+		return false;
 	return port == query->requester || query->privileged ||
 	       (sa_is_full_member(query->sa, query->requester) &&
 		sa_is_full_member(query->sa, port)) ||

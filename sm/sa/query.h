@@ -100,7 +100,7 @@ bool query_scan_ports(struct query *query);
 /* Makes a LID at this byte of the request the base LID of its port. */
 void query_rebase_lid(struct query *query, size_t offset);
 
-/* Whether the requester shares a partition with @port, or is privileged. */
+/* Whether @port is there, and the requester shares a partition with it or is privileged. */
 bool query_sees(const struct query *query, struct sa_port *port);
 
 /* Whether the strict mode applies to it. */

@@ -270,7 +270,8 @@ static size_t serve(struct reports *reports, struct subscription *subscription)
 	uint64_t oldest = reports->count - MIN(reports->count, RING_SIZE);
 	size_t steps = 0;
 
-	if (subscription->report || (subscription->failures && must_wait(reports, subscription)))
+	if (subscription->report || !subscription->port->port ||
+	    (subscription->failures && must_wait(reports, subscription)))
 		return 0;
 	if (subscription->next_notice < oldest) {
 		reports->sa->counters.reports_lost += oldest - subscription->next_notice;

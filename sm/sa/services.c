@@ -142,7 +142,7 @@ static bool is_visible(const struct query *query, const struct service *service)
 {
 	uint16_t pkey = service->record.pkey & PKEY_NUMBER_MASK;
 
-	return service->port->port && query_sees(query, service->port) &&
+	return query_sees(query, service->port) &&
 	       (!pkey || query->privileged || pkeys_membership(query->requester->port, pkey));
 }
 

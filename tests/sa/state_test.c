@@ -110,6 +110,52 @@ TEST(a_host_that_rebooted_while_no_manager_ran_is_in_no_group)
 	end();
 }
 
+/* The hosts of leaf1 stay Active, and nobody tells them to register again. */
+TEST_LOOP(hosts_that_were_cut_off_have_everything_back, 3)
+{
+	struct member_record members = { .mgid = test_group(1) };
+
+	begin("ft2 2 1 2", "no_clients_rereg TRUE", NULL);
+	register_everything();
+	sim_pull(rig_port(rig, "leaf1", 3));
+	rig_run(rig, 20 * NS_PER_SEC);
+	on("h1")->key = 1;
+	ck_assert(!ask_member(on("h1"), SA_GET_TABLE, 1, &members) && on("h1")->count == 1);
+	ck_assert(!sim_mft(rig_node(rig, "leaf0"), mlid, 3));
+	on("h1")->key = 0;
+	if (_i)
+		daemon_stop(master);
+	if (_i == 1) {
+		daemon_start(master, NULL);
+		rig_converge(rig);
+	}
+	sim_mend(rig_port(rig, "leaf1", 3));
+	rig_run(rig, NS_PER_SEC);
+	if (_i == 2)
+		daemon_start(master, NULL);
+	rig_converge(rig);
+	assert_all_is_there(master);
+	end();
+}
+
+TEST(a_host_that_is_cut_off_yields_its_alias_at_once_and_the_rest_after_a_day)
+{
+	struct guid_record guids = { .guids = { [1] = ALIAS } };
+
+	begin("ft2 2 1 2", "sweep_interval 3600\nperfmgr FALSE", NULL);
+	register_everything();
+	join("h2", test_group(2), JOIN_FULL);
+	sim_pull(rig_port(rig, "leaf1", 3));
+	rig_settle(rig);
+	guids.lid = lid_of("h1");
+	ck_assert(!ask_guids(on("h1"), SA_SET, 0x23, &guids) && guids.guids[1] == ALIAS);
+	ck_assert(sa_counters(master->sm)->members == 2 &&
+		  sa_counters(master->sm)->subscriptions == 1);
+	rig_run(rig, NS_PER_SEC * 3600 * 26);
+	ck_assert(sa_counters(master->sm)->members == 1 && !sa_counters(master->sm)->subscriptions);
+	end();
+}
+
 TEST(an_export_is_imported_whole_or_not_at_all)
 {
 	struct daemon *heir;
