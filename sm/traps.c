@@ -69,7 +69,7 @@ bool traps_handle(struct manager *sm, const struct mad_message *message)
 	sender = find_sender(sm, lid);
 	if (lid || (origin && origin->info.lid))
 		mad_endpoint_repress(sm->endpoint, message, lid ? lid : origin->info.lid,
-				     keys_m_key(sm, sender));
+				     keys_for_trap(sm, sender, lid));
 	notice_decode(smp_payload(message), &notice);
 	if (sender)
 		parts_call(trap, sm, sender, &notice, smp_payload(message));
