@@ -15,9 +15,10 @@ struct discovery;
 enum port_fault {
 	FAULT_NONE,
 	FAULT_SILENT,
-	FAULT_DUPLICATE, /* the neighbour has a GUID that is already in the fabric */
-	FAULT_INVALID,	 /* the neighbour's NodeInfo is impossible */
-	FAULT_TOO_FAR,	 /* beyond the reach of a directed route */
+	FAULT_DUPLICATE,  /* the neighbour has a GUID that is already in the fabric */
+	FAULT_INVALID,	  /* the neighbour's NodeInfo is impossible */
+	FAULT_TOO_FAR,	  /* beyond the reach of a directed route */
+	FAULT_UNREADABLE, /* the switch refuses this port's PortInfo, so even its link is unknown */
 };
 
 /* Any of these may be NULL. They may ask for looks and send SMPs, but not destroy the discovery. */

@@ -25,6 +25,11 @@
 /* Several requests in a shared queue may be for one device, so its window is small too. */
 #define SHARED_WINDOW 4
 
+/* The slots that a background queue may hold while it waits for silent devices. */
+#define BACKGROUND_SLOTS 24
+
+#define FIRST_VENDOR_ATTRIBUTE 0xff00
+
 struct smp_transaction {
 	TAILQ_ENTRY(smp_transaction) link; /* while it waits */
 	struct smp_queue *queue;
@@ -76,6 +81,8 @@ static bool queue_can_send(const struct smp_queue *queue)
 		return false;
 	if (queue->kind == SMP_QUEUE_DEVICE)
 		return queue->in_flight < queue->client->settings.device_window;
+	if (queue->kind == SMP_QUEUE_BACKGROUND && queue->in_flight >= BACKGROUND_SLOTS)
+		return false;
 	return queue->in_flight - queue->overdue < SHARED_WINDOW;
 }
 
@@ -167,9 +174,12 @@ static void send_attempt(struct slot *slot)
 {
 	const struct smp_request *request = &slot->transaction->request;
 	struct smp_client *client = slot->client;
-	/* The kernel keeps each attempt open to the end, so that a slow device's reply counts. */
+	/*
+	 * The kernel keeps the first attempt open to the end, so that a slow device's reply counts.
+	 * Not the others: it holds back whatever an agent sends beyond 128 open requests.
+	 */
 	unsigned open_ms =
-		(client->settings.retries + 1 - slot->attempt) * client->settings.timeout_ms;
+		(slot->attempt ? 1 : client->settings.retries + 1) * client->settings.timeout_ms;
 	struct smp_route route = { .retry = slot->attempt,
 				   .m_key = slot->attempt ? slot->m_key : 0 };
 	struct umad_smp smp;
@@ -184,13 +194,19 @@ static void send_attempt(struct slot *slot)
 		client->counters.sets++;
 	else
 		client->counters.gets++;
-	set_overdue(slot, false);
+	/* Retries come no faster than the first attempts did, so they need no room in a window. */
+	set_overdue(slot, slot->attempt);
 	requeue(slot->transaction->queue);
-	timer_start(&slot->timer, overdue_ns(client));
+	timer_start(&slot->timer, overdue_ns(client) * (slot->attempt ? OVERDUE_DIVISOR : 1));
 	/* A send that fails is an attempt that is lost. */
 	mad_endpoint_send(client->endpoint,
 			  &(struct mad_address){ .lid = route.lid ? route.lid : LID_PERMISSIVE },
 			  &smp, sizeof(smp), open_ms);
+}
+
+static bool is_optional(const struct smp_transaction *transaction)
+{
+	return transaction->request.attribute >= FIRST_VENDOR_ATTRIBUTE;
 }
 
 static void retry_or_give_up(struct slot *slot)
@@ -208,7 +224,7 @@ static void retry_or_give_up(struct slot *slot)
 	client->counters.timeouts++;
 	if (queue->kind == SMP_QUEUE_DEVICE)
 		TAILQ_FOREACH(behind, &queue->waiting, link)
-			behind->doomed = true;
+			behind->doomed |= !is_optional(slot->transaction) || is_optional(behind);
 	finish(slot->transaction, (struct smp_reply){ .error = ETIMEDOUT });
 }
 

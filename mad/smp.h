@@ -70,12 +70,17 @@ struct smp_counters {
 };
 
 enum smp_queue_kind {
-	/* For one device. When a request times out, those waiting behind it fail with it. */
+	/*
+	 * For one device. When a request times out, those waiting behind it fail with it. A healthy
+	 * device may drop vendor attributes, so these take only their own kind with them.
+	 */
 	SMP_QUEUE_DEVICE,
 	/* For many devices, whose silence does not hold up each other. */
 	SMP_QUEUE_SHARED,
 	/* The same, and served before the others. */
 	SMP_QUEUE_URGENT,
+	/* The same, for devices that are expected to be silent: it leaves most slots to others. */
+	SMP_QUEUE_BACKGROUND,
 };
 
 struct smp_client *smp_client_create(struct loop *loop, struct mad_endpoint *endpoint,

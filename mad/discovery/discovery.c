@@ -132,6 +132,7 @@ struct discovery *discovery_create(struct loop *loop, struct smp_client *client,
 		.arg = arg,
 		.m_key = m_key,
 		.probes = smp_queue_create(client, SMP_QUEUE_SHARED),
+		.probes_of_the_silent = smp_queue_create(client, SMP_QUEUE_BACKGROUND),
 	};
 	timer_init(&discovery->start, loop, ask_own_node_info, discovery);
 	timer_init(&discovery->repath, loop, paths_rebuild, discovery);
@@ -155,6 +156,7 @@ void discovery_destroy(struct discovery *discovery)
 	for_each_node(node, discovery->fabric)
 		free(node->scan);
 	smp_queue_destroy(discovery->probes);
+	smp_queue_destroy(discovery->probes_of_the_silent);
 	fabric_destroy(discovery->fabric);
 	free(discovery);
 }
@@ -253,6 +255,12 @@ void discovery_explain_fault(const struct port *port, struct error *line)
 		error_format(
 			line,
 			"the node behind %s reports no GUID, or an impossible type or port number; check its firmware",
+			port_label(port).text);
+		break;
+	case FAULT_UNREADABLE:
+		error_format(
+			line,
+			"%s cannot be read, since the switch refuses its PortInfo; reset the port, or check the switch's firmware",
 			port_label(port).text);
 		break;
 	case FAULT_TOO_FAR:

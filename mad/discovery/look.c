@@ -1,6 +1,7 @@
 /* A look at one node: a few steps, each of which reads one kind of attribute. */
 #include "mad/discovery/private.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "fabric/rate.h"
@@ -212,8 +213,8 @@ static bool may_be_fdr10(const struct port *port)
 	const struct node *node = port->node;
 	enum link_speed speed = port_speed(port);
 
-	return node->vendor_id == VENDOR_MELLANOX && port->num && port->info.state > PORT_DOWN &&
-	       (speed == SPEED_QDR || speed == SPEED_FDR10) &&
+	return node->vendor_id == VENDOR_MELLANOX && !node->scan->drops_vendor_smps && port->num &&
+	       port->info.state > PORT_DOWN && (speed == SPEED_QDR || speed == SPEED_FDR10) &&
 	       (node->device_id >= 0xc738 ||
 		(node->device_id >= 0x1003 && node->device_id <= 0x10ff));
 }
@@ -237,6 +238,16 @@ static bool take_port_info(struct port *port, uint32_t modifier, const void *wir
 	return true;
 }
 
+static bool is_unusable(const struct smp_reply *reply)
+{
+	struct port_info info;
+
+	if (!reply->data)
+		return reply->status;
+	port_info_decode(reply->data, &info);
+	return info.state < PORT_DOWN;
+}
+
 /* Returns whether the look can go on. */
 static bool take_reply(const struct smp_request *request, const struct smp_reply *reply)
 {
@@ -244,10 +255,16 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 
 	if (request->attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO) {
 		port->fdr10 = reply->data && mlnx_port_info_is_fdr10(reply->data);
+		port->node->scan->drops_vendor_smps |= reply->error == ETIMEDOUT;
 		return true;
 	}
 	if (request->attribute == UMAD_SM_ATTR_NODE_DESC && reply->status)
 		return true; /* a node is usable without a name */
+	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && !port_is_end(port) &&
+	    is_unusable(reply)) {
+		probe_note_unreadable(port); /* one bad port must not cost the switch */
+		return true;
+	}
 	if (!reply->data)
 		return false;
 

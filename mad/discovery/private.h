@@ -48,6 +48,7 @@ struct scan {
 	bool known;
 	bool adopted;
 	bool failing;
+	bool drops_vendor_smps;
 	bool step_failed;
 	bool changed;
 	bool cleared; /* this look found PortStateChange set, so any link may have bounced */
@@ -62,7 +63,7 @@ struct discovery {
 	struct discovery_hooks hooks;
 	void *arg;
 	uint64_t m_key;
-	struct smp_queue *probes;
+	struct smp_queue *probes, *probes_of_the_silent;
 	struct timer start, repath, idle;
 	unsigned busy;
 	unsigned rotation; /* varies the choice among equal routes after a failure */
@@ -103,6 +104,8 @@ void probe_cancel(struct port *port);
 /* Cancels, and lets a port that was waiting for this one as its witness go on. */
 void probe_abandon(struct port *port);
 void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced);
+/* The switch answers, but not with this port's PortInfo. */
+void probe_note_unreadable(struct port *port);
 /* Returns whether there were any. */
 bool probe_retry_faults(struct node *node);
 

@@ -158,7 +158,8 @@ static void judge(struct port *claimant, struct port *witness)
 	struct node *named = fabric_find_node(discovery->fabric, scan->twin_guid);
 	struct port *twin;
 
-	if (claimant->info.state <= PORT_DOWN || claimant->peer == witness)
+	if (claimant->info.state <= PORT_DOWN || claimant->peer == witness ||
+	    port_scan(witness)->fault == FAULT_UNREADABLE)
 		return;
 	if (!named || scan->twin_port > named->num_ports) {
 		probe_start(claimant);
@@ -204,6 +205,8 @@ static void reach_known_node(struct port *port, struct node *node, const struct 
 		return;
 	}
 	drop_link(port);
+	if (port_scan(far)->fault == FAULT_UNREADABLE)
+		return;
 	port_scan(port)->twin_guid = node->guid;
 	port_scan(port)->twin_port = far->num;
 	if (far == claimant || far == port) {
@@ -284,16 +287,19 @@ static void send_probe(struct port *port, bool awaited)
 {
 	struct discovery *discovery = port->node->scan->discovery;
 	struct port_scan *scan = port_scan(port);
+	struct smp_queue *queue = scan->fault == FAULT_SILENT && !awaited ?
+					  discovery->probes_of_the_silent :
+					  discovery->probes;
 
 	if (scan->probe)
 		return;
-	scan->probe = smp_submit(discovery->probes, &(struct smp_request){
-							    .locate = locate_beyond,
-							    .done = on_probe,
-							    .arg = port,
-							    .method = UMAD_METHOD_GET,
-							    .attribute = UMAD_SM_ATTR_NODE_INFO,
-						    });
+	scan->probe = smp_submit(queue, &(struct smp_request){
+						.locate = locate_beyond,
+						.done = on_probe,
+						.arg = port,
+						.method = UMAD_METHOD_GET,
+						.attribute = UMAD_SM_ATTR_NODE_INFO,
+					});
 	discovery_count(discovery, &scan->probe_counts, awaited);
 }
 
@@ -326,6 +332,8 @@ void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced)
 	unsigned state = port->info.state;
 	bool explores = node_is_switch(port->node) || port_is_origin(port);
 
+	if (port_scan(port)->fault == FAULT_UNREADABLE)
+		set_fault(port, FAULT_NONE);
 	/* Only a link that went down returns to Init. */
 	if (state <= PORT_DOWN || (state == PORT_INIT && old_state > PORT_INIT))
 		drop_link(port);
@@ -337,15 +345,31 @@ void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced)
 	}
 }
 
+void probe_note_unreadable(struct port *port)
+{
+	set_fault(port, FAULT_UNREADABLE);
+	/* Unless it carries traffic, its cable is left out, since it cannot be set up. */
+	if (port->info.state == PORT_ACTIVE)
+		return;
+	port->info.state = PORT_DOWN;
+	drop_link(port);
+	probe_abandon(port);
+}
+
 bool probe_retry_faults(struct node *node)
 {
 	bool any = false;
 
 	for_each_external_port(port, node) {
-		if (port->peer || !(port_scan(port)->fault || port_scan(port)->doubts))
+		const struct port_scan *scan = port_scan(port);
+
+		if (scan->fault == FAULT_UNREADABLE)
+			discovery_look(node, LOOK_PORTS);
+		else if (!port->peer && (scan->fault || scan->doubts))
+			probe_start(port);
+		else
 			continue;
 		any = true;
-		probe_start(port);
 	}
 	return any;
 }

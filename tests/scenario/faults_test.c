@@ -292,3 +292,76 @@ TEST(what_another_master_wrote_unseen_is_put_right)
 	rig_judge(rig, first->port);
 	rig_destroy(rig);
 }
+
+static bool refuse_port_3(struct port *from, void *mad, void *arg)
+{
+	struct umad_smp *smp = mad;
+
+	if (from->node == arg && be16toh(smp->attr_id) == UMAD_SM_ATTR_PORT_INFO &&
+	    (be32toh(smp->attr_mod) & 0xff) == 3)
+		smp->status |= htobe16(UMAD_STATUS_INVALID_ATTR_VALUE);
+	return true;
+}
+
+TEST(a_port_that_cannot_be_read_does_not_cost_its_switch)
+{
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+
+	sim_on_packet(rig->sim, refuse_port_3, rig_node(rig, "leaf1"));
+	rig_run(rig, 60 * NS_PER_SEC);
+	ck_assert(sim_reaches(daemon->port, rig_port(rig, "h3", 1), 0xffff, 0));
+	ck_assert(sim_reaches(rig_port(rig, "h2", 1), daemon->port, 0xffff, 0));
+	ck_assert(daemon_has_problem(daemon, "port 3 cannot be read"));
+	ck_assert_uint_eq(rig_logged(rig, "cannot be read"), 1);
+	sim_on_packet(rig->sim, NULL, NULL);
+	rig_converge(rig);
+	rig_destroy(rig);
+}
+
+static bool drop_vendor_smps(struct port *from, void *mad, void *arg)
+{
+	bool drop = be16toh(((struct umad_smp *)mad)->attr_id) == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO;
+
+	*(unsigned *)arg += drop;
+	return !drop;
+}
+
+TEST(devices_that_drop_the_fdr10_question_are_asked_once)
+{
+	struct rig *rig = rig_create("ft3 4 --rate 4xQDR", 1);
+	unsigned dropped = 0;
+
+	for_each_node(node, sim_fabric(rig->sim)) {
+		node->vendor_id = 0x2c9;
+		node->device_id = node_is_switch(node) ? 0xc738 : 0x1003;
+	}
+	sim_on_packet(rig->sim, drop_vendor_smps, &dropped);
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	ck_assert_uint_gt(dropped, 0);
+	dropped = 0;
+	sim_pull(rig_port(rig, "leaf0-0", 3));
+	rig_converge(rig);
+	ck_assert_uint_eq(dropped, 0);
+	ck_assert_uint_eq(rig_logged(rig, "does not answer"), 0);
+	rig_destroy(rig);
+}
+
+TEST(hundreds_of_silent_hosts_do_not_delay_a_healthy_one)
+{
+	struct rig *rig = rig_create("ft2 12 2 30", 1);
+	struct port *healthy = rig_port(rig, "h1", 1);
+
+	for_each_node(node, sim_fabric(rig->sim))
+		if (!node_is_switch(node) && strtoul(node->name + 1, NULL, 10) >= 60)
+			sim_silence(node, true);
+	rig_start(rig, "h0", "");
+	rig_run(rig, 6 * NS_PER_SEC);
+	for (int i = 0; i < 10; i++) {
+		ck_assert_int_eq(healthy->info.state, PORT_ACTIVE);
+		sim_reboot(healthy->node, NS_PER_SEC);
+		rig_run(rig, 1100 * NS_PER_MS);
+	}
+	rig_destroy(rig);
+}
