@@ -60,6 +60,9 @@ struct transport {
 	/* Set by the user. Called on the loop, never from within one of the operations below. */
 	void (*receive)(const struct mad_packet *packet, void *arg);
 	void *receive_arg;
+	/* Optional. Called once, on the loop, when the device has gone for good. */
+	void (*lost)(const char *why, void *arg);
+	void *lost_arg;
 };
 
 struct transport_ops {

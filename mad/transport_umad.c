@@ -24,6 +24,9 @@
 /* How soon a receiving thread notices that the transport is closing. */
 #define RECEIVE_WAIT_MS 50
 
+/* A descriptor whose device was removed fails for ever, even if the device comes back. */
+#define FAILURES_TO_GIVE_UP 10
+
 /* Beyond this many unread MADs, requests are dropped: their senders retry. */
 #define INBOX_LIMIT 16384
 
@@ -56,6 +59,8 @@ struct umad_transport {
 	int issm_fd;
 	struct doorbell *doorbell;
 	atomic_bool closing;
+	atomic_int failure; /* the errno with which a receiving thread gave up */
+	bool failure_told;
 	pthread_mutex_t lock; /* of the inbox */
 	struct arrival_list inbox;
 	size_t inbox_length;
@@ -96,8 +101,7 @@ static void post(struct umad_transport *t, struct arrival *arrival)
 static void *receive_forever(void *arg)
 {
 	struct device *device = arg;
-	struct log_limit complaints = { 0 };
-	int room = MAD_SIZE;
+	int room = MAD_SIZE, failures = 0;
 
 	while (!device->owner->closing) {
 		struct arrival *arrival = xmalloc(sizeof(*arrival) + umad_size() + room);
@@ -108,6 +112,7 @@ static void *receive_forever(void *arg)
 		/* A long RMPP message stays at the head of the queue until we offer room for it. */
 		room = agent == -ENOSPC ? MAX(arrival->length, MAD_SIZE) : MAD_SIZE;
 		if (agent >= 0) {
+			failures = 0;
 			arrival->agent = agent_number(device, agent);
 			post(device->owner, arrival);
 			continue;
@@ -115,12 +120,27 @@ static void *receive_forever(void *arg)
 		free(arrival);
 		if (agent == -ETIMEDOUT || agent == -ENOSPC || agent == -EAGAIN || agent == -EINTR)
 			continue;
-		if (log_limit_allows(&complaints, monotonic_ns()))
-			log_error("cannot receive on %s port %d: %s; has its driver been unloaded?",
-				  device->port.device, device->port.num, strerror(-agent));
+		if (++failures == FAILURES_TO_GIVE_UP) {
+			device->owner->failure = -agent;
+			doorbell_ring(device->owner->doorbell);
+			break;
+		}
 		nanosleep(&(struct timespec){ .tv_nsec = RECEIVE_WAIT_MS * NS_PER_MS }, NULL);
 	}
 	return NULL;
+}
+
+static void tell_failure(struct umad_transport *t)
+{
+	struct error why;
+
+	t->failure_told = true;
+	error_format(&why, "%s has gone: %s; its driver was unloaded, or the adapter was reset",
+		     t->transport.name, strerror(t->failure));
+	if (t->transport.lost)
+		t->transport.lost(why.text, t->transport.lost_arg);
+	else
+		log_error("%s", why.text);
 }
 
 static void drain_inbox(void *arg)
@@ -148,6 +168,8 @@ static void drain_inbox(void *arg)
 		next = STAILQ_NEXT(arrival, link);
 		free(arrival);
 	}
+	if (t->failure && !t->failure_told && !t->closing)
+		tell_failure(t);
 }
 
 static int already_managed(const struct umad_transport *t, struct error *err)

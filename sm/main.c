@@ -55,6 +55,16 @@ static void on_signal(evutil_socket_t number, short what, void *arg)
 		leave(daemon);
 }
 
+/* A service manager starts us again, on the device as it is then. */
+static void on_port_lost(const char *why, void *arg)
+{
+	struct daemon *daemon = arg;
+
+	log_error("%s", why);
+	daemon->exit_status = EXIT_FAILURE;
+	loop_stop(daemon->loop);
+}
+
 static void on_settled_once(void *arg)
 {
 	struct daemon *daemon = arg;
@@ -154,6 +164,8 @@ static int start(struct daemon *daemon, struct error *err)
 					    err);
 	if (!daemon->sm)
 		return -1;
+	transport->lost = on_port_lost;
+	transport->lost_arg = daemon;
 	control_server_serve(daemon->control, daemon->sm, daemon->store);
 	daemon->service = service_start(daemon->loop, daemon->sm);
 	if (config->once)

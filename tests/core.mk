@@ -24,6 +24,7 @@ tests_scenario_core_test_LDADD = $(SCENARIO_LIBS)
 SHELL_TESTS += \
 	tests/faults/control_flood.sh \
 	tests/faults/kill.sh \
+	tests/faults/lost_device.sh \
 	tests/faults/read_only.sh \
 	tests/ibsim/bad_input.sh \
 	tests/ibsim/bring_up.sh \
