@@ -18,9 +18,10 @@
 #define MAX_AGENTS   12
 #define RMPP_RETRIES 3
 
-/* The kernel shows each P_Key as a file of its own, so the table is not read for every MAD. */
-#define MAX_PKEYS      256
-#define PKEYS_FRESH_NS NS_PER_SEC
+/* Each P_Key is a file that can take a firmware command to read, so the table is seldom read. */
+#define MAX_PKEYS	 256
+#define PKEYS_FRESH_NS	 (60 * NS_PER_SEC)
+#define PKEYS_DOUBTED_NS NS_PER_SEC
 
 /*
  * A manager registers all these, used or not: ibsim crashes a process that holds IsSM when a MAD
@@ -57,7 +58,7 @@ struct mad_endpoint {
 	struct log_limit complaints;
 	uint16_t pkeys[MAX_PKEYS];
 	size_t num_pkeys;
-	uint64_t pkeys_stale_at;
+	uint64_t pkeys_read_at, pkeys_stale_at;
 };
 
 static struct agent *agent_of(struct mad_endpoint *endpoint, uint8_t mgmt_class)
@@ -202,20 +203,29 @@ uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey)
 {
 	struct transport *transport = endpoint->transport;
 	uint64_t now = loop_now(endpoint->loop);
-	uint16_t limited = 0;
+	int limited = -1;
 
 	if (transport->ops->read_pkeys && now >= endpoint->pkeys_stale_at) {
 		endpoint->num_pkeys =
 			transport->ops->read_pkeys(transport, endpoint->pkeys, MAX_PKEYS);
+		endpoint->pkeys_read_at = now;
 		endpoint->pkeys_stale_at = now + PKEYS_FRESH_NS;
 	}
 	for (size_t i = 0; i < endpoint->num_pkeys; i++) {
 		if (endpoint->pkeys[i] == (pkey | PKEY_FULL_MEMBER))
 			return i;
 		if (endpoint->pkeys[i] == (pkey & ~PKEY_FULL_MEMBER))
-			limited = i;
+			limited = (int)i;
 	}
-	return limited;
+	if (limited < 0)
+		mad_endpoint_doubt_pkeys(endpoint);
+	return MAX(limited, 0);
+}
+
+void mad_endpoint_doubt_pkeys(struct mad_endpoint *endpoint)
+{
+	endpoint->pkeys_stale_at =
+		MIN(endpoint->pkeys_stale_at, endpoint->pkeys_read_at + PKEYS_DOUBTED_NS);
 }
 
 const struct transport *mad_endpoint_transport(const struct mad_endpoint *endpoint)

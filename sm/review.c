@@ -144,6 +144,7 @@ static void run_review(void *arg)
 	struct review *review = arg;
 
 	review->settled = is_at_rest(review->sm);
+	mad_endpoint_doubt_pkeys(review->sm->endpoint);
 	review->census = take_census(review->sm->fabric);
 	find_problems(review);
 	announce(review);

@@ -19,6 +19,9 @@ struct service {
 	struct loop *loop;
 	struct manager *sm;
 	struct timer timer;
+	struct job *job; /* which has the list of ports to itself */
+	struct local_port *ports;
+	size_t num_ports;
 	uint64_t interval, next_prefix_check;
 	struct error status;
 	bool has_watchdog, warned_of_prefix;
@@ -58,15 +61,27 @@ static void report_status(struct service *service, const struct manager_status *
 	service->status = line;
 }
 
-/* MPI libraries take ports with one prefix to be in one subnet, and hang if they are not. */
-static void check_prefixes(struct service *service, const struct manager_status *status)
+/* Off the loop, because each of a port's files can take a firmware command to read. */
+static void list_ports(void *arg)
 {
-	struct local_port *ports;
-	size_t count = local_ports_list(&ports);
-	const struct local_port *clash = NULL;
+	struct service *service = arg;
 
-	for (const struct local_port *port = ports; port < ports + count; port++)
-		if (port->infiniband && port->active && port->gid_prefix == status->subnet_prefix &&
+	free(service->ports);
+	service->num_ports = local_ports_list(&service->ports);
+}
+
+/* MPI libraries take ports with one prefix to be in one subnet, and hang if they are not. */
+static void check_prefixes(void *arg)
+{
+	struct service *service = arg;
+	struct manager_status status = manager_status(service->sm);
+	const struct local_port *ports = service->ports, *clash = NULL;
+
+	service->job = NULL;
+	if (!status.converged)
+		return;
+	for (const struct local_port *port = ports; port < ports + service->num_ports; port++)
+		if (port->infiniband && port->active && port->gid_prefix == status.subnet_prefix &&
 		    !manager_knows_port(service->sm, port->guid))
 			clash = port;
 	if (clash && !service->warned_of_prefix)
@@ -76,7 +91,6 @@ static void check_prefixes(struct service *service, const struct manager_status 
 			clash->device, clash->num, clash->gid_prefix);
 	service->warned_of_prefix = clash;
 	service->next_prefix_check = loop_now(service->loop) + PREFIX_CHECK_INTERVAL;
-	free(ports);
 }
 
 static void on_timer(void *arg)
@@ -88,8 +102,9 @@ static void on_timer(void *arg)
 	if (service->has_watchdog)
 		notify("WATCHDOG=1");
 	report_status(service, &status);
-	if (status.converged && loop_now(service->loop) >= service->next_prefix_check)
-		check_prefixes(service, &status);
+	if (status.converged && !service->job &&
+	    loop_now(service->loop) >= service->next_prefix_check)
+		service->job = job_start(service->loop, list_ports, check_prefixes, service);
 }
 
 struct service *service_start(struct loop *loop, struct manager *sm)
@@ -113,5 +128,8 @@ void service_stop(struct service *service)
 {
 	notify("STOPPING=1");
 	timer_stop(&service->timer);
+	if (service->job)
+		job_cancel(service->job);
+	free(service->ports);
 	free(service);
 }
