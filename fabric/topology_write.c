@@ -56,6 +56,15 @@ static void write_port0(FILE *out, const struct node *node)
 	fputc('\n', out);
 }
 
+/* A host chooses its own name, which must not read as the start of another cable on the line. */
+static void write_name(FILE *out, const char *name)
+{
+	fputc('"', out);
+	for (; *name; name++)
+		fputc(name[0] == '"' && name[1] == '[' ? '\'' : *name, out);
+	fputc('"', out);
+}
+
 static void write_cable(FILE *out, const struct port *port, unsigned style)
 {
 	const struct port *peer = port->peer;
@@ -71,7 +80,8 @@ static void write_cable(FILE *out, const struct port *port, unsigned style)
 	fputs("\t\t# ", out);
 	if (port_is_end(port))
 		fprintf(out, "lid %u lmc %u ", port->info.lid, port->info.lmc);
-	fprintf(out, "\"%s\" lid %u", topology_name(peer->node), port_end(peer)->info.lid);
+	write_name(out, topology_name(peer->node));
+	fprintf(out, " lid %u", port_end(peer)->info.lid);
 	if (port_rate_mbps(port))
 		fprintf(out, " %ux%s", port_lanes(port), speed_name(port_speed(port)));
 	if (style & TOPOLOGY_FULL)
@@ -100,7 +110,8 @@ static void write_node(const struct writer *writer, const struct node *node)
 	write_id(out, node);
 	/* Here ibnetdiscover applies a node-name map to switches only. */
 	text_make_printable(memcpy(description, node->description, sizeof(description)));
-	fprintf(out, "\t\t# \"%s\"", node_is_switch(node) ? topology_name(node) : description);
+	fputs("\t\t# ", out);
+	write_name(out, node_is_switch(node) ? topology_name(node) : description);
 	write_port0(out, node);
 	for_each_external_port(port, node)
 		if (port->peer)
