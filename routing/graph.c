@@ -166,6 +166,10 @@ static void add_switches(struct builder *b)
 	graph->ports = xcalloc(graph->num_ports, sizeof(*graph->ports));
 	for (uint32_t i = 0; i < graph->num_ports; i++)
 		graph->ports[i].peer = graph->ports[i].avoided_peer = ROUTE_NONE;
+	for (uint32_t i = 0; b->hints->is_unexplored && i < b->num_nodes; i++)
+		for_each_external_port(port, b->nodes[i])
+			graph->ports[graph->switches[i].first_port + port->num].unexplored =
+				!port->peer && b->hints->is_unexplored(port, b->hints->arg);
 }
 
 static uint32_t rate_of(const struct port *port)

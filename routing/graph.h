@@ -10,10 +10,12 @@
 #define ROUTE_NONE (-1)
 
 struct route_port {
-	int32_t peer;	    /* the switch at the other end of a usable cable, or ROUTE_NONE */
-	uint8_t peer_port;  /* a cable from a switch to itself is never usable */
-	uint8_t lanes;	    /* data lanes that both ends of a usable cable run */
-	bool inactive;	    /* a usable cable that is yet to be made Active */
+	int32_t peer;	   /* the switch at the other end of a usable cable, or ROUTE_NONE */
+	uint8_t peer_port; /* a cable from a switch to itself is never usable */
+	uint8_t lanes;	   /* data lanes that both ends of a usable cable run */
+	bool inactive;	   /* a usable cable that is yet to be made Active */
+	bool unexplored; /* it is Active, and may lead to a switch that forwards but does not answer
+			  */
 	uint32_t rate_mbps; /* never 0 on a usable cable */
 	/* The same as peer, for a cable that is avoided but carries what is still sent to it. */
 	int32_t avoided_peer;
@@ -81,6 +83,7 @@ struct route_graph_hints {
 	/* The data lanes that a switch port will run. The default is what its VLCap allows. */
 	unsigned (*lanes_of)(const struct port *port, void *arg);
 	bool (*is_fixed)(const struct node *node, void *arg);
+	bool (*is_unexplored)(const struct port *port, void *arg);
 	void *arg;
 	/* Taken for failed: a cable, or by its port 0 a switch. */
 	const struct port *without;

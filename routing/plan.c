@@ -339,6 +339,12 @@ static struct route_tables *alter_from(struct planner *p)
 	return p->altered;
 }
 
+static void drop_early(struct planner *p, uint32_t sw, unsigned lid)
+{
+	route_row(alter_from(p), sw)[lid] = LFT_NO_PORT;
+	waves_add_early_drop(p->waves, sw, lid);
+}
+
 static void admit_old_host_routes(struct planner *p)
 {
 	struct demand *demand = demand_create(p->mesh, &p->wiring);
@@ -388,8 +394,7 @@ static bool clear_inactive_cables(struct planner *p)
 			    !p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive ||
 			    is_fixed(p, sw))
 				continue;
-			route_row(alter_from(p), sw)[lid] = LFT_NO_PORT;
-			waves_add_early_drop(p->waves, sw, lid);
+			drop_early(p, sw, lid);
 			any = true;
 		}
 	return any;
@@ -478,6 +483,21 @@ static bool add_avoided_cables(struct route_graph *wiring)
 	return any;
 }
 
+/* The turns that packets take beyond such a port are unknown, so none may go there meanwhile. */
+static void clear_unexplored_ports(struct planner *p)
+{
+	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)
+		for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
+			if (!p->wiring.ports[channel_of(&p->wiring, sw, port)].unexplored ||
+			    is_fixed(p, sw))
+				continue;
+			for (unsigned lid = 0; lid < route_row_size(p->from); lid++)
+				if (route_row(p->from, sw)[lid] == port &&
+				    route_row(p->to, sw)[lid] != port)
+					drop_early(p, sw, lid);
+		}
+}
+
 static void fill_blank_rows(struct planner *p)
 {
 	for (uint32_t sw = 0; sw < p->to->num_switches; sw++)
@@ -509,6 +529,7 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 	p.reader = column_reader_open(p.from);
 	p.walk = walk_create(t->mesh, &p.wiring);
 	fill_blank_rows(&p);
+	clear_unexplored_ports(&p);
 	differs |= p.altered != NULL;
 	if (t->ranking && !differs)
 		p.turns = t->ranking;

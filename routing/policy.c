@@ -91,6 +91,8 @@ static int choose_engine(struct route_policy *policy, char *list, bool qos, stru
 			policy->fallback = engine;
 		}
 	}
+	if (policy->engine == ENGINE_AUTO && (!first || first == engine_names[0].name))
+		return 0;
 	snprintf(policy->choice, sizeof(policy->choice), "routing engine %s%s selects %s",
 		 first ? first : "auto", qos ? " with qos" : "", engine_summaries[policy->engine]);
 	return 0;

@@ -242,9 +242,6 @@ static int verify_and_plan(struct run *run, struct error *err)
 	if (!status && run->installed && plan_transition(&transition, run->result))
 		warn(run->result,
 		     "some routes between hosts pause while the tables change, to rule out credit loops");
-	if (run->result->extent != ROUTE_ALL_STEPS)
-		warn(run->result,
-		     "some routes cannot be changed safely until every switch takes writes again");
 	route_check_free(check);
 	return status;
 }

@@ -30,7 +30,7 @@ struct route_settings {
 
 struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err);
 
-/* For the log: which engine the settings selected, and why. */
+/* For the log: which engine the settings selected, and why; "" for plain auto. */
 const char *route_policy_describe(const struct route_policy *policy);
 
 /* Whether some results may need particular SLs; see lanes.h. */

@@ -68,7 +68,13 @@ void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_a
 
 void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid)
 {
-	write_for(waves, sw, lid, EARLY_WAVE)->step.drop |= 1ULL << lid % LFT_BLOCK_SIZE;
+	uint32_t i = waves->latest[sw];
+	struct write *write;
+
+	while (i && waves->writes[i - 1].step.block != lid / LFT_BLOCK_SIZE)
+		i = waves->writes[i - 1].before;
+	write = i ? &waves->writes[i - 1] : write_for(waves, sw, lid, EARLY_WAVE);
+	write->step.drop |= 1ULL << lid % LFT_BLOCK_SIZE;
 }
 
 void waves_next_stage(struct waves *waves)

@@ -19,7 +19,7 @@ struct waves *waves_create(uint32_t num_switches);
 void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency urgency,
 		    uint32_t wave, bool drain_before);
 void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_after);
-/* One that must be written before inactive cables are let in. These come first, row by row. */
+/* One that must be written before inactive cables are let in. Add these first, in any order. */
 void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid);
 
 /* What is added from now on comes after all that was, once its packets have left the fabric. */

@@ -18,3 +18,4 @@ tests_scenario_routing_test_SOURCES = $(UNIT_MAIN) \
 tests_scenario_routing_test_LDADD = $(SCENARIO_LIBS)
 
 SHELL_TESTS += tests/routing/drain.sh tests/routing/offline.sh
+EXTRA_DIST += bench/routing

@@ -128,6 +128,8 @@ static int report(const struct invocation *call, const json_t *status, json_t *t
 		command_print_json(json_incref(target));
 	else
 		print_drain(target);
+	if (*json_text_of(json_object_get(status, "routing"), "warning"))
+		log_warning("%s", json_text_of(json_object_get(status, "routing"), "warning"));
 	if (!stored)
 		log_warning("this is not stored yet, and a crash of weftd would forget it: %s",
 			    *json_text_of(database, "trouble") ? json_text_of(database, "trouble") :

@@ -55,6 +55,11 @@ static bool is_fixed(const struct node *node, void *arg)
 	       (discovery_is_failing(node) || (table_has_refused(table) && !sm->routes->retrying));
 }
 
+static bool is_unexplored(const struct port *port, void *arg)
+{
+	return port->info.state == PORT_ACTIVE && discovery_port_fault(port) != FAULT_NONE;
+}
+
 static size_t list_absentees(const struct manager *sm, struct route_absentee **absentees)
 {
 	size_t count = 0, capacity = 0;
@@ -88,6 +93,7 @@ struct route_graph *routes_graph_build(const struct manager *sm, const struct po
 		.cable_use = cable_use,
 		.lanes_of = lanes_of,
 		.is_fixed = is_fixed,
+		.is_unexplored = is_unexplored,
 		.arg = (void *)sm,
 		.without = without,
 		.largest_part = without,

@@ -77,6 +77,11 @@ static bool is_busy(const struct manager *sm)
 static void describe(struct manager *sm, json_t *status)
 {
 	json_object_set_new(status, "rerouting", json_boolean(!routes_are_idle(sm->routes)));
+	if (routes_plan(sm->routes) && routes_plan(sm->routes)->result->extent != ROUTE_ALL_STEPS)
+		json_array_append_new(
+			json_object_get(status, "warnings"),
+			json_string(
+				"some routes cannot be changed safely until every switch takes writes again"));
 	drains_describe(sm, status);
 	quarantine_describe(sm, status);
 }

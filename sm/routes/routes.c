@@ -259,7 +259,7 @@ static void announce_policy(struct routes *routes)
 {
 	const char *choice = route_policy_describe(routes->policy);
 
-	if (strcmp(choice, routes->choice.text) != 0)
+	if (*choice && strcmp(choice, routes->choice.text) != 0)
 		log_info("%s", choice);
 	error_format(&routes->choice, "%s", choice);
 }

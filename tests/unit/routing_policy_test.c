@@ -66,7 +66,11 @@ TEST_LOOP(engine_names_select_an_engine_and_say_which, ARRAY_SIZE(choices))
 	struct route_policy *policy = rig_policy(settings);
 
 	ck_assert_str_eq(r.result->engine, choices[_i].engine);
-	assert_contains(strstr(route_policy_describe(policy), "selects"), choices[_i].engine);
+	if (settings.engines || settings.qos)
+		assert_contains(strstr(route_policy_describe(policy), "selects"),
+				choices[_i].engine);
+	else
+		ck_assert_str_eq(route_policy_describe(policy), "");
 	route_policy_free(policy);
 	rig_release(&r);
 }
