@@ -29,6 +29,7 @@ include tests/config.mk
 include tests/classic.mk
 include tests/perf.mk
 include tests/operator.mk
+include tests/fuzz.mk
 
 check_PROGRAMS += $(UNIT_TESTS) $(LONG_UNIT_TESTS)
 EXTRA_DIST += $(SHELL_TESTS) $(LONG_TESTS)
