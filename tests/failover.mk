@@ -14,6 +14,6 @@ tests_scenario_failover_test_SOURCES = $(UNIT_MAIN) $(FAILOVER_RIG) \
 	tests/scenario/failover_test.c
 tests_scenario_failover_test_LDADD = $(SCENARIO_LIBS)
 
-SHELL_TESTS += tests/ibsim/opensm_peer.sh tests/failover_opensm.sh
+SHELL_TESTS += tests/ibsim/opensm_peer.sh tests/failover_opensm.sh tests/failover_pair.sh
 LONG_TESTS += tests/failover_campaign.sh
 EXTRA_DIST += tests/ibsim/opensm_peer.bash bench/failover

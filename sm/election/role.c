@@ -275,10 +275,10 @@ static void tick(void *arg)
 {
 	struct manager *sm = arg;
 	struct role *role = sm->role;
-	uint64_t now = loop_now(sm->loop);
+	uint64_t now;
 
 	role_check_clock(sm);
-	role->last_tick = now;
+	now = role->last_tick = loop_now(sm->loop);
 	timer_start(&role->tick, ROLE_TICK);
 	sm->self.activity++;
 	if (role->leaving)

@@ -18,7 +18,7 @@ static void takes_over_untouched(struct pair pair, void (*end)(struct daemon *),
 {
 	struct rig *rig = pair.rig;
 	uint64_t fingerprint = fabric_fingerprint(rig), start = loop_now(rig->loop);
-	uint64_t blocks = rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT);
+	uint64_t sets = rig_sets(rig, 0);
 	const struct port *host = rig_port(rig, "h9", 1);
 	unsigned reregistrations = sim_reregistrations(host), downs = sim_link_downs(host);
 
@@ -26,7 +26,8 @@ static void takes_over_untouched(struct pair pair, void (*end)(struct daemon *),
 	await_master(pair.standby);
 	rig_assert(rig, loop_now(rig->loop) - start < within);
 	rig_assert(rig, fabric_fingerprint(rig) == fingerprint);
-	rig_assert(rig, rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT) == blocks);
+	/* Each end port is told of its new master, and nothing else is written. */
+	ck_assert_uint_eq(rig_sets(rig, 0) - sets, sim_fabric(rig->sim)->num_nodes);
 	rig_assert(rig, host->info.sm_lid == pair.standby->port->info.lid);
 	rig_assert(rig, sim_reregistrations(host) == reregistrations + 1);
 	rig_assert(rig, sim_link_downs(host) == downs);

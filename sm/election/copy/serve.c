@@ -75,7 +75,7 @@ static void offer(struct copy_server *server, struct peer *peer, struct unpacker
 	pack_number(out, reader->offered->digest, 8);
 	pack_number(out, reader->offered->index_size, 4);
 	pack_number(out, reader->offered->size, 4);
-	pack_number(out, (reader->heard_at - server->current_at) / NS_PER_MS, 4);
+	pack_number(out, (loop_now(sm->loop) - server->current_at) / NS_PER_MS, 4);
 	pack_number(out, sm->role->admissions, 4);
 	pack_managers(out, peer);
 }
