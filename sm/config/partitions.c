@@ -201,10 +201,8 @@ void partitions_add_group(struct partitions *partitions, unsigned index, const u
 	struct draft_group draft = { flags->group, place, index };
 	struct partition_rules *rules = partitions->rules;
 
-	if (!mgid) {
+	if (!mgid)
 		partitions->list[index].ipoib = true;
-		partitions->list[index].sl = flags->group.sl;
-	}
 	memcpy(draft.group.mgid, mgid ? mgid : broadcast, sizeof(broadcast));
 	if (!flags->has_qkey && mgid_is_ip(draft.group.mgid))
 		draft.group.qkey = IPOIB_QKEY;
@@ -356,9 +354,10 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct port
 		const struct rule *rule = &rules->list[(uint32_t)matches.list[i]];
 		uint16_t pkey = partitions->list[rule->partition].pkey;
 
-		/* Where a port can be a member both ways, rules add up; otherwise the last one
-		 * wins. */
-		membership = rule->membership | (rules->allow_both ? membership : 0);
+		/* The last rule wins. The very last is ours, and only makes the master a full
+		 * member. */
+		if (membership != MEMBER_BOTH || rule != &rules->list[rules->count - 1])
+			membership = rule->membership;
 		if (i + 1 < matches.count && matches.list[i + 1] >> 32 == rule->partition)
 			continue;
 		if (membership & MEMBER_FULL)

@@ -330,6 +330,19 @@ static void read_name(struct parser *parser)
 		open_partition(parser, name, pkey, place);
 }
 
+/* As in OpenSM, each statement sets it, also one that names none. */
+static void set_sl(struct parser *parser, struct place place)
+{
+	struct partition *partition = &parser->partitions->list[parser->index];
+
+	if (partition->sl && partition->sl != parser->flags.group.sl)
+		report_warning(
+			parser->report, place,
+			"this changes the SL of the partition's paths from %u to %u; repeat sl=%u to keep it",
+			partition->sl, parser->flags.group.sl, partition->sl);
+	partition->sl = parser->flags.group.sl;
+}
+
 static int read_definition(struct parser *parser)
 {
 	struct place place = parser->place;
@@ -352,8 +365,7 @@ static int read_definition(struct parser *parser)
 	if (ipoib)
 		partitions_add_group(parser->partitions, parser->index, NULL, &parser->flags,
 				     place);
-	else if (parser->flags.group.sl)
-		parser->partitions->list[parser->index].sl = parser->flags.group.sl;
+	set_sl(parser, place);
 	return 0;
 }
 

@@ -270,6 +270,13 @@ static void describe(struct manager *sm, json_t *status)
 			warnings,
 			json_string(
 				"the configuration has no m_key, so ports keep the stored one; to remove it, set m_key 0"));
+	if (keys->ring->set.generations[0].per_port && sm->fabric->origin &&
+	    discovery_port_fault(sm->fabric->origin) == FAULT_SILENT)
+		json_array_append_new(
+			warnings,
+			json_string(
+				"with m_key_per_port, a protected fabric answers only a manager that knows its cables; copy the file \"" KEYRING_CABLES
+				"\" from the master's state folder, and restart"));
 	if (keys->unprotected)
 		json_array_append_new(warnings,
 				      json_sprintf("the M_Key is not in place on %zu port%s",
