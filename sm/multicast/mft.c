@@ -113,7 +113,9 @@ void mft_doubt(struct mft *mft)
 	mft->pristine = !mft->doubted && !mft->node->switch_info.linear_top;
 	mft->refusal = 0;
 	mft->top_refused = false;
-	for (struct page *page = mft->pages; page < mft->pages + num_pages(mft); page++) {
+	for (size_t i = 0; i < num_pages(mft); i++) {
+		struct page *page = &mft->pages[i];
+
 		page->known = mft->pristine;
 		if (page->known)
 			memset(page->held, 0, sizeof(page->held));

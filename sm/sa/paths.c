@@ -113,33 +113,39 @@ static const struct qos_level *find_level(const struct path_request *request,
 				});
 }
 
-/* A port can always talk to itself, even as a limited member. */
-static bool pkey_serves(const struct qos_level *level, const struct port *from,
-			const struct port *to, uint16_t pkey)
+static bool level_allows(const struct qos_level *level, uint16_t pkey)
 {
-	return (from == to ? pkeys_membership(from, pkey) != MEMBER_NONE :
-			     pkeys_connect(from, to, pkey)) &&
-	       (!level || qos_level_allows_pkey(level, pkey));
+	return !level || qos_level_allows_pkey(level, pkey);
 }
 
-/* 0 if there is none. */
+/* The lowest that they share, as with OpenSM, since the SL may depend on it. 0 if there is none. */
 static uint16_t choose_pkey(const struct path_request *request, const struct qos_level *level,
 			    struct sa_port *from, struct sa_port *to)
 {
 	const uint16_t full_default = PKEY_DEFAULT | PKEY_FULL_MEMBER;
-	const uint16_t *keys = path_asks(request, PATH_PKEY) ? &request->asked.pkey : &full_default;
+	const uint16_t *keys = &request->asked.pkey;
 	const struct sa *sa = request->query->sa;
+	bool is_asked = path_asks(request, PATH_PKEY);
+	uint16_t chosen = 0;
 	size_t count = 1;
 
-	if (!level && (*keys | PKEY_FULL_MEMBER) == full_default && sa_is_full_member(sa, from) &&
-	    sa_is_full_member(sa, to))
-		return *keys;
-	if (!path_asks(request, PATH_PKEY))
+	if (!is_asked)
 		keys = pkeys_of(from->port, &count);
-	for (size_t i = 0; i < count; i++)
-		if (pkey_serves(level, from->port, to->port, keys[i]))
+	if (count == 1 && !level && (*keys | PKEY_FULL_MEMBER) == full_default &&
+	    sa_is_full_member(sa, from) && sa_is_full_member(sa, to))
+		return *keys;
+	/* The default partition comes first in the list, and last by number. */
+	for (size_t i = 0; i < count; i++) {
+		if (!pkeys_connect(from->port, to->port, keys[i]) || !level_allows(level, keys[i]))
+			continue;
+		if ((keys[i] | PKEY_FULL_MEMBER) != full_default)
 			return keys[i];
-	return 0;
+		chosen = chosen ? chosen : keys[i];
+	}
+	/* A port that is a full member of nothing still has a path to itself. */
+	if (!chosen && !is_asked && from == to && count && level_allows(level, *keys))
+		return *keys;
+	return chosen;
 }
 
 /* A mask of the SLs that @port discards. It may be NULL. */

@@ -5,9 +5,9 @@
 export WEFT_STATE_DIR=$scratch/state
 cd "$scratch" || exit
 
-# start_weftd FLAG...: on the origin, until the subnet has converged.
+# start_weftd NODE FLAG...: waits until the subnet has converged.
 start_weftd() {
-	background weft-sim exec -- weftd "$@" 2>>"$scratch/weftd.log"
+	background weft-sim exec --host "$1" -- weftd "${@:2}" 2>>"$scratch/weftd.log"
 	eventually weft status --wait 120
 }
 

@@ -33,7 +33,7 @@ opensm=$!
 ask | sort >opensm.txt
 kill -KILL "$opensm"
 wait "$opensm" 2>/dev/null || true
-start_weftd --qos -P partitions.conf
+start_weftd h0 --qos -P partitions.conf
 ask | sort >weft.txt
 no_violations
 
@@ -55,8 +55,6 @@ intended 'weftd says "unsupported" where OpenSM lets the requester time out' \
 	'/^(unknown-attribute|node-set) /d'
 intended 'weftd advertises the rates up to NDR, and not the optional records that it lacks' \
 	's/^(class 010226).*/\1/'
-intended 'with no P_Key asked for, weftd prefers the default partition and OpenSM the lowest key' \
-	'/^(path-in-any-partition|saquery---src-to-dst)/s/(0080|pkey=0x)(ffff|8005)/\1/I'
 intended 'weftd returns the ServiceID, which OpenSM does only with a QoS policy' \
 	's/^(path-mask-...f) 01060000 00001234/\1 00000000 00000000/'
 intended 'weftd has a path to a group without members, which OpenSM has not' \

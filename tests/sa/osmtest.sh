@@ -4,5 +4,5 @@
 . "${top_srcdir:?}/tests/sa/lib.bash"
 
 serve ft2 2 2 3
-start_weftd
+start_weftd h0
 osmtest_passes c v m
