@@ -26,6 +26,13 @@ static int compare_times(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+static double percentile_ms(const uint64_t sorted[QUERIES], size_t percent)
+{
+	size_t at = QUERIES * percent / 100;
+
+	return (double)sorted[at] / NS_PER_MS;
+}
+
 /* One at a time, since a flood would make the performance manager stand back. */
 static int time_queries(struct mad_session *session, uint16_t to_lid, struct error *err)
 {
@@ -49,8 +56,7 @@ static int time_queries(struct mad_session *session, uint16_t to_lid, struct err
 		nanosleep(&(struct timespec){ .tv_nsec = QUERY_PAUSE_NS }, NULL);
 	}
 	qsort(times, QUERIES, sizeof(*times), compare_times);
-	printf("%.3f %.3f\n", (double)times[QUERIES / 2] / NS_PER_MS,
-	       (double)times[QUERIES * 99 / 100] / NS_PER_MS);
+	printf("%.3f %.3f\n", percentile_ms(times, 50), percentile_ms(times, 99));
 	return 0;
 }
 

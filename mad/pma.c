@@ -185,16 +185,17 @@ static void free_operation(struct pma_operation *operation)
 /* Ends @agent's first operation, and after an error all that wait behind it. */
 static void finish(struct pma_agent *agent, struct pma_reply reply)
 {
+	struct pma_operation *operation = agent->first;
+
 	if (reply.error) {
-		for (struct pma_operation *behind = agent->first; behind; behind = behind->next)
+		for (struct pma_operation *behind = operation->next; behind; behind = behind->next)
 			behind->doomed = true;
 		/* It may come back as another device. */
 		agent->known = false;
 		agent->redirect_qp = 0;
 	}
 	do {
-		struct pma_operation *operation = agent->first;
-
+		operation = agent->first;
 		agent->first = operation->next;
 		reply.agent = agent;
 		reply.port = operation->port;

@@ -441,15 +441,17 @@ struct http_server *http_server_create(struct manager *sm, const struct http_add
 
 void http_server_destroy(struct http_server *server)
 {
-	while (!LIST_EMPTY(&server->exchanges)) {
-		struct exchange *exchange = LIST_FIRST(&server->exchanges);
+	struct exchange *next;
 
+	for (struct exchange *exchange = LIST_FIRST(&server->exchanges); exchange;
+	     exchange = next) {
+		next = LIST_NEXT(exchange, link);
 		if (exchange->job)
 			job_cancel(exchange->job);
 		exchange->job = NULL;
-		if (exchange->socket)
-			find_connection(exchange);
-		else if (exchange->connection)
+		if (exchange->socket && !find_connection(exchange))
+			continue;
+		if (exchange->connection)
 			evhttp_connection_free(exchange->connection);
 		else
 			free_exchange(exchange);
