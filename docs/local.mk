@@ -2,6 +2,7 @@
 pagesdir = $(docdir)/docs
 dist_pages_DATA = \
 	docs/architecture.md \
+	docs/configuration.md \
 	docs/database.md \
 	docs/failover.md \
 	docs/install.md \
@@ -9,6 +10,8 @@ dist_pages_DATA = \
 	docs/map.png \
 	docs/monitoring.md \
 	docs/operations.md \
+	docs/routing.md \
 	docs/sa.md \
+	docs/security.md \
 	docs/simulator.md \
 	docs/tools.md

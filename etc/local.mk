@@ -29,5 +29,14 @@ dist_udev_DATA = etc/90-weft.rules
 sysusers_DATA = etc/sysusers/weft.conf
 completion_DATA = $(COMPLETIONS)
 
-EXTRA_DIST += etc/weftd.service.in etc/weft.sysusers etc/completion.bash
+# A site's own weft.conf is never replaced or removed.
+SITE_CONF = $(DESTDIR)$(sysconfdir)/weft/weft.conf
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)/weft'
+	test -e '$(SITE_CONF)' || $(INSTALL_DATA) $(srcdir)/etc/weft.conf '$(SITE_CONF)'
+
+uninstall-local:
+	if cmp -s $(srcdir)/etc/weft.conf '$(SITE_CONF)'; then rm '$(SITE_CONF)'; fi
+
+EXTRA_DIST += etc/weft.conf etc/weftd.service.in etc/weft.sysusers etc/completion.bash
 CLEANFILES += etc/weftd.service etc/weftd@.service etc/sysusers/weft.conf $(COMPLETIONS)

@@ -11,6 +11,6 @@ man/weft.8: man/weft.8.in weft$(EXEEXT) $(MAN_GENERATOR)
 man/weftd.8: man/weftd.8.in weftd$(EXEEXT) $(MAN_GENERATOR)
 	$(GENERATE_MAN)
 
-dist_man_MANS += man/weft-database.5
+dist_man_MANS += man/weft-database.5 man/weft-partitions.5 man/weft.conf.5
 EXTRA_DIST += man/weft.8.in man/weftd.8.in $(MAN_GENERATOR)
 CLEANFILES += $(nodist_man_MANS)
