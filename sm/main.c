@@ -1,6 +1,7 @@
 /* weftd: the process around the manager. */
 #include <errno.h>
 #include <event2/event.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +16,8 @@
 #include "util/log.h"
 #include "util/loop_event.h"
 #include "util/state_dir.h"
+
+#define BIG_ALLOCATION (256 << 10)
 
 struct daemon {
 	struct sm_config config;
@@ -225,6 +228,8 @@ int main(int argc, char **argv)
 	struct error err = { "" };
 	int status;
 
+	/* Left to itself, glibc keeps freed tables in the arena of each thread that had one. */
+	mallopt(M_MMAP_THRESHOLD, BIG_ALLOCATION);
 	log_to_stream(NULL);
 	config_init(&daemon.config);
 	status = config_from_arguments(&daemon.config, argc, argv, &err);
