@@ -35,8 +35,9 @@ SHELL_TESTS += \
 	tests/install/two_subnets.sh
 EXTRA_DIST += tests/lib.bash tests/ibsim/lib.bash
 
-check_PROGRAMS += tests/scenario/campaign.test
-tests_scenario_campaign_test_SOURCES = $(UNIT_MAIN) tests/scenario/campaign_test.c
+UNIT_TESTS += tests/scenario/campaign.test
+tests_scenario_campaign_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
+	tests/sa/fixture.c tests/config/site.c tests/scenario/campaign_test.c
 tests_scenario_campaign_test_LDADD = $(SCENARIO_LIBS)
 
 check_PROGRAMS += tests/faults/control_flood

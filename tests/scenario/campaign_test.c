@@ -1,10 +1,13 @@
 /*
- * Random faults on random fabrics. Throughout: no loop, no violation, and no LID changes under a
- * port that is in use. Once all is mended: one master, converged, and every host in its groups.
+ * Random faults on random fabrics. Throughout: no loop, no violation, no data between two tenants,
+ * and no LID changes under a port that is in use. Once all is mended: one master, converged, every
+ * host in its groups, and each tenant as its file says.
  *
  * CAMPAIGN_SEEDS=N runs that many seeds, from CAMPAIGN_FIRST.
  */
-#include "tests/scenario/rig.h"
+#include "tests/config/site.h"
+
+#include <inttypes.h>
 
 #include "fabric/names.h"
 #include "util/alloc.h"
@@ -13,6 +16,7 @@
 
 #define QUICK_SEEDS 24
 #define FAULTS	    12
+#define MAX_DAEMONS 3
 
 static const char *const shapes[] = {
 	"ft2 3 2 2 2",	   "ft2 4 3 2 --cut 0.1", "ft3 4",	  "ft3 4 --stray 3", "dfplus 3 2",
@@ -25,6 +29,10 @@ struct campaign {
 	struct rng rng;
 	uint16_t *lids;	      /* by node index: that of an adapter while it is Active */
 	bool had_two_masters; /* which may have given one LID to two ports */
+	struct port *daemon_ports[MAX_DAEMONS];
+	bool frozen[MAX_DAEMONS];
+	bool has_tenants;
+	uint64_t members; /* bit n % 64: the host with index n is in its tenant's partition */
 };
 
 static unsigned setting(const char *name, unsigned otherwise)
@@ -41,10 +49,41 @@ static unsigned below(struct campaign *c, unsigned bound)
 
 static bool runs_daemon(const struct campaign *c, const struct node *node)
 {
-	for (size_t i = 0; i < c->rig->num_daemons; i++)
-		if (c->rig->daemons[i].port->node == node)
+	for (size_t i = 0; i < MAX_DAEMONS && c->daemon_ports[i]; i++)
+		if (c->daemon_ports[i]->node == node)
 			return true;
 	return false;
+}
+
+static bool is_host(const struct campaign *c, const struct node *node)
+{
+	return !node_is_switch(node) && !runs_daemon(c, node);
+}
+
+static unsigned tenant_of(const struct node *host)
+{
+	return host->index % 2;
+}
+
+static bool is_member(const struct campaign *c, const struct node *host)
+{
+	return c->members >> host->index % 64 & 1;
+}
+
+/* The keys change too, so that reloads both take away and grant. Returns weftd's flags. */
+static const char *write_tenants(struct campaign *c)
+{
+	char text[8192] = LIMITED_DEFAULT, *end = text + strlen(text);
+
+	c->members = rng_next(&c->rng) | rng_next(&c->rng);
+	for (unsigned tenant = 0; tenant < 2; tenant++) {
+		end += sprintf(end, "t%u=%u: SELF=limited", tenant, 1 + tenant + 2 * below(c, 2));
+		for_each_node(node, c->fabric)
+			if (is_host(c, node) && tenant_of(node) == tenant && is_member(c, node))
+				end += sprintf(end, ", 0x%" PRIx64 "=full", node->ports[1].guid);
+		end += sprintf(end, ";\n");
+	}
+	return site_flags(NULL, text);
 }
 
 /* A switch or an adapter without a daemon. */
@@ -117,6 +156,9 @@ static void duplicate_guid(struct campaign *c)
 {
 	struct node *copy = any_node(c, false), *original = any_node(c, false);
 
+	/* Whoever has a tenant's GUID is that tenant. */
+	if (tenant_of(copy) != tenant_of(original))
+		return;
 	log_info("* %s gets the GUIDs of %s for a while", copy->name, original->name);
 	sim_power(copy, false);
 	sim_set_guids(copy, original->guid, original->ports[1].guid);
@@ -138,21 +180,56 @@ static void storm_of_traps(struct campaign *c)
 	}
 }
 
-static void kill_or_start_daemon(struct campaign *c)
+static void revive(struct campaign *c, size_t who)
 {
-	struct daemon *daemon = &c->rig->daemons[below(c, c->rig->num_daemons)];
+	struct daemon *daemon = &c->rig->daemons[who];
 
-	log_info("* %s the daemon on %s", daemon->sm ? "kill" : "start", daemon->port->node->name);
-	if (daemon->sm)
-		daemon_kill(daemon);
-	else
+	log_info("* revive the daemon on %s", daemon->port->node->name);
+	if (!daemon->sm)
 		daemon_start(daemon, NULL);
+	else if (c->frozen[who])
+		sim_freeze(daemon->transport, false);
+	c->frozen[who] = false;
+}
+
+static void strike_daemon(struct campaign *c)
+{
+	static const char *const ways[] = { "kill", "kill", "stop", "freeze" };
+	size_t who = below(c, c->rig->num_daemons), way = below(c, ARRAY_SIZE(ways));
+	struct daemon *daemon = &c->rig->daemons[who];
+
+	if (!daemon->sm || c->frozen[who]) {
+		revive(c, who);
+		return;
+	}
+	log_info("* %s the daemon on %s", ways[way], daemon->port->node->name);
+	if (way < 2)
+		daemon_kill(daemon);
+	else if (way == 2)
+		daemon_leave(daemon);
+	else
+		sim_freeze(daemon->transport, c->frozen[who] = true);
+}
+
+static void reload_all(struct campaign *c)
+{
+	for (size_t i = 0; i < c->rig->num_daemons; i++)
+		if (c->rig->daemons[i].sm && !c->frozen[i])
+			assert_contains(ask_reload(&c->rig->daemons[i], false), "\"errors\":[]");
+}
+
+static void change_tenants(struct campaign *c)
+{
+	log_info("* reload");
+	if (c->has_tenants)
+		write_tenants(c);
+	reload_all(c);
 }
 
 static void (*const faults[])(struct campaign *c) = {
-	pull_cable,  pull_cable,     pull_cable,     mend_cables,
-	reboot_node, reboot_node,    silence_node,   end_silence,
-	change_loss, duplicate_guid, storm_of_traps, kill_or_start_daemon,
+	pull_cable,	pull_cable,    pull_cable,    mend_cables,    reboot_node,
+	reboot_node,	silence_node,  end_silence,   change_loss,    duplicate_guid,
+	storm_of_traps, strike_daemon, strike_daemon, change_tenants,
 };
 
 static void note_masters(struct campaign *c, const struct port *writer)
@@ -165,20 +242,60 @@ static void note_masters(struct campaign *c, const struct port *writer)
 	}
 }
 
-static void check_write(const struct sim_write *write, void *arg)
+static void check_isolation(struct campaign *c, struct node *host)
+{
+	if (!c->has_tenants || !is_host(c, host))
+		return;
+	for_each_node(other, c->fabric)
+		if (is_host(c, other) && tenant_of(other) != tenant_of(host) &&
+		    (ports_talk(&host->ports[1], &other->ports[1]) ||
+		     ports_talk(&other->ports[1], &host->ports[1])))
+			rig_fail(c->rig, "%s and %s reach each other", host->name, other->name);
+}
+
+static void check_lid(struct campaign *c, const struct sim_write *write)
 {
 	const struct port *port = &write->node->ports[1];
-	struct campaign *c = arg;
 	uint16_t *lid = &c->lids[write->node->index];
 
-	if (write->attribute != UMAD_SM_ATTR_PORT_INFO || node_is_switch(write->node))
-		return;
 	note_masters(c, write->sender);
 	if (port->info.state == PORT_ACTIVE && *lid && *lid != port->info.lid &&
 	    !c->had_two_masters)
 		rig_fail(c->rig, "%s went from LID %u to %u", write->node->name, *lid,
 			 port->info.lid);
 	*lid = port->info.state == PORT_ACTIVE ? port->info.lid : 0;
+}
+
+static void check_write(const struct sim_write *write, void *arg)
+{
+	bool is_port = write->attribute == UMAD_SM_ATTR_PORT_INFO;
+	struct campaign *c = arg;
+
+	if (is_port && !node_is_switch(write->node))
+		check_lid(c, write);
+	if (!is_port && write->attribute != UMAD_SM_ATTR_PKEY_TABLE)
+		return;
+	check_isolation(c, write->node);
+	for_each_external_port(port, write->node)
+		if (port->peer &&
+		    port->num == (is_port ? write->modifier & 0xff : write->modifier >> 16))
+			check_isolation(c, port->peer->node);
+}
+
+static void start_programs(struct campaign *c)
+{
+	unsigned daemons = 1 + below(c, MAX_DAEMONS);
+	const char *flags;
+
+	for (unsigned i = 0; i < daemons; i++)
+		c->daemon_ports[i] = &any_node(c, false)->ports[1];
+	c->has_tenants = below(c, 2);
+	flags = c->has_tenants ? write_tenants(c) : "";
+	for (unsigned i = 0; i < daemons; i++)
+		rig_start_on(c->rig, c->daemon_ports[i], flags);
+	for_each_node(node, c->fabric)
+		if (is_host(c, node))
+			sim_start_host(&node->ports[1], !below(c, 4));
 }
 
 static void set_up(struct campaign *c, unsigned seed)
@@ -201,8 +318,7 @@ static void set_up(struct campaign *c, unsigned seed)
 	conditions->vl15_queue = 8;
 	sim_watch_loops(c->rig->sim, true);
 	sim_on_write(c->rig->sim, check_write, c);
-	for (unsigned daemons = 1 + below(c, 2); daemons; daemons--)
-		rig_start_on(c->rig, &any_node(c, false)->ports[1], "");
+	start_programs(c);
 }
 
 static void mend_everything(struct campaign *c)
@@ -211,9 +327,44 @@ static void mend_everything(struct campaign *c)
 	end_silence(c);
 	sim_conditions(c->rig->sim)->loss = 0;
 	for (size_t i = 0; i < c->rig->num_daemons; i++)
-		if (!c->rig->daemons[i].sm)
-			daemon_start(&c->rig->daemons[i], NULL);
+		revive(c, i);
+	reload_all(c);
 	rig_run(c->rig, 15 * NS_PER_SEC);
+}
+
+static bool hosts_are_settled(const struct campaign *c)
+{
+	for_each_node(node, c->fabric)
+		if (is_host(c, node) && !sim_host(&node->ports[1])->settled)
+			return false;
+	return true;
+}
+
+static void judge_pair(struct campaign *c, const struct node *a, const struct node *b)
+{
+	const struct port *from = &a->ports[1], *to = &b->ports[1];
+	bool may_talk = !c->has_tenants ||
+			(tenant_of(a) == tenant_of(b) && is_member(c, a) && is_member(c, b));
+
+	if (ports_talk(from, to) != may_talk)
+		rig_fail(c->rig, "%s %s %s", a->name, may_talk ? "misses" : "reaches", b->name);
+	if (!c->has_tenants && sim_multicast_copies(from, sim_host(from)->mlids[0], to) != 1)
+		rig_fail(c->rig, "a broadcast from %s does not reach %s once", a->name, b->name);
+}
+
+static void judge_hosts(struct campaign *c)
+{
+	rig_run_until(c->rig, hosts_are_settled(c));
+	rig_converge(c->rig);
+	for_each_node(node, c->fabric) {
+		if (!is_host(c, node))
+			continue;
+		if (sim_host(&node->ports[1])->groups != SIM_HOST_GROUPS)
+			rig_fail(c->rig, "%s is not in all its groups", node->name);
+		for_each_node(other, c->fabric)
+			if (other != node && is_host(c, other))
+				judge_pair(c, node, other);
+	}
 }
 
 TEST_LOOP(random_faults_leave_no_trace, setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
@@ -234,6 +385,7 @@ TEST_LOOP(random_faults_leave_no_trace, setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
 	for (size_t i = 0; i < c.rig->num_daemons; i++)
 		masters += manager_status(c.rig->daemons[i].sm).self.state == SM_MASTER;
 	rig_assert(c.rig, masters == 1);
+	judge_hosts(&c);
 	rig_destroy(c.rig);
 	free(c.lids);
 }
