@@ -306,7 +306,7 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 	if (reply->error) {
 		mft->silent = true;
 		discovery_note_silence(mft->node);
-	} else if (reply->status) {
+	} else if (!reply->data) {
 		mft->refusal = reply->status;
 		review_touch(mft->context->sm->review);
 	} else {

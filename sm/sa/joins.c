@@ -279,7 +279,7 @@ static bool plan_kept_broadcast(const struct join *join, struct member_record *r
 
 static struct group *create_group(const struct join *join)
 {
-	struct member_record record;
+	struct member_record record = { 0 };
 	bool permanent = plan_kept_broadcast(join, &record);
 
 	if (!permanent)

@@ -173,13 +173,11 @@ static void start_with_mlids(const char *fabric, unsigned mlids, const char *set
 
 TEST(two_thousand_ipv6_hosts_and_1024_mlids)
 {
-	const struct sim_host *last = NULL;
-
 	start_with_mlids("ft2 50 2 40", 1024, NULL);
 	for_each_node(node, sim_fabric(rig->sim))
 		if (node->type == NODE_CA)
-			last = sim_start_host(&node->ports[1], false);
-	rig_run_until(rig, last->settled);
+			sim_start_host(&node->ports[1], false);
+	rig_run_until(rig, sim_host(port_of("h1999"))->settled);
 	rig_settle(rig);
 	ck_assert_uint_eq(sa_counters(master->sm)->groups, 2003);
 	ck_assert_uint_eq(sa_counters(master->sm)->refused, 0);

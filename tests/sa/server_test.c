@@ -36,8 +36,9 @@ TEST(what_cannot_be_answered_gets_its_status)
 }
 
 static const struct record_kind *const matched_kinds[] = {
-	&node_kind, &port_kind, &switch_kind, &link_kind,   &sm_kind,	   &guid_kind,
-	&pkey_kind, &lft_kind,	&mft_kind,    &member_kind, &service_kind, &inform_record_kind,
+	&node_kind, &port_kind,	  &switch_kind,	  &link_kind,	       &sm_kind,
+	&guid_kind, &pkey_kind,	  &sl_to_vl_kind, &arbitration_kind,   &lft_kind,
+	&mft_kind,  &member_kind, &service_kind,  &inform_record_kind,
 };
 
 static bool has_record(const struct asker *asker, const uint8_t *record, size_t size)
@@ -68,7 +69,7 @@ TEST_LOOP(every_component_selects, ARRAY_SIZE(matched_kinds))
 	struct asker *asker;
 	unsigned at = 0;
 
-	begin("ft2 2 1 2", NULL, NULL);
+	begin("ft2 2 1 2", "qos TRUE", NULL);
 	populate();
 	asker = on("h1");
 	asker->key = 1;

@@ -153,6 +153,33 @@ TEST(a_partition_has_its_own_broadcast_group)
 	end();
 }
 
+TEST(a_port_that_loses_a_partition_loses_its_groups_and_paths)
+{
+	struct member_record record;
+	struct path_record path;
+	FILE *file;
+
+	begin_with_tenants();
+	record = membership("h2", RED, JOIN_FULL);
+	ck_assert_int_eq(ask_member(on("h2"), SA_SET, MASK_JOIN, &record), 0);
+	path = path_between("h1", "h2");
+	rig_converge(rig);
+	ck_assert_uint_eq(copies("h1", record.mlid, "h2"), 1);
+	file = fopen(master->config.partition_config_file, "w");
+	ck_assert_ptr_nonnull(file);
+	fprintf(file,
+		"Default=0x7fff: ALL=limited, SELF=full; red=0x1,ipoib: 0x%" PRIx64 "=full;\n",
+		port_of("h1")->guid);
+	fclose(file);
+	json_decref(daemon_ask(master, "{\"command\":\"reload\"}"));
+	rig_settle(rig);
+	ck_assert(!sa_counters(master->sm)->members && sa_counters(master->sm)->groups == 1);
+	ck_assert_uint_eq(copies("h1", record.mlid, "h2"), 0);
+	ck_assert_int_eq(ask_path(on("h1"), SA_GET, MASK_PATH_BY_GIDS, &path),
+			 SA_STATUS(NO_RECORDS));
+	end();
+}
+
 TEST(an_m_key_is_neither_shown_nor_matched_without_the_sa_key)
 {
 	uint8_t record[72] = { 0 };
