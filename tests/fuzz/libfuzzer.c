@@ -6,7 +6,13 @@
 #include <stdarg.h>
 
 #include "tests/fuzz/fuzz.h"
+#include "util/rng.h"
 
+#define MOST_WINDOWS 8
+#define WINDOW_SIZE  8
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static fuzz_target *chosen;
@@ -49,6 +55,24 @@ const char *unit_scratch_dir(void)
 	free(scratch_dir);
 	scratch_dir = fuzz_make_dir(scratch_root);
 	return scratch_dir;
+}
+
+/*
+ * Most of libFuzzer's mutations shift what follows, which garbles the rest of a script; and one at
+ * a time is too few where an input takes milliseconds. So every other is several changes in place.
+ */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	struct rng rng = { seed };
+
+	if (size < WINDOW_SIZE || rng_below(&rng, 2))
+		return LLVMFuzzerMutate(data, size, max_size);
+	for (unsigned left = 1 + rng_below(&rng, MOST_WINDOWS); left; left--) {
+		size_t length = 1 + rng_below(&rng, WINDOW_SIZE);
+
+		LLVMFuzzerMutate(data + rng_below(&rng, size - length + 1), length, length);
+	}
+	return size;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
