@@ -4,7 +4,8 @@
  * unicast tables, on SL 0 if the engine uses lanes. It stays the same from run to run where it can.
  *
  * When it changes: first remove from the switches the branches that are not on the new tree, then
- * write the unicast waves, and then add the new branches.
+ * write the unicast waves, and then add the new branches. With tree_fits_throughout, the
+ * last two may come in any order.
  */
 #ifndef ROUTING_MULTICAST_H
 #define ROUTING_MULTICAST_H

@@ -331,17 +331,27 @@ static bool has_cycle(const struct planner *p, const struct port_set *sets)
 	return cycle;
 }
 
-/* The tables to start from, as a copy that may be changed. */
-static struct route_tables *alter_from(struct planner *p)
+/* The row of @sw in the tables to start from, as a copy that may be changed. */
+static uint8_t *alter_row(struct planner *p, uint32_t sw)
 {
-	if (!p->altered)
-		p->reader.tables = p->from = p->altered = route_tables_copy(p->from);
-	return p->altered;
+	const struct route_tables *installed = p->transition->installed;
+	size_t size = route_row_size(installed);
+
+	if (!p->altered) {
+		p->reader.tables = p->from = p->altered =
+			route_tables_reserve(installed->num_switches, size - 1);
+		memcpy(p->altered->rows, installed->rows,
+		       installed->num_switches * sizeof(*installed->rows));
+	}
+	if (route_row(p->altered, sw) == route_row(installed, sw))
+		p->altered->rows[sw] =
+			memcpy(p->altered->ports + sw * size, route_row(installed, sw), size);
+	return route_row(p->altered, sw);
 }
 
 static void drop_early(struct planner *p, uint32_t sw, unsigned lid)
 {
-	route_row(alter_from(p), sw)[lid] = LFT_NO_PORT;
+	alter_row(p, sw)[lid] = LFT_NO_PORT;
 	waves_add_early_drop(p->waves, sw, lid);
 }
 
@@ -433,7 +443,10 @@ static bool plan_stages(struct planner *p, const bool *tree)
 		rank_between(p, tree);
 		plan_blocks(p);
 		waves_next_stage(p->waves);
-		stage_apply(&staging, stage, alter_from(p));
+		for (uint32_t sw = 0; sw < next->num_switches; sw++)
+			if (memcmp(route_row(p->from, sw), route_row(next, sw),
+				   route_row_size(next)) != 0)
+				memcpy(alter_row(p, sw), route_row(next, sw), route_row_size(next));
 		p->reader.block = ROUTE_NONE;
 	}
 	p->to = staging.to;
@@ -443,8 +456,8 @@ static bool plan_stages(struct planner *p, const bool *tree)
 	return true;
 }
 
-/* @check has looked at the tables to start from, or is NULL. */
-static void rank_for_one_lane(struct planner *p, const struct route_check *check, const bool *tree)
+/* @check has looked at the tables to start from, or is NULL. Returns whether all old turns fit. */
+static bool rank_for_one_lane(struct planner *p, const struct route_check *check, const bool *tree)
 {
 	struct route_check *own = check ? NULL : route_check_create(&p->wiring, p->from);
 	const struct port_set *old = route_check_turns(own ? own : check);
@@ -467,6 +480,7 @@ static void rank_for_one_lane(struct planner *p, const struct route_check *check
 		admit_what_fits(p, old);
 	}
 	route_check_free(own);
+	return fits;
 }
 
 /* Returns whether there are any. */
@@ -502,8 +516,7 @@ static void fill_blank_rows(struct planner *p)
 {
 	for (uint32_t sw = 0; sw < p->to->num_switches; sw++)
 		if (p->transition->blank[sw])
-			memcpy(route_row(alter_from(p), sw), route_row(p->to, sw),
-			       route_row_size(p->to));
+			memcpy(alter_row(p, sw), route_row(p->to, sw), route_row_size(p->to));
 }
 
 bool plan_transition(const struct transition *t, struct route_result *result)
@@ -533,8 +546,10 @@ bool plan_transition(const struct transition *t, struct route_result *result)
 	differs |= p.altered != NULL;
 	if (t->ranking && !differs)
 		p.turns = t->ranking;
-	else if (t->safety == PLAN_ONE_LANE)
-		rank_for_one_lane(&p, differs ? NULL : t->installed_check, result->tree);
+	if (p.turns || (t->safety == PLAN_ONE_LANE &&
+			rank_for_one_lane(&p, differs ? NULL : t->installed_check, result->tree)))
+		result->tree_fits_throughout =
+			spanning_tree_admit(t->mesh, p.turns, result->tree, NULL);
 	plan_blocks(&p);
 	waves_finish(p.waves, result);
 	result->extent = p.blocked   ? ROUTE_NO_STEPS :

@@ -89,6 +89,7 @@ struct route_result {
 	size_t num_steps, num_waves;
 	enum route_extent extent;
 	struct route_history history;
+	bool tree_fits_throughout; /* so multicast need not wait for the waves */
 	bool *tree;		   /* see multicast.h */
 	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */
 	const char *engine;	   /* static */

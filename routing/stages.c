@@ -217,11 +217,13 @@ static size_t place_all(struct search *s, const struct route_tables *start,
 	while (find_differing_lids(s, now, goal) && job->count < MAX_STAGES &&
 	       fill_stage(s, now, goal))
 		job->count++;
-	for (size_t i = 0; i < s->num_lids * s->wiring->num_switches; i++)
-		if (now->ports[i] != goal->ports[i]) {
-			job->stage_of->ports[i] = job->count;
-			stuck = 1;
-		}
+	for (uint32_t sw = 0; sw < now->num_switches; sw++)
+		for (size_t lid = 0; lid < s->num_lids; lid++)
+			if (s->differs[lid] &&
+			    route_row(now, sw)[lid] != route_row(goal, sw)[lid]) {
+				route_row(job->stage_of, sw)[lid] = job->count;
+				stuck = 1;
+			}
 	job->count += stuck;
 	stuck += count_busy_differences(s, now, goal) + count_busy_differences(s, goal, now);
 	route_tables_free(now);

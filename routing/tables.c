@@ -17,12 +17,13 @@ struct fill {
 static void fill_rows(void *arg, uint32_t first, uint32_t end)
 {
 	const struct fill *fill = arg;
-	size_t size = (end - first) * route_row_size(fill->to);
+	size_t size = route_row_size(fill->to);
 
-	if (fill->from)
-		memcpy(route_row(fill->to, first), route_row(fill->from, first), size);
-	else
-		memset(route_row(fill->to, first), LFT_NO_PORT, size);
+	for (uint32_t sw = first; sw < end; sw++)
+		if (fill->from)
+			memcpy(route_row(fill->to, sw), route_row(fill->from, sw), size);
+		else
+			memset(route_row(fill->to, sw), LFT_NO_PORT, size);
 }
 
 /* Following one LID touches every row, which with small pages is a TLB miss each. */
@@ -34,14 +35,25 @@ static void prefer_huge_pages(uint8_t *memory, size_t size)
 		madvise(memory + skip, (size - skip) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-static struct route_tables *create(uint32_t num_switches, uint32_t num_blocks,
-				   const struct route_tables *from)
+struct route_tables *route_tables_reserve(uint32_t num_switches, unsigned top_lid)
 {
 	struct route_tables *tables = xmalloc(sizeof(*tables));
-	size_t size = (size_t)num_switches * num_blocks * LFT_BLOCK_SIZE;
 
-	*tables = (struct route_tables){ num_switches, num_blocks, xmalloc(size) };
-	prefer_huge_pages(tables->ports, size);
+	*tables = (struct route_tables){ .num_switches = num_switches,
+					 .num_blocks = top_lid / LFT_BLOCK_SIZE + 1,
+					 .rows = xcalloc(num_switches, sizeof(*tables->rows)) };
+	tables->ports = xmalloc(num_switches * route_row_size(tables));
+	for (uint32_t sw = 0; sw < num_switches; sw++)
+		tables->rows[sw] = tables->ports + sw * route_row_size(tables);
+	return tables;
+}
+
+static struct route_tables *create(uint32_t num_switches, unsigned top_lid,
+				   const struct route_tables *from)
+{
+	struct route_tables *tables = route_tables_reserve(num_switches, top_lid);
+
+	prefer_huge_pages(tables->ports, num_switches * route_row_size(tables));
 	workers_run(num_switches, route_row_size(tables), fill_rows,
 		    &(struct fill){ tables, from });
 	return tables;
@@ -49,18 +61,20 @@ static struct route_tables *create(uint32_t num_switches, uint32_t num_blocks,
 
 struct route_tables *route_tables_create(uint32_t num_switches, unsigned top_lid)
 {
-	return create(num_switches, top_lid / LFT_BLOCK_SIZE + 1, NULL);
+	return create(num_switches, top_lid, NULL);
 }
 
 struct route_tables *route_tables_copy(const struct route_tables *tables)
 {
-	return create(tables->num_switches, tables->num_blocks, tables);
+	return create(tables->num_switches, route_row_size(tables) - 1, tables);
 }
 
 void route_tables_free(struct route_tables *tables)
 {
-	if (tables)
-		free(tables->ports);
+	if (!tables)
+		return;
+	free(tables->ports);
+	free(tables->rows);
 	free(tables);
 }
 

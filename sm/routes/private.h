@@ -68,11 +68,16 @@ struct table *routes_table_at(const struct routes *routes, uint32_t sw);
 struct lease *routes_lease_of(const struct routes *routes, const struct route_end *end);
 /* Goes on from @phase once nothing is pending. */
 void routes_enter(struct routes *routes, enum phase phase);
+/* Makes routes_are_written() true. */
+void routes_note_written(struct routes *routes);
 /* No more of the published plan is going to be written. */
 void routes_finish_round(struct routes *routes);
 /* Gives the plan up for a new one, from the tables as they are now. */
 void routes_start_over(struct routes *routes);
-/* A new copy of what the switches of @graph are known to hold, or NULL if all are blank. */
+/*
+ * New tables with what the switches of @graph are known to hold, or NULL if all are blank. They
+ * borrow rows from the published plan, which must outlast them.
+ */
 struct route_tables *routes_copy_installed(const struct manager *sm,
 					   const struct route_graph *graph);
 

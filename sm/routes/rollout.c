@@ -219,8 +219,11 @@ void rollout_proceed(struct routes *routes)
 		let_cables_in(routes);
 		return;
 	}
-	if (!rollout->hosts_let_in && only_paced_waves_left(routes))
+	if (!rollout->hosts_let_in && only_paced_waves_left(routes)) {
 		let_hosts_in(routes);
+		if (wave && result->tree_fits_throughout)
+			routes_note_written(routes);
+	}
 	if (!wave) {
 		complete_tables(routes);
 	} else if (wave->paced && !all_switches_forward(routes)) {

@@ -55,16 +55,21 @@ static void publish(struct routes *routes)
 			ports_step_node(node);
 }
 
-void routes_finish_round(struct routes *routes)
+void routes_note_written(struct routes *routes)
 {
-	end_round(routes);
-	rollout_step_cables(routes);
 	if (routes->written || !routes->published)
 		return;
 	routes->written = true;
 	for (struct routes_watcher *watcher = routes->watchers; watcher; watcher = watcher->next)
 		if (watcher->written)
 			watcher->written(watcher->arg);
+}
+
+void routes_finish_round(struct routes *routes)
+{
+	end_round(routes);
+	rollout_step_cables(routes);
+	routes_note_written(routes);
 }
 
 void routes_start_over(struct routes *routes)
@@ -236,18 +241,39 @@ static void on_computed(void *arg)
 		routes_request(routes, 0);
 }
 
+/* The row of @graph's switch @sw in the published plan, if it has one that is long enough. */
+static uint8_t *planned_row(const struct routes *routes, const struct route_graph *graph,
+			    uint32_t sw)
+{
+	const struct route_plan *plan = routes->published;
+	int was =
+		plan ? route_graph_find_switch(plan->graph, graph->switches[sw].guid) : ROUTE_NONE;
+
+	if (was == ROUTE_NONE ||
+	    plan->result->tables->num_blocks <= graph->top_lid / LFT_BLOCK_SIZE)
+		return NULL;
+	return route_row(plan->result->tables, was);
+}
+
 struct route_tables *routes_copy_installed(const struct manager *sm,
 					   const struct route_graph *graph)
 {
-	struct route_tables *installed = route_tables_create(graph->num_switches, graph->top_lid);
+	struct route_tables *installed = route_tables_reserve(graph->num_switches, graph->top_lid);
 	bool any = false;
 
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
 		const struct node *node = fabric_find_node(sm->fabric, graph->switches[sw].guid);
+		const struct table *table = node && managed(node) ? managed(node)->table : NULL;
+		uint8_t *planned = planned_row(sm->routes, graph, sw);
 
-		if (node && managed(node) && managed(node)->table)
-			any |= table_copy(managed(node)->table, route_row(installed, sw),
-					  installed->num_blocks);
+		any |= table && table_is_in_use(table);
+		if (table && planned && table_holds(table, planned, installed->num_blocks)) {
+			installed->rows[sw] = planned;
+			continue;
+		}
+		memset(route_row(installed, sw), LFT_NO_PORT, route_row_size(installed));
+		if (table)
+			table_copy(table, route_row(installed, sw), installed->num_blocks);
 	}
 	if (any)
 		return installed;

@@ -59,10 +59,10 @@ struct routes_watcher {
 void routes_watch(struct routes *routes, struct routes_watcher *watcher);
 void routes_unwatch(struct routes *routes, struct routes_watcher *watcher);
 
-/* Whether the switches that answer hold routes_plan(), so that multicast may grow on its tree. */
+/* Whether enough of routes_plan() is in the switches for multicast to grow on its tree. */
 bool routes_are_written(const struct routes *routes);
 
-/* Whether, beyond that, the last round left out no write that a switch was due. */
+/* Whether the last round left out no write that a switch was due. */
 bool routes_are_whole(const struct routes *routes);
 
 /* The round goes on when nothing is pending. Take back what you add, also if the work fails. */

@@ -368,6 +368,12 @@ bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks)
 	return true;
 }
 
+bool table_holds(const struct table *table, const uint8_t *row, unsigned num_blocks)
+{
+	return table_is_in_use(table) && num_blocks <= table->capacity &&
+	       !memcmp(row, table->ports, (size_t)num_blocks * LFT_BLOCK_SIZE);
+}
+
 bool table_is_usable(const struct table *table)
 {
 	return table->usable;

@@ -43,6 +43,9 @@ unsigned table_entry(const struct table *table, unsigned lid);
 /* Copies what it holds into a row of LFT_NO_PORT. Returns false, copying nothing, if not in use. */
 bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks);
 
+/* Whether table_copy() would give @row. */
+bool table_holds(const struct table *table, const uint8_t *row, unsigned num_blocks);
+
 /* Whether the table is fit for the switch's links to become Active. */
 bool table_is_usable(const struct table *table);
 

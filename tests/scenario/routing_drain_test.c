@@ -80,6 +80,25 @@ TEST_LOOP(every_host_is_reachable_after_every_write_of_a_switch_drain, 64)
 	drain_and_undrain(rig, pick_switch(rig, seed));
 }
 
+TEST_LOOP(multicast_does_not_wait_for_the_routes_of_a_drain, 3)
+{
+	static const char *const spines[] = { "spine0", "spine1", "spine2" };
+	struct rig *rig = rig_in_service("ft2 6 3 3", 1, "");
+
+	for_each_node(node, sim_fabric(rig->sim))
+		if (!node_is_switch(node))
+			sim_start_host(&node->ports[1], false);
+	rig_settle(rig);
+	order(rig->daemons, "drain", rig_port(rig, spines[_i], 0));
+	rig_run(rig, 50 * NS_PER_MS);
+	for_each_node(node, sim_fabric(rig->sim))
+		if (!node_is_switch(node) && node != rig->daemons->port->node)
+			ck_assert_uint_eq(sim_multicast_copies(rig->daemons->port,
+							       LID_MULTICAST_BASE, &node->ports[1]),
+					  1);
+	rig_destroy(rig);
+}
+
 TEST(a_drain_outlasts_a_crash_and_the_power_of_its_switch)
 {
 	struct rig *rig = rig_in_service("ft3 4", 1, "");
