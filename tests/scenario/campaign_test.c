@@ -332,11 +332,15 @@ static void mend_everything(struct campaign *c)
 	rig_run(c->rig, 15 * NS_PER_SEC);
 }
 
+/* Tenants are limited members of the partition in which hosts look for each other, in vain. */
 static bool hosts_are_settled(const struct campaign *c)
 {
-	for_each_node(node, c->fabric)
-		if (is_host(c, node) && !sim_host(&node->ports[1])->settled)
+	for_each_node(node, c->fabric) {
+		const struct sim_host *host = sim_host(&node->ports[!node_is_switch(node)]);
+
+		if (host && (host->groups != SIM_HOST_GROUPS || !(host->settled || c->has_tenants)))
 			return false;
+	}
 	return true;
 }
 
@@ -359,8 +363,6 @@ static void judge_hosts(struct campaign *c)
 	for_each_node(node, c->fabric) {
 		if (!is_host(c, node))
 			continue;
-		if (sim_host(&node->ports[1])->groups != SIM_HOST_GROUPS)
-			rig_fail(c->rig, "%s is not in all its groups", node->name);
 		for_each_node(other, c->fabric)
 			if (other != node && is_host(c, other))
 				judge_pair(c, node, other);
