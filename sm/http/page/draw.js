@@ -87,13 +87,13 @@ function strokeCable(pen, layout, cable) {
 	pen.setLineDash([]);
 }
 
-/** A bundle has the colour of its busiest cable, since that is the one that holds a job up.
+/** A bundle has the colour of its mean load: by its busiest cable, all would glare and hide the faults.
  * @param {Pen} pen @param {Layout} layout @param {number} strength */
 function drawBundles(pen, layout, strength) {
 	const lines = layout.bundles.flatMap(bundle => {
-		const loads = bundle.cables.filter(cable => cable.condition === "ok").map(cable => cable.load);
+		const sound = bundle.cables.filter(cable => cable.condition === "ok");
 
-		return loads.length ? [{ ...bundle, load: Math.max(...loads), count: loads.length }] : [];
+		return sound.length ? [{ ...bundle, load: meanLoad(sound), count: sound.length }] : [];
 	});
 	const opacity = Math.min(0.9, 12 / Math.sqrt(lines.length));
 
