@@ -105,24 +105,16 @@ static void find_lid_limit(struct manager *sm)
 }
 
 /*
- * Behind an Active port that does not answer are LIDs in use that we may never have seen. They are
- * all below the top of the tables as these were before we wrote to them.
+ * Ports that are silent or cut off may use LIDs that we have never seen. These are all below the
+ * top of the running switches' tables, as they were before we wrote to them.
  */
-static void find_lid_floor(struct manager *sm, bool first_admission)
+static void find_lid_floor(struct manager *sm)
 {
-	unsigned top = 0;
-	bool hidden = false;
-
-	for_each_node(node, sm->fabric) {
-		top = MAX(top, node->switch_info.linear_top);
-		for_each_external_port(port, node)
-			hidden |= !port->peer && port->info.state == PORT_ACTIVE &&
-				  node_is_switch(node);
-	}
-	if (!hidden)
-		sm->lid_floor = 0;
-	else if (first_admission)
-		sm->lid_floor = top + 1;
+	sm->lid_floor = 0;
+	for_each_node(node, sm->fabric)
+		if (node_is_switch(node) && port_carries_traffic(&node->ports[0]) &&
+		    !sm->reassign_lids)
+			sm->lid_floor = MAX(sm->lid_floor, node->switch_info.linear_top + 1U);
 }
 
 static void report_renumbering(struct manager *sm, const struct port *port, unsigned lid)
@@ -193,7 +185,8 @@ void admit_nodes(struct manager *sm)
 		if (!managed(node) && discovery_knows(node))
 			take_charge(sm, node);
 	find_lid_limit(sm);
-	find_lid_floor(sm, first_admission);
+	if (first_admission)
+		find_lid_floor(sm);
 	count = assign_lids(sm, &ports);
 	sm->reassign_lids = false;
 	routes_request(sm->routes, 0);

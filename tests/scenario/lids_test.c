@@ -119,7 +119,8 @@ TEST(the_ports_that_fit_the_smallest_table_are_served)
 	rig_destroy(rig);
 }
 
-TEST(a_new_port_does_not_get_the_lid_of_a_silent_one_never_seen)
+/* It is silent in the first run, and its switch is cut off in the second. */
+TEST_LOOP(a_new_port_does_not_get_the_lid_of_one_never_seen, 2)
 {
 	struct rig *rig = rig_create("ft2 2 1 3", 1);
 	struct port *silent = rig_port(rig, "h1", 1);
@@ -129,12 +130,15 @@ TEST(a_new_port_does_not_get_the_lid_of_a_silent_one_never_seen)
 	rig_converge(rig);
 	lid = silent->info.lid;
 	daemon_stop(first);
-	sim_silence(silent->node, true);
+	sim_silence(silent->node, !_i);
+	if (_i)
+		sim_pull(rig_port(rig, "leaf0", 4));
 	sim_reboot(rig_node(rig, "h4"), NS_PER_MS);
 	rig_run(rig, NS_PER_SEC);
 	rig_start(rig, "h5", "");
 	rig_run_until(rig, rig_port(rig, "h4", 1)->info.state == PORT_ACTIVE);
 	sim_silence(silent->node, false);
+	sim_mend(rig_port(rig, "leaf0", 4));
 	rig_converge(rig);
 	ck_assert_uint_eq(silent->info.lid, lid);
 	ck_assert_uint_eq(rig_logged(rig, "had LID"), 0);
