@@ -19,10 +19,10 @@ static const struct rival *best_in(const struct ballot *ballot, unsigned states,
 {
 	const struct rival *best = NULL;
 
-	for_each_rival(rival, ballot) if (states & IN(rival->info.state) &&
-					  rival->silent == silent &&
-					  (!best || election_outranks(&rival->info, &best->info)))
-		best = rival;
+	for_each_rival(rival, ballot)
+		if (states & IN(rival->info.state) && rival->silent == silent &&
+		    (!best || election_outranks(&rival->info, &best->info)))
+			best = rival;
 	return best;
 }
 

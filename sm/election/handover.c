@@ -274,8 +274,7 @@ static bool hold_for_newcomer(struct handover *handover, const struct mad_messag
 
 	if (!sm->writing || timer_pending(&handover->hold))
 		return false;
-	for_each_peer(peer, sm->peers)
-	{
+	for_each_peer(peer, sm->peers) {
 		if (!may_be_better_newcomer(peer))
 			continue;
 		peer_await(peer);

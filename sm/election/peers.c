@@ -60,7 +60,8 @@ size_t peers_count(const struct peers *peers)
 {
 	size_t count = 0;
 
-	for_each_peer(peer, peers) count++;
+	for_each_peer(peer, peers)
+		count++;
 	return count;
 }
 
@@ -70,14 +71,17 @@ size_t peers_describe(struct peers *peers, const struct other_manager **others)
 
 	free(peers->described);
 	*others = peers->described = xcalloc(peers_count(peers), sizeof(**others));
-	for_each_peer(peer, peers) if (peer->presence == PEER_ANSWERING) peers->described[count++]
-		.info = peer->info;
+	for_each_peer(peer, peers)
+		if (peer->presence == PEER_ANSWERING)
+			peers->described[count++].info = peer->info;
 	return count;
 }
 
 struct peer *peers_find(const struct peers *peers, uint64_t guid)
 {
-	for_each_peer(peer, peers) if (peer->info.guid == guid) return peer;
+	for_each_peer(peer, peers)
+		if (peer->info.guid == guid)
+			return peer;
 	return NULL;
 }
 
@@ -308,8 +312,7 @@ void peers_tick(struct peers *peers)
 {
 	uint64_t now = loop_now(peers->sm->loop);
 
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		bool is_late = peer->poll && now - peer->asked_at >= ROLE_TICK / 2;
 
 		if (is_late && peer->presence == PEER_ANSWERING && peer->info.state == SM_MASTER &&
@@ -331,15 +334,15 @@ void peer_await(struct peer *peer)
 
 void peers_ask_all(struct peers *peers)
 {
-	for_each_peer(peer, peers) if (peer->presence == PEER_ANSWERING &&
-				       peer->info.state != SM_NOT_ACTIVE) peer_await(peer);
+	for_each_peer(peer, peers)
+		if (peer->presence == PEER_ANSWERING && peer->info.state != SM_NOT_ACTIVE)
+			peer_await(peer);
 }
 
 void peers_ask_by_new_routes(struct peers *peers)
 {
 	peers_ask_all(peers);
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		if (peer->has_last_chance)
 			peer_await(peer);
 		peer->has_last_chance = false;
@@ -348,14 +351,15 @@ void peers_ask_by_new_routes(struct peers *peers)
 
 bool peers_are_awaited(const struct peers *peers)
 {
-	for_each_peer(peer, peers) if (peer->awaited) return true;
+	for_each_peer(peer, peers)
+		if (peer->awaited)
+			return true;
 	return false;
 }
 
 void peers_excuse(struct peers *peers)
 {
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		peer->asked_at = peer->silent_since = peer->active_at = loop_now(peers->sm->loop);
 		/* Whatever is queued for us is old, and anyone may have become master since. */
 		peer_await(peer);
@@ -419,11 +423,26 @@ static void add_peer(struct peers *peers, uint64_t guid)
 	poll_peer(peer);
 }
 
-void peers_refresh(struct peers *peers)
+static void add_new_peers(struct peers *peers)
 {
 	const struct fabric *fabric = peers->sm->fabric;
+
+	for_each_node(node, fabric) {
+		for_each_port(port, node) {
+			if (!port_is_end(port))
+				break;
+			if (port_has(port, CAP_IS_SM) && port != fabric->origin &&
+			    is_connected(port) && !peers_find(peers, port->guid))
+				add_peer(peers, port->guid);
+		}
+	}
+}
+
+void peers_refresh(struct peers *peers)
+{
 	struct peer *next;
 
+	add_new_peers(peers);
 	for (struct peer *peer = TAILQ_FIRST(&peers->list); peer; peer = next) {
 		const char *evidence = evidence_of_end(peer);
 
@@ -434,15 +453,6 @@ void peers_refresh(struct peers *peers)
 			journal(peers->sm, LOG_WARNING, "master_lost", peer_locate(peer), NULL,
 				"the master on %s %s", peer_label(peer).text, evidence);
 		drop_peer(peers, peer);
-	}
-	for_each_node(node, fabric) {
-		for_each_port(port, node) {
-			if (!port_is_end(port))
-				break;
-			if (port_has(port, CAP_IS_SM) && port != fabric->origin &&
-			    is_connected(port) && !peers_find(peers, port->guid))
-				add_peer(peers, port->guid);
-		}
 	}
 }
 
@@ -465,8 +475,7 @@ struct ballot peers_ballot(struct peers *peers)
 {
 	struct ballot ballot = { .self = peers->sm->self };
 
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		if (!counts(peer))
 			continue;
 		peers->rivals = xgrow(peers->rivals, &peers->capacity, ballot.num_rivals + 1,

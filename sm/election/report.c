@@ -122,13 +122,13 @@ void role_describe(struct manager *sm, json_t *status)
 {
 	json_t *others = json_array();
 
-	for_each_peer(peer, sm->peers) if (peer->presence != PEER_UNASKED)
-		json_array_append_new(others, describe_peer(peer, status));
+	for_each_peer(peer, sm->peers)
+		if (peer->presence != PEER_UNASKED)
+			json_array_append_new(others, describe_peer(peer, status));
 	json_object_set_new(status, "other_managers", others);
 	json_object_set_new(status, "master", master_json(sm));
 	json_object_set_new(status, "copy", describe_own_copy(sm, status));
-	for_each_peer(peer, sm->peers)
-	{
+	for_each_peer(peer, sm->peers) {
 		struct error line;
 
 		if (!why_ignored(peer) || peer->presence != PEER_ANSWERING)

@@ -9,7 +9,7 @@ TEST_LOOP(the_best_wins_whoever_starts_first, 12)
 	static const char *const hosts[] = { "h0", "h5" };
 	struct rig *rig = rig_create(SMALL_TREE, _i);
 	bool by_priority = _i / 2 % 2;
-	struct daemon *daemons[2];
+	struct daemon *daemons[2] = { 0 };
 
 	sim_conditions(rig->sim)->hop_ns = NS_PER_US;
 	for (int i = 0; i < 2; i++) {

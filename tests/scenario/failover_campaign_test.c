@@ -148,7 +148,9 @@ static void begin(struct campaign *campaign, uint64_t seed)
 
 static unsigned from_environment(const char *name, unsigned otherwise)
 {
-	return getenv(name) ? strtoul(getenv(name), NULL, 10) : otherwise;
+	const char *value = getenv(name);
+
+	return value ? strtoul(value, NULL, 10) : otherwise;
 }
 
 TEST_LOOP(one_master_a_part_after_any_faults,

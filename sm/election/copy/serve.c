@@ -44,8 +44,7 @@ static void refresh(struct copy_server *server, bool is_last)
 
 static void pack_managers(struct packer *out, const struct peer *reader)
 {
-	for_each_peer(peer, reader->sm->peers)
-	{
+	for_each_peer(peer, reader->sm->peers) {
 		if (peer == reader || peer->presence != PEER_ANSWERING ||
 		    out->size + COPY_MANAGER_SIZE > COPY_PAYLOAD)
 			continue;
@@ -180,7 +179,8 @@ void copy_server_forget_reader(struct peer *peer)
 
 void copy_server_forget_bundle(struct copy_server *server)
 {
-	for_each_peer(peer, server->sm->peers) copy_server_forget_reader(peer);
+	for_each_peer(peer, server->sm->peers)
+		copy_server_forget_reader(peer);
 	bundle_release(server->latest);
 	server->latest = NULL;
 }
