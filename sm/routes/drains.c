@@ -268,6 +268,7 @@ static void describe(const struct route_graph *graph, const char *unfinished,
 	else
 		warning = json_sprintf("%s is %s", cable_label(drain).text,
 				       graph ? "drained" : "being drained");
+	json_object_set(item, "warning", warning);
 	json_array_append_new(json_object_get(status, "warnings"), warning);
 }
 

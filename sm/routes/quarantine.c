@@ -339,11 +339,12 @@ static void describe(const struct manager *sm, const struct suspect *suspect, js
 					 *suspect->counter ? suspect->counter : NULL,
 					 "seconds_left", (json_int_t)seconds, "in_use", in_use));
 	json_array_append_new(json_object_get(status, "quarantined"), item);
-	json_array_append_new(json_object_get(status, "warnings"),
-			      json_sprintf("%s is quarantined for %s, for %" PRId64 " s more%s",
-					   cable_label(&suspect->cable).text,
-					   *suspect->counter ? "errors" : "flapping", seconds,
-					   in_use ? ", but is in use as the last path" : ""));
+	json_object_set_new(item, "warning",
+			    json_sprintf("%s is quarantined for %s, for %" PRId64 " s more%s",
+					 cable_label(&suspect->cable).text,
+					 *suspect->counter ? "errors" : "flapping", seconds,
+					 in_use ? ", but is in use as the last path" : ""));
+	json_array_append(json_object_get(status, "warnings"), json_object_get(item, "warning"));
 }
 
 void quarantine_describe(const struct manager *sm, json_t *status)
