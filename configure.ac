@@ -46,17 +46,18 @@ WEFT_CFLAGS="$WEFT_CFLAGS -Wmissing-prototypes -Wwrite-strings -Wno-unused-param
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WEFT_CFLAGS="$WEFT_CFLAGS -Werror"])
 
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers],
-	[build with ASan and UBSan, and leave out the tests that preload a simulator])])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers@<:@=thread@:>@],
+	[build with ASan and UBSan, or with TSan, and leave out most shell tests])])
 AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers],
-	[the same, and instrument for libFuzzer, which needs CC=clang])])
+	[build with ASan, UBSan and libFuzzer, which needs CC=clang])])
 AS_IF([test "$enable_fuzzers" = yes], [enable_sanitizers=yes])
 AS_IF([test "$enable_sanitizers" = yes],
       [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AS_IF([test "$enable_fuzzers" = yes],
       [SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=fuzzer-no-link"])
+AS_IF([test "$enable_sanitizers" = thread], [SANITIZER_CFLAGS=-fsanitize=thread])
 AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
-AM_CONDITIONAL([SANITIZERS], [test "$enable_sanitizers" = yes])
+AM_CONDITIONAL([SANITIZERS], [test -n "$SANITIZER_CFLAGS"])
 
 AC_SUBST([WEFT_CFLAGS])
 AC_SUBST([SANITIZER_CFLAGS])

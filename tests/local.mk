@@ -1,5 +1,5 @@
 # tests/unit holds Check programs, one a folder of the source. The shell tests preload a simulator
-# into the real programs, which AddressSanitizer does not survive.
+# into the real programs. AddressSanitizer does not survive ibsim's, nor going into the stock tools.
 
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
@@ -32,8 +32,8 @@ include tests/operator.mk
 include tests/fuzz.mk
 
 check_PROGRAMS += $(UNIT_TESTS) $(LONG_UNIT_TESTS)
-EXTRA_DIST += $(SHELL_TESTS) $(LONG_TESTS)
-TESTS += $(UNIT_TESTS)
+EXTRA_DIST += $(SHELL_TESTS) $(LONG_TESTS) tests/faults/threads.sh
+TESTS += $(UNIT_TESTS) tests/faults/threads.sh
 if !SANITIZERS
 TESTS += $(SHELL_TESTS)
 endif
@@ -42,4 +42,8 @@ endif
 check-long:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_UNIT_TESTS) $(LONG_TESTS)'
 
-.PHONY: check-long
+# All that TSan has to see, without building the other tests.
+check-threads:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/faults/threads.sh check_PROGRAMS= check_LIBRARIES=
+
+.PHONY: check-long check-threads
