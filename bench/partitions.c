@@ -106,6 +106,7 @@ static void make_fabric(struct bench *bench)
 	for_each_node(node, fabric)
 		if (!node_is_switch(node))
 			bench->hosts[bench->num_hosts++] = &node->ports[1];
+	insist(bench->num_hosts, "the fabric has no hosts");
 }
 
 static void start(struct bench *bench)

@@ -163,10 +163,12 @@ bool name_map_apply(const struct name_map *map, struct node *node)
 	char *old = node->name;
 	bool changed;
 
-	node->name = name ? xstrdup(name) : NULL;
-	if (!name)
+	node->name = NULL;
+	if (name)
+		node->name = xstrdup(name);
+	else
 		node_set_description(node, node->description);
-	changed = !old || strcmp(old, node->name) != 0;
+	changed = !old || !node->name || strcmp(old, node->name) != 0;
 	/* Others may be holding the name, and it is nearly always the same. */
 	free(changed ? old : node->name);
 	if (!changed)

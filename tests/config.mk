@@ -13,7 +13,10 @@ check_PROGRAMS += tests/config/describe
 tests_config_describe_SOURCES = tests/config/describe.c
 tests_config_describe_LDADD = libsm.a $(WEFT_LIBS)
 
-SHELL_TESTS += tests/config/commands.sh tests/config/like_opensm.sh tests/config/manual.sh
+SHELL_TESTS += \
+	tests/config/commands.sh \
+	tests/config/like_opensm.sh \
+	tests/config/manual.sh
 EXTRA_DIST += tests/config/lib.bash
 
 EXTRA_PROGRAMS += bench/partitions

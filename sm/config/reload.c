@@ -1,6 +1,8 @@
 /* Reads and checks everything, stores the keys, and only then replaces the configuration. */
 #include "sm/config/private.h"
 
+#include <string.h>
+
 #include "fabric/name_map.h"
 #include "sm/config/options.h"
 #include "sm/config/qos_policy.h"
@@ -11,6 +13,9 @@
 #include "util/state_dir.h"
 
 #define PENDING_LISTED 100
+
+#define SM_KEY_ADVICE \
+	"managers with different sm_keys both become master, so stop every standby, restart the master, then start the standbys"
 
 static void append_name(struct error *list, const char *name)
 {
@@ -83,6 +88,19 @@ void reload_names(struct manager *sm)
 	}
 }
 
+/* A new policy costs a round of routing. What its files say cannot be compared. */
+static bool routes_alike(const struct sm_config *old, const struct sm_config *fresh)
+{
+	static const char *const files[] = { "lfts_file", "root_guid_file", "cn_guid_file",
+					     "guid_routing_order_file" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		if (*(char **)option_member(old, option_find(files[i])) ||
+		    *(char **)option_member(fresh, option_find(files[i])))
+			return false;
+	return old->qos == fresh->qos && !option_differs(old, fresh, option_find("routing_engine"));
+}
+
 /* Leaves the old configuration in @fresh. */
 static int commit(struct manager *sm, struct sm_config *fresh, struct error *err)
 {
@@ -96,6 +114,10 @@ static int commit(struct manager *sm, struct sm_config *fresh, struct error *err
 	old = *sm->config;
 	*sm->config = *fresh;
 	*fresh = old;
+	if (routes_alike(&old, sm->config)) {
+		fresh->route_policy = sm->config->route_policy;
+		sm->config->route_policy = old.route_policy;
+	}
 	sm->policy = sm->config->route_policy;
 	sm->reload->count++;
 	reload_names(sm);
@@ -120,6 +142,8 @@ static void announce(struct manager *sm, const struct report *report, const json
 		return;
 	}
 	reload->postponed = join_names(json_object_get(reply, "needs_restart"));
+	if (strstr(reload->postponed.text, "sm_key"))
+		error_format(&reload->postponed, "%s; " SM_KEY_ADVICE, reload->postponed.text);
 	journal(sm, LOG_INFO, "reloaded", NULL, NULL, "reloaded the configuration; %s%s",
 		changed.text[0] ? "changed: " : "no setting has changed", changed.text);
 	if (reload->postponed.text[0])

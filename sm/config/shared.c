@@ -42,6 +42,16 @@ static uint64_t engine_digest(const struct sm_config *config)
 	return hash_text(0, config->routing_engine ? config->routing_engine : "auto");
 }
 
+static uint64_t has_m_key(const struct sm_config *config)
+{
+	return hash_number(0, config->m_key != 0);
+}
+
+static uint64_t has_secret_sa_key(const struct sm_config *config)
+{
+	return hash_number(0, config->sa_key > 1);
+}
+
 /* Those without a function are keys with a number or a truth value. None may be a secret. */
 static const struct setting {
 	const char *name;
@@ -52,6 +62,8 @@ static const struct setting {
 	{ "QoS policy", policy_digest },
 	{ "QoS tables", tables_digest },
 	{ "routing_engine", engine_digest },
+	{ "m_key", has_m_key },
+	{ "sa_key", has_secret_sa_key },
 	{ "subnet_prefix", NULL },
 	{ "lmc", NULL },
 	{ "sm_sl", NULL },

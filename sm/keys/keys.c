@@ -52,9 +52,9 @@ uint64_t keys_choose(const struct port *port, bool beyond, const struct smp_rout
 	return keyring_try(sm->keys->ring, &search, route);
 }
 
-uint64_t keys_m_key(const struct manager *sm, const struct port *port)
+static uint64_t likely_key(const struct manager *sm, const struct port *port)
 {
-	struct key_search search = port ? search_for(sm, port, false) : (struct key_search){ 0 };
+	struct key_search search = search_for(sm, port, false);
 
 	return keyring_try(sm->keys->ring, &search, &(struct smp_route){ 0 });
 }
@@ -64,7 +64,7 @@ uint64_t keys_for_trap(const struct manager *sm, const struct port *port, unsign
 	const struct keyring *ring = sm->keys->ring;
 
 	if (port)
-		return keys_m_key(sm, port);
+		return likely_key(sm, port);
 	return keyring_m_key(
 		ring, keyring_guid_at(ring, sm->self.guid, &(struct smp_route){ .lid = lid }));
 }
@@ -92,7 +92,7 @@ struct m_key_setting keys_setting(const struct manager *sm, const struct port *p
 		return (struct m_key_setting){ keyring_m_key(keys->ring, port->guid), set->lease,
 					       set->protection };
 	/* Every Set carries the key, so leaving it alone means writing it back. */
-	return (struct m_key_setting){ is_hidden ? keys_m_key(sm, port) : info->m_key,
+	return (struct m_key_setting){ is_hidden ? likely_key(sm, port) : info->m_key,
 				       info->m_key_lease, info->m_key_protection };
 }
 
@@ -260,11 +260,34 @@ static void find_problems(struct manager *sm, struct problem_search *search)
 					     !port->info.m_key && !port->info.m_key_protection;
 }
 
+/* A standby would lock itself out, or change every port's key, by taking over. */
+static bool master_has_other_key(const struct manager *sm)
+{
+	const struct port *origin = sm->fabric->origin;
+	uint64_t present = keyring_m_key(sm->keys->ring, sm->self.guid);
+
+	if (sm->self.state != SM_STANDBY || !origin || !origin->info.sm_lid)
+		return false;
+	if (!origin->info.m_key && origin->info.m_key_protection)
+		return true;
+	return origin->info.m_key != present && (present || sm->keys->is_named);
+}
+
 static void describe(struct manager *sm, json_t *status)
 {
 	json_t *warnings = json_object_get(status, "warnings");
 	const struct keys *keys = sm->keys;
 
+	if (master_has_other_key(sm))
+		json_array_append_new(
+			warnings,
+			json_string(
+				"the master has given this port another M_Key than ours, so a takeover would fail or change the keys; give both the same m_key"));
+	if (sm->explored && !sm->fabric->origin)
+		json_array_append_new(
+			warnings,
+			json_string(
+				"a local port that is protected by another M_Key than ours does not answer either; check m_key"));
 	if (!keys->is_named && keys->ring->set.generations[0].secret)
 		json_array_append_new(
 			warnings,

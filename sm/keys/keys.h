@@ -21,10 +21,7 @@ struct m_key_setting keys_setting(const struct manager *sm, const struct port *p
 uint64_t keys_choose(const struct port *port, bool beyond, const struct smp_route *route,
 		     void *arg);
 
-/* The key that @port most likely holds. */
-uint64_t keys_m_key(const struct manager *sm, const struct port *port);
-
-/* The same for a TrapRepress, which goes to @lid whether or not its @port is known. */
+/* The key for a TrapRepress, which goes to @lid whether or not its @port is known. */
 uint64_t keys_for_trap(const struct manager *sm, const struct port *port, unsigned lid);
 
 /* Whether a request for SMInfo that carries @m_key may be answered, as the local port would. */

@@ -25,7 +25,7 @@ exits 1 'cannot read absent.conf' on h0 weftd -P absent.conf
 same 'the LID of a host after a start with bad files' 0 "$(lid_of h1)"
 
 partitions 'red=1, defmember=full: @h1, @h2;'
-start_weftd -F weft.conf --http-address 0
+start_weftd h0 -F weft.conf --http-address 0
 weftd=$!
 exits 0 '2 full: "h1", "h2"' weft partitions
 exits 0 '^0x0001 red' weft partitions h2

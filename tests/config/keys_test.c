@@ -184,6 +184,37 @@ TEST_LOOP(a_standby_takes_over_a_protected_fabric_after_the_key_has_changed, 2)
 	end();
 }
 
+TEST_LOOP(a_standby_with_other_keys_says_so, 5)
+{
+	static const char *const cases[][3] = {
+		{ "m_key 5\nm_key_protection_level 1", "m_key 6\nm_key_protection_level 1",
+		  "another M_Key" },
+		{ "m_key 5", "m_key 0", "another M_Key" },
+		{ "m_key 5", "lmc 0", "differently: m_key" },
+		{ "sa_key 5", "lmc 0", "differently: sa_key" },
+		{ WITH_A, WITH_B, "check m_key" },
+	};
+	struct daemon *standby;
+
+	site_begin(SMALL_TREE, cases[_i][0], NULL);
+	standby = rig_start(rig, "h5", flags_for(cases[_i][1]));
+	rig_run(rig, 5 * NS_PER_SEC);
+	rig_assert(rig, status_says(standby, cases[_i][2]));
+	daemon_stop(standby);
+	daemon_start(standby, master->flags);
+	rig_run_until(rig, is_warm(standby));
+	rig_assert(rig, status_says(standby, "\"warnings\": []"));
+	end();
+}
+
+TEST(a_new_sm_key_comes_with_the_order_of_restarts)
+{
+	site_begin("star 3", NULL, NULL);
+	site_change("weft.conf", "sm_key 5\n");
+	ck_assert(status_says(master, "stop every standby") && master->sm->self.sm_key == 1);
+	end();
+}
+
 TEST(a_new_standby_is_told_that_it_needs_the_cables)
 {
 	struct daemon *standby;

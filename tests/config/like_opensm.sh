@@ -142,7 +142,7 @@ compare() {
 	rm -rf opensm.log cache state
 
 	serve ft2 2 1 3
-	start_weftd -F site.conf
+	start_weftd h0 -F site.conf
 	"$1" >weft.txt
 	no_violations
 	finish

@@ -144,6 +144,19 @@ TEST_LOOP(a_live_link_whose_ends_disagree_is_reported_and_left_up, 2)
 	end();
 }
 
+TEST(a_reload_routes_again_only_for_another_engine)
+{
+	const struct route_policy *policy;
+
+	site_begin(SMALL_TREE, NULL, NULL);
+	policy = master->sm->policy;
+	site_change("weft.conf", "sm_sl 1\n");
+	ck_assert_ptr_eq(master->sm->policy, policy);
+	site_change("weft.conf", "routing_engine minhop\n");
+	ck_assert_str_eq(manager_status(master->sm).engine, "minhop");
+	end();
+}
+
 TEST(fdr10_can_be_turned_off)
 {
 	struct port *port;

@@ -8,18 +8,18 @@ describe=$(dirname "$(command -v weftd)")/tests/config/describe
 sample=$top_srcdir/etc/weft.conf manual=$top_srcdir/man/weft.conf.5
 cd "$scratch" || exit
 
-"$describe" sample >sample
+"$describe" sample >sample.new
 {
 	sed '/^\.\\" begin of what/q' "$manual"
 	"$describe" manual
 	sed -n '/^\.\\" end of what/,$p' "$manual"
-} >manual
+} >manual.new
 if [ -n "${UPDATE-}" ]; then
-	cp sample "$sample"
-	cp manual "$manual"
+	cp sample.new "$sample"
+	cp manual.new "$manual"
 fi
-same etc/weft.conf "$(cat sample)" "$(cat "$sample")"
-same weft.conf.5 "$(cat manual)" "$(cat "$manual")"
+same etc/weft.conf "$(cat sample.new)" "$(cat "$sample")"
+same weft.conf.5 "$(cat manual.new)" "$(cat "$manual")"
 same 'what mandoc says' '' "$(mandoc -Tlint "$manual" "$top_srcdir/man/weft-partitions.5" 2>&1)"
 
 is_valid() {

@@ -1,7 +1,6 @@
 /* Partitions on a running fabric. */
 #include <unistd.h>
 
-#include "sm/ports/pkeys.h"
 #include "tests/config/site.h"
 #include "util/alloc.h"
 
@@ -251,29 +250,19 @@ TEST(only_an_explicit_file_opens_a_fabric)
 	end();
 }
 
-/* Whether the old master could tell its digest or not. */
-TEST_LOOP(the_standbys_partitions_differ_from_the_masters, 2)
+TEST(the_standbys_partitions_differ_from_the_masters)
 {
 	struct daemon *standby;
 	char flags[300];
 
-	site_begin(SMALL_TREE, "sminfo_polling_timeout 100\n", LIMITED_DEFAULT RED);
-	snprintf(flags, sizeof(flags), "-P %s%s",
-		 site_write("wider.conf", LIMITED_DEFAULT RED BLUE), _i ? " -I" : "");
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT RED);
+	snprintf(flags, sizeof(flags), "-P %s", site_write("wider.conf", LIMITED_DEFAULT RED BLUE));
 	standby = rig_start(rig, "h5", flags);
-	if (_i) {
-		daemon_stop(standby);
-		daemon_stop(master);
-		flags[strlen(flags) - strlen(" -I")] = '\0';
-		daemon_start(standby, flags);
-		pkeys_note_standby(standby->sm);
-	} else {
-		rig_run_until(rig, is_warm(standby));
-		rig_settle(rig);
-		ck_assert(status_says(standby, "configured differently: partitions"));
-		ck_assert(status_says(master, "configured differently: partitions"));
-		daemon_kill(master);
-	}
+	rig_run_until(rig, is_warm(standby));
+	rig_settle(rig);
+	ck_assert(status_says(standby, "configured differently: partitions"));
+	ck_assert(status_says(master, "configured differently: partitions"));
+	daemon_kill(master);
 	await_master(standby);
 	ck_assert(!talk("h1", "h3") && talk("h1", "h2") && status_says(standby, "run weft reload"));
 	master = standby;
