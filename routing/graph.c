@@ -199,17 +199,16 @@ static void add_cable(struct builder *b, const struct port *port, bool usable)
 	uint32_t rates[] = { rate_of(port), rate_of(port->peer) };
 	bool inactive = !may_carry_data(port) || !may_carry_data(port->peer);
 
-	if (!usable && inactive)
-		return;
 	for (int i = 0; i < 2; i++) {
 		uint32_t sw = b->index[sides[i]->node->index];
 		int32_t peer = b->index[sides[!i]->node->index];
 
 		b->graph->ports[b->graph->switches[sw].first_port + sides[i]->num] =
 			(struct route_port){ .peer = usable ? peer : ROUTE_NONE,
-					     .avoided_peer = usable ? ROUTE_NONE : peer,
+					     .avoided_peer = usable || inactive ? ROUTE_NONE : peer,
+					     .avoided = !usable,
 					     .peer_port = sides[!i]->num,
-					     .inactive = inactive,
+					     .inactive = usable && inactive,
 					     .lanes = MIN(lanes[0], lanes[1]),
 					     .rate_mbps = MIN(rates[0], rates[1]) };
 	}

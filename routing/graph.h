@@ -14,6 +14,7 @@ struct route_port {
 	uint8_t peer_port; /* a cable from a switch to itself is never usable */
 	uint8_t lanes;	   /* data lanes that both ends of a usable cable run */
 	bool inactive;	   /* a usable cable that is yet to be made Active */
+	bool avoided;	   /* it has a cable that is to carry nothing, Active or not */
 	bool unexplored; /* it is Active, and may lead to a switch that forwards but does not answer
 			  */
 	uint32_t rate_mbps; /* never 0 on a usable cable */

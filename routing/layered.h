@@ -29,13 +29,13 @@ struct layering {
 unsigned layered_lanes_available(const struct mesh *mesh);
 
 /* Returns false, with no results, if the lanes are not enough. */
-bool layered_assign(struct layering *layering);
+bool layered_assign(struct layering *job);
 
 /*
- * Steers a repair of @layering's tables, whose routes need not arrive yet, towards detours that fit
+ * Steers a repair of @job's tables, whose routes need not arrive yet, towards detours that fit
  * the earlier lanes of their pairs. layered_guard_accepts() is a detour_guard.
  */
-struct sorter *layered_guard_create(struct layering *layering);
+struct sorter *layered_guard_create(struct layering *job);
 bool layered_guard_accepts(void *sorter, const struct route_end *end, const uint8_t *ports,
 			   uint32_t sw, unsigned port);
 void layered_guard_free(struct sorter *sorter);

@@ -132,8 +132,7 @@ static void clear_avoided_cables(struct mender *m)
 		for (unsigned port = 1; port <= m->graph->switches[sw].num_ports; port++) {
 			uint8_t *row = route_row(m->repair->tables, sw);
 
-			if (m->graph->ports[channel_of(m->graph, sw, port)].avoided_peer ==
-			    ROUTE_NONE)
+			if (!m->graph->ports[channel_of(m->graph, sw, port)].avoided)
 				continue;
 			for (unsigned lid = 0; lid < route_row_size(m->repair->tables); lid++)
 				if (row[lid] == port && m->owners[lid] == ROUTE_NONE)

@@ -146,20 +146,21 @@ static int load_dump(struct run *run, struct error *err)
 	return table_dump_apply(run->policy->dump, run->graph, run->result->tables, err);
 }
 
+/* No record has the entries of a switch that was away, but the same work gives them again. */
+static bool scratch_gives_originals(const struct run *run)
+{
+	return (run->memory.rows_lost || run->any_blank) &&
+	       run->memory.pristine == fingerprint(run);
+}
+
 static int make_tables(struct run *run, struct error *err)
 {
 	if (run->engine == ENGINE_FILE)
 		return load_dump(run, err);
-	if (!run->installed || run->rebalance) {
+	if (!run->installed || run->rebalance || scratch_gives_originals(run))
 		route_from_scratch(run);
-	} else if ((run->memory.rows_lost || run->any_blank) &&
-		   run->memory.pristine == fingerprint(run)) {
-		/* No record has the entries of a switch that was away, but the same work gives
-		 * them. */
-		route_from_scratch(run);
-	} else {
+	else
 		repair_installed(run);
-	}
 	return 0;
 }
 

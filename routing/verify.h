@@ -103,6 +103,6 @@ static inline int port_set_next(const struct port_set *set, struct port_cursor *
 #define for_each_in_port_set(port, set)                                                            \
 	for (struct port_cursor port##_cursor = { 0 }, *port##_once = &port##_cursor; port##_once; \
 	     port##_once = NULL)                                                                   \
-		for (int port; ((port) = port_set_next(set, &port##_cursor)) >= 0;)
+		for (int(port); ((port) = port_set_next(set, &port##_cursor)) >= 0;)
 
 #endif

@@ -21,19 +21,6 @@ static bool keeps_up(const struct node *node)
 	       !table_is_behind(managed(node)->table, &refusal);
 }
 
-/* Whether the switch sends a LID that is in use out of @port. */
-static bool forwards_to(const struct routes *routes, const struct port *port)
-{
-	const struct route_graph *graph = routes->graph;
-	const struct table *table = managed(port->node)->table;
-
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
-		for (unsigned lid = end->lid; lid < end->lid + route_end_lids(end); lid++)
-			if (table_entry(table, lid) == port->num)
-				return true;
-	return false;
-}
-
 /* A cable that the plan has may carry whatever the plan allows for, and any other nothing. */
 static bool end_is_safe(const struct routes *routes, const struct port *port)
 {
@@ -45,7 +32,7 @@ static bool end_is_safe(const struct routes *routes, const struct port *port)
 		return false;
 	cable = &graph->ports[graph->switches[sw].first_port + port->num];
 	if (cable->peer == ROUTE_NONE)
-		return !forwards_to(routes, port);
+		return !table_has_port(managed(port->node)->table, port->num);
 	return routes->rollout.cables_let_in && cable->peer_port == port->peer->num &&
 	       graph->switches[cable->peer].guid == port->peer->node->guid;
 }

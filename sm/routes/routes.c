@@ -69,7 +69,9 @@ void routes_finish_round(struct routes *routes)
 {
 	end_round(routes);
 	rollout_step_cables(routes);
-	routes_note_written(routes);
+	if (routes->rollout.whole ||
+	    (routes->published && routes->published->result->tree_fits_throughout))
+		routes_note_written(routes);
 }
 
 void routes_start_over(struct routes *routes)
@@ -90,6 +92,7 @@ static void begin_round(struct routes *routes, struct route_graph *graph)
 		routes->round->result =
 			route_compute(&(struct route_request){ .graph = graph }, &routes->error);
 		publish(routes);
+		routes->rollout.whole = true;
 		routes_finish_round(routes);
 	}
 	if (!graph->num_ends)
@@ -99,6 +102,21 @@ static void begin_round(struct routes *routes, struct route_graph *graph)
 			table_read(routes_table_at(routes, sw),
 				   graph->top_lid / LFT_BLOCK_SIZE + 1);
 	routes_enter(routes, PHASE_READ);
+}
+
+/* An avoided cable may come and go unheeded, unless old entries that lead into it hold it back. */
+static bool finds_leftovers(const struct routes *routes, const struct route_graph *graph)
+{
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++) {
+			uint32_t at = graph->switches[sw].first_port + port;
+
+			if (graph->ports[at].avoided && !routes->graph->ports[at].avoided &&
+			    routes_table_at(routes, sw) &&
+			    table_has_port(routes_table_at(routes, sw), port))
+				return true;
+		}
+	return false;
 }
 
 static void check_fabric(void *arg)
@@ -111,7 +129,8 @@ static void check_fabric(void *arg)
 	if (!routes->sm->writing || routes->missed_check)
 		return;
 	graph = routes_graph_build(routes->sm, NULL);
-	if (routes->forced || !routes->graph || !route_graph_equal(graph, routes->graph)) {
+	if (routes->forced || !routes->graph || !route_graph_equal(graph, routes->graph) ||
+	    finds_leftovers(routes, graph)) {
 		begin_round(routes, graph);
 		return;
 	}
@@ -303,13 +322,34 @@ static void start_computing(struct routes *routes)
 	routes->job = job_start(routes->sm->loop, compute, on_computed, routes);
 }
 
+/* A switch that has gone, or could not be read, would be taken to hold what it does not. */
+static bool reading_fell_short(const struct routes *routes)
+{
+	unsigned refusal;
+
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++) {
+		const struct table *table = routes_table_at(routes, sw);
+
+		/* Only the manager's own switch is in a graph before it has a table, and then
+		 * alone. */
+		if (!table)
+			return routes->graph->num_switches > 1;
+		if (!routes->graph->switches[sw].fixed && table_is_in_use(table) &&
+		    table_is_behind(table, &refusal))
+			return true;
+	}
+	return false;
+}
+
 static void proceed(void *arg)
 {
 	struct routes *routes = arg;
 
 	if (routes->pending)
 		return;
-	if (routes->phase == PHASE_READ)
+	if (routes->phase == PHASE_READ && reading_fell_short(routes))
+		routes_start_over(routes);
+	else if (routes->phase == PHASE_READ)
 		start_computing(routes);
 	else if (routes->phase >= PHASE_FILL)
 		rollout_proceed(routes);

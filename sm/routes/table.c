@@ -355,9 +355,11 @@ bool table_is_in_use(const struct table *table)
 	return table->surveyed && !table->blank;
 }
 
-unsigned table_entry(const struct table *table, unsigned lid)
+bool table_has_port(const struct table *table, unsigned port)
 {
-	return lid / LFT_BLOCK_SIZE < table->capacity ? table->ports[lid] : LFT_NO_PORT;
+	size_t size = (size_t)MIN(table->num_blocks, table->capacity) * LFT_BLOCK_SIZE;
+
+	return size && memchr(table->ports, (int)port, size);
 }
 
 bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks)

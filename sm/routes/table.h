@@ -37,8 +37,8 @@ void table_doubt(struct table *table);
 /* Whether the switch is known to forward by it. */
 bool table_is_in_use(const struct table *table);
 
-/* The port for @lid, or LFT_NO_PORT if none is known. */
-unsigned table_entry(const struct table *table, unsigned lid);
+/* Whether it is known to send any LID, in use or not, out of @port. */
+bool table_has_port(const struct table *table, unsigned port);
 
 /* Copies what it holds into a row of LFT_NO_PORT. Returns false, copying nothing, if not in use. */
 bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks);
