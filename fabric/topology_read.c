@@ -130,8 +130,7 @@ static bool take_port(char **at, struct draft_end *end)
 	return !take(at, "(") || (take_guid(at, &end->guid) && take(at, ")"));
 }
 
-/* Where a line break was lost, the next cable would pass for a part of the description. */
-static bool hides_cable(const char *comment)
+bool topology_hides_cable(const char *comment)
 {
 	for (const char *quote = comment; (quote = strchr(quote, '"')); quote++) {
 		int length = 0;
@@ -156,7 +155,7 @@ static int parse_cable(struct parser *p)
 	near->id = p->owner->id;
 	far->id = id;
 	p->at += strcspn(p->at, "#[");
-	if (*p->at == '[' || hides_cable(p->at))
+	if (*p->at == '[' || topology_hides_cable(p->at))
 		return fail(p, "more than one cable on a line");
 	if (take(&p->at, "#")) {
 		take_lid(&p->at, &near->lid, &near->lmc);
@@ -195,7 +194,7 @@ static int parse_record(struct parser *p, enum node_type type)
 		return fail(p, "a node has 1 to %d ports", NODE_MAX_PORTS);
 	if (!take_id(&p->at, &node.id))
 		return fail(p, "expected the node's name in quotes after its number of ports");
-	if (hides_cable(p->at))
+	if (topology_hides_cable(p->at))
 		return fail(p, "a cable must be on a line of its own");
 	twin = draft_find_node(&p->draft, node.id);
 	if (twin)

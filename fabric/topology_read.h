@@ -25,4 +25,7 @@ struct fabric *topology_read_stream(FILE *in, const char *name, struct error *er
 /* Whether @guid is among those given to nodes whose file has none. */
 bool topology_guid_is_made_up(uint64_t guid);
 
+/* Whether a comment holds what looks like another cable, as it does where a line break was lost. */
+bool topology_hides_cable(const char *comment);
+
 #endif

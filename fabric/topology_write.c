@@ -8,6 +8,7 @@
 
 #include "fabric/nearby.h"
 #include "fabric/rate.h"
+#include "fabric/topology_read.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -59,10 +60,13 @@ static void write_port0(FILE *out, const struct node *node)
 /* A host chooses its own name, which must not read as the start of another cable on the line. */
 static void write_name(FILE *out, const char *name)
 {
-	fputc('"', out);
-	for (; *name; name++)
-		fputc(name[0] == '"' && name[1] == '[' ? '\'' : *name, out);
-	fputc('"', out);
+	char *quoted = xasprintf("\"%s\"", name);
+
+	if (topology_hides_cable(quoted))
+		for (char *at = quoted + 1; (at = strstr(at, "\"["));)
+			*at = '\'';
+	fputs(quoted, out);
+	free(quoted);
 }
 
 static void write_cable(FILE *out, const struct port *port, unsigned style)
