@@ -40,7 +40,7 @@ function trimmed(text) {
 
 /^$/ { enter(""); next }
 /^Usage: / { enter("literal"); print escaped(substr($0, 8)); next }
-/^Examples?:$/ { enter("prose"); print; examples = 1; next }
+/^Examples?(,.*)?:$/ { enter("prose"); paragraph($0); examples = 1; next }
 examples { enter("literal"); print escaped($0); next }
 current == "literal" && /^       / { print escaped(trimmed($0)); next }
 current == "list" && /^        / { paragraph($0); next }

@@ -70,6 +70,7 @@ struct manager {
 	bool up;	    /* has settled once as the writer, so changes are worth an event each */
 	bool reassign_lids; /* at the next admission */
 	uint64_t traps, stray_traps;
+	unsigned stray_lid; /* the last that was logged */
 	struct log_limit trap_limit, stray_limit;
 };
 

@@ -82,8 +82,11 @@ bool traps_handle(struct manager *sm, const struct mad_message *message)
 	sm->stray_traps++;
 	/* Something has changed somewhere; perhaps while we were discovering. */
 	sm->next_sweep = 0;
-	if (sm->up && log_limit_allows(&sm->stray_limit, loop_now(sm->loop)))
-		log_info("trap %u came from LID %u, which no known port has; checking all switches",
-			 notice.number, lid);
+	if (!sm->up || lid == sm->stray_lid ||
+	    !log_limit_allows(&sm->stray_limit, loop_now(sm->loop)))
+		return true;
+	sm->stray_lid = lid;
+	log_info("trap %u came from LID %u, which no known port has; checking all switches",
+		 notice.number, lid);
 	return true;
 }

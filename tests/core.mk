@@ -26,6 +26,7 @@ SHELL_TESTS += \
 	tests/faults/kill.sh \
 	tests/faults/lost_device.sh \
 	tests/faults/read_only.sh \
+	tests/faults/split_devices.sh \
 	tests/ibsim/bad_input.sh \
 	tests/ibsim/bring_up.sh \
 	tests/ibsim/changes.sh \

@@ -19,7 +19,7 @@ long_flags() {
 same "weftd's flags" "$(weftd --help | grep -E '^ +-' | long_flags)" \
 	"$(section man/weftd.8 OPTIONS | grep '^-' | long_flags)"
 for command in $(weft --help | awk '/^Every/ { exit } /^  [a-z]/ { print $1 }'); do
-	prints '^Examples?:' weft "$command" --help
+	prints '^Examples?[:,]' weft "$command" --help
 	same "the flags of $command" "$(weft "$command" --help | long_flags)" \
 		"$(section man/weft.8 "weft $command" | long_flags)"
 done

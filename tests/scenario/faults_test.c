@@ -210,6 +210,61 @@ TEST(a_node_claims_a_port_that_it_does_not_have)
 	rig_destroy(rig);
 }
 
+TEST(a_trap_comes_from_an_unknown_port)
+{
+	struct rig *rig = rig_create("star 3", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+
+	rig_converge(rig);
+	daemon_stop(daemon);
+	sim_on_packet(rig->sim, claim_port_99, rig_node(rig, "h2"));
+	sim_excuse(rig_node(rig, "h2"), true);
+	daemon = rig_start(rig, "h0", "");
+	rig_settle(rig);
+	for (unsigned i = 0; i < 100; i++) {
+		sim_raise_trap(rig_port(rig, "h2", 1), 144);
+		rig_run(rig, 10 * NS_PER_MS);
+	}
+	ck_assert_uint_ge(manager_status(daemon->sm).stray_traps, 100);
+	ck_assert_uint_eq(rig_logged(rig, "which no known port has"), 1);
+	rig_judge(rig, daemon->port);
+	rig_destroy(rig);
+}
+
+static uint64_t time_to_repair(uint64_t extra_service_ns)
+{
+	struct rig *rig = rig_create("ft3 4", 1);
+	struct node *slow = rig_node(rig, "leaf3-1");
+	struct sim_model model = sim_model(slow);
+	struct port *host = rig_port(rig, "h2", 1);
+	uint64_t start;
+
+	model.extra_service_ns = extra_service_ns;
+	sim_set_model(slow, &model);
+	sim_conditions(rig->sim)->service_ns = 100 * NS_PER_US;
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	sim_raise_trap(&slow->ports[1], 128); /* which has all its ports read */
+	sim_pull(rig_port(rig, "leaf0-0", 3));
+	start = loop_now(rig->loop);
+	rig_run_until(rig, sim_reaches(rig_port(rig, "h0", 1), host, 0xffff, 0) &&
+				   sim_reaches(rig_port(rig, "h0", 1), rig_port(rig, "h3", 1),
+					       0xffff, 0));
+	start = loop_now(rig->loop) - start;
+	rig_converge(rig);
+	rig_destroy(rig);
+	return start;
+}
+
+/* A repair waits 50 ms at most for looks that are under way. */
+TEST(a_slow_switch_does_not_hold_up_a_repair_elsewhere)
+{
+	uint64_t usual = time_to_repair(0);
+
+	ck_assert_uint_gt(usual, 0);
+	ck_assert_uint_le(time_to_repair(90 * NS_PER_MS), usual + 50 * NS_PER_MS);
+}
+
 TEST(the_local_port_is_silent_and_then_unplugged)
 {
 	struct rig *rig = rig_create("star 3", 1);

@@ -119,6 +119,26 @@ TEST(the_ports_that_fit_the_smallest_table_are_served)
 	rig_destroy(rig);
 }
 
+TEST(a_live_lid_is_in_the_last_block_of_the_table)
+{
+	struct rig *rig = rig_create("Switch 2 \"S-1\" # \"sw\" base port 0 lid 2 lmc 0\n"
+				     "[1] \"H-2\"[1]\n[2] \"H-4\"[1]\n\n"
+				     "Ca 1 \"H-2\" # \"h0\"\n[1](3) \"S-1\"[1] # lid 1 lmc 0\n\n"
+				     "Ca 1 \"H-4\" # \"h1\"\n[1](5) \"S-1\"[2] # lid 49151 lmc 0\n",
+				     1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+	uint64_t writes;
+
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_port(rig, "h1", 1)->info.lid, LID_UNICAST_MAX);
+	writes = rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT);
+	daemon_stop(daemon);
+	daemon_start(daemon, NULL);
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT), writes);
+	rig_destroy(rig);
+}
+
 /* It is silent in the first run, and its switch is cut off in the second. */
 TEST_LOOP(a_new_port_does_not_get_the_lid_of_one_never_seen, 2)
 {
