@@ -120,11 +120,13 @@ uint64_t peer_patience(const struct peer *peer)
 struct port *peer_locate(struct peer *peer)
 {
 	struct port *port = fabric_find_port(peer->sm->fabric, peer->info.guid);
+	const struct port *origin = peer->sm->fabric->origin;
 	struct smp_route route = { 0 };
 
 	if (port && discovery_knows(port->node) && discovery_route(port, &route)) {
 		peer->route = route;
 		peer->lid = port->info.lid;
+		peer->has_our_m_key = origin->info.m_key && origin->info.sm_lid == peer->lid;
 		snprintf(peer->name, sizeof(peer->name), "%s", port->node->name);
 	}
 	return port;
@@ -457,8 +459,9 @@ void peers_refresh(struct peers *peers)
 }
 
 /*
- * The default key is no secret, so having it proves nothing against a master with another. Rather
- * than fight that one for the subnet, a manager that is not master yet leaves it alone.
+ * A manager that is not master yet does not fight a master with another key if its own is the
+ * default, which proves nothing, or if that master is evidently the site's, as while sm_key
+ * changes.
  */
 static bool counts(const struct peer *peer)
 {
@@ -467,8 +470,8 @@ static bool counts(const struct peer *peer)
 	if (peer->presence >= PEER_LOST || !peers_allow(peer->sm->peers, peer->info.guid))
 		return false;
 	return peer->trust != PEER_OTHER_KEY ||
-	       (self->sm_key == DEFAULT_SM_KEY && self->state != SM_MASTER &&
-		peer->info.state == SM_MASTER);
+	       ((self->sm_key == DEFAULT_SM_KEY || peer->has_our_m_key) &&
+		self->state != SM_MASTER && peer->info.state == SM_MASTER);
 }
 
 struct ballot peers_ballot(struct peers *peers)

@@ -34,6 +34,7 @@ struct peer {
 	bool awaited; /* no decision is taken until it has answered, or failed to */
 	/* From the model, when that last had it. */
 	unsigned lid;
+	bool has_our_m_key; /* our port is protected, and names it as the master */
 	char name[NODE_DESCRIPTION_MAX + 1];
 	struct smp_route route;
 	struct smp_transaction *poll;

@@ -38,6 +38,13 @@ static json_t *describe_peer(struct peer *peer, json_t *status)
 	struct error line;
 
 	peer_locate(peer);
+	if (peer->presence == PEER_LOST) {
+		error_format(
+			&line,
+			"the subnet manager on %s does not answer; check that it is not stuck, and that both have the same m_key",
+			peer_label(peer).text);
+		warn(status, &line);
+	}
 	if (copies && copy.differences[0]) {
 		error_format(&line, "the standby on %s is configured differently: %s",
 			     peer_label(peer).text, copy.differences);
@@ -113,6 +120,12 @@ static json_t *describe_own_copy(struct manager *sm, json_t *status)
 		error_format(&line,
 			     "the copy of the master's state is not complete and current: %s",
 			     trouble ? trouble : "the master cannot be reached by its LID");
+		warn(status, &line);
+	}
+	if (replica_m_key_differs(sm->replica)) {
+		error_format(
+			&line,
+			"m_key is not the master's, so a takeover would fail or would change the ports' protection; give both the same");
 		warn(status, &line);
 	}
 	return copy_json(&copy);

@@ -255,7 +255,10 @@ TEST_LOOP(a_split_fabric_heals_though_handover_or_traps_are_lost, 8)
 	sim_pull(late[0]);
 	sim_pull(late[1]);
 	pair = pair_start(rig, "-p 5", "-p 1");
+	/* Two new masters both go on from the top of the tables, and so give out the same LID. */
+	daemon_stop(pair.master);
 	split_tree(rig, true);
+	daemon_start(pair.master, NULL);
 	await_master(pair.standby);
 	await_master(pair.master);
 	sim_mend(late[0]);
@@ -273,5 +276,58 @@ TEST_LOOP(a_split_fabric_heals_though_handover_or_traps_are_lost, 8)
 	await_master(_i & 4 ? pair.standby : pair.master);
 	rig_assert(rig, rig_logged(rig, "it gets LID") == 1);
 	rig_assert(rig, sim_reregistrations(losers_host) > before);
+	rig_destroy(rig);
+}
+
+#define PROTECTED "m_key 0x51\nm_key_protection_level 2\n"
+
+TEST(sm_key_is_changed_one_daemon_at_a_time_with_one_master_throughout)
+{
+	const char *flags = flags_for(PROTECTED "sm_key 7\n");
+	struct pair pair = pair_start(rig_create(SMALL_TREE, 0), flags, flags);
+
+	flags = flags_for(PROTECTED "sm_key 8\n");
+	daemon_leave(pair.standby);
+	daemon_start(pair.standby, flags);
+	stays_standby(pair.standby, 200 * NS_PER_SEC);
+	rig_assert(pair.rig, status_says(pair.standby, "its sm_key is not ours"));
+	daemon_leave(pair.master);
+	await_master(pair.standby);
+	daemon_start(pair.master, flags);
+	await_master(pair.master);
+	rig_run_until(pair.rig, is_warm(pair.standby));
+	rig_destroy(pair.rig);
+}
+
+TEST_LOOP(a_standby_with_another_m_key_is_warned_of, 5)
+{
+	static const struct {
+		const char *master, *standby;
+		bool differs;
+	} rows[] = {
+		{ "m_key 0x51\nm_key_protection_level 1\n",
+		  "m_key 0x52\nm_key_protection_level 1\n", true },
+		{ "m_key 0x51\n", "m_key 0\n", true },
+		{ "m_key 0\n", "m_key 0x51\n", true },
+		{ PROTECTED, PROTECTED, false },
+		{ "m_key 0\n", "m_key 0\n", false },
+	};
+	struct pair pair = pair_start(rig_create(SMALL_TREE, _i), flags_for(rows[_i].master),
+				      flags_for(rows[_i].standby));
+
+	ck_assert(status_says(pair.standby, "m_key is not the master's") == rows[_i].differs);
+	ck_assert(status_says(pair.master, "configured differently: m_key") == rows[_i].differs);
+	rig_destroy(pair.rig);
+}
+
+TEST(a_standby_that_is_locked_out_is_warned_of)
+{
+	struct rig *rig = rig_create(SMALL_TREE, 0);
+	struct daemon *master = rig_start(rig, "h0", flags_for(PROTECTED));
+
+	await_master(master);
+	rig_start(rig, "h5", flags_for("m_key 0x52\nm_key_protection_level 2\n"));
+	rig_run(rig, 60 * NS_PER_SEC);
+	rig_assert(rig, is_master(master) && status_says(master, "both have the same m_key"));
 	rig_destroy(rig);
 }

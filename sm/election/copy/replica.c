@@ -6,6 +6,7 @@
 #include "sm/config/reload.h"
 #include "sm/election/copy/protocol.h"
 #include "sm/election/role.h"
+#include "sm/keys/keys.h"
 #include "sm/sa/sa.h"
 #include "util/alloc.h"
 
@@ -204,16 +205,28 @@ void replica_note_writing(struct replica *replica)
 	replica->import_trouble.text[0] = '\0';
 }
 
+/* No key is copied, but the master has given its own to our port. */
+bool replica_m_key_differs(const struct replica *replica)
+{
+	const struct port *origin = replica->sm->fabric->origin;
+
+	if (!replica->master || !origin || !discovery_knows(origin->node) || !origin->info.sm_lid)
+		return false;
+	return (!origin->info.m_key && origin->info.m_key_protection) ||
+	       origin->info.m_key != keys_setting(replica->sm, origin).key;
+}
+
 struct copy_status replica_status(const struct replica *replica)
 {
+	const char *settings = replica->has_copy ? config_differences(replica->sm) : "";
 	struct copy_status status = { .age_ms = COPY_NONE };
+	bool key_differs = replica_m_key_differs(replica);
 
 	if (replica->has_copy)
 		status.age_ms = MIN((loop_now(replica->sm->loop) - replica->copied_at) / NS_PER_MS,
 				    COPY_NONE - 1);
-	if (replica->has_copy)
-		snprintf(status.differences, sizeof(status.differences), "%s",
-			 config_differences(replica->sm));
+	snprintf(status.differences, sizeof(status.differences), "%s%s%s",
+		 key_differs ? "m_key" : "", key_differs && *settings ? ", " : "", settings);
 	return status;
 }
 

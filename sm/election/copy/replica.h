@@ -52,6 +52,9 @@ void replica_finish(struct replica *replica, struct peer *old_master);
 bool replica_is_finishing(const struct replica *replica);
 
 struct copy_status replica_status(const struct replica *replica);
+/* Whether the master protects the ports with another M_Key than we would, or only one of us does.
+ */
+bool replica_m_key_differs(const struct replica *replica);
 /* Why the copy is missing or incomplete, or NULL. */
 const char *replica_trouble(const struct replica *replica);
 
