@@ -145,6 +145,15 @@ static void write_raw_rate(struct manager *sm, const struct family *family, cons
 	write_gbps(family, port, perf_signal_gbps(port), out);
 }
 
+static void write_link(struct manager *sm, const struct family *family, const struct port *port,
+		       struct evbuffer *out)
+{
+	if (port->num)
+		evbuffer_add_printf(out, "%s{" PORT_LABELS ",switch=\"%s\"} %d\n", family->name,
+				    guid_of(port), port->num, escaped(port->node->name).text,
+				    port->peer != NULL);
+}
+
 static void write_state(struct manager *sm, const struct family *family, const struct port *port,
 			struct evbuffer *out)
 {
@@ -164,6 +173,8 @@ static const struct family gauges[] = {
 	  .write = write_rate },
 	{ SWITCHES, "infiniband_switch_port_raw_rate_bytes_per_second", "What its lanes signal",
 	  .write = write_raw_rate },
+	{ SWITCHES, "infiniband_switch_port_state", "1 if a node answers at the end of its cable",
+	  .write = write_link },
 	{ ADAPTERS, "infiniband_hca_info", "An adapter port's name and LID", .write = write_info },
 	{ ADAPTERS, "infiniband_hca_uplink_info", "The other end of an adapter's cable",
 	  .write = write_uplink },

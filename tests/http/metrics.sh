@@ -25,6 +25,18 @@ get metrics >"$scratch/metrics"
 grep -qF 'hca="<img src=x onerror=alert(1)> \"a\\b\",c=\"{}"} 1' "$scratch/metrics" || fail "the name is not escaped"
 prints "^infiniband_switch_uplink_info\{guid=\"$guid\",port=\"3\",switch=\"leaf1\",uplink=\"spine0\",uplink_guid=\"0x[0-9a-f]{16}\",uplink_lid=\"[0-9]+\",uplink_port=\"2\",uplink_type=\"SW\"\} 1$" cat "$scratch/metrics"
 prints '^infiniband_hca_rate_bytes_per_second\{guid="0x[0-9a-f]{16}"\} 12500000000$' cat "$scratch/metrics"
+prints "^infiniband_switch_port_state\{guid=\"$guid\",port=\"3\",switch=\"leaf1\"\} 1$" cat "$scratch/metrics"
+prints '^infiniband_switch_port_state\{.*,port="4",switch="leaf0"\} 0$' cat "$scratch/metrics"
+
+# Dashboards made for infiniband_exporter depend on these names.
+same "the infiniband_* families" "$(printf 'infiniband_%s\n' {switch,hca}_{,uplink_}info \
+	{switch_port,hca}_{,raw_}rate_bytes_per_second switch_port_state \
+	{switch,hca}_port_{transmit,receive}_{data_bytes,packets,constraint_errors}_total \
+	{switch,hca}_port_{unicast,multicast}_{transmit,receive}_packets_total \
+	{switch,hca}_port_{transmit_{wait,discards},receive_{,remote_physical_,switch_relay_}errors}_total \
+	{switch,hca}_port_{symbol_error,link_{error_recovery,downed},{vl15,qp1}_dropped}_total \
+	{switch,hca}_port_{local_link_integrity,excessive_buffer_overrun}_errors_total | sort)" \
+	"$(awk '$2 == "TYPE" && $3 ~ /^infiniband_/ { print $3 }' "$scratch/metrics" | sort)"
 prints '^weft_state\{state="master"\} 1$' cat "$scratch/metrics"
 prints '^weft_repair_seconds_count [1-9]' cat "$scratch/metrics"
 
