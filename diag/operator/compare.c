@@ -169,7 +169,8 @@ static void report_lone_switch(struct comparison *c, int side, const struct node
 		open += is_open(c, side, port);
 		hosts += is_lone_host(c, side, port);
 	}
-	if (!open)
+	/* Where a plan objects to only one of its cables, that cable is what to name. */
+	if (!open || (open == 1 && cables > 1))
 		return;
 	finding = findings_add(c->report, SEVERITY_WARNING, lone_kind(side), &node->ports[0],
 			       "the switch %s, with its %zu cable%s%s", say_node(node).text, cables,
@@ -296,6 +297,25 @@ static bool is_built_in(const struct port *port)
 		near->system_guid == far->system_guid);
 }
 
+static bool plan_speaks_of(const struct port *planned)
+{
+	return planned && (planned->peer || planned->info.state == PORT_DOWN);
+}
+
+/* A plan of some leaves names their spines too, without meaning to list all that is on those. */
+static bool is_on_border_of_plan(const struct comparison *c, int side, const struct node *node)
+{
+	size_t trunks = 0, planned = 0;
+
+	for_each_external_port(port, node) {
+		if (!port_is_trunk(port) || is_built_in(port))
+			continue;
+		trunks++;
+		planned += plan_speaks_of(twin(c, side, port));
+	}
+	return 2 * planned <= trunks;
+}
+
 /* A plan may be of one row of racks, of the hosts alone or of the cables between switches alone. */
 static size_t skip_what_plan_omits(struct comparison *c, int side)
 {
@@ -308,9 +328,11 @@ static size_t skip_what_plan_omits(struct comparison *c, int side)
 		const struct port *port = c->cables[side][i];
 		const struct port *near = twin(c, side, port), *far = twin(c, side, port->peer);
 
-		if (!is_open(c, side, port) || (near && near->peer) || (far && far->peer))
+		if (!is_open(c, side, port) || plan_speaks_of(near) || plan_speaks_of(far))
 			continue;
-		if (is_built_in(port) || !planned[port_is_trunk(port)] || (!near && !far)) {
+		if (is_built_in(port) || !planned[port_is_trunk(port)] || (!near && !far) ||
+		    (port_is_trunk(port) && !(near && far) &&
+		     is_on_border_of_plan(c, side, near ? port->node : port->peer->node))) {
 			skipped += !is_built_in(port);
 			explain(c, NULL, port);
 		}

@@ -253,6 +253,8 @@ static int plug(struct builder *b, const struct plan_row *row, struct port *port
 	}
 	if (ports[1])
 		port_link(ports[0], ports[1]);
+	else
+		ports[0]->info.state = PORT_DOWN;
 	return 0;
 }
 

@@ -39,6 +39,19 @@ reads_alike sed -E '1s/$/,comment/; 2s/$/,"two\nlines, and ""quotes"""/'
 reads_alike sed -E 's/(.*),(.*),(.*),(.*),(.*)/\5,\4,\3,\2,\1/'
 finds "$expected" weft diff <(cat plan.csv) <(cat fabric.topo)
 
+# A plan of one rack says nothing of the other leaves on its spines, unless a port is to stay empty.
+weft-sim gen ft2 4 2 2 >four.topo
+weft export csv four.topo >whole.csv
+grep -E '^(node|leaf1),' whole.csv >rack.csv
+finds ignored weft diff rack.csv four.topo
+exits 0 '12 cables in parts of the fabric' weft diff rack.csv four.topo
+echo spine0,3,, >>rack.csv
+exits 1 '^extra +"leaf2" port 3 to "spine0" port 3; "leaf2" is not in' weft diff rack.csv four.topo
+{ grep -v spine whole.csv && echo leaf0,4,,; } >hosts.csv
+exits 1 '^extra +"leaf0" port 4 to "spine1" port 1' weft diff hosts.csv four.topo
+grep -v leaf3 whole.csv >most.csv
+exits 1 '^extra +the switch "leaf3", with its 4 cables' weft diff most.csv four.topo
+
 # refuses ROW PATTERN
 refuses() {
 	{ cat plan.csv && echo "$1"; } >bad.csv
