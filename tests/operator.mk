@@ -13,6 +13,7 @@ SHELL_TESTS += \
 	tests/operator/daily.sh \
 	tests/operator/export.sh \
 	tests/operator/foreign.sh \
+	tests/operator/managers.sh \
 	tests/operator/plan.sh \
 	tests/operator/planted.sh \
 	tests/operator/ring.sh

@@ -12,6 +12,7 @@
 #include "diag/operator/wording.h"
 #include "fabric/resolve.h"
 #include "util/alloc.h"
+#include "util/log.h"
 #include "util/text.h"
 
 #define DEFAULT_LINES 50
@@ -324,6 +325,17 @@ static void take_flags(struct invocation *call, struct query *query)
 	query->json = call->json;
 }
 
+static void wait_for_daemon(const struct invocation *call)
+{
+	json_t *status = present_ask_status(call);
+
+	if (!strcmp(json_text_of(status, "state"), "standby"))
+		log_warning(
+			"this weftd is a standby, and only the master, on \"%s\", records what links and nodes do",
+			member_text(json_object_get(status, "master"), "name").text);
+	json_decref(status);
+}
+
 static int run_events(struct invocation *call)
 {
 	struct query query = { .until = INT64_MAX, .lines = -1 };
@@ -331,7 +343,7 @@ static int run_events(struct invocation *call)
 	bool failed;
 
 	take_flags(call, &query);
-	present_wait_for_daemon(call);
+	wait_for_daemon(call);
 	query.db = present_open_database(call, &err);
 	failed = !query.db || show(call, &query, &err);
 	sqlite3_close(query.db);

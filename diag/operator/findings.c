@@ -117,6 +117,14 @@ size_t findings_count(const struct findings *report, enum severity severity)
 	return count;
 }
 
+bool findings_have(const struct findings *report, const char *kind)
+{
+	for (size_t i = 0; i < report->count; i++)
+		if (!strcmp(report->items[i]->kind, kind))
+			return true;
+	return false;
+}
+
 bool findings_is_bad(const struct findings *report)
 {
 	return findings_count(report, SEVERITY_NOTE) < report->count;

@@ -48,6 +48,7 @@ void finding_involve(struct finding *finding, const struct port *about);
 bool finding_list_next(struct finding *finding, size_t index, size_t count);
 
 size_t findings_count(const struct findings *report, enum severity severity);
+bool findings_have(const struct findings *report, const char *kind);
 
 /* Whether it holds more than notes. */
 bool findings_is_bad(const struct findings *report);

@@ -34,7 +34,7 @@ static bool is_caught_up(const json_t *status)
 	       json_flag_of(json_object_get(status, "database"), "current");
 }
 
-static json_t *ask_status(const struct invocation *call)
+json_t *present_ask_status(const struct invocation *call)
 {
 	uint64_t deadline = monotonic_ns() + CATCH_UP_TIME;
 	struct error unused;
@@ -48,11 +48,6 @@ static json_t *ask_status(const struct invocation *call)
 		json_decref(status);
 		nanosleep(&(struct timespec){ .tv_nsec = POLL_INTERVAL }, NULL);
 	}
-}
-
-void present_wait_for_daemon(const struct invocation *call)
-{
-	json_decref(ask_status(call));
 }
 
 static uint64_t daemon_port_guid(const struct present *present)
@@ -98,7 +93,7 @@ static void load_without_master(const struct invocation *call, struct present *p
 		log_warning("%s, and %s; this is the fabric as last stored in %s", why, err->text,
 			    dir);
 	else
-		error_format(err, "%s with the state folder %s, and a scan failed: %s", why, dir,
+		error_format(err, "%s (state folder %s), and a scan failed: %s", why, dir,
 			     err->text);
 }
 
@@ -132,7 +127,7 @@ int present_load(const struct invocation *call, struct present *present, struct 
 	if (present->source.from) {
 		load(call, present, present->source.from, FROM_FILE, err);
 	} else {
-		present->status = ask_status(call);
+		present->status = present_ask_status(call);
 		prefer_daemon_port(present);
 		if (!load_with_master(call, present, err))
 			load_without_master(call, present, err);

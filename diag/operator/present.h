@@ -43,8 +43,8 @@ int present_load(const struct invocation *call, struct present *present, struct 
 
 void present_close(struct present *present);
 
-/* Gives a running weftd a moment to store what has just happened. */
-void present_wait_for_daemon(const struct invocation *call);
+/* weftd's status, once it has had a moment to store what has just happened; NULL if none runs. */
+json_t *present_ask_status(const struct invocation *call);
 
 /* The state folder's database, or NULL. */
 sqlite3 *present_open_database(const struct invocation *call, struct error *err);

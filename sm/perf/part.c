@@ -42,21 +42,21 @@ json_t *perf_summary_json(const struct manager *sm)
 
 static void describe(struct manager *sm, json_t *status)
 {
-	json_t *warnings = json_object_get(status, "warnings");
+	json_t *summary = perf_summary_json(sm), *warning = NULL;
 	size_t failed = perf_stats(sm)->failed_ports;
 
-	json_object_set_new(status, "perfmgr", perf_summary_json(sm));
+	json_object_set_new(status, "perfmgr", summary);
 	if (!sm->config->perfmgr)
-		json_array_append_new(
-			warnings,
-			json_string(
-				"the performance manager is off (perfmgr FALSE), so there are no port counters; set perfmgr TRUE"));
+		warning = json_string(
+			"the performance manager is off (perfmgr FALSE), so there are no port counters; set perfmgr TRUE");
 	else if (perf_is_running(sm) && failed)
-		json_array_append_new(
-			warnings,
-			json_sprintf(
-				"%zu port%s gave no counters in the last pass; see the column reading of the view port_counters",
-				failed, plural(failed)));
+		warning = json_sprintf(
+			"%zu port%s gave no counters in the last pass; see the column reading of the view port_counters",
+			failed, plural(failed));
+	if (!warning)
+		return;
+	json_object_set(summary, "warning", warning);
+	json_array_append_new(json_object_get(status, "warnings"), warning);
 }
 
 static void note_change(struct manager *sm)

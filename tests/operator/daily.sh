@@ -82,15 +82,21 @@ eventually prints ' reload' unprivileged events --kind reload
 weft drain spine1 >/dev/null
 finds 'drained spine1' unprivileged doctor
 exits 0 '^note +"spine1" is drained' scanning doctor
+weft-sim ctl power spine1 off
+eventually links_are 40
+exits 0 '^note +the switch "spine1" .* has been gone' unprivileged doctor
+weft-sim ctl power spine1 on
+eventually links_are 48
 weft undrain spine1 >/dev/null
 
 weft-sim ctl clone h7 h3
 eventually prints '^duplicate_guid leaf3:2$' findings unprivileged doctor
 same 'errors in a scan' duplicate_guid "$(scanning doctor --json | jq -r '.findings[] | select(.severity == "error").kind')"
 
-weft-sim ctl silence spine2 on
-same 'a silent switch' 1 "$(findings scanning doctor -t 400 | grep -c ^node_silent)"
-weft-sim ctl silence spine2 off
+# It was off a while ago too, but came back from that.
+weft-sim ctl silence spine3 on
+same 'a silent switch' 1 "$(findings scanning doctor -t 400 | grep -cE '^(node_silent|switch_lost)')"
+weft-sim ctl silence spine3 off
 
 # The history outlasts the daemon.
 kill "$weftd"

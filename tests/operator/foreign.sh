@@ -42,6 +42,22 @@ exits 1 '"leaf1" port 1 drops what "h2" port 1 sends in the partition 0x0011' sc
 exits 1 'No path: both are limited members' scanning path h2 h4
 poke 0,1,3,2,1 $PKEYS 0 3 0x10
 
+# The switch ports of h2 and h3 do not know this partition either.
+for host in 1 2; do
+	poke 0,1,3,2,$host $PKEYS 0 5 0x22
+done
+exits 1 'all 2 members of the partition 0x0022, such as "h[23]" port 1, are limited' scanning doctor
+poke 0,1,3,2,1 $PKEYS 0 4 0x80
+same 'findings with one full member' 0 "$(findings scanning doctor | grep -c pkey_no_full_member)"
+for host in 1 2; do
+	poke 0,1,3,2,$host $PKEYS 0 4 0
+	poke 0,1,3,2,$host $PKEYS 0 5 0
+done
+
+scanning ibportstate -D 0,1,3,2,1 1 smlid 99 >/dev/null
+finds 'wrong_master leaf1:1' scanning doctor
+scanning ibportstate -D 0,1,3,2,1 1 smlid "$(lid_of h0)" >/dev/null
+
 weft-sim ctl count leaf6 4 symbol-errors 3
 weft-sim ctl grow leaf3 5 symbol-errors 500
 finds 'link_errors leaf3:5
@@ -52,10 +68,12 @@ weft-sim ctl grow leaf3 5 symbol-errors 0
 # With the manager stopped, nothing is repaired.
 kill -STOP "$opensm"
 scanning ibportstate "$(lid_of h5)" 1 lid "$(lid_of h4)" >/dev/null
+scanning ibportstate -D 0,1,3,4 2 disable >/dev/null
 weft-sim ctl pull leaf7 3
 weft-sim ctl pull leaf7 4
 weft-sim ctl mend leaf7 4
 findings scanning doctor -t 400 >found
-for line in 'duplicate_lid leaf2:1 leaf2:2' 'manager_silent h0' 'few_uplinks leaf7 leaf7:3'; do
+for line in 'duplicate_lid leaf2:1 leaf2:2' 'manager_silent h0' 'few_uplinks leaf7 leaf7:3' \
+	'port_disabled leaf3:2'; do
 	prints "^$line\$" cat found
 done

@@ -124,7 +124,7 @@ static bool compare_readings(struct exam *exam, const struct port *port,
 			stuck.count[i] = second->value[i];
 	}
 	snprintf(period, sizeof(period), "in %s", duration_label(exam->pause_ms).text);
-	if (rise.count[COUNTER_LINK_DOWNED] || (losses >= MANY_LOSSES && !exam->inspection)) {
+	if (rise.count[COUNTER_LINK_DOWNED] || (losses >= MANY_LOSSES && !exam->asks_master)) {
 		if (exam_has_explained(exam, port))
 			return false;
 		finding_advise(
@@ -219,7 +219,7 @@ void check_counters(struct exam *exam)
 		read_twice(exam);
 	else
 		exam_skip(exam, "error counters",
-			  exam->inspection ?
+			  exam->asks_master ?
 				  "weftd has no readings to compare; --live takes its own" :
-				  "they need weftd or a scan");
+				  "they need a master weftd or a scan");
 }

@@ -94,6 +94,9 @@ static void report_drained(struct exam *exam, const json_t *item)
 	if (hosts)
 		finding_append(finding, " is drained, but in use as the last path to %lld host%s",
 			       hosts, plural(hosts));
+	else if (!*state)
+		finding_append(finding,
+			       " is listed as drained; only the master knows how far it is");
 	else
 		finding_append(finding, " is %s",
 			       stalled ? "not drained: the drain has stalled" : state);
@@ -105,12 +108,28 @@ static void report_drained(struct exam *exam, const json_t *item)
 		exam_explain(exam, port);
 }
 
-/* Other checks have these with their cables and nodes. */
-static bool is_found_elsewhere(const char *warning)
+static bool is_source(const json_t *item, const json_t *warning)
 {
-	return strstr(warning, " is quarantined for ") || strstr(warning, " is drained") ||
-	       strstr(warning, " is being drained") || strstr(warning, " gave no counters ") ||
-	       strstr(warning, "performance manager is off");
+	return json_equal(json_object_get(item, "warning"), warning);
+}
+
+static bool has_source(const json_t *items, const json_t *warning)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(items, i, item)
+		if (is_source(item, warning))
+			return true;
+	return false;
+}
+
+/* These members of the status have checks of their own, and each repeats the warning it gave. */
+static bool is_found_elsewhere(const json_t *status, const json_t *warning)
+{
+	return is_source(json_object_get(status, "perfmgr"), warning) ||
+	       has_source(json_object_get(status, "drained"), warning) ||
+	       has_source(json_object_get(status, "quarantined"), warning);
 }
 
 static void relay_warnings(struct exam *exam)
@@ -121,7 +140,7 @@ static void relay_warnings(struct exam *exam)
 	size_t i;
 
 	json_array_foreach(json_object_get(exam->status, "warnings"), i, each)
-		if (json_is_string(each) && !is_found_elsewhere(json_string_value(each)))
+		if (json_is_string(each) && !is_found_elsewhere(exam->status, each))
 			relay(exam, SEVERITY_WARNING, "manager", NULL, json_string_value(each));
 	if (*trouble)
 		finding_advise(findings_add(&exam->report, SEVERITY_WARNING, "database", NULL,
@@ -129,13 +148,44 @@ static void relay_warnings(struct exam *exam)
 			       "Free space in its state folder, or end what locks fabric.db.");
 	if (*routing)
 		relay(exam, SEVERITY_NOTE, "routing", NULL, routing);
-	json_array_foreach(json_object_get(exam->status, "other_managers"), i, each)
-		if (!exam->session && !json_flag_of(each, "answering"))
+}
+
+static bool is_live_master(const json_t *manager)
+{
+	return json_flag_of(manager, "answering") &&
+	       !strcmp(json_text_of(manager, "state"), "master");
+}
+
+/* What check_managers() finds by a scan. */
+static void relay_managers(struct exam *exam)
+{
+	size_t masters = exam->asks_master, listed = masters, i;
+	const json_t *others = json_object_get(exam->status, "other_managers"), *each;
+	struct finding *finding;
+
+	json_array_foreach(others, i, each) {
+		masters += is_live_master(each);
+		if (!json_flag_of(each, "answering"))
 			finding_advise(findings_add(&exam->report, SEVERITY_WARNING,
 						    "manager_silent", NULL,
 						    "the subnet manager on \"%s\" does not answer",
 						    json_text_of(each, "name")),
 				       "It may hang; restart it.");
+	}
+	if (!masters && !findings_have(&exam->report, "local_port"))
+		finding_advise(findings_add(&exam->report, SEVERITY_ERROR, "no_master", NULL,
+					    "weftd is %s, and knows of no master",
+					    json_text_of(exam->status, "state")),
+			       "It may be about to take over; see weft status and its log.");
+	if (masters < 2 || findings_have(&exam->report, "two_masters"))
+		return;
+	finding = findings_add(&exam->report, SEVERITY_ERROR, "two_masters", NULL,
+			       "%zu subnet managers are master at once: %s", masters,
+			       exam->asks_master ? "this weftd" : "");
+	json_array_foreach(others, i, each)
+		if (is_live_master(each) && finding_list_next(finding, listed++, masters))
+			finding_append(finding, "\"%s\"", json_text_of(each, "name"));
+	finding_advise(finding, TWO_MASTERS_ADVICE);
 }
 
 void check_daemon(struct exam *exam)
@@ -144,6 +194,8 @@ void check_daemon(struct exam *exam)
 	size_t i;
 
 	relay_problems(exam);
+	if (exam->status && !exam->session)
+		relay_managers(exam);
 	json_array_foreach(json_object_get(exam->status, "quarantined"), i, item)
 		report_quarantined(exam, item);
 	json_array_foreach(json_object_get(exam->status, "drained"), i, item)

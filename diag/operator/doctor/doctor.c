@@ -36,18 +36,37 @@ static void gather(const struct invocation *call, struct present *present, struc
 		exam->session = source_session(call, &present->source, &err);
 	if (!present->status)
 		return;
+	exam->asks_master = !strcmp(json_text_of(present->status, "state"), "master");
 	exam->db = present_open_database(call, &err);
-	if (!exam->db)
-		exam_skip(exam, "lost and flapping links", err.text);
-	if (strcmp(json_text_of(present->status, "state"), "master") != 0)
-		return;
+	if (!exam->db || !exam->asks_master)
+		exam_skip(exam, "lost and flapping links",
+			  exam->db ? "only the master records them" : err.text);
 	exam->inspection = daemon_ask(call, STATE_STATUS_SOCKET, "inspect", &err);
 	if (!exam->inspection)
 		exam_skip(exam, "what weftd has found", err.text);
 }
 
+/* From a port without link, everything else would seem to be gone. */
+static bool is_cut_off(struct exam *exam)
+{
+	const struct port *origin = exam->fabric->origin;
+
+	if (!exam->session || !origin->num || origin->info.state != PORT_DOWN)
+		return false;
+	finding_advise(findings_add(&exam->report, SEVERITY_ERROR, "local_port", origin,
+				    "the local port, %s, has no link (%s)",
+				    mad_session_port_name(exam->session),
+				    phys_state_name(origin->info.phys_state)),
+		       "Check its cable and the far end, or choose another port with -C and -P.");
+	json_array_clear(exam->unchecked);
+	exam_skip(exam, "the rest of the fabric", "it cannot be reached from here");
+	return true;
+}
+
 static void examine(struct exam *exam, bool quick)
 {
+	if (is_cut_off(exam))
+		return;
 	check_managers(exam);
 	check_daemon(exam);
 	check_answers(exam);

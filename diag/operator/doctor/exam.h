@@ -7,14 +7,17 @@
 #include "diag/operator/wording.h"
 #include "fabric/link_rate.h"
 
+#define TWO_MASTERS_ADVICE "Give them the same sm_key, or stop all but one."
+
 struct exam {
 	const struct fabric *fabric;
 	struct mad_session *session; /* if the fabric was scanned */
 
 	/* If a weftd runs on this fabric; each may be NULL even then. */
 	const json_t *status;
-	json_t *inspection; /* the master's reply to "inspect" */
+	json_t *inspection; /* its reply to "inspect" */
 	sqlite3 *db;
+	bool asks_master; /* only the master reads counters and records what links do */
 
 	struct link_rate wanted; /* of every cable; what is not asked for is unknown */
 	unsigned pause_ms;	 /* between two readings of the counters */

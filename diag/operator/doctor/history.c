@@ -1,4 +1,5 @@
 /* Links that flap and links that are gone, which only weftd's events can tell. */
+#include "db/history.h"
 #include "db/statement.h"
 #include "diag/operator/doctor/exam.h"
 #include "diag/operator/when.h"
@@ -18,8 +19,9 @@ static const char losses_sql[] =
 	" GROUP BY a, a_port, b, b_port ORDER BY 7 DESC";
 
 static const char departures_sql[] =
-	"SELECT node_guid, node, max(time_ms), sum(time_ms > ?2) FROM event"
-	" WHERE kind = 'node_removed' AND time_ms > ?1"
+	"SELECT node_guid, node, max(time_ms), sum(time_ms > ?2), node_guid IN"
+	" (SELECT guid FROM node_span WHERE type = 'switch' AND until_ms = " HISTORY_OPEN ")"
+	" FROM event WHERE kind = 'node_removed' AND time_ms > ?1"
 	" AND node_guid IN (SELECT guid FROM node_span WHERE type = 'switch') GROUP BY node_guid";
 
 struct loss {
@@ -60,14 +62,28 @@ static void add_hosts_cut_off(sqlite3 *db, uint64_t guid, int64_t time_ms, struc
 	sqlite3_finalize(b.statement);
 }
 
+static bool is_drained(const struct exam *exam, uint64_t switch_guid)
+{
+	const json_t *drain;
+	size_t i;
+
+	json_array_foreach(json_object_get(exam->status, "drained"), i, drain)
+		if (!json_number_of(drain, "port") &&
+		    strtoull(json_text_of(drain, "guid"), NULL, 16) == switch_guid)
+			return true;
+	return false;
+}
+
 static void take_departure(struct review *review, sqlite3_stmt *row)
 {
 	uint64_t guid = column_guid(row, 0);
 	const struct node *node = fabric_find_node(review->exam->fabric, guid);
 	int recent = sqlite3_column_int(row, 3);
+	bool is_back = sqlite3_column_int(row, 4);
 	struct finding *finding;
 
-	if (!guid || (node && recent < FLAP_COUNT))
+	/* If one that came back is missing from a scan, that has another cause and another date. */
+	if (!guid || (node ? recent < FLAP_COUNT : is_back))
 		return;
 	if (node)
 		finding = findings_add(&review->exam->report, SEVERITY_WARNING, "flapping",
@@ -80,7 +96,10 @@ static void take_departure(struct review *review, sqlite3_stmt *row)
 				       when_label(sqlite3_column_int64(row, 2)).text);
 	if (!node)
 		add_hosts_cut_off(review->exam->db, guid, sqlite3_column_int64(row, 2), finding);
-	finding_advise(finding, "Check its power, and its cables to other switches.");
+	if (finding->severity == SEVERITY_WARNING && is_drained(review->exam, guid))
+		finding->severity = SEVERITY_NOTE;
+	else
+		finding_advise(finding, "Check its power, and its cables to other switches.");
 	guid_map_put(&review->blamed, guid, finding);
 }
 

@@ -34,7 +34,7 @@ static void report_masters(struct exam *exam, const struct port **masters, size_
 		if (finding_list_next(finding, i, count))
 			finding_append(finding, "%s", say_port(masters[i]).text);
 	}
-	finding_advise(finding, "Give them the same sm_key, or stop all but one.");
+	finding_advise(finding, TWO_MASTERS_ADVICE);
 }
 
 static void check_followers(struct exam *exam, const struct port *master)

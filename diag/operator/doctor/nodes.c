@@ -40,14 +40,6 @@ static uint64_t last_neighbour(const struct exam *exam, const struct port *port,
 	return guid;
 }
 
-static bool has_found(const struct exam *exam, const char *kind)
-{
-	for (size_t i = 0; i < exam->report.count; i++)
-		if (!strcmp(exam->report.items[i]->kind, kind))
-			return true;
-	return false;
-}
-
 /* A silent switch is one finding, not one for each cable that leads to it. */
 static void report_no_answer(struct exam *exam, const struct port *port, struct silence *silence)
 {
@@ -117,7 +109,8 @@ static void check_readings(struct exam *exam)
 
 void check_answers(struct exam *exam)
 {
-	struct silence silence = { .duplicates_known = has_found(exam, "duplicate_guid") };
+	struct silence silence = { .duplicates_known =
+					   findings_have(&exam->report, "duplicate_guid") };
 
 	if (!exam->session) {
 		check_readings(exam);
