@@ -169,6 +169,9 @@ int config_load(struct sm_config *config, struct report *report);
 /* Whether the file or a flag has set @key, even to its default. */
 bool config_names(const struct sm_config *config, const char *key);
 
+/* Whether any of the qos_ keys for lanes and arbitration is set. */
+bool config_has_qos_tables(const struct sm_config *config);
+
 /* Initialises @fresh with the flags of @old, and loads it. Free it whatever the result. */
 int config_reread(struct sm_config *fresh, const struct sm_config *old, struct report *report);
 

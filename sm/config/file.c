@@ -13,6 +13,9 @@
 /* Of the keys that have no effect, the summary names this many. */
 #define NAMED_IN_SUMMARY 8
 
+/* Hexadecimal numbers this long may be keys. */
+#define SECRET_DIGITS 8
+
 struct reading {
 	struct sm_config *config;
 	struct report *report;
@@ -160,9 +163,21 @@ static char *unquote(char *value)
 	return value + 1;
 }
 
+/* A key on the wrong line would otherwise be repeated in the log, and by weft status. */
+static void mask_long_numbers(char *text)
+{
+	while ((text = strcasestr(text, "0x"))) {
+		size_t digits = strspn(text += strlen("0x"), "0123456789abcdefABCDEF");
+
+		if (digits >= SECRET_DIGITS)
+			memset(text, '.', digits);
+	}
+}
+
 static void apply_line(struct reading *reading, char *key)
 {
 	char *end = key + strcspn(key, " \t=:"), *value = unquote(end + strspn(end, " \t=:"));
+	size_t line = reading->report->count;
 	const struct option_row *row;
 
 	*end = '\0';
@@ -171,6 +186,8 @@ static void apply_line(struct reading *reading, char *key)
 		apply_option(reading, row, key, value);
 	else
 		apply_other(reading, key, value);
+	for (; line < reading->report->count; line++)
+		mask_long_numbers(reading->report->lines[line].text);
 }
 
 static void summarise(const struct reading *reading)

@@ -118,9 +118,12 @@ static void load_partitions(struct sm_config *config, struct report *report)
 	}
 	if (config->no_partition_enforcement)
 		config->part_enforce = 0;
+	/* Less enforcement widens access as surely as more members do. */
+	if (read)
+		read->digest = hash_number(read->digest, config->part_enforce);
 }
 
-static bool has_qos_tables(const struct sm_config *config)
+bool config_has_qos_tables(const struct sm_config *config)
 {
 	for (const struct qos_tables *tables = config->qos_tables;
 	     tables < config->qos_tables + QOS_TARGETS; tables++)
@@ -142,11 +145,26 @@ static void load_qos(struct sm_config *config, bool partitions_are_sound, struct
 			path, partitions_are_sound ? config->partitions : NULL, report);
 	if (config->qos)
 		return;
-	if (named || has_qos_tables(config))
+	if (named || config_has_qos_tables(config))
 		report_warning(report, place_of(config, "qos"),
 			       "the QoS settings have no effect without \"qos TRUE\" or -Q");
 	qos_policy_free(config->qos_policy);
 	config->qos_policy = NULL;
+}
+
+static void check_sm_sl(const struct sm_config *config, struct report *report)
+{
+	for (const struct qos_tables *tables = config->qos_tables;
+	     config->qos && tables < config->qos_tables + QOS_TARGETS; tables++) {
+		if (tables->sl2vl.lanes[config->sm_sl] != QOS_DROP_LANE)
+			continue;
+		for_each_option(row)
+			if (option_member(config, row) == &tables->sl2vl)
+				report_add(
+					report, LOG_ERR, place_of(config, row->key),
+					"%s discards SL %u, on which hosts reach the SA; give it another lane than 15, or change sm_sl",
+					row->key, (unsigned)config->sm_sl);
+	}
 }
 
 static void load_routing(struct sm_config *config, struct report *report)
@@ -250,6 +268,7 @@ static void load(struct sm_config *config, struct report *report)
 	errors = report->errors;
 	load_partitions(config, report);
 	load_qos(config, report->errors == errors, report);
+	check_sm_sl(config, report);
 	load_routing(config, report);
 	path = find_file(config, "node_name_map_name", report);
 	if (path)

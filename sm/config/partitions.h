@@ -37,7 +37,7 @@ struct partitions {
 	struct partition *list; /* the default partition, then in the order of the file */
 	size_t count;
 	char *path;	 /* NULL if there is no file */
-	uint64_t digest; /* of who is in what; equal for files that say so in the same order */
+	uint64_t digest; /* of who is in what, in this order, and of how that is enforced */
 	bool uses_names; /* so config_load() adds the node name map to the digest */
 	struct partition_rules *rules;
 };

@@ -15,7 +15,7 @@
 #define PENDING_LISTED 100
 
 #define SM_KEY_ADVICE \
-	"managers with different sm_keys both become master, so stop every standby, restart the master, then start the standbys"
+	"managers with different sm_keys can both become master, so stop every standby, restart the master, then start the standbys"
 
 static void append_name(struct error *list, const char *name)
 {
@@ -159,6 +159,10 @@ json_t *reload_run(struct manager *sm, bool dry_run)
 
 	if (!config_reread(&fresh, sm->config, &report)) {
 		describe_changes(sm, &fresh, reply);
+		if (sm->config->qos && !fresh.qos)
+			report_warning(
+				&report, (struct place){ 0 },
+				"without qos, ports keep the lanes and arbitration that they have; for the defaults, reload with \"qos TRUE\" and no qos_ keys");
 		if (!dry_run && commit(sm, &fresh, &err))
 			report_add(&report, LOG_ERR, (struct place){ 0 },
 				   "the keys cannot be stored: %s", err.text);

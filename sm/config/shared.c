@@ -8,6 +8,9 @@
 #include "util/hash.h"
 #include "util/pack.h"
 
+/* The partitions that ports have, which after a takeover may not be those of the file. */
+#define IN_FORCE "partitions in force"
+
 static uint64_t groups_digest(const struct sm_config *config)
 {
 	return partitions_group_digest(config->partitions);
@@ -126,9 +129,10 @@ static void *export_settings(struct manager *sm, size_t *size)
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		pack_text(&out, settings[i].name);
-		pack_number(&out, i ? own_digest(sm->config, &settings[i]) : pkeys_digest(sm) | 1,
-			    8);
+		pack_number(&out, own_digest(sm->config, &settings[i]), 8);
 	}
+	pack_text(&out, IN_FORCE);
+	pack_number(&out, pkeys_digest(sm), 8);
 	*size = out.size;
 	return out.data;
 }
@@ -136,7 +140,7 @@ static void *export_settings(struct manager *sm, size_t *size)
 static int import_settings(struct manager *sm, const void *data, size_t size, struct error *err)
 {
 	struct unpacker in = { .at = data, .left = size };
-	uint64_t digests[SHARED_SETTINGS_MAX] = { 0 };
+	uint64_t digests[SHARED_SETTINGS_MAX] = { 0 }, in_force = 0;
 
 	while (in.left && !in.failed) {
 		char name[UINT8_MAX + 1];
@@ -144,6 +148,8 @@ static int import_settings(struct manager *sm, const void *data, size_t size, st
 
 		unpack_text(&in, name, sizeof(name));
 		digest = unpack_number(&in, 8);
+		if (!in.failed && !strcmp(name, IN_FORCE))
+			in_force = digest;
 		for (size_t i = 0; i < ARRAY_SIZE(settings) && !in.failed; i++)
 			if (!strcmp(name, settings[i].name))
 				digests[i] = digest;
@@ -151,7 +157,7 @@ static int import_settings(struct manager *sm, const void *data, size_t size, st
 	if (in.failed)
 		return error_set(err, "a setting is malformed");
 	memcpy(sm->reload->master_digests, digests, sizeof(digests));
-	pkeys_inherit(sm, digests[0]);
+	pkeys_inherit(sm, in_force);
 	shared_compare(sm);
 	review_touch(sm->review);
 	return 0;

@@ -12,6 +12,9 @@
 #include "sm/review.h"
 #include "util/alloc.h"
 #include "util/hash.h"
+#include "util/pack.h"
+
+#define HOLD_BLOB "partitions held"
 
 #define GATE_POLL    NS_PER_MS
 #define BLOCKED_POLL NS_PER_SEC
@@ -264,6 +267,35 @@ static void close_gate(struct access *access)
 	timer_start_within(&access->watch, 0);
 }
 
+/* A file that a takeover did not apply is not applied by a crash either, while it is the same. */
+static void store_hold(struct access *access)
+{
+	bool holds = access->mode == ACCESS_KEPT && partitions_of(access)->path;
+	struct packer out = { 0 };
+
+	if (access->mode == ACCESS_SURVEY || (!holds && !access->hold_is_stored))
+		return;
+	pack_number(&out, holds ? partitions_of(access)->digest : 0, 8);
+	pack_number(&out, pkeys_digest(access->sm), 8);
+	store_put_blob(access->sm->store, HOLD_BLOB, out.data, out.size);
+	access->hold_is_stored = holds;
+	free(out.data);
+}
+
+static void load_hold(struct access *access)
+{
+	struct blob_record stored = store_load_blob(access->sm->store, HOLD_BLOB);
+	struct unpacker in = { .at = stored.data, .left = stored.size };
+	uint64_t own = unpack_number(&in, 8);
+
+	access->hold_is_stored = own;
+	if (own == partitions_of(access)->digest) {
+		access->heritage = HERITAGE_TOLD;
+		access->inherited_digest = unpack_number(&in, 8);
+	}
+	free(stored.data);
+}
+
 static void enter(struct access *access, enum access_mode mode)
 {
 	access->mode = mode;
@@ -274,6 +306,7 @@ static void enter(struct access *access, enum access_mode mode)
 		access->heritage = HERITAGE_NONE;
 		forget_found(access);
 	}
+	store_hold(access);
 }
 
 static void keep_partitions(struct access *access)
@@ -411,6 +444,7 @@ struct access *access_create(struct manager *sm)
 
 	access->sm = sm;
 	access->epoch = 1;
+	load_hold(access);
 	timer_init(&access->watch, sm->loop, watch, access);
 	return access;
 }

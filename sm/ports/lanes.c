@@ -39,7 +39,7 @@ static const struct manager *manager_of(const struct port *port)
 	return managed(port->node)->sm;
 }
 
-static bool routing_has_lanes(const struct manager *sm)
+bool lanes_are_routed(const struct manager *sm)
 {
 	return routes_plan(sm->routes) && routes_plan(sm->routes)->result->lanes;
 }
@@ -53,16 +53,42 @@ static bool has_tables(const struct port *port)
 {
 	return managed(port->node) &&
 	       (port->num ? port->peer != NULL : port->node->switch_info.enhanced_port0) &&
-	       (manager_of(port)->config->qos || routing_has_lanes(manager_of(port)));
+	       (manager_of(port)->config->qos || lanes_are_routed(manager_of(port)));
+}
+
+/* A bit for each lane that has a weight among the entries that the port has room for. */
+static unsigned served_lanes(const struct qos_arbitration *table, unsigned capacity)
+{
+	unsigned served = 0;
+
+	for (unsigned i = 0; i < MIN(table->count, capacity); i++)
+		served |= (table->entries[i].weight > 0) << table->entries[i].lane;
+	return served;
+}
+
+/* Routing spreads paths over its lanes, so a site's table that starves one would stall them. */
+static void serve_routing(const struct port *port, unsigned lanes, struct qos_tables *tables)
+{
+	const struct route_lanes *routed = routes_plan(manager_of(port)->routes)->result->lanes;
+	unsigned needed = (1U << MIN(routed->num_lanes, lanes)) - 1;
+	unsigned served = served_lanes(&tables->vlarb_low, port->info.vl_arb_low_cap) |
+			  served_lanes(&tables->vlarb_high, port->info.vl_arb_high_cap);
+
+	if (needed & ~served)
+		*tables = qos_tables_for_port(NULL, port, lanes);
 }
 
 static struct qos_tables tables_of(const struct port *port)
 {
 	const struct sm_config *config = manager_of(port)->config;
 	unsigned lanes = port->num ? intent_lanes(port, config) : port->info.operational_vls;
+	struct qos_tables tables;
 
-	return qos_tables_for_port(config->qos ? config->qos_tables : NULL, port,
-				   MAX(vl_count(lanes), 1));
+	lanes = MAX(vl_count(lanes), 1);
+	tables = qos_tables_for_port(config->qos ? config->qos_tables : NULL, port, lanes);
+	if (lanes_are_routed(manager_of(port)))
+		serve_routing(port, lanes, &tables);
+	return tables;
 }
 
 bool lanes_mapping(const struct port *port, uint8_t lanes[QOS_SLS])
@@ -213,7 +239,7 @@ static void on_item(const struct smp_request *request, const struct smp_reply *r
 	struct port *port = request->arg;
 	struct lane_work *work = &managed_port(port)->lanes;
 	/* A port is better up without its QoS than down, unless routes depend on its lanes. */
-	bool excused = is_fdr10 || (reply->status && !routing_has_lanes(manager_of(port)));
+	bool excused = is_fdr10 || (reply->status && !lanes_are_routed(manager_of(port)));
 
 	port_take_reply(port, request, excused ? &(struct smp_reply){ 0 } : reply);
 	if (work->digest && (reply->data || excused)) {

@@ -271,5 +271,7 @@ unsigned pkey_table_enforcement(const struct port *port)
 	    (port_is_live(port) && !pkey_table_is_right(port)))
 		return (port->info.enforce_inbound ? ENFORCE_INBOUND : 0) |
 		       (port->info.enforce_outbound ? ENFORCE_OUTBOUND : 0);
+	if (access_of(port)->mode == ACCESS_KEPT)
+		return ENFORCE_INBOUND | ENFORCE_OUTBOUND;
 	return managed(port->node)->sm->config->part_enforce;
 }

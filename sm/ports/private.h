@@ -30,6 +30,7 @@ struct access {
 	enum access_mode mode;
 	enum heritage heritage;
 	uint64_t inherited_digest;
+	bool hold_is_stored;
 	uint64_t epoch; /* grows when what ports are to hold may have changed */
 	uint64_t changes;
 	/* While this is closed, keys are only taken away. */
@@ -119,6 +120,8 @@ unsigned pkey_table_enforcement(const struct port *port);
 
 /* lanes.c */
 bool lanes_await_plan(const struct manager *sm);
+/* Whether routes depend on a mapping of their own. */
+bool lanes_are_routed(const struct manager *sm);
 bool lanes_are_right(const struct port *port);
 /* Returns whether it sent an SMP. */
 bool lanes_step(struct port *port);

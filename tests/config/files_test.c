@@ -52,6 +52,8 @@ static const struct {
 	{ CONF, "part_enforce bath", "off, in, out or both" },
 	{ CONF, "qos_sl2vl 0,1,16", "f:1:15: qos_sl2vl: expected a lane from 0 to 15" },
 	{ CONF, "qos_vlarb_low 0:1,2", "a weight after lane 2" },
+	{ CONF, "qos on\nqos_ca_sl2vl 15,1", "f:2:14: qos_ca_sl2vl discards SL 0" },
+	{ CONF, "lmc 2 m_key 0xdeadbeef", "not \"2 m_key 0x........\"" },
 	{ CONF, "vs_key_enable 2", "which Weft does not give" },
 	{ CONF, "m_key_per_port TRUE", "set m_key" },
 	{ CONF, "partition_config_file /nowhere/partitions.conf", "cannot read" },

@@ -62,17 +62,44 @@ TEST(a_restart_or_reload_writes_only_the_qos_tables_that_differ)
 	end();
 }
 
+static bool has_weight(const struct port *port, unsigned lane)
+{
+	for (unsigned block = 1; block <= 4; block++)
+		for (size_t i = 0; i < SMP_DATA_SIZE; i += 2)
+			if (sim_vl_arbitration(port, block)[i] == lane &&
+			    sim_vl_arbitration(port, block)[i + 1])
+				return true;
+	return false;
+}
+
 TEST(lanes_that_routing_needs_are_set_up_and_survive_a_restart)
 {
+	unsigned lanes_seen = 0;
 	uint64_t sets;
 
 	rig = rig_create("torus 5 5 1 1", 1);
 	master = rig_start(rig, "h0",
-			   site_flags("routing_engine layered\nqos on\nqos_sl2vl 0,0,0,0\n", NULL));
+			   site_flags("routing_engine layered\nqos on\nqos_sl2vl 0,0,0,0\n"
+				      "qos_vlarb_low 0:64,1:192\nqos_vlarb_high 0:0\n",
+				      NULL));
 	rig_run_until(rig, manager_status(master->sm).converged);
 	for_each_node(node, sim_fabric(rig->sim))
 		for_each_external_port(port, node)
 			ck_assert(!port_is_trunk(port) || sim_sl2vl(port, 1, 1) == 1);
+	for (unsigned pair = 0; pair < 25 * 25; pair++) {
+		char from[8], to[8];
+		unsigned lane;
+
+		snprintf(from, sizeof(from), "h%u", pair / 25);
+		snprintf(to, sizeof(to), "h%u", pair % 25);
+		lane = path_between(from, to).sl;
+		for_each_external_port(port, port_of(from)->peer->node)
+			ck_assert(!port_is_trunk(port) ||
+				  has_weight(port, sim_sl2vl(port, 1, lane)));
+		lanes_seen |= 1 << lane;
+	}
+	ck_assert_uint_gt(lanes_seen, 3);
+	ck_assert(status_says(master, "overrides qos_sl2vl"));
 	sets = qos_sets();
 	daemon_stop(master);
 	daemon_start(master, NULL);

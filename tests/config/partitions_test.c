@@ -265,10 +265,35 @@ TEST(the_standbys_partitions_differ_from_the_masters)
 	daemon_kill(master);
 	await_master(standby);
 	ck_assert(!talk("h1", "h3") && talk("h1", "h2") && status_says(standby, "run weft reload"));
+	daemon_sql(standby, "SELECT 1");
+	daemon_kill(standby);
+	daemon_start(standby, NULL);
+	await_master(standby);
+	ck_assert(!talk("h1", "h3") && status_says(standby, "run weft reload"));
 	master = standby;
 	assert_contains(ask_reload(master, true), "\"partition\":\"blue\",\"from\":\"none\"");
 	site_change("wider.conf", LIMITED_DEFAULT RED BLUE);
 	ck_assert(talk("h1", "h3") && !status_says(standby, "run weft reload"));
+	daemon_stop(standby);
+	daemon_start(standby, NULL);
+	await_master(standby);
+	ck_assert(!status_says(standby, "run weft reload"));
+	end();
+}
+
+TEST(a_takeover_does_not_turn_enforcement_off)
+{
+	struct daemon *standby;
+	char flags[700];
+
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT RED);
+	snprintf(flags, sizeof(flags), "%s -N", master->flags);
+	standby = rig_start(rig, "h5", flags);
+	rig_run_until(rig, is_warm(standby));
+	daemon_kill(master);
+	await_master(standby);
+	ck_assert(port_of("h1")->peer->info.enforce_inbound &&
+		  status_says(standby, "run weft reload"));
 	end();
 }
 
