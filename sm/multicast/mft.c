@@ -87,6 +87,12 @@ static unsigned blocks_to_know(const struct mft *mft)
 	return top ? MIN(blocks, (top - LID_MULTICAST_BASE) / MFT_BLOCK_SIZE + 1) : blocks;
 }
 
+/* A write of ours may have reached a switch between its reboot and our noticing. */
+static bool is_surely_empty(const struct mft_context *context, const struct node *node)
+{
+	return !node->switch_info.linear_top && !context->has_written;
+}
+
 struct mft *mft_create(struct mft_context *context, struct node *node)
 {
 	struct mft *mft = xmalloc(sizeof(*mft));
@@ -95,7 +101,7 @@ struct mft *mft_create(struct mft_context *context, struct node *node)
 		.context = context,
 		.node = node,
 		.positions = node->num_ports / MFT_MASK_BITS + 1,
-		.pristine = !node->switch_info.linear_top,
+		.pristine = is_surely_empty(context, node),
 	};
 	return mft;
 }
@@ -110,7 +116,7 @@ void mft_destroy(struct mft *mft)
 void mft_doubt(struct mft *mft)
 {
 	mft->doubted = mft->outstanding;
-	mft->pristine = !mft->doubted && !mft->node->switch_info.linear_top;
+	mft->pristine = !mft->doubted && is_surely_empty(mft->context, mft->node);
 	mft->refusal = 0;
 	mft->top_refused = false;
 	for (size_t i = 0; i < num_pages(mft); i++) {
@@ -293,6 +299,25 @@ static void look_beyond(struct mft_context *context, unsigned block)
 	context->progressed(context);
 }
 
+/* A branch runs both ways, so this is all that can be known of a neighbour that never answers. */
+static void infer_far_ends(const struct mft *mft, unsigned block, unsigned position)
+{
+	const struct page *page = &mft->pages[block * mft->positions + position];
+
+	for_each_external_port(port, mft->node) {
+		struct mft *far = port_is_trunk(port) ? mft_of(port->peer->node) : NULL;
+		struct page *far_page;
+
+		if (!far || port->num / MFT_MASK_BITS != position || block >= far->num_blocks)
+			continue;
+		far_page = &far->pages[block * far->positions + port->peer->num / MFT_MASK_BITS];
+		for (unsigned i = 0; i < MFT_BLOCK_SIZE && !far_page->known; i++)
+			if (page->held[i] >> port->num % MFT_MASK_BITS & 1)
+				far_page->held[i] |= 1U << port->peer->num % MFT_MASK_BITS;
+		far->assessed &= far_page->known;
+	}
+}
+
 static void on_page(const struct smp_request *request, const struct smp_reply *reply)
 {
 	unsigned position = request->modifier >> MODIFIER_POSITION_SHIFT;
@@ -316,6 +341,8 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 			if (is_get && page->held[i])
 				look_beyond(mft->context, block);
 		}
+		if (is_get)
+			infer_far_ends(mft, block, position);
 	}
 	finish_smp(mft);
 }
@@ -340,6 +367,7 @@ static void send_page(struct mft *mft, unsigned index, const uint16_t *masks)
 	}
 	memcpy(request.data, wire, sizeof(wire));
 	page->busy = true;
+	mft->context->has_written |= masks != NULL;
 	submit(mft, &request);
 }
 

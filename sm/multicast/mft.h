@@ -1,7 +1,6 @@
 /*
  * One switch's multicast forwarding table: what it holds, what it should, and the SMPs between the
- * two. A switch that has not been written to since power-on is known to be empty, and is never
- * read.
+ * two. At a cold start the switches are known to be empty, and are not read.
  */
 #ifndef SM_MULTICAST_MFT_H
 #define SM_MULTICAST_MFT_H
@@ -24,8 +23,9 @@ struct mft_context {
 	unsigned horizon; /* blocks that are in use, or in which an earlier manager may have written
 			   */
 	unsigned outstanding;
-	bool may_write; /* what is wanted has been worked out */
-	bool may_grow;	/* no switch that answers holds a branch off the tree */
+	bool has_written; /* to any switch, ever */
+	bool may_write;	  /* what is wanted has been worked out */
+	bool may_grow;	  /* no switch that answers holds a branch off the tree */
 	/* By block: the entries in which a switch that does not answer holds one. */
 	uint32_t frozen[MFT_BLOCKS];
 	/* A table has nothing more to send for now, or the horizon has moved. */

@@ -242,6 +242,58 @@ TEST(a_manager_without_the_state_removes_what_the_last_one_wrote)
 	end();
 }
 
+static bool drop_table_replies(struct port *from, void *mad, void *victim)
+{
+	struct mad_header header;
+
+	mad_header_decode(mad, &header);
+	return from->node != victim || !mad_class_is_smp(header.mgmt_class) ||
+	       header.attribute != UMAD_SM_ATTR_MCAST_FT;
+}
+
+/* It still forwards on the old tree, which the new manager can only guess from its neighbours. */
+TEST_LOOP(a_switch_that_falls_silent_before_it_is_read_closes_no_loop, 12)
+{
+	struct node *victim = NULL;
+
+	rig = rig_create("dfplus 3 2 --shuffle", 1);
+	for (unsigned number = 0; number < HOSTS; number++)
+		sim_start_host(port_of(host(number).text), false);
+	start_master(NULL, NULL);
+	rig_settle(rig);
+	daemon_stop(master);
+	for (size_t i = 0, seen = 0; seen <= (size_t)_i; i++) {
+		victim = sim_fabric(rig->sim)->nodes[i];
+		seen += node_is_switch(victim);
+	}
+	sim_watch_loops(rig->sim, true);
+	sim_on_packet(rig->sim, drop_table_replies, victim);
+	sim_pull(pick_trunk(&(struct rng){ _i + 1 }));
+	rig_start(rig, "h11", "");
+	rig_run(rig, 20 * NS_PER_SEC);
+	sim_on_packet(rig->sim, NULL, NULL);
+	for (unsigned number = 0; number < HOSTS; number++)
+		rig_run_until(rig, sim_host(port_of(host(number).text))->settled);
+	rig_converge(rig);
+	for (unsigned number = 1; number < HOSTS; number++)
+		rig_assert(rig, copies("h0", 0xc000, host(number).text) == 1);
+	end();
+}
+
+TEST(a_switch_that_reboots_is_read_once_any_table_has_been_written)
+{
+	struct expectation expected;
+
+	begin("ft2 4 3 3", NULL, NULL);
+	fill_groups(&expected);
+	ck_assert_uint_eq(sim_smps(rig->sim, NULL, UMAD_METHOD_GET, UMAD_SM_ATTR_MCAST_FT), 0);
+	sim_reboot(rig_node(rig, "spine1"), NS_PER_MS);
+	rig_settle(rig);
+	ck_assert(sim_smps(rig->sim, rig_node(rig, "spine1"), UMAD_METHOD_GET,
+			   UMAD_SM_ATTR_MCAST_FT));
+	end();
+}
+
 TEST_LOOP(trees_are_written_though_mads_are_lost, 4)
 {
 	rig = rig_create("ft3 4", _i);
