@@ -31,6 +31,8 @@ struct campaign {
 	bool had_two_masters; /* which may have given one LID to two ports */
 	struct port *daemon_ports[MAX_DAEMONS];
 	bool frozen[MAX_DAEMONS];
+	const struct port *last_writer;
+	bool may_have_lost_joins; /* a master was killed, or another took its place */
 	bool has_tenants;
 	uint64_t members; /* bit n % 64: the host with index n is in its tenant's partition */
 };
@@ -203,6 +205,7 @@ static void strike_daemon(struct campaign *c)
 		return;
 	}
 	log_info("* %s the daemon on %s", ways[way], daemon->port->node->name);
+	c->may_have_lost_joins |= way < 2 && daemon->port == c->last_writer;
 	if (way < 2)
 		daemon_kill(daemon);
 	else if (way == 2)
@@ -271,6 +274,8 @@ static void check_write(const struct sim_write *write, void *arg)
 	bool is_port = write->attribute == UMAD_SM_ATTR_PORT_INFO;
 	struct campaign *c = arg;
 
+	c->may_have_lost_joins |= c->last_writer && c->last_writer != write->sender;
+	c->last_writer = write->sender;
 	if (is_port && !node_is_switch(write->node))
 		check_lid(c, write);
 	if (!is_port && write->attribute != UMAD_SM_ATTR_PKEY_TABLE)
@@ -344,6 +349,12 @@ static bool hosts_are_settled(const struct campaign *c)
 	return true;
 }
 
+/* No manager can learn of a join that it has missed from a port without ClientReregister. */
+static bool may_be_forgotten(const struct campaign *c, const struct port *port)
+{
+	return c->may_have_lost_joins && !port_has(port, CAP_CLIENT_REREGISTER);
+}
+
 static void judge_pair(struct campaign *c, const struct node *a, const struct node *b)
 {
 	const struct port *from = &a->ports[1], *to = &b->ports[1];
@@ -352,6 +363,8 @@ static void judge_pair(struct campaign *c, const struct node *a, const struct no
 
 	if (ports_talk(from, to) != may_talk)
 		rig_fail(c->rig, "%s %s %s", a->name, may_talk ? "misses" : "reaches", b->name);
+	if (may_be_forgotten(c, from) || may_be_forgotten(c, to))
+		return;
 	if (!c->has_tenants && sim_multicast_copies(from, sim_host(from)->mlids[0], to) != 1)
 		rig_fail(c->rig, "a broadcast from %s does not reach %s once", a->name, b->name);
 }
