@@ -14,4 +14,5 @@ dist_pages_DATA = \
 	docs/sa.md \
 	docs/security.md \
 	docs/simulator.md \
+	docs/testing.md \
 	docs/tools.md
