@@ -14,6 +14,7 @@
 
 #include "sm/election/copy/replica.h"
 #include "sm/keys/keys.h"
+#include "sm/ports/pkeys.h"
 #include "sm/review.h"
 #include "util/alloc.h"
 
@@ -188,6 +189,9 @@ static void take_over(struct handover *handover, uint64_t from)
 	handover->predecessor = from;
 	handover->received_at = now;
 	handover->owes_acknowledge = true;
+	/* A handover can come before there was time to stand by. */
+	if (sm->self.state != SM_MASTER)
+		pkeys_note_standby(sm);
 	if (peer)
 		role_enter(sm, SM_MASTER, peer, "the subnet manager on %s has handed over",
 			   peer_label(peer).text);

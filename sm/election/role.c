@@ -254,6 +254,7 @@ static void decide(void *arg)
 	else if (!peers_are_awaited(sm->peers) &&
 		 (whole || sm->writing || sm->self.state == SM_STANDBY))
 		hold_election(sm, whole);
+	review_wake(sm->review);
 }
 
 static void refresh_model(struct manager *sm, uint64_t now)

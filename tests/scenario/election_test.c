@@ -331,3 +331,15 @@ TEST(a_standby_that_is_locked_out_is_warned_of)
 	rig_assert(rig, is_master(master) && status_says(master, "both have the same m_key"));
 	rig_destroy(rig);
 }
+
+TEST(a_manager_without_link_says_so_at_once)
+{
+	struct rig *rig = rig_create(SMALL_TREE, 0);
+	struct daemon *daemon;
+
+	sim_pull(rig_port(rig, "h0", 1));
+	daemon = rig_start(rig, "h0", "");
+	rig_run(rig, 100 * NS_PER_MS);
+	rig_assert(rig, manager_status(daemon->sm).num_problems && !is_master(daemon));
+	rig_destroy(rig);
+}
