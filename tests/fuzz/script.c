@@ -246,6 +246,7 @@ static void step_fault(struct script *script)
 		TRAP,
 		COUNT,
 		GROW,
+		DEGRADE,
 		KINDS
 	};
 	unsigned kind = next_byte(script) % KINDS;
@@ -265,8 +266,10 @@ static void step_fault(struct script *script)
 		sim_raise_trap(port, traps[amount % ARRAY_SIZE(traps)]);
 	else if (kind == COUNT)
 		sim_counter_add(port, amount % SIM_COUNTERS, much);
-	else
+	else if (kind == GROW)
 		sim_counter_grow(port, amount % SIM_COUNTERS, much);
+	else
+		sim_degrade(port, amount % 2 ? 4 : 1, amount & 2 ? SPEED_QDR : SPEED_SDR);
 }
 
 static void step_process(struct script *script)
@@ -290,7 +293,7 @@ static void step_process(struct script *script)
 
 static void step_command(struct script *script)
 {
-	static const char *const names[] = { "drain", "undrain", "whatif", "rebalance" };
+	static const char *const names[] = { "drain", "undrain", "whatif", "rebalance", "reload" };
 	const char *name = names[next_byte(script) % ARRAY_SIZE(names)];
 	const struct port *port = next_port(script);
 	struct daemon *daemon = daemon_at(script, false);

@@ -7,7 +7,7 @@
  *   02 lie      attribute(2) node skip times patches
  *   03 fault    kind node port amount
  *   04 process  kind daemon      restart, stop, or hand over and stop
- *   05 command  kind node port   drain, undrain, whatif or rebalance
+ *   05 command  kind node port   drain, undrain, whatif, rebalance or reload
  *   06 import   section cut patches
  *
  * "send" hands a daemon a MAD that is otherwise zero, as its kernel would; a length of 0 is the
