@@ -15,6 +15,7 @@ tests_config_describe_LDADD = libsm.a $(WEFT_LIBS)
 
 SHELL_TESTS += \
 	tests/config/commands.sh \
+	tests/config/from_opensm.sh \
 	tests/config/like_opensm.sh \
 	tests/config/manual.sh
 EXTRA_DIST += tests/config/lib.bash
