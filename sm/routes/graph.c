@@ -55,9 +55,16 @@ static bool is_fixed(const struct node *node, void *arg)
 	       (discovery_is_failing(node) || (table_has_refused(table) && !sm->routes->retrying));
 }
 
+/*
+ * A new master may route while it is still asking who is there. Later on, an Active port with no
+ * fault is the far end of a lost cable, and has not been read again yet.
+ */
 static bool is_unexplored(const struct port *port, void *arg)
 {
-	return port->info.state == PORT_ACTIVE && discovery_port_fault(port) != FAULT_NONE;
+	const struct manager *sm = arg;
+
+	return port->info.state == PORT_ACTIVE &&
+	       (discovery_port_fault(port) != FAULT_NONE || !routes_plan(sm->routes));
 }
 
 static size_t list_absentees(const struct manager *sm, struct route_absentee **absentees)
