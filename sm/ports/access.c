@@ -60,9 +60,9 @@ static const struct key_list *found_keys(const struct port *port)
 	if (list || !pkey_table_is_read(port))
 		return list;
 	list = xmalloc(sizeof(*list));
-	*list = key_list_copy(held, port_is_configured(port) || shows_partitions(port) ?
-					    pkey_table_size(port) :
-					    0);
+	/* Full default membership is what a reboot leaves, so only a port in use is believed. */
+	*list = key_list_copy(
+		held, port_is_live(port) || shows_partitions(port) ? pkey_table_size(port) : 0);
 	if (list->count)
 		list->first = held[0] & PKEY_NUMBER_MASK;
 	if (!key_list_covers(list, PKEY_DEFAULT))

@@ -281,6 +281,22 @@ TEST(the_standbys_partitions_differ_from_the_masters)
 	end();
 }
 
+TEST(a_host_that_reboots_during_such_a_takeover_gets_no_full_default_key)
+{
+	struct daemon *standby;
+	char flags[300];
+
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT RED);
+	snprintf(flags, sizeof(flags), "-P %s", site_write("wider.conf", LIMITED_DEFAULT RED BLUE));
+	standby = rig_start(rig, "h5", flags);
+	rig_run_until(rig, is_warm(standby));
+	daemon_kill(master);
+	sim_reboot(rig_node(rig, "h7"), NS_PER_MS);
+	await_master(standby);
+	assert_keys("h7", "7fff");
+	end();
+}
+
 TEST(a_takeover_does_not_turn_enforcement_off)
 {
 	struct daemon *standby;

@@ -77,7 +77,8 @@ static const char *write_tenants(struct campaign *c)
 {
 	char text[8192] = LIMITED_DEFAULT, *end = text + strlen(text);
 
-	c->members = rng_next(&c->rng) | rng_next(&c->rng);
+	c->members = rng_next(&c->rng);
+	c->members |= rng_next(&c->rng);
 	for (unsigned tenant = 0; tenant < 2; tenant++) {
 		end += sprintf(end, "t%u=%u: SELF=limited", tenant, 1 + tenant + 2 * below(c, 2));
 		for_each_node(node, c->fabric)
@@ -400,6 +401,7 @@ TEST_LOOP(random_faults_leave_no_trace, setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
 	for (size_t i = 0; i < c.rig->num_daemons; i++)
 		masters += manager_status(c.rig->daemons[i].sm).self.state == SM_MASTER;
 	rig_assert(c.rig, masters == 1);
+	reload_all(&c); /* after a takeover, only that replaces the last master's partitions */
 	judge_hosts(&c);
 	rig_destroy(c.rig);
 	free(c.lids);
