@@ -74,7 +74,7 @@ void discovery_look(struct node *node, enum look look);
 /* A switch says that a link changed. It does not say which, and it may be the one we come by. */
 void discovery_link_changed(struct node *node);
 
-/* The light sweep: checks the local port, and each switch with its port 0. */
+/* The light sweep: checks the local port, each switch with its port 0, and a few in full. */
 void discovery_sweep(struct discovery *discovery);
 
 /*

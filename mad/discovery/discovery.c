@@ -8,6 +8,9 @@
 
 #define START_RETRY NS_PER_SEC
 
+/* Another manager may have cleared a switch's change flag, so each is also read in full in turn. */
+#define SWEEPS_PER_AUDIT 60
+
 void discovery_count(struct discovery *discovery, bool *flag, bool counts)
 {
 	if (*flag == counts)
@@ -169,6 +172,7 @@ struct fabric *discovery_fabric(const struct discovery *discovery)
 void discovery_sweep(struct discovery *discovery)
 {
 	struct port *origin = discovery->fabric->origin;
+	unsigned switches = 0, turn;
 
 	if (!origin)
 		return;
@@ -177,8 +181,15 @@ void discovery_sweep(struct discovery *discovery)
 	if (origin->peer && !node_is_switch(origin->peer->node))
 		discovery_look(origin->peer->node, LOOK_SELF);
 	for_each_node(node, discovery->fabric)
-		if (node_is_switch(node))
-			discovery_look(node, LOOK_SELF);
+		switches += node_is_switch(node);
+	turn = ++discovery->sweeps % MIN(MAX(switches, 1), SWEEPS_PER_AUDIT);
+	for_each_node(node, discovery->fabric) {
+		if (!node_is_switch(node))
+			continue;
+		discovery_look(node, LOOK_SELF);
+		if (--switches % SWEEPS_PER_AUDIT == turn)
+			look_request(node, STEP_PORTS);
+	}
 }
 
 bool discovery_knows(const struct node *node)

@@ -65,7 +65,7 @@ struct discovery {
 	uint64_t m_key;
 	struct smp_queue *probes, *probes_of_the_silent;
 	struct timer start, repath, idle;
-	unsigned busy;
+	unsigned busy, sweeps;
 	unsigned rotation; /* varies the choice among equal routes after a failure */
 	bool origin_silent;
 };

@@ -184,6 +184,33 @@ TEST(the_light_sweep_finds_what_no_trap_told)
 	rig_destroy(rig);
 }
 
+static bool hide_changes(struct port *from, void *mad, void *arg)
+{
+	struct umad_smp *smp = mad;
+	struct switch_info info;
+
+	if (be16toh(smp->attr_id) == UMAD_SM_ATTR_SWITCH_INFO &&
+	    smp->method == UMAD_METHOD_GET_RESP) {
+		switch_info_decode(smp->data, &info);
+		info.port_state_change = 0;
+		switch_info_encode(&info, smp->data);
+	}
+	return smp->method != UMAD_METHOD_TRAP;
+}
+
+TEST(a_change_whose_flag_another_manager_cleared_is_found_in_time)
+{
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+
+	sim_pull(rig_port(rig, "h3", 1));
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	sim_on_packet(rig->sim, hide_changes, NULL);
+	sim_mend(rig_port(rig, "h3", 1));
+	rig_run_until(rig, rig_port(rig, "h3", 1)->info.state == PORT_ACTIVE);
+	rig_destroy(rig);
+}
+
 static bool claim_port_99(struct port *from, void *mad, void *liar)
 {
 	struct umad_smp *smp = mad;
