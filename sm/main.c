@@ -162,9 +162,9 @@ static int start(struct daemon *daemon, struct error *err)
 	if (open_state(daemon, dir, err))
 		return -1;
 	transport = transport_umad_open(daemon->loop, &choice, err);
-	if (transport)
-		daemon->sm = manager_create(daemon->loop, transport, &daemon->config, daemon->store,
-					    err);
+	if (!transport)
+		return -1;
+	daemon->sm = manager_create(daemon->loop, transport, &daemon->config, daemon->store, err);
 	if (!daemon->sm)
 		return -1;
 	transport->lost = on_port_lost;

@@ -94,7 +94,6 @@ static inline struct lease *port_lease(const struct port *port)
 void manager_decide_soon(struct manager *sm);
 /* Stops writing, and starts again from an empty model. */
 void manager_rediscover(struct manager *sm, const char *why);
-void manager_take_over(struct manager *sm, uint64_t from_guid);
 /* Alone on its port, a manager cannot know whether the subnet has a master. */
 bool manager_is_alone(const struct manager *sm);
 
