@@ -104,6 +104,7 @@ static bool carries_traffic(const struct node *node, const struct port *only)
 static void found_duplicate(struct port *port, struct port *twin, uint64_t guid)
 {
 	struct node *node = twin->node;
+	bool displaced = false;
 
 	port_scan(port)->twin_guid = guid;
 	port_scan(port)->twin_port = twin->num;
@@ -120,8 +121,13 @@ static void found_duplicate(struct port *port, struct port *twin, uint64_t guid)
 		port_scan(facing)->twin_guid = guid;
 		port_scan(facing)->twin_port = cable->num;
 		refuse(facing, FAULT_DUPLICATE);
+		displaced = true;
 	}
-	probe_start(port);
+	/* If @twin had no cable to lose, asking again would get the same answer for ever. */
+	if (displaced)
+		probe_start(port);
+	else
+		refuse(port, FAULT_DUPLICATE);
 }
 
 static struct port *take_claimant(struct port *witness)
