@@ -187,6 +187,10 @@ void admit_nodes(struct manager *sm)
 	find_lid_limit(sm);
 	if (first_admission)
 		find_lid_floor(sm);
+	/* On a running fabric, traps about what changed during discovery went to the last master.
+	 */
+	if (first_admission && sm->lid_floor)
+		sm->next_sweep = 0;
 	count = assign_lids(sm, &ports);
 	sm->reassign_lids = false;
 	routes_request(sm->routes, 0);

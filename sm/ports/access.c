@@ -69,7 +69,32 @@ static const struct key_list *found_keys(const struct port *port)
 		list->keys[list->count++] = PKEY_DEFAULT;
 	key_list_sort(list);
 	guid_map_put(&access->found, port->guid, list);
+	if (!shows_partitions(port)) {
+		guid_map_put(&access->unconfirmed, port->guid, list);
+		access->swept = false;
+	}
 	return list;
+}
+
+/* The port only seemed to be in use: it may have rebooted before its table was read. */
+void access_note_link_down(struct access *access, const struct port *port)
+{
+	struct key_list *list =
+		port_is_end(port) ? guid_map_get(&access->unconfirmed, port->guid) : NULL;
+
+	if (!list)
+		return;
+	guid_map_remove(&access->unconfirmed, port->guid);
+	guid_map_remove(&access->found, port->guid);
+	key_list_clear(list);
+	free(list);
+}
+
+void access_note_sweep(struct access *access)
+{
+	if (access->swept)
+		guid_map_clear(&access->unconfirmed);
+	access->swept = true;
 }
 
 static void forget_found(struct access *access)
@@ -79,6 +104,7 @@ static void forget_found(struct access *access)
 	for (size_t cursor = 0; (list = guid_map_next(&access->found, &cursor)); free(list))
 		key_list_clear(list);
 	guid_map_clear(&access->found);
+	guid_map_clear(&access->unconfirmed);
 }
 
 static const struct key_list *wanted_by_end(const struct port *port)

@@ -48,6 +48,17 @@ static void node_read(struct manager *sm, struct node *node, bool changed)
 		access_note_name(node);
 }
 
+static void link_down(struct manager *sm, struct port *port, struct port *peer)
+{
+	access_note_link_down(sm->access, port);
+	access_note_link_down(sm->access, peer);
+}
+
+static void sweep(struct manager *sm)
+{
+	access_note_sweep(sm->access);
+}
+
 static void reconfigured(struct manager *sm)
 {
 	access_note_reload(sm->access);
@@ -156,6 +167,8 @@ const struct part ports_part = {
 	.forget = forget,
 	.admitted = admitted,
 	.node_read = node_read,
+	.link_down = link_down,
+	.sweep = sweep,
 	.reconfigured = reconfigured,
 	.is_busy = is_busy,
 	.find_problems = find_problems,

@@ -43,7 +43,9 @@ struct access {
 	/* Partitions in which a port that does not answer holds more than it should. */
 	uint8_t blocked[(PKEY_NUMBER_MASK + 1) / 8];
 	bool any_blocked;
-	struct guid_map found; /* port GUID to the key_list that it keeps */
+	struct guid_map found;	     /* port GUID to the key_list that it keeps */
+	struct guid_map unconfirmed; /* those whose links no whole sweep has vouched for */
+	bool swept;		     /* since the last of them was found */
 	void (*on_known)(void *arg);
 	void *on_known_arg;
 	struct routes_watcher first_plan;
@@ -92,6 +94,8 @@ void access_forget(struct access *access);
 void access_note_admission(struct access *access);
 void access_note_reload(struct access *access);
 void access_note_name(struct node *node);
+void access_note_link_down(struct access *access, const struct port *port);
+void access_note_sweep(struct access *access);
 /* Blocks of the port's table have been read or written. */
 void access_note_table(const struct port *port);
 /* Whether its table is made to hold what is wanted and nothing else. */

@@ -281,7 +281,7 @@ TEST(the_standbys_partitions_differ_from_the_masters)
 	end();
 }
 
-TEST(a_host_that_reboots_during_such_a_takeover_gets_no_full_default_key)
+TEST_LOOP(a_host_that_reboots_during_such_a_takeover_gets_no_full_default_key, 6)
 {
 	struct daemon *standby;
 	char flags[300];
@@ -291,7 +291,10 @@ TEST(a_host_that_reboots_during_such_a_takeover_gets_no_full_default_key)
 	standby = rig_start(rig, "h5", flags);
 	rig_run_until(rig, is_warm(standby));
 	daemon_kill(master);
-	sim_reboot(rig_node(rig, "h7"), NS_PER_MS);
+	sim_silence(rig_node(rig, "h15"), true); /* which draws discovery out */
+	sim_reboot_after(rig_node(rig, "h7"), 1 + _i, NS_PER_MS);
+	rig_run(rig, 5 * NS_PER_SEC);
+	sim_silence(rig_node(rig, "h15"), false);
 	await_master(standby);
 	assert_keys("h7", "7fff");
 	end();
