@@ -147,6 +147,14 @@ static void select_switches(struct builder *b)
 	free(sets);
 }
 
+/* Without a failure that is only supposed. */
+static bool leads_out_of_graph(const struct builder *b, const struct port *port)
+{
+	return !port->peer ||
+	       (port_is_trunk(port) && !has_failed(b, port) && !has_failed(b, port->peer) &&
+		port->peer->node != port->node && cable_use(b, port) == ROUTE_CABLE_NEVER);
+}
+
 static void add_switches(struct builder *b)
 {
 	struct route_graph *graph = b->graph;
@@ -169,7 +177,8 @@ static void add_switches(struct builder *b)
 	for (uint32_t i = 0; b->hints->is_unexplored && i < b->num_nodes; i++)
 		for_each_external_port(port, b->nodes[i])
 			graph->ports[graph->switches[i].first_port + port->num].unexplored =
-				!port->peer && b->hints->is_unexplored(port, b->hints->arg);
+				leads_out_of_graph(b, port) &&
+				b->hints->is_unexplored(port, b->hints->arg);
 }
 
 static uint32_t rate_of(const struct port *port)

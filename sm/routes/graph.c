@@ -33,11 +33,18 @@ bool routes_port_is_stuck(const struct port *port)
 	return managed(port->node)->table && table_has_refused(managed(port->node)->table);
 }
 
+/* Whether packets that come in at @port go on by a table that cannot be read. */
+static bool is_opaque(const struct port *port)
+{
+	return port->info.state == PORT_ACTIVE && discovery_is_failing(port->node) &&
+	       !table_is_surveyed(managed(port->node)->table);
+}
+
 static enum route_cable_use cable_use(const struct port *port, void *arg)
 {
 	const struct manager *sm = arg;
 
-	if (!port_lease(port))
+	if (!port_lease(port) || is_opaque(port))
 		return ROUTE_CABLE_NEVER;
 	if (routes_port_is_stuck(port))
 		return ROUTE_CABLE_AVOID_INACTIVE;
@@ -56,15 +63,16 @@ static bool is_fixed(const struct node *node, void *arg)
 }
 
 /*
- * A new master may route while it is still asking who is there. Later on, an Active port with no
- * fault is the far end of a lost cable, and has not been read again yet.
+ * A switch may be routed while it is still being asked who its neighbours are. On one that was
+ * routed before, an Active port with no neighbour and no fault is the far end of a lost cable.
  */
 static bool is_unexplored(const struct port *port, void *arg)
 {
-	const struct manager *sm = arg;
+	const struct route_plan *plan = routes_plan(((const struct manager *)arg)->routes);
 
 	return port->info.state == PORT_ACTIVE &&
-	       (discovery_port_fault(port) != FAULT_NONE || !routes_plan(sm->routes));
+	       (port->peer || discovery_port_fault(port) != FAULT_NONE || !plan ||
+		route_graph_find_switch(plan->graph, port->node->guid) == ROUTE_NONE);
 }
 
 static size_t list_absentees(const struct manager *sm, struct route_absentee **absentees)

@@ -322,23 +322,31 @@ static void start_computing(struct routes *routes)
 	routes->job = job_start(routes->sm->loop, compute, on_computed, routes);
 }
 
+static bool graph_is_stale(const struct routes *routes)
+{
+	struct route_graph *graph = routes_graph_build(routes->sm, NULL);
+	bool equal = route_graph_equal(graph, routes->graph);
+
+	route_graph_free(graph);
+	return !equal;
+}
+
 /* A switch that has gone, or could not be read, would be taken to hold what it does not. */
 static bool reading_fell_short(const struct routes *routes)
 {
+	bool doubtful = false;
 	unsigned refusal;
 
 	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++) {
 		const struct table *table = routes_table_at(routes, sw);
+		bool unread = !table || (!routes->graph->switches[sw].fixed &&
+					 table_is_behind(table, &refusal));
 
-		/* Only the manager's own switch is in a graph before it has a table, and then
-		 * alone. */
-		if (!table)
-			return routes->graph->num_switches > 1;
-		if (!routes->graph->switches[sw].fixed && table_is_in_use(table) &&
-		    table_is_behind(table, &refusal))
+		if (unread && table && table_is_in_use(table))
 			return true;
+		doubtful |= unread;
 	}
-	return false;
+	return doubtful && graph_is_stale(routes);
 }
 
 static void proceed(void *arg)

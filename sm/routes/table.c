@@ -350,6 +350,11 @@ void table_doubt(struct table *table)
 	update_pending(table);
 }
 
+bool table_is_surveyed(const struct table *table)
+{
+	return table->surveyed;
+}
+
 bool table_is_in_use(const struct table *table)
 {
 	return table->surveyed && !table->blank;
