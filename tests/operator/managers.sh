@@ -6,6 +6,7 @@
 # start_on HOST SM_KEY FLAG...: its state folder is called HOST.
 start_on() {
 	printf 'perfmgr FALSE\nm_key 0x1234\nm_key_protection_level 2\nsm_key %s\n' "$2" >"$1.conf"
+	echo "${more_settings-}" >>"$1.conf"
 	chmod 600 "$1.conf"
 	background weft-sim exec --host "$1" -- weftd -F "$1.conf" --state-dir "$1" "${@:3}" 2>>"$1.log"
 }
@@ -39,7 +40,7 @@ weft undrain spine1 >/dev/null
 
 # A name is no reason to drop a warning.
 weft-sim ctl describe h2 'h2 is drained'
-start_on h2 0x78
+more_settings='allowed_sm_guids 0' start_on h2 0x78 # or it would stand by
 rival=$!
 eventually prints '^error +2 subnet managers are master at once: this weftd and "h2' weft doctor
 eventually prints '^warning .*"h2 is drained".*its sm_key is not ours' weft doctor
