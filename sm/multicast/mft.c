@@ -482,6 +482,7 @@ static void send_due(struct mft *mft)
 {
 	const struct manager *sm = mft->context->sm;
 
+	mft->silent |= discovery_is_failing(mft->node); /* so that it resumes when the node does */
 	for (unsigned left = num_pages(mft); left && !is_stuck(mft) && !mft->doubted &&
 					     mft->outstanding < sm->config->max_smps_per_device;
 	     left--)
