@@ -45,6 +45,7 @@ check_PROGRAMS += tests/faults/control_flood
 tests_faults_control_flood_SOURCES = tests/faults/control_flood.c
 tests_faults_control_flood_LDADD = libweft.a
 
-LONG_UNIT_TESTS += tests/scenario/endurance.test
+LONG_TESTS += tests/faults/week_of_churn.sh
+check_PROGRAMS += tests/scenario/endurance.test
 tests_scenario_endurance_test_SOURCES = $(UNIT_MAIN) tests/scenario/endurance_test.c
 tests_scenario_endurance_test_LDADD = $(SCENARIO_LIBS)

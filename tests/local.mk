@@ -18,7 +18,6 @@ SCENARIO_LIBS = tests/librig.a libsm.a libsim.a $(UNIT_LIBS)
 UNIT_TESTS =
 SHELL_TESTS =
 LONG_TESTS =
-LONG_UNIT_TESTS =
 
 include tests/core.mk
 include tests/routing.mk
@@ -31,7 +30,7 @@ include tests/perf.mk
 include tests/operator.mk
 include tests/fuzz.mk
 
-check_PROGRAMS += $(UNIT_TESTS) $(LONG_UNIT_TESTS)
+check_PROGRAMS += $(UNIT_TESTS)
 EXTRA_DIST += $(SHELL_TESTS) $(LONG_TESTS) tests/faults/threads.sh
 TESTS += $(UNIT_TESTS) tests/faults/threads.sh
 if !SANITIZERS
@@ -40,7 +39,7 @@ endif
 
 # What needs a browser, Prometheus or a long run.
 check-long:
-	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_UNIT_TESTS) $(LONG_TESTS)'
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_TESTS)'
 
 # All that TSan has to see, without building the other tests.
 check-threads:
