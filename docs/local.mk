@@ -10,6 +10,7 @@ dist_pages_DATA = \
 	docs/map.png \
 	docs/monitoring.md \
 	docs/operations.md \
+	docs/performance.md \
 	docs/routing.md \
 	docs/sa.md \
 	docs/security.md \
