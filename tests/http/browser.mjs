@@ -93,13 +93,26 @@ export class Browser {
 		return this.send("Input.dispatchMouseEvent", { type: "mouseMoved", x, y });
 	}
 
-	async clickAt({ x, y }) {
-		for (const type of ["mousePressed", "mouseReleased"])
-			await this.send("Input.dispatchMouseEvent", { type, x, y, button: "left", clickCount: 1 });
+	/** Waits until a whole refresh has come and gone: each one sets the class of the verdict. */
+	outlastsRefresh() {
+		return this.run(() => new Promise(resolve => {
+			let refreshes = 0;
+
+			new MutationObserver(() => ++refreshes === 2 && resolve())
+				.observe(document.querySelector("#health"), { attributes: true });
+		}));
+	}
+
+	async clickAt({ x, y }, whilePressed = () => {}) {
+		const button = { x, y, button: "left", clickCount: 1 };
+
+		await this.send("Input.dispatchMouseEvent", { type: "mousePressed", ...button });
+		await whilePressed();
+		await this.send("Input.dispatchMouseEvent", { type: "mouseReleased", ...button });
 	}
 
 	/** Clicks the first element that fits @selector and holds @text. */
-	async click(selector, text = "") {
+	async click(selector, text = "", whilePressed = undefined) {
 		await this.clickAt(await this.run((query, wanted) => {
 			const element = [...document.querySelectorAll(query)].find(each => each.textContent.includes(wanted));
 
@@ -107,7 +120,7 @@ export class Browser {
 			const [box] = element.getClientRects();
 
 			return { x: box.x + box.width / 2, y: box.y + box.height / 2 };
-		}, selector, text));
+		}, selector, text), whilePressed);
 	}
 
 	/** Replaces the text of a field. */

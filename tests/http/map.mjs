@@ -85,7 +85,7 @@ async function showsPortsAndHistory() {
 }
 
 async function showsPaths() {
-	await page.click("#panel a", "Path from here");
+	await page.click("#panel a", "Path from here", () => page.outlastsRefresh());
 	await page.type("#to", "h12");
 	await page.press("Enter");
 	await page.shows("#panel", /h5 → h12\s+6 cables · 100 Gb\/s[^]*h5:1 → leaf1-0:2[^]*leaf3-0:1 → h12:1/);

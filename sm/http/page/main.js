@@ -16,6 +16,9 @@ const POLL_MS = 2000, HIDDEN_POLL_MS = 20000;
 const EVENTS_KEPT = 200;
 const NOTHING = { devices: new Set(), cables: [], isPath: false };
 
+// A link that is replaced between press and release gets no click, so redrawing waits for the next poll.
+let pressed = false;
+
 let model = buildModel({ nodes: [], links: [] }, []);
 /** What the model was built from; "" to have it fetched again. */
 let version = "";
@@ -83,7 +86,7 @@ async function showSubject() {
 	const { content, emphasis } = await subject()
 		.catch(error => ({ content: refusalPanel(reasonOf(error)), emphasis: NOTHING }));
 
-	if (asked !== location.hash)
+	if (asked !== location.hash || pressed)
 		return;
 	fill(byId("panel"), ...content);
 	subjectEmphasis = emphasis;
@@ -116,7 +119,8 @@ async function refreshEvents() {
 		return;
 	}
 	events = [...answer.events, ...known].slice(0, EVENTS_KEPT);
-	fill(byId("events"), eventTable(events));
+	if (!pressed)
+		fill(byId("events"), eventTable(events));
 }
 
 async function refresh() {
@@ -165,6 +169,8 @@ addEventListener("hashchange", () => {
 	byId("panel").parentElement?.scrollTo(0, 0);
 	showSubject().catch(showSilence);
 });
+for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"])
+	addEventListener(type, () => (pressed = type === "pointerdown"), true);
 startView();
 startSearch(showSearch);
 fillPathForm();
