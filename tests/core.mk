@@ -32,9 +32,10 @@ SHELL_TESTS += \
 	tests/ibsim/changes.sh \
 	tests/install/completion.sh \
 	tests/install/manuals.sh \
+	tests/install/old_databases.sh \
 	tests/install/service.sh \
 	tests/install/two_subnets.sh
-EXTRA_DIST += tests/lib.bash tests/ibsim/lib.bash
+EXTRA_DIST += tests/fixtures tests/lib.bash tests/ibsim/lib.bash
 
 UNIT_TESTS += tests/scenario/campaign.test
 tests_scenario_campaign_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
