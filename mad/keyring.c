@@ -14,15 +14,14 @@
 #include "util/rng.h"
 #include "util/text.h"
 
-#define DEFAULT_KEY 1
 #define MOST_VALUES 3
 
 struct keyring *keyring_create(void)
 {
 	struct keyring *ring = xcalloc(1, sizeof(*ring));
 
-	ring->set = (struct key_set){ .sm_key = DEFAULT_KEY,
-				      .sa_key = DEFAULT_KEY,
+	ring->set = (struct key_set){ .sm_key = KEYRING_DEFAULT_KEY,
+				      .sa_key = KEYRING_DEFAULT_KEY,
 				      .num_generations = 1 };
 	return ring;
 }
@@ -84,7 +83,7 @@ static int read_set(struct key_set *set, const char *path, struct error *err)
 int keyring_read(struct keyring *ring, const char *state_dir, struct error *err)
 {
 	char *path = xasprintf("%s/" KEYRING_FILE, state_dir);
-	struct key_set set = { .sm_key = DEFAULT_KEY, .sa_key = DEFAULT_KEY };
+	struct key_set set = { .sm_key = KEYRING_DEFAULT_KEY, .sa_key = KEYRING_DEFAULT_KEY };
 	int result = 0;
 
 	if (!access(path, F_OK) || errno != ENOENT) {

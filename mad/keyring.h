@@ -11,6 +11,9 @@
 #define KEYRING_FILE   "keys"
 #define KEYRING_CABLES "cables"
 
+/* The SM_Key and SA_Key of a manager that was given none. It is OpenSM's too, and no secret. */
+#define KEYRING_DEFAULT_KEY 1
+
 /* A port that was away while M_Keys changed may hold any of this many. */
 #define KEYRING_GENERATIONS 8
 

@@ -8,6 +8,7 @@ libweft_a_SOURCES += \
 	mad/endpoint.c mad/endpoint.h \
 	mad/field.h \
 	mad/local_port.c mad/local_port.h \
+	mad/mellanox.h \
 	mad/session.c mad/session.h \
 	mad/smp.c mad/smp.h \
 	mad/transport.h \

@@ -3,10 +3,10 @@
 #include <infiniband/mad.h>
 #include <string.h>
 
-#include "diag/classic/mellanox.h"
 #include "diag/classic/port_view.h"
 #include "fabric/link_rate.h"
 #include "fabric/names.h"
+#include "mad/mellanox.h"
 #include "util/log.h"
 
 enum action {

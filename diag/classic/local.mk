@@ -21,7 +21,6 @@ libdiag_a_SOURCES += \
 	diag/classic/ibstat.c \
 	diag/classic/ibstatus.c \
 	diag/classic/ibtracert.c \
-	diag/classic/mellanox.h \
 	diag/classic/mft.c diag/classic/mft.h \
 	diag/classic/perfquery.c \
 	diag/classic/port_view.c diag/classic/port_view.h \

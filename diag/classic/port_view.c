@@ -5,9 +5,9 @@
 
 #include "diag/classic/describe.h"
 #include "diag/classic/fields.h"
-#include "diag/classic/mellanox.h"
 #include "fabric/link_rate.h"
 #include "fabric/names.h"
+#include "mad/mellanox.h"
 #include "util/json.h"
 
 static uint32_t modifier_of(const struct port_view *view)

@@ -1,12 +1,12 @@
 /* Chooses nodes from the whole fabric, or reads one node and its neighbours. */
 #include "diag/classic/scope.h"
 
-#include "diag/classic/mellanox.h"
 #include "diag/classic/survey.h"
 #include "fabric/names.h"
 #include "fabric/nearby.h"
 #include "fabric/rate.h"
 #include "fabric/resolve.h"
+#include "mad/mellanox.h"
 #include "util/alloc.h"
 #include "util/log.h"
 

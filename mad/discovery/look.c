@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "fabric/rate.h"
+#include "mad/mellanox.h"
 #include "util/alloc.h"
 
 #define RETRY_FIRST	    (100 * NS_PER_MS)
@@ -17,8 +18,6 @@
 
 /* Looks without these are routine, and nobody waits for them. */
 #define STEPS_THAT_EXPLORE (STEP_DESCRIPTION | STEP_PORTS | STEP_SETTLED_PORTS)
-
-#define VENDOR_MELLANOX 0x0002c9
 
 static void advance(struct node *node);
 
@@ -207,16 +206,13 @@ void discovery_note_port_info(struct port *port, const void *wire)
 	store_port_info(port, wire, true);
 }
 
-/* Only Mellanox devices from ConnectX-3 and SwitchX on have the attribute that tells. */
 static bool may_be_fdr10(const struct port *port)
 {
 	const struct node *node = port->node;
 	enum link_speed speed = port_speed(port);
 
-	return node->vendor_id == VENDOR_MELLANOX && !node->scan->drops_vendor_smps && port->num &&
-	       port->info.state > PORT_DOWN && (speed == SPEED_QDR || speed == SPEED_FDR10) &&
-	       (node->device_id >= 0xc738 ||
-		(node->device_id >= 0x1003 && node->device_id <= 0x10ff));
+	return mellanox_may_have_port_info(node) && !node->scan->drops_vendor_smps && port->num &&
+	       port->info.state > PORT_DOWN && (speed == SPEED_QDR || speed == SPEED_FDR10);
 }
 
 static bool take_port_info(struct port *port, uint32_t modifier, const void *wire)

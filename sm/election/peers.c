@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "mad/keyring.h"
 #include "sm/election/copy/replica.h"
 #include "sm/election/role.h"
 #include "sm/review.h"
@@ -14,8 +15,6 @@
 #define LOST_INTERVAL (4 * NS_PER_SEC)
 /* Between two looks at the fabric for the cause of a silence, or on a rumour. */
 #define LOOK_INTERVAL NS_PER_SEC
-
-#define DEFAULT_SM_KEY 1
 
 struct peers *peers_create(struct manager *sm)
 {
@@ -470,7 +469,7 @@ static bool counts(const struct peer *peer)
 	if (peer->presence >= PEER_LOST || !peers_allow(peer->sm->peers, peer->info.guid))
 		return false;
 	return peer->trust != PEER_OTHER_KEY ||
-	       ((self->sm_key == DEFAULT_SM_KEY || peer->has_our_m_key) &&
+	       ((self->sm_key == KEYRING_DEFAULT_KEY || peer->has_our_m_key) &&
 		self->state != SM_MASTER && peer->info.state == SM_MASTER);
 }
 

@@ -5,6 +5,7 @@
 #include "sm/ports/lanes.h"
 
 #include "fabric/rate.h"
+#include "mad/mellanox.h"
 #include "sm/ports/intent.h"
 #include "sm/ports/private.h"
 #include "util/hash.h"
@@ -17,16 +18,6 @@ enum {
 	ITEM_ARBITRATION = NODE_MAX_PORTS + 1,
 	ITEM_FDR10 = ITEM_ARBITRATION + 4,
 	ITEMS
-};
-
-#define VENDOR_MELLANOX	   0x0002c9
-#define FIRST_FDR10_SWITCH 0xc738
-
-/* Bytes of Mellanox's ExtendedPortInfo, whose bit 0 stands for FDR10. */
-enum {
-	MLNX_CHANGE_ENABLE = 3,
-	MLNX_SUPPORTED = 7,
-	MLNX_ENABLED = 11
 };
 
 enum {
@@ -139,10 +130,9 @@ unsigned lanes_high_limit(const struct port *port)
 static unsigned fdr10_setting(const struct port *port)
 {
 	unsigned setting = manager_of(port)->config->fdr10;
-	const struct node *node = port->node;
 
 	if (!setting || setting > FDR10_DISABLE || port_is_end(port) ||
-	    node->vendor_id != VENDOR_MELLANOX || node->device_id < FIRST_FDR10_SWITCH)
+	    !mellanox_is_switchx_or_later(port->node))
 		return 0;
 	return port_speed(port) == SPEED_QDR || port_speed(port) == SPEED_FDR10 ? setting : 0;
 }
@@ -216,8 +206,8 @@ static bool describe_item(const struct port *port, unsigned item, struct smp_req
 	}
 	request->attribute = UMAD_SM_ATTR_MLNX_EXT_PORT_INFO;
 	request->modifier = port->num;
-	request->data[MLNX_CHANGE_ENABLE] = 1;
-	request->data[MLNX_ENABLED] = fdr10_setting(port) == FDR10_ENABLE;
+	request->data[MELLANOX_STATE_CHANGE_ENABLE] = MELLANOX_FDR10;
+	request->data[MELLANOX_SPEED_ENABLED] = fdr10_setting(port) == FDR10_ENABLE;
 	return fdr10_setting(port);
 }
 
@@ -226,8 +216,9 @@ static bool differs(const struct port *port, const struct smp_request *request, 
 	size_t size = QOS_SLS / 2;
 
 	if (request->attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO)
-		return held[MLNX_SUPPORTED] & 1 &&
-		       (held[MLNX_ENABLED] & 1) != request->data[MLNX_ENABLED];
+		return held[MELLANOX_SPEED_SUPPORTED] & MELLANOX_FDR10 &&
+		       (held[MELLANOX_SPEED_ENABLED] & MELLANOX_FDR10) !=
+			       request->data[MELLANOX_SPEED_ENABLED];
 	if (request->attribute == UMAD_SM_ATTR_VL_ARB_TABLE)
 		size = 2 * (size_t)arbitration_entries(port, request->modifier >> 16);
 	return memcmp(held, request->data, size) != 0;
