@@ -37,13 +37,6 @@ struct campaign {
 	uint64_t members; /* bit n % 64: the host with index n is in its tenant's partition */
 };
 
-static unsigned setting(const char *name, unsigned otherwise)
-{
-	const char *text = getenv(name);
-
-	return text ? strtoul(text, NULL, 10) : otherwise;
-}
-
 static unsigned below(struct campaign *c, unsigned bound)
 {
 	return rng_below(&c->rng, bound);
@@ -383,12 +376,12 @@ static void judge_hosts(struct campaign *c)
 	}
 }
 
-TEST_LOOP(random_faults_leave_no_trace, setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
+TEST_LOOP(random_faults_leave_no_trace, unit_setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
 {
 	struct campaign c;
 	unsigned masters = 0;
 
-	set_up(&c, setting("CAMPAIGN_FIRST", 0) + _i);
+	set_up(&c, unit_setting("CAMPAIGN_FIRST", 0) + _i);
 	if (below(&c, 4))
 		rig_converge(c.rig);
 	for (unsigned i = 0; i < FAULTS && !sim_violations(c.rig->sim, NULL); i++) {

@@ -146,19 +146,12 @@ static void begin(struct campaign *campaign, uint64_t seed)
 	sim_on_write(rig->sim, check_lid, campaign);
 }
 
-static unsigned from_environment(const char *name, unsigned otherwise)
-{
-	const char *value = getenv(name);
-
-	return value ? strtoul(value, NULL, 10) : otherwise;
-}
-
 TEST_LOOP(one_master_a_part_after_any_faults,
-	  (int)from_environment("FAILOVER_SEEDS", getenv("FAILOVER_SEED") ? 1 : QUICK_SEEDS))
+	  (int)unit_setting("FAILOVER_SEEDS", getenv("FAILOVER_SEED") ? 1 : QUICK_SEEDS))
 {
 	struct campaign campaign = { 0 };
 
-	begin(&campaign, from_environment("FAILOVER_SEED", 0) + _i);
+	begin(&campaign, unit_setting("FAILOVER_SEED", 0) + _i);
 	for (int i = 0; i < EVENTS; i++) {
 		strike(&campaign);
 		rig_run(campaign.rig, pick_pause(&campaign));

@@ -32,6 +32,13 @@ const char *unit_scratch_dir(void)
 	return path;
 }
 
+unsigned unit_setting(const char *name, unsigned otherwise)
+{
+	const char *text = getenv(name);
+
+	return text ? strtoul(text, NULL, 10) : otherwise;
+}
+
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
 {
 	return remove(path);

@@ -34,4 +34,7 @@ void unit_register(const TTest *test, int runs);
 /* A new empty folder, removed with its contents when the test program ends. */
 const char *unit_scratch_dir(void);
 
+/* The number in the environment variable @name, if that is set. */
+unsigned unit_setting(const char *name, unsigned otherwise);
+
 #endif
