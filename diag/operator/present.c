@@ -97,13 +97,20 @@ static void load_without_master(const struct invocation *call, struct present *p
 			     err->text);
 }
 
-static bool is_worth_scanning(const struct invocation *call, struct present *present)
+static bool scan_if_small(const struct invocation *call, struct present *present)
 {
 	size_t links = json_number_of(json_object_get(present->status, "fabric"), "links");
-	struct error unused;
+	struct error err;
 
-	return present->scan_up_to && links <= present->scan_up_to && present->source.wish.guid &&
-	       load(call, present, NULL, FROM_SCAN, &unused);
+	if (!present->scan_up_to || links > present->scan_up_to || !present->source.wish.guid)
+		return false;
+	if (load(call, present, NULL, FROM_SCAN, &err))
+		return true;
+	/* To have no device is the usual lot of a user, but one that does not answer is news. */
+	present->scan_failed = present->source.session;
+	if (present->scan_failed)
+		log_warning("a scan failed: %s; this is the fabric as weftd knows it", err.text);
+	return false;
 }
 
 static bool load_with_master(const struct invocation *call, struct present *present,
@@ -112,7 +119,7 @@ static bool load_with_master(const struct invocation *call, struct present *pres
 	if (present->live || has_trouble_storing(present->status) ||
 	    strcmp(json_text_of(present->status, "state"), "master") != 0)
 		return false;
-	return is_worth_scanning(call, present) ||
+	return scan_if_small(call, present) ||
 	       load(call, present, state_dir_find(call->state_dir), FROM_DAEMON, err);
 }
 

@@ -24,7 +24,8 @@ struct present {
 
 	struct fabric *fabric;
 	enum provenance provenance;
-	json_t *status; /* weftd's, if one runs on this fabric */
+	json_t *status;	  /* weftd's, if one runs on this fabric */
+	bool scan_failed; /* though a device could be opened, so weftd's view stands in */
 };
 
 enum {
@@ -38,7 +39,7 @@ enum {
 
 bool present_take_flag(const struct invocation *call, struct present *present, int code);
 
-/* Fills the last three members, and prepares the wording. Returns 0 or -1. */
+/* Fills the last four members, and prepares the wording. Returns 0 or -1. */
 int present_load(const struct invocation *call, struct present *present, struct error *err);
 
 void present_close(struct present *present);

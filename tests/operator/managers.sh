@@ -23,6 +23,13 @@ same 'a scan with stored keys' '["scan",[],[]]' \
 exits 1 'give its M_Key with -y' scanning --state-dir nowhere doctor -t 200
 finds '' scanning --state-dir nowhere doctor -y 0x1234
 
+# With a wrong key and none stored, the report is weftd's, and says so.
+mkdir keyless
+ln -s ../h0/status.sock ../h0/fabric.db keyless
+exits 0 'a scan failed: .*M_Key.*as weftd knows it' scanning --state-dir keyless doctor -y 0x99 -t 200
+prints '^Not checked: the forwarding .*the scan failed' cat output
+same 'the warnings without a device' '' "$(weft doctor 2>&1 >/dev/null)"
+
 start_on h3 0x77
 standby=$!
 weft drain spine1 >/dev/null

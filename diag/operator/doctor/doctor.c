@@ -63,7 +63,18 @@ static bool is_cut_off(struct exam *exam)
 	return true;
 }
 
-static void examine(struct exam *exam, bool quick)
+static const char *why_no_tables(const struct request *request, const struct exam *exam)
+{
+	if (exam->unmanaged)
+		return "no subnet manager keeps them";
+	if (request->quick)
+		return "--quick was given";
+	if (request->present.scan_failed)
+		return "the scan failed; check the M_Key given with -y";
+	return "--live reads them back, given access to a device";
+}
+
+static void examine(const struct request *request, struct exam *exam)
 {
 	if (is_cut_off(exam))
 		return;
@@ -73,14 +84,12 @@ static void examine(struct exam *exam, bool quick)
 	check_lids(exam);
 	check_history(exam);
 	check_states(exam);
-	if (exam->session && !quick && !exam->unmanaged) {
+	if (exam->session && !request->quick && !exam->unmanaged) {
 		check_routes(exam);
 		check_partitions(exam);
 	} else {
 		exam_skip(exam, "the forwarding and P_Key tables that the devices hold",
-			  exam->unmanaged ? "no subnet manager keeps them" :
-			  quick		  ? "--quick was given" :
-					    "--live reads them back, given access to a device");
+			  why_no_tables(request, exam));
 	}
 	check_counters(exam);
 	check_rates(exam);
@@ -224,7 +233,7 @@ static int run_doctor(struct invocation *call)
 		status = command_fail(&err);
 	} else {
 		gather(call, &request.present, &exam);
-		examine(&exam, request.quick);
+		examine(&request, &exam);
 		show(call, &request, &exam);
 		status = findings_is_bad(&exam.report) ? EXIT_FAILURE : EXIT_SUCCESS;
 	}
