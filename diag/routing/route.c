@@ -115,8 +115,7 @@ static uint32_t count_left_out(const struct task *task)
 		for_each_port(port, node)
 			count += port_is_end(port) && (port->peer || !port->num) &&
 				 route_graph_find_end(task->graph, port->guid) == ROUTE_NONE;
-	/* Two adapters on one cable need no route. */
-	return !task->graph->num_switches && count == 2 ? 0 : count;
+	return count;
 }
 
 static void judge(const struct task *task, struct report *report)
@@ -126,6 +125,11 @@ static void judge(const struct task *task, struct report *report)
 	for (uint32_t i = 0; i < task->graph->num_ends; i++)
 		report->hosts += task->graph->ends[i].kind == ROUTE_HOST;
 	report->left_out = count_left_out(task);
+	/* Two adapters on one cable need no route, so the graph has neither. */
+	if (!task->graph->num_switches && report->left_out == 2) {
+		report->hosts = 2;
+		report->left_out = 0;
+	}
 	report->lanes = result->lanes ? route_lanes_used(result->lanes) : 1;
 	if (task->graph->num_switches)
 		route_verify_lanes(task->graph, result->tables, result->lanes, result->tree,

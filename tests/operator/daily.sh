@@ -103,3 +103,6 @@ kill "$weftd"
 wait "$weftd"
 exits 0 'stopped' unprivileged events
 exits 1 'extra' unprivileged diff "$broken" "$start"
+
+# Two hosts on one cable have no routes, but they count.
+exits 0 '^Fabric: +0 switches, 2 host ports' weft route pair
