@@ -7,6 +7,9 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+dnl Under any prefix, weft must find the state folder that systemd makes for the units.
+AS_IF([test "$localstatedir" = '${prefix}/var'], [localstatedir=/var])
+
 dnl No AC_SYS_LARGEFILE: it turns open() into open64(), which ibsim does not intercept.
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
