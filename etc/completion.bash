@@ -19,33 +19,46 @@ _weft_flags() {
 	"$@" --help 2>/dev/null | grep -oE -- '--[A-Za-z][A-Za-z0-9_-]+' | sort -u
 }
 
+# _weft_commands COMMAND...
 _weft_commands() {
-	"$1" --help 2>/dev/null | sed -nE '/^Example/q; s/^  ([a-z][a-z-]+)  .*/\1/p'
+	"$@" --help 2>/dev/null | sed -nE '/^(Example|Conditions)/q; s/^  ([a-z][a-z-]+) .*/\1/p'
+}
+
+# _weft_nodes COMMAND...: a managed switch, "MF0;leaf1:MQM8700/U1", goes by its short name.
+_weft_nodes() {
+	"$@" sql -H 'SELECT DISTINCT node FROM ports' 2>/dev/null | sed -E 's/^MF0;([^:]+):.*/\1/'
 }
 
 _weft() {
-	local i command='' state=() program=${COMP_WORDS[0]}
+	local i flag words=() state=() program=${COMP_WORDS[0]}
 
 	COMPREPLY=()
 	for ((i = 1; i < COMP_CWORD; i++)); do
-		if [[ ${COMP_WORDS[i]} == --state-dir ]]; then
-			state=(--state-dir "${COMP_WORDS[++i]}")
-		elif [[ -z $command && ${COMP_WORDS[i]} != -* ]]; then
-			command=${COMP_WORDS[i]}
-		fi
+		case ${COMP_WORDS[i]} in
+		--state-dir | --from | --socket | --node-name-map)
+			flag=${COMP_WORDS[i++]}
+			[[ ${COMP_WORDS[i]} != = ]] || ((i++))
+			((i < COMP_CWORD)) || return 0
+			[[ $flag != --state-dir ]] || state=(--state-dir "${COMP_WORDS[i]}")
+			;;
+		-*) ;;
+		*) [[ ${program##*/} == weftd ]] || words+=("${COMP_WORDS[i]}") ;;
+		esac
 	done
-	case ${COMP_WORDS[COMP_CWORD - 1]} in
-	--state-dir | --from | --socket | --node-name-map) return ;;
-	esac
 	if [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then
-		_weft_offer < <(_weft_flags "$program" ${command:+"$command"})
-	elif [[ -z $command && ${program##*/} != weftd ]]; then
-		_weft_offer < <(_weft_commands "$program")
-	elif [[ ${program##*/} == weft && $command != @(diff|export|route|sql) ]]; then
+		_weft_offer < <(_weft_flags "$program" "${words[@]:0:1}")
+		return
+	fi
+	case "${program##*/} ${words[*]}" in
+	'weft ' | 'weft-sim ' | 'weft-sim ctl') _weft_offer < <(_weft_commands "$program" "${words[@]}") ;;
+	'weft export') _weft_offer < <(printf '%s\n' csv dot hosts json slurm) ;;
+	'weft diff'* | 'weft export '* | 'weft route'* | 'weft sql'*) ;;
+	'weft '*)
 		# As for file names, readline then quotes what the shell would act on.
 		compopt -o filenames 2>/dev/null
-		_weft_offer < <("$program" "${state[@]}" sql -H 'SELECT DISTINCT node FROM ports' 2>/dev/null)
-	fi
+		_weft_offer < <(_weft_nodes "$program" "${state[@]}")
+		;;
+	esac
 }
 
 complete -o default -F _weft weft weftd weft-sim
