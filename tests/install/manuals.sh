@@ -24,6 +24,19 @@ for command in $(weft --help | awk '/^Every/ { exit } /^  [a-z]/ { print $1 }');
 		"$(section man/weft.8 "weft $command" | long_flags)"
 done
 
+# weft-sim(1) is mdoc, where ".Fl -x" is --x.
+sim_manual=$top_srcdir/man/weft-sim.1
+sim_help=
+for command in $(weft-sim --help | awk '/^  [a-z]+  / { print $1 }'); do
+	prints '^Example:' weft-sim "$command" --help
+	sim_help+=$(weft-sim --help && weft-sim "$command" --help)$'\n'
+done
+same "weft-sim's flags" "$(long_flags <<<"$sim_help")" \
+	"$(sed '/^.Sh EXAMPLES/q; s/Fl -/--/g' "$sim_manual" | long_flags)"
+same "weft-sim's commands and shapes" \
+	"$(sed '/^Conditions:/,/^NODE/d' <<<"$sim_help" | awk '/^  [a-z0-9]+ / { print $1 }' | sort -u)" \
+	"$(awk '/^\.It Cm / { print $3 }' "$sim_manual" | sort -u)"
+
 serve ft2 2 2 2
 on h0 weftd --once 2>/dev/null
 views=$(weft sql -H "select name from sqlite_master where type = 'view' order by 1")
