@@ -13,12 +13,16 @@ start_ibsim() {
 	start_ibsim_on "$scratch/fabric.net"
 }
 
-# start_ibsim_on FILE
+# start_ibsim_on FILE: with room for that fabric and for every LID.
 start_ibsim_on() {
+	local nodes switches ports
+	read -r nodes switches ports < <(awk '/^(Switch|Ca|Hca|Rt)/ { n++; s += /^S/; p += $2 + 1 }
+		END { print n + 8, s + 8, p + 64 }' "$1")
 	rm -f "$scratch/console" "$scratch/ibsim.log"
 	mkfifo "$scratch/console"
 	exec {console}<>"$scratch/console"
-	ibsim -s "$1" <&"$console" >"$scratch/ibsim.log" 2>&1 &
+	ibsim -s -N "$nodes" -S "$switches" -P "$ports" -L 49152 "$1" \
+		<&"$console" >"$scratch/ibsim.log" 2>&1 &
 	children+=($!)
 	eventually grep -q 'ready' "$scratch/ibsim.log"
 }
