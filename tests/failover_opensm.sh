@@ -2,8 +2,6 @@
 # shellcheck shell=bash source=sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
 
-export WEFT_STATE_DIR=$scratch/state
-
 # members: each group's MGID and MLID with each member, as a trusted client hears from the master.
 members() {
 	on h1 saquery --smkey 1 MCMR |

@@ -60,7 +60,7 @@ check_port_states() {
 
 serve "$mixed" --training 0
 weft-sim ctl pull spine1 3
-start_master -p 7
+start_weftd -p 7
 check_topology
 check_local_ports
 check_counters

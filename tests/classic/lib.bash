@@ -3,7 +3,6 @@
 
 mixed=${top_srcdir:?}/tests/classic/mixed.topo
 host="admin mlx5_0"
-export WEFT_STATE_DIR=$scratch/state
 
 # Filters. Each takes out one thing that may differ.
 
@@ -92,10 +91,4 @@ means() {
 json_is() {
 	same "weft ${*:3} | jq '$2'" "$1" \
 		"$({ on "$host" weft "${@:3}" --json 2>"$scratch/stderr" || true; } | jq -c "$2")"
-}
-
-# start_master FLAG...: weftd on weft-sim's origin, until the subnet is up.
-start_master() {
-	background weft-sim exec -- weftd "$@" 2>"$scratch/weftd.log"
-	weft status --wait 120 >"$scratch/last" 2>&1 || fail "not converged: $(cat "$scratch/weftd.log")"
 }

@@ -95,7 +95,7 @@ check_impostors() {
 }
 
 serve "$mixed" --training 0
-start_master -p 1
+start_weftd -p 1
 check_names
 check_candidates
 check_hostile_descriptions

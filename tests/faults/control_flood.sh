@@ -1,23 +1,20 @@
 # One client that floods the status socket costs few descriptors and no log, and shuts nobody out.
 # shellcheck shell=bash source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
-export WEFT_STATE_DIR=$scratch/state
 
 descriptors() {
-	find "/proc/$daemon/fd" -mindepth 1 | wc -l
+	find "/proc/$weftd/fd" -mindepth 1 | wc -l
 }
 
 serve ft2 2 2 2
-background weft-sim exec -- weftd 2>"$scratch/log"
-daemon=$!
-weft status --wait 120 >/dev/null
-before=$(descriptors) lines=$(wc -l <"$scratch/log")
+start_weftd
+before=$(descriptors) lines=$(wc -l <"$scratch/weftd.log")
 
 background tests/faults/control_flood "$WEFT_STATE_DIR" 900 >"$scratch/flood"
 eventually grep -q holding "$scratch/flood"
 exits 0 master weft status
 (($(descriptors) <= before + 70)) || fail "$(descriptors) descriptors are open, up from $before"
-same "lines of log" "$lines" "$(wc -l <"$scratch/log")"
+same "lines of log" "$lines" "$(wc -l <"$scratch/weftd.log")"
 weft-sim ctl pull leaf1 3
 eventually weft-sim ctl check
 no_violations

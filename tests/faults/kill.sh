@@ -2,7 +2,6 @@
 # time, no LID moves, and every drain that was acknowledged is still there.
 # shellcheck shell=bash source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
-export WEFT_STATE_DIR=$scratch/state
 RANDOM=${KILL_SEED:-1}
 
 start() {

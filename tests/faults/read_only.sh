@@ -1,7 +1,6 @@
 # A state folder that turns read-only under the running daemon.
 # shellcheck shell=bash source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
-export WEFT_STATE_DIR=$scratch/state
 
 # Without this capability, root too is bound by a folder's mode.
 bound=()

@@ -1,7 +1,6 @@
 # An XDR adapter has its SMI and its GSI on two devices. The SM, the SA and the counters all work.
 # shellcheck shell=bash source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
-export WEFT_STATE_DIR=$scratch/state
 
 serve ft2 2 2 3 --rate 4xXDR
 background weft-sim exec --split-smi -- weftd 2>"$scratch/log"

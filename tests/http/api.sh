@@ -19,7 +19,7 @@ refuses() {
 key=5ec2e75ec2e75ec2
 serve ft2 3 3 2
 printf '%s\n' "m_key 0x$key" 'quarantine_on_errors TRUE' >>"$scratch/weftd.conf"
-start_weftd
+start_http
 
 for file in "$top_srcdir"/sm/http/page/*; do
 	get "${file##*/}" | cmp - "$file"

@@ -2,17 +2,13 @@
 # shellcheck source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
 
-export WEFT_STATE_DIR=$scratch/state
 export no_proxy='*'
 
 echo 'perfmgr_sweep_time_s 1' >"$scratch/weftd.conf"
 
-# Starts it with $scratch/weftd.conf, and sets $url, which ends with a slash, $port and $weftd.
-start_weftd() {
-	background weft-sim exec -- weftd -F "$scratch/weftd.conf" --http-address 0 2>>"$scratch/weftd.log"
-	# shellcheck disable=SC2034
-	weftd=$!
-	weft status --wait 120 >"$scratch/last" || fail "not converged: $(cat "$scratch/last" "$scratch/weftd.log")"
+# Starts weftd with $scratch/weftd.conf, and sets $url, which ends with a slash, and $port.
+start_http() {
+	start_weftd -F "$scratch/weftd.conf" --http-address 0
 	url=$(weft status --json | jq -r .http_url)
 	port=${url##*:}
 	port=${port%/}

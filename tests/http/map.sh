@@ -7,7 +7,7 @@ needs chromium node
 scene() {
 	rm -rf "$WEFT_STATE_DIR" "$WEFT_SIM_SOCKET"
 	serve "${@:2}"
-	start_weftd
+	start_http
 	url=$url weftd=$weftd hostile_name=$hostile_name profile=$scratch/chromium \
 		node "$top_srcdir/tests/http/map.mjs" "$1"
 	finish

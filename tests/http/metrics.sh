@@ -4,7 +4,7 @@
 
 serve ft2 2 2 2
 echo 'http_allowed_hosts sm.example' >>"$scratch/weftd.conf"
-start_weftd
+start_http
 prints "^Map: +http://127.0.0.1:$port/" weft status
 
 # A client that never finishes its request is cut off; this one waits while the rest runs.

@@ -5,7 +5,7 @@ needs prometheus promtool
 
 rules=$top_srcdir/etc/weft-alerts.yml
 serve ft3 4
-start_weftd
+start_http
 weft-sim ctl describe h3 "$hostile_name"
 eventually passes 2
 eventually prints onerror get metrics

@@ -11,8 +11,7 @@ exits 2 'a width is 1x' weft ibdiagnet -lw 3x
 exits 2 '--since takes a time' weft events --since 01/02/2026
 
 serve ft2 8 4 2
-start_weftd
-weftd=$!
+start_weftd -F weftd.conf
 start=$(date +%FT%T.%3N)
 
 exits 0 '^No problems' unprivileged ibdiagnet -ls 25 -lw 4x

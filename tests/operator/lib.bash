@@ -5,15 +5,9 @@
 # shellcheck source=findings.bash
 . "$top_srcdir/tests/operator/findings.bash"
 
-export WEFT_STATE_DIR=$scratch/state
 cd "$scratch" || exit
 
-# Its process number is then in $!.
-start_weftd() {
-	echo 'perfmgr_sweep_time_s 1' >weftd.conf
-	background weft-sim exec -- weftd -F weftd.conf 2>>weftd.log
-	weft status --wait 120 >last || fail "not converged: $(cat last weftd.log)"
-}
+echo 'perfmgr_sweep_time_s 1' >weftd.conf
 
 # status_has JQ-CONDITION
 status_has() {

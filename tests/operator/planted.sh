@@ -4,7 +4,7 @@
 . "${top_srcdir:?}/tests/operator/lib.bash"
 
 serve ft2 8 4 2
-start_weftd
+start_weftd -F weftd.conf
 eventually status_has '.perfmgr.passes >= 2'
 unprivileged export csv >plan.csv
 scanning ibnetdiscover >healthy.topo

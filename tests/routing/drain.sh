@@ -2,13 +2,6 @@
 # weft whatif, drain and undrain against a running weftd.
 # shellcheck source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
-export WEFT_STATE_DIR=$scratch/state
-
-start_weftd() {
-	background weft-sim exec -- weftd 2>>"$scratch/log"
-	weftd=$!
-	weft status --wait 120 >/dev/null
-}
 
 # All routes between the hosts on different leaves.
 routes() {

@@ -1,15 +1,8 @@
-# weftd on weft-sim.
+# osmtest against weftd on weft-sim.
 # shellcheck source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
 
-export WEFT_STATE_DIR=$scratch/state
 cd "$scratch" || exit
-
-# start_weftd NODE FLAG...: waits until the subnet has converged.
-start_weftd() {
-	background weft-sim exec --host "$1" -- weftd "${@:2}" 2>>"$scratch/weftd.log"
-	eventually weft status --wait 120
-}
 
 # osmtest_passes FLOW...
 osmtest_passes() {

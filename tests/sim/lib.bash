@@ -3,6 +3,7 @@
 . "${top_srcdir:?}/tests/lib.bash"
 
 export WEFT_SIM_SOCKET=$scratch/socket
+export WEFT_STATE_DIR=$scratch/state
 
 # serve FABRIC OPTION...: its process number is then in $!.
 serve() {
@@ -13,6 +14,22 @@ serve() {
 # on NODE COMMAND...
 on() {
 	weft-sim exec --host "$1" -- "${@:2}"
+}
+
+# start_weftd [NODE] FLAG...: on that node or the origin, until the subnet has converged. It logs to
+# $scratch/weftd.log, and its process number is then in $weftd.
+# shellcheck disable=SC2120 # the arguments are optional
+start_weftd() {
+	local place=()
+	if [[ ${1:--} != -* ]]; then
+		place=(--host "$1")
+		shift
+	fi
+	background weft-sim exec "${place[@]}" -- weftd "$@" 2>>"$scratch/weftd.log"
+	# shellcheck disable=SC2034
+	weftd=$!
+	weft status --wait 120 >"$scratch/last" 2>&1 ||
+		fail "not converged: $(cat "$scratch/last" "$scratch/weftd.log")"
 }
 
 # start_opensm FLAG...: on the origin, until the subnet is up. It logs to $opensm_log.
