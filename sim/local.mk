@@ -19,7 +19,7 @@ libsim_a_SOURCES = \
 	sim/sim.c sim/sim.h \
 	sim/sma.c sim/sma.h sim/sma_port.c sim/sma_tables.c \
 	sim/trap.c \
-	sim/umad.c sim/umad.h sim/umad_private.h sim/umad_send.c
+	sim/umad.c sim/umad.h sim/umad_private.h sim/umad_rmpp.c sim/umad_send.c
 
 bin_PROGRAMS += weft-sim
 weft_sim_SOURCES = \

@@ -208,6 +208,7 @@ int umad_add_agent(struct umad *umad, const struct umad_registration *registrati
 	TAILQ_INIT(&agent->requests);
 	TAILQ_INIT(&agent->responses);
 	TAILQ_INIT(&agent->backlog);
+	STAILQ_INIT(&agent->transfers);
 	LIST_INSERT_HEAD(&endpoint_of(umad->port)->agents, agent, link);
 	return number;
 }
@@ -219,6 +220,7 @@ int umad_remove_agent(struct umad *umad, unsigned number)
 	if (!agent)
 		return -EINVAL;
 	sends_cancel(agent);
+	transfers_forget(agent, UINT64_MAX);
 	LIST_REMOVE(agent, link);
 	umad->agents[number] = NULL;
 	free(agent);
@@ -273,9 +275,15 @@ void umad_arrive(struct packet *packet)
 {
 	const struct umad_hdr *header = &packet->header;
 	bool is_response = mad_method_is_response(header->method);
-	struct umad_agent *agent = is_response ? send_complete(packet) : umad_find_agent(packet);
+	struct umad_agent *agent = umad_find_agent(packet);
 	struct mad_address address;
 
+	if (agent && !transfer_admit(agent, packet)) {
+		packet_free(packet);
+		return;
+	}
+	if (is_response)
+		agent = send_complete(packet);
 	if (agent) {
 		address = source_of(packet);
 		umad_hand_over(agent, &address, packet, 0);

@@ -6,6 +6,11 @@
 
 #define RMPP_HEADER_END (MAD_HEADER_SIZE + sizeof(struct umad_rmpp_hdr))
 
+#define RMPP_TYPE_DATA	1
+#define RMPP_TYPE_ACK	2
+#define RMPP_FLAG_FIRST 2
+#define RMPP_FLAG_LAST	4
+
 TAILQ_HEAD(send_list, send);
 
 struct umad_agent {
@@ -17,6 +22,7 @@ struct umad_agent {
 	struct send_list requests, responses; /* under way */
 	struct send_list backlog;
 	unsigned outstanding;
+	STAILQ_HEAD(, transfer) transfers; /* lately received, the oldest first */
 };
 
 struct umad {
@@ -44,6 +50,11 @@ size_t rmpp_header_size(uint8_t mgmt_class);
 
 /* The agent that the kernel would give @packet to, which has been routed; or NULL. */
 struct umad_agent *umad_find_agent(const struct packet *packet);
+
+void transfers_forget(struct umad_agent *agent, uint64_t until);
+
+/* Whether the kernel lets @packet through to @agent, as far as RMPP goes. Records why not. */
+bool transfer_admit(struct umad_agent *agent, const struct packet *packet);
 
 /* Hands the client a MAD, or with a @status one of its own back. Takes over @packet. */
 void umad_hand_over(struct umad_agent *agent, const struct mad_address *address,

@@ -11,10 +11,9 @@
 
 #define RMPP_WINDOW	 64
 #define RMPP_ACK_WAIT_MS 2000
-#define RMPP_TYPE_DATA	 1
-#define RMPP_TYPE_ACK	 2
-#define RMPP_FLAG_FIRST	 2
-#define RMPP_FLAG_LAST	 4
+
+/* The receiver aborts a transfer that takes longer, and the sender's program is not told. */
+#define RMPP_TRANSFER_MAX_NS (40 * NS_PER_SEC)
 
 /* A MAD that the kernel holds until it is answered, acknowledged or given up. */
 struct send {
@@ -28,7 +27,8 @@ struct send {
 
 	/* RMPP. Segments are counted, not carried: the last one delivers the whole. */
 	size_t segments, acknowledged;
-	size_t missing; /* of the present window */
+	size_t missing;	   /* of the present window */
+	uint64_t abort_at; /* 0 unless the receiver holds a part of it */
 	bool progressing;
 };
 
@@ -107,7 +107,10 @@ static int send_window(struct send *send)
 		send->missing -= !network_loses(sim, segment->hops);
 	if (send->missing)
 		goto out;
+	if (lacking && !send->acknowledged)
+		send->abort_at = loop_now(sim->loop) + RMPP_TRANSFER_MAX_NS;
 	if (lacking && send->acknowledged + window_of(send) == send->segments) {
+		send->abort_at = 0;
 		whole = packet_copy(send->packet, send->packet->length);
 		whole->at = segment->at;
 		whole->hops = segment->hops;
@@ -118,8 +121,15 @@ static int send_window(struct send *send)
 	packet_turn_around(segment);
 	segment->rmpp.rmpp_hdr.rmpp_type = RMPP_TYPE_ACK;
 	segment->header.method ^= UMAD_METHOD_RESP_MASK;
-	if (network_route(segment) && !network_loses(sim, segment->hops))
+	if (!network_route(segment) || network_loses(sim, segment->hops))
+		goto out;
+	/* The ACK of a response has a request's method, so it goes by the masks. */
+	if (umad_find_agent(segment) == send->agent)
 		hops = 2 * (int)segment->hops;
+	else
+		violation("rmpp", NULL, send->packet->from,
+			  "the agent does not take method 0x%02x, so it gets no ACK",
+			  segment->header.method);
 out:
 	packet_free(segment);
 	return hops;
@@ -173,8 +183,12 @@ static void on_timer(void *arg)
 	struct send *send = arg;
 	struct umad_agent *agent = send->agent;
 	struct mad_address address = send->address;
+	bool is_sent = send->segments && send->acknowledged == send->segments;
 
-	if (send->progressing) {
+	if (send->abort_at && loop_now(sim_of_send(send)->loop) >= send->abort_at) {
+		refusal("rmpp", NULL, send->packet->from, "a transfer took too long");
+		packet_free(finish(send));
+	} else if (send->progressing) {
 		send->progressing = false;
 		send->acknowledged += window_of(send);
 		send->missing = window_of(send);
@@ -183,7 +197,7 @@ static void on_timer(void *arg)
 			packet_free(finish(send));
 		else
 			transmit(send);
-	} else if (send->retries_left) {
+	} else if (send->retries_left && !is_sent) {
 		send->retries_left--;
 		transmit(send);
 	} else {
@@ -203,9 +217,10 @@ struct umad_agent *send_complete(const struct packet *response)
 	asked = &send->packet->envelope;
 	if (!packet_is_directed(response) &&
 	    (asked->has_grh != got->has_grh || asked->source_qp != got->dest_qp ||
-	     (!got->has_grh && (asked->slid ^ got->dlid) & ((1U << end->info.lmc) - 1)))) {
+	     (got->has_grh ? memcmp(asked->sgid, got->dgid, sizeof(got->dgid)) != 0 :
+			     (asked->slid ^ got->dlid) & ((1U << end->info.lmc) - 1)))) {
 		violation("address", response->from, end,
-			  "a response differs from its request in GRH, QP or path bits");
+			  "a response differs from its request in GRH, GID, QP or path bits");
 		return NULL;
 	}
 	agent = send->agent;
@@ -255,6 +270,12 @@ static void start(struct umad_agent *agent, const struct mad_packet *mad, struct
 	}
 }
 
+static bool same_destination(const struct envelope *a, const struct envelope *b)
+{
+	return a->has_grh == b->has_grh &&
+	       (a->has_grh ? !memcmp(a->dgid, b->dgid, sizeof(a->dgid)) : a->dlid == b->dlid);
+}
+
 static bool is_duplicate(const struct umad_agent *agent, const struct packet *packet)
 {
 	const struct umad_hdr *header = &packet->header;
@@ -265,7 +286,7 @@ static bool is_duplicate(const struct umad_agent *agent, const struct packet *pa
 	TAILQ_FOREACH(send, &agent->responses, link)
 		if (send->packet->header.tid == header->tid &&
 		    send->packet->header.mgmt_class == header->mgmt_class &&
-		    send->packet->envelope.dlid == packet->envelope.dlid)
+		    same_destination(&send->packet->envelope, &packet->envelope))
 			return true;
 	return false;
 }

@@ -256,6 +256,23 @@ TEST(a_grh_names_the_port_and_is_returned)
 	ck_assert_uint_eq(respond(), 1);
 }
 
+TEST(a_response_goes_to_the_gid_that_asked)
+{
+	uint64_t gid[2] = { htobe64(0xfe80000000000000) };
+
+	start_sa();
+	probe->port->info.gid_prefix = 0xfec0000000000000;
+	gid[1] = htobe64(server->port->guid);
+	prepare_query(UMAD_METHOD_GET);
+	probe->out.address.has_grh = true;
+	memcpy(probe->out.address.gid, gid, sizeof(gid));
+	deliver_query();
+	server->out.address.gid[1] = 0x80;
+	assert_rejected(respond(), 0, "address");
+	server->out.address = server->in.address;
+	ck_assert_uint_eq(respond(), 1);
+}
+
 static const struct {
 	size_t offset;
 	uint8_t value;
@@ -386,6 +403,59 @@ TEST(a_transfer_survives_loss)
 	ck_assert_uint_eq(respond(), 0);
 	wait_ms(40000);
 	ck_assert_uint_eq(probe->in.length, sizeof(table));
+}
+
+TEST(a_transfer_is_aborted_in_silence_after_40_seconds)
+{
+	unsigned received;
+
+	start_sa();
+	prepare_table(sizeof(table));
+	received = server->received;
+	sim_conditions(sim)->hop_ns = 2 * NS_PER_SEC;
+	ck_assert_uint_eq(respond(), 0);
+	wait_ms(100000);
+	assert_refused(server->received, received, "rmpp");
+	ck_assert_int_eq(probe->in.status, ETIMEDOUT);
+}
+
+TEST(the_ack_of_a_response_needs_the_method_in_the_mask)
+{
+	start_sa();
+	prepare_table(1000);
+	table[offsetof(struct umad_hdr, method)] = UMAD_SA_METHOD_GET_MULTI_RESP;
+	assert_rejected(respond(), 0, "rmpp");
+}
+
+static void prepare_segmented_query(void)
+{
+	prepare_query(UMAD_METHOD_GET);
+	probe->request.rmpp.rmpp_hdr.rmpp_rtime_flags = UMAD_RMPP_FLAG_ACTIVE;
+}
+
+TEST(an_acknowledged_request_is_not_retried_and_its_tid_is_spent_for_10_seconds)
+{
+	uint64_t sent;
+
+	start_sa();
+	prepare_segmented_query();
+	probe->out.retries = 3;
+	sent = loop_now(loop);
+	ck_assert_int_eq(probe_call(probe), -ETIMEDOUT);
+	ck_assert_uint_eq((loop_now(loop) - sent) / NS_PER_MS, PROBE_TIMEOUT_MS);
+	assert_refused(probe_call(probe), -ETIMEDOUT, "rmpp");
+	ck_assert_uint_eq(server->received, 1);
+	wait_ms(10000);
+	deliver_query();
+}
+
+TEST(a_stray_active_flag_keeps_a_mad_from_its_reader)
+{
+	start_sa();
+	sa_client = add_agent(probe, SA, 0, 0);
+	prepare_segmented_query();
+	assert_refused(probe_call(probe), -ETIMEDOUT, "rmpp");
+	ck_assert_uint_eq(server->received, 0);
 }
 
 TEST(the_kernel_holds_back_requests_beyond_16_for_the_sa)
