@@ -19,6 +19,9 @@
 /* In PortInfo's modifier: the requester knows extended speeds. Only with CAP_EXTENDED_SPEEDS. */
 #define PORT_INFO_EXTENDED_SPEEDS 0x80000000U
 
+/* Of the two bits of SwitchInfo's optimized_sl2vl, the one that lets a Set cover all ports. */
+#define SL2VL_TAKES_WILDCARDS 1
+
 /* Modifiers of SMInfo Set. */
 enum sm_control {
 	SM_CONTROL_HANDOVER = 1,

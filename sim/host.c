@@ -9,8 +9,10 @@
 #define MASK_GROUP_JOIN	    0x173f7
 #define MASK_PATH	    0x340c
 
-#define QUERY_TIMEOUT_MS  1000
-#define JOIN_RETRIES	  2
+/* Linux sends a query again, with the same TID, after each tenth of its time. */
+#define PATH_TIMEOUT_MS	  1000
+#define OTHER_TIMEOUT_MS  3000
+#define QUERY_RETRIES	  10
 #define LONGEST_BACKOFF_S 16
 
 /* The fields of a PathRecord that IPoIB fills in. */
@@ -37,6 +39,7 @@ struct host {
 	struct umad *umad;
 	int agent;
 	bool needs_grh;
+	struct mad_address sa; /* as of the last event, like the kernel's */
 	enum step step;
 	uint32_t last_tid, step_tid;
 	unsigned backoff_s;
@@ -78,21 +81,18 @@ static unsigned default_pkey_index(const struct port *port)
 static uint32_t ask(struct host *host, struct umad_sa_packet *query, uint8_t method,
 		    uint16_t attribute, uint64_t mask)
 {
-	const struct port_info *info = &host->port->info;
+	unsigned timeout_ms =
+		attribute == UMAD_SA_ATTR_PATH_REC ? PATH_TIMEOUT_MS : OTHER_TIMEOUT_MS;
 	struct mad_packet packet = {
 		.agent = host->agent,
-		.address = { .qpn = QP_GSI,
-			     .lid = info->sm_lid,
-			     .sl = info->sm_sl,
-			     .pkey_index = default_pkey_index(host->port),
-			     .has_grh = host->needs_grh },
+		.address = host->sa,
 		.data = query,
 		.length = sizeof(*query),
-		.timeout_ms = QUERY_TIMEOUT_MS,
-		.retries = method == UMAD_METHOD_SET ? JOIN_RETRIES : 0,
+		.timeout_ms = timeout_ms / QUERY_RETRIES,
+		.retries = QUERY_RETRIES,
 	};
 
-	put_gid(packet.address.gid, info->gid_prefix, SA_WELL_KNOWN_GUID);
+	packet.address.pkey_index = default_pkey_index(host->port);
 	query->mad_hdr = (struct umad_hdr){
 		.base_version = UMAD_BASE_VERSION,
 		.mgmt_class = UMAD_CLASS_SUBN_ADM,
@@ -222,6 +222,11 @@ void host_notify(struct port *end, enum host_event event)
 
 	if (!host)
 		return;
+	host->sa = (struct mad_address){ .qpn = QP_GSI,
+					 .lid = end->info.sm_lid,
+					 .sl = end->info.sm_sl,
+					 .has_grh = host->needs_grh };
+	put_gid(host->sa.gid, end->info.gid_prefix, SA_WELL_KNOWN_GUID);
 	timer_stop(&host->class_info);
 	if (active)
 		timer_start(&host->class_info, NS_PER_SEC);

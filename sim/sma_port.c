@@ -153,7 +153,10 @@ static void apply_link(struct port_info *info, const struct port_info *wanted)
 static void apply_addresses(struct port *end, const struct port_info *wanted)
 {
 	struct port_info *info = &end->info;
-	bool new_lid = info->lid != wanted->lid, new_sm = info->sm_lid != wanted->sm_lid;
+	bool new_lid = info->lid != wanted->lid;
+	/* mlx5 has no event for this, so its hosts learn of it through ClientReregister alone. */
+	bool new_sm = !port_has(end, CAP_CLIENT_REREGISTER) &&
+		      (info->sm_lid != wanted->sm_lid || info->sm_sl != wanted->sm_sl);
 
 	info->m_key = wanted->m_key;
 	info->m_key_lease = wanted->m_key_lease;

@@ -179,7 +179,7 @@ uint16_t sma_sl2vl(struct smp *smp)
 
 	if (!port_has(smp->end, CAP_SL_MAPPING))
 		return smp_unsupported(smp);
-	if (modifier > 0xffff && !smp->node->switch_info.optimized_sl2vl)
+	if (modifier > 0xffff && !(smp->node->switch_info.optimized_sl2vl & SL2VL_TAKES_WILDCARDS))
 		return smp_reject(smp, "sl2vl", "the switch has no optimized SL2VL programming");
 	out = smp_port(smp, modifier & 0xff);
 	if (!out || !smp_port(smp, in))

@@ -177,7 +177,8 @@ static bool describe_mapping(const struct port *port, unsigned input, bool is_se
 			     struct smp_request *request)
 {
 	bool is_switch = node_is_switch(port->node);
-	bool all_inputs = is_switch && port->node->switch_info.optimized_sl2vl;
+	bool all_inputs =
+		is_switch && port->node->switch_info.optimized_sl2vl & SL2VL_TAKES_WILDCARDS;
 	uint8_t lanes[QOS_SLS];
 
 	if (input > (is_switch && !all_inputs ? port->node->num_ports : 0) ||

@@ -271,6 +271,13 @@ static void on_port_info(const struct smp_request *request, const struct smp_rep
 	port_go_on(port);
 }
 
+/* Linux looks the SA's address up only at an event, and mlx5 raises none when it changes. */
+static bool moves_the_sa(const struct port_info *held, const struct port_info *intent)
+{
+	return intent->sm_lid != held->sm_lid || intent->sm_sl != held->sm_sl ||
+	       intent->gid_prefix != held->gid_prefix;
+}
+
 static void send_set(struct port *port, enum port_state state)
 {
 	struct smp_request request = {
@@ -282,7 +289,7 @@ static void send_set(struct port *port, enum port_state state)
 	struct managed_port *own = managed_port(port);
 	struct port_info intent = intent_of(port);
 
-	if (port_is_end(port) && intent.sm_lid != port->info.sm_lid)
+	if (port_is_end(port) && moves_the_sa(&port->info, &intent))
 		own->reregister = port_has(port, CAP_CLIENT_REREGISTER);
 	intent.client_reregister = must_reregister(port);
 	intent.state = state;
@@ -365,6 +372,12 @@ void ports_doubt(struct port *port)
 	pkey_table_doubt(port);
 	state->lanes = (struct lane_work){ 0 };
 	state->tolerated = 0;
+}
+
+void ports_reregister(struct port *port)
+{
+	managed_port(port)->reregister = port_has(port, CAP_CLIENT_REREGISTER);
+	ports_step(port);
 }
 
 void ports_release(struct port *port)

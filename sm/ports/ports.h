@@ -34,6 +34,8 @@ void ports_resume(struct node *node, bool changed);
 void ports_suspend(struct node *node);
 /* Forgets what was written to the port. */
 void ports_doubt(struct port *port);
+/* Tells the host of an end port to register with the SA again, if it can be told. */
+void ports_reregister(struct port *port);
 /* Forgets all about it, but that an SMP may still be under way. */
 void ports_release(struct port *port);
 /* Tries again what devices have refused. */

@@ -207,6 +207,26 @@ TEST(no_clients_rereg_tells_no_host_to_register_again)
 	end();
 }
 
+TEST(hosts_reregister_for_a_new_sm_sl_and_not_for_other_settings)
+{
+	site_begin("star 3", NULL, NULL);
+	site_change("weft.conf", "subnet_timeout 17\n");
+	ck_assert_uint_eq(sim_reregistrations(port_of("h1")), 1);
+	site_change("weft.conf", "sm_sl 1\n");
+	ck_assert_uint_eq(sim_reregistrations(port_of("h1")), 2);
+	end();
+}
+
+TEST(the_second_bit_of_optimized_sl2vl_allows_no_wildcard)
+{
+	rig = rig_create("ft2 2 1 2", 1);
+	rig_node(rig, "leaf1")->switch_info.optimized_sl2vl = 2;
+	master = rig_start(rig, "h0", site_flags(QOS, NULL));
+	rig_converge(rig);
+	ck_assert_uint_eq(sim_sl2vl(rig_port(rig, "leaf1", 1), 3, 7), 15);
+	end();
+}
+
 TEST_LOOP(guid2lid_numbers_the_ports_that_have_no_lid, 2)
 {
 	char *settings =

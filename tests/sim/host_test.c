@@ -65,3 +65,31 @@ TEST(a_host_tries_again_after_a_refusal_or_silence)
 	serve_host();
 	ck_assert(host->settled);
 }
+
+TEST(a_host_repeats_a_query_ten_times_with_one_tid)
+{
+	uint64_t tid;
+
+	start_host();
+	wait_ms(1);
+	tid = probe->reply.header.tid;
+	wait_ms(900);
+	ck_assert(probe->received == 4 && probe->reply.header.tid == tid);
+}
+
+TEST(a_host_keeps_the_sas_address_until_it_is_told_to_reregister)
+{
+	const struct sim_host *host = start_host();
+	unsigned lid = port("h3", 1)->info.sm_lid;
+
+	serve_host();
+	assert_ok(set_field(port("h3", 1), sm_sl, 1));
+	assert_ok(set_field(port("h3", 1), sm_lid, lid + 1));
+	wait_ms(1000);
+	ck_assert_uint_eq(probe->in.address.sl, 0);
+	answer(UMAD_ATTR_CLASS_PORT_INFO, 0, 0);
+	assert_ok(set_field(port("h3", 1), sm_lid, lid));
+	assert_ok(set_field(port("h3", 1), client_reregister, 1));
+	serve_host();
+	ck_assert(host->settled && probe->in.address.sl == 1);
+}
