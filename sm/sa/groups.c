@@ -41,6 +41,16 @@ struct gid mgid_of_broadcast(struct gid mgid)
 			     BROADCAST_GUID };
 }
 
+void ip_group_inherit(struct member_record *record, const struct member_record *broadcast)
+{
+	record->qkey = broadcast->qkey;
+	record->mtu = broadcast->mtu;
+	record->rate = broadcast->rate;
+	record->sl = broadcast->sl;
+	record->traffic_class = broadcast->traffic_class;
+	record->flow_label = broadcast->flow_label;
+}
+
 static uint64_t pool_of(const struct member_record *record)
 {
 	if ((record->mgid.prefix & (SIGNATURE_MASK | UINT16_MAX)) != SIGNATURE_IPV6 ||
@@ -328,17 +338,46 @@ static bool records_differ(const struct member_record *a, const struct member_re
 
 static void update_group(struct sa *sa, struct group *group, struct member_record record)
 {
+	struct member_record retuned = group->record;
+
 	record.mlid = group->record.mlid;
 	if (!records_differ(&record, &group->record))
 		return;
 	/* Without a file, the group that the hosts know is a better guess than the default. */
 	if (!sa->sm->config->partitions->path && group->members.count)
 		return;
+	ip_group_inherit(&retuned, &record);
+	group->retuned = gid_equal(record.mgid, mgid_of_broadcast(record.mgid)) &&
+			 records_differ(&retuned, &group->record);
 	if (group->members.count)
 		log_warning(
 			"multicast group %s has new parameters; its members use the old ones until they join again",
 			gid_text(record.mgid).text);
 	group->record = record;
+}
+
+/* IPoIB asks each group for exactly what the broadcast group has, and would never get in again. */
+static void follow_broadcast(const struct sa *sa, struct group *group)
+{
+	const struct group *broadcast;
+
+	if (group->permanent || !mgid_is_ip(group->record.mgid))
+		return;
+	broadcast = group_find(sa, mgid_of_broadcast(group->record.mgid));
+	if (broadcast && broadcast->retuned)
+		ip_group_inherit(&group->record, &broadcast->record);
+}
+
+/* Those that are away are told when they return. */
+static void recall_members(struct group *group)
+{
+	const struct member *member;
+
+	for (size_t cursor = 0;
+	     group->retuned && (member = guid_map_next(&group->members, &cursor));)
+		if (member->port->port)
+			ports_reregister(member->port->port);
+	group->retuned = false;
 }
 
 static void provide_group(struct sa *sa, struct member_record record)
@@ -370,7 +409,10 @@ void groups_configure(struct sa *sa)
 			provide_group(sa, record_of(sa, &partitions->list[i],
 						    &partitions->list[i].groups[n]));
 	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));)
-		end_if_deserted(sa, group);
+		if (!end_if_deserted(sa, group))
+			follow_broadcast(sa, group);
+	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));)
+		recall_members(group);
 	state_changed(sa);
 }
 

@@ -12,7 +12,10 @@ struct group {
 	struct guid_map members;     /* by the GUID that joined */
 	unsigned full_members;
 	bool permanent; /* it does not end with its last full member */
+	bool retuned;	/* while groups are configured: its members' parameters are out of date */
 	size_t slot;
+	/* The join for which the SA made up the MGID, and until when that may be repeated. */
+	uint64_t creator_tid, repeatable_until;
 };
 
 struct member {
@@ -56,7 +59,10 @@ void groups_check_port(struct sa *sa, struct sa_port *port);
 /* Moves the branches that lead to a port. */
 void groups_attach(struct sa *sa, struct sa_port *port, struct attachment attachment);
 
-/* Creates the partitions' groups, and lets go of those that are no longer listed. */
+/*
+ * Creates the partitions' groups, and lets go of those that are no longer listed. IP groups follow
+ * a broadcast group that has changed, and its members are told to join again.
+ */
 void groups_configure(struct sa *sa);
 
 void groups_clear(struct sa *sa);
@@ -64,6 +70,9 @@ void groups_clear(struct sa *sa);
 /* Whether it is one of IPoIB's; and then, the broadcast group of its link. */
 bool mgid_is_ip(struct gid mgid);
 struct gid mgid_of_broadcast(struct gid mgid);
+
+/* Gives @record the parameters that all IP groups of a link share with its broadcast group. */
+void ip_group_inherit(struct member_record *record, const struct member_record *broadcast);
 
 static inline unsigned mgid_scope(struct gid mgid)
 {

@@ -9,6 +9,9 @@
 /* A port in more groups than this gets none of the last MLIDs. */
 #define MANY_MEMBERSHIPS 128
 
+/* Linux repeats a join, with one TID, for 3 s. */
+#define JOIN_REPEATS_NS (5 * NS_PER_SEC)
+
 #define FLAG_TRANSIENT	 1
 #define SCOPE_LINK_LOCAL 2
 #define SA_SIGNATURE	 0xa01b
@@ -230,6 +233,20 @@ static uint16_t check_ip_group(const struct join *join)
 	return check_parameters(join, &record, CREATE_MASK | CAPACITY_MASK);
 }
 
+/* What its creator has left open, IPoIB will ask for. */
+static void complete_ip_group(const struct join *join, struct member_record *record)
+{
+	const struct group *broadcast =
+		mgid_is_ip(record->mgid) ? group_find(join->sa, mgid_of_broadcast(record->mgid)) :
+					   NULL;
+	bool must_agree = join->sa->sm->config->ipoib_mcgroup_creation_validation;
+
+	if (broadcast && (must_agree || !mask_selects(join->query->mask, MCM_MTU)))
+		record->mtu = broadcast->record.mtu;
+	if (broadcast && (must_agree || !mask_selects(join->query->mask, MCM_RATE)))
+		record->rate = broadcast->record.rate;
+}
+
 static uint16_t plan_group(const struct join *join, struct member_record *record)
 {
 	struct query *query = join->query;
@@ -257,6 +274,7 @@ static uint16_t plan_group(const struct join *join, struct member_record *record
 	record->scope = mgid_scope(record->mgid);
 	if (choose_limits(join, record))
 		return query->status;
+	complete_ip_group(join, record);
 	return check_parameters(join, record, PARAMETER_MASK & ~COMPONENT(MCM_SCOPE));
 }
 
@@ -356,6 +374,21 @@ static uint16_t check_limits(const struct join *join, const struct group *group)
 					  limit * SENDER_ALLOWANCE, "multicast groups to send to");
 }
 
+/* A join of MGID 0 whose reply was lost comes again, and must not make a second group. */
+static struct group *find_group(const struct join *join)
+{
+	const struct member *member;
+
+	if (!gid_is_zero(join->asked.mgid))
+		return group_find(join->sa, join->asked.mgid);
+	LIST_FOREACH(member, &join->port->members, of_port)
+		if (member->guid == join->asked.port_gid.guid &&
+		    member->group->creator_tid == join->query->header.tid &&
+		    loop_now(join->sa->sm->loop) < member->group->repeatable_until)
+			return member->group;
+	return NULL;
+}
+
 static uint16_t join_group(struct query *query)
 {
 	struct member_record record;
@@ -364,14 +397,21 @@ static uint16_t join_group(struct query *query)
 
 	if (begin(query, &join))
 		return query->status;
-	group = group_find(query->sa, join.asked.mgid);
+	group = find_group(&join);
 	if (check_limits(&join, group))
 		return query->status;
 	if (group ? check_join(&join, group) : !(group = create_group(&join)))
 		return query->status;
+	if (gid_is_zero(join.asked.mgid) && !group->members.count) {
+		group->creator_tid = query->header.tid;
+		group->repeatable_until = loop_now(query->sa->sm->loop) + JOIN_REPEATS_NS;
+	}
 	record = record_of(query->sa,
 			   group_join(query->sa, group, join.port, join.asked.port_gid.guid,
 				      join.asked.join_state, join.port != query->requester));
+	/* Linux compares all 16 bits with those of the next program that joins on that host. */
+	if (query_has(query, MCM_PKEY) && !((record.pkey ^ join.asked.pkey) & PKEY_NUMBER_MASK))
+		record.pkey = join.asked.pkey;
 	member_record_encode(&record, query->answer);
 	return 0;
 }

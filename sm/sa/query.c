@@ -296,6 +296,15 @@ static uint16_t admit(struct query *query)
 	return 0;
 }
 
+static uint8_t reply_method(uint8_t method)
+{
+	if (method == UMAD_METHOD_SET)
+		return UMAD_METHOD_GET_RESP;
+	if (method == UMAD_SA_METHOD_GET_TRACE_TABLE)
+		return UMAD_SA_METHOD_GET_TABLE_RESP;
+	return method | UMAD_METHOD_RESP_MASK;
+}
+
 static void send_reply(struct query *query)
 {
 	bool is_table = wants_table(query) && !query->status;
@@ -304,8 +313,7 @@ static void send_reply(struct query *query)
 	uint8_t *mad = query->bytes;
 	size_t length = MAD_SIZE;
 
-	header.method = (header.method == UMAD_METHOD_SET ? UMAD_METHOD_GET : header.method) |
-			UMAD_METHOD_RESP_MASK;
+	header.method = reply_method(header.method);
 	header.status = query->status;
 	header.class_specific = 0;
 	if (query->kind == &multipath_kind && query->header.method == UMAD_SA_METHOD_GET_MULTI)

@@ -15,7 +15,7 @@
 /* The largest MultiPathRecord. */
 #define REQUEST_MAX (SA_HEADER_SIZE + MULTIPATH_HEADER_SIZE + 2 * UINT8_MAX * GID_SIZE)
 
-/* By then the requester has given up, or asked again. */
+/* A requester that has not asked again by then has given up. */
 #define PATIENCE (5 * NS_PER_SEC)
 
 /* In steps: what one port gets at a time, what a request costs at least, and when the loop runs. */
@@ -25,7 +25,7 @@
 
 struct request {
 	STAILQ_ENTRY(request) link;
-	uint64_t arrived;
+	uint64_t arrived, last_asked;
 	unsigned num_mads;
 	bool begun;
 	struct query query;
@@ -35,6 +35,7 @@ struct request {
 struct queue {
 	STAILQ_ENTRY(queue) link;
 	STAILQ_HEAD(, request) requests;
+	uint64_t top_tid;
 	unsigned lid, num_mads;
 };
 
@@ -100,7 +101,7 @@ static void drop_older(struct server *server, uint64_t now, uint64_t age)
 		struct queue *queue = STAILQ_FIRST(&server->turns);
 
 		while (!STAILQ_EMPTY(&queue->requests) &&
-		       now - STAILQ_FIRST(&queue->requests)->arrived >= age)
+		       now - STAILQ_FIRST(&queue->requests)->last_asked >= age)
 			drop_request(server, queue);
 		end_turn(server);
 	}
@@ -126,7 +127,7 @@ static size_t take_turn(struct server *server, struct queue *queue, uint64_t now
 	size_t before = request->query.steps, steps;
 	uint64_t dropped = counters->dropped;
 
-	if (!request->begun && request->arrived + PATIENCE < now) {
+	if (!request->begun && request->last_asked + PATIENCE < now) {
 		drop_request(server, queue);
 		return 1;
 	}
@@ -186,14 +187,38 @@ static void complain(struct server *server, unsigned lid, const char *why)
 			    port ? port_label(port->port).text : "", why);
 }
 
-/* A client that tires of waiting for a large table sends the same request again. */
-static bool is_retry(const struct queue *queue, const struct mad_message *message)
+/* The record of a request that is being served may have been rewritten. */
+static bool is_copy(const struct request *request, const struct mad_message *message)
 {
-	const struct request *first = STAILQ_FIRST(&queue->requests);
+	const struct query *query = &request->query;
+	const struct mad_address *from = &message->address;
 
-	return first->begun && first->query.header.tid == message->header.tid &&
-	       first->query.header.attribute == message->header.attribute &&
-	       first->query.address.qpn == message->address.qpn;
+	return query->header.tid == message->header.tid && query->address.lid == from->lid &&
+	       query->address.qpn == from->qpn && query->address.has_grh == from->has_grh &&
+	       (!from->has_grh || !memcmp(query->address.gid, from->gid, GID_SIZE)) &&
+	       query->length == message->length &&
+	       !memcmp(query->bytes, message->bytes,
+		       request->begun ? SA_HEADER_SIZE : message->length);
+}
+
+/*
+ * Linux repeats a query after each tenth of its timeout, so an SA that is behind would get up to
+ * eleven times the work. Returns whether @message is such a copy of a request that waits.
+ */
+static bool take_retry(struct server *server, struct queue *queue,
+		       const struct mad_message *message)
+{
+	struct request *request;
+
+	if (message->header.tid > queue->top_tid)
+		return false;
+	STAILQ_FOREACH(request, &queue->requests, link) {
+		if (is_copy(request, message)) {
+			request->last_asked = loop_now(server->sa->sm->loop);
+			return true;
+		}
+	}
+	return false;
 }
 
 static struct queue *open_queue(struct server *server, unsigned lid)
@@ -212,9 +237,11 @@ static void push_request(struct server *server, struct queue *queue,
 {
 	size_t size = MAX(message->length, MAD_SIZE);
 	struct request *request = xmalloc(sizeof(*request) + size);
+	uint64_t now = loop_now(server->sa->sm->loop);
 
 	*request = (struct request){
-		.arrived = loop_now(server->sa->sm->loop),
+		.arrived = now,
+		.last_asked = now,
 		.num_mads = howmany(size, MAD_SIZE),
 		.query = { .sa = server->sa,
 			   .table_bytes = &server->table_bytes,
@@ -228,6 +255,7 @@ static void push_request(struct server *server, struct queue *queue,
 	if (message->header.attribute == UMAD_SA_ATTR_PATH_REC)
 		path_prefetch(server->sa, request->query.bytes + SA_HEADER_SIZE);
 	STAILQ_INSERT_TAIL(&queue->requests, request, link);
+	queue->top_tid = MAX(queue->top_tid, message->header.tid);
 	queue->num_mads += request->num_mads;
 	server->sa->counters.queued += request->num_mads;
 }
@@ -253,7 +281,8 @@ static bool on_request(const struct mad_message *message, void *arg)
 	server->sa->counters.requests++;
 	if (obstacle)
 		complain(server, lid, obstacle);
-	if (obstacle || !may_answer_soon(server->sa) || (queue && is_retry(queue, message))) {
+	if (obstacle || !may_answer_soon(server->sa) ||
+	    (queue && take_retry(server, queue, message))) {
 		server->sa->counters.dropped++;
 		return true;
 	}

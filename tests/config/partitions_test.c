@@ -316,6 +316,35 @@ TEST(a_takeover_does_not_turn_enforcement_off)
 	end();
 }
 
+/* By a reload, and by a restart. */
+TEST_LOOP(ip_groups_and_their_hosts_follow_a_new_broadcast_group, 2)
+{
+	const char *larger = "Default=0x7fff, ipoib, mtu=5, rate=7, Q_Key=0x77: ALL=full;";
+	struct member_record all_nodes = { .mgid = { 0xff12601bffff0000, 1 } };
+	const struct sim_host *host;
+
+	site_begin("star 3", NULL, "Default=0x7fff, ipoib: ALL=full;");
+	sim_start_host(port_of("h2"), false);
+	host = sim_start_host(port_of("h1"), false);
+	rig_settle(rig);
+	if (_i) {
+		daemon_stop(master);
+		site_write("partitions.conf", larger);
+		daemon_start(master, NULL);
+	} else {
+		site_change("partitions.conf", larger);
+	}
+	rig_converge(rig);
+	rig_settle(rig);
+	rig_assert(rig, host->settled && host->joins == 2 * SIM_HOST_GROUPS && !host->refusals);
+	ck_assert_int_eq(ask_member(on("h0"), SA_GET, 1, &all_nodes), 0);
+	ck_assert(all_nodes.mtu.value == 5 && all_nodes.rate.value == 7 && all_nodes.qkey == 0x77);
+	site_change("partitions.conf", larger);
+	site_change("weft.conf", "subnet_timeout 17\n");
+	ck_assert_uint_eq(sim_reregistrations(port_of("h1")), 2);
+	end();
+}
+
 TEST(members_by_name_follow_the_name_unless_the_map_fixes_it)
 {
 	char *map, *settings = xasprintf("node_name_map_name %s\n", site_path("names"));

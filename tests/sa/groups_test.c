@@ -137,6 +137,60 @@ TEST(the_sa_makes_up_an_mgid_for_zero)
 	end();
 }
 
+TEST(a_repeated_join_of_mgid_zero_makes_one_group)
+{
+	uint64_t mad[MAD_SIZE / sizeof(uint64_t)];
+	uint8_t wire[MEMBER_RECORD_SIZE];
+	struct member_record record, again;
+
+	begin("star 3", NULL, NULL);
+	record = membership("h1", (struct gid){ 0 }, JOIN_FULL);
+	member_record_encode(&record, wire);
+	asker_compose(on("h1"),
+		      &(struct question){ SA_SET, UMAD_SA_ATTR_MCMEMBER_REC, MASK_CREATE, wire,
+					  sizeof(wire), 0 },
+		      mad);
+	for (int i = 0; i < 2; i++) {
+		asker_send_bytes(on("h1"), mad, MAD_SIZE);
+		ck_assert_int_eq(asker_wait(on("h1")), 0);
+		member_record_decode(asker_record(on("h1"), 0), i ? &again : &record);
+	}
+	ck_assert(gid_equal(again.mgid, record.mgid) && again.join_state == JOIN_FULL);
+	ck_assert_uint_eq(count_groups(), 2);
+	join("h1", (struct gid){ 0 }, JOIN_FULL);
+	ck_assert_uint_eq(count_groups(), 3);
+	end();
+}
+
+TEST(an_ip_group_takes_what_its_creator_leaves_open_from_the_broadcast_group)
+{
+	const struct sim_host *host;
+
+	begin("star 3", NULL, NULL);
+	join("h1", (struct gid){ 0xff12401bffff0000, 1 }, JOIN_FULL);
+	host = sim_start_host(port_of("h2"), false);
+	rig_settle(rig);
+	rig_assert(rig, host->settled && !host->refusals);
+	end();
+}
+
+TEST_LOOP(a_join_gets_its_own_form_of_the_p_key_back, 2)
+{
+	struct member_record record;
+
+	begin("star 3", NULL, NULL);
+	for (int host = 0; host < 2; host++) {
+		const char *name = host ? "h2" : "h1";
+		uint16_t pkey = host == _i ? 0x7fff : 0xffff;
+
+		record = membership(name, test_group(1), JOIN_FULL);
+		record.pkey = pkey;
+		ck_assert_int_eq(ask_member(on(name), SA_SET, MASK_CREATE, &record), 0);
+		ck_assert_uint_eq(record.pkey, pkey);
+	}
+	end();
+}
+
 TEST_LOOP(join_leave_join_in_one_burst, 2)
 {
 	uint8_t wire[MEMBER_RECORD_SIZE];

@@ -32,6 +32,8 @@ TEST(what_cannot_be_answered_gets_its_status)
 	ck_assert_int_eq(ask("h1", SA_GET_TABLE, UMAD_SA_ATTR_PKEY_TABLE_REC),
 			 SA_STATUS(REQ_INVALID));
 	ck_assert_uint_eq(sa_counters(master->sm)->refused, 6);
+	ck_assert_int_eq(ask("h1", UMAD_SA_METHOD_GET_TRACE_TABLE, UMAD_SA_ATTR_PATH_REC), 0x000c);
+	ck_assert_uint_eq(on("h1")->header.method, 0x92);
 	end();
 }
 
@@ -175,6 +177,37 @@ TEST(one_client_floods)
 	ck_assert_uint_gt(counters->queued, 512);
 	rig_run_until(rig, !counters->queued);
 	path_between("h1", "h2");
+	end();
+}
+
+/* Linux repeats a path query every 100 ms, so a short stall leaves many copies of each. */
+TEST(copies_of_a_waiting_request_are_answered_once)
+{
+	uint64_t mads[3][MAD_SIZE / sizeof(uint64_t)];
+	struct mad_packet packet = { .length = MAD_SIZE, .address.qpn = 1 };
+	const struct sa_counters *counters;
+
+	begin("star 3", NULL, NULL);
+	counters = sa_counters(master->sm);
+	packet.address.lid = lid_of("h1");
+	for (unsigned i = 0; i < 3; i++)
+		asker_compose(on("h1"),
+			      &(struct question){ .method = SA_GET,
+						  .attribute = UMAD_ATTR_CLASS_PORT_INFO },
+			      mads[i]);
+	for (unsigned i = 0; i < 33; i++) {
+		packet.data = mads[i % 3];
+		master->transport->receive(&packet, master->transport->receive_arg);
+	}
+	ck_assert_uint_eq(counters->queued, 3);
+
+	/* Virtual functions share a LID, and programs on QPs of their own choose any TID. */
+	packet.address.qpn = 2;
+	master->transport->receive(&packet, master->transport->receive_arg);
+	packet.address.has_grh = true;
+	gid_encode(gid_of("h1"), packet.address.gid);
+	master->transport->receive(&packet, master->transport->receive_arg);
+	ck_assert_uint_eq(counters->queued, 5);
 	end();
 }
 
