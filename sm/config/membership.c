@@ -16,19 +16,48 @@ static bool is_present(const struct port *port)
 	return port_is_end(port) && port->guid && (!port->num || port->peer);
 }
 
+/* What @node would be called under @config. To be freed. */
+static char *name_by_file(const struct manager *sm, const struct sm_config *config,
+			  const struct node *node)
+{
+	const char *mapped = name_map_get(config->names, node->guid);
+	char *description;
+
+	if (mapped || !name_map_get(sm->config->names, node->guid))
+		return xstrdup(mapped ? mapped : node->name);
+	description = xstrdup(node->description);
+	text_make_printable(description);
+	return description;
+}
+
 static struct key_list keys_by_file(const struct manager *sm, const struct sm_config *config,
 				    const struct port *port)
 {
-	const char *name = name_map_get(config->names, port->node->guid);
-	char description[NODE_DESCRIPTION_MAX + 1];
+	char *name = name_by_file(sm, config, port->node);
+	struct key_list keys = key_list_of(config->partitions, port, name,
+					   sm->writing && port == sm->fabric->origin);
 
-	memcpy(description, port->node->description, sizeof(description));
-	text_make_printable(description);
-	if (!name)
-		name = name_map_get(sm->config->names, port->node->guid) ? description :
-									   port->node->name;
-	return key_list_of(config->partitions, port, name,
-			   sm->writing && port == sm->fabric->origin);
+	free(name);
+	return keys;
+}
+
+struct error membership_idle_patterns(const struct manager *sm, const struct sm_config *config)
+{
+	struct error words = { "" };
+	size_t count = 0;
+	char **names;
+
+	/* Until then, the nodes may just not have been found. */
+	if (!config->partitions->uses_names || !sm->writing || !sm->up)
+		return words;
+	names = xcalloc(sm->fabric->num_nodes, sizeof(*names));
+	for_each_node(node, sm->fabric)
+		names[count++] = name_by_file(sm, config, node);
+	words = partitions_idle_patterns(config->partitions, names, count);
+	while (count)
+		free(names[--count]);
+	free(names);
+	return words;
 }
 
 /* A standby can only go by its file. */

@@ -51,8 +51,10 @@ static void node_read(struct manager *sm, struct node *node, bool changed)
 static void describe(struct manager *sm, json_t *status)
 {
 	json_t *warnings = json_object_get(status, "warnings");
-	struct error line;
+	struct error line = membership_idle_patterns(sm, sm->config);
 
+	if (line.text[0])
+		json_array_append_new(warnings, json_line(line.text));
 	if (sm->reload->failure.text[0]) {
 		error_format(&line,
 			     "the last reload failed, so the files are not what is in force: %s",

@@ -9,6 +9,7 @@
 
 #include "util/alloc.h"
 #include "util/hash.h"
+#include "util/text.h"
 
 #define DEFAULT_MTU   4 /* 2048 bytes */
 #define DEFAULT_RATE  3 /* 10 Gb/s */
@@ -369,6 +370,52 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct port
 	}
 	free(matches.list);
 	return count;
+}
+
+/* Returns how many patterns @name is the first to match. */
+static size_t mark_patterns(const struct partition_rules *rules, const char *name, bool *matched)
+{
+	uint64_t prefix = EMPTY_PREFIX;
+	size_t count = 0;
+
+	for (const char *next = name;; prefix = extend_prefix(prefix, *next++)) {
+		for (uint32_t number = index_get(&rules->by_prefix, prefix); number;
+		     number = rules->list[number - 1].previous) {
+			if (matched[number - 1] ||
+			    fnmatch(rules->list[number - 1].pattern, name, 0) != 0)
+				continue;
+			matched[number - 1] = true;
+			count++;
+		}
+		if (!*next)
+			return count;
+	}
+}
+
+struct error partitions_idle_patterns(const struct partitions *partitions, char *const *names,
+				      size_t count)
+{
+	const struct partition_rules *rules = partitions->rules;
+	bool *matched = xcalloc(rules->count, sizeof(*matched));
+	struct error words = { "" }, others = { "" };
+	const struct rule *first = rules->list;
+	size_t idle = 0;
+
+	for (size_t i = 0; i < rules->count; i++)
+		idle += rules->list[i].pattern != NULL;
+	for (size_t i = 0; i < count && idle; i++)
+		idle -= mark_patterns(rules, names[i], matched);
+	while (idle && (!first->pattern || matched[first - rules->list]))
+		first++;
+	if (idle > 1)
+		error_format(&others, ", nor %zu more pattern%s", idle - 1, plural(idle - 1));
+	if (idle)
+		error_format(
+			&words,
+			"no node's name matches \"%.64s\" in partition 0x%04x%s; a pattern must match the whole name",
+			first->pattern, partitions->list[first->partition].pkey, others.text);
+	free(matched);
+	return words;
 }
 
 bool partitions_are_open(const struct partitions *partitions)

@@ -3,6 +3,7 @@
 #define SM_CONFIG_PARTITIONS_H
 
 #include "fabric/fabric.h"
+#include "util/error.h"
 
 #define PKEY_NUMBER_MASK 0x7fff
 
@@ -63,6 +64,10 @@ const struct partition *partitions_find_name(const struct partitions *partitions
  */
 size_t partitions_keys_of(const struct partitions *partitions, const struct port *port,
 			  const char *name, bool is_self, uint16_t **keys);
+
+/* Words for the name patterns that match none of @names; empty if there are none. */
+struct error partitions_idle_patterns(const struct partitions *partitions, char *const *names,
+				      size_t count);
 
 /* Whether every port is a full member of the default partition, and there is no other. */
 bool partitions_are_open(const struct partitions *partitions);

@@ -23,6 +23,8 @@ void reload_names(struct manager *sm);
 
 /* membership.c */
 json_t *membership_list(const struct manager *sm);
+/* A warning if a name pattern in @config matches no node; otherwise empty. */
+struct error membership_idle_patterns(const struct manager *sm, const struct sm_config *config);
 /* Adds to @reply who would gain and lose what under @fresh. */
 void membership_compare(const struct manager *sm, const struct sm_config *fresh, json_t *reply);
 

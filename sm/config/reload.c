@@ -158,7 +158,11 @@ json_t *reload_run(struct manager *sm, bool dry_run)
 	struct error err;
 
 	if (!config_reread(&fresh, sm->config, &report)) {
+		struct error idle = membership_idle_patterns(sm, &fresh);
+
 		describe_changes(sm, &fresh, reply);
+		if (idle.text[0])
+			report_warning(&report, (struct place){ 0 }, "%s", idle.text);
 		if (sm->config->qos && !fresh.qos)
 			report_warning(
 				&report, (struct place){ 0 },

@@ -345,6 +345,21 @@ TEST_LOOP(ip_groups_and_their_hosts_follow_a_new_broadcast_group, 2)
 	end();
 }
 
+TEST(a_pattern_that_matches_no_node_gets_a_warning)
+{
+	site_begin("star 4", NULL, LIMITED_DEFAULT "gpu=7: \"h[12]\", \"gpu*\", \"*3\", \"h\";");
+	ck_assert(status_says(master, "in partition 0x0007, nor 1 more pattern;"));
+	sim_describe(rig_node(rig, "h2"), "gpu2 mlx5_0");
+	rig_settle(rig);
+	ck_assert(status_says(master, "in partition 0x0007; a pattern must match the whole name"));
+	site_change("partitions.conf", LIMITED_DEFAULT "gpu=7: \"gpu*\";");
+	ck_assert(!status_says(master, "no node's name matches"));
+	ck_assert_uint_eq(rig_logged(rig, "no node's name matches"), 0);
+	site_write("partitions.conf", LIMITED_DEFAULT "gpu=7: \"gpu2\";");
+	assert_contains(ask_reload(master, true), "no node's name matches \\\"gpu2\\\"");
+	end();
+}
+
 TEST(members_by_name_follow_the_name_unless_the_map_fixes_it)
 {
 	char *map, *settings = xasprintf("node_name_map_name %s\n", site_path("names"));
