@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sm/perf/private.h"
 #include "util/error.h"
 
 static struct error path_in(const struct daemon *daemon, const char *name)
@@ -106,18 +107,66 @@ TEST(a_locked_database_catches_up)
 	rig_destroy(daemon->rig);
 }
 
-TEST(a_full_disk_catches_up)
+/* Returns the limit that makes room again. */
+static struct rlimit fill_disk(void)
 {
-	struct daemon *daemon = bring_up();
-	struct rlimit usual, full;
+	struct rlimit usual;
 
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &usual);
-	full = (struct rlimit){ 32768, usual.rlim_max };
-	setrlimit(RLIMIT_FSIZE, &full);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 32768, usual.rlim_max });
+	return usual;
+}
+
+TEST(a_full_disk_catches_up)
+{
+	struct daemon *daemon = bring_up();
+	struct rlimit usual = fill_disk();
+
 	repair_without_storing(daemon);
 	setrlimit(RLIMIT_FSIZE, &usual);
 	expect_catching_up(daemon);
+	rig_destroy(daemon->rig);
+}
+
+static void read_counters(struct daemon *daemon)
+{
+	uint64_t goal = perf_stats(daemon->sm)->passes + 2;
+
+	rig_run_until(daemon->rig, perf_stats(daemon->sm)->passes >= goal);
+}
+
+/* The first write to fail is one of counters. */
+TEST(a_full_disk_loses_no_counter_history)
+{
+	struct daemon *daemon = bring_up();
+	struct port *port = rig_port(daemon->rig, "leaf0", 1);
+	struct rlimit usual;
+	int64_t samples;
+
+	read_counters(daemon);
+	samples = daemon_sql(daemon, "SELECT count(DISTINCT time_ms) FROM traffic_history");
+	usual = fill_disk();
+	for (unsigned amount = 1; amount <= 4; amount *= 2) {
+		sim_counter_add(port, SIM_SYMBOL_ERRORS, amount);
+		read_counters(daemon);
+		ck_assert_ptr_nonnull(store_trouble(daemon->store));
+	}
+	repair_without_storing(daemon);
+	setrlimit(RLIMIT_FSIZE, &usual);
+	expect_catching_up(daemon);
+	read_counters(daemon);
+	ck_assert_int_eq(
+		daemon_sql(daemon,
+			   "SELECT group_concat(amount || '/' || total, ' ') = '1/1 2/3 4/7'"
+			   " FROM (SELECT * FROM error_history"
+			   " WHERE node = 'leaf0' AND port = 1 ORDER BY time_ms)"),
+		1);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT symbol_errors FROM port_counters"
+					    " WHERE node = 'leaf0' AND port = 1"),
+			 7);
+	ck_assert_int_gt(daemon_sql(daemon, "SELECT count(DISTINCT time_ms) FROM traffic_history"),
+			 samples);
 	rig_destroy(daemon->rig);
 }
 
