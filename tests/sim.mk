@@ -20,6 +20,13 @@ check_PROGRAMS += tests/sim/umad-client
 tests_sim_umad_client_SOURCES = tests/sim/umad_client.c
 tests_sim_umad_client_LDADD = $(UMAD_LIBS)
 
+check_PROGRAMS += tests/sim/deny.so
+tests_sim_deny_so_SOURCES = tests/sim/deny.c
+tests_sim_deny_so_CFLAGS = $(weft_sim_attach_so_CFLAGS)
+tests_sim_deny_so_LDFLAGS = -shared
+tests_sim_deny_so_LDADD = -ldl
+
+SHELL_TESTS += tests/sim/no_permission.sh
 SHELL_TESTS += tests/sim/commands.sh tests/sim/demo.sh tests/sim/like_ibsim.sh tests/sim/stock.sh
 LONG_TESTS += tests/sim/installed.sh tests/sim/osmtest.sh
 EXTRA_DIST += tests/sim/lib.bash
