@@ -255,6 +255,31 @@ static int resolve_node(struct query *query, struct error *err)
 	return query->guids ? 0 : -1;
 }
 
+/* A mistyped kind would look like a quiet fabric. */
+static void suggest_kind(const struct query *query)
+{
+	char *nearest = NULL;
+	bool known = false;
+	sqlite3_stmt *row;
+
+	if (sqlite3_prepare_v2(query->db, "SELECT DISTINCT kind FROM event", -1, &row, NULL))
+		return;
+	while (!known && sqlite3_step(row) == SQLITE_ROW) {
+		const char *kind = column_text(row, 0);
+
+		known = strstr(kind, query->kind);
+		if (text_is_nearer(query->kind, kind, nearest)) {
+			free(nearest);
+			nearest = xstrdup(kind);
+		}
+	}
+	if (!known && nearest)
+		log_warning("no event is of the kind \"%.40s\"; did you mean %s?", query->kind,
+			    nearest);
+	free(nearest);
+	sqlite3_finalize(row);
+}
+
 static int show(const struct invocation *call, struct query *query, struct error *err)
 {
 	bool skipped = false;
@@ -270,6 +295,8 @@ static int show(const struct invocation *call, struct query *query, struct error
 		code = print_events(query);
 	if (db_judge(sqlite3_db_filename(query->db, "main"), code, err) != DB_OK)
 		return -1;
+	if (query->kind && !query->shown)
+		suggest_kind(query);
 	if (query->follow)
 		follow(call, query);
 	else if (query->json)

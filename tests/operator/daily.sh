@@ -43,6 +43,7 @@ same 'the followed loss' 'leaf2:3 spine0:3' "$(jq -r 'select(.kind == "link_down
 	["\(.node):\(.port)", "\(.peer):\(.peer_port)"] | sort | join(" ")' followed)"
 exits 0 'link_down +link down: .*"spine0" port 3.*: no signal' unprivileged events --node leaf2:3
 exits 0 '^No events' unprivileged events --node leaf2:4 --kind link
+exits 0 'did you mean link_down' unprivileged events --kind link_dwon
 exits 0 '"h9" has left' unprivileged events --node h9 --since 1h
 exits 0 '^No events' unprivileged events --until yesterday
 same 'the last event' 1 "$(unprivileged events -n 1 --json | jq length)"
