@@ -300,13 +300,3 @@ struct gid_text gid_text(struct gid gid)
 	inet_ntop(AF_INET6, wire, text.text, sizeof(text.text));
 	return text;
 }
-
-bool gid_parse(const char *text, struct gid *gid)
-{
-	uint8_t wire[GID_SIZE];
-
-	if (inet_pton(AF_INET6, text, wire) != 1)
-		return false;
-	*gid = gid_decode(wire);
-	return true;
-}

@@ -163,7 +163,6 @@ struct gid_text {
 };
 
 struct gid_text gid_text(struct gid gid);
-bool gid_parse(const char *text, struct gid *gid);
 
 static inline bool gid_equal(struct gid a, struct gid b)
 {

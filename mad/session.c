@@ -90,11 +90,6 @@ struct loop *mad_session_loop(const struct mad_session *session)
 	return session->loop;
 }
 
-struct smp_client *mad_session_smp(const struct mad_session *session)
-{
-	return session->client;
-}
-
 struct mad_endpoint *mad_session_endpoint(const struct mad_session *session)
 {
 	return session->endpoint;

@@ -29,7 +29,6 @@ const char *mad_session_port_name(const struct mad_session *session);
 
 /* For asynchronous work of the caller's own: start it, loop_run(), and loop_stop() when done. */
 struct loop *mad_session_loop(const struct mad_session *session);
-struct smp_client *mad_session_smp(const struct mad_session *session);
 struct mad_endpoint *mad_session_endpoint(const struct mad_session *session);
 
 struct smp_question {

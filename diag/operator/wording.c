@@ -104,22 +104,6 @@ struct words say_cable(const struct port *port)
 	return words;
 }
 
-struct label say_argument(const struct port *port)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-	const char *name = port->node->name;
-	struct label label;
-
-	if (!name[strspn(name, plain)] && !strchr("0123456789-", name[0]) &&
-	    !node_namesake(port->node))
-		snprintf(label.text, sizeof(label.text), "%.200s:%u", name, port->num);
-	else
-		snprintf(label.text, sizeof(label.text), "0x%016" PRIx64 ":%u", port->node->guid,
-			 port->num);
-	return label;
-}
-
 struct port **sorted_cables(const struct fabric *fabric, size_t *count)
 {
 	struct node **nodes = sorted_nodes(fabric);

@@ -48,9 +48,6 @@ struct label say_port(const struct port *port);
 /* "leaf1" port 7 to "spine2" port 3, with the ends as cable_start() orders them. */
 struct words say_cable(const struct port *port);
 
-/* leaf1:7, or a GUID for the name: safe to paste into a shell. */
-struct label say_argument(const struct port *port);
-
 /* The end that stands for its cable: the switch's, or else that of the first name. */
 struct port *cable_start(const struct port *port);
 

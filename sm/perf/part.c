@@ -85,7 +85,6 @@ static void note_repaired(struct perf *perf)
 		bucket++;
 	perf->stats.repairs[bucket]++;
 	perf->stats.repair_seconds += seconds;
-	perf->stats.last_repair_seconds = seconds;
 	perf->disturbed_at = 0;
 }
 

@@ -33,7 +33,7 @@ struct perf_stats {
 	int64_t pass_end_ms;
 	/* From a change in the fabric until the master was at rest again. */
 	uint64_t repairs[REPAIR_BUCKETS];
-	double repair_seconds, last_repair_seconds;
+	double repair_seconds;
 };
 
 /* Whether this manager is the one that reads counters. If not, what it has is old. */
