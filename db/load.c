@@ -13,7 +13,6 @@
 #include "util/alloc.h"
 #include "util/state_dir.h"
 
-#define LMC_MAX	      7
 #define LAST_CODE     5 /* of an MTU or a number of VLs */
 #define SQLITE_HEADER "SQLite format 3"
 

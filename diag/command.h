@@ -34,6 +34,9 @@ enum {
 	FLAG_OWN
 };
 
+/* The most seconds that --wait takes. */
+#define COMMAND_LONGEST_WAIT 86400
+
 /* These end every command's table of long flags. */
 #define COMMON_FLAGS                                                                        \
 	{ "help", no_argument, NULL, FLAG_HELP }, { "json", no_argument, NULL, FLAG_JSON }, \
@@ -61,7 +64,8 @@ int command_fail(const struct error *err);
 /* Prints @value and frees it. */
 void command_print_json(json_t *value);
 
-extern const struct command status_command, rebalance_command, sql_command, top_command;
+extern const struct command status_command, priority_command, rebalance_command, sql_command,
+	top_command;
 
 /* Families of commands. Each list ends with NULL. */
 extern const struct command *const classic_commands[];

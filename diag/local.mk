@@ -2,7 +2,8 @@ noinst_LIBRARIES += libdiag.a
 libdiag_a_SOURCES = \
 	diag/command.c diag/command.h \
 	diag/daemon.c diag/daemon.h \
-	diag/priority.c diag/priority.h \
+	diag/priority.c \
+	diag/rebalance.c \
 	diag/sql.c \
 	diag/status.c \
 	diag/top.c

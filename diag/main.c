@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "diag/config/commands.h"
-#include "diag/priority.h"
 #include "diag/routing/commands.h"
 #include "util/log.h"
 #include "util/text.h"

@@ -1,48 +1,10 @@
-/* weft priority, and what weft status prints about the managers. */
-#include "diag/priority.h"
-
+/* weft priority: shows or changes weftd's rank in the election. */
 #include <stdlib.h>
 
 #include "diag/daemon.h"
+#include "fabric/attributes.h"
 #include "util/json.h"
 #include "util/state_dir.h"
-
-#define PRIORITY_MAX 15
-
-static void print_copy(const char *heading, const json_t *copy)
-{
-	const char *differences = json_text_of(copy, "configuration_differs");
-
-	if (!json_is_object(copy))
-		return;
-	if (json_is_integer(json_object_get(copy, "age_ms")))
-		printf("%-10s copy of the master's state %.1f s old", heading,
-		       (double)json_number_of(copy, "age_ms") / 1000);
-	else
-		printf("%-10s no copy of the master's state yet", heading);
-	printf("%s%s\n", *differences ? "; configuration differs: " : "", differences);
-}
-
-void print_managers(const json_t *status)
-{
-	const json_t *master = json_object_get(status, "master"), *other;
-	const json_t *others = json_object_get(status, "other_managers");
-	size_t i;
-
-	if (json_is_object(master) && json_array_size(others))
-		printf("Master:    \"%s\": %s\n", json_text_of(master, "name"),
-		       json_text_of(master, "reason"));
-	print_copy("Standby:", json_object_get(status, "copy"));
-	json_array_foreach(others, i, other) {
-		printf("Other SM:  \"%s\", GUID %s, LID %lld, priority %lld, %s%s%s%s\n",
-		       json_text_of(other, "name"), json_text_of(other, "guid"),
-		       json_number_of(other, "lid"), json_number_of(other, "priority"),
-		       json_text_of(other, "state"), json_flag_of(other, "weft") ? ", Weft" : "",
-		       json_flag_of(other, "answering") ? "" : ", not answering",
-		       *json_text_of(other, "ignored") ? ", ignored" : "");
-		print_copy("", json_object_get(other, "copy"));
-	}
-}
 
 static void print_priority(const json_t *reply, bool changes)
 {
@@ -67,7 +29,7 @@ static int run_priority(struct invocation *call)
 	if (changes)
 		request = json_pack("{s:s, s:i}", "command", "priority", "priority",
 				    (int)command_number(call, "the priority", call->argv[optind++],
-							0, PRIORITY_MAX));
+							0, SM_PRIORITY_MAX));
 	command_no_more_arguments(call);
 	reply = changes ? daemon_request(call, STATE_CONTROL_SOCKET, request, &err) :
 			  daemon_ask(call, STATE_STATUS_SOCKET, "status", &err);

@@ -1,10 +1,9 @@
-/* weft status and weft rebalance. */
+/* weft status: what weftd is doing, and what is wrong. */
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "diag/daemon.h"
-#include "diag/priority.h"
 #include "util/json.h"
 #include "util/log.h"
 #include "util/loop.h"
@@ -12,7 +11,6 @@
 #include "util/text.h"
 
 #define POLL_INTERVAL_NS (20 * NS_PER_MS)
-#define LONGEST_WAIT	 86400
 
 static void print_state(const json_t *status)
 {
@@ -43,6 +41,41 @@ static void print_fabric(const json_t *fabric)
 		printf(", %lld router%s", routers, plural(routers));
 	printf(", %lld of %lld link%s Active\n", json_number_of(fabric, "active_links"), links,
 	       plural(links));
+}
+
+static void print_copy(const char *heading, const json_t *copy)
+{
+	const char *differences = json_text_of(copy, "configuration_differs");
+
+	if (!json_is_object(copy))
+		return;
+	if (json_is_integer(json_object_get(copy, "age_ms")))
+		printf("%-10s copy of the master's state %.1f s old", heading,
+		       (double)json_number_of(copy, "age_ms") / 1000);
+	else
+		printf("%-10s no copy of the master's state yet", heading);
+	printf("%s%s\n", *differences ? "; configuration differs: " : "", differences);
+}
+
+static void print_managers(const json_t *status)
+{
+	const json_t *master = json_object_get(status, "master"), *other;
+	const json_t *others = json_object_get(status, "other_managers");
+	size_t i;
+
+	if (json_is_object(master) && json_array_size(others))
+		printf("Master:    \"%s\": %s\n", json_text_of(master, "name"),
+		       json_text_of(master, "reason"));
+	print_copy("Standby:", json_object_get(status, "copy"));
+	json_array_foreach(others, i, other) {
+		printf("Other SM:  \"%s\", GUID %s, LID %lld, priority %lld, %s%s%s%s\n",
+		       json_text_of(other, "name"), json_text_of(other, "guid"),
+		       json_number_of(other, "lid"), json_number_of(other, "priority"),
+		       json_text_of(other, "state"), json_flag_of(other, "weft") ? ", Weft" : "",
+		       json_flag_of(other, "answering") ? "" : ", not answering",
+		       *json_text_of(other, "ignored") ? ", ignored" : "");
+		print_copy("", json_object_get(other, "copy"));
+	}
 }
 
 static void print_line_if(const char *heading, const char *text)
@@ -92,7 +125,8 @@ static int run_status(struct invocation *call)
 
 	while (command_next_flag(call, "w:", flags) != -1)
 		deadline = monotonic_ns() +
-			   command_number(call, "--wait", optarg, 0, LONGEST_WAIT) * NS_PER_SEC;
+			   command_number(call, "--wait", optarg, 0, COMMAND_LONGEST_WAIT) *
+				   NS_PER_SEC;
 	command_no_more_arguments(call);
 	for (;;) {
 		status = daemon_ask(call, STATE_STATUS_SOCKET, "status", &err);
@@ -122,33 +156,4 @@ const struct command status_command = {
 		"Exits with 1 if there is a problem, or if the wait ran out.\n\n"
 		"Example:\n  weft status --wait 60\n",
 	.run = run_status,
-};
-
-static int run_rebalance(struct invocation *call)
-{
-	static const struct option flags[] = { COMMON_FLAGS };
-	struct error err;
-	json_t *reply;
-
-	command_next_flag(call, "", flags);
-	command_no_more_arguments(call);
-	reply = daemon_ask(call, STATE_CONTROL_SOCKET, "rebalance", &err);
-	if (!reply)
-		return command_fail(&err);
-	json_decref(reply);
-	if (call->json)
-		command_print_json(json_pack("{s:b}", "started", true));
-	else
-		puts("Rebalancing has begun; weft status --wait 600 returns when it is done.");
-	return EXIT_SUCCESS;
-}
-
-const struct command rebalance_command = {
-	.name = "rebalance",
-	.summary = "Have weftd route the fabric from scratch",
-	.help = "Usage: weft rebalance [--json]\n\n"
-		"This moves working routes, which can reorder packets. Use it after adding\n"
-		"equipment, at a quiet time. It needs write access to weftd's control socket.\n\n"
-		"Example:\n  weft rebalance && weft status --wait 600\n",
-	.run = run_rebalance,
 };

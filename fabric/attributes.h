@@ -11,6 +11,9 @@
 #define LID_MULTICAST_BASE 0xc000
 #define LID_PERMISSIVE	   0xffff
 
+#define LMC_MAX		7
+#define SM_PRIORITY_MAX 15
+
 #define NODE_MAX_PORTS	     254
 #define NODE_DESCRIPTION_MAX 64
 

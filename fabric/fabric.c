@@ -91,12 +91,9 @@ struct port *fabric_find_lid(const struct fabric *fabric, unsigned lid)
 {
 	for_each_node(node, fabric) {
 		for_each_port(port, node) {
-			unsigned base = port->info.lid;
-
 			if (!port_is_end(port))
 				break;
-			if (lid_is_unicast(base) && lid >= base &&
-			    lid < base + (1U << port->info.lmc))
+			if (lid_is_unicast(port->info.lid) && port_holds_lid(port, lid))
 				return port;
 		}
 	}

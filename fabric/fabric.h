@@ -118,6 +118,25 @@ static inline bool port_is_trunk(const struct port *port)
 	return port->peer && node_is_switch(port->node) && node_is_switch(port->peer->node);
 }
 
+/* True of exactly one end of each cable, so that a walk over all ports meets each cable once. */
+static inline bool port_stands_for_cable(const struct port *port)
+{
+	return port->peer && (uintptr_t)port <= (uintptr_t)port->peer;
+}
+
+/* The last LID of the end port that speaks for @port. */
+static inline unsigned port_last_lid(const struct port *port)
+{
+	return port_end(port)->info.lid + (1U << port_end(port)->info.lmc) - 1;
+}
+
+static inline bool port_holds_lid(const struct port *port, unsigned lid)
+{
+	unsigned base = port_end(port)->info.lid;
+
+	return base && lid >= base && lid <= port_last_lid(port);
+}
+
 static inline bool port_has(const struct port *port, uint32_t capability)
 {
 	return port_end(port)->info.capabilities & capability;

@@ -7,7 +7,7 @@
 #include "fabric/names.h"
 #include "fabric/topology_read.h"
 #include "util/alloc.h"
-#include "util/rng.h"
+#include "util/hash.h"
 
 /* Locally administered, so no vendor's GUID. */
 #define MADE_UP_GUIDS	0x0200000000200000ULL
@@ -17,11 +17,9 @@
 static uint64_t key_of(const struct draft *draft, const char *id)
 {
 	const struct draft_node *node;
-	uint64_t key = 0;
+	uint64_t key = hash_text(0, id);
 
-	for (const char *c = id; *c; c++)
-		key = mix64(key + (unsigned char)*c);
-	for (key |= 1; (node = guid_map_get(&draft->by_id, key)); key += 2)
+	for (; (node = guid_map_get(&draft->by_id, key)); key += 2)
 		if (!strcmp(node->id, id))
 			break;
 	return key;

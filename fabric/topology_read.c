@@ -11,8 +11,6 @@
 #include "util/line_reader.h"
 #include "util/macros.h"
 
-#define MAX_LMC 7
-
 struct parser {
 	struct draft draft;
 	struct draft_node next;		/* gathers the key=value lines before a record */
@@ -100,7 +98,7 @@ static void take_lid(char **at, uint64_t *lid, uint64_t *lmc)
 	if (take(at, "lid"))
 		take_number(at, 10, LID_PERMISSIVE, lid);
 	if (take(at, "lmc"))
-		take_number(at, 10, MAX_LMC, lmc);
+		take_number(at, 10, LMC_MAX, lmc);
 }
 
 /* "4xEDR" or "4x EDR". Tools older than the link print question marks or nothing. */

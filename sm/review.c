@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
-#include "util/rng.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 #define AT_REST_DELAY (5 * NS_PER_MS)
@@ -56,7 +56,7 @@ static struct fabric_census take_census(const struct fabric *fabric)
 			const struct port *peer = port->peer;
 
 			census.hosts += peer && node->type == NODE_CA;
-			if (!peer || (uintptr_t)peer < (uintptr_t)port)
+			if (!port_stands_for_cable(port))
 				continue;
 			census.links++;
 			census.active_links +=
@@ -69,11 +69,10 @@ static struct fabric_census take_census(const struct fabric *fabric)
 static void on_problem(const struct problem *problem, void *arg)
 {
 	const struct port *port = problem->port;
-	uint64_t key = port ? mix64(port->node->guid) + port->num : 0;
+	uint64_t place = port ? hash_number(port->node->guid, port->num) : 0;
+	uint64_t key = hash_text(place, problem->kind);
 	struct review *review = arg;
 
-	for (const char *c = problem->kind; *c; c++)
-		key = mix64(key + *c) | 1;
 	guid_map_put(&review->found, key, review);
 	if (review->num_problems < PROBLEMS_LISTED) {
 		review->problems[review->num_problems] = xstrdup(problem->line.text);

@@ -49,7 +49,7 @@ static const struct setting {
 	{ "mtu", IB_PORT_NEIGHBOR_MTU_F, 1, 5 },
 	{ "lid", IB_PORT_LID_F, 1, LID_UNICAST_MAX },
 	{ "smlid", IB_PORT_SMLID_F, 1, LID_UNICAST_MAX },
-	{ "lmc", IB_PORT_LMC_F, 0, 7 },
+	{ "lmc", IB_PORT_LMC_F, 0, LMC_MAX },
 	{ "mkey", IB_PORT_MKEY_F, 0, UINT64_MAX },
 	{ "mkeylease", IB_PORT_MKEY_LEASE_F, 0, UINT16_MAX },
 	{ "mkeyprot", IB_PORT_MKEY_PROT_BITS_F, 0, 3 },

@@ -69,8 +69,7 @@ static void take_owners_from(const struct dump *dump, const struct fabric *fabri
 		for_each_port(port, node) {
 			unsigned base = port_is_end(port) ? port->info.lid : 0;
 
-			for (unsigned lid = base; base && lid < base + (1U << port->info.lmc);
-			     lid++)
+			for (unsigned lid = base; base && lid <= port_last_lid(port); lid++)
 				if (lid >= dump->first && lid <= dump->last)
 					entries[lid - dump->first].owner = port;
 		}

@@ -22,11 +22,6 @@ struct tracer {
 	json_t *list;  /* NULL to print text */
 };
 
-static unsigned last_lid(const struct port *end)
-{
-	return end->info.lid + (1U << end->info.lmc) - 1;
-}
-
 static void print_terminus(const struct tracer *tracer, const char *word,
 			   const struct port *arrival)
 {
@@ -42,7 +37,8 @@ static void print_terminus(const struct tracer *tracer, const char *word,
 		printf("%s %s {0x%016" PRIx64 "} portnum %u", word, node_type_name(node->type),
 		       node->guid, end->num);
 	if (tracer->mlid || !tracer->brief)
-		printf(" lid %u-%u \"%s\"\n", end->info.lid, last_lid(end), topology_name(node));
+		printf(" lid %u-%u \"%s\"\n", end->info.lid, port_last_lid(end),
+		       topology_name(node));
 }
 
 static void print_hop(const struct tracer *tracer, const struct hop *hop)
@@ -61,7 +57,7 @@ static void print_hop(const struct tracer *tracer, const struct hop *hop)
 		printf("{0x%016" PRIx64 "}[%u]\n", end->guid, arrival->num);
 	else
 		printf("%s port {0x%016" PRIx64 "}[%u] lid %u-%u \"%s\"\n", type, end->guid,
-		       arrival->num, end->info.lid, last_lid(end), topology_name(node));
+		       arrival->num, end->info.lid, port_last_lid(end), topology_name(node));
 }
 
 static json_t *trace_json(const struct trace *trace, const char *fault)
@@ -123,7 +119,7 @@ static bool search_tree(struct tracer *tracer, struct trace *trace, unsigned lid
 	struct node *node = at.arrival->node;
 	struct port_masks branches;
 
-	if (port_answers_to(at.arrival, lid))
+	if (port_holds_lid(at.arrival, lid))
 		return true;
 	if (guid_map_get(visited, node->guid) || read_branches(tracer, trace, &branches))
 		return false;

@@ -7,16 +7,6 @@
 #include "util/line_reader.h"
 
 #define MAX_MIB 1
-#define BLANKS	" \t"
-
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && strchr(BLANKS, text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, BLANKS);
-}
 
 static int take_line(char *line, settings_taker *take, void *arg, struct error *err)
 {
@@ -25,9 +15,9 @@ static int take_line(char *line, settings_taker *take, void *arg, struct error *
 	line[strcspn(line, "#")] = '\0';
 	value = strchr(line, '=');
 	if (!value)
-		return *trim(line) ? error_set(err, "expected NAME=VALUE") : 0;
+		return *trim_blanks(line) ? error_set(err, "expected NAME=VALUE") : 0;
 	*value++ = '\0';
-	return take(trim(line), trim(value), arg, err);
+	return take(trim_blanks(line), trim_blanks(value), arg, err);
 }
 
 int settings_read(const char *path, const char *usual_path, settings_taker *take, void *arg,

@@ -4,8 +4,6 @@
 #include "mad/keyring.h"
 #include "util/json.h"
 
-#define PRIORITY_MAX 15
-
 struct request {
 	const char *address; /* NULL for the master */
 	unsigned control;    /* an enum sm_control, or 0 only to ask */
@@ -87,7 +85,8 @@ static int run_sminfo(struct invocation *call)
 		if (code == 's')
 			request.info.state = command_number(call, "-s", optarg, 0, SM_MASTER);
 		else if (code == 'p')
-			request.info.priority = command_number(call, "-p", optarg, 0, PRIORITY_MAX);
+			request.info.priority =
+				command_number(call, "-p", optarg, 0, SM_PRIORITY_MAX);
 		else if (code == 'a')
 			request.info.activity = command_number(call, "-a", optarg, 0, UINT32_MAX);
 		else

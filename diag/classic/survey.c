@@ -147,13 +147,6 @@ int survey_beyond(struct tool *tool, const struct sighting *from, unsigned port,
 	return 0;
 }
 
-bool port_answers_to(const struct port *port, unsigned lid)
-{
-	const struct port_info *info = &port_end(port)->info;
-
-	return info->lid && lid >= info->lid && lid < info->lid + (1U << info->lmc);
-}
-
 /* The port by which the switch at @at sends @lid, or NULL. */
 static struct port *look_up(struct tool *tool, const struct sighting *at, unsigned lid)
 {
@@ -223,7 +216,7 @@ int survey_trace(struct tool *tool, const struct sighting *from, unsigned lid, s
 {
 	const struct hop *last = trace_add(trace, 0, from);
 
-	while (!port_answers_to(last->at.arrival, lid)) {
+	while (!port_holds_lid(last->at.arrival, lid)) {
 		const struct port *exit = next_exit(tool, trace, lid);
 		struct sighting beyond;
 

@@ -26,9 +26,6 @@ int survey_beyond(struct tool *tool, const struct sighting *from, unsigned port,
 /* Reads the PortInfo of one port of the node at @at. */
 int survey_port(struct tool *tool, const struct sighting *at, struct port *port);
 
-/* Whether @lid is one of those of the end port that speaks for @port. */
-bool port_answers_to(const struct port *port, unsigned lid);
-
 /* The stops of a packet. Start it zeroed, and free hops. */
 struct trace {
 	struct hop {

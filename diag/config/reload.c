@@ -12,7 +12,6 @@
 #include "util/text.h"
 
 #define DEFAULT_WAIT 60
-#define LONGEST_WAIT 86400
 
 #define FIRST_PAUSE   (2 * NS_PER_MS)
 #define LONGEST_PAUSE (250 * NS_PER_MS)
@@ -148,7 +147,7 @@ static int run_reload(struct invocation *call)
 		if (code == 'n')
 			dry_run = true;
 		else
-			seconds = command_number(call, "--wait", optarg, 0, LONGEST_WAIT);
+			seconds = command_number(call, "--wait", optarg, 0, COMMAND_LONGEST_WAIT);
 	}
 	command_no_more_arguments(call);
 	reply = daemon_request(call, STATE_CONTROL_SOCKET,

@@ -108,7 +108,8 @@ struct label peer_label(const struct peer *peer)
 	return label;
 }
 
-uint64_t peer_patience(const struct peer *peer)
+/* How long it may be silent, in ns. */
+static uint64_t peer_patience(const struct peer *peer)
 {
 	const struct sm_config *config = peer->sm->config;
 	uint64_t ms = config->sminfo_polling_timeout * (config->polling_retry_number + 1);

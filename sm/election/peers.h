@@ -100,9 +100,6 @@ void peer_note_resigned(struct peer *peer);
 /* Brings its LID, name and route up to date. Returns its port, if the model has it. */
 struct port *peer_locate(struct peer *peer);
 
-/* How long it may be silent, in ns. */
-uint64_t peer_patience(const struct peer *peer);
-
 /* "name" (0x...) */
 struct label peer_label(const struct peer *peer);
 

@@ -4,8 +4,6 @@
 #include "sm/election/copy/replica.h"
 #include "util/json.h"
 
-#define PRIORITY_MAX 15
-
 /* An older copy is worth a warning. That of a master other than Weft is renewed less often. */
 #define COPY_STALE_MS	      10000
 #define FOREIGN_COPY_STALE_MS 120000
@@ -160,8 +158,8 @@ static json_t *set_priority(struct manager *sm, const json_t *request, struct er
 	json_int_t priority = json_integer_value(value);
 	unsigned previous = sm->self.priority;
 
-	if (!json_is_integer(value) || priority < 0 || priority > PRIORITY_MAX) {
-		error_format(err, "the priority must be a number from 0 to %d", PRIORITY_MAX);
+	if (!json_is_integer(value) || priority < 0 || priority > SM_PRIORITY_MAX) {
+		error_format(err, "the priority must be a number from 0 to %d", SM_PRIORITY_MAX);
 		return NULL;
 	}
 	if (sm->role->leaving) {

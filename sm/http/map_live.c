@@ -194,6 +194,7 @@ void map_serve_path(struct manager *sm, struct exchange *exchange)
 	const char *to_name = http_parameter(exchange, "to");
 	const struct port *from, *to;
 	struct error err;
+	json_t *path;
 
 	if (!from_name || !to_name) {
 		http_refuse(exchange, HTTP_BADREQUEST,
@@ -202,11 +203,9 @@ void map_serve_path(struct manager *sm, struct exchange *exchange)
 	}
 	from = fabric_resolve_end(sm->fabric, from_name, &err);
 	to = from ? fabric_resolve_end(sm->fabric, to_name, &err) : NULL;
-	if (!to)
-		http_refuse(exchange, HTTP_NOTFOUND, "%s", err.text);
-	else if (!sm->writing)
-		http_refuse(exchange, HTTP_SERVUNAVAIL,
-			    "this weftd is not the master, so it does not know the routes");
+	path = to ? inspect_path(sm, from, 0, to, 0, &err) : NULL;
+	if (path)
+		http_reply_json(exchange, path);
 	else
-		http_reply_json(exchange, inspect_path(sm, from, to));
+		http_refuse(exchange, to ? HTTP_SERVUNAVAIL : HTTP_NOTFOUND, "%s", err.text);
 }

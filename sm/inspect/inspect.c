@@ -70,9 +70,13 @@ static json_t *describe_path(struct manager *sm, const struct port *from, unsign
 	return path;
 }
 
-json_t *inspect_path(struct manager *sm, const struct port *from, const struct port *to)
+json_t *inspect_path(struct manager *sm, const struct port *from, unsigned from_lid,
+		     const struct port *to, unsigned to_lid, struct error *err)
 {
-	return describe_path(sm, from, 0, to, 0);
+	if (sm->writing)
+		return describe_path(sm, from, from_lid, to, to_lid);
+	error_format(err, "this weftd is not the master, so it does not know the routes");
+	return NULL;
 }
 
 /* The end port whose GUID is the member @name; *@lid is the member @lid_name, or 0. */
@@ -80,19 +84,17 @@ static const struct port *named_end(const struct manager *sm, const json_t *requ
 				    const char *name, const char *lid_name, unsigned *lid,
 				    struct error *err)
 {
-	const char *text = json_string_value(json_object_get(request, name));
-	json_int_t wanted = json_integer_value(json_object_get(request, lid_name));
+	json_int_t wanted = json_number_of(request, lid_name);
 	const struct port *port = NULL;
 	uint64_t guid;
 
-	if (text && text_to_number(text, UINT64_MAX, &guid))
+	if (text_to_number(json_text_of(request, name), UINT64_MAX, &guid))
 		port = fabric_find_port(sm->fabric, guid);
 	if (!port) {
 		error_format(err, "\"%s\" is not the GUID of a port in the subnet", name);
 		return NULL;
 	}
-	*lid = wanted > port->info.lid && wanted < port->info.lid + (1 << port->info.lmc) ? wanted :
-											    0;
+	*lid = wanted > port->info.lid && wanted <= port_last_lid(port) ? wanted : 0;
 	return port;
 }
 
@@ -102,9 +104,7 @@ static json_t *run_path(struct manager *sm, const json_t *request, struct error 
 	const struct port *from = named_end(sm, request, "from", "from_lid", &from_lid, err);
 	const struct port *to = from ? named_end(sm, request, "to", "to_lid", &to_lid, err) : NULL;
 
-	if (to && !sm->writing)
-		error_format(err, "this weftd is not the master, so it does not know the routes");
-	return to && sm->writing ? describe_path(sm, from, from_lid, to, to_lid) : NULL;
+	return to ? inspect_path(sm, from, from_lid, to, to_lid, err) : NULL;
 }
 
 static json_t *port_json(const struct port *port)
@@ -116,15 +116,13 @@ static json_t *port_json(const struct port *port)
 
 static void add_problem(const struct problem *problem, void *list)
 {
-	struct error line = problem->line;
 	json_t *item;
 
 	if (json_array_size(list) == MOST_LISTED)
 		return;
-	text_make_printable(line.text);
 	item = port_json(problem->port);
 	json_object_set_new(item, "kind", json_string(problem->kind));
-	json_object_set_new(item, "message", json_string(line.text));
+	json_object_set_new(item, "message", json_line(problem->line.text));
 	json_array_append_new(list, item);
 }
 
@@ -142,7 +140,7 @@ static void add_cables_below(const struct fabric *fabric, enum link_offer offer,
 			struct link_rate active, enabled, supported;
 			json_t *item;
 
-			if (!peer || (uintptr_t)peer < (uintptr_t)port)
+			if (!port_stands_for_cable(port))
 				continue;
 			active = link_rate_active(port);
 			enabled = link_rate_best(port, peer, LINK_ENABLED);

@@ -9,8 +9,10 @@ extern const struct part inspect_part;
 
 /*
  * A new object: path_describe() of two end ports by the tables that the switches are known to
- * hold, with "sl", "partitions", and the "errors" of each hop in the last hour.
+ * hold, with "sl", "partitions", and the "errors" of each hop in the last hour. NULL unless this
+ * is the one master.
  */
-json_t *inspect_path(struct manager *sm, const struct port *from, const struct port *to);
+json_t *inspect_path(struct manager *sm, const struct port *from, unsigned from_lid,
+		     const struct port *to, unsigned to_lid, struct error *err);
 
 #endif

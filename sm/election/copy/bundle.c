@@ -22,8 +22,8 @@ enum {
 	DIGEST_SEED
 };
 
-/* Never 0. */
-static uint64_t hash_bytes(const uint8_t *bytes, size_t size, uint64_t seed)
+/* Never 0. Both daemons must agree on it, and it takes a word at a time for speed. */
+static uint64_t seeded_hash(const uint8_t *bytes, size_t size, uint64_t seed)
 {
 	uint64_t hash = mix64(seed << 32 | size), word;
 
@@ -57,7 +57,7 @@ static void pack_index(struct packer *out, const struct packer *contents)
 		gears[i] = mix64(i + 1);
 	for (size_t at = 0, size; at < contents->size; at += size) {
 		size = next_chunk_size(contents->data + at, contents->size - at, gears);
-		pack_number(out, hash_bytes(contents->data + at, size, CHUNK_SEED), 8);
+		pack_number(out, seeded_hash(contents->data + at, size, CHUNK_SEED), 8);
 		pack_number(out, size, 2);
 	}
 }
@@ -119,7 +119,7 @@ struct bundle *bundle_take(struct manager *sm, const struct copy_section *const 
 	pack_bytes(&whole, contents.data, contents.size);
 	bundle->size = whole.size;
 	bundle->bytes = whole.data;
-	bundle->digest = hash_bytes(contents.data, contents.size, DIGEST_SEED);
+	bundle->digest = seeded_hash(contents.data, contents.size, DIGEST_SEED);
 	free(contents.data);
 	return bundle_use(bundle);
 }
@@ -194,7 +194,7 @@ bool bundle_is_intact(const struct bundle *bundle)
 {
 	struct unpacker contents = contents_of(bundle);
 
-	return hash_bytes(contents.at, contents.left, DIGEST_SEED) == bundle->digest;
+	return seeded_hash(contents.at, contents.left, DIGEST_SEED) == bundle->digest;
 }
 
 int bundle_import(struct manager *sm, const struct copy_section *const *sections,

@@ -15,8 +15,6 @@
 #include "util/pack.h"
 #include "util/text.h"
 
-#define LMC_MAX 7
-
 /* Our own reservations, to which the master's are added. Where they clash, the master's win. */
 struct merger {
 	struct manager *sm;
