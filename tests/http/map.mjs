@@ -134,6 +134,18 @@ const scenes = {
 		await page.shows("#scope", "Click a group");
 	},
 
+	async leaves() {
+		const { nodes } = JSON.parse(execFileSync("weft", ["export", "json"], { encoding: "utf8" }));
+		const routed = nodes.filter(node => node.level === 0).map(node => node.name).sort();
+
+		await page.shows("#health", /^Healthy$/);
+		const drawn = await page.run(async () => (await import("./view.js")).layout.rows
+			.find(row => row.title === "Leaves").cells.map(cell => cell.device.name));
+
+		assert.equal(routed.length, Number(process.env.leaves));
+		assert.deepEqual(drawn.sort(), routed);
+	},
+
 	async torus() {
 		await page.shows("#health", /^Healthy$/);
 		assert.equal(await rows(), "Switches 18, Hosts 18");
