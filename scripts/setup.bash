@@ -59,6 +59,14 @@ unpack_package() (
 	touch "$1.done"
 )
 
+# All that make check needs.
+install_test_packages() {
+	install_build_packages
+	install_packages check sqlite3 jq ibsim-utils ibutils infiniband-diags \
+		libopensm9 libosmcomp5 libosmvendor5 libwrap0 mandoc socat graphviz curl
+	unpack_package opensm
+}
+
 # build FOLDER CONFIGURE-FLAG...
 build() {
 	local folder=$1

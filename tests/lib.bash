@@ -5,11 +5,18 @@ PATH=$PATH:/usr/sbin
 scratch=$(mktemp -d)
 children=()
 
+# Only a program that exits writes its counts for scripts/coverage.
+is_counted() {
+	[ -n "${WEFT_COVERAGE-}" ] && grep -qs '^weft' "/proc/$1/comm"
+}
+
 finish() {
-	local i
+	local i signal
 	for ((i = ${#children[@]} - 1; i >= 0; i--)); do
 		# OpenSM takes up to ten seconds to act on SIGTERM.
-		kill -KILL "${children[i]}" 2>/dev/null || true
+		signal=KILL
+		! is_counted "${children[i]}" || signal=TERM
+		kill -"$signal" "${children[i]}" 2>/dev/null || true
 		wait "${children[i]}" 2>/dev/null || true
 	done
 	children=()
@@ -59,4 +66,14 @@ exits() {
 # same WHAT EXPECTED FOUND
 same() {
 	[ "$2" = "$3" ] || fail "$1 differs: $(diff <(echo "$2") <(echo "$3") | head -20)"
+}
+
+# sql QUERY: of the database in $WEFT_STATE_DIR, by the stock sqlite3, with spaces between columns.
+sql() {
+	sqlite3 -readonly -separator ' ' -cmd '.timeout 10000' "$WEFT_STATE_DIR/fabric.db" "$1"
+}
+
+# sql_is VALUE QUERY
+sql_is() {
+	[ "$(sql "$2")" = "$1" ]
 }

@@ -9,10 +9,6 @@ start() {
 	daemon=$!
 }
 
-sql() {
-	sqlite3 -readonly -cmd '.timeout 10000' "$WEFT_STATE_DIR/fabric.db" "$1"
-}
-
 # The delay is what is being varied, not a wait for something.
 kill_soon() {
 	sleep "0.$(printf %03d $((RANDOM % $1)))"

@@ -47,17 +47,19 @@ start_weftd() {
 	SIM_HOST=$(node_id "$1") background ibsim-run weftd "${@:2}" 2>>"$WEFT_STATE_DIR.log"
 }
 
+# start_opensm NAME FLAG...: its number is then in $opensm, and its log is $opensm_log.
+start_opensm() {
+	local folder
+	folder=$(mktemp -d "$scratch/opensm.XXXXXX")
+	opensm_log=$folder/log
+	echo 'force_log_flush TRUE' >"$folder/conf"
+	OSM_CACHE_DIR=$folder OSM_TMP_DIR=$folder SIM_HOST=$(node_id "$1") \
+		background ibsim-run opensm -F "$folder/conf" -f "$opensm_log" "${@:2}" >"$folder/out"
+	# shellcheck disable=SC2034
+	opensm=$!
+}
+
 converges() {
 	weft status --wait 120 >"$scratch/last" 2>&1 ||
 		fail "not converged: $(cat "$scratch/last" "$WEFT_STATE_DIR.log")"
-}
-
-# sql QUERY: by the stock sqlite3, with spaces between columns.
-sql() {
-	sqlite3 -readonly -separator ' ' -cmd '.timeout 10000' "$WEFT_STATE_DIR/fabric.db" "$1"
-}
-
-# sql_is VALUE QUERY
-sql_is() {
-	[ "$(sql "$2")" = "$1" ]
 }

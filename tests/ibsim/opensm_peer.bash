@@ -1,18 +1,6 @@
-# OpenSM beside weftd on ibsim.
+# What the tests of two managers on ibsim ask of weftd and of the fabric.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/ibsim/lib.bash"
-
-# start_opensm NAME FLAG...: its number is then in $opensm, and its log is $opensm_log.
-start_opensm() {
-	local folder
-	folder=$(mktemp -d "$scratch/opensm.XXXXXX")
-	opensm_log=$folder/log
-	echo 'force_log_flush TRUE' >"$folder/conf"
-	OSM_CACHE_DIR=$folder OSM_TMP_DIR=$folder SIM_HOST=$(node_id "$1") \
-		background ibsim-run opensm -F "$folder/conf" -f "$opensm_log" "${@:2}" >"$folder/out"
-	# shellcheck disable=SC2034
-	opensm=$!
-}
 
 weftd_is() {
 	prints "^State: +$1" weft status

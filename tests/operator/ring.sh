@@ -6,12 +6,9 @@
 # ring_under ENGINE FLAG...
 ring_under() {
 	start_ibsim torus 6 1 1 1
-	mkdir "$1"
-	echo 'force_log_flush TRUE' >"$1/conf"
-	OSM_CACHE_DIR=$1 OSM_TMP_DIR=$1 SIM_HOST=$(node_id h0) background ibsim-run \
-		opensm -F "$1/conf" -f "$scratch/$1/log" -R "$@" >"$1/out"
-	eventually grep -q 'SUBNET UP' "$1/log"
-	prints "$1 tables configured" cat "$1/log"
+	start_opensm h0 -R "$@"
+	eventually grep -q 'SUBNET UP' "$opensm_log"
+	prints "$1 tables configured" cat "$opensm_log"
 }
 
 # Each finding with its number of cables, and all that is not checked. On ibsim, ports support more
