@@ -1,5 +1,6 @@
 UNIT_TESTS += tests/unit/util.test
 tests_unit_util_test_SOURCES = $(UNIT_MAIN) \
+	tests/unit/files_test.c \
 	tests/unit/guid_map_test.c \
 	tests/unit/loop_test.c \
 	tests/unit/text_test.c
@@ -17,6 +18,7 @@ tests_scenario_core_test_SOURCES = $(UNIT_MAIN) \
 	tests/scenario/bring_up_test.c \
 	tests/scenario/faults_test.c \
 	tests/scenario/lids_test.c \
+	tests/scenario/limits_test.c \
 	tests/scenario/storage_test.c \
 	tests/scenario/wiring_test.c
 tests_scenario_core_test_LDADD = $(SCENARIO_LIBS)

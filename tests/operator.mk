@@ -16,6 +16,8 @@ SHELL_TESTS += \
 	tests/operator/managers.sh \
 	tests/operator/plan.sh \
 	tests/operator/planted.sh \
-	tests/operator/ring.sh
+	tests/operator/ring.sh \
+	tests/operator/sql.sh \
+	tests/operator/standby.sh
 EXTRA_DIST += tests/operator/findings.bash tests/operator/lib.bash
 EXTRA_DIST += bench/operator

@@ -45,3 +45,9 @@ on admin script -qec 'weft ibswitches' /dev/null </dev/null >"$scratch/terminal"
 prints 'Scanning the fabric: [0-9]+ nodes' cat "$scratch/terminal"
 json_is '[10,12]' 'map(.ports[0].lid)' ibswitches
 reports '"spine1".* port 2 has link.*route 0,1,10,2\) does not answer'
+
+# A node whose LID has no route answers the scan, but its counters cannot be read.
+weft-sim ctl silence leaf2 off
+on admin weft ibportstate -D 0,1,3 1 lid 99 >/dev/null
+json_is 1 '.failures' ibqueryerrors --skip-sl -t 200
+reports 'cannot read the counters of "node1 mlx5_0".*LID 99 \(route 0,1,3\)'

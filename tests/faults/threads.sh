@@ -47,3 +47,8 @@ export WEFT_STATE_DIR=$scratch/h9
 converges
 stop h9 "$standby"
 no_violations
+
+# Only on a fabric this large does routing split its work between threads.
+for fabric in 'ft3 20' 'ft3 20 --cut 0.002'; do
+	exits 0 'Credit loops: +none' weft route --quick "$fabric"
+done

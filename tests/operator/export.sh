@@ -53,3 +53,9 @@ weft export dot fabric.topo | dot -Tsvg | grep -F '>a\N &lt;b&gt;&amp;lt; Nodes=
 weft export csv fabric.topo >plan.csv
 prints "^\"'=HYPERLINK\\(1\\),x\",1,h0" cat plan.csv
 exits 0 '^No differences' weft diff plan.csv fabric.topo
+
+# Many hosts are drawn as one box for each switch.
+weft-sim gen ft2 3 2 30 2 >fabric.topo
+weft export dot fabric.topo | dot -Tsvg >fabric.svg
+same 'the boxes' 8 "$(grep -c 'class="node"' fabric.svg)"
+same 'the labels' '30 host ports h30 to h59' "$(sed -nE 's/.*>([^<]+)<.text>/\1/p' fabric.svg | grep -B 1 -A 1 -x h30 | xargs)"

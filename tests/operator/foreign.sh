@@ -31,8 +31,10 @@ exits 1 "15 paths between hosts lost at \"leaf1\".* has no route for LID $lid" s
 exits 1 "No path: \"leaf1\" .* has no route for LID $lid" scanning path h4 h2
 poke 0,1,3,2 $LFT 0 "$lid" 2
 exits 1 'delivered to "h3"' scanning doctor
+exits 255 "the route for LID $lid ends at \"h3\"" scanning ibtracert h4 h2
 poke 0,1,3,2 $LFT 0 "$lid" 3
 exits 1 'go round in circles' scanning doctor
+exits 255 "the route for LID $lid runs in a circle" scanning ibtracert h4 h2
 finds '' scanning doctor --quick
 poke 0,1,3,2 $LFT 0 "$lid" 1
 

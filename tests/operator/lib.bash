@@ -20,8 +20,9 @@ links_are() {
 }
 
 # As a user with no device and no right to write anything. The build may be out of that user's reach.
+# Such a user could not write the counts for scripts/coverage either.
 unprivileged() {
-	if [ "$(id -u)" != 0 ]; then
+	if [ "$(id -u)" != 0 ] || [ -n "${WEFT_COVERAGE-}" ]; then
 		weft "$@"
 		return
 	fi
