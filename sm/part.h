@@ -57,11 +57,6 @@ struct part {
 	/* sm->config has new values. */
 	void (*reconfigured)(struct manager *sm);
 
-	/*
-	 * Whether hosts may be activated and told to reregister. A part that has said no calls
-	 * parts_note_ready() when that changes.
-	 */
-	bool (*is_ready)(const struct manager *sm);
 	/* Whether a port must stay in Init for now. Call ports_step() when that ends. */
 	bool (*holds_port)(const struct manager *sm, const struct port *port);
 	/* Whether the subnet cannot have converged yet. Call review_touch() when it changes. */
@@ -90,9 +85,7 @@ extern const struct part *const parts[];
 
 void parts_stop(struct manager *sm);
 bool parts_are_busy(const struct manager *sm);
-bool parts_are_ready(const struct manager *sm);
 bool parts_hold_port(const struct manager *sm, const struct port *port);
-void parts_note_ready(struct manager *sm);
 
 /* NULL if no part has it. */
 const struct control_command *parts_find_command(const char *name);

@@ -27,28 +27,12 @@ bool parts_are_busy(const struct manager *sm)
 	return false;
 }
 
-bool parts_are_ready(const struct manager *sm)
-{
-	for (const struct part *const *part = parts; *part; part++)
-		if ((*part)->is_ready && !(*part)->is_ready(sm))
-			return false;
-	return true;
-}
-
 bool parts_hold_port(const struct manager *sm, const struct port *port)
 {
 	for (const struct part *const *part = parts; *part; part++)
 		if ((*part)->holds_port && (*part)->holds_port(sm, port))
 			return true;
 	return false;
-}
-
-void parts_note_ready(struct manager *sm)
-{
-	if (!parts_are_ready(sm))
-		return;
-	for_each_node(node, sm->fabric)
-		ports_step_node(node);
 }
 
 const struct control_command *parts_find_command(const char *name)

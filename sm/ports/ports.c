@@ -69,10 +69,7 @@ static struct port_info intent_of(const struct port *port)
 
 static bool must_reregister(const struct port *port)
 {
-	const struct manager *sm = manager_of(port);
-
-	return managed_port(port)->reregister && !sm->config->no_clients_rereg &&
-	       parts_are_ready(sm);
+	return managed_port(port)->reregister && !manager_of(port)->config->no_clients_rereg;
 }
 
 static bool has_parameters(const struct port *port)
@@ -141,7 +138,7 @@ static bool end_may_activate(const struct port *port)
 static bool may_activate(const struct port *port)
 {
 	return end_may_activate(port) && (!port->num || end_may_activate(port->peer)) &&
-	       parts_are_ready(manager_of(port)) && !parts_hold_port(manager_of(port), port);
+	       !parts_hold_port(manager_of(port), port);
 }
 
 static void set_deferred(struct node *node, bool deferred)

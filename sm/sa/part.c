@@ -226,7 +226,6 @@ static void describe(struct manager *sm, json_t *status)
 	json_object_set_new(status, "sa", object);
 }
 
-/* It needs no is_ready: ports are written to only after admitted, and requests wait in queues. */
 const struct part sa_part = {
 	.start = start,
 	.stop = stop,
