@@ -41,7 +41,7 @@ AC_ARG_WITH([systemlibdir], [AS_HELP_STRING([--with-systemlibdir=DIR],
 AC_SUBST([systemlibdir], [$with_systemlibdir])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [], [
-	AC_MSG_WARN([make check needs the Debian package check])])
+	AC_MSG_NOTICE([make check needs the Debian package check])])
 
 WEFT_CFLAGS="-std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes"
 WEFT_CFLAGS="$WEFT_CFLAGS -Wmissing-prototypes -Wwrite-strings -Wno-unused-parameter"

@@ -5,10 +5,10 @@ GENERATE_MAN = $(AM_V_GEN)$(MKDIR_P) man && bash $(srcdir)/man/generate.bash $(s
 	sed $(UNIT_PATHS) -e 's|@pkglibexecdir[@]|$(pkglibexecdir)|g; s|@docdir[@]|$(docdir)|g' \
 	>$@.new && mv $@.new $@
 
-man/weft.8: man/weft.8.in weft$(EXEEXT) $(MAN_GENERATOR)
+man/weft.8: man/weft.8.in weft$(EXEEXT) $(MAN_GENERATOR) Makefile
 	$(GENERATE_MAN)
 
-man/weftd.8: man/weftd.8.in weftd$(EXEEXT) $(MAN_GENERATOR)
+man/weftd.8: man/weftd.8.in weftd$(EXEEXT) $(MAN_GENERATOR) Makefile
 	$(GENERATE_MAN)
 
 dist_man_MANS += man/weft-database.5 man/weft-partitions.5 man/weft.conf.5
