@@ -180,25 +180,49 @@ static struct channel *search(const struct graph *graph, struct channel *at, str
 	return NULL;
 }
 
-/* Whether packets for @lid, unicast or not, take every channel of the cycle. */
+/* Whether packets for @lid, unicast or not, take the channel. */
+static bool carries(const struct channel *channel, unsigned lid)
+{
+	return switch_exit(channel->port->node, lid) == channel->port ||
+	       switch_replicates(channel->port, lid);
+}
+
 static bool circles(const struct channel *first, const struct channel *last, unsigned lid)
 {
 	for (const struct channel *at = last; at != first->parent; at = at->parent)
-		if (switch_exit(at->port->node, lid) != at->port &&
-		    !switch_replicates(at->port, lid))
+		if (!carries(at, lid))
 			return false;
 	return true;
 }
 
-static int describe(const struct channel *first, const struct channel *last, struct error *err)
+/* A LID whose packets take @next after @channel. */
+static unsigned lid_of_turn(const struct graph *graph, const struct channel *channel,
+			    const struct channel *next)
 {
+	unsigned mlid = LID_MULTICAST_BASE;
+
+	for (size_t i = 0; i < graph->num_lids; i++)
+		if (carries(channel, graph->lids[i]) && carries(next, graph->lids[i]))
+			return graph->lids[i];
+	while (mlid < LID_PERMISSIVE && !(carries(channel, mlid) && carries(next, mlid)))
+		mlid++;
+	return mlid;
+}
+
+static int describe(const struct graph *graph, const struct channel *first,
+		    const struct channel *last, struct error *err)
+{
+	const struct channel *next = first;
 	unsigned lid = 1;
 
 	while (lid < LID_PERMISSIVE && !circles(first, last, lid))
 		lid++;
 	error_format(err, "%s", "");
-	for (const struct channel *at = last; at != first->parent; at = at->parent)
+	for (const struct channel *at = last; at != first->parent; next = at, at = at->parent) {
+		if (lid == LID_PERMISSIVE)
+			error_format(err, " (LID %u)%s", lid_of_turn(graph, at, next), err->text);
 		error_format(err, " \"%s\":%u%s", at->port->node->name, at->port->num, err->text);
+	}
 	if (lid < LID_PERMISSIVE)
 		return error_set(err, "a forwarding loop for LID %u through%s", lid, err->text);
 	return error_set(err, "a credit loop, if all traffic shares a lane, through%s", err->text);
@@ -217,7 +241,7 @@ static int find_cycle(struct graph *graph, const struct fabric *fabric, struct e
 	}
 	for (struct channel *at = graph->channels; at < graph->channels + graph->num_channels; at++)
 		if (at->port && at->colour == UNSEEN && (last = search(graph, at, &first)))
-			return describe(first, last, err);
+			return describe(graph, first, last, err);
 	return 0;
 }
 
