@@ -209,6 +209,11 @@ static void step_lie(struct script *script)
 	patch(script, &script->in, NULL, 0);
 }
 
+static bool is_daemon_port(const struct script *script, const struct port *port)
+{
+	return port == daemon_at(script, false)->port || port == daemon_at(script, true)->port;
+}
+
 static bool on_packet(struct port *from, void *mad, void *arg)
 {
 	struct script *script = arg;
@@ -217,6 +222,9 @@ static bool on_packet(struct port *from, void *mad, void *arg)
 	mad_header_decode(mad, &header);
 	if (!(header.method & UMAD_METHOD_RESP_MASK) ||
 	    !memchr(script->classes, header.mgmt_class, sizeof(script->classes)))
+		return true;
+	/* The daemon would be blamed for what is done to its answers to hosts. */
+	if (script->classes[0] == UMAD_CLASS_SUBN_ADM && is_daemon_port(script, from))
 		return true;
 	for (struct lie *lie = script->lies; lie < script->lies + SCRIPT_MAX_LIES; lie++) {
 		struct unpacker patches = lie->patches;
