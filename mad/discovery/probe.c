@@ -217,6 +217,10 @@ static void reach_known_node(struct port *port, struct node *node, const struct 
 	port_scan(port)->twin_port = far->num;
 	if (far == claimant || far == port) {
 		make_link(port, far);
+	} else if (node_is_switch(node) && !far->peer && node->scan->depth >= DR_MAX_HOPS) {
+		/* At the end of our reach it can be no witness. This cable is a shorter way. */
+		paths_invalidate(node->scan->discovery);
+		make_link(port, far);
 	} else if (node_is_switch(node) || port_is_origin(far)) {
 		call_witness(port, far);
 	} else if (far->peer) {

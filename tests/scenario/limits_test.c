@@ -101,5 +101,7 @@ TEST(what_directed_routes_cannot_reach_is_reported_and_the_rest_comes_up)
 	rig_assert(rig, daemon_has_problem(daemon, "more than 63 hops away"));
 	ck_assert_uint_eq(rig_port(rig, "h61", 1)->info.state, PORT_ACTIVE);
 	ck_assert_uint_eq(rig_port(rig, "h62", 1)->info.state, PORT_INIT);
+	sim_mend(closing);
+	rig_converge(rig);
 	rig_destroy(rig);
 }
