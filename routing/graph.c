@@ -5,6 +5,7 @@
 
 #include "fabric/rate.h"
 #include "util/alloc.h"
+#include "util/sets.h"
 
 /* For links that do not say: 4x SDR. */
 #define DEFAULT_RATE_MBPS 10000
@@ -62,31 +63,6 @@ static enum route_cable_use cable_use(const struct builder *b, const struct port
 	return MAX(here, there);
 }
 
-static uint32_t *singleton_sets(uint32_t count)
-{
-	uint32_t *sets = xcalloc(count, sizeof(*sets));
-
-	for (uint32_t i = 0; i < count; i++)
-		sets[i] = i;
-	return sets;
-}
-
-static uint32_t find_set(uint32_t *sets, uint32_t member)
-{
-	while (sets[member] != member)
-		member = sets[member] = sets[sets[member]];
-	return member;
-}
-
-/* Whether the two were apart. A set is named after its lowest member. */
-static bool join_sets(uint32_t *sets, uint32_t a, uint32_t b)
-{
-	a = find_set(sets, a);
-	b = find_set(sets, b);
-	sets[MAX(a, b)] = MIN(a, b);
-	return a != b;
-}
-
 static unsigned count_hosts(const struct node *node)
 {
 	unsigned count = 0;
@@ -109,11 +85,11 @@ static int32_t choose_set(const struct builder *b, uint32_t *sets)
 			origin = origin->peer;
 		if (!origin || !node_is_switch(origin->node) || has_failed(b, origin))
 			return ROUTE_NONE;
-		return find_set(sets, b->index[origin->node->index]);
+		return sets_find(sets, b->index[origin->node->index]);
 	}
 	size = xcalloc(b->num_nodes, sizeof(*size));
 	for (uint32_t i = 0; i < b->num_nodes; i++)
-		size[find_set(sets, i)] += 1 + ((uint64_t)count_hosts(b->nodes[i]) << 32);
+		size[sets_find(sets, i)] += 1 + ((uint64_t)count_hosts(b->nodes[i]) << 32);
 	for (uint32_t i = 0; i < b->num_nodes; i++)
 		if (size[i] > size[largest])
 			largest = i;
@@ -132,15 +108,15 @@ static void select_switches(struct builder *b)
 	qsort(b->nodes, b->num_nodes, sizeof(*b->nodes), compare_nodes);
 	index_nodes(b);
 
-	sets = singleton_sets(b->num_nodes);
+	sets = sets_create(b->num_nodes);
 	for (uint32_t i = 0; i < b->num_nodes; i++)
 		for_each_external_port(port, b->nodes[i])
 			if (port->peer && b->index[port->peer->node->index] > (int32_t)i &&
 			    cable_use(b, port) != ROUTE_CABLE_NEVER)
-				join_sets(sets, i, b->index[port->peer->node->index]);
+				sets_join(sets, i, b->index[port->peer->node->index]);
 	chosen = choose_set(b, sets);
 	for (uint32_t i = 0; i < b->num_nodes; i++)
-		if ((int32_t)find_set(sets, i) == chosen)
+		if ((int32_t)sets_find(sets, i) == chosen)
 			b->nodes[kept++] = b->nodes[i];
 	b->num_nodes = kept;
 	index_nodes(b);
@@ -174,11 +150,29 @@ static void add_switches(struct builder *b)
 	graph->ports = xcalloc(graph->num_ports, sizeof(*graph->ports));
 	for (uint32_t i = 0; i < graph->num_ports; i++)
 		graph->ports[i].peer = graph->ports[i].avoided_peer = ROUTE_NONE;
-	for (uint32_t i = 0; b->hints->is_unexplored && i < b->num_nodes; i++)
-		for_each_external_port(port, b->nodes[i])
-			graph->ports[graph->switches[i].first_port + port->num].unexplored =
-				leads_out_of_graph(b, port) &&
-				b->hints->is_unexplored(port, b->hints->arg);
+}
+
+static void add_unexplored(struct builder *b)
+{
+	const struct route_graph_hints *hints = b->hints;
+	struct route_graph *graph = b->graph;
+	bool any = false;
+
+	for (uint32_t i = 0; hints->is_unexplored && i < b->num_nodes; i++)
+		for_each_external_port(port, b->nodes[i]) {
+			struct route_port *end =
+				&graph->ports[graph->switches[i].first_port + port->num];
+
+			if (!leads_out_of_graph(b, port) || !hints->is_unexplored(port, hints->arg))
+				continue;
+			any = end->unexplored = true;
+			end->unasked = hints->is_unasked && hints->is_unasked(port, hints->arg);
+		}
+	if (!any)
+		return;
+	graph->homes = xcalloc(LID_UNICAST_MAX + 1, sizeof(*graph->homes));
+	for (unsigned lid = 1; hints->home_of && lid <= LID_UNICAST_MAX; lid++)
+		graph->homes[lid] = hints->home_of(lid, hints->arg);
 }
 
 static uint32_t rate_of(const struct port *port)
@@ -236,7 +230,7 @@ static enum route_cable_use add_cables(struct builder *b, enum route_cable_use u
 
 			if (own == use)
 				add_cable(b, port,
-					  join_sets(sets, i, peer) || use == ROUTE_CABLE_USE);
+					  sets_join(sets, i, peer) || use == ROUTE_CABLE_USE);
 			else if (own > use)
 				next = MIN(next, own);
 		}
@@ -335,7 +329,8 @@ struct route_graph *route_graph_build(const struct fabric *fabric,
 
 	select_switches(&b);
 	add_switches(&b);
-	sets = singleton_sets(b.num_nodes);
+	add_unexplored(&b);
+	sets = sets_create(b.num_nodes);
 	for (enum route_cable_use use = ROUTE_CABLE_USE; use != ROUTE_CABLE_NEVER;)
 		use = add_cables(&b, use, sets);
 	add_ends(&b);
@@ -356,6 +351,7 @@ void route_graph_free(struct route_graph *graph)
 	free(graph->switches);
 	free(graph->ports);
 	free(graph->ends);
+	free(graph->homes);
 	free(graph);
 }
 

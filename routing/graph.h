@@ -17,6 +17,7 @@ struct route_port {
 	bool avoided;	   /* it has a cable that is to carry nothing, Active or not */
 	bool unexplored; /* it is Active, and may lead to a switch that forwards but does not answer
 			  */
+	bool unasked; /* unexplored and not known to fail, so it may as well lead into the graph */
 	uint32_t rate_mbps; /* never 0 on a usable cable */
 	/* The same as peer, for a cable that is avoided but carries what is still sent to it. */
 	int32_t avoided_peer;
@@ -53,6 +54,7 @@ struct route_graph {
 	struct route_switch *switches; /* by GUID; all connected to each other */
 	struct route_port *ports;
 	struct route_end *ends; /* by GUID; their LIDs do not overlap */
+	uint64_t *homes;	/* by LID, as home_of() says; NULL unless some port is unexplored */
 	uint32_t num_switches, num_ports, num_ends, num_fixed;
 	uint16_t top_lid;
 };
@@ -85,6 +87,9 @@ struct route_graph_hints {
 	unsigned (*lanes_of)(const struct port *port, void *arg);
 	bool (*is_fixed)(const struct node *node, void *arg);
 	bool (*is_unexplored)(const struct port *port, void *arg);
+	bool (*is_unasked)(const struct port *port, void *arg);
+	/* The GUID of the switch that had @lid or delivered it when it was last seen, or 0. */
+	uint64_t (*home_of)(unsigned lid, void *arg);
 	void *arg;
 	/* Taken for failed: a cable, or by its port 0 a switch. */
 	const struct port *without;

@@ -27,6 +27,7 @@ libweft_a_SOURCES += \
 	routing/tables.c routing/tables.h \
 	routing/turns.c routing/turns.h \
 	routing/undo.c routing/undo.h \
+	routing/unseen.c routing/unseen.h \
 	routing/updown.c routing/updown.h \
 	routing/verify.c routing/verify.h \
 	routing/waves.c routing/waves.h \

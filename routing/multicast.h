@@ -3,9 +3,9 @@
  * one spanning tree of the switches. Any part of it is free of credit loops together with the
  * unicast tables, on SL 0 if the engine uses lanes. It stays the same from run to run where it can.
  *
- * When it changes: first remove from the switches the branches that are not on the new tree, then
- * write the unicast waves, and then add the new branches. With tree_fits_throughout, the
- * last two may come in any order.
+ * result->lasting_tree is the part of it that the unicast waves make room for. First remove from
+ * the switches the branches that are not on that part, then write the waves, and then add the new
+ * branches. With tree_fits_throughout, the last two may come in any order.
  */
 #ifndef ROUTING_MULTICAST_H
 #define ROUTING_MULTICAST_H

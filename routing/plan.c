@@ -497,19 +497,25 @@ static bool add_avoided_cables(struct route_graph *wiring)
 	return any;
 }
 
+static void clear_port(struct planner *p, uint32_t sw, unsigned port)
+{
+	for (unsigned lid = 0; lid < route_row_size(p->from); lid++) {
+		if (route_row(p->from, sw)[lid] != port || route_row(p->to, sw)[lid] == port)
+			continue;
+		if (is_fixed(p, sw))
+			p->blocked = true;
+		else
+			drop_early(p, sw, lid);
+	}
+}
+
 /* The turns that packets take beyond such a port are unknown, so none may go there meanwhile. */
 static void clear_unexplored_ports(struct planner *p)
 {
 	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)
-		for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
-			if (!p->wiring.ports[channel_of(&p->wiring, sw, port)].unexplored ||
-			    is_fixed(p, sw))
-				continue;
-			for (unsigned lid = 0; lid < route_row_size(p->from); lid++)
-				if (route_row(p->from, sw)[lid] == port &&
-				    route_row(p->to, sw)[lid] != port)
-					drop_early(p, sw, lid);
-		}
+		for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++)
+			if (p->wiring.ports[channel_of(&p->wiring, sw, port)].unexplored)
+				clear_port(p, sw, port);
 }
 
 static void fill_blank_rows(struct planner *p)

@@ -13,6 +13,7 @@
 #include "routing/repair.h"
 #include "routing/spanning.h"
 #include "routing/undo.h"
+#include "routing/unseen.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 #include "util/text.h"
@@ -133,6 +134,9 @@ static void repair_installed(struct run *run)
 	if (repair.moved_host_routes)
 		warn(result,
 		     "some working routes between hosts had to move, to rule out credit loops");
+	if (unseen_drop_transit(run->graph, result->tables))
+		warn(result,
+		     "ports behind switches that do not answer are cut off, to rule out credit loops");
 	if (restored)
 		route_check_free(survey);
 	else
@@ -222,6 +226,27 @@ static int judge(struct run *run, struct route_check *check, struct error *err)
 	return 0;
 }
 
+static bool anything_moves(const struct run *run)
+{
+	bool moves = run->result->num_steps || run->result->extent != ROUTE_ALL_STEPS;
+
+	for (uint32_t channel = 0; channel < run->graph->num_ports; channel++)
+		moves |= run->graph->ports[channel].inactive;
+	return moves && run->installed;
+}
+
+static void find_lasting_tree(struct run *run)
+{
+	struct route_result *result = run->result;
+	const bool *earlier = run->memory.tree;
+
+	result->lasting_tree = xmemdup(result->tree, run->graph->num_ports * sizeof(bool));
+	if (result->tree_fits_throughout || !anything_moves(run))
+		return;
+	for (uint32_t channel = 0; channel < run->graph->num_ports; channel++)
+		result->lasting_tree[channel] &= earlier && earlier[channel];
+}
+
 static int verify_and_plan(struct run *run, struct error *err)
 {
 	/* A repair in place leaves no cycle even among the old turns and the new together. */
@@ -243,6 +268,8 @@ static int verify_and_plan(struct run *run, struct error *err)
 	if (!status && run->installed && plan_transition(&transition, run->result))
 		warn(run->result,
 		     "some routes between hosts pause while the tables change, to rule out credit loops");
+	if (!status)
+		find_lasting_tree(run);
 	route_check_free(check);
 	return status;
 }
@@ -366,6 +393,7 @@ void route_result_free(struct route_result *result)
 	free(result->waves);
 	free(result->history.data);
 	free(result->tree);
+	free(result->lasting_tree);
 	free(result->lanes);
 	free(result);
 }

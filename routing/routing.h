@@ -90,7 +90,7 @@ struct route_result {
 	enum route_extent extent;
 	struct route_history history;
 	bool tree_fits_throughout; /* so multicast need not wait for the waves */
-	bool *tree;		   /* see multicast.h */
+	bool *tree, *lasting_tree; /* see multicast.h */
 	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */
 	const char *engine;	   /* static */
 	char warning[256];	   /* what the operator should know about these tables, or "" */

@@ -5,6 +5,7 @@
 
 #include "util/alloc.h"
 #include "util/rng.h"
+#include "util/sets.h"
 
 #define QUICK_EFFORT	1000000
 #define THOROUGH_EFFORT 20000000
@@ -14,17 +15,10 @@ struct forest {
 	const struct mesh *mesh;
 	struct turns *turns;
 	bool *tree;
-	uint32_t *part; /* by switch: another switch of its part, or itself */
+	uint32_t *parts; /* sets of switches */
 	uint32_t num_parts;
 	uint64_t effort_limit;
 };
-
-static uint32_t find_part(struct forest *forest, uint32_t sw)
-{
-	while (forest->part[sw] != sw)
-		sw = forest->part[sw] = forest->part[forest->part[sw]];
-	return sw;
-}
 
 static bool admit_turn(struct turns *turns, uint32_t channel, unsigned port, bool may_rerank)
 {
@@ -46,10 +40,9 @@ static bool admit_end(struct forest *forest, uint32_t sw, uint32_t arriving, uns
 static void try_link(struct forest *forest, const struct link *link, bool may_rerank)
 {
 	uint32_t sw = forest->mesh->graph->ports[link->back].peer;
-	uint32_t here = find_part(forest, sw), there = find_part(forest, link->peer);
 	size_t mark = forest->turns->journal_size;
 
-	if (here == there)
+	if (sets_find(forest->parts, sw) == sets_find(forest->parts, link->peer))
 		return;
 	may_rerank &= forest->turns->effort < forest->effort_limit;
 	if (!admit_end(forest, link->peer, link->channel, link->peer_port, may_rerank) ||
@@ -58,7 +51,7 @@ static void try_link(struct forest *forest, const struct link *link, bool may_re
 		return;
 	}
 	forest->tree[link->channel] = forest->tree[link->back] = true;
-	forest->part[here] = there;
+	sets_join(forest->parts, sw, link->peer);
 	forest->num_parts--;
 }
 
@@ -68,8 +61,7 @@ static void start_forest(struct forest *forest, const bool *earlier)
 
 	memset(forest->tree, false, mesh->graph->num_ports);
 	forest->num_parts = mesh->num_switches;
-	for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
-		forest->part[sw] = sw;
+	sets_reset(forest->parts, mesh->num_switches);
 	for (uint32_t i = 0; earlier && i < mesh->num_links; i++)
 		if (earlier[mesh->links[i].channel])
 			try_link(forest, &mesh->links[i], true);
@@ -134,7 +126,7 @@ bool *spanning_tree_grow(const struct mesh *mesh, struct turns *turns, const boo
 	struct forest forest = { .mesh = mesh,
 				 .turns = turns,
 				 .tree = xcalloc(mesh->graph->num_ports, sizeof(*forest.tree)),
-				 .part = xcalloc(mesh->num_switches, sizeof(*forest.part)) };
+				 .parts = sets_create(mesh->num_switches) };
 	uint32_t attempts = quick ? 1 + !earlier : 2 + RANDOM_ATTEMPTS;
 	size_t mark = turns->journal_size;
 	struct rng rng = { 1 };
@@ -150,7 +142,7 @@ bool *spanning_tree_grow(const struct mesh *mesh, struct turns *turns, const boo
 		if (forest.num_parts == 1 || turns->effort >= forest.effort_limit)
 			break;
 	}
-	free(forest.part);
+	free(forest.parts);
 	if (forest.num_parts == 1)
 		return forest.tree;
 	turns_roll_back(turns, mark);

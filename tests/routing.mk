@@ -14,7 +14,8 @@ UNIT_TESTS += tests/scenario/routing.test
 tests_scenario_routing_test_SOURCES = $(UNIT_MAIN) \
 	tests/scenario/routing_watch.c tests/scenario/routing_watch.h \
 	tests/scenario/routing_drain_test.c \
-	tests/scenario/routing_repair_test.c
+	tests/scenario/routing_repair_test.c \
+	tests/scenario/routing_silence_test.c
 tests_scenario_routing_test_LDADD = $(SCENARIO_LIBS)
 
 SHELL_TESTS += tests/routing/drain.sh tests/routing/offline.sh

@@ -8,6 +8,6 @@ libweft_a_SOURCES += \
 	util/loop_event.c util/loop_event.h \
 	util/loop_virtual.c util/loop_virtual.h \
 	util/macros.h \
-	util/rng.h \
+	util/rng.h util/sets.h \
 	util/state_dir.c util/state_dir.h \
 	util/text.c util/text.h

@@ -1,5 +1,5 @@
 /* Reads and writes one switch's multicast table. A page is one position of one block: one SMP. */
-#include "sm/multicast/mft.h"
+#include "sm/multicast/mft_private.h"
 
 #include <endian.h>
 #include <string.h>
@@ -9,36 +9,6 @@
 #include "util/alloc.h"
 
 #define MODIFIER_POSITION_SHIFT 28
-
-struct page {
-	uint16_t held[MFT_BLOCK_SIZE]; /* after a write that has not been answered: old and new */
-	uint16_t wanted[MFT_BLOCK_SIZE];
-	bool known, busy;
-};
-
-struct mft {
-	struct mft_context *context;
-	struct node *node;
-	struct page *pages;
-	unsigned positions, num_blocks;
-	unsigned wanted_blocks; /* up to the highest MLID that was ever wanted here */
-	unsigned lacking_mlid;	/* one that is wanted beyond its capacity, or 0 */
-	struct port_mask edge;	/* ports that lead to no switch, so to no loop */
-	struct port_mask tree;
-	struct port_mask settled; /* the part of the tree on which branches may grow */
-	unsigned cursor, outstanding;
-	unsigned refusal;
-	bool pristine; /* blocks that have no pages are empty */
-	bool doubted;  /* replies under way are from before that */
-	bool silent, top_refused;
-	bool due;
-	bool assessed, unread, strays;
-};
-
-static unsigned num_pages(const struct mft *mft)
-{
-	return mft->num_blocks * mft->positions;
-}
 
 static unsigned capacity_blocks(const struct mft *mft)
 {
@@ -53,18 +23,13 @@ static unsigned top_of(const struct mft *mft)
 		       0;
 }
 
-static bool is_stuck(const struct mft *mft)
-{
-	return mft->silent || mft->refusal || discovery_is_failing(mft->node);
-}
-
 static void note_change(struct mft *mft)
 {
 	mft->due = true;
 	mft->assessed = false;
 }
 
-static void extend(struct mft *mft, unsigned num_blocks)
+void mft_extend(struct mft *mft, unsigned num_blocks)
 {
 	unsigned first = num_pages(mft);
 
@@ -77,8 +42,7 @@ static void extend(struct mft *mft, unsigned num_blocks)
 	note_change(mft);
 }
 
-/* Entries above the top forward nothing, so they are not worth reading. */
-static unsigned blocks_to_know(const struct mft *mft)
+unsigned mft_blocks_to_know(const struct mft *mft)
 {
 	unsigned top = top_of(mft), blocks = MIN(mft->context->horizon, capacity_blocks(mft));
 
@@ -142,22 +106,24 @@ void mft_resume(struct mft *mft, bool forgive)
 	mft->context->progressed(mft->context);
 }
 
-bool mft_set_tree(struct mft *mft, const struct port_mask *tree, bool routes_are_ready)
+bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct port_mask *lasting)
 {
 	bool differs = memcmp(tree, &mft->tree, sizeof(*tree)) != 0;
-	struct port_mask edge, settled = *tree;
+	struct port_mask edge, kept = lasting ? *lasting : *tree, settled = kept;
 
 	memset(&edge, 0xff, sizeof(edge));
 	for_each_external_port(port, mft->node)
 		if (port->peer ? port_is_trunk(port) : port->info.state > PORT_DOWN)
 			port_mask_remove(&edge, port->num);
-	for (unsigned i = 0; i < mft->positions && !routes_are_ready; i++)
+	for (unsigned i = 0; i < mft->positions && lasting; i++)
 		settled.at[i] &= mft->settled.at[i];
 	if (differs || memcmp(&edge, &mft->edge, sizeof(edge)) != 0 ||
+	    memcmp(&kept, &mft->lasting, sizeof(kept)) != 0 ||
 	    memcmp(&settled, &mft->settled, sizeof(settled)) != 0 || !top_is_right(mft))
 		note_change(mft);
 	mft->edge = edge;
 	mft->tree = *tree;
+	mft->lasting = kept;
 	mft->settled = settled;
 	return differs;
 }
@@ -167,6 +133,7 @@ bool mft_lose_cable(struct mft *mft, unsigned port)
 	bool on_tree = port_mask_has(&mft->tree, port);
 
 	port_mask_remove(&mft->tree, port);
+	port_mask_remove(&mft->lasting, port);
 	port_mask_remove(&mft->settled, port);
 	note_change(mft);
 	return on_tree;
@@ -197,7 +164,7 @@ void mft_want(struct mft *mft, unsigned mlid, const struct port_mask *ports)
 		if (mask_is_empty(mft, ports))
 			return;
 		mft->wanted_blocks = block + 1;
-		extend(mft, mft->wanted_blocks);
+		mft_extend(mft, mft->wanted_blocks);
 	}
 	for (unsigned i = 0; i < mft->positions; i++) {
 		uint16_t *wanted =
@@ -206,60 +173,6 @@ void mft_want(struct mft *mft, unsigned mlid, const struct port_mask *ports)
 		mft->due |= *wanted != ports->at[i];
 		*wanted = ports->at[i];
 	}
-}
-
-/* The entries of a page that lead to a switch by a cable that is off the tree. */
-static uint32_t stray_entries(const struct mft *mft, unsigned index)
-{
-	unsigned position = index % mft->positions;
-	uint16_t off_tree = ~(mft->edge.at[position] | mft->tree.at[position]);
-	uint32_t entries = 0;
-
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
-		if (mft->pages[index].held[i] & off_tree)
-			entries |= 1U << i;
-	return entries;
-}
-
-bool mft_is_clean(struct mft *mft, uint32_t frozen[MFT_BLOCKS])
-{
-	extend(mft, blocks_to_know(mft));
-	if (!mft->assessed) {
-		mft->assessed = true;
-		mft->unread = mft->strays = false;
-		for (unsigned i = 0; i < num_pages(mft); i++) {
-			mft->unread |= !mft->pages[i].known;
-			mft->strays |= stray_entries(mft, i) != 0;
-		}
-	}
-	if (!mft->unread && !mft->strays)
-		return true;
-	if (!is_stuck(mft))
-		return false;
-	for (unsigned i = 0; i < num_pages(mft); i++)
-		frozen[i / mft->positions] |= stray_entries(mft, i);
-	return true;
-}
-
-bool mft_holds_port(const struct mft *mft, unsigned port)
-{
-	uint16_t bit = port_mask_has(&mft->tree, port) ? 0 : 1U << port % MFT_MASK_BITS;
-
-	/* Unicast is not kept waiting for a table that cannot be had. */
-	if (mft->refusal)
-		return false;
-	if (blocks_to_know(mft) > mft->num_blocks)
-		return true;
-	for (unsigned i = 0; i < num_pages(mft); i++) {
-		if (!mft->pages[i].known)
-			return true;
-		if (i % mft->positions != port / MFT_MASK_BITS)
-			continue;
-		for (unsigned entry = 0; entry < MFT_BLOCK_SIZE; entry++)
-			if (mft->pages[i].held[entry] & bit)
-				return true;
-	}
-	return false;
 }
 
 static void send_due(struct mft *mft);
@@ -305,7 +218,7 @@ static void infer_far_ends(const struct mft *mft, unsigned block, unsigned posit
 	const struct page *page = &mft->pages[block * mft->positions + position];
 
 	for_each_external_port(port, mft->node) {
-		struct mft *far = port_is_trunk(port) ? mft_of(port->peer->node) : NULL;
+		struct mft *far = mft_across(port);
 		struct page *far_page;
 
 		if (!far || port->num / MFT_MASK_BITS != position || block >= far->num_blocks)
@@ -313,7 +226,7 @@ static void infer_far_ends(const struct mft *mft, unsigned block, unsigned posit
 		far_page = &far->pages[block * far->positions + port->peer->num / MFT_MASK_BITS];
 		for (unsigned i = 0; i < MFT_BLOCK_SIZE && !far_page->known; i++)
 			if (page->held[i] >> port->num % MFT_MASK_BITS & 1)
-				far_page->held[i] |= 1U << port->peer->num % MFT_MASK_BITS;
+				far_page->held[i] |= port_bit(port->peer->num);
 		far->assessed &= far_page->known;
 	}
 }
@@ -371,24 +284,6 @@ static void send_page(struct mft *mft, unsigned index, const uint16_t *masks)
 	submit(mft, &request);
 }
 
-/* As much of what is wanted as is safe now. */
-static void find_target(const struct mft *mft, unsigned index, uint16_t target[MFT_BLOCK_SIZE])
-{
-	const struct mft_context *context = mft->context;
-	const struct page *page = &mft->pages[index];
-	unsigned position = index % mft->positions;
-	uint32_t frozen = context->may_grow ? context->frozen[index / mft->positions] : UINT32_MAX;
-
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
-		uint16_t allowed =
-			mft->edge.at[position] | (page->held[i] & mft->tree.at[position]);
-
-		if (!(frozen >> i & 1))
-			allowed |= mft->settled.at[position];
-		target[i] = page->wanted[i] & allowed;
-	}
-}
-
 static void check_page(struct mft *mft, unsigned index)
 {
 	const struct page *page = &mft->pages[index];
@@ -399,7 +294,7 @@ static void check_page(struct mft *mft, unsigned index)
 	if (!page->known) {
 		send_page(mft, index, NULL);
 	} else if (mft->context->may_write) {
-		find_target(mft, index, target);
+		mft_find_target(mft, index, target);
 		if (memcmp(target, page->held, sizeof(target)) != 0)
 			send_page(mft, index, target);
 	}

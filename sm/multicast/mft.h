@@ -23,11 +23,10 @@ struct mft_context {
 	unsigned horizon; /* blocks that are in use, or in which an earlier manager may have written
 			   */
 	unsigned outstanding;
-	bool has_written; /* to any switch, ever */
-	bool may_write;	  /* what is wanted has been worked out */
-	bool may_grow;	  /* no switch that answers holds a branch off the tree */
-	/* By block: the entries in which a switch that does not answer holds one. */
-	uint32_t frozen[MFT_BLOCKS];
+	bool has_written;    /* to any switch, ever */
+	bool may_write;	     /* what is wanted has been worked out */
+	bool may_grow;	     /* no switch that answers holds a branch off the tree */
+	uint64_t assessment; /* counts the times that all tables were assessed */
 	/* A table has nothing more to send for now, or the horizon has moved. */
 	void (*progressed)(struct mft_context *context);
 };
@@ -44,10 +43,10 @@ void mft_doubt(struct mft *mft);
 void mft_resume(struct mft *mft, bool forgive);
 
 /*
- * Says which cables are on the tree, and whether unicast routes are ready for all of them. Returns
- * whether the cables are other than before.
+ * Says which cables are on the tree. Until unicast routes are ready for all of them, @lasting says
+ * which may keep their branches; then it is NULL. Returns whether the tree is other than before.
  */
-bool mft_set_tree(struct mft *mft, const struct port_mask *tree, bool routes_are_ready);
+bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct port_mask *lasting);
 
 /* Returns whether it was on the tree. */
 bool mft_lose_cable(struct mft *mft, unsigned port);
@@ -55,10 +54,13 @@ bool mft_lose_cable(struct mft *mft, unsigned port);
 void mft_want(struct mft *mft, unsigned mlid, const struct port_mask *ports);
 
 /*
- * Whether it is known to hold no branch off the tree. One that fails counts as clean, and adds the
- * entries that are not to @frozen.
+ * Looks for branches off the tree. A switch that has some and cannot be written leaks, and its
+ * neighbours fence it in. Raise context->assessment, then call this for every table.
  */
-bool mft_is_clean(struct mft *mft, uint32_t frozen[MFT_BLOCKS]);
+void mft_assess(struct mft *mft);
+
+/* After that: whether it is known to hold no branch that it should not, or cannot be written. */
+bool mft_is_clean(const struct mft *mft);
 
 /* Whether a loop could form if this cable became Active. */
 bool mft_holds_port(const struct mft *mft, unsigned port);

@@ -1,8 +1,6 @@
 /* Gathers changes of members and cables, and has the tables follow in batches. */
 #include "sm/multicast/multicast.h"
 
-#include <string.h>
-
 #include "sm/multicast/tree.h"
 #include "sm/review.h"
 #include "sm/routes/routes.h"
@@ -154,16 +152,16 @@ static void hold_routes(struct multicast *multicast, bool hold)
 static bool set_rules(struct multicast *multicast, bool may_write)
 {
 	struct mft_context *context = &multicast->context;
-	uint32_t frozen[MFT_BLOCKS] = { 0 };
 	bool clean = true, changed;
 
+	context->assessment++;
 	for (size_t i = 0; i < multicast->tree.count; i++)
-		clean &= mft_is_clean(tree_table(&multicast->tree, i), frozen);
-	changed = may_write != context->may_write || clean != context->may_grow ||
-		  memcmp(frozen, context->frozen, sizeof(frozen)) != 0;
+		mft_assess(tree_table(&multicast->tree, i));
+	for (size_t i = 0; i < multicast->tree.count; i++)
+		clean &= mft_is_clean(tree_table(&multicast->tree, i));
+	changed = may_write != context->may_write || clean != context->may_grow;
 	context->may_write = may_write;
 	context->may_grow = clean;
-	memcpy(context->frozen, frozen, sizeof(frozen));
 	return changed;
 }
 

@@ -19,8 +19,9 @@ struct branch {
 	struct port_mask sends;
 };
 
-/* The plan's cables that are still where it saw them. */
-static struct port_mask tree_ports(const struct route_plan *plan, const struct node *node)
+/* The cables of the plan's tree, or of its @lasting part, that are still where it saw them. */
+static struct port_mask tree_ports(const struct route_plan *plan, const struct node *node,
+				   bool lasting)
 {
 	int sw = plan ? route_graph_find_switch(plan->graph, node->guid) : ROUTE_NONE;
 	struct port_mask ports = { 0 };
@@ -31,8 +32,8 @@ static struct port_mask tree_ports(const struct route_plan *plan, const struct n
 		uint32_t at = plan->graph->switches[sw].first_port + port->num;
 		const struct route_port *cable = &plan->graph->ports[at];
 
-		if (plan->result->tree[at] && port->peer && mft_of(port->peer->node) &&
-		    port->peer->num == cable->peer_port &&
+		if ((lasting ? plan->result->lasting_tree : plan->result->tree)[at] && port->peer &&
+		    mft_of(port->peer->node) && port->peer->num == cable->peer_port &&
 		    port->peer->node->guid == plan->graph->switches[cable->peer].guid)
 			port_mask_add(&ports, port->num);
 	}
@@ -48,15 +49,18 @@ static void add_branch(struct tree *tree, struct branch branch)
 
 static bool lay_out_from(struct tree *tree, struct manager *sm, struct node *top)
 {
+	const struct route_plan *plan = routes_plan(sm->routes);
 	uint32_t root = tree->count;
 	bool differs = false;
 
 	add_branch(tree, (struct branch){ .node = top, .parent = root, .root = root });
 	for (uint32_t i = root; i < tree->count; i++) {
 		const struct branch *branch = &tree->branches[i];
-		struct port_mask ports = tree_ports(routes_plan(sm->routes), branch->node);
+		struct port_mask ports = tree_ports(plan, branch->node, false);
+		struct port_mask lasting = tree_ports(plan, branch->node, true);
 
-		differs |= mft_set_tree(branch->mft, &ports, routes_are_written(sm->routes));
+		differs |= mft_set_tree(branch->mft, &ports,
+					routes_are_written(sm->routes) ? NULL : &lasting);
 		for_each_external_port(port, branch->node)
 			if (port_mask_has(&ports, port->num) &&
 			    tree->place[port->peer->node->index] == NO_PLACE)

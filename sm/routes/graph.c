@@ -37,7 +37,7 @@ bool routes_port_is_stuck(const struct port *port)
 static bool is_opaque(const struct port *port)
 {
 	return port->info.state == PORT_ACTIVE && discovery_is_failing(port->node) &&
-	       !table_is_surveyed(managed(port->node)->table);
+	       !table_is_known(managed(port->node)->table);
 }
 
 static enum route_cable_use cable_use(const struct port *port, void *arg)
@@ -62,6 +62,11 @@ static bool is_fixed(const struct node *node, void *arg)
 	       (discovery_is_failing(node) || (table_has_refused(table) && !sm->routes->retrying));
 }
 
+static bool is_unasked(const struct port *port, void *arg)
+{
+	return !port->peer && discovery_port_fault(port) == FAULT_NONE;
+}
+
 /*
  * A switch may be routed while it is still being asked who its neighbours are. On one that was
  * routed before, an Active port with no neighbour and no fault is the far end of a lost cable.
@@ -71,8 +76,17 @@ static bool is_unexplored(const struct port *port, void *arg)
 	const struct route_plan *plan = routes_plan(((const struct manager *)arg)->routes);
 
 	return port->info.state == PORT_ACTIVE &&
-	       (port->peer || discovery_port_fault(port) != FAULT_NONE || !plan ||
+	       (!is_unasked(port, arg) || !plan ||
 		route_graph_find_switch(plan->graph, port->node->guid) == ROUTE_NONE);
+}
+
+static uint64_t home_of(unsigned lid, void *arg)
+{
+	const struct lease *lease = lid_table_owner(((const struct manager *)arg)->lids, lid);
+
+	if (!lease)
+		return 0;
+	return lease->record.switch_guid ? lease->record.switch_guid : lease->record.port_guid;
 }
 
 static size_t list_absentees(const struct manager *sm, struct route_absentee **absentees)
@@ -109,6 +123,8 @@ struct route_graph *routes_graph_build(const struct manager *sm, const struct po
 		.lanes_of = lanes_of,
 		.is_fixed = is_fixed,
 		.is_unexplored = is_unexplored,
+		.is_unasked = is_unasked,
+		.home_of = home_of,
 		.arg = (void *)sm,
 		.without = without,
 		.largest_part = without,

@@ -9,6 +9,7 @@
 
 enum block_state {
 	BLOCK_UNREAD, /* may be in use, so it is read before it is changed */
+	BLOCK_UNSURE, /* the same, but only because a write to it was not answered */
 	BLOCK_JUNK,   /* not in use, so it is written whatever it holds */
 	BLOCK_KNOWN,
 };
@@ -138,7 +139,7 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 	} else if (table->surveyed && !is_get) {
 		/* It holds the old block or the new. Until it is read, the old is the better guess.
 		 */
-		table->states[block] = table->blank ? BLOCK_JUNK : BLOCK_UNREAD;
+		table->states[block] = table->blank ? BLOCK_JUNK : BLOCK_UNSURE;
 	}
 	run(table);
 }
@@ -237,7 +238,8 @@ static void run_blocks(struct table *table)
 		const uint8_t *wanted;
 
 		if (table->task == TASK_READ) {
-			if (table->states[block] == BLOCK_UNREAD)
+			if (table->states[block] == BLOCK_UNREAD ||
+			    table->states[block] == BLOCK_UNSURE)
 				send_block(table, block, NULL);
 			continue;
 		}
@@ -350,9 +352,11 @@ void table_doubt(struct table *table)
 	update_pending(table);
 }
 
-bool table_is_surveyed(const struct table *table)
+bool table_is_known(const struct table *table)
 {
-	return table->surveyed;
+	size_t count = MIN(table->num_blocks, table->capacity);
+
+	return table->surveyed && !(count && memchr(table->states, BLOCK_UNREAD, count));
 }
 
 bool table_is_in_use(const struct table *table)

@@ -34,8 +34,8 @@ void table_resume(struct table *table);
 /* The switch may hold anything now. */
 void table_doubt(struct table *table);
 
-/* Whether it is known if the switch forwards by it. */
-bool table_is_surveyed(const struct table *table);
+/* Whether it is known if the switch forwards by it, and if so, what it holds. */
+bool table_is_known(const struct table *table);
 
 /* Whether the switch is known to forward by it. */
 bool table_is_in_use(const struct table *table);

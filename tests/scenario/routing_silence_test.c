@@ -1,0 +1,105 @@
+/*
+ * Switches that forward but answer nothing. Their tables cannot be changed, and after a restart not
+ * even be known. The rig fails at the first write that closes a loop.
+ */
+#include "tests/scenario/routing_watch.h"
+
+#include "util/rng.h"
+
+#define CUT_OFF "ports behind switches that do not answer are cut off"
+
+static const char *const shapes[] = { "ft3 4", "dfplus 3 2", "dragonfly 2 1 1", "torus 3 3 1 1" };
+
+static void restart(struct rig *rig)
+{
+	daemon_stop(rig->daemons);
+	daemon_start(rig->daemons, NULL);
+}
+
+static void start_hosts(struct rig *rig)
+{
+	for_each_node(node, sim_fabric(rig->sim))
+		if (!node_is_switch(node) && node != rig->daemons->port->node)
+			sim_start_host(&node->ports[1], false);
+	rig_settle(rig);
+}
+
+static void recover(struct rig *rig)
+{
+	for_each_node(node, sim_fabric(rig->sim)) {
+		sim_silence(node, false);
+		for_each_external_port(port, node)
+			if (!port->peer)
+				sim_mend(port);
+	}
+	rig_run(rig, 15 * NS_PER_SEC);
+	rig_converge(rig);
+	rig_destroy(rig);
+}
+
+TEST(hosts_on_silent_leaves_keep_their_routes_through_a_restart_and_a_repair)
+{
+	struct rig *rig = rig_in_service("ft3 4", 1, "");
+	const struct node *own = rig->daemons->port->peer->node;
+	struct port *uplink = &rig->daemons->port->peer->node->ports[1];
+	unsigned silenced = 0;
+
+	for_each_node(node, sim_fabric(rig->sim))
+		if (!strncmp(node->name, "leaf", 4) && node != own && silenced++ < 2)
+			sim_silence(node, true);
+	restart(rig);
+	rig_run(rig, 5 * NS_PER_SEC);
+	ck_assert_uint_eq(routes_broken(rig), 0);
+	while (!port_is_trunk(uplink))
+		uplink++;
+	sim_pull(uplink);
+	rig_run(rig, 5 * NS_PER_SEC);
+	ck_assert_uint_eq(routes_over(rig, uplink), 0);
+	ck_assert_uint_eq(rig_logged(rig, CUT_OFF), 0);
+	recover(rig);
+}
+
+TEST(nothing_is_left_to_pass_through_a_switch_that_was_never_read)
+{
+	struct rig *rig = rig_in_service("ft3 4", 1, "");
+	struct node *leaf = rig_node(rig, "leaf2-0"), *spine = rig_node(rig, "spine2-0");
+
+	sim_silence(leaf, true);
+	sim_silence(spine, true);
+	ck_assert_uint_gt(routes_over(rig, spine->ports), 0);
+	restart(rig);
+	rig_run(rig, 5 * NS_PER_SEC);
+	ck_assert_uint_gt(rig_logged(rig, CUT_OFF), 0);
+	for_each_external_port(port, leaf)
+		if (!port_is_trunk(port))
+			ck_assert(!sim_reaches(rig->daemons->port, port->peer, 0xffff, 0));
+	recover(rig);
+}
+
+/* Multicast trees move while some switches cannot follow. */
+TEST_LOOP(no_loop_forms_around_silent_switches, unit_setting("SILENCE_SEEDS", 40))
+{
+	struct rig *rig = rig_in_service(shapes[_i % ARRAY_SIZE(shapes)], _i, "");
+	struct rng rng = { _i + 1 };
+	struct port *cables[3];
+
+	start_hosts(rig);
+	for (size_t i = 0; i < ARRAY_SIZE(cables); i++)
+		cables[i] = pick_cable(rig, rng_next(&rng));
+	for (unsigned step = 0; step < 8; step++) {
+		struct port *cable = cables[rng_below(&rng, ARRAY_SIZE(cables))];
+		unsigned what = rng_below(&rng, 6);
+		struct node *node = pick_switch(rig, rng_next(&rng))->node;
+
+		if (what < 2)
+			sim_silence(node, true);
+		else if (what == 2)
+			restart(rig);
+		else if (cable->peer)
+			sim_pull(cable);
+		else
+			sim_mend(cable);
+		rig_run(rig, NS_PER_MS << rng_below(&rng, 13));
+	}
+	recover(rig);
+}
