@@ -39,6 +39,8 @@ static void act_on(struct manager *sm, const struct notice *notice, struct port 
 	const char *complaint = complaint_of(notice->number);
 	struct node *node = sender->node;
 
+	if (sm->config->verbose)
+		log_debug("trap %u from %s", notice->number, port_label(sender).text);
 	if (notice->number == UMAD_SM_LINK_STATE_CHANGED_TRAP)
 		discovery_link_changed(node);
 	if (notice->number == UMAD_SM_LOCAL_CHANGES_TRAP ||

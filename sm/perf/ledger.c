@@ -232,7 +232,7 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 	record->read_at = now;
 	set_reading(record, READING_OK);
 	/* What rose while nobody looked for hours is not news. */
-	if (gap_ms <= MS_PER_HOUR + 2000 * (int64_t)sm->config->perfmgr_sweep_time_s)
+	if (gap_ms <= MS_PER_HOUR + 2000 * (int64_t)perf_interval_s(sm))
 		note_rises(ledger, port, record, &tally, rises);
 	return nearly_full;
 }

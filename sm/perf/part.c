@@ -33,7 +33,7 @@ json_t *perf_summary_json(const struct manager *sm)
 	json_t *object = json_pack("{s:b, s:f}", "enabled", sm->config->perfmgr, "pass_seconds",
 				   stats->pass_seconds);
 
-	json_set_count(object, "interval_seconds", sm->config->perfmgr_sweep_time_s);
+	json_set_count(object, "interval_seconds", perf_interval_s(sm));
 	json_set_count(object, "passes", stats->passes);
 	json_set_count(object, "ports", stats->ports);
 	json_set_count(object, "failed_ports", stats->failed_ports);

@@ -23,6 +23,11 @@
 /* A fabric that never rests needs its counters most: after this long it gets a trickle. */
 #define PATIENCE (2 * NS_PER_SEC)
 
+/* Unless an interval is configured, passes take a tenth of the time, within these bounds. */
+#define INTERVAL_IN_PASSES  10
+#define SHORTEST_INTERVAL_S 30
+#define LONGEST_INTERVAL_S  180
+
 #define FIRST_PASS_DELAY  (2 * NS_PER_SEC)
 #define SECOND_PASS_DELAY (5 * NS_PER_SEC)
 
@@ -47,6 +52,7 @@ struct pass {
 	uint64_t started_at,
 		ended_at; /* the second is 0 until a pass has ended since the last break */
 	int64_t started_ms;
+	uint64_t expected_ns; /* for the last that began */
 	uint64_t held_since, requests_seen;
 	unsigned credits;
 	struct reader readers[READERS];
@@ -60,6 +66,15 @@ bool perf_is_running(const struct manager *sm)
 bool perf_manager_is_busy(const struct manager *sm)
 {
 	return sm->port_work || !discovery_is_idle(sm->discovery) || parts_are_busy(sm);
+}
+
+uint64_t perf_interval_s(const struct manager *sm)
+{
+	uint64_t seconds = sm->perf->pass->expected_ns * INTERVAL_IN_PASSES / NS_PER_SEC;
+
+	if (sm->config->perfmgr_sweep_time_s)
+		return sm->config->perfmgr_sweep_time_s;
+	return MIN(MAX(seconds, SHORTEST_INTERVAL_S), LONGEST_INTERVAL_S);
 }
 
 static struct port *port_of(const struct reader *reader)
@@ -176,7 +191,7 @@ static uint64_t unhindered_ns(const struct fabric *fabric)
  */
 static uint64_t time_until_due(const struct pass *pass)
 {
-	uint64_t interval = pass->sm->config->perfmgr_sweep_time_s * NS_PER_SEC;
+	uint64_t interval = perf_interval_s(pass->sm) * NS_PER_SEC;
 	uint64_t now = loop_now(pass->sm->loop), due;
 
 	if (!pass->ended_at)
@@ -211,6 +226,8 @@ static void end_pass(struct pass *pass)
 	stats->failed_ports = pass->failed_ports;
 	stats->pass_seconds = (double)(pass->ended_at - pass->started_at) / NS_PER_SEC;
 	stats->pass_end_ms = loop_wall_ms(pass->sm->loop);
+	log_debug("read the counters of %zu ports in %.1f s; %zu gave none", stats->ports,
+		  stats->pass_seconds, stats->failed_ports);
 	alarms_end_pass(pass->perf);
 	ledger_end_pass(pass->perf->ledger, pass->started_ms);
 	pass_review(pass);
@@ -263,6 +280,7 @@ static void begin_pass(void *arg)
 		pass->guids[pass->num_guids++] = node->guid;
 	pass->held_since = pass->started_at = loop_now(pass->sm->loop);
 	pass->started_ms = loop_wall_ms(pass->sm->loop);
+	pass->expected_ns = unhindered_ns(fabric);
 	pma_client_use_fabric(pass->client, fabric);
 	ledger_load(pass->perf->ledger);
 	timer_start(&pass->tick, 0);

@@ -42,6 +42,9 @@ bool perf_is_running(const struct manager *sm);
 /* Whether the manager has work that anything optional should wait for. */
 bool perf_manager_is_busy(const struct manager *sm);
 
+/* Seconds from one pass to the next: as configured, or by the fabric's size at the last pass. */
+uint64_t perf_interval_s(const struct manager *sm);
+
 const struct perf_stats *perf_stats(const struct manager *sm);
 
 /* Of an external port; never NULL. Valid until the loop runs again. */

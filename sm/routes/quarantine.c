@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/perf/perf.h"
 #include "sm/review.h"
 #include "sm/routes/cable.h"
 #include "sm/routes/private.h"
@@ -290,7 +291,7 @@ void quarantine_note_errors(struct manager *sm, const struct port *port, const c
 {
 	struct suspect *suspect =
 		sm->config->quarantine_on_errors ? accuse(sm, port, port->peer) : NULL;
-	int64_t ms = (int64_t)sm->config->perfmgr_sweep_time_s * QUIET_READINGS * MS_PER_SEC;
+	int64_t ms = (int64_t)perf_interval_s(sm) * QUIET_READINGS * MS_PER_SEC;
 
 	if (!suspect)
 		return;

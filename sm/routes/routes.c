@@ -318,6 +318,8 @@ static void start_computing(struct routes *routes)
 	announce_policy(routes);
 	routes->job_rebalances = routes->rebalance;
 	routes->rebalance = false;
+	log_debug("computing routes for %u switches, of which %u cannot be written, and %u ports",
+		  routes->graph->num_switches, routes->graph->num_fixed, routes->graph->num_ends);
 	routes->phase = PHASE_COMPUTE;
 	routes->job = job_start(routes->sm->loop, compute, on_computed, routes);
 }

@@ -14,7 +14,8 @@ standby_is() {
 
 serve ft2 2 2 2
 echo 'sm_key 0x77' >master.conf
-start_weftd h0 -F master.conf -p 5
+start_weftd h0 -F master.conf -p 5 -v
+exits 0 'computing routes for 4 switches' cat "$scratch/weftd.log"
 exits 1 'another subnet manager is in charge' on h1 weftd -F master.conf --once --state-dir once
 
 printf 'sm_key 0x77\nsm_priority 1\n' >standby.conf

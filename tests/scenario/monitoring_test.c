@@ -384,3 +384,20 @@ TEST(neither_a_standby_nor_perfmgr_false_reads_counters)
 	ck_assert_uint_gt(reads, 0);
 	rig_destroy(rig);
 }
+
+TEST(a_large_fabric_is_read_less_often_unless_an_interval_is_set)
+{
+	struct rig *rig = rig_create("ft2 100 1 1 --spare 154", 1);
+	struct daemon *daemon = watch(rig, "--sweep 0");
+	uint64_t ports = 0, began = loop_now(rig->loop);
+
+	for_each_node(node, sim_fabric(rig->sim))
+		ports += node->num_ports;
+	ck_assert_uint_gt(ports, 15500);
+	ck_assert_uint_eq(perf_interval_s(daemon->sm), ports * 2 / 1000);
+	run_passes(daemon, 1);
+	ck_assert_uint_eq((loop_now(rig->loop) - began) / NS_PER_SEC, ports * 2 / 1000);
+	daemon->config.perfmgr_sweep_time_s = 7;
+	ck_assert_uint_eq(perf_interval_s(daemon->sm), 7);
+	rig_destroy(rig);
+}
