@@ -107,7 +107,7 @@ static void submit_path(struct mad_session *session, const struct port_info *loc
 	};
 
 	/* An SA drops a request with a wrong key, so the default one is not worth sending. */
-	if (session->keyring && session->keyring->set.sa_key > 1) {
+	if (session->keyring && session->keyring->set.sa_key > KEYRING_DEFAULT_KEY) {
 		uint64_t key = htobe64(session->keyring->set.sa_key);
 
 		memcpy(mad.sm_key, &key, sizeof(key));

@@ -46,6 +46,7 @@ static int ask(struct tool *tool, const struct request *request)
 	struct smp_question question = { .attribute = UMAD_SM_ATTR_SM_INFO,
 					 .modifier = request->control,
 					 .set = request->control };
+	const struct keyring *keyring;
 	struct target target;
 	struct sm_info info;
 
@@ -54,8 +55,9 @@ static int ask(struct tool *tool, const struct request *request)
 		return tool_fail(tool, request->address || !tool->session ? NULL : "query");
 	question.route = target.route;
 	info = request->info;
-	if (request->control && mad_session_keyring(tool->session))
-		info.sm_key = mad_session_keyring(tool->session)->set.sm_key;
+	keyring = mad_session_keyring(tool->session);
+	if (request->control)
+		info.sm_key = keyring ? keyring->set.sm_key : KEYRING_DEFAULT_KEY;
 	sm_info_encode(&info, question.data);
 	if (tool_ask(tool, &question, 1)) {
 		error_format(&tool->err, "%s; is a subnet manager running there?", tool->err.text);

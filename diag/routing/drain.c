@@ -13,7 +13,6 @@
 #include "util/text.h"
 
 #define DEFAULT_WAIT 300
-#define LONGEST_WAIT 86400
 
 struct order {
 	const char *target;
@@ -30,7 +29,8 @@ static struct order read_order(struct invocation *call, const char *letters,
 		if (code == 'f')
 			order.force = true;
 		else
-			order.seconds = command_number(call, "--wait", optarg, 1, LONGEST_WAIT);
+			order.seconds =
+				command_number(call, "--wait", optarg, 1, COMMAND_LONGEST_WAIT);
 	order.target = routing_take_target(call);
 	return order;
 }

@@ -13,8 +13,6 @@
 #include "util/loop.h"
 #include "util/text.h"
 
-#define MAX_LMC 7
-
 enum {
 	FLAG_DUMP = FLAG_OWN,
 	FLAG_LANES,
@@ -62,7 +60,7 @@ static void read_flags(struct invocation *call, struct task *task)
 		else if (code == 'Q')
 			task->settings.qos = true;
 		else if (code == 'l')
-			task->lmc = command_number(call, "--lmc", optarg, 0, MAX_LMC);
+			task->lmc = command_number(call, "--lmc", optarg, 0, LMC_MAX);
 		else if (code == 'U')
 			task->settings.lfts_file = optarg;
 		else if (code == 'a')

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "fabric/name_map.h"
+#include "mad/keyring.h"
 #include "routing/routing.h"
 #include "sm/config/qos_policy.h"
 #include "sm/http/address.h"
@@ -223,11 +224,12 @@ static void check_keys(struct sm_config *config, struct report *report)
 		report_add(
 			report, LOG_ERR, place_of(config, "transaction_retries"),
 			"with m_key, transaction_retries must be 1 or more: a retry is how a port's earlier key is tried");
-	if (config->sm_key > 1 && (!config->m_key || config->m_key_protection_level < 2))
+	if (config->sm_key > KEYRING_DEFAULT_KEY &&
+	    (!config->m_key || config->m_key_protection_level < 2))
 		report_warning(
 			report, place_of(config, "sm_key"),
 			"any host can read sm_key, because OpenSM needs it in SMInfo replies; set m_key and m_key_protection_level 2");
-	if (config->sa_enhanced_trust_model && config->sa_key <= 1)
+	if (config->sa_enhanced_trust_model && config->sa_key <= KEYRING_DEFAULT_KEY)
 		report_warning(
 			report, place_of(config, "sa_enhanced_trust_model"),
 			"the strict mode keeps nobody out while sa_key is the default; set a secret one");

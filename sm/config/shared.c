@@ -1,6 +1,7 @@
 /* Lets a standby tell whether its configuration would give the fabric that its master's gives. */
 #include "sm/config/private.h"
 
+#include "mad/keyring.h"
 #include "sm/config/options.h"
 #include "sm/config/qos_policy.h"
 #include "sm/ports/pkeys.h"
@@ -52,7 +53,7 @@ static uint64_t has_m_key(const struct sm_config *config)
 
 static uint64_t has_secret_sa_key(const struct sm_config *config)
 {
-	return hash_number(0, config->sa_key > 1);
+	return hash_number(0, config->sa_key > KEYRING_DEFAULT_KEY);
 }
 
 /* Those without a function are keys with a number or a truth value. None may be a secret. */
