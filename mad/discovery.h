@@ -27,7 +27,7 @@ struct discovery_hooks {
 	void (*node_read)(struct node *node, bool changed, void *arg);
 	/* It may have lost what was written to it: it rebooted, or someone else wrote. */
 	void (*node_reset)(struct node *node, void *arg);
-	/* An end port that named one master now names another. */
+	/* An end port names a master that it did not name when it was last read. */
 	void (*master_changed)(struct port *port, void *arg);
 	/* It has stopped answering. node_read follows when it is back. */
 	void (*node_failed)(struct node *node, void *arg);

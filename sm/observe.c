@@ -67,7 +67,9 @@ static void on_master_changed(struct port *port, void *arg)
 	struct manager *sm = arg;
 	const struct lease *own = port_lease(sm->fabric->origin);
 
-	if (sm->writing && own && port->info.sm_lid != own->record.lid)
+	if (!sm->writing)
+		manager_note_overwritten(sm);
+	else if (own && port->info.sm_lid != own->record.lid)
 		manager_rediscover(sm, "another manager has written to the subnet");
 }
 

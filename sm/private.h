@@ -92,6 +92,8 @@ static inline struct lease *port_lease(const struct port *port)
 
 /* election/role.c */
 void manager_decide_soon(struct manager *sm);
+/* Another manager may have written since discovery began, so the model must not be acted on. */
+void manager_note_overwritten(struct manager *sm);
 /* Stops writing, and starts again from an empty model. */
 void manager_rediscover(struct manager *sm, const char *why);
 /* Alone on its port, a manager cannot know whether the subnet has a master. */

@@ -219,13 +219,14 @@ static bool take_port_info(struct port *port, uint32_t modifier, const void *wir
 {
 	struct scan *scan = port->node->scan;
 	unsigned old_lid = port->info.lid, old_sm_lid = port->info.sm_lid;
+	bool was_read = old_sm_lid || (scan->known && (!port->num || port->info.state));
 
 	store_port_info(port, wire, false);
 	if (port->info.state < PORT_DOWN && port->num)
 		return false;
 	if (port_is_end(port) && scan->known && old_lid != port->info.lid)
 		CALL_HOOK(scan->discovery, node_reset, port->node);
-	if (port_is_end(port) && old_sm_lid && port->info.sm_lid && old_sm_lid != port->info.sm_lid)
+	if (port_is_end(port) && was_read && port->info.sm_lid && old_sm_lid != port->info.sm_lid)
 		CALL_HOOK(scan->discovery, master_changed, port);
 	if (modifier != discovery_port_modifier(port))
 		ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));

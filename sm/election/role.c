@@ -43,6 +43,12 @@ void manager_rediscover(struct manager *sm, const char *why)
 	manager_decide_soon(sm);
 }
 
+void manager_note_overwritten(struct manager *sm)
+{
+	sm->role->overwritten = true;
+	sm->reassign_lids = false; /* a takeover changes no LID */
+}
+
 bool manager_is_alone(const struct manager *sm)
 {
 	const struct port *origin = sm->fabric->origin;
@@ -155,12 +161,17 @@ static void follow(struct manager *sm, struct verdict verdict, bool whole)
 	note_claim(sm, verdict.claim ? cause : NULL);
 	sm->contested = verdict.state == SM_MASTER && cause;
 	sm->role->dazed = false;
-	if (cause) {
-		sm->role->overwritten = true;
-		sm->reassign_lids = false; /* a takeover changes no LID */
-	}
+	if (cause)
+		manager_note_overwritten(sm);
 	if (in_charge ? sm->role->overwritten : sm->writing || looks_again) {
 		manager_restart_discovery(sm);
+		return;
+	}
+	/* A master may have come and gone while we explored. It would have written to our port. */
+	if (in_charge && !sm->writing && !sm->role->checked_own_port) {
+		sm->role->checked_own_port = sm->news = true;
+		discovery_look(sm->fabric->origin->node, LOOK_SELF);
+		manager_decide_soon(sm);
 		return;
 	}
 	sm->writing = in_charge;
@@ -324,6 +335,7 @@ static void stop(struct manager *sm)
 static void forget(struct manager *sm)
 {
 	sm->role->asked_all = sm->role->overwritten = sm->role->outdated = false;
+	sm->role->checked_own_port = false;
 	replica_forget_model(sm->replica);
 }
 

@@ -29,10 +29,11 @@ struct role {
 	uint64_t configured_priority;
 	uint32_t admissions; /* counts the changes that we have dealt with as master */
 	bool vacant, overdue;
-	bool asked_all;	  /* the peers, since this discovery became whole */
-	bool overwritten; /* another manager may have written since this discovery began */
-	bool outdated;	  /* the master has said that the fabric changed */
-	bool dazed;	  /* it was frozen, and has not yet seen who is master */
+	bool asked_all;	       /* the peers, since this discovery became whole */
+	bool overwritten;      /* another manager may have written since this discovery began */
+	bool checked_own_port; /* for such writes, once this discovery was whole */
+	bool outdated;	       /* the master has said that the fabric changed */
+	bool dazed;	       /* it was frozen, and has not yet seen who is master */
 	bool leaving;
 };
 

@@ -164,3 +164,38 @@ TEST_LOOP(a_new_port_does_not_get_the_lid_of_one_never_seen, 2)
 	ck_assert_uint_eq(rig_logged(rig, "had LID"), 0);
 	rig_destroy(rig);
 }
+
+static bool hide_h5_from_h1(struct port *from, void *mad, void *arg)
+{
+	const struct umad_smp *smp = mad;
+	const struct node *at = from->node;
+
+	if (from->node != rig_node(arg, "h1") || smp->method != UMAD_METHOD_GET ||
+	    smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+		return true;
+	for (unsigned hop = 1; hop <= smp->hop_cnt; hop++)
+		at = at->ports[smp->initial_path[hop]].peer->node;
+	return at != rig_node(arg, "h5");
+}
+
+TEST(a_master_comes_and_goes_while_another_manager_explores)
+{
+	struct rig *rig = rig_create("ft2 2 1 3", 1);
+	struct daemon *slow, *brief;
+	uint64_t lids;
+
+	sim_on_packet(rig->sim, hide_h5_from_h1, rig);
+	slow = rig_start(rig, "h1", "");
+	rig_run(rig, 50 * NS_PER_MS);
+	brief = rig_start(rig, "h0", "-p 9");
+	rig_run(rig, 300 * NS_PER_MS);
+	rig_judge(rig, brief->port);
+	ck_assert_uint_eq(manager_status(slow->sm).self.state, SM_DISCOVERING);
+	lids = digest_of_lids(rig);
+	daemon_kill(brief);
+	rig_run(rig, 2 * NS_PER_SEC);
+	sim_on_packet(rig->sim, NULL, NULL);
+	rig_converge(rig);
+	ck_assert_uint_eq(digest_of_lids(rig), lids);
+	rig_destroy(rig);
+}
