@@ -1,6 +1,7 @@
 /*
  * Unexplored ports that one unseen LID enters lead to the same region. Its LIDs end at the node
- * behind each port if there is only one port, or if they are all known to be at one switch.
+ * behind each port if there is only one port, or if they are all known to be at one switch. A LID
+ * that has been cut off elsewhere no longer shows its region, and is cut off everywhere.
  */
 #include "routing/unseen.h"
 
@@ -21,6 +22,7 @@ struct survey {
 	size_t num_lids;
 	int32_t *owners;
 	int32_t *entrance; /* by unseen LID: one unexplored channel that it takes, or ROUTE_NONE */
+	bool *is_cut;	   /* by LID: a switch with an unexplored port has no entry for it */
 	uint32_t *sets;	   /* of channels */
 	struct region *regions;
 };
@@ -50,6 +52,7 @@ static void join_entrances(struct survey *s, uint32_t sw)
 	for (unsigned lid = 0; lid < s->num_lids; lid++) {
 		int32_t channel = entrance_at(s, sw, lid);
 
+		s->is_cut[lid] |= route_row(s->tables, sw)[lid] == LFT_NO_PORT;
 		if (channel == ROUTE_NONE)
 			continue;
 		if (s->entrance[lid] == ROUTE_NONE)
@@ -84,7 +87,8 @@ static bool ends_behind(const struct survey *s, uint32_t sw, uint32_t channel, u
 	const struct region *region = region_of(s, channel);
 	uint64_t home = s->graph->homes[lid];
 
-	if (s->graph->ports[channel].unasked && home && home != s->graph->switches[sw].guid)
+	if ((s->graph->ports[channel].unasked || s->is_cut[lid]) && home &&
+	    home != s->graph->switches[sw].guid)
 		return false;
 	return !region->has_several_ports || (home && !region->has_several_homes);
 }
@@ -116,6 +120,7 @@ bool unseen_drop_transit(const struct route_graph *graph, struct route_tables *t
 	s.owners = route_graph_lid_owners(graph, route_row_size(tables));
 	s.entrance = xcalloc(s.num_lids, sizeof(*s.entrance));
 	memset(s.entrance, ROUTE_NONE, s.num_lids * sizeof(*s.entrance));
+	s.is_cut = xcalloc(s.num_lids, sizeof(*s.is_cut));
 	s.sets = sets_create(graph->num_ports);
 	s.regions = xcalloc(graph->num_ports, sizeof(*s.regions));
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
@@ -127,6 +132,7 @@ bool unseen_drop_transit(const struct route_graph *graph, struct route_tables *t
 			any |= drop_at(&s, sw);
 	free(s.owners);
 	free(s.entrance);
+	free(s.is_cut);
 	free(s.sets);
 	free(s.regions);
 	return any;
