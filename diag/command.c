@@ -22,15 +22,34 @@ void command_usage_error(const struct invocation *call, const char *format, ...)
 	exit(EXIT_USAGE);
 }
 
-static void refuse_flag(const struct invocation *call, int code)
+/* NULL if @word is no likely spelling of a long flag. */
+static const char *nearest_flag(const char *word, const struct option *flags)
 {
-	const char *word = call->argv[optind - 1];
+	const char *nearest = NULL;
+
+	for (; !strncmp(word, "--", 2) && flags->name; flags++)
+		if (text_is_nearer(word + 2, flags->name, nearest))
+			nearest = flags->name;
+	return nearest;
+}
+
+static void refuse_flag(const struct invocation *call, int code, const struct option *flags)
+{
+	const char *word = call->argv[optind - 1], *nearest = nearest_flag(word, flags);
 
 	if (code == ':')
 		command_usage_error(call, "%.60s needs a value", word);
 	if (optopt && optopt < FLAG_HELP && strncmp(word, "--", 2) != 0)
 		command_usage_error(call, "the flag -%c is not supported", optopt);
+	if (nearest)
+		command_usage_error(call, "the flag %.60s is not supported, but --%s is", word,
+				    nearest);
 	command_usage_error(call, "the flag %.60s is not supported", word);
+}
+
+void command_print_help(const struct command *command)
+{
+	printf("%s.\n\n%s", command->summary, command->help);
 }
 
 int command_next_flag(struct invocation *call, const char *letters, const struct option *flags)
@@ -42,11 +61,11 @@ int command_next_flag(struct invocation *call, const char *letters, const struct
 		int code = getopt_long(call->argc, call->argv, spec, flags, NULL);
 
 		if (code == 'h' || code == FLAG_HELP) {
-			printf("%s.\n\n%s", call->command->summary, call->command->help);
+			command_print_help(call->command);
 			exit(EXIT_SUCCESS);
 		}
 		if (code == '?' || code == ':')
-			refuse_flag(call, code);
+			refuse_flag(call, code, flags);
 		else if (code == FLAG_JSON)
 			call->json = true;
 		else if (code == FLAG_STATE_DIR)

@@ -51,6 +51,8 @@ enum {
  */
 int command_next_flag(struct invocation *call, const char *letters, const struct option *flags);
 
+void command_print_help(const struct command *command);
+
 /* These exit with EXIT_USAGE unless all is well. */
 __attribute__((noreturn)) void command_usage_error(const struct invocation *call,
 						   const char *format, ...) PRINTF_LIKE(2, 3);

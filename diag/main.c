@@ -56,6 +56,16 @@ static const struct command *find_command(const struct invocation *call, const c
 	command_usage_error(call, "there is no command \"%.60s\"", name);
 }
 
+/* @name is NULL for the list of commands. */
+static int help_on(const struct invocation *call, const char *name)
+{
+	if (name)
+		command_print_help(find_command(call, name));
+	else
+		print_help();
+	return EXIT_SUCCESS;
+}
+
 static int dispatch(int argc, char **argv)
 {
 	static const struct option flags[] = { { "version", no_argument, NULL, 'V' },
@@ -84,6 +94,8 @@ static int dispatch(int argc, char **argv)
 	}
 	if (optind == argc)
 		command_usage_error(&call, "name a command, such as status");
+	if (!strcmp(argv[optind], "help"))
+		return help_on(&call, argv[optind + 1]);
 	call.command = find_command(&call, argv[optind]);
 	call.argc = argc - optind;
 	call.argv = argv + optind;

@@ -23,9 +23,14 @@ struct port *route_find_target(const struct fabric *fabric, const char *word, st
 	if (node_is_switch(referent.node) && (!referent.port || !referent.port->num))
 		return &referent.node->ports[0];
 	port = fabric_resolve_port(fabric, word, err);
-	if (!port || port->peer)
+	if (!port ||
+	    (port->peer && (node_is_switch(port->node) || node_is_switch(port->peer->node))))
 		return port;
-	error_format(err, "%s has no link", port_label(port).text);
+	if (port->peer)
+		error_format(err, "%s is cabled to no switch, so without that cable it is cut off",
+			     port_label(port).text);
+	else
+		error_format(err, "%s has no link", port_label(port).text);
 	return NULL;
 }
 

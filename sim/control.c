@@ -249,6 +249,19 @@ static int bind_words(const struct command *command, char **words, struct call *
 	return 0;
 }
 
+static void refuse_command(const char *word, struct error *err)
+{
+	const char *nearest = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (text_is_nearer(word, commands[i].name, nearest))
+			nearest = commands[i].name;
+	if (nearest)
+		error_format(err, "unknown command \"%s\"; did you mean \"%s\"?", word, nearest);
+	else
+		error_format(err, "unknown command \"%s\"; see weft-sim ctl --help", word);
+}
+
 int control_run(struct sim *sim, char **argv, bool json, FILE *out)
 {
 	const struct command *command = commands;
@@ -259,7 +272,7 @@ int control_run(struct sim *sim, char **argv, bool json, FILE *out)
 	while (command < commands + ARRAY_SIZE(commands) && strcmp(command->name, argv[0]) != 0)
 		command++;
 	if (command == commands + ARRAY_SIZE(commands))
-		error_format(&err, "unknown command \"%s\"; see weft-sim ctl --help", argv[0]);
+		refuse_command(argv[0], &err);
 	else if (json && !command->has_json)
 		error_format(&err, "%s has no --json", command->name);
 	else if (!bind_words(command, argv + 1, &call))

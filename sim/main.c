@@ -4,6 +4,7 @@
 
 #include "sim/command.h"
 #include "util/log.h"
+#include "util/text.h"
 
 static const struct {
 	const char *name, *summary;
@@ -29,17 +30,24 @@ static int help(FILE *out, int status)
 
 static int run(char **words)
 {
+	const char *nearest = NULL;
+
 	if (!*words)
 		return help(stderr, EXIT_USAGE);
 	if (!strcmp(*words, "--version")) {
 		puts("weft-sim " PACKAGE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(*words, commands[i].name))
 			return commands[i].run(words + 1);
-	if (wants_help(words))
+		if (text_is_nearer(*words, commands[i].name, nearest))
+			nearest = commands[i].name;
+	}
+	if (wants_help(words) || !strcmp(*words, "help"))
 		return help(stdout, EXIT_SUCCESS);
+	if (nearest)
+		return usage_error("unknown command \"%s\"; did you mean \"%s\"?", *words, nearest);
 	return usage_error("unknown command \"%s\"; see weft-sim --help", *words);
 }
 

@@ -44,3 +44,7 @@ exits 0 'Routes: +4 of 12 move' weft whatif --from 'ft2 3 2 2' leaf1:3
 exits 0 'Cut off: +3 host ports' weft whatif --from 'star 3' "$(weft-sim gen star 3 | sed -nE 's/^Switch.*# "([^"]*)".*/\1/p')"
 exits 1 'nowhere' weft whatif --from tree.net nowhere
 exits 2 'name a switch' weft whatif --from tree.net
+exits 1 'cabled to no switch, so without that cable it is cut off' weft whatif --from pair h0
+exits 2 'the flag --form is not supported, but --from is' weft whatif --form pair h0
+same 'the help' "$(weft whatif --help)" "$(weft help whatif)"
+same 'the help' "$(weft --help)" "$(weft help)"

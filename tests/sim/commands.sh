@@ -7,6 +7,8 @@ for command in demo serve exec ctl gen; do
 	exits 0 '^Example:' weft-sim "$command" --help
 done
 exits 2 'unknown command' weft-sim bogus
+exits 2 'did you mean "demo"' weft-sim dmeo
+exits 0 'Usage: weft-sim' weft-sim help
 exits 2 'must be even' weft-sim gen ft3 5
 exits 1 'missing.net: No such file' weft-sim gen "$scratch/missing.net"
 exits 2 'is not a share' weft-sim serve pair --loss 200%
@@ -32,6 +34,7 @@ exits 2 'needs the name' on '' true
 exits 127 'cannot run' on h1 no-such-program
 exits 7 '^h1$' on h1 sh -c 'cat /sys/class/infiniband/mlx5_0/node_desc; exit 7'
 exits 2 'unknown command' weft-sim ctl bogus
+exits 2 'did you mean "pull"' weft-sim ctl pul
 exits 2 'usage: pull NODE PORT' weft-sim ctl pull leaf0
 exits 2 'has ports 1 to 5' weft-sim ctl pull leaf0 6
 exits 2 'has no cable' weft-sim ctl pull leaf0 5
