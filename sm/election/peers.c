@@ -211,11 +211,21 @@ static void note_gone(struct peer *peer)
 		discovery_look(port->node, LOOK_SELF);
 }
 
+/* The model may have its port from while it was gone, and would be taken as proof of its end. */
+static void note_sign_of_life(struct peer *peer)
+{
+	const struct port *port = peer->presence == PEER_GONE ? peer_locate(peer) : NULL;
+
+	if (port)
+		discovery_look(port->node, LOOK_SELF);
+}
+
 static void note_answer(struct peer *peer, const void *wire)
 {
 	struct manager *sm = peer->sm;
 	struct sm_info info;
 
+	note_sign_of_life(peer);
 	sm_info_decode(wire, &info);
 	/* It has restarted, and may be another program now. */
 	if (info.activity < peer->info.activity) {
@@ -383,6 +393,8 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 	struct port *port = fabric_find_port(sm->fabric, rumour->guid);
 	uint64_t now = loop_now(sm->loop);
 
+	if (peer)
+		note_sign_of_life(peer);
 	if (peer && (peer->presence != PEER_ANSWERING || peer->info.state != rumour->state ||
 		     peer->info.priority != rumour->priority))
 		poll_peer(peer);

@@ -339,3 +339,23 @@ TEST_LOOP(m_keys_do_not_slow_a_takeover, 4)
 	takes_over_untouched(pair, _i % 2 ? daemon_leave : daemon_kill, 400 * NS_PER_MS);
 	rig_destroy(rig);
 }
+
+/* The standby is still exploring, held up by a silent host, and has read the master's port. */
+TEST(a_master_that_restarts_at_once_is_not_given_up_on_an_old_reading)
+{
+	struct pair pair = start_pair(1);
+	struct rig *rig = pair.rig;
+
+	sim_silence(rig_node(rig, "h9"), true);
+	daemon_kill(pair.master);
+	manager_rediscover(pair.standby->sm, "the test says so");
+	rig_run_until(rig, rig_logged(rig, "is no longer running"));
+	rig_run(rig, 50 * NS_PER_MS);
+	daemon_start(pair.master, NULL);
+	rig_run(rig, 3 * NS_PER_SEC);
+	ck_assert_uint_eq(rig_logged(rig, "now master"), 2); /* the same daemon both times */
+	ck_assert_uint_eq(manager_status(pair.standby->sm).self.state, SM_STANDBY);
+	sim_silence(rig_node(rig, "h9"), false);
+	rig_converge(rig);
+	rig_destroy(rig);
+}
