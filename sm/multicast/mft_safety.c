@@ -87,9 +87,10 @@ static bool holds_barred(const struct mft *mft)
 
 bool mft_is_clean(const struct mft *mft)
 {
-	return is_stuck(mft) ||
-	       !(mft->unread || mft->strays ||
-		 (mft->beside_leak == mft->context->assessment && holds_barred(mft)));
+	/* A silent switch beside a leak cannot fence it in, so all else waits until one answers. */
+	if (mft->beside_leak == mft->context->assessment && !mft->refusal && holds_barred(mft))
+		return false;
+	return is_stuck(mft) || !(mft->unread || mft->strays);
 }
 
 bool mft_holds_port(const struct mft *mft, unsigned port)
