@@ -6,13 +6,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "mad/tid.h"
 #include "util/alloc.h"
-
-/* The kernel leaves us the lower 32 bits of a TID: a serial number, the attempt and the slot. */
-#define TID_SLOT_MASK	  0x3fU
-#define TID_ATTEMPT_SHIFT 6
-#define TID_ATTEMPT_MASK  (0xfU << TID_ATTEMPT_SHIFT)
-#define TID_SERIAL_SHIFT  10
 
 /* After this part of its timeout a request leaves the window, so that silence holds up nobody. */
 #define OVERDUE_DIVISOR 8
@@ -63,7 +58,7 @@ static void detach(struct gmp_transaction *transaction)
 	}
 	set_overdue(transaction, false);
 	timer_stop(&transaction->timer);
-	client->slots[transaction->tid & TID_SLOT_MASK] = NULL;
+	client->slots[tid_slot(transaction->tid)] = NULL;
 	client->in_flight--;
 }
 
@@ -91,7 +86,7 @@ static void send_attempt(struct gmp_transaction *transaction)
 		.mgmt_class = client->class.mgmt_class,
 		.class_version = client->class.class_version,
 		.method = request->method,
-		.tid = transaction->tid | transaction->attempt << TID_ATTEMPT_SHIFT,
+		.tid = tid_of_attempt(transaction->tid, transaction->attempt),
 		.attribute = request->attribute,
 		.modifier = request->modifier,
 	};
@@ -128,7 +123,7 @@ static void pump(void *arg)
 		client->slots[slot] = next;
 		client->in_flight++;
 		next->in_flight = true;
-		next->tid = ++client->serial << TID_SERIAL_SHIFT | slot;
+		next->tid = tid_create(++client->serial, slot);
 		send_attempt(next);
 	}
 }
@@ -150,7 +145,7 @@ static void on_timer(void *arg)
 static void take_response(struct gmp_transaction *transaction, const struct mad_message *message)
 {
 	const struct mad_header *header = &message->header;
-	unsigned attempt = (header->tid & TID_ATTEMPT_MASK) >> TID_ATTEMPT_SHIFT;
+	unsigned attempt = tid_attempt(header->tid);
 
 	if (message->returned) {
 		if (attempt == transaction->attempt)
@@ -166,8 +161,8 @@ static void take_response(struct gmp_transaction *transaction, const struct mad_
 static bool on_response(const struct mad_message *message, void *arg)
 {
 	struct gmp_client *client = arg;
-	uint32_t tid = (uint32_t)message->header.tid & ~TID_ATTEMPT_MASK;
-	struct gmp_transaction *transaction = client->slots[tid & TID_SLOT_MASK];
+	uint32_t tid = tid_transaction(message->header.tid);
+	struct gmp_transaction *transaction = client->slots[tid_slot(tid)];
 
 	if (!transaction || transaction->tid != tid)
 		return true; /* late, or cancelled */

@@ -11,6 +11,7 @@ libweft_a_SOURCES += \
 	mad/mellanox.h \
 	mad/session.c mad/session.h \
 	mad/smp.c mad/smp.h \
+	mad/tid.h \
 	mad/transport.h \
 	mad/transport_umad.c mad/transport_umad.h \
 	mad/umad_address.h \

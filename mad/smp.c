@@ -8,13 +8,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "mad/tid.h"
 #include "util/alloc.h"
-
-/* The kernel leaves us the lower 32 bits of a TID: a serial number, the attempt and the slot. */
-#define TID_SLOT_MASK	  0x3fU
-#define TID_ATTEMPT_SHIFT 6
-#define TID_ATTEMPT_MASK  (0xfU << TID_ATTEMPT_SHIFT)
-#define TID_SERIAL_SHIFT  10
 
 /*
  * After this part of its timeout an SMP has left every buffer that the overall window protects,
@@ -189,7 +184,7 @@ static void send_attempt(struct slot *slot)
 		return;
 	}
 	slot->m_key = route.m_key;
-	build_smp(request, &route, slot->tid | slot->attempt << TID_ATTEMPT_SHIFT, &smp);
+	build_smp(request, &route, tid_of_attempt(slot->tid, slot->attempt), &smp);
 	if (request->method == UMAD_METHOD_SET)
 		client->counters.sets++;
 	else
@@ -237,7 +232,7 @@ static void launch(struct smp_client *client, struct smp_transaction *transactio
 		slot++;
 	slot->transaction = transaction;
 	slot->attempt = 0;
-	slot->tid = ++client->serial << TID_SERIAL_SHIFT | (uint32_t)(slot - client->slots);
+	slot->tid = tid_create(++client->serial, (uint32_t)(slot - client->slots));
 	transaction->slot = slot;
 	TAILQ_REMOVE(&queue->waiting, transaction, link);
 	queue->in_flight++;
@@ -285,7 +280,7 @@ static void on_slot_timer(void *arg)
 static void take_response(struct slot *slot, const struct mad_message *message)
 {
 	const struct mad_header *header = &message->header;
-	unsigned attempt = (header->tid & TID_ATTEMPT_MASK) >> TID_ATTEMPT_SHIFT;
+	unsigned attempt = tid_attempt(header->tid);
 	uint16_t status = header->status & ~UMAD_SMP_DIRECTION;
 
 	if (message->returned) {
@@ -305,8 +300,8 @@ static void take_response(struct slot *slot, const struct mad_message *message)
 static bool on_response(const struct mad_message *message, void *arg)
 {
 	struct smp_client *client = arg;
-	uint32_t tid = (uint32_t)message->header.tid & ~TID_ATTEMPT_MASK;
-	struct slot *slot = &client->slots[tid & TID_SLOT_MASK];
+	uint32_t tid = tid_transaction(message->header.tid);
+	struct slot *slot = &client->slots[tid_slot(tid)];
 
 	if (!slot->transaction || slot->tid != tid)
 		return true; /* late, or cancelled */
