@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	db/difference.c db/difference.h \
 	db/file.c db/file.h \
 	db/records.h \
 	db/rows.c db/rows.h \

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <syslog.h>
 
+#include "db/difference.h"
 #include "db/statement.h"
 #include "fabric/names.h"
 #include "fabric/rate.h"
@@ -201,31 +202,25 @@ static int write_row(const struct table *table, sqlite3_stmt *statement, const v
 	return statement_run(statement);
 }
 
-/* Walks two sorted lists of rows side by side. */
+static int compare_keys(const void *a, const void *b, void *table)
+{
+	return ((const struct table *)table)->compare(a, b);
+}
+
 static int write_difference(sqlite3 *db, const struct table *table, struct rows fresh,
 			    struct rows stored)
 {
 	sqlite3_stmt *put = NULL, *remove = NULL;
 	int code = sqlite3_prepare_v2(db, table->put, -1, &put, NULL);
-	size_t size = table->row_size, f = 0, s = 0;
+	struct difference rest = { fresh.data,	    stored.data,  fresh.count,	stored.count,
+				   table->row_size, compare_keys, (void *)table };
+	const void *row;
+	bool is_gone;
 
 	if (!code)
 		code = sqlite3_prepare_v2(db, table->remove, -1, &remove, NULL);
-	while (!code && (f < fresh.count || s < stored.count)) {
-		int order = s == stored.count ?
-				    -1 :
-			    f == fresh.count ?
-				    1 :
-				    table->compare(fresh.data + f * size, stored.data + s * size);
-
-		if (order > 0)
-			code = write_row(table, remove, stored.data + s * size);
-		else if (order < 0 ||
-			 memcmp(fresh.data + f * size, stored.data + s * size, size) != 0)
-			code = write_row(table, put, fresh.data + f * size);
-		f += order <= 0;
-		s += order >= 0;
-	}
+	while (!code && (row = difference_next(&rest, &is_gone)))
+		code = write_row(table, is_gone ? remove : put, row);
 	sqlite3_finalize(put);
 	sqlite3_finalize(remove);
 	return code;

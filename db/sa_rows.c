@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "db/difference.h"
 #include "db/statement.h"
 #include "util/alloc.h"
 
@@ -253,23 +254,14 @@ static int run_with(sqlite3_stmt *statement, const struct table *table, const ch
 static int write_difference(const struct table *table, const struct sa_row_list *fresh,
 			    const struct sa_row_list *stored, sqlite3_stmt *put, sqlite3_stmt *drop)
 {
-	size_t new = 0, old = 0;
+	struct difference rest = { fresh->rows,	    stored->rows, fresh->count, stored->count,
+				   table->row_size, compare_keys, (void *)table };
 	int code = SQLITE_OK;
+	const void *row;
+	bool is_gone;
 
-	while (!code && (new < fresh->count || old < stored->count)) {
-		int order = new == fresh->count ? 1 : -1;
-
-		if (new < fresh->count && old < stored->count)
-			order = compare_keys(row_at(table, fresh, new), row_at(table, stored, old),
-					     (void *)table);
-		if (order > 0)
-			code = run_with(drop, table, row_at(table, stored, old));
-		else if (order < 0 || memcmp(row_at(table, fresh, new), row_at(table, stored, old),
-					     table->row_size) != 0)
-			code = run_with(put, table, row_at(table, fresh, new));
-		new += order <= 0;
-		old += order >= 0;
-	}
+	while (!code && (row = difference_next(&rest, &is_gone)))
+		code = run_with(is_gone ? drop : put, table, row);
 	return code;
 }
 
