@@ -12,12 +12,6 @@
 #define QP_MASK	      0xffffffU
 #define SL_SHIFT      20
 
-/* In bytes from the start of the attribute. */
-#define AT_PORT_SELECT	    1
-#define AT_COUNTER_SELECT   2
-#define AT_SELECT2	    18
-#define AT_EXTENDED_SELECT2 4
-
 /* Where each counter is in PortCounters, in bits, and in PortCountersExtended, in 64-bit words. */
 static const struct layout {
 	uint16_t offset;
@@ -120,12 +114,12 @@ static void put_selection(const struct pma_operation *operation, uint8_t *data)
 	uint16_t select = htobe16(operation->select);
 	uint32_t select2 = htobe32(operation->select >> 16);
 
-	data[AT_PORT_SELECT] = operation->port;
-	memcpy(data + AT_COUNTER_SELECT, &select, sizeof(select));
+	data[PMA_AT_PORT_SELECT] = operation->port;
+	memcpy(data + PMA_AT_COUNTER_SELECT, &select, sizeof(select));
 	if (operation->asked == PMA_PORT_COUNTERS_EXTENDED)
-		memcpy(data + AT_EXTENDED_SELECT2, &select2, sizeof(select2));
+		memcpy(data + PMA_AT_EXTENDED_SELECT2, &select2, sizeof(select2));
 	else if (operation->asked == PMA_PORT_COUNTERS)
-		data[AT_SELECT2] = operation->select >> 16;
+		data[PMA_AT_SELECT2] = operation->select >> 16;
 }
 
 static struct mad_address address_of(const struct pma_client *client, const struct pma_agent *agent)

@@ -13,6 +13,12 @@
 #define PMA_DATA_SIZE 192
 #define PMA_ALL_PORTS 255
 
+/* In bytes from the start of the two kinds of port counters. */
+#define PMA_AT_PORT_SELECT	1
+#define PMA_AT_COUNTER_SELECT	2
+#define PMA_AT_SELECT2		18
+#define PMA_AT_EXTENDED_SELECT2 4
+
 #define PMA_PORT_COUNTERS	   0x0012
 #define PMA_PORT_COUNTERS_EXTENDED 0x001d
 

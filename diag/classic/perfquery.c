@@ -8,11 +8,6 @@
 #include "util/alloc.h"
 #include "util/json.h"
 
-/* Bytes of the two kinds of port counters. */
-#define AT_PORT_SELECT	    1
-#define AT_SELECT2	    18
-#define AT_EXTENDED_SELECT2 4
-
 #define SELECT_ALL 0xffff
 
 struct query {
@@ -41,7 +36,7 @@ static void print_narrow(const struct query *query, const struct pma_question *a
 	       answer->port, query->agent.capabilities);
 	fields_print_selects(answer->data);
 	print_counters(counters, COUNTER_SYMBOL_ERRORS, COUNTER_RCV_CONSTRAINT_ERRORS);
-	field_print("CounterSelect2", "0x%02x", answer->data[AT_SELECT2]);
+	field_print("CounterSelect2", "0x%02x", answer->data[PMA_AT_SELECT2]);
 	print_counters(counters, COUNTER_LINK_INTEGRITY_ERRORS, COUNTER_BUFFER_OVERRUNS);
 	print_counters(counters, COUNTER_QP1_DROPPED, COUNTER_QP1_DROPPED);
 	print_counters(counters, COUNTER_VL15_DROPPED, COUNTER_XMIT_WAIT);
@@ -60,7 +55,7 @@ static void print_extended(const struct query *query, const struct pma_question 
 	print_counters(counters, COUNTER_UNICAST_XMIT_PACKETS, COUNTER_MULTICAST_RCV_PACKETS);
 	if (!(query->agent.capabilities2 & PMA_CAP2_EXTENDED_ERRORS))
 		return;
-	memcpy(&select2, answer->data + AT_EXTENDED_SELECT2, sizeof(select2));
+	memcpy(&select2, answer->data + PMA_AT_EXTENDED_SELECT2, sizeof(select2));
 	field_print("CounterSelect2", "0x%08x", be32toh(select2));
 	print_counters(counters, COUNTER_SYMBOL_ERRORS, COUNTER_VL15_DROPPED);
 	print_counters(counters, COUNTER_XMIT_WAIT, COUNTER_QP1_DROPPED);
@@ -141,7 +136,7 @@ static int read_ports(struct tool *tool, struct query *query, struct pma_questio
 		return -1;
 	}
 	if (query->sum) {
-		asked->port = asked->data[AT_PORT_SELECT] = PMA_ALL_PORTS;
+		asked->port = asked->data[PMA_AT_PORT_SELECT] = PMA_ALL_PORTS;
 		show(query, asked, &sum, list);
 	}
 	if (list)
