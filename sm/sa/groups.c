@@ -416,6 +416,20 @@ void groups_configure(struct sa *sa)
 	state_changed(sa);
 }
 
+void groups_follow_routes(struct sa *sa)
+{
+	const struct route_plan *plan = routes_plan(sa->sm->routes);
+	struct group *group;
+
+	if (!plan || sa->has_lanes == (plan->result->lanes != NULL))
+		return;
+	sa->has_lanes = !sa->has_lanes;
+	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));) {
+		group->retuned = group->record.sl;
+		recall_members(group);
+	}
+}
+
 void groups_clear(struct sa *sa)
 {
 	struct group *group;

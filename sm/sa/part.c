@@ -30,6 +30,7 @@ static void note_new_routes(void *arg)
 	struct sa *sa = arg;
 
 	route_map_outdate(sa->map);
+	groups_follow_routes(sa);
 	server_wake(sa->server);
 }
 

@@ -45,7 +45,8 @@ struct sa_port {
 
 struct sa {
 	struct manager *sm;
-	bool open; /* the directory matches a whole discovery by the one master */
+	bool open;	/* the directory matches a whole discovery by the one master */
+	bool has_lanes; /* the last plan had, which keeps all groups on SL 0 */
 	struct guid_map ports, by_alias;
 	struct sa_port **by_lid;
 	unsigned top_lid;

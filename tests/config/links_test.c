@@ -108,6 +108,23 @@ TEST(lanes_that_routing_needs_are_set_up_and_survive_a_restart)
 	end();
 }
 
+TEST(members_are_told_when_lanes_move_their_group_to_sl_0)
+{
+	const struct sim_host *host;
+
+	site_begin("torus 5 5 1 1", "routing_engine updn\nqos on\n",
+		   "Default=0x7fff, ipoib, sl=2: ALL=full;\n");
+	host = sim_start_host(port_of("h1"), false);
+	rig_run_until(rig, host->settled);
+	ck_assert_uint_eq(sim_reregistrations(port_of("h1")), 1);
+	site_write("weft.conf", "routing_engine layered\nqos on\n");
+	ask_reload(master, false);
+	rig_run(rig, 10 * NS_PER_SEC);
+	ck_assert_uint_eq(sim_reregistrations(port_of("h1")), 2);
+	ck_assert_uint_eq(host->groups, SIM_HOST_GROUPS);
+	end();
+}
+
 TEST(the_policy_gives_paths_their_sl_and_follows_a_reload)
 {
 	char *settings = xasprintf("qos TRUE\nqos_policy_file %s\n", site_path("qos"));
