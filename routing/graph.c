@@ -201,6 +201,8 @@ static void add_cable(struct builder *b, const struct port *port, bool usable)
 	unsigned lanes[] = { lanes_of(b, port), lanes_of(b, port->peer) };
 	uint32_t rates[] = { rate_of(port), rate_of(port->peer) };
 	bool inactive = !may_carry_data(port) || !may_carry_data(port->peer);
+	/* An Armed port takes what an Active one sends it. */
+	bool is_idle = !may_carry_data(port) && !may_carry_data(port->peer);
 
 	for (int i = 0; i < 2; i++) {
 		uint32_t sw = b->index[sides[i]->node->index];
@@ -208,7 +210,7 @@ static void add_cable(struct builder *b, const struct port *port, bool usable)
 
 		b->graph->ports[b->graph->switches[sw].first_port + sides[i]->num] =
 			(struct route_port){ .peer = usable ? peer : ROUTE_NONE,
-					     .avoided_peer = usable || inactive ? ROUTE_NONE : peer,
+					     .avoided_peer = usable || is_idle ? ROUTE_NONE : peer,
 					     .avoided = !usable,
 					     .peer_port = sides[!i]->num,
 					     .inactive = usable && inactive,

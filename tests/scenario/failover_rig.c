@@ -79,10 +79,10 @@ static void note_left(void *left)
 
 void daemon_leave(struct daemon *daemon)
 {
-	bool left = false;
+	bool *left = &(bool){ false };
 
-	manager_leave(daemon->sm, note_left, &left);
-	rig_run_until(daemon->rig, left);
+	manager_leave(daemon->sm, note_left, left);
+	rig_run_until(daemon->rig, *left);
 	daemon_stop(daemon);
 }
 

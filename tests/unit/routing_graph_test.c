@@ -47,6 +47,29 @@ TEST(avoided_switch_keeps_one_cable)
 	fabric_destroy(fabric);
 }
 
+static enum route_cable_use avoid_port(const struct port *port, void *avoided)
+{
+	return port == avoided ? ROUTE_CABLE_AVOID : ROUTE_CABLE_USE;
+}
+
+TEST_LOOP(avoided_cable_carries_old_routes_once_either_end_is_active, 4)
+{
+	struct fabric *fabric = rig_fabric("ft2 4 2 2");
+	struct port *port = &rig_node(fabric, "spine0")->ports[1];
+	struct route_graph_hints hints = { .cable_use = avoid_port, .arg = port };
+	struct route_graph *graph;
+	int sw;
+
+	port->info.state = _i & 1 ? PORT_ACTIVE : PORT_ARMED;
+	port->peer->info.state = _i & 2 ? PORT_ACTIVE : PORT_ARMED;
+	graph = route_graph_build(fabric, &hints);
+	sw = route_graph_find_switch(graph, port->node->guid);
+	ck_assert_int_eq(graph->ports[graph->switches[sw].first_port + 1].avoided_peer,
+			 _i ? route_graph_find_switch(graph, port->peer->node->guid) : ROUTE_NONE);
+	route_graph_free(graph);
+	fabric_destroy(fabric);
+}
+
 TEST(switch_behind_forbidden_cables_is_left_out_with_its_hosts)
 {
 	struct fabric *fabric = rig_fabric("ft2 4 2 2");
