@@ -23,6 +23,8 @@
 /* The slots that a background queue may hold while it waits for silent devices. */
 #define BACKGROUND_SLOTS 24
 
+#define HOLD_NS NS_PER_MS
+
 #define FIRST_VENDOR_ATTRIBUTE 0xff00
 
 struct smp_transaction {
@@ -50,14 +52,15 @@ struct slot {
 	uint32_t tid;
 	unsigned attempt;
 	bool overdue;
+	bool held; /* by the guard: the attempt is not sent yet */
 };
 
 struct smp_client {
 	struct mad_endpoint *endpoint;
 	struct smp_settings settings;
 	struct smp_counters counters;
-	bool (*may_write)(void *arg);
-	void *may_write_arg;
+	enum smp_permission (*guard)(void *arg);
+	void *guard_arg;
 	TAILQ_HEAD(, smp_queue) ready;
 	struct timer pump;
 	bool pumping; /* or about to be, so the timer is not needed */
@@ -159,10 +162,13 @@ static uint64_t overdue_ns(const struct smp_client *client)
 	return client->settings.timeout_ms * NS_PER_MS / OVERDUE_DIVISOR;
 }
 
-static bool is_allowed(const struct smp_client *client, const struct smp_request *request)
+static enum smp_permission ask_guard(const struct smp_client *client,
+				     const struct smp_request *request)
 {
-	return request->method != UMAD_METHOD_SET || request->attribute == UMAD_SM_ATTR_SM_INFO ||
-	       !client->may_write || client->may_write(client->may_write_arg);
+	if (request->method != UMAD_METHOD_SET || request->attribute == UMAD_SM_ATTR_SM_INFO ||
+	    !client->guard)
+		return SMP_WRITE_NOW;
+	return client->guard(client->guard_arg);
 }
 
 static void send_attempt(struct slot *slot)
@@ -177,9 +183,16 @@ static void send_attempt(struct slot *slot)
 		(slot->attempt ? 1 : client->settings.retries + 1) * client->settings.timeout_ms;
 	struct smp_route route = { .retry = slot->attempt,
 				   .m_key = slot->attempt ? slot->m_key : 0 };
+	enum smp_permission permission = ask_guard(client, request);
 	struct umad_smp smp;
 
-	if (!is_allowed(client, request) || !request->locate(request, &route)) {
+	slot->held = permission == SMP_WRITE_LATER;
+	if (slot->held) {
+		requeue(slot->transaction->queue);
+		timer_start(&slot->timer, HOLD_NS);
+		return;
+	}
+	if (permission == SMP_WRITE_REFUSED || !request->locate(request, &route)) {
 		finish(slot->transaction, (struct smp_reply){ .error = EHOSTUNREACH });
 		return;
 	}
@@ -267,7 +280,9 @@ static void on_slot_timer(void *arg)
 	struct smp_client *client = slot->client;
 
 	client->pumping = true;
-	if (slot->overdue) {
+	if (slot->held) {
+		send_attempt(slot);
+	} else if (slot->overdue) {
 		retry_or_give_up(slot);
 	} else {
 		set_overdue(slot, true);
@@ -342,10 +357,11 @@ const struct smp_counters *smp_client_counters(const struct smp_client *client)
 	return &client->counters;
 }
 
-void smp_client_guard_writes(struct smp_client *client, bool (*may_write)(void *arg), void *arg)
+void smp_client_guard_writes(struct smp_client *client, enum smp_permission (*guard)(void *arg),
+			     void *arg)
 {
-	client->may_write = may_write;
-	client->may_write_arg = arg;
+	client->guard = guard;
+	client->guard_arg = arg;
 }
 
 struct smp_queue *smp_queue_create(struct smp_client *client, enum smp_queue_kind kind)

@@ -89,8 +89,15 @@ struct smp_client *smp_client_create(struct loop *loop, struct mad_endpoint *end
 void smp_client_destroy(struct smp_client *client);
 const struct smp_counters *smp_client_counters(const struct smp_client *client);
 
-/* Has @may_write asked before each attempt at a Set, except of SMInfo. No means EHOSTUNREACH. */
-void smp_client_guard_writes(struct smp_client *client, bool (*may_write)(void *arg), void *arg);
+enum smp_permission {
+	SMP_WRITE_NOW,
+	SMP_WRITE_LATER, /* it keeps its slot and its retries, and the guard is asked again soon */
+	SMP_WRITE_REFUSED, /* it fails with EHOSTUNREACH */
+};
+
+/* Has @guard asked before each attempt at a Set, except of SMInfo. */
+void smp_client_guard_writes(struct smp_client *client, enum smp_permission (*guard)(void *arg),
+			     void *arg);
 
 struct smp_queue *smp_queue_create(struct smp_client *client, enum smp_queue_kind kind);
 /* Cancels what is in it. */

@@ -309,7 +309,7 @@ void peers_answer(struct peers *peers, const struct mad_message *request)
 	/* The adapter leaves SMInfo to us, and with it the check of the M_Key. */
 	if (!keys_admit(sm, smp_m_key(request), is_set))
 		return;
-	role_check_clock(sm);
+	stall_check(sm);
 	sm_info_decode(smp_payload(request), &sender);
 	if (is_set)
 		refusal = obey(handover, request->header.modifier, &sender);
@@ -343,7 +343,7 @@ void manager_leave(struct manager *sm, void (*done)(void *arg), void *arg)
 	struct ballot ballot = peers_ballot(sm->peers);
 	struct peer *heir = peers_find_rival(sm->peers, election_successor(&ballot));
 
-	role_check_clock(sm);
+	stall_check(sm);
 	handover->left = done;
 	handover->left_arg = arg;
 	if (sm->self.state != SM_MASTER || !heir) {

@@ -14,4 +14,5 @@ libsm_a_SOURCES += \
 	sm/election/handover.c \
 	sm/election/peers.c sm/election/peers.h \
 	sm/election/report.c \
-	sm/election/role.c sm/election/role.h
+	sm/election/role.c sm/election/role.h \
+	sm/election/stall.c

@@ -252,7 +252,7 @@ static void on_poll(const struct smp_request *request, const struct smp_reply *r
 
 	peer->poll = NULL;
 	peer->awaited = false;
-	role_check_clock(peer->sm);
+	stall_check(peer->sm);
 	if (reply->data)
 		note_answer(peer, reply->data);
 	else if (reply->error)

@@ -8,13 +8,6 @@
 #include "sm/review.h"
 #include "util/alloc.h"
 
-/*
- * After a stall this long, another manager may have taken over. One that we do not know of does
- * not know us for Weft either, and so waits longer.
- */
-#define STALL	    (2 * NS_PER_SEC)
-#define STALL_ALONE (20 * NS_PER_SEC)
-
 #define VACANCY_OVERDUE (3 * NS_PER_SEC)
 
 /* OpenSM stops heeding a trap that keeps coming less than 5 s apart. */
@@ -86,33 +79,6 @@ static void enter_by_verdict(struct manager *sm, enum sm_state state, const stru
 		role_enter(sm, state, NULL, "%s",
 			   state == SM_MASTER ? "no other subnet manager has a better claim" :
 						"no master is in reach");
-}
-
-void role_check_clock(struct manager *sm)
-{
-	struct role *role = sm->role;
-	uint64_t now = loop_now(sm->loop), stall = now - role->last_tick;
-
-	if (stall < (TAILQ_EMPTY(&sm->peers->list) ? STALL_ALONE : STALL) || role->leaving)
-		return;
-	role->last_tick = role->vacant_since = now;
-	role->dazed = true;
-	log_warning("weftd did not run for %.1f s; check the load on this host",
-		    (double)stall / NS_PER_SEC);
-	if (sm->self.state == SM_MASTER)
-		role_enter(sm, SM_DISCOVERING, NULL, "another manager may have taken over");
-	sm->rediscover = true;
-	replica_follow(sm->replica, NULL);
-	peers_excuse(sm->peers);
-	manager_decide_soon(sm);
-}
-
-static bool may_write(void *arg)
-{
-	struct manager *sm = arg;
-
-	role_check_clock(sm);
-	return sm->writing && !sm->rediscover;
 }
 
 void role_set_priority(struct manager *sm, unsigned priority)
@@ -245,7 +211,7 @@ static void decide(void *arg)
 
 	if (sm->role->leaving)
 		return;
-	role_check_clock(sm);
+	stall_check(sm);
 	review_touch(sm->review);
 	if (sm->rediscover) {
 		sm->contested = false;
@@ -287,10 +253,9 @@ static void tick(void *arg)
 {
 	struct manager *sm = arg;
 	struct role *role = sm->role;
-	uint64_t now;
+	uint64_t now = loop_now(sm->loop);
 
-	role_check_clock(sm);
-	now = role->last_tick = loop_now(sm->loop);
+	stall_note_tick(sm);
 	timer_start(&role->tick, ROLE_TICK);
 	sm->self.activity++;
 	if (role->leaving)
@@ -312,6 +277,7 @@ static void start(struct manager *sm)
 	sm->peers = peers_create(sm);
 	sm->replica = replica_create(sm);
 	role->handover = handover_create(sm);
+	role->own_port = smp_queue_create(sm->smps, SMP_QUEUE_URGENT);
 	role->last_tick = loop_now(sm->loop);
 	role->configured_priority = sm->config->sm_priority;
 	if (sm->config->sm_inactive)
@@ -319,7 +285,7 @@ static void start(struct manager *sm)
 	timer_init(&sm->decide, sm->loop, decide, sm);
 	timer_init(&role->tick, sm->loop, tick, sm);
 	timer_start(&role->tick, ROLE_TICK);
-	smp_client_guard_writes(sm->smps, may_write, sm);
+	smp_client_guard_writes(sm->smps, stall_guard_write, sm);
 }
 
 static void stop(struct manager *sm)
@@ -327,6 +293,7 @@ static void stop(struct manager *sm)
 	handover_destroy(sm->role->handover);
 	peers_destroy(sm->peers);
 	replica_destroy(sm->replica);
+	smp_queue_destroy(sm->role->own_port);
 	timer_stop(&sm->decide);
 	timer_stop(&sm->role->tick);
 	free(sm->role);

@@ -4,6 +4,7 @@
  *   peers.c     who the other managers are, and whether they live
  *   election.c  who should be master
  *   role.c      acts on that, after each change and on a clock
+ *   stall.c     what it does after not having run
  *   handover.c  SMInfo requests, received and sent; the clean stop
  *   copy/       the standby's copy of the master's state
  *   report.c    weft status and weft priority
@@ -21,6 +22,7 @@
 
 struct role {
 	struct handover *handover;
+	struct smp_queue *own_port;
 	struct timer tick;
 	uint64_t last_tick;
 	uint64_t vacant_since; /* when a standby last knew of a master */
@@ -34,6 +36,7 @@ struct role {
 	bool checked_own_port; /* for such writes, once this discovery was whole */
 	bool outdated;	       /* the master has said that the fabric changed */
 	bool dazed;	       /* it was frozen, and has not yet seen who is master */
+	bool checking_port;    /* its own, after a short stall; writes wait */
 	bool leaving;
 };
 
@@ -41,9 +44,13 @@ struct role {
 /* Enters @state, with an event that gives the reason. */
 void role_enter(struct manager *sm, enum sm_state state, const struct peer *cause,
 		const char *format, ...) PRINTF_LIKE(4, 5);
-/* Call it before acting on anything: if the process has been frozen, it stops being master. */
-void role_check_clock(struct manager *sm);
 void role_set_priority(struct manager *sm, unsigned priority);
+
+/* stall.c */
+/* Call it before acting on anything: if the process has been frozen, it stops being master. */
+void stall_check(struct manager *sm);
+void stall_note_tick(struct manager *sm);
+enum smp_permission stall_guard_write(void *manager);
 
 /* handover.c */
 struct handover *handover_create(struct manager *sm);

@@ -155,27 +155,64 @@ TEST(a_master_that_routes_for_long_keeps_its_place)
 	rig_destroy(pair.rig);
 }
 
-static void fail_if_both_are_master(const struct sim_write *write, void *arg)
+static void fail_if_the_heir_is_overwritten(const struct sim_write *write, void *arg)
 {
 	const struct pair *pair = arg;
 
-	rig_assert(pair->rig, !is_master(pair->master) || !is_master(pair->standby) ||
-				      write->sender == pair->standby->port);
+	rig_assert(pair->rig, !is_master(pair->standby) || write->sender == pair->standby->port);
 }
 
-/* It is frozen in the middle of a repair, with Sets queued and timers due. */
+/* With Sets queued and timers due. */
+static struct pair freeze_master_in_a_repair(int sets_done)
+{
+	struct pair pair = start_pair(sets_done);
+	uint64_t sets = rig_sets(pair.rig, 0);
+
+	sim_pull(rig_port(pair.rig, "leaf3", 5));
+	rig_run_until(pair.rig, rig_sets(pair.rig, 0) > sets + sets_done);
+	sim_freeze(pair.master->transport, true);
+	return pair;
+}
+
+TEST_LOOP(a_short_stall_only_delays_a_repair, 4)
+{
+	struct pair pair = freeze_master_in_a_repair(_i);
+
+	stays_standby(pair.standby, NS_PER_SEC);
+	sim_freeze(pair.master->transport, false);
+	rig_assert(pair.rig, await_master(pair.master) < ROLE_TICK);
+	rig_assert(pair.rig, !rig_logged(pair.rig, "did not run"));
+	rig_destroy(pair.rig);
+}
+
+TEST_LOOP(a_master_whose_cable_was_out_during_a_short_stall_writes_nothing, 4)
+{
+	struct pair pair = freeze_master_in_a_repair(_i);
+	struct rig *rig = pair.rig;
+
+	/* So that it wakes with Sets to send again. */
+	sim_pull(pair.master->port);
+	sim_freeze(pair.master->transport, false);
+	rig_run(rig, 50 * NS_PER_MS);
+	sim_freeze(pair.master->transport, true);
+	await_master(pair.standby);
+	sim_mend(pair.master->port);
+	rig_run_until(rig, pair.master->port->info.state == PORT_INIT);
+	sim_on_write(rig->sim, fail_if_the_heir_is_overwritten, &pair);
+	sim_freeze(pair.master->transport, false);
+	await_master(pair.master);
+	rig_assert(rig, !rig_logged(rig, "another manager may have taken over"));
+	rig_destroy(rig);
+}
+
 TEST_LOOP(a_frozen_master_wakes_and_looks_before_it_writes, 4)
 {
-	struct pair pair = start_pair(_i);
+	struct pair pair = freeze_master_in_a_repair(_i);
 	struct rig *rig = pair.rig;
-	uint64_t sets = rig_sets(rig, 0);
 
-	sim_pull(rig_port(rig, "leaf3", 5));
-	rig_run_until(rig, rig_sets(rig, 0) > sets + _i);
-	sim_freeze(pair.master->transport, true);
 	stays_standby(pair.standby, WEFT_PATIENCE - ROLE_TICK);
 	rig_assert(rig, await_master(pair.standby) < 2 * NS_PER_SEC);
-	sim_on_write(rig->sim, fail_if_both_are_master, &pair);
+	sim_on_write(rig->sim, fail_if_the_heir_is_overwritten, &pair);
 	sim_freeze(pair.master->transport, false);
 	await_master(pair.master);
 	rig_assert(rig, rig_logged(rig, "another manager may have taken over") == 1);

@@ -119,7 +119,7 @@ static uint16_t answer(struct copy_server *server, const struct mad_message *req
 				    request->address.lid);
 		return COPY_WRONG_KEY;
 	}
-	role_check_clock(sm);
+	stall_check(sm);
 	peer = find_sender(sm, guid, request->address.lid);
 	if (!peer)
 		return COPY_NOT_A_PEER;
