@@ -22,8 +22,8 @@
 
 /* Where distributions keep OpenSM's files. Generated files name them whether they exist or not. */
 static const char *const stock_dirs[] = {
-	"/etc/opensm",		 "/etc/rdma", "/etc/ofed",	  "/usr/etc/opensm",
-	"/usr/local/etc/opensm", "/etc/weft", SYSCONFDIR "/weft",
+	"/etc/opensm",		 "/etc/rdma", "/etc/ofed",	    "/usr/etc/opensm",
+	"/usr/local/etc/opensm", "/etc/weft", (SYSCONFDIR "/weft"),
 };
 
 static struct place place_of(const struct sm_config *config, const char *key)
