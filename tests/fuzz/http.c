@@ -3,6 +3,7 @@
  * and changes nothing, so one daemon serves all inputs on a loopback port of its own.
  */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
 #include <unistd.h>
@@ -122,7 +123,9 @@ FUZZ_TARGET(http)
 		start_site();
 	/* Without TIME_WAIT, which would use up the machine's ports. */
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
-	ck_assert_int_eq(connect(fd, (struct sockaddr *)&site.address, sizeof(site.address)), 0);
+	/* libFuzzer's alarm may interrupt it. */
+	while (connect(fd, (struct sockaddr *)&site.address, sizeof(site.address)))
+		ck_assert_msg(errno == EINTR, "connect: %s", strerror(errno));
 	ck_assert_int_eq(write(fd, data, size), size);
 	/* Some clients go away while their answer is being made. */
 	if (!looks_whole || size % 4 == 0)
