@@ -1,5 +1,5 @@
 # What the tests of two managers on ibsim ask of weftd and of the fabric.
-# shellcheck source=lib.bash
+# shellcheck source=tests/ibsim/lib.bash
 . "${top_srcdir:?}/tests/ibsim/lib.bash"
 
 weftd_is() {
