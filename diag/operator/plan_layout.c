@@ -291,8 +291,10 @@ bool plan_port_number(const char *text, unsigned *num)
 	/* A column formatted as a number; with three zeros it could be thousands. */
 	if ((*end == '.' || *end == ',') && end[1] == '0')
 		end += end[2] == '0' ? 3 : 2;
+	if (*end || value < 1 || value > NODE_MAX_PORTS)
+		return false;
 	*num = value;
-	return !*end && value >= 1 && value <= NODE_MAX_PORTS;
+	return true;
 }
 
 size_t plan_split_end(const char *text, unsigned *num)

@@ -33,7 +33,7 @@ enum layout_outcome plan_layout_find(struct csv *csv, const char *text, struct p
 /* Whether the row is headings again, as on each page of a printout. */
 bool plan_layout_is_heading(const struct csv *csv, const struct plan_layout *layout);
 
-/* Reads 7, 07, 7.0, P7, "Port 7" or #7. */
+/* Reads 7, 07, 7.0, P7, "Port 7" or #7. Anything else leaves *@num as it is. */
 bool plan_port_number(const char *text, unsigned *num);
 
 /* The length of the name in "NAME:PORT", "NAME/PORT" or "NAME port PORT"; 0 if it is not that. */

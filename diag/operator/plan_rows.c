@@ -71,8 +71,6 @@ static int read_end(const struct csv *csv, const int *columns, struct plan_end *
 	} else if (!*port && !guid_from_text(name, &as_guid)) {
 		name_length = plan_split_end(name, &end->port);
 	}
-	if (!*port && !name_length)
-		end->port = 0;
 	end->name = xasprintf("%.*s%s%.*s", name_length ? (int)name_length : INT_MAX,
 			      *name ? name : guid, *adapter ? " " : "",
 			      adapter_length ? (int)adapter_length : INT_MAX, adapter);

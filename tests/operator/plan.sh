@@ -52,6 +52,10 @@ exits 1 '^extra +"leaf0" port 4 to "spine1" port 1' weft diff hosts.csv four.top
 grep -v leaf3 whole.csv >most.csv
 exits 1 '^extra +the switch "leaf3", with its 4 cables' weft diff most.csv four.topo
 
+# A number that is no port is part of the adapter's name.
+{ cat plan.csv && echo 'gpu9,mlx5_0:300,leaf1,4,EDR'; } >odd.csv
+exits 1 '"gpu9 mlx5_0:300"' weft diff odd.csv fabric.topo
+
 # refuses ROW PATTERN
 refuses() {
 	{ cat plan.csv && echo "$1"; } >bad.csv
