@@ -14,12 +14,16 @@ int command_exec(char **words);
 int command_ctl(char **words);
 int command_demo(char **words);
 
+#define MAX_EXTERNAL_ADAPTERS 16
+
 /* What serve and demo are told about the fabric. */
 struct fabric_options {
 	char *fabric; /* a path or a generator's spec; NULL if none was given */
 	struct sim_conditions conditions;
 	uint64_t seed;
 	bool mixed, linux_hosts, traffic, watch_loops;
+	const char *external[MAX_EXTERNAL_ADAPTERS]; /* names of nodes */
+	size_t num_external;
 	const char *socket;
 	bool shell;
 };

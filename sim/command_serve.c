@@ -10,7 +10,9 @@
 #include "fabric/topology_write.h"
 #include "sim/command.h"
 #include "sim/conditions.h"
+#include "sim/device.h"
 #include "sim/server.h"
+#include "sim/softib_link.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/loop_event.h"
@@ -79,6 +81,7 @@ void fabric_options_help(FILE *out)
 {
 	fputs("  --mixed          hardware of many kinds, drawn from --seed\n"
 	      "  --linux-hosts    every adapter joins IPoIB's groups and resolves a path\n"
+	      "  --external NODE  this adapter's host is the running kernel; for scripts/kernel-test\n"
 	      "  --traffic        data counters grow, at a different load on each cable\n"
 	      "  --watch-loops    look for forwarding and credit loops after every write\n",
 	      out);
@@ -127,6 +130,11 @@ int fabric_options_parse(struct fabric_options *options, char **words)
 			options->socket = value;
 		} else if ((value = take_option(&words, "seed"))) {
 			seed = value;
+		} else if ((value = take_option(&words, "external"))) {
+			if (options->num_external == MAX_EXTERNAL_ADAPTERS)
+				return usage_error("at most %d adapters can be external",
+						   MAX_EXTERNAL_ADAPTERS);
+			options->external[options->num_external++] = value;
 		} else if ((result = take_condition(options, &words, &err)) < 0) {
 			return usage_error("%s", err.text);
 		} else if (result) {
@@ -162,14 +170,21 @@ static struct sim *build_sim(struct fabric *fabric, struct loop *loop,
 			     const struct fabric_options *options)
 {
 	struct sim *sim = sim_create(fabric, loop, options->seed);
-	struct rng rng = { options->seed };
 
 	*sim_conditions(sim) = options->conditions;
 	sim_watch_loops(sim, options->watch_loops);
 	if (options->mixed)
 		sim_mix_models(sim);
-	for_each_node(node, fabric) {
-		bool is_host = node->type == NODE_CA && !node_is_aggregation(node);
+	return sim;
+}
+
+static void start_hosts(struct sim *sim, const struct fabric_options *options)
+{
+	struct rng rng = { options->seed };
+
+	for_each_node(node, sim_fabric(sim)) {
+		bool is_host = node->type == NODE_CA && !node_is_aggregation(node) &&
+			       !endpoint_of(&node->ports[1])->external;
 
 		for_each_external_port(port, node) {
 			if (port->peer && options->linux_hosts && is_host)
@@ -178,7 +193,6 @@ static struct sim *build_sim(struct fabric *fabric, struct loop *loop,
 				add_traffic(port, &rng);
 		}
 	}
-	return sim;
 }
 
 static void on_signal(evutil_socket_t number, short what, void *loop)
@@ -203,7 +217,9 @@ int serve_fabric(struct fabric *fabric, const struct fabric_options *options)
 	struct event *events[ARRAY_SIZE(stop_signals)];
 	struct loop *loop = loop_event_create();
 	struct sim *sim = build_sim(fabric, loop, options);
-	struct server *server;
+	struct softib_link *links[MAX_EXTERNAL_ADAPTERS];
+	struct server *server = NULL;
+	size_t linked = 0;
 	struct error err;
 	bool failed;
 
@@ -213,12 +229,19 @@ int serve_fabric(struct fabric *fabric, const struct fabric_options *options)
 		events[i] = evsignal_new(loop_event_base(loop), stop_signals[i], on_signal, loop);
 		evsignal_add(events[i], NULL);
 	}
-	server = server_create(sim, loop, options->socket, &err);
+	while (linked < options->num_external &&
+	       (links[linked] = softib_link_create(sim, loop, options->external[linked], &err)))
+		linked++;
+	if (linked == options->num_external)
+		server = server_create(sim, loop, options->socket, &err);
 	if (server) {
+		start_hosts(sim, options);
 		log_info("serving %zu nodes on %s", fabric->num_nodes, options->socket);
 		loop_run(loop);
 		server_destroy(server);
 	}
+	while (linked)
+		softib_link_destroy(links[--linked]);
 	failed = !server || sim_check_violations(sim, &err);
 	if (failed)
 		log_error("%s", err.text);

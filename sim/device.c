@@ -1,6 +1,7 @@
 /* Kinds of hardware, what they hold at power-on, and faults that strike a whole node. */
 #include "sim/device.h"
 
+#include "sim/external.h"
 #include "util/alloc.h"
 
 #define CAP_TRAPS	  0x00000008
@@ -231,6 +232,8 @@ void device_destroy(struct node *node)
 
 		if (end && end->host)
 			host_destroy(end->host);
+		if (end && end->external)
+			external_destroy(end->external);
 		free(end);
 	}
 	free(node->owner);
@@ -303,6 +306,7 @@ void sim_power(struct node *node, bool on)
 		hardware(port_end(&node->ports[1]))->bounced_at = loop_now(device->sim->loop);
 	else
 		initialise(node);
+	external_notify(&node->ports[1]);
 }
 
 void sim_reboot(struct node *node, uint64_t down_ns)

@@ -54,6 +54,7 @@ struct endpoint {
 	LIST_HEAD(, umad_agent) agents;
 	struct umad *issm_holder;
 	struct host *host;
+	struct external *external;
 	unsigned reregistrations;
 };
 
@@ -136,6 +137,12 @@ static inline bool port_is_active(const struct port *port)
 static inline bool port_answers_to(const struct port *end, unsigned lid)
 {
 	return end->info.lid && lid >> end->info.lmc == (unsigned)end->info.lid >> end->info.lmc;
+}
+
+/* mlx5 has no event for a new MasterSMLID: its hosts learn of it through ClientReregister alone. */
+static inline bool port_reports_sm_change(const struct port *end)
+{
+	return !port_has(end, CAP_CLIENT_REREGISTER);
 }
 
 static inline unsigned pkey_capacity(const struct port *port)

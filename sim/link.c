@@ -1,5 +1,5 @@
 /* Cables, link training, and what a change of a port's state sets off. */
-#include "sim/device.h"
+#include "sim/external.h"
 
 /* PortInfo's width bits, widest first. */
 static const struct {
@@ -11,8 +11,10 @@ void port_enter_state(struct port *port, enum port_state state)
 	counters_settle(port);
 	port->info.state = state;
 	hardware(port)->epoch++;
-	if (port_is_end(port))
-		host_notify(port, HOST_PORT_STATE);
+	if (!port_is_end(port))
+		return;
+	host_notify(port, HOST_PORT_STATE);
+	external_notify(port);
 }
 
 static void report_link_change(struct port *port)

@@ -8,6 +8,7 @@ libweft_a_SOURCES += \
 noinst_LIBRARIES += libsim.a
 libsim_a_SOURCES = \
 	sim/device.c sim/device.h \
+	sim/external.c sim/external.h \
 	sim/findings.c \
 	sim/host.c \
 	sim/judge.c sim/judge_loops.c \
@@ -31,6 +32,7 @@ weft_sim_SOURCES = \
 	sim/main.c \
 	sim/protocol.c sim/protocol.h \
 	sim/server.c sim/server.h \
+	sim/softib.h sim/softib_link.c sim/softib_link.h \
 	sim/sysfs.c sim/sysfs.h
 AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"'
 weft_sim_LDADD = libsim.a $(WEFT_LIBS)

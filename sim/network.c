@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "sim/external.h"
 #include "sim/route.h"
 #include "sim/sma.h"
 #include "sim/umad.h"
@@ -74,6 +75,18 @@ void packet_turn_around(struct packet *packet)
 	memcpy(envelope->dgid, old.sgid, sizeof(old.sgid));
 }
 
+void packet_note_read(const struct packet *packet, unsigned client)
+{
+	struct device_port *shown = packet->shows ? hardware(packet->shows) : NULL;
+
+	if (shown && packet->shows_epoch == shown->epoch &&
+	    (shown->seen_by != client || shown->seen_epoch != shown->epoch)) {
+		shown->seen_by = client;
+		shown->seen_epoch = shown->epoch;
+		shown->seen_at = loop_now(sim_of(packet->shows)->loop);
+	}
+}
+
 static int find_gid(const struct port *end, const uint64_t gid[2])
 {
 	if (!gid[1] || (gid[0] != end->info.gid_prefix && gid[0] != DEFAULT_PREFIX))
@@ -122,10 +135,7 @@ bool network_route(struct packet *packet)
 			route_directed(packet->from, &packet->envelope, &packet->smp) :
 			route_by_lid(packet->from, &packet->envelope, true);
 	if (route.rule) {
-		refusal(route.rule, packet->from, route.at, "dropped a packet for LID %u: %s",
-			packet->envelope.dlid, route.why);
-		if (route.counter >= 0)
-			sim_counter_add(route.at, route.counter, 1);
+		route_record_drop(&route, packet->from, &packet->envelope);
 		return false;
 	}
 	packet->at = route.at;
@@ -201,6 +211,8 @@ static void arrive(void *arg)
 		sma_receive(packet);
 	} else if (header->mgmt_class == UMAD_CLASS_PERF_MGMT && packet_is_get_or_set(packet)) {
 		pma_receive(packet);
+	} else if (endpoint_of(packet->at)->external) {
+		external_arrive(packet);
 	} else {
 		umad_arrive(packet);
 	}

@@ -62,6 +62,9 @@ void packets_destroy(struct sim *sim);
 /* Addresses a packet that has arrived to where it came from. */
 void packet_turn_around(struct packet *packet);
 
+/* From now on @client knows the port's state that @packet shows, if it shows one. */
+void packet_note_read(const struct packet *packet, unsigned client);
+
 /* Finds where @packet would arrive now, and whether it would be taken in. Leaves out loss. */
 bool network_route(struct packet *packet);
 

@@ -135,6 +135,15 @@ struct route route_by_lid(const struct port *from, const struct envelope *envelo
 	return route;
 }
 
+void route_record_drop(const struct route *route, const struct port *from,
+		       const struct envelope *envelope)
+{
+	refusal(route->rule, from, route->at, "dropped a packet for LID %u: %s", envelope->dlid,
+		route->why);
+	if (route->counter >= 0)
+		sim_counter_add(route->at, route->counter, 1);
+}
+
 /* One hop of a directed route. Only a switch relays, and its management agent has to work. */
 static bool relay(struct route *route, unsigned exit, bool is_first)
 {

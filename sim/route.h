@@ -19,6 +19,10 @@ struct route route_by_lid(const struct port *from, const struct envelope *envelo
 struct route route_directed(const struct port *from, const struct envelope *envelope,
 			    struct umad_smp *smp);
 
+/* Counts a packet whose @route has a rule: as a refusal, and in the port's error counters. */
+void route_record_drop(const struct route *route, const struct port *from,
+		       const struct envelope *envelope);
+
 /* The index of the entry in @end's table that accepts @pkey, or -1. */
 int pkey_accepting_index(const struct port *end, uint16_t pkey);
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "sim/external.h"
+
 #define MULTICAST_TOP_NONE 0xbfff
 
 static unsigned tally_of(uint16_t attribute)
@@ -246,8 +248,10 @@ static void answer(struct packet *packet)
 		return;
 	}
 	status = dispatch(&smp, write.attribute);
-	if (smp.is_set && !status)
+	if (smp.is_set && !status) {
 		watch_loops(&smp, &write);
+		external_notify(smp.end);
+	}
 	network_respond(packet, status);
 	if (smp.phys_state)
 		smp.resets_link->info.phys_state = smp.phys_state;

@@ -154,8 +154,7 @@ static void apply_addresses(struct port *end, const struct port_info *wanted)
 {
 	struct port_info *info = &end->info;
 	bool new_lid = info->lid != wanted->lid;
-	/* mlx5 has no event for this, so its hosts learn of it through ClientReregister alone. */
-	bool new_sm = !port_has(end, CAP_CLIENT_REREGISTER) &&
+	bool new_sm = port_reports_sm_change(end) &&
 		      (info->sm_lid != wanted->sm_lid || info->sm_sl != wanted->sm_sl);
 
 	info->m_key = wanted->m_key;

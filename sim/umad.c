@@ -26,14 +26,7 @@ size_t rmpp_header_size(uint8_t mgmt_class)
 
 static void read_out(struct umad *umad, const struct mad_packet *mad, struct packet *packet)
 {
-	struct device_port *shown = packet->shows ? hardware(packet->shows) : NULL;
-
-	if (shown && packet->shows_epoch == shown->epoch &&
-	    (shown->seen_by != umad->id || shown->seen_epoch != shown->epoch)) {
-		shown->seen_by = umad->id;
-		shown->seen_epoch = shown->epoch;
-		shown->seen_at = loop_now(sim_of(umad->port)->loop);
-	}
+	packet_note_read(packet, umad->id);
 	umad->receive(mad, umad->arg);
 	packet_free(packet);
 }
