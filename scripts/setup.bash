@@ -44,20 +44,26 @@ install_build_packages() {
 		libibumad-dev libjansson-dev libopensm-dev libsqlite3-dev libsystemd-dev nettle-dev
 }
 
+# unpack_into FOLDER PACKAGE...: the files of those that are not there yet. None of their scripts run.
+unpack_into() (
+	mkdir -p "$1"
+	cd "$1"
+	for package in "${@:2}"; do
+		[ ! -e "$package.done" ] || continue
+		echo "Unpacking $package into $1"
+		apt-get download -qq "$package" 2>/dev/null ||
+			{ as_root apt-get update -qq && apt-get download -qq "$package"; }
+		dpkg-deb -x "$package"_*.deb .
+		rm "$package"_*.deb
+		touch "$package.done"
+	done
+)
+
 # unpack_package PACKAGE: for one that would start a service if it were installed, such as a subnet
 # manager. Its files go under build/tools, where the tests look for them.
-unpack_package() (
-	if ! command -v apt-get >/dev/null || is_installed "$1" || [ -e "build/tools/$1.done" ]; then
-		return
-	fi
-	echo "Unpacking $1 into build/tools"
-	mkdir -p build/tools
-	cd build/tools
-	apt-get download -qq "$1" 2>/dev/null || { as_root apt-get update -qq && apt-get download -qq "$1"; }
-	dpkg-deb -x "$1"_*.deb .
-	rm "$1"_*.deb
-	touch "$1.done"
-)
+unpack_package() {
+	! command -v apt-get >/dev/null || is_installed "$1" || unpack_into build/tools "$1"
+}
 
 # All that make check needs.
 install_test_packages() {

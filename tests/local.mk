@@ -29,6 +29,7 @@ include tests/classic.mk
 include tests/perf.mk
 include tests/operator.mk
 include tests/fuzz.mk
+include tests/kernel.mk
 
 check_PROGRAMS += $(UNIT_TESTS)
 EXTRA_DIST += $(SHELL_TESTS) $(LONG_TESTS) tests/faults/threads.sh
