@@ -157,9 +157,14 @@ static void build_smp(const struct smp_request *request, const struct smp_route 
 	memcpy(smp->initial_path + 1, route->path.ports + 1, route->path.hops);
 }
 
-static uint64_t overdue_ns(const struct smp_client *client)
+static unsigned timeout_ms(const struct slot *slot)
 {
-	return client->settings.timeout_ms * NS_PER_MS / OVERDUE_DIVISOR;
+	return MAX(slot->client->settings.timeout_ms, slot->transaction->request.least_timeout_ms);
+}
+
+static uint64_t overdue_ns(const struct slot *slot)
+{
+	return timeout_ms(slot) * NS_PER_MS / OVERDUE_DIVISOR;
 }
 
 static enum smp_permission ask_guard(const struct smp_client *client,
@@ -179,8 +184,7 @@ static void send_attempt(struct slot *slot)
 	 * The kernel keeps the first attempt open to the end, so that a slow device's reply counts.
 	 * Not the others: it holds back whatever an agent sends beyond 128 open requests.
 	 */
-	unsigned open_ms =
-		(slot->attempt ? 1 : client->settings.retries + 1) * client->settings.timeout_ms;
+	unsigned open_ms = (slot->attempt ? 1 : client->settings.retries + 1) * timeout_ms(slot);
 	struct smp_route route = { .retry = slot->attempt,
 				   .m_key = slot->attempt ? slot->m_key : 0 };
 	enum smp_permission permission = ask_guard(client, request);
@@ -205,7 +209,7 @@ static void send_attempt(struct slot *slot)
 	/* Retries come no faster than the first attempts did, so they need no room in a window. */
 	set_overdue(slot, slot->attempt);
 	requeue(slot->transaction->queue);
-	timer_start(&slot->timer, overdue_ns(client) * (slot->attempt ? OVERDUE_DIVISOR : 1));
+	timer_start(&slot->timer, overdue_ns(slot) * (slot->attempt ? OVERDUE_DIVISOR : 1));
 	/* A send that fails is an attempt that is lost. */
 	mad_endpoint_send(client->endpoint,
 			  &(struct mad_address){ .lid = route.lid ? route.lid : LID_PERMISSIVE },
@@ -287,7 +291,7 @@ static void on_slot_timer(void *arg)
 	} else {
 		set_overdue(slot, true);
 		requeue(slot->transaction->queue);
-		timer_start(&slot->timer, overdue_ns(client) * (OVERDUE_DIVISOR - 1));
+		timer_start(&slot->timer, overdue_ns(slot) * (OVERDUE_DIVISOR - 1));
 	}
 	pump(client);
 }

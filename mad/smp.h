@@ -58,6 +58,7 @@ struct smp_request {
 	void *arg;
 	uint32_t modifier;
 	uint16_t attribute;
+	uint16_t least_timeout_ms; /* for what devices are known to be slow at */
 	uint8_t method;
 	bool fence; /* wait until everything before it in the queue is done */
 	uint8_t data[SMP_DATA_SIZE];

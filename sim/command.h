@@ -21,7 +21,7 @@ struct fabric_options {
 	char *fabric; /* a path or a generator's spec; NULL if none was given */
 	struct sim_conditions conditions;
 	uint64_t seed;
-	bool mixed, linux_hosts, traffic, watch_loops;
+	bool mixed, fussy, planes, linux_hosts, traffic, watch_loops;
 	const char *external[MAX_EXTERNAL_ADAPTERS]; /* names of nodes */
 	size_t num_external;
 	const char *socket;

@@ -170,7 +170,9 @@ static int exec_help(void)
 	     "Runs an unmodified, dynamically linked libibumad program on a simulated node.\n\n" SOCKET_HELP
 	     "  --host NODE       a description, its first word, or a GUID; the default is the origin\n"
 	     "  --ethernet-first  put an Active Ethernet (RoCE) adapter before the InfiniBand one\n"
-	     "  --split-smi       put QP0 and QP1 on two devices, as XDR adapters do\n\n"
+	     "  --broken-first    put a device that cannot be read before the others\n"
+	     "  --split-smi       put QP0 and QP1 on two devices, as XDR adapters do\n"
+	     "  --no-qp0          leave QP0 out; with --split-smi the port says so, as a virtual one does\n\n"
 	     "Example:\n  weft-sim exec --socket /tmp/fabric --host h3 -- ibnetdiscover");
 	return 0;
 }
@@ -193,6 +195,10 @@ int command_exec(char **words)
 			view.layout |= LAYOUT_ETHERNET_FIRST;
 		else if (!strcmp(value, "--split-smi"))
 			view.layout |= LAYOUT_SPLIT_SMI;
+		else if (!strcmp(value, "--no-qp0"))
+			view.layout |= LAYOUT_NO_QP0;
+		else if (!strcmp(value, "--broken-first"))
+			view.layout |= LAYOUT_BROKEN_FIRST;
 		else if (wants_help(words - 1))
 			return exec_help();
 		else

@@ -80,6 +80,8 @@ int command_gen(char **words)
 void fabric_options_help(FILE *out)
 {
 	fputs("  --mixed          hardware of many kinds, drawn from --seed\n"
+	      "  --fussy          firmware that insists on being set up as OpenSM does it\n"
+	      "  --planes         an adapter's ports are the planes of one XDR port\n"
 	      "  --linux-hosts    every adapter joins IPoIB's groups and resolves a path\n"
 	      "  --external NODE  this adapter's host is the running kernel; for scripts/kernel-test\n"
 	      "  --traffic        data counters grow, at a different load on each cable\n"
@@ -121,6 +123,8 @@ int fabric_options_parse(struct fabric_options *options, char **words)
 	*options = (struct fabric_options){ .seed = 1, .conditions.training_ns = SIM_TRAINING_NS };
 	while (*words) {
 		if (take_flag(&words, "--mixed", &options->mixed) ||
+		    take_flag(&words, "--fussy", &options->fussy) ||
+		    take_flag(&words, "--planes", &options->planes) ||
 		    take_flag(&words, "--linux-hosts", &options->linux_hosts) ||
 		    take_flag(&words, "--traffic", &options->traffic) ||
 		    take_flag(&words, "--watch-loops", &options->watch_loops) ||
@@ -175,6 +179,15 @@ static struct sim *build_sim(struct fabric *fabric, struct loop *loop,
 	sim_watch_loops(sim, options->watch_loops);
 	if (options->mixed)
 		sim_mix_models(sim);
+	if (options->fussy)
+		sim_make_fussy(sim);
+	for_each_node(node, fabric) {
+		struct sim_model model = sim_model(node);
+
+		model.planes = options->planes && node->type == NODE_CA && node->num_ports > 1;
+		if (model.planes)
+			sim_set_model(node, &model);
+	}
 	return sim;
 }
 

@@ -70,6 +70,16 @@ static int run_degrade(struct call *call)
 	return 0;
 }
 
+static int run_retrain(struct call *call)
+{
+	uint64_t ns;
+
+	if (parse_time(call->words[0], &ns, call->err) || need_cable(call))
+		return -1;
+	sim_retrain(call->ports[0], ns);
+	return 0;
+}
+
 static int switch_node(struct call *call, void (*set)(struct node *node, bool on))
 {
 	bool on = !strcmp(call->words[0], "on");
@@ -88,6 +98,13 @@ static int run_silence(struct call *call)
 static int run_power(struct call *call)
 {
 	return switch_node(call, sim_power);
+}
+
+static int run_adaptive(struct call *call)
+{
+	if (!node_is_switch(call->nodes[0]))
+		return error_set(call->err, "%s is not a switch", node_label(call->nodes[0]).text);
+	return switch_node(call, sim_set_adaptive_routing);
 }
 
 static int run_reboot(struct call *call)
@@ -194,7 +211,11 @@ static const struct command {
 	{ "plug", "NODE PORT NODE PORT", "plug in a new cable, or move one", run_plug, false },
 	{ "degrade", "NODE PORT RATE", "retrain at no more than RATE; 12xXDR undoes it",
 	  run_degrade, false },
+	{ "retrain", "NODE PORT TIME", "take a link down; it comes up after TIME", run_retrain,
+	  false },
 	{ "silence", "NODE on|off", "keep the links up but answer nothing", run_silence, false },
+	{ "adaptive", "NODE on|off", "leave adaptive routing on, as NVIDIA's manager does",
+	  run_adaptive, false },
 	{ "power", "NODE on|off", "switch a node off, or on again", run_power, false },
 	{ "reboot", "NODE [TIME]", "off for TIME, by default 1s", run_reboot, false },
 	{ "clone", "NODE NODE", "reboot the first with the GUIDs of the second", run_clone, false },

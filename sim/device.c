@@ -15,6 +15,8 @@
 #define SWITCHX_ID   0xc738
 #define CONNECTX3_ID 0x1003
 
+#define QUANTUM_ID 0xd2f0
+
 static const struct sim_model default_model = {
 	.mtu_cap = 5,
 	.vl_cap = 4,
@@ -76,6 +78,8 @@ static void erase(struct node *node)
 		erase_port(port);
 	free(device->lft);
 	free(device->mft);
+	free(device->adaptive_blocks);
+	device->adaptive_blocks = NULL;
 	device->lft = NULL;
 	device->mft = NULL;
 	device->lft_size = device->mft_size = 0;
@@ -250,6 +254,8 @@ void sim_set_model(struct node *node, const struct sim_model *model)
 
 	device_of(node)->model = *model;
 	for_each_external_port(port, node) {
+		if (model->planes)
+			endpoint_of(port)->guid = endpoint_of(&node->ports[1])->guid;
 		/* Before the first packet this is how the fabric was built, and leaves no trace. */
 		if (sim->arrivals)
 			link_reset(port);
@@ -283,8 +289,34 @@ void sim_mix_models(struct sim *sim)
 		model.repeats_traps = one_in(sim, 2);
 		model.extended_counters = !model.old;
 		model.shared_counters = one_in(sim, 2);
+		model.needs_link_reset = model.rejects_extended_port0 = one_in(sim, 2);
+		model.rejects_sl2vl_wildcards = one_in(sim, 4);
 		sim_set_model(node, &model);
 	}
+}
+
+void sim_make_fussy(struct sim *sim)
+{
+	for_each_node(node, sim->fabric) {
+		struct sim_model *model = &device_of(node)->model;
+
+		model->needs_link_reset = model->rejects_extended_port0 = true;
+		model->rejects_sl2vl_wildcards = one_in(sim, 2);
+		model->slow_sl2vl_wildcards = !model->rejects_sl2vl_wildcards;
+	}
+}
+
+void sim_set_adaptive_routing(struct node *node, bool on)
+{
+	struct device *device = device_of(node);
+
+	node->vendor_id = MELLANOX;
+	node->device_id = QUANTUM_ID;
+	device->has_adaptive_routing = true;
+	free(device->adaptive_blocks);
+	device->adaptive_blocks = on ? xcalloc(LFT_BLOCKS, sizeof(bool)) : NULL;
+	for (unsigned block = 0; on && block < LFT_BLOCKS; block++)
+		device->adaptive_blocks[block] = true;
 }
 
 void sim_silence(struct node *node, bool silent)

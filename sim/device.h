@@ -16,6 +16,11 @@
 #define EXT_SPEEDS_OFF	 30
 #define MELLANOX	 0x0002c9
 #define PKEY_MEMBER_MASK 0x7fff
+#define LFT_BLOCKS	 (LID_UNICAST_MAX / LFT_BLOCK_SIZE + 1)
+
+/* In the modifier of a switch's SLtoVLMappingTable. */
+#define SL2VL_ALL_OUTPUTS 0x10000
+#define SL2VL_ALL_INPUTS  0x20000
 
 /* NodeDescription to SMInfo each have a tally; the last is for all other attributes. */
 #define SMP_TALLIES (UMAD_SM_ATTR_SM_INFO - UMAD_SM_ATTR_NODE_DESC + 2)
@@ -72,6 +77,7 @@ struct device_port {
 	uint8_t lanes, speed; /* the most that the port can do */
 	uint8_t cable_lanes, cable_speed;
 	bool fdr10_enabled;
+	bool awaits_reset; /* it has parameters that it will use only after one */
 	unsigned link_downs;
 	uint64_t bounced_at;
 
@@ -89,6 +95,9 @@ struct device {
 	size_t mft_size;
 	uint64_t guid; /* as reported */
 	struct sim_model model;
+	/* While adaptive routing is on: for each LFT block, whether groups still override it. */
+	bool *adaptive_blocks;
+	bool has_adaptive_routing;
 
 	unsigned queued;
 	uint64_t busy_until;

@@ -20,7 +20,8 @@ enum {
 	PATH_DGID = 8,
 	PATH_SGID = 24,
 	PATH_COUNT = 49,
-	PATH_PKEY = 50
+	PATH_PKEY = 50,
+	PATH_SL = 53
 };
 
 /* In order; the first SIM_HOST_GROUPS are joins. */
@@ -45,6 +46,9 @@ struct host {
 	unsigned backoff_s;
 	struct timer next_step, class_info;
 	struct umad_sa_mcmember_record broadcast;
+	const struct port *peer;
+	uint8_t path[PATH_SL + 1]; /* the start of the last reply */
+	bool has_path;
 };
 
 static void put_gid(uint8_t *to, uint64_t high, uint64_t low)
@@ -155,8 +159,15 @@ static void resolve_path(struct host *host)
 	uint16_t pkey = htobe16(interface_pkey(host->port));
 	struct umad_sa_packet query = { 0 };
 
-	put_port_gid(query.data + PATH_DGID, pick_neighbour(host));
+	if (!host->peer || !sim_reaches(host->port, host->peer, sim_pkey(host->port, 0), 0)) {
+		host->peer = pick_neighbour(host);
+		host->has_path = false;
+	}
+	put_port_gid(query.data + PATH_DGID, host->peer);
 	put_port_gid(query.data + PATH_SGID, host->port);
+	/* IPoIB keeps the GIDs that it first asked with, or whatever the SA put in their place. */
+	if (host->has_path)
+		memcpy(query.data + PATH_DGID, host->path + PATH_DGID, 2 * (PATH_SGID - PATH_DGID));
 	query.data[PATH_COUNT] = 1;
 	memcpy(query.data + PATH_PKEY, &pkey, sizeof(pkey));
 	host->step_tid = ask(host, &query, UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC, MASK_PATH);
@@ -178,6 +189,9 @@ static void note_success(struct host *host, const struct umad_sa_packet *reply)
 	struct umad_sa_mcmember_record record;
 
 	if (host->step == RESOLVE_PATH) {
+		memcpy(host->path, reply->data, sizeof(host->path));
+		host->has_path = true;
+		host->status.path_sl = host->path[PATH_SL] % NUM_SLS;
 		host->status.paths++;
 		return;
 	}
@@ -208,6 +222,7 @@ static void receive(const struct mad_packet *packet, void *arg)
 	if (packet->status) {
 		host->status.timeouts++;
 	} else {
+		host->has_path = false;
 		host->status.refusals++;
 		host->status.last_refusal = be16toh(header->status);
 	}
@@ -263,6 +278,11 @@ const struct sim_host *sim_start_host(struct port *port, bool needs_grh)
 	sim->hosts[sim->num_hosts++] = port;
 	host_notify(port, HOST_PORT_STATE);
 	return &host->status;
+}
+
+void sim_choose_host_peer(struct port *port, const struct port *peer)
+{
+	endpoint_of(port)->host->peer = peer;
 }
 
 const struct sim_host *sim_host(const struct port *port)

@@ -165,6 +165,11 @@ static int check_way(const struct node *start, const struct port *end, unsigned 
 	const struct port *out;
 
 	for (size_t hops = 0; proven[node->index] != lid; hops++) {
+		const bool *adaptive = device_of(node)->adaptive_blocks;
+
+		if (adaptive && adaptive[lid / LFT_BLOCK_SIZE])
+			return error_set(err, "%s forwards LID %u by an old adaptive routing group",
+					 node_label(node).text, lid);
 		out = switch_exit(node, lid);
 		if (out == end || (out && out->peer == end && end->num && port_is_active(out)))
 			break;

@@ -40,6 +40,7 @@ static bool take_down(struct port *port)
 	struct device_port *hw = hardware(port);
 
 	timer_stop(&hw->training);
+	hw->awaits_reset = false;
 	if (port->info.state == PORT_DOWN)
 		return false;
 	port_enter_state(port, PORT_DOWN);
@@ -150,6 +151,12 @@ bool sim_mend(struct port *port)
 	if (peer && port->peer != peer)
 		sim_plug(port, peer);
 	return peer;
+}
+
+void sim_retrain(struct port *port, uint64_t ns)
+{
+	link_reset(port);
+	timer_start(&hardware(port)->training, ns);
 }
 
 void sim_degrade(struct port *port, unsigned lanes, enum link_speed speed)

@@ -131,6 +131,11 @@ bool network_route(struct packet *packet)
 		return false;
 	if (packet_is_directed(packet) && packet->smp.hop_cnt > DR_MAX_HOPS)
 		return false;
+	if (device_of(packet->from->node)->model.planes && packet_is_get_or_set(packet) &&
+	    packet->header.mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED) {
+		refusal("planes", NULL, packet->from, "a plane carries only directed-route SMPs");
+		return false;
+	}
 	route = packet_is_directed(packet) ?
 			route_directed(packet->from, &packet->envelope, &packet->smp) :
 			route_by_lid(packet->from, &packet->envelope, true);

@@ -35,6 +35,8 @@ struct frame {
 
 #define LAYOUT_ETHERNET_FIRST 1
 #define LAYOUT_SPLIT_SMI      2
+#define LAYOUT_NO_QP0	      4
+#define LAYOUT_BROKEN_FIRST   8
 
 /* The node that a program runs on, and how its adapter appears there. */
 struct view {

@@ -92,6 +92,13 @@ struct sim_model {
 	bool extended_counters;
 	bool shared_counters; /* clearing 32-bit traffic counters clears the 64-bit ones too */
 	bool redirects_counters;
+	/* These insist on what OpenSM does, and the last two though they advertise more. */
+	bool needs_link_reset;	     /* an adapter, after a new NeighborMTU or OperationalVLs */
+	bool rejects_extended_port0; /* bit 31 of the modifier, in a Set of base port 0 */
+	bool rejects_sl2vl_wildcards;
+	bool slow_sl2vl_wildcards; /* each takes almost the 500 ms that OpenSM allows */
+	/* An XDR adapter. Each port is a plane, all have one GUID, and SMPs must be directed. */
+	bool planes;
 };
 
 struct sim_model sim_model(const struct node *node);
@@ -101,6 +108,9 @@ void sim_set_model(struct node *node, const struct sim_model *model);
 
 /* Gives every node a model drawn from the seed. Capacities still suffice for the fabric. */
 void sim_mix_models(struct sim *sim);
+
+/* Makes every node insist on what OpenSM does. */
+void sim_make_fussy(struct sim *sim);
 
 /* Faults */
 
@@ -112,6 +122,9 @@ void sim_plug(struct port *a, struct port *b);
 
 /* Puts back the cable last pulled from @port. Returns false if there was none. */
 bool sim_mend(struct port *port);
+
+/* Takes the link down, and has it come up only after @ns. */
+void sim_retrain(struct port *port, uint64_t ns);
 
 /* Retrains the link at no more than this; 12 lanes at SPEED_XDR lift the limit. */
 void sim_degrade(struct port *port, unsigned lanes, enum link_speed speed);
@@ -131,6 +144,12 @@ void sim_reboot_after(struct node *node, unsigned smps, uint64_t down_ns);
  * from @port_guid. The GUIDs in the model stay, so that the node can still be told apart.
  */
 void sim_set_guids(struct node *node, uint64_t node_guid, uint64_t port_guid);
+
+/*
+ * Makes a switch one of NVIDIA's, with adaptive routing as their manager leaves it. While that is
+ * on, the judge trusts no LFT block that has not been written since. Power loss turns it off.
+ */
+void sim_set_adaptive_routing(struct node *node, bool on);
 
 /* Changes the description, with trap 144. */
 void sim_describe(struct node *node, const char *description);
@@ -179,14 +198,19 @@ struct sim_host {
 	unsigned refusals, timeouts;
 	uint16_t last_refusal; /* its status */
 	bool settled;	       /* Active, and nothing is left to ask */
+	uint8_t path_sl;       /* of the path that it has cached */
 };
 
 /*
  * Runs Linux's SA clients on an adapter's port. On going Active, on a new LID and on
  * ClientReregister it joins IPoIB's groups in the partition at index 0 and resolves a path to
- * another such host, retrying with back-off. The result lasts as long as the sim.
+ * another such host, retrying with back-off. It caches that path until the next of those events,
+ * and then asks with the GIDs of the last reply. The result lasts as long as the sim.
  */
 const struct sim_host *sim_start_host(struct port *port, bool needs_grh);
+
+/* Has a host that was started, and is not Active yet, resolve its path to @peer. */
+void sim_choose_host_peer(struct port *port, const struct port *peer);
 
 /* NULL if no host was started there. */
 const struct sim_host *sim_host(const struct port *port);

@@ -7,6 +7,12 @@
 
 #define MULTICAST_TOP_NONE 0xbfff
 
+#define SLOW_WILDCARD_NS (450 * NS_PER_MS)
+
+/* NVIDIA's ARInfo, and the byte whose lowest bit says that adaptive routing is on. */
+#define ATTRIBUTE_AR_INFO 0xff20
+#define AR_INFO_ENABLED	  3
+
 static unsigned tally_of(uint16_t attribute)
 {
 	return MIN((unsigned)attribute - UMAD_SM_ATTR_NODE_DESC, SMP_TALLIES - 1);
@@ -166,6 +172,18 @@ static uint16_t switch_info(struct smp *smp)
 	return status;
 }
 
+/* Only its modifier for reading is openly defined, so no Set is taken. */
+static uint16_t ar_info(struct smp *smp)
+{
+	const struct device *device = device_of(smp->node);
+
+	if (!device->has_adaptive_routing || smp->is_set || smp->modifier)
+		return smp_unsupported(smp);
+	memset(smp->data, 0, SMP_DATA_SIZE);
+	smp->data[AR_INFO_ENABLED] = device->adaptive_blocks != NULL;
+	return 0;
+}
+
 static uint16_t dispatch(struct smp *smp, uint16_t attribute)
 {
 	bool is_switch = node_is_switch(smp->node);
@@ -184,6 +202,8 @@ static uint16_t dispatch(struct smp *smp, uint16_t attribute)
 		return sma_port_info(smp);
 	case UMAD_SM_ATTR_MLNX_EXT_PORT_INFO:
 		return sma_mlnx_port_info(smp);
+	case ATTRIBUTE_AR_INFO:
+		return ar_info(smp);
 	case UMAD_SM_ATTR_GUID_INFO:
 		return sma_guids(smp);
 	case UMAD_SM_ATTR_PKEY_TABLE:
@@ -283,6 +303,10 @@ void sma_receive(struct packet *packet)
 
 	if (conditions->jitter_ns)
 		service += rng_next(&sim->rng) % conditions->jitter_ns;
+	if (device->model.slow_sl2vl_wildcards &&
+	    be16toh(packet->header.attr_id) == UMAD_SM_ATTR_SLVL_TABLE &&
+	    be32toh(packet->header.attr_mod) & (SL2VL_ALL_INPUTS | SL2VL_ALL_OUTPUTS))
+		service += SLOW_WILDCARD_NS;
 	if (!service && !conditions->vl15_queue && !device->queued) {
 		answer(packet);
 		return;

@@ -106,6 +106,9 @@ static uint16_t check_states(struct smp *smp, struct port *port, const struct po
 	if (wanted->state == PORT_INIT || wanted->state > PORT_ACTIVE)
 		return reject("port-state", "PortState %s cannot be written",
 			      port_state_name(wanted->state));
+	if (wanted->state > PORT_DOWN && hardware(port)->awaits_reset)
+		return reject("link-reset",
+			      "the link was not reset after its MTU or OperationalVLs changed");
 	return wanted->state > PORT_DOWN ? check_transition(smp, port, wanted->state) : 0;
 }
 
@@ -209,8 +212,15 @@ static void report(struct smp *smp, struct port *port, bool reregister)
 	smp->packet->shows_epoch = hardware(port)->epoch;
 }
 
+static bool changes_link_parameters(const struct port_info *info, const struct port_info *wanted)
+{
+	return wanted->neighbor_mtu != info->neighbor_mtu ||
+	       (wanted->operational_vls && wanted->operational_vls != info->operational_vls);
+}
+
 uint16_t sma_port_info(struct smp *smp)
 {
+	const struct sim_model *model = &device_of(smp->node)->model;
 	struct port *port = smp_port(smp, smp->modifier & ~PORT_INFO_EXTENDED_SPEEDS);
 	bool extended = smp->modifier & PORT_INFO_EXTENDED_SPEEDS;
 	struct port_info wanted;
@@ -224,12 +234,16 @@ uint16_t sma_port_info(struct smp *smp)
 		report(smp, port, false);
 		return 0;
 	}
+	if (extended && is_base_port0(port) && model->rejects_extended_port0)
+		return reject("modifier-bit-31", "base port 0 takes no Set with that bit");
 	port_info_decode(smp->data, &wanted);
 	if (!extended)
 		wanted.ext_speed_enabled = wanted.ext2_speed_enabled = 0;
 	status = check(smp, port, &wanted);
 	if (status)
 		return status;
+	hardware(port)->awaits_reset |= model->needs_link_reset && !node_is_switch(port->node) &&
+					changes_link_parameters(&port->info, &wanted);
 	apply_link(&port->info, &wanted);
 	if (port_is_end(port))
 		apply_addresses(port, &wanted);

@@ -9,8 +9,6 @@
 #define VL_ARB_BLOCK_SIZE 32
 #define VL_ARB_BLOCKS	  4
 #define SL2VL_SIZE	  (NUM_SLS / 2)
-#define SL2VL_ALL_OUTPUTS 0x10000
-#define SL2VL_ALL_INPUTS  0x20000
 
 static uint16_t reject_block(struct smp *smp, const char *table, unsigned block, unsigned capacity)
 {
@@ -47,6 +45,8 @@ uint16_t sma_lft(struct smp *smp)
 		device->lft = extend(device->lft, &device->lft_size, first + LFT_BLOCK_SIZE, 1,
 				     LFT_NO_PORT);
 		memcpy(device->lft + first, smp->data, LFT_BLOCK_SIZE);
+		if (device->adaptive_blocks)
+			device->adaptive_blocks[smp->modifier] = false;
 		return 0;
 	}
 	memset(smp->data, LFT_NO_PORT, LFT_BLOCK_SIZE);
@@ -181,6 +181,11 @@ uint16_t sma_sl2vl(struct smp *smp)
 		return smp_unsupported(smp);
 	if (modifier > 0xffff && !(smp->node->switch_info.optimized_sl2vl & SL2VL_TAKES_WILDCARDS))
 		return smp_reject(smp, "sl2vl", "the switch has no optimized SL2VL programming");
+	if (modifier > 0xffff && device_of(smp->node)->model.rejects_sl2vl_wildcards) {
+		refusal("sl2vl", smp->packet->from, smp->end,
+			"the firmware rejects optimized SL2VL programming");
+		return UMAD_STATUS_INVALID_ATTR_VALUE;
+	}
 	out = smp_port(smp, modifier & 0xff);
 	if (!out || !smp_port(smp, in))
 		return UMAD_STATUS_INVALID_ATTR_VALUE;

@@ -31,19 +31,28 @@ bool sysfs_device_file(struct node *node, unsigned layout, unsigned number,
 		       struct device_file *file)
 {
 	unsigned ports = node_is_switch(node) ? 1 : node->num_ports;
-	bool ethernet = layout & LAYOUT_ETHERNET_FIRST, split = layout & LAYOUT_SPLIT_SMI;
+	bool planes = device_of(node)->model.planes, split = planes || layout & LAYOUT_SPLIT_SMI;
+	bool ethernet = layout & LAYOUT_ETHERNET_FIRST, has_qp0 = !(layout & LAYOUT_NO_QP0);
+	unsigned gsi_ports = planes ? 1 : ports;
 
 	if (ethernet && !number--) {
-		*file = (struct device_file){ NULL, UMAD_GSI, "mlx5_0" };
+		*file = (struct device_file){ .qps = UMAD_GSI, .adapter = "mlx5_0" };
 		return true;
 	}
-	*file = (struct device_file){ port_end(&node->ports[number % ports + 1]), UMAD_SMI,
-				      "smi0" };
-	if (number < ports) {
-		file->qps = split ? UMAD_GSI : UMAD_SMI | UMAD_GSI;
-		file->adapter = ethernet ? "mlx5_1" : "mlx5_0";
+	if (number < gsi_ports) {
+		*file = (struct device_file){ .port = port_end(&node->ports[number + 1]),
+					      .qps = UMAD_GSI | (has_qp0 && !split ? UMAD_SMI : 0),
+					      .adapter = ethernet ? "mlx5_1" : "mlx5_0",
+					      .sm_disabled = split };
+		return true;
 	}
-	return number < (split ? 2 * ports : ports);
+	number -= gsi_ports;
+	if (!split || !has_qp0 || number >= ports)
+		return false;
+	*file = (struct device_file){ .port = port_end(&node->ports[number + 1]),
+				      .qps = UMAD_SMI,
+				      .adapter = "smi0" };
+	return true;
 }
 
 static void make_parents(char *path)
@@ -149,7 +158,7 @@ static void put_port(struct tree *tree, const struct port *port, const struct de
 	put(tree, "rate", "%g Gb/sec (%uX %s)\n", port_rate_mbps(port) / 1000.0, port_lanes(port),
 	    speed_name(port_speed(port)));
 	put(tree, "cap_mask", "0x%08x\n",
-	    info->capabilities | (file->port && !(file->qps & UMAD_SMI) ? CAP_SM_DISABLED : 0));
+	    info->capabilities | (file->sm_disabled ? CAP_SM_DISABLED : 0));
 	for (unsigned i = 0; i < info->guid_cap && may_want(tree, "/gids"); i++)
 		put(tree, numbered("gids/", i).text, "%s:%s\n", guid_text(info->gid_prefix).text,
 		    guid_text(file->port ? sim_guid(port, i) : port->guid).text);
@@ -213,6 +222,10 @@ void sysfs_refresh(struct node *node, unsigned layout, const char *root, const c
 		if (*c != '/' || (c[1] && c[1] != '/'))
 			tree.wanted[length++] = *c;
 	put(&tree, "abi_version", "5\n");
+	if (layout & LAYOUT_BROKEN_FIRST) {
+		snprintf(tree.folder, sizeof(tree.folder), "/sys/class/infiniband/broken0");
+		put(&tree, "node_type", "1: CA\n");
+	}
 	for (unsigned number = 0; sysfs_device_file(node, layout, number, &file); number++) {
 		put_device_file(&tree, "umad", number, &file);
 		if (file.qps & UMAD_SMI)

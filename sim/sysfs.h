@@ -9,6 +9,7 @@ struct device_file {
 	struct port *port; /* NULL on the Ethernet adapter */
 	unsigned qps;	   /* UMAD_SMI and UMAD_GSI */
 	const char *adapter;
+	bool sm_disabled; /* as its CapabilityMask says */
 };
 
 /* @layout is made of LAYOUT_* flags. Returns false if there is no file with @number. */

@@ -104,7 +104,7 @@ static void on_node_removed(struct node *node, void *arg)
 	struct manager *sm = arg;
 
 	/* If it is our own cable, the others have not gone anywhere. */
-	if (managed(node) && sm->up && !manager_is_alone(sm))
+	if (managed(node) && sm->up && !manager_is_alone(sm) && !ports_are_being_reset(sm, node))
 		journal(sm, LOG_INFO, "node_removed", &node->ports[0], NULL,
 			"%s has left the subnet", node_label(node).text);
 	parts_call(node_leaves, sm, node);
@@ -129,16 +129,22 @@ static const char *cause_of_loss(const struct port *port)
 	return port->info.state == PORT_DOWN ? "no signal" : "the far end is out of reach";
 }
 
+static bool is_being_reset(const struct port *port)
+{
+	return port_lease(port) && port_lease(port)->link_resets;
+}
+
 static void on_link_down(struct port *port, struct port *peer, void *arg)
 {
 	bool trunk = node_is_switch(port->node) && node_is_switch(peer->node);
 	struct manager *sm = arg;
+	bool is_our_reset = is_being_reset(port) || is_being_reset(peer);
 
 	note_news(sm);
 	parts_call(link_down, sm, port, peer);
 	admit_release_port(port);
 	admit_release_port(peer);
-	if (!managed(port->node) || !managed(peer->node))
+	if (!managed(port->node) || !managed(peer->node) || is_our_reset)
 		return;
 	journal(sm, trunk ? LOG_WARNING : LOG_INFO, "link_down", port, peer,
 		"link down: %s to %s: %s", port_label(port).text, port_label(peer).text,

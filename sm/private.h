@@ -21,11 +21,21 @@
 #include "sm/ports/ports.h"
 #include "util/log.h"
 
+/* Whether a switch takes one SL-to-VL table for all input ports, as it says that it does. */
+enum wildcards {
+	WILDCARDS_UNTRIED,
+	WILDCARDS_ON_TRIAL,
+	WILDCARDS_WORK,
+	WILDCARDS_FAIL
+};
+
 /* A node that the master has taken charge of: its node->owner. */
 struct managed {
 	struct manager *sm;
 	struct table *table; /* of a switch */
 	struct mft *mft;     /* its multicast table, which multicast/ makes and frees */
+	enum wildcards wildcards;
+	uint64_t trial_began;
 	unsigned busy_ports;
 	bool deferred;	/* ports_step() waits for a look at it to end */
 	bool unsealed;	/* a port was armed since it was last seen not to have rebooted */

@@ -13,6 +13,9 @@
 #define ARBITRATION_BLOCK_SIZE 32
 #define SL2VL_ALL_INPUTS       0x20000
 
+/* What OpenSM allows a switch for a Set with that wildcard. */
+#define WILDCARD_TIMEOUT_MS 500
+
 /* Items below these are the mappings from each input port. */
 enum {
 	ITEM_ARBITRATION = NODE_MAX_PORTS + 1,
@@ -173,18 +176,31 @@ bool lanes_are_right(const struct port *port)
 	       (!digest || (digest == work->digest && work->item == ITEMS));
 }
 
+static bool takes_wildcards(const struct node *node)
+{
+	return node_is_switch(node) && node->switch_info.optimized_sl2vl & SL2VL_TAKES_WILDCARDS &&
+	       managed(node)->wildcards != WILDCARDS_FAIL;
+}
+
+static bool has_wildcard(const struct smp_request *request)
+{
+	return request->attribute == UMAD_SM_ATTR_SLVL_TABLE &&
+	       request->modifier & SL2VL_ALL_INPUTS;
+}
+
 static bool describe_mapping(const struct port *port, unsigned input, bool is_set,
 			     struct smp_request *request)
 {
-	bool is_switch = node_is_switch(port->node);
-	bool all_inputs =
-		is_switch && port->node->switch_info.optimized_sl2vl & SL2VL_TAKES_WILDCARDS;
+	bool is_switch = node_is_switch(port->node), all_inputs = takes_wildcards(port->node);
 	uint8_t lanes[QOS_SLS];
 
 	if (input > (is_switch && !all_inputs ? port->node->num_ports : 0) ||
 	    !lanes_mapping(port, lanes))
 		return false;
 	request->attribute = UMAD_SM_ATTR_SLVL_TABLE;
+	/* The last input speaks for all, since it is the last to be written one by one. */
+	if (all_inputs)
+		input = port->node->num_ports;
 	if (is_switch)
 		request->modifier =
 			(all_inputs && is_set ? SL2VL_ALL_INPUTS : input << 8) | port->num;
@@ -243,6 +259,43 @@ static void on_item(const struct smp_request *request, const struct smp_reply *r
 	port_go_on(port);
 }
 
+/* A switch that refuses a wildcard, or takes longer than other SMPs may, is sent no more. */
+static void on_wildcard(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct port *port = request->arg;
+	struct managed *state = managed(port->node);
+	bool is_trial = state->wildcards == WILDCARDS_ON_TRIAL;
+	bool is_slow = is_trial && loop_now(state->sm->loop) - state->trial_began >
+					   state->sm->config->transaction_timeout * NS_PER_MS;
+
+	if (is_trial || reply->status)
+		state->wildcards = reply->data && !is_slow ? WILDCARDS_WORK : WILDCARDS_FAIL;
+	if (state->wildcards == WILDCARDS_WORK) {
+		on_item(request, reply);
+	} else {
+		port_take_reply(port, request, &(struct smp_reply){ .error = reply->error });
+		port_go_on(port);
+	}
+	if (is_trial)
+		ports_step_node(port->node);
+}
+
+/* The first goes alone, and the switch's other ports wait for its outcome. */
+static void send_wildcard(struct port *port, struct smp_request *request)
+{
+	struct managed *state = managed(port->node);
+
+	if (state->wildcards == WILDCARDS_ON_TRIAL)
+		return;
+	if (state->wildcards == WILDCARDS_UNTRIED) {
+		state->wildcards = WILDCARDS_ON_TRIAL;
+		state->trial_began = loop_now(state->sm->loop);
+	}
+	request->done = on_wildcard;
+	request->least_timeout_ms = WILDCARD_TIMEOUT_MS;
+	port_send(port, request);
+}
+
 bool lanes_step(struct port *port)
 {
 	struct lane_work *work = &managed_port(port)->lanes;
@@ -259,10 +312,13 @@ bool lanes_step(struct port *port)
 			.method = is_blind || work->must_write ? UMAD_METHOD_SET : UMAD_METHOD_GET,
 		};
 
-		if (describe_item(port, work->item, &request)) {
+		if (!describe_item(port, work->item, &request))
+			continue;
+		if (has_wildcard(&request))
+			send_wildcard(port, &request);
+		else
 			port_send(port, &request);
-			return true;
-		}
+		return true;
 	}
 	return false;
 }

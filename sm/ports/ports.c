@@ -10,12 +10,17 @@
  */
 #include "sm/ports/private.h"
 
+#include "fabric/rate.h"
 #include "sm/ports/intent.h"
 #include "sm/review.h"
 #include "sm/routes/table.h"
+#include "util/text.h"
 
 /* A retry after a lost reply is refused once, so only a series of refusals means anything. */
 #define REFUSALS_TO_GIVE_UP 4
+
+/* An adapter that forgets its MTU or lanes at each reset must come up all the same. */
+#define LINK_RESETS_MAX 3
 
 static struct manager *manager_of(const struct port *port)
 {
@@ -229,6 +234,8 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	state->reregister &= !sent.client_reregister;
 	if (!has_intent(port))
 		return;
+	if (port_is_end(port) && port->info.state == PORT_ACTIVE)
+		port_lease(port)->link_resets = 0;
 	if ((port_is_end(port) &&
 	     (port->info.lid != sent.lid || port->info.sm_lid != sent.sm_lid)) ||
 	    port->info.state < sent.state) {
@@ -242,13 +249,29 @@ static void judge_set(struct port *port, const struct smp_request *request)
 		state->tolerated = intent_mismatch(port, &intent);
 }
 
+/* The reply to a Set of the state Down may have left before the link went down. */
+static void take_port_info(struct port *port, const struct smp_request *request, const void *wire)
+{
+	struct port_info sent, info;
+	uint8_t down[SMP_DATA_SIZE];
+
+	port_info_decode(request->data, &sent);
+	if (sent.state == PORT_DOWN) {
+		port_info_decode(wire, &info);
+		info.state = PORT_DOWN;
+		port_info_encode(&info, down);
+		wire = down;
+	}
+	discovery_note_port_info(port, wire);
+}
+
 static void on_port_info(const struct smp_request *request, const struct smp_reply *reply)
 {
 	struct port *port = request->arg;
 	unsigned old_state = port->info.state;
 
 	if (port_take_reply(port, request, reply)) {
-		discovery_note_port_info(port, reply->data);
+		take_port_info(port, request, reply->data);
 		if (request->method == UMAD_METHOD_SET)
 			judge_set(port, request);
 		if (port->info.state != old_state)
@@ -275,13 +298,23 @@ static bool moves_the_sa(const struct port_info *held, const struct port_info *i
 	       intent->gid_prefix != held->gid_prefix;
 }
 
+/* Some adapters use a new NeighborMTU or OperationalVLs only after their link has been Down. */
+static bool needs_link_reset(const struct port *port, const struct port_info *intent)
+{
+	return !node_is_switch(port->node) && port->info.state == PORT_INIT &&
+	       port_lease(port)->link_resets < LINK_RESETS_MAX &&
+	       (intent->neighbor_mtu != port->info.neighbor_mtu ||
+		intent->operational_vls != port->info.operational_vls);
+}
+
 static void send_set(struct port *port, enum port_state state)
 {
 	struct smp_request request = {
 		.done = on_port_info,
 		.method = UMAD_METHOD_SET,
 		.attribute = UMAD_SM_ATTR_PORT_INFO,
-		.modifier = discovery_port_modifier(port),
+		/* Base port 0 has no speeds to set, and some refuse the bit that asks for them. */
+		.modifier = has_state(port) ? discovery_port_modifier(port) : 0,
 	};
 	struct managed_port *own = managed_port(port);
 	struct port_info intent = intent_of(port);
@@ -290,6 +323,14 @@ static void send_set(struct port *port, enum port_state state)
 		own->reregister = port_has(port, CAP_CLIENT_REREGISTER);
 	intent.client_reregister = must_reregister(port);
 	intent.state = state;
+	if (state == PORT_NO_CHANGE && needs_link_reset(port, &intent)) {
+		intent.state = PORT_DOWN;
+		port_lease(port)->link_resets++;
+		journal(manager_of(port), LOG_INFO, "link_reset", port, port->peer,
+			"resetting the link of %s, which is not Active yet, to give it MTU %u and %u VL%s",
+			port_label(port).text, mtu_bytes(intent.neighbor_mtu),
+			vl_count(intent.operational_vls), plural(vl_count(intent.operational_vls)));
+	}
 	port_info_encode(&intent, request.data);
 	if (state == PORT_ARMED && node_is_switch(port->node))
 		managed(port->node)->unsealed = true;
@@ -383,6 +424,17 @@ void ports_release(struct port *port)
 
 	pkey_table_free(state->pkeys);
 	*state = (struct managed_port){ .busy = state->busy };
+}
+
+bool ports_are_being_reset(const struct manager *sm, const struct node *node)
+{
+	for_each_external_port(port, node) {
+		const struct lease *lease = lid_table_find(sm->lids, port->guid);
+
+		if (lease && lease->link_resets)
+			return true;
+	}
+	return false;
 }
 
 void ports_forgive(struct manager *sm)

@@ -127,7 +127,7 @@ bool lanes_await_plan(const struct manager *sm);
 /* Whether routes depend on a mapping of their own. */
 bool lanes_are_routed(const struct manager *sm);
 bool lanes_are_right(const struct port *port);
-/* Returns whether it sent an SMP. */
+/* Returns whether it sent an SMP, or waits to. */
 bool lanes_step(struct port *port);
 unsigned lanes_high_limit(const struct port *port);
 

@@ -16,7 +16,7 @@ TEST_LOOP(a_restart_writes_nothing, 4)
 {
 	struct rig *rig = rig_create("ft3 4 --shuffle", _i);
 	struct daemon *daemon;
-	uint64_t lids, writes;
+	uint64_t lids, writes, downs = 0;
 
 	sim_mix_models(rig->sim);
 	daemon = rig_start(rig, "h0", _i % 2 ? "--lmc 2" : "");
@@ -24,6 +24,8 @@ TEST_LOOP(a_restart_writes_nothing, 4)
 	rig_run(rig, NS_PER_SEC);
 	lids = digest_of_lids(rig);
 	writes = rig_sets(rig, 0) - rig_sets(rig, UMAD_SM_ATTR_PORT_INFO);
+	for_each_node(node, sim_fabric(rig->sim))
+		downs += sim_link_downs(&node->ports[1]);
 	daemon_kill(daemon);
 	daemon_start(daemon, NULL);
 	rig_converge(rig);
@@ -31,7 +33,8 @@ TEST_LOOP(a_restart_writes_nothing, 4)
 	/* PortInfo is set where hosts are told to reregister. */
 	ck_assert_uint_eq(rig_sets(rig, 0) - rig_sets(rig, UMAD_SM_ATTR_PORT_INFO), writes);
 	for_each_node(node, sim_fabric(rig->sim))
-		ck_assert_uint_eq(sim_link_downs(&node->ports[1]), 0);
+		downs -= sim_link_downs(&node->ports[1]);
+	ck_assert_uint_eq(downs, 0);
 	rig_destroy(rig);
 }
 
