@@ -3,6 +3,7 @@ tests_sim_model_test_SOURCES = $(UNIT_MAIN) \
 	tests/sim/fixture.c tests/sim/fixture.h \
 	tests/sim/probe.c tests/sim/probe.h \
 	tests/sim/counter_test.c \
+	tests/sim/external_test.c \
 	tests/sim/fault_test.c \
 	tests/sim/host_test.c \
 	tests/sim/kernel_test.c \

@@ -194,7 +194,9 @@ struct port_info probe_writable_info(const struct port *port)
 
 int probe_set_port(struct probe *probe, const struct port *port, const struct port_info *info)
 {
-	uint32_t extended = port_has(port, CAP_EXTENDED_SPEEDS) ? PORT_INFO_EXTENDED_SPEEDS : 0;
+	bool has_speeds = port->num || port->node->switch_info.enhanced_port0;
+	uint32_t extended =
+		has_speeds && port_has(port, CAP_EXTENDED_SPEEDS) ? PORT_INFO_EXTENDED_SPEEDS : 0;
 	uint8_t data[SMP_DATA_SIZE];
 
 	port_info_encode(info, data);
