@@ -2,6 +2,9 @@
 #include "db/file.h"
 
 #include <errno.h>
+#include <event2/http.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -83,9 +86,11 @@ static int prepare_for_writing(sqlite3 *db, int version)
 	return code;
 }
 
-static enum db_outcome open_file(const char *path, int flags, sqlite3 **db, struct error *err)
+/* SQLite is given @name, and messages @path. */
+static enum db_outcome open_file(const char *path, const char *name, int flags, sqlite3 **db,
+				 struct error *err)
 {
-	enum db_outcome outcome = db_judge(path, sqlite3_open_v2(path, db, flags, NULL), err);
+	enum db_outcome outcome = db_judge(path, sqlite3_open_v2(name, db, flags, NULL), err);
 	int version = 0;
 
 	if (!outcome) {
@@ -107,18 +112,38 @@ static enum db_outcome open_file(const char *path, int flags, sqlite3 **db, stru
 
 enum db_outcome db_open_for_writing(const char *path, sqlite3 **db, struct error *err)
 {
-	return open_file(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, db, err);
+	return open_file(path, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, db, err);
+}
+
+/*
+ * Reading needs the log's files, which the stock sqlite3 removes if it is the last to close the
+ * database. No daemon is running then, so a reader who cannot make them takes the file as it is.
+ */
+static char *uri_for_reading(const char *path)
+{
+	char *log = xasprintf("%s-wal", path), *folder = xstrdup(path), *uri;
+	bool is_at_rest =
+		access(log, F_OK) && faccessat(AT_FDCWD, dirname(folder), W_OK, AT_EACCESS);
+	char *encoded = evhttp_uriencode(path, -1, false);
+
+	uri = xasprintf("file:%s%s", encoded, is_at_rest ? "?immutable=1" : "");
+	free(encoded);
+	free(folder);
+	free(log);
+	return uri;
 }
 
 sqlite3 *db_open_for_reading(const char *path, struct error *err)
 {
+	char *uri = uri_for_reading(path);
 	sqlite3 *db = NULL;
 
 	if (access(path, R_OK))
 		error_format(err, "cannot read %s: %s; name weftd's folder with --state-dir", path,
 			     strerror(errno));
-	else if (!open_file(path, SQLITE_OPEN_READONLY, &db, err))
+	else if (!open_file(path, uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, &db, err))
 		sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+	free(uri);
 	return db;
 }
 

@@ -19,6 +19,14 @@ kill "$daemon"
 wait "$daemon"
 exits 1 'cannot write to the state folder' "${bound[@]}" weft-sim exec -- weftd
 
+# The stock sqlite3 removes the log's files, which a reader who cannot write cannot make again.
+chmod u+w "$WEFT_STATE_DIR" "$WEFT_STATE_DIR"/fabric.db*
+sqlite3 "$WEFT_STATE_DIR/fabric.db" 'SELECT count(*) FROM hosts' >/dev/null
+[ ! -e "$WEFT_STATE_DIR/fabric.db-wal" ] || fail 'sqlite3 has left the log'
+chmod a-w "$WEFT_STATE_DIR" "$WEFT_STATE_DIR"/fabric.db
+exits 0 '^4$' "${bound[@]}" weft sql -H 'SELECT count(*) FROM hosts'
+exits 0 '"h3"' "${bound[@]}" weft ibhosts --from "$WEFT_STATE_DIR"
+
 # With the folder writable but not the file, it manages and says what it cannot store.
 chmod u+w "$WEFT_STATE_DIR"
 background "${bound[@]}" weft-sim exec -- weftd 2>"$scratch/log"
