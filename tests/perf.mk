@@ -5,7 +5,13 @@ tests_scenario_monitoring_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/http_address_test.c
 tests_scenario_monitoring_test_LDADD = $(SCENARIO_LIBS)
 
-SHELL_TESTS += tests/http/api.sh tests/http/metrics.sh
+check_PROGRAMS += tests/http/resolver.so
+tests_http_resolver_so_SOURCES = tests/http/resolver.c
+tests_http_resolver_so_CFLAGS = $(WEFT_CFLAGS) -fPIC
+tests_http_resolver_so_LDFLAGS = -shared
+tests_http_resolver_so_LDADD = -ldl
+
+SHELL_TESTS += tests/http/api.sh tests/http/listening.sh tests/http/metrics.sh
 LONG_TESTS += tests/http/map.sh tests/http/prometheus.sh
 EXTRA_DIST += tests/http/lib.bash tests/http/alerts.yml tests/http/browser.mjs tests/http/map.mjs
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <time.h>
@@ -31,6 +32,8 @@ struct thread_job {
 	struct job job;
 	pthread_t thread;
 	struct doorbell *finished;
+	atomic_bool is_settled; /* by the first of the work's end and job_abandon() */
+	void (*release)(void *arg);
 };
 
 static void require(bool ok, const char *what, int error)
@@ -104,7 +107,12 @@ static void *run_job(void *arg)
 	struct thread_job *job = arg;
 
 	job->job.work(job->job.arg);
-	doorbell_ring(job->finished);
+	if (!atomic_exchange(&job->is_settled, true)) {
+		doorbell_ring(job->finished);
+		return NULL;
+	}
+	job->release(job->job.arg);
+	free(job);
 	return NULL;
 }
 
@@ -115,6 +123,23 @@ static void reap_job(struct job *base)
 	pthread_join(job->thread, NULL);
 	doorbell_destroy(job->finished);
 	free(job);
+}
+
+void job_abandon(struct job *base, void (*release)(void *arg))
+{
+	struct thread_job *job = container_of(base, struct thread_job, job);
+	struct doorbell *finished = job->finished;
+	pthread_t thread = job->thread;
+	void *arg = base->arg;
+
+	job->release = release;
+	if (atomic_exchange(&job->is_settled, true)) {
+		reap_job(base);
+		release(arg);
+	} else {
+		pthread_detach(thread);
+		doorbell_destroy(finished);
+	}
 }
 
 static void on_job_finished(void *arg)
@@ -128,7 +153,7 @@ static void on_job_finished(void *arg)
 
 static struct job *start_job(const struct job *wanted)
 {
-	struct thread_job *job = xmalloc(sizeof(*job));
+	struct thread_job *job = xcalloc(1, sizeof(*job));
 
 	job->job = *wanted;
 	job->finished = doorbell_create(wanted->loop, on_job_finished, job);

@@ -69,12 +69,27 @@ static bool is_listed(const char *host, const char *names)
 	return false;
 }
 
+static bool read_header(const char *header, struct http_address *given)
+{
+	const char *rest = take_host(header, given);
+
+	return rest && (!*rest || (*rest == ':' && take_port(rest + 1, given)));
+}
+
+bool http_host_is_machine(const char *header, const char *machine)
+{
+	size_t length = strcspn(machine, ".");
+	struct http_address given;
+
+	return length && read_header(header, &given) && strcspn(given.host, ".") == length &&
+	       !strncasecmp(given.host, machine, length);
+}
+
 bool http_host_is_allowed(const char *header, const char *names)
 {
 	struct http_address given;
-	const char *rest = take_host(header, &given);
 
-	if (!rest || (*rest && (*rest != ':' || !take_port(rest + 1, &given))))
+	if (!read_header(header, &given))
 		return false;
 	return is_address(AF_INET, given.host) || is_address(AF_INET6, given.host) ||
 	       !strcasecmp(given.host, "localhost") || is_listed(given.host, names);

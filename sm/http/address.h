@@ -21,4 +21,7 @@ int http_address_parse(const char *text, struct http_address *address, struct er
  */
 bool http_host_is_allowed(const char *header, const char *names);
 
+/* Whether a Host header is @machine's first label, alone or in any domain. */
+bool http_host_is_machine(const char *header, const char *machine);
+
 #endif

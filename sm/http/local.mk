@@ -1,5 +1,6 @@
 libsm_a_SOURCES += \
 	sm/http/address.c sm/http/address.h \
+	sm/http/listen.c sm/http/listen.h \
 	sm/http/map.h sm/http/map_live.c sm/http/map_past.c \
 	sm/http/metrics.c sm/http/metrics.h sm/http/metrics_daemon.c \
 	sm/http/part.c \

@@ -1,15 +1,16 @@
 /* How the HTTP server is joined to the manager, and what it serves. */
 #include <string.h>
 
+#include "sm/http/listen.h"
 #include "sm/http/map.h"
 #include "sm/http/metrics.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
 struct http {
-	struct http_server *server; /* NULL while it cannot listen */
 	struct http_address address;
-	struct error trouble;
+	struct http_listen *listen;
+	struct http_server *server; /* NULL until there is a socket */
 };
 
 static void serve_metrics(struct manager *sm, struct exchange *exchange)
@@ -48,45 +49,37 @@ static const struct http_route routes[] = {
 	{ "/api/top", map_serve_top },	     { NULL, serve_page },
 };
 
-/* A port that is taken must not keep a fabric down, so it is reported and tried at each sweep. */
-static void try_to_listen(struct manager *sm)
+static void on_listening(int fd, void *arg)
 {
+	struct manager *sm = arg;
 	struct http *http = sm->http;
-	struct error why;
 
-	if (!http || http->server)
-		return;
-	http->server = http_server_create(sm, &http->address, routes, &why);
-	if (http->server) {
-		log_info("the fabric map is at %s, and metrics at %smetrics",
-			 http_server_url(http->server), http_server_url(http->server));
-		return;
-	}
-	if (http->trouble.text[0])
-		return;
-	error_format(&http->trouble,
-		     "%s; there is no map and no /metrics until that or http_address is put right",
-		     why.text);
-	log_warning("%s", http->trouble.text);
+	http->server = http_server_create(sm, &http->address, fd, routes);
+	log_info("the fabric map is at %s, and metrics at %smetrics", http_server_url(http->server),
+		 http_server_url(http->server));
 }
 
 static void start(struct manager *sm)
 {
 	struct http http = { 0 };
+	struct error err;
 
 	if (!sm->config->http_address)
 		return;
-	if (http_address_parse(sm->config->http_address, &http.address, &http.trouble)) {
-		log_error("http_address: %s", http.trouble.text);
+	if (http_address_parse(sm->config->http_address, &http.address, &err)) {
+		log_error("http_address: %s", err.text);
 		return;
 	}
 	sm->http = xmemdup(&http, sizeof(http));
-	try_to_listen(sm);
+	sm->http->listen = http_listen_start(sm->loop, &http.address, on_listening, sm);
 }
 
 static void stop(struct manager *sm)
 {
-	if (sm->http && sm->http->server)
+	if (!sm->http)
+		return;
+	http_listen_stop(sm->http->listen);
+	if (sm->http->server)
 		http_server_destroy(sm->http->server);
 	free(sm->http);
 }
@@ -99,12 +92,11 @@ static void describe(struct manager *sm, json_t *status)
 			    json_line(http && http->server ? http_server_url(http->server) : NULL));
 	if (http && !http->server)
 		json_array_append_new(json_object_get(status, "warnings"),
-				      json_line(http->trouble.text));
+				      json_line(http_listen_trouble(http->listen)));
 }
 
 const struct part http_part = {
 	.start = start,
 	.stop = stop,
-	.sweep = try_to_listen,
 	.describe = describe,
 };

@@ -38,6 +38,7 @@ struct http_server {
 	struct evconnlistener *listener;
 	LIST_HEAD(, exchange) exchanges;
 	unsigned num_exchanges;
+	char machine[HOST_NAME_MAX + 1];
 	char *own_names, *url;
 };
 
@@ -324,26 +325,33 @@ const char *http_parameter(const struct exchange *exchange, const char *name)
 	return evhttp_find_header(&exchange->parameters, name);
 }
 
-static bool is_for_us(const struct http_server *server, const char *host)
+/*
+ * Which domain this machine is in cannot be known from here. A page could have a browser ask under
+ * a domain of its own, but no page can keep a browser from sending Accept-Language.
+ */
+static bool is_for_us(const struct http_server *server, const struct evkeyvalq *headers)
 {
 	const char *allowed = server->sm->config->http_allowed_hosts;
+	const char *host = evhttp_find_header(headers, "Host");
 
 	return http_host_is_allowed(host, server->own_names) ||
-	       (allowed && http_host_is_allowed(host, allowed));
+	       (allowed && http_host_is_allowed(host, allowed)) ||
+	       (http_host_is_machine(host, server->machine) &&
+		!evhttp_find_header(headers, "Accept-Language"));
 }
 
 static void dispatch(struct exchange *exchange)
 {
 	struct evhttp_request *request = exchange->request;
-	const char *host = evhttp_find_header(evhttp_request_get_input_headers(request), "Host");
+	const struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
 	const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
 	const struct http_route *route = exchange->server->routes;
 
 	while (route->path && strcmp(route->path, http_path(exchange)) != 0)
 		route++;
-	if (!host)
+	if (!evhttp_find_header(headers, "Host"))
 		http_refuse(exchange, HTTP_BADREQUEST, "the request has no Host header");
-	else if (!is_for_us(exchange->server, host))
+	else if (!is_for_us(exchange->server, headers))
 		http_refuse(
 			exchange, HTTP_FORBIDDEN,
 			"this weftd does not answer to that host name; use its IP address, or add the name to http_allowed_hosts");
@@ -386,56 +394,29 @@ static char *url_of(const struct http_address *address, int fd)
 			 port);
 }
 
-static struct evconnlistener *listen_at(struct loop *loop, const struct http_address *address,
-					struct error *err)
-{
-	struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found;
-	struct evconnlistener *listener;
-	char port[NI_MAXSERV];
-	int code;
-
-	snprintf(port, sizeof(port), "%u", address->port);
-	code = getaddrinfo(address->host, port, &hints, &found);
-	if (code) {
-		error_format(err, "cannot look up %s: %s", address->host, gai_strerror(code));
-		return NULL;
-	}
-	listener = evconnlistener_new_bind(loop_event_base(loop), NULL, NULL,
-					   LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC |
-						   LEV_OPT_REUSEABLE,
-					   -1, found->ai_addr, (int)found->ai_addrlen);
-	if (!listener)
-		error_format(err, "cannot listen on %s port %s: %s", address->host, port,
-			     strerror(errno));
-	freeaddrinfo(found);
-	return listener;
-}
-
 struct http_server *http_server_create(struct manager *sm, const struct http_address *address,
-				       const struct http_route *routes, struct error *err)
+				       int fd, const struct http_route *routes)
 {
-	struct evconnlistener *listener = listen_at(sm->loop, address, err);
-	char machine[HOST_NAME_MAX + 1] = "";
-	struct http_server *server;
+	struct event_base *base = loop_event_base(sm->loop);
+	struct http_server *server = xmalloc(sizeof(*server));
 
-	if (!listener)
-		return NULL;
-	gethostname(machine, HOST_NAME_MAX);
-	server = xmalloc(sizeof(*server));
 	*server = (struct http_server){
 		.sm = sm,
 		.routes = routes,
-		.listener = listener,
-		.evhttp = evhttp_new(loop_event_base(sm->loop)),
-		.own_names = xasprintf("%s,%s", address->host, machine),
-		.url = url_of(address, evconnlistener_get_fd(listener)),
+		.listener = evconnlistener_new(
+			base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd),
+		.evhttp = evhttp_new(base),
+		.url = url_of(address, fd),
 	};
+	gethostname(server->machine, HOST_NAME_MAX);
+	server->own_names = xasprintf("%s,%s,%.*s", address->host, server->machine,
+				      (int)strcspn(server->machine, "."), server->machine);
 	evhttp_set_max_headers_size(server->evhttp, MAX_REQUEST_BYTES);
 	evhttp_set_max_body_size(server->evhttp, MAX_REQUEST_BYTES);
 	evhttp_set_allowed_methods(server->evhttp, UINT16_MAX);
 	evhttp_set_bevcb(server->evhttp, on_accepted, server);
 	evhttp_set_gencb(server->evhttp, on_request, server);
-	evhttp_bind_listener(server->evhttp, listener);
+	evhttp_bind_listener(server->evhttp, server->listener);
 	return server;
 }
 

@@ -24,9 +24,9 @@ struct http_route {
 	void (*serve)(struct manager *sm, struct exchange *exchange);
 };
 
-/* sm->loop must come from loop_event_create(). */
+/* Takes over @fd, which listens at @address. sm->loop must come from loop_event_create(). */
 struct http_server *http_server_create(struct manager *sm, const struct http_address *address,
-				       const struct http_route *routes, struct error *err);
+				       int fd, const struct http_route *routes);
 void http_server_destroy(struct http_server *server);
 
 /* Such as "http://127.0.0.1:9315/", with the port that was really bound. */
