@@ -118,6 +118,7 @@ struct sm_config {
 	bool mcgroup_join_validation;
 	bool ipoib_mcgroup_creation_validation;
 	bool use_original_extended_sa_rates_only;
+	uint64_t max_rate_enum;
 	bool sa_enhanced_trust_model; /* the strict mode */
 	bool sa_etm_allow_untrusted_proxy_requests;
 	bool sa_etm_allow_untrusted_guidinfo_rec;

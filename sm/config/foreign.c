@@ -76,7 +76,7 @@ const struct foreign_group foreign_groups[] = {
 	  "hm_sw_unresponsive_action hm_unhealthy_ports_checks improved_lmc_path_distribution "
 	  "lids_per_rtr load_inform_info_from_sadb master_sm_lid master_sm_priority "
 	  "max_alt_dr_path_retries max_cas_on_spine max_msg_fifo_len max_neighbor_mtu "
-	  "max_op_vls_ca max_op_vls_rtr max_op_vls_sw max_rate_enum max_sa_reports_on_wire "
+	  "max_op_vls_ca max_op_vls_rtr max_op_vls_sw max_sa_reports_on_wire "
 	  "max_sa_reports_queued max_seq_redisc max_threads_per_core max_topologies_per_sw "
 	  "max_wire_smps_per_device mc_primary_root_guid mc_roots_file mc_secondary_root_guid "
 	  "mepi_cache_enabled mepi_enabled_speeds mlnx_congestion_control "

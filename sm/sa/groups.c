@@ -322,7 +322,8 @@ static struct member_record record_of(const struct sa *sa, const struct partitio
 		.sl = listed->sl,
 		.scope = mgid_scope(mgid),
 		.mtu = selected_exactly(listed->mtu),
-		.rate = selected_exactly(listed->rate),
+		.rate = selected_exactly(
+			sa_allowed_rate(sa->sm->config, sa_rate_mbps(listed->rate))),
 		.lifetime = selected_exactly(sa->sm->config->subnet_timeout),
 	};
 }

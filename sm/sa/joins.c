@@ -156,13 +156,14 @@ static uint16_t choose_limits(const struct join *join, struct member_record *rec
 	unsigned trunk_mtu = route_map_trunk_mtu(join->sa->map);
 	unsigned lifetime = join->sa->sm->config->subnet_timeout;
 	const struct member_record *asked = &join->asked;
+	unsigned mbps;
 
 	own.mtu = MIN(own.mtu, trunk_mtu);
 	record->mtu = selected_exactly(choose(join, MCM_MTU, asked->mtu.selector, asked->mtu.value,
 					      MIN(common.mtu, own.mtu), own.mtu));
-	record->rate = selected_exactly(sa_rate_code(choose(join, MCM_RATE, asked->rate.selector,
-							    sa_rate_mbps(asked->rate.value),
-							    MIN(common.mbps, own.mbps), own.mbps)));
+	mbps = choose(join, MCM_RATE, asked->rate.selector, sa_rate_mbps(asked->rate.value),
+		      MIN(common.mbps, own.mbps), own.mbps);
+	record->rate = selected_exactly(sa_allowed_rate(join->sa->sm->config, mbps));
 	record->lifetime = selected_exactly(
 		choose(join, MCM_LIFETIME, asked->lifetime.selector, asked->lifetime.value,
 		       lifetime, MIN(asked->lifetime.value + 1, UMAD_SA_RATE_MTU_PKT_LIFE_MASK)));
@@ -409,6 +410,8 @@ static uint16_t join_group(struct query *query)
 	record = record_of(query->sa,
 			   group_join(query->sa, group, join.port, join.asked.port_gid.guid,
 				      join.asked.join_state, join.port != query->requester));
+	/* Linux leaves with the GID of the reply, and a link-local one outlasts any prefix. */
+	record.port_gid = join.asked.port_gid;
 	/* Linux compares all 16 bits with those of the next program that joins on that host. */
 	if (query_has(query, MCM_PKEY) && !((record.pkey ^ join.asked.pkey) & PKEY_NUMBER_MASK))
 		record.pkey = join.asked.pkey;

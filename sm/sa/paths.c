@@ -9,9 +9,6 @@
 
 #define HOP_LIMIT_ROUTED 255
 
-/* Rate codes from here on came with 2x links and HDR, and older ports do not know them. */
-#define FIRST_NEW_RATE 19
-
 /* clang-format off */
 static const uint16_t path_components[] = {
 	8 | MATCH_ANY, 56 | MATCH_ANY,		/* ServiceID */
@@ -81,13 +78,12 @@ struct path_end path_end_find(const struct sa *sa, struct gid gid, bool is_desti
 {
 	struct path_end end = { 0 };
 
-	if (sa_is_local(sa, gid)) {
+	if (sa_is_local(sa, gid))
 		end = path_end_of(sa, sa_find_guid(sa, gid.guid));
-		end.gid = sa_gid(sa, gid.guid);
-	} else if (is_destination && !gid_is_multicast(gid)) {
+	else if (is_destination && !gid_is_multicast(gid))
 		end = path_end_of(sa, find_router(sa, gid.prefix));
-		end.gid = gid;
-	}
+	/* IPoIB asks again with the GIDs of the reply, and a link-local one outlasts any prefix. */
+	end.gid = gid;
 	return end;
 }
 
@@ -187,6 +183,18 @@ static bool choose_sl(const struct path_request *request, const struct qos_level
 	return !(dropped >> path->sl & 1);
 }
 
+unsigned sa_allowed_rate(const struct sm_config *config, unsigned mbps)
+{
+	unsigned code = sa_rate_code(mbps), top = config->max_rate_enum;
+
+	if (config->use_original_extended_sa_rates_only)
+		top = MIN(top, FIRST_NEW_RATE - 1);
+	/* Codes are not in the order of their rates. */
+	while (code > top)
+		code = sa_rate_code(MIN(sa_rate_mbps(code) - 1, sa_rate_mbps(top)));
+	return code;
+}
+
 static bool ends_know_rate(const struct way *way, unsigned code)
 {
 	const uint16_t from_xdr = CAP2_SPEED_XDR, from_ndr = from_xdr | CAP2_SPEED_NDR;
@@ -203,11 +211,10 @@ static bool ends_know_rate(const struct way *way, unsigned code)
 
 static unsigned rate_for_ports(const struct sm_config *config, unsigned mbps, const struct way *way)
 {
-	unsigned code = sa_rate_code(mbps);
+	unsigned code = sa_allowed_rate(config, mbps);
 
-	while (code >= FIRST_NEW_RATE &&
-	       (config->use_original_extended_sa_rates_only || !ends_know_rate(way, code)))
-		code = sa_rate_code(sa_rate_mbps(code) - 1);
+	while (code >= FIRST_NEW_RATE && !ends_know_rate(way, code))
+		code = sa_allowed_rate(config, sa_rate_mbps(code) - 1);
 	return code;
 }
 

@@ -12,6 +12,9 @@
 
 #define CACHE_LINE 64
 
+/* Rate codes from here on came with 2x links and HDR, and older ports do not know them. */
+#define FIRST_NEW_RATE 19
+
 struct capacity {
 	unsigned mtu; /* a code */
 	unsigned mbps;
@@ -115,10 +118,13 @@ static inline bool sa_is_local(const struct sa *sa, struct gid gid)
 	return gid.prefix == sa->sm->config->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
 }
 
+/* paths.c: the code of the highest rate up to @mbps that the settings allow in a record. */
+unsigned sa_allowed_rate(const struct sm_config *config, unsigned mbps);
+
 /* state.c */
 void state_start(struct sa *sa);
-/* Puts it into the store now. */
-void state_flush(struct sa *sa);
+/* Puts it into the store for the last time. */
+void state_stop(struct sa *sa);
 /* Something that is stored and copied has changed. */
 void state_changed(struct sa *sa);
 

@@ -38,13 +38,6 @@ TEST_LOOP(a_path_has_the_rate_of_its_cables, ARRAY_SIZE(rates))
 	end();
 }
 
-TEST(old_hosts_can_be_spared_new_rates)
-{
-	begin("ft2 2 1 1 --rate 4xNDR", "use_original_extended_sa_rates_only TRUE", NULL);
-	ck_assert_uint_eq(path_between("h0", "h1").rate.value, 18);
-	end();
-}
-
 /* By the tables that the simulator's switches hold. */
 static void narrow_to_route(const struct port *from, const struct port *to, unsigned *mtu,
 			    unsigned *mbps)
@@ -311,5 +304,44 @@ TEST(a_port_that_has_gone_has_no_path_until_it_is_back)
 	sim_mend(port_of("h3"));
 	rig_settle(rig);
 	ck_assert_uint_eq(path_between("h1", "h3").dlid, path.dlid);
+	end();
+}
+
+TEST(a_path_has_the_gids_that_were_asked_for)
+{
+	struct path_record path;
+
+	begin("ft2 2 1 1", "subnet_prefix 0xfec0000000000001", NULL);
+	path = (struct path_record){ .sgid = { GID_LOCAL_PREFIX, port_of("h0")->guid },
+				     .dgid = { GID_LOCAL_PREFIX, port_of("h1")->guid } };
+	ck_assert(!ask_path(on("h0"), SA_GET, MASK_PATH_BY_GIDS, &path));
+	ck_assert(path.sgid.prefix == GID_LOCAL_PREFIX && path.dgid.prefix == GID_LOCAL_PREFIX);
+	ck_assert_uint_eq(path.dlid, lid_of("h1"));
+	end();
+}
+
+TEST_LOOP(limits_on_the_rate_cap_paths_and_groups_alike, 5)
+{
+	static const struct {
+		const char *setting;
+		unsigned code;
+	} limits[] = {
+		{ "max_rate_enum 63", 21 },
+		{ "max_rate_enum 16", 16 },
+		{ "max_rate_enum 12", 12 },
+		{ "use_original_extended_sa_rates_only TRUE", 18 },
+		{ "use_original_extended_sa_rates_only TRUE\nmax_rate_enum 22", 18 },
+	};
+	struct member_record own, listed;
+
+	begin("ft2 2 1 1 --rate 4xNDR", limits[_i].setting,
+	      "Default=0x7fff, ipoib, rate=21: ALL=full;");
+	ck_assert_uint_eq(path_between("h0", "h1").rate.value, limits[_i].code);
+	own = membership("h1", test_group(1), JOIN_FULL);
+	ck_assert(!ask_member(on("h1"), SA_SET, MASK_CREATE, &own));
+	ck_assert_uint_eq(own.rate.value, limits[_i].code);
+	listed = membership("h1", BROADCAST, JOIN_FULL);
+	ck_assert(!ask_member(on("h1"), SA_SET, MASK_BROADCAST_JOIN, &listed));
+	ck_assert_uint_eq(listed.rate.value, limits[_i].code);
 	end();
 }
