@@ -201,6 +201,7 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 	} else if (table && is_set && block < table->blocks_known) {
 		/* It may have been applied all the same. */
 		table->blocks_to_check = MAX(table->blocks_to_check, block + 1);
+		outdate(port);
 	}
 	port_go_on(port);
 }
@@ -239,6 +240,7 @@ bool pkey_table_step(struct port *port)
 			return false;
 		request.method = UMAD_METHOD_SET;
 		pkey_block_encode(keys, request.data);
+		outdate(port);
 	}
 	request.modifier = (port_is_end(port) ? 0 : port->num << 16) | block;
 	port_send(port, &request);

@@ -3,13 +3,20 @@
 
 #include "sm/ports/private.h"
 
-/* @key as far as @port's table lets it pass: itself, its limited form, or 0. */
+/* A host joins as soon as it holds a key, which can be before we or its switch have caught up. */
+static bool is_being_granted(const struct port *port, uint16_t key)
+{
+	return access_may_grant(port, key) && !pkey_table_is_right(port) &&
+	       !port_is_given_up(port) && !discovery_is_failing(port->node);
+}
+
+/* @key as far as @port's table lets it pass, or is about to: itself, its limited form, or 0. */
 static uint16_t narrow(const struct port *port, uint16_t key)
 {
 	unsigned size = pkey_table_size(port);
 
 	if (!key || !size || !pkey_table_is_read(port) ||
-	    pkey_table_covers(pkey_table_of(port)->held, size, key))
+	    pkey_table_covers(pkey_table_of(port)->held, size, key) || is_being_granted(port, key))
 		return key;
 	key &= PKEY_NUMBER_MASK;
 	return pkey_table_covers(pkey_table_of(port)->held, size, key) ? key : 0;

@@ -1,7 +1,8 @@
 /*
  * Who is in which partition, for those who answer hosts. A port counts as a member if it is meant
- * to be and its table is not known to lack the key, so access ends with the reload that takes it
- * away. A switch's external port stands for its port 0. A port without a LID is in nothing.
+ * to be and its table has the key, is being given it or is not known yet. So access ends with the
+ * reload that takes it away. A switch's external port stands for its port 0. A port without a LID
+ * is in nothing.
  */
 #ifndef SM_PORTS_PKEYS_H
 #define SM_PORTS_PKEYS_H

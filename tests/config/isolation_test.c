@@ -285,3 +285,35 @@ TEST(nobody_joins_a_partition_that_a_silent_switch_keeps_open)
 	await_master(master);
 	end_watching();
 }
+
+static void join_at_once(const struct sim_write *write, void *asker)
+{
+	struct member_record record =
+		membership("h1", (struct gid){ 0xff12401b80010000, 0xffffffff }, JOIN_FULL);
+	uint8_t wire[MEMBER_RECORD_SIZE];
+
+	if (write->node != port_of("h1")->node || write->attribute != UMAD_SM_ATTR_PKEY_TABLE)
+		return;
+	record.pkey = 0x8001;
+	member_record_encode(&record, wire);
+	asker_send(asker, &(struct question){ SA_SET, UMAD_SA_ATTR_MCMEMBER_REC,
+					      MASK_BROADCAST_JOIN, wire, sizeof(wire), 0 });
+}
+
+/* Its switch is slower than it is, so the join comes before that has the key. */
+TEST(a_host_may_join_the_moment_that_it_holds_a_new_key)
+{
+	struct sim_model model;
+
+	rig = rig_create("ft2 2 1 1", 1);
+	model = sim_model(rig_node(rig, "leaf1"));
+	model.extra_service_ns = 5 * NS_PER_MS;
+	sim_set_model(rig_node(rig, "leaf1"), &model);
+	master = rig_start(rig, "h0", site_flags("lmc 0", LIMITED_DEFAULT));
+	rig_converge(rig);
+	sim_on_write(rig->sim, join_at_once, on("h1"));
+	site_change("partitions.conf", LIMITED_DEFAULT "blue=1, ipoib: ALL=full;");
+	ck_assert_uint_eq(on("h1")->header.attribute, UMAD_SA_ATTR_MCMEMBER_REC);
+	ck_assert_int_eq(asker_wait(on("h1")), 0);
+	end();
+}
