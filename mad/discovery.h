@@ -16,6 +16,7 @@ enum port_fault {
 	FAULT_NONE,
 	FAULT_SILENT,
 	FAULT_DUPLICATE,  /* the neighbour has a GUID that is already in the fabric */
+	FAULT_PLANES,	  /* it has the GUID of another port of its own adapter */
 	FAULT_INVALID,	  /* the neighbour's NodeInfo is impossible */
 	FAULT_TOO_FAR,	  /* beyond the reach of a directed route */
 	FAULT_UNREADABLE, /* the switch refuses this port's PortInfo, so even its link is unknown */

@@ -166,31 +166,41 @@ int mad_endpoint_add_class(struct mad_endpoint *endpoint, const struct mad_agent
 	return 0;
 }
 
+int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *err)
+{
+	for (size_t i = 0; i < CLIENT_CLASSES; i++) {
+		struct mad_agent_spec spec = classes[i];
+
+		spec.methods = 0;
+		if (mad_endpoint_add_class(endpoint, &spec, err))
+			return -1;
+	}
+	return 0;
+}
+
+static int become_manager(struct mad_endpoint *endpoint, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
+		if (mad_endpoint_add_class(endpoint, &classes[i], err))
+			return -1;
+	return endpoint->transport->ops->claim_sm(endpoint->transport, err);
+}
+
 struct mad_endpoint *mad_endpoint_create(struct loop *loop, struct transport *transport,
 					 enum mad_role role, struct error *err)
 {
 	struct mad_endpoint *endpoint = xcalloc(1, sizeof(*endpoint));
-	size_t num_classes = role == MAD_MANAGER ? ARRAY_SIZE(classes) : CLIENT_CLASSES;
 
 	endpoint->loop = loop;
 	endpoint->transport = transport;
 	transport->receive = on_packet;
 	transport->receive_arg = endpoint;
-
-	for (size_t i = 0; i < num_classes; i++) {
-		struct mad_agent_spec spec = classes[i];
-
-		if (role == MAD_CLIENT)
-			spec.methods = 0;
-		if (mad_endpoint_add_class(endpoint, &spec, err))
-			goto fail;
+	if ((role == MAD_MANAGER && become_manager(endpoint, err)) ||
+	    (role == MAD_CLIENT && mad_endpoint_add_smp_classes(endpoint, err))) {
+		mad_endpoint_destroy(endpoint);
+		return NULL;
 	}
-	if (role == MAD_MANAGER && transport->ops->claim_sm(transport, err))
-		goto fail;
 	return endpoint;
-fail:
-	mad_endpoint_destroy(endpoint);
-	return NULL;
 }
 
 void mad_endpoint_destroy(struct mad_endpoint *endpoint)
@@ -206,10 +216,13 @@ uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey)
 	int limited = -1;
 
 	if (transport->ops->read_pkeys && now >= endpoint->pkeys_stale_at) {
-		endpoint->num_pkeys =
-			transport->ops->read_pkeys(transport, endpoint->pkeys, MAX_PKEYS);
+		size_t count = transport->ops->read_pkeys(transport, endpoint->pkeys, MAX_PKEYS);
+
+		/* If it cannot be read just now, the last reading is the best guess. */
+		if (count)
+			endpoint->num_pkeys = count;
 		endpoint->pkeys_read_at = now;
-		endpoint->pkeys_stale_at = now + PKEYS_FRESH_NS;
+		endpoint->pkeys_stale_at = now + (count ? PKEYS_FRESH_NS : PKEYS_DOUBTED_NS);
 	}
 	for (size_t i = 0; i < endpoint->num_pkeys; i++) {
 		if (endpoint->pkeys[i] == (pkey | PKEY_FULL_MEMBER))

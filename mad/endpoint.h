@@ -19,8 +19,9 @@ struct mad_endpoint;
 #define MAD_CLASS_PING 0x32
 
 enum mad_role {
-	MAD_CLIENT,  /* sends SMPs */
-	MAD_MANAGER, /* also receives requests, and holds IsSM */
+	MAD_GSI_CLIENT, /* starts with no class, so it does without QP0 */
+	MAD_CLIENT,	/* sends SMPs */
+	MAD_MANAGER,	/* also receives requests, and holds IsSM */
 };
 
 /* A MAD of at least its class's size. It lives until the handler returns. */
@@ -54,6 +55,9 @@ void mad_endpoint_destroy(struct mad_endpoint *endpoint);
  */
 int mad_endpoint_add_class(struct mad_endpoint *endpoint, const struct mad_agent_spec *spec,
 			   struct error *err);
+
+/* Makes a MAD_GSI_CLIENT a MAD_CLIENT. Returns 0, or -1 if the port has no QP0. */
+int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *err);
 
 /* Where the local port holds @pkey, preferably as a full member; 0 if that is unknown. */
 uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey);

@@ -29,6 +29,9 @@ static struct local_port describe(const umad_port_t *found)
 		.has_link = found->phys_state == PHYS_LINK_UP,
 		.active = found->state == PORT_ACTIVE,
 		.gid_prefix = be64toh(found->gid_prefix),
+		.lid = found->base_lid,
+		.sm_lid = found->sm_lid,
+		.sm_sl = found->sm_sl,
 	};
 
 	memcpy(port.device, found->ca_name, sizeof(port.device) - 1);
@@ -125,6 +128,8 @@ int local_port_choose(const struct local_port *ports, size_t count, const struct
 		if (!matches(port, wish))
 			continue;
 		smi = port->infiniband ? face_of(ports, count, port, true) : NULL;
+		if (!smi && port->infiniband && wish->gsi_suffices)
+			smi = port;
 		if (!smi && (!unusable || port->infiniband > unusable->infiniband))
 			unusable = port;
 		if (smi && (!best || smi->has_link > best->has_link))
@@ -134,8 +139,20 @@ int local_port_choose(const struct local_port *ports, size_t count, const struct
 		return unusable ? explain_unusable(unusable, err) :
 				  explain_no_match(ports, count, wish, err);
 	gsi = face_of(ports, count, best, false);
-	*choice = (struct port_choice){ *best, gsi ? *gsi : *best };
+	*choice = (struct port_choice){ *best, gsi ? *gsi : *best, 0, wish->gsi_suffices };
+	for (const struct local_port *port = ports; port < ports + count; port++)
+		choice->planes += port->guid == best->guid && !strcmp(port->device, best->device);
 	return 0;
+}
+
+int local_port_check_manageable(const struct port_choice *choice, struct error *err)
+{
+	if (choice->planes <= 1)
+		return 0;
+	return error_set(
+		err,
+		"%s port %d has %u planes, and Weft cannot manage a subnet with several planes: routing them needs NVIDIA's adaptive routing. Use NVIDIA's manager there, or choose another port with -g",
+		choice->gsi.device, choice->gsi.num, choice->planes);
 }
 
 int local_port_find(const struct port_wish *wish, struct port_choice *choice, struct error *err)

@@ -17,6 +17,8 @@ struct local_port {
 	bool has_link;
 	bool active;
 	uint64_t gid_prefix;
+	uint16_t lid, sm_lid;
+	uint8_t sm_sl;
 };
 
 /* What the user asked for; anything may be left zero. */
@@ -24,11 +26,15 @@ struct port_wish {
 	uint64_t guid;
 	const char *device;
 	unsigned num;
+	bool gsi_suffices; /* so a port without QP0 will do */
 };
 
 /* Newer adapters offer subnet management on one device and general services on another. */
 struct port_choice {
 	struct local_port smi, gsi;
+	/* More than 1 for an XDR port: its SMI device has a port for each, all with one GUID. */
+	unsigned planes;
+	bool gsi_suffices;
 };
 
 /* Lists this machine's ports in the order of their names. The caller frees *@ports. */
@@ -40,6 +46,9 @@ size_t local_ports_list(struct local_port **ports);
  */
 int local_port_choose(const struct local_port *ports, size_t count, const struct port_wish *wish,
 		      struct port_choice *choice, struct error *err);
+
+/* Returns 0, or -1 with the reason why Weft cannot manage a subnet through that port. */
+int local_port_check_manageable(const struct port_choice *choice, struct error *err);
 
 /* Lists, then chooses. */
 int local_port_find(const struct port_wish *wish, struct port_choice *choice, struct error *err);

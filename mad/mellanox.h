@@ -1,4 +1,4 @@
-/* Mellanox's ExtendedPortInfo, the only place where FDR10 shows, and the devices that have it. */
+/* Mellanox's ExtendedPortInfo, the only place where FDR10 shows; ARInfo; and who has them. */
 #ifndef MAD_MELLANOX_H
 #define MAD_MELLANOX_H
 
@@ -15,6 +15,11 @@
 #define MELLANOX_SPEED_SUPPORTED     7
 #define MELLANOX_SPEED_ENABLED	     11
 #define MELLANOX_FDR10		     1
+
+/* ARInfo, and the byte and bit that say whether adaptive routing is on. */
+#define MELLANOX_ATTR_AR_INFO 0xff20
+#define MELLANOX_AR_FLAGS     3
+#define MELLANOX_AR_ENABLED   1
 
 static inline bool mellanox_is_switchx_or_later(const struct node *node)
 {

@@ -27,7 +27,7 @@ struct mad_session *mad_session_open(const struct port_choice *choice, unsigned 
 	struct loop *loop = loop_event_create();
 	struct transport *transport = transport_umad_open(loop, choice, err);
 	struct mad_endpoint *endpoint =
-		transport ? mad_endpoint_create(loop, transport, MAD_CLIENT, err) : NULL;
+		transport ? mad_endpoint_create(loop, transport, MAD_GSI_CLIENT, err) : NULL;
 	struct mad_session *session;
 
 	if (!endpoint) {
@@ -37,9 +37,16 @@ struct mad_session *mad_session_open(const struct port_choice *choice, unsigned 
 	session = xmalloc(sizeof(*session));
 	*session = (struct mad_session){ .loop = loop,
 					 .endpoint = endpoint,
+					 .choice = *choice,
 					 .attempt_ms = settings.timeout_ms };
-	session->client = smp_client_create(loop, endpoint, &settings);
-	session->queue = smp_queue_create(session->client, SMP_QUEUE_URGENT);
+	if (!mad_endpoint_add_smp_classes(endpoint, &session->no_smps)) {
+		session->client = smp_client_create(loop, endpoint, &settings);
+		session->queue = smp_queue_create(session->client, SMP_QUEUE_URGENT);
+	} else if (!choice->gsi_suffices) {
+		*err = session->no_smps;
+		mad_session_close(session);
+		return NULL;
+	}
 	return session;
 }
 
@@ -51,8 +58,10 @@ void mad_session_close(struct mad_session *session)
 		pma_client_destroy(session->pma);
 	if (session->sa)
 		gmp_client_destroy(session->sa);
-	smp_queue_destroy(session->queue);
-	smp_client_destroy(session->client);
+	if (session->client) {
+		smp_queue_destroy(session->queue);
+		smp_client_destroy(session->client);
+	}
 	mad_endpoint_destroy(session->endpoint);
 	loop_destroy(session->loop);
 	keyring_free(session->keyring);
@@ -128,6 +137,24 @@ void batch_wait(struct batch *batch)
 	free(batch->asked);
 }
 
+/* The ports of planes are sure to carry only directed routes. */
+static bool needs_directed_route(const struct mad_session *session, const struct smp_route *route)
+{
+	return route->lid && session->choice.planes > 1;
+}
+
+static bool direct(const struct mad_session *session, struct smp_route *route)
+{
+	const struct port *port = fabric_find_lid(discovery_fabric(session->discovery), route->lid);
+	struct smp_route directed = { 0 };
+
+	if (!port || !discovery_route(port, &directed))
+		return false;
+	route->lid = 0;
+	route->path = directed.path;
+	return true;
+}
+
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
 	const struct asked *asked = request->arg;
@@ -143,7 +170,7 @@ static bool locate(const struct smp_request *request, struct smp_route *route)
 	}
 	*route = question->route;
 	route->m_key = m_key;
-	return true;
+	return !needs_directed_route(session, route) || direct(session, route);
 }
 
 static void on_answer(const struct smp_request *request, const struct smp_reply *reply)
@@ -159,8 +186,12 @@ static void on_answer(const struct smp_request *request, const struct smp_reply 
 size_t mad_session_ask(struct mad_session *session, struct smp_question *questions, size_t count)
 {
 	struct batch batch;
+	struct error unused;
 	size_t failed = 0;
 
+	for (size_t i = 0; i < count && !session->discovery; i++)
+		if (needs_directed_route(session, &questions[i].route))
+			mad_session_discover(session, session->m_key, &unused);
 	batch_begin(&batch, session, count);
 	for (size_t i = 0; i < count; i++) {
 		struct smp_request request = {
@@ -203,6 +234,8 @@ int smp_question_check(const struct smp_question *question, struct error *err)
 static int ask_one(struct mad_session *session, struct smp_question *question, void *data,
 		   struct error *err)
 {
+	if (!session->client)
+		return error_set(err, "%s", session->no_smps.text);
 	if (mad_session_ask(session, question, 1))
 		return smp_question_check(question, err);
 	memcpy(data, question->data, SMP_DATA_SIZE);
@@ -228,6 +261,24 @@ int mad_session_set(struct mad_session *session, const struct smp_route *route, 
 
 	memcpy(question.data, data, SMP_DATA_SIZE);
 	return ask_one(session, &question, data, err);
+}
+
+int mad_session_local_port(struct mad_session *session, struct port_info *info, struct error *err)
+{
+	const struct local_port *port = &session->choice.gsi;
+	uint8_t data[SMP_DATA_SIZE];
+
+	*info = (struct port_info){ .gid_prefix = port->gid_prefix,
+				    .lid = port->lid,
+				    .sm_lid = port->sm_lid,
+				    .sm_sl = port->sm_sl };
+	if (!session->client)
+		return 0;
+	if (mad_session_get(session, &(struct smp_route){ 0 }, UMAD_SM_ATTR_PORT_INFO, 0, data,
+			    err))
+		return -1;
+	port_info_decode(data, info);
+	return 0;
 }
 
 static void on_idle(void *arg)
@@ -278,13 +329,12 @@ void mad_session_warn_of_gaps(const struct fabric *fabric)
 	}
 }
 
-struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key, struct error *err)
+static void scan(struct mad_session *session, uint64_t m_key)
 {
 	struct scan_watch watch = { .session = session, .progress = progress_begin() };
 	struct discovery_hooks hooks = { .idle = on_idle,
 					 .choose_key =
 						 session->keyring && !m_key ? choose_key : NULL };
-	struct fabric *fabric;
 
 	session->discovery =
 		discovery_create(session->loop, session->client, m_key, &hooks, session);
@@ -294,6 +344,18 @@ struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key,
 	timer_stop(&watch.tick);
 	progress_end(&watch.progress);
 	discovery_halt(session->discovery);
+}
+
+struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key, struct error *err)
+{
+	struct fabric *fabric;
+
+	if (!session->client) {
+		*err = session->no_smps;
+		return NULL;
+	}
+	if (!session->discovery)
+		scan(session, m_key);
 	fabric = discovery_fabric(session->discovery);
 	if (!fabric->origin) {
 		error_format(err, "%s does not answer; check its driver, or give its M_Key with -y",

@@ -11,7 +11,11 @@
 struct keyring;
 struct mad_session;
 
-/* @timeout_ms is how long a question may take in all; it is repeated within that time. */
+/*
+ * @timeout_ms is how long a question may take in all; it is repeated within that time. If the
+ * choice says that the GSI suffices, a port without QP0 opens too. On that, mad_session_get(),
+ * mad_session_set() and mad_session_discover() fail, and mad_session_ask() must not be called.
+ */
 struct mad_session *mad_session_open(const struct port_choice *choice, unsigned timeout_ms,
 				     struct error *err);
 void mad_session_close(struct mad_session *session);
@@ -26,6 +30,9 @@ void mad_session_use_stored_keys(struct mad_session *session, const char *state_
 const struct keyring *mad_session_keyring(const struct mad_session *session);
 
 const char *mad_session_port_name(const struct mad_session *session);
+
+/* The local port's PortInfo; without QP0, only its addresses. Returns 0 or -1. */
+int mad_session_local_port(struct mad_session *session, struct port_info *info, struct error *err);
 
 /* For asynchronous work of the caller's own: start it, loop_run(), and loop_stop() when done. */
 struct loop *mad_session_loop(const struct mad_session *session);

@@ -14,7 +14,9 @@ struct mad_session {
 	unsigned attempt_ms;
 	uint64_t m_key;
 	struct keyring *keyring;
-	struct smp_client *client;
+	struct port_choice choice;
+	struct smp_client *client; /* NULL on a port without QP0 */
+	struct error no_smps;	   /* then, the reason */
 	struct smp_queue *queue;
 	/* Made when first needed. */
 	struct discovery *discovery;

@@ -55,7 +55,7 @@ struct mad_agent_spec {
 struct transport {
 	const struct transport_ops *ops;
 	uint64_t port_guid;
-	char name[48]; /* such as "mlx5_0 port 1" */
+	char name[48]; /* such as "mlx5_0 port 1"; it follows a device that is renamed */
 
 	/* Set by the user. Called on the loop, never from within one of the operations below. */
 	void (*receive)(const struct mad_packet *packet, void *arg);
@@ -73,7 +73,7 @@ struct transport_ops {
 	int (*send)(struct transport *transport, const struct mad_packet *packet);
 	/* Sets IsSM until the transport is closed. Add the agents first. Returns 0 or -1. */
 	int (*claim_sm)(struct transport *transport, struct error *err);
-	/* Optional. Copies the port's P_Key table, and returns how many keys it copied. */
+	/* Optional. Copies the port's P_Key table, and returns how many keys; 0 if it cannot. */
 	size_t (*read_pkeys)(struct transport *transport, uint16_t *keys, size_t max);
 	/* Frees the transport. Not from within receive. */
 	void (*close)(struct transport *transport);

@@ -177,6 +177,28 @@ static int already_managed(const struct umad_transport *t, struct error *err)
 	return error_set(err, TRANSPORT_ALREADY_MANAGED, t->transport.name);
 }
 
+/* libibumad returns -EPERM whatever the cause, but leaves the kernel's errno. */
+static int explain_refusal(const struct device *device, const struct mad_agent_spec *spec,
+			   int cause, struct error *err)
+{
+	bool is_smp = mad_class_is_smp(spec->mgmt_class);
+	const char *name = device->owner->transport.name;
+
+	if (cause == EPROTONOSUPPORT)
+		return error_set(
+			err, "%s has no QP%d%s", name, !is_smp,
+			is_smp ? ", so it can send no SMPs; use a physical function's port" : "");
+	/* Only requests can have an owner already. */
+	if (cause != EINVAL || !spec->methods)
+		return error_set(err,
+				 "%s refuses management class 0x%02x: %s; see the kernel's log",
+				 name, spec->mgmt_class, strerror(cause));
+	if (is_smp || spec->mgmt_class == UMAD_CLASS_SUBN_ADM)
+		return already_managed(device->owner, err);
+	return error_set(err, "another program already answers management class 0x%02x on %s",
+			 spec->mgmt_class, name);
+}
+
 static int add_agent(struct transport *transport, const struct mad_agent_spec *spec,
 		     struct error *err)
 {
@@ -197,18 +219,7 @@ static int add_agent(struct transport *transport, const struct mad_agent_spec *s
 	else
 		agent = umad_register(device->fd, spec->mgmt_class, spec->class_version,
 				      spec->rmpp_version, mask);
-	if (agent >= 0)
-		return agent_number(device, agent);
-	/* libibumad hides the cause, but only requests can have an owner already. */
-	if (spec->methods &&
-	    (mad_class_is_smp(spec->mgmt_class) || spec->mgmt_class == UMAD_CLASS_SUBN_ADM))
-		return already_managed(t, err);
-	if (spec->methods)
-		return error_set(err,
-				 "another program already answers management class 0x%02x on %s",
-				 spec->mgmt_class, transport->name);
-	return error_set(err, "%s port %d refuses management class 0x%02x; see the kernel's log",
-			 device->port.device, device->port.num, spec->mgmt_class);
+	return agent < 0 ? explain_refusal(device, spec, errno, err) : agent_number(device, agent);
 }
 
 static int send_packet(struct transport *transport, const struct mad_packet *packet)
@@ -244,6 +255,35 @@ static int claim_sm(struct transport *transport, struct error *err)
 			 path, strerror(errno));
 }
 
+static void name_transport(struct umad_transport *t, const struct local_port *smi)
+{
+	snprintf(t->transport.name, sizeof(t->transport.name), "%s port %d", smi->device, smi->num);
+}
+
+static bool read_port(const struct local_port *port, umad_port_t *details)
+{
+	if (umad_get_port(port->device, port->num, details) < 0)
+		return false;
+	if (be64toh(details->port_guid) == port->guid)
+		return true;
+	umad_release_port(details);
+	return false;
+}
+
+/* udev may give the device another name while it is open, and its old one to another device. */
+static bool follow_rename(struct umad_transport *t)
+{
+	struct port_wish wish = { .guid = t->transport.port_guid, .gsi_suffices = true };
+	struct port_choice choice;
+	struct error unused;
+
+	if (local_port_find(&wish, &choice, &unused))
+		return false;
+	t->devices[t->num_devices - 1].port = choice.gsi;
+	name_transport(t, &choice.smi);
+	return true;
+}
+
 static size_t read_pkeys(struct transport *transport, uint16_t *keys, size_t max)
 {
 	struct umad_transport *t = umad_of(transport);
@@ -251,7 +291,7 @@ static size_t read_pkeys(struct transport *transport, uint16_t *keys, size_t max
 	umad_port_t details;
 	size_t count;
 
-	if (umad_get_port(port->device, port->num, &details) < 0)
+	if (!read_port(port, &details) && !(follow_rename(t) && read_port(port, &details)))
 		return 0;
 	count = MIN(details.pkeys_size, max);
 	for (size_t i = 0; i < count; i++)
@@ -332,8 +372,7 @@ struct transport *transport_umad_open(struct loop *loop, const struct port_choic
 	t = xcalloc(1, sizeof(*t));
 	t->transport.ops = &umad_ops;
 	t->transport.port_guid = choice->smi.guid;
-	snprintf(t->transport.name, sizeof(t->transport.name), "%s port %d", choice->smi.device,
-		 choice->smi.num);
+	name_transport(t, &choice->smi);
 	t->issm_fd = -1;
 	t->doorbell = doorbell_create(loop, drain_inbox, t);
 	pthread_mutex_init(&t->lock, NULL);

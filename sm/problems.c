@@ -84,6 +84,7 @@ static void check_port(struct problem_search *search, const struct port *port)
 		discovery_explain_fault(port, &line);
 		problem_report(search,
 			       discovery_port_fault(port) == FAULT_DUPLICATE ? "duplicate_guid" :
+			       discovery_port_fault(port) == FAULT_PLANES    ? "planes" :
 									       "node_unreachable",
 			       port, "%s", line.text);
 	} else if (port_is_given_up(port)) {

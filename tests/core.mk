@@ -27,6 +27,8 @@ SHELL_TESTS += \
 	tests/faults/control_flood.sh \
 	tests/faults/kill.sh \
 	tests/faults/lost_device.sh \
+	tests/faults/odd_ports.sh \
+	tests/faults/planes.sh \
 	tests/faults/read_only.sh \
 	tests/faults/split_devices.sh \
 	tests/ibsim/bad_input.sh \

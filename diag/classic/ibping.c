@@ -195,6 +195,7 @@ static int run_ibping(struct invocation *call)
 	bool server = false, client = false;
 	const char *address;
 
+	tool->source.wish.gsi_suffices = true;
 	for (int code;
 	     (code = tool_next_flag(tool, "c:fo:Ss:" ADDRESS_LETTERS TOOL_LETTERS, flags)) != -1;) {
 		client |= code != 'S' && code != 'o';

@@ -6,6 +6,7 @@
 #include "diag/classic/sysfs.h"
 #include "fabric/names.h"
 #include "util/json.h"
+#include "util/log.h"
 
 #define ALL_PORTS   (-1)
 #define RATE_1X_SDR 2 /* libibumad drops the half */
@@ -150,23 +151,30 @@ static int show_device(const char *name, const struct request *request, struct e
 	return result;
 }
 
-static int show(const struct request *request, struct error *err)
+/* One device that cannot be read does not hide the others. Logs what fails. */
+static int show(const struct request *request)
 {
 	struct umad_device_node *devices = umad_get_ca_device_list();
 	bool found = !request->device;
+	struct error err, others = { "" };
 	int result = 0;
 
 	umad_sort_ca_device_list(&devices, 0);
-	error_format(err, "no local device is called \"%.64s\"; there %s",
-		     found ? "" : request->device, devices ? "is:" : "is none");
-	for (const struct umad_device_node *each = devices; each && !result; each = each->next) {
+	for (const struct umad_device_node *each = devices; each; each = each->next) {
 		if (request->device && strcmp(request->device, each->ca_name) != 0) {
-			error_format(err, "%s %s", err->text, each->ca_name);
+			error_format(&others, "%s %s", others.text, each->ca_name);
 			continue;
 		}
 		found = true;
-		result = show_device(each->ca_name, request, err);
+		if (show_device(each->ca_name, request, &err)) {
+			fflush(stdout);
+			log_error("%s", err.text);
+			result = -1;
+		}
 	}
+	if (!found)
+		log_error("no local device is called \"%.64s\"; there is%s%s", request->device,
+			  devices ? ":" : " none", others.text);
 	umad_free_ca_device_list(devices);
 	return found ? result : -1;
 }
@@ -181,6 +189,7 @@ static int run_ibstat(struct invocation *call)
 	struct request request = { .port = ALL_PORTS };
 	struct tool tool = { .call = call };
 	const char *port;
+	int failed;
 
 	for (int code; (code = tool_next_flag(&tool, "lspV", flags)) != -1;) {
 		request.names_only |= code == 'l';
@@ -193,13 +202,12 @@ static int run_ibstat(struct invocation *call)
 	if (port)
 		request.port = (int)command_number(call, "the port", port, 0, NODE_MAX_PORTS);
 	request.list = call->json ? json_array() : NULL;
-	if (show(&request, &tool.err)) {
-		json_decref(request.list);
-		return tool_fail(&tool, NULL);
-	}
-	if (request.list)
+	failed = show(&request);
+	if (request.list && (!failed || json_array_size(request.list)))
 		command_print_json(request.list);
-	return EXIT_SUCCESS;
+	else
+		json_decref(request.list);
+	return failed ? EXIT_CLASSIC_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command ibstat_command = {

@@ -10,12 +10,8 @@
 
 int target_local(struct tool *tool, struct port_info *local)
 {
-	struct smp_route self = { 0 };
-	uint8_t data[SMP_DATA_SIZE];
-
-	if (tool_open(tool) || tool_get(tool, &self, UMAD_SM_ATTR_PORT_INFO, 0, data))
+	if (tool_open(tool) || mad_session_local_port(tool->session, local, &tool->err))
 		return -1;
-	port_info_decode(data, local);
 	if (tool->sm_lid)
 		local->sm_lid = tool->sm_lid;
 	return 0;

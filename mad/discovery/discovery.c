@@ -262,6 +262,12 @@ void discovery_explain_fault(const struct port *port, struct error *line)
 	case FAULT_DUPLICATE:
 		explain_duplicate(port, line);
 		break;
+	case FAULT_PLANES:
+		error_format(
+			line,
+			"the adapter behind %s has one GUID on several ports, as an XDR adapter with several planes has; Weft cannot manage planes, so use NVIDIA's manager on this subnet",
+			port_label(port).text);
+		break;
 	case FAULT_INVALID:
 		error_format(
 			line,

@@ -248,7 +248,9 @@ static void take_node_info(struct port *port, const struct node_info *info,
 		return;
 	}
 	end = node ? port_end(&node->ports[info->local_port]) : NULL;
-	if (owner && owner != end)
+	if (owner && owner != end && owner->node == node)
+		refuse(port, FAULT_PLANES);
+	else if (owner && owner != end)
 		found_duplicate(port, owner, owner->guid);
 	else if (end && end->guid && !owner)
 		found_duplicate(port, end, node->guid);

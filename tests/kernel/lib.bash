@@ -90,6 +90,11 @@ fabric_is_right() {
 	fi
 }
 
+# hop NODE NODE N: prints the Nth switch on the route between them, and the port by which it leaves.
+hop() {
+	weft-sim ctl route "$1" "$2" | awk -v line=$(($3 + 1)) 'NR == line { gsub(/"/, ""); print $1, $3 }'
+}
+
 # Managers
 
 # start_manager NODE FLAG...: weftd or OpenSM, which take the same flags.

@@ -10,7 +10,7 @@
 static bool scan_knows_better(const struct exam *exam, const char *kind)
 {
 	return exam->session && (!strcmp(kind, "node_silent") || !strcmp(kind, "two_masters") ||
-				 !strcmp(kind, "node_unreachable"));
+				 !strcmp(kind, "node_unreachable") || !strcmp(kind, "planes"));
 }
 
 static void relay(struct exam *exam, enum severity severity, const char *kind,

@@ -74,10 +74,11 @@ static void report_fault(struct exam *exam, const struct port *port, struct sile
 		report_no_answer(exam, port, silence);
 	} else if (fault != FAULT_DUPLICATE || !silence->duplicates_known) {
 		discovery_explain_fault(port, &line);
-		finding_split_advice(
-			findings_add(&exam->report, SEVERITY_ERROR,
-				     fault == FAULT_DUPLICATE ? "duplicate_guid" : "node_invalid",
-				     port, "%s", line.text));
+		finding_split_advice(findings_add(&exam->report, SEVERITY_ERROR,
+						  fault == FAULT_DUPLICATE ? "duplicate_guid" :
+						  fault == FAULT_PLANES	   ? "planes" :
+									     "node_invalid",
+						  port, "%s", line.text));
 	}
 }
 

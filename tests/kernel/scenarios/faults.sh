@@ -2,11 +2,6 @@
 # shellcheck shell=bash source=../lib.bash
 . /tests/kernel/lib.bash
 
-# Prints the switch and the port by which the route from h5 to h15 leaves its Nth switch.
-hop() {
-	weft-sim ctl route h5 h15 | awk -v line=$(($1 + 1)) 'NR == line { gsub(/"/, ""); print $1, $3 }'
-}
-
 recovers() {
 	eventually ping_goes_on
 	eventually reach h5 h15
@@ -21,23 +16,23 @@ converges h0
 eventually reach h5 h15
 start_ping h5 h15
 
-read -r switch port < <(hop 1)
+read -r switch port < <(hop h5 h15 1)
 weft-sim ctl pull "$switch" "$port"
 recovers 'the cable that they used was pulled'
 weft-sim ctl mend "$switch" "$port"
 converges h0
 
-read -r switch port < <(hop 3)
+read -r switch port < <(hop h5 h15 3)
 weft-sim ctl power "$switch" off
 recovers 'the spine that they used lost power'
 weft-sim ctl power "$switch" on
 converges h0
 
-read -r switch port < <(hop 1)
+read -r switch port < <(hop h5 h15 1)
 weft-sim ctl reboot "$switch"
 recovers "a host's leaf rebooted"
 
 stop_manager h0 KILL
-read -r switch port < <(hop 1)
+read -r switch port < <(hop h5 h15 1)
 weft-sim ctl pull "$switch" "$port"
 control 'with no manager, pulling that cable stops the pings' ping_goes_on
