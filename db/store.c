@@ -1,6 +1,7 @@
 /* Gathers what is to be stored on the loop, and writes it from a job. */
 #include "db/store.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "db/file.h"
@@ -333,6 +334,45 @@ struct blob_record store_load_blob(struct store *store, const char *name)
 
 	store_read(store, name, read_blob, &blob);
 	return blob;
+}
+
+struct guid_query {
+	const char *sql;
+	uint64_t guid; /* of the last row, or 0 */
+};
+
+static int take_guid(void *query, int columns, char **values, char **names)
+{
+	((struct guid_query *)query)->guid = values[0] ? strtoull(values[0], NULL, 16) : 0;
+	return 0;
+}
+
+static int read_guid(sqlite3 *db, void *query)
+{
+	return sqlite3_exec(db, ((struct guid_query *)query)->sql, take_guid, query, NULL);
+}
+
+uint64_t store_load_local_port(struct store *store)
+{
+	struct guid_query query = {
+		.sql = "SELECT guid FROM port WHERE is_origin AND"
+		       " (peer_guid IS NOT NULL OR EXISTS (SELECT 1 FROM lid))"
+	};
+
+	store_read(store, "local port", read_guid, &query);
+	return query.guid;
+}
+
+/* The LIDs outlast a topology that was stored while the local port had no link. */
+bool store_has_port(struct store *store, uint64_t guid)
+{
+	char *sql =
+		xasprintf("SELECT port_guid FROM lid WHERE port_guid = '0x%016" PRIx64 "'", guid);
+	struct guid_query query = { .sql = sql };
+
+	store_read(store, "ports", read_guid, &query);
+	free(sql);
+	return query.guid;
 }
 
 const char *store_path(const struct store *store)

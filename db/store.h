@@ -45,6 +45,10 @@ void store_close(struct store *store);
 /* These read what earlier runs left, so call them before the first put. The caller frees. */
 size_t store_load_lids(struct store *store, struct lid_record **lids);
 struct blob_record store_load_blob(struct store *store, const char *name);
+/* The GUID of the port through which a subnet was last seen; 0 if none ever had a neighbour. */
+uint64_t store_load_local_port(struct store *store);
+/* Whether that subnet had a port with this GUID. */
+bool store_has_port(struct store *store, uint64_t guid);
 /* Returns whether @read, which gives an SQLite code, ran and succeeded; if not, it is logged. */
 bool store_read(struct store *store, const char *what, int (*read)(sqlite3 *db, void *arg),
 		void *arg);

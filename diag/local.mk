@@ -6,6 +6,7 @@ libdiag_a_SOURCES = \
 	diag/rebalance.c \
 	diag/sql.c \
 	diag/status.c \
+	diag/subnets.c \
 	diag/top.c
 
 include diag/classic/local.mk

@@ -23,5 +23,5 @@ include sm/routes/local.mk
 include sm/sa/local.mk
 
 sbin_PROGRAMS += weftd
-weftd_SOURCES = sm/main.c sm/service.c sm/service.h
+weftd_SOURCES = sm/main.c sm/own_port.c sm/own_port.h sm/service.c sm/service.h
 weftd_LDADD = libsm.a $(WEFT_LIBS) $(SYSTEMD_LIBS)

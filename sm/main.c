@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "mad/session.h"
 #include "mad/transport_umad.h"
 #include "sm/config/reload.h"
 #include "sm/control/server.h"
 #include "sm/manager.h"
+#include "sm/own_port.h"
 #include "sm/service.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -19,6 +19,8 @@
 
 #define BIG_ALLOCATION (256 << 10)
 
+#define PORT_POLL NS_PER_SEC
+
 struct daemon {
 	struct sm_config config;
 	struct loop *loop;
@@ -26,6 +28,10 @@ struct daemon {
 	struct control_server *control;
 	struct manager *sm;
 	struct service *service;
+	struct timer port_poll;	  /* while its port is not there */
+	struct link_watch *watch; /* while its port has no link, and another would do */
+	uint64_t port_guid;
+	struct error why_idle; /* while there is no manager */
 	struct event *signals[3];
 	FILE *log;
 	int lock;
@@ -41,7 +47,7 @@ static void on_left(void *arg)
 /* A second signal does not wait for the handover. */
 static void leave(struct daemon *daemon)
 {
-	if (daemon->leaving)
+	if (daemon->leaving || !daemon->sm)
 		loop_stop(daemon->loop);
 	else
 		manager_leave(daemon->sm, on_left, daemon);
@@ -52,14 +58,14 @@ static void on_signal(evutil_socket_t number, short what, void *arg)
 {
 	struct daemon *daemon = arg;
 
-	if (number == SIGHUP)
-		config_reload(daemon->sm);
-	else
+	if (number != SIGHUP)
 		leave(daemon);
+	else if (daemon->sm)
+		config_reload(daemon->sm);
 }
 
 /* A service manager starts us again, on the device as it is then. */
-static void on_port_lost(const char *why, void *arg)
+static void give_up(const char *why, void *arg)
 {
 	struct daemon *daemon = arg;
 
@@ -98,39 +104,6 @@ static int open_log(struct daemon *daemon, struct error *err)
 	return 0;
 }
 
-/* IsSM can outlive a manager that was killed, so the port is taken only if that one answers. */
-static int refuse_if_managed(const struct sm_config *config, const struct port_choice *choice,
-			     struct error *err)
-{
-	struct smp_route here = { 0 };
-	uint8_t data[SMP_DATA_SIZE];
-	struct mad_session *session;
-	int result = 0;
-
-	if (!(choice->smi.capabilities & CAP_IS_SM))
-		return 0;
-	session = mad_session_open(choice, SMP_DEFAULT_TIMEOUT_MS, err);
-	if (!session)
-		return -1;
-	mad_session_use_stored_keys(session, state_dir_path(config->state_dir));
-	mad_session_use_key(session, config->m_key_per_port ? 0 : config->m_key);
-	if (!mad_session_get(session, &here, UMAD_SM_ATTR_SM_INFO, 0, data, err))
-		result = error_set(err, TRANSPORT_ALREADY_MANAGED, mad_session_port_name(session));
-	mad_session_close(session);
-	return result;
-}
-
-static int open_state(struct daemon *daemon, const char *dir, struct error *err)
-{
-	char *path = xasprintf("%s/" STATE_DATABASE, dir);
-
-	daemon->store = store_open(daemon->loop, path, err);
-	free(path);
-	if (daemon->store)
-		daemon->control = control_server_create(daemon->loop, dir, err);
-	return daemon->control ? 0 : -1;
-}
-
 static void catch_signals(struct daemon *daemon)
 {
 	static const int numbers[] = { SIGTERM, SIGINT, SIGHUP };
@@ -144,35 +117,113 @@ static void catch_signals(struct daemon *daemon)
 	}
 }
 
-static int start(struct daemon *daemon, struct error *err)
+static int manage(struct daemon *daemon, const struct port_choice *choice, struct error *err)
 {
-	const struct sm_config *config = &daemon->config;
-	struct port_wish wish = { config->guid, config->device, config->port };
-	const char *dir = state_dir_path(config->state_dir);
 	struct transport *transport;
-	struct port_choice choice;
 
-	if (local_port_find(&wish, &choice, err))
+	if (own_port_check_free(&daemon->config, choice, err))
 		return -1;
-	daemon->lock = state_dir_lock(dir, err);
-	if (daemon->lock < 0 || refuse_if_managed(config, &choice, err) || open_log(daemon, err))
-		return -1;
-	daemon->loop = loop_event_create();
-	catch_signals(daemon);
-	if (open_state(daemon, dir, err))
-		return -1;
-	transport = transport_umad_open(daemon->loop, &choice, err);
+	transport = transport_umad_open(daemon->loop, choice, err);
 	if (!transport)
 		return -1;
 	daemon->sm = manager_create(daemon->loop, transport, &daemon->config, daemon->store, err);
 	if (!daemon->sm)
 		return -1;
-	transport->lost = on_port_lost;
+	transport->lost = give_up;
 	transport->lost_arg = daemon;
+	daemon->port_guid = transport->port_guid;
 	control_server_serve(daemon->control, daemon->sm, daemon->store);
-	daemon->service = service_start(daemon->loop, daemon->sm);
-	if (config->once)
+	if (daemon->config.once)
 		manager_on_settled(daemon->sm, on_settled_once, daemon);
+	return 0;
+}
+
+static void on_link(uint64_t guid, void *arg);
+
+/* Manages the port that goes with the state folder, or waits for it. */
+static int take_port(struct daemon *daemon, struct error *err)
+{
+	struct port_choice choice;
+	enum own_port_outcome outcome =
+		own_port_choose(&daemon->config, daemon->store, &choice, err);
+
+	if (outcome == OWN_PORT_FAILED || (outcome == OWN_PORT_AWAITED && daemon->config.once))
+		return -1;
+	if (outcome == OWN_PORT_FOR_NOW)
+		daemon->watch = link_watch_start(daemon->loop, &daemon->config, on_link, daemon);
+	if (outcome != OWN_PORT_AWAITED)
+		return manage(daemon, &choice, err);
+	if (!daemon->why_idle.text[0])
+		log_warning("%s", err->text);
+	daemon->why_idle = *err;
+	timer_start(&daemon->port_poll, PORT_POLL);
+	return 0;
+}
+
+static int open_store(struct daemon *daemon, struct error *err)
+{
+	char *path = xasprintf("%s/" STATE_DATABASE, state_dir_path(daemon->config.state_dir));
+
+	daemon->store = store_open(daemon->loop, path, err);
+	free(path);
+	return daemon->store ? 0 : -1;
+}
+
+static void stop_managing(struct daemon *daemon)
+{
+	if (daemon->watch)
+		link_watch_stop(daemon->watch);
+	if (daemon->sm)
+		manager_destroy(daemon->sm);
+	if (daemon->store)
+		store_close(daemon->store);
+	daemon->watch = NULL;
+	daemon->sm = NULL;
+	daemon->store = NULL;
+}
+
+static void choose_again(void *arg)
+{
+	struct daemon *daemon = arg;
+	struct error err;
+
+	control_server_refuse(daemon->control, daemon->why_idle.text);
+	if ((!daemon->store && open_store(daemon, &err)) || take_port(daemon, &err))
+		give_up(err.text, daemon);
+	service_follow(daemon->service, daemon->sm, daemon->why_idle.text);
+}
+
+/* The database is asked again, in case the present port has had link meanwhile. */
+static void on_link(uint64_t guid, void *arg)
+{
+	struct daemon *daemon = arg;
+
+	if (daemon->leaving || guid == daemon->port_guid)
+		return;
+	stop_managing(daemon);
+	choose_again(daemon);
+}
+
+static int start(struct daemon *daemon, struct error *err)
+{
+	const char *dir = state_dir_path(daemon->config.state_dir);
+
+	if (own_port_check_any(&daemon->config, err))
+		return -1;
+	daemon->lock = state_dir_lock(dir, err);
+	if (daemon->lock < 0 || open_log(daemon, err))
+		return -1;
+	daemon->loop = loop_event_create();
+	catch_signals(daemon);
+	timer_init(&daemon->port_poll, daemon->loop, choose_again, daemon);
+	daemon->control = control_server_create(daemon->loop, dir, err);
+	if (!daemon->control)
+		return -1;
+	control_server_refuse(daemon->control, daemon->why_idle.text);
+	if (open_store(daemon, err) || take_port(daemon, err))
+		return -1;
+	daemon->service = service_start(daemon->loop);
+	service_follow(daemon->service, daemon->sm, daemon->why_idle.text);
 	return 0;
 }
 
@@ -182,10 +233,8 @@ static void stop(struct daemon *daemon)
 		service_stop(daemon->service);
 	if (daemon->control)
 		control_server_destroy(daemon->control);
-	if (daemon->sm)
-		manager_destroy(daemon->sm);
-	if (daemon->store)
-		store_close(daemon->store);
+	timer_stop(&daemon->port_poll);
+	stop_managing(daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(daemon->signals) && daemon->signals[i]; i++)
 		event_free(daemon->signals[i]);
 	if (daemon->loop)

@@ -17,7 +17,7 @@
 
 struct service {
 	struct loop *loop;
-	struct manager *sm;
+	struct manager *sm; /* or NULL */
 	struct timer timer;
 	struct job *job; /* which has the list of ports to itself */
 	struct local_port *ports;
@@ -44,21 +44,28 @@ static uint64_t watchdog_ns(void)
 	return microseconds * NS_PER_US;
 }
 
+static void set_status(struct service *service, const char *text)
+{
+	struct error line;
+
+	error_format(&line, "STATUS=%s", text);
+	if (strcmp(line.text, service->status.text) != 0)
+		notify(line.text);
+	service->status = line;
+}
+
 static void report_status(struct service *service, const struct manager_status *status)
 {
 	struct error line;
 
-	error_format(&line, "STATUS=%s on %s, %zu of %zu links Active",
-		     sm_state_name(status->self.state), status->port_name,
-		     status->census.active_links, status->census.links);
+	error_format(&line, "%s on %s, %zu of %zu links Active", sm_state_name(status->self.state),
+		     status->port_name, status->census.active_links, status->census.links);
 	if (status->num_problems)
 		error_format(&line, "%s, %zu problem%s (see weft status)", line.text,
 			     status->num_problems, plural(status->num_problems));
 	else if (status->converged)
 		error_format(&line, "%s, converged", line.text);
-	if (strcmp(line.text, service->status.text) != 0)
-		notify(line.text);
-	service->status = line;
+	set_status(service, line.text);
 }
 
 /* Off the loop, because each of a port's files can take a firmware command to read. */
@@ -96,32 +103,44 @@ static void check_prefixes(void *arg)
 static void on_timer(void *arg)
 {
 	struct service *service = arg;
-	struct manager_status status = manager_status(service->sm);
+	struct manager_status status;
 
 	timer_start(&service->timer, service->interval);
 	if (service->has_watchdog)
 		notify("WATCHDOG=1");
+	if (!service->sm)
+		return;
+	status = manager_status(service->sm);
 	report_status(service, &status);
 	if (status.converged && !service->job &&
 	    loop_now(service->loop) >= service->next_prefix_check)
 		service->job = job_start(service->loop, list_ports, check_prefixes, service);
 }
 
-struct service *service_start(struct loop *loop, struct manager *sm)
+struct service *service_start(struct loop *loop)
 {
 	struct service *service = xmalloc(sizeof(*service));
 	uint64_t watchdog = watchdog_ns();
 
 	*service = (struct service){
 		.loop = loop,
-		.sm = sm,
 		.interval = watchdog ? MIN(watchdog / 3, NS_PER_SEC) : NS_PER_SEC,
 		.has_watchdog = watchdog,
 	};
 	timer_init(&service->timer, loop, on_timer, service);
 	notify("READY=1");
-	on_timer(service);
 	return service;
+}
+
+void service_follow(struct service *service, struct manager *sm, const char *why_none)
+{
+	if (service->job)
+		job_cancel(service->job);
+	service->job = NULL;
+	service->sm = sm;
+	if (!sm)
+		set_status(service, why_none);
+	on_timer(service);
 }
 
 void service_stop(struct service *service)

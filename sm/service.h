@@ -6,8 +6,11 @@
 
 struct service;
 
-/* Says that the daemon is ready, and from then on keeps its status and the watchdog fed. */
-struct service *service_start(struct loop *loop, struct manager *sm);
+/* Says that the daemon is ready. Call service_follow() next. */
+struct service *service_start(struct loop *loop);
+
+/* From now on feeds the watchdog, and gives @sm's status; or if that is NULL, @why_none. */
+void service_follow(struct service *service, struct manager *sm, const char *why_none);
 
 /* Says that the daemon is stopping. */
 void service_stop(struct service *service);

@@ -37,7 +37,9 @@ SHELL_TESTS += \
 	tests/install/completion.sh \
 	tests/install/manuals.sh \
 	tests/install/old_databases.sh \
+	tests/install/own_port.sh \
 	tests/install/service.sh \
+	tests/install/subnets.sh \
 	tests/install/two_subnets.sh
 EXTRA_DIST += tests/fixtures tests/lib.bash tests/ibsim/lib.bash
 

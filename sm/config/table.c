@@ -36,7 +36,7 @@ static const char *const enforcements[] = { "off", "in", "out", "both", NULL };
 const struct option_row option_table[] = {
 	{ .section = "The daemon",
 	  KEY(guid, OPTION_HEX), .max = UINT64_MAX, FLAG('g', "guid", "GUID"), RESTART,
-	  .help = "the local port to use; by default the first InfiniBand port with link" },
+	  .help = "the local port to use; by default the one used last, or else the first with link" },
 	{ TEXT(device), FLAG(0, "device", "NAME"), RESTART,
 	  .help = "the local device to use, such as mlx5_0" },
 	{ KEY(port, OPTION_NUMBER), .max = NODE_MAX_PORTS, FLAG(0, "port", "N"), RESTART,

@@ -44,6 +44,7 @@ struct control_server {
 	struct loop *loop;
 	struct manager *sm;
 	struct store *store;
+	const char *refusal; /* while there is no manager */
 	char *dir;
 	struct door doors[ARRAY_SIZE(sockets)];
 };
@@ -87,7 +88,9 @@ static void on_readable(struct bufferevent *stream, void *arg)
 		return;
 	if (line)
 		request = json_loadb(line, length, 0, NULL);
-	reply = control_execute(server->sm, server->store, request, client->door->spec->may_change);
+	reply = server->sm ? control_execute(server->sm, server->store, request,
+					     client->door->spec->may_change) :
+			     json_pack("{s:s}", "error", server->refusal);
 	bufferevent_disable(stream, EV_READ);
 	bufferevent_setcb(stream, NULL, on_written, on_closed, client);
 	json_dump_callback(reply, append_json, stream, JSON_COMPACT);
@@ -158,6 +161,12 @@ void control_server_serve(struct control_server *server, struct manager *sm, str
 {
 	server->sm = sm;
 	server->store = store;
+}
+
+void control_server_refuse(struct control_server *server, const char *why)
+{
+	server->sm = NULL;
+	server->refusal = why;
 }
 
 static void close_door(struct door *door)

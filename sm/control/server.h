@@ -17,4 +17,7 @@ void control_server_serve(struct control_server *server, struct manager *sm, str
 
 void control_server_destroy(struct control_server *server);
 
+/* In place of a manager: answers every request with @why, which must last as long. */
+void control_server_refuse(struct control_server *server, const char *why);
+
 #endif
