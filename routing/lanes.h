@@ -11,7 +11,7 @@
  *     port as its MasterSMSL. Multicast groups use SL 0.
  *  3. Write the waves.
  * A repair keeps a pair's SL unless its new paths do not fit that lane. Hosts hold on to SLs, so
- * result->warning counts the pairs that changed.
+ * result->sl_changed marks each switch whose hosts must ask again. It is NULL if none must.
  */
 #ifndef ROUTING_LANES_H
 #define ROUTING_LANES_H

@@ -169,9 +169,6 @@ static bool find_lane(struct sorter *s, const struct pair *pair)
 		    !try_any_lane(s, pair, false))
 			return false;
 	}
-	s->job->pairs_moved +=
-		pair->known && route_lane_between(s->job->lanes, pair->a, pair->b) !=
-				       route_lane_between(s->job->earlier, pair->a, pair->b);
 	return true;
 }
 
@@ -351,7 +348,6 @@ bool layered_assign(struct layering *job)
 
 	job->lanes = route_lanes_create(job->mesh->num_switches, s->num_lanes);
 	job->tree = grow_tree(s);
-	job->pairs_moved = 0;
 	job->covers_transition = true;
 	enough = sort_pairs(s);
 	if (enough && !job->earlier)

@@ -20,7 +20,6 @@ struct layering {
 	/* Results. */
 	struct route_lanes *lanes;
 	bool *tree;
-	uint64_t pairs_moved;	/* to another lane than in earlier */
 	bool covers_transition; /* also safe while installed is rewritten from the destinations out
 				 */
 };

@@ -186,11 +186,6 @@ static int assign_lanes(struct run *run, struct error *err)
 	run->result->tree = layering.tree;
 	run->result->lanes = layering.lanes;
 	run->safety = layering.covers_transition ? PLAN_OUTWARDS : PLAN_DROP_FIRST;
-	if (layering.pairs_moved)
-		warn(run->result,
-		     "the SL between %" PRIu64
-		     " pair%s of switches changed, and hosts must ask for their paths again",
-		     layering.pairs_moved, plural(layering.pairs_moved));
 	return 0;
 }
 
@@ -341,6 +336,34 @@ static void remember(struct run *run)
 	result->history = memory_save(&next, run->graph);
 }
 
+/* A pair whose earlier SL is not known counts, since a switch that returns is one. */
+static bool lanes_differ(const struct route_lanes *old, const struct route_lanes *new, uint32_t a,
+			 uint32_t b)
+{
+	return !old || !new ||
+	       (a != b && route_lane_between(old, a, b) != route_lane_between(new, a, b));
+}
+
+static bool *find_changed_sls(const struct run *run)
+{
+	const struct route_lanes *old = run->memory.lanes, *new = run->result->lanes;
+	const struct route_graph *graph = run->graph;
+	bool *has_hosts, *changed;
+
+	if (!run->installed || (!old && !new))
+		return NULL;
+	has_hosts = xcalloc(graph->num_switches, sizeof(bool));
+	changed = xcalloc(graph->num_switches, sizeof(bool));
+	for (uint32_t i = 0; i < graph->num_ends; i++)
+		has_hosts[graph->ends[i].sw] |= graph->ends[i].port != 0;
+	for (uint32_t a = 0; a < graph->num_switches; a++)
+		for (uint32_t b = 0; b <= a && has_hosts[a]; b++)
+			if (has_hosts[b] && lanes_differ(old, new, a, b))
+				changed[a] = changed[b] = true;
+	free(has_hosts);
+	return changed;
+}
+
 static void find_blank_rows(struct run *run)
 {
 	uint32_t count = 0;
@@ -376,6 +399,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 		route_result_free(run.result);
 		run.result = NULL;
 	} else {
+		run.result->sl_changed = find_changed_sls(&run);
 		remember(&run);
 	}
 	mesh_free(run.mesh);
@@ -395,5 +419,6 @@ void route_result_free(struct route_result *result)
 	free(result->tree);
 	free(result->lasting_tree);
 	free(result->lanes);
+	free(result->sl_changed);
 	free(result);
 }

@@ -92,6 +92,7 @@ struct route_result {
 	bool tree_fits_throughout; /* so multicast need not wait for the waves */
 	bool *tree, *lasting_tree; /* see multicast.h */
 	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */
+	bool *sl_changed;	   /* the same */
 	const char *engine;	   /* static */
 	char warning[256];	   /* what the operator should know about these tables, or "" */
 };

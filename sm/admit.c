@@ -3,6 +3,7 @@
 
 #include "sm/routes/routes.h"
 #include "sm/routes/table.h"
+#include "sm/sa/sa.h"
 #include "util/alloc.h"
 
 static void take_charge(struct manager *sm, struct node *node)
@@ -141,7 +142,7 @@ static void accept_lease(struct manager *sm, struct port *port)
 	if (managed_port(port)->out_of_lids)
 		return;
 	managed_port(port)->lease = lease;
-	managed_port(port)->reregister = port_has(port, CAP_CLIENT_REREGISTER);
+	lease->registered &= port_carries_traffic(port);
 	if (lid_is_unicast(port->info.lid) && port->info.lid != lease->record.lid &&
 	    !sm->reassign_lids)
 		report_renumbering(sm, port, lease->record.lid);
@@ -175,9 +176,17 @@ static size_t assign_lids(struct manager *sm, struct port ***wanting)
 	return count;
 }
 
+static bool loses_live_lids(const struct port *port)
+{
+	const struct lease *lease = port_lease(port);
+
+	return lease && !node_is_switch(port->node) && port_carries_traffic(port) &&
+	       (port->info.lid != lease->record.lid || port->info.lmc > lease->record.lmc);
+}
+
 void admit_nodes(struct manager *sm)
 {
-	bool first_admission = !managed(sm->fabric->origin->node);
+	bool first_admission = !managed(sm->fabric->origin->node), renumbers = false;
 	struct port **ports;
 	size_t count;
 
@@ -194,6 +203,10 @@ void admit_nodes(struct manager *sm)
 	count = assign_lids(sm, &ports);
 	sm->reassign_lids = false;
 	routes_request(sm->routes, 0);
+	for (size_t i = 0; i < count; i++)
+		renumbers |= loses_live_lids(ports[i]);
+	if (renumbers)
+		sa_outdate_paths(sm, "hosts are getting new LIDs");
 	parts_call(admitted, sm);
 	for (size_t i = 0; i < count; i++)
 		ports_step_node(ports[i]->node);

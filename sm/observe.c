@@ -99,10 +99,19 @@ static void on_node_renamed(struct node *node, const char *old_name, void *arg)
 			old_name, node_label(node).text);
 }
 
+/* Whatever happens while a host is out of reach, it cannot be told. */
+static void lose_touch(const struct port *port)
+{
+	if (port_is_end(port) && port_lease(port))
+		port_lease(port)->registered = false;
+}
+
 static void on_node_removed(struct node *node, void *arg)
 {
 	struct manager *sm = arg;
 
+	for_each_port(port, node)
+		lose_touch(port);
 	/* If it is our own cable, the others have not gone anywhere. */
 	if (managed(node) && sm->up && !manager_is_alone(sm) && !ports_are_being_reset(sm, node))
 		journal(sm, LOG_INFO, "node_removed", &node->ports[0], NULL,
@@ -142,6 +151,8 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 
 	note_news(sm);
 	parts_call(link_down, sm, port, peer);
+	lose_touch(port);
+	lose_touch(peer);
 	admit_release_port(port);
 	admit_release_port(peer);
 	if (!managed(port->node) || !managed(peer->node) || is_our_reset)

@@ -40,6 +40,8 @@ struct managed {
 	bool deferred;	/* ports_step() waits for a look at it to end */
 	bool unsealed;	/* a port was armed since it was last seen not to have rebooted */
 	bool too_small; /* a switch whose table cannot hold the LIDs in use */
+	bool adapts;	/* a switch with adaptive routing on */
+	uint8_t ar_silences;
 	struct managed_port ports[];
 };
 

@@ -17,6 +17,7 @@ UNIT_TESTS += tests/scenario/core.test
 tests_scenario_core_test_SOURCES = $(UNIT_MAIN) \
 	tests/scenario/bring_up_test.c \
 	tests/scenario/faults_test.c \
+	tests/scenario/firmware_test.c $(FAILOVER_RIG) tests/sim/probe.c \
 	tests/scenario/lids_test.c \
 	tests/scenario/limits_test.c \
 	tests/scenario/storage_test.c \

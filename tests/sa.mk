@@ -6,6 +6,7 @@ tests_sa_sa_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) \
 	tests/sa/clients_test.c \
 	tests/sa/groups_test.c \
 	tests/sa/paths_test.c \
+	tests/sa/reregistration_test.c tests/config/site.c tests/sim/probe.c \
 	tests/sa/server_test.c \
 	tests/sa/services_test.c \
 	tests/sa/state_test.c \

@@ -8,6 +8,7 @@ libweft_a_SOURCES += \
 	util/loop_event.c util/loop_event.h \
 	util/loop_virtual.c util/loop_virtual.h \
 	util/macros.h \
+	util/mark_file.c util/mark_file.h \
 	util/rng.h util/sets.h \
 	util/state_dir.c util/state_dir.h \
 	util/text.c util/text.h

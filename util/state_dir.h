@@ -7,6 +7,8 @@
 #include "util/error.h"
 
 #define STATE_DATABASE "fabric.db"
+/* After the database's name: a file that says that it holds all that hosts have registered. */
+#define STATE_CURRENT_SUFFIX ".current"
 /* Both take one line of JSON and answer with one. Anyone may ask the first; it changes nothing. */
 #define STATE_STATUS_SOCKET  "status.sock"
 #define STATE_CONTROL_SOCKET "control.sock"

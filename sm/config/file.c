@@ -84,9 +84,37 @@ static bool check_foreign(struct reading *reading, const struct foreign_key *key
 	return false;
 }
 
+static bool turns_on(const struct lost_feature *feature, const char *value)
+{
+	uint64_t number;
+	bool on;
+
+	if (text_to_number(value, UINT64_MAX, &number))
+		return feature->on_at ? number == feature->on_at : number;
+	if (option_parse_bool(value, &on))
+		return on;
+	return *value && strcasecmp(value, "(null)") != 0 && strcasecmp(value, "none") != 0;
+}
+
+/* Returns whether the key asks for a feature that Weft lacks. */
+static bool warn_of_loss(struct reading *reading, const char *key, const char *value)
+{
+	const struct lost_feature *feature = lost_features;
+
+	while (feature->key && strcmp(feature->key, key) != 0)
+		feature++;
+	if (!feature->key || !turns_on(feature, value))
+		return false;
+	report_warning(reading->report, line_reader_place(&reading->reader, value),
+		       "%s asks for %s; Weft does not provide that", key, feature->what);
+	return true;
+}
+
 static void ignore_foreign(struct reading *reading, const struct foreign_key *key,
 			   const char *value)
 {
+	if (warn_of_loss(reading, key->key, value))
+		return;
 	reading->ignored++;
 	reading->nvidia += key->group->is_nvidia;
 	if (!*value)

@@ -117,6 +117,25 @@ const struct refused_key refused_keys[] = {
 	{ "hm_ports_health_policy_file", "keeping listed ports out", 0 },
 	{ 0 },
 };
+
+const struct lost_feature lost_features[] = {
+	{ "adv_routing_engine", "adaptive routing", 0 },
+	{ "ar_mode", "adaptive routing", 0 },
+	{ "ar_sl_mask", "adaptive routing", 0 },
+	{ "hbf_sl_mask", "hash-based forwarding", 0 },
+	{ "shield_mode", "SHIELD, by which switches route round a failed link", 0 },
+	{ "fast_recovery_enabled", "fast recovery", 2 },
+	{ "event_plugin_name", "a plugin, such as armgr for adaptive routing", 0 },
+	{ "plugin_name", "a plugin", 0 },
+	{ "virt_enabled", "virtual ports, which SR-IOV needs", 2 },
+	{ "sharp_enabled", "SHARP", 2 },
+	{ "congestion_control", "congestion control", 0 },
+	{ "mlnx_congestion_control", "congestion control", 2 },
+	{ "rtr_aguid_enable", "alias GUIDs for routers", 1 },
+	{ "enhanced_qos_policy_file", "rate limits by SL", 0 },
+	{ "rch_policy_file", "routing chains", 0 },
+	{ 0 },
+};
 /* clang-format on */
 
 bool foreign_key_next(struct foreign_key *key)

@@ -102,7 +102,15 @@ struct refused_key {
 	unsigned off_below; /* numbers under this are off too */
 };
 
+/* A foreign key that, when it is on, asks for something that the fabric loses under Weft. */
+struct lost_feature {
+	const char *key;
+	const char *what;
+	unsigned on_at; /* the one number that turns it on; 0 if any other than 0 does */
+};
+
 /* Each ends with a row of NULLs. */
+extern const struct lost_feature lost_features[];
 extern const struct foreign_group foreign_groups[];
 extern const struct refused_key refused_keys[];
 

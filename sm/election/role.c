@@ -6,6 +6,7 @@
 #include "sm/election/copy/replica.h"
 #include "sm/ports/pkeys.h"
 #include "sm/review.h"
+#include "sm/routes/routes.h"
 #include "util/alloc.h"
 
 #define VACANCY_OVERDUE (3 * NS_PER_SEC)
@@ -164,6 +165,15 @@ static bool note_vacancy(struct manager *sm, bool vacant)
 	return !peers_are_awaited(sm->peers);
 }
 
+/* A Weft master has said that it is one by the time that it has given us a copy. */
+static void note_master(struct manager *sm)
+{
+	const struct peer *master = replica_master(sm->replica);
+
+	if (master && master->presence == PEER_ANSWERING && !replica_is_warming(sm->replica))
+		routes_note_master(sm->routes, master->is_weft);
+}
+
 static void hold_election(struct manager *sm, bool whole)
 {
 	struct ballot ballot = peers_ballot(sm->peers);
@@ -173,6 +183,7 @@ static void hold_election(struct manager *sm, bool whole)
 	if (!note_vacancy(sm, is_candidate && !master))
 		return;
 	replica_follow(sm->replica, is_candidate ? master : NULL);
+	note_master(sm);
 	ballot.warming = replica_is_warming(sm->replica);
 	ballot.overdue = sm->role->overdue;
 	follow(sm, election_decide(&ballot), whole);
@@ -266,6 +277,7 @@ static void tick(void *arg)
 	}
 	peers_tick(sm->peers);
 	replica_tick(sm->replica);
+	note_master(sm);
 	press_claim(sm);
 	refresh_model(sm, now);
 }

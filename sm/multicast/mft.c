@@ -6,6 +6,7 @@
 
 #include "sm/review.h"
 #include "sm/routes/routes.h"
+#include "sm/sa/sa.h"
 #include "util/alloc.h"
 
 #define MODIFIER_POSITION_SHIFT 28
@@ -231,6 +232,20 @@ static void infer_far_ends(const struct mft *mft, unsigned block, unsigned posit
 	}
 }
 
+static void report_branches(const struct mft *mft, unsigned block, unsigned position)
+{
+	const struct page *page = &mft->pages[block * mft->positions + position];
+
+	for_each_external_port(port, mft->node) {
+		if (!port->peer || port_is_trunk(port) || port->num / MFT_MASK_BITS != position)
+			continue;
+		for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+			if (page->held[i] & port_bit(port->num))
+				sa_note_branch(mft->context->sm, port->peer,
+					       LID_MULTICAST_BASE + block * MFT_BLOCK_SIZE + i);
+	}
+}
+
 static void on_page(const struct smp_request *request, const struct smp_reply *reply)
 {
 	unsigned position = request->modifier >> MODIFIER_POSITION_SHIFT;
@@ -254,8 +269,10 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 			if (is_get && page->held[i])
 				look_beyond(mft->context, block);
 		}
-		if (is_get)
+		if (is_get) {
 			infer_far_ends(mft, block, position);
+			report_branches(mft, block, position);
+		}
 	}
 	finish_smp(mft);
 }

@@ -74,7 +74,8 @@ static struct port_info intent_of(const struct port *port)
 
 static bool must_reregister(const struct port *port)
 {
-	return managed_port(port)->reregister && !manager_of(port)->config->no_clients_rereg;
+	return port_is_end(port) && !port_lease(port)->registered &&
+	       port_has(port, CAP_CLIENT_REREGISTER) && !manager_of(port)->config->no_clients_rereg;
 }
 
 static bool has_parameters(const struct port *port)
@@ -231,7 +232,8 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	struct port_info sent, intent;
 
 	port_info_decode(request->data, &sent);
-	state->reregister &= !sent.client_reregister;
+	if (sent.client_reregister && port_lease(port))
+		port_lease(port)->registered = true;
 	if (!has_intent(port))
 		return;
 	if (port_is_end(port) && port->info.state == PORT_ACTIVE)
@@ -320,7 +322,7 @@ static void send_set(struct port *port, enum port_state state)
 	struct port_info intent = intent_of(port);
 
 	if (port_is_end(port) && moves_the_sa(&port->info, &intent))
-		own->reregister = port_has(port, CAP_CLIENT_REREGISTER);
+		port_lease(port)->registered = false;
 	intent.client_reregister = must_reregister(port);
 	intent.state = state;
 	if (state == PORT_NO_CHANGE && needs_link_reset(port, &intent)) {
@@ -410,12 +412,6 @@ void ports_doubt(struct port *port)
 	pkey_table_doubt(port);
 	state->lanes = (struct lane_work){ 0 };
 	state->tolerated = 0;
-}
-
-void ports_reregister(struct port *port)
-{
-	managed_port(port)->reregister = port_has(port, CAP_CLIENT_REREGISTER);
-	ports_step(port);
 }
 
 void ports_release(struct port *port)

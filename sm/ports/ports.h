@@ -22,7 +22,6 @@ struct managed_port {
 	uint16_t refused_attribute, refused_status;
 	uint8_t refusals; /* in a row */
 	bool busy;	  /* an SMP is under way */
-	bool reregister;
 	bool out_of_lids;
 };
 
@@ -34,8 +33,6 @@ void ports_resume(struct node *node, bool changed);
 void ports_suspend(struct node *node);
 /* Forgets what was written to the port. */
 void ports_doubt(struct port *port);
-/* Tells the host of an end port to register with the SA again, if it can be told. */
-void ports_reregister(struct port *port);
 /* Forgets all about it, but that an SMP may still be under way. */
 void ports_release(struct port *port);
 /* Whether we have reset a link of this adapter that is not Active yet, so its absence is no news.

@@ -1,4 +1,5 @@
 libsm_a_SOURCES += \
+	sm/routes/adaptive.c sm/routes/adaptive.h \
 	sm/routes/cable.c sm/routes/cable.h \
 	sm/routes/drains.c sm/routes/drains.h \
 	sm/routes/forecasts.c sm/routes/forecasts.h \

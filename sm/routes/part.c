@@ -1,6 +1,7 @@
 /* How routing is joined to the manager. */
 #include "sm/routes/private.h"
 
+#include "sm/routes/adaptive.h"
 #include "sm/routes/drains.h"
 #include "sm/routes/forecasts.h"
 #include "sm/routes/quarantine.h"
@@ -19,6 +20,18 @@ static void stop(struct manager *sm)
 	forecasts_destroy(sm->routes->forecasts);
 	quarantine_destroy(sm->routes->quarantine);
 	routes_destroy(sm->routes);
+}
+
+static void node_admitted(struct manager *sm, struct node *node)
+{
+	if (node_is_switch(node) && sm->routes->follows_another)
+		table_disown(managed(node)->table);
+	adaptive_check(sm, node);
+}
+
+static void reviewed(struct manager *sm, bool settled)
+{
+	sm->routes->follows_another &= !(settled && sm->writing);
 }
 
 /* A switch that was taken as fixed may be written to again. */
@@ -53,6 +66,7 @@ static void link_down(struct manager *sm, struct port *port, struct port *peer)
 static void sweep(struct manager *sm)
 {
 	routes_retry(sm->routes);
+	adaptive_sweep(sm);
 }
 
 static void reconfigured(struct manager *sm)
@@ -82,6 +96,7 @@ static void describe(struct manager *sm, json_t *status)
 			json_object_get(status, "warnings"),
 			json_string(
 				"some routes cannot be changed safely until every switch takes writes again"));
+	adaptive_describe(sm, status);
 	drains_describe(sm, status);
 	quarantine_describe(sm, status);
 }
@@ -102,7 +117,10 @@ static const struct control_command commands[] = {
 const struct part routes_part = {
 	.start = start,
 	.stop = stop,
+	.node_admitted = node_admitted,
+	.node_reset = adaptive_check,
 	.node_read = node_read,
+	.reviewed = reviewed,
 	.link_down = link_down,
 	.sweep = sweep,
 	.reconfigured = reconfigured,

@@ -35,8 +35,9 @@ struct routes {
 	enum phase phase;
 	int pending;
 	bool forced, rebalance;
-	bool retrying;	   /* the next round asks again the switches that refused a write */
-	bool missed_check; /* the fabric may have changed while the job ran */
+	bool follows_another; /* the last master that we saw was not Weft */
+	bool retrying;	      /* the next round asks again the switches that refused a write */
+	bool missed_check;    /* the fabric may have changed while the job ran */
 
 	struct route_plan *round; /* the last that began; it has a result once it is computed */
 	const struct route_graph *graph; /* the round's */

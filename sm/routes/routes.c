@@ -405,6 +405,11 @@ void routes_destroy(struct routes *routes)
 	free(routes);
 }
 
+void routes_note_master(struct routes *routes, bool is_weft)
+{
+	routes->follows_another = !is_weft;
+}
+
 void routes_request(struct routes *routes, uint64_t delay_ns)
 {
 	timer_start_within(&routes->check, delay_ns);

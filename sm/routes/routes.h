@@ -23,6 +23,9 @@ void routes_destroy(struct routes *routes);
 /* Forgets the round and the tables but keeps the history, for a new discovery. */
 void routes_reset(struct routes *routes);
 
+/* Another manager is master. After one that is not Weft, every block is written once. */
+void routes_note_master(struct routes *routes, bool is_weft);
+
 /* Starts a round within @delay_ns, if the fabric is no longer what was last routed. */
 void routes_request(struct routes *routes, uint64_t delay_ns);
 

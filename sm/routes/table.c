@@ -8,9 +8,10 @@
 #include "util/alloc.h"
 
 enum block_state {
-	BLOCK_UNREAD, /* may be in use, so it is read before it is changed */
-	BLOCK_UNSURE, /* the same, but only because a write to it was not answered */
-	BLOCK_JUNK,   /* not in use, so it is written whatever it holds */
+	BLOCK_UNREAD,  /* may be in use, so it is read before it is changed */
+	BLOCK_UNSURE,  /* the same, but only because a write to it was not answered */
+	BLOCK_JUNK,    /* not in use, so it is written whatever it holds */
+	BLOCK_FOREIGN, /* read, but written once in any case */
 	BLOCK_KNOWN,
 };
 
@@ -37,6 +38,7 @@ struct table {
 	unsigned refusal;
 	bool surveyed; /* blank and blocks_in_use are valid */
 	bool blank;    /* it carries no traffic, and has not had a whole table yet */
+	bool foreign;  /* another manager wrote the blocks that have not been read yet */
 	bool usable;
 	bool behind;
 	bool lifetime_set;
@@ -80,6 +82,19 @@ static void forget_block(struct table *table, unsigned block, enum block_state s
 	table->states[block] = state;
 }
 
+/* To the end of a block, so that most new LIDs need no SwitchInfo on every switch. */
+static unsigned round_top(const struct node *node, unsigned top)
+{
+	return MIN(top | (LFT_BLOCK_SIZE - 1), node->switch_info.linear_cap - 1U);
+}
+
+bool table_has_foreign_top(const struct node *node)
+{
+	unsigned top = node->switch_info.linear_top;
+
+	return top && top < round_top(node, top) && port_carries_traffic(&node->ports[0]);
+}
+
 static void survey(struct table *table)
 {
 	unsigned top = table->node->switch_info.linear_top;
@@ -88,6 +103,7 @@ static void survey(struct table *table)
 		table->surveyed = true;
 		table->blank = !top || !port_carries_traffic(&table->node->ports[0]);
 		table->blocks_in_use = table->blank ? 0 : top / LFT_BLOCK_SIZE + 1;
+		table->foreign |= table_has_foreign_top(table->node);
 		table->capacity = 0;
 	}
 	if (table->num_blocks <= table->capacity)
@@ -135,7 +151,7 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 	if (table->surveyed && answered) {
 		memcpy(block_at(table, block), is_get ? reply->data : request->data,
 		       LFT_BLOCK_SIZE);
-		table->states[block] = BLOCK_KNOWN;
+		table->states[block] = is_get && table->foreign ? BLOCK_FOREIGN : BLOCK_KNOWN;
 	} else if (table->surveyed && !is_get) {
 		/* It holds the old block or the new. Until it is read, the old is the better guess.
 		 */
@@ -167,10 +183,11 @@ static void send_block(struct table *table, unsigned block, const uint8_t *ports
 	submit(table, &request);
 }
 
-/* To the end of the last block, so that most new LIDs need no SwitchInfo on every switch. */
+/* A live switch's top is never lowered: a node that we cannot see may be using it. */
 static unsigned top_needed(const struct table *table)
 {
-	return MIN(table->num_blocks * LFT_BLOCK_SIZE, table->node->switch_info.linear_cap) - 1;
+	return round_top(table->node, MAX(table->num_blocks * LFT_BLOCK_SIZE - 1,
+					  table->blank ? 0 : table->node->switch_info.linear_top));
 }
 
 static void on_switch_info(const struct smp_request *request, const struct smp_reply *reply)
@@ -209,8 +226,7 @@ static void send_switch_info(struct table *table)
 		.attribute = UMAD_SM_ATTR_SWITCH_INFO,
 	};
 
-	/* A live switch's top is never lowered: a node that we cannot see may be using it. */
-	info.linear_top = MAX(top_needed(table), table->blank ? 0 : info.linear_top);
+	info.linear_top = top_needed(table);
 	info.life_time = table->sm->config->packet_life_time;
 	info.port_state_change = 0; /* a 1 would clear it unseen */
 	switch_info_encode(&info, request.data);
@@ -350,6 +366,14 @@ void table_doubt(struct table *table)
 	table->surveyed = table->usable = table->lifetime_set = false;
 	fall_behind(table);
 	update_pending(table);
+}
+
+void table_disown(struct table *table)
+{
+	table->foreign = true;
+	for (unsigned block = 0; block < MIN(table->capacity, table->blocks_in_use); block++)
+		if (table->states[block] == BLOCK_KNOWN)
+			table->states[block] = BLOCK_FOREIGN;
 }
 
 bool table_is_known(const struct table *table)

@@ -34,6 +34,15 @@ void table_resume(struct table *table);
 /* The switch may hold anything now. */
 void table_doubt(struct table *table);
 
+/*
+ * Another manager wrote it, so a block may stand for more than reading shows, such as adaptive
+ * routing groups. The next round writes each block once, whatever it holds.
+ */
+void table_disown(struct table *table);
+
+/* Whether a switch in use has a LinearFDBTop that Weft never sets: it ends within a block. */
+bool table_has_foreign_top(const struct node *node);
+
 /* Whether it is known if the switch forwards by it, and if so, what it holds. */
 bool table_is_known(const struct table *table);
 

@@ -7,6 +7,7 @@
 #include "sm/sa/aliases.h"
 #include "sm/sa/groups.h"
 #include "sm/sa/reports.h"
+#include "sm/sa/reregistration.h"
 #include "sm/sa/services.h"
 #include "sm/sa/subscriptions.h"
 
@@ -163,10 +164,12 @@ void directory_expire(struct sa *sa)
 	while (count--) {
 		const struct lease *lease = lid_table_find(sa->sm->lids, absent[count]->guid);
 
-		if (!lease || (lease->record.left_ms && lease->record.left_ms < too_old))
+		if (!lease || (lease->record.left_ms && lease->record.left_ms < too_old)) {
+			reregistration_ask(sa->reregistration, absent[count]->guid);
 			retire(sa, absent[count]);
-		else
+		} else {
 			set_aside(sa, absent[count]);
+		}
 	}
 	free(absent);
 }

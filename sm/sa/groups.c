@@ -6,6 +6,7 @@
 
 #include "sm/ports/pkeys.h"
 #include "sm/sa/reports.h"
+#include "sm/sa/reregistration.h"
 
 #define SIGNATURE_SHIFT 32
 #define SIGNATURE_MASK	(UINT64_C(0xffff) << SIGNATURE_SHIFT)
@@ -369,15 +370,13 @@ static void follow_broadcast(const struct sa *sa, struct group *group)
 		ip_group_inherit(&group->record, &broadcast->record);
 }
 
-/* Those that are away are told when they return. */
-static void recall_members(struct group *group)
+static void recall_members(struct sa *sa, struct group *group)
 {
 	const struct member *member;
 
 	for (size_t cursor = 0;
 	     group->retuned && (member = guid_map_next(&group->members, &cursor));)
-		if (member->port->port)
-			ports_reregister(member->port->port);
+		reregistration_ask(sa->reregistration, member->port->guid);
 	group->retuned = false;
 }
 
@@ -413,7 +412,7 @@ void groups_configure(struct sa *sa)
 		if (!end_if_deserted(sa, group))
 			follow_broadcast(sa, group);
 	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));)
-		recall_members(group);
+		recall_members(sa, group);
 	state_changed(sa);
 }
 
@@ -427,7 +426,7 @@ void groups_follow_routes(struct sa *sa)
 	sa->has_lanes = !sa->has_lanes;
 	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));) {
 		group->retuned = group->record.sl;
-		recall_members(group);
+		recall_members(sa, group);
 	}
 }
 

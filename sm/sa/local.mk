@@ -15,6 +15,7 @@ libsm_a_SOURCES += \
 	sm/sa/private.h \
 	sm/sa/query.c sm/sa/query.h \
 	sm/sa/reports.c sm/sa/reports.h \
+	sm/sa/reregistration.c sm/sa/reregistration.h \
 	sm/sa/route_map.c sm/sa/route_map.h \
 	sm/sa/rows.c sm/sa/rows.h \
 	sm/sa/sa.h \

@@ -3,6 +3,7 @@
 #include "sm/sa/aliases.h"
 #include "sm/sa/groups.h"
 #include "sm/sa/reports.h"
+#include "sm/sa/reregistration.h"
 #include "sm/sa/route_map.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -34,6 +35,14 @@ static void note_new_routes(void *arg)
 	server_wake(sa->server);
 }
 
+static void on_planned(void *arg)
+{
+	struct sa *sa = arg;
+
+	note_new_routes(sa);
+	reregistration_check_plan(sa->reregistration);
+}
+
 static void start(struct manager *sm)
 {
 	struct sa *sa = xcalloc(1, sizeof(*sa));
@@ -47,7 +56,7 @@ static void start(struct manager *sm)
 	sa->map = route_map_create(sa);
 	sa->reports = reports_create(sa);
 	sa->server = server_create(sa);
-	sa->watcher = (struct routes_watcher){ .planned = note_new_routes, .arg = sa };
+	sa->watcher = (struct routes_watcher){ .planned = on_planned, .arg = sa };
 	routes_watch(sm->routes, &sa->watcher);
 	pkeys_on_known(sm, wake_server, sa);
 	directory_start(sa);
@@ -58,7 +67,7 @@ static void stop(struct manager *sm)
 {
 	struct sa *sa = sm->sa;
 
-	state_flush(sa);
+	state_stop(sa);
 	server_destroy(sa->server);
 	directory_stop(sa);
 	groups_clear(sa);
@@ -92,6 +101,7 @@ static void admitted(struct manager *sm)
 	if (was_open)
 		return;
 	groups_configure(sa);
+	reregistration_check_switches(sa->reregistration);
 	sa->pkeys_seen = UINT64_MAX;
 }
 
@@ -160,6 +170,7 @@ static void reviewed(struct manager *sm, bool settled)
 	struct sa *sa = sm->sa;
 	struct sa_port *port;
 
+	reregistration_note_review(sa->reregistration, settled);
 	if (!sa->open || !settled || sa->pkeys_seen == pkeys_changes(sm))
 		return;
 	sa->pkeys_seen = pkeys_changes(sm);
@@ -172,6 +183,7 @@ static void reconfigured(struct manager *sm)
 {
 	if (sm->sa->open)
 		groups_configure(sm->sa);
+	reregistration_check_settings(sm->sa->reregistration);
 }
 
 /* Parts that stop later may still ask. */

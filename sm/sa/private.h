@@ -67,6 +67,8 @@ struct sa {
 	struct server *server;
 	struct route_map *map;
 	struct reports *reports;
+	struct reregistration
+		*reregistration; /* NULL while the stored state is loaded or dropped */
 	struct gmp_client *client;
 	struct routes_watcher watcher;
 

@@ -8,6 +8,7 @@
 #ifndef SM_SA_SA_H
 #define SM_SA_SA_H
 
+#include "fabric/fabric.h"
 #include "mad/gmp.h"
 #include "mad/sa_records.h"
 #include "sm/election/copy/section.h"
@@ -43,6 +44,12 @@ struct gmp_client *sa_client(const struct manager *sm);
  * copied, and no host can register that ID.
  */
 void sa_offer_service(struct manager *sm, uint64_t id, const char *name);
+
+/* Paths that hosts have cached may be wrong now, for this reason. All hosts will ask again. */
+void sa_outdate_paths(struct manager *sm, const char *why);
+
+/* A switch has been found to forward @mlid to this end port. */
+void sa_note_branch(struct manager *sm, const struct port *end, unsigned mlid);
 
 /* Groups, members, services, subscriptions and alias GUIDs. */
 extern const struct copy_section sa_section;

@@ -6,6 +6,7 @@
 
 #include "sm/ports/pkeys.h"
 #include "sm/sa/paths.h"
+#include "sm/sa/reregistration.h"
 
 /* In MADs. When all queues together are full, only a port that asks for little gets in. */
 #define QUEUE_MAX	 1024
@@ -141,6 +142,14 @@ static size_t take_turn(struct server *server, struct queue *queue, uint64_t now
 	return steps + REQUEST_STEPS;
 }
 
+static bool must_wait(struct sa *sa, const struct queue *queue)
+{
+	uint8_t method = STAILQ_FIRST(&queue->requests)->query.header.method;
+
+	return (method == UMAD_METHOD_SET || method == UMAD_SA_METHOD_DELETE) &&
+	       !reregistration_may_change(sa->reregistration);
+}
+
 static void serve(void *arg)
 {
 	struct server *server = arg;
@@ -150,6 +159,8 @@ static void serve(void *arg)
 	if (!ready)
 		drop_older(server, now, may_answer_soon(server->sa) ? PATIENCE : 0);
 	for (size_t steps = 0; ready && steps < ROUND_STEPS && !STAILQ_EMPTY(&server->turns);) {
+		if (must_wait(server->sa, STAILQ_FIRST(&server->turns)))
+			return;
 		steps += take_turn(server, STAILQ_FIRST(&server->turns), now);
 		end_turn(server);
 	}

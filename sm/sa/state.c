@@ -1,5 +1,6 @@
 /* Keeps the database told of the SA's state, and hands that to a standby or takes it from a master.
  */
+#include "sm/sa/reregistration.h"
 #include "sm/sa/rows.h"
 
 /* Saving costs time for each row there is, so the pause between two saves grows with them. */
@@ -27,6 +28,8 @@ void state_changed(struct sa *sa)
 	uint64_t now;
 
 	sa->changes++;
+	if (sa->reregistration)
+		reregistration_note_change(sa->reregistration);
 	if (timer_pending(&sa->save))
 		return;
 	now = loop_now(sa->sm->loop);
@@ -36,20 +39,31 @@ void state_changed(struct sa *sa)
 void state_start(struct sa *sa)
 {
 	struct sa_rows *rows = sa_rows_create();
+	bool has_state = store_read(sa->sm->store, "groups and services", sa_rows_read, rows);
 
 	timer_init(&sa->save, sa->sm->loop, save, sa);
-	if (store_read(sa->sm->store, "groups and services", sa_rows_read, rows))
+	if (has_state)
 		rows_restore(sa, rows);
+	sa->reregistration = reregistration_create(sa, has_state);
 	sa_rows_free(rows);
 	sa->changes_saved = sa->changes;
 	timer_stop(&sa->save);
 }
 
-void state_flush(struct sa *sa)
+void state_stop(struct sa *sa)
 {
 	if (sa->changes != sa->changes_saved)
 		save(sa);
 	timer_stop(&sa->save);
+	reregistration_destroy(sa->reregistration);
+	sa->reregistration = NULL;
+}
+
+/* What hosts have registered with us is gone, and the other manager's copy may be behind. */
+static void replace_state(struct sa *sa, struct sa_rows *rows)
+{
+	rows_restore(sa, rows);
+	reregistration_ask_all(sa->reregistration);
 }
 
 static uint64_t count_changes(struct manager *sm)
@@ -91,7 +105,7 @@ static int import(struct manager *sm, const void *data, size_t size, struct erro
 				(int64_t)(services[i].expires_ms + clock_difference);
 	is_whole = !in.failed && !in.left;
 	if (is_whole)
-		rows_restore(sm->sa, rows);
+		replace_state(sm->sa, rows);
 	sa_rows_free(rows);
 	return is_whole ? 0 : error_set(err, "the copy of the SA's state is damaged");
 }
@@ -107,6 +121,6 @@ void sa_adopt(struct manager *sm, const struct sa_table *tables, size_t num_tabl
 {
 	struct sa_rows *rows = rows_from_tables(sm->sa, tables, num_tables);
 
-	rows_restore(sm->sa, rows);
+	replace_state(sm->sa, rows);
 	sa_rows_free(rows);
 }

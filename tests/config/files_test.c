@@ -97,8 +97,8 @@ TEST(all_errors_are_told_in_one_go)
 
 TEST(unknown_keys_warn_and_those_without_effect_get_one_line)
 {
-	ck_assert_uint_eq(load(CONF, "sm_priorty 3\nlog_flags 0x83\nar_mode 3\nvs_key_enable 0\n"),
-			  0);
+	ck_assert_uint_eq(
+		load(CONF, "sm_priorty 3\nlog_flags 0x83\nsmp_threads 3\nvs_key_enable 0\n"), 0);
 	assert_contains(said, "did you mean sm_priority?\n");
 	assert_contains(said, "3 keys (2 of NVIDIA's) have no effect");
 	assert_contains(said, "default: log_flags\n");

@@ -23,15 +23,14 @@ TEST_LOOP(a_restart_writes_nothing, 4)
 	rig_converge(rig);
 	rig_run(rig, NS_PER_SEC);
 	lids = digest_of_lids(rig);
-	writes = rig_sets(rig, 0) - rig_sets(rig, UMAD_SM_ATTR_PORT_INFO);
+	writes = rig_sets(rig, 0);
 	for_each_node(node, sim_fabric(rig->sim))
 		downs += sim_link_downs(&node->ports[1]);
 	daemon_kill(daemon);
 	daemon_start(daemon, NULL);
 	rig_converge(rig);
 	ck_assert_uint_eq(digest_of_lids(rig), lids);
-	/* PortInfo is set where hosts are told to reregister. */
-	ck_assert_uint_eq(rig_sets(rig, 0) - rig_sets(rig, UMAD_SM_ATTR_PORT_INFO), writes);
+	ck_assert_uint_eq(rig_sets(rig, 0), writes);
 	for_each_node(node, sim_fabric(rig->sim))
 		downs -= sim_link_downs(&node->ports[1]);
 	ck_assert_uint_eq(downs, 0);

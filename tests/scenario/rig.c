@@ -182,18 +182,22 @@ void daemon_stop(struct daemon *daemon)
 	daemon->sm = NULL;
 }
 
-/* The daemon has to be freed, and that writes; so what was committed before is put back. */
+/* The daemon has to be freed, and that writes; so what was on the disk before is put back. */
 void daemon_kill(struct daemon *daemon)
 {
 	char *path = database_of(daemon), *copy = xasprintf("%s.committed", path);
 	char *vacuum = xasprintf("VACUUM INTO '%s'", copy);
-	bool copied;
+	char *mark = xasprintf("%s" STATE_CURRENT_SUFFIX, path), *kept = xasprintf("%s.kept", mark);
+	bool copied, is_marked = !rename(mark, kept);
 	sqlite3 *db;
 
 	copied = !sqlite3_open(path, &db) && !sqlite3_exec(db, vacuum, NULL, NULL, NULL);
 	sqlite3_close(db);
 	daemon_stop(daemon);
 	rig_assert(daemon->rig, copied && !rename(copy, path));
+	rig_assert(daemon->rig, !(is_marked ? rename(kept, mark) : remove(mark)));
+	free(kept);
+	free(mark);
 	free(vacuum);
 	free(copy);
 	free(path);

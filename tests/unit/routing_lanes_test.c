@@ -110,7 +110,13 @@ TEST_LOOP(lanes_outlast_restarts_and_nearly_all_outlast_a_fault, 20)
 	changed = count_changed_sls(first.result->lanes, site->result->lanes);
 	ck_assert_uint_eq(site->host_routes_moved, 0);
 	ck_assert_uint_le(changed, route_pair_index(site->graph->num_switches, 0) / 20);
-	ck_assert_int_eq(changed > 0, strstr(site->result->warning, "SL") != NULL);
+	for (uint32_t a = 0; a < site->graph->num_switches; a++)
+		for (uint32_t b = 0; b < a; b++)
+			if (route_lane_between(first.result->lanes, a, b) !=
+			    route_lane_between(site->result->lanes, a, b))
+				ck_assert(site->result->sl_changed[a] &&
+					  site->result->sl_changed[b]);
+	ck_assert(changed || !memchr(site->result->sl_changed, true, site->graph->num_switches));
 	site_mend_all(site);
 	site_run(site);
 	ck_assert(site_holds(site, first.result->tables));

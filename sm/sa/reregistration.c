@@ -1,0 +1,270 @@
+/*
+ * Across a restart, two things say that the stored state is current. A blob, committed with or
+ * after the SA's rows, holds a token and the ports that need not be told. A file beside the
+ * database holds the same token, and is removed before the SA answers a request that changes
+ * anything. So after a crash, a full disk or a restored backup, the two differ.
+ */
+#include "sm/sa/reregistration.h"
+
+#include "sm/config/qos_policy.h"
+#include "sm/routes/table.h"
+#include "sm/sa/groups.h"
+#include "util/hash.h"
+#include "util/mark_file.h"
+#include "util/pack.h"
+#include "util/state_dir.h"
+#include "util/text.h"
+
+#define BLOB	     "registered ports"
+#define BLOB_VERSION 1
+
+/* Without a change for this long, the file is written again. */
+#define QUIET_TIME (200 * NS_PER_MS)
+
+/* The longest that an answer waits for the file to go. A removal that has begun outlasts a kill. */
+#define REMOVAL_PATIENCE (20 * NS_PER_MS)
+
+struct reregistration {
+	struct sa *sa;
+	struct mark_file *mark;
+	struct timer quiet, removal;
+	uint64_t started_ms, stored_token;
+	uint64_t settings; /* a digest of those under which hosts got their paths */
+	bool is_marked;
+	bool is_unconfirmed; /* it goes by the store, and has not yet read all switches */
+};
+
+static uint64_t digest_of_settings(const struct sm_config *config)
+{
+	uint64_t digest = hash_number(config->qos, qos_policy_digest(config->qos_policy));
+
+	for (int i = 0; config->qos && i < QOS_TARGETS; i++)
+		digest = hash_bytes(digest, &config->qos_tables[i].sl2vl,
+				    sizeof(config->qos_tables[i].sl2vl));
+	return hash_number(digest, sa_allowed_rate(config, UINT32_MAX));
+}
+
+/* Puts the blob into the store, unless it is there already, and returns its token. */
+static uint64_t store_ports(struct reregistration *self)
+{
+	struct manager *sm = self->sa->sm;
+	struct packer out = { 0 };
+	const struct lease *lease;
+	uint64_t token;
+
+	pack_number(&out, BLOB_VERSION, 1);
+	pack_number(&out, self->settings, 8);
+	for (size_t cursor = 0; (lease = lid_table_next(sm->lids, &cursor));)
+		if (lease->registered)
+			pack_number(&out, lease->record.port_guid, 8);
+	token = hash_bytes(hash_number(self->started_ms, self->sa->changes), out.data, out.size) |
+		1;
+	pack_number(&out, token, 8);
+	if (token != self->stored_token)
+		store_put_blob(sm->store, BLOB, out.data, out.size);
+	free(out.data);
+	return self->stored_token = token;
+}
+
+static void load_ports(struct reregistration *self, uint64_t token)
+{
+	struct manager *sm = self->sa->sm;
+	struct blob_record blob = store_load_blob(sm->store, BLOB);
+	struct unpacker in = { .at = blob.data, .left = blob.size };
+	bool is_ours = unpack_number(&in, 1) == BLOB_VERSION &&
+		       unpack_number(&in, 8) == self->settings && in.left >= 8;
+	struct unpacker ports = in;
+
+	self->is_unconfirmed =
+		is_ours && unpack_bytes(&in, in.left - 8) && unpack_number(&in, 8) == token;
+	while (self->is_unconfirmed && ports.left > 8) {
+		struct lease *lease = lid_table_find(sm->lids, unpack_number(&ports, 8));
+
+		if (lease)
+			lease->registered = true;
+	}
+	free(blob.data);
+}
+
+static void on_quiet(void *arg)
+{
+	struct reregistration *self = arg;
+
+	if (timer_pending(&self->sa->save)) {
+		timer_start(&self->quiet, QUIET_TIME);
+		return;
+	}
+	self->is_marked = true;
+	mark_file_set(self->mark, store_ports(self));
+}
+
+static void on_removed(void *arg)
+{
+	struct reregistration *self = arg;
+
+	timer_stop(&self->removal);
+	server_wake(self->sa->server);
+}
+
+void reregistration_note_change(struct reregistration *self)
+{
+	timer_start(&self->quiet, QUIET_TIME);
+	if (!self->is_marked)
+		return;
+	self->is_marked = false;
+	mark_file_set(self->mark, 0);
+	if (!mark_file_is_gone(self->mark))
+		timer_start(&self->removal, REMOVAL_PATIENCE);
+}
+
+bool reregistration_may_change(struct reregistration *self)
+{
+	reregistration_note_change(self);
+	return !timer_pending(&self->removal);
+}
+
+void reregistration_note_review(struct reregistration *self, bool settled)
+{
+	self->is_unconfirmed &= !(settled && self->sa->sm->writing);
+	timer_start_within(&self->quiet, QUIET_TIME);
+}
+
+void reregistration_ask(struct reregistration *self, uint64_t port_guid)
+{
+	struct manager *sm = self->sa->sm;
+	struct lease *lease = lid_table_find(sm->lids, port_guid);
+	struct port *port = sm->fabric ? fabric_find_port(sm->fabric, port_guid) : NULL;
+
+	if (!lease || !lease->registered)
+		return;
+	lease->registered = false;
+	reregistration_note_change(self);
+	if (port)
+		ports_step(port);
+}
+
+void reregistration_ask_all(struct reregistration *self)
+{
+	const struct lease *lease;
+
+	for (size_t cursor = 0; (lease = lid_table_next(self->sa->sm->lids, &cursor));)
+		reregistration_ask(self, lease->record.port_guid);
+	self->is_unconfirmed = false;
+}
+
+/* Returns whether the port is a host's, and is in use. */
+static bool ask_host(struct reregistration *self, const struct port *port, size_t *deaf)
+{
+	if (!port || node_is_switch(port->node) || !port_carries_traffic(port))
+		return false;
+	*deaf += self->sa->sm->config->no_clients_rereg || !port_has(port, CAP_CLIENT_REREGISTER);
+	reregistration_ask(self, port->guid);
+	return true;
+}
+
+static void announce(struct manager *sm, const char *why, size_t hosts, size_t deaf)
+{
+	if (hosts > deaf)
+		journal(sm, LOG_INFO, "reregister", NULL, NULL,
+			"%s, so %zu host port%s will be told to ask the SA again", why,
+			hosts - deaf, plural(hosts - deaf));
+	if (deaf)
+		journal(sm, LOG_WARNING, "reregister", NULL, NULL,
+			"%s, but %zu host port%s cannot be sent ClientReregister; restart IPoIB there",
+			why, deaf, plural(deaf));
+}
+
+void sa_outdate_paths(struct manager *sm, const char *why)
+{
+	size_t hosts = 0, deaf = 0;
+
+	for_each_node(node, sm->fabric)
+		for_each_external_port(port, node)
+			hosts += port->guid && ask_host(sm->sa->reregistration, port, &deaf);
+	reregistration_ask_all(sm->sa->reregistration);
+	announce(sm, why, hosts, deaf);
+}
+
+void reregistration_check_settings(struct reregistration *self)
+{
+	uint64_t settings = digest_of_settings(self->sa->sm->config);
+
+	if (settings == self->settings)
+		return;
+	self->settings = settings;
+	sa_outdate_paths(self->sa->sm, "the settings for the SLs or rates of paths have changed");
+}
+
+void reregistration_check_plan(struct reregistration *self)
+{
+	struct manager *sm = self->sa->sm;
+	const struct route_plan *plan = routes_plan(sm->routes);
+	size_t hosts = 0, deaf = 0;
+
+	for (uint32_t i = 0; plan->result->sl_changed && i < plan->graph->num_ends; i++) {
+		const struct route_end *end = &plan->graph->ends[i];
+
+		if (plan->result->sl_changed[end->sw])
+			hosts += ask_host(self, fabric_find_port(sm->fabric, end->guid), &deaf);
+	}
+	announce(sm, "routing has changed the SLs of some paths", hosts, deaf);
+}
+
+/* A manager that ran on our port had our LID, so only the switches show that it was there. */
+static void distrust(struct reregistration *self)
+{
+	if (self->is_unconfirmed)
+		log_info(
+			"another manager has run since weftd stopped, so hosts will register again");
+	reregistration_ask_all(self);
+}
+
+void reregistration_check_switches(struct reregistration *self)
+{
+	for_each_node(node, self->sa->sm->fabric) {
+		if (node_is_switch(node) && table_has_foreign_top(node)) {
+			distrust(self);
+			return;
+		}
+	}
+}
+
+void sa_note_branch(struct manager *sm, const struct port *end, unsigned mlid)
+{
+	const struct sa_port *port = sa_find_port(sm->sa, end);
+	const struct member *member;
+
+	if (!sm->sa->reregistration->is_unconfirmed || !port || !port_lease(end)->registered)
+		return;
+	LIST_FOREACH(member, &port->members, of_port)
+		if (member->group->record.mlid == mlid)
+			return;
+	distrust(sm->sa->reregistration);
+}
+
+struct reregistration *reregistration_create(struct sa *sa, bool has_state)
+{
+	struct reregistration *self = xcalloc(1, sizeof(*self));
+	struct manager *sm = sa->sm;
+	char *path = xasprintf("%s" STATE_CURRENT_SUFFIX, store_path(sm->store));
+	uint64_t token;
+
+	self->sa = sa;
+	self->started_ms = loop_wall_ms(sm->loop);
+	self->settings = digest_of_settings(sm->config);
+	self->mark = mark_file_open(sm->loop, path, &token, on_removed, self);
+	timer_init(&self->quiet, sm->loop, on_quiet, self);
+	timer_init(&self->removal, sm->loop, on_removed, self);
+	if (has_state && token)
+		load_ports(self, token);
+	free(path);
+	return self;
+}
+
+void reregistration_destroy(struct reregistration *self)
+{
+	timer_stop(&self->quiet);
+	timer_stop(&self->removal);
+	mark_file_close(self->mark, store_ports(self));
+	free(self);
+}
