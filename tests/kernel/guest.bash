@@ -33,11 +33,23 @@ fetch_kernel() {
 		$(depends "linux-headers-$kernel_version" '^linux-(headers|kbuild)-') "$image"
 }
 
+# What clang-tidy needs to parse the module.
+print_lint_flags() {
+	local folder
+	echo -n '-nostdinc -std=gnu11 -D__KERNEL__ -DMODULE -DKBUILD_MODNAME="softib" -DCC_USING_FENTRY -w '
+	for folder in "$1"/{arch/x86/include/generated{,/uapi},include{,/generated/uapi}} \
+		"${1%-amd64}"-common/{arch/x86/include,include}{,/uapi}; do
+		echo -n "-isystem $folder "
+	done
+	echo -include linux/kconfig.h -include linux/compiler_types.h
+}
+
 build_module() {
 	local headers=$PWD/$kernel/usr/src/linux-headers-$kernel_version
 
 	# As packaged, it looks for the other half of the headers in /usr/src.
 	echo "include ${headers%-amd64}-common/Makefile" >"$headers/Makefile"
+	print_lint_flags "$kernel/usr/src/linux-headers-$kernel_version" >"$guest_folder/lint-flags"
 	mkdir -p "$kernel/softib"
 	cp -u tests/kernel/softib/* "$kernel/softib"
 	make --silent -C "$headers" M="$PWD/$kernel/softib" WEFT_SOURCE="$PWD" modules \
