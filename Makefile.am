@@ -20,7 +20,7 @@ noinst_LIBRARIES = libweft.a
 TESTS =
 CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy LICENSE debian scripts
-dist_doc_DATA = README.md
+dist_doc_DATA = CHANGELOG.md README.md
 
 # libweft.a is what the three programs share: util, fabric, mad, routing and db.
 libweft_a_SOURCES =
