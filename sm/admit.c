@@ -20,7 +20,7 @@ static void take_charge(struct manager *sm, struct node *node)
 	}
 	parts_call(node_admitted, sm, node);
 	discovery_adopt(node, true);
-	if (sm->up && !ports_are_being_reset(sm, node))
+	if (sm->up && !resets_cover(sm->resets, node))
 		journal(sm, LOG_INFO, "node_added", &node->ports[0], NULL,
 			"%s has joined the subnet", node_label(node).text);
 }

@@ -12,8 +12,8 @@ struct lid_table;
 struct lease {
 	struct lid_record record;
 	bool present;
-	bool registered;     /* it need not be sent ClientReregister; see sa/reregistration.h */
-	uint8_t link_resets; /* by us, since the port was last Active */
+	bool registered;  /* it need not be sent ClientReregister; see sa/reregistration.h */
+	bool asked_again; /* since it was last sent, so the reply to that one does not count */
 	/* routes.c's notes: the last plan that had it, and whether its routes are in place. */
 	unsigned plan;
 	bool routed;

@@ -113,7 +113,7 @@ static void on_node_removed(struct node *node, void *arg)
 	for_each_port(port, node)
 		lose_touch(port);
 	/* If it is our own cable, the others have not gone anywhere. */
-	if (managed(node) && sm->up && !manager_is_alone(sm) && !ports_are_being_reset(sm, node))
+	if (managed(node) && sm->up && !manager_is_alone(sm) && !resets_cover(sm->resets, node))
 		journal(sm, LOG_INFO, "node_removed", &node->ports[0], NULL,
 			"%s has left the subnet", node_label(node).text);
 	parts_call(node_leaves, sm, node);
@@ -138,16 +138,12 @@ static const char *cause_of_loss(const struct port *port)
 	return port->info.state == PORT_DOWN ? "no signal" : "the far end is out of reach";
 }
 
-static bool is_being_reset(const struct port *port)
-{
-	return port_lease(port) && port_lease(port)->link_resets;
-}
-
 static void on_link_down(struct port *port, struct port *peer, void *arg)
 {
 	bool trunk = node_is_switch(port->node) && node_is_switch(peer->node);
 	struct manager *sm = arg;
-	bool is_our_reset = is_being_reset(port) || is_being_reset(peer);
+	bool is_our_reset =
+		resets_cover(sm->resets, port->node) || resets_cover(sm->resets, peer->node);
 
 	note_news(sm);
 	parts_call(link_down, sm, port, peer);

@@ -19,6 +19,7 @@
 #include "sm/manager.h"
 #include "sm/part.h"
 #include "sm/ports/ports.h"
+#include "sm/ports/resets.h"
 #include "util/log.h"
 
 /* Whether a switch takes one SL-to-VL table for all input ports, as it says that it does. */
@@ -63,6 +64,7 @@ struct manager {
 	struct replica *replica;
 	struct keys *keys;
 	struct access *access;
+	struct resets *resets;
 	struct reload *reload;
 	struct multicast *multicast;
 	struct sa *sa;

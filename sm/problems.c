@@ -38,7 +38,8 @@ static void check_manager(struct problem_search *search)
 		problem_report(search, "local_port", NULL,
 			       "%s does not answer; check its driver, its firmware and m_key",
 			       name);
-	if (origin && origin->num && origin->info.state == PORT_DOWN)
+	if (origin && origin->num && origin->info.state == PORT_DOWN &&
+	    !resets_cover(sm->resets, origin->node))
 		problem_report(search, "local_port", origin,
 			       "%s has no link; check its cable, or choose another port with -g",
 			       name);

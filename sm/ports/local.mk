@@ -7,4 +7,5 @@ libsm_a_SOURCES += \
 	sm/ports/pkey_table.c \
 	sm/ports/pkeys.c sm/ports/pkeys.h \
 	sm/ports/ports.c sm/ports/ports.h \
-	sm/ports/private.h
+	sm/ports/private.h \
+	sm/ports/resets.c sm/ports/resets.h

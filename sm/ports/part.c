@@ -8,10 +8,12 @@
 static void start(struct manager *sm)
 {
 	sm->access = access_create(sm);
+	sm->resets = resets_create(sm);
 }
 
 static void stop(struct manager *sm)
 {
+	resets_destroy(sm->resets);
 	access_destroy(sm->access);
 }
 
@@ -67,7 +69,8 @@ static void reconfigured(struct manager *sm)
 
 static bool is_busy(const struct manager *sm)
 {
-	return sm->access->gate_closed;
+	return sm->access->gate_closed ||
+	       (sm->self.state != SM_STANDBY && resets_are_pending(sm->resets));
 }
 
 static void report_overflow(struct problem_search *search, const struct port *port, size_t left_out)

@@ -19,9 +19,6 @@
 /* A retry after a lost reply is refused once, so only a series of refusals means anything. */
 #define REFUSALS_TO_GIVE_UP 4
 
-/* An adapter that forgets its MTU or lanes at each reset must come up all the same. */
-#define LINK_RESETS_MAX 3
-
 static struct manager *manager_of(const struct port *port)
 {
 	return managed(port->node)->sm;
@@ -233,11 +230,9 @@ static void judge_set(struct port *port, const struct smp_request *request)
 
 	port_info_decode(request->data, &sent);
 	if (sent.client_reregister && port_lease(port))
-		port_lease(port)->registered = true;
+		port_lease(port)->registered = !port_lease(port)->asked_again;
 	if (!has_intent(port))
 		return;
-	if (port_is_end(port) && port->info.state == PORT_ACTIVE)
-		port_lease(port)->link_resets = 0;
 	if ((port_is_end(port) &&
 	     (port->info.lid != sent.lid || port->info.sm_lid != sent.sm_lid)) ||
 	    port->info.state < sent.state) {
@@ -304,7 +299,6 @@ static bool moves_the_sa(const struct port_info *held, const struct port_info *i
 static bool needs_link_reset(const struct port *port, const struct port_info *intent)
 {
 	return !node_is_switch(port->node) && port->info.state == PORT_INIT &&
-	       port_lease(port)->link_resets < LINK_RESETS_MAX &&
 	       (intent->neighbor_mtu != port->info.neighbor_mtu ||
 		intent->operational_vls != port->info.operational_vls);
 }
@@ -324,10 +318,12 @@ static void send_set(struct port *port, enum port_state state)
 	if (port_is_end(port) && moves_the_sa(&port->info, &intent))
 		port_lease(port)->registered = false;
 	intent.client_reregister = must_reregister(port);
+	if (intent.client_reregister)
+		port_lease(port)->asked_again = false;
 	intent.state = state;
-	if (state == PORT_NO_CHANGE && needs_link_reset(port, &intent)) {
+	if (state == PORT_NO_CHANGE && needs_link_reset(port, &intent) &&
+	    resets_begin(manager_of(port)->resets, port)) {
 		intent.state = PORT_DOWN;
-		port_lease(port)->link_resets++;
 		journal(manager_of(port), LOG_INFO, "link_reset", port, port->peer,
 			"resetting the link of %s, which is not Active yet, to give it MTU %u and %u VL%s",
 			port_label(port).text, mtu_bytes(intent.neighbor_mtu),
@@ -346,6 +342,8 @@ static void send_set(struct port *port, enum port_state state)
 
 static void advance(struct port *port)
 {
+	if (port->info.state > PORT_INIT && !node_is_switch(port->node))
+		resets_end(manager_of(port)->resets, port);
 	/* Without parameters a port looks new, also to a manager that starts after a crash. */
 	if (pkey_table_step(port) || (!port_is_live(port) && !pkey_table_is_right(port)))
 		return;
@@ -420,17 +418,6 @@ void ports_release(struct port *port)
 
 	pkey_table_free(state->pkeys);
 	*state = (struct managed_port){ .busy = state->busy };
-}
-
-bool ports_are_being_reset(const struct manager *sm, const struct node *node)
-{
-	for_each_external_port(port, node) {
-		const struct lease *lease = lid_table_find(sm->lids, port->guid);
-
-		if (lease && lease->link_resets)
-			return true;
-	}
-	return false;
 }
 
 void ports_forgive(struct manager *sm)

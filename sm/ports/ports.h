@@ -35,9 +35,6 @@ void ports_suspend(struct node *node);
 void ports_doubt(struct port *port);
 /* Forgets all about it, but that an SMP may still be under way. */
 void ports_release(struct port *port);
-/* Whether we have reset a link of this adapter that is not Active yet, so its absence is no news.
- */
-bool ports_are_being_reset(const struct manager *sm, const struct node *node);
 /* Tries again what devices have refused. */
 void ports_forgive(struct manager *sm);
 bool port_is_given_up(const struct port *port);

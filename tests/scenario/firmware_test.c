@@ -37,6 +37,53 @@ TEST_LOOP(an_adapters_link_is_reset_once_for_a_new_mtu_or_new_lanes, 6)
 	rig_destroy(rig);
 }
 
+TEST_LOOP(the_subnet_is_not_up_while_links_that_were_reset_train, 2)
+{
+	struct rig *rig = rig_create(_i ? SMALL_TREE : "pair", _i);
+	struct daemon *master;
+
+	sim_conditions(rig->sim)->training_ns = 8 * NS_PER_SEC;
+	master = rig_start(rig, "h0", flags_for("max_op_vls 2"));
+	rig_run_until(rig, manager_status(master->sm).settled);
+	ck_assert(manager_status(master->sm).converged);
+	ck_assert_uint_eq(rig_logged(rig, "has no link"), 0);
+	for_each_node(node, sim_fabric(rig->sim))
+		rig_assert(rig, node_is_switch(node) || node->ports[1].info.state == PORT_ACTIVE);
+	rig_destroy(rig);
+}
+
+TEST(a_link_that_does_not_return_from_a_reset_is_reported)
+{
+	struct rig *rig = rig_create(SMALL_TREE, 1);
+	struct port *port = rig_port(rig, "h5", 1);
+
+	rig_start(rig, "h0", flags_for("max_op_vls 2"));
+	rig_run_until(rig, sim_link_downs(port));
+	sim_pull(port);
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_logged(rig, "has not come back"), 1);
+	rig_destroy(rig);
+}
+
+TEST_LOOP(a_reset_hides_no_later_failure_whatever_replies_were_lost, 8)
+{
+	struct rig *rig = rig_create(SMALL_TREE, _i);
+	size_t pulled = 0;
+
+	sim_conditions(rig->sim)->loss = 0.05;
+	rig_start(rig, "h0", flags_for("max_op_vls 2"));
+	rig_converge(rig);
+	sim_conditions(rig->sim)->loss = 0;
+	rig_run(rig, 15 * NS_PER_SEC);
+	rig_forget_log(rig);
+	for_each_node(node, sim_fabric(rig->sim))
+		if (!node_is_switch(node) && node != rig_node(rig, "h0") && ++pulled)
+			sim_pull(&node->ports[1]);
+	rig_settle(rig);
+	ck_assert_uint_eq(rig_logged(rig, "link down"), pulled);
+	rig_destroy(rig);
+}
+
 static void forget_lanes(const struct sim_write *write, void *port)
 {
 	if (((struct port *)port)->info.state == PORT_DOWN)
