@@ -6,6 +6,8 @@
  */
 #include "sm/sa/reregistration.h"
 
+#include <string.h>
+
 #include "sm/config/qos_policy.h"
 #include "sm/routes/table.h"
 #include "sm/sa/groups.h"
@@ -24,12 +26,15 @@
 /* The longest that an answer waits for the file to go. A removal that has begun outlasts a kill. */
 #define REMOVAL_PATIENCE (20 * NS_PER_MS)
 
+#define NO_SL UINT8_MAX
+
 struct reregistration {
 	struct sa *sa;
 	struct mark_file *mark;
 	struct timer quiet, removal;
 	uint64_t started_ms, stored_token;
-	uint64_t settings; /* a digest of those under which hosts got their paths */
+	uint64_t settings;		   /* a digest of those under which hosts got their paths */
+	uint8_t sls[PKEY_NUMBER_MASK + 1]; /* of each partition under those settings, or NO_SL */
 	bool is_marked;
 	bool is_unconfirmed; /* it goes by the store, and has not yet read all switches */
 };
@@ -44,6 +49,35 @@ static uint64_t digest_of_settings(const struct sm_config *config)
 	return hash_number(digest, sa_allowed_rate(config, UINT32_MAX));
 }
 
+/* Returns whether a partition that was there before has another SL. */
+static bool note_partition_sls(struct reregistration *self)
+{
+	const struct partitions *partitions = self->sa->sm->config->partitions;
+	bool changed = false;
+
+	for (size_t i = 0; i < partitions->count; i++) {
+		uint8_t old = self->sls[partitions->list[i].pkey];
+
+		changed |= old != NO_SL && old != partitions->list[i].sl;
+	}
+	memset(self->sls, NO_SL, sizeof(self->sls));
+	for (size_t i = 0; i < partitions->count; i++)
+		self->sls[partitions->list[i].pkey] = partitions->list[i].sl;
+	return changed;
+}
+
+static uint64_t digest_for_next_start(const struct reregistration *self)
+{
+	const struct partitions *partitions = self->sa->sm->config->partitions;
+	uint64_t digest = self->settings;
+
+	for (const struct partition *each = partitions->list;
+	     each < partitions->list + partitions->count; each++)
+		if (each->sl)
+			digest += hash_number(each->pkey, each->sl);
+	return digest;
+}
+
 /* Puts the blob into the store, unless it is there already, and returns its token. */
 static uint64_t store_ports(struct reregistration *self)
 {
@@ -53,7 +87,7 @@ static uint64_t store_ports(struct reregistration *self)
 	uint64_t token;
 
 	pack_number(&out, BLOB_VERSION, 1);
-	pack_number(&out, self->settings, 8);
+	pack_number(&out, digest_for_next_start(self), 8);
 	for (size_t cursor = 0; (lease = lid_table_next(sm->lids, &cursor));)
 		if (lease->registered)
 			pack_number(&out, lease->record.port_guid, 8);
@@ -72,7 +106,7 @@ static void load_ports(struct reregistration *self, uint64_t token)
 	struct blob_record blob = store_load_blob(sm->store, BLOB);
 	struct unpacker in = { .at = blob.data, .left = blob.size };
 	bool is_ours = unpack_number(&in, 1) == BLOB_VERSION &&
-		       unpack_number(&in, 8) == self->settings && in.left >= 8;
+		       unpack_number(&in, 8) == digest_for_next_start(self) && in.left >= 8;
 	struct unpacker ports = in;
 
 	self->is_unconfirmed =
@@ -135,6 +169,8 @@ void reregistration_ask(struct reregistration *self, uint64_t port_guid)
 	struct lease *lease = lid_table_find(sm->lids, port_guid);
 	struct port *port = sm->fabric ? fabric_find_port(sm->fabric, port_guid) : NULL;
 
+	if (lease)
+		lease->asked_again = true;
 	if (!lease || !lease->registered)
 		return;
 	lease->registered = false;
@@ -153,17 +189,18 @@ void reregistration_ask_all(struct reregistration *self)
 }
 
 /* Returns whether the port is a host's, and is in use. */
-static bool ask_host(struct reregistration *self, const struct port *port, size_t *deaf)
+static bool count_host(struct reregistration *self, const struct port *port, size_t *deaf)
 {
 	if (!port || node_is_switch(port->node) || !port_carries_traffic(port))
 		return false;
 	*deaf += self->sa->sm->config->no_clients_rereg || !port_has(port, CAP_CLIENT_REREGISTER);
-	reregistration_ask(self, port->guid);
 	return true;
 }
 
 static void announce(struct manager *sm, const char *why, size_t hosts, size_t deaf)
 {
+	if (!sm->writing)
+		return;
 	if (hosts > deaf)
 		journal(sm, LOG_INFO, "reregister", NULL, NULL,
 			"%s, so %zu host port%s will be told to ask the SA again", why,
@@ -180,7 +217,7 @@ void sa_outdate_paths(struct manager *sm, const char *why)
 
 	for_each_node(node, sm->fabric)
 		for_each_external_port(port, node)
-			hosts += port->guid && ask_host(sm->sa->reregistration, port, &deaf);
+			hosts += port->guid && count_host(sm->sa->reregistration, port, &deaf);
 	reregistration_ask_all(sm->sa->reregistration);
 	announce(sm, why, hosts, deaf);
 }
@@ -189,7 +226,7 @@ void reregistration_check_settings(struct reregistration *self)
 {
 	uint64_t settings = digest_of_settings(self->sa->sm->config);
 
-	if (settings == self->settings)
+	if (!note_partition_sls(self) && settings == self->settings)
 		return;
 	self->settings = settings;
 	sa_outdate_paths(self->sa->sm, "the settings for the SLs or rates of paths have changed");
@@ -204,8 +241,11 @@ void reregistration_check_plan(struct reregistration *self)
 	for (uint32_t i = 0; plan->result->sl_changed && i < plan->graph->num_ends; i++) {
 		const struct route_end *end = &plan->graph->ends[i];
 
-		if (plan->result->sl_changed[end->sw])
-			hosts += ask_host(self, fabric_find_port(sm->fabric, end->guid), &deaf);
+		if (!plan->result->sl_changed[end->sw] ||
+		    !count_host(self, fabric_find_port(sm->fabric, end->guid), &deaf))
+			continue;
+		reregistration_ask(self, end->guid);
+		hosts++;
 	}
 	announce(sm, "routing has changed the SLs of some paths", hosts, deaf);
 }
@@ -252,6 +292,7 @@ struct reregistration *reregistration_create(struct sa *sa, bool has_state)
 	self->sa = sa;
 	self->started_ms = loop_wall_ms(sm->loop);
 	self->settings = digest_of_settings(sm->config);
+	note_partition_sls(self);
 	self->mark = mark_file_open(sm->loop, path, &token, on_removed, self);
 	timer_init(&self->quiet, sm->loop, on_quiet, self);
 	timer_init(&self->removal, sm->loop, on_removed, self);

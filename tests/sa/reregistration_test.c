@@ -203,6 +203,28 @@ TEST_LOOP(hosts_take_up_a_new_qos_policy, 2)
 	end();
 }
 
+/* By a reload, by a restart; and a partition that is new concerns no path that a host has. */
+TEST_LOOP(hosts_take_up_a_partitions_new_sl, 3)
+{
+	unsigned before;
+
+	rig = rig_create(FABRIC, 1);
+	sim_start_host(host(1), false);
+	master = rig_start(rig, "h0", site_flags(NULL, "a=0x10, sl=1: ALL=full;"));
+	rig_converge(rig);
+	rig_settle(rig);
+	before = sim_reregistrations(host(1));
+	site_write("partitions.conf", _i == 2 ? "a=0x10, sl=1: ALL=full; b=0x11, sl=2: ALL=full;" :
+						"a=0x10, sl=2: ALL=full;");
+	if (_i == 1)
+		restart(NULL);
+	else
+		ask_reload(master, false);
+	rig_settle(rig);
+	ck_assert_uint_eq(sim_reregistrations(host(1)), before + (_i != 2));
+	end();
+}
+
 static void read_sls(uint8_t sls[TORUS_HOSTS][TORUS_HOSTS])
 {
 	for (unsigned a = 0; a < TORUS_HOSTS; a++)
