@@ -363,11 +363,17 @@ uint64_t store_load_local_port(struct store *store)
 	return query.guid;
 }
 
-/* The LIDs outlast a topology that was stored while the local port had no link. */
+/*
+ * Ports that left long ago may be those of another subnet. If the local port had no link at the
+ * end, the subnet is those that left last, all within a second.
+ */
 bool store_has_port(struct store *store, uint64_t guid)
 {
-	char *sql =
-		xasprintf("SELECT port_guid FROM lid WHERE port_guid = '0x%016" PRIx64 "'", guid);
+	char *sql = xasprintf(
+		"SELECT port_guid FROM lid WHERE port_guid = '0x%016" PRIx64 "' AND"
+		" (coalesce(left_ms, 0) = 0 OR left_ms + 1000 > (SELECT max(left_ms) FROM lid)"
+		"  AND NOT EXISTS (SELECT 1 FROM port WHERE peer_guid IS NOT NULL))",
+		guid);
 	struct guid_query query = { .sql = sql };
 
 	store_read(store, "ports", read_guid, &query);

@@ -154,7 +154,7 @@ static bool settle(struct member *first, bool manage)
 {
 	if (manage && !first->trouble.text[0] && !first->is_managed_here)
 		first->is_started = !enable_unit(unit_of(first).name, &first->trouble);
-	if (first->trouble.text[0] && (manage || !first->nodes)) {
+	if (first->trouble.text[0] && (manage || !first->managers)) {
 		log_error("%s", first->trouble.text);
 		return false;
 	}

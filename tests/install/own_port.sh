@@ -69,6 +69,15 @@ stop
 exits 1 "waiting for the port $own" on spare weftd --once
 exits 1 "waiting for the port $own" on spare weftd --once --port 1
 
+# A subnet that the folder was moved away from is not its own any more.
+start server --port 1
+manages 1 left
+stop
+start server --port 2
+manages 2 right
+stop
+exits 1 "waiting for the port $own" on spare weftd --once
+
 # Naming another port moves the folder, for good.
 start server --port 1
 manages 1 left
