@@ -14,6 +14,7 @@
 #include "sm/service.h"
 #include "util/alloc.h"
 #include "util/log.h"
+#include "util/log_writer.h"
 #include "util/loop_event.h"
 #include "util/state_dir.h"
 
@@ -32,8 +33,7 @@ struct daemon {
 	struct link_watch *watch; /* while its port has no link, and another would do */
 	uint64_t port_guid;
 	struct error why_idle; /* while there is no manager */
-	struct event *signals[3];
-	FILE *log;
+	struct event *signals[4];
 	int lock;
 	int exit_status;
 	bool leaving;
@@ -58,9 +58,11 @@ static void on_signal(evutil_socket_t number, short what, void *arg)
 {
 	struct daemon *daemon = arg;
 
-	if (number != SIGHUP)
+	if (number == SIGHUP || number == SIGUSR1)
+		log_writer_reopen();
+	else
 		leave(daemon);
-	else if (daemon->sm)
+	if (number == SIGHUP && daemon->sm)
 		config_reload(daemon->sm);
 }
 
@@ -90,23 +92,15 @@ static void on_settled_once(void *arg)
 
 static int open_log(struct daemon *daemon, struct error *err)
 {
-	const char *path = daemon->config.log_file;
-
-	if (!path)
-		daemon->log = stderr;
-	else
-		daemon->log = strcmp(path, "stdout") != 0 ? fopen(path, "ae") : stdout;
-	if (!daemon->log)
-		return error_set(err, "cannot write the log to %s: %s; choose another file with -f",
-				 path, strerror(errno));
-	log_to_stream(daemon->log);
+	if (log_writer_start(daemon->config.log_file, err))
+		return error_set(err, "%s; choose another file with -f", err->text);
 	log_set_level(daemon->config.verbose ? LOG_DEBUG : LOG_INFO);
 	return 0;
 }
 
 static void catch_signals(struct daemon *daemon)
 {
-	static const int numbers[] = { SIGTERM, SIGINT, SIGHUP };
+	static const int numbers[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1 };
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN); /* a file at its size limit is a full disk like any other */
@@ -216,9 +210,7 @@ static int start(struct daemon *daemon, struct error *err)
 	daemon->loop = loop_event_create();
 	catch_signals(daemon);
 	timer_init(&daemon->port_poll, daemon->loop, choose_again, daemon);
-	daemon->control = control_server_create(daemon->loop, dir, err);
-	if (!daemon->control)
-		return -1;
+	daemon->control = control_server_create(daemon->loop, dir);
 	control_server_refuse(daemon->control, daemon->why_idle.text);
 	if (open_store(daemon, err) || take_port(daemon, err))
 		return -1;
@@ -241,9 +233,7 @@ static void stop(struct daemon *daemon)
 		loop_destroy(daemon->loop);
 	if (daemon->lock >= 0)
 		close(daemon->lock);
-	log_to_stream(NULL);
-	if (daemon->log && daemon->log != stderr && daemon->log != stdout)
-		fclose(daemon->log);
+	log_to_daemon(STDERR_FILENO, NULL);
 }
 
 /* Returns the exit status. @err is filled if there is something to say about it. */
@@ -279,7 +269,8 @@ int main(int argc, char **argv)
 
 	/* Left to itself, glibc keeps freed tables in the arena of each thread that had one. */
 	mallopt(M_MMAP_THRESHOLD, BIG_ALLOCATION);
-	log_to_stream(NULL);
+	log_to_daemon(STDERR_FILENO, NULL);
+	signal(SIGUSR1, SIG_IGN); /* logs may be rotated at any moment */
 	config_init(&daemon.config);
 	status = config_from_arguments(&daemon.config, argc, argv, &err);
 	if (!status)

@@ -14,29 +14,42 @@
 #define LIMIT_BURST    5
 #define LIMIT_INTERVAL (60 * NS_PER_SEC)
 
-static FILE *daemon_stream;
-static bool to_journal;
+#define MESSAGE_SIZE 1024
+
+/* A job that was abandoned may still log while the daemon stops. */
+static const struct log_output *_Atomic daemon_output;
+static _Atomic bool to_journal;
 static int max_level = LOG_INFO;
 static void (*log_sink)(int level, const char *message, void *arg);
 static void *log_sink_arg;
 
 /* systemd names the journal's socket by device and inode; the variable alone may be inherited. */
-static bool is_journal(FILE *stream)
+static bool is_journal(int fd)
 {
 	const char *journal = getenv("JOURNAL_STREAM");
 	struct stat st;
 	char name[48];
 
-	if (!journal || fstat(fileno(stream), &st))
+	if (!journal || fstat(fd, &st))
 		return false;
 	snprintf(name, sizeof(name), "%ju:%ju", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino);
 	return !strcmp(name, journal);
 }
 
-void log_to_stream(FILE *stream)
+void log_to_daemon(int fd, const struct log_output *output)
 {
-	daemon_stream = stream;
-	to_journal = is_journal(stream ? stream : stderr);
+	log_flush();
+	tzset(); /* which reads a file */
+	to_journal = is_journal(fd);
+	daemon_output = output;
+}
+
+void log_flush(void)
+{
+	const struct log_output *output = daemon_output;
+
+	if (output)
+		output->flush();
 }
 
 void log_to_sink(void (*sink)(int level, const char *message, void *arg), void *arg)
@@ -59,28 +72,26 @@ static const char *level_prefix(int level)
 	return level == LOG_DEBUG ? "debug: " : "";
 }
 
-static void write_stamped(int level, const char *message)
+static void put_stamped(void (*put)(const char *line), int level, const char *message)
 {
+	char stamp[32], line[MESSAGE_SIZE + 2 * sizeof(stamp)];
 	struct timespec now;
-	char stamp[32];
 	struct tm tm;
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&now.tv_sec, &tm));
-	fprintf(daemon_stream, "%s.%03ld %s%s\n", stamp, now.tv_nsec / 1000000, level_prefix(level),
-		message);
-	fflush(daemon_stream);
-}
-
-static void write_to_journal(FILE *stream, int level, const char *message)
-{
-	fprintf(stream, "<%d>%s\n", level, message);
-	fflush(stream);
+	if (to_journal)
+		snprintf(line, sizeof(line), "<%d>%s\n", level, message);
+	else
+		snprintf(line, sizeof(line), "%s.%03d %s%s\n", stamp, (int)(now.tv_nsec / 1000000),
+			 level_prefix(level), message);
+	put(line);
 }
 
 void log_message(int level, const char *format, ...)
 {
-	char message[1024];
+	const struct log_output *output = daemon_output;
+	char message[MESSAGE_SIZE];
 	va_list args;
 
 	if (level > max_level)
@@ -92,10 +103,10 @@ void log_message(int level, const char *format, ...)
 
 	if (log_sink)
 		log_sink(level, message, log_sink_arg);
+	else if (output)
+		put_stamped(output->put, level, message);
 	else if (to_journal)
-		write_to_journal(daemon_stream ? daemon_stream : stderr, level, message);
-	else if (daemon_stream)
-		write_stamped(level, message);
+		fprintf(stderr, "<%d>%s\n", level, message);
 	else
 		fprintf(stderr, "%s: %s%s\n", program_invocation_short_name,
 			level == LOG_WARNING ? level_prefix(level) : "", message);

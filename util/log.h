@@ -9,12 +9,20 @@
 
 #include "util/macros.h"
 
+struct log_output {
+	void (*put)(const char *line);
+	void (*flush)(void);
+};
+
 /*
- * Commands log "program: message" to stderr. A daemon calls this to get time and level too, and
- * with NULL while it starts and stops. Either way, lines to systemd's journal get its priority
- * prefix.
+ * Commands log "program: message" to stderr. With @output, lines get time and level, and are handed
+ * to it on their way to @fd; see log_writer.h. Either way, lines to systemd's journal get its
+ * priority prefix instead.
  */
-void log_to_stream(FILE *stream);
+void log_to_daemon(int fd, const struct log_output *output);
+
+/* Waits up to a second for the lines that are queued. */
+void log_flush(void);
 
 /* Hands every message to @sink instead; NULL restores the stream. For tests. */
 void log_to_sink(void (*sink)(int level, const char *message, void *arg), void *arg);

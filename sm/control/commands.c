@@ -1,11 +1,13 @@
 /* The commands, and the JSON of their replies. Members may be added, never changed or removed. */
 #include "sm/control/commands.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "fabric/names.h"
 #include "sm/part.h"
 #include "util/json.h"
+#include "util/log_writer.h"
 #include "util/text.h"
 
 static json_t *census_json(const struct fabric_census *census)
@@ -32,6 +34,7 @@ static json_t *counters_json(const struct manager_status *status)
 	json_set_count(object, "malformed_mads", status->mads.malformed);
 	json_set_count(object, "traps", status->traps);
 	json_set_count(object, "stray_traps", status->stray_traps);
+	json_set_count(object, "lost_log_lines", log_writer_lost_lines());
 	return object;
 }
 
@@ -61,6 +64,13 @@ static json_t *status_json(struct manager *sm, const struct store *store)
 				      json_line(store_trouble(store))));
 	json_object_set_new(reply, "counters", counters_json(&status));
 	json_object_set_new(reply, "warnings", json_array());
+	if (log_writer_lost_lines())
+		json_array_append_new(
+			json_object_get(reply, "warnings"),
+			json_sprintf(
+				"%" PRIu64
+				" log lines could not be written since weftd started; weft events still has the events",
+				log_writer_lost_lines()));
 	parts_call(describe, sm, reply);
 	return reply;
 }
@@ -71,7 +81,7 @@ static json_t *refusal(const char *why)
 }
 
 json_t *control_execute(struct manager *sm, struct store *store, const json_t *request,
-			bool may_change)
+			bool may_change, struct deferred_reply **later)
 {
 	const char *name = json_string_value(json_object_get(request, "command"));
 	const struct control_command *command;
@@ -87,6 +97,10 @@ json_t *control_execute(struct manager *sm, struct store *store, const json_t *r
 		return refusal("this weftd does not know that command");
 	if (command->changes && !may_change)
 		return refusal("that command changes the fabric, so it needs the control socket");
+	if (command->begin) {
+		*later = command->begin(sm, request, &err);
+		return *later ? NULL : refusal(err.text);
+	}
 	reply = command->run(sm, request, &err);
 	return reply ? reply : refusal(err.text);
 }

@@ -6,6 +6,7 @@
 
 #include "sm/perf/perf.h"
 #include "sm/sa/sa.h"
+#include "util/log_writer.h"
 
 static void gauge(struct evbuffer *out, const char *name, double value, const char *help)
 {
@@ -77,6 +78,8 @@ static void write_packets(const struct manager_status *status, struct evbuffer *
 	labelled(out, "weft_smps_total", "method", "set", status->smps.sets);
 	counter(out, "weft_smp_retries_total", status->smps.retries, "SMPs sent again");
 	counter(out, "weft_smp_timeouts_total", status->smps.timeouts, "SMPs given up");
+	counter(out, "weft_log_lines_lost_total", log_writer_lost_lines(),
+		"Log lines that could not be written");
 	counter(out, "weft_traps_total", status->traps, "Traps received");
 	counter(out, "weft_malformed_mads_total", status->mads.malformed,
 		"MADs dropped as malformed");
