@@ -14,23 +14,23 @@
 
 static const struct engine_name {
 	const char *name;
-	enum route_engine engine, with_qos;
+	enum route_engine engine;
 } engine_names[] = {
-	{ "auto", ENGINE_AUTO, ENGINE_LAYERED },
-	{ "layered", ENGINE_LAYERED, ENGINE_LAYERED },
-	{ "minhop", ENGINE_MINHOP, ENGINE_MINHOP },
-	{ "file", ENGINE_FILE, ENGINE_FILE },
-	/* These promise safety on any SL. */
-	{ "ftree", ENGINE_AUTO, ENGINE_AUTO },
-	{ "updn", ENGINE_AUTO, ENGINE_AUTO },
-	{ "dnup", ENGINE_AUTO, ENGINE_AUTO },
-	{ "dor", ENGINE_AUTO, ENGINE_AUTO },
-	{ "nue", ENGINE_AUTO, ENGINE_AUTO },
-	/* These promise short paths. */
-	{ "sssp", ENGINE_AUTO, ENGINE_LAYERED },
-	{ "dfsssp", ENGINE_LAYERED, ENGINE_LAYERED },
-	{ "lash", ENGINE_LAYERED, ENGINE_LAYERED },
-	{ "torus-2QoS", ENGINE_LAYERED, ENGINE_LAYERED },
+	{ "auto", ENGINE_AUTO },
+	{ "layered", ENGINE_LAYERED },
+	{ "minhop", ENGINE_MINHOP },
+	{ "file", ENGINE_FILE },
+	/* These work whatever SL a host picks. */
+	{ "ftree", ENGINE_AUTO },
+	{ "updn", ENGINE_AUTO },
+	{ "dnup", ENGINE_AUTO },
+	{ "dor", ENGINE_AUTO },
+	{ "nue", ENGINE_AUTO },
+	{ "sssp", ENGINE_AUTO },
+	/* These need hosts to ask the SA for their SL. */
+	{ "dfsssp", ENGINE_LAYERED },
+	{ "lash", ENGINE_LAYERED },
+	{ "torus-2QoS", ENGINE_LAYERED },
 };
 
 static const char *const engine_summaries[] = {
@@ -67,12 +67,12 @@ static const struct engine_name *find_engine(const char *name, struct error *err
 }
 
 /* The first engine of a list is the one to use, because only file can fail. */
-static int choose_engine(struct route_policy *policy, char *list, bool qos, struct error *err)
+static int choose_engine(struct route_policy *policy, char *list, bool has_classes,
+			 struct error *err)
 {
 	const char *first = NULL;
 	char *rest;
 
-	policy->engine = qos ? engine_names[0].with_qos : engine_names[0].engine;
 	for (char *name = strtok_r(list, SEPARATORS, &rest); name;
 	     name = strtok_r(NULL, SEPARATORS, &rest)) {
 		const struct engine_name *known;
@@ -83,7 +83,11 @@ static int choose_engine(struct route_policy *policy, char *list, bool qos, stru
 		known = find_engine(name, err);
 		if (!known)
 			return -1;
-		engine = qos ? known->with_qos : known->engine;
+		/* Layered decides each path's SL and each SL's lane, so it would merge the classes.
+		 */
+		engine = has_classes && known->engine == ENGINE_LAYERED ? ENGINE_AUTO :
+									  known->engine;
+		policy->refuses_layered |= !first && has_classes && !strcmp(known->name, "layered");
 		if (!first) {
 			first = known->name;
 			policy->engine = policy->fallback = engine;
@@ -91,10 +95,10 @@ static int choose_engine(struct route_policy *policy, char *list, bool qos, stru
 			policy->fallback = engine;
 		}
 	}
-	if (policy->engine == ENGINE_AUTO && (!first || first == engine_names[0].name))
+	if (!first || first == engine_names[0].name)
 		return 0;
-	snprintf(policy->choice, sizeof(policy->choice), "routing engine %s%s selects %s",
-		 first ? first : "auto", qos ? " with qos" : "", engine_summaries[policy->engine]);
+	snprintf(policy->choice, sizeof(policy->choice), "routing engine %s%s selects %s", first,
+		 has_classes ? " with QoS classes" : "", engine_summaries[policy->engine]);
 	return 0;
 }
 
@@ -158,7 +162,8 @@ struct route_policy *route_policy_create(const struct route_settings *settings, 
 	struct route_policy *policy = xcalloc(1, sizeof(*policy));
 	char *list = xstrdup(settings->engines ? settings->engines : "");
 
-	if (choose_engine(policy, list, settings->qos, err) || read_files(policy, settings, err)) {
+	if (choose_engine(policy, list, settings->has_qos_classes, err) ||
+	    read_files(policy, settings, err)) {
 		route_policy_free(policy);
 		policy = NULL;
 	}
@@ -169,6 +174,13 @@ struct route_policy *route_policy_create(const struct route_settings *settings, 
 const char *route_policy_describe(const struct route_policy *policy)
 {
 	return policy->choice;
+}
+
+const char *route_policy_warning(const struct route_policy *policy)
+{
+	return policy->refuses_layered ?
+		       "the engine layered cannot keep QoS classes apart, so auto routes in its place; set routing_engine to auto, or remove the QoS policy, tables and SLs" :
+		       NULL;
 }
 
 bool route_policy_may_use_lanes(const struct route_policy *policy)

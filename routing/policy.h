@@ -21,7 +21,8 @@ struct route_policy {
 	struct table_dump *dump;    /* for ENGINE_FILE */
 	enum route_engine fallback; /* if the dump is refused; ENGINE_FILE for none */
 	struct guid_list roots, compute_nodes, routing_order;
-	char choice[200];
+	char choice[256];
+	bool refuses_layered;
 	unsigned further_holders;
 };
 

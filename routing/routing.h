@@ -25,13 +25,16 @@ struct route_settings {
 	const char *root_guid_file;
 	const char *cn_guid_file;
 	const char *guid_routing_order_file;
-	bool qos;
+	bool has_qos_classes; /* which need SLs and lanes of their own */
 };
 
 struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err);
 
 /* For the log: which engine the settings selected, and why; "" for plain auto. */
 const char *route_policy_describe(const struct route_policy *policy);
+
+/* For the operator, if the engine that was named is not used; otherwise NULL. */
+const char *route_policy_warning(const struct route_policy *policy);
 
 /* Whether some results may need particular SLs; see lanes.h. */
 bool route_policy_may_use_lanes(const struct route_policy *policy);

@@ -58,7 +58,7 @@ static void read_flags(struct invocation *call, struct task *task)
 		if (code == 'R')
 			task->settings.engines = optarg;
 		else if (code == 'Q')
-			task->settings.qos = true;
+			task->settings.has_qos_classes = true;
 		else if (code == 'l')
 			task->lmc = command_number(call, "--lmc", optarg, 0, LMC_MAX);
 		else if (code == 'U')
@@ -226,7 +226,7 @@ const struct command route_command = {
 		"FILE is the output of ibnetdiscover, - for standard input, or a fabric to\n"
 		"generate as for weft-sim, such as 'ft3 16'. It needs no fabric and no weftd.\n"
 		"  -R, --routing_engine NAMES  auto, layered, minhop, file or OpenSM's names\n"
-		"  -Q, --qos                   let auto use lanes on what is not a tree\n"
+		"  -Q, --qos                   the site has QoS classes, which rule out layered\n"
 		"  -l, --lmc N                 for ports that have no LID in FILE\n"
 		"  -U, --lfts_file FILE        the tables for -R file\n"
 		"  -a, --root_guid_file FILE   the switches at the top of the tree\n"

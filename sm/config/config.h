@@ -173,8 +173,11 @@ bool config_names(const struct sm_config *config, const char *key);
 /* Whether any of the qos_ keys for lanes and arbitration is set. */
 bool config_has_qos_tables(const struct sm_config *config);
 
-/* Initialises @fresh with the flags of @old, and loads it. Free it whatever the result. */
-int config_reread(struct sm_config *fresh, const struct sm_config *old, struct report *report);
+/* Whether QoS is on, and anything gives SLs or lanes a meaning. */
+bool config_has_qos_classes(const struct sm_config *config);
+
+/* Initialises @fresh with the flags of @old, for config_load(). */
+void config_init_like(struct sm_config *fresh, const struct sm_config *old);
 
 /* Takes the flags, and loads. Returns 0, EXIT_FAILURE or EXIT_USAGE. */
 int config_from_arguments(struct sm_config *config, int argc, char **argv, struct error *err);

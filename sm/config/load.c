@@ -9,6 +9,7 @@
 #include "fabric/name_map.h"
 #include "mad/keyring.h"
 #include "routing/routing.h"
+#include "sm/config/partitions.h"
 #include "sm/config/qos_policy.h"
 #include "sm/http/address.h"
 #include "util/alloc.h"
@@ -134,6 +135,27 @@ bool config_has_qos_tables(const struct sm_config *config)
 	return false;
 }
 
+/*
+ * With torus-2QoS, SLs from 8 on are a second class without any key that says so. Sites arbitrate
+ * it as lanes 4 to 7 of a switch and lane 1 elsewhere. Lane 5 stays apart with fewer lanes too.
+ */
+static void imply_second_class(struct sm_config *config)
+{
+	if (!config->qos || !config->routing_engine ||
+	    !strcasestr(config->routing_engine, "torus-2QoS") ||
+	    config->qos_tables[QOS_ANY].sl2vl.count)
+		return;
+	for (int target = QOS_ANY + 1; target < QOS_TARGETS; target++) {
+		struct qos_mapping *mapping = &config->qos_tables[target].sl2vl;
+
+		if (mapping->count)
+			continue;
+		mapping->count = QOS_SLS;
+		memset(mapping->lanes + QOS_SLS / 2, target == QOS_SWITCH_EXTERNAL ? 5 : 1,
+		       QOS_SLS / 2);
+	}
+}
+
 static void load_qos(struct sm_config *config, bool partitions_are_sound, struct report *report)
 {
 	const struct option_row *row = option_find("qos_policy_file");
@@ -168,6 +190,15 @@ static void check_sm_sl(const struct sm_config *config, struct report *report)
 	}
 }
 
+bool config_has_qos_classes(const struct sm_config *config)
+{
+	bool any = config->qos_policy || config_has_qos_tables(config);
+
+	for (size_t i = 0; i < config->partitions->count; i++)
+		any |= config->partitions->list[i].sl;
+	return config->qos && any;
+}
+
 static void load_routing(struct sm_config *config, struct report *report)
 {
 	struct route_settings settings = {
@@ -176,7 +207,7 @@ static void load_routing(struct sm_config *config, struct report *report)
 		.root_guid_file = find_file(config, "root_guid_file", report),
 		.cn_guid_file = find_file(config, "cn_guid_file", report),
 		.guid_routing_order_file = find_file(config, "guid_routing_order_file", report),
-		.qos = config->qos,
+		.has_qos_classes = config_has_qos_classes(config),
 	};
 	struct error err;
 
@@ -186,6 +217,9 @@ static void load_routing(struct sm_config *config, struct report *report)
 			   strstr(err.text, "routing engine") ? place_of(config, "routing_engine") :
 								(struct place){ 0 },
 			   "%s", err.text);
+	else if (route_policy_warning(config->route_policy))
+		report_warning(report, place_of(config, "routing_engine"), "%s",
+			       route_policy_warning(config->route_policy));
 }
 
 /* OpenSM may be rewriting its cache, so a file that nobody has named is no reason to stop. */
@@ -270,6 +304,7 @@ static void load(struct sm_config *config, struct report *report)
 	errors = report->errors;
 	load_partitions(config, report);
 	load_qos(config, report->errors == errors, report);
+	imply_second_class(config);
 	check_sm_sl(config, report);
 	load_routing(config, report);
 	path = find_file(config, "node_name_map_name", report);
@@ -299,7 +334,7 @@ int config_load(struct sm_config *config, struct report *report)
 	return result;
 }
 
-int config_reread(struct sm_config *fresh, const struct sm_config *old, struct report *report)
+void config_init_like(struct sm_config *fresh, const struct sm_config *old)
 {
 	struct error err;
 
@@ -308,5 +343,4 @@ int config_reread(struct sm_config *fresh, const struct sm_config *old, struct r
 		if (option_source(old, row)->flag_value)
 			option_set_flag(fresh, row, row->key, option_source(old, row)->flag_value,
 					&err);
-	return config_load(fresh, report);
 }

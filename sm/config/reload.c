@@ -9,8 +9,10 @@
 #include "sm/keys/keys.h"
 #include "sm/review.h"
 #include "sm/routes/routes.h"
+#include "util/alloc.h"
 #include "util/json.h"
 #include "util/state_dir.h"
+#include "util/work.h"
 
 #define PENDING_LISTED 100
 
@@ -57,7 +59,6 @@ static void describe_changes(const struct manager *sm, const struct sm_config *f
 		json_array_append_new(changed, json_string("node names"));
 	json_object_set_new(reply, "changed", changed);
 	json_object_set_new(reply, "needs_restart", changed_keys(old, fresh, true));
-	membership_compare(sm, fresh, reply);
 }
 
 static struct error join_names(const json_t *names)
@@ -71,14 +72,16 @@ static struct error join_names(const json_t *names)
 	return list;
 }
 
-void reload_names(struct manager *sm)
+void reload_publish_names(const struct name_map *names, const char *state_dir)
 {
 	struct error err;
 
-	if (name_map_publish(sm->config->names, state_dir_path(sm->config->state_dir), &err))
+	if (name_map_publish(names, state_dir, &err))
 		log_warning("commands will not show weftd's node names: %s", err.text);
-	if (!sm->fabric)
-		return;
+}
+
+static void rename_nodes(struct manager *sm)
+{
 	for_each_node(node, sm->fabric) {
 		if (!name_map_apply(sm->config->names, node))
 			continue;
@@ -98,7 +101,8 @@ static bool routes_alike(const struct sm_config *old, const struct sm_config *fr
 		if (*(char **)option_member(old, option_find(files[i])) ||
 		    *(char **)option_member(fresh, option_find(files[i])))
 			return false;
-	return old->qos == fresh->qos && !option_differs(old, fresh, option_find("routing_engine"));
+	return config_has_qos_classes(old) == config_has_qos_classes(fresh) &&
+	       !option_differs(old, fresh, option_find("routing_engine"));
 }
 
 /* Leaves the old configuration in @fresh. */
@@ -120,7 +124,7 @@ static int commit(struct manager *sm, struct sm_config *fresh, struct error *err
 	}
 	sm->policy = sm->config->route_policy;
 	sm->reload->count++;
-	reload_names(sm);
+	rename_nodes(sm);
 	parts_call(reconfigured, sm);
 	if (sm->config->sweep_interval != old.sweep_interval)
 		sm->next_sweep = sm->config->sweep_interval ? loop_now(sm->loop) : UINT64_MAX;
@@ -150,48 +154,130 @@ static void announce(struct manager *sm, const struct report *report, const json
 		log_warning("only a restart of weftd changes %s", reload->postponed.text);
 }
 
-json_t *reload_run(struct manager *sm, bool dry_run)
-{
-	json_t *reply = json_object();
-	struct report report = { 0 };
+struct reading {
+	struct task task;
+	bool dry_run;
+	char *state_dir;
+	struct roster *roster;
 	struct sm_config fresh;
+	struct report report;
+	struct error idle_patterns;
+	json_t *reply;
+};
+
+static void prepare(struct task *task, struct manager *sm)
+{
+	struct reading *reading = container_of(task, struct reading, task);
+
+	config_init_like(&reading->fresh, sm->config);
+	reading->state_dir = xstrdup(state_dir_path(sm->config->state_dir));
+	reading->roster = roster_take(sm, false);
+	reading->reply = json_object();
+}
+
+static void read_files(void *arg)
+{
+	struct reading *reading = arg;
+
+	if (config_load(&reading->fresh, &reading->report))
+		return;
+	reading->idle_patterns = roster_idle_patterns(reading->roster, &reading->fresh);
+	if (reading->idle_patterns.text[0])
+		report_warning(&reading->report, (struct place){ 0 }, "%s",
+			       reading->idle_patterns.text);
+	roster_compare(reading->roster, &reading->fresh, reading->reply);
+	if (!reading->dry_run && !reading->task.is_abandoned)
+		reload_publish_names(reading->fresh.names, reading->state_dir);
+}
+
+static json_t *conclude(struct manager *sm, const struct report *report, bool dry_run,
+			json_t *reply)
+{
+	json_object_set_new(reply, "errors", lines_of(report, LOG_ERR));
+	json_object_set_new(reply, "warnings", lines_of(report, LOG_WARNING));
+	if (!dry_run)
+		announce(sm, report, reply);
+	return reply;
+}
+
+static json_t *finish(struct task *task, struct manager *sm)
+{
+	struct reading *reading = container_of(task, struct reading, task);
+	struct report *report = &reading->report;
+	json_t *reply = reading->reply;
 	struct error err;
 
-	if (!config_reread(&fresh, sm->config, &report)) {
-		struct error idle = membership_idle_patterns(sm, &fresh);
+	reading->reply = NULL;
+	if (report->errors)
+		return conclude(sm, report, reading->dry_run, reply);
+	describe_changes(sm, &reading->fresh, reply);
+	if (sm->config->qos && !reading->fresh.qos)
+		report_warning(
+			report, (struct place){ 0 },
+			"without qos, ports keep the lanes and arbitration that they have; for the defaults, reload with \"qos TRUE\" and no qos_ keys");
+	if (!reading->dry_run && commit(sm, &reading->fresh, &err))
+		report_add(report, LOG_ERR, (struct place){ 0 }, "the keys cannot be stored: %s",
+			   err.text);
+	if (!reading->dry_run && !report->errors)
+		sm->reload->idle_patterns = reading->idle_patterns;
+	return conclude(sm, report, reading->dry_run, reply);
+}
 
-		describe_changes(sm, &fresh, reply);
-		if (idle.text[0])
-			report_warning(&report, (struct place){ 0 }, "%s", idle.text);
-		if (sm->config->qos && !fresh.qos)
-			report_warning(
-				&report, (struct place){ 0 },
-				"without qos, ports keep the lanes and arbitration that they have; for the defaults, reload with \"qos TRUE\" and no qos_ keys");
-		if (!dry_run && commit(sm, &fresh, &err))
-			report_add(&report, LOG_ERR, (struct place){ 0 },
-				   "the keys cannot be stored: %s", err.text);
-	}
-	json_object_set_new(reply, "errors", lines_of(&report, LOG_ERR));
-	json_object_set_new(reply, "warnings", lines_of(&report, LOG_WARNING));
-	if (!dry_run)
-		announce(sm, &report, reply);
+static json_t *time_out(struct manager *sm, const struct task *task, unsigned seconds)
+{
+	struct report report = { 0 };
+	json_t *reply;
+
+	report_add(&report, LOG_ERR, (struct place){ 0 },
+		   "the files were not read within %u s; check that their file systems respond",
+		   seconds);
+	reply = conclude(sm, &report, ((const struct reading *)task)->dry_run, json_object());
 	report_clear(&report);
-	config_free(&fresh);
 	return reply;
+}
+
+static void release(void *arg)
+{
+	struct reading *reading = arg;
+
+	if (reading->roster)
+		config_free(&reading->fresh);
+	roster_free(reading->roster);
+	report_clear(&reading->report);
+	json_decref(reading->reply);
+	free(reading->state_dir);
+	free(reading);
+}
+
+struct deferred_reply *reload_begin(struct manager *sm, bool dry_run, struct error *err)
+{
+	static const struct task_kind kind = { prepare, read_files, finish, time_out, release };
+	struct reading *reading = xcalloc(1, sizeof(*reading));
+
+	reading->task.kind = &kind;
+	reading->dry_run = dry_run;
+	return task_queue_add(sm->reload->readings, &reading->task, err);
 }
 
 void config_reload(struct manager *sm)
 {
-	json_decref(reload_run(sm, false));
+	struct error err;
+
+	if (!reload_begin(sm, false, &err))
+		log_warning("not reloading: %s", err.text);
 }
 
+/* While ports are far from done, the count may be short, since finding it takes too long. */
 json_t *reload_progress(struct manager *sm)
 {
 	json_t *pending = json_array();
 	bool in_charge = sm->writing && sm->fabric->origin && managed(sm->fabric->origin->node);
+	uint64_t began = work_steps;
 	size_t count = 0;
 
 	for_each_node(node, sm->fabric) {
+		if (work_slice_is_over(began))
+			break;
 		for_each_port(port, node) {
 			if (!port_lacks_settings(port) || count++ >= PENDING_LISTED)
 				continue;
@@ -203,6 +289,7 @@ json_t *reload_progress(struct manager *sm)
 		}
 	}
 	return json_pack("{s:s, s:b, s:I, s:o}", "state", sm_state_name(sm->self.state), "applied",
-			 in_charge && !count && routes_are_idle(sm->routes), "pending_count",
-			 (json_int_t)count, "pending", pending);
+			 in_charge && !count && !work_slice_is_over(began) &&
+				 routes_are_idle(sm->routes),
+			 "pending_count", (json_int_t)count, "pending", pending);
 }

@@ -50,39 +50,15 @@ static bool has_tables(const struct port *port)
 	       (manager_of(port)->config->qos || lanes_are_routed(manager_of(port)));
 }
 
-/* A bit for each lane that has a weight among the entries that the port has room for. */
-static unsigned served_lanes(const struct qos_arbitration *table, unsigned capacity)
-{
-	unsigned served = 0;
-
-	for (unsigned i = 0; i < MIN(table->count, capacity); i++)
-		served |= (table->entries[i].weight > 0) << table->entries[i].lane;
-	return served;
-}
-
-/* Routing spreads paths over its lanes, so a site's table that starves one would stall them. */
-static void serve_routing(const struct port *port, unsigned lanes, struct qos_tables *tables)
-{
-	const struct route_lanes *routed = routes_plan(manager_of(port)->routes)->result->lanes;
-	unsigned needed = (1U << MIN(routed->num_lanes, lanes)) - 1;
-	unsigned served = served_lanes(&tables->vlarb_low, port->info.vl_arb_low_cap) |
-			  served_lanes(&tables->vlarb_high, port->info.vl_arb_high_cap);
-
-	if (needed & ~served)
-		*tables = qos_tables_for_port(NULL, port, lanes);
-}
-
 static struct qos_tables tables_of(const struct port *port)
 {
 	const struct sm_config *config = manager_of(port)->config;
 	unsigned lanes = port->num ? intent_lanes(port, config) : port->info.operational_vls;
-	struct qos_tables tables;
+	/* Routes that need lanes remain for a moment after a reload has brought QoS tables. */
+	bool is_sites = config->qos && !lanes_are_routed(manager_of(port));
 
-	lanes = MAX(vl_count(lanes), 1);
-	tables = qos_tables_for_port(config->qos ? config->qos_tables : NULL, port, lanes);
-	if (lanes_are_routed(manager_of(port)))
-		serve_routing(port, lanes, &tables);
-	return tables;
+	return qos_tables_for_port(is_sites ? config->qos_tables : NULL, port,
+				   MAX(vl_count(lanes), 1));
 }
 
 bool lanes_mapping(const struct port *port, uint8_t lanes[QOS_SLS])

@@ -69,7 +69,7 @@ static void reconfigured(struct manager *sm)
 
 static bool is_busy(const struct manager *sm)
 {
-	return sm->access->gate_closed ||
+	return sm->access->gate_closed || timer_pending(&sm->access->stepping) ||
 	       (sm->self.state != SM_STANDBY && resets_are_pending(sm->resets));
 }
 
@@ -152,11 +152,6 @@ static void describe(struct manager *sm, json_t *status)
 			json_sprintf(
 				"partitions are not enforced on %zu switch port%s, where they rest on the adapter alone",
 				access->unenforced, plural(access->unenforced)));
-	if (sm->config->qos && config_has_qos_tables(sm->config) && lanes_are_routed(sm))
-		json_array_append_new(
-			warnings,
-			json_string(
-				"routing needs several lanes, so it overrides qos_sl2vl, and arbitration tables that leave one of them out; -R updn keeps to one lane"));
 	if (access->lanes_refused)
 		json_array_append_new(
 			warnings,

@@ -96,6 +96,9 @@ static void describe(struct manager *sm, json_t *status)
 			json_object_get(status, "warnings"),
 			json_string(
 				"some routes cannot be changed safely until every switch takes writes again"));
+	if (route_policy_warning(sm->policy))
+		json_array_append_new(json_object_get(status, "warnings"),
+				      json_string(route_policy_warning(sm->policy)));
 	adaptive_describe(sm, status);
 	drains_describe(sm, status);
 	quarantine_describe(sm, status);

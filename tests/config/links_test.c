@@ -78,10 +78,7 @@ TEST(lanes_that_routing_needs_are_set_up_and_survive_a_restart)
 	uint64_t sets;
 
 	rig = rig_create("torus 5 5 1 1", 1);
-	master = rig_start(rig, "h0",
-			   site_flags("routing_engine layered\nqos on\nqos_sl2vl 0,0,0,0\n"
-				      "qos_vlarb_low 0:64,1:192\nqos_vlarb_high 0:0\n",
-				      NULL));
+	master = rig_start(rig, "h0", site_flags("routing_engine layered\nqos on\n", NULL));
 	rig_run_until(rig, manager_status(master->sm).converged);
 	for_each_node(node, sim_fabric(rig->sim))
 		for_each_external_port(port, node)
@@ -99,7 +96,6 @@ TEST(lanes_that_routing_needs_are_set_up_and_survive_a_restart)
 		lanes_seen |= 1 << lane;
 	}
 	ck_assert_uint_gt(lanes_seen, 3);
-	ck_assert(status_says(master, "overrides qos_sl2vl"));
 	sets = qos_sets();
 	daemon_stop(master);
 	daemon_start(master, NULL);
@@ -112,16 +108,36 @@ TEST(members_are_told_when_lanes_move_their_group_to_sl_0)
 {
 	const struct sim_host *host;
 
-	site_begin("torus 5 5 1 1", "routing_engine updn\nqos on\n",
+	site_begin("torus 5 5 1 1", "routing_engine updn\n",
 		   "Default=0x7fff, ipoib, sl=2: ALL=full;\n");
 	host = sim_start_host(port_of("h1"), false);
 	rig_run_until(rig, host->settled);
 	ck_assert_uint_eq(sim_reregistrations(port_of("h1")), 1);
-	site_write("weft.conf", "routing_engine layered\nqos on\n");
+	site_write("weft.conf", "routing_engine layered\n");
 	ask_reload(master, false);
 	rig_run(rig, 10 * NS_PER_SEC);
 	ck_assert_uint_eq(sim_reregistrations(port_of("h1")), 2);
 	ck_assert_uint_eq(host->groups, SIM_HOST_GROUPS);
+	end();
+}
+
+/* The judge takes all traffic to share one lane, as that of programs that always use SL 0 does. */
+TEST_LOOP(qos_never_makes_routes_depend_on_the_sl, 4)
+{
+	static const char *const engines[] = { "auto", "sssp", "torus-2QoS,no_fallback",
+					       "layered" };
+	char *settings =
+		xasprintf("qos TRUE\nrouting_engine %s\nqos_policy_file %s\n%s", engines[_i],
+			  site_write("qos", "qos-ulps\ndefault: 8\nend-qos-ulps\n"),
+			  _i == 2 ? "" : "qos_sl2vl 0,0,0,0,0,0,0,0,1");
+
+	site_begin("torus 5 5 1 1", settings, NULL);
+	ck_assert_uint_eq(path_between("h1", "h13").sl, 8);
+	for_each_node(node, sim_fabric(rig->sim))
+		for_each_external_port(port, node)
+			ck_assert(!port->peer || (!sim_sl2vl(port, 1, 0) && sim_sl2vl(port, 1, 8)));
+	ck_assert(status_says(master, "cannot keep QoS classes apart") == (_i == 3));
+	free(settings);
 	end();
 }
 

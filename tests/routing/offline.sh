@@ -31,7 +31,8 @@ prints '^-E- .*missing paths' second_opinion holed
 exits 1 'LID 16 .* do not arrive' weft route -R file -U holed/opensm-lfts.dump tree.net
 
 exits 0 '"shift_bandwidth": 1.0' weft route --json 'ft3 8 --shuffle'
-exits 0 'Engine: +layered' weft route -Q ring.net
+exits 0 'Engine: +layered' weft route -R layered ring.net
+exits 0 'Engine: +auto' weft route -Q ring.net
 exits 0 'routing engine ftree selects auto' weft route -R ftree,updn,no_fallback - <tree.net
 exits 1 'did you mean ftree' weft route -R ftre tree.net
 exits 1 'adaptive routing.*-R auto' weft route -R ar_updn tree.net

@@ -242,7 +242,7 @@ TEST(switch_cabled_to_itself_and_empty_leaf_leave_a_tree_a_tree)
 	struct routed r;
 
 	port_link(a, b);
-	r = rig_routed(fabric, (struct route_settings){ .qos = true });
+	r = rig_routed(fabric, (struct route_settings){ .engines = "layered" });
 	ck_assert_str_eq(r.result->engine, "auto");
 	ck_assert_double_eq(measure(&r).stretch, 1);
 	/* 14 hosts fill no whole number of pods, so only flows that wrap around may collide. */

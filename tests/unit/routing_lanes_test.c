@@ -6,11 +6,11 @@
 static const char *const shapes[] = { "torus 4 4 4 2", "hyperx 4 4 2", "dragonfly 4 2 2",
 				      "random 24 4 2", "torus 7 1 1 1" };
 
-static const struct route_settings qos = { .qos = true };
+static const struct route_settings layered = { .engines = "layered" };
 
 TEST_LOOP(shortest_paths_are_safe_on_their_lanes_and_not_on_one, 5)
 {
-	struct routed r = rig_routed(rig_fabric("%s", shapes[_i]), qos);
+	struct routed r = rig_routed(rig_fabric("%s", shapes[_i]), layered);
 	struct route_verdict verdict;
 	struct route_metrics metrics;
 
@@ -27,7 +27,7 @@ TEST_LOOP(shortest_paths_are_safe_on_their_lanes_and_not_on_one, 5)
 
 TEST(sl_works_both_ways_and_keeps_its_lane_between_switches)
 {
-	struct routed r = rig_routed(rig_fabric("torus 7 1 1 1"), qos);
+	struct routed r = rig_routed(rig_fabric("torus 7 1 1 1"), layered);
 	const struct route_end *host = &r.graph->ends[rig_host(&r, "h0")];
 	uint8_t trunk[ROUTE_NUM_SLS], to_host[ROUTE_NUM_SLS], from_host[ROUTE_NUM_SLS];
 	unsigned used = 0;
@@ -71,7 +71,7 @@ TEST(too_few_lanes_mean_auto_and_a_warning)
 	struct fabric *fabric = rig_fabric("torus 7 1 1 1");
 	struct route_graph *graph =
 		route_graph_build(fabric, &(struct route_graph_hints){ .lanes_of = one_lane });
-	struct route_policy *policy = rig_policy(qos);
+	struct route_policy *policy = rig_policy(layered);
 	struct routed r = { fabric, graph, rig_route(graph, policy) };
 
 	ck_assert_str_eq(r.result->engine, "auto");
@@ -93,11 +93,11 @@ static unsigned count_changed_sls(const struct route_lanes *before, const struct
 TEST_LOOP(lanes_outlast_restarts_and_nearly_all_outlast_a_fault, 20)
 {
 	const char *shape = shapes[_i % ARRAY_SIZE(shapes)];
-	struct routed first = rig_routed(rig_fabric("%s --shuffle --seed %d", shape, _i), qos);
+	struct routed first = rig_routed(rig_fabric("%s --shuffle --seed %d", shape, _i), layered);
 	struct site *site = site_create(rig_fabric("%s --shuffle --seed %d", shape, _i), _i);
 	unsigned changed;
 
-	site->policy = rig_policy(qos);
+	site->policy = rig_policy(layered);
 	for (int run = 0; run < 3; run++) {
 		if (run == 2)
 			site_forget_history(site);

@@ -51,22 +51,30 @@ static const struct {
 	bool qos;
 	const char *engine;
 } choices[] = {
-	{ NULL, false, "auto" },       { NULL, true, "layered" },
-	{ "auto", true, "layered" },   { "ftree,updn,no_fallback", true, "auto" },
-	{ "dnup", false, "auto" },     { "dor", false, "auto" },
-	{ "nue", true, "auto" },       { "sssp", false, "auto" },
-	{ "dfsssp", true, "layered" }, { "lash, minhop", true, "layered" },
-	{ "minhop", true, "minhop" },  { "torus-2qos", true, "layered" },
+	{ NULL, false, "auto" },
+	{ NULL, true, "auto" },
+	{ "ftree,updn,no_fallback", true, "auto" },
+	{ "dnup", false, "auto" },
+	{ "dor", false, "auto" },
+	{ "nue", true, "auto" },
+	{ "sssp", true, "auto" },
+	{ "dfsssp", false, "layered" },
+	{ "lash, minhop", false, "layered" },
+	{ "dfsssp", true, "auto" },
+	{ "layered", true, "auto" },
+	{ "minhop", true, "minhop" },
+	{ "torus-2qos", false, "layered" },
 };
 
 TEST_LOOP(engine_names_select_an_engine_and_say_which, ARRAY_SIZE(choices))
 {
-	struct route_settings settings = { .engines = choices[_i].names, .qos = choices[_i].qos };
+	struct route_settings settings = { .engines = choices[_i].names,
+					   .has_qos_classes = choices[_i].qos };
 	struct routed r = rig_routed(rig_fabric("torus 5 1 1 1"), settings);
 	struct route_policy *policy = rig_policy(settings);
 
 	ck_assert_str_eq(r.result->engine, choices[_i].engine);
-	if (settings.engines || settings.qos)
+	if (settings.engines)
 		assert_contains(strstr(route_policy_describe(policy), "selects"),
 				choices[_i].engine);
 	else
@@ -152,10 +160,10 @@ TEST(roots_make_a_tree_of_what_does_not_look_like_one)
 {
 	static const char *const roots[] = { "spine0", "spine1" };
 	struct routed plain = rig_routed(rig_fabric("ft2 4 2 1 --stray 40"),
-					 (struct route_settings){ .qos = true });
+					 (struct route_settings){ .engines = "layered" });
 	struct routed r = rig_routed(
 		rig_fabric("ft2 4 2 1 --stray 40"),
-		(struct route_settings){ .qos = true,
+		(struct route_settings){ .engines = "layered",
 					 .root_guid_file = guid_file(plain.fabric, roots, 2) });
 
 	ck_assert_str_eq(plain.result->engine, "layered");
