@@ -7,7 +7,7 @@ bench_tap_so_CFLAGS = $(WEFT_CFLAGS) -fPIC
 bench_tap_so_LDFLAGS = -shared
 bench_tap_so_LDADD = $(UMAD_LIBS) -ldl
 
-EXTRA_DIST += bench/compare
+EXTRA_DIST += bench/compare bench/reload
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 bench-programs: all-am $(EXTRA_PROGRAMS)

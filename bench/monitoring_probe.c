@@ -97,7 +97,7 @@ static struct counter_batch *busy_pass(uint64_t ports, int64_t time_ms)
 		counter_batch_add_rise(batch,
 				       &(struct error_rise){ 1, time_ms, UINT32_MAX, UINT32_MAX, 1,
 							     COUNTER_XMIT_CONSTRAINT_ERRORS });
-	counter_batch_add_sample(batch, time_ms, time_ms);
+	counter_batch_add_sample(batch, time_ms, time_ms, time_ms);
 	free(packed);
 	return batch;
 }

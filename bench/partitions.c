@@ -80,13 +80,23 @@ static void converge(const struct bench *bench)
 	}
 }
 
+static void keep_reply(json_t *reply, void *kept)
+{
+	*(json_t **)kept = reply;
+}
+
 /* Returns the Sets that it took. */
 static uint64_t reload(const struct bench *bench)
 {
 	uint64_t before = sim_smps(bench->sim, NULL, UMAD_METHOD_SET, 0);
 	json_t *request = json_pack("{s:s}", "command", "reload");
-	json_t *reply = control_execute(bench->sm, bench->store, request, true);
+	struct deferred_reply *later = NULL;
+	json_t *reply = control_execute(bench->sm, bench->store, request, true, &later);
 
+	insist(later, "the reload is refused");
+	*later = (struct deferred_reply){ keep_reply, &reply };
+	while (!reply)
+		loop_virtual_advance(bench->loop, NS_PER_MS);
 	insist(json_number_of(reply, "membership_count"), "the reload changed nothing");
 	json_decref(reply);
 	json_decref(request);

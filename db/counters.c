@@ -14,7 +14,7 @@ struct counter_batch {
 	size_t tallies_size, tallies_capacity;
 	struct error_rise *rises;
 	size_t num_rises, rises_capacity;
-	int64_t sample_since_ms, sample_ms;
+	int64_t sample_since_ms, sample_ms, sure_ms;
 };
 
 struct counter_batch *counter_batch_create(void)
@@ -47,8 +47,10 @@ void counter_batch_add_rise(struct counter_batch *batch, const struct error_rise
 	batch->rises[batch->num_rises++] = *rise;
 }
 
-void counter_batch_add_sample(struct counter_batch *batch, int64_t since_ms, int64_t time_ms)
+void counter_batch_add_sample(struct counter_batch *batch, int64_t since_ms, int64_t time_ms,
+			      int64_t sure_ms)
 {
+	batch->sure_ms = sure_ms;
 	batch->sample_since_ms = since_ms;
 	batch->sample_ms = time_ms;
 }
@@ -175,7 +177,7 @@ static int write_batch(sqlite3 *db, void *arg)
 		code = traffic_sample(db, batch->sample_since_ms, batch->sample_ms,
 				      TRAFFIC_ROWS_KEPT);
 	if (!code && batch->sample_ms)
-		code = drop_old(db, batch->sample_ms - COUNTER_MS_KEPT);
+		code = drop_old(db, batch->sure_ms - COUNTER_MS_KEPT);
 	return code;
 }
 

@@ -48,9 +48,10 @@ void counter_batch_add_rise(struct counter_batch *batch, const struct error_rise
 
 /*
  * Has the batch end with a sample, dated @time_ms, of the ports read since @since_ms, and with
- * dropping what is too old or too much.
+ * dropping what is too much, or was too old at @sure_ms.
  */
-void counter_batch_add_sample(struct counter_batch *batch, int64_t since_ms, int64_t time_ms);
+void counter_batch_add_sample(struct counter_batch *batch, int64_t since_ms, int64_t time_ms,
+			      int64_t sure_ms);
 
 /* Takes over @batch. */
 void counter_batch_put(struct counter_batch *batch, struct store *store);

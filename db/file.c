@@ -7,6 +7,7 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "db/schema.h"
@@ -147,10 +148,45 @@ sqlite3 *db_open_for_reading(const char *path, struct error *err)
 	return db;
 }
 
+bool db_is_sound(sqlite3 *db)
+{
+	struct error unused;
+	int sound = 1;
+	int code = query_int(db, "SELECT quick_check = 'ok' FROM pragma_quick_check", &sound);
+
+	return sound && db_judge("", code, &unused) != DB_CORRUPT;
+}
+
+/* The log is moved first: left behind, it would be applied to a new database. */
+static const char *const suffixes[] = { "-wal", "-shm", "" };
+
+struct db_sizes db_sizes_of(const char *path)
+{
+	struct db_sizes sizes = { 0 };
+	struct stat st;
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		char *name = xasprintf("%s%s", path, suffixes[i]);
+
+		if (!stat(name, &st))
+			sizes.bytes[i] = st.st_size;
+		free(name);
+	}
+	return sizes;
+}
+
+bool db_has_shrunk(const char *path, const struct db_sizes *before)
+{
+	struct db_sizes now = db_sizes_of(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (now.bytes[i] < before->bytes[i])
+			return true;
+	return false;
+}
+
 char *db_move_aside(const char *path, struct error *err)
 {
-	/* The log goes first: left behind, it would be applied to the new database. */
-	static const char *const suffixes[] = { "-wal", "-shm", "" };
 	char *aside = NULL;
 
 	for (unsigned n = 1; !aside || !access(aside, F_OK); n++) {

@@ -4,6 +4,7 @@
 
 #include <sqlite3.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "util/error.h"
 
@@ -23,6 +24,17 @@ sqlite3 *db_open_for_reading(const char *path, struct error *err);
 
 /* Sorts an SQLite result code, and describes it in @err unless it is success. */
 enum db_outcome db_judge(const char *path, int code, struct error *err);
+
+/* Reads every page. */
+bool db_is_sound(sqlite3 *db);
+
+/* Of the database and the two files of its log; 0 for one that is missing. */
+struct db_sizes {
+	int64_t bytes[3];
+};
+
+struct db_sizes db_sizes_of(const char *path);
+bool db_has_shrunk(const char *path, const struct db_sizes *before);
 
 /* Renames a closed database, with its log, to a name that is free. Returns that, to be freed. */
 char *db_move_aside(const char *path, struct error *err);

@@ -40,7 +40,9 @@ static const char *const recording[] = {
 	"INSERT OR IGNORE INTO cable_span SELECT " HISTORY_OPEN ", node_guid, port, " NOW
 	", peer_guid, peer_port, width, speed FROM port"
 	" WHERE (node_guid, port) <= (peer_guid, peer_port)",
+};
 
+static const char *const pruning[] = {
 	"UPDATE history SET start_ms = max(start_ms, ?1 - " NUMBER(HISTORY_DAYS) " * 86400000, " END_OF_SURPLUS(
 		"node_span") ", " END_OF_SURPLUS("cable_span") ")",
 
@@ -64,12 +66,14 @@ static int run(sqlite3 *db, const char *sql, int64_t time_ms,
 	return sqlite3_finalize(row);
 }
 
-int history_record(sqlite3 *db, int64_t time_ms)
+int history_record(sqlite3 *db, int64_t time_ms, int64_t sure_ms)
 {
 	int code = SQLITE_OK;
 
 	for (size_t i = 0; i < ARRAY_SIZE(recording) && !code; i++)
 		code = run(db, recording[i], time_ms, NULL, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(pruning) && !code; i++)
+		code = run(db, pruning[i], sure_ms, NULL, NULL);
 	return code;
 }
 

@@ -17,8 +17,11 @@
 /* The until_ms of what is still there, for SQL. */
 #define HISTORY_OPEN "9223372036854775807"
 
-/* Takes the tables node and port as the state from @time_ms on. Call it inside a transaction. */
-int history_record(sqlite3 *db, int64_t time_ms);
+/*
+ * Takes the tables node and port as the state from @time_ms on, and drops what was too old at
+ * @sure_ms; see loop_sure_ms(). Call it inside a transaction.
+ */
+int history_record(sqlite3 *db, int64_t time_ms, int64_t sure_ms);
 
 /* The earliest time of which the whole topology is known; 0 if none has been recorded. */
 int history_start(sqlite3 *db, int64_t *time_ms);

@@ -1,6 +1,8 @@
 libweft_a_SOURCES += \
+	db/clock.c db/clock.h \
 	db/difference.c db/difference.h \
 	db/file.c db/file.h \
+	db/guard.c db/guard.h \
 	db/records.h \
 	db/rows.c db/rows.h \
 	db/schema.c db/schema.h \

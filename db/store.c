@@ -4,7 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "db/clock.h"
+#include "db/counters.h"
 #include "db/file.h"
+#include "db/guard.h"
 #include "db/history.h"
 #include "db/rows.h"
 #include "util/alloc.h"
@@ -12,6 +15,10 @@
 
 #define GATHER_TIME (20 * NS_PER_MS)
 #define RETRY_TIME  (2 * NS_PER_SEC)
+#define CHECK_TIME  (2 * NS_PER_SEC)
+
+/* A clock that was set back is believed after this long. */
+#define CLOCK_TRIAL (3600 * NS_PER_SEC)
 
 /* Events that may wait in memory. Later ones are in the log only. */
 #define EVENT_BACKLOG 50000
@@ -20,7 +27,7 @@
 
 struct batch {
 	struct snapshot *snapshot;
-	int64_t snapshot_ms;
+	int64_t snapshot_ms, sure_ms;
 	struct store_task *tasks;
 	size_t num_tasks, tasks_capacity, queued_bytes;
 	struct event_record *events;
@@ -33,8 +40,11 @@ struct writer {
 	char *path;
 	sqlite3 *db;
 	struct batch batch;
-	struct batch stored; /* the last snapshot and states that were committed */
-	bool lids_loaded;    /* so a snapshot that lacks one has dropped it on purpose */
+	struct batch stored;   /* the last snapshot and states that were committed */
+	bool lids_loaded;      /* so a snapshot that lacks one has dropped it on purpose */
+	struct db_sizes sizes; /* after the last commit */
+	int64_t last_event;
+	unsigned faults; /* db_guard_faults() when the file was opened */
 	enum db_outcome outcome;
 	struct error error;
 };
@@ -46,6 +56,11 @@ struct store {
 	struct batch waiting;
 	struct writer writer;
 	struct error trouble;
+	bool only_checks; /* the job has nothing new to write */
+	uint64_t next_check;
+	int64_t clock_ms;		/* as last seen */
+	int64_t last_run_ms, opened_ms; /* the history's last date at the start, and the clock's */
+	uint64_t next_undoing, undoing_pause; /* of a jump of the clock; 0 if none is suspected */
 };
 
 static size_t queued_size(const struct store_task *task)
@@ -97,6 +112,7 @@ static void merge(struct batch *batch, struct batch *newer)
 		snapshot_free(batch->snapshot);
 		batch->snapshot = newer->snapshot;
 		batch->snapshot_ms = newer->snapshot_ms;
+		batch->sure_ms = newer->sure_ms;
 	}
 	for (size_t i = 0; i < newer->num_tasks; i++)
 		add_task(batch, &newer->tasks[i]);
@@ -136,14 +152,30 @@ static void store_all_again(struct writer *writer)
 	merge(&writer->batch, &writer->stored);
 }
 
-static void start_afresh(struct writer *writer)
+/* Without folding a log that may be damaged into the file. */
+static void abandon_database(struct writer *writer)
 {
-	char *aside;
-
 	if (writer->db)
 		sqlite3_db_config(writer->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_close(writer->db);
 	writer->db = NULL;
+}
+
+static int64_t last_event_in(sqlite3 *db)
+{
+	int64_t id = 0;
+
+	counter_sql(db, "SELECT max(id) + ? FROM event", 0, 0, &id);
+	return id;
+}
+
+static void start_afresh(struct writer *writer)
+{
+	char *aside;
+
+	abandon_database(writer);
+	writer->sizes = (struct db_sizes){ 0 };
+	writer->last_event = 0;
 	aside = db_move_aside(writer->path, &writer->error);
 	if (!aside)
 		return;
@@ -157,6 +189,8 @@ static void start_afresh(struct writer *writer)
 
 static void open_database(struct writer *writer)
 {
+	writer->faults = db_guard_faults();
+	writer->sizes = (struct db_sizes){ 0 };
 	writer->outcome = db_open_for_writing(writer->path, &writer->db, &writer->error);
 	if (writer->outcome == DB_CORRUPT)
 		start_afresh(writer);
@@ -171,11 +205,13 @@ static void commit(struct writer *writer)
 		code = snapshot_write(writer->db, batch->snapshot, writer->stored.snapshot,
 				      !writer->lids_loaded);
 	if (!code && batch->snapshot)
-		code = history_record(writer->db, batch->snapshot_ms);
+		code = history_record(writer->db, batch->snapshot_ms, batch->sure_ms);
 	for (size_t i = 0; i < batch->num_tasks && !code; i++)
 		code = batch->tasks[i].write(writer->db, batch->tasks[i].data);
 	if (!code && batch->num_events)
 		code = events_write(writer->db, batch->events, batch->num_events);
+	if (!code && db_guard_faults() != writer->faults)
+		code = SQLITE_IOERR;
 	if (!code)
 		code = sqlite3_exec(writer->db, "COMMIT", NULL, NULL, NULL);
 	writer->outcome = db_judge(writer->path, code, &writer->error);
@@ -185,6 +221,26 @@ static void commit(struct writer *writer)
 	}
 	keep_only_state(batch);
 	merge(&writer->stored, batch);
+	writer->last_event = last_event_in(writer->db);
+	writer->sizes = db_sizes_of(writer->path);
+}
+
+/* Another program's checkpoint or VACUUM shortens the files too, and loses nothing. */
+static void reopen_if_cut(struct writer *writer)
+{
+	if (db_guard_faults() == writer->faults && !db_has_shrunk(writer->path, &writer->sizes))
+		return;
+	abandon_database(writer);
+	open_database(writer);
+	if (writer->db && !db_is_sound(writer->db)) {
+		error_format(&writer->error, "%s was cut short", writer->path);
+		start_afresh(writer);
+	} else if (writer->db && last_event_in(writer->db) < writer->last_event) {
+		log_warning(
+			"%s or its log was cut short, so events and history are missing from it; writing the present state to it again",
+			writer->path);
+	}
+	store_all_again(writer);
 }
 
 /* A connection outlives a file that was removed, and one that began read-only stays so. */
@@ -206,21 +262,28 @@ static void close_if_stale(struct writer *writer)
 	}
 }
 
-static void write_batch(void *arg)
+static void write_guarded(struct writer *writer)
 {
-	struct writer *writer = &((struct store *)arg)->writer;
-
 	if (writer->db)
 		close_if_stale(writer);
+	if (writer->db)
+		reopen_if_cut(writer);
 	if (!writer->db)
 		open_database(writer);
-	if (!writer->db)
+	if (!writer->db || !writer->batch.used)
 		return;
 	commit(writer);
 	if (writer->outcome == DB_CORRUPT)
 		start_afresh(writer);
 	if (writer->db && !writer->outcome && writer->batch.used)
 		commit(writer);
+}
+
+static void write_batch(void *arg)
+{
+	db_guard_begin();
+	write_guarded(&((struct store *)arg)->writer);
+	db_guard_end();
 }
 
 static void note_outcome(struct store *store)
@@ -251,11 +314,24 @@ static void start_writing(void *arg)
 	struct store *store = arg;
 
 	merge(&store->writer.batch, &store->waiting);
+	store->only_checks = !store->writer.batch.used;
 	store->job = job_start(store->loop, write_batch, on_written, store);
+}
+
+static void watch_clock(struct store *store)
+{
+	int64_t now_ms = loop_wall_ms(store->loop);
+
+	if (now_ms < store->clock_ms - CLOCK_SLACK_MS) {
+		store->next_undoing = loop_now(store->loop);
+		store->undoing_pause = NS_PER_SEC;
+	}
+	store->clock_ms = now_ms;
 }
 
 static void schedule(struct store *store)
 {
+	watch_clock(store);
 	store->waiting.used = true;
 	if (!store->job && !timer_pending(&store->timer))
 		timer_start(&store->timer, GATHER_TIME);
@@ -275,6 +351,16 @@ struct store *store_open(struct loop *loop, const char *path, struct error *err)
 		return NULL;
 	}
 	note_outcome(store);
+	/* What cannot be written can often still be read. The first write opens it anew. */
+	if (!store->writer.db) {
+		store->writer.db = db_open_for_reading(path, &(struct error){ "" });
+		store->writer.outcome = DB_READ_ONLY;
+	}
+	if (store->writer.db)
+		counter_sql(store->writer.db, "SELECT latest_ms + ? FROM history", 0, 0,
+			    &store->last_run_ms);
+	store->clock_ms = store->last_run_ms;
+	store->opened_ms = loop_steady_ms(loop);
 	return store;
 }
 
@@ -290,7 +376,11 @@ void store_close(struct store *store)
 		write_batch(store);
 	if (writer->batch.used)
 		log_warning("%s; the latest changes are not stored", writer->error.text);
+	db_guard_begin();
+	if (db_guard_faults() != writer->faults || db_has_shrunk(writer->path, &writer->sizes))
+		abandon_database(writer);
 	sqlite3_close(writer->db);
+	db_guard_end();
 	empty(&writer->batch);
 	empty(&writer->stored);
 	free(writer->path);
@@ -392,6 +482,7 @@ void store_put_state(struct store *store, const struct fabric *fabric, struct li
 	snapshot_free(store->waiting.snapshot);
 	store->waiting.snapshot = snapshot_take(fabric, lids, num_lids);
 	store->waiting.snapshot_ms = loop_wall_ms(store->loop);
+	store->waiting.sure_ms = loop_sure_ms(store->loop);
 	schedule(store);
 }
 
@@ -435,7 +526,50 @@ void store_put_event(struct store *store, const struct event_record *event)
 
 bool store_is_current(const struct store *store)
 {
-	return !store->job && !store->waiting.used && !store->writer.batch.used;
+	return !store->waiting.used &&
+	       (store->job ? store->only_checks : !store->writer.batch.used);
+}
+
+static int write_undoing(sqlite3 *db, void *now_ms)
+{
+	return clock_undo_jump(db, *(int64_t *)now_ms);
+}
+
+/* A clock that has only just been set back may be the wrong one, unless that undoes a leap. */
+static bool clock_is_credible(const struct store *store)
+{
+	int64_t now_ms = store->clock_ms;
+
+	return now_ms > loop_steady_ms(store->loop) - CLOCK_SLACK_MS ||
+	       (store->last_run_ms <= now_ms && now_ms < store->opened_ms) ||
+	       store->undoing_pause > CLOCK_TRIAL;
+}
+
+/* There may be no room yet to move the records back, so it is tried at ever longer intervals. */
+static void undo_clock_jump(struct store *store)
+{
+	store->next_undoing = loop_now(store->loop) + store->undoing_pause;
+	store->undoing_pause *= 2;
+	if (clock_is_credible(store))
+		store_put_task(store, &(struct store_task){
+					      .name = "clock",
+					      .write = write_undoing,
+					      .release = free,
+					      .data = xmemdup(&store->clock_ms, sizeof(int64_t)),
+					      .size = sizeof(int64_t) });
+}
+
+void store_tick(struct store *store)
+{
+	uint64_t now = loop_now(store->loop);
+
+	watch_clock(store);
+	if (store->next_undoing && now >= store->next_undoing)
+		undo_clock_jump(store);
+	if (now < store->next_check || store->job || timer_pending(&store->timer))
+		return;
+	store->next_check = now + CHECK_TIME;
+	start_writing(store);
 }
 
 const char *store_trouble(const struct store *store)

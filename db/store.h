@@ -71,4 +71,7 @@ bool store_is_current(const struct store *store);
 /* Why the last attempt to write failed, or NULL. */
 const char *store_trouble(const struct store *store);
 
+/* Call it about once a second. It notices files that were damaged, and a clock that had jumped. */
+void store_tick(struct store *store);
+
 #endif

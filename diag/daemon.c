@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "util/alloc.h"
+#include "util/json.h"
 #include "util/state_dir.h"
 
-#define REPLY_SECONDS 10
+#define REPLY_SECONDS	 10
+#define DEFERRED_SECONDS 120
 
 static void explain_no_connection(const char *dir, const char *socket_name, struct error *err)
 {
@@ -33,7 +35,9 @@ json_t *daemon_request(const struct invocation *call, const char *socket_name, j
 		       struct error *err)
 {
 	const char *dir = state_dir_find(call->state_dir), *refusal;
-	struct timeval patience = { .tv_sec = REPLY_SECONDS };
+	const char *command = json_text_of(request, "command");
+	bool is_deferred = !strcmp(command, "reload") || !strcmp(command, "partitions");
+	struct timeval patience = { .tv_sec = is_deferred ? DEFERRED_SECONDS : REPLY_SECONDS };
 	int fd = state_dir_connect(dir, socket_name);
 	json_t *reply = NULL;
 	char *line;

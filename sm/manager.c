@@ -58,6 +58,7 @@ static void tick(void *arg)
 	struct port *origin = sm->fabric->origin;
 
 	timer_start(&sm->tick, TICK);
+	store_tick(sm->store);
 	if (!origin || !sm->explored)
 		return;
 	sm->owns_origin |= sm->writing && port_lease(origin) &&

@@ -14,12 +14,24 @@ struct manager;
 struct notice;
 struct problem_search;
 
+/*
+ * Stands for a reply that is yet to come. Whoever asked fills it in, and clears deliver to stop
+ * waiting. It is valid until deliver is called, with a new object, which is once and on the loop.
+ */
+struct deferred_reply {
+	void (*deliver)(json_t *reply, void *arg);
+	void *arg;
+};
+
 /* A request on the control sockets. Replies may gain members, but never change or lose one. */
 struct control_command {
 	const char *name;
 	bool changes; /* so the socket that anyone may use refuses it */
 	/* Returns a new object, or NULL with the reason. It must not wait. */
 	json_t *(*run)(struct manager *sm, const json_t *request, struct error *err);
+	/* In its place, for a command that takes time. */
+	struct deferred_reply *(*begin)(struct manager *sm, const json_t *request,
+					struct error *err);
 };
 
 struct part {

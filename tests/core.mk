@@ -28,6 +28,7 @@ SHELL_TESTS += \
 	tests/faults/control_flood.sh \
 	tests/faults/kill.sh \
 	tests/faults/lost_device.sh \
+	tests/faults/blocked.sh \
 	tests/faults/odd_ports.sh \
 	tests/faults/planes.sh \
 	tests/faults/read_only.sh \

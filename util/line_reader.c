@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "util/alloc.h"
+#include "util/work.h"
 
 #define CHUNK	       65536
 #define UTF8_BOM       "\xef\xbb\xbf"
@@ -71,6 +72,7 @@ static int load(struct line_reader *reader, FILE *in, unsigned max_mib, struct e
 int line_reader_open(struct line_reader *reader, FILE *in, const char *name, unsigned max_mib,
 		     struct error *err)
 {
+	work_steps += WORK_UNBOUNDED;
 	*reader = (struct line_reader){ .name = name };
 	if (load(reader, in, max_mib, err)) {
 		line_reader_close(reader);

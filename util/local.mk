@@ -12,4 +12,5 @@ libweft_a_SOURCES += \
 	util/mark_file.c util/mark_file.h \
 	util/rng.h util/sets.h \
 	util/state_dir.c util/state_dir.h \
-	util/text.c util/text.h
+	util/text.c util/text.h \
+	util/work.h

@@ -4,6 +4,11 @@
 #include <time.h>
 
 #include "util/alloc.h"
+#include "util/work.h"
+
+_Thread_local uint64_t work_steps;
+
+#define MS_TO_TRUST_THE_CLOCK 86400000
 
 struct heap_entry {
 	uint64_t due, sequence;
@@ -26,6 +31,22 @@ uint64_t loop_now(struct loop *loop)
 int64_t loop_wall_ms(struct loop *loop)
 {
 	return loop->ops->wall_ms(loop);
+}
+
+int64_t loop_steady_ms(struct loop *loop)
+{
+	if (!loop->first_ns) {
+		loop->first_ms = loop_wall_ms(loop);
+		loop->first_ns = loop_now(loop);
+	}
+	return loop->first_ms + (int64_t)((loop_now(loop) - loop->first_ns) / NS_PER_MS);
+}
+
+int64_t loop_sure_ms(struct loop *loop)
+{
+	int64_t steady = loop_steady_ms(loop), wall = loop_wall_ms(loop);
+
+	return steady - loop->first_ms < MS_TO_TRUST_THE_CLOCK ? 0 : MIN(steady, wall);
 }
 
 void loop_run(struct loop *loop)
@@ -133,6 +154,18 @@ struct job *job_start(struct loop *loop, void (*work)(void *arg), void (*done)(v
 		      void *arg)
 {
 	return loop->ops->job_start(&(struct job){ loop, work, done, arg });
+}
+
+void job_abandon(struct job *job, void (*release)(void *arg))
+{
+	void *arg = job->arg;
+
+	if (job->loop->ops->job_abandon) {
+		job->loop->ops->job_abandon(job, release);
+		return;
+	}
+	job_cancel(job);
+	release(arg);
 }
 
 void job_cancel(struct job *job)

@@ -26,6 +26,15 @@ uint64_t loop_now(struct loop *loop);
 /* Milliseconds since 1970, for records. */
 int64_t loop_wall_ms(struct loop *loop);
 
+/* The same as it would be if nobody had set the clock since the first call. For leases. */
+int64_t loop_steady_ms(struct loop *loop);
+
+/*
+ * A time that has surely come, for dropping old records: the earlier of those two, once there has
+ * been a day in which to put a wrong clock right. Until then it is 0.
+ */
+int64_t loop_sure_ms(struct loop *loop);
+
 /* Runs callbacks until one calls loop_stop(), or a virtual loop has no timer left. */
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
@@ -65,5 +74,11 @@ struct job *job_start(struct loop *loop, void (*work)(void *arg), void (*done)(v
 
 /* Afterwards @work is not running and will not run, and @done is never called. */
 void job_cancel(struct job *job);
+
+/*
+ * Like job_cancel(), but does not wait for work that may be blocked. @release gets the job's
+ * argument once the work has ended, on any thread.
+ */
+void job_abandon(struct job *job, void (*release)(void *arg));
 
 #endif

@@ -125,7 +125,7 @@ static void reap_job(struct job *base)
 	free(job);
 }
 
-void job_abandon(struct job *base, void (*release)(void *arg))
+static void abandon_job(struct job *base, void (*release)(void *arg))
 {
 	struct thread_job *job = container_of(base, struct thread_job, job);
 	struct doorbell *finished = job->finished;
@@ -222,6 +222,7 @@ static const struct loop_ops event_ops = {
 	.wake_at = wake_at,
 	.job_start = start_job,
 	.job_cancel = reap_job,
+	.job_abandon = abandon_job,
 	.destroy = destroy,
 };
 

@@ -13,12 +13,6 @@ struct loop *loop_event_create(void);
 /* For sockets and signals. @loop must come from loop_event_create(). */
 struct event_base *loop_event_base(struct loop *loop);
 
-/*
- * Like job_cancel(), but does not wait for work that may be blocked. @release gets the job's
- * argument once the work has ended, on any thread. The job's loop must be one of these.
- */
-void job_abandon(struct job *job, void (*release)(void *arg));
-
 /* Lets any thread have @rung called on the loop. Rings that come close together are merged. */
 struct doorbell *doorbell_create(struct loop *loop, void (*rung)(void *arg), void *arg);
 void doorbell_ring(struct doorbell *bell);

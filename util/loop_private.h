@@ -19,6 +19,8 @@ struct loop_ops {
 	void (*wake_at)(struct loop *loop, uint64_t due);
 	struct job *(*job_start)(const struct job *job);
 	void (*job_cancel)(struct job *job);
+	/* Optional, for a loop whose jobs can block. */
+	void (*job_abandon)(struct job *job, void (*release)(void *arg));
 	void (*destroy)(struct loop *loop);
 };
 
@@ -28,6 +30,8 @@ struct loop {
 	struct heap_entry *heap;
 	size_t timers, capacity;
 	uint64_t sequence;
+	uint64_t first_ns; /* when loop_steady_ms() was first called, or 0 */
+	int64_t first_ms;
 };
 
 /* When the first timer is due; UINT64_MAX if there is none. */

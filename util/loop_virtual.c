@@ -3,6 +3,7 @@
 
 #include "util/alloc.h"
 #include "util/loop_private.h"
+#include "util/work.h"
 
 /* Any date would do; this is 2030-01-01. */
 #define EPOCH_MS INT64_C(1893456000000)
@@ -10,6 +11,8 @@
 struct virtual_loop {
 	struct loop loop;
 	uint64_t now, job_time;
+	uint64_t most_work;
+	int64_t clock_error_ms;
 };
 
 struct virtual_job {
@@ -29,18 +32,30 @@ static uint64_t virtual_now(struct loop *loop)
 
 static int64_t virtual_wall_ms(struct loop *loop)
 {
-	return EPOCH_MS + virtual_now(loop) / NS_PER_MS;
+	return EPOCH_MS + (int64_t)(virtual_now(loop) / NS_PER_MS) +
+	       virtual_of(loop)->clock_error_ms;
+}
+
+void loop_virtual_set_clock_error(struct loop *loop, int64_t ms)
+{
+	virtual_of(loop)->clock_error_ms = ms;
 }
 
 bool loop_virtual_step(struct loop *loop, uint64_t deadline)
 {
-	uint64_t due = loop_next_due(loop);
+	uint64_t due = loop_next_due(loop), began = work_steps;
 	bool fires = loop->timers && due <= deadline;
 
 	virtual_of(loop)->now = MAX(virtual_now(loop), fires ? due : deadline);
 	if (fires)
 		loop_fire_next(loop);
+	virtual_of(loop)->most_work = MAX(virtual_of(loop)->most_work, work_steps - began);
 	return fires;
+}
+
+uint64_t loop_virtual_most_work(struct loop *loop)
+{
+	return virtual_of(loop)->most_work;
 }
 
 void loop_virtual_advance(struct loop *loop, uint64_t ns)
@@ -69,9 +84,11 @@ static void cancel_job(struct job *base)
 static void finish_job(void *arg)
 {
 	struct job job = ((struct virtual_job *)arg)->job;
+	uint64_t steps = work_steps;
 
 	free(arg);
 	job.work(job.arg);
+	work_steps = steps; /* it stands for another thread */
 	job.done(job.arg);
 }
 

@@ -18,4 +18,10 @@ bool loop_virtual_step(struct loop *loop, uint64_t deadline);
 /* Fires everything that falls due in the next @ns. */
 void loop_virtual_advance(struct loop *loop, uint64_t ns);
 
+/* Makes loop_wall_ms() that much ahead of the true time. */
+void loop_virtual_set_clock_error(struct loop *loop, int64_t ms);
+
+/* The most steps, as work.h counts them, that one callback has taken. */
+uint64_t loop_virtual_most_work(struct loop *loop);
+
 #endif

@@ -6,6 +6,8 @@
 #include <glob.h>
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -79,10 +81,10 @@ int state_dir_lock(const char *dir, struct error *err)
 {
 	int fd = make_folders(dir) ? -1 : open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if (fd < 0 || faccessat(fd, ".", W_OK | X_OK, AT_EACCESS))
+	if (fd < 0)
 		error_format(
 			err,
-			"cannot write to the state folder %s: %s; give this user access, or choose another with --state-dir",
+			"cannot open or create the state folder %s: %s; give this user access, or choose another with --state-dir",
 			dir, strerror(errno));
 	else if (!flock(fd, LOCK_EX | LOCK_NB))
 		return fd;
@@ -124,6 +126,47 @@ static int use_address(int fd, const char *dir, const char *name, bool listening
 	return result;
 }
 
+/* Returns its length, or 0. It has no file, and so needs no folder that can be written to. */
+static socklen_t abstract_address(const char *dir, struct sockaddr_un *address, uid_t *owner)
+{
+	struct stat st;
+
+	if (stat(dir, &st))
+		return 0;
+	*owner = st.st_uid;
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	return offsetof(struct sockaddr_un, sun_path) + 1 +
+	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "weft/%ju/%ju",
+			(uintmax_t)st.st_dev, (uintmax_t)st.st_ino);
+}
+
+int state_dir_listen_abstract(const char *dir)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address;
+	uid_t owner;
+	socklen_t length = abstract_address(dir, &address, &owner);
+
+	if (fd < 0 ||
+	    (length && !bind(fd, (struct sockaddr *)&address, length) && !listen(fd, BACKLOG)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+/* Anyone can take such an address, so the listener must be root or the folder's owner. */
+static bool connect_abstract(int fd, const char *dir)
+{
+	struct sockaddr_un address;
+	uid_t owner;
+	struct ucred peer;
+	socklen_t length = abstract_address(dir, &address, &owner), size = sizeof(peer);
+
+	return length && !connect(fd, (struct sockaddr *)&address, length) &&
+	       !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+	       (!peer.uid || peer.uid == owner);
+}
+
 int state_dir_listen(const char *dir, const char *name, mode_t mode, struct error *err)
 {
 	char *path = xasprintf("%s/%s", dir, name);
@@ -134,10 +177,7 @@ int state_dir_listen(const char *dir, const char *name, mode_t mode, struct erro
 	/* Nobody can connect before listen(), so the mode is right in time. */
 	if (fd < 0 || use_address(fd, dir, name, true) || chmod(path, mode) ||
 	    listen(fd, BACKLOG)) {
-		error_format(
-			err,
-			"cannot create the socket %s: %s; choose another folder with --state-dir",
-			path, strerror(errno));
+		error_format(err, "cannot create the socket %s: %s", path, strerror(errno));
 		if (fd >= 0)
 			close(fd);
 		fd = -1;
@@ -153,6 +193,8 @@ int state_dir_connect(const char *dir, const char *name)
 	if (fd < 0 || !use_address(fd, dir, name, false))
 		return fd;
 	error = errno;
+	if ((error == ENOENT || error == ECONNREFUSED) && connect_abstract(fd, dir))
+		return fd;
 	close(fd);
 	errno = error;
 	return -1;

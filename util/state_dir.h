@@ -21,14 +21,17 @@ const char *state_dir_find(const char *flag);
 
 /*
  * Creates the folder if need be, and locks it for as long as the returned descriptor is open.
- * Fails if it cannot be written or another daemon has it.
+ * Fails if another daemon has it, but not if it is read-only.
  */
 int state_dir_lock(const char *dir, struct error *err);
 
 /* A non-blocking listening socket in place of any old one; or -1. Hold the lock. */
 int state_dir_listen(const char *dir, const char *name, mode_t mode, struct error *err);
 
-/* A blocking socket, or -1 with errno set. */
+/* The same without a file, for a folder that cannot be written to. */
+int state_dir_listen_abstract(const char *dir);
+
+/* A blocking socket, or -1 with errno set. If nobody listens at @name, it tries that one. */
 int state_dir_connect(const char *dir, const char *name);
 
 #endif

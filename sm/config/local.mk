@@ -5,9 +5,10 @@ libsm_a_SOURCES += \
 	sm/config/foreign.c \
 	sm/config/lists.c \
 	sm/config/load.c \
-	sm/config/membership.c \
+	sm/config/membership.c sm/config/membership.h \
 	sm/config/options.c sm/config/options.h \
 	sm/config/part.c \
+	sm/config/partition_match.c \
 	sm/config/partition_rules.h \
 	sm/config/partitions.c sm/config/partitions.h \
 	sm/config/partitions_read.c \
@@ -20,6 +21,7 @@ libsm_a_SOURCES += \
 	sm/config/reload.c sm/config/reload.h \
 	sm/config/shared.c \
 	sm/config/table.c \
+	sm/config/tasks.c sm/config/tasks.h \
 	sm/config/words.c sm/config/words.h
 
 libweft_a_SOURCES += \

@@ -1,4 +1,4 @@
-/* The inside of a set of partitions, for its reader. */
+/* The inside of a set of partitions, for its reader and for partition_match.c. */
 #ifndef SM_CONFIG_PARTITION_RULES_H
 #define SM_CONFIG_PARTITION_RULES_H
 
@@ -31,6 +31,48 @@ struct group_flags {
 	uint16_t scopes;	      /* a bit for each */
 	bool has_qkey;
 };
+
+/* Maps and chains hold an index plus one, so that 0 is none. */
+struct rule {
+	char *pattern;
+	uint32_t previous;
+	uint16_t partition;
+	uint8_t membership;
+};
+
+struct draft_group {
+	struct partition_group group;
+	struct place place;
+	uint16_t partition;
+};
+
+struct partition_rules {
+	struct rule *list;
+	size_t count, capacity;
+	uint32_t by_kind[MEMBERS_SELF + 1];
+	struct guid_map by_guid;
+	struct guid_map by_literal; /* the longest part of a pattern that has no wildcard */
+	uint64_t literal_lengths;   /* a bit for each that occurs */
+	struct guid_map by_pkey, by_name;
+	size_t partition_capacity;
+	struct draft_group *drafts;
+	size_t num_drafts, draft_capacity;
+	bool allow_both;
+	_Atomic int further_holders;
+};
+
+static inline uint32_t index_get(const struct guid_map *map, uint64_t key)
+{
+	return (uintptr_t)guid_map_get(map, key);
+}
+
+static inline void index_put(struct guid_map *map, uint64_t key, uint32_t number)
+{
+	guid_map_put(map, key, (void *)(uintptr_t)number); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Returns the key in by_literal under which @pattern belongs. */
+uint64_t rules_index_pattern(struct partition_rules *rules, const char *pattern);
 
 struct group_flags group_flags_default(void);
 

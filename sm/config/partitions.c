@@ -1,10 +1,6 @@
-/*
- * Partitions and the rules that name their members. Rules are chained by what they match, so that
- * a port's keys cost what applies to that port, however long the file is.
- */
+/* Puts partitions, their groups and the rules that name their members together. */
 #include "sm/config/partition_rules.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "util/alloc.h"
@@ -16,43 +12,6 @@
 #define DEFAULT_SCOPE 2 /* link-local */
 
 #define MOST_GROUPS (LID_PERMISSIVE - LID_MULTICAST_BASE)
-
-/* Maps and chains hold an index plus one, so that 0 is none. */
-struct rule {
-	char *pattern;
-	uint32_t previous;
-	uint16_t partition;
-	uint8_t membership;
-};
-
-struct draft_group {
-	struct partition_group group;
-	struct place place;
-	uint16_t partition;
-};
-
-struct partition_rules {
-	struct rule *list;
-	size_t count, capacity;
-	uint32_t by_kind[MEMBERS_SELF + 1];
-	struct guid_map by_guid;
-	struct guid_map by_prefix; /* of a pattern, up to its first wildcard */
-	struct guid_map by_pkey, by_name;
-	size_t partition_capacity;
-	struct draft_group *drafts;
-	size_t num_drafts, draft_capacity;
-	bool allow_both;
-};
-
-static uint32_t index_get(const struct guid_map *map, uint64_t key)
-{
-	return (uintptr_t)guid_map_get(map, key);
-}
-
-static void index_put(struct guid_map *map, uint64_t key, uint32_t number)
-{
-	guid_map_put(map, key, (void *)(uintptr_t)number); /* NOLINT(performance-no-int-to-ptr) */
-}
 
 struct group_flags group_flags_default(void)
 {
@@ -86,11 +45,17 @@ struct partitions *partitions_create_default(void)
 	return partitions;
 }
 
+struct partitions *partitions_hold(struct partitions *partitions)
+{
+	partitions->rules->further_holders++;
+	return partitions;
+}
+
 void partitions_free(struct partitions *partitions)
 {
 	struct partition_rules *rules;
 
-	if (!partitions)
+	if (!partitions || partitions->rules->further_holders--)
 		return;
 	rules = partitions->rules;
 	for (size_t i = 0; i < partitions->count; i++) {
@@ -100,7 +65,7 @@ void partitions_free(struct partitions *partitions)
 	for (size_t i = 0; i < rules->count; i++)
 		free(rules->list[i].pattern);
 	guid_map_clear(&rules->by_guid);
-	guid_map_clear(&rules->by_prefix);
+	guid_map_clear(&rules->by_literal);
 	guid_map_clear(&rules->by_pkey);
 	guid_map_clear(&rules->by_name);
 	free(rules->list);
@@ -148,30 +113,13 @@ int partitions_open(struct partitions *partitions, const char *name, uint16_t pk
 	return partitions->count - 1;
 }
 
-/* Each step gives the hash of one more character, and never 0. */
-static uint64_t extend_prefix(uint64_t hash, char next)
-{
-	return hash_number(hash, (unsigned char)next);
-}
-
-#define EMPTY_PREFIX 1
-
-static uint64_t prefix_of(const char *pattern)
-{
-	uint64_t hash = EMPTY_PREFIX;
-
-	for (; !strchr("*?[\\", *pattern); pattern++)
-		hash = extend_prefix(hash, *pattern);
-	return hash;
-}
-
 void partitions_add_member(struct partitions *partitions, unsigned index,
 			   const struct member *member)
 {
 	struct partition_rules *rules = partitions->rules;
 	struct rule rule = { .partition = index, .membership = member->membership };
-	struct guid_map *map = member->pattern ? &rules->by_prefix : &rules->by_guid;
-	uint64_t key = member->pattern ? prefix_of(member->pattern) : member->guid;
+	struct guid_map *map = member->pattern ? &rules->by_literal : &rules->by_guid;
+	uint64_t key = member->pattern ? rules_index_pattern(rules, member->pattern) : member->guid;
 
 	if (member->kind <= MEMBERS_SELF) {
 		rule.previous = rules->by_kind[member->kind];
@@ -292,130 +240,6 @@ void partitions_finish(struct partitions *partitions, struct report *report)
 	free(capacities);
 	free(rules->drafts);
 	rules->drafts = NULL;
-}
-
-/* Each is a partition's index above a rule's, so that sorting puts them in the file's order. */
-struct matches {
-	uint64_t *list;
-	size_t count, capacity;
-};
-
-static void match_chain(const struct partition_rules *rules, uint32_t number, const char *name,
-			struct matches *matches)
-{
-	for (; number; number = rules->list[number - 1].previous) {
-		const struct rule *rule = &rules->list[number - 1];
-
-		if (rule->pattern && fnmatch(rule->pattern, name, 0) != 0)
-			continue;
-		matches->list = xgrow(matches->list, &matches->capacity, matches->count + 1,
-				      sizeof(*matches->list));
-		matches->list[matches->count++] = (uint64_t)rule->partition << 32 | (number - 1);
-	}
-}
-
-static int compare_matches(const void *a, const void *b)
-{
-	uint64_t one = *(const uint64_t *)a, other = *(const uint64_t *)b;
-
-	return (one > other) - (one < other);
-}
-
-static struct matches match_port(const struct partition_rules *rules, const struct port *port,
-				 const char *name, bool is_self)
-{
-	struct matches matches = { 0 };
-	uint64_t prefix = EMPTY_PREFIX;
-
-	matches.list = xgrow(NULL, &matches.capacity, 1, sizeof(*matches.list));
-	match_chain(rules, rules->by_kind[MEMBERS_ALL], name, &matches);
-	match_chain(rules, rules->by_kind[port->node->type], name, &matches);
-	match_chain(rules, is_self ? rules->by_kind[MEMBERS_SELF] : 0, name, &matches);
-	match_chain(rules, index_get(&rules->by_guid, port->guid), name, &matches);
-	for (const char *next = name; rules->by_prefix.count; next++) {
-		match_chain(rules, index_get(&rules->by_prefix, prefix), name, &matches);
-		if (!*next)
-			break;
-		prefix = extend_prefix(prefix, *next);
-	}
-	qsort(matches.list, matches.count, sizeof(*matches.list), compare_matches);
-	return matches;
-}
-
-size_t partitions_keys_of(const struct partitions *partitions, const struct port *port,
-			  const char *name, bool is_self, uint16_t **keys)
-{
-	const struct partition_rules *rules = partitions->rules;
-	struct matches matches = match_port(rules, port, name, is_self);
-	unsigned membership = MEMBER_NONE;
-	size_t count = 0;
-
-	*keys = xcalloc(2 * matches.count + 1, sizeof(**keys));
-	for (size_t i = 0; i < matches.count; i++) {
-		const struct rule *rule = &rules->list[(uint32_t)matches.list[i]];
-		uint16_t pkey = partitions->list[rule->partition].pkey;
-
-		/* The last rule wins. The very last is ours, and only makes the master a full
-		 * member. */
-		if (membership != MEMBER_BOTH || rule != &rules->list[rules->count - 1])
-			membership = rule->membership;
-		if (i + 1 < matches.count && matches.list[i + 1] >> 32 == rule->partition)
-			continue;
-		if (membership & MEMBER_FULL)
-			(*keys)[count++] = pkey | PKEY_FULL_MEMBER;
-		if (membership == MEMBER_LIMITED ||
-		    (membership == MEMBER_BOTH && rules->allow_both))
-			(*keys)[count++] = pkey;
-		membership = MEMBER_NONE;
-	}
-	free(matches.list);
-	return count;
-}
-
-/* Returns how many patterns @name is the first to match. */
-static size_t mark_patterns(const struct partition_rules *rules, const char *name, bool *matched)
-{
-	uint64_t prefix = EMPTY_PREFIX;
-	size_t count = 0;
-
-	for (const char *next = name;; prefix = extend_prefix(prefix, *next++)) {
-		for (uint32_t number = index_get(&rules->by_prefix, prefix); number;
-		     number = rules->list[number - 1].previous) {
-			if (matched[number - 1] ||
-			    fnmatch(rules->list[number - 1].pattern, name, 0) != 0)
-				continue;
-			matched[number - 1] = true;
-			count++;
-		}
-		if (!*next)
-			return count;
-	}
-}
-
-struct error partitions_idle_patterns(const struct partitions *partitions, char *const *names,
-				      size_t count)
-{
-	const struct partition_rules *rules = partitions->rules;
-	bool *matched = xcalloc(rules->count, sizeof(*matched));
-	struct error words = { "" }, others = { "" };
-	const struct rule *first = rules->list;
-	size_t idle = 0;
-
-	for (size_t i = 0; i < rules->count; i++)
-		idle += rules->list[i].pattern != NULL;
-	for (size_t i = 0; i < count && idle; i++)
-		idle -= mark_patterns(rules, names[i], matched);
-	while (idle && (!first->pattern || matched[first - rules->list]))
-		first++;
-	if (idle > 1)
-		error_format(&others, ", nor %zu more pattern%s", idle - 1, plural(idle - 1));
-	if (idle)
-		error_format(
-			&words,
-			"no node's name matches \"%.64s\" in partition 0x%04x%s; a pattern must match the whole name",
-			first->pattern, partitions->list[first->partition].pkey, others.text);
-	free(matched);
-	return words;
 }
 
 bool partitions_are_open(const struct partitions *partitions)

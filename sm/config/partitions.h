@@ -49,6 +49,8 @@ struct partitions *partitions_create_default(void);
 /* NULL if it has added errors to @report. */
 struct partitions *partitions_read(const char *path, bool allow_both, struct report *report);
 
+/* Keeps them for one more partitions_free(), which any thread may call. */
+struct partitions *partitions_hold(struct partitions *partitions);
 void partitions_free(struct partitions *partitions);
 
 /* By the lower 15 bits of @pkey; NULL if there is none. */
@@ -57,16 +59,23 @@ const struct partition *partitions_find(const struct partitions *partitions, uin
 /* The first that has this name, or NULL. */
 const struct partition *partitions_find_name(const struct partitions *partitions, const char *name);
 
+/* An end port, as rules see it. */
+struct partition_port {
+	uint64_t guid;
+	enum node_type type;
+	const char *name; /* its node's */
+	bool is_self;	  /* it is the master's */
+};
+
 /*
- * The P_Keys that the end port @port is to hold, in the order of the list, as a new array to be
- * freed. There is at least one, that of the default partition. @is_self is for the master's port,
- * and @name is its node's.
+ * The P_Keys that @port is to hold, as a new array to be freed: those of the default partition,
+ * then by number, and full before limited. *@first is the partition that belongs at index 0, or 0.
  */
-size_t partitions_keys_of(const struct partitions *partitions, const struct port *port,
-			  const char *name, bool is_self, uint16_t **keys);
+size_t partitions_keys_of(const struct partitions *partitions, const struct partition_port *port,
+			  uint16_t **keys, uint16_t *first);
 
 /* Words for the name patterns that match none of @names; empty if there are none. */
-struct error partitions_idle_patterns(const struct partitions *partitions, char *const *names,
+struct error partitions_idle_patterns(const struct partitions *partitions, const char *const *names,
 				      size_t count);
 
 /* Whether every port is a full member of the default partition, and there is no other. */

@@ -2,12 +2,19 @@
 #ifndef SM_CONFIG_PRIVATE_H
 #define SM_CONFIG_PRIVATE_H
 
+#include "sm/config/membership.h"
 #include "sm/config/reload.h"
+#include "sm/config/tasks.h"
 #include "sm/private.h"
 
 #define SHARED_SETTINGS_MAX 32
 
+struct name_map;
+
 struct reload {
+	struct task_queue *readings, *surveys; /* of files; of memberships alone */
+	uint64_t surveyed; /* a digest of the patterns and names that idle_patterns is about */
+	struct error idle_patterns;
 	uint64_t count;		/* of those that succeeded */
 	struct error failure;	/* the first error of the last one, or empty */
 	struct error postponed; /* the keys that wait for a restart */
@@ -16,17 +23,10 @@ struct reload {
 };
 
 /* reload.c. The reply has "errors" if nothing was taken. */
-json_t *reload_run(struct manager *sm, bool dry_run);
+struct deferred_reply *reload_begin(struct manager *sm, bool dry_run, struct error *err);
 json_t *reload_progress(struct manager *sm);
-/* Puts the node name map in force. */
-void reload_names(struct manager *sm);
-
-/* membership.c */
-json_t *membership_list(const struct manager *sm);
-/* A warning if a name pattern in @config matches no node; otherwise empty. */
-struct error membership_idle_patterns(const struct manager *sm, const struct sm_config *config);
-/* Adds to @reply who would gain and lose what under @fresh. */
-void membership_compare(const struct manager *sm, const struct sm_config *fresh, json_t *reply);
+/* Tells commands of the node name map. It waits for the disk. */
+void reload_publish_names(const struct name_map *names, const char *state_dir);
 
 /* shared.c: sets differences. */
 void shared_compare(struct manager *sm);

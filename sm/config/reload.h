@@ -9,7 +9,7 @@
 /* The settings that all managers of a subnet should agree on, as digests. */
 extern const struct copy_section config_section;
 
-/* As SIGHUP asks. The outcome is logged. */
+/* As SIGHUP asks. It returns at once, and the outcome is logged. */
 void config_reload(struct manager *sm);
 
 /* Where we differ from the master whose section was last imported, such as "lmc, qos"; or "". */

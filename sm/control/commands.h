@@ -5,9 +5,13 @@
 #include <jansson.h>
 
 #include "sm/manager.h"
+#include "sm/part.h"
 
-/* Returns a new reply. @request may be NULL or anything; @may_change is the socket's right. */
+/*
+ * Returns a new reply, or NULL and sets *@later if the command takes time. @request may be NULL or
+ * anything; @may_change is the socket's right.
+ */
 json_t *control_execute(struct manager *sm, struct store *store, const json_t *request,
-			bool may_change);
+			bool may_change, struct deferred_reply **later);
 
 #endif

@@ -9,8 +9,9 @@
 
 struct control_server;
 
-/* @loop must come from loop_event_create(), and @dir must be locked. */
-struct control_server *control_server_create(struct loop *loop, const char *dir, struct error *err);
+/* @loop must come from loop_event_create(), and @dir must be locked. Sockets that cannot be made
+ * are tried again. */
+struct control_server *control_server_create(struct loop *loop, const char *dir);
 
 /* Call this before the loop runs. */
 void control_server_serve(struct control_server *server, struct manager *sm, struct store *store);

@@ -171,6 +171,6 @@ static json_t *set_priority(struct manager *sm, const json_t *request, struct er
 }
 
 const struct control_command role_commands[] = {
-	{ "priority", true, set_priority },
+	{ .name = "priority", .changes = true, .run = set_priority },
 	{ 0 },
 };

@@ -22,7 +22,7 @@ enum walk {
 static void serve_command(struct manager *sm, struct exchange *exchange, const char *command)
 {
 	json_t *request = json_pack("{s:s}", "command", command);
-	json_t *reply = control_execute(sm, sm->store, request, false);
+	json_t *reply = control_execute(sm, sm->store, request, false, NULL);
 
 	if (json_object_get(reply, "error"))
 		http_refuse(exchange, HTTP_SERVUNAVAIL, "%s", json_text_of(reply, "error"));

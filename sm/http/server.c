@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "db/file.h"
+#include "db/guard.h"
 #include "sm/perf/perf.h"
 #include "util/alloc.h"
 #include "util/json.h"
@@ -281,14 +282,17 @@ void http_reply_stream(struct exchange *exchange, const struct http_stream *stre
 static void run_query(void *arg)
 {
 	struct exchange *exchange = arg;
-	sqlite3 *db =
-		db_open_for_reading(store_path(exchange->server->sm->store), &exchange->failure);
+	sqlite3 *db;
 
-	if (!db)
-		return;
-	exchange->result = exchange->query(db, exchange->arguments);
-	error_format(&exchange->failure, "cannot read the database: %s", sqlite3_errmsg(db));
+	db_guard_begin();
+	db = db_open_for_reading(store_path(exchange->server->sm->store), &exchange->failure);
+	if (db) {
+		exchange->result = exchange->query(db, exchange->arguments);
+		error_format(&exchange->failure, "cannot read the database: %s",
+			     sqlite3_errmsg(db));
+	}
 	sqlite3_close(db);
+	db_guard_end();
 }
 
 static void on_query_done(void *arg)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "db/file.h"
+#include "db/guard.h"
 #include "util/alloc.h"
 
 /* A larger fabric stores mere traffic less often than every pass, to spare the disk. */
@@ -92,10 +93,13 @@ static void fetch(void *arg)
 {
 	struct ledger *ledger = arg;
 	struct error err;
-	sqlite3 *db = db_open_for_reading(ledger->path, &err);
+	sqlite3 *db;
 
+	db_guard_begin();
+	db = db_open_for_reading(ledger->path, &err);
 	ledger->fetch_failed = !db || counter_tallies_read(db, take_stored, &ledger->fetched);
 	sqlite3_close(db);
+	db_guard_end();
 }
 
 /* For a port that was read while the database could not be. */
@@ -276,7 +280,7 @@ static void add_rows(struct ledger *ledger, bool all)
 static bool is_forgotten(const struct manager *sm, const struct account *account)
 {
 	for (unsigned i = 0; i < account->num_ports; i++)
-		if (account->ports[i].time_ms >= loop_wall_ms(sm->loop) - COUNTER_MS_KEPT)
+		if (account->ports[i].time_ms >= loop_sure_ms(sm->loop) - COUNTER_MS_KEPT)
 			return false;
 	return !fabric_find_node(sm->fabric, account->guid);
 }
@@ -309,7 +313,8 @@ void ledger_end_pass(struct ledger *ledger, int64_t start_ms)
 		return;
 	add_rows(ledger, sample);
 	if (sample) {
-		counter_batch_add_sample(ledger->batch, start_ms, loop_wall_ms(sm->loop));
+		counter_batch_add_sample(ledger->batch, start_ms, loop_wall_ms(sm->loop),
+					 loop_sure_ms(sm->loop));
 		ledger->next_sample_at = loop_now(sm->loop) + STORE_INTERVAL;
 		forget_departed(ledger);
 	}

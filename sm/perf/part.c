@@ -121,7 +121,7 @@ static void stop(struct manager *sm)
 	free(sm->perf);
 }
 
-static const struct control_command commands[] = { { "top", false, top_run }, { 0 } };
+static const struct control_command commands[] = { { .name = "top", .run = top_run }, { 0 } };
 
 const struct part perf_part = {
 	.start = start,

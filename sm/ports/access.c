@@ -13,6 +13,7 @@
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/pack.h"
+#include "util/work.h"
 
 #define HOLD_BLOB "partitions held"
 
@@ -107,6 +108,13 @@ static void forget_found(struct access *access)
 	guid_map_clear(&access->unconfirmed);
 }
 
+static struct key_list keys_by_file(const struct port *port, bool is_self)
+{
+	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self };
+
+	return key_list_of(partitions_of(access_of(port)), &end);
+}
+
 static const struct key_list *wanted_by_end(const struct port *port)
 {
 	const struct access *access = access_of(port);
@@ -117,8 +125,7 @@ static const struct key_list *wanted_by_end(const struct port *port)
 		return &table->wanted;
 	key_list_clear(&table->wanted);
 	if (access->mode == ACCESS_FILE) {
-		table->wanted = key_list_of(partitions_of(access), port, port->node->name,
-					    serves_manager(port));
+		table->wanted = keys_by_file(port, serves_manager(port));
 		table->name_hash = hash_text(0, port->node->name);
 	} else if ((found = found_keys(port))) {
 		table->wanted = key_list_copy(found->keys, found->count);
@@ -166,6 +173,11 @@ bool access_may_grant(const struct port *port, uint16_t key)
 	       (!access->gate_closed && !access_is_blocked(access, key));
 }
 
+bool access_grants_all(const struct access *access)
+{
+	return !access->gate_closed && !access->any_blocked;
+}
+
 static bool is_in_reach(const struct port *port)
 {
 	return port_lease(port) && (!port->num || (port->peer && port_lease(port->peer))) &&
@@ -176,7 +188,10 @@ static bool is_in_reach(const struct port *port)
 static uint16_t next_excess(const struct port *port, unsigned *index)
 {
 	unsigned size = access_rules_port(port) ? pkey_table_size(port) : 0;
-	const struct key_list *wanted = size ? access_wanted(port) : NULL;
+	uint64_t epoch = access_of(port)->epoch;
+	const struct key_list *wanted =
+		size && pkey_table_of(port)->clean_epoch != epoch ? access_wanted(port) : NULL;
+	bool is_first = !*index;
 
 	while (wanted && *index < size) {
 		uint16_t key = pkey_table_of(port)->held[(*index)++];
@@ -184,6 +199,8 @@ static uint16_t next_excess(const struct port *port, unsigned *index)
 		if (key && !key_list_covers(wanted, key))
 			return key;
 	}
+	if (wanted && is_first)
+		pkey_table_of(port)->clean_epoch = epoch;
 	return 0;
 }
 
@@ -197,14 +214,21 @@ static bool holds_gate(const struct port *port)
 	       (!pkey_table_is_read(port) || next_excess(port, &(unsigned){ 0 }));
 }
 
+/* True also if that takes too long to tell. What has been found out is kept for the next time. */
 static bool is_gate_held(struct access *access)
 {
 	const struct fabric *fabric = access->sm->fabric;
+	uint64_t began = work_steps;
 
-	for (size_t left = fabric->num_nodes; left; left--, access->cursor++)
+	for (size_t left = fabric->num_nodes; left; left--, access->cursor++) {
+		if (work_slice_is_over(began)) {
+			access->last_progress = loop_now(access->sm->loop);
+			return true;
+		}
 		for_each_port(port, fabric->nodes[access->cursor % fabric->num_nodes])
 			if (holds_gate(port))
 				return true;
+	}
 	return false;
 }
 
@@ -253,7 +277,7 @@ static bool would_gain(const struct port *port)
 
 	if (!port_is_configured(port) || !size || !pkey_table_is_read(port))
 		return false;
-	keys = key_list_of(partitions_of(access_of(port)), port, port->node->name, false);
+	keys = keys_by_file(port, false);
 	for (size_t i = 0; i < keys.count && keys.count <= size; i++)
 		gains |= !pkey_table_covers(table->held, size, keys.keys[i]);
 	key_list_clear(&keys);
@@ -445,10 +469,11 @@ void access_note_name(struct node *node)
 		    table->name_hash == hash_text(0, node->name))
 			continue;
 		table->wanted_epoch = table->counted_epoch = table->right_epoch = 0;
-		table->layout_epoch = 0;
-		if (port->peer && port_lease(port->peer))
-			pkey_table_of(port->peer)->right_epoch =
-				pkey_table_of(port->peer)->layout_epoch = 0;
+		table->layout_epoch = table->clean_epoch = 0;
+		if (port->peer && port_lease(port->peer)) {
+			table = pkey_table_of(port->peer);
+			table->right_epoch = table->layout_epoch = table->clean_epoch = 0;
+		}
 		access_of(port)->changes++;
 		ports_step_node(node);
 		review_touch(access_of(port)->sm->review);
@@ -458,7 +483,9 @@ void access_note_name(struct node *node)
 void access_forget(struct access *access)
 {
 	timer_stop(&access->watch);
+	timer_stop(&access->stepping);
 	forget_found(access);
+	access->any_blocked = false;
 	memset(access->blocked, 0, sizeof(access->blocked));
 	access->mode = ACCESS_SURVEY;
 	access->begun = access->surveyed = access->gate_closed = access->has_plan = false;
@@ -472,6 +499,7 @@ struct access *access_create(struct manager *sm)
 	access->epoch = 1;
 	load_hold(access);
 	timer_init(&access->watch, sm->loop, watch, access);
+	timer_init(&access->stepping, sm->loop, ports_step_more, sm);
 	return access;
 }
 

@@ -2,6 +2,9 @@
 #include "sm/ports/pkey_layout.h"
 
 #include "util/alloc.h"
+#include "util/work.h"
+
+#define SEARCH_STEPS 8
 
 static unsigned rank_of(uint16_t key)
 {
@@ -15,9 +18,14 @@ static int compare_keys(const void *a, const void *b)
 
 void key_list_sort(struct key_list *list)
 {
-	size_t count = 0;
+	size_t count = 0, sorted = 1;
 
-	qsort(list->keys, list->count, sizeof(*list->keys), compare_keys);
+	while (sorted < list->count &&
+	       rank_of(list->keys[sorted - 1]) <= rank_of(list->keys[sorted]))
+		sorted++;
+	if (sorted < list->count)
+		qsort(list->keys, list->count, sizeof(*list->keys), compare_keys);
+	work_steps += list->count * (sorted < list->count ? SEARCH_STEPS : 1);
 	for (size_t i = 0; i < list->count; i++)
 		if (list->keys[i] & PKEY_NUMBER_MASK &&
 		    (!count || list->keys[i] != list->keys[count - 1]))
@@ -42,21 +50,17 @@ void key_list_clear(struct key_list *list)
 	*list = (struct key_list){ 0 };
 }
 
-struct key_list key_list_of(const struct partitions *partitions, const struct port *port,
-			    const char *name, bool is_self)
+struct key_list key_list_of(const struct partitions *partitions, const struct partition_port *port)
 {
-	struct key_list list = { 0 };
+	struct key_list list;
 
-	list.count = partitions_keys_of(partitions, port, name, is_self, &list.keys);
-	for (size_t i = 0; i < list.count; i++)
-		if (partitions_find(partitions, list.keys[i])->index0)
-			list.first = list.keys[i] & PKEY_NUMBER_MASK;
-	key_list_sort(&list);
+	list.count = partitions_keys_of(partitions, port, &list.keys, &list.first);
 	return list;
 }
 
 static const uint16_t *find(const struct key_list *list, uint16_t key)
 {
+	work_steps += SEARCH_STEPS;
 	return list->count ? bsearch(&key, list->keys, list->count, sizeof(key), compare_keys) :
 			     NULL;
 }
@@ -74,6 +78,7 @@ bool key_list_covers(const struct key_list *list, uint16_t key)
 
 bool pkey_table_covers(const uint16_t *table, unsigned size, uint16_t key)
 {
+	work_steps += size / 4;
 	for (unsigned i = 0; i < size; i++)
 		if (table[i] == key || table[i] == (key | PKEY_FULL_MEMBER))
 			return true;
@@ -163,6 +168,7 @@ size_t pkey_layout(uint16_t *table, const struct key_list *wanted, const struct 
 	struct layout layout = { table, wanted, rules, flags, flags + wanted->count, 0 };
 	size_t left_out = 0;
 
+	work_steps += wanted->count + rules->size;
 	keep_entries(&layout);
 	if (wanted->first && !rules->additive)
 		lead_with(&layout, wanted->first);

@@ -20,9 +20,8 @@ void key_list_sort(struct key_list *list);
 struct key_list key_list_copy(const uint16_t *keys, size_t count);
 void key_list_clear(struct key_list *list);
 
-/* The sorted keys that @partitions give the end port @port if its node is called @name. */
-struct key_list key_list_of(const struct partitions *partitions, const struct port *port,
-			    const char *name, bool is_self);
+/* The sorted keys that @partitions give @port. */
+struct key_list key_list_of(const struct partitions *partitions, const struct partition_port *port);
 
 enum membership key_list_membership(const struct key_list *list, uint16_t pkey);
 

@@ -5,6 +5,7 @@
 
 #include "sm/ports/pkeys.h"
 #include "util/alloc.h"
+#include "util/work.h"
 
 #define BLOCK_OF(modifier) ((modifier)&0xffff)
 
@@ -73,25 +74,29 @@ bool pkey_table_is_read(const struct port *port)
 static bool find_allowed(const struct port *port, const struct key_list *wanted,
 			 struct key_list *allowed)
 {
+	uint8_t covered[(UINT16_MAX + 1) / NBBY] = { 0 };
 	const uint16_t *held = pkey_table_of(port)->held;
-	unsigned size = pkey_table_size(port);
 	bool all = true;
 
+	for (unsigned i = pkey_table_size(port); i--;) {
+		setbit(covered, held[i]);
+		setbit(covered, held[i] & PKEY_NUMBER_MASK);
+	}
 	*allowed = (struct key_list){ .keys = xcalloc(wanted->count, sizeof(*wanted->keys)),
 				      .first = wanted->first };
 	for (size_t i = 0; i < wanted->count; i++) {
 		uint16_t key = wanted->keys[i];
 
-		if (!access_may_grant(port, key) && !pkey_table_covers(held, size, key)) {
+		if (isclr(covered, key) && !access_may_grant(port, key)) {
 			all = false;
 			key &= PKEY_NUMBER_MASK;
-			if (!pkey_table_covers(held, size, key))
+			if (isclr(covered, key))
 				continue;
 		}
 		allowed->keys[allowed->count++] = key;
 	}
-	if (!all)
-		key_list_sort(allowed);
+	work_steps += 2 * wanted->count;
+	key_list_sort(allowed);
 	return all;
 }
 
@@ -108,14 +113,15 @@ static int find_difference(const struct port *port, uint16_t keys[PKEY_BLOCK_SIZ
 				      .additive = !access_rules_port(port) };
 	int block = (int)table->blocks_known - 1;
 	size_t bytes = PKEY_BLOCK_SIZE * sizeof(*keys);
-	struct key_list allowed;
+	struct key_list allowed = { 0 };
 	uint16_t *target;
 
 	if (!wanted)
 		return -1;
-	rules.partial = !find_allowed(port, wanted, &allowed);
+	rules.partial =
+		!access_grants_all(access_of(port)) && !find_allowed(port, wanted, &allowed);
 	target = xmemdup(table->held, table->blocks_known * bytes);
-	table->left_out = pkey_layout(target, &allowed, &rules);
+	table->left_out = pkey_layout(target, rules.partial ? &allowed : wanted, &rules);
 	for (; block >= 0; block--) {
 		size_t first = (size_t)block * PKEY_BLOCK_SIZE;
 
@@ -138,7 +144,7 @@ bool pkey_table_is_right(const struct port *port)
 	if (!blocks_needed(port))
 		return access_of(port)->mode != ACCESS_SURVEY || port_is_trunk(port);
 	table = pkey_table_of(port);
-	if (!pkey_table_is_read(port) || table->blocks_to_check)
+	if (!pkey_table_is_read(port) || table->blocks_to_check || table->is_being_written)
 		return false;
 	if (table->right_epoch != access_of(port)->epoch)
 		find_difference(port, keys);
@@ -150,7 +156,7 @@ static void outdate(const struct port *port)
 	struct pkey_table *table = managed_port(port)->pkeys;
 
 	if (table)
-		table->right_epoch = table->counted_epoch = 0;
+		table->right_epoch = table->counted_epoch = table->clean_epoch = 0;
 	table = port->peer && managed(port->peer->node) ? managed_port(port->peer)->pkeys : NULL;
 	if (table)
 		table->counted_epoch = 0;
@@ -194,6 +200,8 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 	struct port *port = request->arg;
 	struct pkey_table *table = managed_port(port)->pkeys;
 
+	if (table)
+		table->is_being_written = false;
 	if (port_take_reply(port, request, reply) && table && block <= table->blocks_known) {
 		take_block(port, block, reply->data);
 		if (is_set)
@@ -239,6 +247,7 @@ bool pkey_table_step(struct port *port)
 		if (block < 0)
 			return false;
 		request.method = UMAD_METHOD_SET;
+		table->is_being_written = true;
 		pkey_block_encode(keys, request.data);
 		outdate(port);
 	}

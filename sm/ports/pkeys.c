@@ -2,25 +2,7 @@
 #include "sm/ports/pkeys.h"
 
 #include "sm/ports/private.h"
-
-/* A host joins as soon as it holds a key, which can be before we or its switch have caught up. */
-static bool is_being_granted(const struct port *port, uint16_t key)
-{
-	return access_may_grant(port, key) && !pkey_table_is_right(port) &&
-	       !port_is_given_up(port) && !discovery_is_failing(port->node);
-}
-
-/* @key as far as @port's table lets it pass, or is about to: itself, its limited form, or 0. */
-static uint16_t narrow(const struct port *port, uint16_t key)
-{
-	unsigned size = pkey_table_size(port);
-
-	if (!key || !size || !pkey_table_is_read(port) ||
-	    pkey_table_covers(pkey_table_of(port)->held, size, key) || is_being_granted(port, key))
-		return key;
-	key &= PKEY_NUMBER_MASK;
-	return pkey_table_covers(pkey_table_of(port)->held, size, key) ? key : 0;
-}
+#include "util/alloc.h"
 
 static bool is_filtered(const struct port *end)
 {
@@ -30,12 +12,83 @@ static bool is_filtered(const struct port *end)
 	       (facing->info.enforce_inbound || facing->info.enforce_outbound);
 }
 
+/* A host joins as soon as it holds a key, which can be before we or its switch have caught up. */
+static bool is_catching_up(const struct port *port, const struct key_list *wanted)
+{
+	return wanted && wanted->count <= pkeys_capacity(port) && !pkey_table_is_right(port) &&
+	       !port_is_given_up(port) && !discovery_is_failing(port->node);
+}
+
+/* The keys in @port's table, and those of @wanted that it is being given. None if it is not known.
+ */
+static struct key_list keys_on(const struct port *port, const struct key_list *wanted)
+{
+	unsigned size = pkey_table_size(port);
+	struct key_list list = { 0 };
+
+	if (!size || !pkey_table_is_read(port))
+		return list;
+	list = key_list_copy(pkey_table_of(port)->held, size);
+	if (!is_catching_up(port, wanted))
+		return list;
+	list.keys = xreallocarray(list.keys, list.count + wanted->count, sizeof(*list.keys));
+	for (size_t i = 0; i < wanted->count; i++)
+		if (access_may_grant(port, wanted->keys[i]))
+			list.keys[list.count++] = wanted->keys[i];
+	key_list_sort(&list);
+	return list;
+}
+
+/* Each key of @list as far as @filter lets it pass: itself, its limited form, or not at all. */
+static struct key_list narrow(const struct key_list *list, const struct key_list *filter)
+{
+	struct key_list out = { .keys = xcalloc(2 * filter->count + 1, sizeof(*out.keys)) };
+
+	for (size_t i = 0; i < filter->count; i++) {
+		uint16_t key = filter->keys[i], limited = key & PKEY_NUMBER_MASK;
+		enum membership has = key_list_membership(list, key);
+
+		if (has & MEMBER_FULL &&
+		    (key != limited || !key_list_covers(filter, key | PKEY_FULL_MEMBER)))
+			out.keys[out.count++] = key;
+		if (has & MEMBER_LIMITED)
+			out.keys[out.count++] = limited;
+	}
+	key_list_sort(&out);
+	return out;
+}
+
+static struct key_list passing_keys(const struct port *port, const struct key_list *wanted)
+{
+	struct key_list own = keys_on(port, wanted), facing = { 0 }, both;
+
+	if (is_filtered(port))
+		facing = keys_on(port->peer, wanted);
+	if (!own.keys || !facing.keys)
+		return own.keys ? own : facing;
+	both = narrow(&own, &facing);
+	key_list_clear(&own);
+	key_list_clear(&facing);
+	return both;
+}
+
+struct key_list pkeys_passing(const struct port *port)
+{
+	return port_lease(port) ? passing_keys(port, NULL) : key_list_copy(NULL, 0);
+}
+
+bool pkeys_follow_file(const struct manager *sm)
+{
+	return sm->access->mode == ACCESS_FILE;
+}
+
 static const struct key_list *counted_keys(const struct port *port)
 {
 	static uint16_t default_key = PKEY_DEFAULT;
 	static const struct key_list nothing, least = { .keys = &default_key, .count = 1 };
 	const struct key_list *wanted;
 	struct pkey_table *table;
+	struct key_list passing;
 	struct access *access;
 
 	port = port_end(port);
@@ -51,10 +104,10 @@ static const struct key_list *counted_keys(const struct port *port)
 			!table->counted.keys && !pkey_table_is_read(port)))
 		return &least;
 	key_list_clear(&table->counted);
-	table->counted = key_list_copy(wanted->keys, wanted->count);
-	for (uint16_t *key = table->counted.keys; key < table->counted.keys + wanted->count; key++)
-		*key = narrow(port, is_filtered(port) ? narrow(port->peer, *key) : *key);
-	key_list_sort(&table->counted);
+	passing = passing_keys(port, wanted);
+	table->counted = passing.keys ? narrow(wanted, &passing) :
+					key_list_copy(wanted->keys, wanted->count);
+	key_list_clear(&passing);
 	table->counted_epoch = access->epoch;
 	return &table->counted;
 }

@@ -26,6 +26,13 @@ size_t pkeys_shared(const struct port *a, const struct port *b, uint16_t *keys, 
 /* The keys that count for @port, in the same order. They last until the loop runs again. */
 const uint16_t *pkeys_of(const struct port *port, size_t *count);
 
+/* What its table and its switch port's let pass, to be cleared. Without keys if neither is known.
+ */
+struct key_list pkeys_passing(const struct port *port);
+
+/* Whether ports are meant to hold what config->partitions says. */
+bool pkeys_follow_file(const struct manager *sm);
+
 /* What an end port is meant to hold, whatever it does hold; NULL if that is not known. */
 const struct key_list *pkeys_wanted(const struct port *port);
 

@@ -15,6 +15,7 @@
 #include "sm/review.h"
 #include "sm/routes/table.h"
 #include "util/text.h"
+#include "util/work.h"
 
 /* A retry after a lost reply is refused once, so only a series of refusals means anything. */
 #define REFUSALS_TO_GIVE_UP 4
@@ -377,11 +378,26 @@ void ports_step_node(struct node *node)
 	}
 }
 
+/* Downwards, because the last node takes the index of one that leaves. */
+void ports_step_more(void *manager)
+{
+	struct manager *sm = manager;
+	size_t *left = &sm->access->unstepped;
+	uint64_t began = work_steps;
+
+	for (*left = MIN(*left, sm->fabric->num_nodes); *left && !work_slice_is_over(began);
+	     --*left)
+		for_each_port(port, sm->fabric->nodes[*left - 1])
+			ports_step(port);
+	if (*left)
+		timer_start(&sm->access->stepping, 0);
+	review_wake(sm->review);
+}
+
 void ports_step_all(struct manager *sm)
 {
-	for_each_node(node, sm->fabric)
-		for_each_port(port, node)
-			ports_step(port);
+	sm->access->unstepped = SIZE_MAX;
+	ports_step_more(sm);
 }
 
 void ports_resume(struct node *node, bool changed)

@@ -39,6 +39,8 @@ struct access {
 	bool surveyed; /* and has chosen a mode since */
 	struct timer watch;
 	size_t cursor; /* the node that last held the gate */
+	struct timer stepping;
+	size_t unstepped; /* the nodes below this index wait for ports_step_all() */
 	uint64_t last_progress;
 	/* Partitions in which a port that does not answer holds more than it should. */
 	uint8_t blocked[(PKEY_NUMBER_MASK + 1) / 8];
@@ -58,13 +60,15 @@ struct pkey_table {
 	struct key_list wanted;	 /* of an end port */
 	struct key_list counted; /* the same, less what a table is known to lack */
 	uint64_t wanted_epoch, counted_epoch, right_epoch, layout_epoch;
-	uint64_t name_hash; /* of the name that wanted was matched against */
+	uint64_t clean_epoch; /* it holds nothing that it should not */
+	uint64_t name_hash;   /* of the name that wanted was matched against */
 	size_t left_out;
 	unsigned blocks_known; /* from block 0 on */
 	unsigned blocks_to_check;
 	unsigned unused_from; /* as of layout_epoch, so that it stands still while blocks are
 				 written */
 	uint16_t *held;
+	bool is_being_written;
 };
 
 /* Whether a manager has set the port up since it was switched on. */
@@ -103,6 +107,8 @@ bool access_rules_port(const struct port *port);
 /* NULL while that depends on a table that is not yet read. */
 const struct key_list *access_wanted(const struct port *port);
 bool access_may_grant(const struct port *port, uint16_t key);
+/* Whether that is so for every port and key. */
+bool access_grants_all(const struct access *access);
 /* Whether grants in this partition wait for a port that does not answer. */
 bool access_is_blocked(const struct access *access, uint16_t key);
 
@@ -132,7 +138,9 @@ bool lanes_step(struct port *port);
 unsigned lanes_high_limit(const struct port *port);
 
 /* ports.c */
+/* If that is much work, later callbacks go on with it. */
 void ports_step_all(struct manager *sm);
+void ports_step_more(void *manager);
 /*
  * A port has one SMP under way at a time; its callback begins with port_take_reply(), which says
  * whether there is data, and ends with port_go_on().

@@ -157,7 +157,7 @@ static size_t list_entries(const struct sa *sa, bool only_absent, struct sa_port
 
 void directory_expire(struct sa *sa)
 {
-	int64_t too_old = loop_wall_ms(sa->sm->loop) - ABSENCE_MAX_MS;
+	int64_t too_old = loop_steady_ms(sa->sm->loop) - ABSENCE_MAX_MS;
 	struct sa_port **absent;
 	size_t count = list_entries(sa, true, &absent);
 

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "sm/config/qos_policy.h"
+#include "sm/review.h"
 #include "sm/routes/table.h"
 #include "sm/sa/groups.h"
 #include "util/hash.h"
@@ -31,7 +32,9 @@
 struct reregistration {
 	struct sa *sa;
 	struct mark_file *mark;
-	struct timer quiet, removal;
+	struct timer quiet, removal, telling;
+	uint64_t *asked; /* by this callback, whose further reasons need no second Set */
+	size_t num_asked, asked_capacity;
 	uint64_t started_ms, stored_token;
 	uint64_t settings;		   /* a digest of those under which hosts got their paths */
 	uint8_t sls[PKEY_NUMBER_MASK + 1]; /* of each partition under those settings, or NO_SL */
@@ -163,11 +166,23 @@ void reregistration_note_review(struct reregistration *self, bool settled)
 	timer_start_within(&self->quiet, QUIET_TIME);
 }
 
+static void tell_ports(void *arg)
+{
+	struct reregistration *self = arg;
+
+	for (size_t i = 0; i < self->num_asked; i++) {
+		struct port *port = fabric_find_port(self->sa->sm->fabric, self->asked[i]);
+
+		if (port)
+			ports_step(port);
+	}
+	self->num_asked = 0;
+}
+
 void reregistration_ask(struct reregistration *self, uint64_t port_guid)
 {
 	struct manager *sm = self->sa->sm;
 	struct lease *lease = lid_table_find(sm->lids, port_guid);
-	struct port *port = sm->fabric ? fabric_find_port(sm->fabric, port_guid) : NULL;
 
 	if (lease)
 		lease->asked_again = true;
@@ -175,8 +190,11 @@ void reregistration_ask(struct reregistration *self, uint64_t port_guid)
 		return;
 	lease->registered = false;
 	reregistration_note_change(self);
-	if (port)
-		ports_step(port);
+	self->asked =
+		xgrow(self->asked, &self->asked_capacity, self->num_asked + 1, sizeof(port_guid));
+	self->asked[self->num_asked++] = port_guid;
+	timer_start(&self->telling, 0);
+	review_touch(sm->review);
 }
 
 void reregistration_ask_all(struct reregistration *self)
@@ -295,6 +313,7 @@ struct reregistration *reregistration_create(struct sa *sa, bool has_state)
 	note_partition_sls(self);
 	self->mark = mark_file_open(sm->loop, path, &token, on_removed, self);
 	timer_init(&self->quiet, sm->loop, on_quiet, self);
+	timer_init(&self->telling, sm->loop, tell_ports, self);
 	timer_init(&self->removal, sm->loop, on_removed, self);
 	if (has_state && token)
 		load_ports(self, token);
@@ -306,6 +325,8 @@ void reregistration_destroy(struct reregistration *self)
 {
 	timer_stop(&self->quiet);
 	timer_stop(&self->removal);
+	timer_stop(&self->telling);
+	free(self->asked);
 	mark_file_close(self->mark, store_ports(self));
 	free(self);
 }

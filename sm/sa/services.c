@@ -73,7 +73,7 @@ static void remove_service(void *arg)
 
 static int64_t ms_left(const struct service *service)
 {
-	int64_t left = service->expires_ms - loop_wall_ms(service->sa->sm->loop);
+	int64_t left = service->expires_ms - loop_steady_ms(service->sa->sm->loop);
 
 	return MAX(0, MIN(left, (int64_t)service->record.lease * MS_PER_SEC));
 }
@@ -266,7 +266,7 @@ static uint16_t register_service(struct query *query)
 		return query->status;
 	if (record->lease != SERVICE_FOREVER)
 		expires_ms =
-			loop_wall_ms(query->sa->sm->loop) + (int64_t)record->lease * MS_PER_SEC;
+			loop_steady_ms(query->sa->sm->loop) + (int64_t)record->lease * MS_PER_SEC;
 	service_put(query->sa, port, record, search.key_digest, expires_ms);
 	show(query, find_service(query->sa, record), query->answer);
 	return 0;

@@ -82,7 +82,7 @@ static void *export(struct manager *sm, size_t *size)
 	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
 		any_lease |= services[i].expires_ms != 0;
 	sa_rows_pack(rows, &out);
-	pack_number(&out, any_lease ? loop_wall_ms(sm->loop) : 0, 8);
+	pack_number(&out, any_lease ? loop_steady_ms(sm->loop) : 0, 8);
 	sa_rows_free(rows);
 	*size = out.size;
 	return out.data;
@@ -97,7 +97,7 @@ static int import(struct manager *sm, const void *data, size_t size, struct erro
 	bool is_whole;
 
 	sa_rows_unpack(rows, &in);
-	clock_difference = loop_wall_ms(sm->loop) - unpack_number(&in, 8);
+	clock_difference = loop_steady_ms(sm->loop) - unpack_number(&in, 8);
 	services = rows->of[SA_SERVICE_ROWS].rows;
 	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
 		if (services[i].expires_ms)

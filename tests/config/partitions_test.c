@@ -404,3 +404,57 @@ TEST_LOOP(partitions_qos_and_keys_converge_on_mixed_lossy_hardware, 6)
 	ck_assert(talk("h1", "h3") && !talk("h1", "h2") && port_of("h9")->info.m_key == 0x52);
 	end();
 }
+
+static char *many_partitions(const char *members, unsigned shift)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	fputs("Default=0x7fff: ALL=full;\n", out);
+	for (unsigned i = 1; i <= 4000; i++)
+		fprintf(out, "p%u=%u, defmember=full: %s, \"*h%u\", \"*x%u*\";\n", i, i + shift,
+			members, i % 250, i);
+	fclose(out);
+	return text;
+}
+
+/* The rig fails a test in which one callback does too much, or reads a file. */
+TEST_LOOP(thousands_of_partitions_hold_no_callback_for_long, 3)
+{
+	static const char *const members[] = { "SELF", "ALL", "\"[a-z]*[0-9]\"" };
+
+	site_begin("ft3 10", NULL, LIMITED_DEFAULT);
+	for (unsigned shift = 0; shift <= 5000; shift += 5000) {
+		char *text = many_partitions(members[_i], shift);
+
+		site_write("partitions.conf", text);
+		assert_contains(ask_reload(master, true), "\"errors\":[]");
+		site_change("partitions.conf", text);
+		rig_settle(rig);
+		free(text);
+	}
+	assert_contains(ask_text(master, "status"), "no node's name matches \\\"*x1*");
+	ck_assert(sim_reaches(port_of("h7"), port_of("h0"), 0x8000 | 5007, 0));
+	ck_assert(sim_reaches(port_of("h8"), port_of("h0"), 0x8000 | 5007, 0) == (_i > 0));
+	end();
+}
+
+TEST(a_pattern_matches_wherever_its_wildcards_are)
+{
+	static const char *const patterns[] = { "h1",		"*1",	 "*h*1*",   "?1",
+						"[g-i]1",	"h[]1]", "[!x][1]", "\\h\\1",
+						"h[[:digit:]]", "*" };
+
+	site_begin("ft2 2 1 2", NULL, LIMITED_DEFAULT);
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		char text[200];
+
+		snprintf(text, sizeof(text), LIMITED_DEFAULT "p=%zu: \"%s\"=full;", i + 1,
+			 patterns[i]);
+		site_change("partitions.conf", text);
+		ck_assert_msg(sim_reaches(port_of("h1"), port_of("h1"), 0x8001 + i, 0), "%s",
+			      patterns[i]);
+	}
+	end();
+}

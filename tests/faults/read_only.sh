@@ -17,7 +17,22 @@ eventually grep -q 'link down' "$scratch/log"
 eventually weft-sim ctl check
 kill "$daemon"
 wait "$daemon"
-exits 1 'cannot write to the state folder' "${bound[@]}" weft-sim exec -- weftd
+
+# A start on such a folder manages the fabric too, with what is stored, and says what it cannot do.
+chmod a-w "$WEFT_STATE_DIR"/*
+lid=$(lid_of h3)
+weft-sim ctl reboot h3
+background "${bound[@]}" weft-sim exec -- weftd 2>"$scratch/log"
+daemon=$!
+exits 0 'commands cannot change anything' weft status --wait 120
+eventually prints '"hosts": 4' weft status --json
+eventually weft-sim ctl check
+same "the stored LID" "$lid" "$(lid_of h3)"
+chmod -R u+w "$WEFT_STATE_DIR"
+eventually weft reload
+eventually prints '^7$' weft sql -H 'select count(*) from links'
+kill "$daemon"
+wait "$daemon"
 
 # The stock sqlite3 removes the log's files, which a reader who cannot write cannot make again.
 chmod u+w "$WEFT_STATE_DIR" "$WEFT_STATE_DIR"/fabric.db*

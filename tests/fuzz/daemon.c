@@ -151,7 +151,7 @@ static void ask(struct daemon *daemon, const char *line, size_t length)
 	json_t *request = json_loadb(line, length, 0, NULL);
 
 	for (int may_change = 0; may_change < 2; may_change++) {
-		json_t *reply = control_execute(daemon->sm, daemon->store, request, may_change);
+		json_t *reply = daemon_execute(daemon, request, may_change);
 		const json_t *error = json_object_get(reply, "error");
 
 		ck_assert(json_is_object(reply) && (!error || json_string_length(error)));

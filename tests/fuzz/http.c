@@ -47,7 +47,7 @@ static void stop_loop(void *loop)
 static uint16_t find_port(void)
 {
 	json_t *request = json_pack("{s:s}", "command", "status");
-	json_t *status = control_execute(site.sm, site.store, request, false);
+	json_t *status = control_execute(site.sm, site.store, request, false, NULL);
 	const char *url = json_string_value(json_object_get(status, "http_url"));
 	uint16_t port;
 

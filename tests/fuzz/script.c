@@ -309,7 +309,7 @@ static void step_command(struct script *script)
 				    json_sprintf("%s:%u", port->node->name, port->num));
 
 	if (daemon->sm)
-		assert_json_is_sound(control_execute(daemon->sm, daemon->store, request, true));
+		assert_json_is_sound(daemon_execute(daemon, request, true));
 	json_decref(request);
 }
 

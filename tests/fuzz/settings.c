@@ -105,8 +105,9 @@ static struct qos_policy *read_policy(char *path, const struct partitions *parti
 
 static void check_keys(const struct partitions *partitions, const struct port *port, bool is_self)
 {
-	uint16_t *keys;
-	size_t count = partitions_keys_of(partitions, port, port->node->name, is_self, &keys);
+	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self };
+	uint16_t *keys, first;
+	size_t count = partitions_keys_of(partitions, &end, &keys, &first);
 
 	ck_assert_uint_gt(count, 0);
 	for (size_t i = 0; i < count; i++)

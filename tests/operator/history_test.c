@@ -27,14 +27,14 @@ static sqlite3 *open_history(void)
 			2) ", 'switch', 'b', 4);"
 			   "INSERT INTO port (node_guid, port, peer_guid, peer_port) VALUES"
 			   " (" GUID(1) ", 1, " GUID(2) ", 1)");
-	ck_assert_int_eq(history_record(db, START), SQLITE_OK);
+	ck_assert_int_eq(history_record(db, START, START), SQLITE_OK);
 	return db;
 }
 
 static void move_cable(sqlite3 *db, int64_t time)
 {
 	run(db, "UPDATE port SET peer_port = peer_port + 1");
-	ck_assert_int_eq(history_record(db, time), SQLITE_OK);
+	ck_assert_int_eq(history_record(db, time, time), SQLITE_OK);
 }
 
 static unsigned far_port_at(sqlite3 *db, int64_t time)
@@ -74,7 +74,7 @@ TEST(each_time_has_the_cabling_of_its_own)
 {
 	sqlite3 *db = open_history();
 
-	history_record(db, START + 500);
+	history_record(db, START + 500, START + 500);
 	ck_assert_int_eq(spans_in(db), 1);
 	move_cable(db, START + 1000);
 	ck_assert_uint_eq(far_port_at(db, START + 999), 1);
@@ -117,7 +117,7 @@ TEST(a_storm_of_changes_shortens_the_history_instead_of_filling_the_disk)
 		HISTORY_SPANS_KEPT + 10, (long long)START);
 
 	run(db, storm);
-	history_record(db, START + MS_PER_DAY);
+	history_record(db, START + MS_PER_DAY, START + MS_PER_DAY);
 	ck_assert_int_eq(start_of(db), START + 10);
 	ck_assert_int_eq(spans_in(db), HISTORY_SPANS_KEPT + 1);
 	sqlite3_free(storm);

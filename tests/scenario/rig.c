@@ -14,7 +14,9 @@
 #include "util/log.h"
 #include "util/loop_virtual.h"
 #include "util/state_dir.h"
+#include "util/work.h"
 
+#define MOST_WORK      (16 * WORK_SLICE)
 #define LINES_SHOWN    40
 #define MAX_ARGUMENTS  32
 #define CHECK_INTERVAL (20 * NS_PER_MS)
@@ -85,10 +87,17 @@ struct rig *rig_create(const char *fabric, uint64_t seed)
 	return rig;
 }
 
+static void check_work(const struct rig *rig, uint64_t steps)
+{
+	if (steps > MOST_WORK)
+		rig_fail(rig, "one callback took %" PRIu64 " steps", steps);
+}
+
 void rig_destroy(struct rig *rig)
 {
 	struct error err;
 
+	check_work(rig, loop_virtual_most_work(rig->loop));
 	if (sim_check_violations(rig->sim, &err))
 		rig_fail(rig, "%s", err.text);
 	for (size_t i = 0; i < rig->num_daemons; i++) {
@@ -203,10 +212,28 @@ void daemon_kill(struct daemon *daemon)
 	free(path);
 }
 
+static void keep_reply(json_t *reply, void *kept)
+{
+	*(json_t **)kept = reply;
+}
+
+json_t *daemon_execute(struct daemon *daemon, const json_t *request, bool may_change)
+{
+	struct deferred_reply *later = NULL;
+	uint64_t began = work_steps;
+	json_t *reply = control_execute(daemon->sm, daemon->store, request, may_change, &later);
+
+	check_work(daemon->rig, work_steps - began);
+	if (later)
+		*later = (struct deferred_reply){ keep_reply, &reply };
+	rig_run_until(daemon->rig, reply);
+	return reply;
+}
+
 json_t *daemon_ask(struct daemon *daemon, const char *request)
 {
 	json_t *parsed = json_loads(request, 0, NULL);
-	json_t *reply = control_execute(daemon->sm, daemon->store, parsed, true);
+	json_t *reply = daemon_execute(daemon, parsed, true);
 
 	json_decref(parsed);
 	return reply;

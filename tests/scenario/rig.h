@@ -50,7 +50,7 @@ struct rig {
 /* @fabric is a generator's spec, or the text of a topology file. */
 struct rig *rig_create(const char *fabric, uint64_t seed);
 
-/* Stops the daemons, and fails if the simulator has seen a violation. */
+/* Stops the daemons, and fails if there was a violation, or a callback did too much work. */
 void rig_destroy(struct rig *rig);
 
 struct node *rig_node(const struct rig *rig, const char *name);
@@ -73,6 +73,8 @@ void daemon_start(struct daemon *daemon, const char *flags);
 /* The reply, to be freed, to a request on the control socket, such as "{\"command\":\"status\"}".
  */
 json_t *daemon_ask(struct daemon *daemon, const char *request);
+/* The same for any JSON, on either socket. Both run the loop if the reply is deferred. */
+json_t *daemon_execute(struct daemon *daemon, const json_t *request, bool may_change);
 
 /* Runs until the database is current, and returns the first column of the query's first row. */
 int64_t daemon_sql(struct daemon *daemon, const char *query);

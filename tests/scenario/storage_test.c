@@ -1,13 +1,16 @@
 /* Whatever happens to the database, the fabric is managed and nothing is deleted. */
 #include "tests/scenario/rig.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "db/guard.h"
 #include "sm/perf/private.h"
 #include "util/error.h"
+#include "util/loop_virtual.h"
 
 static struct error path_in(const struct daemon *daemon, const char *name)
 {
@@ -180,6 +183,99 @@ TEST(a_database_that_is_removed_comes_back)
 	expect_catching_up(daemon);
 	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM lid"), 8);
 	rig_destroy(daemon->rig);
+}
+
+/* Each of the three files, to nothing or to half, with the log folded into the file or not. */
+TEST_LOOP(a_file_that_is_cut_short_is_noticed_and_filled_again, 12)
+{
+	static const char *const names[] = { "fabric.db", "fabric.db-wal", "fabric.db-shm" };
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "--perfmgr");
+	struct error path = path_in(daemon, names[_i % 3]);
+	int64_t events;
+	struct stat st;
+
+	rig_converge(rig);
+	if (_i / 6) {
+		daemon_stop(daemon);
+		daemon_start(daemon, NULL);
+		rig_converge(rig);
+	}
+	rig_settle(rig);
+	events = daemon_sql(daemon, "SELECT count(*) FROM event");
+	ck_assert(!stat(path.text, &st) && !truncate(path.text, _i / 3 % 2 * st.st_size / 2));
+	rig_run(rig, 4 * NS_PER_SEC);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM lid"), 8);
+	ck_assert(daemon_sql(daemon, "SELECT integrity_check = 'ok' FROM pragma_integrity_check"));
+	ck_assert(daemon_sql(daemon, "SELECT count(*) FROM event") >= events ||
+		  rig_logged(rig, "fabric.db"));
+	sim_pull(rig_port(rig, "leaf1", 3));
+	rig_converge(rig);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM links"), 7);
+	rig_destroy(rig);
+}
+
+TEST(the_index_of_the_log_may_be_cut_short_in_the_middle_of_a_read)
+{
+	struct daemon *daemon = bring_up();
+	sqlite3 *db = open_and_run(daemon, "SELECT count(*) FROM links");
+
+	ck_assert(!truncate(path_in(daemon, "fabric.db-shm").text, 0));
+	db_guard_begin();
+	sqlite3_exec(db, "SELECT count(*) FROM links", NULL, NULL, NULL);
+	sqlite3_close(db);
+	db_guard_end();
+	ck_assert_uint_gt(db_guard_faults(), 0);
+	sim_pull(rig_port(daemon->rig, "leaf1", 3));
+	rig_converge(daemon->rig);
+	expect_catching_up(daemon);
+	rig_destroy(daemon->rig);
+}
+
+#define DAY_MS INT64_C(86400000)
+
+static int64_t cables_at(struct daemon *daemon, int64_t time_ms)
+{
+	struct error sql;
+
+	error_format(&sql,
+		     "SELECT count(*) FROM cable_span, history WHERE start_ms <= %" PRId64
+		     " AND from_ms <= %" PRId64 " AND until_ms > %" PRId64,
+		     time_ms, time_ms, time_ms);
+	return daemon_sql(daemon, sql.text);
+}
+
+/* Ahead or back; for seconds or minutes; and with a restart while it is wrong. */
+TEST_LOOP(a_jump_of_the_clock_loses_no_history, 8)
+{
+	struct daemon *daemon = bring_up();
+	struct rig *rig = daemon->rig;
+	int64_t before, after;
+
+	rig_settle(rig);
+	before = loop_wall_ms(rig->loop);
+	rig_run(rig, NS_PER_SEC);
+	loop_virtual_set_clock_error(rig->loop, (_i & 1 ? -400 : 400) * DAY_MS);
+	if (_i & 4) {
+		daemon_stop(daemon);
+		daemon_start(daemon, NULL);
+	}
+	sim_pull(rig_port(rig, "leaf1", 3));
+	rig_run(rig, (_i & 2 ? 600 : 3) * NS_PER_SEC);
+	loop_virtual_set_clock_error(rig->loop, 0);
+	rig_run(rig, 5 * NS_PER_SEC);
+	after = loop_wall_ms(rig->loop);
+	rig_run(rig, NS_PER_SEC);
+	sim_mend(rig_port(rig, "leaf1", 3));
+	rig_settle(rig);
+	ck_assert_int_eq(cables_at(daemon, after), 7);
+	ck_assert_int_eq(cables_at(daemon, loop_wall_ms(rig->loop)), 8);
+	if (!(_i & 1))
+		ck_assert_int_eq(cables_at(daemon, before), 8);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM cable_span"), 9);
+	ck_assert_int_le(daemon_sql(daemon, "SELECT max(time_ms) FROM event"),
+			 loop_wall_ms(rig->loop));
+	rig_destroy(rig);
 }
 
 TEST(a_reader_that_stays_for_minutes_holds_nothing_up)

@@ -1,0 +1,64 @@
+# A log that nobody reads and a file that never opens hold nothing up. Logs can be rotated.
+# shellcheck shell=bash source=../sim/lib.bash
+. "${top_srcdir:?}/tests/sim/lib.bash"
+
+serve 'ft2 3 2 2'
+
+repairs() {
+	weft-sim ctl pull h3 1
+	eventually prints '"hosts": 5' weft status --json
+	weft-sim ctl mend h3 1
+	eventually weft-sim ctl check
+	exits 0 converged weft status --wait 120
+}
+
+lines_are_lost() {
+	weft reload >/dev/null 2>&1
+	[ "$(weft status --json | jq .counters.lost_log_lines)" -gt 0 ]
+}
+
+# Each reload logs a long warning for each of these keys.
+for key in {1..90}; do
+	printf 'no_such_key_%03d_%0100d 1\n' "$key" 0
+done >"$scratch/weft.conf"
+mkfifo "$scratch/pipe"
+exec {pipe}<>"$scratch/pipe"
+background weft-sim exec -- weftd -F "$scratch/weft.conf" 2>"$scratch/pipe"
+weftd=$!
+exits 0 converged weft status --wait 120
+for ((reloads = 0; reloads < 2000; reloads++)); do
+	! lines_are_lost || break
+done
+prints 'log lines could not be written' weft status
+repairs
+background cat "$scratch/pipe" >"$scratch/drained"
+reader=$!
+eventually grep -q 'log lines could not be written' "$scratch/drained"
+kill "$reader"
+echo '# nothing' >"$scratch/weft.conf"
+kill "$weftd"
+wait "$weftd"
+exec {pipe}>&-
+
+echo 'Default=0x7fff: ALL=full;' >"$scratch/partitions.conf"
+start_weftd -P "$scratch/partitions.conf" -f "$scratch/log"
+for signal in USR1 HUP; do
+	mv "$scratch/log" "$scratch/log.$signal"
+	kill -$signal "$weftd"
+	eventually test -e "$scratch/log"
+	repairs
+	eventually grep -q 'link down' "$scratch/log"
+done
+
+rm "$scratch/partitions.conf"
+mkfifo "$scratch/partitions.conf"
+kill -HUP "$weftd"
+eventually prints '"reloading": true' weft status --json
+repairs
+rm "$scratch/partitions.conf"
+echo 'Default=0x7fff: ALL=full; new=0x10: ALL=full;' >"$scratch/partitions.conf"
+exits 0 Applied weft reload
+eventually grep -q 'the files were not read within' "$scratch/log"
+kill "$weftd"
+wait "$weftd"
+no_violations
