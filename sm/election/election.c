@@ -47,6 +47,19 @@ const struct rival *election_successor(const struct ballot *ballot)
 	return master ? master : best_in(ballot, IN(SM_STANDBY), false);
 }
 
+const struct rival *election_relief(const struct ballot *ballot)
+{
+	const struct rival *best = best_in(ballot, IN(SM_MASTER), false);
+
+	if (best)
+		return best;
+	for_each_rival(rival, ballot)
+		if (rival->is_weft && !rival->silent && rival->info.state != SM_NOT_ACTIVE &&
+		    (!best || election_outranks(&rival->info, &best->info)))
+			best = rival;
+	return best;
+}
+
 static struct verdict defer_to(const struct ballot *ballot, enum sm_state state,
 			       const struct rival *master)
 {
@@ -100,9 +113,15 @@ static struct verdict decide_in_vacancy(const struct ballot *ballot)
 struct verdict election_decide(const struct ballot *ballot)
 {
 	const struct rival *master = election_master(ballot);
+	const struct rival *relief = ballot->yields ? election_relief(ballot) : NULL;
 
 	if (ballot->self.state == SM_NOT_ACTIVE)
 		return (struct verdict){ .state = SM_NOT_ACTIVE };
+	if (relief)
+		return (struct verdict){ .state = SM_STANDBY,
+					 .cause = relief,
+					 .hand_over = ballot->self.state == SM_MASTER &&
+						      relief->info.state != SM_MASTER };
 	if (ballot->self.state == SM_MASTER)
 		return decide_as_master(ballot);
 	return master ? decide_under(ballot, master) : decide_in_vacancy(ballot);

@@ -13,13 +13,15 @@
 /* Another subnet manager, as it last described itself. One that does not count is NotActive. */
 struct rival {
 	struct sm_info info;
-	bool silent; /* it missed the last poll, but still gets the benefit of the doubt */
+	bool is_weft; /* so it takes over within seconds */
+	bool silent;  /* it missed the last poll, but still gets the benefit of the doubt */
 };
 
 struct ballot {
 	struct sm_info self;
 	const struct rival *rivals; /* all that there are */
 	size_t num_rivals;
+	bool yields;  /* we keep stalling, so any other that can manage the subnet should */
 	bool warming; /* a first copy of the master's state is on its way */
 	bool overdue; /* there has been no master for longer than a better standby should need */
 };
@@ -38,6 +40,9 @@ struct verdict election_decide(const struct ballot *ballot);
 
 /* The best master, preferring one that answers; or NULL. */
 const struct rival *election_master(const struct ballot *ballot);
+
+/* Who should manage the subnet in place of a manager that yields; or NULL. */
+const struct rival *election_relief(const struct ballot *ballot);
 
 /* Who takes over from a master that stops, whatever its rank; or NULL. */
 const struct rival *election_successor(const struct ballot *ballot);

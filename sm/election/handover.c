@@ -242,10 +242,11 @@ static const char *obey(struct handover *handover, uint32_t control, const struc
 
 static void reply(struct manager *sm, const struct mad_message *request, uint16_t status)
 {
+	struct sm_info self = stall_self_for_others(sm);
 	uint8_t data[SMP_DATA_SIZE];
 
 	/* The key goes to anyone: OpenSM asks without one, and ignores those that hide theirs. */
-	sm_info_encode(&sm->self, data);
+	sm_info_encode(&self, data);
 	mad_endpoint_reply(sm->endpoint, request, status, data);
 }
 

@@ -282,7 +282,7 @@ static void poll_peer(struct peer *peer)
 		.method = UMAD_METHOD_GET,
 		.attribute = UMAD_SM_ATTR_SM_INFO,
 	};
-	struct sm_info self = peer->sm->self;
+	struct sm_info self = stall_self_for_others(peer->sm);
 
 	if (peer->poll)
 		return;
@@ -369,10 +369,13 @@ bool peers_are_awaited(const struct peers *peers)
 	return false;
 }
 
-void peers_excuse(struct peers *peers)
+void peers_excuse(struct peers *peers, uint64_t stall)
 {
+	uint64_t now = loop_now(peers->sm->loop);
+
 	for_each_peer(peer, peers) {
-		peer->asked_at = peer->silent_since = peer->active_at = loop_now(peers->sm->loop);
+		peer->silent_since = MIN(peer->silent_since + stall, now);
+		peer->active_at = MIN(peer->active_at + stall, now);
 		/* Whatever is queued for us is old, and anyone may have become master since. */
 		peer_await(peer);
 	}
@@ -496,7 +499,9 @@ struct ballot peers_ballot(struct peers *peers)
 		peers->rivals = xgrow(peers->rivals, &peers->capacity, ballot.num_rivals + 1,
 				      sizeof(*peers->rivals));
 		peers->rivals[ballot.num_rivals++] =
-			(struct rival){ peer->info, peer->presence == PEER_SILENT };
+			(struct rival){ .info = peer->info,
+					.is_weft = peer->is_weft,
+					.silent = peer->presence == PEER_SILENT };
 	}
 	ballot.rivals = peers->rivals;
 	return ballot;

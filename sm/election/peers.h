@@ -74,8 +74,8 @@ void peers_ask_all(struct peers *peers);
 void peers_ask_by_new_routes(struct peers *peers);
 bool peers_are_awaited(const struct peers *peers);
 
-/* We were frozen, so the silence until now was not theirs. */
-void peers_excuse(struct peers *peers);
+/* We were frozen for @stall ns, so that much of the silence was not theirs. */
+void peers_excuse(struct peers *peers, uint64_t stall);
 
 /* Word of a manager, from itself or from the master. Anyone can forge it, so it is checked. */
 void peers_hear_of(struct peers *peers, const struct sm_info *rumour);

@@ -139,6 +139,10 @@ void role_describe(struct manager *sm, json_t *status)
 	json_object_set_new(status, "other_managers", others);
 	json_object_set_new(status, "master", master_json(sm));
 	json_object_set_new(status, "copy", describe_own_copy(sm, status));
+	if (sm->role->unsteady_until)
+		warn(status,
+		     &(struct error){
+			     "this weftd keeps stalling, so it leaves the subnet to any other weftd; check the load on this host" });
 	for_each_peer(peer, sm->peers) {
 		struct error line;
 

@@ -72,7 +72,11 @@ void role_enter(struct manager *sm, enum sm_state state, const struct peer *caus
 
 static void enter_by_verdict(struct manager *sm, enum sm_state state, const struct peer *cause)
 {
-	if (cause)
+	if (cause && sm->role->unsteady_until)
+		role_enter(sm, state, cause,
+			   "this weftd keeps stalling, so it leaves the subnet to %s",
+			   peer_label(cause).text);
+	else if (cause)
 		role_enter(sm, state, cause, "the subnet manager on %s, with priority %u, %s",
 			   peer_label(cause).text, cause->info.priority,
 			   cause->info.state == SM_MASTER ? "is master" : "outranks this one");
@@ -186,6 +190,7 @@ static void hold_election(struct manager *sm, bool whole)
 	note_master(sm);
 	ballot.warming = replica_is_warming(sm->replica);
 	ballot.overdue = sm->role->overdue;
+	stall_fill_ballot(sm, &ballot);
 	follow(sm, election_decide(&ballot), whole);
 	if (whole || !sm->writing)
 		handover_note_decision(sm->role->handover);
@@ -290,7 +295,7 @@ static void start(struct manager *sm)
 	sm->replica = replica_create(sm);
 	role->handover = handover_create(sm);
 	role->own_port = smp_queue_create(sm->smps, SMP_QUEUE_URGENT);
-	role->last_tick = loop_now(sm->loop);
+	role->last_tick = role->ticked_at = loop_now(sm->loop);
 	role->configured_priority = sm->config->sm_priority;
 	if (sm->config->sm_inactive)
 		sm->self.state = SM_NOT_ACTIVE;

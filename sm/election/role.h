@@ -24,8 +24,12 @@ struct role {
 	struct handover *handover;
 	struct smp_queue *own_port;
 	struct timer tick;
-	uint64_t last_tick;
-	uint64_t vacant_since; /* when a standby last knew of a master */
+	uint64_t last_tick;		/* when it last ran as far as stall_check() is concerned */
+	uint64_t ticked_at, late_since; /* of the ticks that have come late in a row */
+	unsigned late_ticks;
+	uint64_t stalled_at;	 /* the end of the last long stall */
+	uint64_t unsteady_until; /* it keeps stalling; 0 if not */
+	uint64_t vacant_since;	 /* when a standby last knew of a master */
 	uint64_t discovered_at;
 	uint64_t claimed, next_claim; /* the GUID of a master that should hand over to us */
 	uint64_t configured_priority;
@@ -37,6 +41,7 @@ struct role {
 	bool outdated;	       /* the master has said that the fabric changed */
 	bool dazed;	       /* it was frozen, and has not yet seen who is master */
 	bool checking_port;    /* its own, after a short stall; writes wait */
+	bool has_no_relief; /* in this vacancy, so it stands for election though it is unsteady */
 	bool leaving;
 };
 
@@ -50,6 +55,10 @@ void role_set_priority(struct manager *sm, unsigned priority);
 /* Call it before acting on anything: if the process has been frozen, it stops being master. */
 void stall_check(struct manager *sm);
 void stall_note_tick(struct manager *sm);
+/* Sets ballot->yields. */
+void stall_fill_ballot(struct manager *sm, struct ballot *ballot);
+/* A manager that yields says that it is not active, so that no other waits for it. */
+struct sm_info stall_self_for_others(struct manager *sm);
 enum smp_permission stall_guard_write(void *manager);
 
 /* handover.c */

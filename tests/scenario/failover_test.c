@@ -220,6 +220,64 @@ TEST_LOOP(a_frozen_master_wakes_and_looks_before_it_writes, 4)
 	rig_destroy(rig);
 }
 
+static bool is_repaired(const struct rig *rig)
+{
+	struct error err;
+
+	return !sim_check_routes(rig_port(rig, "h15", 1), &err);
+}
+
+/* In ms. Each is tried with each, and with a standby that runs, none, and one that stalls too. */
+static const unsigned stall_times[] = { 200, 600, 1500, 1990, 2300, 3000, 4700, 5300, 8000, 25000 };
+static const unsigned run_times[] = { 5, 100, 300, 1500, 9000 };
+
+TEST_LOOP(some_manager_manages_however_the_master_stalls,
+	  ARRAY_SIZE(stall_times) * ARRAY_SIZE(run_times) * 3)
+{
+	uint64_t stall = stall_times[_i % ARRAY_SIZE(stall_times)] * NS_PER_MS;
+	uint64_t run = run_times[_i / ARRAY_SIZE(stall_times) % ARRAY_SIZE(run_times)] * NS_PER_MS;
+	unsigned company = _i / (ARRAY_SIZE(stall_times) * ARRAY_SIZE(run_times));
+	struct pair pair = start_pair(_i);
+	struct rig *rig = pair.rig;
+	uint64_t pulled_at = 0, began = loop_now(rig->loop);
+	/* With nobody to take its place, it can work only while it runs. */
+	uint64_t patience = company ? 60 * NS_PER_SEC + 40 * (stall + run) :
+				      10 * NS_PER_SEC + 2 * MIN(stall, WEFT_PATIENCE);
+
+	sim_conditions(rig->sim)->service_ns = company ? 20 * NS_PER_US : 3 * NS_PER_MS;
+	if (company == 1)
+		daemon_stop(pair.standby);
+	for (unsigned cycle = 0; !pulled_at || !is_repaired(rig); cycle++) {
+		sim_freeze(pair.master->transport, true);
+		if (company == 2)
+			sim_freeze(pair.standby->transport, true);
+		if (!pulled_at && cycle >= 2 && loop_now(rig->loop) - began > 6 * NS_PER_SEC) {
+			sim_pull(rig_port(rig, "leaf2", 5));
+			pulled_at = loop_now(rig->loop);
+			rig_assert(rig, !is_repaired(rig));
+		}
+		rig_run(rig, stall);
+		if (pulled_at && is_repaired(rig))
+			break;
+		sim_freeze(pair.master->transport, false);
+		if (company == 2)
+			sim_freeze(pair.standby->transport, false);
+		rig_assert(rig, !pulled_at || loop_now(rig->loop) - pulled_at < patience);
+		rig_run(rig, run);
+	}
+	/* The standby has the subnet unless the master is there most of the time, or at short
+	 * intervals. */
+	rig_assert(rig, company ||
+				is_master(pair.standby) ==
+					(stall >= 2 * NS_PER_SEC || run < ROLE_TICK) ||
+				(stall < 2 * NS_PER_SEC && stall + ROLE_TICK >= 2 * NS_PER_SEC));
+	sim_freeze(pair.master->transport, false);
+	if (company == 2)
+		sim_freeze(pair.standby->transport, false);
+	await_master(pair.master);
+	rig_destroy(rig);
+}
+
 TEST(a_standby_that_was_frozen_does_not_blame_the_master)
 {
 	struct pair pair = start_pair(0);
