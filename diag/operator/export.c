@@ -11,6 +11,8 @@
 #include "diag/operator/wording.h"
 #include "fabric/rate.h"
 #include "util/alloc.h"
+#include "util/log.h"
+#include "util/text.h"
 
 /* A drawing of more hosts than this, one by one, is too wide to read. */
 #define MOST_HOSTS_DRAWN 64
@@ -197,7 +199,8 @@ static int run_export(struct invocation *call)
 		{ "all", no_argument, NULL, 'a' }, FROM_FLAG, PRESENT_FLAGS, COMMON_FLAGS
 	};
 	struct present present = { 0 };
-	bool each_host = false;
+	bool each_host = false, is_of_file;
+	size_t absent = 0;
 	enum format format;
 	struct error err;
 	int failed;
@@ -209,7 +212,14 @@ static int run_export(struct invocation *call)
 		present.source.from = call->argv[optind++];
 	command_no_more_arguments(call);
 
+	is_of_file = present.source.from;
 	failed = present_load(call, &present, &err);
+	if (!failed && format == FORMAT_SLURM && !is_of_file)
+		absent = present_add_absent_hosts(call, &present);
+	if (absent)
+		log_warning(
+			"listed %zu adapter%s that weftd knows, but that %s not in the subnet now",
+			absent, plural(absent), absent == 1 ? "is" : "are");
 	if (!failed && present.provenance == FROM_SCAN)
 		mad_session_warn_of_gaps(present.fabric);
 	if (!failed)

@@ -12,6 +12,7 @@
 #include "diag/operator/wording.h"
 #include "fabric/resolve.h"
 #include "util/alloc.h"
+#include "util/json.h"
 
 /* A line of the file: hosts on level 0, and groups of the level below on the others. */
 struct group {
@@ -93,9 +94,16 @@ static void write_line(struct writer *w, const char *name, const char *key, json
 	free(list);
 }
 
+static struct group *line_group(struct group *group)
+{
+	while (group->folded_into)
+		group = group->folded_into;
+	return group;
+}
+
 static const char *line_of(const struct group *group)
 {
-	return (group->folded_into ? group->folded_into : group)->name;
+	return line_group((struct group *)group)->name;
 }
 
 static json_t *members_of(const struct writer *w, const struct node *node, int level)
@@ -151,6 +159,87 @@ static size_t fold(struct group **groups, size_t count)
 	return kept;
 }
 
+/* By host name: how many of its adapters lead to each of the @kept groups. */
+static json_t *count_adapters(const struct writer *w, struct group *groups, struct group **kept,
+			      size_t count)
+{
+	size_t *place = xcalloc(w->fabric->num_nodes, sizeof(*place));
+	json_t *hosts = json_object();
+	struct label host, key;
+
+	for (size_t i = 0; i < count; i++)
+		place[kept[i] - groups] = i;
+	for_each_node(node, w->fabric) {
+		for_each_external_port(port, node) {
+			json_t *votes;
+
+			if (!port->peer || !node_is_switch(port->peer->node) ||
+			    !host_name_of(node, &host))
+				continue;
+			if (!json_object_get(hosts, host.text))
+				json_object_set_new(hosts, host.text, json_object());
+			votes = json_object_get(hosts, host.text);
+			snprintf(key.text, sizeof(key.text), "%zu",
+				 place[line_group(&groups[port->peer->node->index]) - groups]);
+			json_object_set_new(votes, key.text,
+					    json_integer(json_number_of(votes, key.text) + 1));
+		}
+	}
+	free(place);
+	return hosts;
+}
+
+/* The index with the most votes, and of those the first. */
+static size_t find_majority(json_t *votes)
+{
+	size_t best = SIZE_MAX;
+	json_int_t most = 0;
+	const char *key;
+	json_t *count;
+
+	json_object_foreach(votes, key, count) {
+		size_t index = strtoul(key, NULL, 10);
+
+		if (json_integer_value(count) > most ||
+		    (json_integer_value(count) == most && index < best)) {
+			most = json_integer_value(count);
+			best = index;
+		}
+	}
+	return best;
+}
+
+/*
+ * Slurm wants each host under one leaf, so it goes where most of its adapters are. A leaf that
+ * loses all its hosts follows them. Returns how many of the @kept groups are left.
+ */
+static size_t part_leaves(const struct writer *w, struct group *groups, struct group **kept,
+			  size_t count)
+{
+	json_t *hosts = count_adapters(w, groups, kept, count), *votes, *unused;
+	const char *host, *key;
+	size_t left = 0;
+
+	json_object_foreach(hosts, host, votes) {
+		struct group *home = kept[find_majority(votes)];
+
+		json_object_foreach(votes, key, unused) {
+			struct group *other = kept[strtoul(key, NULL, 10)];
+
+			if (other == home)
+				continue;
+			json_object_del(other->members, host);
+			if (!json_object_size(other->members))
+				other->folded_into = home;
+		}
+	}
+	json_decref(hosts);
+	for (size_t i = 0; i < count; i++)
+		if (!kept[i]->folded_into)
+			kept[left++] = kept[i];
+	return left;
+}
+
 static void free_groups(struct writer *w)
 {
 	for (size_t i = 0; w->groups && i < w->fabric->num_nodes; i++) {
@@ -200,6 +289,8 @@ static void write_level(struct writer *w, int level)
 		}
 	}
 	count = fold(list, count);
+	if (!level)
+		count = part_leaves(w, groups, list, count);
 	for (size_t i = 0; i < count; i++)
 		write_group(w, list[i], level);
 	for (size_t i = 0; !level && i < w->fabric->num_nodes; i++)
@@ -208,6 +299,32 @@ static void write_level(struct writer *w, int level)
 	free(list);
 	free_groups(w);
 	w->groups = groups;
+}
+
+/* Those whose switch is away, and which have no adapter on another. */
+static void write_homeless(struct writer *w)
+{
+	json_t *homeless = json_object();
+	struct label host;
+	char *name;
+
+	for_each_node(node, w->fabric)
+		if (host_name_of(node, &host))
+			add_to(homeless, host.text);
+	for_each_node(node, w->fabric)
+		for_each_external_port(port, node)
+			if (port->peer && node_is_switch(port->peer->node) &&
+			    host_name_of(node, &host))
+				json_object_del(homeless, host.text);
+	if (json_object_size(homeless)) {
+		name = claim_name(w, "away");
+		fputs("\n# Not a switch: the hosts whose own switch is not in the subnet now.\n",
+		      w->out);
+		write_line(w, name, "Nodes", homeless);
+		add_to(w->tops, name);
+		free(name);
+	}
+	json_decref(homeless);
 }
 
 static bool has_named_host(const struct fabric *fabric)
@@ -243,6 +360,7 @@ int export_slurm(FILE *out, const struct fabric *fabric, struct error *err)
 	     w.tiers.is_tree && level < (int)w.tiers.num_levels && json_object_size(w.tops) > 1;
 	     level++)
 		write_level(&w, level);
+	write_homeless(&w);
 	/* Slurm runs a job only on hosts that have a switch in common. */
 	if (json_object_size(w.tops) > 1) {
 		root = claim_name(&w, "fabric");

@@ -6,6 +6,7 @@
 
 #include "db/file.h"
 #include "db/history.h"
+#include "db/rows.h"
 #include "diag/daemon.h"
 #include "diag/operator/when.h"
 #include "diag/operator/wording.h"
@@ -163,6 +164,41 @@ sqlite3 *present_open_database(const struct invocation *call, struct error *err)
 
 	free(path);
 	return db;
+}
+
+static bool add_absent_host(struct fabric *fabric, const struct lid_record *record,
+			    bool is_own_fabric)
+{
+	struct node *sw = fabric_find_node(fabric, record->switch_guid), *host;
+	const struct port *known = fabric_find_port(fabric, record->port_guid);
+
+	if (!record->switch_guid || record->is_aggregation || (known && known->peer) ||
+	    fabric_find_node(fabric, record->port_guid) ||
+	    (sw ? record->switch_port > sw->num_ports || sw->ports[record->switch_port].peer :
+		  !is_own_fabric))
+		return false;
+	host = fabric_add_node(fabric, record->port_guid, NODE_CA, 1);
+	node_set_description(host, record->name);
+	if (sw)
+		port_link(&host->ports[1], &sw->ports[record->switch_port]);
+	return true;
+}
+
+size_t present_add_absent_hosts(const struct invocation *call, struct present *present)
+{
+	struct error unused;
+	sqlite3 *db = present_open_database(call, &unused);
+	struct lid_record *records = NULL;
+	size_t count = 0, added = 0;
+
+	/* Of two that had one port, the one that left last has it. */
+	if (db && !lids_read(db, &records, &count))
+		while (count)
+			added += add_absent_host(present->fabric, &records[--count],
+						 present->provenance != FROM_SCAN);
+	free(records);
+	sqlite3_close(db);
+	return added;
 }
 
 static int read_past(sqlite3 *db, int64_t time_ms, struct fabric *fabric, struct error *err)

@@ -50,6 +50,13 @@ json_t *present_ask_status(const struct invocation *call);
 /* The state folder's database, or NULL. */
 sqlite3 *present_open_database(const struct invocation *call, struct error *err);
 
+/*
+ * Adds the adapters that weftd knows but that are away: on their last switch port, or with no cable
+ * if that switch is away too. One whose port has another cable now has been replaced, and is left
+ * out. Returns how many it has added.
+ */
+size_t present_add_absent_hosts(const struct invocation *call, struct present *present);
+
 /* A new model of the fabric at @time_ms, from the database's history; or NULL. */
 struct fabric *past_load(const struct invocation *call, int64_t time_ms, struct error *err);
 

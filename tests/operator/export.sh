@@ -54,6 +54,34 @@ weft export csv fabric.topo >plan.csv
 prints "^\"'=HYPERLINK\\(1\\),x\",1,h0" cat plan.csv
 exits 0 '^No differences' weft diff plan.csv fabric.topo
 
+# Slurm gets each known host once: after a miscabled rail, and while hosts or their leaf are off.
+lists_each_host_once() {
+	weft export slurm >topology.conf 2>warnings
+	is_topology_conf <topology.conf
+	same "Slurm's hosts" "$hosts" "$(sed -n 's/.* Nodes=//p' topology.conf | expand_ranges | sort)"
+}
+weft-sim gen rail 2 4 3 2 >fabric.topo
+hosts=$(weft export hosts fabric.topo | sort)
+serve fabric.topo
+start_weftd
+leaves=$(weft export slurm | sed -n 's/.* Nodes=//p')
+read -r leaf_a port_a host_a leaf_b port_b host_b < <(weft sql --json \
+	"SELECT peer, peer_port, guid FROM hosts WHERE peer IN (SELECT min(peer) FROM hosts UNION SELECT max(peer) FROM hosts) GROUP BY peer HAVING max(peer_port)" |
+	jq -r '[.[] | .peer, .peer_port, .guid] | join(" ")')
+weft-sim ctl plug "$leaf_a" "$port_a" "$host_b" 1
+weft-sim ctl plug "$leaf_b" "$port_b" "$host_a" 1
+eventually prints "^$leaf_b\$" weft sql -H "SELECT peer FROM hosts WHERE guid = '$host_a'"
+eventually weft-sim ctl check
+weft status --wait 120 >/dev/null
+lists_each_host_once
+same 'the leaves' "$leaves" "$(sed -n 's/.* Nodes=//p' topology.conf)"
+for guid in $(weft sql -H "SELECT guid FROM hosts WHERE name LIKE '$(tail -n 1 <<<"$hosts") %'"); do
+	weft-sim ctl power "$guid" off
+done
+eventually prints '^20$' weft sql -H 'SELECT count(*) FROM hosts'
+lists_each_host_once
+prints 'listed 4 adapters that weftd knows' cat warnings
+
 # Many hosts are drawn as one box for each switch.
 weft-sim gen ft2 3 2 30 2 >fabric.topo
 weft export dot fabric.topo | dot -Tsvg >fabric.svg
