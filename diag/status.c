@@ -19,7 +19,9 @@ static void print_state(const json_t *status)
 	printf("State:     %s", json_text_of(status, "state"));
 	if (json_flag_of(status, "converged"))
 		printf(", converged");
-	if (!json_flag_of(status, "settled"))
+	if (json_flag_of(status, "rebalancing"))
+		printf(", rebalancing");
+	else if (!json_flag_of(status, "settled"))
 		printf(", at work");
 	if (problems)
 		printf(", %lld problem%s", problems, plural(problems));

@@ -5,6 +5,7 @@
 #ifndef FABRIC_ATTRIBUTES_H
 #define FABRIC_ATTRIBUTES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define LID_UNICAST_MAX	   0xbfff
@@ -125,6 +126,14 @@ struct port_info {
 	uint8_t resp_time;
 	uint8_t phys_error_threshold, overrun_threshold;
 };
+
+/* Whether state, width and speed are the same. */
+static inline bool port_info_has_same_link(const struct port_info *a, const struct port_info *b)
+{
+	return a->state == b->state && a->width_active == b->width_active &&
+	       a->speed_active == b->speed_active && a->ext_speed_active == b->ext_speed_active &&
+	       a->ext2_speed_active == b->ext2_speed_active;
+}
 
 struct switch_info {
 	uint16_t linear_cap;

@@ -37,6 +37,11 @@ struct discovery_hooks {
 	void (*node_removed)(struct node *node, void *arg);
 	void (*link_up)(struct port *port, void *arg);
 	void (*link_down)(struct port *port, struct port *old_peer, void *arg);
+	/*
+	 * @port has a new neighbour though it was never seen Down, and a route that was relied on
+	 * led through it. Not called if both neighbours are adapters, which are read again anyway.
+	 */
+	void (*recabled)(struct port *port, void *arg);
 	/* discovery_link_is_sure() may have become true. */
 	void (*link_sure)(struct port *port, void *arg);
 	/* discovery_port_fault() has a new answer. */
@@ -106,6 +111,13 @@ struct smp_queue *discovery_queue(const struct node *node);
 
 /* The route to the agent that answers for @port. Fits smp_request.locate. */
 bool discovery_route(const struct port *port, struct smp_route *route);
+
+/* The route to whatever is cabled to @port. */
+bool discovery_route_beyond(const struct port *port, struct smp_route *route);
+
+/* As discovery_route(), for an SMP that does harm if it reaches another device; see the hook
+ * recabled. */
+bool discovery_rely_on_route(const struct port *port, struct smp_route *route);
 
 /* The modifier that selects @port, with extended speeds where its device has them. */
 uint32_t discovery_port_modifier(const struct port *port);

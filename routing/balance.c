@@ -96,9 +96,9 @@ static struct way *sorted_ways(const struct mesh *mesh)
 	return ways;
 }
 
-static inline float cost_of(const struct channel *channel)
+static inline float cost_of(const struct balancer *b, const struct channel *channel)
 {
-	return (float)(channel->load + 1) * channel->slowness;
+	return mesh_cost(b->mesh, (float)(channel->load + 1), channel->slowness);
 }
 
 static uint32_t add_stop(struct balancer *b, uint32_t sw, uint32_t first)
@@ -115,7 +115,7 @@ static uint32_t add_stop(struct balancer *b, uint32_t sw, uint32_t first)
 		uint32_t channel = first_port + choices[i].port;
 
 		b->is_stop[choices[i].peer] = true;
-		b->cost[first + i] = cost_of(&b->channels[channel]);
+		b->cost[first + i] = cost_of(b, &b->channels[channel]);
 		b->choice_of[channel] = i;
 	}
 	b->stops[b->num_stops++] = (struct stop){ sw, first_port, first, count, first };
@@ -197,7 +197,7 @@ static void carry(struct balancer *b, const uint8_t *ports, int sign)
 		channel = stop->first_port + ports[stop->sw];
 		choice = stop->first_choice + b->choice_of[channel];
 		b->channels[channel].load += sign * hosts;
-		b->cost[choice] = cost_of(&b->channels[channel]);
+		b->cost[choice] = cost_of(b, &b->channels[channel]);
 		flow[b->choices[choice].peer] += hosts;
 	}
 }
@@ -256,7 +256,7 @@ static void price_siblings(struct balancer *b, const struct column *column, bool
 			float *cost = &b->cost[b->stops[i].first_choice + b->choice_of[channel]];
 
 			*cost = dear ? *cost + SIBLING_COST * (float)b->mesh->num_hosts :
-				       cost_of(&b->channels[channel]);
+				       cost_of(b, &b->channels[channel]);
 		}
 }
 
@@ -291,9 +291,9 @@ static float cost_within(const struct balancer *b, const uint8_t *ports, uint32_
 	for (; sw != (uint32_t)b->home; port = ports[sw]) {
 		const struct channel *channel = channel_at(b, sw, port);
 
-		if (cost_of(channel) + (float)hosts * channel->slowness > limit)
+		if (cost_of(b, channel) + (float)hosts * channel->slowness > limit)
 			return INFINITY;
-		sum += cost_of(channel);
+		sum += cost_of(b, channel);
 		sw = route_next_switch(b->mesh->graph, sw, port);
 	}
 	return sum;
@@ -336,7 +336,8 @@ static void shave_peaks(struct balancer *b, const struct column *columns, uint32
 	float limit = b->mesh->num_hosts;
 
 	for (uint32_t channel = 0; channel < b->mesh->graph->num_ports; channel++)
-		limit = MAX(limit, SHAVE_TO * cost_of(&b->channels[channel]));
+		if (b->channels[channel].load)
+			limit = MAX(limit, SHAVE_TO * cost_of(b, &b->channels[channel]));
 	for (const struct column *column = columns; column < columns + count; column++) {
 		if (b->home != (int32_t)column->end->sw)
 			map_paths(b, column->end->sw);

@@ -37,7 +37,8 @@ static struct offer pop(struct detour *d)
 
 static double cost_of(const struct detour *d, uint32_t channel)
 {
-	return d->hop_cost + (double)(d->load[channel] + 1) * d->mesh->slowness[channel];
+	return d->hop_cost +
+	       mesh_cost(d->mesh, (float)(d->load[channel] + 1), d->mesh->slowness[channel]);
 }
 
 void detour_survey(struct detour *d)

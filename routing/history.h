@@ -12,6 +12,9 @@ struct displaced {
 	bool due; /* it may go back without any cable having come, or was not yet seen to */
 };
 
+/* In place of a fingerprint: the routes were balanced by Weft, but not from scratch. */
+#define PRISTINE_NONE 1
+
 struct memory {
 	/*
 	 * The graph with the cables added that are missing or avoided; these have both a peer and

@@ -19,6 +19,8 @@ libweft_a_SOURCES += \
 	routing/multicast.c routing/multicast.h \
 	routing/plan.c routing/plan.h \
 	routing/policy.c routing/policy.h \
+	routing/rebalance.c routing/rebalance.h \
+	routing/relief.c routing/relief.h \
 	routing/repair.c routing/repair.h \
 	routing/routing.c routing/routing.h \
 	routing/shape.c routing/shape.h \

@@ -21,13 +21,17 @@ struct ranked_host {
 static void add_links(struct mesh *mesh)
 {
 	const struct route_graph *graph = mesh->graph;
-	uint32_t fastest = 0;
+	uint32_t fastest = 0, fastest_host = 1;
 
 	for (uint32_t channel = 0; channel < graph->num_ports; channel++)
 		if (graph->ports[channel].peer != ROUTE_NONE) {
 			fastest = MAX(fastest, graph->ports[channel].rate_mbps);
 			mesh->num_links++;
 		}
+	for (uint32_t i = 0; i < graph->num_ends; i++)
+		if (graph->ends[i].kind == ROUTE_HOST)
+			fastest_host = MAX(fastest_host, graph->ends[i].rate_mbps);
+	mesh->host_slowness = MAX((float)fastest / fastest_host, 1);
 	mesh->links = xcalloc(mesh->num_links, sizeof(*mesh->links));
 	for (uint32_t sw = 0, count = 0; sw < graph->num_switches; sw++) {
 		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++) {

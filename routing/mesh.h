@@ -3,6 +3,7 @@
 #define ROUTING_MESH_H
 
 #include "routing/policy.h"
+#include "util/macros.h"
 
 /* A usable cable as seen from one of its switches. Channels are as in verify.h. */
 struct link {
@@ -17,6 +18,7 @@ struct mesh {
 	struct link *links;
 	uint32_t *first_link; /* by switch, and one more */
 	float *slowness;      /* by channel: the highest rate of all over its own */
+	float host_slowness;  /* the same for the fastest host, but at least 1 */
 	uint32_t *sources;    /* by switch: the hosts on it */
 	uint32_t *hosts;      /* indices of end ports, in the order in which they are routed */
 
@@ -49,6 +51,16 @@ void mesh_free(struct mesh *mesh);
  * first, and their distances in @hops.
  */
 void mesh_spread(const struct mesh *mesh, uint32_t *queue, uint32_t count, uint32_t *hops);
+
+/*
+ * What it costs to be among @pairs of hosts on a channel of this @slowness. Flows to one host are
+ * not counted against each other, but they do compete on a cable that is slower than hosts are. So
+ * such a cable is dear even while it is idle.
+ */
+static inline float mesh_cost(const struct mesh *mesh, float pairs, float slowness)
+{
+	return MAX(pairs * slowness, (float)mesh->num_hosts * (slowness - mesh->host_slowness));
+}
 
 static inline uint32_t mesh_degree(const struct mesh *mesh, uint32_t sw)
 {

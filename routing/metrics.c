@@ -40,7 +40,9 @@ static void measure_load(const struct route_graph *graph, const struct route_tab
 	}
 	for (uint32_t channel = 0; channel < graph->num_ports; channel++) {
 		taken += load[channel];
-		metrics->busiest_link = MAX(metrics->busiest_link, (uint64_t)load[channel]);
+		metrics->busiest_link =
+			MAX(metrics->busiest_link,
+			    (uint64_t)((double)load[channel] * mesh->slowness[channel] + 0.5));
 	}
 	metrics->stretch = fewest ? (double)taken / fewest : 1;
 	column_reader_close(&reader);
@@ -67,6 +69,13 @@ static size_t trace(const struct route_graph *graph, const struct route_tables *
 	return 0;
 }
 
+/* The slower of the two. The rate of one that is absent is not known. */
+static double rate_between(const struct route_end *a, const struct route_end *b)
+{
+	return a->rate_mbps && b->rate_mbps ? MIN(a->rate_mbps, b->rate_mbps) :
+					      a->rate_mbps | b->rate_mbps;
+}
+
 double route_pattern_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
 			       const uint32_t *from, const uint32_t *to, uint32_t count)
 {
@@ -83,11 +92,18 @@ double route_pattern_bandwidth(const struct route_graph *graph, const struct rou
 			flows[channels[hop]]++;
 	}
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t most = 0;
+		const struct route_end *target = &graph->ends[to[i]];
+		double own = rate_between(&graph->ends[from[i]], target),
+		       share = first[i + 1] > first[i];
 
-		for (size_t hop = first[i]; hop < first[i + 1]; hop++)
-			most = MAX(most, flows[channels[hop]]);
-		sum += most ? 1.0 / most : 0;
+		for (size_t hop = first[i]; hop < first[i + 1]; hop++) {
+			double rate = hop + 1 < first[i + 1] ?
+					      graph->ports[channels[hop]].rate_mbps :
+					      target->rate_mbps;
+
+			share = MIN(share, (own && rate ? rate / own : 1) / flows[channels[hop]]);
+		}
+		sum += share;
 	}
 	free(channels);
 	free(first);

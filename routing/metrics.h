@@ -1,4 +1,4 @@
-/* How good tables are for host traffic. Links count as equally fast, and aliases do not count. */
+/* How good tables are for host traffic. Aliases do not count. */
 #ifndef ROUTING_METRICS_H
 #define ROUTING_METRICS_H
 
@@ -7,11 +7,14 @@
 struct route_metrics {
 	uint32_t hosts;
 	uint64_t unrouted_pairs; /* ordered pairs of hosts */
-	uint64_t busiest_link;	 /* most pairs on one direction of a cable between switches */
-	double stretch;		 /* hops taken over fewest hops, summed over all pairs */
+	/* Most pairs on one direction of a cable between switches; twice over at half the top rate.
+	 */
+	uint64_t busiest_link;
+	double stretch; /* hops taken over fewest hops, summed over all pairs */
 	/*
-	 * The mean share of a link that a flow gets when every host sends to one other: in seeded
-	 * random permutations, and when host i sends to host i + k, in natural order of names.
+	 * The mean share of its hosts' rate that a flow gets when every host sends to one other: in
+	 * seeded random permutations, and when host i sends to host i + k, in natural order of
+	 * names.
 	 */
 	double random_bandwidth, shift_bandwidth;
 };
@@ -19,7 +22,7 @@ struct route_metrics {
 void route_measure(const struct route_graph *graph, const struct route_tables *tables,
 		   struct route_metrics *metrics);
 
-/* The mean share of a link when end port from[i] sends to to[i], for all i at once. */
+/* That share when end port from[i] sends to to[i], for all i at once. */
 double route_pattern_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
 			       const uint32_t *from, const uint32_t *to, uint32_t count);
 

@@ -92,6 +92,7 @@ static int64_t *add_new_hosts(struct mender *m)
 	for (unsigned lid = 1; lid <= m->graph->top_lid; lid++)
 		is_new[lid] = is_new_host(m, lid);
 	set = column_set_create(mesh, is_new);
+	m->repair->added_hosts = set->count;
 	if (set->count || m->repair->switch_is_new ||
 	    (uint64_t)mesh->num_hosts * mesh->num_switches <= COUNTING_LIMIT) {
 		load = xcalloc(m->graph->num_ports, sizeof(*load));

@@ -17,6 +17,7 @@ struct repair {
 	struct turns
 		*turns; /* after a repair in place: those of the old tables, the new and the tree */
 	bool moved_host_routes; /* that worked */
+	bool added_hosts;
 };
 
 /*

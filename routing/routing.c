@@ -22,6 +22,7 @@ struct run {
 	const struct route_graph *graph;
 	const struct route_policy *policy;
 	const struct route_tables *installed; /* NULL if no switch holds anything */
+	const struct route_tables *intended;  /* or NULL */
 	unsigned top_lid;		      /* of the rows */
 	bool rebalance;
 	bool *blank, any_blank; /* by switch: its installed row is empty */
@@ -111,6 +112,11 @@ static bool recognise_own_tables(struct run *run, const struct repair *repair)
 	return same;
 }
 
+static const struct route_tables *starting_tables(const struct run *run)
+{
+	return run->intended ? run->intended : run->installed;
+}
+
 static void repair_installed(struct run *run)
 {
 	struct route_result *result = run->result;
@@ -120,8 +126,13 @@ static void repair_installed(struct run *run)
 	struct route_check *survey;
 	bool restored;
 
-	repair.tables = result->tables = route_tables_copy(run->installed);
-	restored = undo_restore(&run->memory, run->graph, run->blank, result->tables);
+	if (run->rebalance) {
+		run->memory.num_displaced = 0;
+		run->memory.pristine = PRISTINE_NONE;
+	}
+	repair.tables = result->tables = route_tables_copy(starting_tables(run));
+	restored =
+		undo_restore(&run->memory, run->graph, run->blank, result->tables) || run->intended;
 	repair.survey = survey = route_check_create(run->graph, result->tables);
 	if (run->engine != ENGINE_AUTO)
 		repair_shortest(&repair);
@@ -130,7 +141,13 @@ static void repair_installed(struct run *run)
 		route_from_scratch(run);
 	if (repair.tree)
 		result->tree = repair.tree;
+	result->has_gained = repair.added_hosts || run->memory.cable_added;
 	run->turns = repair.turns;
+	/* They are a proof for the change only if it starts from the installed tables. */
+	if (run->intended) {
+		turns_free(run->turns);
+		run->turns = NULL;
+	}
 	if (repair.moved_host_routes)
 		warn(result,
 		     "some working routes between hosts had to move, to rule out credit loops");
@@ -161,7 +178,7 @@ static int make_tables(struct run *run, struct error *err)
 {
 	if (run->engine == ENGINE_FILE)
 		return load_dump(run, err);
-	if (!run->installed || run->rebalance || scratch_gives_originals(run))
+	if (!run->installed || (run->rebalance ? !run->intended : scratch_gives_originals(run)))
 		route_from_scratch(run);
 	else
 		repair_installed(run);
@@ -314,6 +331,12 @@ static int run_policy(struct run *run, struct error *err)
 	return 0;
 }
 
+static bool is_back_to_scratch(const struct run *run)
+{
+	return !run->memory.rows_lost && undo_is_complete(&run->memory, run->result->tables) &&
+	       run->memory.pristine == fingerprint(run);
+}
+
 static void remember(struct run *run)
 {
 	struct route_result *result = run->result;
@@ -327,8 +350,15 @@ static void remember(struct run *run)
 		run->memory.rows_lost = result->num_steps || result->extent != ROUTE_ALL_STEPS;
 	} else {
 		run->memory.rows_lost |= run->any_blank;
-		undo_record(&run->memory, run->graph, run->installed, result);
+		if (!run->rebalance)
+			undo_record(&run->memory, run->graph, starting_tables(run), result);
 	}
+	result->is_balanced = run->from_scratch || run->rebalance;
+	result->is_restored = !result->is_balanced && is_back_to_scratch(run);
+	result->has_blank_switch = run->any_blank;
+	result->was_balanced = run->memory.pristine && !undo_awaits_cable(&run->memory, run->graph);
+	for (uint32_t channel = 0; channel < run->graph->num_ports; channel++)
+		result->has_gained |= run->graph->ports[channel].inactive;
 	next = run->memory;
 	next.hub = run->mesh->order[0];
 	next.tree = result->tree;
@@ -382,6 +412,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 	struct run run = { .graph = request->graph,
 			   .policy = request->policy ? request->policy : &defaults,
 			   .installed = request->installed,
+			   .intended = request->intended,
 			   .top_lid = request->installed ? route_row_size(request->installed) - 1 :
 							   request->graph->top_lid,
 			   .rebalance = request->rebalance };
@@ -390,6 +421,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 		run.result = xcalloc(1, sizeof(*run.result));
 		run.result->tables = route_tables_create(0, run.top_lid);
 		run.result->engine = "auto";
+		run.result->is_balanced = true;
 		return run.result;
 	}
 	find_blank_rows(&run);

@@ -51,8 +51,10 @@ struct route_request {
 	 * that carries no traffic has a row of LFT_NO_PORT; NULL says that of all of them.
 	 */
 	const struct route_tables *installed;
+	/* The tables to start from in their place, with rows as long; or NULL. */
+	const struct route_tables *intended;
 	struct route_history history;
-	bool rebalance; /* forget history and move healthy routes too */
+	bool rebalance; /* forget history, and move to the intended routes or to fresh ones */
 };
 
 /* One write of one block. Bit n of a mask is LID 64 * block + n; other entries stay as they are. */
@@ -92,6 +94,12 @@ struct route_result {
 	size_t num_steps, num_waves;
 	enum route_extent extent;
 	struct route_history history;
+	/* What balance to expect. The second and third rest on the history. */
+	bool is_balanced;  /* from scratch, or rebalanced */
+	bool is_restored;  /* all entries are back as they were from scratch */
+	bool was_balanced; /* once, by Weft, and no entry waits for a lost cable */
+	bool has_blank_switch;
+	bool has_gained;	   /* a cable or a host */
 	bool tree_fits_throughout; /* so multicast need not wait for the waves */
 	bool *tree, *lasting_tree; /* see multicast.h */
 	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */

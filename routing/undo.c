@@ -72,6 +72,34 @@ bool undo_restore(struct memory *memory, const struct route_graph *graph, const 
 	return any;
 }
 
+bool undo_awaits_cable(const struct memory *memory, const struct route_graph *graph)
+{
+	bool *has_end = xcalloc(graph->num_ports, sizeof(*has_end)), awaits = false;
+
+	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+		has_end[channel_of(graph, end->sw, end->port)] = true;
+	for (size_t i = 0; i < memory->num_displaced && !awaits; i++) {
+		const struct displaced *entry = &memory->displaced[i];
+
+		awaits = entry->port <= graph->switches[entry->sw].num_ports &&
+			 route_next_switch(graph, entry->sw, entry->port) == ROUTE_NONE &&
+			 !has_end[channel_of(graph, entry->sw, entry->port)];
+	}
+	free(has_end);
+	return awaits;
+}
+
+bool undo_is_complete(const struct memory *memory, const struct route_tables *tables)
+{
+	for (size_t i = 0; i < memory->num_displaced; i++) {
+		const uint8_t *now = entry_in(tables, &memory->displaced[i]);
+
+		if (now && *now != memory->displaced[i].port)
+			return false;
+	}
+	return true;
+}
+
 static void reserve_around(const struct route_tables *tables, struct turns *turns, uint32_t sw,
 			   unsigned lid)
 {

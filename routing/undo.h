@@ -22,4 +22,10 @@ void undo_reserve_turns(struct memory *memory, struct route_tables *tables, stru
 void undo_record(struct memory *memory, const struct route_graph *graph,
 		 const struct route_tables *installed, const struct route_result *result);
 
+/* Whether an original entry leads to a port that has no usable cable now. */
+bool undo_awaits_cable(const struct memory *memory, const struct route_graph *graph);
+
+/* Whether @tables has every original entry that is known. */
+bool undo_is_complete(const struct memory *memory, const struct route_tables *tables);
+
 #endif

@@ -151,6 +151,13 @@ void sim_set_guids(struct node *node, uint64_t node_guid, uint64_t port_guid);
  */
 void sim_set_adaptive_routing(struct node *node, bool on);
 
+/* As another program's write would, which leaves no other trace. */
+void sim_overwrite_lft(struct node *node, unsigned lid, unsigned port);
+void sim_overwrite_pkey(struct port *port, unsigned index, uint16_t pkey);
+
+/* The same: the switch sends no group anywhere. */
+void sim_erase_mft(struct node *node);
+
 /* Changes the description, with trap 144. */
 void sim_describe(struct node *node, const char *description);
 

@@ -34,6 +34,12 @@ unsigned sim_lft(const struct node *node, unsigned lid)
 	return lid < device_of(node)->lft_size ? device_of(node)->lft[lid] : LFT_NO_PORT;
 }
 
+void sim_overwrite_lft(struct node *node, unsigned lid, unsigned port)
+{
+	if (lid < device_of(node)->lft_size)
+		device_of(node)->lft[lid] = port;
+}
+
 uint16_t sma_lft(struct smp *smp)
 {
 	struct device *device = device_of(smp->node);
@@ -69,6 +75,12 @@ bool sim_mft(const struct node *node, unsigned mlid, unsigned port)
 	       mft_mask(node, mlid - LID_MULTICAST_BASE, port / MFT_MASK_BITS) >>
 			       port % MFT_MASK_BITS &
 		       1;
+}
+
+void sim_erase_mft(struct node *node)
+{
+	for (size_t i = 0; i < device_of(node)->mft_size; i++)
+		device_of(node)->mft[i] = 0;
 }
 
 bool switch_replicates(const struct port *out, unsigned mlid)
@@ -122,6 +134,17 @@ static void store_pkeys(struct port *port, unsigned first, const uint16_t *keys)
 		hw->pkeys[0] = PKEY_DEFAULT | PKEY_FULL_MEMBER;
 	}
 	memcpy(hw->pkeys + first, keys, MIN(PKEY_BLOCK_SIZE, capacity - first) * sizeof(*keys));
+}
+
+void sim_overwrite_pkey(struct port *port, unsigned index, uint16_t pkey)
+{
+	uint16_t keys[PKEY_BLOCK_SIZE];
+	unsigned first = index - index % PKEY_BLOCK_SIZE;
+
+	for (unsigned i = 0; i < PKEY_BLOCK_SIZE; i++)
+		keys[i] = first + i == index ? pkey : sim_pkey(port, first + i);
+	if (index < pkey_capacity(port))
+		store_pkeys(port, first, keys);
 }
 
 uint16_t sma_pkeys(struct smp *smp)

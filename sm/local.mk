@@ -20,6 +20,7 @@ include sm/multicast/local.mk
 include sm/perf/local.mk
 include sm/ports/local.mk
 include sm/routes/local.mk
+include sm/audit/local.mk
 include sm/sa/local.mk
 
 sbin_PROGRAMS += weftd

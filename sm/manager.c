@@ -15,7 +15,7 @@ bool manager_locate_port(const struct smp_request *request, struct smp_route *ro
 {
 	const struct port *port = request->arg;
 
-	return !managed(port->node)->sm->rediscover && discovery_route(port, route);
+	return !managed(port->node)->sm->rediscover && discovery_rely_on_route(port, route);
 }
 
 static void start_discovery(struct manager *sm)

@@ -160,6 +160,18 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 		routes_request(sm->routes, REPAIR_DELAY);
 }
 
+/* Any switch may have got what was meant for another, and what was read may be another's. */
+static void on_recabled(struct port *port, void *arg)
+{
+	struct manager *sm = arg;
+
+	if (!sm->rediscover)
+		journal(sm, LOG_WARNING, "recabled", port, port->peer,
+			"the cable of %s was exchanged while SMPs were using it, so some may have reached the wrong device",
+			port_label(port).text);
+	manager_rediscover(sm, "all tables are in doubt");
+}
+
 static void on_link_sure(struct port *port, void *arg)
 {
 	ports_step(port);
@@ -192,6 +204,7 @@ const struct discovery_hooks manager_hooks = {
 	.node_removed = on_node_removed,
 	.link_up = on_link_up,
 	.link_down = on_link_down,
+	.recabled = on_recabled,
 	.link_sure = on_link_sure,
 	.fault_changed = on_fault_changed,
 	.idle = on_idle,

@@ -107,6 +107,6 @@ void problem_report(struct problem_search *search, const char *kind, const struc
 		    const char *format, ...) PRINTF_LIKE(4, 5);
 
 extern const struct part election_part, routes_part, ports_part, config_part;
-extern const struct part sa_part, multicast_part, perf_part, http_part;
+extern const struct part sa_part, multicast_part, audit_part, perf_part, http_part;
 
 #endif

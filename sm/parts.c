@@ -8,8 +8,8 @@
 #include "sm/private.h"
 
 const struct part *const parts[] = {
-	&config_part, &keys_part, &election_part, &ports_part,	 &routes_part, &multicast_part,
-	&sa_part,     &perf_part, &http_part,	  &inspect_part, NULL,
+	&config_part, &keys_part,  &election_part, &ports_part, &routes_part,  &multicast_part,
+	&sa_part,     &audit_part, &perf_part,	   &http_part,	&inspect_part, NULL,
 };
 
 void parts_stop(struct manager *sm)

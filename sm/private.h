@@ -70,6 +70,7 @@ struct manager {
 	struct sa *sa;
 	struct perf *perf;
 	struct http *http;
+	struct audit *audit;
 	struct sm_info self;
 	struct timer decide, tick;
 	uint64_t next_sweep;

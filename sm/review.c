@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/routes/routes.h"
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -152,7 +153,7 @@ static void run_review(void *arg)
 	parts_call(reviewed, review->sm, review->settled);
 	if (!review->settled)
 		review_touch(review);
-	else if (review->on_settled)
+	else if (review->on_settled && !routes_are_rebalancing(review->sm->routes))
 		review->on_settled(review->on_settled_arg);
 }
 
@@ -178,7 +179,8 @@ void review_report(const struct review *review, struct manager_status *status)
 	const struct manager *sm = review->sm;
 
 	status->settled = review->settled && !review->dirty && is_at_rest(sm);
-	status->converged = status->settled && sm->writing && !review->num_problems;
+	status->converged = status->settled && sm->writing && !review->num_problems &&
+			    !routes_are_rebalancing(sm->routes);
 	status->census = review->dirty ? take_census(sm->fabric) : review->census;
 	status->num_problems = review->num_problems;
 	status->problems = review->problems;

@@ -47,7 +47,8 @@ EXTRA_DIST += tests/fixtures tests/lib.bash tests/ibsim/lib.bash
 
 UNIT_TESTS += tests/scenario/campaign.test
 tests_scenario_campaign_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
-	tests/sa/fixture.c tests/config/site.c tests/scenario/campaign_test.c
+	tests/sa/fixture.c tests/config/site.c tests/scenario/routing_watch.c \
+	tests/scenario/campaign.h tests/scenario/campaign_faults.c tests/scenario/campaign_test.c
 tests_scenario_campaign_test_LDADD = $(SCENARIO_LIBS)
 
 check_PROGRAMS += tests/faults/control_flood

@@ -12,7 +12,10 @@ tests_unit_routing_test_LDADD = $(UNIT_LIBS)
 
 UNIT_TESTS += tests/scenario/routing.test
 tests_scenario_routing_test_SOURCES = $(UNIT_MAIN) \
-	tests/scenario/routing_watch.c tests/scenario/routing_watch.h \
+	tests/scenario/routing_watch.c tests/scenario/routing_watch.h $(FAILOVER_RIG) \
+	$(SA_ASKER) tests/sa/fixture.c tests/config/site.c \
+	tests/scenario/audit_test.c \
+	tests/scenario/routing_balance_test.c \
 	tests/scenario/routing_drain_test.c \
 	tests/scenario/routing_repair_test.c \
 	tests/scenario/routing_silence_test.c

@@ -253,7 +253,7 @@ void discovery_explain_fault(const struct port *port, struct error *line)
 		error_format(line, "%s is in order", port_label(port).text);
 		break;
 	case FAULT_SILENT:
-		paths_route_beyond(port, &route);
+		discovery_route_beyond(port, &route);
 		error_format(
 			line,
 			"%s has link, but the node behind it (route %s) does not answer; check its driver, its M_Key and the cable",

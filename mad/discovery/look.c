@@ -14,6 +14,10 @@
 /* Between two readings of all of one switch's ports, however many traps it sends. */
 #define LOOK_SPACING (10 * NS_PER_MS)
 
+#define BRISK_DISCOVERY		 (5 * NS_PER_MS)
+#define BRISK_DISCOVERY_PER_NODE (400 * NS_PER_US)
+#define LINK_TRAINING		 (3 * NS_PER_SEC)
+
 #define STEPS_REREAD (STEP_IDENTITY | STEP_SWITCH_INFO | STEP_END_PORTS | STEP_PORTS)
 
 /* Looks without these are routine, and nobody waits for them. */
@@ -181,7 +185,7 @@ static void take_description(struct node *node, const char *text)
 
 static bool differs_in_settings(const struct port_info *a, const struct port_info *b)
 {
-	return a->state != b->state || a->lid != b->lid || a->sm_lid != b->sm_lid ||
+	return !port_info_has_same_link(a, b) || a->lid != b->lid || a->sm_lid != b->sm_lid ||
 	       a->m_key != b->m_key || a->m_key_protection != b->m_key_protection;
 }
 
@@ -455,14 +459,25 @@ void discovery_link_changed(struct node *node)
 		discovery_look(upstream->peer->node, LOOK_CHECK);
 }
 
+/* Longer ago than a discovery that meets no trouble takes, or than a real link takes to train. */
+static bool was_read_long_ago(const struct node *node)
+{
+	const struct discovery *discovery = node->scan->discovery;
+	uint64_t brisk = BRISK_DISCOVERY + BRISK_DISCOVERY_PER_NODE * discovery->fabric->num_nodes;
+
+	return loop_now(discovery->loop) - node->scan->last_look > MIN(brisk, LINK_TRAINING);
+}
+
 void discovery_adopt(struct node *node, bool adopted)
 {
 	node->scan->adopted = adopted;
+	if (!adopted || !node_is_switch(node) || !node->switch_info.port_state_change)
+		return;
 	/*
 	 * Its ports were read before the flag could be cleared, so a change in between would be
-	 * lost. Those in Init are about to be written, and the replies say enough about them.
+	 * lost. Those in Init are about to be written, and the replies say enough about them,
+	 * unless there has been time for a link to go down and come back.
 	 */
-	if (adopted && node_is_switch(node) && node->switch_info.port_state_change)
-		look_request(node,
-			     STEP_IDENTITY | STEP_SWITCH_INFO | STEP_CLEAR | STEP_SETTLED_PORTS);
+	look_request(node, STEP_IDENTITY | STEP_SWITCH_INFO | STEP_CLEAR |
+				   (was_read_long_ago(node) ? STEP_PORTS : STEP_SETTLED_PORTS));
 }

@@ -55,7 +55,18 @@ bool discovery_route(const struct port *port, struct smp_route *route)
 	return true;
 }
 
-bool paths_route_beyond(const struct port *port, struct smp_route *route)
+bool discovery_rely_on_route(const struct port *port, struct smp_route *route)
+{
+	if (!discovery_route(port, route))
+		return false;
+	while (!port_is_origin(port_end(port))) {
+		port = last_hop(port);
+		port_scan(port)->relied_on = true;
+	}
+	return true;
+}
+
+bool discovery_route_beyond(const struct port *port, struct smp_route *route)
 {
 	if (!find_path(port, route) || !append_hop(route, port->num))
 		return false;

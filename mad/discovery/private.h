@@ -27,6 +27,11 @@ struct port_scan {
 	/* What a duplicate said it was. */
 	uint8_t twin_port;
 	uint64_t twin_guid;
+	/* The neighbour that it had when it lost a link that was relied on, until it is seen Down.
+	 */
+	uint64_t former_guid;
+	bool former_is_switch;
+	bool relied_on; /* since it was last read with its link intact */
 	uint8_t fault;
 	uint8_t doubts;	   /* claims of this port that were not confirmed */
 	bool probe_counts; /* towards discovery->busy */
@@ -112,7 +117,6 @@ bool probe_retry_faults(struct node *node);
 /* paths.c */
 void paths_choose_key(const struct discovery *discovery, const struct port *port, bool beyond,
 		      struct smp_route *route);
-bool paths_route_beyond(const struct port *port, struct smp_route *route);
 void paths_invalidate(struct discovery *discovery);
 void paths_rebuild(void *arg);
 /* Checks everything that a failure to reach @node could be due to. */

@@ -38,6 +38,28 @@ static void set_fault(struct port *port, enum port_fault fault)
 	CALL_HOOK(port->node->scan->discovery, fault_changed, port);
 }
 
+static void note_former(struct port *port, const struct port *peer)
+{
+	struct port_scan *scan = port_scan(port);
+
+	if (!scan->relied_on)
+		return;
+	scan->relied_on = false;
+	scan->former_guid = peer->node->guid;
+	scan->former_is_switch = node_is_switch(peer->node);
+}
+
+static void compare_with_former(struct port *port)
+{
+	struct port_scan *scan = port_scan(port);
+	const struct node *far = port->peer->node;
+	bool is_other = scan->former_guid && scan->former_guid != far->guid;
+
+	scan->former_guid = 0;
+	if (is_other && (scan->former_is_switch || node_is_switch(far)))
+		CALL_HOOK(port->node->scan->discovery, recabled, port);
+}
+
 /* Takes the cable out of the model. The far end is not known to be up until it is read again. */
 static void drop_link(struct port *port)
 {
@@ -46,6 +68,8 @@ static void drop_link(struct port *port)
 
 	if (!peer)
 		return;
+	note_former(port, peer);
+	note_former(peer, port);
 	port_unlink(port);
 	if (peer != port) {
 		peer->info.state = PORT_DOWN;
@@ -77,6 +101,8 @@ static void make_link(struct port *port, struct port *far)
 		if (!unread && (at->info.state <= PORT_DOWN || (end && !node_is_switch(at->node))))
 			discovery_look(at->node, LOOK_PORTS);
 	}
+	compare_with_former(port);
+	compare_with_former(far);
 	CALL_HOOK(port->node->scan->discovery, link_up, port);
 }
 
@@ -292,7 +318,7 @@ static void on_probe(const struct smp_request *request, const struct smp_reply *
 
 static bool locate_beyond(const struct smp_request *request, struct smp_route *route)
 {
-	return paths_route_beyond(request->arg, route);
+	return discovery_route_beyond(request->arg, route);
 }
 
 static void send_probe(struct port *port, bool awaited)
@@ -349,7 +375,10 @@ void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced)
 	/* Only a link that went down returns to Init. */
 	if (state <= PORT_DOWN || (state == PORT_INIT && old_state > PORT_INIT))
 		drop_link(port);
+	/* In Init, a link may have bounced without a trace in its state. */
+	port_scan(port)->relied_on &= state <= PORT_INIT;
 	if (state <= PORT_DOWN) {
+		port_scan(port)->former_guid = 0;
 		probe_abandon(port);
 		set_fault(port, FAULT_NONE);
 	} else if (explores && (!port->peer || (state == PORT_INIT && may_have_bounced))) {

@@ -54,6 +54,7 @@ struct sm_config {
 	bool sm_inactive;
 
 	uint64_t sweep_interval;
+	uint64_t audit_period;
 	uint64_t transaction_timeout;
 	uint64_t transaction_retries;
 	uint64_t max_wire_smps;

@@ -164,5 +164,9 @@ static int import_settings(struct manager *sm, const void *data, size_t size, st
 	return 0;
 }
 
-const struct copy_section config_section = { "settings", changes, export_settings,
-					     import_settings };
+const struct copy_section config_section = {
+	.name = "settings",
+	.changes = changes,
+	.export = export_settings,
+	.import = import_settings,
+};

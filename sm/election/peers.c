@@ -204,6 +204,8 @@ static void note_gone(struct peer *peer)
 	if (peer->presence != PEER_GONE && peer->info.state == SM_MASTER)
 		journal(peer->sm, LOG_WARNING, "master_lost", port, NULL,
 			"the master on %s is no longer running", peer_label(peer).text);
+	/* The refusal may be that of another host, if a cable on the way has just been moved. */
+	peer->has_last_chance |= peer->presence != PEER_GONE && peer->info.state == SM_MASTER;
 	peer->presence = PEER_GONE;
 	peer->info.state = SM_NOT_ACTIVE;
 	peer->is_weft = false;
@@ -249,13 +251,16 @@ static void note_answer(struct peer *peer, const void *wire)
 static void on_poll(const struct smp_request *request, const struct smp_reply *reply)
 {
 	struct peer *peer = request->arg, before = *peer;
+	struct sm_info info;
 
 	peer->poll = NULL;
 	peer->awaited = false;
 	stall_check(peer->sm);
 	if (reply->data)
+		sm_info_decode(reply->data, &info);
+	if (reply->data && info.guid == peer->info.guid)
 		note_answer(peer, reply->data);
-	else if (reply->error)
+	else if (reply->data || reply->error)
 		note_silence(peer);
 	else
 		note_gone(peer);
@@ -347,7 +352,7 @@ void peer_await(struct peer *peer)
 void peers_ask_all(struct peers *peers)
 {
 	for_each_peer(peer, peers)
-		if (peer->presence == PEER_ANSWERING && peer->info.state != SM_NOT_ACTIVE)
+		if (peer->presence == PEER_ANSWERING)
 			peer_await(peer);
 }
 
@@ -455,6 +460,16 @@ static void add_new_peers(struct peers *peers)
 	}
 }
 
+/* One that was hidden may have been master on its side all along. */
+static void note_reach(struct peer *peer)
+{
+	bool is_out = !is_connected(peer_locate(peer));
+
+	if (peer->was_out_of_reach && !is_out)
+		peer_await(peer);
+	peer->was_out_of_reach = is_out;
+}
+
 void peers_refresh(struct peers *peers)
 {
 	struct peer *next;
@@ -464,8 +479,10 @@ void peers_refresh(struct peers *peers)
 		const char *evidence = evidence_of_end(peer);
 
 		next = TAILQ_NEXT(peer, link);
-		if (!evidence)
+		if (!evidence) {
+			note_reach(peer);
 			continue;
+		}
 		if (peer->info.state == SM_MASTER && peer->presence != PEER_LOST)
 			journal(peers->sm, LOG_WARNING, "master_lost", peer_locate(peer), NULL,
 				"the master on %s %s", peer_label(peer).text, evidence);

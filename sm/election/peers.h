@@ -31,7 +31,8 @@ struct peer {
 	enum trust trust;
 	bool is_weft;
 	bool has_last_chance;
-	bool awaited; /* no decision is taken until it has answered, or failed to */
+	bool was_out_of_reach; /* when the model was last whole */
+	bool awaited;	       /* no decision is taken until it has answered, or failed to */
 	/* From the model, when that last had it. */
 	unsigned lid;
 	bool has_our_m_key; /* our port is protected, and names it as the master */
@@ -68,7 +69,7 @@ void peers_tick(struct peers *peers);
 
 /* Asks it again. The next decision waits for it. */
 void peer_await(struct peer *peer);
-/* The same for all that answer and take part. */
+/* The same for all that answer. One that was not active may only have been yielding. */
 void peers_ask_all(struct peers *peers);
 /* After a discovery: the same, and once a master that was lost, in case the route was at fault. */
 void peers_ask_by_new_routes(struct peers *peers);

@@ -29,6 +29,7 @@ struct role {
 	unsigned late_ticks;
 	uint64_t stalled_at;	 /* the end of the last long stall */
 	uint64_t unsteady_until; /* it keeps stalling; 0 if not */
+	uint64_t retries_seen;	 /* of SMPs, when the local port was last checked for them */
 	uint64_t vacant_since;	 /* when a standby last knew of a master */
 	uint64_t discovered_at;
 	uint64_t claimed, next_claim; /* the GUID of a master that should hand over to us */

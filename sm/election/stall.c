@@ -177,9 +177,17 @@ struct sm_info stall_self_for_others(struct manager *sm)
 enum smp_permission stall_guard_write(void *manager)
 {
 	struct manager *sm = manager;
+	uint64_t retries = smp_client_counters(sm->smps)->retries;
 
 	stall_check(sm);
 	if (!sm->writing || sm->rediscover)
 		return SMP_WRITE_REFUSED;
+	/* An SMP may have been lost because our cable was out, and then a standby has taken over.
+	 */
+	if (retries != sm->role->retries_seen && !TAILQ_EMPTY(&sm->peers->list) &&
+	    !sm->role->checking_port) {
+		sm->role->retries_seen = retries;
+		check_own_port(sm);
+	}
 	return sm->role->checking_port || sm->role->dazed ? SMP_WRITE_LATER : SMP_WRITE_NOW;
 }

@@ -340,5 +340,9 @@ static int import_cables(struct manager *sm, const void *data, size_t size, stru
 	return 0;
 }
 
-const struct copy_section cables_section = { "cables", cable_changes, export_cables,
-					     import_cables };
+const struct copy_section cables_section = {
+	.name = "cables",
+	.changes = cable_changes,
+	.export = export_cables,
+	.import = import_cables,
+};

@@ -436,6 +436,18 @@ void mft_find_problems(const struct mft *mft, struct problem_search *search)
 			node_label(node).text, top_of(mft));
 }
 
+unsigned multicast_blocks_known(const struct node *node)
+{
+	const struct mft *mft = mft_of(node);
+	unsigned known = 0;
+
+	if (!mft || mft->outstanding || mft->context->sm->config->disable_multicast)
+		return 0;
+	while (known < num_pages(mft) && mft->pages[known].known)
+		known++;
+	return known / mft->positions;
+}
+
 void multicast_table_block(const struct node *node, unsigned block, unsigned position,
 			   uint16_t masks[MFT_BLOCK_SIZE])
 {

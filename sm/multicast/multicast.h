@@ -16,6 +16,7 @@
 #define MFT_BLOCK_SIZE 32
 #define MFT_MASK_BITS  16
 
+struct manager;
 struct multicast;
 
 /* The switch port that delivers to an end port. It outlasts the model. */
@@ -37,5 +38,11 @@ unsigned multicast_capacity(const struct multicast *multicast);
 /* Fills @masks with what a switch is known to hold. */
 void multicast_table_block(const struct node *node, unsigned block, unsigned position,
 			   uint16_t masks[MFT_BLOCK_SIZE]);
+
+/* How many blocks that is so for. It is 0 while the table is being read or written. */
+unsigned multicast_blocks_known(const struct node *node);
+
+/* Has the node's table, if it has one, read again and put right. */
+void multicast_doubt(struct manager *sm, struct node *node);
 
 #endif

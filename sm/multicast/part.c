@@ -284,7 +284,7 @@ static void admitted(struct manager *sm)
 	note_model_changed(multicast);
 }
 
-static void node_reset(struct manager *sm, struct node *node)
+void multicast_doubt(struct manager *sm, struct node *node)
 {
 	if (!mft_of(node))
 		return;
@@ -353,7 +353,7 @@ const struct part multicast_part = {
 	.forget = forget,
 	.node_admitted = node_admitted,
 	.admitted = admitted,
-	.node_reset = node_reset,
+	.node_reset = multicast_doubt,
 	.node_read = node_read,
 	.node_leaves = node_leaves,
 	.link_down = link_down,

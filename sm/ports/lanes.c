@@ -152,6 +152,13 @@ bool lanes_are_right(const struct port *port)
 	       (!digest || (digest == work->digest && work->item == ITEMS));
 }
 
+bool lanes_are_in_place(const struct port *port)
+{
+	const struct lane_work *work = &managed_port(port)->lanes;
+
+	return work->item == ITEMS && !work->refused && has_tables(port);
+}
+
 static bool takes_wildcards(const struct node *node)
 {
 	return node_is_switch(node) && node->switch_info.optimized_sl2vl & SL2VL_TAKES_WILDCARDS &&

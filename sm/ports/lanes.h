@@ -14,4 +14,7 @@ bool lanes_mapping(const struct port *port, uint8_t lanes[QOS_SLS]);
 /* Block 1 to 4 of its VLArbitrationTable, as on the wire. Returns false in the same way. */
 bool lanes_arbitration(const struct port *port, unsigned block, uint8_t data[SMP_DATA_SIZE]);
 
+/* Whether the port has been given such tables, and has taken them all. */
+bool lanes_are_in_place(const struct port *port);
+
 #endif

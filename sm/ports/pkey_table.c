@@ -144,7 +144,8 @@ bool pkey_table_is_right(const struct port *port)
 	if (!blocks_needed(port))
 		return access_of(port)->mode != ACCESS_SURVEY || port_is_trunk(port);
 	table = pkey_table_of(port);
-	if (!pkey_table_is_read(port) || table->blocks_to_check || table->is_being_written)
+	if (!pkey_table_is_read(port) || table->blocks_to_check || table->blocks_to_restore ||
+	    table->is_being_written)
 		return false;
 	if (table->right_epoch != access_of(port)->epoch)
 		find_difference(port, keys);
@@ -237,6 +238,11 @@ bool pkey_table_step(struct port *port)
 	table = pkey_table_of(port);
 	if (!pkey_table_is_read(port)) {
 		block = (int)table->blocks_known;
+	} else if (table->blocks_to_restore) {
+		block = (int)--table->blocks_to_restore;
+		request.method = UMAD_METHOD_SET;
+		table->is_being_written = true;
+		pkey_block_encode(table->held + (size_t)block * PKEY_BLOCK_SIZE, request.data);
 	} else if (table->blocks_to_check) {
 		block = (int)table->blocks_to_check - 1;
 	} else {
@@ -262,8 +268,23 @@ void pkey_table_doubt(struct port *port)
 
 	if (table)
 		table->layout_epoch = table->blocks_known = table->blocks_to_check =
-			table->unused_from = 0;
+			table->blocks_to_restore = table->unused_from = 0;
 	outdate(port);
+}
+
+unsigned pkeys_blocks_known(const struct port *port)
+{
+	const struct pkey_table *table = managed_port(port)->pkeys;
+
+	return table && !table->blocks_to_check && blocks_needed(port) ? table->blocks_known : 0;
+}
+
+void pkeys_write_again(struct port *port, unsigned block)
+{
+	struct pkey_table *table = pkey_table_of(port);
+
+	table->blocks_to_restore = MAX(table->blocks_to_restore, block + 1);
+	ports_step(port);
 }
 
 void pkey_table_check(struct port *port)

@@ -43,6 +43,12 @@ const struct key_list *pkeys_wanted(const struct port *port);
 uint16_t pkeys_entry(const struct port *port, unsigned index);
 unsigned pkeys_capacity(const struct port *port);
 
+/* The blocks of that table that are known, from 0 on. */
+unsigned pkeys_blocks_known(const struct port *port);
+
+/* Someone else has written to this block. It gets back what it held, each key at its index. */
+void pkeys_write_again(struct port *port, unsigned block);
+
 /* Grows whenever a membership may have ended. The parts are reviewed after that. */
 uint64_t pkeys_changes(const struct manager *sm);
 

@@ -99,6 +99,11 @@ static bool has_tables(const struct port *port)
 	return pkey_table_is_right(port) && (!takes_lanes(port) || lanes_are_right(port));
 }
 
+bool port_lacks_parameters(const struct port *port)
+{
+	return has_intent(port) && !has_parameters(port);
+}
+
 bool port_lacks_settings(const struct port *port)
 {
 	return has_intent(port) && !(has_parameters(port) && has_tables(port));
@@ -296,12 +301,25 @@ static bool moves_the_sa(const struct port_info *held, const struct port_info *i
 	       intent->gid_prefix != held->gid_prefix;
 }
 
-/* Some adapters use a new NeighborMTU or OperationalVLs only after their link has been Down. */
+/* Some adapters use a new NeighborMTU or OperationalVLs only after their link has been Down. One
+ * that restarted just before it was given them can show that only by refusing to go on. */
 static bool needs_link_reset(const struct port *port, const struct port_info *intent)
 {
 	return !node_is_switch(port->node) && port->info.state == PORT_INIT &&
-	       (intent->neighbor_mtu != port->info.neighbor_mtu ||
+	       (managed_port(port)->refusals > 1 ||
+		intent->neighbor_mtu != port->info.neighbor_mtu ||
 		intent->operational_vls != port->info.operational_vls);
+}
+
+/* As after a cable was moved between two Sets. It carries nothing yet, so it can be reset. */
+static bool is_armed_unevenly(const struct port *port)
+{
+	const struct port *peer = port->peer;
+
+	return port->num && port->info.state == PORT_ARMED && peer->info.state == PORT_ARMED &&
+	       !managed_port(port)->tolerated && !managed_port(peer)->tolerated &&
+	       (port->info.neighbor_mtu != peer->info.neighbor_mtu ||
+		port->info.operational_vls != peer->info.operational_vls);
 }
 
 static void send_set(struct port *port, enum port_state state)
@@ -322,7 +340,7 @@ static void send_set(struct port *port, enum port_state state)
 	if (intent.client_reregister)
 		port_lease(port)->asked_again = false;
 	intent.state = state;
-	if (state == PORT_NO_CHANGE && needs_link_reset(port, &intent) &&
+	if (state != PORT_DOWN && needs_link_reset(port, &intent) &&
 	    resets_begin(manager_of(port)->resets, port)) {
 		intent.state = PORT_DOWN;
 		journal(manager_of(port), LOG_INFO, "link_reset", port, port->peer,
@@ -354,6 +372,8 @@ static void advance(struct port *port)
 		return;
 	else if (port->info.state == PORT_INIT && may_arm(port))
 		send_set(port, PORT_ARMED);
+	else if (is_armed_unevenly(port) && may_activate(port))
+		send_set(port, PORT_DOWN);
 	else if (port->info.state == PORT_ARMED && may_activate(port))
 		send_set(port, PORT_ACTIVE);
 }
@@ -426,6 +446,13 @@ void ports_doubt(struct port *port)
 	pkey_table_doubt(port);
 	state->lanes = (struct lane_work){ 0 };
 	state->tolerated = 0;
+}
+
+void ports_recheck(struct port *port)
+{
+	managed_port(port)->lanes = (struct lane_work){ 0 };
+	discovery_look(port->node, LOOK_PORTS);
+	ports_step(port);
 }
 
 void ports_release(struct port *port)

@@ -33,12 +33,16 @@ void ports_resume(struct node *node, bool changed);
 void ports_suspend(struct node *node);
 /* Forgets what was written to the port. */
 void ports_doubt(struct port *port);
+/* Reads its PortInfo and its QoS tables again, and puts them right. */
+void ports_recheck(struct port *port);
 /* Forgets all about it, but that an SMP may still be under way. */
 void ports_release(struct port *port);
 /* Tries again what devices have refused. */
 void ports_forgive(struct manager *sm);
 bool port_is_given_up(const struct port *port);
 bool port_is_as_intended(const struct port *port);
+/* Whether its PortInfo, as last read, is other than intended. */
+bool port_lacks_parameters(const struct port *port);
 /* Whether the port lacks something that the configuration gives it, whatever its state. */
 bool port_lacks_settings(const struct port *port);
 

@@ -64,7 +64,7 @@ struct pkey_table {
 	uint64_t name_hash;   /* of the name that wanted was matched against */
 	size_t left_out;
 	unsigned blocks_known; /* from block 0 on */
-	unsigned blocks_to_check;
+	unsigned blocks_to_check, blocks_to_restore;
 	unsigned unused_from; /* as of layout_epoch, so that it stands still while blocks are
 				 written */
 	uint16_t *held;

@@ -102,7 +102,12 @@ static uint64_t changes(struct manager *sm)
 	return sm->drains->changes;
 }
 
-const struct copy_section drains_section = { BLOB, changes, export, import };
+const struct copy_section drains_section = {
+	.name = BLOB,
+	.changes = changes,
+	.export = export,
+	.import = import,
+};
 
 /* The hosts that have no way but through @drain. Marks their end ports unless @marks is NULL. */
 static uint32_t count_dependents(const struct route_graph *graph, const struct cable *drain,

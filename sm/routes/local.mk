@@ -8,6 +8,7 @@ libsm_a_SOURCES += \
 	sm/routes/plan.c sm/routes/plan.h \
 	sm/routes/private.h \
 	sm/routes/quarantine.c sm/routes/quarantine.h \
+	sm/routes/rebalancer.c sm/routes/rebalancer.h \
 	sm/routes/rollout.c \
 	sm/routes/routes.c sm/routes/routes.h \
 	sm/routes/table.c sm/routes/table.h

@@ -91,6 +91,8 @@ static bool is_busy(const struct manager *sm)
 static void describe(struct manager *sm, json_t *status)
 {
 	json_object_set_new(status, "rerouting", json_boolean(!routes_are_idle(sm->routes)));
+	json_object_set_new(status, "rebalancing",
+			    json_boolean(routes_are_rebalancing(sm->routes)));
 	if (routes_plan(sm->routes) && routes_plan(sm->routes)->result->extent != ROUTE_ALL_STEPS)
 		json_array_append_new(
 			json_object_get(status, "warnings"),

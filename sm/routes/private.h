@@ -31,6 +31,9 @@ struct routes {
 	struct manager *sm;
 	struct quarantine *quarantine;
 	struct forecasts *forecasts;
+	struct rebalancer *rebalancer;
+	/* For the next round, if its graph is the published one. */
+	struct route_tables *target;
 	struct timer check, proceed;
 	enum phase phase;
 	int pending;
@@ -52,7 +55,7 @@ struct routes {
 
 	/* While the job runs it has these to itself, and reads the graph, history and policy. */
 	struct job *job;
-	struct route_tables *installed;
+	struct route_tables *installed, *intended;
 	struct error error;
 	bool job_rebalances;
 
@@ -73,6 +76,9 @@ void routes_enter(struct routes *routes, enum phase phase);
 void routes_note_written(struct routes *routes);
 /* No more of the published plan is going to be written. */
 void routes_finish_round(struct routes *routes);
+/* Rebalances to @tables, which it takes over and are for the published plan; or with NULL afresh.
+ */
+void routes_move_to(struct routes *routes, struct route_tables *tables);
 /* Gives the plan up for a new one, from the tables as they are now. */
 void routes_start_over(struct routes *routes);
 /*

@@ -172,7 +172,12 @@ static uint64_t changes(struct manager *sm)
 	return quarantine_of(sm)->changes;
 }
 
-const struct copy_section quarantine_section = { BLOB, changes, export, import };
+const struct copy_section quarantine_section = {
+	.name = BLOB,
+	.changes = changes,
+	.export = export,
+	.import = import,
+};
 
 static void save(struct quarantine *quarantine)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sm/review.h"
+#include "sm/routes/rebalancer.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -45,6 +46,7 @@ static void publish(struct routes *routes)
 	route_plan_release(routes->published);
 	routes->published = route_plan_hold(routes->round);
 	routes->written = false;
+	rebalancer_note_plan(routes->rebalancer);
 	for (struct routes_watcher *watcher = routes->watchers; watcher; watcher = watcher->next)
 		if (watcher->planned)
 			watcher->planned(watcher->arg);
@@ -72,6 +74,7 @@ void routes_finish_round(struct routes *routes)
 	if (routes->rollout.whole ||
 	    (routes->published && routes->published->result->tree_fits_throughout))
 		routes_note_written(routes);
+	rebalancer_note_end(routes->rebalancer, routes->rollout.whole && !routes->graph->num_fixed);
 }
 
 void routes_start_over(struct routes *routes)
@@ -145,6 +148,7 @@ static void compute(void *arg)
 		.graph = routes->graph,
 		.policy = routes->policy,
 		.installed = routes->installed,
+		.intended = routes->intended,
 		.history = routes->history,
 		.rebalance = routes->job_rebalances,
 	};
@@ -157,7 +161,8 @@ static void compute(void *arg)
 static void release_job(struct routes *routes)
 {
 	route_tables_free(routes->installed);
-	routes->installed = NULL;
+	route_tables_free(routes->intended);
+	routes->installed = routes->intended = NULL;
 	routes->job = NULL;
 }
 
@@ -193,8 +198,12 @@ static int import_history(struct manager *sm, const void *data, size_t size, str
 	return 0;
 }
 
-const struct copy_section routes_history_section = { HISTORY_BLOB, history_changes, export_history,
-						     import_history };
+const struct copy_section routes_history_section = {
+	.name = HISTORY_BLOB,
+	.changes = history_changes,
+	.export = export_history,
+	.import = import_history,
+};
 
 struct lease *routes_lease_of(const struct routes *routes, const struct route_end *end)
 {
@@ -309,6 +318,48 @@ static void announce_policy(struct routes *routes)
 	error_format(&routes->choice, "%s", choice);
 }
 
+/* The installed tables, with the plan's rows for switches that someone else has written to; or
+ * NULL. */
+static struct route_tables *without_drift(const struct routes *routes)
+{
+	const struct route_graph *graph = routes->graph;
+	struct route_tables *intended = NULL;
+
+	for (uint32_t sw = 0; routes->installed && sw < graph->num_switches; sw++) {
+		const struct table *table = routes_table_at(routes, sw);
+		const uint8_t *planned =
+			table && table_has_drifted(table) && !graph->switches[sw].fixed ?
+				planned_row(routes, graph, sw) :
+				NULL;
+
+		if (!planned)
+			continue;
+		if (!intended)
+			intended = route_tables_copy(routes->installed);
+		memcpy(route_row(intended, sw), planned, route_row_size(intended));
+	}
+	return intended;
+}
+
+/* A target is for the fabric as it was. If that has changed, the rebalancer looks again. */
+static void choose_intended(struct routes *routes)
+{
+	struct route_tables *target = routes->target;
+
+	routes->target = NULL;
+	routes->job_rebalances = routes->rebalance;
+	if (target && !routes->rebalance && routes->installed &&
+	    route_graph_equal(routes->graph, routes->published->graph)) {
+		routes->intended = target;
+		routes->job_rebalances = true;
+	} else {
+		route_tables_free(target);
+		routes->intended = routes->rebalance ? NULL : without_drift(routes);
+	}
+	routes->rebalance = false;
+	rebalancer_note_round(routes->rebalancer, routes->job_rebalances);
+}
+
 static void start_computing(struct routes *routes)
 {
 	routes->installed = routes_copy_installed(routes->sm, routes->graph);
@@ -316,8 +367,7 @@ static void start_computing(struct routes *routes)
 	routes->policy = route_policy_hold(routes->sm->policy);
 	routes->packet_life_time = routes->sm->config->packet_life_time;
 	announce_policy(routes);
-	routes->job_rebalances = routes->rebalance;
-	routes->rebalance = false;
+	choose_intended(routes);
 	log_debug("computing routes for %u switches, of which %u cannot be written, and %u ports",
 		  routes->graph->num_switches, routes->graph->num_fixed, routes->graph->num_ends);
 	routes->phase = PHASE_COMPUTE;
@@ -375,6 +425,7 @@ struct routes *routes_create(struct manager *sm)
 	timer_init(&routes->check, sm->loop, check_fabric, routes);
 	timer_init(&routes->proceed, sm->loop, proceed, routes);
 	rollout_init(routes);
+	routes->rebalancer = rebalancer_create(sm);
 	return routes;
 }
 
@@ -389,6 +440,9 @@ void routes_reset(struct routes *routes)
 	route_plan_release(routes->published);
 	routes->published = routes->round = NULL;
 	routes->graph = NULL;
+	route_tables_free(routes->target);
+	routes->target = NULL;
+	rebalancer_forget(routes->rebalancer);
 	routes->written = false;
 	routes->plan += 2; /* no lease is in the last plan, or the one before the next */
 	routes->engine = NULL;
@@ -400,6 +454,7 @@ void routes_reset(struct routes *routes)
 void routes_destroy(struct routes *routes)
 {
 	routes_reset(routes);
+	rebalancer_destroy(routes->rebalancer);
 	route_policy_free(routes->policy);
 	free(routes->history.data);
 	free(routes);
@@ -420,6 +475,18 @@ void routes_force(struct routes *routes, bool rebalance)
 	routes->forced = true;
 	routes->rebalance |= rebalance;
 	routes_request(routes, 0);
+}
+
+void routes_move_to(struct routes *routes, struct route_tables *tables)
+{
+	route_tables_free(routes->target);
+	routes->target = tables;
+	routes_force(routes, !tables);
+}
+
+bool routes_are_rebalancing(const struct routes *routes)
+{
+	return rebalancer_is_busy(routes->rebalancer);
 }
 
 void routes_retry(struct routes *routes)

@@ -73,6 +73,10 @@ void routes_add_pending(struct routes *routes, int change);
 
 bool routes_are_idle(const struct routes *routes);
 
+/* Whether balance is being checked or restored; see rebalancer.h. */
+bool routes_are_rebalancing(const struct routes *routes);
+extern const struct copy_section rebalancing_section;
+
 /* Whether the switches forward to this lease's port. */
 bool routes_reach(const struct routes *routes, const struct lease *lease);
 

@@ -9,7 +9,7 @@
 
 enum block_state {
 	BLOCK_UNREAD,  /* may be in use, so it is read before it is changed */
-	BLOCK_UNSURE,  /* the same, but only because a write to it was not answered */
+	BLOCK_UNSURE,  /* the same, but what it held before is a fair guess */
 	BLOCK_JUNK,    /* not in use, so it is written whatever it holds */
 	BLOCK_FOREIGN, /* read, but written once in any case */
 	BLOCK_KNOWN,
@@ -39,7 +39,9 @@ struct table {
 	bool surveyed; /* blank and blocks_in_use are valid */
 	bool blank;    /* it carries no traffic, and has not had a whole table yet */
 	bool foreign;  /* another manager wrote the blocks that have not been read yet */
+	bool drifted;  /* and has not had a whole table since */
 	bool usable;
+	bool completes; /* the task is to write what still differs from the plan */
 	bool behind;
 	bool lifetime_set;
 	uint8_t lifetime; /* as last sent, which a switch need not keep */
@@ -270,6 +272,7 @@ static void finish_task(struct table *table)
 {
 	bool opens = table->task == TASK_WRITE && !table->usable;
 
+	table->drifted &= !table->completes;
 	table->task = TASK_NONE;
 	if (!opens)
 		return;
@@ -305,6 +308,7 @@ void table_read(struct table *table, unsigned num_blocks)
 	table->num_blocks = num_blocks;
 	table->behind = false;
 	table->refusal = 0;
+	table->completes = false;
 	table->task = TASK_SURVEY;
 	run(table);
 }
@@ -326,6 +330,7 @@ void table_prepare(struct table *table, const uint8_t *row)
 
 void table_complete(struct table *table, const uint8_t *row)
 {
+	table->completes = row;
 	start(table, TASK_WRITE, row);
 }
 
@@ -374,6 +379,34 @@ void table_disown(struct table *table)
 	for (unsigned block = 0; block < MIN(table->capacity, table->blocks_in_use); block++)
 		if (table->states[block] == BLOCK_KNOWN)
 			table->states[block] = BLOCK_FOREIGN;
+}
+
+unsigned table_blocks_in_service(const struct table *table)
+{
+	return table_is_in_use(table) && !table->behind ? MIN(table->num_blocks, table->capacity) :
+							  0;
+}
+
+bool table_block_differs(const struct table *table, unsigned block, const uint8_t *ports)
+{
+	for (unsigned i = !block; table->states[block] == BLOCK_KNOWN && i < LFT_BLOCK_SIZE; i++)
+		if (ports[i] != block_at(table, block)[i] &&
+		    block * LFT_BLOCK_SIZE + i <= table->node->switch_info.linear_top)
+			return true;
+	return false;
+}
+
+void table_note_drift(struct table *table)
+{
+	table->drifted = true;
+	for (unsigned block = 0; block < table->capacity; block++)
+		if (table->states[block] == BLOCK_KNOWN)
+			table->states[block] = BLOCK_UNSURE;
+}
+
+bool table_has_drifted(const struct table *table)
+{
+	return table->drifted;
 }
 
 bool table_is_known(const struct table *table)

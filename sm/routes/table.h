@@ -40,6 +40,16 @@ void table_doubt(struct table *table);
  */
 void table_disown(struct table *table);
 
+/* The blocks that a switch in use is known to hold as the last round left them. */
+unsigned table_blocks_in_service(const struct table *table);
+
+/* Whether @ports, read from one of those blocks, differs for a LID that the switch forwards. */
+bool table_block_differs(const struct table *table, unsigned block, const uint8_t *ports);
+
+/* Someone else has written to it. The next round reads it again, and puts our routes back. */
+void table_note_drift(struct table *table);
+bool table_has_drifted(const struct table *table);
+
 /* Whether a switch in use has a LinearFDBTop that Weft never sets: it ends within a block. */
 bool table_has_foreign_top(const struct node *node);
 

@@ -76,6 +76,10 @@ crossing() {
 		unprivileged path "$1" "$host"
 	done
 }
-prints 'Rate +25 Gb/s, limited by "(leaf1" port 3|spine0" port 2) ->' crossing h2
+# Routes keep away from the narrow one for as long as there is another.
+for port in 4 5 6; do
+	weft-sim ctl pull leaf1 $port
+done
+eventually prints 'Rate +25 Gb/s, limited by "(leaf1" port 3|spine0" port 2) ->' crossing h2
 prints '"leaf3" port 5 .* 4x EDR +symbol_errors [0-9]+' crossing h6
 no_violations

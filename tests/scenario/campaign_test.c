@@ -1,232 +1,28 @@
 /*
  * Random faults on random fabrics. Throughout: no loop, no violation, no data between two tenants,
  * and no LID changes under a port that is in use. Once all is mended: one master, converged, every
- * host in its groups, and each tenant as its file says.
+ * host in its groups, each tenant as its file says, the tables as the master believes, and the
+ * bandwidth of a fresh start.
+ *
+ * No manager can keep an SMP from following a cable that has just been moved. Once one that can do
+ * harm has really reached the wrong device, only the state at the end is judged.
  *
  * CAMPAIGN_SEEDS=N runs that many seeds, from CAMPAIGN_FIRST.
  */
-#include "tests/config/site.h"
+#include "tests/scenario/campaign.h"
 
-#include <inttypes.h>
+#include <endian.h>
 
-#include "fabric/names.h"
+#include "sm/routes/routes.h"
 #include "util/alloc.h"
 #include "util/log.h"
-#include "util/rng.h"
 
 #define QUICK_SEEDS 24
 #define FAULTS	    12
-#define MAX_DAEMONS 3
 
 static const char *const shapes[] = {
 	"ft2 3 2 2 2",	   "ft2 4 3 2 --cut 0.1", "ft3 4",	  "ft3 4 --stray 3", "dfplus 3 2",
 	"dragonfly 2 1 1", "torus 3 3 1 1",	  "hyperx 3 2 1", "random 7 4 1",    "star 4",
-};
-
-struct campaign {
-	struct rig *rig;
-	struct fabric *fabric;
-	struct rng rng;
-	uint16_t *lids;	      /* by node index: that of an adapter while it is Active */
-	bool had_two_masters; /* which may have given one LID to two ports */
-	struct port *daemon_ports[MAX_DAEMONS];
-	bool frozen[MAX_DAEMONS];
-	const struct port *last_writer;
-	bool may_have_lost_joins; /* a master was killed, or another took its place */
-	bool has_tenants;
-	uint64_t members; /* bit n % 64: the host with index n is in its tenant's partition */
-};
-
-static unsigned below(struct campaign *c, unsigned bound)
-{
-	return rng_below(&c->rng, bound);
-}
-
-static bool runs_daemon(const struct campaign *c, const struct node *node)
-{
-	for (size_t i = 0; i < MAX_DAEMONS && c->daemon_ports[i]; i++)
-		if (c->daemon_ports[i]->node == node)
-			return true;
-	return false;
-}
-
-static bool is_host(const struct campaign *c, const struct node *node)
-{
-	return !node_is_switch(node) && !runs_daemon(c, node);
-}
-
-static unsigned tenant_of(const struct node *host)
-{
-	return host->index % 2;
-}
-
-static bool is_member(const struct campaign *c, const struct node *host)
-{
-	return c->members >> host->index % 64 & 1;
-}
-
-/* The keys change too, so that reloads both take away and grant. Returns weftd's flags. */
-static const char *write_tenants(struct campaign *c)
-{
-	char text[8192] = LIMITED_DEFAULT, *end = text + strlen(text);
-
-	c->members = rng_next(&c->rng);
-	c->members |= rng_next(&c->rng);
-	for (unsigned tenant = 0; tenant < 2; tenant++) {
-		end += sprintf(end, "t%u=%u: SELF=limited", tenant, 1 + tenant + 2 * below(c, 2));
-		for_each_node(node, c->fabric)
-			if (is_host(c, node) && tenant_of(node) == tenant && is_member(c, node))
-				end += sprintf(end, ", 0x%" PRIx64 "=full", node->ports[1].guid);
-		end += sprintf(end, ";\n");
-	}
-	return site_flags(NULL, text);
-}
-
-/* A switch or an adapter without a daemon. */
-static struct node *any_node(struct campaign *c, bool is_switch)
-{
-	for (;;) {
-		struct node *node = c->fabric->nodes[below(c, c->fabric->num_nodes)];
-
-		if (node_is_switch(node) == is_switch && !runs_daemon(c, node))
-			return node;
-	}
-}
-
-static struct port *any_switch_port(struct campaign *c)
-{
-	struct node *node = any_node(c, true);
-
-	return &node->ports[1 + below(c, node->num_ports)];
-}
-
-static void pull_cable(struct campaign *c)
-{
-	struct port *port = any_switch_port(c);
-
-	log_info("* pull %s", port_label(port).text);
-	sim_pull(port);
-}
-
-static void mend_cables(struct campaign *c)
-{
-	log_info("* mend all cables");
-	for_each_node(node, c->fabric)
-		for_each_external_port(port, node)
-			if (!port->peer)
-				sim_mend(port);
-}
-
-static void reboot_node(struct campaign *c)
-{
-	struct node *node = any_node(c, below(c, 2));
-
-	log_info("* reboot %s", node->name);
-	sim_reboot(node, NS_PER_MS << below(c, 13));
-}
-
-static void silence_node(struct campaign *c)
-{
-	struct node *node = any_node(c, below(c, 2));
-
-	log_info("* silence %s", node->name);
-	sim_silence(node, true);
-}
-
-static void end_silence(struct campaign *c)
-{
-	log_info("* end all silence");
-	for_each_node(node, c->fabric)
-		sim_silence(node, false);
-}
-
-static void change_loss(struct campaign *c)
-{
-	unsigned percent = below(c, 2) * 5;
-
-	log_info("* lose %u%%", percent);
-	sim_conditions(c->rig->sim)->loss = percent / 100.0;
-}
-
-static void duplicate_guid(struct campaign *c)
-{
-	struct node *copy = any_node(c, false), *original = any_node(c, false);
-
-	/* Whoever has a tenant's GUID is that tenant. */
-	if (tenant_of(copy) != tenant_of(original))
-		return;
-	log_info("* %s gets the GUIDs of %s for a while", copy->name, original->name);
-	sim_power(copy, false);
-	sim_set_guids(copy, original->guid, original->ports[1].guid);
-	sim_power(copy, true);
-	rig_run(c->rig, NS_PER_MS << below(c, 12));
-	sim_power(copy, false);
-	sim_set_guids(copy, copy->guid, copy->ports[1].guid);
-	sim_power(copy, true);
-}
-
-static void storm_of_traps(struct campaign *c)
-{
-	struct port *port = any_switch_port(c);
-
-	log_info("* traps from %s", port_label(port).text);
-	for (unsigned i = 0; i < 50; i++) {
-		sim_raise_trap(port, 128 + i % 2);
-		rig_run(c->rig, NS_PER_MS);
-	}
-}
-
-static void revive(struct campaign *c, size_t who)
-{
-	struct daemon *daemon = &c->rig->daemons[who];
-
-	log_info("* revive the daemon on %s", daemon->port->node->name);
-	if (!daemon->sm)
-		daemon_start(daemon, NULL);
-	else if (c->frozen[who])
-		sim_freeze(daemon->transport, false);
-	c->frozen[who] = false;
-}
-
-static void strike_daemon(struct campaign *c)
-{
-	static const char *const ways[] = { "kill", "kill", "stop", "freeze" };
-	size_t who = below(c, c->rig->num_daemons), way = below(c, ARRAY_SIZE(ways));
-	struct daemon *daemon = &c->rig->daemons[who];
-
-	if (!daemon->sm || c->frozen[who]) {
-		revive(c, who);
-		return;
-	}
-	log_info("* %s the daemon on %s", ways[way], daemon->port->node->name);
-	c->may_have_lost_joins |= way < 2 && daemon->port == c->last_writer;
-	if (way < 2)
-		daemon_kill(daemon);
-	else if (way == 2)
-		daemon_leave(daemon);
-	else
-		sim_freeze(daemon->transport, c->frozen[who] = true);
-}
-
-static void reload_all(struct campaign *c)
-{
-	for (size_t i = 0; i < c->rig->num_daemons; i++)
-		if (c->rig->daemons[i].sm && !c->frozen[i])
-			assert_contains(ask_reload(&c->rig->daemons[i], false), "\"errors\":[]");
-}
-
-static void change_tenants(struct campaign *c)
-{
-	log_info("* reload");
-	if (c->has_tenants)
-		write_tenants(c);
-	reload_all(c);
-}
-
-static void (*const faults[])(struct campaign *c) = {
-	pull_cable,	pull_cable,    pull_cable,    mend_cables,    reboot_node,
-	reboot_node,	silence_node,  end_silence,   change_loss,    duplicate_guid,
-	storm_of_traps, strike_daemon, strike_daemon, change_tenants,
 };
 
 static void note_masters(struct campaign *c, const struct port *writer)
@@ -270,6 +66,10 @@ static void check_write(const struct sim_write *write, void *arg)
 
 	c->may_have_lost_joins |= c->last_writer && c->last_writer != write->sender;
 	c->last_writer = write->sender;
+	if (c->went_astray)
+		return;
+	if (sim_violations(c->rig->sim, NULL) && !c->has_logged_violation++)
+		log_info("* the first violation has been seen");
 	if (is_port && !node_is_switch(write->node))
 		check_lid(c, write);
 	if (!is_port && write->attribute != UMAD_SM_ATTR_PKEY_TABLE)
@@ -281,6 +81,50 @@ static void check_write(const struct sim_write *write, void *arg)
 			check_isolation(c, port->peer->node);
 }
 
+/* NULL if the route ends early. With @is_real, each of its links must be up. */
+static const struct node *follow_route(const struct port *from, const struct umad_smp *smp,
+				       bool is_real)
+{
+	const struct node *node = from->node;
+
+	for (unsigned hop = 1; node && hop <= smp->hop_cnt; hop++) {
+		const struct port *out = smp->initial_path[hop] <= node->num_ports ?
+						 &node->ports[smp->initial_path[hop]] :
+						 NULL;
+		bool passes = out && out->peer && (hop == 1 || node_is_switch(node)) &&
+			      (!is_real || out->info.state > PORT_DOWN);
+
+		node = passes ? out->peer->node : NULL;
+	}
+	return node;
+}
+
+static bool watch_for_strays(struct port *from, void *mad, void *arg)
+{
+	const struct umad_smp *smp = mad;
+	struct campaign *c = arg;
+
+	if (smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE || smp->method > UMAD_METHOD_SET ||
+	    be16toh(smp->attr_id) == UMAD_SM_ATTR_NODE_INFO ||
+	    be16toh(smp->attr_id) == UMAD_SM_ATTR_SM_INFO || c->went_astray)
+		return true;
+	for (size_t i = 0; i < c->rig->num_daemons; i++) {
+		const struct manager *sm = c->rig->daemons[i].sm;
+		const struct node *meant, *reached;
+
+		if (c->rig->daemons[i].port != from || !sm || !sm->fabric->origin ||
+		    !c->cables_moved ||
+		    !(sm->writing || be32toh(smp->attr_mod) & PORT_INFO_EXTENDED_SPEEDS))
+			continue;
+		meant = follow_route(sm->fabric->origin, smp, false);
+		reached = follow_route(from, smp, true);
+		c->went_astray = meant && reached && c->guids[reached->index] != meant->guid;
+		if (c->went_astray)
+			log_info("* an SMP for %s goes to %s", meant->name, reached->name);
+	}
+	return true;
+}
+
 static void start_programs(struct campaign *c)
 {
 	unsigned daemons = 1 + below(c, MAX_DAEMONS);
@@ -289,7 +133,8 @@ static void start_programs(struct campaign *c)
 	for (unsigned i = 0; i < daemons; i++)
 		c->daemon_ports[i] = &any_node(c, false)->ports[1];
 	c->has_tenants = below(c, 2);
-	flags = c->has_tenants ? write_tenants(c) : "";
+	c->audit_period = below(c, 4) ? 780 : 2;
+	flags = write_files(c);
 	for (unsigned i = 0; i < daemons; i++)
 		rig_start_on(c->rig, c->daemon_ports[i], flags);
 	for_each_node(node, c->fabric)
@@ -303,10 +148,14 @@ static void set_up(struct campaign *c, unsigned seed)
 	struct sim_conditions *conditions;
 
 	*c = (struct campaign){ .rng = { seed } };
-	spec = xasprintf("%s --shuffle --seed %u", shapes[below(c, ARRAY_SIZE(shapes))], seed + 1);
+	spec = xasprintf("%s --spare 1 --shuffle --seed %u", shapes[below(c, ARRAY_SIZE(shapes))],
+			 seed + 1);
 	c->rig = rig_create(spec, seed);
 	c->fabric = sim_fabric(c->rig->sim);
 	c->lids = xcalloc(c->fabric->num_nodes, sizeof(*c->lids));
+	c->guids = xcalloc(c->fabric->num_nodes, sizeof(*c->guids));
+	for_each_node(node, c->fabric)
+		c->guids[node->index] = node->guid;
 	free(spec);
 
 	sim_mix_models(c->rig->sim);
@@ -317,18 +166,8 @@ static void set_up(struct campaign *c, unsigned seed)
 	conditions->vl15_queue = 8;
 	sim_watch_loops(c->rig->sim, true);
 	sim_on_write(c->rig->sim, check_write, c);
+	sim_on_packet(c->rig->sim, watch_for_strays, c);
 	start_programs(c);
-}
-
-static void mend_everything(struct campaign *c)
-{
-	mend_cables(c);
-	end_silence(c);
-	sim_conditions(c->rig->sim)->loss = 0;
-	for (size_t i = 0; i < c->rig->num_daemons; i++)
-		revive(c, i);
-	reload_all(c);
-	rig_run(c->rig, 15 * NS_PER_SEC);
 }
 
 /* Tenants are limited members of the partition in which hosts look for each other, in vain. */
@@ -376,6 +215,58 @@ static void judge_hosts(struct campaign *c)
 	}
 }
 
+/*
+ * If an adapter restarts between a Get and the next Set, that Set changes its MTU or VLs without
+ * the manager knowing. The end state shows whether the manager has got over its refusal to be
+ * armed.
+ */
+static bool has_violation(struct campaign *c)
+{
+	if (c->adapter_restarted &&
+	    sim_violations(c->rig->sim, NULL) == sim_violations(c->rig->sim, "link-reset"))
+		sim_clear_findings(c->rig->sim);
+	return !c->went_astray && sim_violations(c->rig->sim, NULL);
+}
+
+/* The audit of such a fabric takes a minute, and may have just passed the place. */
+static void await_audit(struct campaign *c)
+{
+	if (c->was_overwritten || c->went_astray)
+		rig_run(c->rig, (2 * MIN(c->audit_period, 62) + 2) * NS_PER_SEC);
+	if (!has_violation(c))
+		sim_clear_findings(c->rig->sim);
+}
+
+/* In quarantine. */
+static bool holds_cables_back(const struct campaign *c)
+{
+	for (size_t i = 0; i < c->rig->num_daemons; i++) {
+		const struct route_plan *plan = routes_plan(c->rig->daemons[i].sm->routes);
+
+		for (uint32_t port = 0; plan && port < plan->graph->num_ports; port++)
+			if (plan->graph->ports[port].avoided)
+				return true;
+	}
+	return false;
+}
+
+static void judge_routes(struct campaign *c)
+{
+	struct daemon *in_charge;
+	double balance;
+
+	/* A new master looks at the balance after a few seconds. */
+	do {
+		rig_run_until(c->rig, !holds_cables_back(c));
+		in_charge = rig_converge(c->rig);
+		rig_run(c->rig, 4 * NS_PER_SEC);
+	} while (rig_converge(c->rig) != in_charge || holds_cables_back(c));
+	check_beliefs(in_charge);
+	balance = balance_against_fresh(in_charge);
+	if (balance < 0.98)
+		rig_fail(c->rig, "the bandwidth is %.3f of a fresh start's", balance);
+}
+
 TEST_LOOP(random_faults_leave_no_trace, unit_setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
 {
 	struct campaign c;
@@ -384,18 +275,22 @@ TEST_LOOP(random_faults_leave_no_trace, unit_setting("CAMPAIGN_SEEDS", QUICK_SEE
 	set_up(&c, unit_setting("CAMPAIGN_FIRST", 0) + _i);
 	if (below(&c, 4))
 		rig_converge(c.rig);
-	for (unsigned i = 0; i < FAULTS && !sim_violations(c.rig->sim, NULL); i++) {
-		faults[below(&c, ARRAY_SIZE(faults))](&c);
+	for (unsigned i = 0; i < FAULTS && !has_violation(&c); i++) {
+		cause_fault(&c);
 		rig_run(c.rig, (64 * NS_PER_US) << below(&c, 17));
 	}
-	if (!sim_violations(c.rig->sim, NULL))
+	if (!has_violation(&c)) {
 		mend_everything(&c);
+		await_audit(&c);
+	}
 	rig_converge(c.rig);
 	for (size_t i = 0; i < c.rig->num_daemons; i++)
 		masters += manager_status(c.rig->daemons[i].sm).self.state == SM_MASTER;
 	rig_assert(c.rig, masters == 1);
 	reload_all(&c); /* after a takeover, only that replaces the last master's partitions */
 	judge_hosts(&c);
+	judge_routes(&c);
 	rig_destroy(c.rig);
+	free(c.guids);
 	free(c.lids);
 }

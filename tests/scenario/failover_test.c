@@ -370,7 +370,8 @@ TEST(only_the_best_of_two_standbys_takes_over)
 
 TEST(a_standby_follows_changes_of_the_fabric)
 {
-	struct pair pair = start_pair(0);
+	struct pair pair = pair_start(rig_create(SMALL_TREE, 0),
+				      flags_for("sm_priority 5\naudit_period 0"), "-p 1");
 	uint64_t gets;
 
 	sim_pull(rig_port(pair.rig, "h15", 1));

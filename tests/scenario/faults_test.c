@@ -1,5 +1,5 @@
 /* Sick and changing fabrics: the manager serves the rest, and says what is wrong. */
-#include "tests/scenario/rig.h"
+#include "tests/scenario/failover_rig.h"
 
 #include <endian.h>
 
@@ -152,7 +152,7 @@ TEST(a_cable_costs_a_look_at_its_two_switches_only)
 	const struct node *a = cable->node, *b = cable->peer->node;
 	uint64_t reads;
 
-	rig_start(rig, "h0", "--sweep 0");
+	rig_start(rig, "h0", flags_for("sweep_interval 0\naudit_period 0"));
 	rig_converge(rig);
 	rig_settle(rig);
 #define READS_OF(node) sim_smps(rig->sim, node, UMAD_METHOD_GET, UMAD_SM_ATTR_PORT_INFO)

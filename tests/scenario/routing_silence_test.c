@@ -4,6 +4,7 @@
  */
 #include "tests/scenario/routing_watch.h"
 
+#include "tests/scenario/failover_rig.h"
 #include "util/rng.h"
 
 #define CUT_OFF "ports behind switches that do not answer are cut off"
@@ -73,6 +74,74 @@ TEST(nothing_is_left_to_pass_through_a_switch_that_was_never_read)
 	for_each_external_port(port, leaf)
 		if (!port_is_trunk(port))
 			ck_assert(!sim_reaches(rig->daemons->port, port->peer, 0xffff, 0));
+	recover(rig);
+}
+
+/* A cable on the multicast tree that has no end at @a or @b, nor next to them. */
+static struct port *pick_far_branch(struct rig *rig, struct rng *rng, const struct node *a,
+				    const struct node *b)
+{
+	for (unsigned tries = 0; tries < 1000; tries++) {
+		struct port *cable = pick_cable(rig, rng_next(rng));
+		bool is_near = false;
+
+		for (int end = 0; end < 2; end++)
+			is_near |= (end ? cable->peer : cable)->node == a ||
+				   (end ? cable->peer : cable)->node == b;
+		if (!is_near && sim_mft(cable->node, LID_MULTICAST_BASE, cable->num))
+			return cable;
+	}
+	rig_fail(rig, "the tree has no such cable");
+}
+
+static bool arrives(const struct node *sw, const struct port *to)
+{
+	for (unsigned hops = 0; hops < 64 && sw && node_is_switch(sw); hops++) {
+		unsigned out = sim_lft(sw, to->info.lid);
+
+		if (out > sw->num_ports || !out)
+			return !out && sw == to->node;
+		if (sw->ports[out].peer == to)
+			return true;
+		sw = sw->ports[out].peer ? sw->ports[out].peer->node : NULL;
+	}
+	return false;
+}
+
+static void check_routes_between_hosts(struct rig *rig, const struct port *silent)
+{
+	for_each_node(from, sim_fabric(rig->sim)) {
+		const struct node *sw = node_is_switch(from) ? NULL : from->ports[1].peer->node;
+
+		if (!sw || sw == silent->node || sw == silent->peer->node)
+			continue;
+		for_each_node(to, sim_fabric(rig->sim))
+			if (!node_is_switch(to) && !arrives(sw, &to->ports[1]))
+				rig_fail(rig, "%s does not reach %s", from->name, to->name);
+	}
+}
+
+TEST_LOOP(routes_between_hosts_are_repaired_while_two_adjacent_switches_are_silent,
+	  unit_setting("SILENCE_SEEDS", 40))
+{
+	struct rig *rig = rig_in_service(_i % 4 == 1 ? "ft3 6" : "ft3 4", _i, "");
+	const struct node *own = rig->daemons->port->peer->node;
+	struct rng rng = { _i + 1 };
+	struct port *between, *cable;
+
+	start_hosts(rig);
+	do
+		between = pick_cable(rig, rng_next(&rng));
+	while (between->node == own || between->peer->node == own);
+	cable = pick_far_branch(rig, &rng, between->node, between->peer->node);
+	sim_silence(between->node, true);
+	sim_silence(between->peer->node, true);
+	rig_run(rig, _i % 2 * 15 * NS_PER_SEC);
+	sim_pull(cable);
+	rig_run(rig, 30 * NS_PER_SEC);
+	if (manager_status(rig->daemons->sm).num_problems <= 2) /* or they hide a third */
+		check_routes_between_hosts(rig, between);
+	rig_assert(rig, !status_says(rig->daemons, "\"rerouting\": true"));
 	recover(rig);
 }
 

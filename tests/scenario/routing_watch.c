@@ -1,6 +1,9 @@
 /* Follows routes through the simulator's tables, with none of routing's own code. */
 #include "tests/scenario/routing_watch.h"
 
+#include "routing/metrics.h"
+#include "sm/private.h"
+#include "sm/routes/table.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
@@ -103,6 +106,101 @@ uint64_t tables_hash(const struct rig *rig)
 uint64_t table_writes(const struct rig *rig)
 {
 	return rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT);
+}
+
+/* By LID, since a switch may have been given another GUID than that of the simulator's model. */
+static const struct node *as_modelled(struct daemon *master, const struct node *real)
+{
+	const struct lease *lease = lid_table_owner(master->sm->lids, real->ports[0].info.lid);
+	const struct port *port =
+		lease ? fabric_find_port(master->sm->fabric, lease->record.port_guid) : NULL;
+
+	rig_assert(master->rig, port);
+	return port->node;
+}
+
+double balance_against_fresh(struct daemon *master)
+{
+	struct route_graph *graph = route_graph_build(master->sm->fabric, NULL);
+	struct route_tables *held = route_tables_create(graph->num_switches, graph->top_lid);
+	struct route_metrics own, fresh;
+	struct route_result *result;
+	struct error err;
+
+	for_each_node(real, sim_fabric(master->rig->sim)) {
+		int sw = node_is_switch(real) ?
+				 route_graph_find_switch(graph, as_modelled(master, real)->guid) :
+				 ROUTE_NONE;
+
+		for (unsigned lid = 1; sw != ROUTE_NONE && lid <= graph->top_lid; lid++)
+			route_row(held, sw)[lid] = sim_lft(real, lid);
+	}
+	result = route_compute(&(struct route_request){ .graph = graph }, &err);
+	ck_assert_msg(result, "%s", err.text);
+	route_measure(graph, held, &own);
+	route_measure(graph, result->tables, &fresh);
+	route_result_free(result);
+	route_tables_free(held);
+	route_graph_free(graph);
+	return MIN(own.random_bandwidth / fresh.random_bandwidth,
+		   own.shift_bandwidth / fresh.shift_bandwidth);
+}
+
+static void check_table(struct daemon *master, const struct node *real, const struct node *modelled)
+{
+	unsigned top = real->switch_info.linear_top, blocks = top / LFT_BLOCK_SIZE + 1;
+	uint8_t *row = memset(xcalloc(blocks, LFT_BLOCK_SIZE), LFT_NO_PORT,
+			      (size_t)blocks * LFT_BLOCK_SIZE);
+
+	rig_assert(master->rig, table_copy(managed(modelled)->table, row, blocks));
+	for (unsigned lid = 1; lid <= top; lid++)
+		if (lid_table_owner(master->sm->lids, lid) &&
+		    lid_table_owner(master->sm->lids, lid)->present &&
+		    row[lid] != sim_lft(real, lid))
+			rig_fail(master->rig, "%s sends LID %u to port %u, not %u", real->name, lid,
+				 sim_lft(real, lid), row[lid]);
+	free(row);
+}
+
+void check_beliefs(struct daemon *master)
+{
+	for_each_node(real, sim_fabric(master->rig->sim)) {
+		const struct node *modelled =
+			node_is_switch(real) ? as_modelled(master, real) : NULL;
+
+		if (!modelled)
+			continue;
+		check_table(master, real, modelled);
+		for_each_external_port(held, real)
+			rig_assert(master->rig,
+				   !held->peer || held->info.hoq_life ==
+							  modelled->ports[held->num].info.hoq_life);
+	}
+}
+
+void cut_power(struct rig *rig, enum power_order order, uint64_t gap_ns, uint64_t seed)
+{
+	const struct fabric *fabric = sim_fabric(rig->sim);
+	uint32_t *shuffled = xcalloc(fabric->num_nodes, sizeof(*shuffled));
+
+	rng_permutation(&(struct rng){ seed }, shuffled, fabric->num_nodes);
+	for_each_node(node, fabric)
+		if (node_is_switch(node))
+			sim_power(node, false);
+	rig_run(rig, NS_PER_SEC);
+	for (int round = 0; round < 2; round++) {
+		for (size_t i = 0; i < fabric->num_nodes; i++) {
+			struct node *node = fabric->nodes[shuffled[i]];
+			bool is_late =
+				order != ANY_ORDER && has_hosts(node) == (order == LEAVES_LAST);
+
+			if (!node_is_switch(node) || is_late != round)
+				continue;
+			sim_power(node, true);
+			rig_run(rig, gap_ns);
+		}
+	}
+	free(shuffled);
 }
 
 struct rig *rig_in_service(const char *spec, unsigned seed, const char *settings)

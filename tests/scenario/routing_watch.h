@@ -24,6 +24,22 @@ uint64_t routes_over(const struct rig *rig, const struct port *port);
 /* Of every switch's entry for every LID that a port holds. */
 uint64_t tables_hash(const struct rig *rig);
 
+/* The bandwidth of the true tables over that of a fresh start: the lesser of the two figures. */
+double balance_against_fresh(struct daemon *master);
+
+/* Fails unless every switch holds what @master believes. */
+void check_beliefs(struct daemon *master);
+
+/* All switches lose power, and return @gap_ns apart: leaves first, last, or in random order. */
+enum power_order {
+	LEAVES_FIRST,
+	LEAVES_LAST,
+	ANY_ORDER,
+	POWER_ORDERS
+};
+
+void cut_power(struct rig *rig, enum power_order order, uint64_t gap_ns, uint64_t seed);
+
 uint64_t table_writes(const struct rig *rig);
 
 /* A rig that has converged under one daemon on h0 with this configuration, and is watched for

@@ -37,7 +37,8 @@ static struct ballot ballot_of(const struct sm_info *world, int who, unsigned fl
 
 	for (int i = 0; i < MANAGERS; i++)
 		if (i != who)
-			rivals[ballot.num_rivals++] = (struct rival){ world[i], digit(&flags, 2) };
+			rivals[ballot.num_rivals++] =
+				(struct rival){ .info = world[i], .silent = digit(&flags, 2) };
 	ballot.warming = digit(&flags, 2);
 	ballot.overdue = digit(&flags, 2);
 	return ballot;
@@ -150,10 +151,10 @@ TEST(a_better_standby_that_sleeps_is_handed_the_subnet)
 TEST(the_successor_is_the_best_standby_that_answers)
 {
 	struct rival rivals[] = {
-		{ { .guid = 1, .priority = 9, .state = SM_STANDBY }, true },
-		{ { .guid = 2, .priority = 8, .state = SM_DISCOVERING }, false },
-		{ { .guid = 4, .priority = 1, .state = SM_STANDBY }, false },
-		{ { .guid = 3, .priority = 1, .state = SM_STANDBY }, false },
+		{ .info = { .guid = 1, .priority = 9, .state = SM_STANDBY }, .silent = true },
+		{ .info = { .guid = 2, .priority = 8, .state = SM_DISCOVERING }, .silent = false },
+		{ .info = { .guid = 4, .priority = 1, .state = SM_STANDBY }, .silent = false },
+		{ .info = { .guid = 3, .priority = 1, .state = SM_STANDBY }, .silent = false },
 	};
 	struct ballot ballot = { .self.priority = 15, .rivals = rivals, .num_rivals = 4 };
 

@@ -301,8 +301,11 @@ void site_run(struct site *site)
 	site->graph = graph;
 	state.tables = site_tables(site);
 	site->graph = last;
-	result = route_compute(&(struct route_request){ graph, site->policy, state.tables,
-							site->history, site->rebalance },
+	result = route_compute(&(struct route_request){ .graph = graph,
+							.policy = site->policy,
+							.installed = state.tables,
+							.history = site->history,
+							.rebalance = site->rebalance },
 			       &err);
 	ck_assert_msg(result, "%s", err.text);
 	state.sends = common_tree(site, graph, result);

@@ -10,7 +10,7 @@
 #define TIMEOUT_SECONDS 300
 
 static Suite *suite;
-static char scratch_root[] = "/tmp/weft-test.XXXXXX";
+static char scratch_root[200];
 
 void unit_register(const TTest *test, int runs)
 {
@@ -49,6 +49,8 @@ int main(void)
 	SRunner *runner;
 	int passed;
 
+	snprintf(scratch_root, sizeof(scratch_root), "%s/weft-test.XXXXXX",
+		 getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
 	if (!mkdtemp(scratch_root)) {
 		perror(scratch_root);
 		return EXIT_FAILURE;

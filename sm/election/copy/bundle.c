@@ -209,10 +209,11 @@ int bundle_import(struct manager *sm, const struct copy_section *const *sections
 		const void *old_bytes = old ? find_section(old, name, &old_size) : NULL;
 		struct error why;
 
-		if (!bytes)
+		if (!bytes && !(*sections)->is_optional)
 			result = error_set(
 				err, "the master sends no \"%s\"; run one version on both", name);
-		else if (old_bytes && old_size == size && !memcmp(old_bytes, bytes, size))
+		else if (!bytes ||
+			 (old_bytes && old_size == size && !memcmp(old_bytes, bytes, size)))
 			continue;
 		else if ((*sections)->import(sm, bytes, size, &why))
 			result = error_set(err, "its \"%s\" cannot be used: %s", name, why.text);

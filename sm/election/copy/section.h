@@ -9,6 +9,7 @@
 #ifndef SM_ELECTION_COPY_SECTION_H
 #define SM_ELECTION_COPY_SECTION_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,7 @@ struct copy_section {
 	 * perhaps with a model that is empty or old. Returns 0, or -1 having changed nothing.
 	 */
 	int (*import)(struct manager *sm, const void *data, size_t size, struct error *err);
+	bool is_optional; /* a master of an earlier release does not send it */
 };
 
 #endif

@@ -130,9 +130,15 @@ static int import_lids(struct manager *sm, const void *data, size_t size, struct
 	return 0;
 }
 
-static const struct copy_section lid_section = { "lids", lid_changes, export_lids, import_lids };
+static const struct copy_section lid_section = {
+	.name = "lids",
+	.changes = lid_changes,
+	.export = export_lids,
+	.import = import_lids,
+};
 
 const struct copy_section *const copy_sections[] = {
 	&lid_section, &routes_history_section, &drains_section, &quarantine_section,
-	&sa_section,  &config_section,	       &cables_section, NULL,
+	&sa_section,  &config_section,	       &cables_section, &rebalancing_section,
+	NULL,
 };

@@ -1,0 +1,223 @@
+/* Asks the owner of each attribute what it believes, and has that one mend it. */
+#include "sm/audit/items.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "sm/multicast/multicast.h"
+#include "sm/ports/intent.h"
+#include "sm/ports/lanes.h"
+#include "sm/ports/pkeys.h"
+#include "sm/routes/routes.h"
+#include "sm/routes/table.h"
+
+#define MFT_POSITION_SHIFT 28
+
+static bool is_in_service(const struct port *port)
+{
+	return port_lease(port) && (!port->num || (port->peer && port->info.state == PORT_ACTIVE));
+}
+
+/* Each cable once, from a switch. */
+static unsigned count_neighbours(const struct port *port)
+{
+	return port->num && node_is_switch(port->node) && is_in_service(port) &&
+	       !discovery_is_failing(port->peer->node) &&
+	       (!port_is_trunk(port) || port->node->guid < port->peer->node->guid);
+}
+
+static uint32_t no_modifier(const struct port *port, unsigned index)
+{
+	return 0;
+}
+
+static bool neighbour_differs(struct port *port, unsigned index, const uint8_t *data)
+{
+	struct node_info info;
+
+	node_info_decode(data, &info);
+	return info.node_guid != port->peer->node->guid || info.local_port != port->peer->num;
+}
+
+/* Whatever was sent over that cable has gone astray. */
+static void mend_neighbour(struct port *port, unsigned index)
+{
+	manager_rediscover(managed(port->node)->sm, "a cable leads elsewhere than it did");
+}
+
+static unsigned count_port_info(const struct port *port)
+{
+	return is_in_service(port);
+}
+
+static uint32_t port_info_modifier(const struct port *port, unsigned index)
+{
+	return discovery_port_modifier(port);
+}
+
+/* A link that has changed without a trap is news for discovery, and no fault of the settings. */
+static bool port_info_differs(struct port *port, unsigned index, const uint8_t *data)
+{
+	struct port_info info;
+
+	port_info_decode(data, &info);
+	if (!port_info_has_same_link(&info, &port->info)) {
+		discovery_look(port->node, LOOK_PORTS);
+		return false;
+	}
+	/* Discovery may have read the difference into the model already. */
+	return intent_mismatch(port, &info) ||
+	       (!port_is_given_up(port) && port_lacks_parameters(port));
+}
+
+static void mend_port(struct port *port, unsigned index)
+{
+	ports_recheck(port);
+}
+
+static unsigned count_pkey_blocks(const struct port *port)
+{
+	return is_in_service(port) ? pkeys_blocks_known(port) : 0;
+}
+
+static uint32_t pkey_modifier(const struct port *port, unsigned block)
+{
+	return (port_is_end(port) ? 0 : port->num << 16) | block;
+}
+
+static bool pkeys_differ(struct port *port, unsigned block, const uint8_t *data)
+{
+	unsigned first = block * PKEY_BLOCK_SIZE;
+	uint16_t keys[PKEY_BLOCK_SIZE];
+
+	pkey_block_decode(data, keys);
+	for (unsigned i = 0; i < PKEY_BLOCK_SIZE && first + i < pkeys_capacity(port); i++)
+		if ((keys[i] & PKEY_NUMBER_MASK ? keys[i] : 0) != pkeys_entry(port, first + i))
+			return true;
+	return false;
+}
+
+static bool has_qos(const struct port *port)
+{
+	return is_in_service(port) && lanes_are_in_place(port);
+}
+
+/* Of a switch port's mappings, that from the last input, as lanes.c checks it. */
+static unsigned count_mappings(const struct port *port)
+{
+	uint8_t lanes[QOS_SLS];
+
+	return has_qos(port) && lanes_mapping(port, lanes);
+}
+
+static uint32_t mapping_modifier(const struct port *port, unsigned index)
+{
+	return node_is_switch(port->node) ? port->node->num_ports << 8 | port->num : 0;
+}
+
+static bool mapping_differs(struct port *port, unsigned index, const uint8_t *data)
+{
+	uint8_t lanes[QOS_SLS];
+
+	lanes_mapping(port, lanes);
+	for (size_t i = 0; i < QOS_SLS / 2; i++)
+		if (data[i] != (lanes[2 * i] << 4 | lanes[2 * i + 1]))
+			return true;
+	return false;
+}
+
+/* The first block of the low table, and of the high one. */
+static unsigned count_arbitration(const struct port *port)
+{
+	return has_qos(port) && port->info.vl_cap > 1 ? 1 + !!port->info.vl_arb_high_cap : 0;
+}
+
+static uint32_t arbitration_modifier(const struct port *port, unsigned index)
+{
+	return (2 * index + 1) << 16 | (node_is_switch(port->node) ? port->num : 0);
+}
+
+static bool arbitration_differs(struct port *port, unsigned index, const uint8_t *data)
+{
+	size_t entries = index ? port->info.vl_arb_high_cap : port->info.vl_arb_low_cap;
+	uint8_t wanted[SMP_DATA_SIZE];
+
+	return lanes_arbitration(port, 2 * index + 1, wanted) &&
+	       memcmp(data, wanted, MIN(2 * entries, SMP_DATA_SIZE)) != 0;
+}
+
+/* With adaptive routing on, what a block reads as is not known. */
+static unsigned count_lft_blocks(const struct port *port)
+{
+	const struct managed *state = managed(port->node);
+
+	return port->num || !state->table || state->adapts ? 0 :
+							     table_blocks_in_service(state->table);
+}
+
+static uint32_t lft_modifier(const struct port *port, unsigned block)
+{
+	return block;
+}
+
+static bool lft_differs(struct port *port, unsigned block, const uint8_t *data)
+{
+	return table_block_differs(managed(port->node)->table, block, data);
+}
+
+static void mend_lft(struct port *port, unsigned block)
+{
+	table_note_drift(managed(port->node)->table);
+	routes_force(managed(port->node)->sm->routes, false);
+}
+
+static unsigned mft_positions(const struct port *port)
+{
+	return port->node->num_ports / MFT_MASK_BITS + 1;
+}
+
+static unsigned count_mft_blocks(const struct port *port)
+{
+	return port->num ? 0 : multicast_blocks_known(port->node) * mft_positions(port);
+}
+
+static uint32_t mft_modifier(const struct port *port, unsigned index)
+{
+	return index % mft_positions(port) << MFT_POSITION_SHIFT | index / mft_positions(port);
+}
+
+static bool mft_differs(struct port *port, unsigned index, const uint8_t *data)
+{
+	uint16_t believed[MFT_BLOCK_SIZE], held[MFT_BLOCK_SIZE];
+
+	multicast_table_block(port->node, index / mft_positions(port), index % mft_positions(port),
+			      believed);
+	memcpy(held, data, sizeof(held));
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+		if (be16toh(held[i]) != believed[i])
+			return true;
+	return false;
+}
+
+static void mend_mft(struct port *port, unsigned index)
+{
+	multicast_doubt(managed(port->node)->sm, port->node);
+}
+
+const struct audit_kind audit_kinds[] = {
+	{ "PortInfo", UMAD_SM_ATTR_PORT_INFO, false, count_port_info, port_info_modifier,
+	  port_info_differs, mend_port },
+	{ "neighbour", UMAD_SM_ATTR_NODE_INFO, true, count_neighbours, no_modifier,
+	  neighbour_differs, mend_neighbour },
+	{ "P_Key table", UMAD_SM_ATTR_PKEY_TABLE, false, count_pkey_blocks, pkey_modifier,
+	  pkeys_differ, pkeys_write_again },
+	{ "SL-to-VL table", UMAD_SM_ATTR_SLVL_TABLE, false, count_mappings, mapping_modifier,
+	  mapping_differs, mend_port },
+	{ "VL arbitration table", UMAD_SM_ATTR_VL_ARB_TABLE, false, count_arbitration,
+	  arbitration_modifier, arbitration_differs, mend_port },
+	{ "forwarding table", UMAD_SM_ATTR_LINEAR_FT, false, count_lft_blocks, lft_modifier,
+	  lft_differs, mend_lft },
+	{ "multicast table", UMAD_SM_ATTR_MCAST_FT, false, count_mft_blocks, mft_modifier,
+	  mft_differs, mend_mft },
+	{ 0 },
+};

@@ -1,0 +1,139 @@
+/* What devices hold is checked: after writes that may have gone astray, and slowly all the time. */
+#include "tests/config/site.h"
+
+#include "tests/scenario/routing_watch.h"
+
+static void swap_cables(struct port *a, struct port *b)
+{
+	struct port *far_a = a->peer, *far_b = b->peer;
+
+	sim_plug(a, far_b);
+	sim_plug(b, far_a);
+}
+
+/* With weftd paused, or quicker than it can see. Stray writes break the simulator's rules. */
+TEST_LOOP(cables_that_are_swapped_during_a_repair_leave_no_wrong_table, 12)
+{
+	uint64_t writes, began;
+
+	rig = rig_create("ft3 6", _i);
+	master = rig_start(rig, "h0", site_flags("audit_period 0", NULL));
+	rig_converge(rig);
+	sim_conditions(rig->sim)->service_ns = 3 * NS_PER_MS;
+	sim_conditions(rig->sim)->training_ns = 100 * NS_PER_US;
+	writes = table_writes(rig);
+	sim_pull(rig_port(rig, "leaf3-1", 4 + _i % 3));
+	rig_run_until(rig, table_writes(rig) > writes + _i / 2);
+	sim_freeze(master->transport, _i % 2);
+	swap_cables(rig_port(rig, "leaf0-0", 4), rig_port(rig, "leaf0-0", 5 + _i / 6));
+	rig_run(rig, _i % 2 * 3 * NS_PER_SEC);
+	sim_freeze(master->transport, false);
+	began = loop_now(rig->loop);
+	rig_settle(rig);
+	sim_clear_findings(rig->sim);
+	rig_converge(rig);
+	check_beliefs(master);
+	rig_assert(rig, loop_now(rig->loop) - began < 30 * NS_PER_SEC);
+	end();
+}
+
+TEST(cables_that_are_swapped_at_leisure_cost_no_new_discovery)
+{
+	struct port *a, *b, *far_a, *far_b;
+
+	site_begin("ft3 4", NULL, NULL);
+	a = rig_port(rig, "spine1-0", 3), far_a = a->peer;
+	b = rig_port(rig, "spine1-0", 4), far_b = b->peer;
+	sim_pull(a);
+	sim_pull(b);
+	rig_settle(rig);
+	sim_plug(a, far_b);
+	sim_plug(b, far_a);
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_logged(rig, "reading the fabric again"), 0);
+	end();
+}
+
+static void await_audit(void)
+{
+	rig_run(rig, 125 * NS_PER_SEC);
+	rig_converge(rig);
+}
+
+/* With a loop, a dead end, and routes that work but are not ours. */
+TEST_LOOP(a_forwarding_table_that_another_program_overwrote_gets_our_routes_back, 3)
+{
+	struct node *leaf, *spine;
+	uint64_t hash;
+
+	site_begin(SMALL_TREE, NULL, NULL);
+	leaf = rig_node(rig, "leaf1");
+	spine = rig_node(rig, "spine0");
+	hash = tables_hash(rig);
+	for (unsigned lid = 1; lid <= 22 && _i < 2; lid++)
+		sim_overwrite_lft(spine, lid, _i ? LFT_NO_PORT : 2);
+	if (_i == 2)
+		sim_overwrite_lft(leaf, port_of("h9")->info.lid,
+				  11 - sim_lft(leaf, port_of("h9")->info.lid));
+	ck_assert_uint_ne(tables_hash(rig), hash);
+	await_audit();
+	ck_assert_uint_eq(tables_hash(rig), hash);
+	ck_assert_int_eq(daemon_sql(master, "SELECT count(*) FROM events WHERE kind = 'drift'"), 1);
+	sim_reboot(rig_node(rig, "spine1"), NS_PER_SEC);
+	await_audit();
+	ck_assert_uint_eq(tables_hash(rig), hash);
+	end();
+}
+
+/* On an open fabric too, which must not be taken for one that has partitions to keep. */
+TEST_LOOP(p_keys_multicast_and_port_settings_are_put_back, 2)
+{
+	struct port *host, *trunk;
+	unsigned hoq_life, lid;
+	char keys[64];
+
+	site_begin(SMALL_TREE, "qos TRUE",
+		   _i ? "Default=0x7fff, ipoib: ALL=full; a=1: @h5=full;" : NULL);
+	host = port_of("h5");
+	trunk = rig_port(rig, "spine1", 2);
+	sim_start_host(host, false);
+	sim_start_host(port_of("h9"), false);
+	rig_settle(rig);
+	snprintf(keys, sizeof(keys), "%s", keys_on(host));
+	hoq_life = trunk->info.hoq_life--;
+	lid = port_of("h7")->info.lid;
+	port_of("h7")->info.lid = 60;
+	sim_overwrite_pkey(host, 0, 0x8005);
+	sim_overwrite_pkey(host, 1, 0);
+	sim_erase_mft(rig_node(rig, "leaf2"));
+	await_audit();
+	assert_keys("h5", keys);
+	ck_assert_uint_eq(trunk->info.hoq_life, hoq_life);
+	ck_assert_uint_eq(port_of("h7")->info.lid, lid);
+	ck_assert_uint_eq(sim_multicast_copies(host, sim_host(host)->mlids[0], port_of("h9")), 1);
+	ck_assert_int_eq(daemon_sql(master, "SELECT count(*) FROM events WHERE kind = 'drift'"), 4);
+	ck_assert(!status_says(master, "has partitions"));
+	end();
+}
+
+TEST_LOOP(the_audit_finds_nothing_on_a_sound_fabric_and_keeps_to_its_period, 4)
+{
+	uint64_t sets, reads;
+
+	rig = rig_create("ft3 8", _i);
+	sim_mix_models(rig->sim);
+	master = rig_start(
+		rig, "h0",
+		site_flags("qos TRUE\naudit_period 100\nm_key 0x51\nm_key_protection_level 2\n",
+			   _i % 2 ? LIMITED_DEFAULT : NULL));
+	rig_converge(rig);
+	rig_settle(rig);
+	sets = rig_sets(rig, 0);
+	reads = sim_smps(rig->sim, NULL, UMAD_METHOD_GET, UMAD_SM_ATTR_LINEAR_FT);
+	rig_run(rig, 100 * NS_PER_SEC);
+	ck_assert_uint_ge(sim_smps(rig->sim, NULL, UMAD_METHOD_GET, UMAD_SM_ATTR_LINEAR_FT) - reads,
+			  80 * 4);
+	ck_assert(status_says(master, "\"passes\": 1, \"drifts\": 0"));
+	ck_assert_uint_eq(rig_sets(rig, 0), sets);
+	end();
+}
