@@ -1,7 +1,8 @@
 /*
  * The audit reads back, slowly and for ever, all that the master has written. It has one SMP under
- * way at most, and waits while routes change. A difference may come of our own write or of a cable
- * that has just been moved, so it counts only if the node then says who it is and repeats it.
+ * way to a node at most, and waits while routes change. A difference may come of our own write or
+ * of a cable that has just been moved, so it counts only if the node then says who it is and
+ * repeats it.
  */
 #include "sm/audit/items.h"
 
@@ -14,11 +15,12 @@
 #define EASY_INTERVAL	(20 * NS_PER_MS)
 #define SHORTEST_PERIOD (60 * NS_PER_SEC)
 
-/* SMPs go in bursts this far apart, which saves waking up. */
-#define PAUSE (100 * NS_PER_MS)
+/* SMPs go in bursts this far apart, to this many nodes at once, which saves waking up. */
+#define PAUSE	(250 * NS_PER_MS)
+#define READERS 8
 
 /* A node that is being read or written is passed over after this many pauses. */
-#define PAUSES_PER_NODE 20
+#define PAUSES_PER_NODE 8
 
 enum stage {
 	STAGE_READ,
@@ -26,41 +28,46 @@ enum stage {
 	STAGE_CONFIRM,
 };
 
-struct audit {
-	struct manager *sm;
+/* Reads one node at a time, with one SMP under way. */
+struct reader {
+	struct audit *audit;
 	struct timer timer;
-	struct smp_queue *queue;
 	struct smp_transaction *transaction;
-	uint64_t interval, next_at;
-
-	/* Nodes go downwards, because the last takes the index of one that leaves. */
-	size_t nodes_left;
 	uint64_t guid; /* of the node in hand, or 0 */
 	unsigned port, index, pauses;
 	const struct audit_kind *kind;
 	enum stage stage;
+};
 
+struct audit {
+	struct manager *sm;
+	struct smp_queue *queue;
+	struct reader readers[READERS];
+	uint64_t interval, next_at;
+	size_t nodes_left; /* they go downwards, because the last takes the index of one that leaves
+			    */
 	bool is_running, is_hurried;
 	uint64_t
 		calm_until; /* a device that never keeps a value must not keep the audit hurrying */
 	uint64_t passes, drifts;
 };
 
-static struct node *node_in_hand(const struct audit *audit)
+static struct node *node_in_hand(const struct reader *reader)
 {
-	struct node *node = audit->guid ? fabric_find_node(audit->sm->fabric, audit->guid) : NULL;
+	struct node *node =
+		reader->guid ? fabric_find_node(reader->audit->sm->fabric, reader->guid) : NULL;
 
 	return node && managed(node) && !discovery_is_failing(node) ? node : NULL;
 }
 
 /* NULL if the item is no longer there. */
-static struct port *port_in_hand(const struct audit *audit)
+static struct port *port_in_hand(const struct reader *reader)
 {
-	struct node *node = node_in_hand(audit);
+	struct node *node = node_in_hand(reader);
 
-	return node && audit->port <= node->num_ports &&
-			       audit->index < audit->kind->count(&node->ports[audit->port]) ?
-		       &node->ports[audit->port] :
+	return node && reader->port <= node->num_ports &&
+			       reader->index < reader->kind->count(&node->ports[reader->port]) ?
+		       &node->ports[reader->port] :
 		       NULL;
 }
 
@@ -87,40 +94,40 @@ static void begin_pass(struct audit *audit, bool is_hurried)
 	audit->interval = is_hurried ? 0 : period / items;
 	audit->next_at = loop_now(audit->sm->loop) + audit->interval;
 	audit->nodes_left = audit->sm->fabric->num_nodes;
-	audit->guid = 0;
 	if (is_hurried)
 		audit->calm_until = loop_now(audit->sm->loop) + period;
 }
 
-static bool take_next_node(struct audit *audit)
+static bool take_next_node(struct reader *reader)
 {
-	const struct fabric *fabric = audit->sm->fabric;
+	const struct fabric *fabric = reader->audit->sm->fabric;
 
-	audit->nodes_left = MIN(audit->nodes_left, fabric->num_nodes);
-	if (!audit->nodes_left)
+	reader->audit->nodes_left = MIN(reader->audit->nodes_left, fabric->num_nodes);
+	reader->guid = 0;
+	if (!reader->audit->nodes_left)
 		return false;
-	audit->guid = fabric->nodes[--audit->nodes_left]->guid;
-	audit->port = audit->index = audit->pauses = 0;
-	audit->kind = audit_kinds;
+	reader->guid = fabric->nodes[--reader->audit->nodes_left]->guid;
+	reader->port = reader->index = reader->pauses = 0;
+	reader->kind = audit_kinds;
 	return true;
 }
 
 /* Moves on until there is an item in hand. Returns its port, or NULL at the end of the pass. */
-static struct port *find_item(struct audit *audit)
+static struct port *find_item(struct reader *reader)
 {
 	struct port *port;
 
-	while (!(port = port_in_hand(audit))) {
-		const struct node *node = node_in_hand(audit);
+	while (!(port = port_in_hand(reader))) {
+		const struct node *node = node_in_hand(reader);
 
-		audit->stage = STAGE_READ;
-		audit->index = 0;
-		if (!node || audit->port > node->num_ports) {
-			if (!take_next_node(audit))
+		reader->stage = STAGE_READ;
+		reader->index = 0;
+		if (!node || reader->port > node->num_ports) {
+			if (!take_next_node(reader))
 				return NULL;
-		} else if (!(++audit->kind)->name) {
-			audit->kind = audit_kinds;
-			audit->port++;
+		} else if (!(++reader->kind)->name) {
+			reader->kind = audit_kinds;
+			reader->port++;
 		}
 	}
 	return port;
@@ -133,101 +140,119 @@ static bool is_undisturbed(const struct port *port)
 }
 
 /* Whoever changed one thing has probably changed more, so all else is read at once. */
-static void note_drift(struct audit *audit, struct port *port)
+static void note_drift(struct reader *reader, struct port *port)
 {
-	audit->drifts++;
-	journal(audit->sm, LOG_WARNING, "drift", port, NULL,
+	reader->audit->drifts++;
+	journal(reader->audit->sm, LOG_WARNING, "drift", port, NULL,
 		"the %s of %s is not as weftd left it, and is being put right; if this recurs, look for another program that writes to the fabric",
-		audit->kind->name, port->num ? port_label(port).text : node_label(port->node).text);
-	audit->kind->mend(port, audit->index);
-	if (!audit->is_hurried && loop_now(audit->sm->loop) >= audit->calm_until)
-		begin_pass(audit, true);
+		reader->kind->name,
+		port->num ? port_label(port).text : node_label(port->node).text);
+	reader->kind->mend(port, reader->index);
+	if (!reader->audit->is_hurried &&
+	    loop_now(reader->audit->sm->loop) >= reader->audit->calm_until)
+		begin_pass(reader->audit, true);
 }
 
 /* Returns whether to pause. */
-static bool take_data(struct audit *audit, struct port *port, const uint8_t *data)
+static bool take_data(struct reader *reader, struct port *port, const uint8_t *data)
 {
 	struct node_info info;
 
-	if (audit->stage == STAGE_IDENTIFY) {
+	if (reader->stage == STAGE_IDENTIFY) {
 		node_info_decode(data, &info);
-		audit->stage = info.node_guid == audit->guid ? STAGE_CONFIRM : STAGE_READ;
-		if (audit->stage == STAGE_READ)
+		reader->stage = info.node_guid == reader->guid ? STAGE_CONFIRM : STAGE_READ;
+		if (reader->stage == STAGE_READ)
 			discovery_look(port->node, LOOK_PORTS);
-		return audit->stage == STAGE_READ;
+		return reader->stage == STAGE_READ;
 	}
 	if (!is_undisturbed(port))
 		return true;
-	if (audit->kind->differs(port, audit->index, data)) {
-		if (audit->stage == STAGE_READ) {
-			audit->stage = STAGE_IDENTIFY;
-			return !audit->is_hurried;
+	if (reader->kind->differs(port, reader->index, data)) {
+		if (reader->stage == STAGE_READ) {
+			reader->stage = STAGE_IDENTIFY;
+			return !reader->audit->is_hurried;
 		}
-		note_drift(audit, port);
+		note_drift(reader, port);
 	}
-	audit->stage = STAGE_READ;
-	audit->index++;
-	audit->next_at += audit->interval;
+	reader->stage = STAGE_READ;
+	reader->index++;
 	return false;
 }
 
-static void pause_on_node(struct audit *audit)
+static void pause_on_node(struct reader *reader)
 {
-	if (routes_are_idle(audit->sm->routes) && ++audit->pauses > PAUSES_PER_NODE)
-		audit->guid = 0;
-	timer_start(&audit->timer, PAUSE);
+	if (routes_are_idle(reader->audit->sm->routes) && ++reader->pauses > PAUSES_PER_NODE)
+		reader->guid = 0;
+	timer_start(&reader->timer, PAUSE);
 }
 
 static void go_on(void *arg);
 
 static void on_reply(const struct smp_request *request, const struct smp_reply *reply)
 {
-	struct audit *audit = request->arg;
-	struct port *port = port_in_hand(audit);
+	struct reader *reader = request->arg;
+	struct port *port = port_in_hand(reader);
 
-	audit->transaction = NULL;
-	if (port && reply->error && !audit->kind->is_beyond) {
-		audit->guid = 0;
+	reader->transaction = NULL;
+	if (port && reply->error && !reader->kind->is_beyond) {
+		reader->guid = 0;
 	} else if (port && !reply->data) {
-		audit->stage = STAGE_READ;
-		audit->index++;
-	} else if (port && take_data(audit, port, reply->data)) {
-		pause_on_node(audit);
+		reader->stage = STAGE_READ;
+		reader->index++;
+	} else if (port && take_data(reader, port, reply->data)) {
+		pause_on_node(reader);
 		return;
 	}
-	go_on(audit);
+	go_on(reader);
 }
 
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
 	const struct port *port = port_in_hand(request->arg);
 
-	const struct audit *audit = request->arg;
+	const struct reader *reader = request->arg;
 
-	if (port && audit->kind->is_beyond && audit->stage != STAGE_IDENTIFY)
+	if (port && reader->kind->is_beyond && reader->stage != STAGE_IDENTIFY)
 		return discovery_route_beyond(port, route);
 	return port && discovery_route(port, route);
 }
 
-static void read_item(struct audit *audit, const struct port *port)
+static void read_item(struct reader *reader, const struct port *port)
 {
-	bool identifies = audit->stage == STAGE_IDENTIFY;
+	bool identifies = reader->stage == STAGE_IDENTIFY;
 
-	audit->transaction = smp_submit(
-		audit->queue,
+	reader->transaction = smp_submit(
+		reader->audit->queue,
 		&(struct smp_request){
 			.locate = locate,
 			.done = on_reply,
-			.arg = audit,
+			.arg = reader,
 			.method = UMAD_METHOD_GET,
-			.attribute = identifies ? UMAD_SM_ATTR_NODE_INFO : audit->kind->attribute,
-			.modifier = identifies ? 0 : audit->kind->modifier(port, audit->index),
+			.attribute = identifies ? UMAD_SM_ATTR_NODE_INFO : reader->kind->attribute,
+			.modifier = identifies ? 0 : reader->kind->modifier(port, reader->index),
 		});
+}
+
+static bool is_pass_over(const struct audit *audit)
+{
+	for (size_t i = 0; i < READERS; i++)
+		if (audit->readers[i].guid)
+			return false;
+	return true;
+}
+
+/* All readers wake at the same moments. */
+static void wait_for_burst(struct reader *reader, uint64_t now)
+{
+	uint64_t at = MAX(reader->audit->next_at, now + 1);
+
+	timer_start(&reader->timer, roundup(at, PAUSE) - now);
 }
 
 static void go_on(void *arg)
 {
-	struct audit *audit = arg;
+	struct reader *reader = arg;
+	struct audit *audit = reader->audit;
 	uint64_t now = loop_now(audit->sm->loop);
 	const struct port *port;
 
@@ -235,19 +260,18 @@ static void go_on(void *arg)
 		audit->is_running = false;
 		return;
 	}
-	if (now < audit->next_at) {
-		timer_start(&audit->timer, MAX(audit->next_at - now, PAUSE));
-		return;
-	}
-	port = find_item(audit);
-	if (!port) {
-		audit->passes++;
-		begin_pass(audit, false);
-		timer_start(&audit->timer, PAUSE);
-	} else if (is_undisturbed(port)) {
-		read_item(audit, port);
+	port = now < audit->next_at ? NULL : find_item(reader);
+	if (port && is_undisturbed(port)) {
+		audit->next_at += audit->interval;
+		read_item(reader, port);
+	} else if (port) {
+		pause_on_node(reader);
 	} else {
-		pause_on_node(audit);
+		if (!audit->nodes_left && is_pass_over(audit)) {
+			audit->passes++;
+			begin_pass(audit, false);
+		}
+		wait_for_burst(reader, now);
 	}
 }
 
@@ -256,20 +280,25 @@ static void start(struct manager *sm)
 	struct audit *audit = sm->audit = xcalloc(1, sizeof(*audit));
 
 	audit->sm = sm;
-	audit->kind = audit_kinds;
 	audit->queue = smp_queue_create(sm->smps, SMP_QUEUE_BACKGROUND);
-	timer_init(&audit->timer, sm->loop, go_on, audit);
+	for (struct reader *reader = audit->readers; reader < audit->readers + READERS; reader++) {
+		*reader = (struct reader){ .audit = audit, .kind = audit_kinds };
+		timer_init(&reader->timer, sm->loop, go_on, reader);
+	}
 }
 
 static void forget(struct manager *sm)
 {
 	struct audit *audit = sm->audit;
 
-	if (audit->transaction)
-		smp_cancel(audit->transaction);
-	audit->transaction = NULL;
+	for (struct reader *reader = audit->readers; reader < audit->readers + READERS; reader++) {
+		if (reader->transaction)
+			smp_cancel(reader->transaction);
+		reader->transaction = NULL;
+		reader->guid = 0;
+		timer_stop(&reader->timer);
+	}
 	audit->is_running = false;
-	timer_stop(&audit->timer);
 }
 
 static void stop(struct manager *sm)
@@ -283,7 +312,9 @@ static void reviewed(struct manager *sm, bool settled)
 	if (!sm->up || sm->audit->is_running || !sm->config->audit_period)
 		return;
 	begin_pass(sm->audit, false);
-	timer_start(&sm->audit->timer, PAUSE);
+	for (size_t i = 0; i < READERS; i++)
+		if (!sm->audit->readers[i].transaction)
+			wait_for_burst(&sm->audit->readers[i], loop_now(sm->loop));
 }
 
 static void describe(struct manager *sm, json_t *status)

@@ -52,14 +52,30 @@ uint64_t rules_index_pattern(struct partition_rules *rules, const char *pattern)
 struct search {
 	const struct partition_rules *rules;
 	const char *name;
-	void (*found)(struct search *search, uint32_t index);
-	bool *matched; /* by rule, or NULL; these are not tried again */
+	bool *matched; /* by rule, if that is all that is asked; otherwise NULL */
 
 	/* Partitions go by rank: the default one first, then by number. */
 	const struct partitions *partitions;
 	uint64_t *ranks;
 	uint32_t *last_rule; /* by partition, where its rank is set */
 };
+
+static unsigned rank_of(uint16_t pkey)
+{
+	return (pkey + 1) & PKEY_NUMBER_MASK;
+}
+
+/* The last rule wins. */
+static void note_rule(struct search *search, uint32_t index)
+{
+	unsigned partition = search->rules->list[index].partition;
+	unsigned rank = rank_of(search->partitions->list[partition].pkey);
+	uint64_t *word = &search->ranks[rank / WORD_BITS], bit = UINT64_C(1) << rank % WORD_BITS;
+
+	if (!(*word & bit) || search->last_rule[rank] < index)
+		search->last_rule[rank] = index;
+	*word |= bit;
+}
 
 static void follow_chain(struct search *search, uint32_t number)
 {
@@ -69,8 +85,12 @@ static void follow_chain(struct search *search, uint32_t number)
 		if (search->matched && search->matched[number - 1])
 			continue;
 		work_steps += pattern ? FNMATCH_STEPS : 2;
-		if (!pattern || !fnmatch(pattern, search->name, 0))
-			search->found(search, number - 1);
+		if (pattern && fnmatch(pattern, search->name, 0) != 0)
+			continue;
+		if (search->ranks)
+			note_rule(search, number - 1);
+		else if (search->matched)
+			search->matched[number - 1] = true;
 	}
 }
 
@@ -90,23 +110,6 @@ static void follow_patterns(struct search *search)
 				follow_chain(search, index_get(&rules->by_literal, hash));
 		}
 	}
-}
-
-static unsigned rank_of(uint16_t pkey)
-{
-	return (pkey + 1) & PKEY_NUMBER_MASK;
-}
-
-/* The last rule wins. */
-static void note_rule(struct search *search, uint32_t index)
-{
-	unsigned partition = search->rules->list[index].partition;
-	unsigned rank = rank_of(search->partitions->list[partition].pkey);
-	uint64_t *word = &search->ranks[rank / WORD_BITS], bit = UINT64_C(1) << rank % WORD_BITS;
-
-	if (!(*word & bit) || search->last_rule[rank] < index)
-		search->last_rule[rank] = index;
-	*word |= bit;
 }
 
 static void find_rules(struct search *search, const struct partition_port *port)
@@ -148,7 +151,6 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct part
 	struct search search = {
 		.rules = partitions->rules,
 		.name = port->name,
-		.found = note_rule,
 		.partitions = partitions,
 		.ranks = ranks,
 		.last_rule = xreallocarray(NULL, PKEY_NUMBER_MASK + 1, sizeof(uint32_t)),
@@ -176,18 +178,11 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct part
 	return count;
 }
 
-static void note_match(struct search *search, uint32_t index)
-{
-	search->matched[index] = true;
-}
-
 struct error partitions_idle_patterns(const struct partitions *partitions, const char *const *names,
 				      size_t count)
 {
 	const struct partition_rules *rules = partitions->rules;
-	struct search search = { .rules = rules,
-				 .found = note_match,
-				 .matched = xcalloc(rules->count, sizeof(bool)) };
+	struct search search = { .rules = rules, .matched = xcalloc(rules->count, sizeof(bool)) };
 	struct error words = { "" }, others = { "" };
 	const struct rule *first = NULL;
 	size_t idle = 0;

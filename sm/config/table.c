@@ -51,7 +51,7 @@ const struct option_row option_table[] = {
 	  .help = "an ib-node-name-map file, whose names replace the nodes' own" },
 	{ NUMBER(sweep_interval, 10, 0, 86400), FLAG('s', "sweep", "SECONDS"),
 	  .help = "seconds between light sweeps; 0 relies on traps alone" },
-	{ NUMBER(audit_period, 780, 0, 604800),
+	{ NUMBER(audit_period, 840, 0, 604800),
 	  .help = "the most seconds in which all tables and port settings are read back; 0 never does" },
 	{ NUMBER(transaction_timeout, SMP_DEFAULT_TIMEOUT_MS, 1, 60000), FLAG('t', "timeout", "MS"), RESTART,
 	  .help = "milliseconds to wait for a reply before asking again" },

@@ -133,7 +133,7 @@ static void start_programs(struct campaign *c)
 	for (unsigned i = 0; i < daemons; i++)
 		c->daemon_ports[i] = &any_node(c, false)->ports[1];
 	c->has_tenants = below(c, 2);
-	c->audit_period = below(c, 4) ? 780 : 2;
+	c->audit_period = below(c, 4) ? 840 : 2;
 	flags = write_files(c);
 	for (unsigned i = 0; i < daemons; i++)
 		rig_start_on(c->rig, c->daemon_ports[i], flags);
