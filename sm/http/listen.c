@@ -71,7 +71,7 @@ static int open_socket(const struct lookup *lookup, struct error *err)
 	const struct http_address *address = &lookup->address;
 	int fd;
 
-	if (lookup->code)
+	if (lookup->code || !lookup->found)
 		return error_set(err, "cannot look up %s: %s", address->host,
 				 gai_strerror(lookup->code));
 	fd = socket(lookup->found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

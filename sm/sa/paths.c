@@ -292,7 +292,7 @@ static bool choose_lids(const struct path_end *from, const struct path_end *to, 
 	size_t diagonal = MIN(from->num_lids, to->num_lids), row = nth, column = nth;
 
 	path->preference = nth >= diagonal;
-	if (path->preference) {
+	if (path->preference && to->num_lids) {
 		row = (nth - diagonal) / to->num_lids;
 		column = (nth - diagonal) % to->num_lids;
 	}
