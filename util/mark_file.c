@@ -1,13 +1,12 @@
 /* One job at a time brings the file closer to what is wanted. */
 #include "util/mark_file.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "util/alloc.h"
+#include "util/replace_file.h"
 
 struct mark_file {
 	struct loop *loop;
@@ -41,14 +40,7 @@ static void remove_file(void *arg)
 
 static void sync_folder(void *arg)
 {
-	char *path = xstrdup(((struct mark_file *)arg)->path);
-	int fd = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd >= 0) {
-		fsync(fd);
-		close(fd);
-	}
-	free(path);
+	sync_folder_of(((struct mark_file *)arg)->path);
 }
 
 static void on_done(void *arg);

@@ -35,10 +35,12 @@ static int write_new(const char *path, mode_t mode, void (*write)(FILE *out, con
 	return cause;
 }
 
-static void sync_folder_of(char *path)
+void sync_folder_of(const char *path)
 {
-	int fd = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char *copy = xstrdup(path);
+	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
+	free(copy);
 	if (fd < 0)
 		return;
 	fsync(fd);

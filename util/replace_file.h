@@ -11,4 +11,7 @@
 int replace_file(const char *path, mode_t mode, void (*write)(FILE *out, const void *arg),
 		 const void *arg, struct error *err);
 
+/* Makes the creation, renaming or removal of @path outlast a power cut. Errors are ignored. */
+void sync_folder_of(const char *path);
+
 #endif
