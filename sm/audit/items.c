@@ -11,8 +11,6 @@
 #include "sm/routes/routes.h"
 #include "sm/routes/table.h"
 
-#define MFT_POSITION_SHIFT 28
-
 static bool is_in_service(const struct port *port)
 {
 	return port_lease(port) && (!port->num || (port->peer && port->info.state == PORT_ACTIVE));

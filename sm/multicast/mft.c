@@ -9,8 +9,6 @@
 #include "sm/sa/sa.h"
 #include "util/alloc.h"
 
-#define MODIFIER_POSITION_SHIFT 28
-
 static unsigned capacity_blocks(const struct mft *mft)
 {
 	return howmany(MIN(mft->node->switch_info.multicast_cap, MLID_COUNT), MFT_BLOCK_SIZE);
@@ -248,7 +246,7 @@ static void report_branches(const struct mft *mft, unsigned block, unsigned posi
 
 static void on_page(const struct smp_request *request, const struct smp_reply *reply)
 {
-	unsigned position = request->modifier >> MODIFIER_POSITION_SHIFT;
+	unsigned position = request->modifier >> MFT_POSITION_SHIFT;
 	unsigned block = request->modifier % MFT_BLOCKS;
 	struct mft *mft = mft_of_request(request);
 	struct page *page = &mft->pages[block * mft->positions + position];
@@ -285,8 +283,7 @@ static void send_page(struct mft *mft, unsigned index, const uint16_t *masks)
 		.done = on_page,
 		.method = masks ? UMAD_METHOD_SET : UMAD_METHOD_GET,
 		.attribute = UMAD_SM_ATTR_MCAST_FT,
-		.modifier =
-			index % mft->positions << MODIFIER_POSITION_SHIFT | index / mft->positions,
+		.modifier = index % mft->positions << MFT_POSITION_SHIFT | index / mft->positions,
 	};
 	struct page *page = &mft->pages[index];
 	uint16_t wire[MFT_BLOCK_SIZE];

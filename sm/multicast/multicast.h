@@ -16,6 +16,9 @@
 #define MFT_BLOCK_SIZE 32
 #define MFT_MASK_BITS  16
 
+/* The attribute modifier has the position above the block number. */
+#define MFT_POSITION_SHIFT 28
+
 struct manager;
 struct multicast;
 
