@@ -200,3 +200,16 @@ size_t reports_of(const struct asker *asker, unsigned trap, struct gid subject)
 	}
 	return count;
 }
+
+void restart_master(bool killed)
+{
+	if (killed) {
+		rig_settle(rig);
+		daemon_kill(master);
+	} else {
+		daemon_stop(master);
+	}
+	rig_run(rig, 20 * NS_PER_SEC);
+	daemon_start(master, NULL);
+	rig_converge(rig);
+}

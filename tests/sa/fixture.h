@@ -67,6 +67,9 @@ struct inform_info interest_in(unsigned trap);
 /* How many Reports of @trap about @subject the asker has had. */
 size_t reports_of(const struct asker *asker, unsigned trap, struct gid subject);
 
+/* Stops or kills the master, leaves the subnet without one for 20 s, and starts it again. */
+void restart_master(bool killed);
+
 static inline unsigned copies(const char *from, unsigned mlid, const char *to)
 {
 	return sim_multicast_copies(port_of(from), mlid, port_of(to));

@@ -47,15 +47,7 @@ TEST_LOOP(a_restart_with_current_state_tells_no_host, 2)
 	unsigned mlid = begin_with_members(), before = reregistrations();
 
 	for (int round = 0; round < 3; round++) {
-		if (_i) {
-			rig_settle(rig);
-			daemon_kill(master);
-		} else {
-			daemon_stop(master);
-		}
-		rig_run(rig, 20 * NS_PER_SEC);
-		daemon_start(master, NULL);
-		rig_converge(rig);
+		restart_master(_i);
 		ck_assert_uint_eq(reregistrations(), before);
 		ck_assert_uint_eq(copies("h1", mlid, "h3"), 1);
 	}

@@ -84,15 +84,7 @@ TEST_LOOP(everything_survives_a_restart, 2)
 {
 	begin("ft2 2 1 2", NULL, NULL);
 	register_everything();
-	if (_i) {
-		rig_settle(rig);
-		daemon_kill(master);
-	} else {
-		daemon_stop(master);
-	}
-	rig_run(rig, 20 * NS_PER_SEC);
-	daemon_start(master, NULL);
-	rig_converge(rig);
+	restart_master(_i);
 	assert_all_is_there(master);
 	end();
 }
