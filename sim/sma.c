@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sim/external.h"
+#include "util/log.h"
 
 #define MULTICAST_TOP_NONE 0xbfff
 
@@ -268,6 +269,10 @@ static void answer(struct packet *packet)
 		return;
 	}
 	status = dispatch(&smp, write.attribute);
+	if (smp.is_set)
+		log_debug("%s sets attribute 0x%04x with modifier 0x%x on %s: status 0x%x",
+			  packet->from->node->name, write.attribute, smp.modifier, smp.node->name,
+			  status);
 	if (smp.is_set && !status) {
 		watch_loops(&smp, &write);
 		external_notify(smp.end);

@@ -84,6 +84,7 @@ struct rig *rig_create(const char *fabric, uint64_t seed)
 	rig->loop = loop_virtual_create();
 	rig->sim = sim_create(model, rig->loop, seed);
 	log_to_sink(keep_line, rig);
+	log_set_level(unit_setting("RIG_VERBOSE", 0) > 1 ? LOG_DEBUG : LOG_INFO);
 	return rig;
 }
 

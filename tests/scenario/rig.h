@@ -10,7 +10,7 @@
  *	rig_destroy(rig);
  *
  * Whatever goes wrong fails the test with the fabric, the seed and the end of the log.
- * RIG_VERBOSE=1 prints the log as it grows.
+ * RIG_VERBOSE=1 prints the log as it grows, and 2 adds debug lines and every Set.
  */
 #ifndef TESTS_SCENARIO_RIG_H
 #define TESTS_SCENARIO_RIG_H
