@@ -83,16 +83,27 @@ static uint64_t count_items(const struct fabric *fabric)
 	return count;
 }
 
-static void begin_pass(struct audit *audit, bool is_hurried)
+/* Shortens the interval to suit the fabric as it is now. Returns how long a pass may take. */
+static uint64_t keep_pace(struct audit *audit)
 {
 	uint64_t items = MAX(count_items(audit->sm->fabric), 1);
 	uint64_t period = MIN(MAX(items * EASY_INTERVAL, SHORTEST_PERIOD),
 			      audit->sm->config->audit_period * NS_PER_SEC);
 
+	audit->interval = MIN(audit->interval, period / items);
+	audit->next_at = MIN(audit->next_at, loop_now(audit->sm->loop) + audit->interval);
+	return period;
+}
+
+static void begin_pass(struct audit *audit, bool is_hurried)
+{
+	uint64_t period;
+
 	audit->is_running = true;
 	audit->is_hurried = is_hurried;
-	audit->interval = is_hurried ? 0 : period / items;
-	audit->next_at = loop_now(audit->sm->loop) + audit->interval;
+	audit->interval = is_hurried ? 0 : UINT64_MAX;
+	audit->next_at = UINT64_MAX;
+	period = keep_pace(audit);
 	audit->nodes_left = audit->sm->fabric->num_nodes;
 	if (is_hurried)
 		audit->calm_until = loop_now(audit->sm->loop) + period;
@@ -309,9 +320,16 @@ static void stop(struct manager *sm)
 
 static void reviewed(struct manager *sm, bool settled)
 {
-	if (!sm->up || sm->audit->is_running || !sm->config->audit_period)
+	uint64_t next_at = sm->audit->is_running ? sm->audit->next_at : UINT64_MAX;
+
+	if (!sm->up || !sm->config->audit_period)
 		return;
-	begin_pass(sm->audit, false);
+	if (sm->audit->is_running)
+		keep_pace(sm->audit); /* the pass may have begun when most links were down */
+	else
+		begin_pass(sm->audit, false);
+	if (sm->audit->next_at == next_at)
+		return;
 	for (size_t i = 0; i < READERS; i++)
 		if (!sm->audit->readers[i].transaction)
 			wait_for_burst(&sm->audit->readers[i], loop_now(sm->loop));
