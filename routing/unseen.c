@@ -74,10 +74,10 @@ static void describe_regions(struct survey *s)
 		uint64_t home = s->graph->homes[lid];
 		struct region *region;
 
-		if (s->entrance[lid] == ROUTE_NONE || !home)
+		if (s->entrance[lid] == ROUTE_NONE)
 			continue;
 		region = region_of(s, s->entrance[lid]);
-		region->has_several_homes |= region->home && region->home != home;
+		region->has_several_homes |= !home || (region->home && region->home != home);
 		region->home = home;
 	}
 }
@@ -90,7 +90,7 @@ static bool ends_behind(const struct survey *s, uint32_t sw, uint32_t channel, u
 	if ((s->graph->ports[channel].unasked || s->is_cut[lid]) && home &&
 	    home != s->graph->switches[sw].guid)
 		return false;
-	return !region->has_several_ports || (home && !region->has_several_homes);
+	return !region->has_several_ports || !region->has_several_homes;
 }
 
 static bool drop_at(struct survey *s, uint32_t sw)
