@@ -205,7 +205,8 @@ static void note_gone(struct peer *peer)
 		journal(peer->sm, LOG_WARNING, "master_lost", port, NULL,
 			"the master on %s is no longer running", peer_label(peer).text);
 	/* The refusal may be that of another host, if a cable on the way has just been moved. */
-	peer->has_last_chance |= peer->presence != PEER_GONE && peer->info.state == SM_MASTER;
+	peer->has_last_chance |= peer->presence != PEER_GONE;
+	peer->sm->role->overwritten |= peer->presence == PEER_UNASKED && !peer->sm->writing;
 	peer->presence = PEER_GONE;
 	peer->info.state = SM_NOT_ACTIVE;
 	peer->is_weft = false;

@@ -47,6 +47,7 @@ static bool locate_own_port(const struct smp_request *request, struct smp_route 
 static void on_own_port(const struct smp_request *request, const struct smp_reply *reply)
 {
 	struct manager *sm = request->arg;
+	const struct port_info *known = &sm->fabric->origin->info;
 	struct port_info now;
 
 	sm->role->checking_port = false;
@@ -54,8 +55,8 @@ static void on_own_port(const struct smp_request *request, const struct smp_repl
 		return;
 	sm->role->last_tick = loop_now(sm->loop);
 	port_info_decode(reply->data, &now);
-	if (now.state < sm->fabric->origin->info.state ||
-	    (sm->owns_origin && now.sm_lid != now.lid))
+	if (now.state < known->state ||
+	    (known->lid && known->sm_lid == known->lid && now.sm_lid != now.lid))
 		manager_rediscover(sm, "the local port changed while weftd did not run");
 }
 
