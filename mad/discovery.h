@@ -80,6 +80,9 @@ void discovery_look(struct node *node, enum look look);
 /* A switch says that a link changed. It does not say which, and it may be the one we come by. */
 void discovery_link_changed(struct node *node);
 
+/* Asks who is at the end of @port's cable, if it has one, whatever its state says. */
+void discovery_check_cable(struct port *port);
+
 /* The light sweep: checks the local port, each switch with its port 0, and a few in full. */
 void discovery_sweep(struct discovery *discovery);
 

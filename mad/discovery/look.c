@@ -134,6 +134,15 @@ void discovery_note_switch_info(struct node *node, const void *wire)
 		discovery_look(node, LOOK_PORTS);
 }
 
+/* Longer ago than a discovery that meets no trouble takes, or than a real link takes to train. */
+static bool was_read_long_ago(const struct node *node)
+{
+	const struct discovery *discovery = node->scan->discovery;
+	uint64_t brisk = BRISK_DISCOVERY + BRISK_DISCOVERY_PER_NODE * discovery->fabric->num_nodes;
+
+	return loop_now(discovery->loop) - node->scan->last_look > MIN(brisk, LINK_TRAINING);
+}
+
 static void take_switch_info(struct node *node, const void *wire)
 {
 	struct switch_info info = read_switch_info(wire);
@@ -150,6 +159,9 @@ static void take_switch_info(struct node *node, const void *wire)
 	scan->changed = true;
 	if (current_step(scan) == STEP_SWITCH_INFO && scan->steps & STEP_PORTS)
 		scan->steps |= STEP_CLEAR;
+	/* By now there has been time for a link in Init to go down and come back. */
+	if (scan->steps & STEP_SETTLED_PORTS && was_read_long_ago(node))
+		scan->steps ^= STEP_SETTLED_PORTS | STEP_PORTS;
 	if (altered)
 		CALL_HOOK(scan->discovery, node_reset, node);
 }
@@ -230,6 +242,11 @@ static bool take_port_info(struct port *port, uint32_t modifier, const void *wir
 		return false;
 	if (port_is_end(port) && scan->known && old_lid != port->info.lid)
 		CALL_HOOK(scan->discovery, node_reset, port->node);
+	/* An adapter is not asked who it is, and another's LID is the first sign of a moved cable.
+	 */
+	if (port_is_end(port) && scan->known && port->info.lid && old_lid &&
+	    old_lid != port->info.lid)
+		discovery_check_cable(port);
 	if (port_is_end(port) && was_read && port->info.sm_lid && old_sm_lid != port->info.sm_lid)
 		CALL_HOOK(scan->discovery, master_changed, port);
 	if (modifier != discovery_port_modifier(port))
@@ -261,6 +278,12 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 	}
 	if (request->attribute == UMAD_SM_ATTR_NODE_DESC && reply->status)
 		return true; /* a node is usable without a name */
+	/* The capabilities may have been another device's, read while a cable was being moved. */
+	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && port_is_end(port) && reply->status &&
+	    request->modifier & PORT_INFO_EXTENDED_SPEEDS) {
+		port->info.capabilities &= ~CAP_EXTENDED_SPEEDS;
+		return false;
+	}
 	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && !port_is_end(port) &&
 	    is_unusable(reply)) {
 		probe_note_unreadable(port); /* one bad port must not cost the switch */
@@ -457,15 +480,6 @@ void discovery_link_changed(struct node *node)
 	discovery_look(node, LOOK_PORTS);
 	if (upstream && upstream->peer)
 		discovery_look(upstream->peer->node, LOOK_CHECK);
-}
-
-/* Longer ago than a discovery that meets no trouble takes, or than a real link takes to train. */
-static bool was_read_long_ago(const struct node *node)
-{
-	const struct discovery *discovery = node->scan->discovery;
-	uint64_t brisk = BRISK_DISCOVERY + BRISK_DISCOVERY_PER_NODE * discovery->fabric->num_nodes;
-
-	return loop_now(discovery->loop) - node->scan->last_look > MIN(brisk, LINK_TRAINING);
 }
 
 void discovery_adopt(struct node *node, bool adopted)

@@ -346,6 +346,12 @@ void probe_start(struct port *port)
 	send_probe(port, !port_scan(port)->fault);
 }
 
+void discovery_check_cable(struct port *port)
+{
+	if (port->peer)
+		probe_start(node_is_switch(port->node) || port_is_origin(port) ? port : port->peer);
+}
+
 void probe_cancel(struct port *port)
 {
 	struct port_scan *scan = port_scan(port);

@@ -190,8 +190,10 @@ void port_note_refusal(struct port *port, uint16_t attribute, uint16_t status)
 
 	state->refused_attribute = attribute;
 	state->refused_status = status;
-	if (state->refusals < REFUSALS_TO_GIVE_UP && ++state->refusals == REFUSALS_TO_GIVE_UP)
-		routes_request(manager_of(port)->routes, 0);
+	if (state->refusals == REFUSALS_TO_GIVE_UP || ++state->refusals < REFUSALS_TO_GIVE_UP)
+		return;
+	routes_request(manager_of(port)->routes, 0);
+	discovery_check_cable(port); /* it may be another device that refuses */
 }
 
 bool port_take_reply(struct port *port, const struct smp_request *request,
@@ -305,10 +307,11 @@ static bool moves_the_sa(const struct port_info *held, const struct port_info *i
  * that restarted just before it was given them can show that only by refusing to go on. */
 static bool needs_link_reset(const struct port *port, const struct port_info *intent)
 {
-	return !node_is_switch(port->node) && port->info.state == PORT_INIT &&
-	       (managed_port(port)->refusals > 1 ||
-		intent->neighbor_mtu != port->info.neighbor_mtu ||
-		intent->operational_vls != port->info.operational_vls);
+	if (node_is_switch(port->node) || port->info.state == PORT_ACTIVE)
+		return false;
+	return managed_port(port)->refusals > 1 ||
+	       intent->neighbor_mtu != port->info.neighbor_mtu ||
+	       intent->operational_vls != port->info.operational_vls;
 }
 
 /* As after a cable was moved between two Sets. It carries nothing yet, so it can be reset. */
@@ -361,7 +364,8 @@ static void send_set(struct port *port, enum port_state state)
 
 static void advance(struct port *port)
 {
-	if (port->info.state > PORT_INIT && !node_is_switch(port->node))
+	if (port->info.state > PORT_INIT && !node_is_switch(port->node) &&
+	    !managed_port(port)->refusals)
 		resets_end(manager_of(port)->resets, port);
 	/* Without parameters a port looks new, also to a manager that starts after a crash. */
 	if (pkey_table_step(port) || (!port_is_live(port) && !pkey_table_is_right(port)))
