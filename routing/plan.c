@@ -29,7 +29,7 @@
 #define NEVER (UINT32_MAX / 2)
 
 struct planner {
-	const struct transition *transition;
+	struct transition *transition;
 	const struct mesh *mesh;
 	struct route_graph wiring; /* with the avoided cables, which the old routes may use */
 	const struct route_tables *from, *to; /* from is as things will be when all cables are in */
@@ -422,21 +422,35 @@ static void rank_between(struct planner *p, const bool *tree)
 	route_check_free(after);
 }
 
+/* It need not, if its plan was given up before all the routes had moved. */
+static bool earlier_tree_fits(const struct planner *p, const struct port_set *old, const bool *tree)
+{
+	struct turns *turns = turns_create(p->mesh, &p->wiring);
+	bool fits = p->transition->earlier_tree && turns_admit_all(turns, old) &&
+		    spanning_tree_admit(p->mesh, turns, tree, p->transition->earlier_tree);
+
+	turns_free(turns);
+	return fits;
+}
+
 /* Plans all stages but the last, and ranks the channels for that. Returns false if there are none.
  */
-static bool plan_stages(struct planner *p, const bool *tree)
+static bool plan_stages(struct planner *p, const struct port_set *old, const bool *tree)
 {
 	struct staging staging = { .mesh = p->mesh,
 				   .wiring = &p->wiring,
 				   .from = p->from,
 				   .to = p->to,
 				   .tree = tree,
-				   .earlier_tree = p->transition->earlier_tree };
+				   .earlier_tree = earlier_tree_fits(p, old, tree) ?
+							   p->transition->earlier_tree :
+							   NULL };
 	struct route_tables *next;
 
 	/* What a fixed switch holds back would be missing from the start of the next stage. */
 	if (p->wiring.num_fixed || !stages_find(&staging))
 		return false;
+	p->transition->earlier_tree = staging.earlier_tree;
 	p->to = next = route_tables_copy(p->from);
 	for (unsigned stage = 0; stage + 1 < staging.count; stage++) {
 		stage_apply(&staging, stage, next);
@@ -475,7 +489,7 @@ static bool rank_for_one_lane(struct planner *p, const struct route_check *check
 		/* Dropping entries would cut hosts off to avoid a risk that they already run. */
 		turns_free(p->turns);
 		p->turns = NULL;
-	} else if (!fits && !plan_stages(p, tree)) {
+	} else if (!fits && !plan_stages(p, old, tree)) {
 		p->conflicts = true;
 		admit_what_fits(p, old);
 	}
@@ -525,7 +539,7 @@ static void fill_blank_rows(struct planner *p)
 			memcpy(alter_row(p, sw), route_row(p->to, sw), route_row_size(p->to));
 }
 
-bool plan_transition(const struct transition *t, struct route_result *result)
+bool plan_transition(struct transition *t, struct route_result *result)
 {
 	size_t count = t->mesh->num_switches;
 	struct planner p = { .transition = t,

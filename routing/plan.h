@@ -23,13 +23,13 @@ struct transition {
 	const struct route_check *new_check;
 	const struct route_check *installed_check; /* NULL if none is at hand */
 	struct turns *ranking;	  /* with the turns of both and of the tree, or NULL */
-	const bool *earlier_tree; /* or NULL */
+	const bool *earlier_tree; /* or NULL, as it becomes if the waves cannot make room for it */
 };
 
 /*
  * Sets the steps and waves that lead to result->tables. No write makes a forwarding loop, or breaks
  * a route that works unless safety requires it. Returns whether it does so for one between hosts.
  */
-bool plan_transition(const struct transition *transition, struct route_result *result);
+bool plan_transition(struct transition *transition, struct route_result *result);
 
 #endif

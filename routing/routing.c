@@ -247,10 +247,9 @@ static bool anything_moves(const struct run *run)
 	return moves && run->installed;
 }
 
-static void find_lasting_tree(struct run *run)
+static void find_lasting_tree(struct run *run, const bool *earlier)
 {
 	struct route_result *result = run->result;
-	const bool *earlier = run->memory.tree;
 
 	result->lasting_tree = xmemdup(result->tree, run->graph->num_ports * sizeof(bool));
 	if (result->tree_fits_throughout || !anything_moves(run))
@@ -281,7 +280,7 @@ static int verify_and_plan(struct run *run, struct error *err)
 		warn(run->result,
 		     "some routes between hosts pause while the tables change, to rule out credit loops");
 	if (!status)
-		find_lasting_tree(run);
+		find_lasting_tree(run, transition.earlier_tree);
 	route_check_free(check);
 	return status;
 }
@@ -426,6 +425,9 @@ struct route_result *route_compute(const struct route_request *request, struct e
 	}
 	find_blank_rows(&run);
 	memory_load(&run.memory, run.graph, &request->history);
+	/* The last master may have ended before it passed its history on. */
+	if (!request->history.size && !request->is_foreign)
+		run.memory.pristine = PRISTINE_NONE;
 	run.mesh = mesh_create(run.graph, run.policy, run.memory.hub);
 	if (run_policy(&run, err)) {
 		route_result_free(run.result);

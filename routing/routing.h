@@ -54,7 +54,8 @@ struct route_request {
 	/* The tables to start from in their place, with rows as long; or NULL. */
 	const struct route_tables *intended;
 	struct route_history history;
-	bool rebalance; /* forget history, and move to the intended routes or to fresh ones */
+	bool is_foreign; /* another manager made the installed routes */
+	bool rebalance;	 /* forget history, and move to the intended routes or to fresh ones */
 };
 
 /* One write of one block. Bit n of a mask is LID 64 * block + n; other entries stay as they are. */

@@ -207,6 +207,9 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 		struct displaced entry = memory->displaced[i];
 		const uint8_t *now = entry_in(result->tables, &entry);
 
+		/* If that host moves back, its routes will not be those from scratch. */
+		if (entry.lid <= LID_UNICAST_MAX && !settled[entry.lid] && memory->pristine)
+			memory->pristine = PRISTINE_NONE;
 		if (!now || entry.lid > LID_UNICAST_MAX || !settled[entry.lid] ||
 		    (*now == entry.port && !entry.due && !graph->num_fixed) ||
 		    (kept && !compare_entries(&entry, &memory->displaced[kept - 1])))

@@ -57,7 +57,7 @@ struct routes {
 	struct job *job;
 	struct route_tables *installed, *intended;
 	struct error error;
-	bool job_rebalances;
+	bool job_rebalances, job_finds_foreign;
 
 	const char *engine;
 	struct error choice, warning, failure;

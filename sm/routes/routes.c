@@ -150,6 +150,7 @@ static void compute(void *arg)
 		.installed = routes->installed,
 		.intended = routes->intended,
 		.history = routes->history,
+		.is_foreign = routes->job_finds_foreign,
 		.rebalance = routes->job_rebalances,
 	};
 
@@ -360,8 +361,17 @@ static void choose_intended(struct routes *routes)
 	rebalancer_note_round(routes->rebalancer, routes->job_rebalances);
 }
 
+static bool has_foreign_table(const struct routes *routes)
+{
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
+		if (routes_table_at(routes, sw) && table_is_foreign(routes_table_at(routes, sw)))
+			return true;
+	return false;
+}
+
 static void start_computing(struct routes *routes)
 {
+	routes->job_finds_foreign = has_foreign_table(routes);
 	routes->installed = routes_copy_installed(routes->sm, routes->graph);
 	route_policy_free(routes->policy);
 	routes->policy = route_policy_hold(routes->sm->policy);

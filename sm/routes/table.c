@@ -381,6 +381,11 @@ void table_disown(struct table *table)
 			table->states[block] = BLOCK_FOREIGN;
 }
 
+bool table_is_foreign(const struct table *table)
+{
+	return table->foreign;
+}
+
 unsigned table_blocks_in_service(const struct table *table)
 {
 	return table_is_in_use(table) && !table->behind ? MIN(table->num_blocks, table->capacity) :

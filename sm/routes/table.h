@@ -39,6 +39,7 @@ void table_doubt(struct table *table);
  * routing groups. The next round writes each block once, whatever it holds.
  */
 void table_disown(struct table *table);
+bool table_is_foreign(const struct table *table);
 
 /* The blocks that a switch in use is known to hold as the last round left them. */
 unsigned table_blocks_in_service(const struct table *table);

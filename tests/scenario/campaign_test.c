@@ -267,12 +267,12 @@ static void judge_routes(struct campaign *c)
 		rig_fail(c->rig, "the bandwidth is %.3f of a fresh start's", balance);
 }
 
-TEST_LOOP(random_faults_leave_no_trace, unit_setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
+static void play(unsigned seed)
 {
 	struct campaign c;
 	unsigned masters = 0;
 
-	set_up(&c, unit_setting("CAMPAIGN_FIRST", 0) + _i);
+	set_up(&c, seed);
 	if (below(&c, 4))
 		rig_converge(c.rig);
 	for (unsigned i = 0; i < FAULTS && !has_violation(&c); i++) {
@@ -293,4 +293,26 @@ TEST_LOOP(random_faults_leave_no_trace, unit_setting("CAMPAIGN_SEEDS", QUICK_SEE
 	rig_destroy(c.rig);
 	free(c.guids);
 	free(c.lids);
+}
+
+TEST_LOOP(random_faults_leave_no_trace, unit_setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
+{
+	play(unit_setting("CAMPAIGN_FIRST", 0) + _i);
+}
+
+static const unsigned rare_seeds[] = {
+	100117, /* a dead switch's LID passes through a silent one, whose hosts are not on record */
+	100130, /* the audit begins a pass while most links are down */
+	100374, /* an adapter is Armed, and awaits a link reset */
+	100538, /* a handover while routes move away from a multicast tree that has not grown */
+	100634, /* two hosts swap cables while their switch's change flag is being cleared */
+	100664, /* the first poll of the master follows a moved cable */
+	102037, /* a host moves to another switch and back */
+	102830, /* the master dies before any standby has its routing history */
+	203948, /* a switch's first PortInfo comes from another switch */
+};
+
+TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
+{
+	play(rare_seeds[_i]);
 }
