@@ -64,6 +64,16 @@ void detour_set_guard(struct detour *d, detour_guard *guard, void *arg)
 		d->vetoed = xcalloc(d->mesh->graph->num_ports, sizeof(*d->vetoed));
 }
 
+void detour_keep_fixed(struct detour *d)
+{
+	d->always_keeps_fixed = true;
+}
+
+double detour_broken(const struct detour *d)
+{
+	return d->broken;
+}
+
 /* A breadth-first search over channels: the link taken, and the index of the step before. */
 struct path_step {
 	const struct link *link;
@@ -141,11 +151,73 @@ static bool is_worth_effort(const struct detour *d)
 	return !d->turns || d->end->kind == ROUTE_HOST || d->turns->effort < d->effort_limit;
 }
 
+/* Routes between hosts count most, and those from a switch without hosts least. */
+static double weigh_unsettled(const struct detour *d)
+{
+	double each_host = d->end->kind == ROUTE_HOST ? 1e12 : 1e6, weight = 0;
+
+	for (uint32_t sw = 0; sw < d->mesh->num_switches; sw++)
+		if (!d->settled[sw] && !d->mesh->graph->switches[sw].fixed)
+			weight += 1 + d->mesh->sources[sw] * each_host;
+	return weight;
+}
+
+/* Lays the routes of all switches that are not fixed anew, since sound ones may be in the way. */
+static void search_afresh(struct detour *d)
+{
+	for (uint32_t sw = 0; sw < d->mesh->num_switches; sw++)
+		if (!d->mesh->graph->switches[sw].fixed)
+			d->ports[sw] = LFT_NO_PORT;
+	detour_survey(d);
+	detour_search_around_fixed(d, RERANK_ALWAYS);
+}
+
+/* Whether @sw sends the LID out of the graph, but not into the void. */
+static bool escapes(const struct detour *d, uint32_t sw)
+{
+	const struct route_graph *graph = d->mesh->graph;
+	const struct route_port *cable;
+
+	if (d->ports[sw] > graph->switches[sw].num_ports)
+		return false;
+	cable = &graph->ports[channel_of(graph, sw, d->ports[sw])];
+	return cable->unexplored || cable->avoided_peer != ROUTE_NONE;
+}
+
+/* Returns whether routes that worked may have moved. */
+static bool complete_around_fixed(struct detour *d, enum reranking reranking)
+{
+	const struct route_graph *graph = d->mesh->graph;
+	double weight;
+
+	detour_search_around_fixed(d, reranking);
+	weight = weigh_unsettled(d);
+	if (weight > 0) {
+		size_t mark = d->turns->journal_size;
+
+		memcpy(d->spare, d->ports, graph->num_switches);
+		search_afresh(d);
+		if (weigh_unsettled(d) >= weight) {
+			turns_roll_back(d->turns, mark);
+			memcpy(d->ports, d->spare, graph->num_switches);
+			detour_survey(d);
+		}
+	}
+	d->broken = weigh_unsettled(d);
+	/* A fixed switch cannot stop that, but the order of writes must know that it should. */
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		if (!d->settled[sw] && (!graph->switches[sw].fixed || escapes(d, sw)))
+			d->ports[sw] = LFT_NO_PORT;
+	return weight > 0;
+}
+
 /* Ends, because what is forced onto the tree stays there. Returns whether force was needed. */
 static bool complete(struct detour *d, enum reranking reranking)
 {
 	unsigned round;
 
+	if (d->always_keeps_fixed)
+		return complete_around_fixed(d, reranking);
 	detour_search_around_fixed(d, reranking);
 	for (round = 0; !detour_search(d, reranking) &&
 			!(is_worth_effort(d) && detour_search(d, RERANK_ALWAYS));
@@ -188,7 +260,7 @@ static void add_new_routes(struct detour *d)
 	const struct route_graph *graph = d->mesh->graph;
 
 	for (uint32_t source = 0; source < d->mesh->num_switches; source++) {
-		if (d->was_sound[source] || !d->mesh->sources[source])
+		if (d->was_sound[source] || !d->settled[source] || !d->mesh->sources[source])
 			continue;
 		for (uint32_t sw = source; sw != d->end->sw;
 		     sw = route_next_switch(graph, sw, d->ports[sw]))
@@ -229,7 +301,7 @@ static bool mend_host(struct detour *d)
 	if (counted)
 		count_column(d, d->before, -1);
 	forced = complete(d, RERANK_FOR_HOSTS);
-	if (d->turns)
+	if (d->turns && !d->always_keeps_fixed)
 		spare_idle_switches(d);
 	if (d->load_is_partial) {
 		add_new_routes(d);
@@ -246,6 +318,7 @@ bool detour_mend(struct detour *d, const struct route_end *end, uint8_t *ports, 
 	d->end = end;
 	d->ports = ports;
 	d->hop_cost = HOP_COST;
+	d->broken = 0;
 	d->style = end->kind == ROUTE_HOST || !d->turns ? SHORTEST : FEWEST_CHANGES;
 	if (turns_admitted && ports[end->sw] == end->port)
 		detour_survey_dead_ends(d);
@@ -287,6 +360,6 @@ void detour_disarm(struct detour *d, uint8_t *ports)
 			continue;
 		if (!d->turns ||
 		    !admit_if_it_fits(d->turns, channel_of(graph, sw, ports[sw]), ports[next]))
-			ports[sw] = LFT_NO_PORT;
+			ports[graph->switches[sw].fixed ? (uint32_t)next : sw] = LFT_NO_PORT;
 	}
 }

@@ -24,6 +24,15 @@ typedef bool detour_guard(void *arg, const struct route_end *end, const uint8_t 
 void detour_set_guard(struct detour *detour, detour_guard *guard, void *arg);
 
 /*
+ * From now on no entry of a fixed switch is changed, and switches for which that leaves no way drop
+ * the LID. The turns from one fixed switch through another must have been admitted.
+ */
+void detour_keep_fixed(struct detour *detour);
+
+/* The harm done by switches, not fixed, that drop the LID last mended; 0 if there are none. */
+double detour_broken(const struct detour *detour);
+
+/*
  * Makes the column @ports reach @end from every switch by admitted turns. Routes that already do
  * stay, unless they leave another switch no way. Host traffic gets the shortest routes left;
  * elsewhere as few entries change as possible. Returns whether a

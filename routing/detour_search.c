@@ -35,10 +35,26 @@ static struct offer pop(struct detour *d)
 	return first;
 }
 
+/* What passes a fixed switch cannot be put right if it goes wrong, so new routes keep away. */
 static double cost_of(const struct detour *d, uint32_t channel)
 {
-	return d->hop_cost +
+	const struct route_graph *graph = d->mesh->graph;
+	bool is_shunned =
+		d->always_keeps_fixed && graph->switches[graph->ports[channel].peer].fixed;
+
+	return (is_shunned ? 3 : 1) * d->hop_cost +
 	       mesh_cost(d->mesh, (float)(d->load[channel] + 1), d->mesh->slowness[channel]);
+}
+
+/* A fixed neighbour that sends to @sw will leave it by @port too, so that turn must be safe. */
+static bool suits_fixed_neighbours(struct detour *d, uint32_t sw, unsigned port)
+{
+	for_each_link(link, d->mesh, sw)
+		if (d->mesh->graph->switches[link->peer].fixed &&
+		    d->ports[link->peer] == link->peer_port &&
+		    !turns_admit(d->turns, link->back, port))
+			return false;
+	return true;
 }
 
 void detour_survey(struct detour *d)
@@ -62,7 +78,8 @@ void detour_survey(struct detour *d)
 			d->depth[sw] = d->depth[next] + 1;
 		} else if ((uint32_t)next == home ||
 			   admit_if_it_fits(d->turns, channel, d->ports[next])) {
-			d->settled[sw] = true;
+			d->settled[sw] = !d->always_keeps_fixed ||
+					 suits_fixed_neighbours(d, sw, d->ports[sw]);
 		}
 	}
 	d->num_unsettled = 0;
@@ -148,20 +165,9 @@ static void collect_offers(struct detour *d, uint32_t sw)
 			offer(d, sw, link->port, link->channel, link->peer);
 }
 
-/* A fixed neighbour that sends to the switch will take @way too, so that turn must be safe. */
-static bool suits_fixed_neighbours(struct detour *d, const struct offer *way)
-{
-	for_each_link(link, d->mesh, way->sw)
-		if (d->mesh->graph->switches[link->peer].fixed &&
-		    d->ports[link->peer] == link->peer_port &&
-		    !turns_admit(d->turns, link->back, way->port))
-			return false;
-	return true;
-}
-
 static bool take_offer(struct detour *d, const struct offer *way, uint32_t channel, uint32_t next)
 {
-	if (d->turns && d->keeps_fixed && !suits_fixed_neighbours(d, way)) {
+	if (d->turns && d->keeps_fixed && !suits_fixed_neighbours(d, way->sw, way->port)) {
 		d->vetoed[channel] = true;
 		return false;
 	}

@@ -38,6 +38,8 @@ struct detour {
 	void *guard_arg;
 	bool *vetoed;	  /* by channel, in this search; NULL if nothing can veto */
 	bool keeps_fixed; /* this search leaves the entries of fixed switches as they are */
+	bool always_keeps_fixed;
+	double broken;
 
 	const struct route_end *end;
 	uint8_t *ports;

@@ -239,6 +239,18 @@ static enum route_cable_use add_cables(struct builder *b, enum route_cable_use u
 	return next;
 }
 
+static void add_branches(struct builder *b)
+{
+	for (uint32_t i = 0; b->hints->has_branch && i < b->num_nodes; i++) {
+		struct route_port *ports = &b->graph->ports[b->graph->switches[i].first_port];
+
+		if (b->graph->switches[i].fixed)
+			for_each_external_port(port, b->nodes[i])
+				ports[port->num].has_branch =
+					b->hints->has_branch(port, b->hints->arg);
+	}
+}
+
 /* An end port whose LIDs are out of range or taken is left out. */
 static bool add_end(struct builder *b, struct route_end end)
 {
@@ -335,6 +347,7 @@ struct route_graph *route_graph_build(const struct fabric *fabric,
 	sets = sets_create(b.num_nodes);
 	for (enum route_cable_use use = ROUTE_CABLE_USE; use != ROUTE_CABLE_NEVER;)
 		use = add_cables(&b, use, sets);
+	add_branches(&b);
 	add_ends(&b);
 	free(sets);
 	free(b.index);

@@ -17,6 +17,7 @@ struct route_port {
 	bool avoided;	   /* it has a cable that is to carry nothing, Active or not */
 	bool unexplored; /* it is Active, and may lead to a switch that forwards but does not answer
 			  */
+	bool has_branch; /* its switch is fixed, and sends some multicast group out by it */
 	bool unasked; /* unexplored and not known to fail, so it may as well lead into the graph */
 	uint32_t rate_mbps; /* never 0 on a usable cable */
 	/* The same as peer, for a cable that is avoided but carries what is still sent to it. */
@@ -86,6 +87,7 @@ struct route_graph_hints {
 	/* The data lanes that a switch port will run. The default is what its VLCap allows. */
 	unsigned (*lanes_of)(const struct port *port, void *arg);
 	bool (*is_fixed)(const struct node *node, void *arg);
+	bool (*has_branch)(const struct port *port, void *arg);
 	bool (*is_unexplored)(const struct port *port, void *arg);
 	bool (*is_unasked)(const struct port *port, void *arg);
 	/* The GUID of the switch that had @lid or delivered it when it was last seen, or 0. */

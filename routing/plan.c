@@ -511,13 +511,40 @@ static bool add_avoided_cables(struct route_graph *wiring)
 	return any;
 }
 
+/* The fixed switch @sw will not drop @lid, so those that send it there must. */
+static void starve(struct planner *p, uint32_t sw, unsigned lid)
+{
+	for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
+		const struct route_port *cable = &p->wiring.ports[channel_of(&p->wiring, sw, port)];
+
+		if (cable->peer == ROUTE_NONE ||
+		    route_row(p->from, cable->peer)[lid] != cable->peer_port)
+			continue;
+		if (is_fixed(p, cable->peer) ||
+		    route_row(p->to, cable->peer)[lid] == cable->peer_port)
+			p->blocked = true;
+		else
+			drop_early(p, cable->peer, lid);
+	}
+}
+
+static bool gets_multicast_from_fixed(const struct planner *p, uint32_t sw)
+{
+	for_each_link(link, p->mesh, sw)
+		if (p->wiring.ports[link->back].has_branch)
+			return true;
+	return false;
+}
+
 static void clear_port(struct planner *p, uint32_t sw, unsigned port)
 {
+	p->blocked |= p->wiring.ports[channel_of(&p->wiring, sw, port)].has_branch &&
+		      gets_multicast_from_fixed(p, sw);
 	for (unsigned lid = 0; lid < route_row_size(p->from); lid++) {
 		if (route_row(p->from, sw)[lid] != port || route_row(p->to, sw)[lid] == port)
 			continue;
 		if (is_fixed(p, sw))
-			p->blocked = true;
+			starve(p, sw, lid);
 		else
 			drop_early(p, sw, lid);
 	}

@@ -1,6 +1,7 @@
 /* Finds a set of turns that suits existing tables, and mends their columns within it. */
 #include "routing/repair.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "routing/balance.h"
@@ -17,6 +18,8 @@
  */
 #define COUNTING_LIMIT 4000000
 
+#define ATTEMPTS_AROUND_FIXED 5
+
 struct mender {
 	struct repair *repair;
 	const struct route_graph *graph;
@@ -25,6 +28,8 @@ struct mender {
 	bool *is_new; /* by LID: a host that had no routes */
 	bool all;     /* the tables may take turns that are not admitted */
 	struct walk *walk;
+	struct detour *detour;
+	int64_t *load;
 	uint8_t *ports, *before;
 };
 
@@ -107,7 +112,7 @@ static int64_t *add_new_hosts(struct mender *m)
 	return load;
 }
 
-static void mend_column(struct mender *m, struct detour *detour, unsigned lid)
+static void mend_column(struct mender *m, unsigned lid)
 {
 	const uint8_t *ports = m->ports, *before = m->before;
 
@@ -117,10 +122,14 @@ static void mend_column(struct mender *m, struct detour *detour, unsigned lid)
 		if (m->graph->switches[sw].fixed)
 			m->ports[sw] = LFT_NO_PORT;
 	if (m->owners[lid] == ROUTE_NONE)
-		detour_disarm(detour, m->ports);
-	else if (detour_mend(detour, &m->graph->ends[m->owners[lid]], m->ports,
+		detour_disarm(m->detour, m->ports);
+	else if (detour_mend(m->detour, &m->graph->ends[m->owners[lid]], m->ports,
 			     !m->all && !m->is_new[lid]))
 		m->repair->moved_host_routes = true;
+	if (m->repair->was_broken && m->owners[lid] != ROUTE_NONE && detour_broken(m->detour) > 0) {
+		m->repair->was_broken[lid] = true;
+		m->repair->broken += detour_broken(m->detour);
+	}
 	for (size_t sw = 0, count = m->graph->num_switches; sw < count; sw++)
 		if (ports[sw] != before[sw])
 			route_row(m->repair->tables, sw)[lid] = ports[sw];
@@ -141,28 +150,36 @@ static void clear_avoided_cables(struct mender *m)
 		}
 }
 
-/* Mends the columns with holes, or @all of them. Hosts have the first choice of turns. */
-static void mend_columns(struct repair *repair, struct turns *turns, struct sorter *lanes, bool all)
+static void start_mending(struct mender *m, struct repair *repair, struct turns *turns, bool all)
 {
-	struct detour *detour;
-	struct mender m;
-	int64_t *load;
+	mender_init(m, repair);
+	m->all = all;
+	clear_avoided_cables(m);
+	m->load = add_new_hosts(m);
+	m->detour = detour_create(repair->mesh, turns, repair->tree, m->load);
+	if (repair->was_broken)
+		detour_keep_fixed(m->detour);
+}
 
-	mender_init(&m, repair);
-	m.all = all;
-	clear_avoided_cables(&m);
-	load = add_new_hosts(&m);
-	detour = detour_create(repair->mesh, turns, repair->tree, load);
-	if (lanes)
-		detour_set_guard(detour, layered_guard_accepts, lanes);
+/* Mends the columns with holes, or all of them. Hosts have the first choice of turns. */
+static void finish_mending(struct mender *m)
+{
 	for (int hosts = 1; hosts >= 0; hosts--)
-		for (unsigned lid = 0; lid < route_row_size(repair->tables); lid++)
-			if ((host_of(&m, lid) != NULL) == hosts &&
-			    (all || route_check_has_hole(repair->survey, lid)))
-				mend_column(&m, detour, lid);
-	detour_free(detour);
-	free(load);
-	mender_release(&m);
+		for (unsigned lid = 0; lid < route_row_size(m->repair->tables); lid++)
+			if ((host_of(m, lid) != NULL) == hosts &&
+			    (m->all || route_check_has_hole(m->repair->survey, lid)))
+				mend_column(m, lid);
+	detour_free(m->detour);
+	free(m->load);
+	mender_release(m);
+}
+
+static void mend_columns(struct repair *repair, struct turns *turns, bool all)
+{
+	struct mender m;
+
+	start_mending(&m, repair, turns, all);
+	finish_mending(&m);
 }
 
 bool repair_in_place(struct repair *repair)
@@ -186,7 +203,7 @@ bool repair_in_place(struct repair *repair)
 		turns_free(turns);
 		return false;
 	}
-	mend_columns(repair, turns, NULL, false);
+	mend_columns(repair, turns, false);
 	repair->turns = turns;
 	return true;
 }
@@ -226,11 +243,94 @@ bool repair_by_demand(struct repair *repair)
 		repair->moved_host_routes = refused > 0;
 		if (safe)
 			turns_admit_most(turns, taken);
-		mend_columns(repair, turns, NULL, true);
+		mend_columns(repair, turns, true);
 		turns_free(turns);
 	}
 	demand_free(demand);
 	return worth_keeping;
+}
+
+/* Those from one fixed switch through another. Returns false if they have a credit loop. */
+static bool admit_unavoidable_turns(const struct repair *repair, struct turns *turns)
+{
+	const struct port_set *taken = route_check_turns(repair->survey);
+	const struct route_graph *graph = repair->mesh->graph;
+	bool all = true;
+
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		for_each_link(link, repair->mesh, sw)
+			if (graph->switches[sw].fixed && graph->switches[link->peer].fixed)
+				for_each_in_port_set(port, &taken[link->channel])
+					all &= turns_admit(turns, link->channel, port);
+	return all;
+}
+
+static void admit_host_routes(struct repair *repair, struct turns *turns)
+{
+	struct demand *demand = demand_create(repair->mesh, repair->mesh->graph);
+
+	measure_demand(repair, demand);
+	repair->moved_host_routes = demand_admit(demand, turns) > 0;
+	demand_free(demand);
+}
+
+/* Leaves room first for routes between hosts, then for those that were broken, then for a tree. */
+static bool repair_broken_first(struct repair *repair)
+{
+	struct turns *turns = turns_create(repair->mesh, repair->mesh->graph);
+	struct mender m;
+
+	if (admit_unavoidable_turns(repair, turns)) {
+		admit_host_routes(repair, turns);
+		start_mending(&m, repair, turns, true);
+		for (unsigned lid = 0; lid < route_row_size(repair->tables); lid++)
+			if (repair->was_broken[lid])
+				mend_column(&m, lid);
+		repair->tree = spanning_tree_grow(repair->mesh, turns, repair->memory->tree, false);
+		repair->broken = 0;
+		m.reader.block = ROUTE_NONE;
+		finish_mending(&m);
+	}
+	turns_free(turns);
+	return repair->tree;
+}
+
+static void release_results(struct repair *repair)
+{
+	route_tables_free(repair->tables);
+	turns_free(repair->turns);
+	free(repair->tree);
+}
+
+bool repair_around_fixed(struct repair *repair)
+{
+	struct repair best = { .broken = INFINITY };
+	bool *was_broken = xcalloc(route_row_size(repair->tables), sizeof(*was_broken));
+
+	for (int attempt = 0; attempt < ATTEMPTS_AROUND_FIXED && best.broken > 0; attempt++) {
+		struct repair trial = *repair;
+
+		trial.tables = route_tables_copy(repair->tables);
+		trial.was_broken = was_broken;
+		if ((attempt ? repair_broken_first(&trial) : repair_in_place(&trial)) &&
+		    trial.broken < best.broken) {
+			release_results(&best);
+			best = trial;
+		} else {
+			release_results(&trial);
+		}
+	}
+	free(was_broken);
+	if (!best.tables)
+		return false;
+	for (uint32_t sw = 0; sw < best.tables->num_switches; sw++)
+		memcpy(route_row(repair->tables, sw), route_row(best.tables, sw),
+		       route_row_size(best.tables));
+	route_tables_free(best.tables);
+	best.tables = repair->tables;
+	best.was_broken = NULL;
+	*repair = best;
+	return true;
 }
 
 void repair_shortest(struct repair *repair)
@@ -241,9 +341,13 @@ void repair_shortest(struct repair *repair)
 				     .earlier = repair->memory->lanes,
 				     .earlier_tree = repair->memory->tree };
 	struct sorter *lanes = layering.earlier ? layered_guard_create(&layering) : NULL;
+	struct mender m;
 
 	repair->tree = NULL;
-	mend_columns(repair, NULL, lanes, true);
+	start_mending(&m, repair, NULL, true);
+	if (lanes)
+		detour_set_guard(m.detour, layered_guard_accepts, lanes);
+	finish_mending(&m);
 	if (lanes)
 		layered_guard_free(lanes);
 }

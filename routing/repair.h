@@ -12,12 +12,16 @@ struct repair {
 	const struct route_check *survey; /* of tables, as they are before the repair */
 	bool switch_is_new;		  /* some row is empty */
 
+	/* By LID, or NULL: an attempt around fixed switches has left it broken. */
+	bool *was_broken;
+
 	/* Results. */
 	bool *tree;
 	struct turns
 		*turns; /* after a repair in place: those of the old tables, the new and the tree */
 	bool moved_host_routes; /* that worked */
 	bool added_hosts;
+	double broken; /* a weighted count of the routes that fixed switches keep broken */
 };
 
 /*
@@ -31,6 +35,12 @@ bool repair_in_place(struct repair *repair);
  * have a credit loop and most host routes do not even arrive: such tables are not worth keeping.
  */
 bool repair_by_demand(struct repair *repair);
+
+/*
+ * Either of those, where no entry of a fixed switch can change. That may leave routes broken, so it
+ * tries a few ways and takes the best.
+ */
+bool repair_around_fixed(struct repair *repair);
 
 /*
  * Lays the missing routes along shortest paths, with no regard for credit loops and with no tree;

@@ -36,6 +36,7 @@ struct run {
 	struct route_check *installed_check;
 	struct turns *turns; /* of a repair in place */
 	enum plan_safety safety;
+	bool keeps_fixed;  /* even where that leaves routes broken */
 	bool from_scratch; /* so the installed entries are nothing to return to */
 };
 
@@ -112,6 +113,14 @@ static bool recognise_own_tables(struct run *run, const struct repair *repair)
 	return same;
 }
 
+static bool repair_on_one_lane(struct run *run, struct repair *repair)
+{
+	if (run->graph->num_fixed)
+		return run->keeps_fixed = repair_around_fixed(repair);
+	return repair_in_place(repair) || recognise_own_tables(run, repair) ||
+	       repair_by_demand(repair);
+}
+
 static const struct route_tables *starting_tables(const struct run *run)
 {
 	return run->intended ? run->intended : run->installed;
@@ -134,15 +143,17 @@ static void repair_installed(struct run *run)
 	restored =
 		undo_restore(&run->memory, run->graph, run->blank, result->tables) || run->intended;
 	repair.survey = survey = route_check_create(run->graph, result->tables);
+	route_check_add_fixed_branches(survey);
 	if (run->engine != ENGINE_AUTO)
 		repair_shortest(&repair);
-	else if (!repair_in_place(&repair) && !recognise_own_tables(run, &repair) &&
-		 !repair_by_demand(&repair))
+	else if (!repair_on_one_lane(run, &repair))
 		route_from_scratch(run);
 	if (repair.tree)
 		result->tree = repair.tree;
 	result->has_gained = repair.added_hosts || run->memory.cable_added;
 	run->turns = repair.turns;
+	if (repair.broken > 0)
+		warn(result, "some routes stay broken until all switches answer again");
 	/* They are a proof for the change only if it starts from the installed tables. */
 	if (run->intended) {
 		turns_free(run->turns);
@@ -170,7 +181,7 @@ static int load_dump(struct run *run, struct error *err)
 /* No record has the entries of a switch that was away, but the same work gives them again. */
 static bool scratch_gives_originals(const struct run *run)
 {
-	return (run->memory.rows_lost || run->any_blank) &&
+	return (run->memory.rows_lost || run->any_blank) && !run->graph->num_fixed &&
 	       run->memory.pristine == fingerprint(run);
 }
 
@@ -226,9 +237,13 @@ static int judge(struct run *run, struct route_check *check, struct error *err)
 	if (!result->tree)
 		result->tree = tree_for(run, check);
 	route_check_add_multicast(check, result->tree);
+	if (run->keeps_fixed)
+		route_check_add_fixed_branches(check);
 	if (result->lanes ? route_verify_lanes(run->graph, result->tables, result->lanes,
 					       result->tree, &verdict) :
 			    route_check_verdict(check, &verdict))
+		return 0;
+	if (run->keeps_fixed && !verdict.credit_loop)
 		return 0;
 	if (run->engine != ENGINE_MINHOP || verdict.unreachable || verdict.forwarding_loops)
 		return error_set(err, "the verifier refuses the tables of engine %s: %s",
@@ -295,7 +310,7 @@ static int attempt(struct run *run, enum route_engine engine, struct error *err)
 	run->engine = engine == ENGINE_LAYERED && run->mesh->is_tree ? ENGINE_AUTO : engine;
 	run->result->engine = names[run->engine];
 	run->safety = PLAN_ONE_LANE;
-	run->from_scratch = false;
+	run->from_scratch = run->keeps_fixed = false;
 	status = make_tables(run, err);
 	if (!status && run->engine == ENGINE_LAYERED)
 		status = assign_lanes(run, err);

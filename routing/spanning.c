@@ -18,6 +18,7 @@ struct forest {
 	uint32_t *parts; /* sets of switches */
 	uint32_t num_parts;
 	uint64_t effort_limit;
+	bool spares_fixed; /* they can be given no new branch */
 };
 
 static bool admit_turn(struct turns *turns, uint32_t channel, unsigned port, bool may_rerank)
@@ -44,6 +45,9 @@ static void try_link(struct forest *forest, const struct link *link, bool may_re
 
 	if (sets_find(forest->parts, sw) == sets_find(forest->parts, link->peer))
 		return;
+	if (forest->spares_fixed && (forest->mesh->graph->switches[sw].fixed ||
+				     forest->mesh->graph->switches[link->peer].fixed))
+		return;
 	may_rerank &= forest->turns->effort < forest->effort_limit;
 	if (!admit_end(forest, link->peer, link->channel, link->peer_port, may_rerank) ||
 	    !admit_end(forest, sw, link->back, link->port, may_rerank)) {
@@ -62,6 +66,9 @@ static void start_forest(struct forest *forest, const bool *earlier)
 	memset(forest->tree, false, mesh->graph->num_ports);
 	forest->num_parts = mesh->num_switches;
 	sets_reset(forest->parts, mesh->num_switches);
+	for (uint32_t i = 0; mesh->graph->num_fixed && i < mesh->num_links; i++)
+		if (mesh->graph->ports[mesh->links[i].channel].has_branch)
+			try_link(forest, &mesh->links[i], true);
 	for (uint32_t i = 0; earlier && i < mesh->num_links; i++)
 		if (earlier[mesh->links[i].channel])
 			try_link(forest, &mesh->links[i], true);
@@ -135,6 +142,10 @@ bool *spanning_tree_grow(const struct mesh *mesh, struct turns *turns, const boo
 	for (uint32_t attempt = !earlier; attempt < attempts; attempt++) {
 		turns_roll_back(turns, mark);
 		start_forest(&forest, attempt ? NULL : earlier);
+		forest.spares_fixed = mesh->graph->num_fixed;
+		if (attempt < 2 && forest.spares_fixed)
+			grow_in_order(&forest);
+		forest.spares_fixed = false;
 		if (attempt < 2)
 			grow_in_order(&forest);
 		else

@@ -87,6 +87,9 @@ static bool ends_behind(const struct survey *s, uint32_t sw, uint32_t channel, u
 	const struct region *region = region_of(s, channel);
 	uint64_t home = s->graph->homes[lid];
 
+	/* Multicast goes that way too, and comes out who knows where. */
+	if (s->graph->ports[channel].has_branch)
+		return false;
 	if ((s->graph->ports[channel].unasked || s->is_cut[lid]) && home &&
 	    home != s->graph->switches[sw].guid)
 		return false;
@@ -103,6 +106,10 @@ static bool drop_at(struct survey *s, uint32_t sw)
 		if (channel == ROUTE_NONE || ends_behind(s, sw, channel, lid))
 			continue;
 		route_row(s->tables, sw)[lid] = LFT_NO_PORT;
+		/* A fixed switch goes on sending it, so none must reach that switch. */
+		for (uint32_t i = 0; s->graph->switches[sw].fixed && i < s->graph->num_switches;
+		     i++)
+			route_row(s->tables, i)[lid] = LFT_NO_PORT;
 		any = true;
 	}
 	return any;

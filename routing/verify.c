@@ -232,6 +232,19 @@ void route_check_add_multicast(struct route_check *check, const bool *sends)
 	}
 }
 
+void route_check_add_fixed_branches(struct route_check *check)
+{
+	bool *sends;
+
+	if (!check->graph->num_fixed)
+		return;
+	sends = xcalloc(check->graph->num_ports, sizeof(*sends));
+	for (uint32_t channel = 0; channel < check->graph->num_ports; channel++)
+		sends[channel] = check->graph->ports[channel].has_branch;
+	route_check_add_multicast(check, sends);
+	free(sends);
+}
+
 bool route_check_has_hole(const struct route_check *check, unsigned lid)
 {
 	return check->holes[lid];

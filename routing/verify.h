@@ -37,6 +37,9 @@ void route_check_free(struct route_check *check);
 /* Adds one multicast group, which leaves by the ports whose index is true in @sends. */
 void route_check_add_multicast(struct route_check *check, const bool *sends);
 
+/* Adds the multicast branches that fixed switches hold. */
+void route_check_add_fixed_branches(struct route_check *check);
+
 /* Whether all is well. */
 bool route_check_verdict(const struct route_check *check, struct route_verdict *verdict);
 

@@ -37,7 +37,7 @@ void mft_extend(struct mft *mft, unsigned num_blocks)
 	mft->num_blocks = num_blocks;
 	mft->pages = xreallocarray(mft->pages, num_pages(mft), sizeof(*mft->pages));
 	for (unsigned i = first; i < num_pages(mft); i++)
-		mft->pages[i] = (struct page){ .known = mft->pristine };
+		mft->pages[i] = (struct page){ 0 };
 	note_change(mft);
 }
 
@@ -45,15 +45,9 @@ unsigned mft_blocks_to_know(const struct mft *mft)
 {
 	unsigned top = top_of(mft), blocks = MIN(mft->context->horizon, capacity_blocks(mft));
 
-	if (mft->pristine || (top && top < LID_MULTICAST_BASE))
+	if (top && top < LID_MULTICAST_BASE)
 		return 0;
 	return top ? MIN(blocks, (top - LID_MULTICAST_BASE) / MFT_BLOCK_SIZE + 1) : blocks;
-}
-
-/* A write of ours may have reached a switch between its reboot and our noticing. */
-static bool is_surely_empty(const struct mft_context *context, const struct node *node)
-{
-	return !node->switch_info.linear_top && !context->has_written;
 }
 
 struct mft *mft_create(struct mft_context *context, struct node *node)
@@ -64,7 +58,6 @@ struct mft *mft_create(struct mft_context *context, struct node *node)
 		.context = context,
 		.node = node,
 		.positions = node->num_ports / MFT_MASK_BITS + 1,
-		.pristine = is_surely_empty(context, node),
 	};
 	return mft;
 }
@@ -79,16 +72,10 @@ void mft_destroy(struct mft *mft)
 void mft_doubt(struct mft *mft)
 {
 	mft->doubted = mft->outstanding;
-	mft->pristine = !mft->doubted && is_surely_empty(mft->context, mft->node);
 	mft->refusal = 0;
 	mft->top_refused = false;
-	for (size_t i = 0; i < num_pages(mft); i++) {
-		struct page *page = &mft->pages[i];
-
-		page->known = mft->pristine;
-		if (page->known)
-			memset(page->held, 0, sizeof(page->held));
-	}
+	for (size_t i = 0; i < num_pages(mft); i++)
+		mft->pages[i].known = false;
 	note_change(mft);
 }
 
@@ -294,7 +281,6 @@ static void send_page(struct mft *mft, unsigned index, const uint16_t *masks)
 	}
 	memcpy(request.data, wire, sizeof(wire));
 	page->busy = true;
-	mft->context->has_written |= masks != NULL;
 	submit(mft, &request);
 }
 

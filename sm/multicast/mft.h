@@ -1,6 +1,6 @@
 /*
  * One switch's multicast forwarding table: what it holds, what it should, and the SMPs between the
- * two. At a cold start the switches are known to be empty, and are not read.
+ * two. Even a switch that has just booted is read: the last master may have written to it unawares.
  */
 #ifndef SM_MULTICAST_MFT_H
 #define SM_MULTICAST_MFT_H
@@ -23,7 +23,6 @@ struct mft_context {
 	unsigned horizon; /* blocks that are in use, or in which an earlier manager may have written
 			   */
 	unsigned outstanding;
-	bool has_written;    /* to any switch, ever */
 	bool may_write;	     /* what is wanted has been worked out */
 	bool may_grow;	     /* no switch that answers holds a branch off the tree */
 	uint64_t assessment; /* counts the times that all tables were assessed */

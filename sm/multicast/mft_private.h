@@ -24,8 +24,7 @@ struct mft {
 	uint64_t beside_leak;	  /* the last assessment at which a neighbour leaked */
 	unsigned cursor, outstanding;
 	unsigned refusal;
-	bool pristine; /* blocks that have no pages are empty */
-	bool doubted;  /* replies under way are from before that */
+	bool doubted; /* replies under way are from before that */
 	bool silent, top_refused;
 	bool due;
 	bool assessed, unread, strays, leaks;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "sm/routes/routes.h"
+
 /* The entries of a page that lead to a switch by a cable that is off the tree. */
 static uint32_t stray_entries(const struct mft *mft, unsigned index)
 {
@@ -85,33 +87,49 @@ static bool holds_barred(const struct mft *mft)
 	return false;
 }
 
+/* Then routing has left room for its branches, or lets no route pass through it. */
+static bool is_planned_around(const struct mft *mft)
+{
+	const struct route_plan *plan = routes_plan(mft->context->sm->routes);
+	int sw = plan ? route_graph_find_switch(plan->graph, mft->node->guid) : ROUTE_NONE;
+
+	return plan && (sw == ROUTE_NONE || plan->graph->switches[sw].fixed);
+}
+
 bool mft_is_clean(const struct mft *mft)
 {
-	/* A silent switch beside a leak cannot fence it in, so all else waits until one answers. */
-	if (mft->beside_leak == mft->context->assessment && !mft->refusal && holds_barred(mft))
+	/* A silent switch beside a leak cannot fence it in. */
+	if (mft->beside_leak == mft->context->assessment && !mft->refusal && holds_barred(mft) &&
+	    !(is_stuck(mft) && is_planned_around(mft)))
 		return false;
 	return is_stuck(mft) || !(mft->unread || mft->strays);
 }
 
+static bool sends_by(const struct mft *mft, unsigned port)
+{
+	for (unsigned i = port / MFT_MASK_BITS; i < num_pages(mft); i += mft->positions)
+		for (unsigned entry = 0; entry < MFT_BLOCK_SIZE; entry++)
+			if (mft->pages[i].held[entry] & port_bit(port))
+				return true;
+	return false;
+}
+
+bool multicast_has_branch(const struct port *port)
+{
+	return mft_of(port->node) && sends_by(mft_of(port->node), port->num);
+}
+
 bool mft_holds_port(const struct mft *mft, unsigned port)
 {
-	uint16_t bit = port_mask_has(&mft->lasting, port) ? 0 : port_bit(port);
-
 	/* Unicast is not kept waiting for a table that cannot be had. */
 	if (mft->refusal)
 		return false;
 	if (mft_blocks_to_know(mft) > mft->num_blocks)
 		return true;
-	for (unsigned i = 0; i < num_pages(mft); i++) {
+	for (unsigned i = 0; i < num_pages(mft); i++)
 		if (!mft->pages[i].known)
 			return true;
-		if (i % mft->positions != port / MFT_MASK_BITS)
-			continue;
-		for (unsigned entry = 0; entry < MFT_BLOCK_SIZE; entry++)
-			if (mft->pages[i].held[entry] & bit)
-				return true;
-	}
-	return false;
+	return !port_mask_has(&mft->lasting, port) && sends_by(mft, port);
 }
 
 void mft_find_target(const struct mft *mft, unsigned index, uint16_t target[MFT_BLOCK_SIZE])

@@ -45,6 +45,9 @@ void multicast_table_block(const struct node *node, unsigned block, unsigned pos
 /* How many blocks that is so for. It is 0 while the table is being read or written. */
 unsigned multicast_blocks_known(const struct node *node);
 
+/* Whether a switch is known to send any group out by @port. */
+bool multicast_has_branch(const struct port *port);
+
 /* Has the node's table, if it has one, read again and put right. */
 void multicast_doubt(struct manager *sm, struct node *node);
 

@@ -22,7 +22,6 @@ struct multicast {
 	unsigned num_changed, next_entry;
 	unsigned capacity;
 	bool laid_out, has_new_switch;
-	bool holds_routes;
 };
 
 static bool is_enabled(const struct manager *sm)
@@ -142,12 +141,6 @@ static bool prune_changed(struct multicast *multicast)
 	return !multicast->num_changed;
 }
 
-static void hold_routes(struct multicast *multicast, bool hold)
-{
-	routes_add_pending(multicast->context.sm->routes, hold - multicast->holds_routes);
-	multicast->holds_routes = hold;
-}
-
 /* Decides what the tables may do. Returns whether that has changed. */
 static bool set_rules(struct multicast *multicast, bool may_write)
 {
@@ -186,7 +179,7 @@ static void run_batch(void *arg)
 	for (size_t i = 0; i < multicast->tree.count; i++)
 		mft_run(tree_table(&multicast->tree, i), rules_changed);
 	if (multicast->context.may_grow)
-		hold_routes(multicast, false);
+		routes_hold(multicast->context.sm->routes, false);
 	review_wake(sm->review);
 }
 
@@ -207,7 +200,8 @@ static void on_planned(void *arg)
 
 	multicast->laid_out = false;
 	run_batch(multicast);
-	hold_routes(multicast, is_enabled(multicast->context.sm) && !multicast->context.may_grow);
+	routes_hold(multicast->context.sm->routes,
+		    is_enabled(multicast->context.sm) && !multicast->context.may_grow);
 }
 
 static void on_written(void *arg)
@@ -267,7 +261,7 @@ static void forget(struct manager *sm)
 		node_leaves(sm, node);
 	tree_clear(&multicast->tree);
 	timer_stop(&multicast->batch);
-	hold_routes(multicast, false);
+	routes_hold(multicast->context.sm->routes, false);
 	multicast->context.may_write = multicast->context.may_grow = false;
 }
 
@@ -322,7 +316,7 @@ static void reconfigured(struct manager *sm)
 {
 	if (!is_enabled(sm)) {
 		sm->multicast->context.may_write = false;
-		hold_routes(sm->multicast, false);
+		routes_hold(sm->routes, false);
 	}
 	note_model_changed(sm->multicast);
 }

@@ -3,6 +3,7 @@
 
 #include "fabric/rate.h"
 #include "routing/forecast.h"
+#include "sm/multicast/multicast.h"
 #include "sm/ports/intent.h"
 #include "sm/routes/drains.h"
 #include "sm/routes/quarantine.h"
@@ -62,6 +63,11 @@ static bool is_fixed(const struct node *node, void *arg)
 	       (discovery_is_failing(node) || (table_has_refused(table) && !sm->routes->retrying));
 }
 
+static bool has_branch(const struct port *port, void *arg)
+{
+	return multicast_has_branch(port);
+}
+
 static bool is_unasked(const struct port *port, void *arg)
 {
 	return !port->peer && discovery_port_fault(port) == FAULT_NONE;
@@ -69,15 +75,18 @@ static bool is_unasked(const struct port *port, void *arg)
 
 /*
  * A switch may be routed while it is still being asked who its neighbours are. On one that was
- * routed before, an Active port with no neighbour and no fault is the far end of a lost cable.
+ * routed before, an Active port that has lost its neighbour is the far end of a lost cable.
  */
 static bool is_unexplored(const struct port *port, void *arg)
 {
 	const struct route_plan *plan = routes_plan(((const struct manager *)arg)->routes);
+	int sw = plan ? route_graph_find_switch(plan->graph, port->node->guid) : ROUTE_NONE;
 
-	return port->info.state == PORT_ACTIVE &&
-	       (!is_unasked(port, arg) || !plan ||
-		route_graph_find_switch(plan->graph, port->node->guid) == ROUTE_NONE);
+	if (port->info.state != PORT_ACTIVE)
+		return false;
+	return !is_unasked(port, arg) || sw == ROUTE_NONE ||
+	       port->num > plan->graph->switches[sw].num_ports ||
+	       plan->graph->ports[plan->graph->switches[sw].first_port + port->num].unexplored;
 }
 
 static uint64_t home_of(unsigned lid, void *arg)
@@ -122,6 +131,7 @@ struct route_graph *routes_graph_build(const struct manager *sm, const struct po
 		.cable_use = cable_use,
 		.lanes_of = lanes_of,
 		.is_fixed = is_fixed,
+		.has_branch = has_branch,
 		.is_unexplored = is_unexplored,
 		.is_unasked = is_unasked,
 		.home_of = home_of,

@@ -37,7 +37,7 @@ struct routes {
 	struct timer check, proceed;
 	enum phase phase;
 	int pending;
-	bool forced, rebalance;
+	bool forced, rebalance, is_held;
 	bool follows_another; /* the last master that we saw was not Weft */
 	bool retrying;	      /* the next round asks again the switches that refused a write */
 	bool missed_check;    /* the fabric may have changed while the job ran */

@@ -421,7 +421,7 @@ static void proceed(void *arg)
 		routes_start_over(routes);
 	else if (routes->phase == PHASE_READ)
 		start_computing(routes);
-	else if (routes->phase >= PHASE_FILL)
+	else if (routes->phase >= PHASE_FILL && !routes->is_held)
 		rollout_proceed(routes);
 }
 
@@ -551,6 +551,13 @@ void routes_add_pending(struct routes *routes, int change)
 	routes->pending += change;
 	if (change && !routes->pending)
 		timer_start_within(&routes->proceed, 0);
+}
+
+void routes_hold(struct routes *routes, bool is_held)
+{
+	if (routes->is_held && !is_held && !routes->pending)
+		timer_start_within(&routes->proceed, 0);
+	routes->is_held = is_held;
 }
 
 bool routes_are_idle(const struct routes *routes)

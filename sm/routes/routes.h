@@ -48,8 +48,8 @@ const struct route_plan *routes_plan(const struct routes *routes);
 struct routes_watcher {
 	/*
 	 * routes_plan() is new, and none of it is written. What must be done before routes move,
-	 * such as removing multicast branches that are not on its tree, is counted with
-	 * routes_add_pending().
+	 * such as removing multicast branches that are not on its tree, is awaited with
+	 * routes_hold().
 	 */
 	void (*planned)(void *arg);
 	/* routes_are_written() has become true. */
@@ -70,6 +70,9 @@ bool routes_are_whole(const struct routes *routes);
 
 /* The round goes on when nothing is pending. Take back what you add, also if the work fails. */
 void routes_add_pending(struct routes *routes, int change);
+
+/* While it is held, no more of routes_plan() is written. The next plan is computed all the same. */
+void routes_hold(struct routes *routes, bool is_held);
 
 bool routes_are_idle(const struct routes *routes);
 

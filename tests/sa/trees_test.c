@@ -280,17 +280,19 @@ TEST_LOOP(a_switch_that_falls_silent_before_it_is_read_closes_no_loop, 12)
 	end();
 }
 
-TEST(a_switch_that_reboots_is_read_once_any_table_has_been_written)
+TEST(a_switch_that_reboots_is_read_again)
 {
 	struct expectation expected;
+	const struct node *spine;
+	uint64_t reads;
 
 	begin("ft2 4 3 3", NULL, NULL);
 	fill_groups(&expected);
-	ck_assert_uint_eq(sim_smps(rig->sim, NULL, UMAD_METHOD_GET, UMAD_SM_ATTR_MCAST_FT), 0);
+	spine = rig_node(rig, "spine1");
+	reads = sim_smps(rig->sim, spine, UMAD_METHOD_GET, UMAD_SM_ATTR_MCAST_FT);
 	sim_reboot(rig_node(rig, "spine1"), NS_PER_MS);
 	rig_settle(rig);
-	ck_assert(sim_smps(rig->sim, rig_node(rig, "spine1"), UMAD_METHOD_GET,
-			   UMAD_SM_ATTR_MCAST_FT));
+	ck_assert_uint_gt(sim_smps(rig->sim, spine, UMAD_METHOD_GET, UMAD_SM_ATTR_MCAST_FT), reads);
 	end();
 }
 

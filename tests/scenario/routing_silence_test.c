@@ -108,7 +108,8 @@ static bool arrives(const struct node *sw, const struct port *to)
 	return false;
 }
 
-static void check_routes_between_hosts(struct rig *rig, const struct port *silent)
+/* From every host on a switch that answers, to every LID but those of the silent switches. */
+static void check_routes(struct rig *rig, const struct port *silent)
 {
 	for_each_node(from, sim_fabric(rig->sim)) {
 		const struct node *sw = node_is_switch(from) ? NULL : from->ports[1].peer->node;
@@ -116,15 +117,16 @@ static void check_routes_between_hosts(struct rig *rig, const struct port *silen
 		if (!sw || sw == silent->node || sw == silent->peer->node)
 			continue;
 		for_each_node(to, sim_fabric(rig->sim))
-			if (!node_is_switch(to) && !arrives(sw, &to->ports[1]))
+			if (to != silent->node && to != silent->peer->node &&
+			    !arrives(sw, port_end(&to->ports[1])))
 				rig_fail(rig, "%s does not reach %s", from->name, to->name);
 	}
 }
 
-TEST_LOOP(routes_between_hosts_are_repaired_while_two_adjacent_switches_are_silent,
+TEST_LOOP(routes_are_repaired_while_two_adjacent_switches_are_silent,
 	  unit_setting("SILENCE_SEEDS", 40))
 {
-	struct rig *rig = rig_in_service(_i % 4 == 1 ? "ft3 6" : "ft3 4", _i, "");
+	struct rig *rig = rig_in_service(_i % 5 == 4 ? "ft3 6" : shapes[_i % 5], _i, "");
 	const struct node *own = rig->daemons->port->peer->node;
 	struct rng rng = { _i + 1 };
 	struct port *between, *cable;
@@ -140,7 +142,7 @@ TEST_LOOP(routes_between_hosts_are_repaired_while_two_adjacent_switches_are_sile
 	sim_pull(cable);
 	rig_run(rig, 30 * NS_PER_SEC);
 	if (manager_status(rig->daemons->sm).num_problems <= 2) /* or they hide a third */
-		check_routes_between_hosts(rig, between);
+		check_routes(rig, between);
 	rig_assert(rig, !status_says(rig->daemons, "\"rerouting\": true"));
 	recover(rig);
 }
