@@ -39,7 +39,8 @@ struct smp_queue {
 	struct smp_client *client;
 	TAILQ_HEAD(, smp_transaction) waiting;
 	TAILQ_ENTRY(smp_queue) link;
-	bool listed; /* among the client's ready queues */
+	bool listed;	  /* among the client's ready queues */
+	bool is_reserved; /* by a request that goes alone */
 	enum smp_queue_kind kind;
 	unsigned in_flight, overdue;
 };
@@ -48,7 +49,8 @@ struct slot {
 	struct smp_client *client;
 	struct smp_transaction *transaction;
 	struct timer timer;
-	uint64_t m_key; /* of the last attempt */
+	uint64_t m_key;	  /* of the last attempt */
+	uint64_t late_at; /* a timeout after this means that the process did not run */
 	uint32_t tid;
 	unsigned attempt;
 	bool overdue;
@@ -65,7 +67,7 @@ struct smp_client {
 	struct timer pump;
 	bool pumping; /* or about to be, so the timer is not needed */
 	uint32_t serial;
-	unsigned in_flight, overdue;
+	unsigned in_flight, overdue, held;
 	struct slot slots[SMP_WINDOW_MAX];
 };
 
@@ -75,7 +77,8 @@ static bool queue_can_send(const struct smp_queue *queue)
 
 	if (!next || next->doomed)
 		return next;
-	if (next->request.fence && queue->in_flight)
+	if (queue->is_reserved ||
+	    ((next->request.fence || next->request.alone) && queue->in_flight))
 		return false;
 	if (queue->kind == SMP_QUEUE_DEVICE)
 		return queue->in_flight < queue->client->settings.device_window;
@@ -110,6 +113,12 @@ static void set_overdue(struct slot *slot, bool overdue)
 	slot->transaction->queue->overdue += change;
 }
 
+static void set_held(struct slot *slot, bool held)
+{
+	slot->client->held += held - slot->held;
+	slot->held = held;
+}
+
 static void detach(struct smp_transaction *transaction)
 {
 	struct smp_queue *queue = transaction->queue;
@@ -117,8 +126,10 @@ static void detach(struct smp_transaction *transaction)
 
 	if (slot) {
 		set_overdue(slot, false);
+		set_held(slot, false);
 		timer_stop(&slot->timer);
 		slot->transaction = NULL;
+		queue->is_reserved = false;
 		queue->in_flight--;
 		queue->client->in_flight--;
 	} else {
@@ -190,7 +201,7 @@ static void send_attempt(struct slot *slot)
 	enum smp_permission permission = ask_guard(client, request);
 	struct umad_smp smp;
 
-	slot->held = permission == SMP_WRITE_LATER;
+	set_held(slot, permission == SMP_WRITE_LATER);
 	if (slot->held) {
 		requeue(slot->transaction->queue);
 		timer_start(&slot->timer, HOLD_NS);
@@ -210,6 +221,7 @@ static void send_attempt(struct slot *slot)
 	set_overdue(slot, slot->attempt);
 	requeue(slot->transaction->queue);
 	timer_start(&slot->timer, overdue_ns(slot) * (slot->attempt ? OVERDUE_DIVISOR : 1));
+	slot->late_at = loop_now(slot->timer.loop) + overdue_ns(slot) * (OVERDUE_DIVISOR + 1);
 	/* A send that fails is an attempt that is lost. */
 	mad_endpoint_send(client->endpoint,
 			  &(struct mad_address){ .lid = route.lid ? route.lid : LID_PERMISSIVE },
@@ -252,6 +264,7 @@ static void launch(struct smp_client *client, struct smp_transaction *transactio
 	slot->tid = tid_create(++client->serial, (uint32_t)(slot - client->slots));
 	transaction->slot = slot;
 	TAILQ_REMOVE(&queue->waiting, transaction, link);
+	queue->is_reserved = transaction->request.alone;
 	queue->in_flight++;
 	client->in_flight++;
 	/* It rejoins at the back, so that devices take turns. */
@@ -260,13 +273,26 @@ static void launch(struct smp_client *client, struct smp_transaction *transactio
 	send_attempt(slot);
 }
 
+/* Writes that the guard holds wait for an urgent Get, so they must not keep that out. */
+static bool has_room(const struct smp_client *client, const struct smp_queue *queue)
+{
+	unsigned on_the_wire = client->in_flight - client->overdue;
+	bool may_be_held =
+		client->guard && TAILQ_FIRST(&queue->waiting)->request.method == UMAD_METHOD_SET;
+
+	if (queue->kind == SMP_QUEUE_URGENT)
+		return client->in_flight < SMP_WINDOW_MAX &&
+		       on_the_wire < client->settings.window + client->held;
+	return client->in_flight + may_be_held < SMP_WINDOW_MAX &&
+	       on_the_wire < client->settings.window;
+}
+
 static void pump(void *arg)
 {
 	struct smp_client *client = arg;
 
 	client->pumping = true;
-	while (!TAILQ_EMPTY(&client->ready) && client->in_flight < SMP_WINDOW_MAX &&
-	       client->in_flight - client->overdue < client->settings.window) {
+	while (!TAILQ_EMPTY(&client->ready) && has_room(client, TAILQ_FIRST(&client->ready))) {
 		struct smp_transaction *next = TAILQ_FIRST(&TAILQ_FIRST(&client->ready)->waiting);
 
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): finish() unlinks what it frees */
@@ -286,6 +312,9 @@ static void on_slot_timer(void *arg)
 	client->pumping = true;
 	if (slot->held) {
 		send_attempt(slot);
+	} else if (slot->overdue && loop_now(slot->timer.loop) > slot->late_at) {
+		slot->late_at = UINT64_MAX;
+		timer_start(&slot->timer, HOLD_NS); /* the reply may be waiting to be read */
 	} else if (slot->overdue) {
 		retry_or_give_up(slot);
 	} else {

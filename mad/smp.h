@@ -61,6 +61,7 @@ struct smp_request {
 	uint16_t least_timeout_ms; /* for what devices are known to be slow at */
 	uint8_t method;
 	bool fence; /* wait until everything before it in the queue is done */
+	bool alone; /* the same, and nothing follows until it is answered */
 	uint8_t data[SMP_DATA_SIZE];
 };
 

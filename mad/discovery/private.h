@@ -33,8 +33,9 @@ struct port_scan {
 	bool former_is_switch;
 	bool relied_on; /* since it was last read with its link intact */
 	uint8_t fault;
-	uint8_t doubts;	   /* claims of this port that were not confirmed */
-	bool probe_counts; /* towards discovery->busy */
+	uint8_t doubts;	    /* claims of this port that were not confirmed */
+	bool is_unanswered; /* its last probe */
+	bool probe_counts;  /* towards discovery->busy */
 };
 
 struct scan {

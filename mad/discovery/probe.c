@@ -290,8 +290,10 @@ static void on_probe(const struct smp_request *request, const struct smp_reply *
 {
 	struct port *port = request->arg, *claimant = take_claimant(port);
 	struct scan *scan = port->node->scan;
+	bool was_unanswered = port_scan(port)->is_unanswered;
 	struct node_info info;
 
+	port_scan(port)->is_unanswered = !reply->data;
 	port_scan(port)->probe = NULL;
 	discovery_count(scan->discovery, &port_scan(port)->probe_counts, false);
 	if (reply->data) {
@@ -303,6 +305,8 @@ static void on_probe(const struct smp_request *request, const struct smp_reply *
 		/* Silence does not end a cable that is carrying traffic. */
 		if (port->peer && port->info.state == PORT_ACTIVE)
 			discovery_look(port->peer->node, LOOK_CHECK);
+		else if (port->peer && !claimant && !was_unanswered)
+			send_probe(port, false); /* a few lost SMPs do not end one in Init either */
 		else if (!reply->error)
 			refuse(port, FAULT_INVALID);
 		else if (reply->error == EHOSTUNREACH && scan->depth >= DR_MAX_HOPS)

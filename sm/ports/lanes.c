@@ -273,6 +273,7 @@ static void send_wildcard(struct port *port, struct smp_request *request)
 	if (state->wildcards == WILDCARDS_UNTRIED) {
 		state->wildcards = WILDCARDS_ON_TRIAL;
 		state->trial_began = loop_now(state->sm->loop);
+		request->alone = true;
 	}
 	request->done = on_wildcard;
 	request->least_timeout_ms = WILDCARD_TIMEOUT_MS;

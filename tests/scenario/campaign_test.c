@@ -99,6 +99,13 @@ static const struct node *follow_route(const struct port *from, const struct uma
 	return node;
 }
 
+/* Whether even a standby's SMP breaks a rule if @node gets it in place of another. */
+static bool may_offend(const struct umad_smp *smp, const struct node *node)
+{
+	return be16toh(smp->attr_id) == UMAD_SM_ATTR_PORT_INFO &&
+	       be32toh(smp->attr_mod) > node->num_ports;
+}
+
 static bool watch_for_strays(struct port *from, void *mad, void *arg)
 {
 	const struct umad_smp *smp = mad;
@@ -113,12 +120,12 @@ static bool watch_for_strays(struct port *from, void *mad, void *arg)
 		const struct node *meant, *reached;
 
 		if (c->rig->daemons[i].port != from || !sm || !sm->fabric->origin ||
-		    !c->cables_moved ||
-		    !(sm->writing || be32toh(smp->attr_mod) & PORT_INFO_EXTENDED_SPEEDS))
+		    !c->cables_moved)
 			continue;
 		meant = follow_route(sm->fabric->origin, smp, false);
 		reached = follow_route(from, smp, true);
-		c->went_astray = meant && reached && c->guids[reached->index] != meant->guid;
+		c->went_astray = meant && reached && c->guids[reached->index] != meant->guid &&
+				 (sm->writing || may_offend(smp, reached));
 		if (c->went_astray)
 			log_info("* an SMP for %s goes to %s", meant->name, reached->name);
 	}
@@ -310,6 +317,9 @@ static const unsigned rare_seeds[] = {
 	102037, /* a host moves to another switch and back */
 	102830, /* the master dies before any standby has its routing history */
 	203948, /* a switch's first PortInfo comes from another switch */
+	210175, /* a master writes multicast to a switch that has rebooted, and stops */
+	211058, /* writes that wait after a stall fill the window */
+	230073, /* the reply to a Set arrives during a stall */
 };
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
