@@ -349,6 +349,7 @@ struct route_graph *route_graph_build(const struct fabric *fabric,
 		use = add_cables(&b, use, sets);
 	add_branches(&b);
 	add_ends(&b);
+	b.graph->top_lid = MAX(b.graph->top_lid, b.hints->top_lid);
 	free(sets);
 	free(b.index);
 	free(b.nodes);

@@ -95,6 +95,7 @@ struct route_graph_hints {
 	void *arg;
 	/* Taken for failed: a cable, or by its port 0 a switch. */
 	const struct port *without;
+	unsigned top_lid;  /* at least, since switches may still forward LIDs up to it */
 	bool largest_part; /* whether or not it has the fabric's origin */
 	/* Left out if their switch is gone or their port on it has another cable. */
 	const struct route_absentee *absentees;

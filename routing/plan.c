@@ -390,9 +390,10 @@ static void admit_what_fits(struct planner *p, const struct port_set *old)
 
 /*
  * Entries that lead into an inactive cable carry nothing yet, but may close a loop as soon as it is
- * Active. Returns whether there were any to drop first.
+ * Active. Returns whether there were any to drop first. With @or_blank, a cable to a blank switch
+ * counts too: the switch may have been wiped since its cables were seen Active.
  */
-static bool clear_inactive_cables(struct planner *p)
+static bool clear_inactive_cables(struct planner *p, bool or_blank)
 {
 	bool any = false;
 
@@ -400,9 +401,11 @@ static bool clear_inactive_cables(struct planner *p)
 		for (unsigned lid = 0; lid < route_row_size(p->from); lid++) {
 			unsigned port = route_row(p->from, sw)[lid];
 
-			if (route_next_switch(&p->wiring, sw, port) == ROUTE_NONE ||
-			    !p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive ||
-			    is_fixed(p, sw))
+			int32_t next = route_next_switch(&p->wiring, sw, port);
+
+			if (next == ROUTE_NONE || is_fixed(p, sw) ||
+			    !(p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive ||
+			      (or_blank && p->transition->blank[next])))
 				continue;
 			drop_early(p, sw, lid);
 			any = true;
@@ -478,7 +481,10 @@ static bool rank_for_one_lane(struct planner *p, const struct route_check *check
 	const struct port_set *new = route_check_turns(p->transition->new_check);
 	bool fits = rank_channels(p, new, old, tree);
 
-	if (!fits && clear_inactive_cables(p)) {
+	for (int or_blank = 0; or_blank < 2 && !fits; or_blank++) {
+		if ((or_blank && !has_cycle(p, old)) || !clear_inactive_cables(p, or_blank))
+			continue;
+		p->interrupts |= or_blank;
 		route_check_free(own);
 		own = route_check_create(&p->wiring, p->from);
 		old = route_check_turns(own);

@@ -169,6 +169,7 @@ static void on_recabled(struct port *port, void *arg)
 		journal(sm, LOG_WARNING, "recabled", port, port->peer,
 			"the cable of %s was exchanged while SMPs were using it, so some may have reached the wrong device",
 			port_label(port).text);
+	sm->wrote_astray = true;
 	manager_rediscover(sm, "all tables are in doubt");
 }
 

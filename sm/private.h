@@ -83,6 +83,7 @@ struct manager {
 	bool rediscover;	       /* at the next decision */
 	bool owns_origin;	       /* the local port has been seen to name us as its master */
 	bool up;	    /* has settled once as the writer, so changes are worth an event each */
+	bool wrote_astray;  /* maybe, since the subnet last converged */
 	bool reassign_lids; /* at the next admission */
 	uint64_t traps, stray_traps;
 	unsigned stray_lid; /* the last that was logged */

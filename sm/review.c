@@ -123,6 +123,7 @@ static void announce(struct review *review)
 			census->switches, census->switches == 1 ? "" : "es", census->hosts,
 			plural(census->hosts), census->links, plural(census->links));
 	review->announced = !review->num_problems;
+	sm->wrote_astray &= !!review->num_problems;
 	sm->up = true;
 }
 

@@ -385,13 +385,13 @@ void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced)
 	/* Only a link that went down returns to Init. */
 	if (state <= PORT_DOWN || (state == PORT_INIT && old_state > PORT_INIT))
 		drop_link(port);
-	/* In Init, a link may have bounced without a trace in its state. */
-	port_scan(port)->relied_on &= state <= PORT_INIT;
+	/* Before it was armed, a link may have bounced without a trace in its state. */
+	port_scan(port)->relied_on &= state < PORT_ACTIVE;
 	if (state <= PORT_DOWN) {
 		port_scan(port)->former_guid = 0;
 		probe_abandon(port);
 		set_fault(port, FAULT_NONE);
-	} else if (explores && (!port->peer || (state == PORT_INIT && may_have_bounced))) {
+	} else if (explores && (!port->peer || (state < PORT_ACTIVE && may_have_bounced))) {
 		probe_start(port);
 	}
 }

@@ -40,6 +40,7 @@ static bool neighbour_differs(struct port *port, unsigned index, const uint8_t *
 /* Whatever was sent over that cable has gone astray. */
 static void mend_neighbour(struct port *port, unsigned index)
 {
+	managed(port->node)->sm->wrote_astray = true;
 	manager_rediscover(managed(port->node)->sm, "a cable leads elsewhere than it did");
 }
 

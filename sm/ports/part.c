@@ -91,7 +91,7 @@ static bool is_unenforced(const struct manager *sm, const struct port *port)
 	       !port->info.enforce_inbound && !port->info.enforce_outbound;
 }
 
-/* Neither can be changed while the link is up, and it is not for the manager to take it down. */
+/* Neither can be changed while the link is up, and the master resets only links that it set up. */
 static void check_ends(struct problem_search *search, const struct port *port)
 {
 	const struct port_info *own = &port->info, *far = &port->peer->info;

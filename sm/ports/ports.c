@@ -314,15 +314,16 @@ static bool needs_link_reset(const struct port *port, const struct port_info *in
 	       intent->operational_vls != port->info.operational_vls;
 }
 
-/* As after a cable was moved between two Sets. It carries nothing yet, so it can be reset. */
-static bool is_armed_unevenly(const struct port *port)
+/* As after a cable was moved between two Sets. An Active link is reset only if that may be why. */
+static bool was_set_up_unevenly(const struct port *port)
 {
 	const struct port *peer = port->peer;
 
-	return port->num && port->info.state == PORT_ARMED && peer->info.state == PORT_ARMED &&
-	       !managed_port(port)->tolerated && !managed_port(peer)->tolerated &&
-	       (port->info.neighbor_mtu != peer->info.neighbor_mtu ||
-		port->info.operational_vls != peer->info.operational_vls);
+	if (!port->num || managed_port(port)->tolerated || managed_port(peer)->tolerated ||
+	    (port->info.neighbor_mtu == peer->info.neighbor_mtu &&
+	     port->info.operational_vls == peer->info.operational_vls))
+		return false;
+	return port->info.state == PORT_ARMED || manager_of(port)->wrote_astray;
 }
 
 static void send_set(struct port *port, enum port_state state)
@@ -362,6 +363,14 @@ static void send_set(struct port *port, enum port_state state)
 	port_send(port, &request);
 }
 
+static void reset_uneven_link(struct port *port)
+{
+	journal(manager_of(port), LOG_WARNING, "link_reset", port, port->peer,
+		"resetting the link of %s, because its two ends have different MTUs or VLs",
+		port_label(port).text);
+	send_set(port, PORT_DOWN);
+}
+
 static void advance(struct port *port)
 {
 	if (port->info.state > PORT_INIT && !node_is_switch(port->node) &&
@@ -376,8 +385,8 @@ static void advance(struct port *port)
 		return;
 	else if (port->info.state == PORT_INIT && may_arm(port))
 		send_set(port, PORT_ARMED);
-	else if (is_armed_unevenly(port) && may_activate(port))
-		send_set(port, PORT_DOWN);
+	else if (was_set_up_unevenly(port) && may_activate(port))
+		reset_uneven_link(port);
 	else if (port->info.state == PORT_ARMED && may_activate(port))
 		send_set(port, PORT_ACTIVE);
 }

@@ -124,6 +124,21 @@ static size_t list_absentees(const struct manager *sm, struct route_absentee **a
 	return count;
 }
 
+/* Entries for a port that has left stay in the switches, and must be kept free of loops. */
+static unsigned highest_lid_forwarded(const struct manager *sm)
+{
+	unsigned assigned = 0, top = 0;
+	const struct lease *lease;
+
+	for (size_t cursor = 0; (lease = lid_table_next(sm->lids, &cursor));)
+		if (lease_last_lid(lease) < sm->lid_limit)
+			assigned = MAX(assigned, lease_last_lid(lease));
+	for_each_node(node, sm->fabric)
+		if (node_is_switch(node))
+			top = MAX(top, node->switch_info.linear_top);
+	return MIN(assigned, top);
+}
+
 struct route_graph *routes_graph_build(const struct manager *sm, const struct port *without)
 {
 	struct route_graph_hints hints = {
@@ -136,6 +151,7 @@ struct route_graph *routes_graph_build(const struct manager *sm, const struct po
 		.is_unasked = is_unasked,
 		.home_of = home_of,
 		.arg = (void *)sm,
+		.top_lid = highest_lid_forwarded(sm),
 		.without = without,
 		.largest_part = without,
 	};

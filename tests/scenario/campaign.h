@@ -8,7 +8,14 @@
 
 #define MAX_DAEMONS 3
 
+/* The node that an SMP in flight is meant for. */
+struct addressee {
+	uint64_t tid, guid;
+	bool by_master;
+};
+
 struct campaign {
+	struct addressee addressees[MAX_DAEMONS * SMP_WINDOW_MAX];
 	struct rig *rig;
 	struct fabric *fabric;
 	struct rng rng;
@@ -18,8 +25,9 @@ struct campaign {
 	bool frozen[MAX_DAEMONS];
 	const struct port *last_writer;
 	bool may_have_lost_joins; /* a master was killed, or another took its place */
-	uint64_t *guids;  /* by node index: what it answers with, unless it is a duplicate */
-	bool went_astray; /* an SMP of a master, after a cable was moved under it */
+	uint64_t *guids;      /* by node index: what it answers with, unless it is a duplicate */
+	bool went_astray;     /* an SMP of a master, after a cable was moved under it */
+	bool standby_misread; /* one device's PortInfo for another's */
 	bool adapter_restarted, cables_moved, was_overwritten;
 	unsigned audit_period;
 	unsigned has_logged_violation;

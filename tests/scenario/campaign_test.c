@@ -12,7 +12,9 @@
 #include "tests/scenario/campaign.h"
 
 #include <endian.h>
+#include <inttypes.h>
 
+#include "mad/tid.h"
 #include "sm/routes/routes.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -81,9 +83,8 @@ static void check_write(const struct sim_write *write, void *arg)
 			check_isolation(c, port->peer->node);
 }
 
-/* NULL if the route ends early. With @is_real, each of its links must be up. */
-static const struct node *follow_route(const struct port *from, const struct umad_smp *smp,
-				       bool is_real)
+/* In the sender's model. NULL if the route ends early. */
+static const struct node *follow_route(const struct port *from, const struct umad_smp *smp)
 {
 	const struct node *node = from->node;
 
@@ -91,19 +92,40 @@ static const struct node *follow_route(const struct port *from, const struct uma
 		const struct port *out = smp->initial_path[hop] <= node->num_ports ?
 						 &node->ports[smp->initial_path[hop]] :
 						 NULL;
-		bool passes = out && out->peer && (hop == 1 || node_is_switch(node)) &&
-			      (!is_real || out->info.state > PORT_DOWN);
 
-		node = passes ? out->peer->node : NULL;
+		node = out && out->peer && (hop == 1 || node_is_switch(node)) ? out->peer->node :
+										NULL;
 	}
 	return node;
 }
 
-/* Whether even a standby's SMP breaks a rule if @node gets it in place of another. */
-static bool may_offend(const struct umad_smp *smp, const struct node *node)
+static void note_request(struct campaign *c, const struct port *from, const struct umad_smp *smp)
 {
-	return be16toh(smp->attr_id) == UMAD_SM_ATTR_PORT_INFO &&
-	       be32toh(smp->attr_mod) > node->num_ports;
+	for (size_t i = 0; i < c->rig->num_daemons; i++) {
+		const struct manager *sm = c->rig->daemons[i].sm;
+		const struct node *meant =
+			c->rig->daemons[i].port == from && sm && sm->fabric->origin ?
+				follow_route(sm->fabric->origin, smp) :
+				NULL;
+
+		if (meant)
+			c->addressees[tid_slot(be64toh(smp->tid)) + i * SMP_WINDOW_MAX] =
+				(struct addressee){ smp->tid, meant->guid, sm->writing };
+	}
+}
+
+static void note_response(struct campaign *c, const struct node *node, const struct umad_smp *smp)
+{
+	for (size_t i = 0; i < c->rig->num_daemons; i++) {
+		const struct addressee *meant =
+			&c->addressees[tid_slot(be64toh(smp->tid)) + i * SMP_WINDOW_MAX];
+
+		if (meant->tid != smp->tid || meant->guid == c->guids[node->index])
+			continue;
+		c->went_astray = meant->by_master;
+		c->standby_misread = true;
+		log_info("* an SMP for 0x%016" PRIx64 " has reached %s", meant->guid, node->name);
+	}
 }
 
 static bool watch_for_strays(struct port *from, void *mad, void *arg)
@@ -111,24 +133,14 @@ static bool watch_for_strays(struct port *from, void *mad, void *arg)
 	const struct umad_smp *smp = mad;
 	struct campaign *c = arg;
 
-	if (smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE || smp->method > UMAD_METHOD_SET ||
+	if (smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
 	    be16toh(smp->attr_id) == UMAD_SM_ATTR_NODE_INFO ||
 	    be16toh(smp->attr_id) == UMAD_SM_ATTR_SM_INFO || c->went_astray)
 		return true;
-	for (size_t i = 0; i < c->rig->num_daemons; i++) {
-		const struct manager *sm = c->rig->daemons[i].sm;
-		const struct node *meant, *reached;
-
-		if (c->rig->daemons[i].port != from || !sm || !sm->fabric->origin ||
-		    !c->cables_moved)
-			continue;
-		meant = follow_route(sm->fabric->origin, smp, false);
-		reached = follow_route(from, smp, true);
-		c->went_astray = meant && reached && c->guids[reached->index] != meant->guid &&
-				 (sm->writing || may_offend(smp, reached));
-		if (c->went_astray)
-			log_info("* an SMP for %s goes to %s", meant->name, reached->name);
-	}
+	if (smp->method <= UMAD_METHOD_SET)
+		note_request(c, from, smp);
+	else if (c->cables_moved)
+		note_response(c, from->node, smp);
 	return true;
 }
 
@@ -225,12 +237,17 @@ static void judge_hosts(struct campaign *c)
 /*
  * If an adapter restarts between a Get and the next Set, that Set changes its MTU or VLs without
  * the manager knowing. The end state shows whether the manager has got over its refusal to be
- * armed.
+ * armed. A standby's Get that follows a moved cable may ask a device for what it does not have.
  */
 static bool has_violation(struct campaign *c)
 {
-	if (c->adapter_restarted &&
-	    sim_violations(c->rig->sim, NULL) == sim_violations(c->rig->sim, "link-reset"))
+	const struct sim *sim = c->rig->sim;
+	uint64_t excused = c->adapter_restarted ? sim_violations(sim, "link-reset") : 0;
+
+	if (c->standby_misread)
+		excused +=
+			sim_violations(sim, "modifier-bit-31") + sim_violations(sim, "port-number");
+	if (excused && excused == sim_violations(sim, NULL))
 		sim_clear_findings(c->rig->sim);
 	return !c->went_astray && sim_violations(c->rig->sim, NULL);
 }
@@ -320,6 +337,10 @@ static const unsigned rare_seeds[] = {
 	210175, /* a master writes multicast to a switch that has rebooted, and stops */
 	211058, /* writes that wait after a stall fill the window */
 	230073, /* the reply to a Set arrives during a stall */
+	240786, /* a switch reboots after it was discovered, and before its table is read */
+	246338, /* cables are swapped just before their ports are armed */
+	250971, /* a link comes up with two MTUs, after SMPs went astray */
+	251947, /* the host with the highest LID is away while cables change */
 };
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
