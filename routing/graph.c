@@ -304,6 +304,7 @@ static void add_absentee(struct builder *b, const struct route_absentee *gone, b
 	taken = &port_taken[b->graph->switches[sw].first_port + gone->switch_port];
 	*taken = *taken || add_end(b, (struct route_end){ .guid = gone->guid,
 							  .sw = sw,
+							  .rate_mbps = gone->rate_mbps,
 							  .lid = gone->lid,
 							  .lmc = gone->lmc,
 							  .port = gone->switch_port,
@@ -422,7 +423,9 @@ static bool same_cable(const struct route_port *a, const struct route_port *b)
 static bool same_end(const struct route_end *a, const struct route_end *b)
 {
 	return a->guid == b->guid && a->sw == b->sw && a->port == b->port && a->lid == b->lid &&
-	       a->lmc == b->lmc && a->kind == b->kind;
+	       a->lmc == b->lmc && a->kind == b->kind &&
+	       (a->kind != ROUTE_HOST || a->rate_mbps == b->rate_mbps || !a->rate_mbps ||
+		!b->rate_mbps);
 }
 
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)

@@ -63,6 +63,7 @@ struct route_graph {
 /* An end port that is gone, and where it was last cabled. */
 struct route_absentee {
 	uint64_t guid, switch_guid;
+	uint32_t rate_mbps; /* 0 if it is not known */
 	uint16_t lid;
 	uint8_t lmc, switch_port;
 	enum route_end_kind kind;

@@ -194,7 +194,7 @@ static void mark_written(struct memory *memory, const struct route_tables *insta
 
 /* An entry that is written back stays listed for one more run, as the plan may be abandoned. */
 void undo_record(struct memory *memory, const struct route_graph *graph,
-		 const struct route_tables *installed, const struct route_result *result)
+		 const struct route_tables *installed, struct route_result *result)
 {
 	bool *settled = find_settled_lids(graph, installed);
 	size_t kept = 0;
@@ -208,8 +208,10 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 		const uint8_t *now = entry_in(result->tables, &entry);
 
 		/* If that host moves back, its routes will not be those from scratch. */
-		if (entry.lid <= LID_UNICAST_MAX && !settled[entry.lid] && memory->pristine)
-			memory->pristine = PRISTINE_NONE;
+		if (entry.lid && entry.lid <= LID_UNICAST_MAX && !settled[entry.lid]) {
+			memory->pristine = memory->pristine ? PRISTINE_NONE : 0;
+			result->has_gained = true;
+		}
 		if (!now || entry.lid > LID_UNICAST_MAX || !settled[entry.lid] ||
 		    (*now == entry.port && !entry.due && !graph->num_fixed) ||
 		    (kept && !compare_entries(&entry, &memory->displaced[kept - 1])))

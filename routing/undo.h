@@ -20,7 +20,7 @@ void undo_reserve_turns(struct memory *memory, struct route_tables *tables, stru
 
 /* Notes what the steps of @result displace, and forgets the entries that are back for good. */
 void undo_record(struct memory *memory, const struct route_graph *graph,
-		 const struct route_tables *installed, const struct route_result *result);
+		 const struct route_tables *installed, struct route_result *result);
 
 /* Whether an original entry leads to a port that has no usable cable now. */
 bool undo_awaits_cable(const struct memory *memory, const struct route_graph *graph);

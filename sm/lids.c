@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fabric/rate.h"
 #include "routing/lid_order.h"
 #include "util/alloc.h"
 
@@ -282,6 +283,7 @@ void lease_describe(struct lease *lease, const struct port *port)
 		lease->routed = false;
 	record->switch_guid = switch_guid;
 	record->switch_port = switch_port;
+	lease->rate_mbps = port_rate_mbps(port);
 	record->is_aggregation = node_is_aggregation(port->node);
 	strncpy(record->name, port->node->name, sizeof(record->name) - 1);
 }

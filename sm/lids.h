@@ -11,6 +11,7 @@ struct lid_table;
 
 struct lease {
 	struct lid_record record;
+	unsigned rate_mbps; /* of its link when it was last seen; 0 if not since weftd started */
 	bool present;
 	bool registered;  /* it need not be sent ClientReregister; see sa/reregistration.h */
 	bool asked_again; /* since it was last sent, so the reply to that one does not count */

@@ -115,6 +115,7 @@ static size_t list_absentees(const struct manager *sm, struct route_absentee **a
 			.guid = record->port_guid,
 			.switch_guid = record->switch_guid,
 			.switch_port = record->switch_port,
+			.rate_mbps = lease->rate_mbps,
 			.lid = record->lid,
 			.lmc = record->lmc,
 			.kind = record->is_aggregation ? ROUTE_AGGREGATION : ROUTE_HOST,

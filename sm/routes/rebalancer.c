@@ -26,7 +26,8 @@ struct rebalancer {
 	/* The routes were found, not made, and two masters may have left other ones than history
 	 * says. */
 	bool is_unverified;
-	bool is_held; /* some switch cannot be written */
+	bool has_whole_history; /* a crash or a takeover may lose the record of the last repairs */
+	bool is_held;		/* some switch cannot be written */
 	uint64_t changes;
 	uint64_t quiet_since, job_began, job_time;
 
@@ -57,7 +58,8 @@ static size_t list_capacity(const struct route_graph *graph, uint64_t **keys)
 				(*keys)[count++] = key_of_cable(graph, sw, num);
 	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
 		(*keys)[count++] = hash_number(
-			hash_number(end->guid, graph->switches[end->sw].guid), end->lid);
+			hash_number(end->guid, graph->switches[end->sw].guid),
+			(uint64_t)(end->kind == ROUTE_HOST ? end->rate_mbps : 0) << 16 | end->lid);
 	return count;
 }
 
@@ -97,9 +99,11 @@ static void take_baseline(struct rebalancer *self, bool was_checked)
 	free(keys);
 }
 
-static bool is_as_from_scratch(const struct route_plan *plan)
+static bool is_as_from_scratch(const struct rebalancer *self)
 {
-	return plan->result->is_balanced || plan->result->is_restored;
+	const struct route_result *result = routes_plan(self->sm->routes)->result;
+
+	return result->is_balanced || (result->is_restored && self->has_whole_history);
 }
 
 static void settle(struct rebalancer *self, bool was_checked)
@@ -176,7 +180,7 @@ static void go_on(void *arg)
 		drop_advice(self);
 	} else {
 		self->is_unverified &= !self->plan;
-		settle(self, self->plan || is_as_from_scratch(routes_plan(routes)));
+		settle(self, self->plan || is_as_from_scratch(self));
 		drop_advice(self);
 	}
 }
@@ -191,7 +195,7 @@ void rebalancer_note_plan(struct rebalancer *self)
 {
 	const struct route_result *result = routes_plan(self->sm->routes)->result;
 
-	if (is_as_from_scratch(routes_plan(self->sm->routes)))
+	if (is_as_from_scratch(self))
 		return;
 	self->is_forced |=
 		result->has_blank_switch || (!self->baseline.count && result->has_gained);
@@ -209,8 +213,9 @@ void rebalancer_note_end(struct rebalancer *self, bool whole)
 	self->is_held = !whole;
 	if (!plan)
 		return;
-	self->is_unverified &= !(whole && plan->result->is_balanced);
-	if (whole && is_as_from_scratch(plan))
+	self->has_whole_history |= whole && plan->result->is_balanced;
+	self->is_unverified &= !self->has_whole_history;
+	if (whole && is_as_from_scratch(self))
 		settle(self, true);
 	else
 		set_due(self, needs_check(self, plan->graph));
@@ -226,7 +231,7 @@ void rebalancer_forget(struct rebalancer *self)
 {
 	self->is_forced = self->is_due;
 	self->is_unverified = true;
-	self->is_held = false;
+	self->has_whole_history = self->is_held = false;
 	guid_map_clear(&self->baseline);
 }
 

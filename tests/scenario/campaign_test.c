@@ -341,6 +341,9 @@ static const unsigned rare_seeds[] = {
 	246338, /* cables are swapped just before their ports are armed */
 	250971, /* a link comes up with two MTUs, after SMPs went astray */
 	251947, /* the host with the highest LID is away while cables change */
+	267024, /* a host moves, and the master stops before its round has ended */
+	274586, /* balance is checked while a slow host reboots */
+	279457, /* a crash loses the record of a repair */
 };
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
