@@ -214,14 +214,14 @@ static int run_export(struct invocation *call)
 
 	is_of_file = present.source.from;
 	failed = present_load(call, &present, &err);
+	if (!failed && present.provenance == FROM_SCAN)
+		mad_session_warn_of_gaps(present.fabric);
 	if (!failed && format == FORMAT_SLURM && !is_of_file)
 		absent = present_add_absent_hosts(call, &present);
 	if (absent)
 		log_warning(
 			"listed %zu adapter%s that weftd knows, but that %s not in the subnet now",
 			absent, plural(absent), absent == 1 ? "is" : "are");
-	if (!failed && present.provenance == FROM_SCAN)
-		mad_session_warn_of_gaps(present.fabric);
 	if (!failed)
 		failed = write_format(format, present.fabric, call->json, each_host, &err);
 	present_close(&present);

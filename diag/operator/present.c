@@ -91,8 +91,9 @@ static void load_without_master(const struct invocation *call, struct present *p
 		return;
 	if ((present->status || !present->needs_truth) &&
 	    load(call, present, dir, FROM_FILE, &unused))
-		log_warning("%s, and %s; this is the fabric as last stored in %s", why, err->text,
-			    dir);
+		log_warning(
+			"this is the fabric as last stored in %s, because %s and a scan failed (%s)",
+			dir, why, err->text);
 	else
 		error_format(err, "%s (state folder %s), and a scan failed: %s", why, dir,
 			     err->text);
@@ -153,6 +154,10 @@ int present_load(const struct invocation *call, struct present *present, struct 
 
 void present_close(struct present *present)
 {
+	/* A scan must get back the model that it made. */
+	while (present->num_absent--)
+		fabric_remove_node(present->fabric,
+				   present->fabric->nodes[present->fabric->num_nodes - 1]);
 	source_close(&present->source);
 	json_decref(present->status);
 }
@@ -198,7 +203,7 @@ size_t present_add_absent_hosts(const struct invocation *call, struct present *p
 						 present->provenance != FROM_SCAN);
 	free(records);
 	sqlite3_close(db);
-	return added;
+	return present->num_absent = added;
 }
 
 static int read_past(sqlite3 *db, int64_t time_ms, struct fabric *fabric, struct error *err)

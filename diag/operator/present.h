@@ -23,6 +23,7 @@ struct present {
 	bool needs_truth;  /* what a stopped daemon left will not do */
 
 	struct fabric *fabric;
+	size_t num_absent; /* the last nodes of the fabric, which were added to it */
 	enum provenance provenance;
 	json_t *status;	  /* weftd's, if one runs on this fabric */
 	bool scan_failed; /* though a device could be opened, so weftd's view stands in */

@@ -81,6 +81,8 @@ done
 eventually prints '^20$' weft sql -H 'SELECT count(*) FROM hosts'
 lists_each_host_once
 prints 'listed 4 adapters that weftd knows' cat warnings
+weft-sim exec -- weft export slurm --live >scanned.conf 2>warnings
+same 'the file from a scan' "$(grep -v '^#' topology.conf)" "$(grep -v '^#' scanned.conf)"
 
 # Many hosts are drawn as one box for each switch.
 weft-sim gen ft2 3 2 30 2 >fabric.topo
