@@ -424,8 +424,7 @@ static bool same_end(const struct route_end *a, const struct route_end *b)
 {
 	return a->guid == b->guid && a->sw == b->sw && a->port == b->port && a->lid == b->lid &&
 	       a->lmc == b->lmc && a->kind == b->kind &&
-	       (a->kind != ROUTE_HOST || a->rate_mbps == b->rate_mbps || !a->rate_mbps ||
-		!b->rate_mbps);
+	       (a->kind != ROUTE_HOST || a->rate_mbps == b->rate_mbps);
 }
 
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)

@@ -48,6 +48,7 @@ static struct turns *turns_in_use(const struct mesh *mesh, const struct route_ta
 	struct turns *turns = turns_create(mesh, mesh->graph);
 	bool *tree = NULL;
 
+	route_check_add_fixed_branches(check);
 	if (turns_admit_all(turns, route_check_turns(check)))
 		tree = spanning_tree_grow(mesh, turns, earlier_tree, false);
 	if (!tree) {
@@ -105,10 +106,15 @@ struct route_advice route_advise(const struct route_request *request)
 	advice.moves = !has_bandwidth(&before, &fresh, WORTH_MOVING);
 	if ((!advice.moves && !has_peak(&before, &fresh)) || !is_auto ||
 	    has_aliases(request->graph))
-		return advice;
+		return request->graph->num_fixed ? (struct route_advice){ 0 } : advice;
 
 	after = before;
 	advice.tables = relieve(request, &fresh, &after);
+	/* Fresh routes are out of reach for now, so any clear gain will do. */
+	if (request->graph->num_fixed) {
+		advice.moves = !has_bandwidth(&before, &after, WORTH_MOVING);
+		fresh = before;
+	}
 	if (has_bandwidth(&after, &fresh, advice.moves ? GOOD_ENOUGH : WORTH_MOVING) &&
 	    (advice.moves ||
 	     (double)after.busiest_link < WORTHWHILE_PEAK * (double)before.busiest_link)) {

@@ -23,7 +23,7 @@ struct way {
 	uint32_t hops;
 };
 
-/* The way from @start by @port, with its flow on it. It has no end if it comes back to @start. */
+/* The way from @start by @port, with its flow on it. It has no end if it circles or breaks off. */
 static struct way follow(const struct relief *r, uint32_t start, unsigned port)
 {
 	const struct route_graph *graph = r->mesh->graph;
@@ -38,7 +38,7 @@ static struct way follow(const struct relief *r, uint32_t start, unsigned port)
 		way.peak = MAX(way.peak, cost);
 		way.hops++;
 		sw = route_next_switch(graph, sw, port);
-		if (sw == start)
+		if (sw == start || sw == (uint32_t)ROUTE_NONE)
 			return (struct way){ INFINITY, INFINITY, UINT32_MAX };
 	}
 	return way;
@@ -90,7 +90,7 @@ static uint64_t relieve_column(struct relief *r, const struct route_end *host, d
 	for (uint32_t i = 0; i < r->walk->count; i++) {
 		uint32_t sw = r->walk->order[i];
 
-		if (sw != r->home && r->walk->flow[sw])
+		if (sw != r->home && r->walk->flow[sw] && !r->mesh->graph->switches[sw].fixed)
 			changes += relieve_switch(r, sw, limit);
 	}
 	if (changes)

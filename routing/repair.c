@@ -18,7 +18,7 @@
  */
 #define COUNTING_LIMIT 4000000
 
-#define ATTEMPTS_AROUND_FIXED 5
+#define ATTEMPTS_AROUND_FIXED 7
 
 struct mender {
 	struct repair *repair;
@@ -274,19 +274,27 @@ static void admit_host_routes(struct repair *repair, struct turns *turns)
 	demand_free(demand);
 }
 
-/* Leaves room first for routes between hosts, then for those that were broken, then for a tree. */
-static bool repair_broken_first(struct repair *repair)
+/*
+ * Leaves room first for routes between hosts, then for those that were broken, then for a tree; or
+ * for the tree before all those.
+ */
+static bool repair_broken_first(struct repair *repair, bool tree_first)
 {
 	struct turns *turns = turns_create(repair->mesh, repair->mesh->graph);
 	struct mender m;
 
 	if (admit_unavoidable_turns(repair, turns)) {
+		if (tree_first)
+			repair->tree = spanning_tree_grow(repair->mesh, turns, repair->memory->tree,
+							  false);
 		admit_host_routes(repair, turns);
 		start_mending(&m, repair, turns, true);
 		for (unsigned lid = 0; lid < route_row_size(repair->tables); lid++)
 			if (repair->was_broken[lid])
 				mend_column(&m, lid);
-		repair->tree = spanning_tree_grow(repair->mesh, turns, repair->memory->tree, false);
+		if (!tree_first)
+			repair->tree = spanning_tree_grow(repair->mesh, turns, repair->memory->tree,
+							  false);
 		repair->broken = 0;
 		m.reader.block = ROUTE_NONE;
 		finish_mending(&m);
@@ -312,7 +320,8 @@ bool repair_around_fixed(struct repair *repair)
 
 		trial.tables = route_tables_copy(repair->tables);
 		trial.was_broken = was_broken;
-		if ((attempt ? repair_broken_first(&trial) : repair_in_place(&trial)) &&
+		if ((attempt ? repair_broken_first(&trial, attempt % 2 == 0) :
+			       repair_in_place(&trial)) &&
 		    trial.broken < best.broken) {
 			release_results(&best);
 			best = trial;

@@ -116,8 +116,8 @@ static bool recognise_own_tables(struct run *run, const struct repair *repair)
 static bool repair_on_one_lane(struct run *run, struct repair *repair)
 {
 	if (run->graph->num_fixed)
-		return run->keeps_fixed = repair_around_fixed(repair);
-	return repair_in_place(repair) || recognise_own_tables(run, repair) ||
+		run->keeps_fixed = repair_around_fixed(repair);
+	return run->keeps_fixed || repair_in_place(repair) || recognise_own_tables(run, repair) ||
 	       repair_by_demand(repair);
 }
 

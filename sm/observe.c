@@ -153,6 +153,9 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	admit_release_port(peer);
 	if (!managed(port->node) || !managed(peer->node) || is_our_reset)
 		return;
+	/* With our own cable out, we cannot know about any other. */
+	if (manager_is_alone(sm) && port != sm->fabric->origin && peer != sm->fabric->origin)
+		return;
 	journal(sm, trunk ? LOG_WARNING : LOG_INFO, "link_down", port, peer,
 		"link down: %s to %s: %s", port_label(port).text, port_label(peer).text,
 		cause_of_loss(port));

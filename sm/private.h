@@ -82,9 +82,10 @@ struct manager {
 	bool contested;		       /* master, but so is another */
 	bool rediscover;	       /* at the next decision */
 	bool owns_origin;	       /* the local port has been seen to name us as its master */
-	bool up;	    /* has settled once as the writer, so changes are worth an event each */
-	bool wrote_astray;  /* maybe, since the subnet last converged */
-	bool reassign_lids; /* at the next admission */
+	bool up;	   /* has settled once as the writer, so changes are worth an event each */
+	bool wrote_astray; /* maybe, since the manager last came to rest */
+	bool had_uneven_link; /* before that, so such a link need not be the manager's doing */
+	bool reassign_lids;   /* at the next admission */
 	uint64_t traps, stray_traps;
 	unsigned stray_lid; /* the last that was logged */
 	struct log_limit trap_limit, stray_limit;

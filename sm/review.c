@@ -74,6 +74,8 @@ static void on_problem(const struct problem *problem, void *arg)
 	uint64_t key = hash_text(place, problem->kind);
 	struct review *review = arg;
 
+	review->sm->had_uneven_link |=
+		!review->sm->wrote_astray && !strcmp(problem->kind, "link_mismatch");
 	guid_map_put(&review->found, key, review);
 	if (review->num_problems < PROBLEMS_LISTED) {
 		review->problems[review->num_problems] = xstrdup(problem->line.text);
@@ -95,6 +97,7 @@ static void forget_problems(struct review *review)
 static void find_problems(struct review *review)
 {
 	forget_problems(review);
+	review->sm->had_uneven_link &= review->sm->wrote_astray;
 	problems_find(review->sm, review->settled, on_problem, review);
 	guid_map_clear(&review->reported);
 	review->reported = review->found;
@@ -123,7 +126,7 @@ static void announce(struct review *review)
 			census->switches, census->switches == 1 ? "" : "es", census->hosts,
 			plural(census->hosts), census->links, plural(census->links));
 	review->announced = !review->num_problems;
-	sm->wrote_astray &= !!review->num_problems;
+	sm->wrote_astray = false;
 	sm->up = true;
 }
 

@@ -96,7 +96,8 @@ json_t *control_execute(struct manager *sm, struct store *store, const json_t *r
 	if (!command)
 		return refusal("this weftd does not know that command");
 	if (command->changes && !may_change)
-		return refusal("that command changes the fabric, so it needs the control socket");
+		return refusal(
+			"that command changes the fabric, so it needs the control socket; run it as root, and check that weftd can write to its state folder");
 	if (command->begin) {
 		*later = command->begin(sm, request, &err);
 		return *later ? NULL : refusal(err.text);

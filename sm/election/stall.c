@@ -185,8 +185,7 @@ enum smp_permission stall_guard_write(void *manager)
 		return SMP_WRITE_REFUSED;
 	/* An SMP may have been lost because our cable was out, and then a standby has taken over.
 	 */
-	if (retries != sm->role->retries_seen && !TAILQ_EMPTY(&sm->peers->list) &&
-	    !sm->role->checking_port) {
+	if (retries != sm->role->retries_seen && !sm->role->checking_port) {
 		sm->role->retries_seen = retries;
 		check_own_port(sm);
 	}

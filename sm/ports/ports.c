@@ -323,7 +323,9 @@ static bool was_set_up_unevenly(const struct port *port)
 	    (port->info.neighbor_mtu == peer->info.neighbor_mtu &&
 	     port->info.operational_vls == peer->info.operational_vls))
 		return false;
-	return port->info.state == PORT_ARMED || manager_of(port)->wrote_astray;
+	return port->info.state == PORT_ARMED ||
+	       (manager_of(port)->wrote_astray && !manager_of(port)->had_uneven_link &&
+		port_stands_for_cable(port));
 }
 
 static void send_set(struct port *port, enum port_state state)

@@ -1,4 +1,5 @@
-/* Capacity is a set of cables with their rates and of hosts with their places. */
+/* Capacity is the set of writable switches, of cables with their rates and of hosts in their
+ * places. */
 #include "sm/routes/rebalancer.h"
 
 #include "routing/rebalance.h"
@@ -27,7 +28,7 @@ struct rebalancer {
 	 * says. */
 	bool is_unverified;
 	bool has_whole_history; /* a crash or a takeover may lose the record of the last repairs */
-	bool is_held;		/* some switch cannot be written */
+	bool is_held;		/* the last round could not be finished */
 	uint64_t changes;
 	uint64_t quiet_since, job_began, job_time;
 
@@ -52,6 +53,9 @@ static size_t list_capacity(const struct route_graph *graph, uint64_t **keys)
 	size_t count = 0;
 
 	*keys = xcalloc(graph->num_ports + graph->num_ends, sizeof(**keys));
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		if (!graph->switches[sw].fixed)
+			(*keys)[count++] = graph->switches[sw].guid;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		for (unsigned num = 1; num <= graph->switches[sw].num_ports; num++)
 			if (route_next_switch(graph, sw, num) > (int32_t)sw)

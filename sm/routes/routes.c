@@ -74,7 +74,7 @@ void routes_finish_round(struct routes *routes)
 	if (routes->rollout.whole ||
 	    (routes->published && routes->published->result->tree_fits_throughout))
 		routes_note_written(routes);
-	rebalancer_note_end(routes->rebalancer, routes->rollout.whole && !routes->graph->num_fixed);
+	rebalancer_note_end(routes->rebalancer, routes->rollout.whole);
 }
 
 void routes_start_over(struct routes *routes)

@@ -15,7 +15,7 @@ struct addressee {
 };
 
 struct campaign {
-	struct addressee addressees[MAX_DAEMONS * SMP_WINDOW_MAX];
+	struct addressee addressees[MAX_DAEMONS][256]; /* by the serial number in the TID */
 	struct rig *rig;
 	struct fabric *fabric;
 	struct rng rng;

@@ -99,6 +99,12 @@ static const struct node *follow_route(const struct port *from, const struct uma
 	return node;
 }
 
+static struct addressee *addressee_of(struct campaign *c, size_t daemon, const struct umad_smp *smp)
+{
+	return &c->addressees[daemon][((uint32_t)be64toh(smp->tid) >> TID_SERIAL_SHIFT) %
+				      ARRAY_SIZE(*c->addressees)];
+}
+
 static void note_request(struct campaign *c, const struct port *from, const struct umad_smp *smp)
 {
 	for (size_t i = 0; i < c->rig->num_daemons; i++) {
@@ -109,7 +115,7 @@ static void note_request(struct campaign *c, const struct port *from, const stru
 				NULL;
 
 		if (meant)
-			c->addressees[tid_slot(be64toh(smp->tid)) + i * SMP_WINDOW_MAX] =
+			*addressee_of(c, i, smp) =
 				(struct addressee){ smp->tid, meant->guid, sm->writing };
 	}
 }
@@ -117,8 +123,7 @@ static void note_request(struct campaign *c, const struct port *from, const stru
 static void note_response(struct campaign *c, const struct node *node, const struct umad_smp *smp)
 {
 	for (size_t i = 0; i < c->rig->num_daemons; i++) {
-		const struct addressee *meant =
-			&c->addressees[tid_slot(be64toh(smp->tid)) + i * SMP_WINDOW_MAX];
+		const struct addressee *meant = addressee_of(c, i, smp);
 
 		if (meant->tid != smp->tid || meant->guid == c->guids[node->index])
 			continue;

@@ -147,6 +147,45 @@ TEST_LOOP(routes_are_repaired_while_two_adjacent_switches_are_silent,
 	recover(rig);
 }
 
+TEST(routes_between_hosts_on_a_torus_are_repaired_around_silent_switches)
+{
+	struct rig *rig = rig_create("torus 4 4 1 1", 1);
+	const struct node *silent[] = { rig_node(rig, "sw2-1-0"), rig_node(rig, "sw2-0-0") };
+
+	sim_watch_loops(rig->sim, true);
+	rig_start(rig, "h0", "");
+	start_hosts(rig);
+	sim_silence(rig_node(rig, "sw2-1-0"), true);
+	sim_silence(rig_node(rig, "sw2-0-0"), true);
+	sim_pull(rig_port(rig, "sw1-2-0", 4));
+	sim_pull(rig_port(rig, "sw1-1-0", 4));
+	sim_pull(rig_port(rig, "sw1-3-0", 3));
+	rig_run(rig, 30 * NS_PER_SEC);
+	for_each_node(sw, sim_fabric(rig->sim))
+		for_each_node(host, sim_fabric(rig->sim))
+			if (node_is_switch(sw) && sw != silent[0] && sw != silent[1] &&
+			    !node_is_switch(host) && !arrives(sw, &host->ports[1]))
+				rig_fail(rig, "%s does not reach %s", sw->name, host->name);
+	recover(rig);
+}
+
+TEST(routes_leave_a_slow_link_while_another_switch_is_silent)
+{
+	struct rig *rig = rig_in_service("ft2 4 4 4", 1, "");
+	struct port *slow = rig_node(rig, "leaf1")->ports + 1;
+	uint64_t share;
+
+	while (!port_is_trunk(slow))
+		slow++;
+	share = routes_over(rig, slow);
+	sim_silence(rig_node(rig, "leaf3"), true);
+	rig_run(rig, 15 * NS_PER_SEC);
+	sim_degrade(slow, 1, SPEED_SDR);
+	rig_run(rig, 15 * NS_PER_SEC);
+	ck_assert_uint_le(routes_over(rig, slow), share / 4);
+	recover(rig);
+}
+
 /* Multicast trees move while some switches cannot follow. */
 TEST_LOOP(no_loop_forms_around_silent_switches, unit_setting("SILENCE_SEEDS", 40))
 {

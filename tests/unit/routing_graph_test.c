@@ -95,6 +95,7 @@ TEST(absent_or_renamed_host_leaves_the_graph_equal)
 	struct route_graph_hints hints = { .absentees = &gone, .num_absentees = 1 };
 	struct route_graph *before = route_graph_build(fabric, NULL), *absent, *forgotten;
 
+	gone.rate_mbps = before->ends[route_graph_find_end(before, gone.guid)].rate_mbps;
 	node_set_description(rig_node(fabric, "h1"), "login");
 	fabric_remove_node(fabric, host->node);
 	absent = route_graph_build(fabric, &hints);

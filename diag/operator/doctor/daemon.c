@@ -143,9 +143,10 @@ static void relay_warnings(struct exam *exam)
 		if (json_is_string(each) && !is_found_elsewhere(exam->status, each))
 			relay(exam, SEVERITY_WARNING, "manager", NULL, json_string_value(each));
 	if (*trouble)
-		finding_advise(findings_add(&exam->report, SEVERITY_WARNING, "database", NULL,
-					    "weftd cannot store its history: %s", trouble),
-			       "Free space in its state folder, or end what locks fabric.db.");
+		finding_advise(
+			findings_add(&exam->report, SEVERITY_WARNING, "database", NULL,
+				     "weftd cannot store its history: %s", trouble),
+			"Check that its state folder is writable and has space, and that no other program locks fabric.db.");
 	if (*routing)
 		relay(exam, SEVERITY_NOTE, "routing", NULL, routing);
 }
