@@ -94,10 +94,23 @@ static void check_work(const struct rig *rig, uint64_t steps)
 		rig_fail(rig, "one callback took %" PRIu64 " steps", steps);
 }
 
+static void record_trace(const struct rig *rig)
+{
+	const char *path = getenv("RIG_TRACES");
+	FILE *file = path ? fopen(path, "a") : NULL;
+
+	if (!file)
+		return;
+	fprintf(file, "%s on %s: %" PRIu64 " packets, %016" PRIx64 "\n", tcase_name(), rig->name,
+		sim_packets(rig->sim), sim_trace_hash(rig->sim));
+	fclose(file);
+}
+
 void rig_destroy(struct rig *rig)
 {
 	struct error err;
 
+	record_trace(rig);
 	check_work(rig, loop_virtual_most_work(rig->loop));
 	if (sim_check_violations(rig->sim, &err))
 		rig_fail(rig, "%s", err.text);
