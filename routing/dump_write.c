@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "fabric/rate.h"
-#include "routing/multicast.h"
 #include "util/alloc.h"
 
 struct subject {
@@ -86,13 +85,11 @@ static void write_fdbs(FILE *out, const struct subject *s)
 static void write_mcfdbs(FILE *out, const struct subject *s)
 {
 	const struct route_graph *graph = s->graph;
-	uint32_t *hosts = xcalloc(graph->num_ends, sizeof(*hosts)), count = 0;
-	bool *sends = xcalloc(graph->num_ports, sizeof(*sends));
+	bool *sends = xmemdup(s->result->tree, graph->num_ports * sizeof(*sends));
 
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		if (graph->ends[i].kind == ROUTE_HOST)
-			hosts[count++] = i;
-	route_multicast_ports(graph, s->result, hosts, count, sends);
+	/* One group on the whole tree, which no real group exceeds. */
+	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+		sends[graph->switches[end->sw].first_port + end->port] = end->kind == ROUTE_HOST;
 	for (const struct route_switch *sw = graph->switches;
 	     sw < graph->switches + graph->num_switches; sw++) {
 		if (!memchr(sends + sw->first_port, true, sw->num_ports + 1))
@@ -105,7 +102,6 @@ static void write_mcfdbs(FILE *out, const struct subject *s)
 		fputc('\n', out);
 	}
 	free(sends);
-	free(hosts);
 }
 
 /* The format has no quoting, so a brace in a name becomes a question mark. */

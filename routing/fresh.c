@@ -12,6 +12,7 @@
 #include "routing/detour.h"
 #include "routing/fat_tree.h"
 #include "routing/spanning.h"
+#include "routing/survey.h"
 #include "routing/updown.h"
 #include "util/alloc.h"
 
@@ -138,15 +139,15 @@ static bool *draft_finish(struct draft *draft, struct route_tables *tables)
 static void admit_all(struct draft *draft, struct route_tables *tables)
 {
 	const struct mesh *mesh = draft->mesh;
-	struct route_check *check;
+	struct survey *survey;
 
 	column_set_write(draft->set, tables);
-	check = route_check_create(mesh->graph, tables);
+	survey = survey_create(mesh->graph, tables);
 	draft->turns = turns_create(mesh, mesh->graph);
-	if (turns_admit_all(draft->turns, route_check_turns(check)))
+	if (turns_admit_all(draft->turns, survey_turns(survey)))
 		draft->tree = spanning_tree_grow(mesh, draft->turns, NULL, true);
 	draft->all_admitted = draft->tree;
-	route_check_free(check);
+	survey_free(survey);
 }
 
 static void admit_by_demand(struct draft *draft)

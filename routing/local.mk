@@ -16,9 +16,9 @@ libweft_a_SOURCES += \
 	routing/lid_order.c routing/lid_order.h \
 	routing/mesh.c routing/mesh.h \
 	routing/metrics.c routing/metrics.h \
-	routing/multicast.c routing/multicast.h \
 	routing/plan.c routing/plan.h \
 	routing/policy.c routing/policy.h \
+	routing/port_set.h \
 	routing/rebalance.c routing/rebalance.h \
 	routing/relief.c routing/relief.h \
 	routing/repair.c routing/repair.h \
@@ -26,6 +26,7 @@ libweft_a_SOURCES += \
 	routing/shape.c routing/shape.h \
 	routing/spanning.c routing/spanning.h \
 	routing/stages.c routing/stages.h \
+	routing/survey.c routing/survey.h \
 	routing/tables.c routing/tables.h \
 	routing/turns.c routing/turns.h \
 	routing/undo.c routing/undo.h \

@@ -415,14 +415,14 @@ static bool clear_inactive_cables(struct planner *p, bool or_blank)
 
 static void rank_between(struct planner *p, const bool *tree)
 {
-	struct route_check *before = route_check_create(&p->wiring, p->from);
-	struct route_check *after = route_check_create(&p->wiring, p->to);
+	struct survey *before = survey_create(&p->wiring, p->from);
+	struct survey *after = survey_create(&p->wiring, p->to);
 
-	p->conflicts = !rank_channels(p, route_check_turns(after), route_check_turns(before), tree);
+	p->conflicts = !rank_channels(p, survey_turns(after), survey_turns(before), tree);
 	if (p->conflicts)
-		admit_what_fits(p, route_check_turns(before));
-	route_check_free(before);
-	route_check_free(after);
+		admit_what_fits(p, survey_turns(before));
+	survey_free(before);
+	survey_free(after);
 }
 
 /* It need not, if its plan was given up before all the routes had moved. */
@@ -473,21 +473,25 @@ static bool plan_stages(struct planner *p, const struct port_set *old, const boo
 	return true;
 }
 
-/* @check has looked at the tables to start from, or is NULL. Returns whether all old turns fit. */
-static bool rank_for_one_lane(struct planner *p, const struct route_check *check, const bool *tree)
+/* @survey has looked at the tables to start from, or is NULL. Returns whether all old turns fit. */
+static bool rank_for_one_lane(struct planner *p, const struct survey *survey, const bool *tree)
 {
-	struct route_check *own = check ? NULL : route_check_create(&p->wiring, p->from);
-	const struct port_set *old = route_check_turns(own ? own : check);
-	const struct port_set *new = route_check_turns(p->transition->new_check);
-	bool fits = rank_channels(p, new, old, tree);
+	struct survey *own = survey ? NULL : survey_create(&p->wiring, p->from);
+	const struct port_set *old = survey_turns(own ? own : survey);
+	struct survey *goal = survey_create(p->mesh->graph, p->to);
+	const struct port_set *new = survey_turns(goal);
+	bool fits;
 
+	survey_add_multicast(goal, tree);
+	survey_add_fixed_branches(goal);
+	fits = rank_channels(p, new, old, tree);
 	for (int or_blank = 0; or_blank < 2 && !fits; or_blank++) {
 		if ((or_blank && !has_cycle(p, old)) || !clear_inactive_cables(p, or_blank))
 			continue;
 		p->interrupts |= or_blank;
-		route_check_free(own);
-		own = route_check_create(&p->wiring, p->from);
-		old = route_check_turns(own);
+		survey_free(own);
+		own = survey_create(&p->wiring, p->from);
+		old = survey_turns(own);
 		fits = rank_channels(p, new, old, tree);
 	}
 	p->unsafe = !fits && has_cycle(p, old);
@@ -499,7 +503,8 @@ static bool rank_for_one_lane(struct planner *p, const struct route_check *check
 		p->conflicts = true;
 		admit_what_fits(p, old);
 	}
-	route_check_free(own);
+	survey_free(own);
+	survey_free(goal);
 	return fits;
 }
 
@@ -590,7 +595,7 @@ bool plan_transition(struct transition *t, struct route_result *result)
 			     .drains = xcalloc(count, sizeof(*p.drains)),
 			     .wave = xcalloc(count, sizeof(*p.wave)),
 			     .changed = xcalloc(count, sizeof(*p.changed)) };
-	bool differs = add_avoided_cables(&p.wiring) || !t->installed_check;
+	bool differs = add_avoided_cables(&p.wiring) || !t->installed_survey;
 
 	p.reader = column_reader_open(p.from);
 	p.walk = walk_create(t->mesh, &p.wiring);
@@ -600,7 +605,7 @@ bool plan_transition(struct transition *t, struct route_result *result)
 	if (t->ranking && !differs)
 		p.turns = t->ranking;
 	if (p.turns || (t->safety == PLAN_ONE_LANE &&
-			rank_for_one_lane(&p, differs ? NULL : t->installed_check, result->tree)))
+			rank_for_one_lane(&p, differs ? NULL : t->installed_survey, result->tree)))
 		result->tree_fits_throughout =
 			spanning_tree_admit(t->mesh, p.turns, result->tree, NULL);
 	plan_blocks(&p);

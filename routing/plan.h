@@ -2,6 +2,7 @@
 #ifndef ROUTING_PLAN_H
 #define ROUTING_PLAN_H
 
+#include "routing/survey.h"
 #include "routing/turns.h"
 
 enum plan_safety {
@@ -20,9 +21,8 @@ struct transition {
 	const bool *blank; /* by switch: it will hold its new row before any step is written */
 
 	/* For PLAN_ONE_LANE. */
-	const struct route_check *new_check;
-	const struct route_check *installed_check; /* NULL if none is at hand */
-	struct turns *ranking;	  /* with the turns of both and of the tree, or NULL */
+	const struct survey *installed_survey; /* NULL if none is at hand */
+	struct turns *ranking;		       /* with the turns of both and of the tree, or NULL */
 	const bool *earlier_tree; /* or NULL, as it becomes if the waves cannot make room for it */
 };
 

@@ -6,6 +6,7 @@
 #include "routing/metrics.h"
 #include "routing/relief.h"
 #include "routing/spanning.h"
+#include "routing/survey.h"
 #include "util/alloc.h"
 
 /* Shares of the bandwidth from scratch: below the first routes move, until they reach the second.
@@ -44,18 +45,18 @@ static bool has_aliases(const struct route_graph *graph)
 static struct turns *turns_in_use(const struct mesh *mesh, const struct route_tables *tables,
 				  const bool *earlier_tree)
 {
-	struct route_check *check = route_check_create(mesh->graph, tables);
+	struct survey *survey = survey_create(mesh->graph, tables);
 	struct turns *turns = turns_create(mesh, mesh->graph);
 	bool *tree = NULL;
 
-	route_check_add_fixed_branches(check);
-	if (turns_admit_all(turns, route_check_turns(check)))
+	survey_add_fixed_branches(survey);
+	if (turns_admit_all(turns, survey_turns(survey)))
 		tree = spanning_tree_grow(mesh, turns, earlier_tree, false);
 	if (!tree) {
 		turns_free(turns);
 		turns = NULL;
 	}
-	route_check_free(check);
+	survey_free(survey);
 	free(tree);
 	return turns;
 }

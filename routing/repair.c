@@ -78,7 +78,7 @@ static bool walk_host(struct mender *m, unsigned lid)
 
 static bool is_new_host(const struct mender *m, unsigned lid)
 {
-	if (!host_of(m, lid) || !route_check_has_hole(m->repair->survey, lid))
+	if (!host_of(m, lid) || !survey_has_hole(m->repair->survey, lid))
 		return false;
 	for (uint32_t sw = 0; sw < m->graph->num_switches; sw++)
 		if (route_row(m->repair->tables, sw)[lid] != LFT_NO_PORT)
@@ -167,7 +167,7 @@ static void finish_mending(struct mender *m)
 	for (int hosts = 1; hosts >= 0; hosts--)
 		for (unsigned lid = 0; lid < route_row_size(m->repair->tables); lid++)
 			if ((host_of(m, lid) != NULL) == hosts &&
-			    (m->all || route_check_has_hole(m->repair->survey, lid)))
+			    (m->all || survey_has_hole(m->repair->survey, lid)))
 				mend_column(m, lid);
 	detour_free(m->detour);
 	free(m->load);
@@ -189,7 +189,7 @@ bool repair_in_place(struct repair *repair)
 	size_t mark = turns->journal_size;
 
 	repair->tree = NULL;
-	if (turns_admit_all(turns, route_check_turns(repair->survey))) {
+	if (turns_admit_all(turns, survey_turns(repair->survey))) {
 		if (memory->cable_missing || memory->num_displaced) {
 			undo_reserve_turns(memory, repair->tables, turns);
 			repair->tree = spanning_tree_grow(repair->mesh, turns, memory->tree, true);
@@ -229,7 +229,7 @@ static bool measure_demand(struct repair *repair, struct demand *demand)
 
 bool repair_by_demand(struct repair *repair)
 {
-	const struct port_set *taken = route_check_turns(repair->survey);
+	const struct port_set *taken = survey_turns(repair->survey);
 	struct turns *turns = turns_create(repair->mesh, repair->mesh->graph);
 	struct demand *demand = demand_create(repair->mesh, repair->mesh->graph);
 	bool safe = turns_admit_all(turns, taken), worth_keeping;
@@ -253,7 +253,7 @@ bool repair_by_demand(struct repair *repair)
 /* Those from one fixed switch through another. Returns false if they have a credit loop. */
 static bool admit_unavoidable_turns(const struct repair *repair, struct turns *turns)
 {
-	const struct port_set *taken = route_check_turns(repair->survey);
+	const struct port_set *taken = survey_turns(repair->survey);
 	const struct route_graph *graph = repair->mesh->graph;
 	bool all = true;
 

@@ -3,14 +3,15 @@
 #define ROUTING_REPAIR_H
 
 #include "routing/history.h"
+#include "routing/survey.h"
 #include "routing/turns.h"
 
 struct repair {
 	const struct mesh *mesh;
 	struct memory *memory;
 	struct route_tables *tables;
-	const struct route_check *survey; /* of tables, as they are before the repair */
-	bool switch_is_new;		  /* some row is empty */
+	const struct survey *survey; /* of tables, as they are before the repair */
+	bool switch_is_new;	     /* some row is empty */
 
 	/* By LID, or NULL: an attempt around fixed switches has left it broken. */
 	bool *was_broken;

@@ -14,6 +14,7 @@
 #include "routing/spanning.h"
 #include "routing/undo.h"
 #include "routing/unseen.h"
+#include "routing/verify.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 #include "util/text.h"
@@ -33,7 +34,7 @@ struct run {
 	/* One attempt. */
 	enum route_engine engine;
 	struct route_result *result;
-	struct route_check *installed_check;
+	struct survey *installed_survey;
 	struct turns *turns; /* of a repair in place */
 	enum plan_safety safety;
 	bool keeps_fixed;  /* even where that leaves routes broken */
@@ -100,7 +101,7 @@ static bool recognise_own_tables(struct run *run, const struct repair *repair)
 	struct route_tables *own;
 	bool same;
 
-	if (!route_check_verdict(repair->survey, &verdict))
+	if (!route_verify(run->graph, repair->tables, &verdict))
 		return false;
 	own = route_tables_create(run->graph->num_switches, run->top_lid);
 	run->result->tree = fresh_route(run->mesh, own);
@@ -132,7 +133,7 @@ static void repair_installed(struct run *run)
 	struct repair repair = { .mesh = run->mesh,
 				 .memory = &run->memory,
 				 .switch_is_new = run->any_blank };
-	struct route_check *survey;
+	struct survey *survey;
 	bool restored;
 
 	if (run->rebalance) {
@@ -142,8 +143,8 @@ static void repair_installed(struct run *run)
 	repair.tables = result->tables = route_tables_copy(starting_tables(run));
 	restored =
 		undo_restore(&run->memory, run->graph, run->blank, result->tables) || run->intended;
-	repair.survey = survey = route_check_create(run->graph, result->tables);
-	route_check_add_fixed_branches(survey);
+	repair.survey = survey = survey_create(run->graph, result->tables);
+	survey_add_fixed_branches(survey);
 	if (run->engine != ENGINE_AUTO)
 		repair_shortest(&repair);
 	else if (!repair_on_one_lane(run, &repair))
@@ -166,9 +167,9 @@ static void repair_installed(struct run *run)
 		warn(result,
 		     "ports behind switches that do not answer are cut off, to rule out credit loops");
 	if (restored)
-		route_check_free(survey);
+		survey_free(survey);
 	else
-		run->installed_check = survey;
+		run->installed_survey = survey;
 }
 
 static int load_dump(struct run *run, struct error *err)
@@ -218,30 +219,27 @@ static int assign_lanes(struct run *run, struct error *err)
 }
 
 /* For tables made with no thought of multicast: a safe tree if one is found, or else any. */
-static bool *tree_for(const struct run *run, const struct route_check *check)
+static bool *tree_for(const struct run *run)
 {
+	struct survey *survey = survey_create(run->graph, run->result->tables);
 	struct turns *turns = turns_create(run->mesh, run->graph);
 	bool *tree = NULL;
 
-	if (turns_admit_all(turns, route_check_turns(check)))
+	if (turns_admit_all(turns, survey_turns(survey)))
 		tree = spanning_tree_grow(run->mesh, turns, run->memory.tree, false);
 	turns_free(turns);
+	survey_free(survey);
 	return tree ? tree : spanning_tree_of_order(run->mesh);
 }
 
-static int judge(struct run *run, struct route_check *check, struct error *err)
+static int judge(struct run *run, struct error *err)
 {
 	struct route_result *result = run->result;
 	struct route_verdict verdict;
 
 	if (!result->tree)
-		result->tree = tree_for(run, check);
-	route_check_add_multicast(check, result->tree);
-	if (run->keeps_fixed)
-		route_check_add_fixed_branches(check);
-	if (result->lanes ? route_verify_lanes(run->graph, result->tables, result->lanes,
-					       result->tree, &verdict) :
-			    route_check_verdict(check, &verdict))
+		result->tree = tree_for(run);
+	if (route_verify_lanes(run->graph, result->tables, result->lanes, result->tree, &verdict))
 		return 0;
 	if (run->keeps_fixed && !verdict.credit_loop)
 		return 0;
@@ -275,19 +273,12 @@ static void find_lasting_tree(struct run *run, const bool *earlier)
 
 static int verify_and_plan(struct run *run, struct error *err)
 {
-	/* A repair in place leaves no cycle even among the old turns and the new together. */
-	struct route_check *check =
-		run->turns && run->installed_check ?
-			route_check_changes(run->installed_check, run->installed,
-					    run->result->tables) :
-			route_check_create(run->graph, run->result->tables);
-	int status = judge(run, check, err);
+	int status = judge(run, err);
 	struct transition transition = { .mesh = run->mesh,
 					 .safety = run->safety,
 					 .installed = run->installed,
 					 .blank = run->blank,
-					 .new_check = check,
-					 .installed_check = run->installed_check,
+					 .installed_survey = run->installed_survey,
 					 .ranking = run->turns,
 					 .earlier_tree = run->memory.tree };
 
@@ -296,7 +287,6 @@ static int verify_and_plan(struct run *run, struct error *err)
 		     "some routes between hosts pause while the tables change, to rule out credit loops");
 	if (!status)
 		find_lasting_tree(run, transition.earlier_tree);
-	route_check_free(check);
 	return status;
 }
 
@@ -316,8 +306,8 @@ static int attempt(struct run *run, enum route_engine engine, struct error *err)
 		status = assign_lanes(run, err);
 	if (!status)
 		status = verify_and_plan(run, err);
-	route_check_free(run->installed_check);
-	run->installed_check = NULL;
+	survey_free(run->installed_survey);
+	run->installed_survey = NULL;
 	turns_free(run->turns);
 	run->turns = NULL;
 	return status;

@@ -102,7 +102,13 @@ struct route_result {
 	bool has_blank_switch;
 	bool has_gained;	   /* a cable, or a host in a new place */
 	bool tree_fits_throughout; /* so multicast need not wait for the waves */
-	bool *tree, *lasting_tree; /* see multicast.h */
+	/*
+	 * By index in graph->ports: one spanning tree of the switches. Any part of it is free of
+	 * credit loops together with the tables, on SL 0 if the engine uses lanes. First remove the
+	 * multicast branches that are off its lasting part, then write the waves, then add
+	 * branches.
+	 */
+	bool *tree, *lasting_tree;
 	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */
 	bool *sl_changed;	   /* the same */
 	const char *engine;	   /* static */

@@ -9,6 +9,7 @@
 
 #include "routing/column.h"
 #include "routing/spanning.h"
+#include "routing/survey.h"
 #include "util/alloc.h"
 
 /* Past this in one stage, only turns that fit the ranking are admitted. */
@@ -165,17 +166,17 @@ static bool move_lids(struct search *s, struct route_tables *now, const struct r
 static bool fill_stage(struct search *s, struct route_tables *now, const struct route_tables *goal)
 {
 	const struct staging *job = s->job;
-	struct route_check *check = route_check_create(s->wiring, now);
+	struct survey *survey = survey_create(s->wiring, now);
 	bool moved = false;
 
 	s->turns = turns_create(job->mesh, s->wiring);
-	if (turns_admit_all(s->turns, route_check_turns(check))) {
+	if (turns_admit_all(s->turns, survey_turns(survey))) {
 		if (job->earlier_tree)
 			spanning_tree_admit(job->mesh, s->turns, job->tree, job->earlier_tree);
 		moved = move_lids(s, now, goal);
 	}
 	turns_free(s->turns);
-	route_check_free(check);
+	survey_free(survey);
 	return moved;
 }
 

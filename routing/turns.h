@@ -7,7 +7,7 @@
 #define ROUTING_TURNS_H
 
 #include "routing/mesh.h"
-#include "routing/verify.h"
+#include "routing/port_set.h"
 
 struct turns {
 	const struct route_graph *wiring;

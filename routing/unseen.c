@@ -16,7 +16,7 @@ struct region {
 	bool has_several_ports, has_several_homes;
 };
 
-struct survey {
+struct unseen {
 	const struct route_graph *graph;
 	struct route_tables *tables;
 	size_t num_lids;
@@ -36,7 +36,7 @@ static bool has_unexplored_port(const struct route_graph *graph, uint32_t sw)
 }
 
 /* The unexplored channel by which @sw sends an unseen @lid, or ROUTE_NONE. */
-static int32_t entrance_at(const struct survey *s, uint32_t sw, unsigned lid)
+static int32_t entrance_at(const struct unseen *s, uint32_t sw, unsigned lid)
 {
 	const struct route_switch *from = &s->graph->switches[sw];
 	unsigned port = route_row(s->tables, sw)[lid];
@@ -47,7 +47,7 @@ static int32_t entrance_at(const struct survey *s, uint32_t sw, unsigned lid)
 	return (int32_t)(from->first_port + port);
 }
 
-static void join_entrances(struct survey *s, uint32_t sw)
+static void join_entrances(struct unseen *s, uint32_t sw)
 {
 	for (unsigned lid = 0; lid < s->num_lids; lid++) {
 		int32_t channel = entrance_at(s, sw, lid);
@@ -61,12 +61,12 @@ static void join_entrances(struct survey *s, uint32_t sw)
 	}
 }
 
-static struct region *region_of(const struct survey *s, uint32_t channel)
+static struct region *region_of(const struct unseen *s, uint32_t channel)
 {
 	return &s->regions[sets_find(s->sets, channel)];
 }
 
-static void describe_regions(struct survey *s)
+static void describe_regions(struct unseen *s)
 {
 	for (uint32_t channel = 0; channel < s->graph->num_ports; channel++)
 		region_of(s, channel)->has_several_ports |= sets_find(s->sets, channel) != channel;
@@ -82,7 +82,7 @@ static void describe_regions(struct survey *s)
 	}
 }
 
-static bool ends_behind(const struct survey *s, uint32_t sw, uint32_t channel, unsigned lid)
+static bool ends_behind(const struct unseen *s, uint32_t sw, uint32_t channel, unsigned lid)
 {
 	const struct region *region = region_of(s, channel);
 	uint64_t home = s->graph->homes[lid];
@@ -96,7 +96,7 @@ static bool ends_behind(const struct survey *s, uint32_t sw, uint32_t channel, u
 	return !region->has_several_ports || !region->has_several_homes;
 }
 
-static bool drop_at(struct survey *s, uint32_t sw)
+static bool drop_at(struct unseen *s, uint32_t sw)
 {
 	bool any = false;
 
@@ -117,7 +117,7 @@ static bool drop_at(struct survey *s, uint32_t sw)
 
 bool unseen_drop_transit(const struct route_graph *graph, struct route_tables *tables)
 {
-	struct survey s = { .graph = graph,
+	struct unseen s = { .graph = graph,
 			    .tables = tables,
 			    .num_lids = MIN(route_row_size(tables), LID_UNICAST_MAX + 1) };
 	bool any = false;

@@ -4,7 +4,6 @@
 #include "fabric/rate.h"
 #include "routing/lid_order.h"
 #include "routing/metrics.h"
-#include "routing/multicast.h"
 #include "routing/verify.h"
 #include "tests/unit/routing_rig.h"
 #include "util/alloc.h"
@@ -52,29 +51,19 @@ TEST_LOOP(every_shape_is_sound_together_with_multicast_groups, 66)
 	};
 	struct routed r = by_default(rig_fabric("%s --shuffle --seed %d --cut 0.%02d",
 						shapes[_i % ARRAY_SIZE(shapes)], _i, _i / 22 * 8));
-	struct route_check *check = route_check_create(r.graph, r.result->tables);
-	unsigned *members = xcalloc(r.graph->num_ends, sizeof(*members));
-	bool *sends = xcalloc(r.graph->num_ports, sizeof(*sends));
+	const struct route_end *ends = r.graph->ends, *sender = &ends[_i % r.graph->num_ends];
+	bool *sends = xmemdup(r.result->tree, r.graph->num_ports * sizeof(*sends));
 	struct route_verdict verdict;
-	struct rng rng = { _i };
 
-	for (uint32_t size = r.graph->num_ends; size > 1; size /= 2) {
-		const struct route_end *sender;
-
-		rng_permutation(&rng, members, r.graph->num_ends);
-		route_multicast_ports(r.graph, r.result, members, size, sends);
-		route_check_add_multicast(check, sends);
-		sender = &r.graph->ends[members[size - 1]];
-		for (uint32_t i = 0; i < r.graph->num_ends; i++)
-			ck_assert_uint_eq(copies_for(r.graph, sends, sender->sw, sender->port,
-						     &r.graph->ends[members[i]]),
-					  i < size - 1);
-	}
-	ck_assert_msg(route_check_verdict(check, &verdict), "%s", verdict.problem);
+	for (uint32_t i = 0; i < r.graph->num_ends; i++)
+		sends[r.graph->switches[ends[i].sw].first_port + ends[i].port] = true;
+	for (uint32_t i = 0; i < r.graph->num_ends; i++)
+		ck_assert_uint_eq(copies_for(r.graph, sends, sender->sw, sender->port, &ends[i]),
+				  &ends[i] != sender);
+	ck_assert_msg(route_verify_lanes(r.graph, r.result->tables, NULL, sends, &verdict), "%s",
+		      verdict.problem);
 	ck_assert_str_eq(r.result->warning, "");
 	free(sends);
-	free(members);
-	route_check_free(check);
 	rig_release(&r);
 }
 

@@ -1,4 +1,6 @@
 /* The verifier catches each kind of fault that is planted in sound tables. */
+#include "routing/survey.h"
+#include "routing/turns.h"
 #include "routing/verify.h"
 #include "tests/unit/routing_rig.h"
 #include "util/rng.h"
@@ -75,7 +77,6 @@ TEST(verifier_sees_multicast_together_with_unicast)
 
 	for (uint32_t cut = 0; cut < s.graph->num_ports; cut++) {
 		const struct route_port *cable = &s.graph->ports[cut];
-		struct route_check *check;
 		bool sends[64];
 
 		if (cable->peer == ROUTE_NONE)
@@ -83,10 +84,8 @@ TEST(verifier_sees_multicast_together_with_unicast)
 		memset(sends, true, sizeof(sends));
 		sends[cut] = false;
 		sends[s.graph->switches[cable->peer].first_port + cable->peer_port] = false;
-		check = route_check_create(s.graph, s.result->tables);
-		route_check_add_multicast(check, sends);
-		route_check_verdict(check, &verdict) ? safe++ : unsafe++;
-		route_check_free(check);
+		route_verify_lanes(s.graph, s.result->tables, NULL, sends, &verdict) ? safe++ :
+										       unsafe++;
 	}
 	ck_assert_int_gt(safe, 0);
 	ck_assert_int_gt(unsafe, 0);
@@ -116,26 +115,24 @@ TEST_LOOP(verifier_counts_what_following_each_route_finds, 40)
 	rig_release(&s);
 }
 
-TEST_LOOP(look_at_changes_misses_nothing_that_a_full_one_finds, 60)
+TEST_LOOP(verifier_and_the_engines_find_the_same_loops_and_holes, 60)
 {
 	struct routed s = sound_subject(_i % 2 ? "ft3 4" : "torus 3 3 2 1");
-	struct route_check *earlier, *changes;
-	struct route_verdict quick;
-	struct route_tables *after;
-	struct rng rng = { _i };
+	struct mesh *mesh = mesh_create(s.graph, &(struct route_policy){ 0 }, ROUTE_NONE);
+	struct turns *turns = turns_create(mesh, s.graph);
+	struct survey *survey;
+	bool has_hole = false;
 
-	scramble(s.result->tables, &rng, _i % 3);
-	earlier = route_check_create(s.graph, s.result->tables);
-	after = route_tables_copy(s.result->tables);
-	scramble(after, &rng, 3);
-	changes = route_check_changes(earlier, s.result->tables, after);
-	route_check_verdict(changes, &quick);
-	route_verify(s.graph, after, &verdict);
-	ck_assert_uint_eq(quick.unreachable, verdict.unreachable);
-	ck_assert_int_ge(quick.credit_loop, verdict.credit_loop);
-	route_check_free(changes);
-	route_check_free(earlier);
-	route_tables_free(after);
+	scramble(s.result->tables, &(struct rng){ _i }, _i % 6);
+	survey = survey_create(s.graph, s.result->tables);
+	for (unsigned lid = 1; lid <= s.graph->top_lid; lid++)
+		has_hole |= survey_has_hole(survey, lid);
+	route_verify(s.graph, s.result->tables, &verdict);
+	ck_assert(turns_admit_all(turns, survey_turns(survey)) != verdict.credit_loop);
+	ck_assert(verdict.forwarding_loops || has_hole == !!verdict.unreachable);
+	survey_free(survey);
+	turns_free(turns);
+	mesh_free(mesh);
 	rig_release(&s);
 }
 
