@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "fabric/generate.h"
-#include "sim/sim.h"
+#include "sim/model/sim.h"
 #include "sm/control/commands.h"
 #include "util/alloc.h"
 #include "util/json.h"

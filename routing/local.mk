@@ -1,37 +1,38 @@
 libweft_a_SOURCES += \
-	routing/balance.c routing/balance.h \
-	routing/column.c routing/column.h \
-	routing/demand.c routing/demand.h \
-	routing/detour.c routing/detour.h \
-	routing/detour_search.c routing/detour_search.h \
-	routing/dump_read.c routing/dump_read.h \
-	routing/dump_write.c routing/dump_write.h \
-	routing/fat_tree.c routing/fat_tree.h \
-	routing/forecast.c routing/forecast.h \
-	routing/fresh.c routing/fresh.h \
-	routing/graph.c routing/graph.h \
-	routing/history.c routing/history.h \
-	routing/lanes.c routing/lanes.h \
-	routing/layered.c routing/layered.h \
-	routing/lid_order.c routing/lid_order.h \
-	routing/mesh.c routing/mesh.h \
-	routing/metrics.c routing/metrics.h \
-	routing/plan.c routing/plan.h \
-	routing/policy.c routing/policy.h \
-	routing/port_set.h \
-	routing/rebalance.c routing/rebalance.h \
-	routing/relief.c routing/relief.h \
-	routing/repair.c routing/repair.h \
+	routing/deadlock/demand.c routing/deadlock/demand.h \
+	routing/deadlock/spanning.c routing/deadlock/spanning.h \
+	routing/deadlock/survey.c routing/deadlock/survey.h \
+	routing/deadlock/turns.c routing/deadlock/turns.h \
+	routing/engine/balance.c routing/engine/balance.h \
+	routing/engine/detour.c routing/engine/detour.h \
+	routing/engine/detour_search.c routing/engine/detour_search.h \
+	routing/engine/fat_tree.c routing/engine/fat_tree.h \
+	routing/engine/fresh.c routing/engine/fresh.h \
+	routing/engine/layered.c routing/engine/layered.h \
+	routing/engine/updown.c routing/engine/updown.h \
+	routing/model/dump_read.c routing/model/dump_read.h \
+	routing/model/graph.c routing/model/graph.h \
+	routing/model/lanes.c routing/model/lanes.h \
+	routing/model/lid_order.c routing/model/lid_order.h \
+	routing/model/policy.c routing/model/policy.h \
+	routing/model/port_set.h \
+	routing/model/result.h \
+	routing/model/tables.c routing/model/tables.h \
+	routing/model/workers.c routing/model/workers.h \
+	routing/repair/history.c routing/repair/history.h \
+	routing/repair/relief.c routing/repair/relief.h \
+	routing/repair/repair.c routing/repair/repair.h \
+	routing/repair/undo.c routing/repair/undo.h \
+	routing/repair/unseen.c routing/repair/unseen.h \
+	routing/report/dump_write.c routing/report/dump_write.h \
+	routing/report/forecast.c routing/report/forecast.h \
+	routing/report/metrics.c routing/report/metrics.h \
+	routing/report/rebalance.c routing/report/rebalance.h \
 	routing/routing.c routing/routing.h \
-	routing/shape.c routing/shape.h \
-	routing/spanning.c routing/spanning.h \
-	routing/stages.c routing/stages.h \
-	routing/survey.c routing/survey.h \
-	routing/tables.c routing/tables.h \
-	routing/turns.c routing/turns.h \
-	routing/undo.c routing/undo.h \
-	routing/unseen.c routing/unseen.h \
-	routing/updown.c routing/updown.h \
-	routing/verify.c routing/verify.h \
-	routing/waves.c routing/waves.h \
-	routing/workers.c routing/workers.h
+	routing/topology/column.c routing/topology/column.h \
+	routing/topology/mesh.c routing/topology/mesh.h \
+	routing/topology/shape.c routing/topology/shape.h \
+	routing/update/order.c routing/update/order.h \
+	routing/update/stages.c routing/update/stages.h \
+	routing/update/waves.c routing/update/waves.h \
+	routing/verify/verify.c routing/verify/verify.h

@@ -6,42 +6,8 @@
 #ifndef ROUTING_ROUTING_H
 #define ROUTING_ROUTING_H
 
-#include "routing/tables.h"
-#include "util/error.h"
-
-/* What one run passes to the next, as bytes fit for storage. Damaged or foreign ones are ignored.
- */
-struct route_history {
-	void *data;
-	size_t size;
-};
-
-/* The engine and its files, checked and read once. Immutable. */
-struct route_policy;
-
-struct route_settings {
-	const char *engines; /* as OpenSM's -R; NULL for auto */
-	const char *lfts_file;
-	const char *root_guid_file;
-	const char *cn_guid_file;
-	const char *guid_routing_order_file;
-	bool has_qos_classes; /* which need SLs and lanes of their own */
-};
-
-struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err);
-
-/* For the log: which engine the settings selected, and why; "" for plain auto. */
-const char *route_policy_describe(const struct route_policy *policy);
-
-/* For the operator, if the engine that was named is not used; otherwise NULL. */
-const char *route_policy_warning(const struct route_policy *policy);
-
-/* Whether some results may need particular SLs; see lanes.h. */
-bool route_policy_may_use_lanes(const struct route_policy *policy);
-
-/* Keeps @policy, which may be NULL, for one more route_policy_free(). Both need one thread. */
-struct route_policy *route_policy_hold(const struct route_policy *policy);
-void route_policy_free(struct route_policy *policy);
+#include "routing/model/policy.h"
+#include "routing/model/result.h"
 
 struct route_request {
 	const struct route_graph *graph;
@@ -56,63 +22,6 @@ struct route_request {
 	struct route_history history;
 	bool is_foreign; /* another manager made the installed routes */
 	bool rebalance;	 /* forget history, and move to the intended routes or to fresh ones */
-};
-
-/* One write of one block. Bit n of a mask is LID 64 * block + n; other entries stay as they are. */
-struct route_step {
-	uint64_t take; /* entries that get their new value */
-	uint64_t drop; /* entries that become LFT_NO_PORT for now */
-	uint32_t sw;
-	uint16_t block;
-};
-
-/* Steps that are safe in any order, once all earlier waves are written. No block occurs twice. */
-struct route_wave {
-	size_t first_step, num_steps;
-	bool before_cables; /* only the first: to be written before inactive cables are let in */
-	bool drain;	    /* first let packets that follow older entries leave the fabric */
-	bool paced;	    /* moves only working routes, so there is no hurry */
-};
-
-/*
- * A fixed switch has no steps. Its new row differs from the installed one only where nothing else
- * would do, and routes keep away from those entries if they can.
- */
-enum route_extent {
-	ROUTE_ALL_STEPS,
-	ROUTE_SOME_STEPS, /* the others are not safe before a fixed switch has changed */
-	ROUTE_NO_STEPS,	  /* none is, and neither is letting an inactive cable in */
-};
-
-struct route_result {
-	struct route_tables *tables; /* with rows as long as the installed ones, if any */
-	/*
-	 * From the installed tables to the new. Switches whose installed row is empty get their
-	 * whole table first, before their cables carry anything, and as a rule have no steps.
-	 */
-	struct route_step *steps;
-	struct route_wave *waves;
-	size_t num_steps, num_waves;
-	enum route_extent extent;
-	struct route_history history;
-	/* What balance to expect. The second and third rest on the history. */
-	bool is_balanced;  /* from scratch, or rebalanced */
-	bool is_restored;  /* all entries are back as they were from scratch */
-	bool was_balanced; /* once, by Weft, and no entry waits for a lost cable */
-	bool has_blank_switch;
-	bool has_gained;	   /* a cable, or a host in a new place */
-	bool tree_fits_throughout; /* so multicast need not wait for the waves */
-	/*
-	 * By index in graph->ports: one spanning tree of the switches. Any part of it is free of
-	 * credit loops together with the tables, on SL 0 if the engine uses lanes. First remove the
-	 * multicast branches that are off its lasting part, then write the waves, then add
-	 * branches.
-	 */
-	bool *tree, *lasting_tree;
-	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */
-	bool *sl_changed;	   /* the same */
-	const char *engine;	   /* static */
-	char warning[256];	   /* what the operator should know about these tables, or "" */
 };
 
 /* NULL, with the reason, if the graph cannot be routed as asked or the verifier objects. */

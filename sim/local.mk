@@ -7,33 +7,45 @@ libweft_a_SOURCES += \
 # The model, which tests link too.
 noinst_LIBRARIES += libsim.a
 libsim_a_SOURCES = \
-	sim/device.c sim/device.h \
-	sim/external.c sim/external.h \
-	sim/findings.c \
-	sim/host.c \
-	sim/judge.c sim/judge_loops.c \
-	sim/link.c \
-	sim/network.c sim/network.h \
-	sim/pma.c \
-	sim/process.c \
-	sim/route.c sim/route.h \
-	sim/sim.c sim/sim.h \
-	sim/sma.c sim/sma.h sim/sma_port.c sim/sma_tables.c \
-	sim/trap.c \
-	sim/umad.c sim/umad.h sim/umad_private.h sim/umad_rmpp.c sim/umad_send.c
+	sim/model/device.c sim/model/device.h \
+	sim/model/external.c sim/model/external.h \
+	sim/model/findings.c \
+	sim/model/host.c \
+	sim/model/judge.c \
+	sim/model/judge_loops.c \
+	sim/model/link.c \
+	sim/model/network.c sim/model/network.h \
+	sim/model/pma.c \
+	sim/model/process.c \
+	sim/model/route.c sim/model/route.h \
+	sim/model/sim.c sim/model/sim.h \
+	sim/model/sma.c sim/model/sma.h \
+	sim/model/sma_port.c \
+	sim/model/sma_tables.c \
+	sim/model/trap.c \
+	sim/model/umad.c sim/model/umad.h \
+	sim/model/umad_private.h \
+	sim/model/umad_rmpp.c \
+	sim/model/umad_send.c
 
 bin_PROGRAMS += weft-sim
 weft_sim_SOURCES = \
-	sim/command.c sim/command.h \
-	sim/command_client.c sim/command_demo.c sim/command_serve.c \
-	sim/conditions.c sim/conditions.h \
-	sim/control.c sim/control.h sim/control_private.h sim/control_report.c \
-	sim/demo_child.c sim/demo_child.h sim/demo_screen.c sim/demo_screen.h \
+	sim/commands/client.c \
+	sim/commands/command.c sim/commands/command.h \
+	sim/commands/demo.c \
+	sim/commands/demo_child.c sim/commands/demo_child.h \
+	sim/commands/demo_screen.c sim/commands/demo_screen.h \
+	sim/commands/serve.c \
 	sim/main.c \
-	sim/protocol.c sim/protocol.h \
-	sim/server.c sim/server.h \
-	sim/softib.h sim/softib_link.c sim/softib_link.h \
-	sim/sysfs.c sim/sysfs.h
+	sim/server/conditions.c sim/server/conditions.h \
+	sim/server/control.c sim/server/control.h \
+	sim/server/control_private.h \
+	sim/server/control_report.c \
+	sim/server/protocol.c sim/server/protocol.h \
+	sim/server/server.c sim/server/server.h \
+	sim/server/softib.h \
+	sim/server/softib_link.c sim/server/softib_link.h \
+	sim/server/sysfs.c sim/server/sysfs.h
 AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"'
 weft_sim_LDADD = libsim.a $(WEFT_LIBS)
 
@@ -41,7 +53,7 @@ weft_sim_LDADD = libsim.a $(WEFT_LIBS)
 # people's programs, so it has no sanitizers; and it defines both open() and open64() itself.
 attachdir = $(pkglibdir)
 attach_PROGRAMS = weft-sim-attach.so
-weft_sim_attach_so_SOURCES = sim/attach.h sim/attach_paths.c sim/attach_umad.c sim/protocol.c
+weft_sim_attach_so_SOURCES = sim/attach/attach.h sim/attach/paths.c sim/attach/umad.c sim/server/protocol.c
 weft_sim_attach_so_CFLAGS = $(WEFT_CFLAGS) -fPIC -fvisibility=hidden
 weft_sim_attach_so_LDFLAGS = -shared
 weft_sim_attach_so_LDADD = -ldl

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/command.h"
+#include "sim/commands/command.h"
 #include "util/log.h"
 #include "util/text.h"
 

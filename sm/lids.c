@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "fabric/rate.h"
-#include "routing/lid_order.h"
+#include "routing/model/lid_order.h"
 #include "util/alloc.h"
 
 struct lid_table {

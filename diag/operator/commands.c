@@ -1,5 +1,5 @@
 /* The commands that answer an operator's questions, in the order of weft --help. */
-#include "diag/operator/commands.h"
+#include "diag/operator/common/commands.h"
 
 const struct command *const operator_commands[] = {
 	&doctor_command, &path_command,	     &events_command,	  &diff_command,

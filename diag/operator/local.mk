@@ -1,12 +1,25 @@
 libdiag_a_SOURCES += \
-	diag/operator/commands.c diag/operator/commands.h \
-	diag/operator/compare.c diag/operator/compare.h \
-	diag/operator/csv.c diag/operator/csv.h \
-	diag/operator/diff.c \
+	diag/operator/commands.c \
+	diag/operator/common/commands.h \
+	diag/operator/common/csv.c diag/operator/common/csv.h \
+	diag/operator/common/findings.c diag/operator/common/findings.h \
+	diag/operator/common/hostlist.c diag/operator/common/hostlist.h \
+	diag/operator/common/present.c diag/operator/common/present.h \
+	diag/operator/common/readback.c diag/operator/common/readback.h \
+	diag/operator/common/tiers.c diag/operator/common/tiers.h \
+	diag/operator/common/when.c diag/operator/common/when.h \
+	diag/operator/common/wording.c diag/operator/common/wording.h \
+	diag/operator/compare/cabling_layout.c diag/operator/compare/cabling_layout.h \
+	diag/operator/compare/cabling_model.c diag/operator/compare/cabling_model.h \
+	diag/operator/compare/cabling_rows.c diag/operator/compare/cabling_rows.h \
+	diag/operator/compare/compare.c diag/operator/compare/compare.h \
+	diag/operator/compare/diff.c \
+	diag/operator/compare/match.c diag/operator/compare/match.h \
 	diag/operator/doctor/counters.c \
 	diag/operator/doctor/credit_loops.c \
 	diag/operator/doctor/daemon.c \
-	diag/operator/doctor/doctor.c diag/operator/doctor/exam.h \
+	diag/operator/doctor/doctor.c \
+	diag/operator/doctor/exam.h \
 	diag/operator/doctor/history.c \
 	diag/operator/doctor/links.c \
 	diag/operator/doctor/managers.c \
@@ -16,21 +29,10 @@ libdiag_a_SOURCES += \
 	diag/operator/doctor/uplinks.c \
 	diag/operator/doctor/waits.c diag/operator/doctor/waits.h \
 	diag/operator/events.c \
-	diag/operator/export.c diag/operator/export.h \
-	diag/operator/export_dot.c \
-	diag/operator/export_slurm.c \
-	diag/operator/findings.c diag/operator/findings.h \
-	diag/operator/hostlist.c diag/operator/hostlist.h \
-	diag/operator/match.c diag/operator/match.h \
-	diag/operator/path.c \
-	diag/operator/plan_layout.c diag/operator/plan_layout.h \
-	diag/operator/plan_model.c diag/operator/plan_model.h \
-	diag/operator/plan_rows.c diag/operator/plan_rows.h \
-	diag/operator/present.c diag/operator/present.h \
-	diag/operator/readback.c diag/operator/readback.h \
-	diag/operator/tiers.c diag/operator/tiers.h \
-	diag/operator/when.c diag/operator/when.h \
-	diag/operator/wording.c diag/operator/wording.h
+	diag/operator/export/dot.c \
+	diag/operator/export/export.c diag/operator/export/export.h \
+	diag/operator/export/slurm.c \
+	diag/operator/path.c
 
 libweft_a_SOURCES += \
 	db/history.c db/history.h \

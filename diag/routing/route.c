@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "diag/routing/shared.h"
-#include "routing/dump_write.h"
-#include "routing/metrics.h"
-#include "routing/verify.h"
+#include "routing/report/dump_write.h"
+#include "routing/report/metrics.h"
+#include "routing/verify/verify.h"
 #include "util/json.h"
 #include "util/log.h"
 #include "util/loop.h"

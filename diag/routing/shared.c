@@ -8,7 +8,7 @@
 #include "diag/routing/commands.h"
 #include "fabric/generate.h"
 #include "fabric/topology_read.h"
-#include "routing/lid_order.h"
+#include "routing/model/lid_order.h"
 #include "util/json.h"
 #include "util/loop.h"
 

@@ -5,7 +5,7 @@
 
 #include "diag/daemon.h"
 #include "diag/routing/shared.h"
-#include "routing/forecast.h"
+#include "routing/report/forecast.h"
 #include "util/json.h"
 #include "util/loop.h"
 #include "util/state_dir.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "fabric/resolve.h"
-#include "routing/forecast.h"
+#include "routing/report/forecast.h"
 #include "sm/review.h"
 #include "sm/routes/cable.h"
 #include "sm/routes/routes.h"

@@ -1,7 +1,7 @@
 /* Works out one forecast at a time, and keeps it until it is fetched. */
 #include "sm/routes/forecasts.h"
 
-#include "routing/forecast.h"
+#include "routing/report/forecast.h"
 #include "sm/routes/cable.h"
 #include "sm/routes/private.h"
 #include "util/alloc.h"

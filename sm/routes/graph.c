@@ -2,7 +2,7 @@
 #include "sm/routes/private.h"
 
 #include "fabric/rate.h"
-#include "routing/forecast.h"
+#include "routing/report/forecast.h"
 #include "sm/multicast/multicast.h"
 #include "sm/ports/intent.h"
 #include "sm/routes/drains.h"

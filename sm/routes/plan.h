@@ -8,7 +8,8 @@
 #ifndef SM_ROUTES_PLAN_H
 #define SM_ROUTES_PLAN_H
 
-#include "routing/lanes.h"
+#include "routing/model/lanes.h"
+#include "routing/routing.h"
 
 struct route_plan {
 	struct route_graph *graph; /* empty if the manager's port is cabled to no switch */

@@ -2,7 +2,7 @@
  * places. */
 #include "sm/routes/rebalancer.h"
 
-#include "routing/rebalance.h"
+#include "routing/report/rebalance.h"
 #include "sm/review.h"
 #include "sm/routes/private.h"
 #include "util/alloc.h"

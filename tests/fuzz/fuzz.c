@@ -4,7 +4,7 @@
 #include <ftw.h>
 
 #include "fabric/generate.h"
-#include "routing/lid_order.h"
+#include "routing/model/lid_order.h"
 #include "util/alloc.h"
 #include "util/pack.h"
 #include "util/text.h"

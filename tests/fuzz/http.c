@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "fabric/generate.h"
-#include "sim/sim.h"
+#include "sim/model/sim.h"
 #include "sm/control/commands.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/alloc.h"

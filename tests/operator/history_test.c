@@ -3,7 +3,7 @@
 
 #include "db/history.h"
 #include "db/schema.h"
-#include "diag/operator/when.h"
+#include "diag/operator/common/when.h"
 #include "tests/unit/unit.h"
 
 #define START INT64_C(1700000000000)

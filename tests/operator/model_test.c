@@ -1,10 +1,10 @@
 /* Comparing, examining and following models that have been damaged in known ways. */
 #include <stdlib.h>
 
-#include "diag/operator/compare.h"
+#include "diag/operator/compare/compare.h"
 #include "diag/operator/doctor/exam.h"
 #include "diag/operator/doctor/waits.h"
-#include "diag/operator/export.h"
+#include "diag/operator/export/export.h"
 #include "fabric/generate.h"
 #include "fabric/path.h"
 #include "fabric/resolve.h"

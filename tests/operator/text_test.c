@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "diag/operator/csv.h"
-#include "diag/operator/hostlist.h"
-#include "diag/operator/plan_model.h"
-#include "diag/operator/when.h"
-#include "diag/operator/wording.h"
+#include "diag/operator/common/csv.h"
+#include "diag/operator/common/hostlist.h"
+#include "diag/operator/common/when.h"
+#include "diag/operator/common/wording.h"
+#include "diag/operator/compare/cabling_model.h"
 #include "fabric/generate.h"
 #include "tests/unit/unit.h"
 #include "util/rng.h"

@@ -17,7 +17,7 @@
 
 #include <jansson.h>
 
-#include "sim/sim.h"
+#include "sim/model/sim.h"
 #include "sm/manager.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 /* Follows routes through the simulator's tables, with none of routing's own code. */
 #include "tests/scenario/routing_watch.h"
 
-#include "routing/metrics.h"
+#include "routing/report/metrics.h"
 #include "sm/private.h"
 #include "sm/routes/table.h"
 #include "util/alloc.h"

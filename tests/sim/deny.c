@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/attach.h"
+#include "sim/attach/attach.h"
 
 static int open_unless_denied(const char *path, int flags, va_list *more)
 {

@@ -1,5 +1,5 @@
 /* External ports, with the test as the kernel. */
-#include "sim/external.h"
+#include "sim/model/external.h"
 #include "tests/sim/fixture.h"
 
 #define DATA_QP 0x100

@@ -1,7 +1,7 @@
 /* The kernel's side: agents, TIDs, timeouts, addresses, directed routes, RMPP and issm. */
 #include <infiniband/umad_sa.h>
 
-#include "sim/umad.h"
+#include "sim/model/umad.h"
 #include "tests/sim/fixture.h"
 
 #define SA	       UMAD_CLASS_SUBN_ADM

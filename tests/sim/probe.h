@@ -6,7 +6,7 @@
 #define TESTS_SIM_PROBE_H
 
 #include "mad/wire.h"
-#include "sim/sim.h"
+#include "sim/model/sim.h"
 
 #define PROBE_TIMEOUT_MS 100
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "fabric/rate.h"
-#include "routing/lid_order.h"
-#include "routing/metrics.h"
-#include "routing/verify.h"
+#include "routing/model/lid_order.h"
+#include "routing/report/metrics.h"
+#include "routing/verify/verify.h"
 #include "tests/unit/routing_rig.h"
 #include "util/alloc.h"
 #include "util/rng.h"

@@ -1,5 +1,5 @@
 /* The snapshot that routing takes of a fabric, and the layout of LIDs. */
-#include "routing/lid_order.h"
+#include "routing/model/lid_order.h"
 #include "tests/unit/routing_rig.h"
 
 static enum route_cable_use avoid_node(const struct port *port, void *node)

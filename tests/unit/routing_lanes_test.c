@@ -1,6 +1,6 @@
 /* The layered engine, and what it tells a manager about SLs and lanes. */
-#include "routing/metrics.h"
-#include "routing/verify.h"
+#include "routing/report/metrics.h"
+#include "routing/verify/verify.h"
 #include "tests/unit/routing_site.h"
 
 static const char *const shapes[] = { "torus 4 4 4 2", "hyperx 4 4 2", "dragonfly 4 2 2",

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "routing/dump_write.h"
-#include "routing/lid_order.h"
-#include "routing/metrics.h"
-#include "routing/verify.h"
+#include "routing/model/lid_order.h"
+#include "routing/report/dump_write.h"
+#include "routing/report/metrics.h"
+#include "routing/verify/verify.h"
 #include "tests/unit/routing_rig.h"
 
 static char path[256];

@@ -1,6 +1,6 @@
 /* Faults and their repair. The site checks the invariants after every write of every run. */
-#include "routing/lid_order.h"
-#include "routing/verify.h"
+#include "routing/model/lid_order.h"
+#include "routing/verify/verify.h"
 #include "tests/unit/routing_site.h"
 
 static const char *const trees[] = { "ft2 6 3 3", "ft2 5 2 4 2", "ft3 6", "ft4 4" };

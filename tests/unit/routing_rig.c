@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "fabric/generate.h"
-#include "routing/lid_order.h"
+#include "routing/model/lid_order.h"
 
 struct fabric *rig_fabric(const char *spec, ...)
 {

@@ -1,7 +1,7 @@
 /* A fabric in service, whose manager checks every write. */
 #include "tests/unit/routing_site.h"
 
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 #include "util/alloc.h"
 
 /* The switches during a run. */

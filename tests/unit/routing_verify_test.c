@@ -1,7 +1,7 @@
 /* The verifier catches each kind of fault that is planted in sound tables. */
-#include "routing/survey.h"
-#include "routing/turns.h"
-#include "routing/verify.h"
+#include "routing/deadlock/survey.h"
+#include "routing/deadlock/turns.h"
+#include "routing/verify/verify.h"
 #include "tests/unit/routing_rig.h"
 #include "util/rng.h"
 

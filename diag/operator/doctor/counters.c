@@ -4,9 +4,9 @@
  */
 #include <time.h>
 
+#include "diag/operator/common/readback.h"
+#include "diag/operator/common/when.h"
 #include "diag/operator/doctor/exam.h"
-#include "diag/operator/readback.h"
-#include "diag/operator/when.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

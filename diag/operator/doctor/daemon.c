@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diag/operator/common/when.h"
 #include "diag/operator/doctor/exam.h"
-#include "diag/operator/when.h"
 #include "util/text.h"
 
 /* A scan is fresher on these, and weftd's own words for the rest are kept. */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "diag/daemon.h"
-#include "diag/operator/commands.h"
+#include "diag/operator/common/commands.h"
 #include "diag/operator/doctor/exam.h"
 #include "util/state_dir.h"
 #include "util/text.h"

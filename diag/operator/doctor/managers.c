@@ -1,6 +1,6 @@
 /* Whether a scanned subnet has exactly one master, and every port knows it. */
+#include "diag/operator/common/readback.h"
 #include "diag/operator/doctor/exam.h"
-#include "diag/operator/readback.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 /* P_Key tables that disagree: an adapter's with its switch port's, or with everybody else's. */
+#include "diag/operator/common/readback.h"
 #include "diag/operator/doctor/exam.h"
-#include "diag/operator/readback.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

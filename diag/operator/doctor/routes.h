@@ -2,8 +2,8 @@
 #ifndef DIAG_OPERATOR_DOCTOR_ROUTES_H
 #define DIAG_OPERATOR_DOCTOR_ROUTES_H
 
+#include "diag/operator/common/readback.h"
 #include "diag/operator/doctor/exam.h"
-#include "diag/operator/readback.h"
 
 /* The senders on one switch, whose packets all take the same ways. */
 struct entry_point {

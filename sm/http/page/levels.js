@@ -32,7 +32,7 @@ function isWiredLikeLeaf(device, leaves) {
 /** The fullest switches that are not next to each other, and those wired like them. If that leaves
  * many hosts out, this is no tree, and every switch with a host is a leaf.
  *
- * It is the rule of routing/shape.c, and tests/http/map.sh checks that the two agree. Routing's own
+ * It is the rule of routing/topology/shape.c, and tests/http/map.sh checks that the two agree. Routing's own
  * answer would not do: it lacks what is lost or drained, which must keep its place in the picture.
  * @param {Device[]} switches */
 function findLeaves(switches) {

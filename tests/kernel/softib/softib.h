@@ -14,7 +14,7 @@
 #include <rdma/ib_mad.h>
 #include <rdma/ib_verbs.h>
 
-#include "sim/softib.h"
+#include "sim/server/softib.h"
 
 #define MAX_RECEIVE_SGES 4
 

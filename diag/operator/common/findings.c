@@ -1,0 +1,213 @@
+/* Collects findings, sorts them and prints them. */
+#include "diag/operator/common/findings.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "diag/operator/common/wording.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define MOST_IN_SENTENCE 6
+#define MOST_NOTES	 3
+#define HEADING_WIDTH	 9
+
+static const char *const severity_names[] = { "error", "warning", "note" };
+
+void findings_clear(struct findings *report)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		struct finding *finding = report->items[i];
+
+		free(finding->message);
+		free(finding->advice);
+		json_decref(finding->cables);
+		json_decref(finding->nodes);
+		free(finding);
+	}
+	free(report->items);
+	*report = (struct findings){ 0 };
+}
+
+PRINTF_LIKE(2, 0) static void extend(char **text, const char *format, va_list args)
+{
+	char more[2048], *old = *text;
+
+	vsnprintf(more, sizeof(more), format, args);
+	text_make_printable(more);
+	*text = xasprintf("%s%s", old ? old : "", more);
+	free(old);
+}
+
+struct finding *findings_add(struct findings *report, enum severity severity, const char *kind,
+			     const struct port *about, const char *format, ...)
+{
+	struct finding *finding = xmalloc(sizeof(*finding));
+	va_list args;
+
+	*finding = (struct finding){
+		.severity = severity, .kind = kind, .cables = json_array(), .nodes = json_array()
+	};
+	va_start(args, format);
+	extend(&finding->message, format, args);
+	va_end(args);
+	if (about)
+		finding_involve(finding, about);
+	report->items =
+		xgrow(report->items, &report->capacity, report->count + 1, sizeof(*report->items));
+	report->items[report->count++] = finding;
+	return finding;
+}
+
+void finding_append(struct finding *finding, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	extend(&finding->message, format, args);
+	va_end(args);
+}
+
+void finding_advise(struct finding *finding, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	extend(&finding->advice, format, args);
+	va_end(args);
+}
+
+void finding_split_advice(struct finding *finding)
+{
+	char *mark = strrchr(finding->message, ';');
+
+	/* Before a quote, it may be part of a name. */
+	if (!mark || mark[1] != ' ' || !mark[2] || strchr(mark, '"'))
+		return;
+	finding_advise(finding, "%c%s.", toupper((unsigned char)mark[2]), mark + 3);
+	*mark = '\0';
+}
+
+void finding_involve(struct finding *finding, const struct port *about)
+{
+	if (about->num)
+		json_array_append_new(finding->cables, cable_to_json(about));
+	else
+		json_array_append_new(finding->nodes, node_to_json(about->node));
+}
+
+bool finding_list_next(struct finding *finding, size_t index, size_t count)
+{
+	size_t shown = count > MOST_IN_SENTENCE ? MOST_IN_SENTENCE - 1 : count;
+
+	if (index == shown)
+		finding_append(finding, " and %zu more", count - shown);
+	else if (index && index < shown)
+		finding_append(finding, "%s", index + 1 == count ? " and " : ", ");
+	return index < shown;
+}
+
+size_t findings_count(const struct findings *report, enum severity severity)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < report->count; i++)
+		count += report->items[i]->severity == severity;
+	return count;
+}
+
+bool findings_have(const struct findings *report, const char *kind)
+{
+	for (size_t i = 0; i < report->count; i++)
+		if (!strcmp(report->items[i]->kind, kind))
+			return true;
+	return false;
+}
+
+bool findings_is_bad(const struct findings *report)
+{
+	return findings_count(report, SEVERITY_NOTE) < report->count;
+}
+
+static bool same_group(const struct finding *a, const struct finding *b)
+{
+	return a->severity == b->severity && !strcmp(a->kind, b->kind);
+}
+
+static int worst_first(const void *a, const void *b)
+{
+	const struct finding *x = *(struct finding *const *)a, *y = *(struct finding *const *)b;
+
+	if (x->severity != y->severity)
+		return (int)x->severity - (int)y->severity;
+	if (x->rank != y->rank)
+		return x->rank < y->rank ? -1 : 1;
+	if (x->weight != y->weight)
+		return x->weight > y->weight ? -1 : 1;
+	return strverscmp(x->message, y->message);
+}
+
+static void sort(struct findings *report)
+{
+	json_t *ranks = json_object();
+
+	for (size_t i = 0; i < report->count; i++) {
+		struct finding *finding = report->items[i];
+
+		if (!json_object_get(ranks, finding->kind))
+			json_object_set_new(ranks, finding->kind, json_integer((json_int_t)i));
+		finding->rank = json_number_of(ranks, finding->kind);
+	}
+	json_decref(ranks);
+	if (report->count)
+		qsort(report->items, report->count, sizeof(*report->items), worst_first);
+}
+
+/* Advice that holds for several lines in a row follows the last of them. */
+static void print_group(struct finding **group, size_t count, size_t shown, bool by_kind)
+{
+	for (size_t i = 0; i < shown; i++) {
+		const char *advice = group[i]->advice;
+		const char *next = i + 1 < shown ? group[i + 1]->advice : NULL;
+
+		printf("%-*s%s\n", HEADING_WIDTH,
+		       by_kind ? group[i]->kind : severity_names[group[i]->severity],
+		       group[i]->message);
+		if (advice && !(next && !strcmp(advice, next)))
+			printf("%*s-> %s\n", HEADING_WIDTH, "", advice);
+	}
+	if (shown < count)
+		printf("%*s... and %zu more like that; --all lists them\n", HEADING_WIDTH, "",
+		       count - shown);
+}
+
+void findings_print(struct findings *report, bool by_kind, size_t most)
+{
+	sort(report);
+	for (size_t first = 0, count, shown; first < report->count; first += count) {
+		struct finding **group = report->items + first;
+
+		for (count = 1; first + count < report->count && same_group(*group, group[count]);)
+			count++;
+		shown = (*group)->severity == SEVERITY_NOTE ? MIN(most, MOST_NOTES) : most;
+		print_group(group, count, shown && count > shown + 1 ? shown : count, by_kind);
+	}
+}
+
+json_t *findings_to_json(struct findings *report)
+{
+	json_t *list = json_array();
+
+	sort(report);
+	for (size_t i = 0; i < report->count; i++) {
+		const struct finding *finding = report->items[i];
+
+		json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s?, s:O, s:O}", "severity",
+						      severity_names[finding->severity], "kind",
+						      finding->kind, "message", finding->message,
+						      "advice", finding->advice, "cables",
+						      finding->cables, "nodes", finding->nodes));
+	}
+	return list;
+}

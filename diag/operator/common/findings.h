@@ -1,0 +1,63 @@
+/* What a command has found, printed worst first as a few lines of text or whole as JSON. */
+#ifndef DIAG_OPERATOR_COMMON_FINDINGS_H
+#define DIAG_OPERATOR_COMMON_FINDINGS_H
+
+#include <jansson.h>
+
+#include "fabric/fabric.h"
+#include "util/macros.h"
+
+enum severity {
+	SEVERITY_ERROR,	  /* traffic is lost, or can be at any moment */
+	SEVERITY_WARNING, /* it flows, but not as it should */
+	SEVERITY_NOTE,	  /* worth knowing, and may be intended: no effect on the exit status */
+};
+
+struct finding {
+	enum severity severity;
+	const char *kind; /* a public name; must outlast the report */
+	char *message;
+	char *advice;  /* or NULL */
+	double weight; /* among those of its kind, the heaviest comes first */
+	json_t *cables, *nodes;
+	size_t rank; /* private */
+};
+
+/* Start it zeroed. Kinds of one severity are listed in the order in which they first appeared. */
+struct findings {
+	struct finding **items;
+	size_t count, capacity;
+};
+
+void findings_clear(struct findings *report);
+
+/* @about is the cable, lone port or (as port 0) node that the finding is about; or NULL. */
+struct finding *findings_add(struct findings *report, enum severity severity, const char *kind,
+			     const struct port *about, const char *format, ...) PRINTF_LIKE(5, 6);
+
+void finding_append(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Makes advice of the "; what to do" with which weftd and discovery end their lines. */
+void finding_split_advice(struct finding *finding);
+
+/* Adds one more cable or node to those that it is about. */
+void finding_involve(struct finding *finding, const struct port *about);
+
+/* For the item at @index of @count in a sentence: whether to append it, after what goes before. */
+bool finding_list_next(struct finding *finding, size_t index, size_t count);
+
+size_t findings_count(const struct findings *report, enum severity severity);
+bool findings_have(const struct findings *report, const char *kind);
+
+/* Whether it holds more than notes. */
+bool findings_is_bad(const struct findings *report);
+
+/* Starts each line with its kind or else its severity, and shows @most of a kind, or fewer notes; 0
+ * for all. */
+void findings_print(struct findings *report, bool by_kind, size_t most);
+
+/* [{severity, kind, message, advice, cables, nodes}] */
+json_t *findings_to_json(struct findings *report);
+
+#endif

@@ -1,0 +1,121 @@
+/* Finds host names, and writes them in Slurm's notation. */
+#include "diag/operator/common/hostlist.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "diag/operator/common/wording.h"
+#include "fabric/resolve.h"
+#include "util/log.h"
+#include "util/text.h"
+
+/* Longer numbers stay as they are, so that every reader can count them. */
+#define MOST_DIGITS 9
+
+bool host_name_of(const struct node *node, struct label *name)
+{
+	size_t length;
+	const char *host = name_host(node->name, &length);
+
+	if (!node_is_host(node) || node_is_unnamed(node) || !isalnum((unsigned char)*host))
+		return false;
+	for (size_t i = 0; i < length; i++)
+		if (!isalnum((unsigned char)host[i]) && !strchr("-_.", host[i]))
+			return false;
+	snprintf(name->text, sizeof(name->text), "%.*s", (int)length, host);
+	return true;
+}
+
+void warn_of_unnamed_hosts(const struct fabric *fabric)
+{
+	const struct node *example = NULL;
+	struct label name;
+	size_t count = 0;
+
+	for_each_node(node, fabric) {
+		if (node_is_host(node) && !host_name_of(node, &name)) {
+			example = node;
+			count++;
+		}
+	}
+	if (example)
+		log_warning(
+			"left out %zu adapter%s without a usable host name, such as %s; run rdma-ndd there, or use --node-name-map",
+			count, plural(count), node_label(example).text);
+}
+
+/* A name, cut before the number at its end. */
+struct stem {
+	size_t length, digits;
+	unsigned long number;
+};
+
+static struct stem stem_of(const char *name)
+{
+	size_t end = strlen(name), length = end;
+
+	while (length && isdigit((unsigned char)name[length - 1]))
+		length--;
+	if (!length || end - length > MOST_DIGITS)
+		length = end;
+	return (struct stem){ length, end - length, strtoul(name + length, NULL, 10) };
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const char *x = *(const char *const *)a, *y = *(const char *const *)b;
+	struct stem p = stem_of(x), q = stem_of(y);
+	int order = strncmp(x, y, MIN(p.length, q.length));
+
+	if (order || p.length != q.length)
+		return order ? order : (int)p.length - (int)q.length;
+	return p.digits != q.digits ? (int)p.digits - (int)q.digits : strcmp(x, y);
+}
+
+static bool share_stem(const char *a, const char *b)
+{
+	struct stem p = stem_of(a), q = stem_of(b);
+
+	return p.digits && q.digits && p.length == q.length && !strncmp(a, b, p.length);
+}
+
+/* Whether a range from @first, whose width pads all its numbers, has @name as its @nth. */
+static bool continues(const char *first, size_t nth, const char *name)
+{
+	struct stem stem = stem_of(first);
+	char expected[32];
+
+	snprintf(expected, sizeof(expected), "%0*lu", (int)stem.digits, stem.number + nth);
+	return !strcmp(name + stem.length, expected);
+}
+
+static void write_ranges(FILE *out, const char **names, size_t count)
+{
+	size_t stem = stem_of(names[0]).length;
+
+	fprintf(out, "%.*s[", (int)stem, names[0]);
+	for (size_t i = 0, run; i < count; i += run) {
+		for (run = 1; i + run < count && continues(names[i], run, names[i + run]);)
+			run++;
+		fprintf(out, "%s%s", i ? "," : "", names[i] + stem);
+		if (run > 1)
+			fprintf(out, "-%s", names[i + run - 1] + stem);
+	}
+	fputc(']', out);
+}
+
+void hostlist_write(FILE *out, const char **names, size_t count)
+{
+	qsort(names, count, sizeof(*names), compare_names);
+	for (size_t i = 0, group; i < count; i += group) {
+		for (group = 1; i + group < count && share_stem(names[i], names[i + group]);)
+			group++;
+		if (i)
+			fputc(',', out);
+		if (group > 1)
+			write_ranges(out, names + i, group);
+		else
+			fputs(names[i], out);
+	}
+}

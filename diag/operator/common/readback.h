@@ -1,0 +1,43 @@
+/* Reads from the devices of a scanned fabric what a scan leaves out. It writes nothing. */
+#ifndef DIAG_OPERATOR_COMMON_READBACK_H
+#define DIAG_OPERATOR_COMMON_READBACK_H
+
+#include "mad/session.h"
+
+/* A Get for the agent that answers for @port. */
+struct smp_question readback_question(const struct port *port, uint16_t attribute,
+				      uint32_t modifier);
+
+/*
+ * A new array, to be freed, with the counters of each of the external @ports. One that cannot be
+ * asked or does not answer offers none. NULL if the local port cannot ask at all.
+ */
+struct pma_counters *readback_counters(struct mad_session *session, const struct fabric *fabric,
+				       const struct port *const *ports, size_t count,
+				       struct error *err);
+
+struct pkey_table {
+	const struct port *port;
+	uint16_t *keys; /* to be freed: the entries in use; NULL if the table cannot be read */
+	size_t count;
+};
+
+/* Fills each table from its port. */
+void readback_pkeys(struct mad_session *session, struct pkey_table *tables, size_t count);
+
+/* The forwarding tables of all switches. */
+struct held_tables {
+	uint8_t **rows; /* by node index; NULL for an adapter, or if any block cannot be read */
+	size_t num_rows;
+};
+
+/* Shows its progress. Rows reach the highest LID in use. */
+void readback_tables(struct mad_session *session, const struct fabric *fabric,
+		     struct held_tables *tables);
+void held_tables_clear(struct held_tables *tables);
+
+/* Two path_lookup functions: in a struct held_tables, and by asking through a session. */
+int held_tables_entry(const struct node *node, unsigned lid, void *tables);
+int readback_entry(const struct node *node, unsigned lid, void *session);
+
+#endif

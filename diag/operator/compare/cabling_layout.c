@@ -1,0 +1,309 @@
+/*
+ * A heading is read as a string of known words, whatever its case and punctuation, so that
+ * "Source Port", "src_port" and "SrcPort#" are the same. One unknown word, as in "Source rack",
+ * makes it a column that does not matter.
+ */
+#include "diag/operator/compare/cabling_layout.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabric/attributes.h"
+#include "util/macros.h"
+
+#define MOST_TITLE_ROWS 100
+
+/* What a word says of a column. The words for a side or a kind of node pair the columns up. */
+enum {
+	NAMES = 1 << 0,
+	PORTS = 1 << 1,
+	GUIDS = 1 << 2,
+	SPEEDS = 1 << 3,
+	WIDTHS = 1 << 4,
+	NEAR = 1 << 5,
+	FAR = 1 << 6,
+	END = 1 << 7, /* the far side in "EndPort", but nothing in "End A" */
+	SWITCH = 1 << 8,
+	SPINE = 1 << 9,
+	HOST = 1 << 10,
+	ADAPTER = 1 << 11,
+	FILLER = 1 << 12,
+
+	SIDES = NEAR | FAR,
+	KINDS = SWITCH | SPINE | HOST | ADAPTER,
+};
+
+static const struct {
+	unsigned meaning;
+	const char *words;
+} vocabulary[] = {
+	{ NAMES, "node name device dev system equipment endpoint nodedesc nodedescription" },
+	{ PORTS, "port interface intf" },
+	{ GUIDS, "guid" },
+	{ SPEEDS, "speed rate gbps gbs gbits" },
+	{ WIDTHS, "width lanes" },
+	{ NEAR, "a 1 from source src local start near left origin" },
+	{ FAR, "b z 2 to destination dest dst target remote peer far right neighbor neighbour" },
+	{ END, "end" },
+	{ SWITCH, "switch sw leaf" },
+	{ SPINE, "spine core" },
+	{ HOST, "host server" },
+	{ ADAPTER, "hca ca adapter nic" },
+	{ FILLER, "number num no nr side link ib fields expected planned connected connects" },
+};
+
+/* The length of the longest known word that @text begins with, whose meaning is then added. */
+static size_t read_word(const char *text, unsigned *meaning)
+{
+	size_t longest = 0;
+	unsigned found = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(vocabulary); i++) {
+		for (const char *word = vocabulary[i].words; *word;) {
+			size_t length = strcspn(word, " ");
+
+			if (length > longest && !strncmp(text, word, length)) {
+				longest = length;
+				found = vocabulary[i].meaning;
+			}
+			word += length + (word[length] == ' ');
+		}
+	}
+	*meaning |= found;
+	return longest;
+}
+
+static unsigned meaning_of(const char *heading)
+{
+	char letters[CSV_CELL_SIZE] = "", *end = letters;
+	unsigned meaning = 0;
+
+	for (; *heading; heading++)
+		if (isalnum((unsigned char)*heading))
+			*end++ = tolower((unsigned char)*heading);
+	if (!letters[strspn(letters, "0123456789")])
+		return 0;
+	for (size_t at = 0, length; letters[at]; at += length) {
+		length = read_word(letters + at, &meaning);
+		if (!length)
+			return 0;
+	}
+	if (meaning & END && !(meaning & SIDES))
+		meaning |= FAR;
+	return meaning & ~(END | FILLER);
+}
+
+struct headings {
+	const struct csv *csv;
+	unsigned meanings[CSV_MAX_COLUMNS];
+	int columns[END_COLUMNS][CSV_MAX_COLUMNS];
+	unsigned counts[END_COLUMNS];
+};
+
+static void sort_headings(struct headings *h, struct plan_layout *layout)
+{
+	for (unsigned i = 0; i < h->csv->num_cells; i++) {
+		unsigned meaning = h->meanings[i] = meaning_of(h->csv->cells[i]);
+		enum end_column role = meaning & GUIDS ? COLUMN_GUID :
+				       meaning & PORTS ? COLUMN_PORT :
+							 COLUMN_NODE;
+
+		if (meaning & SPEEDS)
+			layout->speed = layout->speed == NO_COLUMN ? (int)i : layout->speed;
+		else if (meaning & WIDTHS)
+			layout->width = layout->width == NO_COLUMN ? (int)i : layout->width;
+		else if (meaning)
+			h->columns[role][h->counts[role]++] = (int)i;
+	}
+}
+
+/* In "Host, HCA, Switch" the second goes with the first; in "HCA, Switch" it is an end itself. */
+static void set_adapters_apart(struct headings *h)
+{
+	unsigned kept = 0, total = h->counts[COLUMN_NODE];
+
+	for (unsigned i = 0; i < total && total > 2; i++) {
+		int column = h->columns[COLUMN_NODE][i];
+
+		if (h->meanings[column] & ADAPTER)
+			h->columns[COLUMN_ADAPTER][h->counts[COLUMN_ADAPTER]++] = column;
+		else
+			h->columns[COLUMN_NODE][kept++] = column;
+		h->counts[COLUMN_NODE] = kept;
+	}
+}
+
+/* Positive if two headings speak of the same end, negative if of different ones. */
+static int affinity(unsigned a, unsigned b)
+{
+	a |= a & ADAPTER ? HOST : 0;
+	b |= b & ADAPTER ? HOST : 0;
+	if (a & SIDES && b & SIDES)
+		return a & b & SIDES ? 4 : -4;
+	if (a & KINDS && b & KINDS)
+		return a & b & KINDS ? 2 : -2;
+	return (a | b) & (SIDES | KINDS) ? 0 : 1;
+}
+
+static int leaning(const struct headings *h, const int anchors[2], int column)
+{
+	return affinity(h->meanings[column], h->meanings[anchors[1]]) -
+	       affinity(h->meanings[column], h->meanings[anchors[0]]);
+}
+
+/* Where the words do not say which end a column is for, its place does. */
+static void pair_up(const struct headings *h, const int anchors[2], enum end_column role,
+		    struct plan_layout *layout)
+{
+	const int *columns = h->columns[role];
+	int lean = leaning(h, anchors, columns[0]), end;
+
+	if (h->counts[role] == 2)
+		end = lean - leaning(h, anchors, columns[1]) > 0;
+	else if (h->meanings[columns[0]] & (SIDES | KINDS) && lean)
+		end = lean > 0;
+	else
+		end = columns[0] > anchors[1];
+	layout->ends[end][role] = columns[0];
+	if (h->counts[role] == 2)
+		layout->ends[!end][role] = columns[1];
+}
+
+static enum layout_outcome read_headings(const struct csv *csv, struct plan_layout *layout,
+					 struct error *err)
+{
+	static const char *const roles[] = { "node", "GUID", "port", "adapter" };
+	struct headings h = { .csv = csv };
+	enum end_column anchor;
+
+	sort_headings(&h, layout);
+	set_adapters_apart(&h);
+	anchor = h.counts[COLUMN_NODE] >= 2 ? COLUMN_NODE : COLUMN_GUID;
+	/* Two cells such as "Source" and "Destination" may stand above the real headings. */
+	if (h.counts[anchor] < 2 || (!h.counts[COLUMN_PORT] && csv->num_filled == 2 &&
+				     h.columns[anchor][1] > h.columns[anchor][0] + 1))
+		return LAYOUT_NONE;
+	for (enum end_column role = 0; role < END_COLUMNS; role++) {
+		const int *columns = h.columns[role];
+
+		if (h.counts[role] > 2) {
+			error_format(
+				err,
+				"a cable has two ends, but \"%s\", \"%s\" and \"%s\" could each be the %s of one; rename the column that is not",
+				csv->cells[columns[0]], csv->cells[columns[1]],
+				csv->cells[columns[2]], roles[role]);
+			return LAYOUT_UNCLEAR;
+		}
+		if (h.counts[role])
+			pair_up(&h, h.columns[anchor], role, layout);
+	}
+	return LAYOUT_FOUND;
+}
+
+/* Without headings, a row must be NODE, PORT, NODE, PORT or NODE:PORT, NODE:PORT. */
+static enum layout_outcome read_bare_row(const struct csv *csv, struct plan_layout *layout,
+					 struct error *err)
+{
+	int first = 0, step = csv->num_filled == 4 ? 2 : 1;
+	unsigned num;
+
+	if (csv->num_filled != 2 && csv->num_filled != 4)
+		return LAYOUT_NONE;
+	while (!*csv->cells[first])
+		first++;
+	for (int end = 0; end < 2; end++) {
+		int column = first + end * step;
+		const char *name = csv_cell(csv, column);
+
+		if (step == 1 ? !plan_split_end(name, &num) :
+				!*name || !plan_port_number(csv_cell(csv, column + 1), &num))
+			return LAYOUT_NONE;
+		layout->ends[end][COLUMN_NODE] = column;
+		layout->ends[end][COLUMN_PORT] = step == 2 ? column + 1 : NO_COLUMN;
+	}
+	return LAYOUT_FOUND;
+}
+
+typedef enum layout_outcome row_judge(const struct csv *csv, struct plan_layout *layout,
+				      struct error *err);
+
+static enum layout_outcome search(struct csv *csv, const char *text, row_judge *judge,
+				  struct plan_layout *layout, struct error *err)
+{
+	for (const char *separator = ",;\t|"; *separator; separator++) {
+		csv_start(csv, text, *separator);
+		for (int row = 0; row < MOST_TITLE_ROWS; row++) {
+			const char *start = csv->next;
+			unsigned lines = csv->lines_read;
+			enum layout_outcome outcome;
+
+			if (!csv_next(csv))
+				break;
+			memset(layout, NO_COLUMN, sizeof(*layout));
+			outcome = judge(csv, layout, err);
+			if (outcome == LAYOUT_NONE)
+				continue;
+			if (judge == read_bare_row) {
+				csv->next = start;
+				csv->lines_read = lines;
+			}
+			return outcome;
+		}
+	}
+	return LAYOUT_NONE;
+}
+
+enum layout_outcome plan_layout_find(struct csv *csv, const char *text, struct plan_layout *layout,
+				     struct error *err)
+{
+	struct plan_layout bare;
+	unsigned first_cable = search(csv, text, read_bare_row, &bare, err) ? UINT_MAX : csv->line;
+	enum layout_outcome outcome = search(csv, text, read_headings, layout, err);
+
+	/* Nodes may have names such as "switch1", so headings count only above the first cable. */
+	if (outcome != LAYOUT_NONE && csv->line < first_cable)
+		return outcome;
+	return search(csv, text, read_bare_row, layout, err);
+}
+
+bool plan_layout_is_heading(const struct csv *csv, const struct plan_layout *layout)
+{
+	for (int end = 0; end < 2; end++) {
+		const char *cell = csv_cell(csv, layout->ends[end][COLUMN_PORT]);
+
+		if (!strpbrk(cell, "0123456789") && meaning_of(cell) & PORTS)
+			return true;
+	}
+	return false;
+}
+
+bool plan_port_number(const char *text, unsigned *num)
+{
+	unsigned long value;
+	char *end;
+
+	text += !strncasecmp(text, "port", 4) ? 4 : tolower((unsigned char)*text) == 'p';
+	text += strspn(text, " #");
+	if (!isdigit((unsigned char)*text))
+		return false;
+	value = strtoul(text, &end, 10);
+	/* A column formatted as a number; with three zeros it could be thousands. */
+	if ((*end == '.' || *end == ',') && end[1] == '0')
+		end += end[2] == '0' ? 3 : 2;
+	if (*end || value < 1 || value > NODE_MAX_PORTS)
+		return false;
+	*num = value;
+	return true;
+}
+
+size_t plan_split_end(const char *text, unsigned *num)
+{
+	const char *word = strcasestr(text, " port "), *mark = text + strlen(text);
+
+	if (word && plan_port_number(word + 1, num))
+		return word - text;
+	while (mark > text && *mark != ':' && *mark != '/')
+		mark--;
+	return mark > text && plan_port_number(mark + 1, num) ? (size_t)(mark - text) : 0;
+}

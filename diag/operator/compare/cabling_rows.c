@@ -1,0 +1,212 @@
+/* Reads the cells of each row of a cabling plan. */
+#include "diag/operator/compare/cabling_rows.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "diag/operator/compare/cabling_layout.h"
+#include "fabric/resolve.h"
+#include "util/alloc.h"
+
+int plan_blame(const struct plan *plan, unsigned line, struct error *err)
+{
+	return error_set(err, "%s:%u: %s", plan->name, line, err->text);
+}
+
+/* The cell, or "" if it only says that there is nothing. */
+static const char *content(const struct csv *csv, int column)
+{
+	static const char *const nothing[] = {
+		"-", "--", "n/a", "none", "spare", "unused", "empty"
+	};
+	const char *cell = csv_cell(csv, column);
+
+	for (size_t i = 0; i < ARRAY_SIZE(nothing); i++)
+		if (!strcasecmp(cell, nothing[i]))
+			return "";
+	return cell;
+}
+
+/* An adapter as hosts call it, such as mlx5_0, HCA-1 or ibp12s0; but not a label such as IB7. */
+static bool is_adapter(const char *text)
+{
+	return isalpha((unsigned char)*text) && strpbrk(text, "0123456789") &&
+	       strncasecmp(text, "port", 4) != 0 &&
+	       (strpbrk(text, "_-") || !strncmp(text, "ibp", 3));
+}
+
+static int read_guid(const char *text, uint64_t *guid, struct error *err)
+{
+	if (!*text || (guid_from_text(text, guid) && (strlen(text) >= 16 || text[1] == 'x')))
+		return 0;
+	return error_set(
+		err,
+		"\"%s\" is not a GUID; write it with 0x in front, so that a spreadsheet does not take it for a number",
+		text);
+}
+
+static int read_end(const struct csv *csv, const int *columns, struct plan_end *end,
+		    struct error *err)
+{
+	const char *name = content(csv, columns[COLUMN_NODE]);
+	const char *port = content(csv, columns[COLUMN_PORT]);
+	const char *guid = content(csv, columns[COLUMN_GUID]);
+	const char *adapter = content(csv, columns[COLUMN_ADAPTER]);
+	size_t name_length = 0, adapter_length = 0;
+	uint64_t as_guid;
+
+	if (!*name && !*guid)
+		return *port ? error_set(err,
+					 "port \"%s\" has no node; fill in the name in every row",
+					 port) :
+			       0;
+	if (is_adapter(port) && !*adapter) {
+		adapter = port;
+		adapter_length = plan_split_end(port, &end->port);
+	} else if (*port && !plan_port_number(port, &end->port)) {
+		return error_set(
+			err,
+			"\"%s\" is not a port; give the number from 1 to %d that weft iblinkinfo shows",
+			port, NODE_MAX_PORTS);
+	} else if (!*port && !guid_from_text(name, &as_guid)) {
+		name_length = plan_split_end(name, &end->port);
+	}
+	end->name = xasprintf("%.*s%s%.*s", name_length ? (int)name_length : INT_MAX,
+			      *name ? name : guid, *adapter ? " " : "",
+			      adapter_length ? (int)adapter_length : INT_MAX, adapter);
+	return read_guid(guid, &end->guid, err);
+}
+
+static bool read_width(const char *text, unsigned *lanes)
+{
+	char rate[CSV_CELL_SIZE + 8];
+	enum link_speed any;
+	char *end;
+	double count = strtod(text + (tolower((unsigned char)*text) == 'x'), &end);
+
+	if (*end == ',' && end[1] == '0')
+		end += 1 + strspn(end + 1, "0");
+	snprintf(rate, sizeof(rate), "%gxSDR", count);
+	return (!*end || !strcasecmp(end, "x")) && rate_from_name(rate, lanes, &any);
+}
+
+/* EDR, 4xEDR, "4x EDR", HDR100, 100G or "100 Gb/s". */
+static bool read_speed(const char *text, struct plan_row *row)
+{
+	static const char *const units[] = { "", "G", "Gb", "Gb/s", "Gbps", "Gbit", "Gbit/s" };
+	char packed[CSV_CELL_SIZE] = "", *end = packed;
+	double gbps;
+
+	for (; *text; text++)
+		if (*text != ' ')
+			*end++ = *text == ',' ? '.' : *text;
+	row->rate.speed = speed_from_name(packed);
+	if (row->rate.speed || rate_from_name(packed, &row->rate.lanes, &row->rate.speed))
+		return true;
+	gbps = strtod(packed + (strlen(packed) > 3 && !strncasecmp(packed + 1, "DR", 2) ? 3 : 0),
+		      &end);
+	if (!(gbps >= 1 && gbps <= 10000))
+		return false;
+	row->mbps = (unsigned)(gbps * 1000);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (!strcasecmp(end, units[i]))
+			return true;
+	return false;
+}
+
+static int read_row(const struct csv *csv, const struct plan_layout *layout, struct plan_row *row,
+		    struct error *err)
+{
+	const char *speed = content(csv, layout->speed), *width = content(csv, layout->width);
+
+	if (csv->unclosed)
+		return error_set(err, "a quote that opens here is never closed");
+	for (int i = 0; i < 2; i++)
+		if (read_end(csv, layout->ends[i], &row->ends[i], err))
+			return -1;
+	if (*width && !read_width(width, &row->rate.lanes))
+		return error_set(err, "\"%s\" is not a width such as 4x", width);
+	if (*speed && !read_speed(speed, row))
+		return error_set(err, "\"%s\" is not a speed such as HDR, 4xHDR or 200G", speed);
+	return 0;
+}
+
+/* Titles of sections, sums, comments and repeated headings. */
+static bool is_remark(const struct csv *csv, const struct plan_layout *layout)
+{
+	const char *first = "";
+	bool about_cable = false;
+
+	for (unsigned i = 0; !*first; i++)
+		first = csv->cells[i];
+	for (int end = 0; end < 2; end++)
+		about_cable |=
+			*content(csv, layout->ends[end][COLUMN_NODE]) ||
+			*content(csv, layout->ends[end][COLUMN_GUID]) ||
+			(*content(csv, layout->ends[end][COLUMN_PORT]) && csv->num_filled > 1);
+	if (csv->unclosed)
+		return false;
+	/* With another separator, a whole cable would stand in one cell. */
+	if (csv->num_filled == 1)
+		return csv->num_cells > 1 || *first == '#' || !strpbrk(first, ",;|") ||
+		       strstr(first, ", ");
+	return !about_cable || !strncmp(first, "# ", 2) || !strcasecmp(first, "sum") ||
+	       (!strncasecmp(first, "total", 5) && !isalnum((unsigned char)first[5])) ||
+	       plan_layout_is_heading(csv, layout);
+}
+
+static int read_rows(struct plan *plan, struct csv *csv, const struct plan_layout *layout,
+		     struct error *err)
+{
+	while (csv_next(csv)) {
+		struct plan_row *row;
+
+		if (is_remark(csv, layout))
+			continue;
+		if (plan->count == PLAN_MAX_CABLES)
+			return error_set(err, "more than the limit of %d cables", PLAN_MAX_CABLES);
+		if (csv->num_filled == 1 && !csv->unclosed)
+			return error_set(err, "this row does not use the separator of the others");
+		plan->rows = xgrow(plan->rows, &plan->capacity, plan->count + 1, sizeof(*row));
+		row = &plan->rows[plan->count++];
+		*row = (struct plan_row){ .line = csv->line };
+		if (read_row(csv, layout, row, err))
+			return -1;
+	}
+	return 0;
+}
+
+bool plan_is_recognised(const char *text)
+{
+	struct plan_layout layout;
+	struct error unused;
+	struct csv csv;
+
+	return plan_layout_find(&csv, text, &layout, &unused) != LAYOUT_NONE;
+}
+
+int plan_read(struct plan *plan, const char *name, const char *text, struct error *err)
+{
+	struct plan_layout layout;
+	struct csv csv;
+	enum layout_outcome outcome = plan_layout_find(&csv, text, &layout, err);
+
+	*plan = (struct plan){ .name = name };
+	if (outcome == LAYOUT_NONE)
+		return error_set(
+			err,
+			"%s: no row has the headings of a cabling plan, such as node,port,peer,peer_port; weft export csv prints an example",
+			name);
+	if (outcome == LAYOUT_UNCLEAR || read_rows(plan, &csv, &layout, err))
+		return plan_blame(plan, csv.line, err);
+	return plan->count ? 0 : error_set(err, "%s: there is no cable below the headings", name);
+}
+
+void plan_clear(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++)
+		for (int end = 0; end < 2; end++)
+			free(plan->rows[i].ends[end].name);
+	free(plan->rows);
+	*plan = (struct plan){ 0 };
+}

@@ -1,0 +1,39 @@
+/* The rows of a cabling plan as they are written, before any name is looked up. */
+#ifndef DIAG_OPERATOR_COMPARE_CABLING_ROWS_H
+#define DIAG_OPERATOR_COMPARE_CABLING_ROWS_H
+
+#include "fabric/link_rate.h"
+#include "util/error.h"
+
+#define PLAN_MAX_CABLES 200000
+
+struct plan_end {
+	char *name; /* with the adapter, if the row has one; NULL for the far end of a spare port */
+	uint64_t guid; /* or 0 */
+	unsigned port; /* or 0 */
+};
+
+struct plan_row {
+	struct plan_end ends[2];
+	struct link_rate rate; /* what it leaves out is unknown */
+	unsigned mbps;	       /* if it gives a number for the speed */
+	unsigned line;
+};
+
+struct plan {
+	const char *name; /* of the file */
+	struct plan_row *rows;
+	size_t count, capacity;
+};
+
+/* Whether @text has the headings, or the bare rows, of a plan. */
+bool plan_is_recognised(const char *text);
+
+/* Returns 0, or -1 with the file and line. Either way, end with plan_clear(). */
+int plan_read(struct plan *plan, const char *name, const char *text, struct error *err);
+void plan_clear(struct plan *plan);
+
+/* Puts the file and @line before what @err says, and returns -1. */
+int plan_blame(const struct plan *plan, unsigned line, struct error *err);
+
+#endif

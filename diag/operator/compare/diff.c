@@ -1,0 +1,214 @@
+/* weft diff: works out what its arguments are, loads them and prints how they differ. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "db/load.h"
+#include "diag/operator/common/commands.h"
+#include "diag/operator/common/present.h"
+#include "diag/operator/common/when.h"
+#include "diag/operator/common/wording.h"
+#include "diag/operator/compare/cabling_model.h"
+#include "diag/operator/compare/compare.h"
+#include "fabric/topology_read.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/line_reader.h"
+#include "util/text.h"
+
+#define SHOWN_OF_A_KIND 20
+
+struct operand {
+	const char *word;
+	struct version version;
+	struct fabric *owned;
+	struct plan plan;
+	struct error title;
+};
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+	const char *dot = strrchr(path, '.');
+
+	return dot && !strcasecmp(dot, suffix);
+}
+
+static int read_text(struct operand *operand, char *text, struct error *err)
+{
+	const char *path = operand->word;
+	FILE *in;
+
+	if (!has_suffix(path, ".csv") && !has_suffix(path, ".tsv")) {
+		in = *text ? fmemopen(text, strlen(text), "r") : NULL;
+		if (!in)
+			return error_set(err, "%s: %s", path,
+					 *text ? strerror(errno) : "the file is empty");
+		operand->owned = topology_read_stream(in, path, err);
+		fclose(in);
+		if (operand->owned || !plan_is_recognised(text))
+			return operand->owned ? 0 : -1;
+	}
+	operand->version.is_plan = true;
+	return plan_read(&operand->plan, path, text, err);
+}
+
+/* The file may be a pipe, so it is read once, before it is known what it holds. */
+static int read_file(struct operand *operand, const struct stat *status, struct error *err)
+{
+	const char *path = operand->word;
+	struct line_reader reader;
+	int result;
+
+	if (has_suffix(path, ".xlsx") || has_suffix(path, ".xls") || has_suffix(path, ".ods"))
+		return error_set(
+			err, "%s: save the sheet with the cables as CSV, and name that file", path);
+	if (S_ISDIR(status->st_mode) || has_suffix(path, ".db")) {
+		operand->owned = fabric_load(path, err);
+		return operand->owned ? 0 : -1;
+	}
+	if (line_reader_open_path(&reader, path, TOPOLOGY_MAX_MIB, err))
+		return -1;
+	result = read_text(operand, reader.next, err);
+	line_reader_close(&reader);
+	return result;
+}
+
+static int load(const struct invocation *call, struct present *present, struct operand *operand,
+		struct error *err)
+{
+	const char *word = operand->word;
+	int64_t now = when_now(), time;
+	bool is_time = when_parse(word, now, &time);
+	struct stat status;
+	bool is_file = !stat(word, &status);
+
+	if (!strcasecmp(word, "now")) {
+		if (!present->fabric && present_load(call, present, err))
+			return -1;
+		operand->version.fabric = present->fabric;
+		error_format(&operand->title, "the fabric now");
+		return 0;
+	}
+	if (is_time && is_file)
+		return error_set(err, "\"%s\" is both a time and a file; write ./%s for the file",
+				 word, word);
+	if (!is_time && !is_file)
+		return error_set(err, "%s: %s; nor is it a time such as " WHEN_FORMS, word,
+				 strerror(errno));
+	if (is_time && time > now)
+		return error_set(err, "%s has not come yet", when_label(time).text);
+	if (is_time) {
+		error_format(&operand->title, "the fabric of %s", when_label(time).text);
+		operand->version.fabric = operand->owned = past_load(call, time, err);
+		return operand->owned ? 0 : -1;
+	}
+	error_format(&operand->title, "%s", word);
+	text_make_printable(operand->title.text);
+	if (read_file(operand, &status, err))
+		return -1;
+	if (operand->owned)
+		wording_prepare(operand->owned);
+	operand->version.fabric = operand->owned;
+	return 0;
+}
+
+static int load_both(const struct invocation *call, struct present *present,
+		     struct operand operands[2], struct error *err)
+{
+	for (int i = 0; i < 2; i++) {
+		operands[i].version.title = operands[i].title.text;
+		if (load(call, present, &operands[i], err))
+			return -1;
+	}
+	for (int i = 0; i < 2; i++) {
+		if (!operands[i].version.is_plan)
+			continue;
+		operands[i].owned = plan_build(&operands[i].plan, operands[!i].version.fabric, err);
+		operands[i].version.fabric = operands[i].owned;
+		if (!operands[i].owned)
+			return -1;
+	}
+	return 0;
+}
+
+static size_t count_cables(const struct fabric *fabric)
+{
+	size_t count = 0;
+
+	for_each_node(node, fabric)
+		for_each_external_port(port, node)
+			count += port->peer && (uintptr_t)port <= (uintptr_t)port->peer;
+	return count;
+}
+
+static int show(const struct invocation *call, const struct version *before,
+		const struct version *after, bool all)
+{
+	size_t cables = count_cables(before->fabric), differences;
+	struct findings report = { 0 };
+
+	compare_fabrics(before, after, &report);
+	differences = findings_count(&report, SEVERITY_WARNING);
+	if (call->json) {
+		command_print_json(json_pack("{s:s, s:s, s:b, s:o}", "before", before->title,
+					     "after", after->title, "same", !differences,
+					     "differences", findings_to_json(&report)));
+	} else {
+		findings_print(&report, true, all ? 0 : SHOWN_OF_A_KIND);
+		if (differences)
+			printf("\n%zu difference%s from %s to %s.\n", differences,
+			       plural(differences), before->title, after->title);
+		else
+			printf("No differences from %s to %s, in %zu cable%s.\n", before->title,
+			       after->title, cables, plural(cables));
+	}
+	findings_clear(&report);
+	return differences ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_diff(struct invocation *call)
+{
+	static const struct option flags[] = { { "all", no_argument, NULL, 'a' },
+					       PRESENT_FLAGS,
+					       COMMON_FLAGS };
+	struct operand operands[2] = { 0 };
+	struct present present = { 0 };
+	struct error err;
+	bool all = false;
+	int status;
+
+	for (int code; (code = command_next_flag(call, "a" PORT_LETTERS, flags)) != -1;)
+		all |= !present_take_flag(call, &present, code);
+	if (optind == call->argc)
+		command_usage_error(
+			call, "name a time, a topology file or a cabling plan to compare with");
+	operands[0].word = call->argv[optind++];
+	operands[1].word = optind < call->argc ? call->argv[optind++] : "now";
+	command_no_more_arguments(call);
+
+	if (load_both(call, &present, operands, &err))
+		status = command_fail(&err);
+	else
+		status = show(call, &operands[0].version, &operands[1].version, all);
+	for (int i = 0; i < 2; i++) {
+		fabric_destroy(operands[i].owned);
+		plan_clear(&operands[i].plan);
+	}
+	present_close(&present);
+	return status;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Compare the cabling with a past time, a topology file or a plan",
+	.help = "Usage: weft diff [FLAG...] [--json] BEFORE [AFTER]\n"
+		"  -a, --all               list every difference, however many of a kind\n" PRESENT_HELP
+		"\nAFTER is now unless given. Each of the two is one of:\n"
+		"  now                     from weftd, or else from a scan\n"
+		"  a time                  " WHEN_FORMS "\n"
+		"  a topology file         as ibnetdiscover prints it; or a copy of fabric.db\n"
+		"  a cabling plan          CSV with columns such as node,port,peer,peer_port,speed\n\n"
+		"Exits with 1 if they differ.\n\n"
+		"Examples:\n  weft diff yesterday\n  weft diff cabling.csv\n",
+	.run = run_diff,
+};

@@ -1,0 +1,31 @@
+/* Keeps track of the entries that repairs have changed, and puts them back when they work again. */
+#ifndef ROUTING_REPAIR_UNDO_H
+#define ROUTING_REPAIR_UNDO_H
+
+#include "routing/deadlock/turns.h"
+#include "routing/repair/history.h"
+
+/*
+ * Gives @tables, a copy of the installed ones, those original entries whose routes arrive again.
+ * Routes through a switch that is true in @blank are taken to arrive. Returns whether any changed.
+ */
+bool undo_restore(struct memory *memory, const struct route_graph *graph, const bool *blank,
+		  struct route_tables *tables);
+
+/*
+ * Admits the turns of the original routes, so that no detour rules out their return. @turns has
+ * the wiring of @memory. @tables ends as it began.
+ */
+void undo_reserve_turns(struct memory *memory, struct route_tables *tables, struct turns *turns);
+
+/* Notes what the steps of @result displace, and forgets the entries that are back for good. */
+void undo_record(struct memory *memory, const struct route_graph *graph,
+		 const struct route_tables *installed, struct route_result *result);
+
+/* Whether an original entry leads to a port that has no usable cable now. */
+bool undo_awaits_cable(const struct memory *memory, const struct route_graph *graph);
+
+/* Whether @tables has every original entry that is known. */
+bool undo_is_complete(const struct memory *memory, const struct route_tables *tables);
+
+#endif

@@ -1,0 +1,165 @@
+/* Measures the load and bandwidth that tables give to host traffic. */
+#include "routing/report/metrics.h"
+
+#include <string.h>
+
+#include "routing/topology/column.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+
+#define PERMUTATIONS 200
+#define SHIFTS	     256
+
+static void measure_load(const struct route_graph *graph, const struct route_tables *tables,
+			 struct route_metrics *metrics)
+{
+	struct mesh *mesh = mesh_create(graph, &(struct route_policy){ 0 }, ROUTE_NONE);
+	uint32_t *queue = xcalloc(graph->num_switches, sizeof(*queue));
+	uint32_t *hops = xcalloc(graph->num_switches, sizeof(*hops));
+	int64_t *load = xcalloc(graph->num_ports, sizeof(*load)), taken = 0, fewest = 0;
+	uint8_t *ports = xmalloc(graph->num_switches);
+	struct walk *walk = walk_create(mesh, graph);
+	struct column_reader reader = column_reader_open(tables);
+
+	for (uint32_t i = 0; i < mesh->num_hosts; i++) {
+		const struct route_end *host = &graph->ends[mesh->hosts[i]];
+
+		if (!i || queue[0] != host->sw) {
+			queue[0] = host->sw;
+			mesh_spread(mesh, queue, 1, hops);
+		}
+		column_read(&reader, host->lid, ports);
+		walk_column(walk, host, ports);
+		walk_add_load(walk, ports, 1, load);
+		for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
+			if (walk->works[sw])
+				fewest += (int64_t)mesh->sources[sw] * hops[sw];
+			else
+				metrics->unrouted_pairs += mesh->sources[sw] - (sw == host->sw);
+		}
+	}
+	for (uint32_t channel = 0; channel < graph->num_ports; channel++) {
+		taken += load[channel];
+		metrics->busiest_link =
+			MAX(metrics->busiest_link,
+			    (uint64_t)((double)load[channel] * mesh->slowness[channel] + 0.5));
+	}
+	metrics->stretch = fewest ? (double)taken / fewest : 1;
+	column_reader_close(&reader);
+	walk_free(walk);
+	free(ports);
+	free(load);
+	free(hops);
+	free(queue);
+	mesh_free(mesh);
+}
+
+/* Appends the channels of a route, the one to the host included, or none if it does not arrive. */
+static size_t trace(const struct route_graph *graph, const struct route_tables *tables, int32_t sw,
+		    const struct route_end *to, uint32_t *channels)
+{
+	for (size_t count = 0; count < graph->num_switches && sw != ROUTE_NONE;) {
+		unsigned port = route_row(tables, sw)[to->lid];
+
+		channels[count++] = channel_of(graph, sw, port);
+		if ((uint32_t)sw == to->sw && port == to->port)
+			return count;
+		sw = route_next_switch(graph, sw, port);
+	}
+	return 0;
+}
+
+/* The slower of the two. The rate of one that is absent is not known. */
+static double rate_between(const struct route_end *a, const struct route_end *b)
+{
+	return a->rate_mbps && b->rate_mbps ? MIN(a->rate_mbps, b->rate_mbps) :
+					      a->rate_mbps | b->rate_mbps;
+}
+
+double route_pattern_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
+			       const uint32_t *from, const uint32_t *to, uint32_t count)
+{
+	uint32_t *flows = xcalloc(graph->num_ports, sizeof(*flows)), *channels = NULL;
+	size_t *first = xcalloc(count + 1, sizeof(*first)), capacity = 0;
+	double sum = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		channels = xgrow(channels, &capacity, first[i] + graph->num_switches,
+				 sizeof(*channels));
+		first[i + 1] = first[i] + trace(graph, tables, graph->ends[from[i]].sw,
+						&graph->ends[to[i]], channels + first[i]);
+		for (size_t hop = first[i]; hop < first[i + 1]; hop++)
+			flows[channels[hop]]++;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		const struct route_end *target = &graph->ends[to[i]];
+		double own = rate_between(&graph->ends[from[i]], target),
+		       share = first[i + 1] > first[i];
+
+		for (size_t hop = first[i]; hop < first[i + 1]; hop++) {
+			double rate = hop + 1 < first[i + 1] ?
+					      graph->ports[channels[hop]].rate_mbps :
+					      target->rate_mbps;
+
+			share = MIN(share, (own && rate ? rate / own : 1) / flows[channels[hop]]);
+		}
+		sum += share;
+	}
+	free(channels);
+	free(first);
+	free(flows);
+	return count ? sum / count : 1;
+}
+
+double route_random_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
+			      const uint32_t *hosts, uint32_t count, unsigned permutations)
+{
+	uint32_t *to = xcalloc(count, sizeof(*to));
+	struct rng rng = { 1 };
+	double sum = 0;
+
+	for (unsigned k = 0; k < permutations; k++) {
+		rng_permutation(&rng, to, count);
+		for (uint32_t i = 0; i < count; i++)
+			to[i] = hosts[to[i]];
+		sum += route_pattern_bandwidth(graph, tables, hosts, to, count);
+	}
+	free(to);
+	return sum / permutations;
+}
+
+static void measure_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
+			      const uint32_t *hosts, struct route_metrics *metrics)
+{
+	uint32_t count = metrics->hosts, shifts = MIN(count - 1, SHIFTS);
+	uint32_t *to = xcalloc(count, sizeof(*to));
+	double shifted = 0;
+
+	for (uint64_t k = 0; k < shifts; k++) {
+		for (uint32_t i = 0; i < count; i++)
+			to[i] = hosts[(i + 1 + k * (count - 1) / shifts) % count];
+		shifted += route_pattern_bandwidth(graph, tables, hosts, to, count);
+	}
+	metrics->shift_bandwidth = shifted / shifts;
+	metrics->random_bandwidth =
+		route_random_bandwidth(graph, tables, hosts, count, PERMUTATIONS);
+	free(to);
+}
+
+void route_measure(const struct route_graph *graph, const struct route_tables *tables,
+		   struct route_metrics *metrics)
+{
+	uint32_t *hosts = xcalloc(graph->num_ends, sizeof(*hosts));
+
+	*metrics =
+		(struct route_metrics){ .stretch = 1, .random_bandwidth = 1, .shift_bandwidth = 1 };
+	for (uint32_t i = 0; i < graph->num_ends; i++)
+		if (graph->ends[i].kind == ROUTE_HOST)
+			hosts[metrics->hosts++] = i;
+	if (metrics->hosts > 1) {
+		route_sort_ends_by_name(graph, hosts, metrics->hosts);
+		measure_load(graph, tables, metrics);
+		measure_bandwidth(graph, tables, hosts, metrics);
+	}
+	free(hosts);
+}

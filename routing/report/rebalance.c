@@ -1,0 +1,128 @@
+/* Measures the tables against fresh ones, and relieves ever less busy links until they are as good.
+ */
+#include "routing/report/rebalance.h"
+
+#include "routing/deadlock/spanning.h"
+#include "routing/deadlock/survey.h"
+#include "routing/repair/history.h"
+#include "routing/repair/relief.h"
+#include "routing/report/metrics.h"
+#include "util/alloc.h"
+
+/* Shares of the bandwidth from scratch: below the first routes move, until they reach the second.
+ */
+#define WORTH_MOVING 0.99
+#define GOOD_ENOUGH  0.995
+
+/* One slow link costs a large fabric next to nothing on average, but much to those who use it. */
+#define TOLERABLE_PEAK	1.25
+#define WORTHWHILE_PEAK 0.9
+
+#define PASSES 8
+
+static bool has_bandwidth(const struct route_metrics *own, const struct route_metrics *fresh,
+			  double share)
+{
+	return own->random_bandwidth >= share * fresh->random_bandwidth &&
+	       own->shift_bandwidth >= share * fresh->shift_bandwidth;
+}
+
+static bool has_peak(const struct route_metrics *own, const struct route_metrics *fresh)
+{
+	return (double)own->busiest_link > TOLERABLE_PEAK * (double)fresh->busiest_link;
+}
+
+/* Relief would move an alias onto the path of another. */
+static bool has_aliases(const struct route_graph *graph)
+{
+	for (uint32_t i = 0; i < graph->num_ends; i++)
+		if (graph->ends[i].lmc)
+			return true;
+	return false;
+}
+
+/* Those of the tables and of a spanning tree; NULL if they do not fit on one lane. */
+static struct turns *turns_in_use(const struct mesh *mesh, const struct route_tables *tables,
+				  const bool *earlier_tree)
+{
+	struct survey *survey = survey_create(mesh->graph, tables);
+	struct turns *turns = turns_create(mesh, mesh->graph);
+	bool *tree = NULL;
+
+	survey_add_fixed_branches(survey);
+	if (turns_admit_all(turns, survey_turns(survey)))
+		tree = spanning_tree_grow(mesh, turns, earlier_tree, false);
+	if (!tree) {
+		turns_free(turns);
+		turns = NULL;
+	}
+	survey_free(survey);
+	free(tree);
+	return turns;
+}
+
+/* Returns new tables, and leaves their figures in @own. */
+static struct route_tables *relieve(const struct route_request *request,
+				    const struct route_metrics *fresh, struct route_metrics *own)
+{
+	struct route_tables *tables = route_tables_copy(request->installed);
+	struct memory memory;
+	struct turns *turns;
+	struct mesh *mesh;
+
+	memory_load(&memory, request->graph, &request->history);
+	mesh = mesh_create(request->graph, request->policy, memory.hub);
+	turns = turns_in_use(mesh, tables, memory.tree);
+	for (int pass = 0; turns && pass < PASSES; pass++) {
+		double limit = (double)fresh->busiest_link * (1.1 - 0.1 * pass);
+
+		if (!relief_pass(mesh, turns, tables, limit))
+			continue;
+		route_measure(request->graph, tables, own);
+		if (has_bandwidth(own, fresh, GOOD_ENOUGH) && (!has_peak(own, fresh) || pass > 1))
+			break;
+	}
+	turns_free(turns);
+	mesh_free(mesh);
+	memory_release(&memory);
+	return tables;
+}
+
+struct route_advice route_advise(const struct route_request *request)
+{
+	struct route_request scratch = { .graph = request->graph, .policy = request->policy };
+	struct route_metrics fresh, before, after;
+	struct route_advice advice = { 0 };
+	struct route_result *result;
+	struct error unused;
+	bool is_auto;
+
+	result = route_compute(&scratch, &unused);
+	if (!result)
+		return advice;
+	is_auto = !result->lanes && request->policy->engine != ENGINE_MINHOP;
+	route_measure(request->graph, result->tables, &fresh);
+	route_result_free(result);
+	route_measure(request->graph, request->installed, &before);
+	advice.moves = !has_bandwidth(&before, &fresh, WORTH_MOVING);
+	if ((!advice.moves && !has_peak(&before, &fresh)) || !is_auto ||
+	    has_aliases(request->graph))
+		return request->graph->num_fixed ? (struct route_advice){ 0 } : advice;
+
+	after = before;
+	advice.tables = relieve(request, &fresh, &after);
+	/* Fresh routes are out of reach for now, so any clear gain will do. */
+	if (request->graph->num_fixed) {
+		advice.moves = !has_bandwidth(&before, &after, WORTH_MOVING);
+		fresh = before;
+	}
+	if (has_bandwidth(&after, &fresh, advice.moves ? GOOD_ENOUGH : WORTH_MOVING) &&
+	    (advice.moves ||
+	     (double)after.busiest_link < WORTHWHILE_PEAK * (double)before.busiest_link)) {
+		advice.moves = true;
+	} else {
+		route_tables_free(advice.tables);
+		advice.tables = NULL;
+	}
+	return advice;
+}

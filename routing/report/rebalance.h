@@ -1,0 +1,17 @@
+/* Whether sound tables fall short of routing from scratch, and the least that puts that right. */
+#ifndef ROUTING_REPORT_REBALANCE_H
+#define ROUTING_REPORT_REBALANCE_H
+
+#include "routing/routing.h"
+
+struct route_advice {
+	bool moves; /* there is something to gain */
+	struct route_tables
+		*tables; /* new ones that gain it; NULL if only routing from scratch does */
+};
+
+/* It goes by the graph, policy, installed tables and history of @request. Any thread may call it.
+ */
+struct route_advice route_advise(const struct route_request *request);
+
+#endif

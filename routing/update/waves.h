@@ -1,0 +1,31 @@
+/* Gathers changes of single entries into writes of blocks, and those into waves. */
+#ifndef ROUTING_UPDATE_WAVES_H
+#define ROUTING_UPDATE_WAVES_H
+
+#include "routing/model/result.h"
+
+/* In the order of writing, after the drops. */
+enum urgency {
+	URGENT_FOR_HOSTS = 1,
+	URGENT_OTHERWISE,
+	PACED,
+};
+
+struct waves;
+
+struct waves *waves_create(uint32_t num_switches);
+
+/* Entries must come block by block. @wave counts within an urgency. */
+void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency urgency,
+		    uint32_t wave, bool drain_before);
+void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_after);
+/* One that must be written before inactive cables are let in. Add these first, in any order. */
+void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid);
+
+/* What is added from now on comes after all that was, once its packets have left the fabric. */
+void waves_next_stage(struct waves *waves);
+
+/* Hands the steps and waves to @result, in place of any that it has, and frees @waves. */
+void waves_finish(struct waves *waves, struct route_result *result);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * The verifier. It judges any tables from the graph alone, and shares no code with those
+ * who made them.
+ *
+ * A channel is one direction of a cable, named by the index in graph->ports of the port that
+ * sends. A turn is a channel followed by a port of the switch it leads to. A credit loop is a
+ * cycle of turns that packets take.
+ */
+#ifndef ROUTING_VERIFY_VERIFY_H
+#define ROUTING_VERIFY_VERIFY_H
+
+#include "routing/model/lanes.h"
+
+struct route_verdict {
+	uint64_t unreachable;	   /* pairs of a switch and a LID in use that it cannot deliver */
+	uint32_t forwarding_loops; /* LIDs, in use or not, whose packets can circle for ever */
+	bool credit_loop;
+	char problem[400]; /* an example of the worst of these in words, or "" if all is well */
+};
+
+/* Whether all is well with unicast alone. */
+bool route_verify(const struct route_graph *graph, const struct route_tables *tables,
+		  struct route_verdict *verdict);
+
+/*
+ * The same for routes that keep to the lanes of @lanes, with the multicast ports @sends on lane 0.
+ * Either may be NULL. The branches that fixed switches hold count with @sends.
+ */
+bool route_verify_lanes(const struct route_graph *graph, const struct route_tables *tables,
+			const struct route_lanes *lanes, const bool *sends,
+			struct route_verdict *verdict);
+
+#endif

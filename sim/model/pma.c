@@ -1,0 +1,249 @@
+/* Port counters, and the performance management agent that shows them. */
+#include <string.h>
+
+#include "sim/model/network.h"
+#include "util/alloc.h"
+
+#define ATTR_PORT_COUNTERS	    0x0012
+#define ATTR_PORT_COUNTERS_EXTENDED 0x001d
+
+#define PMA_DATA_OFFSET 64
+#define PMA_DATA_SIZE	192
+#define ALL_PORTS	255
+
+#define PMA_CAP_ALL_PORTS	 0x0100
+#define PMA_CAP_EXTENDED	 0x0200
+#define PMA_CAP_XMIT_WAIT	 0x1000
+#define PMA_CAP2_EXTENDED_ERRORS 0x2
+#define RESPONSE_TIME		 18
+
+/* A MAD with its link and transport headers, in units of four bytes. */
+#define MAD_WORDS 72
+
+/* Each counter has a narrow and a wide view, which are cleared apart. */
+enum view {
+	NARROW,
+	WIDE
+};
+
+struct counters {
+	uint64_t added[SIM_COUNTERS], per_second[SIM_COUNTERS];
+	uint64_t cleared[2][SIM_COUNTERS];
+	uint64_t settled_at;
+};
+
+/* Where a counter is, in bits from the start of its attribute, and the bit that clears it. */
+static const struct layout {
+	uint16_t offset;
+	uint8_t bits, select;
+} layouts[2][SIM_COUNTERS] = {
+	[NARROW] = {
+		{ 32, 16, 0 }, { 48, 8, 1 }, { 56, 8, 2 }, { 64, 16, 3 }, { 80, 16, 4 },
+		{ 96, 16, 5 }, { 112, 16, 6 }, { 128, 8, 7 }, { 136, 8, 8 }, { 152, 4, 9 },
+		{ 156, 4, 10 }, { 176, 16, 11 }, { 192, 32, 12 }, { 224, 32, 13 }, { 256, 32, 14 },
+		{ 288, 32, 15 }, { 320, 32, 16 },
+	},
+	[WIDE] = {
+		{ 576, 64, 16 }, { 640, 64, 17 }, { 704, 64, 18 }, { 768, 64, 19 }, { 832, 64, 20 },
+		{ 896, 64, 21 }, { 960, 64, 22 }, { 1024, 64, 23 }, { 1088, 64, 24 },
+		{ 1152, 64, 25 }, { 1216, 64, 26 }, { 1280, 64, 27 }, { 64, 64, 0 }, { 128, 64, 1 },
+		{ 192, 64, 2 }, { 256, 64, 3 }, { 1344, 64, 28 },
+	},
+};
+
+/* In PortCountersExtended. All traffic here is unicast, so one pair repeats the other. */
+#define WIDE_PACKETS_BYTE 24
+#define WIDE_UNICAST_BYTE 40
+
+static uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static struct counters *counters_of(struct port *port)
+{
+	if (!hardware(port)->counters)
+		hardware(port)->counters = xcalloc(1, sizeof(struct counters));
+	return hardware(port)->counters;
+}
+
+static uint64_t grown(const struct port *port, enum sim_counter counter)
+{
+	const struct counters *counters = hardware(port)->counters;
+	double seconds, amount;
+
+	if (!counters->per_second[counter] || port->info.state == PORT_DOWN)
+		return counters->added[counter];
+	seconds = (double)(loop_now(sim_of(port)->loop) - counters->settled_at) / NS_PER_SEC;
+	amount = seconds * (double)counters->per_second[counter];
+	return add_saturating(counters->added[counter],
+			      amount < 0x1p64 ? (uint64_t)amount : UINT64_MAX);
+}
+
+void counters_settle(struct port *port)
+{
+	struct counters *counters = hardware(port)->counters;
+
+	if (!counters)
+		return;
+	for (int i = 0; i < SIM_COUNTERS; i++)
+		counters->added[i] = grown(port, i);
+	counters->settled_at = loop_now(sim_of(port)->loop);
+}
+
+void sim_counter_add(struct port *port, enum sim_counter counter, uint64_t amount)
+{
+	uint64_t *added = &counters_of(port)->added[counter];
+
+	*added = add_saturating(*added, amount);
+}
+
+void sim_counter_grow(struct port *port, enum sim_counter counter, uint64_t per_second)
+{
+	struct counters *counters = counters_of(port);
+
+	counters_settle(port);
+	counters->per_second[counter] = per_second;
+}
+
+uint64_t sim_counter_total(const struct port *port, enum sim_counter counter)
+{
+	const struct device_port *hw = hardware(port);
+	const uint64_t from_mads[SIM_COUNTERS] = {
+		[SIM_XMIT_DATA] = hw->mads_sent * MAD_WORDS,
+		[SIM_RCV_DATA] = hw->mads_received * MAD_WORDS,
+		[SIM_XMIT_PACKETS] = hw->mads_sent,
+		[SIM_RCV_PACKETS] = hw->mads_received,
+	};
+
+	return add_saturating(from_mads[counter], hw->counters ? grown(port, counter) : 0);
+}
+
+static uint64_t shown(const struct port *port, enum view view, enum sim_counter counter)
+{
+	const struct counters *counters = hardware(port)->counters;
+
+	return sim_counter_total(port, counter) - (counters ? counters->cleared[view][counter] : 0);
+}
+
+static void clear(struct port *port, enum view view, uint64_t select)
+{
+	bool shared = view == NARROW && device_of(port->node)->model.shared_counters;
+
+	for (int i = 0; i < SIM_COUNTERS; i++) {
+		if (!(select >> layouts[view][i].select & 1))
+			continue;
+		counters_of(port)->cleared[view][i] = sim_counter_total(port, i);
+		if (shared && i >= SIM_XMIT_DATA && i <= SIM_RCV_PACKETS)
+			counters_of(port)->cleared[WIDE][i] = sim_counter_total(port, i);
+	}
+}
+
+static void put(uint8_t *data, const struct layout *layout, uint64_t value)
+{
+	unsigned end = layout->offset + layout->bits;
+
+	value = MIN(value, UINT64_MAX >> (64 - layout->bits)) << -end % 8;
+	for (unsigned byte = (end - 1) / 8; value; value >>= 8)
+		data[byte--] |= value;
+}
+
+/* CounterSelect, with CounterSelect2 above it. */
+static uint64_t selection(const uint8_t *data, enum view view)
+{
+	uint64_t more = view == NARROW ? data[18] : data[6] << 8 | data[7];
+
+	return more << 16 | data[2] << 8 | data[3];
+}
+
+static uint16_t port_counters(struct packet *packet, uint8_t *data, enum view view)
+{
+	struct node *node = packet->at->node;
+	struct port *end = port_end(packet->at);
+	unsigned first = data[1], last = data[1];
+	uint64_t sums[SIM_COUNTERS] = { 0 };
+
+	if (node_is_switch(node) && first == ALL_PORTS) {
+		first = 1;
+		last = node->num_ports;
+	}
+	if (packet->header.attr_mod || last > node->num_ports ||
+	    is_base_port0(&node->ports[first]) || (!node_is_switch(node) && first != end->num)) {
+		violation("port-select", packet->from, end,
+			  "no counters for port %u with modifier %u", data[1],
+			  be32toh(packet->header.attr_mod));
+		return UMAD_STATUS_INVALID_ATTR_VALUE;
+	}
+	for (struct port *port = &node->ports[first]; port <= &node->ports[last]; port++) {
+		if (packet->header.method == UMAD_METHOD_SET)
+			clear(port, view, selection(data, view));
+		for (int i = 0; i < SIM_COUNTERS; i++)
+			sums[i] = add_saturating(sums[i], shown(port, view, i));
+	}
+	memset(data + 4, 0, PMA_DATA_SIZE - 4);
+	for (int i = 0; i < SIM_COUNTERS; i++)
+		put(data, &layouts[view][i], sums[i]);
+	if (view == WIDE)
+		memcpy(data + WIDE_UNICAST_BYTE, data + WIDE_PACKETS_BYTE, 2 * sizeof(uint64_t));
+	return 0;
+}
+
+static void class_port_info(const struct port *end, uint8_t *data, bool redirect)
+{
+	bool extended = device_of(end->node)->model.extended_counters;
+	struct umad_class_port_info info = {
+		.base_ver = UMAD_BASE_VERSION,
+		.class_ver = 1,
+		.cap_mask = htobe16(PMA_CAP_XMIT_WAIT | (extended ? PMA_CAP_EXTENDED : 0) |
+				    (node_is_switch(end->node) ? PMA_CAP_ALL_PORTS : 0)),
+		.cap_mask2_resp_time =
+			htobe32((extended ? PMA_CAP2_EXTENDED_ERRORS << 5 : 0) | RESPONSE_TIME),
+	};
+
+	if (redirect) {
+		info.redir_lid = htobe16(end->info.lid);
+		info.redir_pkey = htobe16(PKEY_DEFAULT | PKEY_FULL_MEMBER);
+		info.redir_qp = htobe32(QP_REDIRECTED);
+		info.redir_qkey = htobe32(UMAD_QKEY);
+	}
+	memset(data, 0, PMA_DATA_SIZE);
+	memcpy(data, &info, sizeof(info));
+}
+
+static uint16_t dispatch(struct packet *packet)
+{
+	const struct sim_model *model = &device_of(packet->at->node)->model;
+	uint8_t *data = (uint8_t *)packet->words + PMA_DATA_OFFSET;
+	uint16_t attribute = be16toh(packet->header.attr_id);
+	bool redirect = model->redirects_counters && packet->envelope.dest_qp == QP_GSI;
+	struct port *end = port_end(packet->at);
+
+	if (packet->header.class_version != 1) {
+		violation("header", packet->from, end, "a performance MAD of class version %u",
+			  packet->header.class_version);
+		return UMAD_STATUS_BAD_VERSION;
+	}
+	if (redirect || attribute == UMAD_ATTR_CLASS_PORT_INFO) {
+		class_port_info(end, data, redirect);
+		return redirect ? UMAD_STATUS_REDIRECT : 0;
+	}
+	if (attribute == ATTR_PORT_COUNTERS)
+		return port_counters(packet, data, NARROW);
+	if (attribute == ATTR_PORT_COUNTERS_EXTENDED && model->extended_counters)
+		return port_counters(packet, data, WIDE);
+	refusal("unsupported", packet->from, end, "no performance attribute 0x%04x", attribute);
+	return UMAD_STATUS_ATTR_NOT_SUPPORTED;
+}
+
+void pma_receive(struct packet *packet)
+{
+	uint32_t qp = packet->envelope.dest_qp;
+
+	if (qp == QP_GSI ||
+	    (qp == QP_REDIRECTED && device_of(packet->at->node)->model.redirects_counters)) {
+		network_respond(packet, dispatch(packet));
+		return;
+	}
+	violation("address", packet->from, packet->at, "no performance agent is on QP %u", qp);
+	packet_free(packet);
+}
