@@ -138,7 +138,7 @@ static const struct copy_section lid_section = {
 };
 
 const struct copy_section *const copy_sections[] = {
-	&lid_section, &routes_history_section, &drains_section, &quarantine_section,
-	&sa_section,  &config_section,	       &cables_section, &rebalancing_section,
-	NULL,
+	&lid_section,	      &cables_section,	   &routes_history_section,
+	&rebalancing_section, &quarantine_section, &drains_section,
+	&sa_section,	      &config_section,	   NULL,
 };
