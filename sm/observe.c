@@ -42,9 +42,9 @@ static void on_node_read(struct node *node, bool changed, void *arg)
 	}
 	if (changed)
 		note_news(sm);
+	parts_call(node_read, sm, node, changed);
 	resume_table(sm, node, changed);
 	ports_resume(node, changed);
-	parts_call(node_read, sm, node, changed);
 }
 
 static void on_node_reset(struct node *node, void *arg)

@@ -203,9 +203,9 @@ static void wait_for_company(struct manager *sm)
 	if (sm->self.state != SM_NOT_ACTIVE)
 		role_enter(sm, SM_DISCOVERING, NULL, "the local port has no neighbour");
 	replica_follow(sm->replica, NULL);
-	sm->contested = sm->news = false;
 	if (sm->writing)
 		manager_restart_discovery(sm);
+	sm->contested = sm->news = false;
 }
 
 static void take_stock(struct manager *sm)

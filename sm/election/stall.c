@@ -90,6 +90,7 @@ static void step_back(struct manager *sm, uint64_t stall)
 		role_enter(sm, SM_DISCOVERING, NULL, "another manager may have taken over");
 	sm->role->vacant_since = loop_now(sm->loop);
 	sm->rediscover = true;
+	sm->writing = sm->contested = false;
 	replica_follow(sm->replica, NULL);
 	wake_up(sm, stall);
 }
