@@ -12,7 +12,7 @@
 
 #include "fabric/generate.h"
 #include "sim/model/sim.h"
-#include "sm/control/commands.h"
+#include "sm/daemon/manager.h"
 #include "util/alloc.h"
 #include "util/json.h"
 #include "util/log.h"
@@ -91,7 +91,7 @@ static uint64_t reload(const struct bench *bench)
 	uint64_t before = sim_smps(bench->sim, NULL, UMAD_METHOD_SET, 0);
 	json_t *request = json_pack("{s:s}", "command", "reload");
 	struct deferred_reply *later = NULL;
-	json_t *reply = control_execute(bench->sm, bench->store, request, true, &later);
+	json_t *reply = api_execute(manager_api(bench->sm), request, true, &later);
 
 	insist(later, "the reload is refused");
 	*later = (struct deferred_reply){ keep_reply, &reply };

@@ -1,6 +1,18 @@
 libweft_a_SOURCES += \
 	fabric/attributes.h \
+	fabric/counters.c fabric/counters.h \
 	fabric/fabric.c fabric/fabric.h \
+	fabric/generate.c fabric/generate.h \
+	fabric/generate_plan.h \
+	fabric/generate_shapes.c \
+	fabric/link_rate.c fabric/link_rate.h \
+	fabric/name_map.c fabric/name_map.h \
 	fabric/names.c fabric/names.h \
+	fabric/nearby.c fabric/nearby.h \
+	fabric/path.c fabric/path.h \
 	fabric/rate.c fabric/rate.h \
+	fabric/resolve.c fabric/resolve.h \
+	fabric/tally.c fabric/tally.h \
+	fabric/topology_draft.c fabric/topology_draft.h \
+	fabric/topology_read.c fabric/topology_read.h \
 	fabric/topology_write.c fabric/topology_write.h

@@ -7,9 +7,16 @@ libweft_a_SOURCES += \
 	mad/discovery/probe.c \
 	mad/endpoint.c mad/endpoint.h \
 	mad/field.h \
+	mad/gmp.c mad/gmp.h \
+	mad/keyring.c mad/keyring.h \
+	mad/keyring_cables.c \
 	mad/local_port.c mad/local_port.h \
 	mad/mellanox.h \
+	mad/pma.c mad/pma.h \
+	mad/sa_records.c mad/sa_records.h \
 	mad/session.c mad/session.h \
+	mad/session_private.h \
+	mad/session_services.c \
 	mad/smp.c mad/smp.h \
 	mad/tid.h \
 	mad/transport.h \

@@ -19,6 +19,7 @@ libweft_a_SOURCES += \
 	routing/model/result.h \
 	routing/model/tables.c routing/model/tables.h \
 	routing/model/workers.c routing/model/workers.h \
+	routing/plan.c routing/plan.h \
 	routing/repair/history.c routing/repair/history.h \
 	routing/repair/relief.c routing/repair/relief.h \
 	routing/repair/repair.c routing/repair/repair.h \

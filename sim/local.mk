@@ -1,9 +1,3 @@
-libweft_a_SOURCES += \
-	fabric/generate.c fabric/generate.h fabric/generate_plan.h fabric/generate_shapes.c \
-	fabric/topology_draft.c fabric/topology_draft.h \
-	fabric/topology_read.c fabric/topology_read.h \
-	util/line_reader.c util/line_reader.h
-
 # The model, which tests link too.
 noinst_LIBRARIES += libsim.a
 libsim_a_SOURCES = \

@@ -1,28 +1,158 @@
 # The daemon is a library and a main(), so that tests can link the daemon's own objects.
 noinst_LIBRARIES += libsm.a
 libsm_a_SOURCES = \
-	sm/admit.c \
-	sm/journal.c \
-	sm/lids.c sm/lids.h \
-	sm/manager.c sm/manager.h \
-	sm/observe.c \
-	sm/part.h sm/parts.c \
-	sm/private.h \
-	sm/problems.c \
-	sm/review.c sm/review.h \
-	sm/traps.c
-
-include sm/config/local.mk
-include sm/control/local.mk
-include sm/election/local.mk
-include sm/http/local.mk
-include sm/multicast/local.mk
-include sm/perf/local.mk
-include sm/ports/local.mk
-include sm/routes/local.mk
-include sm/audit/local.mk
-include sm/sa/local.mk
+	sm/api/api.c sm/api/api.h \
+	sm/api/control.c sm/api/control.h \
+	sm/api/http/http.c sm/api/http/http.h \
+	sm/api/http/listen.c sm/api/http/listen.h \
+	sm/api/http/map.h \
+	sm/api/http/map_live.c \
+	sm/api/http/map_past.c \
+	sm/api/http/metrics.c sm/api/http/metrics.h \
+	sm/api/http/metrics_daemon.c \
+	sm/api/http/server.c sm/api/http/server.h \
+	sm/api/inspect.c sm/api/inspect.h \
+	sm/audit/audit.c sm/audit/audit.h \
+	sm/audit/items.c sm/audit/items.h \
+	sm/config/config.h \
+	sm/config/file.c \
+	sm/config/flags.c \
+	sm/config/foreign.c \
+	sm/config/http_address.c sm/config/http_address.h \
+	sm/config/lists.c \
+	sm/config/load.c \
+	sm/config/options.c sm/config/options.h \
+	sm/config/partition_match.c \
+	sm/config/partition_rules.h \
+	sm/config/partitions.c sm/config/partitions.h \
+	sm/config/partitions_read.c \
+	sm/config/qos_lists.c \
+	sm/config/qos_policy.c sm/config/qos_policy.h \
+	sm/config/qos_policy_read.c \
+	sm/config/qos_rules.h \
+	sm/config/qos_tables.c sm/config/qos_tables.h \
+	sm/config/table.c \
+	sm/config/words.c sm/config/words.h \
+	sm/core/changes.h \
+	sm/core/core.c sm/core/core.h \
+	sm/core/journal.c \
+	sm/core/section.h \
+	sm/core/subsystem.h \
+	sm/daemon/manager.c sm/daemon/manager.h \
+	sm/daemon/membership.c sm/daemon/membership.h \
+	sm/daemon/private.h \
+	sm/daemon/reload.c sm/daemon/reload.h \
+	sm/daemon/reload_commands.c \
+	sm/daemon/round.c \
+	sm/daemon/tasks.c sm/daemon/tasks.h \
+	sm/ha/election.c sm/ha/election.h \
+	sm/ha/ha.h \
+	sm/ha/handover.c \
+	sm/ha/peers.c sm/ha/peers.h \
+	sm/ha/replication/fetch.c \
+	sm/ha/replication/private.h \
+	sm/ha/replication/protocol.h \
+	sm/ha/replication/query.c \
+	sm/ha/replication/replica.c sm/ha/replication/replica.h \
+	sm/ha/replication/serve.c \
+	sm/ha/replication/snapshot.c sm/ha/replication/snapshot.h \
+	sm/ha/report.c \
+	sm/ha/role.c sm/ha/role.h \
+	sm/ha/settings.c \
+	sm/ha/stall.c \
+	sm/multicast/mft.c sm/multicast/mft.h \
+	sm/multicast/mft_private.h \
+	sm/multicast/mft_safety.c \
+	sm/multicast/multicast.c sm/multicast/multicast.h \
+	sm/multicast/tree.c sm/multicast/tree.h \
+	sm/perf/alarms.c \
+	sm/perf/ledger.c \
+	sm/perf/pass.c \
+	sm/perf/perf.c sm/perf/perf.h \
+	sm/perf/private.h \
+	sm/perf/top.c \
+	sm/ports/access.c \
+	sm/ports/intent.c sm/ports/intent.h \
+	sm/ports/lanes.c sm/ports/lanes.h \
+	sm/ports/pkey_layout.c sm/ports/pkey_layout.h \
+	sm/ports/pkey_table.c \
+	sm/ports/pkeys.c sm/ports/pkeys.h \
+	sm/ports/ports.c sm/ports/ports.h \
+	sm/ports/private.h \
+	sm/ports/subsystem.c \
+	sm/sa/aliases.c sm/sa/aliases.h \
+	sm/sa/directory.c \
+	sm/sa/fabric_records.c \
+	sm/sa/groups.c sm/sa/groups.h \
+	sm/sa/joins.c \
+	sm/sa/match.c sm/sa/match.h \
+	sm/sa/path_records.c \
+	sm/sa/paths.c sm/sa/paths.h \
+	sm/sa/private.h \
+	sm/sa/query.c sm/sa/query.h \
+	sm/sa/reports.c sm/sa/reports.h \
+	sm/sa/reregistration.c sm/sa/reregistration.h \
+	sm/sa/route_map.c sm/sa/route_map.h \
+	sm/sa/rows.c sm/sa/rows.h \
+	sm/sa/sa.c sm/sa/sa.h \
+	sm/sa/server.c \
+	sm/sa/services.c sm/sa/services.h \
+	sm/sa/slots.h \
+	sm/sa/state.c \
+	sm/sa/subscriptions.c sm/sa/subscriptions.h \
+	sm/sa/table_records.c \
+	sm/subnet/convergence.c sm/subnet/convergence.h \
+	sm/subnet/keys.c sm/subnet/keys.h \
+	sm/subnet/lid_records.c \
+	sm/subnet/lids.c sm/subnet/lids.h \
+	sm/subnet/manage.c \
+	sm/subnet/observe.c \
+	sm/subnet/private.h \
+	sm/subnet/problems.c \
+	sm/subnet/resets.c sm/subnet/resets.h \
+	sm/subnet/subnet.c sm/subnet/subnet.h \
+	sm/subnet/traps.c \
+	sm/unicast/adaptive.c sm/unicast/adaptive.h \
+	sm/unicast/cable.c sm/unicast/cable.h \
+	sm/unicast/drains.c sm/unicast/drains.h \
+	sm/unicast/forecasts.c sm/unicast/forecasts.h \
+	sm/unicast/graph.c \
+	sm/unicast/private.h \
+	sm/unicast/quarantine.c sm/unicast/quarantine.h \
+	sm/unicast/rebalancer.c sm/unicast/rebalancer.h \
+	sm/unicast/rollout.c \
+	sm/unicast/routes.c sm/unicast/routes.h \
+	sm/unicast/subsystem.c \
+	sm/unicast/table.c sm/unicast/table.h
 
 sbin_PROGRAMS += weftd
-weftd_SOURCES = sm/main.c sm/own_port.c sm/own_port.h sm/service.c sm/service.h
+weftd_SOURCES = \
+	sm/daemon/main.c \
+	sm/daemon/own_port.c sm/daemon/own_port.h \
+	sm/daemon/service.c sm/daemon/service.h
 weftd_LDADD = libsm.a $(WEFT_LIBS) $(SYSTEMD_LIBS)
+
+# The map's files are served as they are written.
+PAGE_FILES = \
+	sm/api/http/page/api.js \
+	sm/api/http/page/charts.js \
+	sm/api/http/page/dom.js \
+	sm/api/http/page/draw.js \
+	sm/api/http/page/index.html \
+	sm/api/http/page/layout.js \
+	sm/api/http/page/levels.js \
+	sm/api/http/page/main.js \
+	sm/api/http/page/map.css \
+	sm/api/http/page/model.js \
+	sm/api/http/page/names.js \
+	sm/api/http/page/panels.js \
+	sm/api/http/page/search.js \
+	sm/api/http/page/view.js
+EXTRA_DIST += $(PAGE_FILES) sm/api/http/page/.eslintrc.json
+
+nodist_libsm_a_SOURCES = sm/api/http/page_files.c
+CLEANFILES += sm/api/http/page_files.c
+sm/api/http/page_files.c: $(PAGE_FILES) scripts/embed sm/local.mk
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && (cd $(srcdir) && scripts/embed $(PAGE_FILES)) >$@.new && mv $@.new $@
+
+dist_pkgdata_DATA = etc/weft-alerts.yml

@@ -1,10 +1,3 @@
-libweft_a_SOURCES += \
-	db/load.c db/load.h \
-	fabric/nearby.c fabric/nearby.h \
-	fabric/resolve.c fabric/resolve.h \
-	mad/session_private.h mad/session_services.c \
-	util/progress.c util/progress.h
-
 libdiag_a_SOURCES += \
 	diag/source.c diag/source.h \
 	diag/classic/census.c diag/classic/census.h \

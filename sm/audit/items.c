@@ -8,8 +8,8 @@
 #include "sm/ports/intent.h"
 #include "sm/ports/lanes.h"
 #include "sm/ports/pkeys.h"
-#include "sm/routes/routes.h"
-#include "sm/routes/table.h"
+#include "sm/unicast/routes.h"
+#include "sm/unicast/table.h"
 
 static bool is_in_service(const struct port *port)
 {
@@ -40,8 +40,8 @@ static bool neighbour_differs(struct port *port, unsigned index, const uint8_t *
 /* Whatever was sent over that cable has gone astray. */
 static void mend_neighbour(struct port *port, unsigned index)
 {
-	managed(port->node)->sm->wrote_astray = true;
-	manager_rediscover(managed(port->node)->sm, "a cable leads elsewhere than it did");
+	subnet_note_stray_writes(managed(port->node)->subnet,
+				 "a cable leads elsewhere than it did");
 }
 
 static unsigned count_port_info(const struct port *port)
@@ -145,13 +145,11 @@ static bool arbitration_differs(struct port *port, unsigned index, const uint8_t
 	       memcmp(data, wanted, MIN(2 * entries, SMP_DATA_SIZE)) != 0;
 }
 
-/* With adaptive routing on, what a block reads as is not known. */
 static unsigned count_lft_blocks(const struct port *port)
 {
 	const struct managed *state = managed(port->node);
 
-	return port->num || !state->table || state->adapts ? 0 :
-							     table_blocks_in_service(state->table);
+	return port->num || !state->table ? 0 : table_blocks_in_service(state->table);
 }
 
 static uint32_t lft_modifier(const struct port *port, unsigned block)
@@ -167,7 +165,6 @@ static bool lft_differs(struct port *port, unsigned block, const uint8_t *data)
 static void mend_lft(struct port *port, unsigned block)
 {
 	table_note_drift(managed(port->node)->table);
-	routes_force(managed(port->node)->sm->routes, false);
 }
 
 static unsigned mft_positions(const struct port *port)
@@ -200,7 +197,7 @@ static bool mft_differs(struct port *port, unsigned index, const uint8_t *data)
 
 static void mend_mft(struct port *port, unsigned index)
 {
-	multicast_doubt(managed(port->node)->sm, port->node);
+	multicast_doubt(port->node);
 }
 
 const struct audit_kind audit_kinds[] = {

@@ -3,7 +3,7 @@
 #ifndef SM_AUDIT_ITEMS_H
 #define SM_AUDIT_ITEMS_H
 
-#include "sm/private.h"
+#include "sm/unicast/routes.h"
 
 /* Every port that these are given is managed. A switch's tables belong to its port 0. */
 struct audit_kind {

@@ -71,7 +71,7 @@ struct sm_config {
 
 	uint64_t sm_key;
 	uint64_t sa_key;
-	uint64_t m_key; /* not what a port holds: for that, see sm/keys/keys.h */
+	uint64_t m_key; /* not what a port holds: for that, see sm/subnet/keys.h */
 	uint64_t m_key_lease_period;
 	uint64_t m_key_protection_level;
 	uint64_t key_mgr_seed;

@@ -9,9 +9,9 @@
 #include "fabric/name_map.h"
 #include "mad/keyring.h"
 #include "routing/routing.h"
+#include "sm/config/http_address.h"
 #include "sm/config/partitions.h"
 #include "sm/config/qos_policy.h"
-#include "sm/http/address.h"
 #include "util/alloc.h"
 #include "util/hash.h"
 

@@ -4,9 +4,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "sm/review.h"
-#include "sm/routes/routes.h"
-#include "sm/sa/sa.h"
+#include "sm/unicast/routes.h"
 #include "util/alloc.h"
 
 static unsigned capacity_blocks(const struct mft *mft)
@@ -67,6 +65,11 @@ void mft_destroy(struct mft *mft)
 	mft->context->outstanding -= mft->outstanding;
 	free(mft->pages);
 	free(mft);
+}
+
+struct mft_context *mft_context_of(const struct mft *mft)
+{
+	return mft->context;
 }
 
 void mft_doubt(struct mft *mft)
@@ -142,7 +145,7 @@ void mft_want(struct mft *mft, unsigned mlid, const struct port_mask *ports)
 
 		if (lacks ? !mft->lacking_mlid : mft->lacking_mlid == mlid) {
 			mft->lacking_mlid = lacks ? mlid : 0;
-			review_touch(mft->context->sm->review);
+			core_post(mft->context->core, CHANGE_STATUS);
 		}
 		return;
 	}
@@ -226,8 +229,9 @@ static void report_branches(const struct mft *mft, unsigned block, unsigned posi
 			continue;
 		for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
 			if (page->held[i] & port_bit(port->num))
-				sa_note_branch(mft->context->sm, port->peer,
-					       LID_MULTICAST_BASE + block * MFT_BLOCK_SIZE + i);
+				core_post(mft->context->core, CHANGE_BRANCH_FOUND,
+					  .port = port->peer,
+					  .mlid = LID_MULTICAST_BASE + block * MFT_BLOCK_SIZE + i);
 	}
 }
 
@@ -246,7 +250,7 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 		discovery_note_silence(mft->node);
 	} else if (!reply->data) {
 		mft->refusal = reply->status;
-		review_touch(mft->context->sm->review);
+		core_post(mft->context->core, CHANGE_STATUS);
 	} else {
 		memcpy(page->held, is_get ? reply->data : request->data, sizeof(page->held));
 		for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
@@ -266,7 +270,7 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 static void send_page(struct mft *mft, unsigned index, const uint16_t *masks)
 {
 	struct smp_request request = {
-		.locate = manager_locate_port,
+		.locate = subnet_locate_port,
 		.done = on_page,
 		.method = masks ? UMAD_METHOD_SET : UMAD_METHOD_GET,
 		.attribute = UMAD_SM_ATTR_MCAST_FT,
@@ -313,7 +317,7 @@ static bool top_is_right(const struct mft *mft)
 	if (!mft->wanted_blocks || mft->top_refused || top_of(mft) >= top_needed(mft))
 		return true;
 	return !port_has(mft->node->ports, CAP_MULTICAST_FDB_TOP) ||
-	       (!top_of(mft) && !mft->context->sm->config->use_mfttop);
+	       (!top_of(mft) && !mft->context->core->config->use_mfttop);
 }
 
 /* SwitchInfo is written whole, so an attempt must not undo what routing has written since. */
@@ -323,7 +327,7 @@ static bool locate_for_top(const struct smp_request *request, struct smp_route *
 
 	switch_info_decode(request->data, &sent);
 	return sent.linear_top == mft_of_request(request)->node->switch_info.linear_top &&
-	       manager_locate_port(request, route);
+	       subnet_locate_port(request, route);
 }
 
 static void on_top(const struct smp_request *request, const struct smp_reply *reply)
@@ -337,13 +341,13 @@ static void on_top(const struct smp_request *request, const struct smp_reply *re
 	if (reply->data)
 		discovery_note_switch_info(mft->node, reply->data);
 	if (info->linear_top < linear_top)
-		routes_force(mft->context->sm->routes, false);
+		routes_force(mft->context->routes, false);
 	if (reply->error) {
 		mft->silent = true;
 		discovery_note_silence(mft->node);
 	} else if (info->multicast_top != sent.multicast_top) {
 		mft->top_refused = true;
-		review_touch(mft->context->sm->review);
+		core_post(mft->context->core, CHANGE_STATUS);
 	}
 	finish_smp(mft);
 }
@@ -375,17 +379,18 @@ static void release_ports(const struct mft *mft)
  */
 static void send_due(struct mft *mft)
 {
-	const struct manager *sm = mft->context->sm;
+	const struct mft_context *context = mft->context;
 
 	mft->silent |= discovery_is_failing(mft->node); /* so that it resumes when the node does */
-	for (unsigned left = num_pages(mft); left && !is_stuck(mft) && !mft->doubted &&
-					     mft->outstanding < sm->config->max_smps_per_device;
+	for (unsigned left = num_pages(mft);
+	     left && !is_stuck(mft) && !mft->doubted &&
+	     mft->outstanding < context->core->config->max_smps_per_device;
 	     left--)
 		check_page(mft, mft->cursor++ % num_pages(mft));
 	if (mft->outstanding)
 		return;
 	release_ports(mft);
-	if (!is_stuck(mft) && !top_is_right(mft) && routes_are_written(sm->routes) &&
+	if (!is_stuck(mft) && !top_is_right(mft) && routes_are_written(context->routes) &&
 	    discovery_is_current(mft->node))
 		send_top(mft);
 }
@@ -424,7 +429,7 @@ unsigned multicast_blocks_known(const struct node *node)
 	const struct mft *mft = mft_of(node);
 	unsigned known = 0;
 
-	if (!mft || mft->outstanding || mft->context->sm->config->disable_multicast)
+	if (!mft || mft->outstanding || mft->context->core->config->disable_multicast)
 		return 0;
 	while (known < num_pages(mft) && mft->pages[known].known)
 		known++;

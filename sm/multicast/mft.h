@@ -6,7 +6,7 @@
 #define SM_MULTICAST_MFT_H
 
 #include "sm/multicast/multicast.h"
-#include "sm/private.h"
+#include "sm/unicast/routes.h"
 
 #define MFT_POSITIONS howmany(NODE_MAX_PORTS + 1, MFT_MASK_BITS)
 #define MFT_BLOCKS    howmany(MLID_COUNT, MFT_BLOCK_SIZE)
@@ -19,7 +19,9 @@ struct port_mask {
 
 /* What all tables go by, and report to. */
 struct mft_context {
-	struct manager *sm;
+	struct core *core;
+	struct subnet *subnet;
+	struct routes *routes;
 	unsigned horizon; /* blocks that are in use, or in which an earlier manager may have written
 			   */
 	unsigned outstanding;
@@ -34,6 +36,11 @@ struct mft_context {
 struct mft *mft_create(struct mft_context *context, struct node *node);
 /* Its node's SMPs must be about to be cancelled. */
 void mft_destroy(struct mft *mft);
+
+struct mft_context *mft_context_of(const struct mft *mft);
+
+/* Whether a switch is known to send any group out by @port. */
+bool multicast_has_branch(const struct port *port);
 
 /* The switch may hold anything now. */
 void mft_doubt(struct mft *mft);

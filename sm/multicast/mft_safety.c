@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "sm/routes/routes.h"
+#include "sm/unicast/routes.h"
 
 /* The entries of a page that lead to a switch by a cable that is off the tree. */
 static uint32_t stray_entries(const struct mft *mft, unsigned index)
@@ -90,7 +90,7 @@ static bool holds_barred(const struct mft *mft)
 /* Then routing has left room for its branches, or lets no route pass through it. */
 static bool is_planned_around(const struct mft *mft)
 {
-	const struct route_plan *plan = routes_plan(mft->context->sm->routes);
+	const struct route_plan *plan = routes_plan(mft->context->routes);
 	int sw = plan ? route_graph_find_switch(plan->graph, mft->node->guid) : ROUTE_NONE;
 
 	return plan && (sw == ROUTE_NONE || plan->graph->switches[sw].fixed);

@@ -8,7 +8,7 @@
 #ifndef SM_MULTICAST_MULTICAST_H
 #define SM_MULTICAST_MULTICAST_H
 
-#include "fabric/fabric.h"
+#include "sm/unicast/routes.h"
 
 #define MLID_COUNT (LID_PERMISSIVE - LID_MULTICAST_BASE)
 
@@ -19,8 +19,11 @@
 /* The attribute modifier has the position above the block number. */
 #define MFT_POSITION_SHIFT 28
 
-struct manager;
 struct multicast;
+
+struct multicast *multicast_create(struct core *core, struct subnet *subnet, struct routes *routes);
+/* The SA must have taken its members out. */
+void multicast_destroy(struct multicast *multicast);
 
 /* The switch port that delivers to an end port. It outlasts the model. */
 struct attachment {
@@ -45,10 +48,7 @@ void multicast_table_block(const struct node *node, unsigned block, unsigned pos
 /* How many blocks that is so for. It is 0 while the table is being read or written. */
 unsigned multicast_blocks_known(const struct node *node);
 
-/* Whether a switch is known to send any group out by @port. */
-bool multicast_has_branch(const struct port *port);
-
 /* Has the node's table, if it has one, read again and put right. */
-void multicast_doubt(struct manager *sm, struct node *node);
+void multicast_doubt(struct node *node);
 
 #endif

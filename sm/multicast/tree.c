@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "sm/routes/routes.h"
+#include "sm/unicast/routes.h"
 #include "util/alloc.h"
 
 #define NO_PLACE UINT32_MAX
@@ -47,9 +47,9 @@ static void add_branch(struct tree *tree, struct branch branch)
 	tree->branches[tree->count++] = branch;
 }
 
-static bool lay_out_from(struct tree *tree, struct manager *sm, struct node *top)
+static bool lay_out_from(struct tree *tree, const struct mft_context *context, struct node *top)
 {
-	const struct route_plan *plan = routes_plan(sm->routes);
+	const struct route_plan *plan = routes_plan(context->routes);
 	uint32_t root = tree->count;
 	bool differs = false;
 
@@ -60,7 +60,7 @@ static bool lay_out_from(struct tree *tree, struct manager *sm, struct node *top
 		struct port_mask lasting = tree_ports(plan, branch->node, true);
 
 		differs |= mft_set_tree(branch->mft, &ports,
-					routes_are_written(sm->routes) ? NULL : &lasting);
+					routes_are_written(context->routes) ? NULL : &lasting);
 		for_each_external_port(port, branch->node)
 			if (port_mask_has(&ports, port->num) &&
 			    tree->place[port->peer->node->index] == NO_PLACE)
@@ -73,21 +73,21 @@ static bool lay_out_from(struct tree *tree, struct manager *sm, struct node *top
 	return differs;
 }
 
-bool tree_lay_out(struct tree *tree, struct manager *sm)
+bool tree_lay_out(struct tree *tree, const struct mft_context *context)
 {
 	size_t num_switches = 0;
 	bool differs = false;
 
 	tree_clear(tree);
-	tree->place = xcalloc(sm->fabric->num_nodes, sizeof(*tree->place));
-	for_each_node(node, sm->fabric) {
+	tree->place = xcalloc(subnet_fabric(context->subnet)->num_nodes, sizeof(*tree->place));
+	for_each_node(node, subnet_fabric(context->subnet)) {
 		tree->place[node->index] = NO_PLACE;
 		num_switches += node_is_switch(node);
 	}
 	tree->branches = xcalloc(num_switches, sizeof(*tree->branches));
-	for_each_node(node, sm->fabric)
+	for_each_node(node, subnet_fabric(context->subnet))
 		if (node_is_switch(node) && mft_of(node) && tree->place[node->index] == NO_PLACE)
-			differs |= lay_out_from(tree, sm, node);
+			differs |= lay_out_from(tree, context, node);
 	return differs;
 }
 

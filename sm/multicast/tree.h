@@ -20,7 +20,7 @@ struct tree {
 };
 
 /* Follows routing's plan, and tells each table. Returns whether any cable came or went. */
-bool tree_lay_out(struct tree *tree, struct manager *sm);
+bool tree_lay_out(struct tree *tree, const struct mft_context *context);
 void tree_clear(struct tree *tree);
 
 /* The table of each switch, for @index below tree->count. */

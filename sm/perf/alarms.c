@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "sm/routes/quarantine.h"
+#include "sm/unicast/quarantine.h"
 #include "util/alloc.h"
 
 #define SLOTS	 6
@@ -20,9 +20,9 @@ struct recent_errors {
 	uint32_t quiet_until[COUNTERS]; /* the slot from which an event is due again */
 };
 
-static uint64_t present_slot(const struct manager *sm)
+static uint64_t present_slot(const struct perf *perf)
 {
-	return loop_now(sm->loop) / SLOT_NS;
+	return loop_now(perf->core->loop) / SLOT_NS;
 }
 
 /* Errors an hour; 0 for none. Links that go down have events of their own. */
@@ -44,7 +44,7 @@ static bool is_alarming(const struct sm_config *config, enum counter counter, ui
 	return threshold && count >= threshold;
 }
 
-void perf_hourly_errors(const struct manager *sm, const struct perf_port *record,
+void perf_hourly_errors(const struct perf *perf, const struct perf_port *record,
 			struct hourly_errors *errors)
 {
 	const struct recent_errors *recent = record->recent;
@@ -53,7 +53,7 @@ void perf_hourly_errors(const struct manager *sm, const struct perf_port *record
 	if (!recent)
 		return;
 	for (uint64_t age = 0;
-	     present_slot(sm) - recent->newest + age < SLOTS && age <= recent->newest; age++)
+	     present_slot(perf) - recent->newest + age < SLOTS && age <= recent->newest; age++)
 		for (int i = 0; i < COUNTERS; i++)
 			errors->count[i] += recent->rises[(recent->newest - age) % SLOTS][i];
 	for (int i = 0; i < COUNTERS; i++) {
@@ -61,7 +61,7 @@ void perf_hourly_errors(const struct manager *sm, const struct perf_port *record
 			errors->link_errors += errors->count[i];
 		else
 			errors->drops += errors->count[i];
-		errors->alarming |= is_alarming(sm->config, i, errors->count[i]);
+		errors->alarming |= is_alarming(perf->core->config, i, errors->count[i]);
 	}
 }
 
@@ -88,7 +88,7 @@ static bool is_telling(const uint64_t rises[NUM_COUNTERS], enum counter counter)
 /* Whether an event about this counter may be raised now; then not again for an hour. */
 static bool take_turn(struct perf *perf, struct perf_port *record, enum counter counter)
 {
-	uint64_t slot = present_slot(perf->sm);
+	uint64_t slot = present_slot(perf);
 	struct recent_errors *recent = open_slot(record, slot);
 
 	if (slot < recent->quiet_until[counter] || perf->alarms++ >= ALARMS_A_PASS)
@@ -100,7 +100,7 @@ static bool take_turn(struct perf *perf, struct perf_port *record, enum counter 
 static void raise_alarm(struct perf *perf, const struct port *port, const char *kind,
 			const char *what, const char *advice)
 {
-	journal(perf->sm, LOG_WARNING, kind, port, port->peer, "%s%s%s: %s; %s",
+	journal(perf->core, LOG_WARNING, kind, port, port->peer, "%s%s%s: %s; %s",
 		port_label(port).text, port->peer ? ", cabled to " : "",
 		port->peer ? port_label(port->peer).text : "", what, advice);
 }
@@ -108,14 +108,15 @@ static void raise_alarm(struct perf *perf, const struct port *port, const char *
 static void check_threshold(struct perf *perf, const struct port *port, struct perf_port *record,
 			    enum counter counter, uint64_t count)
 {
-	const struct sm_config *config = perf->sm->config;
+	const struct sm_config *config = perf->core->config;
 	bool blames_cable = counter_info[counter].kind == COUNTS_LINK_ERRORS;
 	struct error what;
 
 	if (!is_alarming(config, counter, count))
 		return;
 	if (blames_cable)
-		quarantine_note_errors(perf->sm, port, counter_info[counter].spec_name);
+		quarantine_note_errors(perf->routes, port, counter_info[counter].spec_name,
+				       perf_interval_s(perf));
 	error_format(&what, "%s rose by %" PRIu64 " within an hour (threshold %" PRIu64 ")",
 		     counter_info[counter].spec_name, count, threshold_of(config, counter));
 	if (config->perfmgr_log_errors && take_turn(perf, record, counter))
@@ -129,7 +130,7 @@ static void check_threshold(struct perf *perf, const struct port *port, struct p
 static void check_waiting(struct perf *perf, const struct port *port, struct perf_port *record,
 			  uint64_t ticks)
 {
-	const struct sm_config *config = perf->sm->config;
+	const struct sm_config *config = perf->core->config;
 	struct error what;
 
 	if (!config->perfmgr_xmit_wait_log || ticks <= config->perfmgr_xmit_wait_threshold ||
@@ -143,7 +144,7 @@ static void check_waiting(struct perf *perf, const struct port *port, struct per
 void alarms_note(struct perf *perf, const struct port *port, struct perf_port *record,
 		 const uint64_t rises[NUM_COUNTERS])
 {
-	uint64_t slot = present_slot(perf->sm);
+	uint64_t slot = present_slot(perf);
 	struct hourly_errors errors;
 
 	if (record->recent && slot >= record->recent->newest + SLOTS) {
@@ -157,7 +158,7 @@ void alarms_note(struct perf *perf, const struct port *port, struct perf_port *r
 			continue;
 		sum = &open_slot(record, slot)->rises[slot % SLOTS][i];
 		*sum += MIN(rises[i], UINT32_MAX - *sum);
-		perf_hourly_errors(perf->sm, record, &errors);
+		perf_hourly_errors(perf, record, &errors);
 		check_threshold(perf, port, record, i, errors.count[i]);
 	}
 	check_waiting(perf, port, record, rises[COUNTER_XMIT_WAIT]);

@@ -143,7 +143,7 @@ static void on_fetched(void *arg)
 void ledger_load(struct ledger *ledger)
 {
 	if (!ledger->loaded && !ledger->job)
-		ledger->job = job_start(ledger->perf->sm->loop, fetch, on_fetched, ledger);
+		ledger->job = job_start(ledger->perf->core->loop, fetch, on_fetched, ledger);
 }
 
 bool ledger_is_loading(const struct ledger *ledger)
@@ -208,10 +208,10 @@ static void note_rises(struct ledger *ledger, const struct port *port, struct pe
 uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 			      const struct pma_counters *counters)
 {
-	struct manager *sm = ledger->perf->sm;
+	struct perf *perf = ledger->perf;
 	struct perf_port *record = record_of(ledger, port);
-	uint64_t rises[NUM_COUNTERS] = { 0 }, now = loop_now(sm->loop);
-	int64_t gap_ms = loop_wall_ms(sm->loop) - record->time_ms;
+	uint64_t rises[NUM_COUNTERS] = { 0 }, now = loop_now(perf->core->loop);
+	int64_t gap_ms = loop_wall_ms(perf->core->loop) - record->time_ms;
 	uint32_t nearly_full = 0;
 	struct tally tally;
 
@@ -236,7 +236,7 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 	record->read_at = now;
 	set_reading(record, READING_OK);
 	/* What rose while nobody looked for hours is not news. */
-	if (gap_ms <= MS_PER_HOUR + 2000 * (int64_t)perf_interval_s(sm))
+	if (gap_ms <= MS_PER_HOUR + 2000 * (int64_t)perf_interval_s(perf))
 		note_rises(ledger, port, record, &tally, rises);
 	return nearly_full;
 }
@@ -277,12 +277,12 @@ static void add_rows(struct ledger *ledger, bool all)
 	}
 }
 
-static bool is_forgotten(const struct manager *sm, const struct account *account)
+static bool is_forgotten(const struct perf *perf, const struct account *account)
 {
 	for (unsigned i = 0; i < account->num_ports; i++)
-		if (account->ports[i].time_ms >= loop_sure_ms(sm->loop) - COUNTER_MS_KEPT)
+		if (account->ports[i].time_ms >= loop_sure_ms(perf->core->loop) - COUNTER_MS_KEPT)
 			return false;
-	return !fabric_find_node(sm->fabric, account->guid);
+	return !fabric_find_node(subnet_fabric(perf->subnet), account->guid);
 }
 
 static void forget_departed(struct ledger *ledger)
@@ -291,7 +291,7 @@ static void forget_departed(struct ledger *ledger)
 	struct account *account;
 
 	for (size_t cursor = 0; (account = guid_map_next(&ledger->accounts, &cursor));) {
-		if (is_forgotten(ledger->perf->sm, account))
+		if (is_forgotten(ledger->perf, account))
 			free_account(account);
 		else
 			guid_map_put(&kept, account->guid, account);
@@ -302,23 +302,23 @@ static void forget_departed(struct ledger *ledger)
 
 void ledger_end_pass(struct ledger *ledger, int64_t start_ms)
 {
-	struct manager *sm = ledger->perf->sm;
+	struct perf *perf = ledger->perf;
 	const struct perf_stats *stats = &ledger->perf->stats;
 	/* The second pass is the first that has rates. */
 	bool sample = stats->ports <= PORTS_STORED_EACH_PASS || stats->passes <= 2 ||
-		      loop_now(sm->loop) >= ledger->next_sample_at;
+		      loop_now(perf->core->loop) >= ledger->next_sample_at;
 
 	/* Rows wait here, not in the store, so that a database in trouble costs no memory. */
-	if (!ledger->loaded || store_trouble(sm->store))
+	if (!ledger->loaded || store_trouble(perf->core->store))
 		return;
 	add_rows(ledger, sample);
 	if (sample) {
-		counter_batch_add_sample(ledger->batch, start_ms, loop_wall_ms(sm->loop),
-					 loop_sure_ms(sm->loop));
-		ledger->next_sample_at = loop_now(sm->loop) + STORE_INTERVAL;
+		counter_batch_add_sample(ledger->batch, start_ms, loop_wall_ms(perf->core->loop),
+					 loop_sure_ms(perf->core->loop));
+		ledger->next_sample_at = loop_now(perf->core->loop) + STORE_INTERVAL;
 		forget_departed(ledger);
 	}
-	counter_batch_put(ledger->batch, sm->store);
+	counter_batch_put(ledger->batch, perf->core->store);
 	ledger->batch = counter_batch_create();
 }
 
@@ -327,7 +327,7 @@ struct ledger *ledger_create(struct perf *perf)
 	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
 
 	ledger->perf = perf;
-	ledger->path = xstrdup(store_path(perf->sm->store));
+	ledger->path = xstrdup(store_path(perf->core->store));
 	ledger->batch = counter_batch_create();
 	return ledger;
 }
@@ -338,7 +338,7 @@ void ledger_destroy(struct ledger *ledger)
 		job_cancel(ledger->job);
 	if (ledger->loaded)
 		add_rows(ledger, true);
-	counter_batch_put(ledger->batch, ledger->perf->sm->store);
+	counter_batch_put(ledger->batch, ledger->perf->core->store);
 	free_accounts(&ledger->accounts);
 	free_accounts(&ledger->fetched);
 	free(ledger->path);

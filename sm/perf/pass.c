@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#include "sm/routes/routes.h"
+#include "sm/unicast/routes.h"
 #include "util/alloc.h"
 
 #define TICK		 (5 * NS_PER_MS)
@@ -43,7 +43,6 @@ struct reader {
 
 struct pass {
 	struct perf *perf;
-	struct manager *sm;
 	struct pma_client *client;
 	struct timer due, tick;
 	uint64_t *guids; /* NULL between passes */
@@ -58,28 +57,24 @@ struct pass {
 	struct reader readers[READERS];
 };
 
-bool perf_is_running(const struct manager *sm)
+bool perf_is_running(const struct perf *perf)
 {
-	return sm->config->perfmgr && sm->writing;
+	return perf->core->config->perfmgr && core_may_write(perf->core);
 }
 
-bool perf_manager_is_busy(const struct manager *sm)
+uint64_t perf_interval_s(const struct perf *perf)
 {
-	return sm->port_work || !discovery_is_idle(sm->discovery) || parts_are_busy(sm);
-}
+	uint64_t seconds = perf->pass->expected_ns * INTERVAL_IN_PASSES / NS_PER_SEC;
 
-uint64_t perf_interval_s(const struct manager *sm)
-{
-	uint64_t seconds = sm->perf->pass->expected_ns * INTERVAL_IN_PASSES / NS_PER_SEC;
-
-	if (sm->config->perfmgr_sweep_time_s)
-		return sm->config->perfmgr_sweep_time_s;
+	if (perf->core->config->perfmgr_sweep_time_s)
+		return perf->core->config->perfmgr_sweep_time_s;
 	return MIN(MAX(seconds, SHORTEST_INTERVAL_S), LONGEST_INTERVAL_S);
 }
 
 static struct port *port_of(const struct reader *reader)
 {
-	struct node *node = fabric_find_node(reader->pass->sm->fabric, reader->guid);
+	struct node *node =
+		fabric_find_node(subnet_fabric(reader->pass->perf->subnet), reader->guid);
 
 	return node && reader->port <= node->num_ports ? &node->ports[reader->port] : NULL;
 }
@@ -134,18 +129,19 @@ static void on_counters(const struct pma_reply *reply, void *arg)
 static bool start_reading(struct reader *reader, const struct port *port)
 {
 	struct pass *pass = reader->pass;
-	struct manager *sm = pass->sm;
+	struct perf *perf = pass->perf;
 	const struct lease *lease = port_lease(port);
-	unsigned sl = sm->fabric->origin->info.sm_sl;
+	unsigned sl = subnet_fabric(perf->subnet)->origin->info.sm_sl;
 
-	if (!node_is_switch(port->node) && (!port->peer || sm->config->perfmgr_ignore_cas))
+	if (!node_is_switch(port->node) && (!port->peer || perf->core->config->perfmgr_ignore_cas))
 		return false;
 	if (!lease || (port_is_end(port) && port->info.state != PORT_ACTIVE) ||
 	    port_end(port)->info.lid != lease->record.lid) {
 		ledger_note_failure(pass->perf->ledger, port, READING_PENDING);
 		return false;
 	}
-	route_plan_sl(routes_plan(sm->routes), sm->fabric->origin, port_end(port), &sl);
+	route_plan_sl(routes_plan(perf->routes), subnet_fabric(perf->subnet)->origin,
+		      port_end(port), &sl);
 	/* What an agent offers is asked anew in each pass, since firmware changes. */
 	if (port->num == 1 || reader->agent.lid != lease->record.lid)
 		reader->agent = (struct pma_agent){ .lid = lease->record.lid, .sl = sl };
@@ -191,11 +187,11 @@ static uint64_t unhindered_ns(const struct fabric *fabric)
  */
 static uint64_t time_until_due(const struct pass *pass)
 {
-	uint64_t interval = perf_interval_s(pass->sm) * NS_PER_SEC;
-	uint64_t now = loop_now(pass->sm->loop), due;
+	uint64_t interval = perf_interval_s(pass->perf) * NS_PER_SEC;
+	uint64_t now = loop_now(pass->perf->core->loop), due;
 
 	if (!pass->ended_at)
-		return FIRST_PASS_DELAY + unhindered_ns(pass->sm->fabric);
+		return FIRST_PASS_DELAY + unhindered_ns(subnet_fabric(pass->perf->subnet));
 	if (pass->perf->stats.passes == 1)
 		interval =
 			MIN(interval, SECOND_PASS_DELAY + 2 * (pass->ended_at - pass->started_at));
@@ -220,12 +216,12 @@ static void end_pass(struct pass *pass)
 	struct perf_stats *stats = &pass->perf->stats;
 
 	stop_reading(pass);
-	pass->ended_at = loop_now(pass->sm->loop);
+	pass->ended_at = loop_now(pass->perf->core->loop);
 	stats->passes++;
 	stats->ports = pass->ports;
 	stats->failed_ports = pass->failed_ports;
 	stats->pass_seconds = (double)(pass->ended_at - pass->started_at) / NS_PER_SEC;
-	stats->pass_end_ms = loop_wall_ms(pass->sm->loop);
+	stats->pass_end_ms = loop_wall_ms(pass->perf->core->loop);
 	log_debug("read the counters of %zu ports in %.1f s; %zu gave none", stats->ports,
 		  stats->pass_seconds, stats->failed_ports);
 	alarms_end_pass(pass->perf);
@@ -235,14 +231,14 @@ static void end_pass(struct pass *pass)
 
 static unsigned grant_credits(struct pass *pass)
 {
-	uint64_t requests = mad_endpoint_counters(pass->sm->endpoint)->requests;
-	uint64_t now = loop_now(pass->sm->loop);
+	uint64_t requests = mad_endpoint_counters(pass->perf->core->endpoint)->requests;
+	uint64_t now = loop_now(pass->perf->core->loop);
 	bool rush = requests - pass->requests_seen >= REQUESTS_OF_A_RUSH;
 
 	pass->requests_seen = requests;
 	if (ledger_is_loading(pass->perf->ledger))
 		return 0;
-	if (rush || perf_manager_is_busy(pass->sm))
+	if (rush || core_is_busy(pass->perf->core))
 		return now - pass->held_since >= PATIENCE;
 	pass->held_since = now;
 	return CREDITS_A_TICK;
@@ -253,7 +249,7 @@ static void tick(void *arg)
 	struct pass *pass = arg;
 	bool unfinished = false;
 
-	if (!perf_is_running(pass->sm)) {
+	if (!perf_is_running(pass->perf)) {
 		pass_abandon(pass);
 		return;
 	}
@@ -272,14 +268,14 @@ static void tick(void *arg)
 static void begin_pass(void *arg)
 {
 	struct pass *pass = arg;
-	const struct fabric *fabric = pass->sm->fabric;
+	const struct fabric *fabric = subnet_fabric(pass->perf->subnet);
 
 	pass->guids = xcalloc(fabric->num_nodes + 1, sizeof(*pass->guids));
 	pass->num_guids = pass->next_guid = pass->ports = pass->failed_ports = 0;
 	for_each_node(node, fabric)
 		pass->guids[pass->num_guids++] = node->guid;
-	pass->held_since = pass->started_at = loop_now(pass->sm->loop);
-	pass->started_ms = loop_wall_ms(pass->sm->loop);
+	pass->held_since = pass->started_at = loop_now(pass->perf->core->loop);
+	pass->started_ms = loop_wall_ms(pass->perf->core->loop);
 	pass->expected_ns = unhindered_ns(fabric);
 	pma_client_use_fabric(pass->client, fabric);
 	ledger_load(pass->perf->ledger);
@@ -295,9 +291,9 @@ void pass_abandon(struct pass *pass)
 
 void pass_review(struct pass *pass)
 {
-	if (!perf_is_running(pass->sm))
+	if (!perf_is_running(pass->perf))
 		pass_abandon(pass);
-	else if (pass->guids || !pass->sm->up)
+	else if (pass->guids || !subnet_is_up(pass->perf->subnet))
 		return;
 	else if (pass->ended_at || !timer_pending(&pass->due))
 		timer_start(&pass->due, time_until_due(pass));
@@ -305,7 +301,7 @@ void pass_review(struct pass *pass)
 
 struct pass *pass_create(struct perf *perf)
 {
-	const struct sm_config *config = perf->sm->config;
+	const struct sm_config *config = perf->core->config;
 	struct gmp_settings settings = {
 		.window = MAX(MIN(config->perfmgr_max_outstanding_queries, WINDOW), 1),
 		.timeout_ms = config->transaction_timeout,
@@ -315,11 +311,10 @@ struct pass *pass_create(struct perf *perf)
 	struct error err;
 
 	pass->perf = perf;
-	pass->sm = perf->sm;
 	/* A manager's endpoint has the class already, so this cannot fail. */
-	pass->client = pma_client_create(perf->sm->loop, perf->sm->endpoint, &settings, &err);
-	timer_init(&pass->due, perf->sm->loop, begin_pass, pass);
-	timer_init(&pass->tick, perf->sm->loop, tick, pass);
+	pass->client = pma_client_create(perf->core->loop, perf->core->endpoint, &settings, &err);
+	timer_init(&pass->due, perf->core->loop, begin_pass, pass);
+	timer_init(&pass->tick, perf->core->loop, tick, pass);
 	stop_reading(pass);
 	return pass;
 }

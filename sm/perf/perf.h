@@ -6,7 +6,7 @@
 #define SM_PERF_PERF_H
 
 #include "db/counters.h"
-#include "sm/private.h"
+#include "sm/unicast/routes.h"
 
 struct perf_port {
 	struct packed_tally *tally;   /* NULL until it has been read */
@@ -36,21 +36,21 @@ struct perf_stats {
 	double repair_seconds;
 };
 
-/* Whether this manager is the one that reads counters. If not, what it has is old. */
-bool perf_is_running(const struct manager *sm);
+struct perf *perf_create(struct core *core, struct subnet *subnet, struct routes *routes);
+void perf_destroy(struct perf *perf);
 
-/* Whether the manager has work that anything optional should wait for. */
-bool perf_manager_is_busy(const struct manager *sm);
+/* Whether this manager is the one that reads counters. If not, what it has is old. */
+bool perf_is_running(const struct perf *perf);
 
 /* Seconds from one pass to the next: as configured, or by the fabric's size at the last pass. */
-uint64_t perf_interval_s(const struct manager *sm);
+uint64_t perf_interval_s(const struct perf *perf);
 
-const struct perf_stats *perf_stats(const struct manager *sm);
+const struct perf_stats *perf_stats(const struct perf *perf);
 
 /* Of an external port; never NULL. Valid until the loop runs again. */
-const struct perf_port *perf_port(const struct manager *sm, const struct port *port);
+const struct perf_port *perf_port(const struct perf *perf, const struct port *port);
 
-enum reading perf_reading(const struct manager *sm, const struct port *port);
+enum reading perf_reading(const struct perf *perf, const struct port *port);
 
 /* What a port can send, and what its lanes signal, in Gb/s; 0 if that is unknown. */
 double perf_data_gbps(const struct port *port);
@@ -66,10 +66,10 @@ struct hourly_errors {
 	bool alarming;		     /* one is at its threshold */
 };
 
-void perf_hourly_errors(const struct manager *sm, const struct perf_port *record,
+void perf_hourly_errors(const struct perf *perf, const struct perf_port *record,
 			struct hourly_errors *errors);
 
 /* A port, its cable, rates and recent errors, as in weft top. */
-json_t *perf_port_json(const struct manager *sm, const struct port *port);
+json_t *perf_port_json(const struct perf *perf, const struct port *port);
 
 #endif

@@ -13,7 +13,9 @@
 #define MS_PER_HOUR INT64_C(3600000)
 
 struct perf {
-	struct manager *sm;
+	struct core *core;
+	struct subnet *subnet;
+	struct routes *routes;
 	struct ledger *ledger;
 	struct pass *pass;
 	struct perf_stats stats;
@@ -51,9 +53,9 @@ void alarms_note(struct perf *perf, const struct port *port, struct perf_port *r
 void alarms_end_pass(struct perf *perf);
 
 /* top.c */
-json_t *top_run(struct manager *sm, const json_t *request, struct error *err);
+json_t *top_run(void *self, const json_t *request, struct error *err);
 
 /* part.c */
-json_t *perf_summary_json(const struct manager *sm);
+json_t *perf_summary_json(const struct perf *perf);
 
 #endif

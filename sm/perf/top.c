@@ -51,14 +51,14 @@ static json_t *rate_json(const struct perf_port *record, double value)
 	return record->rates.known ? json_real(value) : json_null();
 }
 
-json_t *perf_port_json(const struct manager *sm, const struct port *port)
+json_t *perf_port_json(const struct perf *perf, const struct port *port)
 {
-	const struct perf_port *record = perf_port(sm, port);
+	const struct perf_port *record = perf_port(perf, port);
 	const struct port *peer = port->peer;
 	json_t *object, *counts = json_object();
 	struct hourly_errors errors;
 
-	perf_hourly_errors(sm, record, &errors);
+	perf_hourly_errors(perf, record, &errors);
 	for (int i = 0; i < NUM_COUNTERS; i++)
 		if (errors.count[i])
 			json_set_count(counts, counter_info[i].name, errors.count[i]);
@@ -68,7 +68,7 @@ json_t *perf_port_json(const struct manager *sm, const struct port *port)
 			   peer ? json_guid(peer->node->guid) : NULL, "peer_port",
 			   peer ? json_integer(peer->num) : NULL, "state",
 			   port_state_name(port->info.state), "reading",
-			   reading_name(perf_reading(sm, port)));
+			   reading_name(perf_reading(perf, port)));
 	json_object_set_new(object, "load", rate_json(record, perf_load(port, record)));
 	json_object_set_new(object, "xmit_gbps", rate_json(record, record->rates.xmit_gbps));
 	json_object_set_new(object, "rcv_gbps", rate_json(record, record->rates.rcv_gbps));
@@ -81,22 +81,22 @@ json_t *perf_port_json(const struct manager *sm, const struct port *port)
 	return object;
 }
 
-static double busyness(const struct manager *sm, const struct port *port)
+static double busyness(const struct perf *perf, const struct port *port)
 {
-	return port->peer ? perf_load(port, perf_port(sm, port)) : 0;
+	return port->peer ? perf_load(port, perf_port(perf, port)) : 0;
 }
 
-static double congestion(const struct manager *sm, const struct port *port)
+static double congestion(const struct perf *perf, const struct port *port)
 {
-	return port->peer ? perf_port(sm, port)->rates.wait_per_second : 0;
+	return port->peer ? perf_port(perf, port)->rates.wait_per_second : 0;
 }
 
 /* Drops, whose cause is elsewhere, rank below a single error of the link itself. */
-static double faultiness(const struct manager *sm, const struct port *port)
+static double faultiness(const struct perf *perf, const struct port *port)
 {
 	struct hourly_errors errors;
 
-	perf_hourly_errors(sm, perf_port(sm, port), &errors);
+	perf_hourly_errors(perf, perf_port(perf, port), &errors);
 	return (double)errors.link_errors + (double)errors.drops / ((double)errors.drops + 1);
 }
 
@@ -113,47 +113,49 @@ static void rank(struct ranking *ranking, const struct port *port, double score)
 }
 
 /* A cable is listed once, by the end that scores more. */
-static json_t *ranking_json(const struct manager *sm, size_t wanted,
-			    double (*score_of)(const struct manager *sm, const struct port *port))
+static json_t *ranking_json(const struct perf *perf, size_t wanted,
+			    double (*score_of)(const struct perf *perf, const struct port *port))
 {
 	struct ranking ranking = { 0, wanted, xcalloc(wanted + 1, sizeof(struct entry)) };
 	json_t *list = json_array();
 
-	for_each_node(node, sm->fabric) {
+	for_each_node(node, subnet_fabric(perf->subnet)) {
 		for_each_external_port(port, node) {
 			const struct port *peer = port->peer;
-			double score = score_of(sm, port), other;
+			double score = score_of(perf, port), other;
 
 			/* The last entry is 0 until the list is full. Few ports get past it. */
 			if (score <= ranking.entries[wanted - 1].score)
 				continue;
-			other = peer ? score_of(sm, peer) : 0;
+			other = peer ? score_of(perf, peer) : 0;
 			if (score > other || (score == other && (uintptr_t)port <= (uintptr_t)peer))
 				rank(&ranking, port, score);
 		}
 	}
 	for (size_t i = 0; i < ranking.count; i++)
-		json_array_append_new(list, perf_port_json(sm, ranking.entries[i].port));
+		json_array_append_new(list, perf_port_json(perf, ranking.entries[i].port));
 	free(ranking.entries);
 	return list;
 }
 
-json_t *top_run(struct manager *sm, const json_t *request, struct error *err)
+json_t *top_run(void *arg, const json_t *request, struct error *err)
 {
+	struct perf *perf = arg;
+
 	long long asked = json_number_of(request, "count");
 	size_t count = asked > 0 ? MIN(asked, MOST_LINKS) : DEFAULT_COUNT;
 
-	if (!sm->config->perfmgr)
+	if (!perf->core->config->perfmgr)
 		error_format(
 			err,
 			"the performance manager is off; set perfmgr TRUE in weftd's configuration");
-	else if (!perf_is_running(sm))
+	else if (!perf_is_running(perf))
 		error_format(err, "this weftd is %s, and only the one master reads counters",
-			     sm->contested ? "one of two masters" : sm_state_name(sm->self.state));
-	if (!perf_is_running(sm))
+			     core_role_name(perf->core));
+	if (!perf_is_running(perf))
 		return NULL;
-	return json_pack("{s:o, s:o, s:o, s:o}", "perfmgr", perf_summary_json(sm), "busiest",
-			 ranking_json(sm, count, busyness), "congested",
-			 ranking_json(sm, count, congestion), "faulty",
-			 ranking_json(sm, count, faultiness));
+	return json_pack("{s:o, s:o, s:o, s:o}", "perfmgr", perf_summary_json(perf), "busiest",
+			 ranking_json(perf, count, busyness), "congested",
+			 ranking_json(perf, count, congestion), "faulty",
+			 ranking_json(perf, count, faultiness));
 }

@@ -9,7 +9,6 @@
 #include "sm/ports/private.h"
 
 #include "sm/ports/pkeys.h"
-#include "sm/review.h"
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/pack.h"
@@ -29,12 +28,12 @@ static const struct key_list full_default = { .keys = &default_keys[1], .count =
 
 static const struct partitions *partitions_of(const struct access *access)
 {
-	return access->sm->config->partitions;
+	return access->ports->core->config->partitions;
 }
 
 static bool serves_manager(const struct port *port)
 {
-	const struct port *origin = managed(port->node)->sm->fabric->origin;
+	const struct port *origin = subnet_fabric(ports_of(port)->subnet)->origin;
 
 	return port == origin || (port->peer == origin && !port_is_end(port));
 }
@@ -217,12 +216,12 @@ static bool holds_gate(const struct port *port)
 /* True also if that takes too long to tell. What has been found out is kept for the next time. */
 static bool is_gate_held(struct access *access)
 {
-	const struct fabric *fabric = access->sm->fabric;
+	const struct fabric *fabric = subnet_fabric(access->ports->subnet);
 	uint64_t began = work_steps;
 
 	for (size_t left = fabric->num_nodes; left; left--, access->cursor++) {
 		if (work_slice_is_over(began)) {
-			access->last_progress = loop_now(access->sm->loop);
+			access->last_progress = loop_now(access->ports->core->loop);
 			return true;
 		}
 		for_each_port(port, fabric->nodes[access->cursor % fabric->num_nodes])
@@ -248,7 +247,7 @@ static bool find_blocked(struct access *access)
 	uint8_t blocked[sizeof(access->blocked)] = { 0 };
 	bool changed;
 
-	for_each_node(node, access->sm->fabric) {
+	for_each_node(node, subnet_fabric(access->ports->subnet)) {
 		for_each_port(port, node) {
 			unsigned index = 0;
 
@@ -286,7 +285,7 @@ static bool would_gain(const struct port *port)
 
 static bool any_end_port(const struct access *access, bool (*test)(const struct port *port))
 {
-	for_each_node(node, access->sm->fabric)
+	for_each_node(node, subnet_fabric(access->ports->subnet))
 		for_each_port(port, node)
 			if (port_is_end(port) && port_lease(port) && test(port))
 				return true;
@@ -313,7 +312,7 @@ static enum access_mode judge_survey(const struct access *access)
 static void close_gate(struct access *access)
 {
 	access->gate_closed = true;
-	access->last_progress = loop_now(access->sm->loop);
+	access->last_progress = loop_now(access->ports->core->loop);
 	timer_start_within(&access->watch, 0);
 }
 
@@ -326,15 +325,15 @@ static void store_hold(struct access *access)
 	if (access->mode == ACCESS_SURVEY || (!holds && !access->hold_is_stored))
 		return;
 	pack_number(&out, holds ? partitions_of(access)->digest : 0, 8);
-	pack_number(&out, pkeys_digest(access->sm), 8);
-	store_put_blob(access->sm->store, HOLD_BLOB, out.data, out.size);
+	pack_number(&out, pkeys_digest(access->ports), 8);
+	store_put_blob(access->ports->core->store, HOLD_BLOB, out.data, out.size);
 	access->hold_is_stored = holds;
 	free(out.data);
 }
 
 static void load_hold(struct access *access)
 {
-	struct blob_record stored = store_load_blob(access->sm->store, HOLD_BLOB);
+	struct blob_record stored = store_load_blob(access->ports->core->store, HOLD_BLOB);
 	struct unpacker in = { .at = stored.data, .left = stored.size };
 	uint64_t own = unpack_number(&in, 8);
 
@@ -362,21 +361,20 @@ static void enter(struct access *access, enum access_mode mode)
 static void keep_partitions(struct access *access)
 {
 	enter(access, ACCESS_KEPT);
-	journal(access->sm, LOG_WARNING, "partitions_kept", NULL, NULL, "%s",
-		pkeys_warning(access->sm));
+	journal(access->ports->core, LOG_WARNING, "partitions_kept", NULL, NULL, "%s",
+		pkeys_warning(access->ports));
 }
 
 static bool is_waiting(struct access *access)
 {
-	return loop_now(access->sm->loop) - access->last_progress < GATE_PATIENCE &&
+	return loop_now(access->ports->core->loop) - access->last_progress < GATE_PATIENCE &&
 	       is_gate_held(access);
 }
 
 static void note_known(struct access *access)
 {
 	access->surveyed = true;
-	if (access->on_known)
-		access->on_known(access->on_known_arg);
+	core_post(access->ports->core, CHANGE_PKEYS_KNOWN);
 }
 
 /* Returns whether ports can now do something that they could not. */
@@ -411,8 +409,8 @@ static void watch(void *arg)
 
 	if (!advance(access))
 		return;
-	ports_step_all(access->sm);
-	review_touch(access->sm->review);
+	ports_step_all(access->ports);
+	core_post(access->ports->core, CHANGE_STATUS);
 }
 
 static void begin(struct access *access)
@@ -452,11 +450,11 @@ void access_note_table(const struct port *port)
 {
 	struct access *access = access_of(port);
 
-	access->last_progress = loop_now(access->sm->loop);
+	access->last_progress = loop_now(access->ports->core->loop);
 	access->changes++;
 	if (access->mode == ACCESS_OPEN && port_is_end(port) && shows_partitions(port)) {
 		keep_partitions(access);
-		ports_step_all(access->sm);
+		ports_step_all(access->ports);
 	}
 }
 
@@ -476,7 +474,7 @@ void access_note_name(struct node *node)
 		}
 		access_of(port)->changes++;
 		ports_step_node(node);
-		review_touch(access_of(port)->sm->review);
+		core_post(access_of(port)->ports->core, CHANGE_STATUS);
 	}
 }
 
@@ -488,18 +486,18 @@ void access_forget(struct access *access)
 	access->any_blocked = false;
 	memset(access->blocked, 0, sizeof(access->blocked));
 	access->mode = ACCESS_SURVEY;
-	access->begun = access->surveyed = access->gate_closed = access->has_plan = false;
+	access->begun = access->surveyed = access->gate_closed = false;
 }
 
-struct access *access_create(struct manager *sm)
+struct access *access_create(struct ports *ports)
 {
 	struct access *access = xcalloc(1, sizeof(*access));
 
-	access->sm = sm;
+	access->ports = ports;
 	access->epoch = 1;
 	load_hold(access);
-	timer_init(&access->watch, sm->loop, watch, access);
-	timer_init(&access->stepping, sm->loop, ports_step_more, sm);
+	timer_init(&access->watch, ports->core->loop, watch, access);
+	timer_init(&access->stepping, ports->core->loop, ports_step_more, ports);
 	return access;
 }
 

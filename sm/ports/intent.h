@@ -4,7 +4,7 @@
 
 #include "fabric/fabric.h"
 #include "sm/config/config.h"
-#include "sm/keys/keys.h"
+#include "sm/subnet/keys.h"
 
 /* What does not follow from the configuration alone. */
 struct port_orders {

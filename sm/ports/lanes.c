@@ -28,34 +28,29 @@ enum {
 	FDR10_DISABLE = 2
 };
 
-static const struct manager *manager_of(const struct port *port)
+bool lanes_are_routed(const struct ports *ports)
 {
-	return managed(port->node)->sm;
+	return ports->plan && ports->plan->result->lanes;
 }
 
-bool lanes_are_routed(const struct manager *sm)
+bool lanes_await_plan(const struct ports *ports)
 {
-	return routes_plan(sm->routes) && routes_plan(sm->routes)->result->lanes;
-}
-
-bool lanes_await_plan(const struct manager *sm)
-{
-	return route_policy_may_use_lanes(sm->policy) && !routes_plan(sm->routes);
+	return route_policy_may_use_lanes(ports->core->config->route_policy) && !ports->plan;
 }
 
 static bool has_tables(const struct port *port)
 {
 	return managed(port->node) &&
 	       (port->num ? port->peer != NULL : port->node->switch_info.enhanced_port0) &&
-	       (manager_of(port)->config->qos || lanes_are_routed(manager_of(port)));
+	       (ports_of(port)->core->config->qos || lanes_are_routed(ports_of(port)));
 }
 
 static struct qos_tables tables_of(const struct port *port)
 {
-	const struct sm_config *config = manager_of(port)->config;
+	const struct sm_config *config = ports_of(port)->core->config;
 	unsigned lanes = port->num ? intent_lanes(port, config) : port->info.operational_vls;
 	/* Routes that need lanes remain for a moment after a reload has brought QoS tables. */
-	bool is_sites = config->qos && !lanes_are_routed(manager_of(port));
+	bool is_sites = config->qos && !lanes_are_routed(ports_of(port));
 
 	return qos_tables_for_port(is_sites ? config->qos_tables : NULL, port,
 				   MAX(vl_count(lanes), 1));
@@ -65,11 +60,11 @@ bool lanes_mapping(const struct port *port, uint8_t lanes[QOS_SLS])
 {
 	if (!has_tables(port) || !port_has(port, CAP_SL_MAPPING))
 		return false;
-	if (route_plan_sl_to_vl(routes_plan(manager_of(port)->routes), port, lanes))
+	if (route_plan_sl_to_vl(ports_of(port)->plan, port, lanes))
 		return true;
-	if (manager_of(port)->config->qos)
+	if (ports_of(port)->core->config->qos)
 		memcpy(lanes, tables_of(port).sl2vl.lanes, QOS_SLS);
-	return manager_of(port)->config->qos;
+	return ports_of(port)->core->config->qos;
 }
 
 /* The entries of this block that the port has room for. */
@@ -101,14 +96,14 @@ bool lanes_arbitration(const struct port *port, unsigned block, uint8_t data[SMP
 
 unsigned lanes_high_limit(const struct port *port)
 {
-	return manager_of(port)->config->qos && has_tables(port) ? tables_of(port).high_limit :
-								   port->info.vl_high_limit;
+	return ports_of(port)->core->config->qos && has_tables(port) ? tables_of(port).high_limit :
+								       port->info.vl_high_limit;
 }
 
 /* 0 to leave it alone. Both ends must allow FDR10, so the switch decides. */
 static unsigned fdr10_setting(const struct port *port)
 {
-	unsigned setting = manager_of(port)->config->fdr10;
+	unsigned setting = ports_of(port)->core->config->fdr10;
 
 	if (!setting || setting > FDR10_DISABLE || port_is_end(port) ||
 	    !mellanox_is_switchx_or_later(port->node))
@@ -148,7 +143,7 @@ bool lanes_are_right(const struct port *port)
 	const struct lane_work *work = &managed_port(port)->lanes;
 	uint64_t digest = digest_of_items(port);
 
-	return !lanes_await_plan(manager_of(port)) &&
+	return !lanes_await_plan(ports_of(port)) &&
 	       (!digest || (digest == work->digest && work->item == ITEMS));
 }
 
@@ -162,7 +157,7 @@ bool lanes_are_in_place(const struct port *port)
 static bool takes_wildcards(const struct node *node)
 {
 	return node_is_switch(node) && node->switch_info.optimized_sl2vl & SL2VL_TAKES_WILDCARDS &&
-	       managed(node)->wildcards != WILDCARDS_FAIL;
+	       node_ports(node)->wildcards != WILDCARDS_FAIL;
 }
 
 static bool has_wildcard(const struct smp_request *request)
@@ -230,7 +225,7 @@ static void on_item(const struct smp_request *request, const struct smp_reply *r
 	struct port *port = request->arg;
 	struct lane_work *work = &managed_port(port)->lanes;
 	/* A port is better up without its QoS than down, unless routes depend on its lanes. */
-	bool excused = is_fdr10 || (reply->status && !lanes_are_routed(manager_of(port)));
+	bool excused = is_fdr10 || (reply->status && !lanes_are_routed(ports_of(port)));
 
 	port_take_reply(port, request, excused ? &(struct smp_reply){ 0 } : reply);
 	if (work->digest && (reply->data || excused)) {
@@ -246,10 +241,11 @@ static void on_item(const struct smp_request *request, const struct smp_reply *r
 static void on_wildcard(const struct smp_request *request, const struct smp_reply *reply)
 {
 	struct port *port = request->arg;
-	struct managed *state = managed(port->node);
+	struct node_ports *state = node_ports(port->node);
 	bool is_trial = state->wildcards == WILDCARDS_ON_TRIAL;
-	bool is_slow = is_trial && loop_now(state->sm->loop) - state->trial_began >
-					   state->sm->config->transaction_timeout * NS_PER_MS;
+	bool is_slow =
+		is_trial && loop_now(state->ports->core->loop) - state->trial_began >
+				    state->ports->core->config->transaction_timeout * NS_PER_MS;
 
 	if (is_trial || reply->status)
 		state->wildcards = reply->data && !is_slow ? WILDCARDS_WORK : WILDCARDS_FAIL;
@@ -266,13 +262,13 @@ static void on_wildcard(const struct smp_request *request, const struct smp_repl
 /* The first goes alone, and the switch's other ports wait for its outcome. */
 static void send_wildcard(struct port *port, struct smp_request *request)
 {
-	struct managed *state = managed(port->node);
+	struct node_ports *state = node_ports(port->node);
 
 	if (state->wildcards == WILDCARDS_ON_TRIAL)
 		return;
 	if (state->wildcards == WILDCARDS_UNTRIED) {
 		state->wildcards = WILDCARDS_ON_TRIAL;
-		state->trial_began = loop_now(state->sm->loop);
+		state->trial_began = loop_now(state->ports->core->loop);
 		request->alone = true;
 	}
 	request->done = on_wildcard;
@@ -285,7 +281,7 @@ bool lanes_step(struct port *port)
 	struct lane_work *work = &managed_port(port)->lanes;
 	uint64_t digest = digest_of_items(port);
 
-	if (lanes_await_plan(manager_of(port)))
+	if (lanes_await_plan(ports_of(port)))
 		return false;
 	if (digest != work->digest)
 		*work = (struct lane_work){ .digest = digest };

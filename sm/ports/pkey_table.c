@@ -59,8 +59,9 @@ static unsigned blocks_needed(const struct port *port)
 	if (!port_is_end(port) && !access_rules_port(port) && !port->info.enforce_inbound &&
 	    !port->info.enforce_outbound)
 		return 0;
-	return access->mode == ACCESS_KEPT || access->sm->config->partitions->path ? all :
-										     MIN(all, 1);
+	return access->mode == ACCESS_KEPT || access->ports->core->config->partitions->path ?
+		       all :
+		       MIN(all, 1);
 }
 
 bool pkey_table_is_read(const struct port *port)
@@ -305,5 +306,5 @@ unsigned pkey_table_enforcement(const struct port *port)
 		       (port->info.enforce_outbound ? ENFORCE_OUTBOUND : 0);
 	if (access_of(port)->mode == ACCESS_KEPT)
 		return ENFORCE_INBOUND | ENFORCE_OUTBOUND;
-	return managed(port->node)->sm->config->part_enforce;
+	return ports_of(port)->core->config->part_enforce;
 }

@@ -77,9 +77,9 @@ struct key_list pkeys_passing(const struct port *port)
 	return port_lease(port) ? passing_keys(port, NULL) : key_list_copy(NULL, 0);
 }
 
-bool pkeys_follow_file(const struct manager *sm)
+bool pkeys_follow_file(const struct ports *ports)
 {
-	return sm->access->mode == ACCESS_FILE;
+	return ports->access->mode == ACCESS_FILE;
 }
 
 static const struct key_list *counted_keys(const struct port *port)
@@ -155,55 +155,49 @@ uint16_t pkeys_entry(const struct port *port, unsigned index)
 		       0;
 }
 
-uint64_t pkeys_changes(const struct manager *sm)
+uint64_t pkeys_changes(const struct ports *ports)
 {
-	return sm->access->changes;
+	return ports->access->changes;
 }
 
-bool pkeys_are_kept(const struct manager *sm)
+bool pkeys_are_kept(const struct ports *ports)
 {
-	return sm->access->mode == ACCESS_KEPT || sm->access->mode == ACCESS_SURVEY;
+	return ports->access->mode == ACCESS_KEPT || ports->access->mode == ACCESS_SURVEY;
 }
 
-bool pkeys_are_known(const struct manager *sm)
+bool pkeys_are_known(const struct ports *ports)
 {
-	return sm->access->surveyed;
+	return ports->access->surveyed;
 }
 
-void pkeys_on_known(struct manager *sm, void (*known)(void *arg), void *arg)
+void pkeys_note_standby(struct ports *ports)
 {
-	sm->access->on_known = known;
-	sm->access->on_known_arg = arg;
+	if (ports->access->heritage == HERITAGE_NONE)
+		ports->access->heritage = HERITAGE_UNKNOWN;
 }
 
-void pkeys_note_standby(struct manager *sm)
+void pkeys_inherit(struct ports *ports, uint64_t digest)
 {
-	if (sm->access->heritage == HERITAGE_NONE)
-		sm->access->heritage = HERITAGE_UNKNOWN;
+	ports->access->heritage = HERITAGE_TOLD;
+	ports->access->inherited_digest = digest;
 }
 
-void pkeys_inherit(struct manager *sm, uint64_t digest)
+uint64_t pkeys_digest(const struct ports *ports)
 {
-	sm->access->heritage = HERITAGE_TOLD;
-	sm->access->inherited_digest = digest;
-}
-
-uint64_t pkeys_digest(const struct manager *sm)
-{
-	const struct access *access = sm->access;
+	const struct access *access = ports->access;
 
 	if (access->heritage == HERITAGE_TOLD)
 		return access->inherited_digest;
-	return access->mode == ACCESS_KEPT && sm->config->partitions->path ?
+	return access->mode == ACCESS_KEPT && ports->core->config->partitions->path ?
 		       0 :
-		       sm->config->partitions->digest;
+		       ports->core->config->partitions->digest;
 }
 
-const char *pkeys_warning(const struct manager *sm)
+const char *pkeys_warning(const struct ports *ports)
 {
-	if (sm->access->mode != ACCESS_KEPT)
+	if (ports->access->mode != ACCESS_KEPT)
 		return NULL;
-	if (sm->config->partitions->path)
+	if (ports->core->config->partitions->path)
 		return "the last master's partitions are not those of our file, so ports keep what they have and new ones get only limited default membership; check weft reload --dry-run, then run weft reload";
 	return "the fabric has partitions but weftd has no partitions file, so ports keep what they have and new ones get only limited default membership; name the file with -P";
 }

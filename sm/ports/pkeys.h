@@ -9,7 +9,7 @@
 
 #include "sm/ports/pkey_layout.h"
 
-struct manager;
+struct ports;
 
 /* By the lower 15 bits of @pkey. */
 enum membership pkeys_membership(const struct port *port, uint16_t pkey);
@@ -31,7 +31,7 @@ const uint16_t *pkeys_of(const struct port *port, size_t *count);
 struct key_list pkeys_passing(const struct port *port);
 
 /* Whether ports are meant to hold what config->partitions says. */
-bool pkeys_follow_file(const struct manager *sm);
+bool pkeys_follow_file(const struct ports *ports);
 
 /* What an end port is meant to hold, whatever it does hold; NULL if that is not known. */
 const struct key_list *pkeys_wanted(const struct port *port);
@@ -49,31 +49,30 @@ unsigned pkeys_blocks_known(const struct port *port);
 /* Someone else has written to this block. It gets back what it held, each key at its index. */
 void pkeys_write_again(struct port *port, unsigned block);
 
-/* Grows whenever a membership may have ended. The parts are reviewed after that. */
-uint64_t pkeys_changes(const struct manager *sm);
+/* Grows whenever a membership may have ended. A convergence check follows. */
+uint64_t pkeys_changes(const struct ports *ports);
 
 /*
  * Whether the ports keep the partitions that they were found with, or may yet, whatever
  * config->partitions says. Groups of partitions that it does not list must then be kept too.
  */
-bool pkeys_are_kept(const struct manager *sm);
+bool pkeys_are_kept(const struct ports *ports);
 
 /* Why, for the operator; NULL unless they are kept. */
-const char *pkeys_warning(const struct manager *sm);
+const char *pkeys_warning(const struct ports *ports);
 
 /*
  * False while a new master reads the live tables to find out whether there are partitions to keep.
- * An answer to a host could be wrong until then. @known is called when that ends.
+ * An answer to a host could be wrong until then. CHANGE_PKEYS_KNOWN says when that ends.
  */
-bool pkeys_are_known(const struct manager *sm);
-void pkeys_on_known(struct manager *sm, void (*known)(void *arg), void *arg);
+bool pkeys_are_known(const struct ports *ports);
 
 /*
  * A manager that has stood by does not widen access when it takes over. A Weft master tells it
  * pkeys_digest(), which stands for the partitions in force; under any other, the tables decide.
  */
-void pkeys_note_standby(struct manager *sm);
-uint64_t pkeys_digest(const struct manager *sm);
-void pkeys_inherit(struct manager *sm, uint64_t digest);
+void pkeys_note_standby(struct ports *ports);
+uint64_t pkeys_digest(const struct ports *ports);
+void pkeys_inherit(struct ports *ports, uint64_t digest);
 
 #endif

@@ -12,28 +12,27 @@
 
 #include "fabric/rate.h"
 #include "sm/ports/intent.h"
-#include "sm/review.h"
-#include "sm/routes/table.h"
+#include "sm/subnet/resets.h"
 #include "util/text.h"
 #include "util/work.h"
 
 /* A retry after a lost reply is refused once, so only a series of refusals means anything. */
 #define REFUSALS_TO_GIVE_UP 4
 
-static struct manager *manager_of(const struct port *port)
-{
-	return managed(port->node)->sm;
-}
-
 bool port_is_given_up(const struct port *port)
 {
 	return managed(port->node) && managed_port(port)->refusals >= REFUSALS_TO_GIVE_UP;
 }
 
+bool port_is_busy(const struct port *port)
+{
+	return managed_port(port)->busy;
+}
+
 /* Whether there is enough to say what the port should be. */
 static bool has_intent(const struct port *port)
 {
-	if (!port_lease(port) || !port_lease(manager_of(port)->fabric->origin))
+	if (!port_lease(port) || !port_lease(subnet_fabric(ports_of(port)->subnet)->origin))
 		return false;
 	return !port->num || (discovery_link_is_sure(port) && port_lease(port->peer) &&
 			      port->info.state > PORT_DOWN && port->peer->info.state > PORT_DOWN);
@@ -41,39 +40,40 @@ static bool has_intent(const struct port *port)
 
 static unsigned master_sl(const struct port *port)
 {
-	const struct manager *sm = manager_of(port);
+	const struct ports *ports = ports_of(port);
 	unsigned sl;
 
-	if (lanes_await_plan(sm))
+	if (lanes_await_plan(ports))
 		return port->info.sm_sl;
-	return route_plan_sl(routes_plan(sm->routes), port, sm->fabric->origin, &sl) ?
+	return route_plan_sl(ports->plan, port, subnet_fabric(ports->subnet)->origin, &sl) ?
 		       sl :
-		       sm->config->sm_sl;
+		       ports->core->config->sm_sl;
 }
 
 static struct port_info intent_of(const struct port *port)
 {
-	const struct manager *sm = manager_of(port);
+	const struct ports *ports = ports_of(port);
 	const struct lid_record *own = &port_lease(port)->record;
 	struct port_orders orders = {
 		.lid = own->lid,
 		.lmc = own->lmc,
-		.sm_lid = port_lease(sm->fabric->origin)->record.lid,
+		.sm_lid = port_lease(subnet_fabric(ports->subnet)->origin)->record.lid,
 		.enforcement = pkey_table_enforcement(port),
 		.vl_high_limit = lanes_high_limit(port),
 	};
 
 	if (port_is_end(port)) {
-		orders.m_key = keys_setting(sm, port);
+		orders.m_key = keys_setting(ports->subnet, port);
 		orders.sm_sl = master_sl(port);
 	}
-	return intent_for_port(port, &orders, sm->config);
+	return intent_for_port(port, &orders, ports->core->config);
 }
 
 static bool must_reregister(const struct port *port)
 {
 	return port_is_end(port) && !port_lease(port)->registered &&
-	       port_has(port, CAP_CLIENT_REREGISTER) && !manager_of(port)->config->no_clients_rereg;
+	       port_has(port, CAP_CLIENT_REREGISTER) &&
+	       !ports_of(port)->core->config->no_clients_rereg;
 }
 
 static bool has_parameters(const struct port *port)
@@ -117,7 +117,7 @@ bool port_is_as_intended(const struct port *port)
 
 static bool table_allows_traffic(const struct node *node)
 {
-	return !node_is_switch(node) || table_is_usable(managed(node)->table);
+	return !node_is_switch(node) || node_ports(node)->ports->routing.forwards(node);
 }
 
 static bool is_prepared(const struct port *port)
@@ -126,35 +126,39 @@ static bool is_prepared(const struct port *port)
 	       pkey_table_is_right(port);
 }
 
+static bool is_held(const struct port *port)
+{
+	return ports_of(port)->routing.holds(ports_of(port)->routing.arg, port);
+}
+
 static bool may_arm(const struct port *port)
 {
-	return is_prepared(port) && (!port->num || is_prepared(port->peer)) &&
-	       !parts_hold_port(manager_of(port), port);
+	return is_prepared(port) && (!port->num || is_prepared(port->peer)) && !is_held(port);
 }
 
 static bool end_may_activate(const struct port *port)
 {
-	const struct managed *state = managed(port->node);
+	const struct node_ports *state = node_ports(port->node);
 
 	if (port->info.state < PORT_ARMED || state->unsealed || !is_prepared(port) ||
 	    !lanes_are_right(port))
 		return false;
 	if (node_is_switch(port->node) || !node_is_switch(port->peer->node))
 		return true;
-	return routes_reach(state->sm->routes, port_lease(port));
+	return state->ports->routing.reaches(state->ports->routing.arg, port);
 }
 
 static bool may_activate(const struct port *port)
 {
 	return end_may_activate(port) && (!port->num || end_may_activate(port->peer)) &&
-	       !parts_hold_port(manager_of(port), port);
+	       !is_held(port);
 }
 
 static void set_deferred(struct node *node, bool deferred)
 {
-	struct managed *state = managed(node);
+	struct node_ports *state = node_ports(node);
 
-	state->sm->port_work += deferred - state->deferred;
+	state->ports->work += deferred - state->deferred;
 	state->deferred = deferred;
 }
 
@@ -164,7 +168,7 @@ static void set_deferred(struct node *node, bool deferred)
  */
 static void seal_when_armed(struct node *node)
 {
-	struct managed *state = managed(node);
+	struct node_ports *state = node_ports(node);
 
 	if (!state->unsealed || state->busy_ports || discovery_is_failing(node))
 		return;
@@ -175,12 +179,12 @@ static void seal_when_armed(struct node *node)
 
 void port_send(struct port *port, struct smp_request *request)
 {
-	request->locate = manager_locate_port;
+	request->locate = subnet_locate_port;
 	request->arg = port;
 	managed_port(port)->busy = true;
-	managed(port->node)->busy_ports++;
-	manager_of(port)->port_work++;
-	review_touch(manager_of(port)->review);
+	node_ports(port->node)->busy_ports++;
+	ports_of(port)->work++;
+	core_post(ports_of(port)->core, CHANGE_STATUS);
 	smp_submit(discovery_queue(port->node), request);
 }
 
@@ -192,7 +196,7 @@ void port_note_refusal(struct port *port, uint16_t attribute, uint16_t status)
 	state->refused_status = status;
 	if (state->refusals == REFUSALS_TO_GIVE_UP || ++state->refusals < REFUSALS_TO_GIVE_UP)
 		return;
-	routes_request(manager_of(port)->routes, 0);
+	core_post(ports_of(port)->core, CHANGE_PORT_GIVEN_UP, .port = port);
 	discovery_check_cable(port); /* it may be another device that refuses */
 }
 
@@ -200,8 +204,8 @@ bool port_take_reply(struct port *port, const struct smp_request *request,
 		     const struct smp_reply *reply)
 {
 	managed_port(port)->busy = false;
-	managed(port->node)->busy_ports--;
-	manager_of(port)->port_work--;
+	node_ports(port->node)->busy_ports--;
+	ports_of(port)->work--;
 	if (reply->error)
 		discovery_note_silence(port->node);
 	else if (reply->status)
@@ -215,18 +219,17 @@ void port_go_on(struct port *port)
 	if (port->peer)
 		ports_step(port->peer);
 	seal_when_armed(port->node);
-	review_touch(manager_of(port)->review);
+	core_post(ports_of(port)->core, CHANGE_STATUS);
 }
 
 static void announce_link(struct port *port)
 {
-	struct manager *sm = manager_of(port);
+	struct ports *ports = ports_of(port);
 
 	if (!port->peer || port->info.state != PORT_ACTIVE || port->peer->info.state != PORT_ACTIVE)
 		return;
-	routes_poke(sm->routes);
-	if (sm->up)
-		journal(sm, LOG_INFO, "link_up", port, port->peer, "link up: %s to %s",
+	if (subnet_is_up(ports->subnet))
+		journal(ports->core, LOG_INFO, "link_up", port, port->peer, "link up: %s to %s",
 			port_label(port).text, port_label(port->peer).text);
 }
 
@@ -282,7 +285,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_rep
 		if (port->info.state != old_state)
 			announce_link(port);
 		if (port->info.state == PORT_ACTIVE && old_state != PORT_ACTIVE)
-			parts_call(port_active, manager_of(port), port);
+			core_post(ports_of(port)->core, CHANGE_PORT_ACTIVE, .port = port);
 	} else if (reply->status && request->method == UMAD_METHOD_SET) {
 		/* It may have been applied in part, or in full by an attempt whose reply was lost.
 		 */
@@ -324,8 +327,8 @@ static bool was_set_up_unevenly(const struct port *port)
 	     port->info.operational_vls == peer->info.operational_vls))
 		return false;
 	return port->info.state == PORT_ARMED ||
-	       (manager_of(port)->wrote_astray && !manager_of(port)->had_uneven_link &&
-		port_stands_for_cable(port));
+	       (subnet_has_stray_writes(ports_of(port)->subnet) &&
+		!ports_of(port)->had_uneven_link && port_stands_for_cable(port));
 }
 
 static void send_set(struct port *port, enum port_state state)
@@ -347,16 +350,16 @@ static void send_set(struct port *port, enum port_state state)
 		port_lease(port)->asked_again = false;
 	intent.state = state;
 	if (state != PORT_DOWN && needs_link_reset(port, &intent) &&
-	    resets_begin(manager_of(port)->resets, port)) {
+	    resets_begin(subnet_resets(ports_of(port)->subnet), port)) {
 		intent.state = PORT_DOWN;
-		journal(manager_of(port), LOG_INFO, "link_reset", port, port->peer,
+		journal(ports_of(port)->core, LOG_INFO, "link_reset", port, port->peer,
 			"resetting the link of %s, which is not Active yet, to give it MTU %u and %u VL%s",
 			port_label(port).text, mtu_bytes(intent.neighbor_mtu),
 			vl_count(intent.operational_vls), plural(vl_count(intent.operational_vls)));
 	}
 	port_info_encode(&intent, request.data);
 	if (state == PORT_ARMED && node_is_switch(port->node))
-		managed(port->node)->unsealed = true;
+		node_ports(port->node)->unsealed = true;
 	/* Until a port is Armed, or port 0 has its LID, a reboot goes unnoticed. */
 	if (state == PORT_ARMED || (!port->num && intent.lid != port->info.lid)) {
 		pkey_table_check(port);
@@ -367,7 +370,7 @@ static void send_set(struct port *port, enum port_state state)
 
 static void reset_uneven_link(struct port *port)
 {
-	journal(manager_of(port), LOG_WARNING, "link_reset", port, port->peer,
+	journal(ports_of(port)->core, LOG_WARNING, "link_reset", port, port->peer,
 		"resetting the link of %s, because its two ends have different MTUs or VLs",
 		port_label(port).text);
 	send_set(port, PORT_DOWN);
@@ -377,7 +380,7 @@ static void advance(struct port *port)
 {
 	if (port->info.state > PORT_INIT && !node_is_switch(port->node) &&
 	    !managed_port(port)->refusals)
-		resets_end(manager_of(port)->resets, port);
+		resets_end(subnet_resets(ports_of(port)->subnet), port);
 	/* Without parameters a port looks new, also to a manager that starts after a crash. */
 	if (pkey_table_step(port) || (!port_is_live(port) && !pkey_table_is_right(port)))
 		return;
@@ -414,30 +417,30 @@ void ports_step_node(struct node *node)
 }
 
 /* Downwards, because the last node takes the index of one that leaves. */
-void ports_step_more(void *manager)
+void ports_step_more(void *arg)
 {
-	struct manager *sm = manager;
-	size_t *left = &sm->access->unstepped;
+	struct ports *ports = arg;
+	size_t *left = &ports->access->unstepped;
 	uint64_t began = work_steps;
 
-	for (*left = MIN(*left, sm->fabric->num_nodes); *left && !work_slice_is_over(began);
-	     --*left)
-		for_each_port(port, sm->fabric->nodes[*left - 1])
+	for (*left = MIN(*left, subnet_fabric(ports->subnet)->num_nodes);
+	     *left && !work_slice_is_over(began); --*left)
+		for_each_port(port, subnet_fabric(ports->subnet)->nodes[*left - 1])
 			ports_step(port);
 	if (*left)
-		timer_start(&sm->access->stepping, 0);
-	review_wake(sm->review);
+		timer_start(&ports->access->stepping, 0);
+	core_post(ports->core, CHANGE_WORK_ENDED);
 }
 
-void ports_step_all(struct manager *sm)
+void ports_step_all(struct ports *ports)
 {
-	sm->access->unstepped = SIZE_MAX;
-	ports_step_more(sm);
+	ports->access->unstepped = SIZE_MAX;
+	ports_step_more(ports);
 }
 
 void ports_resume(struct node *node, bool changed)
 {
-	struct managed *state = managed(node);
+	struct node_ports *state = managed(node) ? node_ports(node) : NULL;
 
 	if (!state || !(changed || state->deferred))
 		return;
@@ -445,7 +448,7 @@ void ports_resume(struct node *node, bool changed)
 	state->unsealed = false;
 	set_deferred(node, false);
 	ports_step_node(node);
-	review_wake(state->sm->review);
+	core_post(state->ports->core, CHANGE_WORK_ENDED);
 }
 
 void ports_suspend(struct node *node)
@@ -478,9 +481,9 @@ void ports_release(struct port *port)
 	*state = (struct managed_port){ .busy = state->busy };
 }
 
-void ports_forgive(struct manager *sm)
+void ports_forgive(struct ports *ports)
 {
-	for_each_node(node, sm->fabric) {
+	for_each_node(node, subnet_fabric(ports->subnet)) {
 		for_each_port(port, node) {
 			if (!port_is_given_up(port))
 				continue;

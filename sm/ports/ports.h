@@ -2,45 +2,34 @@
 #ifndef SM_PORTS_PORTS_H
 #define SM_PORTS_PORTS_H
 
-#include "fabric/fabric.h"
-#include "mad/smp.h"
+#include "sm/subnet/subnet.h"
 
-struct manager;
+struct ports;
 
-/* How far lanes.c has come with the tables that have this digest. */
-struct lane_work {
-	uint64_t digest;
-	uint16_t item;
-	bool must_write, refused;
+/* What ports must know of the subsystems above them, which unicast/ fills in. */
+struct port_routing {
+	/* Whether a switch's table is fit for its links to carry traffic. */
+	bool (*forwards)(const struct node *sw);
+	/* Whether the switches forward to the LID of this end port. */
+	bool (*reaches)(void *arg, const struct port *end);
+	/* Whether a port must stay as it is for now. Call ports_step() when that ends. */
+	bool (*holds)(void *arg, const struct port *port);
+	void *arg;
 };
 
-struct managed_port {
-	struct lease *lease; /* of an end port that is present and has a LID */
-	struct pkey_table *pkeys;
-	struct lane_work lanes;
-	uint64_t tolerated; /* the mismatch that was left after the last good Set */
-	uint16_t refused_attribute, refused_status;
-	uint8_t refusals; /* in a row */
-	bool busy;	  /* an SMP is under way */
-	bool out_of_lids;
-};
+struct ports *ports_create(struct core *core, struct subnet *subnet);
+void ports_destroy(struct ports *ports);
+/* Before any node is managed. */
+void ports_set_routing(struct ports *ports, const struct port_routing *routing);
 
 /* Sends the next SMP that brings a port, or each port of a node, closer to Active. */
 void ports_step(struct port *port);
 void ports_step_node(struct node *node);
-/* A look at the node has ended, or failed. */
-void ports_resume(struct node *node, bool changed);
-void ports_suspend(struct node *node);
-/* Forgets what was written to the port. */
-void ports_doubt(struct port *port);
 /* Reads its PortInfo and its QoS tables again, and puts them right. */
 void ports_recheck(struct port *port);
-/* Forgets all about it, but that an SMP may still be under way. */
-void ports_release(struct port *port);
-/* Tries again what devices have refused. */
-void ports_forgive(struct manager *sm);
 bool port_is_given_up(const struct port *port);
-bool port_is_as_intended(const struct port *port);
+/* Whether an SMP for it is under way. Its node must be managed. */
+bool port_is_busy(const struct port *port);
 /* Whether its PortInfo, as last read, is other than intended. */
 bool port_lacks_parameters(const struct port *port);
 /* Whether the port lacks something that the configuration gives it, whatever its state. */

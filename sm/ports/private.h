@@ -8,8 +8,53 @@
 #ifndef SM_PORTS_PRIVATE_H
 #define SM_PORTS_PRIVATE_H
 
+#include "routing/plan.h"
 #include "sm/ports/pkey_layout.h"
-#include "sm/routes/routes.h"
+#include "sm/ports/ports.h"
+
+/* Whether a switch takes one SL-to-VL table for all input ports, as it says that it does. */
+enum wildcards {
+	WILDCARDS_UNTRIED,
+	WILDCARDS_ON_TRIAL,
+	WILDCARDS_WORK,
+	WILDCARDS_FAIL
+};
+
+/* How far lanes.c has come with the tables that have this digest. */
+struct lane_work {
+	uint64_t digest;
+	uint16_t item;
+	bool must_write, refused;
+};
+
+struct managed_port {
+	struct pkey_table *pkeys;
+	struct lane_work lanes;
+	uint64_t tolerated; /* the mismatch that was left after the last good Set */
+	uint16_t refused_attribute, refused_status;
+	uint8_t refusals; /* in a row */
+	bool busy;	  /* an SMP is under way */
+};
+
+struct ports {
+	struct core *core;
+	struct subnet *subnet;
+	struct access *access;
+	struct port_routing routing;
+	const struct route_plan *plan; /* the latest, or NULL */
+	unsigned work;		       /* busy ports and deferred nodes */
+	bool had_uneven_link;	       /* before any stray write, so such a link is not its doing */
+};
+
+struct node_ports {
+	struct ports *ports;
+	enum wildcards wildcards;
+	uint64_t trial_began;
+	unsigned busy_ports;
+	bool deferred; /* ports_step() waits for a look at it to end */
+	bool unsealed; /* a port was armed since it was last seen not to have rebooted */
+	struct managed_port by_number[];
+};
 
 enum access_mode {
 	ACCESS_SURVEY, /* the live tables are being read, to choose among the others */
@@ -26,7 +71,7 @@ enum heritage {
 };
 
 struct access {
-	struct manager *sm;
+	struct ports *ports;
 	enum access_mode mode;
 	enum heritage heritage;
 	uint64_t inherited_digest;
@@ -45,13 +90,9 @@ struct access {
 	/* Partitions in which a port that does not answer holds more than it should. */
 	uint8_t blocked[(PKEY_NUMBER_MASK + 1) / 8];
 	bool any_blocked;
-	struct guid_map found;	     /* port GUID to the key_list that it keeps */
-	struct guid_map unconfirmed; /* those whose links no whole sweep has vouched for */
-	bool swept;		     /* since the last of them was found */
-	void (*on_known)(void *arg);
-	void *on_known_arg;
-	struct routes_watcher first_plan;
-	bool has_plan;
+	struct guid_map found;		  /* port GUID to the key_list that it keeps */
+	struct guid_map unconfirmed;	  /* those whose links no whole sweep has vouched for */
+	bool swept;			  /* since the last of them was found */
 	size_t unenforced, lanes_refused; /* ports, at the last review */
 };
 
@@ -86,13 +127,29 @@ static inline bool port_is_live(const struct port *port)
 	       (port->peer && port->peer->info.state == PORT_ACTIVE);
 }
 
+/* These need a managed node. */
+static inline struct node_ports *node_ports(const struct node *node)
+{
+	return managed(node)->ports;
+}
+
+static inline struct managed_port *managed_port(const struct port *port)
+{
+	return &node_ports(port->node)->by_number[port->num];
+}
+
+static inline struct ports *ports_of(const struct port *port)
+{
+	return node_ports(port->node)->ports;
+}
+
 static inline struct access *access_of(const struct port *port)
 {
-	return managed(port->node)->sm->access;
+	return ports_of(port)->access;
 }
 
 /* access.c */
-struct access *access_create(struct manager *sm);
+struct access *access_create(struct ports *ports);
 void access_destroy(struct access *access);
 void access_forget(struct access *access);
 void access_note_admission(struct access *access);
@@ -129,18 +186,28 @@ void pkey_table_free(struct pkey_table *table);
 unsigned pkey_table_enforcement(const struct port *port);
 
 /* lanes.c */
-bool lanes_await_plan(const struct manager *sm);
+bool lanes_await_plan(const struct ports *ports);
 /* Whether routes depend on a mapping of their own. */
-bool lanes_are_routed(const struct manager *sm);
+bool lanes_are_routed(const struct ports *ports);
 bool lanes_are_right(const struct port *port);
 /* Returns whether it sent an SMP, or waits to. */
 bool lanes_step(struct port *port);
 unsigned lanes_high_limit(const struct port *port);
 
 /* ports.c */
+/* A look at the node has ended, or failed. */
+void ports_resume(struct node *node, bool changed);
+void ports_suspend(struct node *node);
+/* Forgets what was written to the port. */
+void ports_doubt(struct port *port);
+/* Forgets all about it, but that an SMP may still be under way. */
+void ports_release(struct port *port);
+/* Tries again what devices have refused. */
+void ports_forgive(struct ports *ports);
+bool port_is_as_intended(const struct port *port);
 /* If that is much work, later callbacks go on with it. */
-void ports_step_all(struct manager *sm);
-void ports_step_more(void *manager);
+void ports_step_all(struct ports *ports);
+void ports_step_more(void *ports);
 /*
  * A port has one SMP under way at a time; its callback begins with port_take_reply(), which says
  * whether there is data, and ends with port_go_on().

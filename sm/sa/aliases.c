@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "sm/review.h"
 #include "sm/sa/groups.h"
 #include "sm/sa/reports.h"
 #include "sm/sa/subscriptions.h"
@@ -106,20 +105,18 @@ static bool locate(const struct smp_request *request, struct smp_route *route)
 {
 	const struct aliases *aliases = request->arg;
 
-	return manager_locate_port(&(struct smp_request){ .arg = aliases->port->port }, route);
+	return subnet_locate_port(&(struct smp_request){ .arg = aliases->port->port }, route);
 }
 
 static void on_block(const struct smp_request *request, const struct smp_reply *reply)
 {
 	struct aliases *aliases = request->arg;
-	struct review *review = aliases->sa->sm->review;
 	uint32_t bit = 1U << request->modifier;
 
 	aliases->smp = NULL;
 	aliases->sa->alias_smps--;
-	if (aliases->refusal != reply->status)
-		review_touch(review);
-	review_wake(review);
+	core_post(aliases->sa->core,
+		  aliases->refusal != reply->status ? CHANGE_STATUS : CHANGE_WORK_ENDED);
 	aliases->refusal = reply->status;
 	if (reply->error)
 		discovery_note_silence(aliases->port->port->node);
@@ -221,7 +218,7 @@ static bool scan_guids(struct query *query)
 /* The same for the same slot each time, so that a virtual machine keeps its address. */
 static uint64_t assign_guid(const struct sa *sa, const struct sa_port *port, unsigned slot)
 {
-	uint64_t base = ASSIGNED_OUI | (sa->sm->config->sm_assigned_guid & 0xff) << 32;
+	uint64_t base = ASSIGNED_OUI | (sa->core->config->sm_assigned_guid & 0xff) << 32;
 	uint32_t number = mix64(mix64(port->guid) + slot);
 
 	while (is_taken(sa, base | number))
@@ -231,7 +228,7 @@ static uint64_t assign_guid(const struct sa *sa, const struct sa_port *port, uns
 
 static uint16_t check_right(struct query *query, const struct sa_port *port)
 {
-	const struct sm_config *config = query->sa->sm->config;
+	const struct sm_config *config = query->sa->core->config;
 	bool by_function = query->address.has_grh &&
 			   gid_decode(query->address.gid).guid != query->requester->guid;
 

@@ -50,7 +50,7 @@ struct sa_port *sa_find_gid(const struct sa *sa, struct gid gid)
 /* Only a yes is remembered, since only the end of a membership is announced. */
 bool sa_is_full_member(const struct sa *sa, struct sa_port *port)
 {
-	uint64_t epoch = pkeys_changes(sa->sm) + 1;
+	uint64_t epoch = pkeys_changes(sa->port_setup) + 1;
 
 	if (port->full_member_at != epoch &&
 	    pkeys_membership(port->port, PKEY_DEFAULT) & MEMBER_FULL)
@@ -157,12 +157,13 @@ static size_t list_entries(const struct sa *sa, bool only_absent, struct sa_port
 
 void directory_expire(struct sa *sa)
 {
-	int64_t too_old = loop_steady_ms(sa->sm->loop) - ABSENCE_MAX_MS;
+	int64_t too_old = loop_steady_ms(sa->core->loop) - ABSENCE_MAX_MS;
 	struct sa_port **absent;
 	size_t count = list_entries(sa, true, &absent);
 
 	while (count--) {
-		const struct lease *lease = lid_table_find(sa->sm->lids, absent[count]->guid);
+		const struct lease *lease =
+			lid_table_find(subnet_lids(sa->subnet), absent[count]->guid);
 
 		if (!lease || (lease->record.left_ms && lease->record.left_ms < too_old)) {
 			reregistration_ask(sa->reregistration, absent[count]->guid);
@@ -177,7 +178,7 @@ void directory_expire(struct sa *sa)
 void directory_update(struct sa *sa)
 {
 	sa->first_router = 0;
-	for_each_node(node, sa->sm->fabric) {
+	for_each_node(node, subnet_fabric(sa->subnet)) {
 		for_each_port(port, node) {
 			if (!port_is_end(port))
 				break;
@@ -249,7 +250,7 @@ void directory_note_gone(struct sa *sa, const struct port *port, bool is_down)
 	if (!entry)
 		return;
 	/* If it is our own cable, the others have not gone anywhere. */
-	if (manager_is_alone(sa->sm))
+	if (subnet_is_alone(sa->subnet))
 		directory_close(sa);
 	else if (is_down)
 		retire(sa, entry);

@@ -2,7 +2,6 @@
 #include <endian.h>
 #include <string.h>
 
-#include "sm/election/peers.h"
 #include "sm/sa/query.h"
 
 /* These records begin with a LID and two more bytes. */
@@ -24,7 +23,7 @@
 
 static bool scan_class(struct query *query)
 {
-	const struct sm_config *config = query->sa->sm->config;
+	const struct sm_config *config = query->sa->core->config;
 	uint16_t capabilities =
 		UMAD_SA_CAP_MASK_IS_MULTIPATH_SUP | UMAD_SA_CAP_MASK_IS_PORTINFO_CAP_MASK_MATCH_SUP;
 	uint32_t capabilities2 =
@@ -252,13 +251,13 @@ static void offer_manager(struct query *query, struct sm_info info)
 
 static bool scan_managers(struct query *query)
 {
-	const struct other_manager *others;
-	size_t count = peers_describe(query->sa->sm->peers, &others);
+	const struct sm_info *others;
+	size_t count = query->sa->list_managers(query->sa->managers_arg, &others);
 
 	query_rebase_lid(query, 0);
-	offer_manager(query, query->sa->sm->self);
+	offer_manager(query, *core_self(query->sa->core));
 	for (size_t i = 0; i < count; i++)
-		offer_manager(query, others[i].info);
+		offer_manager(query, others[i]);
 	return true;
 }
 

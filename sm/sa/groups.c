@@ -62,8 +62,7 @@ static uint64_t pool_of(const struct member_record *record)
 
 unsigned groups_choose_mlid(const struct sa *sa, const struct member_record *record, bool sparing)
 {
-	size_t capacity = multicast_capacity(sa->sm->multicast),
-	       used = MIN(sa->num_mlids, capacity);
+	size_t capacity = multicast_capacity(sa->multicast), used = MIN(sa->num_mlids, capacity);
 	size_t vacant = used, emptiest = capacity, in_pool = 0;
 	bool scarce = sa->counters.mlids >= capacity - capacity / RESERVE_DIVISOR;
 	uint64_t pool = pool_of(record);
@@ -77,7 +76,7 @@ unsigned groups_choose_mlid(const struct sa *sa, const struct member_record *rec
 		}
 	}
 	if (in_pool && (in_pool >= SHARED_MLIDS || sa->counters.mlids >= capacity / 2 ||
-			sa->sm->config->consolidate_ipv6_snm_req))
+			sa->core->config->consolidate_ipv6_snm_req))
 		return LID_MULTICAST_BASE + emptiest;
 	return vacant == capacity || (sparing && scarce) ? 0 : LID_MULTICAST_BASE + vacant;
 }
@@ -126,7 +125,7 @@ struct group *group_find(const struct sa *sa, struct gid mgid)
 
 struct member_record group_record(const struct sa *sa, const struct group *group)
 {
-	const struct route_plan *plan = routes_plan(sa->sm->routes);
+	const struct route_plan *plan = routes_plan(sa->routes);
 	struct member_record record = group->record;
 
 	/* Routing has checked the tree on lane 0 alone. */
@@ -164,7 +163,7 @@ static bool receives(unsigned join_state)
 
 static void set_state(struct sa *sa, struct member *member, unsigned join_state)
 {
-	struct multicast *multicast = sa->sm->multicast;
+	struct multicast *multicast = sa->multicast;
 	struct attachment at = member->port->attachment;
 	struct group *group = member->group;
 
@@ -302,8 +301,8 @@ void groups_attach(struct sa *sa, struct sa_port *port, struct attachment attach
 	LIST_FOREACH(member, &port->members, of_port) {
 		unsigned mlid = member->group->record.mlid;
 
-		multicast_add(sa->sm->multicast, mlid, attachment, receives(member->join_state));
-		multicast_remove(sa->sm->multicast, mlid, port->attachment,
+		multicast_add(sa->multicast, mlid, attachment, receives(member->join_state));
+		multicast_remove(sa->multicast, mlid, port->attachment,
 				 receives(member->join_state));
 	}
 	port->attachment = attachment;
@@ -324,8 +323,8 @@ static struct member_record record_of(const struct sa *sa, const struct partitio
 		.scope = mgid_scope(mgid),
 		.mtu = selected_exactly(listed->mtu),
 		.rate = selected_exactly(
-			sa_allowed_rate(sa->sm->config, sa_rate_mbps(listed->rate))),
-		.lifetime = selected_exactly(sa->sm->config->subnet_timeout),
+			sa_allowed_rate(sa->core->config, sa_rate_mbps(listed->rate))),
+		.lifetime = selected_exactly(sa->core->config->subnet_timeout),
 	};
 }
 
@@ -346,7 +345,7 @@ static void update_group(struct sa *sa, struct group *group, struct member_recor
 	if (!records_differ(&record, &group->record))
 		return;
 	/* Without a file, the group that the hosts know is a better guess than the default. */
-	if (!sa->sm->config->partitions->path && group->members.count)
+	if (!sa->core->config->partitions->path && group->members.count)
 		return;
 	ip_group_inherit(&retuned, &record);
 	group->retuned = gid_equal(record.mgid, mgid_of_broadcast(record.mgid)) &&
@@ -398,13 +397,13 @@ static void provide_group(struct sa *sa, struct member_record record)
 
 void groups_configure(struct sa *sa)
 {
-	const struct partitions *partitions = sa->sm->config->partitions;
+	const struct partitions *partitions = sa->core->config->partitions;
 	struct group *group;
 
 	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));)
-		group->permanent &= pkeys_are_kept(sa->sm);
+		group->permanent &= pkeys_are_kept(sa->port_setup);
 	sa->groups_without_mlid = 0;
-	for (size_t i = 0; i < partitions->count && !sa->sm->config->disable_multicast; i++)
+	for (size_t i = 0; i < partitions->count && !sa->core->config->disable_multicast; i++)
 		for (size_t n = 0; n < partitions->list[i].num_groups; n++)
 			provide_group(sa, record_of(sa, &partitions->list[i],
 						    &partitions->list[i].groups[n]));
@@ -418,7 +417,7 @@ void groups_configure(struct sa *sa)
 
 void groups_follow_routes(struct sa *sa)
 {
-	const struct route_plan *plan = routes_plan(sa->sm->routes);
+	const struct route_plan *plan = routes_plan(sa->routes);
 	struct group *group;
 
 	if (!plan || sa->has_lanes == (plan->result->lanes != NULL))

@@ -154,7 +154,7 @@ static uint16_t choose_limits(const struct join *join, struct member_record *rec
 	struct capacity own = capacity_of(join->port->port);
 	struct capacity common = route_map_host_capacity(join->sa->map);
 	unsigned trunk_mtu = route_map_trunk_mtu(join->sa->map);
-	unsigned lifetime = join->sa->sm->config->subnet_timeout;
+	unsigned lifetime = join->sa->core->config->subnet_timeout;
 	const struct member_record *asked = &join->asked;
 	unsigned mbps;
 
@@ -163,7 +163,7 @@ static uint16_t choose_limits(const struct join *join, struct member_record *rec
 					      MIN(common.mtu, own.mtu), own.mtu));
 	mbps = choose(join, MCM_RATE, asked->rate.selector, sa_rate_mbps(asked->rate.value),
 		      MIN(common.mbps, own.mbps), own.mbps);
-	record->rate = selected_exactly(sa_allowed_rate(join->sa->sm->config, mbps));
+	record->rate = selected_exactly(sa_allowed_rate(join->sa->core->config, mbps));
 	record->lifetime = selected_exactly(
 		choose(join, MCM_LIFETIME, asked->lifetime.selector, asked->lifetime.value,
 		       lifetime, MIN(asked->lifetime.value + 1, UMAD_SA_RATE_MTU_PKT_LIFE_MASK)));
@@ -183,7 +183,7 @@ static uint16_t choose_limits(const struct join *join, struct member_record *rec
 /* The SA's own MGIDs hold the subnet prefix, and then a number. */
 static struct gid assign_mgid(const struct join *join, unsigned scope)
 {
-	uint64_t prefix = join->sa->sm->config->subnet_prefix;
+	uint64_t prefix = join->sa->core->config->subnet_prefix;
 	struct gid mgid = {
 		.prefix = (UINT64_C(0xff10) | scope) << 48 | (uint64_t)SA_SIGNATURE << 32 |
 			  prefix >> 32,
@@ -228,7 +228,7 @@ static uint16_t check_ip_group(const struct join *join)
 				    "%s is not an IP group of partition 0x%04x",
 				    gid_text(mgid).text, join->asked.pkey & PKEY_NUMBER_MASK);
 	broadcast = group_find(join->sa, mgid_of_broadcast(mgid));
-	if (!broadcast || !join->sa->sm->config->ipoib_mcgroup_creation_validation)
+	if (!broadcast || !join->sa->core->config->ipoib_mcgroup_creation_validation)
 		return 0;
 	record = group_record(join->sa, broadcast);
 	return check_parameters(join, &record, CREATE_MASK | CAPACITY_MASK);
@@ -240,7 +240,7 @@ static void complete_ip_group(const struct join *join, struct member_record *rec
 	const struct group *broadcast =
 		mgid_is_ip(record->mgid) ? group_find(join->sa, mgid_of_broadcast(record->mgid)) :
 					   NULL;
-	bool must_agree = join->sa->sm->config->ipoib_mcgroup_creation_validation;
+	bool must_agree = join->sa->core->config->ipoib_mcgroup_creation_validation;
 
 	if (broadcast && (must_agree || !mask_selects(join->query->mask, MCM_MTU)))
 		record->mtu = broadcast->record.mtu;
@@ -287,8 +287,8 @@ static bool plan_kept_broadcast(const struct join *join, struct member_record *r
 	const struct group *model =
 		group_find(join->sa, (struct gid){ mgid.prefix | default_key, mgid.guid });
 
-	if (!pkeys_are_kept(join->sa->sm) || !model || !gid_equal(mgid, mgid_of_broadcast(mgid)) ||
-	    !(mgid.prefix >> 16 & PKEY_FULL_MEMBER))
+	if (!pkeys_are_kept(join->sa->port_setup) || !model ||
+	    !gid_equal(mgid, mgid_of_broadcast(mgid)) || !(mgid.prefix >> 16 & PKEY_FULL_MEMBER))
 		return false;
 	*record = model->record;
 	record->mgid = mgid;
@@ -312,7 +312,7 @@ static struct group *create_group(const struct join *join)
 	query_refuse(join->query, SA_STATUS(NO_RESOURCES),
 		     "no MLID is left for multicast group %s: %zu of the switches' %u are in use",
 		     gid_text(record.mgid).text, join->sa->counters.mlids,
-		     multicast_capacity(join->sa->sm->multicast));
+		     multicast_capacity(join->sa->multicast));
 	return NULL;
 }
 
@@ -325,7 +325,7 @@ static uint16_t begin(struct query *query, struct join *join)
 				    "it lacks the MGID, the PortGID or the JoinState");
 	if (!join->asked.join_state)
 		return query_refuse(query, SA_STATUS(REQ_INVALID), "its JoinState is 0");
-	if (query->sa->sm->config->disable_multicast)
+	if (query->sa->core->config->disable_multicast)
 		return query_refuse(query, SA_STATUS(REQ_INVALID), "disable_multicast is set");
 	join->port = sa_find_gid(query->sa, join->asked.port_gid);
 	if (!join->port)
@@ -355,8 +355,8 @@ static uint16_t check_join(const struct join *join, const struct group *group)
 				    "it is not in the partition of multicast group %s",
 				    gid_text(record.mgid).text);
 	return check_parameters(join, &record,
-				join->sa->sm->config->mcgroup_join_validation ? PARAMETER_MASK :
-										CAPACITY_MASK);
+				join->sa->core->config->mcgroup_join_validation ? PARAMETER_MASK :
+										  CAPACITY_MASK);
 }
 
 /* @group may be NULL. */
@@ -364,7 +364,7 @@ static uint16_t check_limits(const struct join *join, const struct group *group)
 {
 	const struct member *member =
 		group ? guid_map_get(&group->members, join->asked.port_gid.guid) : NULL;
-	uint64_t limit = join->sa->sm->config->sa_etm_max_num_mcgs;
+	uint64_t limit = join->sa->core->config->sa_etm_max_num_mcgs;
 
 	if (join->asked.join_state & JOIN_RECEIVING &&
 	    !(member && member->join_state & JOIN_RECEIVING) &&
@@ -385,7 +385,7 @@ static struct group *find_group(const struct join *join)
 	LIST_FOREACH(member, &join->port->members, of_port)
 		if (member->guid == join->asked.port_gid.guid &&
 		    member->group->creator_tid == join->query->header.tid &&
-		    loop_now(join->sa->sm->loop) < member->group->repeatable_until)
+		    loop_now(join->sa->core->loop) < member->group->repeatable_until)
 			return member->group;
 	return NULL;
 }
@@ -405,7 +405,7 @@ static uint16_t join_group(struct query *query)
 		return query->status;
 	if (gid_is_zero(join.asked.mgid) && !group->members.count) {
 		group->creator_tid = query->header.tid;
-		group->repeatable_until = loop_now(query->sa->sm->loop) + JOIN_REPEATS_NS;
+		group->repeatable_until = loop_now(query->sa->core->loop) + JOIN_REPEATS_NS;
 	}
 	record = record_of(query->sa,
 			   group_join(query->sa, group, join.port, join.asked.port_gid.guid,

@@ -58,7 +58,7 @@ struct path_end path_end_of(const struct sa *sa, struct sa_port *port)
 
 static struct sa_port *find_router(const struct sa *sa, uint64_t prefix)
 {
-	const struct sm_config *config = sa->sm->config;
+	const struct sm_config *config = sa->core->config;
 
 	for (size_t i = 0; i < config->num_prefix_routes; i++) {
 		const struct prefix_route *route = &config->prefix_routes[i];
@@ -90,15 +90,15 @@ struct path_end path_end_find(const struct sa *sa, struct gid gid, bool is_desti
 static const struct qos_level *find_level(const struct path_request *request,
 					  const struct port *from, const struct port *to)
 {
-	const struct manager *sm = request->query->sa->sm;
+	const struct sa *sa = request->query->sa;
 
-	if (!sm->config->qos_policy)
+	if (!sa->core->config->qos_policy)
 		return NULL;
-	return qos_policy_match(sm->config->qos_policy,
+	return qos_policy_match(sa->core->config->qos_policy,
 				&(struct qos_query){
 					.source = from,
 					.destination = to,
-					.self = sm->fabric->origin,
+					.self = subnet_fabric(sa->subnet)->origin,
 					.membership = pkeys_membership,
 					.service_id = request->asked.service_id,
 					.qos_class = request->asked.qos_class,
@@ -160,7 +160,7 @@ static bool choose_sl(const struct path_request *request, const struct qos_level
 		      const struct way *way, const struct port *from, const struct port *to,
 		      struct path_record *path)
 {
-	const struct sm_config *config = request->query->sa->sm->config;
+	const struct sm_config *config = request->query->sa->core->config;
 	const struct partition *partition;
 	unsigned dropped = 0;
 
@@ -231,7 +231,7 @@ static bool choose_limits(const struct path_request *request, const struct qos_l
 			  const struct way *way, bool is_loopback, struct path_record *path)
 {
 	struct capacity capacity = way->capacity;
-	const struct sm_config *config = request->query->sa->sm->config;
+	const struct sm_config *config = request->query->sa->core->config;
 	const struct path_record *asked = &request->asked;
 	unsigned lifetime = config->subnet_timeout;
 

@@ -5,10 +5,9 @@
 #include <sys/queue.h>
 
 #include "sm/multicast/multicast.h"
-#include "sm/private.h"
-#include "sm/routes/routes.h"
 #include "sm/sa/sa.h"
 #include "sm/sa/slots.h"
+#include "sm/unicast/routes.h"
 
 #define CACHE_LINE 64
 
@@ -47,7 +46,13 @@ struct sa_port {
 };
 
 struct sa {
-	struct manager *sm;
+	struct core *core;
+	struct subnet *subnet;
+	struct ports *port_setup;
+	struct routes *routes;
+	struct multicast *multicast;
+	sa_manager_list *list_managers;
+	void *managers_arg;
 	bool open;	/* the directory matches a whole discovery by the one master */
 	bool has_lanes; /* the last plan had, which keeps all groups on SL 0 */
 	struct guid_map ports, by_alias;
@@ -70,7 +75,6 @@ struct sa {
 	struct reregistration
 		*reregistration; /* NULL while the stored state is loaded or dropped */
 	struct gmp_client *client;
-	struct routes_watcher watcher;
 
 	uint64_t changes, changes_saved, next_save;
 	struct timer save;
@@ -112,16 +116,23 @@ static inline struct sa_port *sa_find_lid(const struct sa *sa, unsigned lid)
 
 static inline struct gid sa_gid(const struct sa *sa, uint64_t guid)
 {
-	return (struct gid){ sa->sm->config->subnet_prefix, guid };
+	return (struct gid){ sa->core->config->subnet_prefix, guid };
 }
 
 static inline bool sa_is_local(const struct sa *sa, struct gid gid)
 {
-	return gid.prefix == sa->sm->config->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
+	return gid.prefix == sa->core->config->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
 }
 
 /* paths.c: the code of the highest rate up to @mbps that the settings allow in a record. */
 unsigned sa_allowed_rate(const struct sm_config *config, unsigned mbps);
+
+/* reregistration.c */
+/* Paths that hosts have cached may be wrong now, for this reason. All hosts will ask again. */
+void sa_outdate_paths(struct sa *sa, const char *why);
+
+/* A switch has been found to forward @mlid to this end port. */
+void sa_note_branch(struct sa *sa, const struct port *end, unsigned mlid);
 
 /* state.c */
 void state_start(struct sa *sa);

@@ -60,7 +60,7 @@ static const char *method_name(unsigned method)
 /* One port cannot use up the allowance of all, nor one kind of request that of another. */
 static bool may_complain(const struct query *query)
 {
-	uint64_t now = loop_now(query->sa->sm->loop);
+	uint64_t now = loop_now(query->sa->core->loop);
 	uint64_t *paid_until = &query->sa->complaints_paid_until[query->kind_index];
 
 	if (!query->requester)
@@ -109,7 +109,7 @@ bool query_sees(const struct query *query, struct sa_port *port)
 
 bool query_is_restricted(const struct query *query)
 {
-	return query->sa->sm->config->sa_enhanced_trust_model && !query->trusted;
+	return query->sa->core->config->sa_enhanced_trust_model && !query->trusted;
 }
 
 uint16_t query_check_proxy(struct query *query, struct sa_port *port)
@@ -121,7 +121,7 @@ uint16_t query_check_proxy(struct query *query, struct sa_port *port)
 				    "it speaks for %s, with which it shares no partition",
 				    port_label(port->port).text);
 	if (query_is_restricted(query) &&
-	    !query->sa->sm->config->sa_etm_allow_untrusted_proxy_requests)
+	    !query->sa->core->config->sa_etm_allow_untrusted_proxy_requests)
 		return query_refuse(query, SA_STATUS(REQ_DENIED),
 				    "it speaks for %s, which takes the SA key",
 				    port_label(port->port).text);
@@ -242,7 +242,7 @@ static uint16_t identify(struct query *query)
 	query->requester = sa_find_lid(query->sa, query->address.lid);
 	if (!query->requester)
 		return query_refuse(query, STATUS_DROP, "no port has that LID");
-	if (!query->address.has_grh || !query->sa->sm->config->sa_check_sgid_spoofing)
+	if (!query->address.has_grh || !query->sa->core->config->sa_check_sgid_spoofing)
 		return 0;
 	source = gid_decode(query->address.gid);
 	if (sa_find_gid(query->sa, source) == query->requester ||
@@ -262,7 +262,7 @@ static void find_kind(struct query *query)
 
 static uint16_t admit(struct query *query)
 {
-	uint64_t sa_key = query->sa->sm->config->sa_key;
+	uint64_t sa_key = query->sa->core->config->sa_key;
 	const struct record_kind *kind;
 	struct sa_header header;
 
@@ -289,7 +289,7 @@ static uint16_t admit(struct query *query)
 		return query_refuse(query, SA_STATUS(REQ_DENIED),
 				    "with sa_enhanced_trust_model that takes the SA key");
 	if (wants_table(query) &&
-	    query->requester->tables_paid_until > loop_now(query->sa->sm->loop) + TABLE_CREDIT_NS)
+	    query->requester->tables_paid_until > loop_now(query->sa->core->loop) + TABLE_CREDIT_NS)
 		return query_refuse(query, SA_STATUS(NO_RESOURCES),
 				    "it asks for more than %u MiB of tables a second",
 				    TABLE_MIB_PER_SEC);
@@ -329,7 +329,7 @@ static void send_reply(struct query *query)
 	}
 	mad_header_encode(&header, mad);
 	sa_header_encode(&sa_header, mad);
-	mad_endpoint_send(query->sa->sm->endpoint, &query->address, mad, length, 0);
+	mad_endpoint_send(query->sa->core->endpoint, &query->address, mad, length, 0);
 }
 
 void query_abandon(struct query *query)
@@ -341,7 +341,7 @@ void query_abandon(struct query *query)
 static void charge_for_table(const struct query *query)
 {
 	uint64_t *paid_until = &query->requester->tables_paid_until;
-	uint64_t now = loop_now(query->sa->sm->loop);
+	uint64_t now = loop_now(query->sa->core->loop);
 
 	*paid_until = MAX(*paid_until, now) +
 		      query->count * stride_of(query) * NS_PER_SEC / (TABLE_MIB_PER_SEC << 20);

@@ -98,7 +98,7 @@ static struct event *add_port_event(struct sa *sa, const struct sa_port *port, u
 
 static void issue(struct sa *sa, struct event *event, unsigned number)
 {
-	const struct sa_port *self = guid_map_get(&sa->ports, sa->sm->self.guid);
+	const struct sa_port *self = guid_map_get(&sa->ports, core_self(sa->core)->guid);
 
 	notice_encode(&(struct notice){ .is_generic = true,
 					.type = TYPE_SUBNET_MANAGEMENT,
@@ -107,7 +107,7 @@ static void issue(struct sa *sa, struct event *event, unsigned number)
 					.issuer_lid = self ? self->lid : 0 },
 		      event->wire);
 	gid_encode(event->subject, event->wire + NOTICE_SUBJECT_GID);
-	gid_encode(sa_gid(sa, sa->sm->self.guid), event->wire + NOTICE_ISSUER_GID);
+	gid_encode(sa_gid(sa, core_self(sa->core)->guid), event->wire + NOTICE_ISSUER_GID);
 }
 
 void reports_announce_port(struct sa *sa, unsigned number, const struct sa_port *port,
@@ -211,7 +211,7 @@ static void on_answer(const struct gmp_reply *reply, void *arg)
 		subscription->next_notice++;
 		sa->counters.reports++;
 	} else if (sa->open && ++subscription->failures == FAILURES_TO_DROP) {
-		if (log_limit_allows(&sa->reports->complaints, loop_now(sa->sm->loop)))
+		if (log_limit_allows(&sa->reports->complaints, loop_now(sa->core->loop)))
 			log_info("QP %u of %s answers no Reports, so its subscription is dropped",
 				 subscription->terms.info.qpn,
 				 port_label(subscription->port->port).text);
@@ -223,13 +223,13 @@ static void on_answer(const struct gmp_reply *reply, void *arg)
 static void send_report(struct subscription *subscription, const struct event *event)
 {
 	const struct subscription_terms *terms = &subscription->terms;
-	const struct manager *sm = subscription->sa->sm;
+	const struct sa *sa = subscription->sa;
 	uint8_t mad[SA_HEADER_SIZE + SA_NOTICE_SIZE];
 	unsigned sl = terms->sl;
 	struct gmp_request request = {
 		.to = { .lid = subscription->port->lid,
 			.qpn = terms->info.qpn,
-			.pkey_index = mad_endpoint_pkey_index(sm->endpoint, terms->pkey),
+			.pkey_index = mad_endpoint_pkey_index(sa->core->endpoint, terms->pkey),
 			.has_grh = terms->has_grh },
 		.body = mad + MAD_HEADER_SIZE,
 		.length = sizeof(mad) - MAD_HEADER_SIZE,
@@ -239,20 +239,21 @@ static void send_report(struct subscription *subscription, const struct event *e
 		.arg = subscription,
 	};
 
-	route_plan_sl(routes_plan(sm->routes), sm->fabric->origin, subscription->port->port, &sl);
+	route_plan_sl(routes_plan(sa->routes), subnet_fabric(sa->subnet)->origin,
+		      subscription->port->port, &sl);
 	request.to.sl = sl;
 	gid_encode(sa_gid(subscription->sa, terms->guid), request.to.gid);
 	sa_header_encode(&(struct sa_header){ .stride_words = SA_NOTICE_SIZE / 8 }, mad);
 	memcpy(mad + SA_HEADER_SIZE, event->wire, SA_NOTICE_SIZE);
 	subscription->report = gmp_submit(subscription->sa->client, &request);
-	subscription->retry_at = loop_now(sm->loop) + RETRY_INTERVAL;
+	subscription->retry_at = loop_now(sa->core->loop) + RETRY_INTERVAL;
 	subscription->sa->reports->under_way++;
 	subscription->sa->reports->retries_under_way += !!subscription->failures;
 }
 
 static bool must_wait(struct reports *reports, const struct subscription *subscription)
 {
-	uint64_t now = loop_now(reports->sa->sm->loop);
+	uint64_t now = loop_now(reports->sa->core->loop);
 
 	if (now < subscription->retry_at)
 		timer_start_within(&reports->retry, subscription->retry_at - now);
@@ -322,8 +323,8 @@ struct reports *reports_create(struct sa *sa)
 	struct reports *reports = xcalloc(1, sizeof(*reports));
 
 	reports->sa = sa;
-	timer_init(&reports->pump, sa->sm->loop, pump, reports);
-	timer_init(&reports->retry, sa->sm->loop, resume, reports);
+	timer_init(&reports->pump, sa->core->loop, pump, reports);
+	timer_init(&reports->retry, sa->core->loop, resume, reports);
 	return reports;
 }
 

@@ -9,9 +9,8 @@
 #include <string.h>
 
 #include "sm/config/qos_policy.h"
-#include "sm/review.h"
-#include "sm/routes/table.h"
 #include "sm/sa/groups.h"
+#include "sm/unicast/table.h"
 #include "util/hash.h"
 #include "util/mark_file.h"
 #include "util/pack.h"
@@ -55,7 +54,7 @@ static uint64_t digest_of_settings(const struct sm_config *config)
 /* Returns whether a partition that was there before has another SL. */
 static bool note_partition_sls(struct reregistration *self)
 {
-	const struct partitions *partitions = self->sa->sm->config->partitions;
+	const struct partitions *partitions = self->sa->core->config->partitions;
 	bool changed = false;
 
 	for (size_t i = 0; i < partitions->count; i++) {
@@ -71,7 +70,7 @@ static bool note_partition_sls(struct reregistration *self)
 
 static uint64_t digest_for_next_start(const struct reregistration *self)
 {
-	const struct partitions *partitions = self->sa->sm->config->partitions;
+	const struct partitions *partitions = self->sa->core->config->partitions;
 	uint64_t digest = self->settings;
 
 	for (const struct partition *each = partitions->list;
@@ -84,29 +83,29 @@ static uint64_t digest_for_next_start(const struct reregistration *self)
 /* Puts the blob into the store, unless it is there already, and returns its token. */
 static uint64_t store_ports(struct reregistration *self)
 {
-	struct manager *sm = self->sa->sm;
+	struct sa *sa = self->sa;
 	struct packer out = { 0 };
 	const struct lease *lease;
 	uint64_t token;
 
 	pack_number(&out, BLOB_VERSION, 1);
 	pack_number(&out, digest_for_next_start(self), 8);
-	for (size_t cursor = 0; (lease = lid_table_next(sm->lids, &cursor));)
+	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(sa->subnet), &cursor));)
 		if (lease->registered)
 			pack_number(&out, lease->record.port_guid, 8);
 	token = hash_bytes(hash_number(self->started_ms, self->sa->changes), out.data, out.size) |
 		1;
 	pack_number(&out, token, 8);
 	if (token != self->stored_token)
-		store_put_blob(sm->store, BLOB, out.data, out.size);
+		store_put_blob(sa->core->store, BLOB, out.data, out.size);
 	free(out.data);
 	return self->stored_token = token;
 }
 
 static void load_ports(struct reregistration *self, uint64_t token)
 {
-	struct manager *sm = self->sa->sm;
-	struct blob_record blob = store_load_blob(sm->store, BLOB);
+	struct sa *sa = self->sa;
+	struct blob_record blob = store_load_blob(sa->core->store, BLOB);
 	struct unpacker in = { .at = blob.data, .left = blob.size };
 	bool is_ours = unpack_number(&in, 1) == BLOB_VERSION &&
 		       unpack_number(&in, 8) == digest_for_next_start(self) && in.left >= 8;
@@ -115,7 +114,8 @@ static void load_ports(struct reregistration *self, uint64_t token)
 	self->is_unconfirmed =
 		is_ours && unpack_bytes(&in, in.left - 8) && unpack_number(&in, 8) == token;
 	while (self->is_unconfirmed && ports.left > 8) {
-		struct lease *lease = lid_table_find(sm->lids, unpack_number(&ports, 8));
+		struct lease *lease =
+			lid_table_find(subnet_lids(sa->subnet), unpack_number(&ports, 8));
 
 		if (lease)
 			lease->registered = true;
@@ -162,7 +162,7 @@ bool reregistration_may_change(struct reregistration *self)
 
 void reregistration_note_review(struct reregistration *self, bool settled)
 {
-	self->is_unconfirmed &= !(settled && self->sa->sm->writing);
+	self->is_unconfirmed &= !(settled && core_may_write(self->sa->core));
 	timer_start_within(&self->quiet, QUIET_TIME);
 }
 
@@ -171,7 +171,8 @@ static void tell_ports(void *arg)
 	struct reregistration *self = arg;
 
 	for (size_t i = 0; i < self->num_asked; i++) {
-		struct port *port = fabric_find_port(self->sa->sm->fabric, self->asked[i]);
+		struct port *port =
+			fabric_find_port(subnet_fabric(self->sa->subnet), self->asked[i]);
 
 		if (port)
 			ports_step(port);
@@ -181,8 +182,8 @@ static void tell_ports(void *arg)
 
 void reregistration_ask(struct reregistration *self, uint64_t port_guid)
 {
-	struct manager *sm = self->sa->sm;
-	struct lease *lease = lid_table_find(sm->lids, port_guid);
+	struct sa *sa = self->sa;
+	struct lease *lease = lid_table_find(subnet_lids(sa->subnet), port_guid);
 
 	if (lease)
 		lease->asked_again = true;
@@ -194,14 +195,14 @@ void reregistration_ask(struct reregistration *self, uint64_t port_guid)
 		xgrow(self->asked, &self->asked_capacity, self->num_asked + 1, sizeof(port_guid));
 	self->asked[self->num_asked++] = port_guid;
 	timer_start(&self->telling, 0);
-	review_touch(sm->review);
+	core_post(sa->core, CHANGE_STATUS);
 }
 
 void reregistration_ask_all(struct reregistration *self)
 {
 	const struct lease *lease;
 
-	for (size_t cursor = 0; (lease = lid_table_next(self->sa->sm->lids, &cursor));)
+	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(self->sa->subnet), &cursor));)
 		reregistration_ask(self, lease->record.port_guid);
 	self->is_unconfirmed = false;
 }
@@ -211,61 +212,62 @@ static bool count_host(struct reregistration *self, const struct port *port, siz
 {
 	if (!port || node_is_switch(port->node) || !port_carries_traffic(port))
 		return false;
-	*deaf += self->sa->sm->config->no_clients_rereg || !port_has(port, CAP_CLIENT_REREGISTER);
+	*deaf += self->sa->core->config->no_clients_rereg || !port_has(port, CAP_CLIENT_REREGISTER);
 	return true;
 }
 
-static void announce(struct manager *sm, const char *why, size_t hosts, size_t deaf)
+static void announce(struct sa *sa, const char *why, size_t hosts, size_t deaf)
 {
-	if (!sm->writing)
+	if (!core_may_write(sa->core))
 		return;
 	if (hosts > deaf)
-		journal(sm, LOG_INFO, "reregister", NULL, NULL,
+		journal(sa->core, LOG_INFO, "reregister", NULL, NULL,
 			"%s, so %zu host port%s will be told to ask the SA again", why,
 			hosts - deaf, plural(hosts - deaf));
 	if (deaf)
-		journal(sm, LOG_WARNING, "reregister", NULL, NULL,
+		journal(sa->core, LOG_WARNING, "reregister", NULL, NULL,
 			"%s, but %zu host port%s cannot be sent ClientReregister; restart IPoIB there",
 			why, deaf, plural(deaf));
 }
 
-void sa_outdate_paths(struct manager *sm, const char *why)
+void sa_outdate_paths(struct sa *sa, const char *why)
 {
 	size_t hosts = 0, deaf = 0;
 
-	for_each_node(node, sm->fabric)
+	for_each_node(node, subnet_fabric(sa->subnet))
 		for_each_external_port(port, node)
-			hosts += port->guid && count_host(sm->sa->reregistration, port, &deaf);
-	reregistration_ask_all(sm->sa->reregistration);
-	announce(sm, why, hosts, deaf);
+			hosts += port->guid && count_host(sa->reregistration, port, &deaf);
+	reregistration_ask_all(sa->reregistration);
+	announce(sa, why, hosts, deaf);
 }
 
 void reregistration_check_settings(struct reregistration *self)
 {
-	uint64_t settings = digest_of_settings(self->sa->sm->config);
+	uint64_t settings = digest_of_settings(self->sa->core->config);
 
 	if (!note_partition_sls(self) && settings == self->settings)
 		return;
 	self->settings = settings;
-	sa_outdate_paths(self->sa->sm, "the settings for the SLs or rates of paths have changed");
+	sa_outdate_paths(self->sa, "the settings for the SLs or rates of paths have changed");
 }
 
 void reregistration_check_plan(struct reregistration *self)
 {
-	struct manager *sm = self->sa->sm;
-	const struct route_plan *plan = routes_plan(sm->routes);
+	struct sa *sa = self->sa;
+	const struct route_plan *plan = routes_plan(sa->routes);
 	size_t hosts = 0, deaf = 0;
 
 	for (uint32_t i = 0; plan->result->sl_changed && i < plan->graph->num_ends; i++) {
 		const struct route_end *end = &plan->graph->ends[i];
 
 		if (!plan->result->sl_changed[end->sw] ||
-		    !count_host(self, fabric_find_port(sm->fabric, end->guid), &deaf))
+		    !count_host(self, fabric_find_port(subnet_fabric(sa->subnet), end->guid),
+				&deaf))
 			continue;
 		reregistration_ask(self, end->guid);
 		hosts++;
 	}
-	announce(sm, "routing has changed the SLs of some paths", hosts, deaf);
+	announce(sa, "routing has changed the SLs of some paths", hosts, deaf);
 }
 
 /* A manager that ran on our port had our LID, so only the switches show that it was there. */
@@ -279,7 +281,7 @@ static void distrust(struct reregistration *self)
 
 void reregistration_check_switches(struct reregistration *self)
 {
-	for_each_node(node, self->sa->sm->fabric) {
+	for_each_node(node, subnet_fabric(self->sa->subnet)) {
 		if (node_is_switch(node) && table_has_foreign_top(node)) {
 			distrust(self);
 			return;
@@ -287,34 +289,33 @@ void reregistration_check_switches(struct reregistration *self)
 	}
 }
 
-void sa_note_branch(struct manager *sm, const struct port *end, unsigned mlid)
+void sa_note_branch(struct sa *sa, const struct port *end, unsigned mlid)
 {
-	const struct sa_port *port = sa_find_port(sm->sa, end);
+	const struct sa_port *port = sa_find_port(sa, end);
 	const struct member *member;
 
-	if (!sm->sa->reregistration->is_unconfirmed || !port || !port_lease(end)->registered)
+	if (!sa->reregistration->is_unconfirmed || !port || !port_lease(end)->registered)
 		return;
 	LIST_FOREACH(member, &port->members, of_port)
 		if (member->group->record.mlid == mlid)
 			return;
-	distrust(sm->sa->reregistration);
+	distrust(sa->reregistration);
 }
 
 struct reregistration *reregistration_create(struct sa *sa, bool has_state)
 {
 	struct reregistration *self = xcalloc(1, sizeof(*self));
-	struct manager *sm = sa->sm;
-	char *path = xasprintf("%s" STATE_CURRENT_SUFFIX, store_path(sm->store));
+	char *path = xasprintf("%s" STATE_CURRENT_SUFFIX, store_path(sa->core->store));
 	uint64_t token;
 
 	self->sa = sa;
-	self->started_ms = loop_wall_ms(sm->loop);
-	self->settings = digest_of_settings(sm->config);
+	self->started_ms = loop_wall_ms(sa->core->loop);
+	self->settings = digest_of_settings(sa->core->config);
 	note_partition_sls(self);
-	self->mark = mark_file_open(sm->loop, path, &token, on_removed, self);
-	timer_init(&self->quiet, sm->loop, on_quiet, self);
-	timer_init(&self->telling, sm->loop, tell_ports, self);
-	timer_init(&self->removal, sm->loop, on_removed, self);
+	self->mark = mark_file_open(sa->core->loop, path, &token, on_removed, self);
+	timer_init(&self->quiet, sa->core->loop, on_quiet, self);
+	timer_init(&self->telling, sa->core->loop, tell_ports, self);
+	timer_init(&self->removal, sa->core->loop, on_removed, self);
 	if (has_state && token)
 		load_ports(self, token);
 	free(path);

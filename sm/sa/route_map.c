@@ -89,7 +89,7 @@ static void survey_model(struct route_map *map)
 	map->weakest_trunk = map->weakest_host = unlimited;
 	map->strongest_host = (struct capacity){ 0 };
 	map->fastest_trunk_mbps = 0;
-	for_each_node(node, map->sa->sm->fabric) {
+	for_each_node(node, subnet_fabric(map->sa->subnet)) {
 		for_each_external_port(port, node) {
 			struct capacity capacity;
 
@@ -131,7 +131,7 @@ static void survey_switch(struct route_map *map, uint32_t index)
 {
 	const struct route_graph *graph = map->plan->graph;
 	const struct route_switch *sw = &graph->switches[index];
-	const struct node *node = fabric_find_node(map->sa->sm->fabric, sw->guid);
+	const struct node *node = fabric_find_node(subnet_fabric(map->sa->subnet), sw->guid);
 	bool is_weak[LFT_NO_PORT + 1] = { 0 }, any_weak = false;
 
 	for (unsigned num = 1, at = sw->first_port + 1; num <= sw->num_ports; num++, at++) {
@@ -167,7 +167,7 @@ static void bring_up_to_date(struct route_map *map)
 		return;
 	map->current = true;
 	map->serial++;
-	map->plan = route_plan_hold(routes_plan(map->sa->sm->routes));
+	map->plan = route_plan_hold(routes_plan(map->sa->routes));
 	survey_model(map);
 	if (map->plan)
 		survey_plan(map);

@@ -304,7 +304,7 @@ struct sa_rows *rows_from_tables(const struct sa *sa, const struct sa_table *tab
 {
 	struct adoption adoption = {
 		.rows = sa_rows_create(),
-		.now_ms = loop_steady_ms(sa->sm->loop),
+		.now_ms = loop_steady_ms(sa->core->loop),
 		.guid_of_lid = xcalloc(UINT16_MAX + 1, sizeof(*adoption.guid_of_lid)),
 	};
 

@@ -11,7 +11,7 @@
 #include "fabric/fabric.h"
 #include "mad/gmp.h"
 #include "mad/sa_records.h"
-#include "sm/election/copy/section.h"
+#include "sm/multicast/multicast.h"
 
 #define SA_RECORD_KINDS 18
 
@@ -31,28 +31,28 @@ struct sa_counters {
 	size_t queued, groups, members, mlids, services, subscriptions, aliases;
 };
 
-const struct sa_counters *sa_counters(const struct manager *sm);
+struct sa *sa_create(struct core *core, struct subnet *subnet, struct ports *ports,
+		     struct routes *routes, struct multicast *multicast);
+void sa_destroy(struct sa *sa);
+
+/* Sets *@others to the SMInfo, without keys, of the other managers, and returns how many they are.
+ */
+typedef size_t sa_manager_list(void *arg, const struct sm_info **others);
+void sa_set_managers(struct sa *sa, sa_manager_list *list, void *arg);
+
+const struct sa_counters *sa_counters(const struct sa *sa);
 
 /* Such as "PathRecord". */
 const char *sa_kind_name(size_t kind);
 
 /* The one client of class 0x03, which lasts from the SA's start to its stop. It never retries. */
-struct gmp_client *sa_client(const struct manager *sm);
+struct gmp_client *sa_client(const struct sa *sa);
 
 /*
  * Offers one service on the manager's own port, to those who ask for @id. It is neither stored nor
  * copied, and no host can register that ID.
  */
-void sa_offer_service(struct manager *sm, uint64_t id, const char *name);
-
-/* Paths that hosts have cached may be wrong now, for this reason. All hosts will ask again. */
-void sa_outdate_paths(struct manager *sm, const char *why);
-
-/* A switch has been found to forward @mlid to this end port. */
-void sa_note_branch(struct manager *sm, const struct port *end, unsigned mlid);
-
-/* Groups, members, services, subscriptions and alias GUIDs. */
-extern const struct copy_section sa_section;
+void sa_offer_service(struct sa *sa, uint64_t id, const char *name);
 
 /* The records of a GetTableResp. */
 struct sa_table {
@@ -65,6 +65,6 @@ struct sa_table {
  * Replaces all state by what another SA gave a trusted requester: tables of MCMemberRecords,
  * ServiceRecords, InformInfoRecords and GUIDInfoRecords. Only while this manager is not writing.
  */
-void sa_adopt(struct manager *sm, const struct sa_table *tables, size_t num_tables);
+void sa_adopt(struct sa *sa, const struct sa_table *tables, size_t num_tables);
 
 #endif

@@ -52,17 +52,16 @@ struct server {
 /* With lanes, an SL that is guessed before the routes are known could close a credit loop. */
 static bool can_answer(const struct sa *sa)
 {
-	const struct manager *sm = sa->sm;
-
-	return sa->open && sm->writing && pkeys_are_known(sm) &&
-	       (routes_plan(sm->routes) || routes_are_idle(sm->routes) ||
-		!route_policy_may_use_lanes(sm->policy));
+	return sa->open && core_may_write(sa->core) && pkeys_are_known(sa->port_setup) &&
+	       (routes_plan(sa->routes) || routes_are_idle(sa->routes) ||
+		!route_policy_may_use_lanes(sa->core->config->route_policy));
 }
 
 /* Until the election is over, there is hope. */
 static bool may_answer_soon(const struct sa *sa)
 {
-	return sa->sm->self.state == SM_MASTER || sa->sm->self.state == SM_DISCOVERING;
+	return core_self(sa->core)->state == SM_MASTER ||
+	       core_self(sa->core)->state == SM_DISCOVERING;
 }
 
 static void pop_request(struct server *server, struct queue *queue)
@@ -137,7 +136,7 @@ static size_t take_turn(struct server *server, struct queue *queue, uint64_t now
 		return request->query.steps - before;
 	steps = request->query.steps - before;
 	if (counters->dropped == dropped)
-		note_latency(counters, loop_now(server->sa->sm->loop) - request->arrived);
+		note_latency(counters, loop_now(server->sa->core->loop) - request->arrived);
 	pop_request(server, queue);
 	return steps + REQUEST_STEPS;
 }
@@ -153,7 +152,7 @@ static bool must_wait(struct sa *sa, const struct queue *queue)
 static void serve(void *arg)
 {
 	struct server *server = arg;
-	uint64_t now = loop_now(server->sa->sm->loop);
+	uint64_t now = loop_now(server->sa->core->loop);
 	bool ready = can_answer(server->sa);
 
 	if (!ready)
@@ -193,7 +192,7 @@ static void complain(struct server *server, unsigned lid, const char *why)
 {
 	const struct sa_port *port = sa_find_lid(server->sa, lid);
 
-	if (log_limit_allows(&server->complaints, loop_now(server->sa->sm->loop)))
+	if (log_limit_allows(&server->complaints, loop_now(server->sa->core->loop)))
 		log_warning("the SA dropped a request from LID %u%s%s: %s", lid, port ? ", " : "",
 			    port ? port_label(port->port).text : "", why);
 }
@@ -225,7 +224,7 @@ static bool take_retry(struct server *server, struct queue *queue,
 		return false;
 	STAILQ_FOREACH(request, &queue->requests, link) {
 		if (is_copy(request, message)) {
-			request->last_asked = loop_now(server->sa->sm->loop);
+			request->last_asked = loop_now(server->sa->core->loop);
 			return true;
 		}
 	}
@@ -248,7 +247,7 @@ static void push_request(struct server *server, struct queue *queue,
 {
 	size_t size = MAX(message->length, MAD_SIZE);
 	struct request *request = xmalloc(sizeof(*request) + size);
-	uint64_t now = loop_now(server->sa->sm->loop);
+	uint64_t now = loop_now(server->sa->core->loop);
 
 	*request = (struct request){
 		.arrived = now,
@@ -309,18 +308,18 @@ struct server *server_create(struct sa *sa)
 
 	server->sa = sa;
 	STAILQ_INIT(&server->turns);
-	timer_init(&server->timer, sa->sm->loop, serve, server);
-	mad_endpoint_on_request(sa->sm->endpoint, UMAD_CLASS_SUBN_ADM, on_request, server);
+	timer_init(&server->timer, sa->core->loop, serve, server);
+	mad_endpoint_on_request(sa->core->endpoint, UMAD_CLASS_SUBN_ADM, on_request, server);
 	return server;
 }
 
 void server_destroy(struct server *server)
 {
-	struct manager *sm = server->sa->sm;
+	struct sa *sa = server->sa;
 
-	mad_endpoint_on_request(sm->endpoint, UMAD_CLASS_SUBN_ADM, NULL, NULL);
+	mad_endpoint_on_request(sa->core->endpoint, UMAD_CLASS_SUBN_ADM, NULL, NULL);
 	timer_stop(&server->timer);
-	drop_older(server, loop_now(sm->loop), 0);
+	drop_older(server, loop_now(sa->core->loop), 0);
 	guid_map_clear(&server->by_lid);
 	free(server);
 }

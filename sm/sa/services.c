@@ -73,7 +73,7 @@ static void remove_service(void *arg)
 
 static int64_t ms_left(const struct service *service)
 {
-	int64_t left = service->expires_ms - loop_steady_ms(service->sa->sm->loop);
+	int64_t left = service->expires_ms - loop_steady_ms(service->sa->core->loop);
 
 	return MAX(0, MIN(left, (int64_t)service->record.lease * MS_PER_SEC));
 }
@@ -96,7 +96,7 @@ void service_put(struct sa *sa, struct sa_port *port, const struct service_recor
 	LIST_INSERT_HEAD(&port->services, service, of_port);
 	port->num_services++;
 	sa->counters.services++;
-	timer_init(&service->lease, sa->sm->loop, remove_service, service);
+	timer_init(&service->lease, sa->core->loop, remove_service, service);
 	if (expires_ms)
 		timer_start(&service->lease, ms_left(service) * NS_PER_MS);
 	state_changed(sa);
@@ -111,9 +111,9 @@ void services_drop(struct sa *sa, struct sa_port *port)
 	}
 }
 
-void sa_offer_service(struct manager *sm, uint64_t id, const char *name)
+void sa_offer_service(struct sa *sa, uint64_t id, const char *name)
 {
-	struct service_record *record = &sm->sa->own_service;
+	struct service_record *record = &sa->own_service;
 
 	*record = (struct service_record){ .id = id,
 					   .pkey = PKEY_DEFAULT | PKEY_FULL_MEMBER,
@@ -186,7 +186,7 @@ static bool scan_services(struct query *query)
 
 	begin(query, &search);
 	if (is_own_service(query, &search.asked)) {
-		query->sa->own_service.gid = sa_gid(query->sa, query->sa->sm->self.guid);
+		query->sa->own_service.gid = sa_gid(query->sa, core_self(query->sa->core)->guid);
 		service_record_encode(&query->sa->own_service, wire);
 		query_offer(query, wire);
 		return true;
@@ -239,7 +239,7 @@ static uint16_t check_registration(const struct search *search, struct sa_port *
 	if (old)
 		return check_right(search, old);
 	return query_check_limit(query, port->num_services,
-				 query->sa->sm->config->sa_etm_max_num_srvcs, "services");
+				 query->sa->core->config->sa_etm_max_num_srvcs, "services");
 }
 
 static uint16_t register_service(struct query *query)
@@ -266,7 +266,7 @@ static uint16_t register_service(struct query *query)
 		return query->status;
 	if (record->lease != SERVICE_FOREVER)
 		expires_ms =
-			loop_steady_ms(query->sa->sm->loop) + (int64_t)record->lease * MS_PER_SEC;
+			loop_steady_ms(query->sa->core->loop) + (int64_t)record->lease * MS_PER_SEC;
 	service_put(query->sa, port, record, search.key_digest, expires_ms);
 	show(query, find_service(query->sa, record), query->answer);
 	return 0;

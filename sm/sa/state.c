@@ -13,14 +13,14 @@ static void save(void *arg)
 	struct sa_rows *rows = rows_from_state(sa);
 
 	sa->changes_saved = sa->changes;
-	sa->next_save = loop_now(sa->sm->loop) + SAVE_PAUSE;
+	sa->next_save = loop_now(sa->core->loop) + SAVE_PAUSE;
 	for (int kind = 0; kind < SA_ROW_KINDS; kind++)
 		sa->next_save += rows->of[kind].count * SAVE_PAUSE_PER_ROW;
-	store_put_task(sa->sm->store, &(struct store_task){ .name = "SA",
-							    .write = sa_rows_write,
-							    .release = sa_rows_free,
-							    .data = rows,
-							    .is_state = true });
+	store_put_task(sa->core->store, &(struct store_task){ .name = "SA",
+							      .write = sa_rows_write,
+							      .release = sa_rows_free,
+							      .data = rows,
+							      .is_state = true });
 }
 
 void state_changed(struct sa *sa)
@@ -32,22 +32,8 @@ void state_changed(struct sa *sa)
 		reregistration_note_change(sa->reregistration);
 	if (timer_pending(&sa->save))
 		return;
-	now = loop_now(sa->sm->loop);
+	now = loop_now(sa->core->loop);
 	timer_start(&sa->save, MAX(sa->next_save, now) - now);
-}
-
-void state_start(struct sa *sa)
-{
-	struct sa_rows *rows = sa_rows_create();
-	bool has_state = store_read(sa->sm->store, "groups and services", sa_rows_read, rows);
-
-	timer_init(&sa->save, sa->sm->loop, save, sa);
-	if (has_state)
-		rows_restore(sa, rows);
-	sa->reregistration = reregistration_create(sa, has_state);
-	sa_rows_free(rows);
-	sa->changes_saved = sa->changes;
-	timer_stop(&sa->save);
 }
 
 void state_stop(struct sa *sa)
@@ -66,15 +52,18 @@ static void replace_state(struct sa *sa, struct sa_rows *rows)
 	reregistration_ask_all(sa->reregistration);
 }
 
-static uint64_t count_changes(struct manager *sm)
+static uint64_t count_changes(void *arg)
 {
-	return sm->sa->changes;
+	struct sa *sa = arg;
+
+	return sa->changes;
 }
 
 /* Our clock follows the rows if a lease needs it, since the standby's may be set otherwise. */
-static void *export(struct manager *sm, size_t *size)
+static void *export(void *arg, size_t *size)
 {
-	struct sa_rows *rows = rows_from_state(sm->sa);
+	struct sa *sa = arg;
+	struct sa_rows *rows = rows_from_state(sa);
 	const struct service_row *services = rows->of[SA_SERVICE_ROWS].rows;
 	struct packer out = { 0 };
 	bool any_lease = false;
@@ -82,14 +71,15 @@ static void *export(struct manager *sm, size_t *size)
 	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
 		any_lease |= services[i].expires_ms != 0;
 	sa_rows_pack(rows, &out);
-	pack_number(&out, any_lease ? loop_steady_ms(sm->loop) : 0, 8);
+	pack_number(&out, any_lease ? loop_steady_ms(sa->core->loop) : 0, 8);
 	sa_rows_free(rows);
 	*size = out.size;
 	return out.data;
 }
 
-static int import(struct manager *sm, const void *data, size_t size, struct error *err)
+static int import(void *arg, const void *data, size_t size, struct error *err)
 {
+	struct sa *sa = arg;
 	struct unpacker in = { .at = data, .left = size };
 	struct sa_rows *rows = sa_rows_create();
 	struct service_row *services;
@@ -97,7 +87,7 @@ static int import(struct manager *sm, const void *data, size_t size, struct erro
 	bool is_whole;
 
 	sa_rows_unpack(rows, &in);
-	clock_difference = loop_steady_ms(sm->loop) - unpack_number(&in, 8);
+	clock_difference = loop_steady_ms(sa->core->loop) - unpack_number(&in, 8);
 	services = rows->of[SA_SERVICE_ROWS].rows;
 	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
 		if (services[i].expires_ms)
@@ -105,22 +95,37 @@ static int import(struct manager *sm, const void *data, size_t size, struct erro
 				(int64_t)(services[i].expires_ms + clock_difference);
 	is_whole = !in.failed && !in.left;
 	if (is_whole)
-		replace_state(sm->sa, rows);
+		replace_state(sa, rows);
 	sa_rows_free(rows);
 	return is_whole ? 0 : error_set(err, "the copy of the SA's state is damaged");
 }
 
-const struct copy_section sa_section = {
+static const struct copy_section section = {
 	.name = "sa",
 	.changes = count_changes,
 	.export = export,
 	.import = import,
 };
 
-void sa_adopt(struct manager *sm, const struct sa_table *tables, size_t num_tables)
+void sa_adopt(struct sa *sa, const struct sa_table *tables, size_t num_tables)
 {
-	struct sa_rows *rows = rows_from_tables(sm->sa, tables, num_tables);
+	struct sa_rows *rows = rows_from_tables(sa, tables, num_tables);
 
-	replace_state(sm->sa, rows);
+	replace_state(sa, rows);
 	sa_rows_free(rows);
+}
+
+void state_start(struct sa *sa)
+{
+	struct sa_rows *rows = sa_rows_create();
+	bool has_state = store_read(sa->core->store, "groups and services", sa_rows_read, rows);
+
+	timer_init(&sa->save, sa->core->loop, save, sa);
+	if (has_state)
+		rows_restore(sa, rows);
+	sa->reregistration = reregistration_create(sa, has_state);
+	sa_rows_free(rows);
+	sa->changes_saved = sa->changes;
+	timer_stop(&sa->save);
+	core_register_section(sa->core, &section, sa);
 }

@@ -87,7 +87,7 @@ static bool index_is_taken(const struct sa_port *port, unsigned index)
 static struct subscription_terms terms_of(const struct query *query)
 {
 	const struct mad_address *from = &query->address;
-	uint16_t pkey = pkeys_entry(query->sa->sm->fabric->origin, from->pkey_index);
+	uint16_t pkey = pkeys_entry(subnet_fabric(query->sa->subnet)->origin, from->pkey_index);
 	struct subscription_terms terms = {
 		.guid = query->requester->guid,
 		.pkey = pkey ? pkey : PKEY_DEFAULT,
@@ -104,7 +104,7 @@ static struct subscription_terms terms_of(const struct query *query)
 
 static uint16_t subscribe(struct query *query, struct subscription_terms *terms)
 {
-	uint64_t limit = query->sa->sm->config->sa_etm_max_num_event_subs;
+	uint64_t limit = query->sa->core->config->sa_etm_max_num_event_subs;
 	const struct inform_info *info = &terms->info;
 	struct sa_port *port = query->requester;
 	struct subscription *same;

@@ -131,7 +131,7 @@ const struct record_kind arbitration_kind = {
 
 static void visit_lft(struct query *query, const struct sa_port *end)
 {
-	const struct route_plan *plan = routes_plan(query->sa->sm->routes);
+	const struct route_plan *plan = routes_plan(query->sa->routes);
 	int sw = plan ? route_graph_find_switch(plan->graph, end->port->node->guid) : ROUTE_NONE;
 	uint8_t record[RECORD_SIZE] = { 0 };
 

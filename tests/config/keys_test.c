@@ -211,7 +211,8 @@ TEST(a_new_sm_key_comes_with_the_order_of_restarts)
 {
 	site_begin("star 3", NULL, NULL);
 	site_change("weft.conf", "sm_key 5\n");
-	ck_assert(status_says(master, "stop every standby") && master->sm->self.sm_key == 1);
+	ck_assert(status_says(master, "stop every standby") &&
+		  core_self(master->sm->core)->sm_key == 1);
 	end();
 }
 
@@ -309,7 +310,8 @@ TEST(a_host_without_the_keys_changes_nothing_reads_no_key_and_is_not_master)
 	rival = rig_start(rig, "h6", "-p 15");
 	for (int second = 0; second < 120; second++) {
 		rig_run(rig, NS_PER_SEC);
-		ck_assert(is_master(master) && master->sm->writing && !is_master(rival));
+		ck_assert(is_master(master) && core_may_write(master->sm->core) &&
+			  !is_master(rival));
 	}
 	all_ports_hold(KEY_A, 2);
 	rig_judge(rig, master->port);

@@ -209,9 +209,9 @@ TEST(a_reload_routes_again_only_for_another_engine)
 	const struct route_policy *policy;
 
 	site_begin(SMALL_TREE, NULL, NULL);
-	policy = master->sm->policy;
+	policy = master->sm->config->route_policy;
 	site_change("weft.conf", "sm_sl 1\n");
-	ck_assert_ptr_eq(master->sm->policy, policy);
+	ck_assert_ptr_eq(master->sm->config->route_policy, policy);
 	site_change("weft.conf", "routing_engine minhop\n");
 	ck_assert_str_eq(manager_status(master->sm).engine, "minhop");
 	end();

@@ -3,7 +3,7 @@
  * Whatever it was told, the daemon must bring the fabric up again afterwards.
  */
 #include "mad/endpoint.h"
-#include "sm/control/commands.h"
+#include "sm/daemon/manager.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/script.h"
 #include "util/alloc.h"

@@ -10,7 +10,7 @@
 
 #include "fabric/generate.h"
 #include "sim/model/sim.h"
-#include "sm/control/commands.h"
+#include "sm/daemon/manager.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/alloc.h"
 #include "util/loop_event.h"
@@ -47,7 +47,7 @@ static void stop_loop(void *loop)
 static uint16_t find_port(void)
 {
 	json_t *request = json_pack("{s:s}", "command", "status");
-	json_t *status = control_execute(site.sm, site.store, request, false, NULL);
+	json_t *status = api_execute(manager_api(site.sm), request, false, NULL);
 	const char *url = json_string_value(json_object_get(status, "http_url"));
 	uint16_t port;
 

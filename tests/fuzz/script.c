@@ -4,8 +4,7 @@
 #include <errno.h>
 
 #include "mad/sa_records.h"
-#include "sm/control/commands.h"
-#include "sm/election/copy/bundle.h"
+#include "sm/daemon/manager.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/scenario/failover_rig.h"
 #include "util/alloc.h"
@@ -319,23 +318,25 @@ static void step_import(struct script *script)
 	struct manager *master = daemon_at(script, false)->sm,
 		       *standby = daemon_at(script, true)->sm;
 	unsigned number = next_byte(script), cut = next_byte(script), count = 1;
-	const struct copy_section *section;
+	const struct bound_section *from, *to;
 	struct error err;
 	size_t size = 0;
 	uint8_t *bytes, *exact;
 
-	if (!master || !master->writing || !standby || standby->self.state != SM_STANDBY) {
+	if (!master || !core_may_write(master->core) || !standby ||
+	    core_role(standby->core) != ROLE_STANDBY) {
 		patch(script, &script->in, NULL, 0);
 		return;
 	}
-	while (copy_sections[count])
+	while (core_sections(master->core)[count].ops)
 		count++;
-	section = copy_sections[number % count];
-	bytes = section->export(master, &size);
+	from = &core_sections(master->core)[number % count];
+	to = &core_sections(standby->core)[number % count];
+	bytes = from->ops->export(from->self, &size);
 	size -= MIN(size, cut);
 	exact = xmemdup(bytes, size);
 	patch(script, &script->in, exact, size);
-	section->import(standby, exact, size, &err);
+	to->ops->import(to->self, exact, size, &err);
 	free(exact);
 	free(bytes);
 }

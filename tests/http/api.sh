@@ -21,10 +21,10 @@ serve ft2 3 3 2
 printf '%s\n' "m_key 0x$key" 'quarantine_on_errors TRUE' >>"$scratch/weftd.conf"
 start_http
 
-for file in "$top_srcdir"/sm/http/page/*; do
+for file in "$top_srcdir"/sm/api/http/page/*; do
 	get "${file##*/}" | cmp - "$file"
 done
-get '' | cmp - "$top_srcdir/sm/http/page/index.html"
+get '' | cmp - "$top_srcdir/sm/api/http/page/index.html"
 prints "Content-Security-Policy: default-src 'none'" get '' --head
 same "a foreign Host" 403 "$(status api/fabric -H 'Host: other.example')"
 same "POST" 405 "$(status api/fabric -d x)"

@@ -215,7 +215,7 @@ TEST(mlx4_sets_and_deletes_alias_guids)
 	ck_assert(!sim_guid(port_of("h1"), 1) && sim_guid(port_of("h1"), 2) == assigned);
 	ck_assert_int_eq(ask_path(on("h4"), SA_GET, MASK_PATH_BY_GIDS, &path),
 			 SA_STATUS(NO_RECORDS));
-	ck_assert_uint_eq(sa_counters(master->sm)->members, 0);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->members, 0);
 	end();
 }
 

@@ -47,7 +47,7 @@ TEST(each_refused_join_has_its_status)
 	ck_assert_int_eq(try_join("h1", MASK_JOIN | 0x30, known), INVALID);
 	known.port_gid.guid = 1;
 	ck_assert_int_eq(try_join("h1", MASK_JOIN, known), INVALID);
-	ck_assert(count_groups() == 1 && !sa_counters(master->sm)->members);
+	ck_assert(count_groups() == 1 && !sa_counters(master->sm->sa)->members);
 	end();
 }
 
@@ -104,7 +104,7 @@ TEST(join_states_add_up_and_a_group_ends_with_its_last_full_member)
 	ck_assert(!ask_member(on("h1"), SA_DELETE, MASK_JOIN, &record) && record.join_state == 1);
 	ck_assert_uint_eq(count_groups(), 2);
 	leave("h1", test_group(1), JOIN_FULL);
-	ck_assert(count_groups() == 1 && !sa_counters(master->sm)->members);
+	ck_assert(count_groups() == 1 && !sa_counters(master->sm->sa)->members);
 	end();
 }
 
@@ -207,7 +207,7 @@ TEST_LOOP(join_leave_join_in_one_burst, 2)
 							 sizeof(wire), 0 });
 	asker_wait(on("h3"));
 	rig_converge(rig);
-	ck_assert_uint_eq(sa_counters(master->sm)->refused, 0);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->refused, 0);
 	ck_assert_uint_eq(copies("h1", mlid, "h3"), _i);
 	end();
 }
@@ -233,9 +233,9 @@ TEST(two_thousand_ipv6_hosts_and_1024_mlids)
 			sim_start_host(&node->ports[1], false);
 	rig_run_until(rig, sim_host(port_of("h1999"))->settled);
 	rig_settle(rig);
-	ck_assert_uint_eq(sa_counters(master->sm)->groups, 2003);
-	ck_assert_uint_eq(sa_counters(master->sm)->refused, 0);
-	ck_assert_uint_le(sa_counters(master->sm)->mlids, 32);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->groups, 2003);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->refused, 0);
+	ck_assert_uint_le(sa_counters(master->sm->sa)->mlids, 32);
 	ck_assert_uint_eq(copies("h7", sim_host(port_of("h1999"))->mlids[3], "h1999"), 1);
 	end();
 }
@@ -265,7 +265,7 @@ TEST(one_port_cannot_take_all_mlids)
 	start_with_mlids("star 3", 256, NULL);
 	while (!try_join("h1", MASK_CREATE, membership("h1", test_group(number), JOIN_FULL)))
 		number++;
-	ck_assert_uint_eq(sa_counters(master->sm)->mlids, 192);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->mlids, 192);
 	join("h2", test_group(number), JOIN_FULL);
 	end();
 }

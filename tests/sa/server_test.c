@@ -31,7 +31,7 @@ TEST(what_cannot_be_answered_gets_its_status)
 	ck_assert(on("h1")->length == SA_HEADER_SIZE && on("h1")->sa_header.stride_words == 22);
 	ck_assert_int_eq(ask("h1", SA_GET_TABLE, UMAD_SA_ATTR_PKEY_TABLE_REC),
 			 SA_STATUS(REQ_INVALID));
-	ck_assert_uint_eq(sa_counters(master->sm)->refused, 6);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->refused, 6);
 	ck_assert_int_eq(ask("h1", UMAD_SA_METHOD_GET_TRACE_TABLE, UMAD_SA_ATTR_PATH_REC), 0x000c);
 	ck_assert_uint_eq(on("h1")->header.method, 0x92);
 	end();
@@ -137,7 +137,7 @@ TEST_LOOP(mangled_requests_are_all_answered_and_barely_logged, 4)
 		rig_assert(rig, on("h1")->status >= 0);
 	}
 	rig_converge(rig);
-	ck_assert_uint_gt(sa_counters(master->sm)->refused, 1000);
+	ck_assert_uint_gt(sa_counters(master->sm->sa)->refused, 1000);
 	ck_assert_uint_eq(rig_logged(rig, "from \"h1\""), 5);
 	path_between("h2", "h3");
 	end();
@@ -162,7 +162,7 @@ TEST(one_client_floods)
 	const struct sa_counters *counters;
 
 	begin("star 4", NULL, NULL);
-	counters = sa_counters(master->sm);
+	counters = sa_counters(master->sm->sa);
 	packet.address.lid = lid_of("h1");
 	for (unsigned i = 0; i < 50000; i++) {
 		asker_compose(on("h1"),
@@ -188,7 +188,7 @@ TEST(copies_of_a_waiting_request_are_answered_once)
 	const struct sa_counters *counters;
 
 	begin("star 3", NULL, NULL);
-	counters = sa_counters(master->sm);
+	counters = sa_counters(master->sm->sa);
 	packet.address.lid = lid_of("h1");
 	for (unsigned i = 0; i < 3; i++)
 		asker_compose(on("h1"),
@@ -221,8 +221,8 @@ TEST(a_job_starts)
 		send_paths(on(name), 128);
 	}
 	rig_settle(rig);
-	ck_assert_uint_eq(sa_counters(master->sm)->by_kind[0], 256 * 128);
-	ck_assert(!sa_counters(master->sm)->dropped && !sa_counters(master->sm)->refused);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->by_kind[0], 256 * 128);
+	ck_assert(!sa_counters(master->sm->sa)->dropped && !sa_counters(master->sm->sa)->refused);
 	end();
 }
 
@@ -231,9 +231,9 @@ TEST(others_are_served_while_a_huge_table_is_built_and_refused)
 	begin("ft2 26 2 40", NULL, NULL);
 	asker_send(on("h1"), &(struct question){ .method = SA_GET_TABLE,
 						 .attribute = UMAD_SA_ATTR_PATH_REC });
-	rig_run_until(rig, sa_counters(master->sm)->queued);
+	rig_run_until(rig, sa_counters(master->sm->sa)->queued);
 	path_between("h2", "h3");
-	ck_assert_uint_eq(sa_counters(master->sm)->queued, 1);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->queued, 1);
 	ck_assert_int_eq(asker_wait(on("h1")), SA_STATUS(NO_RESOURCES));
 	ck_assert_uint_eq(rig_logged(rig, "the limit is 64 MiB"), 1);
 	end();
@@ -261,7 +261,7 @@ TEST(a_table_survives_ports_that_leave_while_it_is_built)
 						 .attribute = UMAD_SA_ATTR_PATH_REC });
 	asker_send(on("h40"), &(struct question){ .method = SA_GET_TABLE,
 						  .attribute = UMAD_SA_ATTR_PATH_REC });
-	rig_run_until(rig, sa_counters(master->sm)->queued == 2);
+	rig_run_until(rig, sa_counters(master->sm->sa)->queued == 2);
 	sim_power(rig_node(rig, "leaf1"), false);
 	ck_assert_int_eq(asker_wait(on("h1")), 0);
 	ck_assert_uint_ge(on("h1")->count, 95 * 95);

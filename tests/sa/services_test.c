@@ -181,12 +181,12 @@ TEST(a_report_is_repeated_and_a_deaf_subscriber_is_dropped)
 	ck_assert(reports_of(on("h2"), 66, test_group(1)) == 5 &&
 		  reports_of(on("h2"), 66, test_group(2)) == 1);
 	ck_assert_uint_eq(on("h1")->num_reports, 9);
-	ck_assert_uint_eq(sa_counters(master->sm)->subscriptions, 2);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->subscriptions, 2);
 	ck_assert_uint_eq(rig_logged(rig, "answers no Reports"), 1);
 
 	sim_pull(port_of("h3"));
 	rig_settle(rig);
-	ck_assert_uint_eq(sa_counters(master->sm)->subscriptions, 1);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->subscriptions, 1);
 	end();
 }
 
@@ -208,7 +208,7 @@ TEST(many_deaf_subscribers_cost_the_others_no_report)
 	for (unsigned i = deaf + 1; i <= all; i++)
 		ck_assert_uint_eq(on(names[i])->num_reports, 2);
 	rig_run(rig, 120 * NS_PER_SEC);
-	ck_assert_uint_eq(sa_counters(master->sm)->subscriptions, all - deaf);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->subscriptions, all - deaf);
 	end();
 }
 

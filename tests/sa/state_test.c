@@ -98,7 +98,7 @@ TEST(a_host_that_rebooted_while_no_manager_ran_is_in_no_group)
 	rig_run(rig, 2 * NS_PER_SEC);
 	daemon_start(master, NULL);
 	rig_converge(rig);
-	ck_assert(sa_counters(master->sm)->members == 1 && !copies("h1", mlid, "h3"));
+	ck_assert(sa_counters(master->sm->sa)->members == 1 && !copies("h1", mlid, "h3"));
 	end();
 }
 
@@ -141,11 +141,21 @@ TEST(a_host_that_is_cut_off_yields_its_alias_at_once_and_the_rest_after_a_day)
 	rig_settle(rig);
 	guids.lid = lid_of("h1");
 	ck_assert(!ask_guids(on("h1"), SA_SET, 0x23, &guids) && guids.guids[1] == ALIAS);
-	ck_assert(sa_counters(master->sm)->members == 2 &&
-		  sa_counters(master->sm)->subscriptions == 1);
+	ck_assert(sa_counters(master->sm->sa)->members == 2 &&
+		  sa_counters(master->sm->sa)->subscriptions == 1);
 	rig_run(rig, NS_PER_SEC * 3600 * 26);
-	ck_assert(sa_counters(master->sm)->members == 1 && !sa_counters(master->sm)->subscriptions);
+	ck_assert(sa_counters(master->sm->sa)->members == 1 &&
+		  !sa_counters(master->sm->sa)->subscriptions);
 	end();
+}
+
+static const struct copy_section *sa_section(const struct daemon *daemon)
+{
+	const struct bound_section *section = core_sections(daemon->sm->core);
+
+	while (section->self != daemon->sm->sa)
+		section++;
+	return section->ops;
 }
 
 TEST(an_export_is_imported_whole_or_not_at_all)
@@ -157,18 +167,18 @@ TEST(an_export_is_imported_whole_or_not_at_all)
 
 	begin("ft2 2 1 3", NULL, NULL);
 	register_everything();
-	bytes = sa_section.export(master->sm, &size);
+	bytes = sa_section(master)->export(master->sm->sa, &size);
 	daemon_stop(master);
 	heir = rig_start(rig, "h5", "");
 	for (size_t cut = 0; cut < size; cut++) {
 		void *part = xmemdup(bytes, cut);
 
-		ck_assert_int_eq(sa_section.import(heir->sm, part, cut, &err), -1);
+		ck_assert_int_eq(sa_section(heir)->import(heir->sm->sa, part, cut, &err), -1);
 		free(part);
 	}
-	ck_assert_uint_eq(sa_counters(heir->sm)->groups, 0);
-	ck_assert_int_eq(sa_section.import(heir->sm, bytes, size, &err), 0);
-	ck_assert_int_eq(sa_section.import(heir->sm, bytes, size, &err), 0);
+	ck_assert_uint_eq(sa_counters(heir->sm->sa)->groups, 0);
+	ck_assert_int_eq(sa_section(heir)->import(heir->sm->sa, bytes, size, &err), 0);
+	ck_assert_int_eq(sa_section(heir)->import(heir->sm->sa, bytes, size, &err), 0);
 	free(bytes);
 	rig_run(rig, 20 * NS_PER_SEC);
 	rig_converge(rig);

@@ -199,7 +199,8 @@ TEST(a_member_that_vanishes_is_taken_out)
 	sim_reboot(rig_node(rig, "h3"), NS_PER_SEC);
 	rig_run(rig, 2 * NS_PER_SEC);
 	rig_converge(rig);
-	ck_assert(sa_counters(master->sm)->groups == 2 && sa_counters(master->sm)->members == 1);
+	ck_assert(sa_counters(master->sm->sa)->groups == 2 &&
+		  sa_counters(master->sm->sa)->members == 1);
 	ck_assert(!copies("h1", mlid, "h3") && !sim_mft(rig_node(rig, "leaf0"), mlid, 3));
 	end();
 }

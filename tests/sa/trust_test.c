@@ -17,7 +17,7 @@ TEST(a_wrong_key_is_dropped_and_not_logged_itself)
 	begin("star 3", WITH_A_KEY, NULL);
 	on("h1")->key = 1;
 	ck_assert_int_eq(asker_call(on("h1"), &nodes), -ETIMEDOUT);
-	ck_assert(sa_counters(master->sm)->dropped == 1 &&
+	ck_assert(sa_counters(master->sm->sa)->dropped == 1 &&
 		  rig_logged(rig, "its SA key is wrong") == 1);
 	on("h1")->key = SA_KEY;
 	ck_assert(!asker_call(on("h1"), &nodes) && !on("h1")->sa_header.key);
@@ -69,8 +69,8 @@ TEST_LOOP(a_source_gid_must_be_that_of_the_source_lid, 2)
 		mad);
 	claim_to_be(&packet, "h2");
 	master->transport->receive(&packet, master->transport->receive_arg);
-	rig_run_until(rig, !sa_counters(master->sm)->queued);
-	ck_assert_uint_eq(sa_counters(master->sm)->dropped, !_i);
+	rig_run_until(rig, !sa_counters(master->sm->sa)->queued);
+	ck_assert_uint_eq(sa_counters(master->sm->sa)->dropped, !_i);
 	ck_assert_uint_eq(rig_logged(rig, "is not one of that port's"), !_i);
 	end();
 }
@@ -173,7 +173,8 @@ TEST(a_port_that_loses_a_partition_loses_its_groups_and_paths)
 	fclose(file);
 	json_decref(daemon_ask(master, "{\"command\":\"reload\"}"));
 	rig_settle(rig);
-	ck_assert(!sa_counters(master->sm)->members && sa_counters(master->sm)->groups == 1);
+	ck_assert(!sa_counters(master->sm->sa)->members &&
+		  sa_counters(master->sm->sa)->groups == 1);
 	ck_assert_uint_eq(copies("h1", record.mlid, "h2"), 0);
 	ck_assert_int_eq(ask_path(on("h1"), SA_GET, MASK_PATH_BY_GIDS, &path),
 			 SA_STATUS(NO_RECORDS));

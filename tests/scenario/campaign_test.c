@@ -15,7 +15,7 @@
 #include <inttypes.h>
 
 #include "mad/tid.h"
-#include "sm/routes/routes.h"
+#include "sm/unicast/routes.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -110,13 +110,13 @@ static void note_request(struct campaign *c, const struct port *from, const stru
 	for (size_t i = 0; i < c->rig->num_daemons; i++) {
 		const struct manager *sm = c->rig->daemons[i].sm;
 		const struct node *meant =
-			c->rig->daemons[i].port == from && sm && sm->fabric->origin ?
-				follow_route(sm->fabric->origin, smp) :
+			c->rig->daemons[i].port == from && sm && subnet_fabric(sm->subnet)->origin ?
+				follow_route(subnet_fabric(sm->subnet)->origin, smp) :
 				NULL;
 
 		if (meant)
-			*addressee_of(c, i, smp) =
-				(struct addressee){ smp->tid, meant->guid, sm->writing };
+			*addressee_of(c, i, smp) = (struct addressee){ smp->tid, meant->guid,
+								       core_may_write(sm->core) };
 	}
 }
 

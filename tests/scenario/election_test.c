@@ -84,7 +84,7 @@ TEST(a_priority_out_of_range_is_refused)
 		assert_contains(json_string_value(json_object_get(reply, "error")), "0 to 15");
 		json_decref(reply);
 	}
-	rig_assert(rig, daemon->sm->self.priority == 2);
+	rig_assert(rig, core_self(daemon->sm->core)->priority == 2);
 	rig_destroy(rig);
 }
 
@@ -163,7 +163,7 @@ TEST(a_handover_arrives_before_polling_began)
 	sim_conditions(rig->sim)->hop_ns = 100 * NS_PER_US;
 	daemon = rig_start(rig, "h5", "");
 	rig_assert(rig, order(rig, SM_CONTROL_HANDOVER, rig_port(rig, "h4", 1)->guid, 1));
-	rig_assert(rig, is_master(daemon) && !daemon->sm->explored);
+	rig_assert(rig, is_master(daemon) && !subnet_is_explored(daemon->sm->subnet));
 	await_master(daemon);
 	rig_destroy(rig);
 }

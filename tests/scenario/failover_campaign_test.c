@@ -101,7 +101,8 @@ static void judge_part(struct campaign *campaign, int first, int last)
 	struct daemon *best = campaign->daemons[first];
 
 	for (int who = first; who <= last; who++)
-		if (election_outranks(&campaign->daemons[who]->sm->self, &best->sm->self))
+		if (election_outranks(core_self(campaign->daemons[who]->sm->core),
+				      core_self(best->sm->core)))
 			best = campaign->daemons[who];
 	rig_assert(campaign->rig, is_master(best));
 	await_master(best);

@@ -5,7 +5,7 @@
 
 #include "mad/gmp.h"
 #include "mad/sa_records.h"
-#include "sm/election/copy/protocol.h"
+#include "sm/ha/replication/protocol.h"
 #include "util/rng.h"
 
 #define MASK_CREATE_GROUP 0x130c7
@@ -198,7 +198,7 @@ static void lists_the_same(struct client *client, struct listing before)
 	rig_assert(client->rig, after.aliases.hash == before.aliases.hash);
 }
 
-enum change {
+enum alteration {
 	BY_KILL,
 	BY_TWO_KILLS, /* the standby has only its database to go by */
 	BY_STOP,
@@ -207,7 +207,7 @@ enum change {
 };
 
 /* Only a kill loses the last quarter of a second, so the others do not wait for the copy. */
-static void change_master(struct pair pair, enum change how)
+static void change_master(struct pair pair, enum alteration how)
 {
 	if (how <= BY_TWO_KILLS) {
 		await_copy(pair.standby);

@@ -1,7 +1,7 @@
 /* What the failover scenarios share. */
 #include "tests/scenario/failover_rig.h"
 
-#include "sm/election/copy/replica.h"
+#include "sm/ha/replication/replica.h"
 #include "util/rng.h"
 
 #define STEP (5 * NS_PER_MS)
@@ -19,19 +19,20 @@ struct pair pair_start(struct rig *rig, const char *master_flags, const char *st
 
 bool is_master(const struct daemon *daemon)
 {
-	return daemon->sm && daemon->sm->self.state == SM_MASTER;
+	return daemon->sm && core_self(daemon->sm->core)->state == SM_MASTER;
 }
 
 bool is_standby(const struct daemon *daemon)
 {
-	return daemon->sm && daemon->sm->self.state == SM_STANDBY;
+	return daemon->sm && core_self(daemon->sm->core)->state == SM_STANDBY;
 }
 
 bool is_warm(const struct daemon *daemon)
 {
-	const struct peer *master = is_standby(daemon) ? replica_master(daemon->sm->replica) : NULL;
+	const struct peer *master =
+		is_standby(daemon) ? replica_master(daemon->sm->ha->replica) : NULL;
 
-	return master && master->is_weft && replica_status(daemon->sm->replica).age_ms < 1000;
+	return master && master->is_weft && replica_status(daemon->sm->ha->replica).age_ms < 1000;
 }
 
 uint64_t await_master(struct daemon *daemon)
@@ -42,7 +43,7 @@ uint64_t await_master(struct daemon *daemon)
 
 	do {
 		rig_run(rig, STEP);
-		if (!daemon->sm->writing || judged == rig_sets(rig, 0) ||
+		if (!core_may_write(daemon->sm->core) || judged == rig_sets(rig, 0) ||
 		    !manager_status(daemon->sm).converged)
 			continue;
 		if (!sim_check(daemon->port, &why))
@@ -57,7 +58,7 @@ void await_copy(struct daemon *standby)
 	struct rig *rig = standby->rig;
 	uint64_t start = loop_now(rig->loop);
 
-	rig_run_until(rig, replica_status(standby->sm->replica).age_ms + UINT64_C(1) <
+	rig_run_until(rig, replica_status(standby->sm->ha->replica).age_ms + UINT64_C(1) <
 				   (loop_now(rig->loop) - start) / NS_PER_MS);
 }
 

@@ -5,7 +5,7 @@
 #ifndef TESTS_SCENARIO_FAILOVER_RIG_H
 #define TESTS_SCENARIO_FAILOVER_RIG_H
 
-#include "sm/private.h"
+#include "sm/ha/role.h"
 #include "tests/scenario/rig.h"
 
 #define SMALL_TREE "ft2 4 2 4"

@@ -47,9 +47,9 @@ static void route_by_hops(const struct fabric *model, const struct port *end, st
 /* Has @master write, behind its own back, what a manager that ignores credit loops would. */
 static void install_shortest_paths(struct daemon *master, uint64_t seed)
 {
-	const struct fabric *model = master->sm->fabric;
+	const struct fabric *model = subnet_fabric(master->sm->subnet);
 	uint8_t(*tables)[SMP_DATA_SIZE] = xcalloc(model->num_nodes, sizeof(*tables));
-	struct smp_queue *queue = smp_queue_create(master->sm->smps, SMP_QUEUE_SHARED);
+	struct smp_queue *queue = smp_queue_create(master->sm->core->smps, SMP_QUEUE_SHARED);
 	struct rng rng = { seed };
 
 	memset(tables, UNSEEN, model->num_nodes * sizeof(*tables));

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "mad/keyring.h"
-#include "sm/election/role.h"
+#include "sm/ha/role.h"
 #include "util/alloc.h"
 #include "util/loop_virtual.h"
 
@@ -444,7 +444,7 @@ TEST(a_master_that_restarts_at_once_is_not_given_up_on_an_old_reading)
 
 	sim_silence(rig_node(rig, "h9"), true);
 	daemon_kill(pair.master);
-	manager_rediscover(pair.standby->sm, "the test says so");
+	subnet_invalidate(pair.standby->sm->subnet, "the test says so");
 	rig_run_until(rig, rig_logged(rig, "is no longer running"));
 	rig_run(rig, 50 * NS_PER_MS);
 	daemon_start(pair.master, NULL);

@@ -9,9 +9,9 @@
 
 static void run_passes(struct daemon *daemon, unsigned count)
 {
-	uint64_t goal = perf_stats(daemon->sm)->passes + count;
+	uint64_t goal = perf_stats(daemon->sm->perf)->passes + count;
 
-	rig_run_until(daemon->rig, perf_stats(daemon->sm)->passes >= goal);
+	rig_run_until(daemon->rig, perf_stats(daemon->sm->perf)->passes >= goal);
 }
 
 static struct daemon *watch(struct rig *rig, const char *flags)
@@ -91,7 +91,7 @@ TEST_LOOP(every_counter_of_every_port_is_read_on_mixed_hardware, 4)
 	}
 	ck_assert_int_eq(
 		daemon_sql(daemon, "SELECT count(*) FROM port_counters WHERE reading = 'ok'"), 96);
-	ck_assert_uint_eq(perf_stats(daemon->sm)->failed_ports, 0);
+	ck_assert_uint_eq(perf_stats(daemon->sm->perf)->failed_ports, 0);
 	rig_destroy(rig);
 }
 
@@ -105,7 +105,7 @@ TEST(counters_that_would_saturate_are_cleared_and_no_others)
 	daemon = watch(rig, "");
 	sim_counter_add(port, SIM_RCV_ERRORS, 1000);
 	run_passes(daemon, 2);
-	ck_assert_uint_eq(perf_stats(daemon->sm)->clears, 0);
+	ck_assert_uint_eq(perf_stats(daemon->sm->perf)->clears, 0);
 
 	for (int i = 0; i < 20; i++) {
 		sim_counter_add(port, SIM_SYMBOL_ERRORS, 30000);
@@ -116,13 +116,13 @@ TEST(counters_that_would_saturate_are_cleared_and_no_others)
 	ck_assert_int_eq(total_of(daemon, port, COUNTER_SYMBOL_ERRORS), 600000);
 	ck_assert_int_eq(total_of(daemon, port, COUNTER_BUFFER_OVERRUNS), 80);
 	ck_assert_int_eq(total_of(daemon, port, COUNTER_XMIT_WAIT), 40000000000);
-	ck_assert_uint_eq(perf_stats(daemon->sm)->saturated, 0);
+	ck_assert_uint_eq(perf_stats(daemon->sm->perf)->saturated, 0);
 
 	/* Had the receive errors been cleared too, this would fit below the limit. */
 	sim_counter_add(port, SIM_RCV_ERRORS, 65000);
 	run_passes(daemon, 1);
 	ck_assert_int_eq(total_of(daemon, port, COUNTER_RCV_ERRORS), 65535);
-	ck_assert_uint_eq(perf_stats(daemon->sm)->saturated, 1);
+	ck_assert_uint_eq(perf_stats(daemon->sm->perf)->saturated, 1);
 	sim_counter_add(port, SIM_RCV_ERRORS, 5);
 	run_passes(daemon, 1);
 	ck_assert_int_eq(total_of(daemon, port, COUNTER_RCV_ERRORS), 65540);
@@ -203,8 +203,8 @@ TEST(silent_nodes_cost_a_pass_about_one_timeout)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		sim_silence(rig_node(rig, names[i]), true);
 	run_passes(daemon, 1);
-	ck_assert_uint_eq(perf_stats(daemon->sm)->failed_ports, 8);
-	ck_assert_double_lt(perf_stats(daemon->sm)->pass_seconds, 1.0);
+	ck_assert_uint_eq(perf_stats(daemon->sm->perf)->failed_ports, 8);
+	ck_assert_double_lt(perf_stats(daemon->sm->perf)->pass_seconds, 1.0);
 	rig_destroy(rig);
 }
 
@@ -347,12 +347,12 @@ TEST(a_pass_waits_for_bring_up_and_for_repairs)
 	/* What is already asked for is let out. */
 	rig_run(rig, 20 * NS_PER_MS);
 	before = reads;
-	ck_assert(perf_manager_is_busy(daemon->sm));
-	rig_run_until(rig, !perf_manager_is_busy(daemon->sm));
+	ck_assert(core_is_busy(daemon->sm->core));
+	rig_run_until(rig, !core_is_busy(daemon->sm->core));
 	ck_assert_uint_eq(reads, before);
-	ck_assert_uint_eq(perf_stats(daemon->sm)->passes, 0);
+	ck_assert_uint_eq(perf_stats(daemon->sm->perf)->passes, 0);
 	run_passes(daemon, 1);
-	ck_assert_double_gt(perf_stats(daemon->sm)->repair_seconds, 0);
+	ck_assert_double_gt(perf_stats(daemon->sm->perf)->repair_seconds, 0);
 	rig_destroy(rig);
 }
 
@@ -394,10 +394,10 @@ TEST(a_large_fabric_is_read_less_often_unless_an_interval_is_set)
 	for_each_node(node, sim_fabric(rig->sim))
 		ports += node->num_ports;
 	ck_assert_uint_gt(ports, 15500);
-	ck_assert_uint_eq(perf_interval_s(daemon->sm), ports * 2 / 1000);
+	ck_assert_uint_eq(perf_interval_s(daemon->sm->perf), ports * 2 / 1000);
 	run_passes(daemon, 1);
 	ck_assert_uint_eq((loop_now(rig->loop) - began) / NS_PER_SEC, ports * 2 / 1000);
 	daemon->config.perfmgr_sweep_time_s = 7;
-	ck_assert_uint_eq(perf_interval_s(daemon->sm), 7);
+	ck_assert_uint_eq(perf_interval_s(daemon->sm->perf), 7);
 	rig_destroy(rig);
 }

@@ -9,7 +9,6 @@
 #include "db/file.h"
 #include "fabric/generate.h"
 #include "fabric/topology_read.h"
-#include "sm/control/commands.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/loop_virtual.h"
@@ -235,7 +234,7 @@ json_t *daemon_execute(struct daemon *daemon, const json_t *request, bool may_ch
 {
 	struct deferred_reply *later = NULL;
 	uint64_t began = work_steps;
-	json_t *reply = control_execute(daemon->sm, daemon->store, request, may_change, &later);
+	json_t *reply = api_execute(manager_api(daemon->sm), request, may_change, &later);
 
 	check_work(daemon->rig, work_steps - began);
 	if (later)

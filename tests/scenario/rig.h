@@ -18,7 +18,7 @@
 #include <jansson.h>
 
 #include "sim/model/sim.h"
-#include "sm/manager.h"
+#include "sm/daemon/private.h"
 #include "tests/unit/unit.h"
 
 #define RIG_MAX_DAEMONS 8

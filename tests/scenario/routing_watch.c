@@ -2,8 +2,7 @@
 #include "tests/scenario/routing_watch.h"
 
 #include "routing/report/metrics.h"
-#include "sm/private.h"
-#include "sm/routes/table.h"
+#include "sm/unicast/table.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
@@ -111,9 +110,11 @@ uint64_t table_writes(const struct rig *rig)
 /* By LID, since a switch may have been given another GUID than that of the simulator's model. */
 static const struct node *as_modelled(struct daemon *master, const struct node *real)
 {
-	const struct lease *lease = lid_table_owner(master->sm->lids, real->ports[0].info.lid);
-	const struct port *port =
-		lease ? fabric_find_port(master->sm->fabric, lease->record.port_guid) : NULL;
+	const struct lease *lease =
+		lid_table_owner(subnet_lids(master->sm->subnet), real->ports[0].info.lid);
+	const struct port *port = lease ? fabric_find_port(subnet_fabric(master->sm->subnet),
+							   lease->record.port_guid) :
+					  NULL;
 
 	rig_assert(master->rig, port);
 	return port->node;
@@ -121,7 +122,7 @@ static const struct node *as_modelled(struct daemon *master, const struct node *
 
 double balance_against_fresh(struct daemon *master)
 {
-	struct route_graph *graph = route_graph_build(master->sm->fabric, NULL);
+	struct route_graph *graph = route_graph_build(subnet_fabric(master->sm->subnet), NULL);
 	struct route_tables *held = route_tables_create(graph->num_switches, graph->top_lid);
 	struct route_metrics own, fresh;
 	struct route_result *result;
@@ -154,8 +155,8 @@ static void check_table(struct daemon *master, const struct node *real, const st
 
 	rig_assert(master->rig, table_copy(managed(modelled)->table, row, blocks));
 	for (unsigned lid = 1; lid <= top; lid++)
-		if (lid_table_owner(master->sm->lids, lid) &&
-		    lid_table_owner(master->sm->lids, lid)->present &&
+		if (lid_table_owner(subnet_lids(master->sm->subnet), lid) &&
+		    lid_table_owner(subnet_lids(master->sm->subnet), lid)->present &&
 		    row[lid] != sim_lft(real, lid))
 			rig_fail(master->rig, "%s sends LID %u to port %u, not %u", real->name, lid,
 				 sim_lft(real, lid), row[lid]);

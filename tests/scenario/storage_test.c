@@ -134,9 +134,9 @@ TEST(a_full_disk_catches_up)
 
 static void read_counters(struct daemon *daemon)
 {
-	uint64_t goal = perf_stats(daemon->sm)->passes + 2;
+	uint64_t goal = perf_stats(daemon->sm->perf)->passes + 2;
 
-	rig_run_until(daemon->rig, perf_stats(daemon->sm)->passes >= goal);
+	rig_run_until(daemon->rig, perf_stats(daemon->sm->perf)->passes >= goal);
 }
 
 /* The first write to fail is one of counters. */

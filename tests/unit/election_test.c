@@ -1,5 +1,5 @@
 /* The election's rules, over every situation that three managers can be in. */
-#include "sm/election/election.h"
+#include "sm/ha/election.h"
 
 #include <stdio.h>
 

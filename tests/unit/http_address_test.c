@@ -1,5 +1,5 @@
 /* Listening addresses and Host headers. */
-#include "sm/http/address.h"
+#include "sm/config/http_address.h"
 
 #include "tests/unit/unit.h"
 

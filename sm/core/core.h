@@ -1,0 +1,80 @@
+/*
+ * What all subsystems share: their surroundings, the manager's role, the event log, and the lists
+ * through which lower ones reach higher ones without knowing them.
+ */
+#ifndef SM_CORE_CORE_H
+#define SM_CORE_CORE_H
+
+#include "db/store.h"
+#include "mad/smp.h"
+#include "sm/core/section.h"
+#include "sm/core/subsystem.h"
+#include "util/log.h"
+
+struct sm_config;
+
+/* These never change, except that a reload replaces the contents of config. */
+struct core {
+	struct loop *loop;
+	const struct sm_config *config;
+	struct store *store;
+	struct mad_endpoint *endpoint;
+	struct smp_client *smps;
+};
+
+/* Finer than SMInfo's states. Only role_enter() in ha/ changes it. */
+enum role {
+	ROLE_DISCOVERING,
+	ROLE_STANDBY,
+	ROLE_NOT_ACTIVE,
+	ROLE_LEAVING,	       /* it has handed over, and is about to stop */
+	ROLE_MASTER_ELECT,     /* master, but it must first read the fabric */
+	ROLE_MASTER_CONTESTED, /* master, but so is another */
+	ROLE_MASTER,	       /* the only role that may write */
+};
+
+/* It starts in ROLE_DISCOVERING. */
+struct core *core_create(const struct core *surroundings, const struct sm_info *self);
+void core_destroy(struct core *core);
+
+enum role core_role(const struct core *core);
+bool core_may_write(const struct core *core);
+/* For messages: the name of its state, or "one of two masters". */
+const char *core_role_name(const struct core *core);
+/* This manager's SMInfo. */
+const struct sm_info *core_self(const struct core *core);
+
+/* For ha/ alone. */
+void core_set_role(struct core *core, enum role role);
+void core_set_priority(struct core *core, unsigned priority);
+void core_count_activity(struct core *core);
+
+/* Subsystems hear of changes in the order in which they register, so the lowest goes first. */
+void core_register(struct core *core, const struct subsystem *subsystem, void *self);
+void core_register_section(struct core *core, const struct copy_section *section, void *self);
+/* Before subsystems are destroyed: none is called any more. */
+void core_unregister_all(struct core *core);
+
+void core_post_change(struct core *core, const struct change *change);
+/* As in core_post(core, CHANGE_NODE_LEFT, .node = node). */
+#define core_post(core, ...) core_post_change(core, &(struct change){ .kind = __VA_ARGS__ })
+
+/* These put their question to every subsystem. */
+bool core_is_busy(const struct core *core);
+bool core_has_work_ahead(const struct core *core);
+void core_describe(const struct core *core, json_t *status);
+void core_find_problems(const struct core *core, bool is_at_rest,
+			void (*found)(const struct problem *problem, void *arg), void *arg);
+
+/* NULL if no subsystem has it. Sets *@self to the pointer that its functions need. */
+const struct control_command *core_find_command(const struct core *core, const char *name,
+						void **self);
+
+/* Ends with one that has no ops. */
+const struct bound_section *core_sections(const struct core *core);
+
+/* Logs an event and stores it. @about and @peer may be NULL; port 0 stands for its node. */
+void journal(const struct core *core, int level, const char *kind, const struct port *about,
+	     const struct port *peer, const char *format, ...) PRINTF_LIKE(6, 7);
+
+#endif

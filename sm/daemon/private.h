@@ -1,0 +1,29 @@
+/* The whole manager, which only this folder sees. */
+#ifndef SM_DAEMON_PRIVATE_H
+#define SM_DAEMON_PRIVATE_H
+
+#include "sm/daemon/manager.h"
+
+struct manager {
+	struct sm_config *config; /* only a reload changes it */
+	struct core *core;
+	struct subnet *subnet;
+	struct ports *ports;
+	struct routes *routes;
+	struct multicast *multicast;
+	struct sa *sa;
+	struct audit *audit;
+	struct perf *perf;
+	struct ha *ha;
+	struct round *round;
+	struct reload *reload;
+	struct convergence *convergence;
+	struct api api;
+	struct http *http;
+};
+
+/* round.c */
+struct round *round_create(struct manager *sm);
+void round_destroy(struct round *round);
+
+#endif

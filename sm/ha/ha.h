@@ -1,0 +1,34 @@
+/*
+ * High availability: the election, this manager's role, and the replication of the master's state
+ * to its standbys.
+ */
+#ifndef SM_HA_HA_H
+#define SM_HA_HA_H
+
+#include "sm/sa/sa.h"
+
+struct ha *ha_create(struct core *core, struct subnet *subnet, struct ports *ports,
+		     struct routes *routes, struct sa *sa);
+void ha_destroy(struct ha *ha);
+
+/* Call it before acting on anything: if the process has been frozen, it stops being master. */
+void stall_check(struct ha *ha);
+
+/*
+ * Holds the election, if enough is known, and enters the role that it gives. That may replace the
+ * model. Returns whether the role is settled, so that a master may act on this model.
+ */
+bool ha_hold_election(struct ha *ha);
+
+/* Answers a Get or Set of SMInfo. */
+void ha_answer(struct ha *ha, const struct mad_message *request);
+
+size_t ha_count_others(const struct ha *ha);
+
+/*
+ * For a clean stop, once: hands over if another manager can take over, and then calls @done from
+ * the loop. That takes milliseconds, and ten seconds at worst.
+ */
+void ha_leave(struct ha *ha, void (*done)(void *arg), void *arg);
+
+#endif

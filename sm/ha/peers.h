@@ -1,0 +1,110 @@
+/*
+ * The other subnet managers. Each port that has IsSM set is polled for its SMInfo. The list and its
+ * routes outlive the model, so that a master is watched during a discovery too.
+ */
+#ifndef SM_HA_PEERS_H
+#define SM_HA_PEERS_H
+
+#include <sys/queue.h>
+
+#include "sm/ha/election.h"
+#include "sm/ha/ha.h"
+
+enum presence {
+	PEER_UNASKED,
+	PEER_ANSWERING,
+	PEER_SILENT,
+	PEER_LOST, /* silent, or stuck with one ActCount, for longer than our patience */
+	PEER_GONE, /* its kernel says that no manager is running */
+};
+
+enum trust {
+	PEER_TRUSTED,
+	PEER_OTHER_KEY,
+	PEER_NOT_ALLOWED,
+};
+
+struct peer {
+	TAILQ_ENTRY(peer) link;
+	struct ha *ha;
+	struct sm_info info; /* without its key */
+	enum presence presence;
+	enum trust trust;
+	bool is_weft;
+	bool has_last_chance;
+	bool was_out_of_reach; /* when the model was last whole */
+	bool awaited;	       /* no decision is taken until it has answered, or failed to */
+	/* From the model, when that last had it. */
+	unsigned lid;
+	bool has_our_m_key; /* our port is protected, and names it as the master */
+	char name[NODE_DESCRIPTION_MAX + 1];
+	struct smp_route route;
+	struct smp_transaction *poll;
+	uint64_t asked_at, silent_since, active_at;
+	struct reader *reader; /* copy/serve.c's, if it copies from us */
+};
+
+TAILQ_HEAD(peer_list, peer);
+
+struct peers {
+	struct ha *ha;
+	struct peer_list list;
+	struct smp_queue *queue;
+	struct rival *rivals;
+	struct sm_info *described;
+	size_t capacity;
+	uint64_t next_inquiry, next_search;
+};
+
+#define for_each_peer(p, peers) \
+	for (struct peer * (p) = TAILQ_FIRST(&(peers)->list); (p); (p) = TAILQ_NEXT(p, link))
+
+struct peers *peers_create(struct ha *ha);
+void peers_destroy(struct peers *peers);
+
+/* Makes the list match the model, which must be whole, and asks those that are new. */
+void peers_refresh(struct peers *peers);
+
+/* Polls those that are due, and gives up on those whose time is over. */
+void peers_tick(struct peers *peers);
+
+/* Asks it again. The next decision waits for it. */
+void peer_await(struct peer *peer);
+/* The same for all that answer. One that was not active may only have been yielding. */
+void peers_ask_all(struct peers *peers);
+/* After a discovery: the same, and once a master that was lost, in case the route was at fault. */
+void peers_ask_by_new_routes(struct peers *peers);
+bool peers_are_awaited(const struct peers *peers);
+
+/* We were frozen for @stall ns, so that much of the silence was not theirs. */
+void peers_excuse(struct peers *peers, uint64_t stall);
+
+/* Word of a manager, from itself or from the master. Anyone can forge it, so it is checked. */
+void peers_hear_of(struct peers *peers, const struct sm_info *rumour);
+
+/* The rivals last until the next call. The flags are left false. */
+struct ballot peers_ballot(struct peers *peers);
+
+/* Those that answer, whether they count or not. The list lasts until the next call. */
+size_t peers_describe(void *peers, const struct sm_info **others);
+
+size_t peers_count(const struct peers *peers);
+struct peer *peers_find(const struct peers *peers, uint64_t guid);
+/* NULL for NULL. */
+struct peer *peers_find_rival(const struct peers *peers, const struct rival *rival);
+
+/* Whether allowed_sm_guids lets @guid take part. */
+bool peers_allow(const struct peers *peers, uint64_t guid);
+
+/* It has just handed over, so what it said before is void. */
+void peer_note_resigned(struct peer *peer);
+
+/* Brings its LID, name and route up to date. Returns its port, if the model has it. */
+struct port *peer_locate(struct peer *peer);
+
+/* "name" (0x...) */
+struct label peer_label(const struct peer *peer);
+
+/* handover.c: answers a Get or Set of SMInfo. */
+
+#endif

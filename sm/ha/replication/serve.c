@@ -1,0 +1,202 @@
+/* The master's side: offers a bundle to each standby, and lets it read that one to the end. */
+#include "sm/ha/replication/private.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "sm/ha/replication/protocol.h"
+#include "sm/ha/role.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+/* Taking a bundle holds up the loop, so a large one is taken less often: once a second at 4 MB. */
+#define PAUSE_NS_PER_BYTE 250
+
+struct copy_server {
+	struct ha *ha;
+	struct bundle *latest;
+	uint64_t current_at; /* when it was last known to be */
+	uint64_t taken_at;
+	struct log_limit complaints;
+};
+
+struct reader {
+	struct bundle *offered;
+	struct copy_status status;
+	uint64_t heard_at;
+};
+
+static void refresh(struct copy_server *server, bool is_last)
+{
+	struct bundle *old = server->latest;
+	uint64_t now = loop_now(server->ha->core->loop);
+
+	if (!old || !bundle_is_current(core_sections(server->ha->core), old)) {
+		if (old && !is_last &&
+		    now - server->taken_at < (uint64_t)old->size * PAUSE_NS_PER_BYTE)
+			return;
+		server->latest = bundle_take(core_sections(server->ha->core), old);
+		server->taken_at = now;
+		bundle_release(old);
+	}
+	server->current_at = now;
+}
+
+static void pack_managers(struct packer *out, const struct peer *reader)
+{
+	for_each_peer(peer, reader->ha->peers) {
+		if (peer == reader || peer->presence != PEER_ANSWERING ||
+		    out->size + COPY_MANAGER_SIZE > COPY_PAYLOAD)
+			continue;
+		pack_number(out, peer->info.guid, 8);
+		pack_number(out, peer->info.priority, 1);
+		pack_number(out, peer->info.state, 1);
+		pack_number(out, peer->is_weft, 1);
+	}
+}
+
+static void offer(struct copy_server *server, struct peer *peer, struct unpacker *in,
+		  struct packer *out)
+{
+	struct ha *ha = server->ha;
+	struct reader *reader = peer->reader ? peer->reader : xcalloc(1, sizeof(*reader));
+
+	peer->reader = reader;
+	peer->is_weft = true;
+	reader->heard_at = loop_now(ha->core->loop);
+	reader->status.age_ms = unpack_number(in, 4);
+	unpack_text(in, reader->status.differences, sizeof(reader->status.differences));
+	text_make_printable(reader->status.differences);
+
+	refresh(server, core_self(ha->core)->state != SM_MASTER);
+	bundle_release(reader->offered);
+	reader->offered = bundle_use(server->latest);
+	pack_number(out, reader->offered->digest, 8);
+	pack_number(out, reader->offered->index_size, 4);
+	pack_number(out, reader->offered->size, 4);
+	pack_number(out, (loop_now(ha->core->loop) - server->current_at) / NS_PER_MS, 4);
+	pack_number(out, subnet_count_assignments(ha->subnet), 4);
+	pack_managers(out, peer);
+}
+
+static uint16_t read_on(const struct peer *peer, uint32_t offset, struct unpacker *in,
+			struct packer *out)
+{
+	const struct bundle *bundle = peer->reader ? peer->reader->offered : NULL;
+
+	if (!bundle || bundle->digest != unpack_number(in, 8) || offset >= bundle->size)
+		return COPY_NOT_ON_OFFER;
+	pack_bytes(out, bundle->bytes + offset, MIN(bundle->size - offset, COPY_PAYLOAD));
+	return 0;
+}
+
+/* The GUID is the sender's word, so it must be that of a known manager at the source LID. */
+static struct peer *find_sender(struct ha *ha, uint64_t guid, unsigned lid)
+{
+	struct peer *peer = peers_find(ha->peers, guid);
+
+	if (!peer) {
+		peers_hear_of(ha->peers, &(struct sm_info){ .guid = guid });
+		return NULL;
+	}
+	peer_locate(peer);
+	return peer->lid == lid && peer->trust == PEER_TRUSTED && peers_allow(ha->peers, guid) ?
+		       peer :
+		       NULL;
+}
+
+static uint16_t answer(struct copy_server *server, const struct mad_message *request,
+		       struct packer *out)
+{
+	struct unpacker in = copy_payload(request);
+	struct ha *ha = server->ha;
+	uint64_t key = unpack_number(&in, 8), guid = unpack_number(&in, 8);
+	struct peer *peer;
+
+	if (key != core_self(ha->core)->sm_key) {
+		if (log_limit_allows(&server->complaints, loop_now(ha->core->loop)))
+			log_warning("refused LID %u a copy of the state: its sm_key is not ours",
+				    request->address.lid);
+		return COPY_WRONG_KEY;
+	}
+	stall_check(ha);
+	peer = find_sender(ha, guid, request->address.lid);
+	if (!peer)
+		return COPY_NOT_A_PEER;
+	if (handover_is_heir(ha->handover, peer))
+		handover_note_progress(ha->handover);
+	else if (core_self(ha->core)->state != SM_MASTER || replica_is_finishing(ha->replica))
+		return COPY_NOT_MASTER;
+	if (request->header.attribute == COPY_READ)
+		return read_on(peer, request->header.modifier, &in, out);
+	offer(server, peer, &in, out);
+	return 0;
+}
+
+/* The reply starts from zeros, since an echo of the request would carry the key. */
+static bool on_request(const struct mad_message *request, void *arg)
+{
+	const struct mad_header *header = &request->header;
+	struct umad_vendor_packet reply = { 0 };
+	struct copy_server *server = arg;
+	struct packer out = { 0 };
+
+	if (header->method != UMAD_METHOD_GET ||
+	    (header->attribute != COPY_OFFER && header->attribute != COPY_READ))
+		return false;
+	memcpy(&reply.mad_hdr, request->bytes, sizeof(reply.mad_hdr));
+	memcpy(reply.oui, request->bytes + offsetof(struct umad_vendor_packet, oui),
+	       sizeof(reply.oui));
+	reply.mad_hdr.method = UMAD_METHOD_GET_RESP;
+	reply.mad_hdr.status = htobe16(answer(server, request, &out));
+	if (out.size)
+		memcpy(reply.data, out.data, out.size);
+	free(out.data);
+	mad_endpoint_send(server->ha->core->endpoint, &request->address, &reply, sizeof(reply), 0);
+	return true;
+}
+
+bool replica_status_of(const struct peer *peer, struct copy_status *status)
+{
+	const struct reader *reader = peer->reader;
+	uint64_t age_ms;
+
+	if (!reader || core_self(peer->ha->core)->state != SM_MASTER)
+		return false;
+	*status = reader->status;
+	age_ms = status->age_ms + (loop_now(peer->ha->core->loop) - reader->heard_at) / NS_PER_MS;
+	status->age_ms = MIN(age_ms, COPY_NONE);
+	return true;
+}
+
+void copy_server_forget_reader(struct peer *peer)
+{
+	if (peer->reader)
+		bundle_release(peer->reader->offered);
+	free(peer->reader);
+	peer->reader = NULL;
+}
+
+void copy_server_forget_bundle(struct copy_server *server)
+{
+	for_each_peer(peer, server->ha->peers)
+		copy_server_forget_reader(peer);
+	bundle_release(server->latest);
+	server->latest = NULL;
+}
+
+struct copy_server *copy_server_create(struct ha *ha)
+{
+	struct copy_server *server = xcalloc(1, sizeof(*server));
+
+	server->ha = ha;
+	mad_endpoint_on_request(ha->core->endpoint, MAD_CLASS_WEFT, on_request, server);
+	return server;
+}
+
+void copy_server_destroy(struct copy_server *server)
+{
+	mad_endpoint_on_request(server->ha->core->endpoint, MAD_CLASS_WEFT, NULL, NULL);
+	bundle_release(server->latest);
+	free(server);
+}

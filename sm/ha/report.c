@@ -1,0 +1,186 @@
+/* What weft status says about the election and the copy, and weft priority's request. */
+#include "sm/ha/role.h"
+
+#include "sm/ha/replication/replica.h"
+#include "util/json.h"
+
+/* An older copy is worth a warning. That of a master other than Weft is renewed less often. */
+#define COPY_STALE_MS	      10000
+#define FOREIGN_COPY_STALE_MS 120000
+
+static void warn(json_t *status, const struct error *line)
+{
+	json_array_append_new(json_object_get(status, "warnings"), json_line(line->text));
+}
+
+static const char *why_ignored(const struct peer *peer)
+{
+	if (!peers_allow(peer->ha->peers, peer->info.guid))
+		return "it is not in allowed_sm_guids";
+	return peer->trust == PEER_OTHER_KEY ? "its sm_key is not ours" : NULL;
+}
+
+static json_t *copy_json(const struct copy_status *copy)
+{
+	return json_pack("{s:o, s:o}", "age_ms",
+			 copy->age_ms == COPY_NONE ? json_null() : json_integer(copy->age_ms),
+			 "configuration_differs",
+			 json_line(copy->differences[0] ? copy->differences : NULL));
+}
+
+static json_t *describe_peer(struct peer *peer, json_t *status)
+{
+	bool answering = peer->presence == PEER_ANSWERING;
+	struct copy_status copy;
+	bool copies = replica_status_of(peer, &copy);
+	struct error line;
+
+	peer_locate(peer);
+	if (peer->presence == PEER_LOST) {
+		error_format(
+			&line,
+			"the subnet manager on %s does not answer; check that it is not stuck, and that both have the same m_key",
+			peer_label(peer).text);
+		warn(status, &line);
+	}
+	if (copies && copy.differences[0]) {
+		error_format(&line, "the standby on %s is configured differently: %s",
+			     peer_label(peer).text, copy.differences);
+		warn(status, &line);
+	}
+	return json_pack("{s:o, s:o, s:i, s:i, s:s, s:b, s:b, s:s?, s:o}", "name",
+			 json_line(peer->name), "guid", json_guid(peer->info.guid), "lid",
+			 peer->lid, "priority", peer->info.priority, "state",
+			 sm_state_name(peer->info.state), "answering", answering, "weft",
+			 peer->is_weft, "ignored", why_ignored(peer), "copy",
+			 copies ? copy_json(&copy) : json_null());
+}
+
+/* The best of those that could be master instead. */
+static const struct sm_info *runner_up(const struct ballot *ballot, const struct sm_info *master)
+{
+	const struct sm_info *best = NULL;
+
+	for (size_t i = 0; i <= ballot->num_rivals; i++) {
+		const struct sm_info *other =
+			i < ballot->num_rivals ? &ballot->rivals[i].info : &ballot->self;
+
+		if (other->guid != master->guid && other->state != SM_NOT_ACTIVE &&
+		    (!best || election_outranks(other, best)))
+			best = other;
+	}
+	return best;
+}
+
+static json_t *reason_json(const struct sm_info *master, const struct sm_info *next)
+{
+	if (!next)
+		return json_string("no other subnet manager takes part");
+	if (election_outranks(next, master))
+		return json_sprintf("0x%016" PRIx64 " outranks it, but has not taken over yet",
+				    next->guid);
+	if (master->priority > next->priority)
+		return json_sprintf("its priority, %u, is the highest; the next is %u",
+				    master->priority, next->priority);
+	return json_sprintf("it has the lowest GUID of those with priority %u", master->priority);
+}
+
+static json_t *master_json(struct ha *ha)
+{
+	struct ballot ballot = peers_ballot(ha->peers);
+	const struct peer *peer = peers_find_rival(ha->peers, election_master(&ballot));
+	const struct port *origin = subnet_fabric(ha->subnet)->origin;
+	const char *name = origin ? origin->node->name : "";
+	const struct sm_info *master = &ballot.self;
+
+	if (core_self(ha->core)->state != SM_MASTER && !peer)
+		return json_null();
+	if (core_self(ha->core)->state != SM_MASTER) {
+		master = &peer->info;
+		name = peer->name;
+	}
+	return json_pack("{s:o, s:o, s:o}", "name", json_line(name), "guid",
+			 json_guid(master->guid), "reason",
+			 reason_json(master, runner_up(&ballot, master)));
+}
+
+static json_t *describe_own_copy(struct ha *ha, json_t *status)
+{
+	const struct peer *master = replica_master(ha->replica);
+	struct copy_status copy = replica_status(ha->replica);
+	const char *trouble = replica_trouble(ha->replica);
+	struct error line;
+
+	if (!master)
+		return json_null();
+	if (trouble || (copy.age_ms > (master->is_weft ? COPY_STALE_MS : FOREIGN_COPY_STALE_MS) &&
+			!replica_is_warming(ha->replica))) {
+		error_format(&line,
+			     "the copy of the master's state is not complete and current: %s",
+			     trouble ? trouble : "the master cannot be reached by its LID");
+		warn(status, &line);
+	}
+	if (replica_m_key_differs(ha->replica)) {
+		error_format(
+			&line,
+			"m_key is not the master's, so a takeover would fail or would change the ports' protection; give both the same");
+		warn(status, &line);
+	}
+	return copy_json(&copy);
+}
+
+void role_describe(void *arg, json_t *status)
+{
+	struct ha *ha = arg;
+	json_t *others = json_array();
+
+	for_each_peer(peer, ha->peers)
+		if (peer->presence != PEER_UNASKED)
+			json_array_append_new(others, describe_peer(peer, status));
+	json_object_set_new(status, "other_managers", others);
+	json_object_set_new(status, "master", master_json(ha));
+	json_object_set_new(status, "copy", describe_own_copy(ha, status));
+	if (core_self(ha->core)->state == SM_STANDBY && config_differences(ha)[0])
+		status_warn(status, "the master is configured differently: %s",
+			    config_differences(ha));
+	if (ha->unsteady_until)
+		warn(status,
+		     &(struct error){
+			     "this weftd keeps stalling, so it leaves the subnet to any other weftd; check the load on this host" });
+	for_each_peer(peer, ha->peers) {
+		struct error line;
+
+		if (!why_ignored(peer) || peer->presence != PEER_ANSWERING)
+			continue;
+		error_format(
+			&line,
+			"the subnet manager on %s, which is %s, takes no part in the election: %s. Stop it, or give both the same setting",
+			peer_label(peer).text, sm_state_name(peer->info.state), why_ignored(peer));
+		warn(status, &line);
+	}
+}
+
+static json_t *set_priority(void *arg, const json_t *request, struct error *err)
+{
+	struct ha *ha = arg;
+	const json_t *value = json_object_get(request, "priority");
+	json_int_t priority = json_integer_value(value);
+	unsigned previous = core_self(ha->core)->priority;
+
+	if (!json_is_integer(value) || priority < 0 || priority > SM_PRIORITY_MAX) {
+		error_format(err, "the priority must be a number from 0 to %d", SM_PRIORITY_MAX);
+		return NULL;
+	}
+	if (core_role(ha->core) == ROLE_LEAVING) {
+		error_format(err, "this weftd is stopping");
+		return NULL;
+	}
+	role_set_priority(ha, priority);
+	return json_pack("{s:i, s:i}", "priority", core_self(ha->core)->priority, "previous",
+			 previous);
+}
+
+const struct control_command role_commands[] = {
+	{ .name = "priority", .changes = true, .run = set_priority },
+	{ 0 },
+};

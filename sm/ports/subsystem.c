@@ -1,0 +1,247 @@
+/* What port set-up does about each change, and what it has to report. */
+#include "sm/ports/private.h"
+
+#include <endian.h>
+#include <infiniband/umad_str.h>
+
+#include "fabric/rate.h"
+#include "sm/ports/pkeys.h"
+#include "sm/subnet/resets.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+static void add_node(struct ports *ports, struct node *node)
+{
+	managed(node)->ports = xcalloc(
+		1, sizeof(struct node_ports) + (node->num_ports + 1) * sizeof(struct managed_port));
+	node_ports(node)->ports = ports;
+}
+
+static void remove_node(struct ports *ports, struct node *node)
+{
+	ports_suspend(node);
+	ports->work -= node_ports(node)->busy_ports;
+	free(node_ports(node));
+}
+
+/* Until there is a plan, it is not known whether routes need lanes of their own. */
+static void follow_plan(struct ports *ports, const struct route_plan *plan)
+{
+	bool was_awaited = lanes_await_plan(ports);
+
+	ports->plan = plan;
+	if (was_awaited)
+		ports_step_all(ports);
+}
+
+static void on_change(void *self, const struct change *change)
+{
+	struct ports *ports = self;
+
+	switch (change->kind) {
+	case CHANGE_MODEL_DROPPED:
+		access_forget(ports->access);
+		ports->plan = NULL;
+		break;
+	case CHANGE_NODE_MANAGED:
+		add_node(ports, change->node);
+		break;
+	case CHANGE_NODE_READ:
+		if (change->flag && managed(change->node))
+			access_note_name(change->node);
+		break;
+	case CHANGE_NODE_WRITABLE:
+		ports_resume(change->node, change->flag);
+		break;
+	case CHANGE_NODE_RESET:
+		for_each_port(port, change->node)
+			ports_doubt(port);
+		break;
+	case CHANGE_NODE_SILENT:
+		ports_suspend(change->node);
+		break;
+	case CHANGE_NODE_DUE:
+		ports_step_node(change->node);
+		break;
+	case CHANGE_NODE_RELEASED:
+		remove_node(ports, change->node);
+		break;
+	case CHANGE_LINK_UP:
+		ports_step(change->port);
+		ports_step(change->port->peer);
+		break;
+	case CHANGE_LINK_DOWN:
+		access_note_link_down(ports->access, change->port);
+		access_note_link_down(ports->access, change->peer);
+		break;
+	case CHANGE_PORT_RELEASED:
+		ports_release(change->port);
+		break;
+	case CHANGE_LIDS_ASSIGNED:
+		access_note_admission(ports->access);
+		break;
+	case CHANGE_SWEEP:
+		ports_forgive(ports);
+		access_note_sweep(ports->access);
+		break;
+	case CHANGE_ROUTES_PLANNED:
+		follow_plan(ports, change->plan);
+		break;
+	case CHANGE_CONFIG:
+		access_note_reload(ports->access);
+		ports_step_all(ports);
+		break;
+	default:
+		break;
+	}
+}
+
+static bool is_busy(void *arg)
+{
+	const struct ports *ports = arg;
+
+	return ports->work || ports->access->gate_closed ||
+	       timer_pending(&ports->access->stepping) ||
+	       (core_self(ports->core)->state != SM_STANDBY &&
+		resets_are_pending(subnet_resets(ports->subnet)));
+}
+
+static void report_refusal(struct problem_search *search, const struct port *port)
+{
+	problem_report(
+		search, "refused", port,
+		"%s does not take its %s (status 0x%04x) and is %s; reset the port, or check its firmware",
+		port_label(port).text,
+		umad_attribute_str(UMAD_CLASS_SUBN_LID_ROUTED,
+				   htobe16(managed_port(port)->refused_attribute)),
+		managed_port(port)->refused_status, port_state_name(port->info.state));
+}
+
+static void report_overflow(struct problem_search *search, const struct port *port, size_t left_out)
+{
+	problem_report(
+		search, "pkey_table_full", port,
+		"%s%s%s has room for %u P_Keys, so it is left out of %zu partition%s%s; put it in fewer",
+		port_label(port).text, port_is_end(port) ? "" : ", in front of ",
+		port_is_end(port) ? "" : port_label(port->peer).text, pkeys_capacity(port),
+		left_out, plural(left_out),
+		port_is_end(port) ? "" : ", which it goes on enforcing");
+}
+
+static bool is_unenforced(const struct ports *ports, const struct port *port)
+{
+	return !port_is_end(port) && !port_is_trunk(port) && port->info.state == PORT_ACTIVE &&
+	       ports->access->mode == ACCESS_FILE && ports->core->config->part_enforce &&
+	       !port->info.enforce_inbound && !port->info.enforce_outbound;
+}
+
+/* Neither can be changed while the link is up, and the master resets only links that it set up. */
+static void check_ends(struct problem_search *search, const struct port *port)
+{
+	const struct port_info *own = &port->info, *far = &port->peer->info;
+
+	if (port->node->guid > port->peer->node->guid || own->state != PORT_ACTIVE ||
+	    far->state != PORT_ACTIVE ||
+	    (own->neighbor_mtu == far->neighbor_mtu &&
+	     own->operational_vls == far->operational_vls))
+		return;
+	ports_of(port)->had_uneven_link |= !subnet_has_stray_writes(ports_of(port)->subnet);
+	problem_report(
+		search, "link_mismatch", port,
+		"%s runs with MTU %u and %u lanes, but %s with MTU %u and %u, so some packets are lost; reset the link with weft ibportstate",
+		port_label(port).text, mtu_bytes(own->neighbor_mtu), vl_count(own->operational_vls),
+		port_label(port->peer).text, mtu_bytes(far->neighbor_mtu),
+		vl_count(far->operational_vls));
+}
+
+static void find_problems(void *arg, struct problem_search *search)
+{
+	struct ports *ports = arg;
+	struct access *access = ports->access;
+
+	access->unenforced = access->lanes_refused = 0;
+	ports->had_uneven_link &= subnet_has_stray_writes(ports->subnet);
+	for_each_node(node, subnet_fabric(ports->subnet)) {
+		for_each_port(port, node) {
+			const struct managed_port *state =
+				port_lease(port) && (!port->num || port->peer) ?
+					managed_port(port) :
+					NULL;
+
+			if (port_is_given_up(port) && !discovery_port_fault(port))
+				report_refusal(search, port);
+			if (!state)
+				continue;
+			if (port->num)
+				check_ends(search, port);
+			access->unenforced += is_unenforced(ports, port);
+			access->lanes_refused += state->lanes.refused;
+			if (state->pkeys && state->pkeys->left_out)
+				report_overflow(search, port, state->pkeys->left_out);
+		}
+	}
+	for (unsigned pkey = 1; access->any_blocked && pkey <= PKEY_NUMBER_MASK; pkey++)
+		if (access_is_blocked(access, pkey))
+			problem_report(
+				search, "partition_blocked", NULL,
+				"nobody is added to partition 0x%04x while a port that should leave it does not respond; mend or unplug that port",
+				pkey);
+}
+
+static void find_unexplained(void *arg, struct problem_search *search)
+{
+	struct ports *ports = arg;
+
+	for_each_node(node, subnet_fabric(ports->subnet))
+		for_each_port(port, node)
+			if ((!port->num || port->peer || port->info.state > PORT_DOWN) &&
+			    !port_is_as_intended(port))
+				problem_report(search, "port_pending", port,
+					       "%s is %s and not yet set up; it is being retried",
+					       port_label(port).text,
+					       port_state_name(port->info.state));
+}
+
+static void describe(void *arg, json_t *status)
+{
+	struct ports *ports = arg;
+	json_t *warnings = json_object_get(status, "warnings");
+	const struct access *access = ports->access;
+
+	if (pkeys_warning(ports))
+		json_array_append_new(warnings, json_string(pkeys_warning(ports)));
+	if (access->unenforced && !partitions_are_open(ports->core->config->partitions))
+		status_warn(
+			status,
+			"partitions are not enforced on %zu switch port%s, where they rest on the adapter alone",
+			access->unenforced, plural(access->unenforced));
+	if (access->lanes_refused)
+		status_warn(status, "%zu port%s refused QoS tables; check the firmware",
+			    access->lanes_refused, plural(access->lanes_refused));
+}
+
+struct ports *ports_create(struct core *core, struct subnet *subnet)
+{
+	static const struct subsystem subsystem = { .on_change = on_change,
+						    .is_busy = is_busy,
+						    .find_problems = find_problems,
+						    .find_unexplained = find_unexplained,
+						    .describe = describe };
+	struct ports *ports = xmalloc(sizeof(*ports));
+
+	*ports = (struct ports){ .core = core, .subnet = subnet };
+	ports->access = access_create(ports);
+	core_register(core, &subsystem, ports);
+	return ports;
+}
+
+void ports_set_routing(struct ports *ports, const struct port_routing *routing)
+{
+	ports->routing = *routing;
+}
+
+void ports_destroy(struct ports *ports)
+{
+	access_destroy(ports->access);
+	free(ports);
+}

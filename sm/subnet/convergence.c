@@ -1,0 +1,206 @@
+/* Decides whether the subnet has converged, and keeps the log and the database told. */
+#include "sm/subnet/convergence.h"
+
+#include <string.h>
+
+#include "sm/subnet/private.h"
+#include "util/alloc.h"
+#include "util/hash.h"
+#include "util/text.h"
+
+#define AT_REST_DELAY (5 * NS_PER_MS)
+#define BUSY_DELAY    (5 * NS_PER_SEC)
+
+struct convergence {
+	struct subnet *subnet;
+	struct timer timer;
+	void (*on_settled)(void *arg);
+	void *on_settled_arg;
+	bool dirty, settled;
+	bool announced; /* that the subnet is up, and no problem has come since */
+	struct fabric_census census;
+	struct guid_map reported, found; /* sets of problems: the last check's, and this one's */
+	size_t num_problems, num_new;
+	char *problems[PROBLEMS_LISTED];
+};
+
+static void schedule(struct convergence *check)
+{
+	if (!check->dirty)
+		return;
+	if (!core_is_busy(check->subnet->core))
+		timer_start_within(&check->timer, AT_REST_DELAY);
+	else if (!timer_pending(&check->timer))
+		timer_start(&check->timer, BUSY_DELAY);
+}
+
+static void on_change(void *self, const struct change *change)
+{
+	struct convergence *check = self;
+
+	switch (change->kind) {
+	case CHANGE_MODEL:
+	case CHANGE_ROUND_DUE:
+	case CHANGE_CONFIG:
+	case CHANGE_STATUS:
+		check->dirty = true;
+		schedule(check);
+		break;
+	case CHANGE_DISCOVERY_IDLE:
+	case CHANGE_WORK_ENDED:
+		schedule(check);
+		break;
+	default:
+		break;
+	}
+}
+
+static struct fabric_census take_census(const struct fabric *fabric)
+{
+	struct fabric_census census = { 0 };
+
+	for_each_node(node, fabric) {
+		census.switches += node_is_switch(node);
+		census.routers += node->type == NODE_ROUTER;
+		for_each_external_port(port, node) {
+			const struct port *peer = port->peer;
+
+			census.hosts += peer && node->type == NODE_CA;
+			if (!port_stands_for_cable(port))
+				continue;
+			census.links++;
+			census.active_links +=
+				port->info.state == PORT_ACTIVE && peer->info.state == PORT_ACTIVE;
+		}
+	}
+	return census;
+}
+
+static void on_problem(const struct problem *problem, void *arg)
+{
+	const struct port *port = problem->port;
+	uint64_t place = port ? hash_number(port->node->guid, port->num) : 0;
+	uint64_t key = hash_text(place, problem->kind);
+	struct convergence *check = arg;
+
+	guid_map_put(&check->found, key, check);
+	if (check->num_problems < PROBLEMS_LISTED) {
+		check->problems[check->num_problems] = xstrdup(problem->line);
+		text_make_printable(check->problems[check->num_problems]);
+	}
+	check->num_problems++;
+	if (!guid_map_get(&check->reported, key) && check->num_new++ < PROBLEMS_LISTED)
+		journal(check->subnet->core, LOG_WARNING, problem->kind, port,
+			port ? port->peer : NULL, "%s", problem->line);
+}
+
+static void forget_problems(struct convergence *check)
+{
+	for (size_t i = 0; i < MIN(check->num_problems, PROBLEMS_LISTED); i++)
+		free(check->problems[i]);
+	check->num_problems = check->num_new = 0;
+}
+
+static void find_problems(struct convergence *check)
+{
+	forget_problems(check);
+	core_find_problems(check->subnet->core, check->settled, on_problem, check);
+	guid_map_clear(&check->reported);
+	check->reported = check->found;
+	check->found = (struct guid_map){ 0 };
+	if (check->num_new > PROBLEMS_LISTED)
+		log_warning("%zu more problems are not listed", check->num_new - PROBLEMS_LISTED);
+}
+
+static void announce(struct convergence *check)
+{
+	const struct fabric_census *census = &check->census;
+	struct subnet *subnet = check->subnet;
+
+	if (check->num_problems || !subnet->up)
+		check->announced = false;
+	if (!check->settled || !core_may_write(subnet->core))
+		return;
+	if (check->num_problems && !subnet->up)
+		journal(subnet->core, LOG_WARNING, "degraded", NULL, NULL,
+			"%zu of %zu links are Active, with %zu problem%s; see weft status",
+			census->active_links, census->links, check->num_problems,
+			plural(check->num_problems));
+	if (!check->num_problems && !check->announced)
+		journal(subnet->core, LOG_INFO, "converged", NULL, NULL,
+			"subnet up: %zu switch%s, %zu host port%s, %zu link%s, all Active",
+			census->switches, census->switches == 1 ? "" : "es", census->hosts,
+			plural(census->hosts), census->links, plural(census->links));
+	check->announced = !check->num_problems;
+}
+
+void convergence_flush(struct convergence *check)
+{
+	const struct subnet *subnet = check->subnet;
+	struct lid_record *lids;
+	size_t count;
+
+	/* Half a discovery would replace a whole topology. */
+	if (!check->dirty || !subnet->explored)
+		return;
+	count = lid_table_export(subnet->lids, &lids);
+	store_put_state(subnet->core->store, subnet->fabric, lids, count);
+}
+
+static void run_check(void *arg)
+{
+	struct convergence *check = arg;
+
+	check->settled = !core_is_busy(check->subnet->core);
+	mad_endpoint_doubt_pkeys(check->subnet->core->endpoint);
+	check->census = take_census(check->subnet->fabric);
+	find_problems(check);
+	announce(check);
+	convergence_flush(check);
+	check->dirty = false;
+	core_post(check->subnet->core, CHANGE_CHECKED, .flag = check->settled);
+	if (!check->settled)
+		core_post(check->subnet->core, CHANGE_STATUS);
+	else if (check->on_settled && !core_has_work_ahead(check->subnet->core))
+		check->on_settled(check->on_settled_arg);
+}
+
+struct convergence *convergence_create(struct subnet *subnet)
+{
+	static const struct subsystem subsystem = { .on_change = on_change };
+	struct convergence *check = xcalloc(1, sizeof(*check));
+
+	check->subnet = subnet;
+	core_register(subnet->core, &subsystem, check);
+	timer_init(&check->timer, subnet->core->loop, run_check, check);
+	return check;
+}
+
+void convergence_destroy(struct convergence *check)
+{
+	timer_stop(&check->timer);
+	forget_problems(check);
+	guid_map_clear(&check->reported);
+	free(check);
+}
+
+struct convergence_status convergence_status(const struct convergence *check)
+{
+	const struct subnet *subnet = check->subnet;
+	bool settled = check->settled && !check->dirty && !core_is_busy(subnet->core);
+
+	return (struct convergence_status){
+		.settled = settled,
+		.converged = settled && core_may_write(subnet->core) && !check->num_problems &&
+			     !core_has_work_ahead(subnet->core),
+		.census = check->dirty ? take_census(subnet->fabric) : check->census,
+		.num_problems = check->num_problems,
+		.problems = check->problems,
+	};
+}
+
+void convergence_on_settled(struct convergence *check, void (*settled)(void *arg), void *arg)
+{
+	check->on_settled = settled;
+	check->on_settled_arg = arg;
+}

@@ -1,0 +1,313 @@
+/* LID assignment. */
+#include "sm/subnet/lids.h"
+
+#include <string.h>
+
+#include "fabric/rate.h"
+#include "routing/model/lid_order.h"
+#include "util/alloc.h"
+
+struct lid_table {
+	struct guid_map by_guid;
+	struct lease *owners[LID_UNICAST_MAX + 1];
+};
+
+/* How much of a LID range may be in use for it to be taken. */
+enum occupancy {
+	UNUSED,
+	RESERVED, /* for ports that are away */
+	TAKEN,
+};
+
+static void set_owner(struct lid_table *table, const struct lease *lease, struct lease *owner)
+{
+	for (unsigned lid = lease->record.lid; lid <= lease_last_lid(lease); lid++)
+		table->owners[lid] = owner;
+}
+
+static void evict(struct lid_table *table, struct lease *lease)
+{
+	if (!lease)
+		return;
+	set_owner(table, lease, NULL);
+	guid_map_remove(&table->by_guid, lease->record.port_guid);
+	free(lease);
+}
+
+static struct lease *grant(struct lid_table *table, uint64_t guid, unsigned lid, unsigned lmc)
+{
+	struct lease *lease = lid_table_find(table, guid);
+
+	if (lease && lease->record.lid == lid && lease->record.lmc == lmc)
+		return lease;
+	evict(table, lease);
+	for (unsigned i = 0; i < 1U << lmc; i++)
+		evict(table, table->owners[lid + i]);
+	lease = xcalloc(1, sizeof(*lease));
+	lease->record.port_guid = guid;
+	lease->record.lid = lid;
+	lease->record.lmc = lmc;
+	set_owner(table, lease, lease);
+	guid_map_put(&table->by_guid, guid, lease);
+	return lease;
+}
+
+static bool is_valid(unsigned lid, unsigned lmc, unsigned limit)
+{
+	return lid && lid % (1U << lmc) == 0 &&
+	       lid + (1U << lmc) <= MIN(limit, LID_UNICAST_MAX + 1);
+}
+
+struct lid_table *lid_table_create(const struct lid_record *records, size_t count, int64_t now_ms)
+{
+	struct lid_table *table = xcalloc(1, sizeof(*table));
+
+	for (const struct lid_record *record = records; count--; record++) {
+		struct lease *lease;
+
+		if (!record->port_guid || !is_valid(record->lid, record->lmc, UINT16_MAX))
+			continue;
+		lease = grant(table, record->port_guid, record->lid, record->lmc);
+		memcpy(&lease->record, record, sizeof(*record));
+		lease_release(lease, record->left_ms ? record->left_ms : now_ms);
+	}
+	return table;
+}
+
+void lid_table_destroy(struct lid_table *table)
+{
+	struct lease *lease;
+
+	for (size_t cursor = 0; (lease = lid_table_next(table, &cursor));)
+		free(lease);
+	guid_map_clear(&table->by_guid);
+	free(table);
+}
+
+static enum occupancy occupancy(const struct lid_table *table, unsigned lid, unsigned lmc)
+{
+	enum occupancy most = UNUSED;
+
+	for (unsigned i = 0; i < 1U << lmc; i++)
+		if (table->owners[lid + i])
+			most = MAX(most, table->owners[lid + i]->present ? TAKEN : RESERVED);
+	return most;
+}
+
+static unsigned lmc_of(const struct port *port, const struct lid_rules *rules)
+{
+	return node_is_switch(port->node) ? 0 : rules->lmc;
+}
+
+static bool try_lid(struct lid_table *table, const struct port *port, unsigned lid,
+		    const struct lid_rules *rules, enum occupancy at_most)
+{
+	unsigned lmc = lmc_of(port, rules);
+	struct lease *lease;
+
+	if (!is_valid(lid, lmc, rules->limit) || occupancy(table, lid, lmc) > at_most)
+		return false;
+	lease = grant(table, port->guid, lid, lmc);
+	lease->present = true;
+	lease->record.left_ms = 0;
+	lease_describe(lease, port);
+	return true;
+}
+
+bool port_carries_traffic(const struct port *port)
+{
+	if (!node_is_switch(port->node))
+		return port->info.state == PORT_ACTIVE;
+	for_each_external_port(external, port->node)
+		if (external->info.state == PORT_ACTIVE)
+			return true;
+	return false;
+}
+
+static unsigned stored_lid(const struct lid_table *table, const struct port *port)
+{
+	const struct lease *lease = lid_table_find(table, port->guid);
+
+	return lease ? lease->record.lid : 0;
+}
+
+/* The claims on a LID, strongest first. */
+enum claim {
+	LIVE_BUSY_STORED,
+	LIVE_BUSY,
+	LIVE_STORED,
+	LIVE,
+	STORED,
+	CLAIMS
+};
+
+static unsigned claimed_lid(const struct lid_table *table, const struct port *port,
+			    enum claim claim)
+{
+	unsigned live = port->info.lid, stored = stored_lid(table, port);
+
+	if (claim == STORED)
+		return stored;
+	if ((claim == LIVE_BUSY_STORED || claim == LIVE_STORED) && live != stored)
+		return 0;
+	return claim > LIVE_BUSY || port_carries_traffic(port) ? live : 0;
+}
+
+/* Returns how many ports, moved to the front, are still without. */
+static size_t honour(struct lid_table *table, struct port **ports, size_t count,
+		     const struct lid_rules *rules, enum claim claim)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!try_lid(table, ports[i], claimed_lid(table, ports[i], claim), rules, RESERVED))
+			ports[left++] = ports[i];
+	return left;
+}
+
+static size_t allocate(struct lid_table *table, struct port **ports, size_t count,
+		       const struct lid_rules *rules, unsigned lowest)
+{
+	unsigned next[2] = { lowest, lowest }; /* for single LIDs and for ranges */
+	size_t left = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		unsigned *lid = &next[lmc_of(ports[i], rules) > 0];
+
+		while (*lid < rules->limit && !try_lid(table, ports[i], *lid, rules, UNUSED))
+			++*lid;
+		if (*lid >= rules->limit)
+			ports[left++] = ports[i];
+	}
+	return left;
+}
+
+struct absence {
+	int64_t since_ms;
+	unsigned lid;
+};
+
+static int compare_absences(const void *a, const void *b)
+{
+	const struct absence *x = a, *y = b;
+
+	if (x->since_ms != y->since_ms)
+		return x->since_ms < y->since_ms ? -1 : 1;
+	return (int)x->lid - (int)y->lid;
+}
+
+/* Takes the LIDs of the ports that have been away longest. */
+static void reclaim(struct lid_table *table, struct port **ports, size_t count,
+		    const struct lid_rules *rules)
+{
+	struct absence *absences = xcalloc(table->by_guid.count, sizeof(*absences));
+	size_t num_absences = 0, next[2] = { 0, 0 };
+	struct lease *lease;
+
+	for (size_t cursor = 0; (lease = lid_table_next(table, &cursor));)
+		if (!lease->present)
+			absences[num_absences++] =
+				(struct absence){ lease->record.left_ms, lease->record.lid };
+	qsort(absences, num_absences, sizeof(*absences), compare_absences);
+	for (size_t i = 0; i < count; i++) {
+		unsigned lmc = lmc_of(ports[i], rules);
+		size_t *at = &next[lmc > 0];
+
+		while (*at < num_absences &&
+		       !try_lid(table, ports[i], absences[*at].lid >> lmc << lmc, rules, RESERVED))
+			++*at;
+	}
+	free(absences);
+}
+
+static int compare_guids(const void *a, const void *b)
+{
+	const struct port *x = *(struct port *const *)a, *y = *(struct port *const *)b;
+
+	return (x->guid > y->guid) - (x->guid < y->guid);
+}
+
+/* If some ports must go without, they are hosts: nothing works without the switches and the SM. */
+static void put_essential_first(const struct lid_table *table, struct port **ports, size_t count,
+				const struct lid_rules *rules)
+{
+	size_t needed = 1U << rules->lmc, front = 0; /* the range at LID 0 cannot be used */
+
+	for (size_t i = 0; i < count; i++)
+		needed += 1U << lmc_of(ports[i], rules);
+	for (unsigned lid = 1; lid < MIN(rules->limit, LID_UNICAST_MAX + 1); lid++)
+		needed += table->owners[lid] != NULL;
+	for (size_t i = 0; needed > rules->limit && i < count; i++) {
+		struct port *port = ports[i];
+
+		if (port != rules->first && !node_is_switch(port->node))
+			continue;
+		memmove(&ports[front + 1], &ports[front], (i - front) * sizeof(*ports));
+		ports[front++] = port;
+	}
+}
+
+void lid_table_assign(struct lid_table *table, struct port **ports, size_t count,
+		      const struct lid_rules *rules)
+{
+	qsort(ports, count, sizeof(*ports), compare_guids);
+	for (unsigned lid = 1; rules->afresh && lid <= LID_UNICAST_MAX; lid++)
+		if (table->owners[lid] && !table->owners[lid]->present)
+			evict(table, table->owners[lid]);
+	for (enum claim claim = 0; claim < CLAIMS && !rules->afresh; claim++)
+		count = honour(table, ports, count, rules, claim);
+	route_order_for_lids(ports, count);
+	put_essential_first(table, ports, count, rules);
+	if (rules->floor)
+		count = allocate(table, ports, count, rules, rules->floor);
+	count = allocate(table, ports, count, rules, 1);
+	if (count)
+		reclaim(table, ports, count, rules);
+}
+
+void lease_release(struct lease *lease, int64_t now_ms)
+{
+	lease->present = false;
+	lease->record.left_ms = now_ms;
+}
+
+void lease_describe(struct lease *lease, const struct port *port)
+{
+	const struct port *peer =
+		port->peer && node_is_switch(port->peer->node) ? port->peer : NULL;
+	struct lid_record *record = &lease->record;
+	uint64_t switch_guid = peer ? peer->node->guid : 0;
+	unsigned switch_port = peer ? peer->num : 0;
+
+	record->switch_guid = switch_guid;
+	record->switch_port = switch_port;
+	lease->rate_mbps = port_rate_mbps(port);
+	record->is_aggregation = node_is_aggregation(port->node);
+	strncpy(record->name, port->node->name, sizeof(record->name) - 1);
+}
+
+struct lease *lid_table_find(const struct lid_table *table, uint64_t port_guid)
+{
+	return guid_map_get(&table->by_guid, port_guid);
+}
+
+struct lease *lid_table_owner(const struct lid_table *table, unsigned lid)
+{
+	return lid <= LID_UNICAST_MAX ? table->owners[lid] : NULL;
+}
+
+struct lease *lid_table_next(const struct lid_table *table, size_t *cursor)
+{
+	return guid_map_next(&table->by_guid, cursor);
+}
+
+size_t lid_table_export(const struct lid_table *table, struct lid_record **records)
+{
+	struct lease *lease;
+	size_t count = 0;
+
+	*records = xcalloc(table->by_guid.count, sizeof(**records));
+	for (size_t cursor = 0; (lease = lid_table_next(table, &cursor));)
+		memcpy(&(*records)[count++], &lease->record, sizeof(**records));
+	return count;
+}

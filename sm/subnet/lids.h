@@ -1,0 +1,63 @@
+/*
+ * Who has which LID. A lease outlives its port's stay in the fabric, so that a host that reboots
+ * gets its LID back, and is given to another only when the LIDs run out.
+ */
+#ifndef SM_SUBNET_LIDS_H
+#define SM_SUBNET_LIDS_H
+
+#include "db/records.h"
+
+struct lid_table;
+
+struct lease {
+	struct lid_record record;
+	unsigned rate_mbps; /* of its link when it was last seen; 0 if not since weftd started */
+	bool present;
+	bool registered;  /* it need not be sent ClientReregister; see sa/reregistration.h */
+	bool asked_again; /* since it was last sent, so the reply to that one does not count */
+};
+
+struct lid_rules {
+	unsigned lmc;		  /* for adapters and routers; a switch has one LID */
+	unsigned limit;		  /* every LID must be below it */
+	unsigned floor;		  /* LIDs below it may be in use unseen, and are given out last */
+	bool afresh;		  /* ignore live and stored LIDs */
+	const struct port *first; /* the manager's own port, which is served even if LIDs run out */
+};
+
+/* Where stored records overlap, the later one wins. */
+struct lid_table *lid_table_create(const struct lid_record *records, size_t count, int64_t now_ms);
+void lid_table_destroy(struct lid_table *table);
+
+/*
+ * Gives each of these end ports a lease: on its live LID if that is valid and no present port has
+ * it, else on its stored one, else on a free one. Where two want one LID, the port that carries
+ * traffic keeps it. A port is left without only if there is none. Reorders @ports.
+ */
+void lid_table_assign(struct lid_table *table, struct port **ports, size_t count,
+		      const struct lid_rules *rules);
+
+/* The port has gone. Its lease is kept, but may be freed by any later assignment. */
+void lease_release(struct lease *lease, int64_t now_ms);
+
+/* Notes the port's name and cable. */
+void lease_describe(struct lease *lease, const struct port *port);
+
+struct lease *lid_table_find(const struct lid_table *table, uint64_t port_guid);
+struct lease *lid_table_owner(const struct lid_table *table, unsigned lid);
+
+/* Each lease in turn, then NULL; *@cursor starts at 0. */
+struct lease *lid_table_next(const struct lid_table *table, size_t *cursor);
+
+/* A new array, to be freed, of all records. */
+size_t lid_table_export(const struct lid_table *table, struct lid_record **records);
+
+/* Whether an end port is in use: Active, or part of a switch with an Active port. */
+bool port_carries_traffic(const struct port *port);
+
+static inline unsigned lease_last_lid(const struct lease *lease)
+{
+	return lease->record.lid + (1U << lease->record.lmc) - 1;
+}
+
+#endif

@@ -1,0 +1,224 @@
+/* Starts managing new nodes and gives them LIDs. */
+#include "sm/subnet/private.h"
+
+#include "sm/subnet/resets.h"
+#include "util/alloc.h"
+
+static void start_managing(struct subnet *subnet, struct node *node)
+{
+	struct managed *state =
+		xcalloc(1, sizeof(*state) + (node_is_switch(node) ? 1 : node->num_ports + 1) *
+						    sizeof(*state->ends));
+
+	state->subnet = subnet;
+	node->owner = state;
+	core_post(subnet->core, CHANGE_NODE_MANAGED, .node = node);
+	discovery_adopt(node, true);
+	if (subnet->up && !resets_cover(subnet->resets, node))
+		journal(subnet->core, LOG_INFO, "node_added", &node->ports[0], NULL,
+			"%s has joined the subnet", node_label(node).text);
+}
+
+static struct managed_end *end_of(const struct port *port)
+{
+	return &managed(port->node)->ends[port->num];
+}
+
+void manage_release_port(struct port *port)
+{
+	struct core *core;
+
+	if (!managed(port->node))
+		return;
+	core = managed(port->node)->subnet->core;
+	if (port_is_end(port) && port_lease(port))
+		lease_release(port_lease(port), loop_wall_ms(core->loop));
+	if (port_is_end(port))
+		*end_of(port) = (struct managed_end){ 0 };
+	core_post(core, CHANGE_PORT_RELEASED, .port = port);
+}
+
+void manage_release_node(struct node *node)
+{
+	struct managed *state = managed(node);
+
+	if (!state)
+		return;
+	for_each_port(port, node)
+		manage_release_port(port);
+	core_post(state->subnet->core, CHANGE_NODE_RELEASED, .node = node);
+	discovery_adopt(node, false);
+	free(state);
+	node->owner = NULL;
+}
+
+static bool wants_lid(const struct port *port)
+{
+	const struct port *peer = port->peer;
+
+	if (!port_is_end(port) || !managed(port->node) || end_of(port)->lease)
+		return false;
+	if (!port->num)
+		return !managed(port->node)->too_small;
+	return peer && port->info.state > PORT_DOWN &&
+	       !(managed(peer->node) && managed(peer->node)->too_small);
+}
+
+static unsigned highest_lid_in_use(const struct subnet *subnet)
+{
+	unsigned highest = 0;
+
+	for_each_node(node, subnet->fabric) {
+		for_each_port(port, node) {
+			if (!port_is_end(port) || !managed(node))
+				break;
+			if (port_lease(port))
+				highest = MAX(highest, lease_last_lid(port_lease(port)));
+			else if (!subnet->reassign_lids && lid_is_unicast(port->info.lid) &&
+				 port_carries_traffic(port))
+				highest = MAX(highest, port->info.lid);
+		}
+	}
+	return highest;
+}
+
+/* The smallest table sets the limit, but no port in use is renumbered to suit a new switch. */
+static void find_lid_limit(struct subnet *subnet)
+{
+	unsigned highest = highest_lid_in_use(subnet), needed = 0;
+
+	/* If not even the largest table holds it, that LID does not work and is not worth keeping.
+	 */
+	for_each_node(node, subnet->fabric)
+		if (managed(node) && node->switch_info.linear_cap > highest)
+			needed = highest;
+	subnet->lid_limit = LID_UNICAST_MAX + 1;
+	for_each_node(node, subnet->fabric) {
+		if (!managed(node) || !node_is_switch(node))
+			continue;
+		managed(node)->too_small =
+			node->switch_info.linear_cap <= MAX(needed, 1) &&
+			(!port_carries_traffic(&node->ports[0]) || !node->switch_info.linear_cap);
+		if (!managed(node)->too_small)
+			subnet->lid_limit = MIN(subnet->lid_limit, node->switch_info.linear_cap);
+	}
+}
+
+/*
+ * Ports that are silent or cut off may use LIDs that we have never seen. These are all below the
+ * top of the running switches' tables, as they were before we wrote to them.
+ */
+static void find_lid_floor(struct subnet *subnet)
+{
+	subnet->lid_floor = 0;
+	for_each_node(node, subnet->fabric)
+		if (node_is_switch(node) && port_carries_traffic(&node->ports[0]) &&
+		    !subnet->reassign_lids)
+			subnet->lid_floor =
+				MAX(subnet->lid_floor, node->switch_info.linear_top + 1U);
+}
+
+static void report_renumbering(struct subnet *subnet, const struct port *port, unsigned lid)
+{
+	const struct lease *holder = lid_table_owner(subnet->lids, port->info.lid);
+	const struct port *other =
+		holder ? fabric_find_port(subnet->fabric, holder->record.port_guid) : NULL;
+
+	if (other && other != port && other->info.lid == port->info.lid)
+		journal(subnet->core, LOG_WARNING, "lid_changed", port, other,
+			"%s had LID %u, as does %s; it gets LID %u", port_label(port).text,
+			port->info.lid, port_label(other).text, lid);
+	else
+		journal(subnet->core, LOG_WARNING, "lid_changed", port, NULL,
+			"%s had LID %u, which does not fit this subnet's LMC or switch tables; it gets LID %u",
+			port_label(port).text, port->info.lid, lid);
+}
+
+static void accept_lease(struct subnet *subnet, struct port *port)
+{
+	struct lease *lease = lid_table_find(subnet->lids, port->guid);
+
+	end_of(port)->out_of_lids = !lease || !lease->present;
+	if (end_of(port)->out_of_lids)
+		return;
+	end_of(port)->lease = lease;
+	lease->registered &= port_carries_traffic(port);
+	if (lid_is_unicast(port->info.lid) && port->info.lid != lease->record.lid &&
+	    !subnet->reassign_lids)
+		report_renumbering(subnet, port, lease->record.lid);
+}
+
+/* Returns the ports, to be freed, that needed a LID. */
+static size_t assign_lids(struct subnet *subnet, struct port ***wanting)
+{
+	size_t count = 0, capacity = 0;
+	struct port **ports = xgrow(NULL, &capacity, 1, sizeof(*ports)), **scratch;
+
+	for_each_node(node, subnet->fabric) {
+		for_each_port(port, node) {
+			if (!wants_lid(port))
+				continue;
+			ports = xgrow(ports, &capacity, count + 1, sizeof(*ports));
+			ports[count++] = port;
+		}
+	}
+	scratch = xmemdup(ports, count * sizeof(*ports));
+	lid_table_assign(subnet->lids, scratch, count,
+			 &(struct lid_rules){ .lmc = subnet->core->config->lmc,
+					      .limit = subnet->lid_limit,
+					      .floor = subnet->lid_floor,
+					      .afresh = subnet->reassign_lids,
+					      .first = subnet->fabric->origin });
+	free(scratch);
+	for (size_t i = 0; i < count; i++)
+		accept_lease(subnet, ports[i]);
+	*wanting = ports;
+	return count;
+}
+
+static bool loses_live_lids(const struct port *port)
+{
+	const struct lease *lease = port_lease(port);
+
+	return lease && !node_is_switch(port->node) && port_carries_traffic(port) &&
+	       (port->info.lid != lease->record.lid || port->info.lmc > lease->record.lmc);
+}
+
+uint32_t subnet_count_assignments(const struct subnet *subnet)
+{
+	return subnet->assignments;
+}
+
+void subnet_keep_lids(struct subnet *subnet)
+{
+	subnet->reassign_lids = false;
+}
+
+void subnet_manage_new_nodes(struct subnet *subnet)
+{
+	bool is_first = !managed(subnet->fabric->origin->node), renumbers = false;
+	struct port **ports;
+	size_t count;
+
+	for_each_node(node, subnet->fabric)
+		if (!managed(node) && discovery_knows(node))
+			start_managing(subnet, node);
+	find_lid_limit(subnet);
+	if (is_first)
+		find_lid_floor(subnet);
+	/* On a running fabric, traps about what changed during discovery went to the last master.
+	 */
+	if (is_first && subnet->lid_floor)
+		subnet_sweep_soon(subnet);
+	count = assign_lids(subnet, &ports);
+	subnet->reassign_lids = false;
+	subnet->assignments++;
+	for (size_t i = 0; i < count; i++)
+		renumbers |= loses_live_lids(ports[i]);
+	if (renumbers)
+		core_post(subnet->core, CHANGE_LIVE_LIDS);
+	core_post(subnet->core, CHANGE_LIDS_ASSIGNED);
+	for (size_t i = 0; i < count; i++)
+		core_post(subnet->core, CHANGE_NODE_DUE, .node = ports[i]->node);
+	free(ports);
+}

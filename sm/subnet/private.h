@@ -1,0 +1,41 @@
+/* What the files of this folder share. */
+#ifndef SM_SUBNET_PRIVATE_H
+#define SM_SUBNET_PRIVATE_H
+
+#include "sm/subnet/subnet.h"
+
+struct subnet {
+	struct core *core;
+	struct discovery *discovery;
+	struct fabric *fabric; /* the discovery's */
+	struct lid_table *lids;
+	struct keys *keys;
+	struct resets *resets;
+	struct timer tick;
+	uint64_t next_sweep, sweep_interval;
+	unsigned lid_floor, lid_limit; /* see struct lid_rules */
+	uint32_t assignments;
+	bool explored, up, invalid, stray_writes;
+	bool owns_origin;   /* the local port has been seen to name us as its master */
+	bool reassign_lids; /* at the next assignment */
+	uint64_t traps, stray_traps;
+	unsigned stray_lid; /* the last that was logged */
+	struct log_limit trap_limit, stray_limit;
+};
+
+/* observe.c */
+extern const struct discovery_hooks observe_hooks;
+/* Tells the node's LID assignments its present name. */
+void observe_name(const struct node *node);
+
+/* manage.c: the port has lost its cable, or the node is leaving the model. */
+void manage_release_port(struct port *port);
+void manage_release_node(struct node *node);
+
+/* lid_records.c: loads the stored reservations, and has them replicated. */
+void lid_records_load(struct subnet *subnet);
+
+/* problems.c */
+void subnet_find_problems(void *self, struct problem_search *search);
+
+#endif

@@ -1,0 +1,71 @@
+/* What discovery and LID assignment can find wrong, each with its cause and its remedy. */
+#include "sm/subnet/private.h"
+
+#include "sm/subnet/resets.h"
+
+static void check_own_port(const struct subnet *subnet, struct problem_search *search)
+{
+	const struct port *origin = subnet->fabric->origin;
+	const char *name = mad_endpoint_transport(subnet->core->endpoint)->name;
+
+	if (!origin && subnet->explored)
+		problem_report(search, "local_port", NULL,
+			       "%s does not answer; check its driver, its firmware and m_key",
+			       name);
+	if (origin && origin->num && origin->info.state == PORT_DOWN &&
+	    !resets_cover(subnet->resets, origin->node))
+		problem_report(search, "local_port", origin,
+			       "%s has no link; check its cable, or choose another port with -g",
+			       name);
+}
+
+static void check_node(struct problem_search *search, const struct node *node)
+{
+	const struct managed *state = managed(node);
+	const struct port *whole = &node->ports[0];
+
+	if (discovery_is_failing(node))
+		problem_report(
+			search, "node_silent", whole,
+			"%s does not answer; it is left as it is and asked again. Check its %s, its M_Key and its cables",
+			node_label(node).text, node_is_switch(node) ? "firmware" : "driver");
+	else if (state && state->too_small)
+		problem_report(
+			search, "table_too_small", whole,
+			"%s can forward only %u LIDs, too few for those in use, so it stays out of the subnet; replace it, or renumber with -r",
+			node_label(node).text, node->switch_info.linear_cap);
+}
+
+static void check_port(const struct subnet *subnet, struct problem_search *search,
+		       const struct port *port)
+{
+	struct error line;
+
+	if (discovery_port_fault(port)) {
+		discovery_explain_fault(port, &line);
+		problem_report(search,
+			       discovery_port_fault(port) == FAULT_DUPLICATE ? "duplicate_guid" :
+			       discovery_port_fault(port) == FAULT_PLANES    ? "planes" :
+									       "node_unreachable",
+			       port, "%s", line.text);
+	} else if (managed(port->node) && port_is_end(port) &&
+		   managed(port->node)->ends[port->num].out_of_lids) {
+		problem_report(
+			search, "out_of_lids", port, "no LID is left for %s: this subnet has %u%s",
+			port_label(port).text, subnet->lid_limit - 1,
+			subnet->core->config->lmc ? "; lower the LMC" :
+			subnet->lid_limit <= LID_UNICAST_MAX ?
+						    ", as many as its smallest switch can forward" :
+						    "; split it in two");
+	}
+}
+
+void subnet_find_problems(void *self, struct problem_search *search)
+{
+	check_own_port(self, search);
+	for_each_node(node, subnet_fabric(self)) {
+		check_node(search, node);
+		for_each_port(port, node)
+			check_port(self, search, port);
+	}
+}

@@ -1,0 +1,106 @@
+/* Counts each port's resets, and gives all of them one deadline. */
+#include "sm/subnet/resets.h"
+
+#include "fabric/names.h"
+#include "sm/subnet/private.h"
+#include "util/alloc.h"
+
+/* An adapter that forgets its MTU or lanes at each reset must come up all the same. */
+#define RESETS_MAX 3
+
+/* Optical links can take most of this to train. */
+#define TRAINING_SECONDS 60
+
+struct reset {
+	uint64_t guid;
+	unsigned count;
+	struct label label;
+};
+
+struct resets {
+	struct subnet *subnet;
+	struct guid_map by_guid;
+	struct timer deadline;
+};
+
+static void clear(struct resets *resets)
+{
+	struct reset *reset;
+
+	for (size_t cursor = 0; (reset = guid_map_next(&resets->by_guid, &cursor));)
+		free(reset);
+	guid_map_clear(&resets->by_guid);
+	timer_stop(&resets->deadline);
+}
+
+static void give_up(void *arg)
+{
+	struct resets *resets = arg;
+	struct subnet *subnet = resets->subnet;
+	const struct reset *reset;
+
+	for (size_t cursor = 0; (reset = guid_map_next(&resets->by_guid, &cursor));) {
+		const struct port *port = fabric_find_port(subnet->fabric, reset->guid);
+
+		if (!port || !port->peer)
+			journal(subnet->core, LOG_WARNING, "link_down", port, NULL,
+				"the link of %s has not come back %d s after weftd reset it; check its cable and its host",
+				reset->label.text, TRAINING_SECONDS);
+	}
+	clear(resets);
+	core_post(subnet->core, CHANGE_STATUS);
+}
+
+struct resets *resets_create(struct subnet *subnet)
+{
+	struct resets *resets = xcalloc(1, sizeof(*resets));
+
+	resets->subnet = subnet;
+	timer_init(&resets->deadline, subnet->core->loop, give_up, resets);
+	return resets;
+}
+
+void resets_destroy(struct resets *resets)
+{
+	clear(resets);
+	free(resets);
+}
+
+bool resets_begin(struct resets *resets, const struct port *port)
+{
+	struct reset *reset = guid_map_get(&resets->by_guid, port->guid);
+
+	if (!reset) {
+		reset = xmalloc(sizeof(*reset));
+		*reset = (struct reset){ .guid = port->guid, .label = port_label(port) };
+		guid_map_put(&resets->by_guid, port->guid, reset);
+	}
+	if (reset->count == RESETS_MAX)
+		return false;
+	reset->count++;
+	timer_start(&resets->deadline, TRAINING_SECONDS * NS_PER_SEC);
+	return true;
+}
+
+void resets_end(struct resets *resets, const struct port *port)
+{
+	struct reset *reset = guid_map_get(&resets->by_guid, port->guid);
+
+	if (!reset)
+		return;
+	guid_map_remove(&resets->by_guid, port->guid);
+	free(reset);
+}
+
+bool resets_cover(const struct resets *resets, const struct node *node)
+{
+	for_each_external_port(port, node)
+		if (port->guid && guid_map_get(&resets->by_guid, port->guid))
+			return true;
+	return false;
+}
+
+bool resets_are_pending(const struct resets *resets)
+{
+	return resets->by_guid.count;
+}

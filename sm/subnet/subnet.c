@@ -1,0 +1,207 @@
+/* The life of the model: each new discovery, and the periodic checks. */
+#include "sm/subnet/private.h"
+
+#include "fabric/name_map.h"
+#include "sm/subnet/keys.h"
+#include "sm/subnet/resets.h"
+#include "util/alloc.h"
+
+/* A local port, which no switch watches over, is polled this often. */
+#define TICK NS_PER_SEC
+
+struct fabric *subnet_fabric(const struct subnet *subnet)
+{
+	return subnet->fabric;
+}
+
+struct lid_table *subnet_lids(const struct subnet *subnet)
+{
+	return subnet->lids;
+}
+
+struct resets *subnet_resets(const struct subnet *subnet)
+{
+	return subnet->resets;
+}
+
+unsigned subnet_lid_limit(const struct subnet *subnet)
+{
+	return subnet->lid_limit;
+}
+
+bool subnet_is_idle(const struct subnet *subnet)
+{
+	return discovery_is_idle(subnet->discovery);
+}
+
+bool subnet_is_explored(const struct subnet *subnet)
+{
+	return subnet->explored;
+}
+
+bool subnet_is_whole(const struct subnet *subnet)
+{
+	return subnet->explored && subnet_is_idle(subnet);
+}
+
+bool subnet_is_up(const struct subnet *subnet)
+{
+	return subnet->up;
+}
+
+bool subnet_is_invalid(const struct subnet *subnet)
+{
+	return subnet->invalid;
+}
+
+bool subnet_has_stray_writes(const struct subnet *subnet)
+{
+	return subnet->stray_writes;
+}
+
+bool subnet_is_alone(const struct subnet *subnet)
+{
+	const struct port *origin = subnet->fabric->origin;
+
+	return !origin || (origin->num && !origin->peer);
+}
+
+bool subnet_locate_port(const struct smp_request *request, struct smp_route *route)
+{
+	const struct port *port = request->arg;
+
+	return !managed(port->node)->subnet->invalid && discovery_rely_on_route(port, route);
+}
+
+void subnet_invalidate(struct subnet *subnet, const char *why)
+{
+	if (why && !subnet->invalid)
+		log_info("%s; reading the fabric again", why);
+	subnet->invalid = true;
+	core_post(subnet->core, CHANGE_ROUND_DUE);
+}
+
+void subnet_note_stray_writes(struct subnet *subnet, const char *why)
+{
+	subnet->stray_writes = true;
+	subnet_invalidate(subnet, why);
+}
+
+static void start_discovery(struct subnet *subnet)
+{
+	subnet->explored = subnet->invalid = subnet->owns_origin = subnet->up = false;
+	subnet->discovery =
+		discovery_create(subnet->core->loop, subnet->core->smps, 0, &observe_hooks, subnet);
+	subnet->fabric = discovery_fabric(subnet->discovery);
+}
+
+void subnet_stop(struct subnet *subnet)
+{
+	core_post(subnet->core, CHANGE_MODEL_DROPPED);
+	for_each_node(node, subnet->fabric)
+		manage_release_node(node);
+}
+
+/* This cancels every SMP that has not gone out, so it is also how the manager stops writing. */
+void subnet_rediscover(struct subnet *subnet)
+{
+	subnet_stop(subnet);
+	discovery_destroy(subnet->discovery);
+	start_discovery(subnet);
+}
+
+void subnet_sweep_soon(struct subnet *subnet)
+{
+	subnet->next_sweep = 0;
+}
+
+static void schedule_sweep(struct subnet *subnet, uint64_t early_ns)
+{
+	subnet->sweep_interval = subnet->core->config->sweep_interval * NS_PER_SEC;
+	subnet->next_sweep = subnet->sweep_interval ? loop_now(subnet->core->loop) +
+							      subnet->sweep_interval - early_ns :
+						      UINT64_MAX;
+}
+
+static void tick(void *arg)
+{
+	struct subnet *subnet = arg;
+	struct port *origin = subnet->fabric->origin;
+	bool may_write = core_may_write(subnet->core);
+
+	timer_start(&subnet->tick, TICK);
+	store_tick(subnet->core->store);
+	if (!origin || !subnet->explored)
+		return;
+	subnet->owns_origin |= may_write && port_lease(origin) &&
+			       origin->info.sm_lid == port_lease(origin)->record.lid;
+	/* No trap can tell us that our own cable has failed. */
+	if (origin->num)
+		discovery_look(origin->node, LOOK_SELF);
+	if (!may_write || loop_now(subnet->core->loop) < subnet->next_sweep)
+		return;
+	schedule_sweep(subnet, TICK / 2); /* or jitter would put it off by a whole tick */
+	discovery_sweep(subnet->discovery);
+	core_post(subnet->core, CHANGE_SWEEP);
+}
+
+static void follow_config(struct subnet *subnet)
+{
+	const struct sm_config *config = subnet->core->config;
+
+	for_each_node(node, subnet->fabric)
+		if (name_map_apply(config->names, node))
+			observe_name(node);
+	if (config->sweep_interval * NS_PER_SEC != subnet->sweep_interval)
+		schedule_sweep(subnet, config->sweep_interval * NS_PER_SEC);
+}
+
+static void on_change(void *self, const struct change *change)
+{
+	struct subnet *subnet = self;
+
+	if (change->kind == CHANGE_CONFIG)
+		follow_config(subnet);
+	if (change->kind == CHANGE_CHECKED && change->flag && core_may_write(subnet->core)) {
+		subnet->up = true;
+		subnet->stray_writes = false;
+	}
+}
+
+static bool is_busy(void *self)
+{
+	return !subnet_is_whole(self);
+}
+
+struct subnet *subnet_create(struct core *core)
+{
+	static const struct subsystem subsystem = { .on_change = on_change,
+						    .is_busy = is_busy,
+						    .find_problems = subnet_find_problems };
+	struct subnet *subnet = xmalloc(sizeof(*subnet));
+
+	*subnet = (struct subnet){ .core = core, .reassign_lids = core->config->reassign_lids };
+	core_register(core, &subsystem, subnet);
+	timer_init(&subnet->tick, core->loop, tick, subnet);
+	schedule_sweep(subnet, 0);
+	lid_records_load(subnet);
+	keys_start(subnet);
+	subnet->resets = resets_create(subnet);
+	return subnet;
+}
+
+void subnet_start(struct subnet *subnet)
+{
+	start_discovery(subnet);
+	timer_start(&subnet->tick, TICK);
+}
+
+void subnet_destroy(struct subnet *subnet)
+{
+	resets_destroy(subnet->resets);
+	keys_stop(subnet);
+	discovery_destroy(subnet->discovery);
+	timer_stop(&subnet->tick);
+	lid_table_destroy(subnet->lids);
+	free(subnet);
+}

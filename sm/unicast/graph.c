@@ -1,0 +1,177 @@
+/* Decides which of the model's cables and LIDs routing gets to see. */
+#include "sm/unicast/private.h"
+
+#include "fabric/rate.h"
+#include "routing/report/forecast.h"
+#include "sm/ports/intent.h"
+#include "sm/unicast/drains.h"
+#include "sm/unicast/quarantine.h"
+#include "util/alloc.h"
+#include "util/json.h"
+
+static unsigned lid_of(const struct port *port, unsigned *lmc, void *arg)
+{
+	const struct lease *lease = port_lease(port);
+
+	*lmc = lease ? lease->record.lmc : 0;
+	return lease ? lease->record.lid : 0;
+}
+
+static unsigned lanes_of(const struct port *port, void *arg)
+{
+	const struct routes *routes = arg;
+
+	return port->peer ? vl_count(intent_lanes(port, routes->core->config)) : 1;
+}
+
+bool routes_port_is_stuck(const struct port *port)
+{
+	if (port->info.state == PORT_ACTIVE)
+		return false;
+	if (!port_lease(port) || discovery_is_failing(port->node) || port_is_given_up(port))
+		return true;
+	return managed(port->node)->table && table_has_refused(managed(port->node)->table);
+}
+
+/* Whether packets that come in at @port go on by a table that cannot be read. */
+static bool is_opaque(const struct port *port)
+{
+	return port->info.state == PORT_ACTIVE && discovery_is_failing(port->node) &&
+	       !table_is_known(managed(port->node)->table);
+}
+
+static enum route_cable_use cable_use(const struct port *port, void *arg)
+{
+	const struct routes *routes = arg;
+
+	if (!port_lease(port) || is_opaque(port))
+		return ROUTE_CABLE_NEVER;
+	if (routes_port_is_stuck(port))
+		return ROUTE_CABLE_AVOID_INACTIVE;
+	if (quarantine_holds(routes, port))
+		return ROUTE_CABLE_AVOID_FAULTY;
+	return drains_cover(routes->drains, port) ? ROUTE_CABLE_AVOID : ROUTE_CABLE_USE;
+}
+
+static bool is_fixed(const struct node *node, void *arg)
+{
+	const struct table *table = managed(node) ? managed(node)->table : NULL;
+	const struct routes *routes = arg;
+
+	return table && table_is_in_use(table) &&
+	       (discovery_is_failing(node) || (table_has_refused(table) && !routes->retrying));
+}
+
+static bool has_branch(const struct port *port, void *arg)
+{
+	return ((const struct routes *)arg)->multicast.has_branch(port);
+}
+
+static bool is_unasked(const struct port *port, void *arg)
+{
+	return !port->peer && discovery_port_fault(port) == FAULT_NONE;
+}
+
+/*
+ * A switch may be routed while it is still being asked who its neighbours are. On one that was
+ * routed before, an Active port that has lost its neighbour is the far end of a lost cable.
+ */
+static bool is_unexplored(const struct port *port, void *arg)
+{
+	const struct route_plan *plan = routes_plan(arg);
+	int sw = plan ? route_graph_find_switch(plan->graph, port->node->guid) : ROUTE_NONE;
+
+	if (port->info.state != PORT_ACTIVE)
+		return false;
+	return !is_unasked(port, arg) || sw == ROUTE_NONE ||
+	       port->num > plan->graph->switches[sw].num_ports ||
+	       plan->graph->ports[plan->graph->switches[sw].first_port + port->num].unexplored;
+}
+
+static uint64_t home_of(unsigned lid, void *arg)
+{
+	const struct lease *lease =
+		lid_table_owner(subnet_lids(((const struct routes *)arg)->subnet), lid);
+
+	if (!lease)
+		return 0;
+	return lease->record.switch_guid ? lease->record.switch_guid : lease->record.port_guid;
+}
+
+static size_t list_absentees(const struct routes *routes, struct route_absentee **absentees)
+{
+	size_t count = 0, capacity = 0;
+	const struct lease *lease;
+
+	*absentees = NULL;
+	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(routes->subnet), &cursor));) {
+		const struct lid_record *record = &lease->record;
+
+		if (lease->present || !record->switch_guid ||
+		    lease_last_lid(lease) >= subnet_lid_limit(routes->subnet))
+			continue;
+		*absentees = xgrow(*absentees, &capacity, count + 1, sizeof(**absentees));
+		(*absentees)[count++] = (struct route_absentee){
+			.guid = record->port_guid,
+			.switch_guid = record->switch_guid,
+			.switch_port = record->switch_port,
+			.rate_mbps = lease->rate_mbps,
+			.lid = record->lid,
+			.lmc = record->lmc,
+			.kind = record->is_aggregation ? ROUTE_AGGREGATION : ROUTE_HOST,
+			.name = record->name,
+		};
+	}
+	return count;
+}
+
+/* Entries for a port that has left stay in the switches, and must be kept free of loops. */
+static unsigned highest_lid_forwarded(const struct routes *routes)
+{
+	unsigned assigned = 0, top = 0;
+	const struct lease *lease;
+
+	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(routes->subnet), &cursor));)
+		if (lease_last_lid(lease) < subnet_lid_limit(routes->subnet))
+			assigned = MAX(assigned, lease_last_lid(lease));
+	for_each_node(node, subnet_fabric(routes->subnet))
+		if (node_is_switch(node))
+			top = MAX(top, node->switch_info.linear_top);
+	return MIN(assigned, top);
+}
+
+struct route_graph *routes_graph_build(const struct routes *routes, const struct port *without)
+{
+	struct route_graph_hints hints = {
+		.lid_of = lid_of,
+		.cable_use = cable_use,
+		.lanes_of = lanes_of,
+		.is_fixed = is_fixed,
+		.has_branch = has_branch,
+		.is_unexplored = is_unexplored,
+		.is_unasked = is_unasked,
+		.home_of = home_of,
+		.arg = (void *)routes,
+		.top_lid = highest_lid_forwarded(routes),
+		.without = without,
+		.largest_part = without,
+	};
+	struct route_absentee *absentees;
+	struct route_graph *graph;
+
+	hints.num_absentees = list_absentees(routes, &absentees);
+	hints.absentees = absentees;
+	graph = route_graph_build(subnet_fabric(routes->subnet), &hints);
+	free(absentees);
+	return graph;
+}
+
+struct port *routes_find_target(const struct routes *routes, const json_t *request,
+				struct error *err)
+{
+	if (core_may_write(routes->core))
+		return route_find_target(subnet_fabric(routes->subnet),
+					 json_text_of(request, "target"), err);
+	error_format(err, "this weftd is %s; ask the one master", core_role_name(routes->core));
+	return NULL;
+}

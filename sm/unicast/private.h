@@ -1,0 +1,137 @@
+/* What the files of this folder share. */
+#ifndef SM_UNICAST_PRIVATE_H
+#define SM_UNICAST_PRIVATE_H
+
+#include "sm/unicast/routes.h"
+#include "sm/unicast/table.h"
+
+enum phase {
+	PHASE_IDLE,
+	PHASE_READ,
+	PHASE_COMPUTE,
+	/* From here on, rollout.c is in charge. */
+	PHASE_FILL,
+	PHASE_CABLES,
+	PHASE_PAUSE,
+	PHASE_WAVES,
+	PHASE_COMPLETE,
+};
+
+/* How far the round's plan is written. */
+struct rollout {
+	struct timer pause;
+	bool *has_steps; /* by switch */
+	uint32_t ready_switches;
+	size_t wave, step;
+	bool cables_let_in, hosts_let_in;
+	bool whole; /* every wave has reached every switch that it was for */
+};
+
+struct routes {
+	struct core *core;
+	struct subnet *subnet;
+	struct multicast_view multicast;
+	struct drains *drains;
+	struct quarantine *quarantine;
+	struct forecasts *forecasts;
+	struct rebalancer *rebalancer;
+	/* For the next round, if its graph is the published one. */
+	struct route_tables *target;
+	struct timer check, proceed;
+	enum phase phase;
+	int pending;
+	bool forced, rebalance, is_held;
+	bool follows_another; /* the last master that we saw was not Weft */
+	bool retrying;	      /* the next round asks again the switches that refused a write */
+	bool missed_check;    /* the fabric may have changed while the job ran */
+
+	struct route_plan *round; /* the last that began; it has a result once it is computed */
+	const struct route_graph *graph; /* the round's */
+	const struct route_plan *published;
+	bool *is_routed; /* by its end ports: the switches forward to it */
+	bool written;
+	struct rollout rollout;
+	struct route_history history;
+	uint64_t history_changes;
+	struct route_policy *job_policy; /* of the last job */
+
+	/* While the job runs it has these to itself, and reads the graph, history and policy. */
+	struct job *job;
+	struct route_tables *installed, *intended;
+	struct error error;
+	bool job_rebalances, job_finds_foreign;
+
+	const char *engine;
+	struct error choice, warning, failure;
+	uint64_t packet_life_time; /* that the switches were last told */
+};
+
+/* routes.c */
+void routes_init(struct routes *routes);
+void routes_release(struct routes *routes);
+/* Forgets the round and the tables but keeps the history, for a new discovery. */
+void routes_reset(struct routes *routes);
+/* Whether the switches forward to this end port. */
+bool routes_reach(void *routes, const struct port *end);
+/* NULL unless the fabric could not be routed. */
+const char *routes_failure(const struct routes *routes);
+/* The round's switch @sw, or its table; NULL if it has gone. */
+struct node *routes_switch_at(const struct routes *routes, uint32_t sw);
+struct table *routes_table_at(const struct routes *routes, uint32_t sw);
+/* The lease that @end was made from, if it is still the same. */
+struct lease *routes_lease_of(const struct routes *routes, const struct route_end *end);
+/* Goes on from @phase once nothing is pending. */
+void routes_enter(struct routes *routes, enum phase phase);
+/* Makes routes_are_written() true. */
+void routes_note_written(struct routes *routes);
+/* No more of the published plan is going to be written. */
+void routes_finish_round(struct routes *routes);
+/* Rebalances to @tables, which it takes over and are for the published plan; or with NULL afresh.
+ */
+void routes_move_to(struct routes *routes, struct route_tables *tables);
+/* Gives the plan up for a new one, from the tables as they are now. */
+void routes_start_over(struct routes *routes);
+/*
+ * New tables with what the switches of @graph are known to hold, or NULL if all are blank. They
+ * borrow rows from the published plan, which must outlast them.
+ */
+struct route_tables *routes_copy_installed(const struct routes *routes,
+					   const struct route_graph *graph);
+
+/* Starts a round within @delay_ns, if the fabric is no longer what was last routed. */
+void routes_request(struct routes *routes, uint64_t delay_ns);
+
+/* Starts one if a switch refused its part of the last. */
+void routes_retry(struct routes *routes);
+
+/* Something that the round may be waiting for has happened. */
+void routes_poke(struct routes *routes);
+
+/* Whether the last round left out no write that a switch was due. */
+bool routes_are_whole(const struct routes *routes);
+
+/* The round goes on when nothing is pending. Take back what you add, also if the work fails. */
+void routes_add_pending(struct routes *routes, int change);
+
+/* graph.c: the graph to route; or, unless @without is NULL, what that failure would leave. */
+struct route_graph *routes_graph_build(const struct routes *routes, const struct port *without);
+
+/* What the "target" of a request to the master means: a cabled port, or port 0 for a switch. */
+struct port *routes_find_target(const struct routes *routes, const json_t *request,
+				struct error *err);
+
+/* Whether a port that is not Active is not about to be. */
+bool routes_port_is_stuck(const struct port *port);
+
+/* rollout.c */
+void rollout_init(struct routes *routes);
+void rollout_start(struct routes *routes);
+void rollout_proceed(struct routes *routes);
+/* Forgets the progress, for a new round or none. */
+void rollout_clear(struct routes *routes);
+/* Steps the cables between switches that are not Active. */
+void rollout_step_cables(struct routes *routes);
+/* Whether a cable between switches must not become Active yet. */
+bool rollout_holds_cable(const struct routes *routes, const struct port *port);
+
+#endif

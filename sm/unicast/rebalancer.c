@@ -1,0 +1,298 @@
+/* Capacity is the set of writable switches, of cables with their rates and of hosts in their
+ * places. */
+#include "sm/unicast/rebalancer.h"
+
+#include "routing/report/rebalance.h"
+#include "sm/unicast/private.h"
+#include "util/alloc.h"
+#include "util/hash.h"
+
+#define BLOB "rebalancing"
+
+#define QUIET_TIME (3 * NS_PER_SEC)
+
+/* The job waits for this, and twice as long as it took last time, so that repairs keep a core. */
+#define CHECK_DELAY (20 * NS_PER_MS)
+
+struct rebalancer {
+	struct routes *routes;
+	struct timer timer;
+	/* The capacity that the routes were last found to suit, or were repaired for and left with.
+	 */
+	struct guid_map baseline;
+	bool baseline_was_checked; /* so routes that are back at it are held to the same standard */
+	bool is_forced;		   /* a check is due whatever the baseline says */
+	bool is_due;		   /* for either reason; as stored */
+	/* The routes were found, not made, and two masters may have left other ones than history
+	 * says. */
+	bool is_unverified;
+	bool has_whole_history; /* a crash or a takeover may lose the record of the last repairs */
+	bool is_held;		/* the last round could not be finished */
+	uint64_t changes;
+	uint64_t quiet_since, job_began, job_time;
+
+	/* The job's while it runs. Afterwards the advice is about the plan. */
+	struct job *job;
+	const struct route_plan *plan;
+	struct route_policy *policy;
+	struct route_advice advice;
+};
+
+static uint64_t key_of_cable(const struct route_graph *graph, uint32_t sw, unsigned num)
+{
+	const struct route_port *port = &graph->ports[graph->switches[sw].first_port + num];
+
+	return hash_number(hash_number(graph->switches[sw].guid, graph->switches[port->peer].guid),
+			   (uint64_t)port->rate_mbps << 16 | num << 8 | port->peer_port);
+}
+
+/* Returns how many there are in *@keys, which is to be freed. */
+static size_t list_capacity(const struct route_graph *graph, uint64_t **keys)
+{
+	size_t count = 0;
+
+	*keys = xcalloc(graph->num_ports + graph->num_ends, sizeof(**keys));
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		if (!graph->switches[sw].fixed)
+			(*keys)[count++] = graph->switches[sw].guid;
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		for (unsigned num = 1; num <= graph->switches[sw].num_ports; num++)
+			if (route_next_switch(graph, sw, num) > (int32_t)sw)
+				(*keys)[count++] = key_of_cable(graph, sw, num);
+	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+		(*keys)[count++] = hash_number(
+			hash_number(end->guid, graph->switches[end->sw].guid),
+			(uint64_t)(end->kind == ROUTE_HOST ? end->rate_mbps : 0) << 16 | end->lid);
+	return count;
+}
+
+static void set_due(struct rebalancer *self, bool is_due)
+{
+	uint8_t stored = is_due;
+
+	if (is_due == self->is_due)
+		return;
+	self->is_due = is_due;
+	self->changes++;
+	store_put_blob(self->routes->core->store, BLOB, &stored, 1);
+	core_post(self->routes->core, CHANGE_STATUS);
+}
+
+static bool needs_check(const struct rebalancer *self, const struct route_graph *graph)
+{
+	uint64_t *keys;
+	size_t count = list_capacity(graph, &keys), known = 0;
+
+	for (size_t i = 0; i < count; i++)
+		known += !!guid_map_get(&self->baseline, keys[i]);
+	free(keys);
+	return self->is_forced || known < count ||
+	       (self->baseline_was_checked && known == self->baseline.count);
+}
+
+static void take_baseline(struct rebalancer *self, bool was_checked)
+{
+	uint64_t *keys;
+	size_t count = list_capacity(routes_plan(self->routes)->graph, &keys);
+
+	self->baseline_was_checked = was_checked;
+	guid_map_clear(&self->baseline);
+	while (count)
+		guid_map_put(&self->baseline, keys[--count], self);
+	free(keys);
+}
+
+static bool is_as_from_scratch(const struct rebalancer *self)
+{
+	const struct route_result *result = routes_plan(self->routes)->result;
+
+	return result->is_balanced || (result->is_restored && self->has_whole_history);
+}
+
+static void settle(struct rebalancer *self, bool was_checked)
+{
+	self->is_forced = false;
+	take_baseline(self, was_checked);
+	set_due(self, false);
+}
+
+static void drop_advice(struct rebalancer *self)
+{
+	route_tables_free(self->advice.tables);
+	route_plan_release(self->plan);
+	route_policy_free(self->policy);
+	self->advice = (struct route_advice){ 0 };
+	self->plan = NULL;
+	self->policy = NULL;
+}
+
+static void advise(void *arg)
+{
+	struct rebalancer *self = arg;
+
+	self->advice =
+		route_advise(&(struct route_request){ .graph = self->plan->graph,
+						      .policy = self->policy,
+						      .installed = self->plan->result->tables,
+						      .history = self->plan->result->history });
+}
+
+static void on_advised(void *arg)
+{
+	struct rebalancer *self = arg;
+
+	self->job = NULL;
+	self->job_time = loop_now(self->routes->core->loop) - self->job_began;
+	timer_start_within(&self->timer,
+			   self->plan == routes_plan(self->routes) ? 0 : 2 * self->job_time);
+}
+
+static void start_job(struct rebalancer *self)
+{
+	self->plan = route_plan_hold(routes_plan(self->routes));
+	self->policy = route_policy_hold(self->routes->core->config->route_policy);
+	self->job_began = loop_now(self->routes->core->loop);
+	self->job = job_start(self->routes->core->loop, advise, on_advised, self);
+}
+
+static void go_on(void *arg)
+{
+	struct rebalancer *self = arg;
+	struct routes *routes = self->routes;
+	uint64_t quiet = loop_now(self->routes->core->loop) - self->quiet_since;
+
+	if (self->job)
+		return;
+	if (self->plan != routes_plan(routes))
+		drop_advice(self);
+	/* The end of the next round brings us back. */
+	if (!routes_plan(routes) || routes->phase != PHASE_IDLE || self->is_held)
+		return;
+	if (self->advice.moves) {
+		self->is_forced = true;
+		set_due(self, true);
+	}
+	if (quiet < QUIET_TIME && (!self->is_due || self->advice.moves)) {
+		timer_start(&self->timer, QUIET_TIME - quiet);
+	} else if (!self->plan && (self->is_due || (self->is_unverified &&
+						    routes_plan(routes)->result->was_balanced))) {
+		start_job(self);
+	} else if (self->advice.moves) {
+		routes_move_to(routes, self->advice.tables);
+		self->advice.tables = NULL;
+		drop_advice(self);
+	} else {
+		self->is_unverified &= !self->plan;
+		settle(self, self->plan || is_as_from_scratch(self));
+		drop_advice(self);
+	}
+}
+
+void rebalancer_note_round(struct rebalancer *self, bool rebalances)
+{
+	self->is_forced |= rebalances; /* in case the round is cut short */
+	set_due(self, self->is_due || rebalances);
+}
+
+void rebalancer_note_plan(struct rebalancer *self)
+{
+	const struct route_result *result = routes_plan(self->routes)->result;
+
+	if (is_as_from_scratch(self))
+		return;
+	self->is_forced |=
+		result->has_blank_switch || (!self->baseline.count && result->has_gained);
+	/* For now. It is stored with the history, which no longer shows what is new. */
+	set_due(self, self->is_due || self->is_forced || result->has_gained);
+	if (!self->baseline.count)
+		take_baseline(self, false);
+}
+
+void rebalancer_note_end(struct rebalancer *self, bool whole)
+{
+	const struct route_plan *plan = routes_plan(self->routes);
+
+	self->quiet_since = loop_now(self->routes->core->loop);
+	self->is_held = !whole;
+	if (!plan)
+		return;
+	self->has_whole_history |= whole && plan->result->is_balanced;
+	self->is_unverified &= !self->has_whole_history;
+	if (whole && is_as_from_scratch(self))
+		settle(self, true);
+	else
+		set_due(self, needs_check(self, plan->graph));
+	timer_start(&self->timer, CHECK_DELAY + 2 * self->job_time);
+}
+
+bool rebalancer_is_busy(const struct rebalancer *self)
+{
+	return self->is_due && core_may_write(self->routes->core) && !self->is_held;
+}
+
+void rebalancer_forget(struct rebalancer *self)
+{
+	self->is_forced = self->is_due;
+	self->is_unverified = true;
+	self->has_whole_history = self->is_held = false;
+	guid_map_clear(&self->baseline);
+}
+
+static uint64_t count_changes(void *arg)
+{
+	struct routes *routes = arg;
+
+	return routes->rebalancer->changes;
+}
+
+static void *export(void *arg, size_t *size)
+{
+	struct routes *routes = arg;
+
+	*size = 1;
+	return xmemdup(&(uint8_t){ routes->rebalancer->is_due }, 1);
+}
+
+static int import(void *arg, const void *data, size_t size, struct error *err)
+{
+	struct routes *routes = arg;
+	struct rebalancer *self = routes->rebalancer;
+
+	if (size != 1)
+		return error_set(err, "it has %zu bytes in place of 1", size);
+	self->is_forced = *(const uint8_t *)data;
+	set_due(self, self->is_forced);
+	return 0;
+}
+
+static const struct copy_section rebalancing_section = {
+	.name = BLOB,
+	.changes = count_changes,
+	.export = export,
+	.import = import,
+	.is_optional = true,
+};
+
+struct rebalancer *rebalancer_create(struct routes *routes)
+{
+	struct rebalancer *self = xcalloc(1, sizeof(*self));
+	struct blob_record stored = store_load_blob(routes->core->store, BLOB);
+
+	core_register_section(routes->core, &rebalancing_section, routes);
+	self->routes = routes;
+	self->is_unverified = true;
+	self->is_forced = self->is_due = stored.size && *(uint8_t *)stored.data;
+	timer_init(&self->timer, routes->core->loop, go_on, self);
+	free(stored.data);
+	return self;
+}
+
+void rebalancer_destroy(struct rebalancer *self)
+{
+	if (self->job)
+		job_cancel(self->job);
+	drop_advice(self);
+	timer_stop(&self->timer);
+	guid_map_clear(&self->baseline);
+	free(self);
+}

@@ -1,0 +1,585 @@
+/* Decides when a round is needed, reads and computes its tables, and publishes the plan. */
+#include "sm/unicast/private.h"
+
+#include <string.h>
+
+#include "sm/unicast/rebalancer.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define HISTORY_BLOB "routing history"
+
+struct node *routes_switch_at(const struct routes *routes, uint32_t sw)
+{
+	struct node *node =
+		fabric_find_node(subnet_fabric(routes->subnet), routes->graph->switches[sw].guid);
+
+	return node && node_is_switch(node) && managed(node) ? node : NULL;
+}
+
+struct table *routes_table_at(const struct routes *routes, uint32_t sw)
+{
+	struct node *node = routes_switch_at(routes, sw);
+
+	return node ? managed(node)->table : NULL;
+}
+
+void routes_enter(struct routes *routes, enum phase phase)
+{
+	routes->phase = phase;
+	timer_start(&routes->proceed, 0);
+}
+
+static void end_round(struct routes *routes)
+{
+	for (uint32_t sw = 0; routes->graph && sw < routes->graph->num_switches; sw++)
+		if (routes_table_at(routes, sw))
+			table_stop(routes_table_at(routes, sw));
+	routes->phase = PHASE_IDLE;
+	core_post(routes->core, CHANGE_STATUS);
+}
+
+/* An end port that stays where it was keeps its routes through the change. */
+static void carry_over_routed(struct routes *routes)
+{
+	const struct route_graph *old = routes->published ? routes->published->graph : NULL,
+				 *new = routes->graph;
+	bool *is_routed = xcalloc(new->num_ends, sizeof(*is_routed));
+
+	for (uint32_t i = 0, was = 0; old && i < new->num_ends &&was < old->num_ends;) {
+		const struct route_end *a = &old->ends[was], *b = &new->ends[i];
+
+		is_routed[i] = a->guid == b->guid && routes->is_routed[was] && a->lid == b->lid &&
+			       a->port == b->port &&
+			       old->switches[a->sw].guid == new->switches[b->sw].guid;
+		was += a->guid <= b->guid;
+		i += b->guid <= a->guid;
+	}
+	free(routes->is_routed);
+	routes->is_routed = is_routed;
+}
+
+static void publish(struct routes *routes)
+{
+	bool had_lanes = routes->published && routes->published->result->lanes;
+
+	carry_over_routed(routes);
+	route_plan_release(routes->published);
+	routes->published = route_plan_hold(routes->round);
+	routes->written = false;
+	rebalancer_note_plan(routes->rebalancer);
+	core_post(routes->core, CHANGE_ROUTES_PLANNED, .plan = routes->published);
+	if (!had_lanes && !routes->published->result->lanes)
+		return;
+	for_each_node(node, subnet_fabric(routes->subnet))
+		if (managed(node))
+			ports_step_node(node);
+}
+
+void routes_note_written(struct routes *routes)
+{
+	if (routes->written || !routes->published)
+		return;
+	routes->written = true;
+	core_post(routes->core, CHANGE_ROUTES_WRITTEN);
+}
+
+void routes_finish_round(struct routes *routes)
+{
+	end_round(routes);
+	rollout_step_cables(routes);
+	if (routes->rollout.whole ||
+	    (routes->published && routes->published->result->tree_fits_throughout))
+		routes_note_written(routes);
+	rebalancer_note_end(routes->rebalancer, routes->rollout.whole);
+}
+
+void routes_start_over(struct routes *routes)
+{
+	end_round(routes);
+	routes_force(routes, false);
+}
+
+static void begin_round(struct routes *routes, struct route_graph *graph)
+{
+	end_round(routes);
+	rollout_clear(routes);
+	route_plan_release(routes->round);
+	routes->round = route_plan_create(graph);
+	routes->graph = graph;
+	routes->forced = routes->retrying = false;
+	if (!graph->num_switches) {
+		routes->round->result =
+			route_compute(&(struct route_request){ .graph = graph }, &routes->error);
+		publish(routes);
+		routes->rollout.whole = true;
+		routes_finish_round(routes);
+	}
+	if (!graph->num_ends)
+		return;
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		if (routes_table_at(routes, sw) && !graph->switches[sw].fixed)
+			table_read(routes_table_at(routes, sw),
+				   graph->top_lid / LFT_BLOCK_SIZE + 1);
+	routes_enter(routes, PHASE_READ);
+}
+
+/* An avoided cable may come and go unheeded, unless old entries that lead into it hold it back. */
+static bool finds_leftovers(const struct routes *routes, const struct route_graph *graph)
+{
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++) {
+			uint32_t at = graph->switches[sw].first_port + port;
+
+			if (graph->ports[at].avoided && !routes->graph->ports[at].avoided &&
+			    routes_table_at(routes, sw) &&
+			    table_has_port(routes_table_at(routes, sw), port))
+				return true;
+		}
+	return false;
+}
+
+static void check_fabric(void *arg)
+{
+	struct routes *routes = arg;
+	struct route_graph *graph;
+
+	routes->missed_check = routes->phase == PHASE_COMPUTE;
+	core_post(routes->core, CHANGE_STATUS);
+	if (!core_may_write(routes->core) || routes->missed_check)
+		return;
+	graph = routes_graph_build(routes, NULL);
+	if (routes->forced || !routes->graph || !route_graph_equal(graph, routes->graph) ||
+	    finds_leftovers(routes, graph)) {
+		begin_round(routes, graph);
+		return;
+	}
+	route_graph_free(graph);
+	routes_poke(routes);
+}
+
+static void compute(void *arg)
+{
+	struct routes *routes = arg;
+	struct route_request request = {
+		.graph = routes->graph,
+		.policy = routes->job_policy,
+		.installed = routes->installed,
+		.intended = routes->intended,
+		.history = routes->history,
+		.is_foreign = routes->job_finds_foreign,
+		.rebalance = routes->job_rebalances,
+	};
+
+	routes->round->result = route_compute(&request, &routes->error);
+	route_tables_free(routes->installed);
+	routes->installed = NULL;
+}
+
+static void release_job(struct routes *routes)
+{
+	route_tables_free(routes->installed);
+	route_tables_free(routes->intended);
+	routes->installed = routes->intended = NULL;
+	routes->job = NULL;
+}
+
+static void keep_history(struct routes *routes, const struct route_history *history)
+{
+	if (history->size == routes->history.size &&
+	    (!history->size || !memcmp(history->data, routes->history.data, history->size)))
+		return;
+	free(routes->history.data);
+	routes->history =
+		(struct route_history){ xmemdup(history->data, history->size), history->size };
+	store_put_blob(routes->core->store, HISTORY_BLOB, history->data, history->size);
+	routes->history_changes++;
+}
+
+static uint64_t history_changes(void *arg)
+{
+	struct routes *routes = arg;
+
+	return routes->history_changes;
+}
+
+static void *export_history(void *arg, size_t *size)
+{
+	struct routes *routes = arg;
+
+	*size = routes->history.size;
+	return xmemdup(routes->history.data, *size);
+}
+
+/* Routing checks the bytes when it reads them, and does without them if they are damaged. */
+static int import_history(void *arg, const void *data, size_t size, struct error *err)
+{
+	struct routes *routes = arg;
+
+	if (routes->job)
+		return error_set(err, "routes are being computed from the history");
+	keep_history(routes, &(struct route_history){ (void *)data, size });
+	return 0;
+}
+
+static const struct copy_section history_section = {
+	.name = HISTORY_BLOB,
+	.changes = history_changes,
+	.export = export_history,
+	.import = import_history,
+};
+
+static bool is_in_place(const struct lease *lease, const struct route_graph *graph,
+			const struct route_end *end)
+{
+	return lease && lease->record.lid == end->lid && lease->record.switch_port == end->port &&
+	       lease->record.switch_guid == graph->switches[end->sw].guid;
+}
+
+struct lease *routes_lease_of(const struct routes *routes, const struct route_end *end)
+{
+	struct lease *lease = lid_table_find(subnet_lids(routes->subnet), end->guid);
+
+	return is_in_place(lease, routes->graph, end) ? lease : NULL;
+}
+
+static void report_result(struct routes *routes)
+{
+	const struct route_result *result = routes->round->result;
+
+	if (!routes->engine || strcmp(routes->engine, result->engine) != 0)
+		journal(routes->core, LOG_INFO, "routed", NULL, NULL,
+			"routing %u switches with the engine %s", routes->graph->num_switches,
+			result->engine);
+	if (result->num_steps)
+		journal(routes->core, LOG_INFO, "rerouted", NULL, NULL,
+			"%s: writing %zu table block%s",
+			routes->job_rebalances ? "rebalancing" : "rerouting", result->num_steps,
+			plural(result->num_steps));
+	if (result->warning[0] && strcmp(result->warning, routes->warning.text) != 0)
+		journal(routes->core, LOG_WARNING, "routed", NULL, NULL, "%s", result->warning);
+	routes->engine = result->engine;
+	error_format(&routes->warning, "%s", result->warning);
+}
+
+static void adopt_result(struct routes *routes)
+{
+	report_result(routes);
+	keep_history(routes, &routes->round->result->history);
+	publish(routes);
+	rollout_start(routes);
+}
+
+static void on_computed(void *arg)
+{
+	struct routes *routes = arg;
+
+	release_job(routes);
+	routes->failure.text[0] = '\0';
+	if (routes->round->result) {
+		adopt_result(routes);
+	} else {
+		routes->failure = routes->error;
+		routes_finish_round(routes);
+	}
+	if (routes->missed_check)
+		routes_request(routes, 0);
+}
+
+/* The row of @graph's switch @sw in the published plan, if it has one that is long enough. */
+static uint8_t *planned_row(const struct routes *routes, const struct route_graph *graph,
+			    uint32_t sw)
+{
+	const struct route_plan *plan = routes->published;
+	int was =
+		plan ? route_graph_find_switch(plan->graph, graph->switches[sw].guid) : ROUTE_NONE;
+
+	if (was == ROUTE_NONE ||
+	    plan->result->tables->num_blocks <= graph->top_lid / LFT_BLOCK_SIZE)
+		return NULL;
+	return route_row(plan->result->tables, was);
+}
+
+struct route_tables *routes_copy_installed(const struct routes *routes,
+					   const struct route_graph *graph)
+{
+	struct route_tables *installed = route_tables_reserve(graph->num_switches, graph->top_lid);
+	bool any = false;
+
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
+		const struct node *node =
+			fabric_find_node(subnet_fabric(routes->subnet), graph->switches[sw].guid);
+		const struct table *table = node && managed(node) ? managed(node)->table : NULL;
+		uint8_t *planned = planned_row(routes, graph, sw);
+
+		any |= table && table_is_in_use(table);
+		if (table && planned && table_holds(table, planned, installed->num_blocks)) {
+			installed->rows[sw] = planned;
+			continue;
+		}
+		memset(route_row(installed, sw), LFT_NO_PORT, route_row_size(installed));
+		if (table)
+			table_copy(table, route_row(installed, sw), installed->num_blocks);
+	}
+	if (any)
+		return installed;
+	route_tables_free(installed);
+	return NULL;
+}
+
+static void announce_policy(struct routes *routes)
+{
+	const char *choice = route_policy_describe(routes->job_policy);
+
+	if (*choice && strcmp(choice, routes->choice.text) != 0)
+		log_info("%s", choice);
+	error_format(&routes->choice, "%s", choice);
+}
+
+/* The installed tables, with the plan's rows for switches that someone else has written to; or
+ * NULL. */
+static struct route_tables *without_drift(const struct routes *routes)
+{
+	const struct route_graph *graph = routes->graph;
+	struct route_tables *intended = NULL;
+
+	for (uint32_t sw = 0; routes->installed && sw < graph->num_switches; sw++) {
+		const struct table *table = routes_table_at(routes, sw);
+		const uint8_t *planned =
+			table && table_has_drifted(table) && !graph->switches[sw].fixed ?
+				planned_row(routes, graph, sw) :
+				NULL;
+
+		if (!planned)
+			continue;
+		if (!intended)
+			intended = route_tables_copy(routes->installed);
+		memcpy(route_row(intended, sw), planned, route_row_size(intended));
+	}
+	return intended;
+}
+
+/* A target is for the fabric as it was. If that has changed, the rebalancer looks again. */
+static void choose_intended(struct routes *routes)
+{
+	struct route_tables *target = routes->target;
+
+	routes->target = NULL;
+	routes->job_rebalances = routes->rebalance;
+	if (target && !routes->rebalance && routes->installed &&
+	    route_graph_equal(routes->graph, routes->published->graph)) {
+		routes->intended = target;
+		routes->job_rebalances = true;
+	} else {
+		route_tables_free(target);
+		routes->intended = routes->rebalance ? NULL : without_drift(routes);
+	}
+	routes->rebalance = false;
+	rebalancer_note_round(routes->rebalancer, routes->job_rebalances);
+}
+
+static bool has_foreign_table(const struct routes *routes)
+{
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
+		if (routes_table_at(routes, sw) && table_is_foreign(routes_table_at(routes, sw)))
+			return true;
+	return false;
+}
+
+static void start_computing(struct routes *routes)
+{
+	routes->job_finds_foreign = has_foreign_table(routes);
+	routes->installed = routes_copy_installed(routes, routes->graph);
+	route_policy_free(routes->job_policy);
+	routes->job_policy = route_policy_hold(routes->core->config->route_policy);
+	routes->packet_life_time = routes->core->config->packet_life_time;
+	announce_policy(routes);
+	choose_intended(routes);
+	log_debug("computing routes for %u switches, of which %u cannot be written, and %u ports",
+		  routes->graph->num_switches, routes->graph->num_fixed, routes->graph->num_ends);
+	routes->phase = PHASE_COMPUTE;
+	routes->job = job_start(routes->core->loop, compute, on_computed, routes);
+}
+
+static bool graph_is_stale(const struct routes *routes)
+{
+	struct route_graph *graph = routes_graph_build(routes, NULL);
+	bool equal = route_graph_equal(graph, routes->graph);
+
+	route_graph_free(graph);
+	return !equal;
+}
+
+/* A switch that has gone, or could not be read, would be taken to hold what it does not. */
+static bool reading_fell_short(const struct routes *routes)
+{
+	bool doubtful = false;
+	unsigned refusal;
+
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++) {
+		const struct table *table = routes_table_at(routes, sw);
+		bool unread = !table || (!routes->graph->switches[sw].fixed &&
+					 table_is_behind(table, &refusal));
+
+		if (unread && table && table_is_in_use(table))
+			return true;
+		doubtful |= unread;
+	}
+	return doubtful && graph_is_stale(routes);
+}
+
+static void proceed(void *arg)
+{
+	struct routes *routes = arg;
+
+	if (routes->pending)
+		return;
+	if (routes->phase == PHASE_READ && reading_fell_short(routes))
+		routes_start_over(routes);
+	else if (routes->phase == PHASE_READ)
+		start_computing(routes);
+	else if (routes->phase >= PHASE_FILL && !routes->is_held)
+		rollout_proceed(routes);
+}
+
+void routes_init(struct routes *routes)
+{
+	struct blob_record stored = store_load_blob(routes->core->store, HISTORY_BLOB);
+
+	core_register_section(routes->core, &history_section, routes);
+	routes->history = (struct route_history){ stored.data, stored.size };
+	timer_init(&routes->check, routes->core->loop, check_fabric, routes);
+	timer_init(&routes->proceed, routes->core->loop, proceed, routes);
+	rollout_init(routes);
+	routes->rebalancer = rebalancer_create(routes);
+}
+
+void routes_reset(struct routes *routes)
+{
+	if (routes->job)
+		job_cancel(routes->job);
+	release_job(routes);
+	end_round(routes);
+	rollout_clear(routes);
+	route_plan_release(routes->round);
+	route_plan_release(routes->published);
+	routes->published = routes->round = NULL;
+	routes->graph = NULL;
+	route_tables_free(routes->target);
+	routes->target = NULL;
+	rebalancer_forget(routes->rebalancer);
+	routes->written = false;
+	routes->engine = NULL;
+	routes->warning.text[0] = routes->failure.text[0] = '\0';
+	timer_stop(&routes->check);
+	timer_stop(&routes->proceed);
+}
+
+void routes_release(struct routes *routes)
+{
+	routes_reset(routes);
+	rebalancer_destroy(routes->rebalancer);
+	route_policy_free(routes->job_policy);
+	free(routes->history.data);
+	free(routes->is_routed);
+}
+
+void routes_note_master(struct routes *routes, bool is_weft)
+{
+	routes->follows_another = !is_weft;
+}
+
+void routes_request(struct routes *routes, uint64_t delay_ns)
+{
+	timer_start_within(&routes->check, delay_ns);
+}
+
+void routes_force(struct routes *routes, bool rebalance)
+{
+	routes->forced = true;
+	routes->rebalance |= rebalance;
+	routes_request(routes, 0);
+}
+
+void routes_move_to(struct routes *routes, struct route_tables *tables)
+{
+	route_tables_free(routes->target);
+	routes->target = tables;
+	routes_force(routes, !tables);
+}
+
+void routes_retry(struct routes *routes)
+{
+	if (routes->phase != PHASE_IDLE || !routes->graph)
+		return;
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
+		routes->retrying |= routes_table_at(routes, sw) &&
+				    table_has_refused(routes_table_at(routes, sw));
+	if (routes->retrying)
+		routes_force(routes, false);
+}
+
+void routes_poke(struct routes *routes)
+{
+	if (routes->phase == PHASE_CABLES)
+		timer_start_within(&routes->proceed, 0);
+}
+
+const struct route_plan *routes_plan(const struct routes *routes)
+{
+	return routes->published;
+}
+
+bool routes_are_written(const struct routes *routes)
+{
+	return routes->written;
+}
+
+bool routes_are_whole(const struct routes *routes)
+{
+	return routes->rollout.whole;
+}
+
+void routes_add_pending(struct routes *routes, int change)
+{
+	routes->pending += change;
+	if (change && !routes->pending)
+		timer_start_within(&routes->proceed, 0);
+}
+
+void routes_hold(struct routes *routes, bool is_held)
+{
+	if (routes->is_held && !is_held && !routes->pending)
+		timer_start_within(&routes->proceed, 0);
+	routes->is_held = is_held;
+}
+
+bool routes_are_idle(const struct routes *routes)
+{
+	return routes->phase == PHASE_IDLE && !timer_pending(&routes->check);
+}
+
+bool routes_reach(void *arg, const struct port *end)
+{
+	const struct routes *routes = arg;
+	const struct route_graph *graph = routes->published ? routes->published->graph : NULL;
+	int index = graph ? route_graph_find_end(graph, end->guid) : ROUTE_NONE;
+
+	return index != ROUTE_NONE && routes->is_routed[index] &&
+	       is_in_place(port_lease(end), graph, &graph->ends[index]);
+}
+
+const char *routes_engine(const struct routes *routes)
+{
+	return routes->engine;
+}
+
+const char *routes_warning(const struct routes *routes)
+{
+	return routes->warning.text[0] ? routes->warning.text : NULL;
+}
+
+const char *routes_failure(const struct routes *routes)
+{
+	return routes->failure.text[0] ? routes->failure.text : NULL;
+}

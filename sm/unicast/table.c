@@ -1,0 +1,477 @@
+/* Reads and writes one switch's forwarding table, block by block. */
+#include "sm/unicast/table.h"
+
+#include <string.h>
+
+#include "sm/unicast/private.h"
+#include "util/alloc.h"
+
+enum block_state {
+	BLOCK_UNREAD,  /* may be in use, so it is read before it is changed */
+	BLOCK_UNSURE,  /* the same, but what it held before is a fair guess */
+	BLOCK_JUNK,    /* not in use, so it is written whatever it holds */
+	BLOCK_FOREIGN, /* read, but written once in any case */
+	BLOCK_KNOWN,
+};
+
+enum task {
+	TASK_NONE,
+	TASK_SURVEY,
+	TASK_READ,
+	TASK_SWITCH_INFO,
+	TASK_WRITE,
+};
+
+struct table {
+	struct node *node;
+	struct routes *routes;
+	uint8_t *ports;	 /* LFT_NO_PORT where the block is not known */
+	uint8_t *states; /* of each block */
+	const uint8_t *row;
+	struct adaptive_state adaptive;
+	unsigned capacity, num_blocks;
+	unsigned blocks_in_use; /* when the switch was first seen, or last doubted */
+	enum task task;
+	unsigned cursor;
+	unsigned outstanding;
+	unsigned pending; /* our share of the count in routes.c */
+	unsigned refusal;
+	bool surveyed; /* blank and blocks_in_use are valid */
+	bool blank;    /* it carries no traffic, and has not had a whole table yet */
+	bool foreign;  /* another manager wrote the blocks that have not been read yet */
+	bool drifted;  /* and has not had a whole table since */
+	bool usable;
+	bool completes; /* the task is to write what still differs from the plan */
+	bool behind;
+	bool lifetime_set;
+	uint8_t lifetime; /* as last sent, which a switch need not keep */
+};
+
+static void update_pending(struct table *table)
+{
+	unsigned pending = table->outstanding + (table->task != TASK_NONE);
+
+	routes_add_pending(table->routes, (int)pending - (int)table->pending);
+	table->pending = pending;
+}
+
+struct table *table_create(struct routes *routes, struct node *node)
+{
+	struct table *table = xcalloc(1, sizeof(*table));
+
+	table->node = node;
+	table->routes = routes;
+	table->behind = true; /* a round that is under way was not planned for it */
+	return table;
+}
+
+void table_destroy(struct table *table)
+{
+	routes_add_pending(table->routes, -(int)table->pending);
+	free(table->ports);
+	free(table->states);
+	free(table);
+}
+
+struct routes *table_routes(const struct table *table)
+{
+	return table->routes;
+}
+
+struct adaptive_state *table_adaptive(struct table *table)
+{
+	return &table->adaptive;
+}
+
+static uint8_t *block_at(const struct table *table, unsigned block)
+{
+	return table->ports + (size_t)block * LFT_BLOCK_SIZE;
+}
+
+static void forget_block(struct table *table, unsigned block, enum block_state state)
+{
+	memset(block_at(table, block), LFT_NO_PORT, LFT_BLOCK_SIZE);
+	table->states[block] = state;
+}
+
+/* To the end of a block, so that most new LIDs need no SwitchInfo on every switch. */
+static unsigned round_top(const struct node *node, unsigned top)
+{
+	return MIN(top | (LFT_BLOCK_SIZE - 1), node->switch_info.linear_cap - 1U);
+}
+
+bool table_has_foreign_top(const struct node *node)
+{
+	unsigned top = node->switch_info.linear_top;
+
+	return top && top < round_top(node, top) && port_carries_traffic(&node->ports[0]);
+}
+
+static void survey(struct table *table)
+{
+	unsigned top = table->node->switch_info.linear_top;
+
+	if (!table->surveyed) {
+		table->surveyed = true;
+		table->blank = !top || !port_carries_traffic(&table->node->ports[0]);
+		table->blocks_in_use = table->blank ? 0 : top / LFT_BLOCK_SIZE + 1;
+		table->foreign |= table_has_foreign_top(table->node);
+		table->capacity = 0;
+	}
+	if (table->num_blocks <= table->capacity)
+		return;
+	table->ports = xreallocarray(table->ports, table->num_blocks, LFT_BLOCK_SIZE);
+	table->states = xreallocarray(table->states, table->num_blocks, 1);
+	for (; table->capacity < table->num_blocks; table->capacity++)
+		forget_block(table, table->capacity,
+			     table->capacity < table->blocks_in_use ? BLOCK_UNREAD : BLOCK_JUNK);
+}
+
+static void fall_behind(struct table *table)
+{
+	table->behind = true;
+	table->task = TASK_NONE;
+}
+
+static void run(struct table *table);
+
+/* Returns whether the reply has data. */
+static bool take_reply(struct table *table, const struct smp_reply *reply)
+{
+	table->outstanding--;
+	if (reply->data)
+		return true;
+	fall_behind(table);
+	if (reply->error)
+		discovery_note_silence(table->node);
+	else
+		table->refusal = reply->status;
+	return false;
+}
+
+static struct table *table_of(const struct smp_request *request)
+{
+	return managed(((struct port *)request->arg)->node)->table;
+}
+
+static void on_block(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct table *table = table_of(request);
+	unsigned block = request->modifier;
+	bool answered = take_reply(table, reply), is_get = request->method == UMAD_METHOD_GET;
+
+	if (table->surveyed && answered) {
+		memcpy(block_at(table, block), is_get ? reply->data : request->data,
+		       LFT_BLOCK_SIZE);
+		table->states[block] = is_get && table->foreign ? BLOCK_FOREIGN : BLOCK_KNOWN;
+	} else if (table->surveyed && !is_get) {
+		/* It holds the old block or the new. Until it is read, the old is the better guess.
+		 */
+		table->states[block] = table->blank ? BLOCK_JUNK : BLOCK_UNSURE;
+	}
+	run(table);
+}
+
+static void submit(struct table *table, struct smp_request *request)
+{
+	request->locate = subnet_locate_port;
+	request->arg = &table->node->ports[0];
+	table->outstanding++;
+	smp_submit(discovery_queue(table->node), request);
+}
+
+/* Writes the block, or reads it if @ports is NULL. */
+static void send_block(struct table *table, unsigned block, const uint8_t *ports)
+{
+	struct smp_request request = {
+		.done = on_block,
+		.method = ports ? UMAD_METHOD_SET : UMAD_METHOD_GET,
+		.attribute = UMAD_SM_ATTR_LINEAR_FT,
+		.modifier = block,
+	};
+
+	if (ports)
+		memcpy(request.data, ports, LFT_BLOCK_SIZE);
+	submit(table, &request);
+}
+
+/* A live switch's top is never lowered: a node that we cannot see may be using it. */
+static unsigned top_needed(const struct table *table)
+{
+	return round_top(table->node, MAX(table->num_blocks * LFT_BLOCK_SIZE - 1,
+					  table->blank ? 0 : table->node->switch_info.linear_top));
+}
+
+static void on_switch_info(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct table *table = table_of(request);
+	struct switch_info sent;
+
+	switch_info_decode(request->data, &sent);
+	if (take_reply(table, reply)) {
+		discovery_note_switch_info(table->node, reply->data);
+		table->lifetime_set = true;
+		table->lifetime = sent.life_time;
+		if (table->node->switch_info.linear_top != sent.linear_top) {
+			table->refusal = UMAD_STATUS_INVALID_ATTR_VALUE;
+			fall_behind(table);
+		}
+	}
+	run(table);
+}
+
+static bool switch_info_is_right(const struct table *table)
+{
+	const struct switch_info *info = &table->node->switch_info;
+
+	return info->linear_top >= top_needed(table) &&
+	       (table->lifetime_set ? table->lifetime : info->life_time) ==
+		       table->routes->core->config->packet_life_time;
+}
+
+static void send_switch_info(struct table *table)
+{
+	struct switch_info info = table->node->switch_info;
+	struct smp_request request = {
+		.done = on_switch_info,
+		.method = UMAD_METHOD_SET,
+		.attribute = UMAD_SM_ATTR_SWITCH_INFO,
+	};
+
+	info.linear_top = top_needed(table);
+	info.life_time = table->routes->core->config->packet_life_time;
+	info.port_state_change = 0; /* a 1 would clear it unseen */
+	switch_info_encode(&info, request.data);
+	submit(table, &request);
+}
+
+static void run_switch_info(struct table *table)
+{
+	if (table->outstanding)
+		return;
+	if (!switch_info_is_right(table)) {
+		if (discovery_is_current(table->node))
+			send_switch_info(table);
+		return;
+	}
+	table->task = TASK_WRITE;
+	table->cursor = table->blank ? 0 : table->num_blocks;
+}
+
+static void run_blocks(struct table *table)
+{
+	while (table->cursor < table->num_blocks &&
+	       table->outstanding < table->routes->core->config->max_smps_per_device) {
+		unsigned block = table->cursor++;
+		const uint8_t *wanted;
+
+		if (table->task == TASK_READ) {
+			if (table->states[block] == BLOCK_UNREAD ||
+			    table->states[block] == BLOCK_UNSURE)
+				send_block(table, block, NULL);
+			continue;
+		}
+		wanted = (table->row ? table->row : table->ports) + (size_t)block * LFT_BLOCK_SIZE;
+		if (table->states[block] != BLOCK_KNOWN ||
+		    memcmp(block_at(table, block), wanted, LFT_BLOCK_SIZE) != 0)
+			send_block(table, block, wanted);
+	}
+}
+
+static void finish_task(struct table *table)
+{
+	bool opens = table->task == TASK_WRITE && !table->usable;
+
+	table->drifted &= !table->completes;
+	table->task = TASK_NONE;
+	if (!opens)
+		return;
+	table->usable = true;
+	table->blank = false;
+	ports_step_node(table->node);
+}
+
+static void run(struct table *table)
+{
+	if (table->task && discovery_is_failing(table->node))
+		fall_behind(table);
+	if (table->task == TASK_SWITCH_INFO)
+		run_switch_info(table);
+	/* Earlier writes are awaited, and so is a look, which tells whether the switch is in use.
+	 */
+	if (table->task == TASK_SURVEY && !table->outstanding &&
+	    (table->surveyed || discovery_is_current(table->node))) {
+		survey(table);
+		table->task = TASK_READ;
+		table->cursor = 0;
+	}
+	if (table->task == TASK_WRITE || table->task == TASK_READ) {
+		run_blocks(table);
+		if (!table->outstanding)
+			finish_task(table);
+	}
+	update_pending(table);
+}
+
+void table_read(struct table *table, unsigned num_blocks)
+{
+	table->num_blocks = num_blocks;
+	table->behind = false;
+	table->refusal = 0;
+	table->completes = false;
+	table->task = TASK_SURVEY;
+	run(table);
+}
+
+static void start(struct table *table, enum task task, const uint8_t *row)
+{
+	if (table->behind)
+		return;
+	table->task = task;
+	table->row = row;
+	table->cursor = 0;
+	run(table);
+}
+
+void table_prepare(struct table *table, const uint8_t *row)
+{
+	start(table, TASK_SWITCH_INFO, row);
+}
+
+void table_complete(struct table *table, const uint8_t *row)
+{
+	table->completes = row;
+	start(table, TASK_WRITE, row);
+}
+
+void table_apply(struct table *table, const struct route_step *step, const uint8_t *row)
+{
+	const uint8_t *wanted = row + (size_t)step->block * LFT_BLOCK_SIZE;
+	uint8_t ports[LFT_BLOCK_SIZE];
+
+	if (discovery_is_failing(table->node))
+		fall_behind(table);
+	if (table->behind)
+		return;
+	memcpy(ports, block_at(table, step->block), sizeof(ports));
+	for (int i = 0; i < LFT_BLOCK_SIZE; i++) {
+		if (step->take >> i & 1)
+			ports[i] = wanted[i];
+		if (step->drop >> i & 1)
+			ports[i] = LFT_NO_PORT;
+	}
+	send_block(table, step->block, ports);
+	update_pending(table);
+}
+
+void table_stop(struct table *table)
+{
+	table->task = TASK_NONE;
+	update_pending(table);
+}
+
+void table_resume(struct table *table)
+{
+	run(table);
+}
+
+void table_doubt(struct table *table)
+{
+	table->refusal = 0;
+	table->surveyed = table->usable = table->lifetime_set = false;
+	fall_behind(table);
+	update_pending(table);
+}
+
+void table_disown(struct table *table)
+{
+	table->foreign = true;
+	for (unsigned block = 0; block < MIN(table->capacity, table->blocks_in_use); block++)
+		if (table->states[block] == BLOCK_KNOWN)
+			table->states[block] = BLOCK_FOREIGN;
+}
+
+bool table_is_foreign(const struct table *table)
+{
+	return table->foreign;
+}
+
+unsigned table_blocks_in_service(const struct table *table)
+{
+	/* With adaptive routing on, what a block reads as is not known. */
+	return table_is_in_use(table) && !table->behind && !table->adaptive.is_on ?
+		       MIN(table->num_blocks, table->capacity) :
+		       0;
+}
+
+bool table_block_differs(const struct table *table, unsigned block, const uint8_t *ports)
+{
+	for (unsigned i = !block; table->states[block] == BLOCK_KNOWN && i < LFT_BLOCK_SIZE; i++)
+		if (ports[i] != block_at(table, block)[i] &&
+		    block * LFT_BLOCK_SIZE + i <= table->node->switch_info.linear_top)
+			return true;
+	return false;
+}
+
+void table_note_drift(struct table *table)
+{
+	table->drifted = true;
+	for (unsigned block = 0; block < table->capacity; block++)
+		if (table->states[block] == BLOCK_KNOWN)
+			table->states[block] = BLOCK_UNSURE;
+	routes_force(table->routes, false);
+}
+
+bool table_has_drifted(const struct table *table)
+{
+	return table->drifted;
+}
+
+bool table_is_known(const struct table *table)
+{
+	size_t count = MIN(table->num_blocks, table->capacity);
+
+	return table->surveyed && !(count && memchr(table->states, BLOCK_UNREAD, count));
+}
+
+bool table_is_in_use(const struct table *table)
+{
+	return table->surveyed && !table->blank;
+}
+
+bool table_has_port(const struct table *table, unsigned port)
+{
+	size_t size = (size_t)MIN(table->num_blocks, table->capacity) * LFT_BLOCK_SIZE;
+
+	return size && memchr(table->ports, (int)port, size);
+}
+
+bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks)
+{
+	if (!table_is_in_use(table))
+		return false;
+	memcpy(row, table->ports, (size_t)MIN(num_blocks, table->capacity) * LFT_BLOCK_SIZE);
+	return true;
+}
+
+bool table_holds(const struct table *table, const uint8_t *row, unsigned num_blocks)
+{
+	return table_is_in_use(table) && num_blocks <= table->capacity &&
+	       !memcmp(row, table->ports, (size_t)num_blocks * LFT_BLOCK_SIZE);
+}
+
+bool table_is_usable(const struct table *table)
+{
+	return table->usable;
+}
+
+bool table_has_refused(const struct table *table)
+{
+	return table->behind && table->refusal;
+}
+
+bool table_is_behind(const struct table *table, unsigned *status)
+{
+	*status = table->refusal;
+	return table->behind;
+}

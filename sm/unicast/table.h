@@ -1,0 +1,91 @@
+/*
+ * One switch's linear forwarding table: a copy of what the switch is known to hold, and the SMPs
+ * that read it and change it. routes.c says when.
+ */
+#ifndef SM_UNICAST_TABLE_H
+#define SM_UNICAST_TABLE_H
+
+#include "routing/routing.h"
+
+struct routes;
+struct table;
+
+/* Kept for adaptive.c. */
+struct adaptive_state {
+	bool is_on;
+	uint8_t silences;
+};
+
+/* @node must be managed. */
+struct table *table_create(struct routes *routes, struct node *node);
+void table_destroy(struct table *table);
+
+struct routes *table_routes(const struct table *table);
+struct adaptive_state *table_adaptive(struct table *table);
+
+/*
+ * Each of these starts work that counts as pending, through routes_add_pending(), until it is done
+ * or the switch fails. A row must stay valid until then, or until table_stop().
+ */
+/* Begins a plan for rows of @num_blocks: reads what is in use and not known. */
+void table_read(struct table *table, unsigned num_blocks);
+/* Raises LinearFDBTop to cover @row, and if the switch carries no traffic, writes all of @row. */
+void table_prepare(struct table *table, const uint8_t *row);
+void table_apply(struct table *table, const struct route_step *step, const uint8_t *row);
+/* Writes the blocks that are still unknown or differ from @row; with NULL, only the former. */
+void table_complete(struct table *table, const uint8_t *row);
+
+/* Starts no further SMP. */
+void table_stop(struct table *table);
+
+/* A look at the switch has ended, or it has failed. */
+void table_resume(struct table *table);
+
+/* The switch may hold anything now. */
+void table_doubt(struct table *table);
+
+/*
+ * Another manager wrote it, so a block may stand for more than reading shows, such as adaptive
+ * routing groups. The next round writes each block once, whatever it holds.
+ */
+void table_disown(struct table *table);
+bool table_is_foreign(const struct table *table);
+
+/* The blocks that a switch in use is known to hold as the last round left them. */
+unsigned table_blocks_in_service(const struct table *table);
+
+/* Whether @ports, read from one of those blocks, differs for a LID that the switch forwards. */
+bool table_block_differs(const struct table *table, unsigned block, const uint8_t *ports);
+
+/* Someone else has written to it. A new round reads it again, and puts our routes back. */
+void table_note_drift(struct table *table);
+bool table_has_drifted(const struct table *table);
+
+/* Whether a switch in use has a LinearFDBTop that Weft never sets: it ends within a block. */
+bool table_has_foreign_top(const struct node *node);
+
+/* Whether it is known if the switch forwards by it, and if so, what it holds. */
+bool table_is_known(const struct table *table);
+
+/* Whether the switch is known to forward by it. */
+bool table_is_in_use(const struct table *table);
+
+/* Whether it is known to send any LID, in use or not, out of @port. */
+bool table_has_port(const struct table *table, unsigned port);
+
+/* Copies what it holds into a row of LFT_NO_PORT. Returns false, copying nothing, if not in use. */
+bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks);
+
+/* Whether table_copy() would give @row. */
+bool table_holds(const struct table *table, const uint8_t *row, unsigned num_blocks);
+
+/* Whether the table is fit for the switch's links to become Active. */
+bool table_is_usable(const struct table *table);
+
+/* Whether it missed part of the last plan because the switch refused a write. */
+bool table_has_refused(const struct table *table);
+
+/* Whether it missed part of the last plan; *@status is the switch's if it refused, else 0. */
+bool table_is_behind(const struct table *table, unsigned *status);
+
+#endif
