@@ -29,6 +29,8 @@ static struct way follow(const struct relief *r, uint32_t start, unsigned port)
 	const struct route_graph *graph = r->mesh->graph;
 	struct way way = { 0 };
 
+	if (!r->walk->works[route_next_switch(graph, start, port)])
+		return (struct way){ INFINITY, INFINITY, UINT32_MAX };
 	for (uint32_t sw = start; sw != r->home; port = r->ports[sw]) {
 		uint32_t channel = channel_of(graph, sw, port);
 		double cost = mesh_cost(r->mesh, (float)(r->load[channel] + r->walk->flow[start]),
@@ -38,7 +40,7 @@ static struct way follow(const struct relief *r, uint32_t start, unsigned port)
 		way.peak = MAX(way.peak, cost);
 		way.hops++;
 		sw = route_next_switch(graph, sw, port);
-		if (sw == start || sw == (uint32_t)ROUTE_NONE)
+		if (sw == start)
 			return (struct way){ INFINITY, INFINITY, UINT32_MAX };
 	}
 	return way;
