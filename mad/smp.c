@@ -340,6 +340,7 @@ static void take_response(struct slot *slot, const struct mad_message *message)
 	} else if (!(status & UMAD_STATUS_BUSY)) { /* a busy device is asked again in time */
 		finish(slot->transaction, (struct smp_reply){
 						  .status = status,
+						  .was_repeated = slot->attempt,
 						  .data = status ? NULL : smp_payload(message),
 					  });
 	}

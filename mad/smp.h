@@ -45,6 +45,7 @@ struct smp_reply {
 	int error;	     /* 0; ETIMEDOUT; or EHOSTUNREACH if it had no route */
 	uint16_t status;     /* the device's, if there was no error */
 	const uint8_t *data; /* SMP_DATA_SIZE bytes; NULL unless error and status are both 0 */
+	bool was_repeated;   /* the request was sent more than once */
 };
 
 struct smp_request {

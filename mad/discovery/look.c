@@ -134,15 +134,6 @@ void discovery_note_switch_info(struct node *node, const void *wire)
 		discovery_look(node, LOOK_PORTS);
 }
 
-/* Longer ago than a discovery that meets no trouble takes, or than a real link takes to train. */
-static bool was_read_long_ago(const struct node *node)
-{
-	const struct discovery *discovery = node->scan->discovery;
-	uint64_t brisk = BRISK_DISCOVERY + BRISK_DISCOVERY_PER_NODE * discovery->fabric->num_nodes;
-
-	return loop_now(discovery->loop) - node->scan->last_look > MIN(brisk, LINK_TRAINING);
-}
-
 static void take_switch_info(struct node *node, const void *wire)
 {
 	struct switch_info info = read_switch_info(wire);
@@ -159,9 +150,6 @@ static void take_switch_info(struct node *node, const void *wire)
 	scan->changed = true;
 	if (current_step(scan) == STEP_SWITCH_INFO && scan->steps & STEP_PORTS)
 		scan->steps |= STEP_CLEAR;
-	/* By now there has been time for a link in Init to go down and come back. */
-	if (scan->steps & STEP_SETTLED_PORTS && was_read_long_ago(node))
-		scan->steps ^= STEP_SETTLED_PORTS | STEP_PORTS;
 	if (altered)
 		CALL_HOOK(scan->discovery, node_reset, node);
 }
@@ -299,6 +287,10 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 		return take_port_info(port, request->modifier, reply->data);
 	case UMAD_SM_ATTR_SWITCH_INFO:
 		take_switch_info(port->node, reply->data);
+		/* A Set that was repeated may have cleared a later change than the one it was for.
+		 */
+		if (reply->was_repeated && port->node->scan->steps & STEP_SETTLED_PORTS)
+			port->node->scan->steps ^= STEP_SETTLED_PORTS | STEP_PORTS;
 		return true;
 	default:
 		take_description(port->node, (const char *)reply->data);
@@ -480,6 +472,15 @@ void discovery_link_changed(struct node *node)
 	discovery_look(node, LOOK_PORTS);
 	if (upstream && upstream->peer)
 		discovery_look(upstream->peer->node, LOOK_CHECK);
+}
+
+/* Longer ago than a discovery that meets no trouble takes, or than a real link takes to train. */
+static bool was_read_long_ago(const struct node *node)
+{
+	const struct discovery *discovery = node->scan->discovery;
+	uint64_t brisk = BRISK_DISCOVERY + BRISK_DISCOVERY_PER_NODE * discovery->fabric->num_nodes;
+
+	return loop_now(discovery->loop) - node->scan->last_look > MIN(brisk, LINK_TRAINING);
 }
 
 void discovery_adopt(struct node *node, bool adopted)
