@@ -112,6 +112,7 @@ libsm_a_SOURCES = \
 	sm/subnet/resets.c sm/subnet/resets.h \
 	sm/subnet/subnet.c sm/subnet/subnet.h \
 	sm/subnet/traps.c \
+	sm/subnet/writer.c sm/subnet/writer.h \
 	sm/unicast/adaptive.c sm/unicast/adaptive.h \
 	sm/unicast/cable.c sm/unicast/cable.h \
 	sm/unicast/drains.c sm/unicast/drains.h \

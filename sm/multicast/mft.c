@@ -62,7 +62,7 @@ struct mft *mft_create(struct mft_context *context, struct node *node)
 
 void mft_destroy(struct mft *mft)
 {
-	mft->context->outstanding -= mft->outstanding;
+	mft->context->outstanding -= mft->writer.outstanding;
 	free(mft->pages);
 	free(mft);
 }
@@ -74,8 +74,8 @@ struct mft_context *mft_context_of(const struct mft *mft)
 
 void mft_doubt(struct mft *mft)
 {
-	mft->doubted = mft->outstanding;
-	mft->refusal = 0;
+	mft->doubted = mft->writer.outstanding;
+	writer_reset_retries(&mft->writer);
 	mft->top_refused = false;
 	for (size_t i = 0; i < num_pages(mft); i++)
 		mft->pages[i].known = false;
@@ -86,11 +86,11 @@ static bool top_is_right(const struct mft *mft);
 
 void mft_resume(struct mft *mft, bool forgive)
 {
-	if (!mft->silent && !(forgive && mft->refusal) && top_is_right(mft))
+	if (!mft->silent && !(forgive && mft->writer.refused_status) && top_is_right(mft))
 		return;
 	mft->silent = false;
 	if (forgive)
-		mft->refusal = 0;
+		writer_reset_retries(&mft->writer);
 	note_change(mft);
 	mft->context->progressed(mft->context);
 }
@@ -169,9 +169,8 @@ static void send_due(struct mft *mft);
 static void submit(struct mft *mft, struct smp_request *request)
 {
 	request->arg = mft->node->ports;
-	mft->outstanding++;
 	mft->context->outstanding++;
-	smp_submit(discovery_queue(mft->node), request);
+	writer_send(&mft->writer, mft->node->ports, request);
 }
 
 static struct mft *mft_of_request(const struct smp_request *request)
@@ -182,11 +181,11 @@ static struct mft *mft_of_request(const struct smp_request *request)
 static void finish_smp(struct mft *mft)
 {
 	mft->context->outstanding--;
-	if (!--mft->outstanding)
+	if (!mft->writer.outstanding)
 		mft->doubted = false;
 	mft->assessed = false;
 	send_due(mft);
-	if (!mft->outstanding)
+	if (!mft->writer.outstanding)
 		mft->context->progressed(mft->context);
 }
 
@@ -245,11 +244,10 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 
 	page->busy = false;
 	page->known = reply->data && !mft->doubted;
+	writer_take_reply(&mft->writer, mft->node, request, reply);
 	if (reply->error) {
 		mft->silent = true;
-		discovery_note_silence(mft->node);
 	} else if (!reply->data) {
-		mft->refusal = reply->status;
 		core_post(mft->context->core, CHANGE_STATUS);
 	} else {
 		memcpy(page->held, is_get ? reply->data : request->data, sizeof(page->held));
@@ -342,9 +340,11 @@ static void on_top(const struct smp_request *request, const struct smp_reply *re
 		discovery_note_switch_info(mft->node, reply->data);
 	if (info->linear_top < linear_top)
 		routes_force(mft->context->routes, false);
+	/* A switch that refuses this still takes its table. */
+	writer_take_reply(&mft->writer, mft->node, request,
+			  &(struct smp_reply){ .error = reply->error });
 	if (reply->error) {
 		mft->silent = true;
-		discovery_note_silence(mft->node);
 	} else if (info->multicast_top != sent.multicast_top) {
 		mft->top_refused = true;
 		core_post(mft->context->core, CHANGE_STATUS);
@@ -379,18 +379,15 @@ static void release_ports(const struct mft *mft)
  */
 static void send_due(struct mft *mft)
 {
-	const struct mft_context *context = mft->context;
-
 	mft->silent |= discovery_is_failing(mft->node); /* so that it resumes when the node does */
 	for (unsigned left = num_pages(mft);
-	     left && !is_stuck(mft) && !mft->doubted &&
-	     mft->outstanding < context->core->config->max_smps_per_device;
+	     left && !is_stuck(mft) && !mft->doubted && writer_has_room(&mft->writer, mft->node);
 	     left--)
 		check_page(mft, mft->cursor++ % num_pages(mft));
-	if (mft->outstanding)
+	if (mft->writer.outstanding)
 		return;
 	release_ports(mft);
-	if (!is_stuck(mft) && !top_is_right(mft) && routes_are_written(context->routes) &&
+	if (!is_stuck(mft) && !top_is_right(mft) && routes_are_written(mft->context->routes) &&
 	    discovery_is_current(mft->node))
 		send_top(mft);
 }
@@ -407,11 +404,11 @@ void mft_find_problems(const struct mft *mft, struct problem_search *search)
 {
 	const struct node *node = mft->node;
 
-	if (mft->refusal)
+	if (mft->writer.refused_status)
 		problem_report(
 			search, "multicast_table", node->ports,
 			"%s refuses its multicast table with status 0x%04x, so groups may not pass through it",
-			node_label(node).text, mft->refusal);
+			node_label(node).text, mft->writer.refused_status);
 	else if (mft->lacking_mlid)
 		problem_report(
 			search, "multicast_table", node->ports,
@@ -429,7 +426,7 @@ unsigned multicast_blocks_known(const struct node *node)
 	const struct mft *mft = mft_of(node);
 	unsigned known = 0;
 
-	if (!mft || mft->outstanding || mft->context->core->config->disable_multicast)
+	if (!mft || mft->writer.outstanding || mft->context->core->config->disable_multicast)
 		return 0;
 	while (known < num_pages(mft) && mft->pages[known].known)
 		known++;

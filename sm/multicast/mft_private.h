@@ -3,6 +3,7 @@
 #define SM_MULTICAST_MFT_PRIVATE_H
 
 #include "sm/multicast/mft.h"
+#include "sm/subnet/writer.h"
 
 struct page {
 	uint16_t held[MFT_BLOCK_SIZE]; /* after a write that has not been answered: old and new */
@@ -22,8 +23,8 @@ struct mft {
 	struct port_mask lasting; /* the part of the tree on which branches may stay */
 	struct port_mask settled; /* the part of that on which they may grow */
 	uint64_t beside_leak;	  /* the last assessment at which a neighbour leaked */
-	unsigned cursor, outstanding;
-	unsigned refusal;
+	unsigned cursor;
+	struct writer writer;
 	bool doubted; /* replies under way are from before that */
 	bool silent, top_refused;
 	bool due;
@@ -46,7 +47,7 @@ static inline unsigned num_pages(const struct mft *mft)
 
 static inline bool is_stuck(const struct mft *mft)
 {
-	return mft->silent || mft->refusal || discovery_is_failing(mft->node);
+	return mft->silent || mft->writer.refused_status || discovery_is_failing(mft->node);
 }
 
 static inline struct mft *mft_across(const struct port *port)

@@ -99,8 +99,8 @@ static bool is_planned_around(const struct mft *mft)
 bool mft_is_clean(const struct mft *mft)
 {
 	/* A silent switch beside a leak cannot fence it in. */
-	if (mft->beside_leak == mft->context->assessment && !mft->refusal && holds_barred(mft) &&
-	    !(is_stuck(mft) && is_planned_around(mft)))
+	if (mft->beside_leak == mft->context->assessment && !mft->writer.refused_status &&
+	    holds_barred(mft) && !(is_stuck(mft) && is_planned_around(mft)))
 		return false;
 	return is_stuck(mft) || !(mft->unread || mft->strays);
 }
@@ -122,7 +122,7 @@ bool multicast_has_branch(const struct port *port)
 bool mft_holds_port(const struct mft *mft, unsigned port)
 {
 	/* Unicast is not kept waiting for a table that cannot be had. */
-	if (mft->refusal)
+	if (mft->writer.refused_status)
 		return false;
 	if (mft_blocks_to_know(mft) > mft->num_blocks)
 		return true;

@@ -190,9 +190,9 @@ static void judge_write(struct port *port, const struct smp_request *request)
 
 	pkey_block_decode(request->data, sent);
 	if (memcmp(sent, pkey_table_of(port)->held + first, sizeof(sent)) != 0)
-		port_note_refusal(port, request->attribute, 0);
+		port_note_refusal(port, request->attribute);
 	else
-		managed_port(port)->refusals = 0;
+		writer_reset_retries(&managed_port(port)->writer);
 }
 
 static void on_block(const struct smp_request *request, const struct smp_reply *reply)

@@ -16,17 +16,14 @@
 #include "util/text.h"
 #include "util/work.h"
 
-/* A retry after a lost reply is refused once, so only a series of refusals means anything. */
-#define REFUSALS_TO_GIVE_UP 4
-
 bool port_is_given_up(const struct port *port)
 {
-	return managed(port->node) && managed_port(port)->refusals >= REFUSALS_TO_GIVE_UP;
+	return managed(port->node) && managed_port(port)->writer.refusals >= REFUSALS_TO_GIVE_UP;
 }
 
 bool port_is_busy(const struct port *port)
 {
-	return managed_port(port)->busy;
+	return managed_port(port)->writer.outstanding;
 }
 
 /* Whether there is enough to say what the port should be. */
@@ -179,37 +176,37 @@ static void seal_when_armed(struct node *node)
 
 void port_send(struct port *port, struct smp_request *request)
 {
-	request->locate = subnet_locate_port;
-	request->arg = port;
-	managed_port(port)->busy = true;
 	node_ports(port->node)->busy_ports++;
 	ports_of(port)->work++;
 	core_post(ports_of(port)->core, CHANGE_STATUS);
-	smp_submit(discovery_queue(port->node), request);
+	writer_send(&managed_port(port)->writer, port, request);
 }
 
-void port_note_refusal(struct port *port, uint16_t attribute, uint16_t status)
+static void announce_giving_up(struct port *port, bool had_given_up)
 {
-	struct managed_port *state = managed_port(port);
-
-	state->refused_attribute = attribute;
-	state->refused_status = status;
-	if (state->refusals == REFUSALS_TO_GIVE_UP || ++state->refusals < REFUSALS_TO_GIVE_UP)
+	if (!port_is_given_up(port) || had_given_up)
 		return;
 	core_post(ports_of(port)->core, CHANGE_PORT_GIVEN_UP, .port = port);
 	discovery_check_cable(port); /* it may be another device that refuses */
 }
 
+void port_note_refusal(struct port *port, uint16_t attribute)
+{
+	bool had_given_up = port_is_given_up(port);
+
+	writer_note_refusal(&managed_port(port)->writer, attribute, 0);
+	announce_giving_up(port, had_given_up);
+}
+
 bool port_take_reply(struct port *port, const struct smp_request *request,
 		     const struct smp_reply *reply)
 {
-	managed_port(port)->busy = false;
+	bool had_given_up = port_is_given_up(port);
+
 	node_ports(port->node)->busy_ports--;
 	ports_of(port)->work--;
-	if (reply->error)
-		discovery_note_silence(port->node);
-	else if (reply->status)
-		port_note_refusal(port, request->attribute, reply->status);
+	writer_take_reply(&managed_port(port)->writer, port->node, request, reply);
+	announce_giving_up(port, had_given_up);
 	return reply->data;
 }
 
@@ -247,11 +244,11 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	if ((port_is_end(port) &&
 	     (port->info.lid != sent.lid || port->info.sm_lid != sent.sm_lid)) ||
 	    port->info.state < sent.state) {
-		port_note_refusal(port, request->attribute, 0);
+		port_note_refusal(port, request->attribute);
 		return;
 	}
 	intent = intent_of(port);
-	state->refusals = 0;
+	writer_reset_retries(&state->writer);
 	/* Unless the intent has moved on, whatever still differs is the device's choice. */
 	if (intent_mismatch(port, &sent) == intent_mismatch(port, &intent))
 		state->tolerated = intent_mismatch(port, &intent);
@@ -312,7 +309,7 @@ static bool needs_link_reset(const struct port *port, const struct port_info *in
 {
 	if (node_is_switch(port->node) || port->info.state == PORT_ACTIVE)
 		return false;
-	return managed_port(port)->refusals > 1 ||
+	return managed_port(port)->writer.refusals > 1 ||
 	       intent->neighbor_mtu != port->info.neighbor_mtu ||
 	       intent->operational_vls != port->info.operational_vls;
 }
@@ -379,7 +376,7 @@ static void reset_uneven_link(struct port *port)
 static void advance(struct port *port)
 {
 	if (port->info.state > PORT_INIT && !node_is_switch(port->node) &&
-	    !managed_port(port)->refusals)
+	    !managed_port(port)->writer.refusals)
 		resets_end(subnet_resets(ports_of(port)->subnet), port);
 	/* Without parameters a port looks new, also to a manager that starts after a crash. */
 	if (pkey_table_step(port) || (!port_is_live(port) && !pkey_table_is_right(port)))
@@ -398,8 +395,8 @@ static void advance(struct port *port)
 
 void ports_step(struct port *port)
 {
-	if (!managed(port->node) || managed_port(port)->busy || port_is_given_up(port) ||
-	    discovery_is_failing(port->node))
+	if (!managed(port->node) || managed_port(port)->writer.outstanding ||
+	    port_is_given_up(port) || discovery_is_failing(port->node))
 		return;
 	if (!discovery_is_current(port->node))
 		set_deferred(port->node, true);
@@ -478,7 +475,7 @@ void ports_release(struct port *port)
 	struct managed_port *state = managed_port(port);
 
 	pkey_table_free(state->pkeys);
-	*state = (struct managed_port){ .busy = state->busy };
+	*state = (struct managed_port){ .writer.outstanding = state->writer.outstanding };
 }
 
 void ports_forgive(struct ports *ports)
@@ -487,7 +484,7 @@ void ports_forgive(struct ports *ports)
 		for_each_port(port, node) {
 			if (!port_is_given_up(port))
 				continue;
-			managed_port(port)->refusals--;
+			managed_port(port)->writer.refusals--;
 			ports_step(port);
 		}
 	}

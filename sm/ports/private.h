@@ -11,6 +11,7 @@
 #include "routing/plan.h"
 #include "sm/ports/pkey_layout.h"
 #include "sm/ports/ports.h"
+#include "sm/subnet/writer.h"
 
 /* Whether a switch takes one SL-to-VL table for all input ports, as it says that it does. */
 enum wildcards {
@@ -31,9 +32,7 @@ struct managed_port {
 	struct pkey_table *pkeys;
 	struct lane_work lanes;
 	uint64_t tolerated; /* the mismatch that was left after the last good Set */
-	uint16_t refused_attribute, refused_status;
-	uint8_t refusals; /* in a row */
-	bool busy;	  /* an SMP is under way */
+	struct writer writer;
 };
 
 struct ports {
@@ -215,7 +214,8 @@ void ports_step_more(void *ports);
 void port_send(struct port *port, struct smp_request *request);
 bool port_take_reply(struct port *port, const struct smp_request *request,
 		     const struct smp_reply *reply);
-void port_note_refusal(struct port *port, uint16_t attribute, uint16_t status);
+/* The device reported success, but does not hold what it was sent. */
+void port_note_refusal(struct port *port, uint16_t attribute);
 void port_go_on(struct port *port);
 
 #endif

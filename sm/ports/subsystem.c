@@ -113,8 +113,8 @@ static void report_refusal(struct problem_search *search, const struct port *por
 		"%s does not take its %s (status 0x%04x) and is %s; reset the port, or check its firmware",
 		port_label(port).text,
 		umad_attribute_str(UMAD_CLASS_SUBN_LID_ROUTED,
-				   htobe16(managed_port(port)->refused_attribute)),
-		managed_port(port)->refused_status, port_state_name(port->info.state));
+				   htobe16(managed_port(port)->writer.refused_attribute)),
+		managed_port(port)->writer.refused_status, port_state_name(port->info.state));
 }
 
 static void report_overflow(struct problem_search *search, const struct port *port, size_t left_out)

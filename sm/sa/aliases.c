@@ -8,6 +8,7 @@
 #include "sm/sa/groups.h"
 #include "sm/sa/reports.h"
 #include "sm/sa/subscriptions.h"
+#include "sm/subnet/writer.h"
 #include "util/rng.h"
 
 /* GUIDs that the manager makes up: OpenIB's OUI, sm_assigned_guid, and 32 bits of its choice. */
@@ -30,7 +31,7 @@ struct aliases {
 	unsigned num_slots;
 	uint32_t to_read, to_write; /* by block */
 	struct smp_transaction *smp;
-	unsigned refusal;
+	struct writer writer;
 };
 
 uint64_t alias_get(const struct sa_port *port, unsigned slot)
@@ -115,12 +116,11 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 
 	aliases->smp = NULL;
 	aliases->sa->alias_smps--;
-	core_post(aliases->sa->core,
-		  aliases->refusal != reply->status ? CHANGE_STATUS : CHANGE_WORK_ENDED);
-	aliases->refusal = reply->status;
-	if (reply->error)
-		discovery_note_silence(aliases->port->port->node);
-	if (!reply->data) {
+	core_post(aliases->sa->core, aliases->writer.refused_status != reply->status ?
+					     CHANGE_STATUS :
+					     CHANGE_WORK_ENDED);
+	writer_reset_retries(&aliases->writer);
+	if (!writer_take_reply(&aliases->writer, aliases->port->port->node, request, reply)) {
 		aliases->to_write |= bit;
 		return;
 	}
@@ -150,7 +150,7 @@ void aliases_write(struct sa_port *port, bool doubt)
 	encode_block(port, request.modifier, request.data);
 	aliases->to_read &= ~(1U << request.modifier);
 	aliases->to_write &= ~(1U << request.modifier);
-	aliases->smp = smp_submit(discovery_queue(port->port->node), &request);
+	aliases->smp = writer_send(&aliases->writer, port->port, &request);
 	aliases->sa->alias_smps++;
 }
 
@@ -161,6 +161,7 @@ void aliases_suspend(struct sa_port *port)
 	if (!aliases || !aliases->smp)
 		return;
 	smp_cancel(aliases->smp);
+	aliases->writer.outstanding = 0;
 	aliases->smp = NULL;
 	aliases->sa->alias_smps--;
 }
@@ -179,11 +180,11 @@ void aliases_drop(struct sa *sa, struct sa_port *port)
 
 void aliases_find_problems(const struct sa_port *port, struct problem_search *search)
 {
-	if (port->port && port->aliases && port->aliases->refusal)
+	if (port->port && port->aliases && port->aliases->writer.refused_status)
 		problem_report(
 			search, "alias_guids", port->port,
 			"%s refuses its alias GUIDs with status 0x%04x, so its virtual functions cannot be reached",
-			port_label(port->port).text, port->aliases->refusal);
+			port_label(port->port).text, port->aliases->writer.refused_status);
 }
 
 static struct guid_record record_of(const struct sa_port *port, unsigned block)

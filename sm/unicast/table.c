@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/subnet/writer.h"
 #include "sm/unicast/private.h"
 #include "util/alloc.h"
 
@@ -33,13 +34,12 @@ struct table {
 	unsigned blocks_in_use; /* when the switch was first seen, or last doubted */
 	enum task task;
 	unsigned cursor;
-	unsigned outstanding;
+	struct writer writer;
 	unsigned pending; /* our share of the count in routes.c */
-	unsigned refusal;
-	bool surveyed; /* blank and blocks_in_use are valid */
-	bool blank;    /* it carries no traffic, and has not had a whole table yet */
-	bool foreign;  /* another manager wrote the blocks that have not been read yet */
-	bool drifted;  /* and has not had a whole table since */
+	bool surveyed;	  /* blank and blocks_in_use are valid */
+	bool blank;	  /* it carries no traffic, and has not had a whole table yet */
+	bool foreign;	  /* another manager wrote the blocks that have not been read yet */
+	bool drifted;	  /* and has not had a whole table since */
 	bool usable;
 	bool completes; /* the task is to write what still differs from the plan */
 	bool behind;
@@ -49,7 +49,7 @@ struct table {
 
 static void update_pending(struct table *table)
 {
-	unsigned pending = table->outstanding + (table->task != TASK_NONE);
+	unsigned pending = table->writer.outstanding + (table->task != TASK_NONE);
 
 	routes_add_pending(table->routes, (int)pending - (int)table->pending);
 	table->pending = pending;
@@ -136,17 +136,12 @@ static void fall_behind(struct table *table)
 static void run(struct table *table);
 
 /* Returns whether the reply has data. */
-static bool take_reply(struct table *table, const struct smp_reply *reply)
+static bool take_reply(struct table *table, const struct smp_request *request,
+		       const struct smp_reply *reply)
 {
-	table->outstanding--;
-	if (reply->data)
-		return true;
-	fall_behind(table);
-	if (reply->error)
-		discovery_note_silence(table->node);
-	else
-		table->refusal = reply->status;
-	return false;
+	if (!reply->data)
+		fall_behind(table);
+	return writer_take_reply(&table->writer, table->node, request, reply);
 }
 
 static struct table *table_of(const struct smp_request *request)
@@ -158,7 +153,8 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 {
 	struct table *table = table_of(request);
 	unsigned block = request->modifier;
-	bool answered = take_reply(table, reply), is_get = request->method == UMAD_METHOD_GET;
+	bool answered = take_reply(table, request, reply),
+	     is_get = request->method == UMAD_METHOD_GET;
 
 	if (table->surveyed && answered) {
 		memcpy(block_at(table, block), is_get ? reply->data : request->data,
@@ -170,14 +166,6 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 		table->states[block] = table->blank ? BLOCK_JUNK : BLOCK_UNSURE;
 	}
 	run(table);
-}
-
-static void submit(struct table *table, struct smp_request *request)
-{
-	request->locate = subnet_locate_port;
-	request->arg = &table->node->ports[0];
-	table->outstanding++;
-	smp_submit(discovery_queue(table->node), request);
 }
 
 /* Writes the block, or reads it if @ports is NULL. */
@@ -192,7 +180,7 @@ static void send_block(struct table *table, unsigned block, const uint8_t *ports
 
 	if (ports)
 		memcpy(request.data, ports, LFT_BLOCK_SIZE);
-	submit(table, &request);
+	writer_send(&table->writer, table->node->ports, &request);
 }
 
 /* A live switch's top is never lowered: a node that we cannot see may be using it. */
@@ -208,12 +196,13 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	struct switch_info sent;
 
 	switch_info_decode(request->data, &sent);
-	if (take_reply(table, reply)) {
+	if (take_reply(table, request, reply)) {
 		discovery_note_switch_info(table->node, reply->data);
 		table->lifetime_set = true;
 		table->lifetime = sent.life_time;
 		if (table->node->switch_info.linear_top != sent.linear_top) {
-			table->refusal = UMAD_STATUS_INVALID_ATTR_VALUE;
+			writer_note_refusal(&table->writer, request->attribute,
+					    UMAD_STATUS_INVALID_ATTR_VALUE);
 			fall_behind(table);
 		}
 	}
@@ -242,12 +231,12 @@ static void send_switch_info(struct table *table)
 	info.life_time = table->routes->core->config->packet_life_time;
 	info.port_state_change = 0; /* a 1 would clear it unseen */
 	switch_info_encode(&info, request.data);
-	submit(table, &request);
+	writer_send(&table->writer, table->node->ports, &request);
 }
 
 static void run_switch_info(struct table *table)
 {
-	if (table->outstanding)
+	if (table->writer.outstanding)
 		return;
 	if (!switch_info_is_right(table)) {
 		if (discovery_is_current(table->node))
@@ -260,8 +249,7 @@ static void run_switch_info(struct table *table)
 
 static void run_blocks(struct table *table)
 {
-	while (table->cursor < table->num_blocks &&
-	       table->outstanding < table->routes->core->config->max_smps_per_device) {
+	while (table->cursor < table->num_blocks && writer_has_room(&table->writer, table->node)) {
 		unsigned block = table->cursor++;
 		const uint8_t *wanted;
 
@@ -299,7 +287,7 @@ static void run(struct table *table)
 		run_switch_info(table);
 	/* Earlier writes are awaited, and so is a look, which tells whether the switch is in use.
 	 */
-	if (table->task == TASK_SURVEY && !table->outstanding &&
+	if (table->task == TASK_SURVEY && !table->writer.outstanding &&
 	    (table->surveyed || discovery_is_current(table->node))) {
 		survey(table);
 		table->task = TASK_READ;
@@ -307,7 +295,7 @@ static void run(struct table *table)
 	}
 	if (table->task == TASK_WRITE || table->task == TASK_READ) {
 		run_blocks(table);
-		if (!table->outstanding)
+		if (!table->writer.outstanding)
 			finish_task(table);
 	}
 	update_pending(table);
@@ -317,7 +305,7 @@ void table_read(struct table *table, unsigned num_blocks)
 {
 	table->num_blocks = num_blocks;
 	table->behind = false;
-	table->refusal = 0;
+	writer_reset_retries(&table->writer);
 	table->completes = false;
 	table->task = TASK_SURVEY;
 	run(table);
@@ -377,7 +365,7 @@ void table_resume(struct table *table)
 
 void table_doubt(struct table *table)
 {
-	table->refusal = 0;
+	writer_reset_retries(&table->writer);
 	table->surveyed = table->usable = table->lifetime_set = false;
 	fall_behind(table);
 	update_pending(table);
@@ -467,11 +455,11 @@ bool table_is_usable(const struct table *table)
 
 bool table_has_refused(const struct table *table)
 {
-	return table->behind && table->refusal;
+	return table->behind && table->writer.refused_status;
 }
 
 bool table_is_behind(const struct table *table, unsigned *status)
 {
-	*status = table->refusal;
+	*status = table->writer.refused_status;
 	return table->behind;
 }
