@@ -107,7 +107,7 @@ bool discovery_link_is_sure(const struct port *port);
 enum port_fault discovery_port_fault(const struct port *port);
 
 /* One line on a port's fault, with what to do about it. */
-void discovery_explain_fault(const struct port *port, struct error *line);
+void discovery_explain_fault(const struct port *port, struct line *line);
 
 /* The node's queue. Writers use it too, so that looks and writes stay in order. */
 struct smp_queue *discovery_queue(const struct node *node);

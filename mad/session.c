@@ -217,14 +217,14 @@ size_t mad_session_ask(struct mad_session *session, struct smp_question *questio
 
 int smp_question_check(const struct smp_question *question, struct error *err)
 {
-	struct error where;
+	struct line where;
 
 	if (!question->error && !question->status)
 		return 0;
 	if (question->route.lid)
-		error_format(&where, "LID %u", question->route.lid);
+		line_format(&where, "LID %u", question->route.lid);
 	else
-		error_format(&where, "route %s", dr_path_text(&question->route.path).text);
+		line_format(&where, "route %s", dr_path_text(&question->route.path).text);
 	if (question->error)
 		return error_set(err, "no answer from %s", where.text);
 	return error_set(err, "%s refused the %s with status 0x%04x", where.text,
@@ -308,7 +308,7 @@ static void on_scan_tick(void *arg)
 
 void mad_session_warn_of_gaps(const struct fabric *fabric)
 {
-	struct error line;
+	struct line line;
 
 	for_each_node(node, fabric) {
 		for_each_port(port, node) {

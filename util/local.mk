@@ -1,7 +1,7 @@
 libweft_a_SOURCES += \
 	util/alloc.c util/alloc.h \
 	util/digest.c util/digest.h \
-	util/error.c util/error.h \
+	util/error.h \
 	util/guid_map.c util/guid_map.h \
 	util/hash.h \
 	util/json.c util/json.h \

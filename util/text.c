@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,4 +91,15 @@ bool text_is_nearer(const char *word, const char *candidate, const char *best)
 
 	return distance <= 1 + strlen(candidate) / 4 &&
 	       (!best || distance < text_distance(word, best));
+}
+
+void text_format(char *text, size_t size, const char *format, ...)
+{
+	struct line fresh;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(fresh.text, sizeof(fresh.text), format, args);
+	va_end(args);
+	snprintf(text, size, "%s", fresh.text);
 }

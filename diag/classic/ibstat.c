@@ -156,13 +156,14 @@ static int show(const struct request *request)
 {
 	struct umad_device_node *devices = umad_get_ca_device_list();
 	bool found = !request->device;
-	struct error err, others = { "" };
+	struct error err;
+	struct line others = { "" };
 	int result = 0;
 
 	umad_sort_ca_device_list(&devices, 0);
 	for (const struct umad_device_node *each = devices; each; each = each->next) {
 		if (request->device && strcmp(request->device, each->ca_name) != 0) {
-			error_format(&others, "%s %s", others.text, each->ca_name);
+			line_format(&others, "%s %s", others.text, each->ca_name);
 			continue;
 		}
 		found = true;

@@ -88,7 +88,7 @@ static json_t *carry_out(const struct invocation *call, const struct order *orde
 static void print_drain(const json_t *drain)
 {
 	long long hosts = json_number_of(drain, "dependent_hosts");
-	struct error what = routing_say_target(drain);
+	struct line what = routing_say_target(drain);
 
 	if (has_state(drain, "drained"))
 		printf("Drained: no host route crosses %s.\n", what.text);

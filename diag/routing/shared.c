@@ -46,17 +46,16 @@ void routing_pause(void)
 	nanosleep(&(struct timespec){ .tv_nsec = POLL_INTERVAL_NS }, NULL);
 }
 
-struct error routing_say_target(const json_t *target)
+struct line routing_say_target(const json_t *target)
 {
-	struct error words;
+	struct line words;
 
 	if (json_number_of(target, "port"))
-		error_format(&words, "the cable from \"%s\" port %lld to \"%s\" port %lld",
-			     json_text_of(target, "name"), json_number_of(target, "port"),
-			     json_text_of(target, "peer_name"),
-			     json_number_of(target, "peer_port"));
+		line_format(&words, "the cable from \"%s\" port %lld to \"%s\" port %lld",
+			    json_text_of(target, "name"), json_number_of(target, "port"),
+			    json_text_of(target, "peer_name"), json_number_of(target, "peer_port"));
 	else
-		error_format(&words, "the switch \"%s\"", json_text_of(target, "name"));
+		line_format(&words, "the switch \"%s\"", json_text_of(target, "name"));
 	return words;
 }
 

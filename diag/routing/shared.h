@@ -15,6 +15,6 @@ const char *routing_take_target(const struct invocation *call);
 void routing_pause(void);
 
 /* "the switch ..." or "the cable from ... to ...", for an object as in weftd's replies. */
-struct error routing_say_target(const json_t *target);
+struct line routing_say_target(const json_t *target);
 
 #endif

@@ -222,7 +222,7 @@ enum port_fault discovery_port_fault(const struct port *port)
 	return port_scan(port)->fault;
 }
 
-static void explain_duplicate(const struct port *port, struct error *line)
+static void explain_duplicate(const struct port *port, struct line *line)
 {
 	const struct fabric *fabric = port->node->scan->discovery->fabric;
 	const struct port_scan *scan = port_scan(port);
@@ -233,28 +233,28 @@ static void explain_duplicate(const struct port *port, struct error *line)
 		twin = node->scan->upstream;
 	else if (node && !twin && scan->twin_port <= node->num_ports)
 		twin = &node->ports[scan->twin_port];
-	error_format(line, "the node behind %s has the GUID 0x%016" PRIx64, port_label(port).text,
-		     scan->twin_guid);
+	line_format(line, "the node behind %s has the GUID 0x%016" PRIx64, port_label(port).text,
+		    scan->twin_guid);
 	if (node)
-		error_format(line, "%s of \"%s\"", line->text, node->name);
+		line_format(line, "%s of \"%s\"", line->text, node->name);
 	if (twin && twin->peer)
-		error_format(line, "%s, which is behind %s", line->text,
-			     port_label(twin->peer).text);
-	error_format(line, "%s; it stays out of the subnet until one of the two gets another GUID",
-		     line->text);
+		line_format(line, "%s, which is behind %s", line->text,
+			    port_label(twin->peer).text);
+	line_format(line, "%s; it stays out of the subnet until one of the two gets another GUID",
+		    line->text);
 }
 
-void discovery_explain_fault(const struct port *port, struct error *line)
+void discovery_explain_fault(const struct port *port, struct line *line)
 {
 	struct smp_route route = { 0 };
 
 	switch (discovery_port_fault(port)) {
 	case FAULT_NONE:
-		error_format(line, "%s is in order", port_label(port).text);
+		line_format(line, "%s is in order", port_label(port).text);
 		break;
 	case FAULT_SILENT:
 		discovery_route_beyond(port, &route);
-		error_format(
+		line_format(
 			line,
 			"%s has link, but the node behind it (route %s) does not answer; check its driver, its M_Key and the cable",
 			port_label(port).text, dr_path_text(&route.path).text);
@@ -263,25 +263,25 @@ void discovery_explain_fault(const struct port *port, struct error *line)
 		explain_duplicate(port, line);
 		break;
 	case FAULT_PLANES:
-		error_format(
+		line_format(
 			line,
 			"the adapter behind %s has one GUID on several ports, as an XDR adapter with several planes has; Weft cannot manage planes, so use NVIDIA's manager on this subnet",
 			port_label(port).text);
 		break;
 	case FAULT_INVALID:
-		error_format(
+		line_format(
 			line,
 			"the node behind %s reports no GUID, or an impossible type or port number; check its firmware",
 			port_label(port).text);
 		break;
 	case FAULT_UNREADABLE:
-		error_format(
+		line_format(
 			line,
 			"%s cannot be read, since the switch refuses its PortInfo; reset the port, or check the switch's firmware",
 			port_label(port).text);
 		break;
 	case FAULT_TOO_FAR:
-		error_format(
+		line_format(
 			line,
 			"the node behind %s is more than %d hops away, where no manager can reach; add a shorter path",
 			port_label(port).text, DR_MAX_HOPS);

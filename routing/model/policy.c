@@ -157,18 +157,29 @@ static int read_files(struct route_policy *policy, const struct route_settings *
 	return policy->dump ? 0 : -1;
 }
 
+static int take_engine(struct route_policy *policy, const struct route_settings *settings,
+		       struct error *err)
+{
+	char *list = xstrdup(settings->engines ? settings->engines : "");
+	int status = choose_engine(policy, list, settings->has_qos_classes, err);
+
+	free(list);
+	return status;
+}
+
+int route_policy_check_engine(const struct route_settings *settings, struct error *err)
+{
+	return take_engine(&(struct route_policy){ 0 }, settings, err);
+}
+
 struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err)
 {
 	struct route_policy *policy = xcalloc(1, sizeof(*policy));
-	char *list = xstrdup(settings->engines ? settings->engines : "");
 
-	if (choose_engine(policy, list, settings->has_qos_classes, err) ||
-	    read_files(policy, settings, err)) {
-		route_policy_free(policy);
-		policy = NULL;
-	}
-	free(list);
-	return policy;
+	if (!take_engine(policy, settings, err) && !read_files(policy, settings, err))
+		return policy;
+	route_policy_free(policy);
+	return NULL;
 }
 
 const char *route_policy_describe(const struct route_policy *policy)

@@ -36,6 +36,9 @@ struct route_settings {
 	bool has_qos_classes; /* which need SLs and lanes of their own */
 };
 
+/* Returns 0, or -1 if settings->engines cannot be used. It reads no file. */
+int route_policy_check_engine(const struct route_settings *settings, struct error *err);
+
 struct route_policy *route_policy_create(const struct route_settings *settings, struct error *err);
 
 /* For the log: which engine the settings selected, and why; "" for plain auto. */

@@ -14,7 +14,7 @@ void sim_record(bool is_violation, const char *rule, const struct port *sender,
 {
 	struct sim *sim = sim_of(where);
 	struct sim_finding *finding;
-	struct error what;
+	struct line what;
 	va_list args;
 
 	for (size_t i = 0; i < sim->num_findings; i++) {
@@ -31,10 +31,10 @@ void sim_record(bool is_violation, const char *rule, const struct port *sender,
 			      sizeof(*finding));
 	finding = &sim->findings[sim->num_findings++];
 	*finding = (struct sim_finding){ .rule = rule, .is_violation = is_violation, .count = 1 };
-	error_format(&finding->first, "%s: %s", port_label(where).text, what.text);
+	line_format(&finding->first, "%s: %s", port_label(where).text, what.text);
 	if (sender && sender != where)
-		error_format(&finding->first, "%s; sent by %s", finding->first.text,
-			     port_label(sender).text);
+		line_format(&finding->first, "%s; sent by %s", finding->first.text,
+			    port_label(sender).text);
 }
 
 const struct sim_finding *sim_findings(const struct sim *sim, size_t *count)

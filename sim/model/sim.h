@@ -278,7 +278,7 @@ struct sim_finding {
 	const char *rule;
 	bool is_violation;
 	uint64_t count;
-	struct error first; /* who did what to whom, the first time */
+	struct line first; /* who did what to whom, the first time */
 };
 
 /* In order of first occurrence; valid until the loop runs again. */

@@ -122,7 +122,7 @@ static void add_problem(const struct problem *problem, void *list)
 		return;
 	item = port_json(problem->port);
 	json_object_set_new(item, "kind", json_string(problem->kind));
-	json_object_set_new(item, "message", json_line(problem->line));
+	json_object_set_new(item, "message", json_line(problem->line.text));
 	json_array_append_new(list, item);
 }
 

@@ -22,7 +22,7 @@ struct reading {
 	struct line_reader reader;
 	bool has_secret;
 	size_t ignored, nvidia, chosen;
-	struct error chosen_keys; /* ignored, though the site has set them */
+	struct line chosen_keys; /* ignored, though the site has set them */
 };
 
 #define FAIL(reading, at, ...)                                                            \
@@ -120,8 +120,8 @@ static void ignore_foreign(struct reading *reading, const struct foreign_key *ke
 	if (!*value)
 		FAIL(reading, value, "%s needs a value", key->key);
 	else if (check_foreign(reading, key, value) && reading->chosen++ < NAMED_IN_SUMMARY)
-		error_format(&reading->chosen_keys, "%s%s%s", reading->chosen_keys.text,
-			     reading->chosen > 1 ? ", " : "", key->key);
+		line_format(&reading->chosen_keys, "%s%s%s", reading->chosen_keys.text,
+			    reading->chosen > 1 ? ", " : "", key->key);
 }
 
 static void warn_unknown(struct reading *reading, char *key)
@@ -221,7 +221,7 @@ static void apply_line(struct reading *reading, char *key)
 static void summarise(const struct reading *reading)
 {
 	struct place place = { .file = reading->reader.name };
-	struct error nvidia = { "" }, chosen = { "" };
+	struct line nvidia = { "" }, chosen = { "" };
 	struct stat st;
 
 	if (reading->has_secret && !stat(place.file, &st) && S_ISREG(st.st_mode) &&
@@ -231,10 +231,10 @@ static void summarise(const struct reading *reading)
 	if (!reading->ignored)
 		return;
 	if (reading->nvidia)
-		error_format(&nvidia, " (%zu of NVIDIA's)", reading->nvidia);
+		line_format(&nvidia, " (%zu of NVIDIA's)", reading->nvidia);
 	if (reading->chosen)
-		error_format(&chosen, "; not at OpenSM's default: %s%s", reading->chosen_keys.text,
-			     reading->chosen > NAMED_IN_SUMMARY ? " and more" : "");
+		line_format(&chosen, "; not at OpenSM's default: %s%s", reading->chosen_keys.text,
+			    reading->chosen > NAMED_IN_SUMMARY ? " and more" : "");
 	report_add(reading->report, LOG_INFO, place,
 		   "%zu key%s%s %s no effect in Weft, as weft.conf(5) explains%s", reading->ignored,
 		   plural(reading->ignored), nvidia.text, reading->ignored == 1 ? "has" : "have",

@@ -211,12 +211,14 @@ static void load_routing(struct sm_config *config, struct report *report)
 	};
 	struct error err;
 
+	/* First the engine alone, so that an error in its name points at that key. */
+	if (route_policy_check_engine(&settings, &err)) {
+		report_add(report, LOG_ERR, place_of(config, "routing_engine"), "%s", err.text);
+		return;
+	}
 	config->route_policy = route_policy_create(&settings, &err);
 	if (!config->route_policy)
-		report_add(report, LOG_ERR,
-			   strstr(err.text, "routing engine") ? place_of(config, "routing_engine") :
-								(struct place){ 0 },
-			   "%s", err.text);
+		report_add(report, LOG_ERR, (struct place){ 0 }, "%s", err.text);
 	else if (route_policy_warning(config->route_policy))
 		report_warning(report, place_of(config, "routing_engine"), "%s",
 			       route_policy_warning(config->route_policy));

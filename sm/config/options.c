@@ -121,18 +121,18 @@ static int set_number(uint64_t *member, const struct option_row *row, const char
 static int set_choice(uint64_t *member, const struct option_row *row, const char *name,
 		      const char *value, struct error *err)
 {
-	struct error words = { "" };
+	struct line words = { "" };
 
 	for (size_t i = 0; row->words[i]; i++) {
 		if (!strcasecmp(value, row->words[i])) {
 			*member = i;
 			return 0;
 		}
-		error_format(&words, "%s%s%s", words.text,
-			     !i		       ? "" :
-			     row->words[i + 1] ? ", " :
-						 " or ",
-			     row->words[i]);
+		line_format(&words, "%s%s%s", words.text,
+			    !i		      ? "" :
+			    row->words[i + 1] ? ", " :
+						" or ",
+			    row->words[i]);
 	}
 	return error_set(err, "%s takes %s, not \"%.40s\"", name, words.text, value);
 }

@@ -178,12 +178,12 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct part
 	return count;
 }
 
-struct error partitions_idle_patterns(const struct partitions *partitions, const char *const *names,
-				      size_t count)
+struct line partitions_idle_patterns(const struct partitions *partitions, const char *const *names,
+				     size_t count)
 {
 	const struct partition_rules *rules = partitions->rules;
 	struct search search = { .rules = rules, .matched = xcalloc(rules->count, sizeof(bool)) };
-	struct error words = { "" }, others = { "" };
+	struct line words = { "" }, others = { "" };
 	const struct rule *first = NULL;
 	size_t idle = 0;
 
@@ -195,9 +195,9 @@ struct error partitions_idle_patterns(const struct partitions *partitions, const
 		if (rules->list[i].pattern && !search.matched[i] && !idle++)
 			first = &rules->list[i];
 	if (idle > 1)
-		error_format(&others, ", nor %zu more pattern%s", idle - 1, plural(idle - 1));
+		line_format(&others, ", nor %zu more pattern%s", idle - 1, plural(idle - 1));
 	if (first)
-		error_format(
+		line_format(
 			&words,
 			"no node's name matches \"%.64s\" in partition 0x%04x%s; a pattern must match the whole name",
 			first->pattern, partitions->list[first->partition].pkey, others.text);

@@ -75,8 +75,8 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct part
 			  uint16_t **keys, uint16_t *first);
 
 /* Words for the name patterns that match none of @names; empty if there are none. */
-struct error partitions_idle_patterns(const struct partitions *partitions, const char *const *names,
-				      size_t count);
+struct line partitions_idle_patterns(const struct partitions *partitions, const char *const *names,
+				     size_t count);
 
 /* Whether every port is a full member of the default partition, and there is no other. */
 bool partitions_are_open(const struct partitions *partitions);

@@ -159,10 +159,10 @@ static int read_membership(struct parser *parser, enum membership *membership)
 	return unexpected(parser, "full, limited or both", names);
 }
 
-static int read_code(struct parser *parser, int (*convert)(const char *, uint8_t *, struct error *),
+static int read_code(struct parser *parser, int (*convert)(const char *, uint8_t *, struct line *),
 		     uint8_t *code)
 {
-	struct error expected;
+	struct line expected;
 
 	if (convert(parser->token == TOKEN_WORD ? parser->word : "", code, &expected))
 		return unexpected(parser, expected.text, NULL);

@@ -37,13 +37,13 @@ char *qos_next_item(char **list)
 int qos_read_number(const struct qos_line *line, const char *text, const char *what, uint64_t max,
 		    uint64_t *value)
 {
-	struct error expected;
+	struct line expected;
 
 	if (option_parse_number(text, max, value))
 		return 0;
-	error_format(&expected,
-		     max > UINT8_MAX ? "%s from 0 to 0x%" PRIx64 : "%s from 0 to %" PRIu64, what,
-		     max);
+	line_format(&expected,
+		    max > UINT8_MAX ? "%s from 0 to 0x%" PRIx64 : "%s from 0 to %" PRIu64, what,
+		    max);
 	return qos_unexpected(line, expected.text, text);
 }
 
@@ -108,7 +108,7 @@ static const struct simple_form {
 static const struct simple_form *find_form(const struct qos_line *line, const char *protocol,
 					   const char *criterion)
 {
-	struct error criteria = { "" };
+	struct line criteria = { "" };
 
 	for (const struct simple_form *form = simple_forms;
 	     form < simple_forms + ARRAY_SIZE(simple_forms); form++) {
@@ -117,8 +117,8 @@ static const struct simple_form *find_form(const struct qos_line *line, const ch
 		if (!strcasecmp(criterion, form->criterion))
 			return form;
 		if (*form->criterion)
-			error_format(&criteria, "%s%s%s", criteria.text,
-				     *criteria.text ? " or " : "", form->criterion);
+			line_format(&criteria, "%s%s%s", criteria.text,
+				    *criteria.text ? " or " : "", form->criterion);
 	}
 	if (*criteria.text)
 		qos_unexpected(line, criteria.text, criterion);

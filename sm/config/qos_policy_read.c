@@ -103,9 +103,9 @@ static void read_group_value(struct parser *parser, const char *key, char *value
 }
 
 static unsigned read_code(struct parser *parser, const char *value,
-			  int (*convert)(const char *, uint8_t *, struct error *))
+			  int (*convert)(const char *, uint8_t *, struct line *))
 {
-	struct error expected;
+	struct line expected;
 	uint8_t code;
 
 	if (convert(value, &code, &expected))
@@ -215,10 +215,10 @@ static void read_key(struct parser *parser, char *text)
 {
 	const struct section *section = parser->section;
 	char *value = text, *key = trim_blanks(strsep(&value, ":"));
-	struct error expected = { "" };
+	struct line expected = { "" };
 
 	for (unsigned i = 0; section->keys[i]; i++) {
-		error_format(&expected, "%s%s:, ", expected.text, section->keys[i]);
+		line_format(&expected, "%s%s:, ", expected.text, section->keys[i]);
 		if (!value || strcasecmp(key, section->keys[i]) != 0)
 			continue;
 		if (parser->keys_seen & section->once & 1U << i)
@@ -231,7 +231,7 @@ static void read_key(struct parser *parser, char *text)
 		parser->keys_seen |= 1U << i;
 		return;
 	}
-	error_format(&expected, "%sor end-%s", expected.text, section->block);
+	line_format(&expected, "%sor end-%s", expected.text, section->block);
 	qos_unexpected(&parser->line, expected.text, key);
 }
 
@@ -250,7 +250,7 @@ static void close_block(struct parser *parser)
 static void read_in_section(struct parser *parser, char *text)
 {
 	const struct section *section = parser->section;
-	struct error expected;
+	struct line expected;
 
 	if (is_end_of(text, section->name)) {
 		parser->section = NULL;
@@ -270,7 +270,7 @@ static void read_in_section(struct parser *parser, char *text)
 		parser->block_place = line_reader_place(&parser->reader, text);
 		section->open_block(parser->policy);
 	} else {
-		error_format(&expected, "%s or end-%s", section->block, section->name);
+		line_format(&expected, "%s or end-%s", section->block, section->name);
 		qos_unexpected(&parser->line, expected.text, text);
 	}
 }
@@ -278,12 +278,12 @@ static void read_in_section(struct parser *parser, char *text)
 static void read_in_block(struct parser *parser, char *text)
 {
 	const struct section *section = parser->section;
-	struct error expected;
+	struct line expected;
 
 	if (is_end_of(text, section->block)) {
 		close_block(parser);
 	} else if (is_end_of(text, section->name) || !strcasecmp(text, section->block)) {
-		error_format(&expected, "end-%s", section->block);
+		line_format(&expected, "end-%s", section->block);
 		qos_unexpected(&parser->line, expected.text, text);
 		close_block(parser);
 		read_in_section(parser, text);

@@ -13,7 +13,7 @@
 #define LAST_PLAIN_RATE_CODE 24
 #define AMBIGUOUS_RATE	     25
 
-int word_to_mtu(const char *word, uint8_t *code, struct error *expected)
+int word_to_mtu(const char *word, uint8_t *code, struct line *expected)
 {
 	uint64_t number = 0;
 	bool is_number = option_parse_number(word, UINT16_MAX, &number);
@@ -53,7 +53,7 @@ static unsigned code_of_gigabits(const char *word)
 	return 0;
 }
 
-int word_to_rate(const char *word, uint8_t *code, struct error *expected)
+int word_to_rate(const char *word, uint8_t *code, struct line *expected)
 {
 	uint64_t number = 0;
 	bool is_number = option_parse_number(word, UINT16_MAX, &number);

@@ -174,7 +174,7 @@ void problem_report(struct problem_search *search, const char *kind, const struc
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(problem.line, sizeof(problem.line), format, args);
+	vsnprintf(problem.line.text, sizeof(problem.line.text), format, args);
 	va_end(args);
 	search->found(&problem, search->arg);
 	search->count++;

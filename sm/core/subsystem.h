@@ -48,7 +48,7 @@ struct subsystem {
 struct problem {
 	const char *kind;
 	const struct port *port; /* may be NULL */
-	char line[512];
+	struct line line;
 };
 
 struct problem_search {

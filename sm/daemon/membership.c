@@ -105,10 +105,10 @@ static const char *name_under(const struct sm_config *fresh, const struct entry 
 	return fresh && entry->own_name ? entry->own_name : entry->port.name;
 }
 
-struct error roster_idle_patterns(const struct roster *roster, const struct sm_config *fresh)
+struct line roster_idle_patterns(const struct roster *roster, const struct sm_config *fresh)
 {
 	const struct partitions *partitions = fresh ? fresh->partitions : roster->partitions;
-	struct error words = { "" };
+	struct line words = { "" };
 	const char **names;
 
 	if (!partitions->uses_names || !roster->is_whole)

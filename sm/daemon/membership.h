@@ -19,7 +19,7 @@ void roster_free(struct roster *roster);
 json_t *roster_list(const struct roster *roster);
 
 /* A warning if a name pattern matches no node: in @fresh, or with NULL in what is in force. */
-struct error roster_idle_patterns(const struct roster *roster, const struct sm_config *fresh);
+struct line roster_idle_patterns(const struct roster *roster, const struct sm_config *fresh);
 
 /* Adds to @reply who would gain and lose what under @fresh. */
 void roster_compare(const struct roster *roster, const struct sm_config *fresh, json_t *reply);

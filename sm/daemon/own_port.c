@@ -115,12 +115,12 @@ int own_port_check_free(const struct sm_config *config, const struct port_choice
 			struct error *err)
 {
 	uint8_t data[SMP_DATA_SIZE];
-	struct error name;
+	struct line name;
 
 	if (!(choice->smi.capabilities & CAP_IS_SM) ||
 	    !ask(config, choice, 0, UMAD_SM_ATTR_SM_INFO, data))
 		return 0;
-	error_format(&name, "%s port %d", choice->smi.device, choice->smi.num);
+	line_format(&name, "%s port %d", choice->smi.device, choice->smi.num);
 	return error_set(err, TRANSPORT_ALREADY_MANAGED, name.text);
 }
 

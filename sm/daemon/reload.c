@@ -19,9 +19,9 @@
 #define SM_KEY_ADVICE \
 	"managers with different sm_keys can both become master, so stop every standby, restart the master, then start the standbys"
 
-static void append_name(struct error *list, const char *name)
+static void append_name(struct line *list, const char *name)
 {
-	error_format(list, "%s%s%s", list->text, list->text[0] ? ", " : "", name);
+	line_format(list, "%s%s%s", list->text, list->text[0] ? ", " : "", name);
 }
 
 static json_t *lines_of(const struct report *report, int level)
@@ -61,9 +61,9 @@ static void describe_changes(const struct manager *sm, const struct sm_config *f
 	json_object_set_new(reply, "needs_restart", changed_keys(old, fresh, true));
 }
 
-static struct error join_names(const json_t *names)
+static struct line join_names(const json_t *names)
 {
-	struct error list = { "" };
+	struct line list = { "" };
 	const json_t *name;
 	size_t i;
 
@@ -117,9 +117,11 @@ static int commit(struct manager *sm, struct sm_config *fresh, struct error *err
 
 static void announce(struct manager *sm, const struct report *report, const json_t *reply)
 {
-	struct error changed = join_names(json_object_get(reply, "changed"));
+	struct line changed = join_names(json_object_get(reply, "changed"));
 	const json_t *first_error = json_array_get(json_object_get(reply, "errors"), 0);
 	struct reload *reload = sm->reload;
+	const json_t *key;
+	size_t i;
 
 	report_log(report);
 	error_format(&reload->failure, "%s", first_error ? json_string_value(first_error) : "");
@@ -129,8 +131,10 @@ static void announce(struct manager *sm, const struct report *report, const json
 		return;
 	}
 	reload->postponed = join_names(json_object_get(reply, "needs_restart"));
-	if (strstr(reload->postponed.text, "sm_key"))
-		error_format(&reload->postponed, "%s; " SM_KEY_ADVICE, reload->postponed.text);
+	json_array_foreach(json_object_get(reply, "needs_restart"), i, key)
+		if (!strcmp(json_string_value(key), "sm_key"))
+			line_format(&reload->postponed, "%s; " SM_KEY_ADVICE,
+				    reload->postponed.text);
 	journal(sm->core, LOG_INFO, "reloaded", NULL, NULL, "reloaded the configuration; %s%s",
 		changed.text[0] ? "changed: " : "no setting has changed", changed.text);
 	if (reload->postponed.text[0])
@@ -144,7 +148,7 @@ struct file_reading {
 	struct roster *roster;
 	struct sm_config fresh;
 	struct report report;
-	struct error idle_patterns;
+	struct line idle_patterns;
 	json_t *reply;
 };
 

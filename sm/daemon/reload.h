@@ -11,9 +11,9 @@ struct name_map;
 struct reload {
 	struct task_queue *readings, *surveys; /* of files; of memberships alone */
 	uint64_t surveyed; /* a digest of the patterns and names that idle_patterns is about */
-	struct error idle_patterns;
-	struct error failure;	/* the first error of the last one, or empty */
-	struct error postponed; /* the keys that wait for a restart */
+	struct line idle_patterns;
+	struct error failure;  /* the first error of the last one, or empty */
+	struct line postponed; /* the keys that wait for a restart */
 };
 
 /* reload.c. The reply has "errors" if nothing was taken. */

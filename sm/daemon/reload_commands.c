@@ -16,7 +16,7 @@ struct survey {
 	bool lists;
 	struct roster *roster;
 	json_t *list;
-	struct error idle_patterns;
+	struct line idle_patterns;
 };
 
 static void prepare_survey(struct task *task, struct manager *sm)
@@ -93,16 +93,16 @@ static void describe(void *arg, json_t *status)
 {
 	struct manager *sm = arg;
 	json_t *warnings = json_object_get(status, "warnings");
-	struct error line = sm->reload->idle_patterns;
+	struct line line = sm->reload->idle_patterns;
 
 	json_object_set_new(status, "reloading",
 			    json_boolean(!task_queue_is_empty(sm->reload->readings)));
 	if (line.text[0] && core_may_write(sm->core) && sm->config->partitions->uses_names)
 		json_array_append_new(warnings, json_line(line.text));
 	if (sm->reload->failure.text[0]) {
-		error_format(&line,
-			     "the last reload failed, so the files are not what is in force: %s",
-			     sm->reload->failure.text);
+		line_format(&line,
+			    "the last reload failed, so the files are not what is in force: %s",
+			    sm->reload->failure.text);
 		json_array_append_new(warnings, json_line(line.text));
 	}
 	if (sm->reload->postponed.text[0])

@@ -23,7 +23,7 @@ struct service {
 	struct local_port *ports;
 	size_t num_ports;
 	uint64_t interval, next_prefix_check;
-	struct error status;
+	struct line status;
 	bool has_watchdog, warned_of_prefix;
 };
 
@@ -46,9 +46,9 @@ static uint64_t watchdog_ns(void)
 
 static void set_status(struct service *service, const char *text)
 {
-	struct error line;
+	struct line line;
 
-	error_format(&line, "STATUS=%s", text);
+	line_format(&line, "STATUS=%s", text);
 	if (strcmp(line.text, service->status.text) != 0)
 		notify(line.text);
 	service->status = line;
@@ -56,15 +56,15 @@ static void set_status(struct service *service, const char *text)
 
 static void report_status(struct service *service, const struct manager_status *status)
 {
-	struct error line;
+	struct line line;
 
-	error_format(&line, "%s on %s, %zu of %zu links Active", sm_state_name(status->self.state),
-		     status->port_name, status->census.active_links, status->census.links);
+	line_format(&line, "%s on %s, %zu of %zu links Active", sm_state_name(status->self.state),
+		    status->port_name, status->census.active_links, status->census.links);
 	if (status->num_problems)
-		error_format(&line, "%s, %zu problem%s (see weft status)", line.text,
-			     status->num_problems, plural(status->num_problems));
+		line_format(&line, "%s, %zu problem%s (see weft status)", line.text,
+			    status->num_problems, plural(status->num_problems));
 	else if (status->converged)
-		error_format(&line, "%s, converged", line.text);
+		line_format(&line, "%s, converged", line.text);
 	set_status(service, line.text);
 }
 

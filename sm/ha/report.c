@@ -8,11 +8,6 @@
 #define COPY_STALE_MS	      10000
 #define FOREIGN_COPY_STALE_MS 120000
 
-static void warn(json_t *status, const struct error *line)
-{
-	json_array_append_new(json_object_get(status, "warnings"), json_line(line->text));
-}
-
 static const char *why_ignored(const struct peer *peer)
 {
 	if (!peers_allow(peer->ha->peers, peer->info.guid))
@@ -33,20 +28,17 @@ static json_t *describe_peer(struct peer *peer, json_t *status)
 	bool answering = peer->presence == PEER_ANSWERING;
 	struct copy_status copy;
 	bool copies = replica_status_of(peer, &copy);
-	struct error line;
 
 	peer_locate(peer);
 	if (peer->presence == PEER_LOST) {
-		error_format(
-			&line,
+		status_warn(
+			status,
 			"the subnet manager on %s does not answer; check that it is not stuck, and that both have the same m_key",
 			peer_label(peer).text);
-		warn(status, &line);
 	}
 	if (copies && copy.differences[0]) {
-		error_format(&line, "the standby on %s is configured differently: %s",
-			     peer_label(peer).text, copy.differences);
-		warn(status, &line);
+		status_warn(status, "the standby on %s is configured differently: %s",
+			    peer_label(peer).text, copy.differences);
 	}
 	return json_pack("{s:o, s:o, s:i, s:i, s:s, s:b, s:b, s:s?, s:o}", "name",
 			 json_line(peer->name), "guid", json_guid(peer->info.guid), "lid",
@@ -109,22 +101,19 @@ static json_t *describe_own_copy(struct ha *ha, json_t *status)
 	const struct peer *master = replica_master(ha->replica);
 	struct copy_status copy = replica_status(ha->replica);
 	const char *trouble = replica_trouble(ha->replica);
-	struct error line;
 
 	if (!master)
 		return json_null();
 	if (trouble || (copy.age_ms > (master->is_weft ? COPY_STALE_MS : FOREIGN_COPY_STALE_MS) &&
 			!replica_is_warming(ha->replica))) {
-		error_format(&line,
-			     "the copy of the master's state is not complete and current: %s",
-			     trouble ? trouble : "the master cannot be reached by its LID");
-		warn(status, &line);
+		status_warn(status,
+			    "the copy of the master's state is not complete and current: %s",
+			    trouble ? trouble : "the master cannot be reached by its LID");
 	}
 	if (replica_m_key_differs(ha->replica)) {
-		error_format(
-			&line,
+		status_warn(
+			status,
 			"m_key is not the master's, so a takeover would fail or would change the ports' protection; give both the same");
-		warn(status, &line);
 	}
 	return copy_json(&copy);
 }
@@ -144,19 +133,17 @@ void role_describe(void *arg, json_t *status)
 		status_warn(status, "the master is configured differently: %s",
 			    config_differences(ha));
 	if (ha->unsteady_until)
-		warn(status,
-		     &(struct error){
-			     "this weftd keeps stalling, so it leaves the subnet to any other weftd; check the load on this host" });
+		status_warn(
+			status,
+			"this weftd keeps stalling, so it leaves the subnet to any other weftd; check the load on this host");
 	for_each_peer(peer, ha->peers) {
-		struct error line;
 
 		if (!why_ignored(peer) || peer->presence != PEER_ANSWERING)
 			continue;
-		error_format(
-			&line,
+		status_warn(
+			status,
 			"the subnet manager on %s, which is %s, takes no part in the election: %s. Stop it, or give both the same setting",
 			peer_label(peer).text, sm_state_name(peer->info.state), why_ignored(peer));
-		warn(status, &line);
 	}
 }
 

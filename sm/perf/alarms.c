@@ -110,15 +110,15 @@ static void check_threshold(struct perf *perf, const struct port *port, struct p
 {
 	const struct sm_config *config = perf->core->config;
 	bool blames_cable = counter_info[counter].kind == COUNTS_LINK_ERRORS;
-	struct error what;
+	struct line what;
 
 	if (!is_alarming(config, counter, count))
 		return;
 	if (blames_cable)
 		quarantine_note_errors(perf->routes, port, counter_info[counter].spec_name,
 				       perf_interval_s(perf));
-	error_format(&what, "%s rose by %" PRIu64 " within an hour (threshold %" PRIu64 ")",
-		     counter_info[counter].spec_name, count, threshold_of(config, counter));
+	line_format(&what, "%s rose by %" PRIu64 " within an hour (threshold %" PRIu64 ")",
+		    counter_info[counter].spec_name, count, threshold_of(config, counter));
 	if (config->perfmgr_log_errors && take_turn(perf, record, counter))
 		raise_alarm(
 			perf, port, "threshold", what.text,
@@ -131,13 +131,13 @@ static void check_waiting(struct perf *perf, const struct port *port, struct per
 			  uint64_t ticks)
 {
 	const struct sm_config *config = perf->core->config;
-	struct error what;
+	struct line what;
 
 	if (!config->perfmgr_xmit_wait_log || ticks <= config->perfmgr_xmit_wait_threshold ||
 	    !take_turn(perf, record, COUNTER_XMIT_WAIT))
 		return;
-	error_format(&what, "PortXmitWait rose by %" PRIu64 " in one pass (threshold %" PRIu64 ")",
-		     ticks, config->perfmgr_xmit_wait_threshold);
+	line_format(&what, "PortXmitWait rose by %" PRIu64 " in one pass (threshold %" PRIu64 ")",
+		    ticks, config->perfmgr_xmit_wait_threshold);
 	raise_alarm(perf, port, "congestion", what.text, "weft top shows where traffic backs up");
 }
 

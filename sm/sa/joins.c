@@ -70,28 +70,28 @@ struct join {
 };
 
 /* One parameter in words, such as "an MTU below 2048". */
-static struct error describe(const struct member_record *record, enum member_component component)
+static struct line describe(const struct member_record *record, enum member_component component)
 {
 	static const char *const relations[] = { "above", "below", "of", "of" };
-	struct error words;
+	struct line words;
 
 	if (component == MCM_MTU)
-		error_format(&words, "an MTU %s %u", relations[record->mtu.selector],
-			     mtu_bytes(record->mtu.value));
+		line_format(&words, "an MTU %s %u", relations[record->mtu.selector],
+			    mtu_bytes(record->mtu.value));
 	else if (component == MCM_RATE)
-		error_format(&words, "a rate %s %g Gb/s", relations[record->rate.selector],
-			     sa_rate_mbps(record->rate.value) / 1000.0);
+		line_format(&words, "a rate %s %g Gb/s", relations[record->rate.selector],
+			    sa_rate_mbps(record->rate.value) / 1000.0);
 	else if (component == MCM_LIFETIME)
-		error_format(&words, "a lifetime %s %u", relations[record->lifetime.selector],
-			     record->lifetime.value);
+		line_format(&words, "a lifetime %s %u", relations[record->lifetime.selector],
+			    record->lifetime.value);
 	else if (component == MCM_QKEY)
-		error_format(&words, "Q_Key 0x%x", record->qkey);
+		line_format(&words, "Q_Key 0x%x", record->qkey);
 	else if (component == MCM_PKEY)
-		error_format(&words, "P_Key 0x%04x", record->pkey);
+		line_format(&words, "P_Key 0x%04x", record->pkey);
 	else
-		error_format(&words, "SL %u, class %u, flow label %u, hop limit %u and scope %u",
-			     record->sl, record->traffic_class, record->flow_label,
-			     record->hop_limit, record->scope);
+		line_format(&words, "SL %u, class %u, flow label %u, hop limit %u and scope %u",
+			    record->sl, record->traffic_class, record->flow_label,
+			    record->hop_limit, record->scope);
 	return words;
 }
 

@@ -85,13 +85,13 @@ static void on_problem(const struct problem *problem, void *arg)
 
 	guid_map_put(&check->found, key, check);
 	if (check->num_problems < PROBLEMS_LISTED) {
-		check->problems[check->num_problems] = xstrdup(problem->line);
+		check->problems[check->num_problems] = xstrdup(problem->line.text);
 		text_make_printable(check->problems[check->num_problems]);
 	}
 	check->num_problems++;
 	if (!guid_map_get(&check->reported, key) && check->num_new++ < PROBLEMS_LISTED)
 		journal(check->subnet->core, LOG_WARNING, problem->kind, port,
-			port ? port->peer : NULL, "%s", problem->line);
+			port ? port->peer : NULL, "%s", problem->line.text);
 }
 
 static void forget_problems(struct convergence *check)

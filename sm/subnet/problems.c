@@ -39,7 +39,7 @@ static void check_node(struct problem_search *search, const struct node *node)
 static void check_port(const struct subnet *subnet, struct problem_search *search,
 		       const struct port *port)
 {
-	struct error line;
+	struct line line;
 
 	if (discovery_port_fault(port)) {
 		discovery_explain_fault(port, &line);

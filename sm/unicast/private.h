@@ -62,7 +62,8 @@ struct routes {
 	bool job_rebalances, job_finds_foreign;
 
 	const char *engine;
-	struct error choice, warning, failure;
+	struct line choice, warning;
+	struct error failure;
 	uint64_t packet_life_time; /* that the switches were last told */
 };
 

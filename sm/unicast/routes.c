@@ -259,7 +259,7 @@ static void report_result(struct routes *routes)
 	if (result->warning[0] && strcmp(result->warning, routes->warning.text) != 0)
 		journal(routes->core, LOG_WARNING, "routed", NULL, NULL, "%s", result->warning);
 	routes->engine = result->engine;
-	error_format(&routes->warning, "%s", result->warning);
+	line_format(&routes->warning, "%s", result->warning);
 }
 
 static void adopt_result(struct routes *routes)
@@ -333,7 +333,7 @@ static void announce_policy(struct routes *routes)
 
 	if (*choice && strcmp(choice, routes->choice.text) != 0)
 		log_info("%s", choice);
-	error_format(&routes->choice, "%s", choice);
+	line_format(&routes->choice, "%s", choice);
 }
 
 /* The installed tables, with the plan's rows for switches that someone else has written to; or

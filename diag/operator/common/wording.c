@@ -144,11 +144,11 @@ json_t *cable_to_json(const struct port *port)
 			 peer ? json_integer(peer->num) : json_null());
 }
 
-struct error member_text(const json_t *object, const char *name)
+struct line member_text(const json_t *object, const char *name)
 {
-	struct error line;
+	struct line line;
 
-	error_format(&line, "%s", json_text_of(object, name));
+	line_format(&line, "%s", json_text_of(object, name));
 	text_make_printable(line.text);
 	return line;
 }

@@ -66,7 +66,7 @@ json_t *node_to_json(const struct node *node);
 json_t *cable_to_json(const struct port *port);
 
 /* A string member, made safe for a terminal; "" if there is none. */
-struct error member_text(const json_t *object, const char *name);
+struct line member_text(const json_t *object, const char *name);
 
 /* The port that the members node_guid and port name, or NULL. */
 struct port *member_port(const struct fabric *fabric, const json_t *object);

@@ -23,7 +23,7 @@ struct operand {
 	struct version version;
 	struct fabric *owned;
 	struct plan plan;
-	struct error title;
+	struct line title;
 };
 
 static bool has_suffix(const char *path, const char *suffix)
@@ -86,7 +86,7 @@ static int load(const struct invocation *call, struct present *present, struct o
 		if (!present->fabric && present_load(call, present, err))
 			return -1;
 		operand->version.fabric = present->fabric;
-		error_format(&operand->title, "the fabric now");
+		line_format(&operand->title, "the fabric now");
 		return 0;
 	}
 	if (is_time && is_file)
@@ -98,11 +98,11 @@ static int load(const struct invocation *call, struct present *present, struct o
 	if (is_time && time > now)
 		return error_set(err, "%s has not come yet", when_label(time).text);
 	if (is_time) {
-		error_format(&operand->title, "the fabric of %s", when_label(time).text);
+		line_format(&operand->title, "the fabric of %s", when_label(time).text);
 		operand->version.fabric = operand->owned = past_load(call, time, err);
 		return operand->owned ? 0 : -1;
 	}
-	error_format(&operand->title, "%s", word);
+	line_format(&operand->title, "%s", word);
 	text_make_printable(operand->title.text);
 	if (read_file(operand, &status, err))
 		return -1;

@@ -67,7 +67,7 @@ static void report_no_answer(struct exam *exam, const struct port *port, struct 
 static void report_fault(struct exam *exam, const struct port *port, struct silence *silence)
 {
 	enum port_fault fault = discovery_port_fault(port);
-	struct error line;
+	struct line line;
 
 	exam_explain(exam, port);
 	if (fault == FAULT_SILENT) {
