@@ -5,7 +5,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include config.h -I$(srcdir) -DLOCALSTATEDIR='"$(localstatedir)"' \
 	-DSYSCONFDIR='"$(sysconfdir)"' \
 	$(UMAD_CFLAGS) $(IB_TYPES_CFLAGS) $(EVENT_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
-	$(NETTLE_CFLAGS) $(SYSTEMD_CFLAGS) $(CHECK_CFLAGS)
+	$(NETTLE_CFLAGS) $(ICU_CFLAGS) $(SYSTEMD_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = $(WEFT_CFLAGS) $(SANITIZER_CFLAGS)
 ARFLAGS = cr
 
@@ -25,7 +25,7 @@ dist_doc_DATA = CHANGELOG.md README.md
 # libweft.a is what the three programs share: util, fabric, mad, routing and db.
 libweft_a_SOURCES =
 WEFT_LIBS = libweft.a $(UMAD_LIBS) $(EVENT_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) \
-	$(NETTLE_LIBS) -lm
+	$(NETTLE_LIBS) $(ICU_LIBS) -lm
 
 include util/local.mk
 include fabric/local.mk

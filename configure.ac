@@ -28,6 +28,8 @@ WEFT_LIBRARY([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev])
 WEFT_LIBRARY([SQLITE], [sqlite3 >= 3.33], [libsqlite3-dev])
 WEFT_LIBRARY([JANSSON], [jansson >= 2.11], [libjansson-dev])
 WEFT_LIBRARY([NETTLE], [nettle], [nettle-dev])
+WEFT_LIBRARY([ICU], [icu-uc], [libicu-dev])
+AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])], [WEFT_MISSING([libcsv-dev])])
 WEFT_IB_TYPES
 WEFT_REPORT_MISSING
 

@@ -16,4 +16,4 @@ include diag/routing/local.mk
 
 bin_PROGRAMS += weft
 weft_SOURCES = diag/main.c
-weft_LDADD = libdiag.a $(WEFT_LIBS) $(IBMAD_LIBS)
+weft_LDADD = libdiag.a $(WEFT_LIBS) $(IBMAD_LIBS) $(CSV_LIBS)

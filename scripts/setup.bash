@@ -40,8 +40,9 @@ install_packages() {
 }
 
 install_build_packages() {
-	install_packages gcc libc6-dev make autoconf automake pkg-config libevent-dev libibmad-dev \
-		libibumad-dev libjansson-dev libopensm-dev libsqlite3-dev libsystemd-dev nettle-dev
+	install_packages gcc libc6-dev make autoconf automake pkg-config libcsv-dev libevent-dev \
+		libibmad-dev libibumad-dev libicu-dev libjansson-dev libopensm-dev libsqlite3-dev \
+		libsystemd-dev nettle-dev
 }
 
 # unpack_into FOLDER PACKAGE...: the files of those that are not there yet. None of their scripts run.

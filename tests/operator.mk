@@ -3,7 +3,7 @@ tests_operator_operator_test_SOURCES = $(UNIT_MAIN) \
 	tests/operator/history_test.c \
 	tests/operator/model_test.c \
 	tests/operator/text_test.c
-tests_operator_operator_test_LDADD = libdiag.a $(UNIT_LIBS)
+tests_operator_operator_test_LDADD = libdiag.a $(UNIT_LIBS) $(CSV_LIBS)
 
 check_PROGRAMS += tests/operator/poke
 tests_operator_poke_SOURCES = tests/operator/poke.c

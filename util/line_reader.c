@@ -2,62 +2,48 @@
 #include "util/line_reader.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unicode/ucnv.h>
+#include <unicode/utf8.h>
 
 #include "util/alloc.h"
+#include "util/macros.h"
 #include "util/work.h"
 
 #define CHUNK	       65536
+#define REPLACEMENT    0xfffd /* stands for a byte that is no character */
 #define UTF8_BOM       "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS	       " \t\f\v"
 
-static bool is_utf16(const char *text, size_t length)
+/* A byte-order mark names the encoding. Without one, ICU takes UTF-8. */
+static int decode(struct line_reader *reader, size_t length, struct error *err)
 {
-	return length >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
-}
+	UErrorCode status = U_ZERO_ERROR;
+	char *bytes = reader->text;
+	size_t room = MIN(length * U8_LENGTH(REPLACEMENT), INT32_MAX), made;
 
-static int refuse_binary(const struct line_reader *reader, struct error *err)
-{
-	return error_set(err, "%s: not a text file; if it is compressed, unpack it first",
-			 reader->name);
-}
-
-static int convert_utf16(struct line_reader *reader, size_t length, struct error *err)
-{
-	size_t room = length / 2 * 3;
-	char *from = reader->text, *utf8 = xcalloc(room + 1, 1), *to = utf8;
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	bool converted = false;
-
-	if ((ssize_t)converter != -1) {
-		converted = iconv(converter, &from, &length, &to, &room) != (size_t)-1;
-		iconv_close(converter);
-	}
-	free(reader->text);
-	reader->text = utf8;
-	if (!converted || strlen(utf8) != (size_t)(to - utf8))
-		return error_set(err, "%s: cannot be read as UTF-16; save it as UTF-8",
+	reader->text = xcalloc(room + 1, 1);
+	made = ucnv_convert("UTF-8", ucnv_detectUnicodeSignature(bytes, length, NULL, &status),
+			    reader->text, room, bytes, length, &status);
+	free(bytes);
+	if (U_FAILURE(status) || strlen(reader->text) != made)
+		return error_set(err, "%s: not a text file; if it is compressed, unpack it first",
 				 reader->name);
 	return 0;
 }
 
 static int load(struct line_reader *reader, FILE *in, unsigned max_mib, struct error *err)
 {
-	size_t limit = (size_t)max_mib << 20, length = 0, capacity = 0, got;
+	size_t limit = (size_t)max_mib << 20, length = 0, capacity = 0, got = 1;
 	struct stat st;
 	bool too_large = !fstat(fileno(in), &st) && (size_t)st.st_size > limit;
 
-	while (!too_large) {
-		reader->text = xgrow(reader->text, &capacity, length + CHUNK + 1, 1);
+	while (got && !too_large) {
+		reader->text = xgrow(reader->text, &capacity, length + CHUNK, 1);
 		got = fread(reader->text + length, 1, CHUNK, in);
-		if (!got)
-			break;
-		if (memchr(reader->text + length, 0, got) && !is_utf16(reader->text, length + got))
-			return refuse_binary(reader, err);
 		length += got;
 		too_large = length > limit;
 	}
@@ -65,8 +51,7 @@ static int load(struct line_reader *reader, FILE *in, unsigned max_mib, struct e
 		return error_set(err, "%s: larger than the limit of %u MiB", reader->name, max_mib);
 	if (ferror(in))
 		return error_set(err, "%s: %s", reader->name, strerror(errno));
-	reader->text[length] = '\0';
-	return is_utf16(reader->text, length) ? convert_utf16(reader, length, err) : 0;
+	return decode(reader, length, err);
 }
 
 int line_reader_open(struct line_reader *reader, FILE *in, const char *name, unsigned max_mib,

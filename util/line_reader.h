@@ -1,6 +1,6 @@
 /*
  * Text files as people save them, a line at a time: any line ending, a byte-order mark, UTF-16 from
- * PowerShell, no last newline.
+ * PowerShell, no last newline. Lines are UTF-8, with U+FFFD for bytes that are no character.
  */
 #ifndef UTIL_LINE_READER_H
 #define UTIL_LINE_READER_H
@@ -17,8 +17,8 @@ struct line_reader {
 };
 
 /*
- * Reads all of @in, which messages call @name. Fails on a file of more than @max_mib MiB and on one
- * that is not text. Returns 0 or -1; only success needs line_reader_close().
+ * Reads all of @in, which messages call @name. Fails on a file of more than @max_mib MiB, at most
+ * 2047, and on one that is not text. Returns 0 or -1; only success needs line_reader_close().
  */
 int line_reader_open(struct line_reader *reader, FILE *in, const char *name, unsigned max_mib,
 		     struct error *err);

@@ -7,46 +7,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unicode/utf8.h>
 
 #include "util/macros.h"
 
 #define LONGEST_WORD 64
 
-static bool is_printable(uint32_t code)
+/* Not a control character, nor one that ends a line or turns the direction of writing. */
+static bool is_printable(UChar32 code)
 {
 	return code >= 0x20 && !(code >= 0x7f && code < 0xa0) &&
-	       !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069) &&
-	       !(code >= 0xd800 && code <= 0xdfff) && code <= 0x10ffff;
-}
-
-/* Bytes in the printable UTF-8 character at @s, or 0 if there is none. */
-static size_t printable_length(const unsigned char *s)
-{
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t length = *s >= 0xf0 ? 4 : *s >= 0xe0 ? 3 : 2;
-	uint32_t code = *s & (0x7f >> length);
-
-	if (*s < 0x80)
-		return is_printable(*s);
-	if (*s < 0xc0 || *s >= 0xf8)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((s[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (s[i] & 0x3f);
-	}
-	return code >= least[length] && is_printable(code) ? length : 0;
+	       !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069);
 }
 
 void text_make_printable(char *text)
 {
-	while (*text) {
-		size_t length = printable_length((const unsigned char *)text);
+	for (int32_t start = 0, end = 0; text[start]; start = end) {
+		UChar32 code;
 
-		if (length)
-			text += length;
-		else
-			*text++ = '?';
+		U8_NEXT(text, end, -1, code);
+		if (!is_printable(code))
+			memset(text + start, '?', end - start);
 	}
 }
 

@@ -1,7 +1,7 @@
 libdiag_a_SOURCES += \
 	diag/operator/commands.c \
 	diag/operator/common/commands.h \
-	diag/operator/common/csv.c diag/operator/common/csv.h \
+	diag/operator/common/sheet.c diag/operator/common/sheet.h \
 	diag/operator/common/findings.c diag/operator/common/findings.h \
 	diag/operator/common/hostlist.c diag/operator/common/hostlist.h \
 	diag/operator/common/present.c diag/operator/common/present.h \

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "diag/operator/common/csv.h"
 #include "diag/operator/common/hostlist.h"
+#include "diag/operator/common/sheet.h"
 #include "diag/operator/common/when.h"
 #include "diag/operator/common/wording.h"
 #include "diag/operator/compare/cabling_model.h"
@@ -81,19 +81,19 @@ static const char *const cells[] = { "plain", "=1+1", "+a",	   "-a",
 
 TEST_LOOP(a_written_cell_is_no_formula_and_reads_back, ARRAY_SIZE(cells))
 {
-	static struct csv csv;
+	static struct sheet sheet;
 	size_t size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 
-	csv_write_text(out, cells[_i]);
+	sheet_write_text(out, cells[_i]);
 	fputs(",next", out);
 	fclose(out);
 	ck_assert_ptr_null(strchr("=+-@", text[text[0] == '"']));
-	csv_start(&csv, text, ',');
-	ck_assert(csv_next(&csv));
-	ck_assert_str_eq(csv_cell(&csv, 0), cells[_i]);
-	ck_assert_str_eq(csv_cell(&csv, 1), "next");
+	sheet_start(&sheet, text, ',');
+	ck_assert(sheet_next(&sheet));
+	ck_assert_str_eq(sheet_cell(&sheet, 0), cells[_i]);
+	ck_assert_str_eq(sheet_cell(&sheet, 1), "next");
 	free(text);
 }
 

@@ -76,7 +76,7 @@ static size_t read_word(const char *text, unsigned *meaning)
 
 static unsigned meaning_of(const char *heading)
 {
-	char letters[CSV_CELL_SIZE] = "", *end = letters;
+	char letters[SHEET_CELL_SIZE] = "", *end = letters;
 	unsigned meaning = 0;
 
 	for (; *heading; heading++)
@@ -95,16 +95,16 @@ static unsigned meaning_of(const char *heading)
 }
 
 struct headings {
-	const struct csv *csv;
-	unsigned meanings[CSV_MAX_COLUMNS];
-	int columns[END_COLUMNS][CSV_MAX_COLUMNS];
+	const struct sheet *sheet;
+	unsigned meanings[SHEET_MAX_COLUMNS];
+	int columns[END_COLUMNS][SHEET_MAX_COLUMNS];
 	unsigned counts[END_COLUMNS];
 };
 
 static void sort_headings(struct headings *h, struct plan_layout *layout)
 {
-	for (unsigned i = 0; i < h->csv->num_cells; i++) {
-		unsigned meaning = h->meanings[i] = meaning_of(h->csv->cells[i]);
+	for (unsigned i = 0; i < h->sheet->num_cells; i++) {
+		unsigned meaning = h->meanings[i] = meaning_of(h->sheet->cells[i]);
 		enum end_column role = meaning & GUIDS ? COLUMN_GUID :
 				       meaning & PORTS ? COLUMN_PORT :
 							 COLUMN_NODE;
@@ -170,18 +170,18 @@ static void pair_up(const struct headings *h, const int anchors[2], enum end_col
 		layout->ends[!end][role] = columns[1];
 }
 
-static enum layout_outcome read_headings(const struct csv *csv, struct plan_layout *layout,
+static enum layout_outcome read_headings(const struct sheet *sheet, struct plan_layout *layout,
 					 struct error *err)
 {
 	static const char *const roles[] = { "node", "GUID", "port", "adapter" };
-	struct headings h = { .csv = csv };
+	struct headings h = { .sheet = sheet };
 	enum end_column anchor;
 
 	sort_headings(&h, layout);
 	set_adapters_apart(&h);
 	anchor = h.counts[COLUMN_NODE] >= 2 ? COLUMN_NODE : COLUMN_GUID;
 	/* Two cells such as "Source" and "Destination" may stand above the real headings. */
-	if (h.counts[anchor] < 2 || (!h.counts[COLUMN_PORT] && csv->num_filled == 2 &&
+	if (h.counts[anchor] < 2 || (!h.counts[COLUMN_PORT] && sheet->num_filled == 2 &&
 				     h.columns[anchor][1] > h.columns[anchor][0] + 1))
 		return LAYOUT_NONE;
 	for (enum end_column role = 0; role < END_COLUMNS; role++) {
@@ -191,8 +191,8 @@ static enum layout_outcome read_headings(const struct csv *csv, struct plan_layo
 			error_format(
 				err,
 				"a cable has two ends, but \"%s\", \"%s\" and \"%s\" could each be the %s of one; rename the column that is not",
-				csv->cells[columns[0]], csv->cells[columns[1]],
-				csv->cells[columns[2]], roles[role]);
+				sheet->cells[columns[0]], sheet->cells[columns[1]],
+				sheet->cells[columns[2]], roles[role]);
 			return LAYOUT_UNCLEAR;
 		}
 		if (h.counts[role])
@@ -202,22 +202,22 @@ static enum layout_outcome read_headings(const struct csv *csv, struct plan_layo
 }
 
 /* Without headings, a row must be NODE, PORT, NODE, PORT or NODE:PORT, NODE:PORT. */
-static enum layout_outcome read_bare_row(const struct csv *csv, struct plan_layout *layout,
+static enum layout_outcome read_bare_row(const struct sheet *sheet, struct plan_layout *layout,
 					 struct error *err)
 {
-	int first = 0, step = csv->num_filled == 4 ? 2 : 1;
+	int first = 0, step = sheet->num_filled == 4 ? 2 : 1;
 	unsigned num;
 
-	if (csv->num_filled != 2 && csv->num_filled != 4)
+	if (sheet->num_filled != 2 && sheet->num_filled != 4)
 		return LAYOUT_NONE;
-	while (!*csv->cells[first])
+	while (!*sheet->cells[first])
 		first++;
 	for (int end = 0; end < 2; end++) {
 		int column = first + end * step;
-		const char *name = csv_cell(csv, column);
+		const char *name = sheet_cell(sheet, column);
 
 		if (step == 1 ? !plan_split_end(name, &num) :
-				!*name || !plan_port_number(csv_cell(csv, column + 1), &num))
+				!*name || !plan_port_number(sheet_cell(sheet, column + 1), &num))
 			return LAYOUT_NONE;
 		layout->ends[end][COLUMN_NODE] = column;
 		layout->ends[end][COLUMN_PORT] = step == 2 ? column + 1 : NO_COLUMN;
@@ -225,28 +225,28 @@ static enum layout_outcome read_bare_row(const struct csv *csv, struct plan_layo
 	return LAYOUT_FOUND;
 }
 
-typedef enum layout_outcome row_judge(const struct csv *csv, struct plan_layout *layout,
+typedef enum layout_outcome row_judge(const struct sheet *sheet, struct plan_layout *layout,
 				      struct error *err);
 
-static enum layout_outcome search(struct csv *csv, const char *text, row_judge *judge,
+static enum layout_outcome search(struct sheet *sheet, const char *text, row_judge *judge,
 				  struct plan_layout *layout, struct error *err)
 {
 	for (const char *separator = ",;\t|"; *separator; separator++) {
-		csv_start(csv, text, *separator);
+		sheet_start(sheet, text, *separator);
 		for (int row = 0; row < MOST_TITLE_ROWS; row++) {
-			const char *start = csv->next;
-			unsigned lines = csv->lines_read;
+			const char *start = sheet->next;
+			unsigned lines = sheet->lines_read;
 			enum layout_outcome outcome;
 
-			if (!csv_next(csv))
+			if (!sheet_next(sheet))
 				break;
 			memset(layout, NO_COLUMN, sizeof(*layout));
-			outcome = judge(csv, layout, err);
+			outcome = judge(sheet, layout, err);
 			if (outcome == LAYOUT_NONE)
 				continue;
 			if (judge == read_bare_row) {
-				csv->next = start;
-				csv->lines_read = lines;
+				sheet->next = start;
+				sheet->lines_read = lines;
 			}
 			return outcome;
 		}
@@ -254,23 +254,24 @@ static enum layout_outcome search(struct csv *csv, const char *text, row_judge *
 	return LAYOUT_NONE;
 }
 
-enum layout_outcome plan_layout_find(struct csv *csv, const char *text, struct plan_layout *layout,
-				     struct error *err)
+enum layout_outcome plan_layout_find(struct sheet *sheet, const char *text,
+				     struct plan_layout *layout, struct error *err)
 {
 	struct plan_layout bare;
-	unsigned first_cable = search(csv, text, read_bare_row, &bare, err) ? UINT_MAX : csv->line;
-	enum layout_outcome outcome = search(csv, text, read_headings, layout, err);
+	unsigned first_cable =
+		search(sheet, text, read_bare_row, &bare, err) ? UINT_MAX : sheet->line;
+	enum layout_outcome outcome = search(sheet, text, read_headings, layout, err);
 
 	/* Nodes may have names such as "switch1", so headings count only above the first cable. */
-	if (outcome != LAYOUT_NONE && csv->line < first_cable)
+	if (outcome != LAYOUT_NONE && sheet->line < first_cable)
 		return outcome;
-	return search(csv, text, read_bare_row, layout, err);
+	return search(sheet, text, read_bare_row, layout, err);
 }
 
-bool plan_layout_is_heading(const struct csv *csv, const struct plan_layout *layout)
+bool plan_layout_is_heading(const struct sheet *sheet, const struct plan_layout *layout)
 {
 	for (int end = 0; end < 2; end++) {
-		const char *cell = csv_cell(csv, layout->ends[end][COLUMN_PORT]);
+		const char *cell = sheet_cell(sheet, layout->ends[end][COLUMN_PORT]);
 
 		if (!strpbrk(cell, "0123456789") && meaning_of(cell) & PORTS)
 			return true;

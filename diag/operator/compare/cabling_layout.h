@@ -2,7 +2,7 @@
 #ifndef DIAG_OPERATOR_COMPARE_CABLING_LAYOUT_H
 #define DIAG_OPERATOR_COMPARE_CABLING_LAYOUT_H
 
-#include "diag/operator/common/csv.h"
+#include "diag/operator/common/sheet.h"
 #include "util/error.h"
 
 #define NO_COLUMN (-1)
@@ -26,12 +26,12 @@ enum layout_outcome {
 	LAYOUT_UNCLEAR, /* there are headings, and @err says what is wrong with them */
 };
 
-/* Starts @csv on @text with the separator that it uses, and leaves it before the first cable. */
-enum layout_outcome plan_layout_find(struct csv *csv, const char *text, struct plan_layout *layout,
-				     struct error *err);
+/* Starts @sheet on @text with the separator that it uses, and leaves it before the first cable. */
+enum layout_outcome plan_layout_find(struct sheet *sheet, const char *text,
+				     struct plan_layout *layout, struct error *err);
 
 /* Whether the row is headings again, as on each page of a printout. */
-bool plan_layout_is_heading(const struct csv *csv, const struct plan_layout *layout);
+bool plan_layout_is_heading(const struct sheet *sheet, const struct plan_layout *layout);
 
 /* Reads 7, 07, 7.0, P7, "Port 7" or #7. Anything else leaves *@num as it is. */
 bool plan_port_number(const char *text, unsigned *num);

@@ -14,12 +14,12 @@ int plan_blame(const struct plan *plan, unsigned line, struct error *err)
 }
 
 /* The cell, or "" if it only says that there is nothing. */
-static const char *content(const struct csv *csv, int column)
+static const char *content(const struct sheet *sheet, int column)
 {
 	static const char *const nothing[] = {
 		"-", "--", "n/a", "none", "spare", "unused", "empty"
 	};
-	const char *cell = csv_cell(csv, column);
+	const char *cell = sheet_cell(sheet, column);
 
 	for (size_t i = 0; i < ARRAY_SIZE(nothing); i++)
 		if (!strcasecmp(cell, nothing[i]))
@@ -45,13 +45,13 @@ static int read_guid(const char *text, uint64_t *guid, struct error *err)
 		text);
 }
 
-static int read_end(const struct csv *csv, const int *columns, struct plan_end *end,
+static int read_end(const struct sheet *sheet, const int *columns, struct plan_end *end,
 		    struct error *err)
 {
-	const char *name = content(csv, columns[COLUMN_NODE]);
-	const char *port = content(csv, columns[COLUMN_PORT]);
-	const char *guid = content(csv, columns[COLUMN_GUID]);
-	const char *adapter = content(csv, columns[COLUMN_ADAPTER]);
+	const char *name = content(sheet, columns[COLUMN_NODE]);
+	const char *port = content(sheet, columns[COLUMN_PORT]);
+	const char *guid = content(sheet, columns[COLUMN_GUID]);
+	const char *adapter = content(sheet, columns[COLUMN_ADAPTER]);
 	size_t name_length = 0, adapter_length = 0;
 	uint64_t as_guid;
 
@@ -79,7 +79,7 @@ static int read_end(const struct csv *csv, const int *columns, struct plan_end *
 
 static bool read_width(const char *text, unsigned *lanes)
 {
-	char rate[CSV_CELL_SIZE + 8];
+	char rate[SHEET_CELL_SIZE + 8];
 	enum link_speed any;
 	char *end;
 	double count = strtod(text + (tolower((unsigned char)*text) == 'x'), &end);
@@ -94,7 +94,7 @@ static bool read_width(const char *text, unsigned *lanes)
 static bool read_speed(const char *text, struct plan_row *row)
 {
 	static const char *const units[] = { "", "G", "Gb", "Gb/s", "Gbps", "Gbit", "Gbit/s" };
-	char packed[CSV_CELL_SIZE] = "", *end = packed;
+	char packed[SHEET_CELL_SIZE] = "", *end = packed;
 	double gbps;
 
 	for (; *text; text++)
@@ -114,15 +114,15 @@ static bool read_speed(const char *text, struct plan_row *row)
 	return false;
 }
 
-static int read_row(const struct csv *csv, const struct plan_layout *layout, struct plan_row *row,
-		    struct error *err)
+static int read_row(const struct sheet *sheet, const struct plan_layout *layout,
+		    struct plan_row *row, struct error *err)
 {
-	const char *speed = content(csv, layout->speed), *width = content(csv, layout->width);
+	const char *speed = content(sheet, layout->speed), *width = content(sheet, layout->width);
 
-	if (csv->unclosed)
+	if (sheet->unclosed)
 		return error_set(err, "a quote that opens here is never closed");
 	for (int i = 0; i < 2; i++)
-		if (read_end(csv, layout->ends[i], &row->ends[i], err))
+		if (read_end(sheet, layout->ends[i], &row->ends[i], err))
 			return -1;
 	if (*width && !read_width(width, &row->rate.lanes))
 		return error_set(err, "\"%s\" is not a width such as 4x", width);
@@ -132,45 +132,45 @@ static int read_row(const struct csv *csv, const struct plan_layout *layout, str
 }
 
 /* Titles of sections, sums, comments and repeated headings. */
-static bool is_remark(const struct csv *csv, const struct plan_layout *layout)
+static bool is_remark(const struct sheet *sheet, const struct plan_layout *layout)
 {
 	const char *first = "";
 	bool about_cable = false;
 
 	for (unsigned i = 0; !*first; i++)
-		first = csv->cells[i];
+		first = sheet->cells[i];
 	for (int end = 0; end < 2; end++)
 		about_cable |=
-			*content(csv, layout->ends[end][COLUMN_NODE]) ||
-			*content(csv, layout->ends[end][COLUMN_GUID]) ||
-			(*content(csv, layout->ends[end][COLUMN_PORT]) && csv->num_filled > 1);
-	if (csv->unclosed)
+			*content(sheet, layout->ends[end][COLUMN_NODE]) ||
+			*content(sheet, layout->ends[end][COLUMN_GUID]) ||
+			(*content(sheet, layout->ends[end][COLUMN_PORT]) && sheet->num_filled > 1);
+	if (sheet->unclosed)
 		return false;
 	/* With another separator, a whole cable would stand in one cell. */
-	if (csv->num_filled == 1)
-		return csv->num_cells > 1 || *first == '#' || !strpbrk(first, ",;|") ||
+	if (sheet->num_filled == 1)
+		return sheet->num_cells > 1 || *first == '#' || !strpbrk(first, ",;|") ||
 		       strstr(first, ", ");
 	return !about_cable || !strncmp(first, "# ", 2) || !strcasecmp(first, "sum") ||
 	       (!strncasecmp(first, "total", 5) && !isalnum((unsigned char)first[5])) ||
-	       plan_layout_is_heading(csv, layout);
+	       plan_layout_is_heading(sheet, layout);
 }
 
-static int read_rows(struct plan *plan, struct csv *csv, const struct plan_layout *layout,
+static int read_rows(struct plan *plan, struct sheet *sheet, const struct plan_layout *layout,
 		     struct error *err)
 {
-	while (csv_next(csv)) {
+	while (sheet_next(sheet)) {
 		struct plan_row *row;
 
-		if (is_remark(csv, layout))
+		if (is_remark(sheet, layout))
 			continue;
 		if (plan->count == PLAN_MAX_CABLES)
 			return error_set(err, "more than the limit of %d cables", PLAN_MAX_CABLES);
-		if (csv->num_filled == 1 && !csv->unclosed)
+		if (sheet->num_filled == 1 && !sheet->unclosed)
 			return error_set(err, "this row does not use the separator of the others");
 		plan->rows = xgrow(plan->rows, &plan->capacity, plan->count + 1, sizeof(*row));
 		row = &plan->rows[plan->count++];
-		*row = (struct plan_row){ .line = csv->line };
-		if (read_row(csv, layout, row, err))
+		*row = (struct plan_row){ .line = sheet->line };
+		if (read_row(sheet, layout, row, err))
 			return -1;
 	}
 	return 0;
@@ -180,16 +180,16 @@ bool plan_is_recognised(const char *text)
 {
 	struct plan_layout layout;
 	struct error unused;
-	struct csv csv;
+	struct sheet sheet;
 
-	return plan_layout_find(&csv, text, &layout, &unused) != LAYOUT_NONE;
+	return plan_layout_find(&sheet, text, &layout, &unused) != LAYOUT_NONE;
 }
 
 int plan_read(struct plan *plan, const char *name, const char *text, struct error *err)
 {
 	struct plan_layout layout;
-	struct csv csv;
-	enum layout_outcome outcome = plan_layout_find(&csv, text, &layout, err);
+	struct sheet sheet;
+	enum layout_outcome outcome = plan_layout_find(&sheet, text, &layout, err);
 
 	*plan = (struct plan){ .name = name };
 	if (outcome == LAYOUT_NONE)
@@ -197,8 +197,8 @@ int plan_read(struct plan *plan, const char *name, const char *text, struct erro
 			err,
 			"%s: no row has the headings of a cabling plan, such as node,port,peer,peer_port; weft export csv prints an example",
 			name);
-	if (outcome == LAYOUT_UNCLEAR || read_rows(plan, &csv, &layout, err))
-		return plan_blame(plan, csv.line, err);
+	if (outcome == LAYOUT_UNCLEAR || read_rows(plan, &sheet, &layout, err))
+		return plan_blame(plan, sheet.line, err);
 	return plan->count ? 0 : error_set(err, "%s: there is no cable below the headings", name);
 }
 

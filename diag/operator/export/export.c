@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "diag/operator/common/commands.h"
-#include "diag/operator/common/csv.h"
 #include "diag/operator/common/hostlist.h"
 #include "diag/operator/common/present.h"
+#include "diag/operator/common/sheet.h"
 #include "diag/operator/common/tiers.h"
 #include "diag/operator/common/wording.h"
 #include "fabric/rate.h"
@@ -37,9 +37,9 @@ void export_csv(FILE *out, const struct fabric *fabric)
 
 		if (node_is_aggregation(peer->node))
 			continue;
-		csv_write_text(out, port->node->name);
+		sheet_write_text(out, port->node->name);
 		fprintf(out, ",%u,", port->num);
-		csv_write_text(out, peer->node->name);
+		sheet_write_text(out, peer->node->name);
 		fprintf(out, ",%u,", peer->num);
 		if (port_lanes(port))
 			fprintf(out, "%ux", port_lanes(port));

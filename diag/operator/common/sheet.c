@@ -1,0 +1,114 @@
+/* What spreadsheets add to CSV: stray blanks, and marks that tell text from formulas. */
+#include "diag/operator/common/sheet.h"
+
+#include <csv.h>
+#include <string.h>
+
+#include "util/macros.h"
+#include "util/text.h"
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define NO_CHARACTER   "\xef\xbf\xbd" /* what a no-break space becomes in a file that is not UTF-8 \
+				       */
+
+void sheet_start(struct sheet *sheet, const char *text, char separator)
+{
+	sheet->next = text;
+	sheet->separator = separator;
+	sheet->lines_read = 0;
+}
+
+static size_t blank_length(const char *text)
+{
+	if (strchr(" \t\r\n", *text))
+		return 1;
+	return !strncmp(text, NO_BREAK_SPACE, 2) ? 2 : !strncmp(text, NO_CHARACTER, 3) ? 3 : 0;
+}
+
+/* Leaves one space for each run of blanks inside, and none around. */
+static void tidy(const char *from, const char *end, char *cell)
+{
+	char *to = cell;
+
+	for (bool gap = false; from < end && to + gap < cell + SHEET_CELL_SIZE - 1;) {
+		size_t blank = blank_length(from);
+
+		if (gap && !blank)
+			*to++ = ' ';
+		if (!blank)
+			*to++ = *from;
+		gap = blank && to > cell;
+		from += MAX(blank, 1);
+	}
+	*to = '\0';
+}
+
+static void add_cell(void *field, size_t length, void *arg)
+{
+	struct sheet *sheet = arg;
+	const char *text = field;
+	/* ="007" and '007 are how spreadsheets are told to keep a number as text. */
+	bool formula = length > 2 && !strncmp(text, "=\"", 2) && text[length - 1] == '"';
+
+	if (sheet->num_cells == SHEET_MAX_COLUMNS)
+		return;
+	tidy(text + (formula ? 2 : *text == '\''), text + length - formula,
+	     sheet->cells[sheet->num_cells]);
+	sheet->num_filled += sheet->cells[sheet->num_cells++][0] != '\0';
+}
+
+static void end_row(int terminator, void *arg)
+{
+	((struct sheet *)arg)->unclosed = false;
+}
+
+/* libcsv counts no lines, so it is given one at a time. */
+static void read_row(struct sheet *sheet)
+{
+	struct csv_parser parser;
+
+	csv_init(&parser, CSV_REPALL_NL | CSV_APPEND_NULL);
+	csv_set_delim(&parser, sheet->separator);
+	sheet->line = sheet->lines_read + 1;
+	sheet->num_cells = sheet->num_filled = 0;
+	for (sheet->unclosed = true; *sheet->next && sheet->unclosed; sheet->lines_read++) {
+		size_t length = strcspn(sheet->next, "\r\n");
+
+		csv_parse(&parser, sheet->next, length, add_cell, end_row, sheet);
+		csv_parse(&parser, "\n", 1, add_cell, end_row, sheet);
+		sheet->next += length + strspn(sheet->next + length, "\r");
+		sheet->next += *sheet->next == '\n';
+	}
+	csv_fini(&parser, add_cell, NULL, sheet);
+	csv_free(&parser);
+}
+
+bool sheet_next(struct sheet *sheet)
+{
+	while (*sheet->next) {
+		read_row(sheet);
+		if (sheet->num_filled)
+			return true;
+	}
+	return false;
+}
+
+const char *sheet_cell(const struct sheet *sheet, int column)
+{
+	return column >= 0 && (unsigned)column < sheet->num_cells ? sheet->cells[column] : "";
+}
+
+void sheet_write_text(FILE *out, const char *text)
+{
+	const char *first = text + strspn(text, " ");
+	/* A spreadsheet would compute the text, or drop its first character. */
+	bool guarded = *first && strchr("=+-@'", *first);
+	struct line cell;
+
+	line_format(&cell, "%s%s", guarded ? "'" : "", text);
+	/* Where the separator is a semicolon, a spreadsheet would start a new cell after one. */
+	if (guarded || strpbrk(text, ",;|\" "))
+		csv_fwrite(out, cell.text, strlen(cell.text));
+	else
+		fputs(text, out);
+}
