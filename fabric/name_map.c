@@ -122,7 +122,8 @@ static void write_map(FILE *out, const void *arg)
 	const struct name_map *map = arg;
 	size_t cursor = 0;
 
-	fputs("# weftd's copy of its node name map, for the commands\n", out);
+	fputs("# Weft node-names, version 1\n# weftd's copy of its node name map, for the commands\n",
+	      out);
 	for (const struct entry *entry; (entry = guid_map_next(&map->entries, &cursor));)
 		fprintf(out, "0x%016" PRIx64 " \"%s\"\n", entry->guid, entry->name);
 }

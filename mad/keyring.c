@@ -14,7 +14,9 @@
 #include "util/rng.h"
 #include "util/text.h"
 
-#define MOST_VALUES 3
+/* A comment, so that release 0.1.0, which wrote none, skips it. */
+#define HEADING	     "# Weft keys, version "
+#define FILE_VERSION 1
 
 struct keyring *keyring_create(void)
 {
@@ -38,46 +40,56 @@ void keyring_free(struct keyring *ring)
 	free(ring);
 }
 
+static bool read_numbers(char *words, uint64_t *values, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		if (!text_take_number(&words, UINT64_MAX, &values[i]))
+			return false;
+	return true;
+}
+
+/* Lines and values that a later release has added are skipped. */
 static bool read_line(struct key_set *set, char *line)
 {
 	char *rest, *name = strtok_r(line, " \t", &rest);
-	uint64_t values[MOST_VALUES];
-	unsigned count = 0;
+	uint64_t values[3];
 
-	for (const char *word; (word = strtok_r(NULL, " \t", &rest));)
-		if (count == MOST_VALUES || !text_to_number(word, UINT64_MAX, &values[count++]))
-			return false;
-	if (count == 1 && !strcmp(name, "sm_key")) {
-		set->sm_key = values[0];
-	} else if (count == 1 && !strcmp(name, "sa_key")) {
-		set->sa_key = values[0];
-	} else if (count == 2 && !strcmp(name, "protection") && values[0] <= 3 &&
-		   values[1] <= UINT16_MAX) {
-		set->protection = values[0];
-		set->lease = values[1];
-	} else if (count == 3 && !strcmp(name, "m_key") &&
-		   set->num_generations < KEYRING_GENERATIONS) {
-		set->generations[set->num_generations++] =
-			(struct m_key_generation){ values[0], values[1], values[2] };
-	} else {
+	if (!strcmp(name, "sm_key"))
+		return read_numbers(rest, &set->sm_key, 1);
+	if (!strcmp(name, "sa_key"))
+		return read_numbers(rest, &set->sa_key, 1);
+	if (!strcmp(name, "protection"))
+		return text_take_number(&rest, 3, &set->protection) &&
+		       text_take_number(&rest, UINT16_MAX, &set->lease);
+	if (strcmp(name, "m_key") != 0)
+		return !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")];
+	if (set->num_generations == KEYRING_GENERATIONS || !read_numbers(rest, values, 3))
 		return false;
-	}
+	set->generations[set->num_generations++] =
+		(struct m_key_generation){ values[0], values[1], values[2] };
 	return true;
 }
 
 static int read_set(struct key_set *set, const char *path, struct error *err)
 {
 	struct line_reader reader;
+	unsigned long version = 1;
+	int result = 0;
 	char *line;
 
 	if (line_reader_open_path(&reader, path, 1, err))
 		return -1;
+	if (!strncmp(reader.next, HEADING, strlen(HEADING)))
+		version = strtoul(reader.next + strlen(HEADING), NULL, 10);
 	while ((line = line_reader_next_content(&reader)) && read_line(set, line))
 		continue;
-	if (line || !set->num_generations)
-		error_format(err, "%s is damaged at line %u", path, reader.number);
+	if (version > FILE_VERSION)
+		result = error_set(err, "%s has version %lu, which only a newer Weft can read",
+				   path, version);
+	else if (line || !set->num_generations)
+		result = error_set(err, "%s is damaged at line %u", path, reader.number);
 	line_reader_close(&reader);
-	return line || !set->num_generations ? -1 : 0;
+	return result;
 }
 
 int keyring_read(struct keyring *ring, const char *state_dir, struct error *err)
@@ -114,10 +126,10 @@ static void write_set(FILE *out, const void *arg)
 	const struct key_set *set = arg;
 
 	fprintf(out,
-		"# Written by weftd. Ports may hold any of these M_Keys, so keep this file.\n"
-		"sm_key 0x%016" PRIx64 "\nsa_key 0x%016" PRIx64 "\nprotection %" PRIu64 " %" PRIu64
-		" # level, lease\n",
-		set->sm_key, set->sa_key, set->protection, set->lease);
+		HEADING "%d\n# Ports may hold any of these M_Keys, so keep this file.\n"
+			"sm_key 0x%016" PRIx64 "\nsa_key 0x%016" PRIx64 "\nprotection %" PRIu64
+			" %" PRIu64 " # level, lease\n",
+		FILE_VERSION, set->sm_key, set->sa_key, set->protection, set->lease);
 	for (size_t i = 0; i < set->num_generations; i++)
 		fprintf(out, "m_key 0x%016" PRIx64 " 0x%016" PRIx64 " %d # key, seed, per port\n",
 			set->generations[i].secret, set->generations[i].seed,

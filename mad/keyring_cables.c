@@ -121,7 +121,7 @@ static void write_cables(FILE *out, const void *arg)
 	const struct keyring *ring = arg;
 	struct cable *cables = sort_cables(ring);
 
-	fputs("# Written by weftd: port GUID, port number, neighbour; or 0, LID, port GUID.\n",
+	fputs("# Weft cables, version 1\n# Port GUID, port number, neighbour; or 0, LID, port GUID.\n",
 	      out);
 	for (size_t i = 0; i < ring->cables.count; i++)
 		fprintf(out, "%#" PRIx64 " %u %#" PRIx64 "\n", cables[i].from, cables[i].number,
@@ -138,13 +138,6 @@ int keyring_store_cables(const struct keyring *ring, const char *state_dir, stru
 	return result;
 }
 
-static bool take_number(char **rest, uint64_t max, uint64_t *value)
-{
-	const char *word = strtok_r(*rest, " \t", rest);
-
-	return word && text_to_number(word, max, value);
-}
-
 /* What is missing only costs time: a port that is asked with the wrong key ends its lease. */
 void keyring_read_cables(struct keyring *ring, const char *state_dir)
 {
@@ -155,9 +148,9 @@ void keyring_read_cables(struct keyring *ring, const char *state_dir)
 
 	if (!line_reader_open_path(&reader, path, CABLES_MAX_MIB, &err)) {
 		while ((line = line_reader_next_content(&reader)))
-			if (take_number(&line, UINT64_MAX, &from) &&
-			    take_number(&line, UINT16_MAX, &number) &&
-			    take_number(&line, UINT64_MAX, &to))
+			if (text_take_number(&line, UINT64_MAX, &from) &&
+			    text_take_number(&line, UINT16_MAX, &number) &&
+			    text_take_number(&line, UINT64_MAX, &to))
 				note(ring, from, number, to);
 		line_reader_close(&reader);
 	}

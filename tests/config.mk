@@ -6,7 +6,8 @@ tests_config_config_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
 	tests/config/isolation_test.c \
 	tests/config/keys_test.c \
 	tests/config/links_test.c \
-	tests/config/partitions_test.c
+	tests/config/partitions_test.c \
+	tests/config/released_test.c
 tests_config_config_test_LDADD = $(SCENARIO_LIBS)
 
 check_PROGRAMS += tests/config/describe

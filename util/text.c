@@ -43,6 +43,13 @@ bool text_to_number(const char *text, uint64_t max, uint64_t *value)
 	return !errno && !*end && *value <= max;
 }
 
+bool text_take_number(char **rest, uint64_t max, uint64_t *value)
+{
+	const char *word = strtok_r(*rest, " \t", rest);
+
+	return word && text_to_number(word, max, value);
+}
+
 size_t text_distance(const char *a, const char *b)
 {
 	size_t length = strlen(b), row[LONGEST_WORD + 1];

@@ -17,6 +17,9 @@ void text_make_printable(char *text);
 /* Reads all of @text as a decimal or 0x number of at most @max. */
 bool text_to_number(const char *text, uint64_t max, uint64_t *value);
 
+/* The same for the next word of *@rest, which is cut off in place. */
+bool text_take_number(char **rest, uint64_t max, uint64_t *value);
+
 /* Edits, ignoring case, that turn @a into @b; for "did you mean". SIZE_MAX for very long words. */
 size_t text_distance(const char *a, const char *b);
 

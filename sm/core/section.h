@@ -3,8 +3,9 @@
  * the subsystem that owns the state.
  *
  * The bytes cross the fabric to a daemon that may have another byte order or version. So write
- * fixed-width big-endian fields (util/pack.h), never a struct and never a key, and give a new
- * layout a new name. Only what differs from the last export is sent, so keep the order stable.
+ * fixed-width big-endian fields (util/pack.h), never a struct and never a key. Readers skip
+ * sections that they do not know, and bytes after a counted list; any other change of a layout
+ * needs a new name. Only what differs from the last export is sent, so keep the order stable.
  */
 #ifndef SM_CORE_SECTION_H
 #define SM_CORE_SECTION_H

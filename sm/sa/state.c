@@ -93,7 +93,7 @@ static int import(void *arg, const void *data, size_t size, struct error *err)
 		if (services[i].expires_ms)
 			services[i].expires_ms =
 				(int64_t)(services[i].expires_ms + clock_difference);
-	is_whole = !in.failed && !in.left;
+	is_whole = !in.failed;
 	if (is_whole)
 		replace_state(sa, rows);
 	sa_rows_free(rows);

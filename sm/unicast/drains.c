@@ -79,7 +79,7 @@ static bool load(struct drains *drains, const void *data, size_t size)
 
 	for (size_t i = 0; i < count; i++)
 		cable_unpack(&in, &list[i]);
-	if (in.failed || in.left) {
+	if (in.failed) {
 		free(list);
 		return false;
 	}

@@ -149,7 +149,7 @@ static bool load(struct quarantine *quarantine, const void *data, size_t size)
 		free(guid_map_get(&suspects, key_of_cable(&suspect->cable)));
 		guid_map_put(&suspects, key_of_cable(&suspect->cable), suspect);
 	}
-	if (in.failed || in.left) {
+	if (in.failed) {
 		free_suspects(&suspects);
 		return false;
 	}

@@ -274,6 +274,14 @@ int64_t daemon_sql(struct daemon *daemon, const char *query)
 	return value;
 }
 
+int64_t daemon_events(struct daemon *daemon, const char *kind)
+{
+	char query[128];
+
+	snprintf(query, sizeof(query), "SELECT count(*) FROM events WHERE kind = '%s'", kind);
+	return daemon_sql(daemon, query);
+}
+
 bool daemon_has_problem(struct daemon *daemon, const char *text)
 {
 	struct manager_status status = manager_status(daemon->sm);

@@ -79,6 +79,9 @@ json_t *daemon_execute(struct daemon *daemon, const json_t *request, bool may_ch
 /* Runs until the database is current, and returns the first column of the query's first row. */
 int64_t daemon_sql(struct daemon *daemon, const char *query);
 
+/* How many events of @kind its database has. To assert that something did not happen, use this. */
+int64_t daemon_events(struct daemon *daemon, const char *kind);
+
 /* Whether its status lists a problem that contains @text. */
 bool daemon_has_problem(struct daemon *daemon, const char *text);
 
