@@ -27,7 +27,7 @@ same 'the number of memberships' 48 "$(wc -l <<<"$first_members")"
 background weft-sim exec --host h7 -- weftd 2>"$scratch/weftd.log"
 eventually prints "Standby: +copy of the master's state" weft status
 eventually has_copied_members 48
-! prints Warning weft status 2>/dev/null || fail "$(weft status)"
+lacks Warning weft status || fail "$(weft status)"
 
 weft priority 14
 weft status --wait 120

@@ -24,7 +24,7 @@ for step in h3:TERM h4:KILL; do
 	standby=$!
 	eventually has_fresh_copy "$WEFT_STATE_DIR"
 	eventually has_fresh_copy "$old_state"
-	! prints 'Warning|[0-9]{3}\.[0-9] s old' weft status 2>/dev/null || fail "$(weft status)"
+	lacks 'Warning|[0-9]{3}\.[0-9] s old' weft status || fail "$(weft status)"
 	kill "-${step#*:}" "$master"
 	wait "$master" 2>/dev/null || [ "${step#*:}" = KILL ] || fail "weftd failed on SIGTERM"
 	converges

@@ -54,6 +54,17 @@ prints() {
 	}
 }
 
+# lacks PATTERN COMMAND...: whether it succeeds and prints something, but nothing that matches.
+lacks() {
+	local pattern=$1
+	shift
+	if ! "$@" >"$scratch/lacking" || [ ! -s "$scratch/lacking" ]; then
+		echo "$* failed, or printed nothing" >&2
+		return 1
+	fi
+	! grep -aiE -- "$pattern" "$scratch/lacking" >&2
+}
+
 # exits STATUS PATTERN COMMAND...
 exits() {
 	local expected=$1 pattern=$2 status=0

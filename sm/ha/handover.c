@@ -84,8 +84,9 @@ static void on_errand(const struct smp_request *request, const struct smp_reply 
 		return;
 	/* If it was lost, the others see that there is no master and choose one. */
 	if (!reply->data)
-		log_warning("the subnet manager on 0x%016" PRIx64 " %s the handover", errand->guid,
-			    reply->error ? "did not confirm" : "refused");
+		journal(handover->ha->core, LOG_WARNING, "handover_failed", NULL, NULL,
+			"the subnet manager on 0x%016" PRIx64 " %s the handover", errand->guid,
+			reply->error ? "did not confirm" : "refused");
 	if (!reply->data || !handover->awaits_acknowledge)
 		leave_now(handover);
 }

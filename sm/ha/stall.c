@@ -86,8 +86,9 @@ static void wake_up(struct ha *ha, uint64_t stall)
 
 static void step_back(struct ha *ha, uint64_t stall)
 {
-	log_warning("weftd did not run for %.1f s; check the load on this host",
-		    (double)stall / NS_PER_SEC);
+	journal(ha->core, LOG_WARNING, "stalled", NULL, NULL,
+		"weftd did not run for %.1f s; check the load on this host",
+		(double)stall / NS_PER_SEC);
 	if (core_self(ha->core)->state == SM_MASTER)
 		role_enter(ha, ROLE_DISCOVERING, NULL, "another manager may have taken over");
 	ha->vacant_since = loop_now(ha->core->loop);

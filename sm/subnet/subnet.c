@@ -76,7 +76,8 @@ bool subnet_locate_port(const struct smp_request *request, struct smp_route *rou
 void subnet_invalidate(struct subnet *subnet, const char *why)
 {
 	if (why && !subnet->invalid)
-		log_info("%s; reading the fabric again", why);
+		journal(subnet->core, LOG_INFO, "rediscovery", NULL, NULL,
+			"%s; reading the fabric again", why);
 	subnet->invalid = true;
 	core_post(subnet->core, CHANGE_ROUND_DUE);
 }

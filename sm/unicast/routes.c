@@ -252,8 +252,8 @@ static void report_result(struct routes *routes)
 			"routing %u switches with the engine %s", routes->graph->num_switches,
 			result->engine);
 	if (result->num_steps)
-		journal(routes->core, LOG_INFO, "rerouted", NULL, NULL,
-			"%s: writing %zu table block%s",
+		journal(routes->core, LOG_INFO, routes->job_rebalances ? "rebalanced" : "rerouted",
+			NULL, NULL, "%s: writing %zu table block%s",
 			routes->job_rebalances ? "rebalancing" : "rerouting", result->num_steps,
 			plural(result->num_steps));
 	if (result->warning[0] && strcmp(result->warning, routes->warning.text) != 0)

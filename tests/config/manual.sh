@@ -38,7 +38,7 @@ is_valid -P partitions
 OSM_CACHE_DIR=$scratch opensm -F /dev/null -c opensm.conf >/dev/null
 sed -i -E 's/^# ?((qos_|cc_)[a-z0-9_]+ [^ ]+)$/\1/' opensm.conf
 exits 0 'have no effect' weftd --check-config -F opensm.conf
-! grep -i unknown output || fail 'weftd does not know all keys of OpenSM'
+lacks unknown cat output || fail 'weftd does not know all keys of OpenSM'
 while read -r key _; do
 	grep -Eq "^(\.BI? )?${key}[ ,.]" "$manual" || fail "$key is not in weft.conf(5)"
 done < <(grep '^[a-z]' opensm.conf)

@@ -4,6 +4,8 @@
 #include "tests/config/site.h"
 #include "util/alloc.h"
 
+#define UNMATCHED "no node's name matches"
+
 #define RED  "red=1, ipoib, defmember=full: @h1, @h2;\n"
 #define BLUE "blue=2, ipoib, defmember=full: @h1, @h3;\n"
 
@@ -353,10 +355,10 @@ TEST(a_pattern_that_matches_no_node_gets_a_warning)
 	rig_settle(rig);
 	ck_assert(status_says(master, "in partition 0x0007; a pattern must match the whole name"));
 	site_change("partitions.conf", LIMITED_DEFAULT "gpu=7: \"gpu*\";");
-	ck_assert(!status_says(master, "no node's name matches"));
-	ck_assert_uint_eq(rig_logged(rig, "no node's name matches"), 0);
+	ck_assert(!status_says(master, UNMATCHED));
+	ck_assert_uint_eq(rig_logged(rig, UNMATCHED), 0);
 	site_write("partitions.conf", LIMITED_DEFAULT "gpu=7: \"gpu2\";");
-	assert_contains(ask_reload(master, true), "no node's name matches \\\"gpu2\\\"");
+	assert_contains(ask_reload(master, true), UNMATCHED " \\\"gpu2\\\"");
 	end();
 }
 
@@ -434,7 +436,7 @@ TEST_LOOP(thousands_of_partitions_hold_no_callback_for_long, 3)
 		rig_settle(rig);
 		free(text);
 	}
-	assert_contains(ask_text(master, "status"), "no node's name matches \\\"*x1*");
+	assert_contains(ask_text(master, "status"), UNMATCHED " \\\"*x1*");
 	ck_assert(sim_reaches(port_of("h7"), port_of("h0"), 0x8000 | 5007, 0));
 	ck_assert(sim_reaches(port_of("h8"), port_of("h0"), 0x8000 | 5007, 0) == (_i > 0));
 	end();

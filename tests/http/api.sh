@@ -74,7 +74,7 @@ refuses 404 'no such page' nothing
 
 for route in metrics api/{status,top,fabric,lost,events,'node?name=h0','path?from=h0&to=h1'}; do
 	same "status of $route" 200 "$(status "$route")"
-	! prints "$key|$((16#$key))" get "$route" 2>/dev/null || fail "$route shows the M_Key"
+	lacks "$key|$((16#$key))" get "$route" || fail "$route shows the M_Key"
 done
 
 kill "$weftd"

@@ -13,7 +13,7 @@ refuses 2 'from 0 to 15, not "16"' weftd -p 16
 refuses 2 'did you mean --priority' weftd --priorty 3
 refuses 2 '--priority needs a value' weftd -p
 refuses 2 'put sm_key in the -F file' weftd --smkey=0x5ec2e7
-! grep -q 5ec2e7 "$scratch/output" || fail "the refusal shows the key"
+lacks 5ec2e7 cat "$scratch/output" || fail "the refusal shows the key"
 refuses 2 'name a command' weft
 refuses 1 'no weftd is running' weft status
 refuses 2 'but there is "status"' weft staus

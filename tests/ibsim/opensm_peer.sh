@@ -85,4 +85,4 @@ echo "The end of OpenSM is seen, and not waited out."
 end "$opensm"
 wins h3
 grep -q 'the master on "h0" .* is no longer running' "$WEFT_STATE_DIR.log"
-! grep 'refused\|did not confirm' "$WEFT_STATE_DIR.log" || fail "a handover went wrong"
+lacks handover_failed weft sql 'select kind from events' || fail "a handover went wrong"

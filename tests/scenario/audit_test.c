@@ -50,7 +50,7 @@ TEST(cables_that_are_swapped_at_leisure_cost_no_new_discovery)
 	sim_plug(a, far_b);
 	sim_plug(b, far_a);
 	rig_converge(rig);
-	ck_assert_uint_eq(rig_logged(rig, "reading the fabric again"), 0);
+	ck_assert_int_eq(daemon_events(master, "rediscovery"), 0);
 	end();
 }
 

@@ -60,8 +60,8 @@ TEST_LOOP(five_percent_of_mads_are_lost, 3 * ARRAY_SIZE(shapes))
 	rig_converge(rig);
 	rig_run(rig, 60 * NS_PER_SEC);
 	rig_converge(rig);
-	ck_assert_uint_eq(rig_logged(rig, "has left"), 0);
-	ck_assert_uint_eq(rig_logged(rig, "link down"), 0);
+	ck_assert_int_eq(daemon_events(rig->daemons, "node_removed"), 0);
+	ck_assert_int_eq(daemon_events(rig->daemons, "link_down"), 0);
 	rig_destroy(rig);
 }
 

@@ -193,11 +193,11 @@ TEST_LOOP(a_stranger_is_not_handed_the_subnet_nor_a_copy, 2)
 	stranger = rig_start(rig, "h5", "-p 15");
 	rig_run_until(rig, is_standby(stranger));
 	stays_standby(stranger, 60 * NS_PER_SEC);
-	rig_assert(rig, !rig_logged(rig, "now has a copy"));
+	rig_assert(rig, !daemon_events(stranger, "copied"));
 	rig_assert(rig, status_says(master, _i ? "sm_key is not ours" : "not in allowed_sm_guids"));
 	rig_assert(rig, status_says(stranger, _i ? "sm_key is not ours" : "its allowed_sm_guids"));
 	daemon_leave(master);
-	rig_assert(rig, !rig_logged(rig, "handing over"));
+	rig_assert(rig, !rig_sets(rig, UMAD_SM_ATTR_SM_INFO));
 	rig_destroy(rig);
 }
 

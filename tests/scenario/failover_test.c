@@ -181,7 +181,7 @@ TEST_LOOP(a_short_stall_only_delays_a_repair, 4)
 	stays_standby(pair.standby, NS_PER_SEC);
 	sim_freeze(pair.master->transport, false);
 	rig_assert(pair.rig, await_master(pair.master) < ROLE_TICK);
-	rig_assert(pair.rig, !rig_logged(pair.rig, "did not run"));
+	rig_assert(pair.rig, !daemon_events(pair.master, "stalled"));
 	rig_destroy(pair.rig);
 }
 
@@ -201,7 +201,7 @@ TEST_LOOP(a_master_whose_cable_was_out_during_a_short_stall_writes_nothing, 4)
 	sim_on_write(rig->sim, fail_if_the_heir_is_overwritten, &pair);
 	sim_freeze(pair.master->transport, false);
 	await_master(pair.master);
-	rig_assert(rig, !rig_logged(rig, "another manager may have taken over"));
+	rig_assert(rig, !daemon_events(pair.master, "stalled"));
 	rig_destroy(rig);
 }
 
@@ -215,7 +215,7 @@ TEST_LOOP(a_frozen_master_wakes_and_looks_before_it_writes, 4)
 	sim_on_write(rig->sim, fail_if_the_heir_is_overwritten, &pair);
 	sim_freeze(pair.master->transport, false);
 	await_master(pair.master);
-	rig_assert(rig, rig_logged(rig, "another manager may have taken over") == 1);
+	rig_assert(rig, daemon_events(pair.master, "stalled") == 1);
 	rig_assert(rig, rig_logged(rig, "has handed over") == 1 && is_standby(pair.standby));
 	rig_destroy(rig);
 }

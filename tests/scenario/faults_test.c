@@ -141,7 +141,7 @@ TEST(a_chain_of_three_switches_leaves_and_returns)
 	rig_settle(rig);
 	rig_converge(rig);
 	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM switches"), 6);
-	ck_assert_uint_eq(rig_logged(rig, "had LID"), 0);
+	ck_assert_int_eq(daemon_events(daemon, "lid_changed"), 0);
 	rig_destroy(rig);
 }
 
@@ -426,7 +426,7 @@ TEST(devices_that_drop_the_fdr10_question_are_asked_once)
 	sim_pull(rig_port(rig, "leaf0-0", 3));
 	rig_converge(rig);
 	ck_assert_uint_eq(dropped, 0);
-	ck_assert_uint_eq(rig_logged(rig, "does not answer"), 0);
+	ck_assert_int_eq(daemon_events(rig->daemons, "node_silent"), 0);
 	rig_destroy(rig);
 }
 

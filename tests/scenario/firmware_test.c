@@ -46,7 +46,7 @@ TEST_LOOP(the_subnet_is_not_up_while_links_that_were_reset_train, 2)
 	master = rig_start(rig, "h0", flags_for("max_op_vls 2"));
 	rig_run_until(rig, manager_status(master->sm).settled);
 	ck_assert(manager_status(master->sm).converged);
-	ck_assert_uint_eq(rig_logged(rig, "has no link"), 0);
+	ck_assert_int_eq(daemon_events(master, "local_port"), 0);
 	for_each_node(node, sim_fabric(rig->sim))
 		rig_assert(rig, node_is_switch(node) || node->ports[1].info.state == PORT_ACTIVE);
 	rig_destroy(rig);

@@ -163,7 +163,7 @@ TEST_LOOP(a_new_port_does_not_get_the_lid_of_one_never_seen, 2)
 	sim_mend(rig_port(rig, "leaf0", 4));
 	rig_converge(rig);
 	ck_assert_uint_eq(silent->info.lid, lid);
-	ck_assert_uint_eq(rig_logged(rig, "had LID"), 0);
+	ck_assert_int_eq(daemon_events(&rig->daemons[rig->num_daemons - 1], "lid_changed"), 0);
 	rig_destroy(rig);
 }
 

@@ -167,6 +167,6 @@ TEST_LOOP(a_lost_or_flapping_cable_starts_no_rebalancing, ARRAY_SIZE(shapes))
 	daemon_stop(rig->daemons);
 	daemon_start(rig->daemons, NULL);
 	rig_converge(rig);
-	ck_assert_uint_eq(rig_logged(rig, "rebalancing"), 0);
+	ck_assert_int_eq(daemon_events(rig->daemons, "rebalanced"), 0);
 	rig_destroy(rig);
 }

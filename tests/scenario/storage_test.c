@@ -48,7 +48,7 @@ TEST_LOOP(a_corrupt_database_is_moved_aside, 3)
 	rig_converge(rig);
 	ck_assert(!access(path_in(daemon, "fabric.db.corrupt-1").text, F_OK));
 	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM hosts"), 4);
-	ck_assert_uint_eq(rig_logged(rig, "had LID"), 0);
+	ck_assert_int_eq(daemon_events(daemon, "lid_changed"), 0);
 	rig_destroy(rig);
 }
 
@@ -284,9 +284,11 @@ TEST(a_reader_that_stays_for_minutes_holds_nothing_up)
 	sqlite3 *db = open_and_run(daemon, "BEGIN; SELECT count(*) FROM links");
 
 	sim_pull(rig_port(daemon->rig, "leaf1", 3));
-	rig_run(daemon->rig, 300 * NS_PER_SEC);
+	for (int second = 0; second < 300; second++) {
+		rig_run(daemon->rig, NS_PER_SEC);
+		ck_assert_ptr_null(store_trouble(daemon->store));
+	}
 	expect_catching_up(daemon);
-	ck_assert_uint_eq(rig_logged(daemon->rig, "catch up"), 0);
 	sqlite3_close(db);
 	rig_destroy(daemon->rig);
 }

@@ -36,7 +36,7 @@ ok 'they talk once a reload makes them full members'
 sed -i "s/, $(guid_of h10)=full//" "$scratch/partitions"
 kill -HUP "${pid_of[h0]}"
 lacks_key() {
-	! grep -qx '0x[08]001' /sys/class/infiniband/h10/ports/1/pkeys/*
+	lacks '^0x[08]001$' cat /sys/class/infiniband/h10/ports/1/pkeys/*
 }
 eventually lacks_key
 eventually reach h5 h0 1
