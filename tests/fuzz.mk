@@ -1,5 +1,6 @@
 FUZZ_TARGETS = $(FAILOVER_RIG) \
 	tests/fuzz/daemon.c \
+	tests/fuzz/decoders.c \
 	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
 	tests/fuzz/http.c \
 	tests/fuzz/script.c tests/fuzz/script.h \

@@ -127,6 +127,31 @@ FUZZ_TARGET(sa)
 	play(&script, false);
 }
 
+static struct script lasting;
+
+static void finish_lasting(void)
+{
+	play(&lasting, false);
+	lasting.rig = NULL;
+}
+
+/*
+ * Requests to the SA, hundreds of times as fast as above, because one daemon serves many inputs.
+ * So a finding may need the inputs before it too. Each new daemon has other options.
+ */
+FUZZ_TARGET(requests)
+{
+	static uint8_t options;
+
+	if (!lasting.rig) {
+		options = (options + 38) & ~WITH_STANDBY;
+		script_open(&lasting, &options, 1, UMAD_CLASS_SUBN_ADM, UMAD_CLASS_SUBN_ADM);
+		start(&lasting, 0, true);
+		fuzz_keep(finish_lasting);
+	}
+	script_send_from(&lasting, data, size);
+}
+
 FUZZ_TARGET(counters)
 {
 	struct script script;

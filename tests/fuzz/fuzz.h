@@ -31,6 +31,12 @@ typedef void fuzz_target(const uint8_t *data, size_t size);
 /* Arranges for @target to get its inputs. */
 void fuzz_feed(const char *name, fuzz_target *target);
 
+/*
+ * Lets what the target has made, its scratch folders too, last for the following inputs. @finish is
+ * called after a few thousand of them, or after the last.
+ */
+void fuzz_keep(void (*finish)(void));
+
 /* A new folder in @parent, or with NULL among the temporary files. Removing it frees the path. */
 char *fuzz_make_dir(const char *parent);
 void fuzz_remove_dir(char *path);

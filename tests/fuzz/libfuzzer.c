@@ -10,6 +10,7 @@
 
 #define MOST_WINDOWS 8
 #define WINDOW_SIZE  8
+#define KEPT_INPUTS  4096
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
@@ -17,6 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static fuzz_target *chosen;
 static char *scratch_root, *scratch_dir; /* until the end of the input */
+static void (*finish_kept)(void);
+static unsigned kept_inputs;
 
 void unit_register(const TTest *test, int runs)
 {
@@ -29,6 +32,11 @@ void fuzz_feed(const char *name, fuzz_target *target)
 
 	if (wanted && !strcmp(wanted, name))
 		chosen = target;
+}
+
+void fuzz_keep(void (*finish)(void))
+{
+	finish_kept = finish;
 }
 
 void _mark_point(const char *file, int line)
@@ -83,6 +91,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		_Exit(EXIT_USAGE);
 	}
 	chosen(data, size);
+	if (finish_kept && ++kept_inputs % KEPT_INPUTS)
+		return 0;
+	if (finish_kept)
+		finish_kept();
+	finish_kept = NULL;
 	if (scratch_root)
 		fuzz_remove_dir(scratch_root);
 	free(scratch_dir);

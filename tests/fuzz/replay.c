@@ -42,6 +42,13 @@ static void replay(const char *path, fuzz_target *target)
 	free(exact);
 }
 
+static void (*finish_kept)(void);
+
+void fuzz_keep(void (*finish)(void))
+{
+	finish_kept = finish;
+}
+
 void fuzz_feed(const char *name, fuzz_target *target)
 {
 	const char *top = getenv("top_srcdir");
@@ -51,6 +58,9 @@ void fuzz_feed(const char *name, fuzz_target *target)
 	ck_assert_msg(!glob(pattern, 0, NULL, &found), "there is no %s; set top_srcdir", pattern);
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		replay(found.gl_pathv[i], target);
+	if (finish_kept)
+		finish_kept();
+	finish_kept = NULL;
 	globfree(&found);
 	free(pattern);
 }

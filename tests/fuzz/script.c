@@ -361,6 +361,14 @@ void script_play(struct script *script)
 		steps[next_byte(script) % ARRAY_SIZE(steps)](script);
 }
 
+void script_send_from(struct script *script, const uint8_t *data, size_t size)
+{
+	script->in = (struct unpacker){ .at = data, .left = size };
+	for (unsigned i = 0; i < 4 && script->in.left && !script->in.failed; i++)
+		send_once(script, next_byte(script));
+	script->in.left = 0;
+}
+
 void script_heal(struct script *script)
 {
 	struct rig *rig = script->rig;

@@ -56,6 +56,9 @@ void script_open(struct script *script, const uint8_t *data, size_t size, uint8_
 /* Takes all steps, of which the first daemon is the master and the last the standby. */
 void script_play(struct script *script);
 
+/* Takes up to four "send" steps, each once, from other bytes than those it was opened with. */
+void script_send_from(struct script *script, const uint8_t *data, size_t size);
+
 /* Ends the lies, repairs the faults, and starts the daemons that are stopped. */
 void script_heal(struct script *script);
 
