@@ -82,7 +82,7 @@ int main(int argc, char **argv)
 		return fail("the fabric has more nodes than a subnet has LIDs");
 	loop = loop_virtual_create();
 	sim = sim_create(fabric, loop, 1);
-	probe = probe_open(loop, fabric->origin);
+	probe = probe_open(loop, fabric->sm_port);
 	status = measure(sim, probe);
 	probe_close(probe);
 	sim_destroy(sim);

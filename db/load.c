@@ -94,7 +94,7 @@ static bool take_port(struct fabric *fabric, struct cursor *c)
 	enum link_speed speed = speed_from_name(next_text(c));
 
 	if (!port || lid > LID_PERMISSIVE || lmc > LMC_MAX ||
-	    (guid && (!port_is_end(port) || fabric_find_port(fabric, guid))) ||
+	    (guid && (!is_end_port(port) || fabric_find_port(fabric, guid))) ||
 	    (peer && (!port->num || !peer->num || (peer->peer && peer->peer != port))))
 		return false;
 	if (guid)
@@ -109,8 +109,8 @@ static bool take_port(struct fabric *fabric, struct cursor *c)
 	port->info.phys_state = next_named(c, phys_state_name, PHYS_RECOVERY);
 	port->info.mtu_cap = port->info.neighbor_mtu = next_coded(c, mtu_bytes);
 	port->info.vl_cap = port->info.operational_vls = next_coded(c, vl_count);
-	if (next_number(c) && port_is_end(port))
-		fabric->origin = port;
+	if (next_number(c) && is_end_port(port))
+		fabric->sm_port = port;
 	return true;
 }
 

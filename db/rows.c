@@ -24,7 +24,7 @@ struct port_row {
 	uint64_t node_guid, guid, peer_guid;
 	uint32_t mbps;
 	uint16_t lid;
-	uint8_t num, peer_num, lmc, state, phys_state, lanes, speed, mtu, vls, is_origin;
+	uint8_t num, peer_num, lmc, state, phys_state, lanes, speed, mtu, vls, is_sm;
 };
 
 enum {
@@ -34,7 +34,7 @@ enum {
 	TABLES
 };
 
-struct snapshot {
+struct state_rows {
 	struct rows {
 		char *data;
 		size_t count;
@@ -73,7 +73,7 @@ static void bind_port(struct binder *b, const void *row)
 	bind_int_if(b, port->vls, vl_count(port->vls));
 	bind_guid(b, port->peer_guid);
 	bind_int_if(b, port->peer_guid, port->peer_num);
-	bind_int(b, port->is_origin);
+	bind_int(b, port->is_sm);
 }
 
 static void bind_lid(struct binder *b, const void *row)
@@ -136,9 +136,9 @@ static void copy_node(struct node_row *row, const struct node *node)
 	memcpy(row->name, node->name, strnlen(node->name, NODE_DESCRIPTION_MAX));
 }
 
-static void copy_port(struct port_row *row, const struct port *port, bool is_origin)
+static void copy_port(struct port_row *row, const struct port *port, bool is_sm)
 {
-	row->is_origin = is_origin;
+	row->is_sm = is_sm;
 	row->node_guid = port->node->guid;
 	row->num = port->num;
 	row->guid = port->guid;
@@ -148,12 +148,12 @@ static void copy_port(struct port_row *row, const struct port *port, bool is_ori
 		row->peer_guid = port->peer->node->guid;
 		row->peer_num = port->peer->num;
 	}
-	if (port_is_end(port)) {
+	if (is_end_port(port)) {
 		row->lid = port->info.lid;
 		row->lmc = port->info.lmc;
 	}
 	if (port->num && port->info.state > PORT_DOWN) {
-		row->lanes = port_lanes(port);
+		row->lanes = port_vls(port);
 		row->speed = port_speed(port);
 		row->mbps = port_rate_mbps(port);
 		row->mtu = port->info.neighbor_mtu;
@@ -161,11 +161,11 @@ static void copy_port(struct port_row *row, const struct port *port, bool is_ori
 	}
 }
 
-struct snapshot *snapshot_take(const struct fabric *fabric, struct lid_record *lids,
-			       size_t num_lids)
+struct state_rows *state_rows_take(const struct fabric *fabric, struct lid_record *lids,
+				   size_t num_lids)
 {
 	struct node_row *nodes = xcalloc(fabric->num_nodes, sizeof(*nodes));
-	struct snapshot *snapshot = xmalloc(sizeof(*snapshot));
+	struct state_rows *snapshot = xmalloc(sizeof(*snapshot));
 	struct port_row *ports;
 	size_t num_ports = 0;
 
@@ -178,10 +178,10 @@ struct snapshot *snapshot_take(const struct fabric *fabric, struct lid_record *l
 		/* An adapter's other ports may be in another subnet, so nothing is known of them.
 		 */
 		for_each_port(port, node)
-			if (node_is_switch(node) || port->peer || port == fabric->origin)
-				copy_port(&ports[num_ports++], port, port == fabric->origin);
+			if (node_is_switch(node) || port->peer || port == fabric->sm_port)
+				copy_port(&ports[num_ports++], port, port == fabric->sm_port);
 	}
-	*snapshot = (struct snapshot){ {
+	*snapshot = (struct state_rows){ {
 		[NODES] = { (char *)nodes, fabric->num_nodes },
 		[PORTS] = { (char *)ports, num_ports },
 		[LIDS] = { (char *)lids, num_lids },
@@ -189,7 +189,7 @@ struct snapshot *snapshot_take(const struct fabric *fabric, struct lid_record *l
 	return snapshot;
 }
 
-void snapshot_free(struct snapshot *snapshot)
+void state_rows_free(struct state_rows *snapshot)
 {
 	for (int i = 0; snapshot && i < TABLES; i++)
 		free(snapshot->tables[i].data);
@@ -226,10 +226,10 @@ static int write_difference(sqlite3 *db, const struct table *table, struct rows 
 	return code;
 }
 
-int snapshot_write(sqlite3 *db, struct snapshot *fresh, const struct snapshot *stored,
-		   bool keep_lids)
+int state_rows_write(sqlite3 *db, struct state_rows *fresh, const struct state_rows *stored,
+		     bool keep_lids)
 {
-	static const struct snapshot nothing;
+	static const struct state_rows nothing;
 	int code = SQLITE_OK;
 
 	if (!stored) {

@@ -10,19 +10,19 @@
 #define EVENTS_KEPT 200000
 
 /* A compact copy of the model and the LID records, which another thread may have. */
-struct snapshot;
+struct state_rows;
 
 /* Takes over @lids. */
-struct snapshot *snapshot_take(const struct fabric *fabric, struct lid_record *lids,
-			       size_t num_lids);
-void snapshot_free(struct snapshot *snapshot);
+struct state_rows *state_rows_take(const struct fabric *fabric, struct lid_record *lids,
+				   size_t num_lids);
+void state_rows_free(struct state_rows *snapshot);
 
 /*
  * Writes the rows in which @fresh differs from @stored. Without @stored everything is replaced,
  * but with @keep_lids the LID records that @fresh does not have are left as they are.
  */
-int snapshot_write(sqlite3 *db, struct snapshot *fresh, const struct snapshot *stored,
-		   bool keep_lids);
+int state_rows_write(sqlite3 *db, struct state_rows *fresh, const struct state_rows *stored,
+		     bool keep_lids);
 
 int events_write(sqlite3 *db, const struct event_record *events, size_t count);
 int blob_write(sqlite3 *db, const struct blob_record *blob);

@@ -26,7 +26,7 @@
 #define TASK_BACKLOG_BYTES ((size_t)32 << 20)
 
 struct batch {
-	struct snapshot *snapshot;
+	struct state_rows *snapshot;
 	int64_t snapshot_ms, sure_ms;
 	struct store_task *tasks;
 	size_t num_tasks, tasks_capacity, queued_bytes;
@@ -109,7 +109,7 @@ static void add_event(struct batch *batch, const struct event_record *event)
 static void merge(struct batch *batch, struct batch *newer)
 {
 	if (newer->snapshot) {
-		snapshot_free(batch->snapshot);
+		state_rows_free(batch->snapshot);
 		batch->snapshot = newer->snapshot;
 		batch->snapshot_ms = newer->snapshot_ms;
 		batch->sure_ms = newer->sure_ms;
@@ -136,7 +136,7 @@ static void keep_only_state(struct batch *batch)
 
 static void empty(struct batch *batch)
 {
-	snapshot_free(batch->snapshot);
+	state_rows_free(batch->snapshot);
 	keep_only_state(batch);
 	while (batch->num_tasks)
 		drop_task(batch, batch->num_tasks - 1);
@@ -202,8 +202,8 @@ static void commit(struct writer *writer)
 	int code = sqlite3_exec(writer->db, "BEGIN IMMEDIATE", NULL, NULL, NULL);
 
 	if (!code && batch->snapshot)
-		code = snapshot_write(writer->db, batch->snapshot, writer->stored.snapshot,
-				      !writer->lids_loaded);
+		code = state_rows_write(writer->db, batch->snapshot, writer->stored.snapshot,
+					!writer->lids_loaded);
 	if (!code && batch->snapshot)
 		code = history_record(writer->db, batch->snapshot_ms, batch->sure_ms);
 	for (size_t i = 0; i < batch->num_tasks && !code; i++)
@@ -479,8 +479,8 @@ const char *store_path(const struct store *store)
 void store_put_state(struct store *store, const struct fabric *fabric, struct lid_record *lids,
 		     size_t num_lids)
 {
-	snapshot_free(store->waiting.snapshot);
-	store->waiting.snapshot = snapshot_take(fabric, lids, num_lids);
+	state_rows_free(store->waiting.snapshot);
+	store->waiting.snapshot = state_rows_take(fabric, lids, num_lids);
 	store->waiting.snapshot_ms = loop_wall_ms(store->loop);
 	store->waiting.sure_ms = loop_sure_ms(store->loop);
 	schedule(store);

@@ -63,7 +63,7 @@ static void explore(const struct invocation *call, struct survey *survey, struct
 		first->nodes = fabric->num_nodes;
 		for_each_node(node, fabric)
 			for_each_port(port, node)
-				first->managers += port_is_end(port) && port_has(port, CAP_IS_SM);
+				first->managers += is_end_port(port) && port_has(port, CAP_IS_SM);
 		local_port_check_manageable(&first->port, &first->trouble);
 	}
 	for (struct member *each = first; each < survey->members + survey->count; each++) {

@@ -61,8 +61,8 @@ void fabric_remove_node(struct fabric *fabric, struct node *node)
 		port_unlink(port);
 		guid_map_remove(&fabric->by_port_guid, port->guid);
 	}
-	if (fabric->origin && fabric->origin->node == node)
-		fabric->origin = NULL;
+	if (fabric->sm_port && fabric->sm_port->node == node)
+		fabric->sm_port = NULL;
 	guid_map_remove(&fabric->by_guid, node->guid);
 	last->index = node->index;
 	fabric->nodes[last->index] = last;
@@ -72,7 +72,7 @@ void fabric_remove_node(struct fabric *fabric, struct node *node)
 void fabric_set_port_guid(struct fabric *fabric, struct port *port, uint64_t guid)
 {
 	guid_map_remove(&fabric->by_port_guid, port->guid);
-	assert(port_is_end(port) && !fabric_find_port(fabric, guid));
+	assert(is_end_port(port) && !fabric_find_port(fabric, guid));
 	port->guid = guid;
 	guid_map_put(&fabric->by_port_guid, guid, port);
 }
@@ -91,7 +91,7 @@ struct port *fabric_find_lid(const struct fabric *fabric, unsigned lid)
 {
 	for_each_node(node, fabric) {
 		for_each_port(port, node) {
-			if (!port_is_end(port))
+			if (!is_end_port(port))
 				break;
 			if (lid_is_unicast(port->info.lid) && port_holds_lid(port, lid))
 				return port;

@@ -42,7 +42,7 @@ struct fabric {
 	struct node **nodes;
 	size_t num_nodes;
 	size_t capacity;
-	struct port *origin; /* the end port from which it was discovered, if known */
+	struct port *sm_port; /* the end port from which it was discovered, if known */
 	struct guid_map by_guid;
 	struct guid_map by_port_guid;
 };
@@ -101,19 +101,19 @@ static inline bool node_is_switch(const struct node *node)
 bool node_is_aggregation(const struct node *node);
 
 /* End ports have a GUID and a LID: the ports of adapters and routers, and port 0 of a switch. */
-static inline bool port_is_end(const struct port *port)
+static inline bool is_end_port(const struct port *port)
 {
 	return !node_is_switch(port->node) || !port->num;
 }
 
 /* The end port whose LID, GUID, M_Key and capabilities speak for @port. */
-static inline struct port *port_end(const struct port *port)
+static inline struct port *end_port_of(const struct port *port)
 {
-	return &port->node->ports[port_is_end(port) ? port->num : 0];
+	return &port->node->ports[is_end_port(port) ? port->num : 0];
 }
 
 /* Whether @port's cable joins two switch ports. */
-static inline bool port_is_trunk(const struct port *port)
+static inline bool port_is_isl(const struct port *port)
 {
 	return port->peer && node_is_switch(port->node) && node_is_switch(port->peer->node);
 }
@@ -127,24 +127,24 @@ static inline bool port_stands_for_cable(const struct port *port)
 /* The last LID of the end port that speaks for @port. */
 static inline unsigned port_last_lid(const struct port *port)
 {
-	return port_end(port)->info.lid + (1U << port_end(port)->info.lmc) - 1;
+	return end_port_of(port)->info.lid + (1U << end_port_of(port)->info.lmc) - 1;
 }
 
 static inline bool port_holds_lid(const struct port *port, unsigned lid)
 {
-	unsigned base = port_end(port)->info.lid;
+	unsigned base = end_port_of(port)->info.lid;
 
 	return base && lid >= base && lid <= port_last_lid(port);
 }
 
 static inline bool port_has(const struct port *port, uint32_t capability)
 {
-	return port_end(port)->info.capabilities & capability;
+	return end_port_of(port)->info.capabilities & capability;
 }
 
 static inline bool port_has2(const struct port *port, uint16_t capability2)
 {
-	return port_has(port, CAP_MASK2) && port_end(port)->info.capabilities2 & capability2;
+	return port_has(port, CAP_MASK2) && end_port_of(port)->info.capabilities2 & capability2;
 }
 
 static inline bool lid_is_unicast(unsigned lid)

@@ -159,20 +159,20 @@ static void add_extras(struct plan *plan, const struct spec *spec)
 		plan->problem = "it would have more than 2,000,000 ports";
 }
 
-static bool is_trunk(const struct plan *plan, const struct plan_cable *cable)
+static bool is_isl(const struct plan *plan, const struct plan_cable *cable)
 {
 	return !plan->nodes[cable->node[0]].is_host;
 }
 
-static void cut_trunks(struct plan *plan, double fraction)
+static void cut_isls(struct plan *plan, double fraction)
 {
-	size_t trunks = 0, kept = 0, wanted;
+	size_t isls = 0, kept = 0, wanted;
 
 	for (size_t i = 0; i < plan->num_cables; i++)
-		trunks += is_trunk(plan, &plan->cables[i]);
-	wanted = (size_t)(fraction * (double)trunks * 2 + 1) / 2;
+		isls += is_isl(plan, &plan->cables[i]);
+	wanted = (size_t)(fraction * (double)isls * 2 + 1) / 2;
 	for (size_t i = 0; i < plan->num_cables; i++) {
-		if (is_trunk(plan, &plan->cables[i]) && rng_below(&plan->rng, trunks--) < wanted)
+		if (is_isl(plan, &plan->cables[i]) && rng_below(&plan->rng, isls--) < wanted)
 			wanted--;
 		else
 			plan->cables[kept++] = plan->cables[i];
@@ -201,8 +201,8 @@ static void build_node(struct fabric *fabric, const struct plan_node *from, unsi
 	node->system_guid = guid;
 	node_set_description(node, from->name);
 	fabric_set_port_guid(fabric, &node->ports[from->is_host], guid + from->is_host);
-	if (from->is_host && !fabric->origin)
-		fabric->origin = &node->ports[1];
+	if (from->is_host && !fabric->sm_port)
+		fabric->sm_port = &node->ports[1];
 }
 
 static struct fabric *build(struct plan *plan, const struct spec *spec)
@@ -249,7 +249,7 @@ struct fabric *fabric_generate(const char *spec, struct error *err)
 	if (plan.problem) {
 		error_format(err, "fabric \"%.200s\": %s", spec, plan.problem);
 	} else {
-		cut_trunks(&plan, parsed.cut);
+		cut_isls(&plan, parsed.cut);
 		fabric = build(&plan, &parsed);
 	}
 	free(plan.nodes);

@@ -9,7 +9,7 @@
 
 /*
  * Builds what @spec names, such as "ft3 16" or "ft2 36 18 18 --cut 0.02 --shuffle --seed 3"; the
- * same spec always gives the same fabric. Hosts are h0, h1, ..., and h0 is the origin. Links are
+ * same spec always gives the same fabric. Hosts are h0, h1, ..., and h0 is the SM port. Links are
  * 4x EDR unless the spec says otherwise, and no port has a LID. Returns NULL for a bad spec.
  */
 struct fabric *fabric_generate(const char *spec, struct error *err);

@@ -298,7 +298,8 @@ static struct port *only_cabled_port(const struct node *node, const char *word, 
 	return count > 1 ? NULL : only;
 }
 
-struct port *fabric_resolve_end(const struct fabric *fabric, const char *word, struct error *err)
+struct port *fabric_resolve_end_port(const struct fabric *fabric, const char *word,
+				     struct error *err)
 {
 	struct referent referent;
 

@@ -27,7 +27,8 @@ int fabric_resolve(const struct fabric *fabric, const char *word, struct referen
 		   struct error *err);
 
 /* The port with a LID that @word means: port 0 of a switch, or an adapter's only cabled port. */
-struct port *fabric_resolve_end(const struct fabric *fabric, const char *word, struct error *err);
+struct port *fabric_resolve_end_port(const struct fabric *fabric, const char *word,
+				     struct error *err);
 
 /* The port that takes a cable: a switch needs :PORT, and an adapter with two cables too. */
 struct port *fabric_resolve_port(const struct fabric *fabric, const char *word, struct error *err);

@@ -66,10 +66,10 @@ static int set_identity(struct fabric *fabric, struct port *port, const struct d
 	const struct port *holder = fabric_find_port(fabric, end->guid);
 
 	if (lid_is_unicast(end->lid))
-		port_end(port)->info.lid = end->lid;
+		end_port_of(port)->info.lid = end->lid;
 	if (lid_is_unicast(end->lid) && end->lmc)
-		port_end(port)->info.lmc = end->lmc;
-	if (!end->guid || !port_is_end(port) || holder == port)
+		end_port_of(port)->info.lmc = end->lmc;
+	if (!end->guid || !is_end_port(port) || holder == port)
 		return 0;
 	if (holder)
 		return error_set(err, "port GUID 0x%016" PRIx64 " already belongs to %s", end->guid,
@@ -128,7 +128,7 @@ static void make_up_port_guids(struct fabric *fabric)
 		for_each_port(port, node) {
 			uint64_t guid = node->guid + port->num;
 
-			if (port->guid || !port_is_end(port))
+			if (port->guid || !is_end_port(port))
 				continue;
 			while (!guid || fabric_find_port(fabric, guid))
 				guid = ++spare;
@@ -178,11 +178,11 @@ static int build_cable(const struct draft *draft, struct fabric *fabric,
 	return 0;
 }
 
-/* Without a word from the file, the first record is the origin, as for ibsim. */
-static struct port *find_origin(const struct draft *draft, const struct fabric *fabric)
+/* Without a word from the file, the first record is the SM port, as for ibsim. */
+static struct port *find_sm_port(const struct draft *draft, const struct fabric *fabric)
 {
-	struct port *named = fabric_find_port(fabric, draft->origin_port);
-	struct node *node = fabric_find_node(fabric, draft->origin_node);
+	struct port *named = fabric_find_port(fabric, draft->sm_port_num);
+	struct node *node = fabric_find_node(fabric, draft->sm_node);
 
 	if (named)
 		return named;
@@ -190,8 +190,8 @@ static struct port *find_origin(const struct draft *draft, const struct fabric *
 		node = fabric->nodes[0];
 	for_each_external_port(port, node)
 		if (port->peer)
-			return port_end(port);
-	return port_end(&node->ports[1]);
+			return end_port_of(port);
+	return end_port_of(&node->ports[1]);
 }
 
 static int build(struct draft *draft, struct fabric *fabric, struct error *err)
@@ -215,7 +215,7 @@ static int build(struct draft *draft, struct fabric *fabric, struct error *err)
 		if (build_cable(draft, fabric, &draft->cables[i], err))
 			return draft_error(draft, err, draft->cables[i].line, "%s", err->text);
 	make_up_port_guids(fabric);
-	fabric->origin = find_origin(draft, fabric);
+	fabric->sm_port = find_sm_port(draft, fabric);
 	return 0;
 }
 

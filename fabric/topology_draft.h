@@ -39,7 +39,7 @@ struct draft {
 	struct draft_cable *cables;
 	size_t num_cables, cable_capacity;
 	struct guid_map by_id;
-	uint64_t origin_node, origin_port;
+	uint64_t sm_node, sm_port_num;
 };
 
 struct draft_node *draft_find_node(const struct draft *draft, const char *id);

@@ -258,8 +258,8 @@ static int add_listed_node(struct parser *p, enum node_type type, const char *de
 		return -1;
 	node->guid = node->guid ? MIN(node->guid, end->guid) : end->guid;
 	node->num_ports = MAX(node->num_ports, MAX(end->port, 1));
-	if (type != NODE_SWITCH && !p->draft.origin_node && !p->draft.origin_port)
-		p->draft.origin_port = end->guid;
+	if (type != NODE_SWITCH && !p->draft.sm_node && !p->draft.sm_port_num)
+		p->draft.sm_port_num = end->guid;
 	end->id = node->id;
 	return 0;
 }
@@ -325,16 +325,16 @@ static int parse_key(struct parser *p)
 	return 1;
 }
 
-static void parse_origin(struct parser *p)
+static void parse_sm_port(struct parser *p)
 {
 	char *node = strchr(p->at, '{');
 
-	if (take(&p->at, "Initiated from node") && take_guid(&p->at, &p->draft.origin_node) &&
+	if (take(&p->at, "Initiated from node") && take_guid(&p->at, &p->draft.sm_node) &&
 	    take(&p->at, "port"))
-		take_guid(&p->at, &p->draft.origin_port);
+		take_guid(&p->at, &p->draft.sm_port_num);
 	/* Progress lines name the local node first. */
-	if (take(&p->at, "DR path") && node++ && !p->draft.origin_node)
-		take_guid(&node, &p->draft.origin_node);
+	if (take(&p->at, "DR path") && node++ && !p->draft.sm_node)
+		take_guid(&node, &p->draft.sm_node);
 }
 
 /* Whether some part of @line is written as the far end of a cable is. */
@@ -379,7 +379,7 @@ static int parse_line(struct parser *p)
 	int result;
 
 	if (take(&p->at, "#")) {
-		parse_origin(p);
+		parse_sm_port(p);
 		return 0;
 	}
 	/* "[1]" is a port, "[12:30:01]" a time stamp, and "[1]+ Done" a shell's job. */
@@ -395,7 +395,7 @@ static int parse_line(struct parser *p)
 		return result;
 	if (mentions_cable(line))
 		return fail(p, "this looks like a cable, but something stands before it");
-	parse_origin(p);
+	parse_sm_port(p);
 	return 0;
 }
 

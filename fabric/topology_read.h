@@ -16,7 +16,7 @@
 #define TOPOLOGY_MAX_PORTS 2000000
 
 /*
- * Returns a fabric with at least one node and an origin, or NULL. Every end port has a GUID, made
+ * Returns a fabric with at least one node and an SM port, or NULL. Every end port has a GUID, made
  * up if the file has none. LIDs and rates that the file lacks stay 0, as do all port states.
  */
 struct fabric *topology_read(const char *path, struct error *err);

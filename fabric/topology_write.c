@@ -74,20 +74,20 @@ static void write_cable(FILE *out, const struct port *port, unsigned style)
 	const struct port *peer = port->peer;
 
 	fprintf(out, "[%u]", port->num);
-	if (port_is_end(port))
+	if (is_end_port(port))
 		fprintf(out, "(%" PRIx64 ") ", port->guid);
 	fputc('\t', out);
 	write_id(out, peer->node);
 	fprintf(out, "[%u]", peer->num);
-	if (port_is_end(peer))
-		fprintf(out, "%s(%" PRIx64 ") ", port_is_end(port) ? " " : "", peer->guid);
+	if (is_end_port(peer))
+		fprintf(out, "%s(%" PRIx64 ") ", is_end_port(port) ? " " : "", peer->guid);
 	fputs("\t\t# ", out);
-	if (port_is_end(port))
+	if (is_end_port(port))
 		fprintf(out, "lid %u lmc %u ", port->info.lid, port->info.lmc);
 	write_name(out, topology_name(peer->node));
-	fprintf(out, " lid %u", port_end(peer)->info.lid);
+	fprintf(out, " lid %u", end_port_of(peer)->info.lid);
 	if (port_rate_mbps(port))
-		fprintf(out, " %ux%s", port_lanes(port), speed_name(port_speed(port)));
+		fprintf(out, " %ux%s", port_vls(port), speed_name(port_speed(port)));
 	if (style & TOPOLOGY_FULL)
 		fprintf(out, " s=%u w=%u v=%u", port->info.speed_active, port->info.width_active,
 			port->info.vl_cap);
@@ -143,9 +143,9 @@ static void number_chassis(const struct fabric *fabric, unsigned *chassis)
 			guid_map_put(guid_map_get(&first_of, node->system_guid) ? &shared :
 										  &first_of,
 				     node->system_guid, node);
-	if (fabric->origin)
-		near = fabric_nearby(fabric, fabric->origin, UINT_MAX, &num_near);
-	/* Then all nodes, for those that the origin does not lead to. */
+	if (fabric->sm_port)
+		near = fabric_nearby(fabric, fabric->sm_port, UINT_MAX, &num_near);
+	/* Then all nodes, for those that the SM port does not lead to. */
 	for (size_t i = 0; i < num_near + fabric->num_nodes; i++) {
 		const struct node *node =
 			i < num_near ? near[num_near - 1 - i] : fabric->nodes[i - num_near];
@@ -199,7 +199,7 @@ static void write_chassis(struct writer *writer)
 
 void topology_write_styled(FILE *out, const struct fabric *fabric, unsigned style)
 {
-	const struct node *first = fabric->origin ? fabric->origin->node : NULL;
+	const struct node *first = fabric->sm_port ? fabric->sm_port->node : NULL;
 	struct node **nodes = fabric_sorted_nodes(fabric);
 	struct writer writer = { out, style, nodes, fabric->num_nodes,
 				 xcalloc(fabric->num_nodes, sizeof(*writer.chassis)) };
@@ -209,7 +209,7 @@ void topology_write_styled(FILE *out, const struct fabric *fabric, unsigned styl
 	fprintf(out, "#\n# Topology file: generated on %s#\n", ctime_r(&now, date));
 	if (first)
 		fprintf(out, "# Initiated from node %016" PRIx64 " port %016" PRIx64 "\n",
-			first->guid, fabric->origin->guid);
+			first->guid, fabric->sm_port->guid);
 	if (style & TOPOLOGY_GROUPED) {
 		number_chassis(fabric, writer.chassis);
 		write_chassis(&writer);

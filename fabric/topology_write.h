@@ -6,7 +6,7 @@
 
 #include "fabric/fabric.h"
 
-/* The origin's node comes first, because ibsim attaches there; then switches, then the rest. */
+/* The SM port's node comes first, because ibsim attaches there; then switches, then the rest. */
 void topology_write(FILE *out, const struct fabric *fabric);
 
 #define TOPOLOGY_GROUPED 1 /* by system image GUID, as ibnetdiscover -g */

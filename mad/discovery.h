@@ -1,6 +1,6 @@
 /*
  * Keeps a model equal to the fabric. It explores from the local port by directed route, and after
- * that reads only the nodes that it is asked to look at, following whatever it finds changed.
+ * that reads only the nodes that it is asked to poll, following whatever it finds changed.
  * A node that fails is retried with back-off while the rest goes on.
  */
 #ifndef MAD_DISCOVERY_H
@@ -22,9 +22,9 @@ enum port_fault {
 	FAULT_UNREADABLE, /* the switch refuses this port's PortInfo, so even its link is unknown */
 };
 
-/* Any of these may be NULL. They may ask for looks and send SMPs, but not destroy the discovery. */
+/* Any of these may be NULL. They may ask for polls and send SMPs, but not destroy the discovery. */
 struct discovery_hooks {
-	/* A look is over. After the first, the node's description and ports are known. */
+	/* A poll is over. After the first, the node's description and ports are known. */
 	void (*node_read)(struct node *node, bool changed, void *arg);
 	/* It may have lost what was written to it: it rebooted, or someone else wrote. */
 	void (*node_reset)(struct node *node, void *arg);
@@ -56,11 +56,11 @@ struct discovery_hooks {
 			       void *arg);
 };
 
-enum look {
-	LOOK_CHECK, /* one SMP asks a switch if anything changed; an adapter's PortInfo */
-	LOOK_SELF,  /* that, and the PortInfo of its end ports */
-	LOOK_NAME,  /* that, and its description */
-	LOOK_PORTS, /* all its ports, and whatever has appeared behind them */
+enum poll {
+	POLL_CHECK, /* one SMP asks a switch if anything changed; an adapter's PortInfo */
+	POLL_SELF,  /* that, and the PortInfo of its end ports */
+	POLL_NAME,  /* that, and its description */
+	POLL_PORTS, /* all its ports, and whatever has appeared behind them */
 };
 
 /* Starts exploring. It sends only Gets until nodes are adopted. */
@@ -69,13 +69,13 @@ struct discovery *discovery_create(struct loop *loop, struct smp_client *client,
 /* Frees the model too, calling no hook. */
 void discovery_destroy(struct discovery *discovery);
 
-/* Drops all looks and retries, so that the model and its routes stay as they are from now on. */
+/* Drops all polls and retries, so that the model and its routes stay as they are from now on. */
 void discovery_halt(struct discovery *discovery);
 
 struct fabric *discovery_fabric(const struct discovery *discovery);
 bool discovery_is_idle(const struct discovery *discovery);
 
-void discovery_look(struct node *node, enum look look);
+void discovery_poll(struct node *node, enum poll poll);
 
 /* A switch says that a link changed. It does not say which, and it may be the one we come by. */
 void discovery_link_changed(struct node *node);
@@ -98,7 +98,7 @@ bool discovery_knows(const struct node *node);
 /* Whether it has failed to answer since it was last read. */
 bool discovery_is_failing(const struct node *node);
 
-/* Whether the model of @node is current, with no look due. Write to it only then. */
+/* Whether the model of @node is current, with no poll due. Write to it only then. */
 bool discovery_is_current(const struct node *node);
 
 /* Whether @port has a neighbour that is not being asked who it is. */
@@ -109,7 +109,7 @@ enum port_fault discovery_port_fault(const struct port *port);
 /* One line on a port's fault, with what to do about it. */
 void discovery_explain_fault(const struct port *port, struct line *line);
 
-/* The node's queue. Writers use it too, so that looks and writes stay in order. */
+/* The node's queue. Writers use it too, so that polls and writes stay in order. */
 struct smp_queue *discovery_queue(const struct node *node);
 
 /* The route to the agent that answers for @port. Fits smp_request.locate. */

@@ -21,7 +21,7 @@
 /* Each P_Key is a file that can take a firmware command to read, so the table is seldom read. */
 #define MAX_PKEYS	 256
 #define PKEYS_FRESH_NS	 (60 * NS_PER_SEC)
-#define PKEYS_DOUBTED_NS NS_PER_SEC
+#define PKEYS_INVALID_NS NS_PER_SEC
 
 /*
  * A manager registers all these, used or not: ibsim crashes a process that holds IsSM when a MAD
@@ -222,7 +222,7 @@ uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey)
 		if (count)
 			endpoint->num_pkeys = count;
 		endpoint->pkeys_read_at = now;
-		endpoint->pkeys_stale_at = now + (count ? PKEYS_FRESH_NS : PKEYS_DOUBTED_NS);
+		endpoint->pkeys_stale_at = now + (count ? PKEYS_FRESH_NS : PKEYS_INVALID_NS);
 	}
 	for (size_t i = 0; i < endpoint->num_pkeys; i++) {
 		if (endpoint->pkeys[i] == (pkey | PKEY_FULL_MEMBER))
@@ -231,14 +231,14 @@ uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey)
 			limited = (int)i;
 	}
 	if (limited < 0)
-		mad_endpoint_doubt_pkeys(endpoint);
+		mad_endpoint_invalidate_pkeys(endpoint);
 	return MAX(limited, 0);
 }
 
-void mad_endpoint_doubt_pkeys(struct mad_endpoint *endpoint)
+void mad_endpoint_invalidate_pkeys(struct mad_endpoint *endpoint)
 {
 	endpoint->pkeys_stale_at =
-		MIN(endpoint->pkeys_stale_at, endpoint->pkeys_read_at + PKEYS_DOUBTED_NS);
+		MIN(endpoint->pkeys_stale_at, endpoint->pkeys_read_at + PKEYS_INVALID_NS);
 }
 
 const struct transport *mad_endpoint_transport(const struct mad_endpoint *endpoint)

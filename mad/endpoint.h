@@ -63,7 +63,7 @@ int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *er
 uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey);
 
 /* The local table may have changed, so it is read again before it is a second old. */
-void mad_endpoint_doubt_pkeys(struct mad_endpoint *endpoint);
+void mad_endpoint_invalidate_pkeys(struct mad_endpoint *endpoint);
 
 const struct transport *mad_endpoint_transport(const struct mad_endpoint *endpoint);
 const struct mad_counters *mad_endpoint_counters(const struct mad_endpoint *endpoint);

@@ -46,10 +46,10 @@ void keyring_note_cables(struct keyring *ring, const struct fabric *fabric)
 {
 	for_each_node(node, fabric) {
 		for_each_port(port, node) {
-			if (port->peer && port_end(port)->guid)
-				note(ring, port_end(port)->guid, port->num,
-				     port_end(port->peer)->guid);
-			if (port_is_end(port) && lid_is_unicast(port->info.lid))
+			if (port->peer && end_port_of(port)->guid)
+				note(ring, end_port_of(port)->guid, port->num,
+				     end_port_of(port->peer)->guid);
+			if (is_end_port(port) && lid_is_unicast(port->info.lid))
 				note(ring, 0, port->info.lid, port->guid);
 		}
 	}
@@ -71,15 +71,15 @@ uint64_t keyring_guid_at(const struct keyring *ring, uint64_t local_guid,
 static uint64_t key_nearby(const struct port *end)
 {
 	for_each_external_port(port, end->node)
-		if (port->peer && port_end(port->peer)->info.m_key)
-			return port_end(port->peer)->info.m_key;
+		if (port->peer && end_port_of(port->peer)->info.m_key)
+			return end_port_of(port->peer)->info.m_key;
 	return 0;
 }
 
 struct key_search keyring_search_for(const struct keyring *ring, const struct port *port,
 				     bool beyond, uint64_t local_guid)
 {
-	const struct port *end = port ? port_end(port) : NULL;
+	const struct port *end = port ? end_port_of(port) : NULL;
 
 	if (!end)
 		return (struct key_search){ .port_guid = local_guid };

@@ -1,7 +1,7 @@
 libweft_a_SOURCES += \
 	mad/discovery.h \
 	mad/discovery/discovery.c \
-	mad/discovery/look.c \
+	mad/discovery/poll.c \
 	mad/discovery/paths.c \
 	mad/discovery/private.h \
 	mad/discovery/probe.c \

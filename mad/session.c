@@ -357,7 +357,7 @@ struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key,
 	if (!session->discovery)
 		scan(session, m_key);
 	fabric = discovery_fabric(session->discovery);
-	if (!fabric->origin) {
+	if (!fabric->sm_port) {
 		error_format(err, "%s does not answer; check its driver, or give its M_Key with -y",
 			     mad_session_port_name(session));
 		return NULL;

@@ -1,4 +1,5 @@
-/* One run of routing: decides between routing from scratch and repair, verifies, and plans. */
+/* One run of routing: decides between routing from scratch and repair, verifies, and orders the
+ * writes. */
 #include "routing/routing.h"
 
 #include <inttypes.h>
@@ -24,21 +25,21 @@ struct run {
 	const struct route_policy *policy;
 	const struct route_tables *installed; /* NULL if no switch holds anything */
 	const struct route_tables *intended;  /* or NULL */
-	unsigned top_lid;		      /* of the rows */
+	unsigned top_lid;		      /* of the LFTs */
 	bool rebalance;
-	bool *blank, any_blank; /* by switch: its installed row is empty */
+	bool *blank, any_blank; /* by switch: its installed LFT is empty */
 	struct memory memory;
-	struct mesh *mesh;
-	bool lanes_are_tight; /* the best balanced paths did not fit */
+	struct switch_graph *switches;
+	bool vls_are_tight; /* the best balanced paths did not fit */
 
 	/* One attempt. */
 	enum route_engine engine;
 	struct route_result *result;
 	struct survey *installed_survey;
-	struct turns *turns; /* of a repair in place */
-	enum plan_safety safety;
-	bool keeps_fixed;  /* even where that leaves routes broken */
-	bool from_scratch; /* so the installed entries are nothing to return to */
+	struct cdg *cdg; /* of a repair in place */
+	enum order_safety safety;
+	bool keeps_unwritable; /* even where that leaves routes broken */
+	bool from_scratch;     /* so the installed entries are nothing to return to */
 };
 
 /* Adds to the warning. */
@@ -58,20 +59,21 @@ PRINTF_LIKE(2, 3) static void warn(struct route_result *result, const char *form
 static uint64_t fingerprint(const struct run *run)
 {
 	const struct route_graph *graph = run->graph;
-	const struct mesh *mesh = run->mesh;
+	const struct switch_graph *switches = run->switches;
 	uint64_t hash = run->engine + 1;
 
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
-		hash = mix64(mix64(hash + graph->switches[sw].guid) + mesh->level[sw]);
-		for_each_link(link, mesh, sw)
+		hash = mix64(mix64(hash + graph->switches[sw].guid) + switches->level[sw]);
+		for_each_link(link, switches, sw)
 			hash = mix64(mix64(hash + ((uint64_t)link->channel << 32 | link->back)) +
 				     graph->ports[link->channel].rate_mbps);
 	}
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
 		hash = mix64(hash + ((uint64_t)end->sw << 40 | (uint64_t)end->lid << 24 |
 				     end->port << 16 | end->lmc << 8 | end->kind));
-	for (uint32_t i = 0; i < mesh->num_hosts; i++)
-		hash = mix64(hash + mesh->hosts[i]);
+	for (uint32_t i = 0; i < switches->num_hosts; i++)
+		hash = mix64(hash + switches->hosts[i]);
 	return hash;
 }
 
@@ -80,17 +82,17 @@ static void route_from_scratch(struct run *run)
 	struct route_result *result = run->result;
 
 	if (run->memory.hub != ROUTE_NONE) {
-		mesh_free(run->mesh);
-		run->mesh = mesh_create(run->graph, run->policy, ROUTE_NONE);
+		switch_graph_free(run->switches);
+		run->switches = switch_graph_create(run->graph, run->policy, ROUTE_NONE);
 	}
 	route_tables_free(result->tables);
 	result->tables = route_tables_create(run->graph->num_switches, run->top_lid);
 	if (run->engine == ENGINE_AUTO)
-		result->tree = fresh_route(run->mesh, result->tables);
-	else if (run->lanes_are_tight)
-		fresh_route_nearly_safe(run->mesh, result->tables);
+		result->tree = fresh_route(run->switches, result->tables);
+	else if (run->vls_are_tight)
+		fresh_route_nearly_safe(run->switches, result->tables);
 	else
-		fresh_route_shortest(run->mesh, result->tables);
+		fresh_route_shortest(run->switches, result->tables);
 	run->from_scratch = true;
 }
 
@@ -104,8 +106,8 @@ static bool recognise_own_tables(struct run *run, const struct repair *repair)
 	if (!route_verify(run->graph, repair->tables, &verdict))
 		return false;
 	own = route_tables_create(run->graph->num_switches, run->top_lid);
-	run->result->tree = fresh_route(run->mesh, own);
-	same = !memcmp(own->ports, repair->tables->ports, own->num_switches * route_row_size(own));
+	run->result->tree = fresh_route(run->switches, own);
+	same = !memcmp(own->ports, repair->tables->ports, own->num_switches * route_lft_size(own));
 	if (!same) {
 		free(run->result->tree);
 		run->result->tree = NULL;
@@ -114,12 +116,12 @@ static bool recognise_own_tables(struct run *run, const struct repair *repair)
 	return same;
 }
 
-static bool repair_on_one_lane(struct run *run, struct repair *repair)
+static bool repair_on_one_vl(struct run *run, struct repair *repair)
 {
-	if (run->graph->num_fixed)
-		run->keeps_fixed = repair_around_fixed(repair);
-	return run->keeps_fixed || repair_in_place(repair) || recognise_own_tables(run, repair) ||
-	       repair_by_demand(repair);
+	if (run->graph->num_unwritable)
+		run->keeps_unwritable = repair_around_unwritable(repair);
+	return run->keeps_unwritable || repair_in_place(repair) ||
+	       recognise_own_tables(run, repair) || repair_by_demand(repair);
 }
 
 static const struct route_tables *starting_tables(const struct run *run)
@@ -130,7 +132,7 @@ static const struct route_tables *starting_tables(const struct run *run)
 static void repair_installed(struct run *run)
 {
 	struct route_result *result = run->result;
-	struct repair repair = { .mesh = run->mesh,
+	struct repair repair = { .switches = run->switches,
 				 .memory = &run->memory,
 				 .switch_is_new = run->any_blank };
 	struct survey *survey;
@@ -144,21 +146,21 @@ static void repair_installed(struct run *run)
 	restored =
 		undo_restore(&run->memory, run->graph, run->blank, result->tables) || run->intended;
 	repair.survey = survey = survey_create(run->graph, result->tables);
-	survey_add_fixed_branches(survey);
+	survey_add_unwritable_branches(survey);
 	if (run->engine != ENGINE_AUTO)
 		repair_shortest(&repair);
-	else if (!repair_on_one_lane(run, &repair))
+	else if (!repair_on_one_vl(run, &repair))
 		route_from_scratch(run);
 	if (repair.tree)
 		result->tree = repair.tree;
 	result->has_gained = repair.added_hosts || run->memory.cable_added;
-	run->turns = repair.turns;
+	run->cdg = repair.cdg;
 	if (repair.broken > 0)
 		warn(result, "some routes stay broken until all switches answer again");
 	/* They are a proof for the change only if it starts from the installed tables. */
 	if (run->intended) {
-		turns_free(run->turns);
-		run->turns = NULL;
+		cdg_free(run->cdg);
+		run->cdg = NULL;
 	}
 	if (repair.moved_host_routes)
 		warn(result,
@@ -182,7 +184,7 @@ static int load_dump(struct run *run, struct error *err)
 /* No record has the entries of a switch that was away, but the same work gives them again. */
 static bool scratch_gives_originals(const struct run *run)
 {
-	return (run->memory.rows_lost || run->any_blank) && !run->graph->num_fixed &&
+	return (run->memory.lfts_lost || run->any_blank) && !run->graph->num_unwritable &&
 	       run->memory.pristine == fingerprint(run);
 }
 
@@ -197,24 +199,23 @@ static int make_tables(struct run *run, struct error *err)
 	return 0;
 }
 
-static int assign_lanes(struct run *run, struct error *err)
+static int assign_vls(struct run *run, struct error *err)
 {
-	struct layering layering = { .mesh = run->mesh,
+	struct layering layering = { .switches = run->switches,
 				     .wiring = &run->memory.wiring,
 				     .tables = run->result->tables,
 				     .installed = run->installed,
-				     .earlier = run->memory.lanes,
+				     .earlier = run->memory.vls,
 				     .earlier_tree = run->memory.tree };
-	unsigned available = layered_lanes_available(run->mesh);
+	unsigned available = layered_vls_available(run->switches);
 
 	if (!layered_assign(&layering))
 		return error_set(
-			err,
-			"shortest paths need more than the %u data lane%s that every cable has",
+			err, "shortest paths need more than the %u data VL%s that every cable has",
 			available, plural(available));
 	run->result->tree = layering.tree;
-	run->result->lanes = layering.lanes;
-	run->safety = layering.covers_transition ? PLAN_OUTWARDS : PLAN_DROP_FIRST;
+	run->result->vls = layering.vls;
+	run->safety = layering.covers_transition ? ORDER_OUTWARDS : ORDER_DROP_FIRST;
 	return 0;
 }
 
@@ -222,14 +223,14 @@ static int assign_lanes(struct run *run, struct error *err)
 static bool *tree_for(const struct run *run)
 {
 	struct survey *survey = survey_create(run->graph, run->result->tables);
-	struct turns *turns = turns_create(run->mesh, run->graph);
+	struct cdg *cdg = cdg_create(run->switches, run->graph);
 	bool *tree = NULL;
 
-	if (turns_admit_all(turns, survey_turns(survey)))
-		tree = spanning_tree_grow(run->mesh, turns, run->memory.tree, false);
-	turns_free(turns);
+	if (cdg_admit_all(cdg, survey_dependencies(survey)))
+		tree = spanning_tree_grow(run->switches, cdg, run->memory.tree, false);
+	cdg_free(cdg);
 	survey_free(survey);
-	return tree ? tree : spanning_tree_of_order(run->mesh);
+	return tree ? tree : spanning_tree_of_order(run->switches);
 }
 
 static int judge(struct run *run, struct error *err)
@@ -239,15 +240,15 @@ static int judge(struct run *run, struct error *err)
 
 	if (!result->tree)
 		result->tree = tree_for(run);
-	if (route_verify_lanes(run->graph, result->tables, result->lanes, result->tree, &verdict))
+	if (route_verify_vls(run->graph, result->tables, result->vls, result->tree, &verdict))
 		return 0;
-	if (run->keeps_fixed && !verdict.credit_loop)
+	if (run->keeps_unwritable && !verdict.credit_loop)
 		return 0;
 	if (run->engine != ENGINE_MINHOP || verdict.unreachable || verdict.forwarding_loops)
 		return error_set(err, "the verifier refuses the tables of engine %s: %s",
 				 result->engine, verdict.problem);
 	warn(result, "minhop's tables can deadlock, which -R auto rules out: %s", verdict.problem);
-	run->safety = PLAN_OUTWARDS;
+	run->safety = ORDER_OUTWARDS;
 	return 0;
 }
 
@@ -271,18 +272,18 @@ static void find_lasting_tree(struct run *run, const bool *earlier)
 		result->lasting_tree[channel] &= earlier && earlier[channel];
 }
 
-static int verify_and_plan(struct run *run, struct error *err)
+static int verify_and_order(struct run *run, struct error *err)
 {
 	int status = judge(run, err);
-	struct transition transition = { .mesh = run->mesh,
+	struct transition transition = { .switches = run->switches,
 					 .safety = run->safety,
 					 .installed = run->installed,
 					 .blank = run->blank,
 					 .installed_survey = run->installed_survey,
-					 .ranking = run->turns,
+					 .ranking = run->cdg,
 					 .earlier_tree = run->memory.tree };
 
-	if (!status && run->installed && plan_transition(&transition, run->result))
+	if (!status && run->installed && order_transition(&transition, run->result))
 		warn(run->result,
 		     "some routes between hosts pause while the tables change, to rule out credit loops");
 	if (!status)
@@ -297,19 +298,19 @@ static int attempt(struct run *run, enum route_engine engine, struct error *err)
 
 	route_result_free(run->result);
 	run->result = xcalloc(1, sizeof(*run->result));
-	run->engine = engine == ENGINE_LAYERED && run->mesh->is_tree ? ENGINE_AUTO : engine;
+	run->engine = engine == ENGINE_LAYERED && run->switches->is_tree ? ENGINE_AUTO : engine;
 	run->result->engine = names[run->engine];
-	run->safety = PLAN_ONE_LANE;
-	run->from_scratch = run->keeps_fixed = false;
+	run->safety = ORDER_ONE_VL;
+	run->from_scratch = run->keeps_unwritable = false;
 	status = make_tables(run, err);
 	if (!status && run->engine == ENGINE_LAYERED)
-		status = assign_lanes(run, err);
+		status = assign_vls(run, err);
 	if (!status)
-		status = verify_and_plan(run, err);
+		status = verify_and_order(run, err);
 	survey_free(run->installed_survey);
 	run->installed_survey = NULL;
-	turns_free(run->turns);
-	run->turns = NULL;
+	cdg_free(run->cdg);
+	run->cdg = NULL;
 	return status;
 }
 
@@ -323,8 +324,8 @@ static int run_policy(struct run *run, struct error *err)
 			engine = run->policy->fallback;
 		else if (run->engine != ENGINE_LAYERED)
 			return -1;
-		else if (run->from_scratch && !run->lanes_are_tight)
-			run->lanes_are_tight = true;
+		else if (run->from_scratch && !run->vls_are_tight)
+			run->vls_are_tight = true;
 		else
 			engine = ENGINE_AUTO;
 		if (engine != ENGINE_LAYERED || run->engine == ENGINE_FILE)
@@ -337,7 +338,7 @@ static int run_policy(struct run *run, struct error *err)
 
 static bool is_back_to_scratch(const struct run *run)
 {
-	return !run->memory.rows_lost && undo_is_complete(&run->memory, run->result->tables) &&
+	return !run->memory.lfts_lost && undo_is_complete(&run->memory, run->result->tables) &&
 	       run->memory.pristine == fingerprint(run);
 }
 
@@ -351,9 +352,9 @@ static void remember(struct run *run)
 		run->memory.pristine = fingerprint(run);
 		/* Until the switches are seen to hold these tables, the next run makes them again.
 		 */
-		run->memory.rows_lost = result->num_steps || result->extent != ROUTE_ALL_STEPS;
+		run->memory.lfts_lost = result->num_steps || result->extent != ROUTE_ALL_STEPS;
 	} else {
-		run->memory.rows_lost |= run->any_blank;
+		run->memory.lfts_lost |= run->any_blank;
 		if (!run->rebalance)
 			undo_record(&run->memory, run->graph, starting_tables(run), result);
 	}
@@ -364,23 +365,23 @@ static void remember(struct run *run)
 	for (uint32_t channel = 0; channel < run->graph->num_ports; channel++)
 		result->has_gained |= run->graph->ports[channel].inactive;
 	next = run->memory;
-	next.hub = run->mesh->order[0];
+	next.hub = run->switches->order[0];
 	next.tree = result->tree;
-	next.lanes = result->lanes;
+	next.vls = result->vls;
 	result->history = memory_save(&next, run->graph);
 }
 
 /* A pair whose earlier SL is not known counts, since a switch that returns is one. */
-static bool lanes_differ(const struct route_lanes *old, const struct route_lanes *new, uint32_t a,
-			 uint32_t b)
+static bool vls_differ(const struct route_vls *old, const struct route_vls *new, uint32_t a,
+		       uint32_t b)
 {
 	return !old || !new ||
-	       (a != b && route_lane_between(old, a, b) != route_lane_between(new, a, b));
+	       (a != b && route_vl_between(old, a, b) != route_vl_between(new, a, b));
 }
 
 static bool *find_changed_sls(const struct run *run)
 {
-	const struct route_lanes *old = run->memory.lanes, *new = run->result->lanes;
+	const struct route_vls *old = run->memory.vls, *new = run->result->vls;
 	const struct route_graph *graph = run->graph;
 	bool *has_hosts, *changed;
 
@@ -388,23 +389,23 @@ static bool *find_changed_sls(const struct run *run)
 		return NULL;
 	has_hosts = xcalloc(graph->num_switches, sizeof(bool));
 	changed = xcalloc(graph->num_switches, sizeof(bool));
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		has_hosts[graph->ends[i].sw] |= graph->ends[i].port != 0;
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		has_hosts[graph->end_ports[i].sw] |= graph->end_ports[i].port != 0;
 	for (uint32_t a = 0; a < graph->num_switches; a++)
 		for (uint32_t b = 0; b <= a && has_hosts[a]; b++)
-			if (has_hosts[b] && lanes_differ(old, new, a, b))
+			if (has_hosts[b] && vls_differ(old, new, a, b))
 				changed[a] = changed[b] = true;
 	free(has_hosts);
 	return changed;
 }
 
-static void find_blank_rows(struct run *run)
+static void find_blank_lfts(struct run *run)
 {
 	uint32_t count = 0;
 
 	run->blank = xcalloc(run->graph->num_switches, sizeof(*run->blank));
 	for (uint32_t sw = 0; run->installed && sw < run->graph->num_switches; sw++)
-		count += run->blank[sw] = route_row_is_empty(run->installed, sw);
+		count += run->blank[sw] = route_lft_is_empty(run->installed, sw);
 	run->any_blank = count;
 	if (count == run->graph->num_switches)
 		run->installed = NULL;
@@ -417,7 +418,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 			   .policy = request->policy ? request->policy : &defaults,
 			   .installed = request->installed,
 			   .intended = request->intended,
-			   .top_lid = request->installed ? route_row_size(request->installed) - 1 :
+			   .top_lid = request->installed ? route_lft_size(request->installed) - 1 :
 							   request->graph->top_lid,
 			   .rebalance = request->rebalance };
 
@@ -428,12 +429,12 @@ struct route_result *route_compute(const struct route_request *request, struct e
 		run.result->is_balanced = true;
 		return run.result;
 	}
-	find_blank_rows(&run);
+	find_blank_lfts(&run);
 	memory_load(&run.memory, run.graph, &request->history);
 	/* The last master may have ended before it passed its history on. */
 	if (!request->history.size && !request->is_foreign)
 		run.memory.pristine = PRISTINE_NONE;
-	run.mesh = mesh_create(run.graph, run.policy, run.memory.hub);
+	run.switches = switch_graph_create(run.graph, run.policy, run.memory.hub);
 	if (run_policy(&run, err)) {
 		route_result_free(run.result);
 		run.result = NULL;
@@ -441,7 +442,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 		run.result->sl_changed = find_changed_sls(&run);
 		remember(&run);
 	}
-	mesh_free(run.mesh);
+	switch_graph_free(run.switches);
 	memory_release(&run.memory);
 	free(run.blank);
 	return run.result;
@@ -457,7 +458,7 @@ void route_result_free(struct route_result *result)
 	free(result->history.data);
 	free(result->tree);
 	free(result->lasting_tree);
-	free(result->lanes);
+	free(result->vls);
 	free(result->sl_changed);
 	free(result);
 }

@@ -13,11 +13,11 @@ struct route_request {
 	const struct route_graph *graph;
 	const struct route_policy *policy; /* NULL for the defaults */
 	/*
-	 * What the switches hold, whoever wrote it, with rows that reach graph->top_lid. A switch
-	 * that carries no traffic has a row of LFT_NO_PORT; NULL says that of all of them.
+	 * What the switches hold, whoever wrote it, with LFTs that reach graph->top_lid. A switch
+	 * that carries no traffic has an LFT of LFT_NO_PORT; NULL says that of all of them.
 	 */
 	const struct route_tables *installed;
-	/* The tables to start from in their place, with rows as long; or NULL. */
+	/* The tables to start from in their place, with LFTs as long; or NULL. */
 	const struct route_tables *intended;
 	struct route_history history;
 	bool is_foreign; /* another manager made the installed routes */

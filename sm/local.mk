@@ -73,7 +73,7 @@ libsm_a_SOURCES = \
 	sm/perf/top.c \
 	sm/ports/access.c \
 	sm/ports/intent.c sm/ports/intent.h \
-	sm/ports/lanes.c sm/ports/lanes.h \
+	sm/ports/vls.c sm/ports/vls.h \
 	sm/ports/pkey_layout.c sm/ports/pkey_layout.h \
 	sm/ports/pkey_table.c \
 	sm/ports/pkeys.c sm/ports/pkeys.h \

@@ -16,7 +16,7 @@ static void list_stations(const struct scope *scope, struct census *census)
 
 	for (size_t i = 0; i < scope->count; i++) {
 		for_each_port(port, scope->nodes[i]) {
-			if (!port_is_end(port) || (port->num && !scope_has_port(scope, port)))
+			if (!is_end_port(port) || (port->num && !scope_has_port(scope, port)))
 				continue;
 			census->stations = xgrow(census->stations, &capacity, census->count + 1,
 						 sizeof(*census->stations));

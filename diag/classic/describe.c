@@ -17,7 +17,7 @@ static json_t *peer_json(const struct port *peer)
 	json_t *object = node_ref_json(peer->node);
 
 	json_set_count(object, "port", peer->num);
-	json_set_count(object, "lid", port_end(peer)->info.lid);
+	json_set_count(object, "lid", end_port_of(peer)->info.lid);
 	return object;
 }
 
@@ -27,13 +27,13 @@ json_t *port_json(const struct port *port)
 				   port_state_name(port->info.state), "phys_state",
 				   phys_state_name(port->info.phys_state));
 
-	if (port_is_end(port)) {
+	if (is_end_port(port)) {
 		json_object_set_new(object, "guid", json_guid(port->guid));
 		json_set_count(object, "lid", port->info.lid);
 		json_set_count(object, "lmc", port->info.lmc);
 	}
 	if (port->num && link_state(port) > PORT_DOWN && port_rate_mbps(port)) {
-		json_set_count(object, "width", port_lanes(port));
+		json_set_count(object, "width", port_vls(port));
 		json_object_set_new(object, "speed", json_string(speed_name(port_speed(port))));
 		json_object_set_new(object, "gbps", json_real(port_rate_mbps(port) / 1000.0));
 	}
@@ -64,7 +64,8 @@ enum port_state link_state(const struct port *port)
 		return port->info.state;
 	if (!port->peer)
 		return PORT_DOWN;
-	return port_end(port)->info.lid && port_end(port->peer)->info.lid ? PORT_ACTIVE : PORT_INIT;
+	return end_port_of(port)->info.lid && end_port_of(port->peer)->info.lid ? PORT_ACTIVE :
+										  PORT_INIT;
 }
 
 static const char *state_text(const struct port *port)
@@ -119,8 +120,8 @@ static void print_peer(const struct port *port, const struct link_style *style)
 	const struct port *peer = port->peer;
 
 	if (style->peer_guid)
-		printf("0x%016" PRIx64 " ", port_end(peer)->guid);
-	printf("%6u %4u[  ] \"%s\" (", port_end(peer)->info.lid, peer->num,
+		printf("0x%016" PRIx64 " ", end_port_of(peer)->guid);
+	printf("%6u %4u[  ] \"%s\" (", end_port_of(peer)->info.lid, peer->num,
 	       topology_name(peer->node));
 	print_hints(port, style);
 	puts(")");
@@ -133,7 +134,7 @@ void link_print(const struct port *port, const struct link_style *style)
 	if (down)
 		printf("==(%14s%6s/%8s)", "", state_text(port), phys_state_text(port));
 	else
-		printf("==(%2uX %18s %6s/%8s)", port_lanes(port), speed_text(port_speed(port)),
+		printf("==(%2uX %18s %6s/%8s)", port_vls(port), speed_text(port_speed(port)),
 		       state_text(port), phys_state_text(port));
 	if (style->lifetimes && !down)
 		printf(" (HOQ:%u VL_Stall:%u)", port->info.hoq_life, port->info.vl_stall_count);

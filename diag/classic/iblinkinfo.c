@@ -39,13 +39,13 @@ static void print_node(const struct listing *listing, const struct node *node)
 			print_heading(node);
 		headed = true;
 		if (listing->one_line)
-			printf("0x%016" PRIx64 " \"%30s\" ", port_end(port)->guid,
+			printf("0x%016" PRIx64 " \"%30s\" ", end_port_of(port)->guid,
 			       topology_name(node));
 		else if (node_is_switch(node))
 			printf("%6s", "");
 		else
 			printf("%6s0x%016" PRIx64 " ", "", port->guid);
-		printf("%6u %4u[  ] ", port_end(port)->info.lid, port->num);
+		printf("%6u %4u[  ] ", end_port_of(port)->info.lid, port->num);
 		link_print(port, &listing->style);
 	}
 }
@@ -59,7 +59,7 @@ static void add_node_json(const struct listing *listing, const struct node *node
 			continue;
 		link = port_json(port);
 		json_object_set_new(link, "node", node_ref_json(node));
-		json_set_count(link, "lid", port_end(port)->info.lid);
+		json_set_count(link, "lid", end_port_of(port)->info.lid);
 		if (listing->style.lifetimes) {
 			json_set_count(link, "hoq_life", port->info.hoq_life);
 			json_set_count(link, "vl_stall_count", port->info.vl_stall_count);

@@ -234,7 +234,7 @@ static int carry_out(struct order *order)
 	print_view(order, view, true, true);
 	if (order->changes)
 		status = change(order);
-	else if (!port_is_end(view->port) && view->port->info.phys_state == PHYS_LINK_UP)
+	else if (!is_end_port(view->port) && view->port->info.phys_state == PHYS_LINK_UP)
 		status = show_peer(order);
 	if (!status && tool->call->json)
 		command_print_json(port_view_json(view, order->show_keys));

@@ -67,7 +67,7 @@ static void take_owners_from(const struct dump *dump, const struct fabric *fabri
 {
 	for_each_node(node, fabric) {
 		for_each_port(port, node) {
-			unsigned base = port_is_end(port) ? port->info.lid : 0;
+			unsigned base = is_end_port(port) ? port->info.lid : 0;
 
 			for (unsigned lid = base; base && lid <= port_last_lid(port); lid++)
 				if (lid >= dump->first && lid <= dump->last)
@@ -96,7 +96,7 @@ static void find_owners(struct dump *dump, struct entry *entries)
 		struct entry *entry = &entries[s->route.lid - dump->first];
 
 		if (s->arrival)
-			entry->owner = port_end(s->arrival);
+			entry->owner = end_port_of(s->arrival);
 		else
 			log_warning("LID %u, which is routed through %s, does not answer",
 				    entry->lid, port_label(&dump->node->ports[entry->port]).text);

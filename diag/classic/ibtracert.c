@@ -25,7 +25,7 @@ struct tracer {
 static void print_terminus(const struct tracer *tracer, const char *word,
 			   const struct port *arrival)
 {
-	const struct port *end = port_end(arrival);
+	const struct port *end = end_port_of(arrival);
 	const struct node *node = end->node;
 
 	if (tracer->mlid)
@@ -43,7 +43,7 @@ static void print_terminus(const struct tracer *tracer, const char *word,
 
 static void print_hop(const struct tracer *tracer, const struct hop *hop)
 {
-	const struct port *arrival = hop->at.arrival, *end = port_end(arrival);
+	const struct port *arrival = hop->at.arrival, *end = end_port_of(arrival);
 	const struct node *node = end->node;
 	const char *type = node_type_name(node->type);
 
@@ -68,7 +68,7 @@ static json_t *trace_json(const struct trace *trace, const char *fault)
 		const struct port *arrival = trace->hops[i].at.arrival;
 		json_t *hop = node_ref_json(arrival->node);
 
-		json_set_count(hop, "lid", port_end(arrival)->info.lid);
+		json_set_count(hop, "lid", end_port_of(arrival)->info.lid);
 		json_object_set_new(hop, "in_port", i ? json_integer(arrival->num) : json_null());
 		json_object_set_new(hop, "out_port",
 				    i + 1 < trace->count ? json_integer(trace->hops[i + 1].exit) :
@@ -151,7 +151,7 @@ static int follow(struct tracer *tracer, const struct sighting *from, unsigned l
 	return found ? 0 :
 		       error_set(&tracer->tool.err,
 				 "the tree of MLID 0x%x does not lead from %s to LID %u",
-				 tracer->mlid, port_label(port_end(from->arrival)).text, lid);
+				 tracer->mlid, port_label(end_port_of(from->arrival)).text, lid);
 }
 
 static int find_destination(struct tool *tool, const char *word, unsigned *lid)
@@ -167,10 +167,10 @@ static int find_destination(struct tool *tool, const char *word, unsigned *lid)
 	at.route = target.route;
 	if (survey(tool, &at, 1))
 		return -1;
-	*lid = port_end(at.arrival)->info.lid;
+	*lid = end_port_of(at.arrival)->info.lid;
 	return *lid ? 0 :
 		      error_set(&tool->err, "%s has no LID; start a subnet manager, such as weftd",
-				port_label(port_end(at.arrival)).text);
+				port_label(end_port_of(at.arrival)).text);
 }
 
 /*

@@ -80,7 +80,7 @@ void port_view_print(const struct port_view *view, bool show_keys)
 	print_each(view->info, always, ARRAY_SIZE(always));
 	if (port_has(view->port, CAP_EXTENDED_SPEEDS))
 		print_each(view->info, extended, ARRAY_SIZE(extended));
-	if (!port_is_end(view->port))
+	if (!is_end_port(view->port))
 		return;
 	if (!show_keys)
 		field_print("Mkey", "<not displayed>");
@@ -113,12 +113,12 @@ json_t *port_view_json(const struct port_view *view, bool show_keys)
 	json_t *object = port_json(view->port);
 
 	json_object_set_new(object, "node", node_ref_json(view->port->node));
-	json_set_count(object, "lid", port_end(view->port)->info.lid);
+	json_set_count(object, "lid", end_port_of(view->port)->info.lid);
 	json_set_count(object, "mtu", mtu_bytes(info->neighbor_mtu));
 	json_set_count(object, "vls", vl_count(info->operational_vls));
 	json_object_set_new(object, "supported", offer_json(view, LINK_SUPPORTED));
 	json_object_set_new(object, "enabled", offer_json(view, LINK_ENABLED));
-	if (!port_is_end(view->port))
+	if (!is_end_port(view->port))
 		return object;
 	json_set_count(object, "sm_lid", info->sm_lid);
 	json_set_count(object, "m_key_lease", info->m_key_lease);

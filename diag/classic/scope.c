@@ -153,7 +153,7 @@ static int follow_path(struct tool *tool, const struct fabric *fabric, const cha
 		       struct referent *found)
 {
 	struct dr_path path = target_parse_path(tool, word);
-	struct port *at = fabric->origin;
+	struct port *at = fabric->sm_port;
 
 	for (unsigned hop = 1; at && hop <= path.hops; hop++) {
 		bool forwards = node_is_switch(at->node) || (hop == 1 && path.ports[1] == at->num);

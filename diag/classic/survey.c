@@ -31,7 +31,7 @@ static struct port *admit(struct fabric *seen, const void *wire)
 	node->system_guid = info.system_guid;
 	node->vendor_id = info.vendor_id;
 	node->device_id = info.device_id;
-	end = port_end(&node->ports[info.local_port]);
+	end = end_port_of(&node->ports[info.local_port]);
 	if (info.port_guid && !fabric_find_port(seen, info.port_guid))
 		fabric_set_port_guid(seen, end, info.port_guid);
 	return &node->ports[info.local_port];
@@ -65,7 +65,7 @@ static int take_details(struct tool *tool, struct sighting *sighting,
 
 	if (smp_question_check(&pair[1], &tool->err))
 		return -1;
-	port_info_decode(pair[1].data, &port_end(sighting->arrival)->info);
+	port_info_decode(pair[1].data, &end_port_of(sighting->arrival)->info);
 	node_set_description(node, (const char *)pair[0].data);
 	source_rename(&tool->source, node);
 	return 0;
@@ -83,7 +83,8 @@ int survey(struct tool *tool, struct sighting *sightings, size_t count)
 		if (!s->arrival)
 			continue;
 		*next++ = question_at(&s->route, UMAD_SM_ATTR_NODE_DESC, 0);
-		*next++ = question_at(&s->route, UMAD_SM_ATTR_PORT_INFO, port_end(s->arrival)->num);
+		*next++ = question_at(&s->route, UMAD_SM_ATTR_PORT_INFO,
+				      end_port_of(s->arrival)->num);
 	}
 	mad_session_ask(tool->session, asked, next - asked);
 	next = asked;

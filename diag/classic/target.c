@@ -65,11 +65,11 @@ static int find_by_scan(struct tool *tool, const char *word, int port, struct ta
 	if (!fabric || fabric_resolve(fabric, word, &found, &tool->err))
 		return -1;
 	if (found.port)
-		end = port_end(found.port);
+		end = end_port_of(found.port);
 	else if (port > 0 && port <= (int)found.node->num_ports && found.node->ports[port].peer)
-		end = port_end(&found.node->ports[port]);
+		end = end_port_of(&found.node->ports[port]);
 	else
-		end = fabric_resolve_end(fabric, word, &tool->err);
+		end = fabric_resolve_end_port(fabric, word, &tool->err);
 	if (!end)
 		return -1;
 	if (!discovery_route(end, &target->route))

@@ -30,7 +30,7 @@ static void print_list_entry(FILE *out, const struct node *node)
 static void print_port_end(FILE *out, const struct port *port)
 {
 	static const char *const words[] = { NULL, "CA", "SW", "RT" };
-	const struct port *end = port_end(port);
+	const struct port *end = end_port_of(port);
 
 	fprintf(out, "%s %5u %2u 0x%016" PRIx64, words[port->node->type], end->info.lid, port->num,
 		end->guid);
@@ -42,8 +42,8 @@ static void print_ports(FILE *out, const struct node *node)
 		if (!scope_has_port(&(struct scope){ 0 }, port))
 			continue;
 		print_port_end(out, port);
-		if (port_lanes(port))
-			fprintf(out, " %ux %s", port_lanes(port), speed_name(port_speed(port)));
+		if (port_vls(port))
+			fprintf(out, " %ux %s", port_vls(port), speed_name(port_speed(port)));
 		else
 			fprintf(out, " ?? %s", speed_name(port_speed(port)));
 		if (!port->peer) {

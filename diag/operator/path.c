@@ -50,7 +50,7 @@ static int resolve(const struct invocation *call, const struct present *present,
 	struct referent found;
 
 	if (!end->word) {
-		end->port = present->fabric->origin;
+		end->port = present->fabric->sm_port;
 		return end->port ? 0 : error_set(err, "the local port is unknown; name both ends");
 	}
 	if (fabric_resolve(present->fabric, end->word, &found, err)) {
@@ -58,7 +58,7 @@ static int resolve(const struct invocation *call, const struct present *present,
 		return -1;
 	}
 	end->lid = found.lid;
-	end->port = fabric_resolve_end(present->fabric, end->word, err);
+	end->port = fabric_resolve_end_port(present->fabric, end->word, err);
 	return end->port ? 0 : -1;
 }
 
@@ -105,7 +105,7 @@ static void read_sl(struct mad_session *session, const struct fabric *fabric, js
 	struct error unused;
 
 	if (question.from_lid && question.to_lid)
-		mad_session_ask_paths(session, &fabric->origin->info, &question, 1, &unused);
+		mad_session_ask_paths(session, &fabric->sm_port->info, &question, 1, &unused);
 	json_object_set_new(path, "sl", question.found ? json_integer(question.sl) : json_null());
 }
 

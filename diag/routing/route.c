@@ -15,14 +15,14 @@
 
 enum {
 	FLAG_DUMP = FLAG_OWN,
-	FLAG_LANES,
+	FLAG_VLS,
 	FLAG_QUICK
 };
 
 struct task {
 	struct route_settings settings;
 	const char *source, *dump_dir;
-	unsigned lmc, lanes;
+	unsigned lmc, vls;
 	bool quick;
 
 	struct route_policy *policy;
@@ -33,7 +33,7 @@ struct task {
 
 struct report {
 	uint32_t hosts, left_out; /* end ports that no cable joins to the routed switches */
-	unsigned lanes;
+	unsigned vls;
 	double seconds;
 	struct route_verdict verdict;
 	struct route_metrics metrics;
@@ -50,7 +50,7 @@ static void read_flags(struct invocation *call, struct task *task)
 					       { "guid_routing_order_file", required_argument, NULL,
 						 'X' },
 					       { "dump", required_argument, NULL, FLAG_DUMP },
-					       { "lanes", required_argument, NULL, FLAG_LANES },
+					       { "lanes", required_argument, NULL, FLAG_VLS },
 					       { "quick", no_argument, NULL, FLAG_QUICK },
 					       COMMON_FLAGS };
 
@@ -71,8 +71,8 @@ static void read_flags(struct invocation *call, struct task *task)
 			task->settings.guid_routing_order_file = optarg;
 		else if (code == FLAG_DUMP)
 			task->dump_dir = optarg;
-		else if (code == FLAG_LANES)
-			task->lanes = command_number(call, "--lanes", optarg, 1, ROUTE_MAX_LANES);
+		else if (code == FLAG_VLS)
+			task->vls = command_number(call, "--lanes", optarg, 1, ROUTE_MAX_VLS);
 		else
 			task->quick = true;
 	if (optind == call->argc)
@@ -81,16 +81,14 @@ static void read_flags(struct invocation *call, struct task *task)
 	command_no_more_arguments(call);
 }
 
-static unsigned lanes_of(const struct port *port, void *task)
+static unsigned vls_of(const struct port *port, void *task)
 {
-	return ((const struct task *)task)->lanes;
+	return ((const struct task *)task)->vls;
 }
 
 static int route(struct task *task, struct report *report, struct error *err)
 {
-	struct route_graph_hints hints = { .lanes_of = lanes_of,
-					   .arg = task,
-					   .largest_part = true };
+	struct route_graph_hints hints = { .vls_of = vls_of, .arg = task, .largest_part = true };
 	uint64_t began;
 
 	task->policy = route_policy_create(&task->settings, err);
@@ -111,8 +109,8 @@ static uint32_t count_left_out(const struct task *task)
 
 	for_each_node(node, task->fabric)
 		for_each_port(port, node)
-			count += port_is_end(port) && (port->peer || !port->num) &&
-				 route_graph_find_end(task->graph, port->guid) == ROUTE_NONE;
+			count += is_end_port(port) && (port->peer || !port->num) &&
+				 route_graph_find_end_port(task->graph, port->guid) == ROUTE_NONE;
 	return count;
 }
 
@@ -120,18 +118,18 @@ static void judge(const struct task *task, struct report *report)
 {
 	const struct route_result *result = task->result;
 
-	for (uint32_t i = 0; i < task->graph->num_ends; i++)
-		report->hosts += task->graph->ends[i].kind == ROUTE_HOST;
+	for (uint32_t i = 0; i < task->graph->num_end_ports; i++)
+		report->hosts += task->graph->end_ports[i].kind == ROUTE_HOST;
 	report->left_out = count_left_out(task);
 	/* Two adapters on one cable need no route, so the graph has neither. */
 	if (!task->graph->num_switches && report->left_out == 2) {
 		report->hosts = 2;
 		report->left_out = 0;
 	}
-	report->lanes = result->lanes ? route_lanes_used(result->lanes) : 1;
+	report->vls = result->vls ? route_vls_used(result->vls) : 1;
 	if (task->graph->num_switches)
-		route_verify_lanes(task->graph, result->tables, result->lanes, result->tree,
-				   &report->verdict);
+		route_verify_vls(task->graph, result->tables, result->vls, result->tree,
+				 &report->verdict);
 	if (!task->quick)
 		route_measure(task->graph, result->tables, &report->metrics);
 }
@@ -144,7 +142,7 @@ static void print_json(const struct task *task, const struct report *report)
 
 	json_set_count(out, "switches", task->graph->num_switches);
 	json_set_count(out, "hosts", report->hosts);
-	json_set_count(out, "lanes", report->lanes);
+	json_set_count(out, "lanes", report->vls);
 	json_set_count(out, "unreachable", report->verdict.unreachable);
 	json_set_count(out, "disconnected_ports", report->left_out);
 	json_object_set_new(out, "warning",
@@ -166,8 +164,8 @@ static void print_text(const struct task *task, const struct report *report)
 
 	printf("Fabric:        %u switch%s, %u host port%s\n", task->graph->num_switches,
 	       task->graph->num_switches == 1 ? "" : "es", report->hosts, plural(report->hosts));
-	printf("Engine:        %s, on %u lane%s\n", task->result->engine, report->lanes,
-	       plural(report->lanes));
+	printf("Engine:        %s, on %u VL%s\n", task->result->engine, report->vls,
+	       plural(report->vls));
 	if (report->left_out)
 		printf("Reachability:  no cable joins %u port%s to the largest part, which is routed\n",
 		       report->left_out, plural(report->left_out));
@@ -206,7 +204,7 @@ static int route_and_report(const struct invocation *call, struct task *task)
 
 static int run_route(struct invocation *call)
 {
-	struct task task = { .lanes = ROUTE_MAX_LANES };
+	struct task task = { .vls = ROUTE_MAX_VLS };
 	int status;
 
 	read_flags(call, &task);
@@ -233,7 +231,7 @@ const struct command route_command = {
 		"  -u, --cn_guid_file FILE     the ports of compute nodes\n"
 		"  -X, --guid_routing_order_file FILE\n"
 		"                              the order in which ports are routed\n"
-		"      --lanes N               data lanes of every cable (8)\n"
+		"      --lanes N             data VLs of every cable (8)\n"
 		"      --dump DIR              write the tables there, in OpenSM's formats\n"
 		"      --quick                 skip stretch, busiest link and bandwidth\n\n"
 		"Exits with 1 if a port cannot be reached, or there is a credit loop.\n\n"

@@ -24,7 +24,7 @@ void discovery_count(struct discovery *discovery, bool *flag, bool counts)
 bool discovery_is_idle(const struct discovery *discovery)
 {
 	return !discovery->busy && !timer_pending(&discovery->repath) &&
-	       (discovery->fabric->origin || discovery->origin_silent);
+	       (discovery->fabric->sm_port || discovery->sm_port_silent);
 }
 
 static void on_idle(void *arg)
@@ -47,12 +47,12 @@ struct node *discovery_add_node(struct discovery *discovery, const struct node_i
 	node->device_id = info->device_id;
 	node->revision = info->revision;
 	node->partition_cap = info->partition_cap;
-	fabric_set_port_guid(discovery->fabric, port_end(&node->ports[info->local_port]),
+	fabric_set_port_guid(discovery->fabric, end_port_of(&node->ports[info->local_port]),
 			     info->port_guid);
 	node->scan = scan;
 	scan->discovery = discovery;
 	scan->queue = smp_queue_create(discovery->client, SMP_QUEUE_DEVICE);
-	look_init(node);
+	poll_init(node);
 	return node;
 }
 
@@ -100,13 +100,13 @@ static void on_own_node_info(const struct smp_request *request, const struct smp
 	if (reply->data)
 		node_info_decode(reply->data, &info);
 	if (!node_info_is_possible(&info, false)) {
-		discovery->origin_silent = true;
+		discovery->sm_port_silent = true;
 		timer_start(&discovery->idle, 0);
 		timer_start(&discovery->start, START_RETRY);
 		return;
 	}
 	node = discovery_add_node(discovery, &info);
-	discovery->fabric->origin = port_end(&node->ports[info.local_port]);
+	discovery->fabric->sm_port = end_port_of(&node->ports[info.local_port]);
 }
 
 static void ask_own_node_info(void *arg)
@@ -171,24 +171,24 @@ struct fabric *discovery_fabric(const struct discovery *discovery)
 
 void discovery_sweep(struct discovery *discovery)
 {
-	struct port *origin = discovery->fabric->origin;
+	struct port *sm_port = discovery->fabric->sm_port;
 	unsigned switches = 0, turn;
 
-	if (!origin)
+	if (!sm_port)
 		return;
-	discovery_look(origin->node, LOOK_SELF);
+	discovery_poll(sm_port->node, POLL_SELF);
 	/* Two adapters have no switch to remember that something happened. */
-	if (origin->peer && !node_is_switch(origin->peer->node))
-		discovery_look(origin->peer->node, LOOK_SELF);
+	if (sm_port->peer && !node_is_switch(sm_port->peer->node))
+		discovery_poll(sm_port->peer->node, POLL_SELF);
 	for_each_node(node, discovery->fabric)
 		switches += node_is_switch(node);
 	turn = ++discovery->sweeps % MIN(MAX(switches, 1), SWEEPS_PER_AUDIT);
 	for_each_node(node, discovery->fabric) {
 		if (!node_is_switch(node))
 			continue;
-		discovery_look(node, LOOK_SELF);
+		discovery_poll(node, POLL_SELF);
 		if (--switches % SWEEPS_PER_AUDIT == turn)
-			look_request(node, STEP_PORTS);
+			poll_request(node, STEP_PORTS);
 	}
 }
 
@@ -204,7 +204,7 @@ bool discovery_is_failing(const struct node *node)
 
 bool discovery_is_current(const struct node *node)
 {
-	return !node->scan->looking && !node->scan->next_steps;
+	return !node->scan->polling && !node->scan->next_steps;
 }
 
 bool discovery_link_is_sure(const struct port *port)

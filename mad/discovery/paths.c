@@ -20,7 +20,7 @@ static const struct port *last_hop(const struct port *port)
 	const struct port *arrival = node_is_switch(port->node) ? port->node->scan->upstream : port;
 	const struct port *from = arrival ? arrival->peer : NULL;
 
-	return from && (node_is_switch(from->node) || port_is_origin(from)) ? from : NULL;
+	return from && (node_is_switch(from->node) || is_sm_port(from)) ? from : NULL;
 }
 
 void paths_choose_key(const struct discovery *discovery, const struct port *port, bool beyond,
@@ -36,7 +36,7 @@ static bool find_path(const struct port *port, struct smp_route *route)
 	uint8_t backwards[DR_MAX_HOPS];
 	unsigned hops = 0;
 
-	while (!port_is_origin(port_end(port))) {
+	while (!is_sm_port(end_port_of(port))) {
 		port = last_hop(port);
 		if (!port || hops == DR_MAX_HOPS)
 			return false;
@@ -59,7 +59,7 @@ bool discovery_rely_on_route(const struct port *port, struct smp_route *route)
 {
 	if (!discovery_route(port, route))
 		return false;
-	while (!port_is_origin(port_end(port))) {
+	while (!is_sm_port(end_port_of(port))) {
 		port = last_hop(port);
 		port_scan(port)->relied_on = true;
 	}
@@ -119,11 +119,11 @@ static void mark_reachable(struct discovery *discovery)
 				 .rotation = discovery->rotation };
 
 	for_each_node(node, fabric)
-		node->scan->reached = node == fabric->origin->node;
-	if (node_is_switch(fabric->origin->node))
-		search.queue[search.length++] = fabric->origin->node;
+		node->scan->reached = node == fabric->sm_port->node;
+	if (node_is_switch(fabric->sm_port->node))
+		search.queue[search.length++] = fabric->sm_port->node;
 	else
-		cross(&search, fabric->origin);
+		cross(&search, fabric->sm_port);
 	spread(&search, false);
 	spread(&search, true);
 	free(search.queue);
@@ -167,15 +167,14 @@ void paths_suspect(struct node *node)
 		const struct port *hop = port->peer;
 
 		/* Its neighbours know whether it has lost power. */
-		if (hop && (node_is_switch(hop->node) || port_is_origin(hop)))
-			discovery_look(hop->node, LOOK_CHECK);
+		if (hop && (node_is_switch(hop->node) || is_sm_port(hop)))
+			discovery_poll(hop->node, POLL_CHECK);
 		if (node_is_switch(node) && port != node->scan->upstream)
 			continue;
-		for (unsigned n = 0; hop && n < DR_MAX_HOPS && !port_is_origin(port_end(hop));
-		     n++) {
+		for (unsigned n = 0; hop && n < DR_MAX_HOPS && !is_sm_port(end_port_of(hop)); n++) {
 			hop = last_hop(hop);
 			if (hop)
-				discovery_look(hop->node, LOOK_CHECK);
+				discovery_poll(hop->node, POLL_CHECK);
 		}
 	}
 	discovery->rotation++;

@@ -1,5 +1,5 @@
 /*
- * Discovery has three parts: look.c reads one node, probe.c finds who is behind one port, and
+ * Discovery has three parts: poll.c reads one node, probe.c finds who is behind one port, and
  * paths.c keeps a directed route to every node and removes those that have none.
  */
 #ifndef MAD_DISCOVERY_PRIVATE_H
@@ -7,7 +7,7 @@
 
 #include "mad/discovery.h"
 
-/* The steps of a look, in the order in which they are taken. */
+/* The steps of a poll, in the order in which they are taken. */
 enum step {
 	STEP_CHECK = 1 << 0,	/* SwitchInfo: has anything changed? */
 	STEP_IDENTITY = 1 << 1, /* NodeInfo: does the route still lead to this switch? */
@@ -33,9 +33,9 @@ struct port_scan {
 	bool former_is_switch;
 	bool relied_on; /* since it was last read with its link intact */
 	uint8_t fault;
-	uint8_t doubts;	    /* claims of this port that were not confirmed */
-	bool is_unanswered; /* its last probe */
-	bool probe_counts;  /* towards discovery->busy */
+	uint8_t unconfirmed; /* claims of this port that were not confirmed */
+	bool is_unanswered;  /* its last probe */
+	bool probe_counts;   /* towards discovery->busy */
 };
 
 struct scan {
@@ -43,13 +43,13 @@ struct scan {
 	struct smp_queue *queue;
 	struct timer begin, retry;
 	struct port *upstream; /* of a switch: the port at which our SMPs arrive */
-	uint64_t last_look;
+	uint64_t last_poll;
 	unsigned depth;
-	unsigned steps;	     /* of the look under way */
+	unsigned steps;	     /* of the poll under way */
 	unsigned next_steps; /* asked for since it began */
 	unsigned outstanding;
 	unsigned retries;
-	bool looking;
+	bool polling;
 	bool counts; /* towards discovery->busy */
 	bool known;
 	bool adopted;
@@ -57,7 +57,7 @@ struct scan {
 	bool drops_vendor_smps;
 	bool step_failed;
 	bool changed;
-	bool cleared; /* this look found PortStateChange set, so any link may have bounced */
+	bool cleared; /* this poll found PortStateChange set, so any link may have bounced */
 	bool reached; /* paths.c's mark */
 	struct port_scan ports[];
 };
@@ -73,7 +73,7 @@ struct discovery {
 	struct timer start, repath, idle;
 	unsigned busy, sweeps;
 	unsigned rotation; /* varies the choice among equal routes after a failure */
-	bool origin_silent;
+	bool sm_port_silent;
 };
 
 #define CALL_HOOK(discovery, hook, ...)                                         \
@@ -87,9 +87,9 @@ static inline struct port_scan *port_scan(const struct port *port)
 	return &port->node->scan->ports[port->num];
 }
 
-static inline bool port_is_origin(const struct port *port)
+static inline bool is_sm_port(const struct port *port)
 {
-	return port == port->node->scan->discovery->fabric->origin;
+	return port == port->node->scan->discovery->fabric->sm_port;
 }
 
 /* discovery.c */
@@ -98,10 +98,10 @@ void discovery_remove_node(struct node *node);
 /* Sets one of the flags whose sum is discovery->busy. */
 void discovery_count(struct discovery *discovery, bool *flag, bool counts);
 
-/* look.c */
-void look_init(struct node *node);
-void look_request(struct node *node, unsigned steps);
-void look_retry_later(struct node *node);
+/* poll.c */
+void poll_init(struct node *node);
+void poll_request(struct node *node, unsigned steps);
+void poll_retry_later(struct node *node);
 
 /* probe.c */
 bool node_info_is_possible(const struct node_info *info, bool over_cable);

@@ -12,7 +12,7 @@
 #include "util/macros.h"
 
 /* A witness may be unreachable for a moment, so one failed claim does not make a duplicate. */
-#define DOUBTS_FOR_DUPLICATE 2
+#define UNCONFIRMED_FOR_DUPLICATE 2
 
 static void send_probe(struct port *port, bool awaited);
 
@@ -29,9 +29,9 @@ static void set_fault(struct port *port, enum port_fault fault)
 	struct port_scan *scan = port_scan(port);
 
 	if (fault)
-		look_retry_later(port->node);
+		poll_retry_later(port->node);
 	else
-		scan->doubts = 0;
+		scan->unconfirmed = 0;
 	if (scan->fault == fault)
 		return;
 	scan->fault = fault;
@@ -73,8 +73,8 @@ static void drop_link(struct port *port)
 	port_unlink(port);
 	if (peer != port) {
 		peer->info.state = PORT_DOWN;
-		if (node_is_switch(peer->node) || port_is_origin(peer))
-			discovery_look(peer->node, LOOK_PORTS);
+		if (node_is_switch(peer->node) || is_sm_port(peer))
+			discovery_poll(peer->node, POLL_PORTS);
 	}
 	paths_invalidate(discovery);
 	CALL_HOOK(discovery, link_down, port, peer);
@@ -99,7 +99,7 @@ static void make_link(struct port *port, struct port *far)
 			      node_is_switch(at->node);
 
 		if (!unread && (at->info.state <= PORT_DOWN || (end && !node_is_switch(at->node))))
-			discovery_look(at->node, LOOK_PORTS);
+			discovery_poll(at->node, POLL_PORTS);
 	}
 	compare_with_former(port);
 	compare_with_former(far);
@@ -135,7 +135,7 @@ static void found_duplicate(struct port *port, struct port *twin, uint64_t guid)
 	port_scan(port)->twin_guid = guid;
 	port_scan(port)->twin_port = twin->num;
 	if (port->info.state != PORT_ACTIVE || carries_traffic(node, twin) || node == port->node ||
-	    node == node->scan->discovery->fabric->origin->node) {
+	    node == node->scan->discovery->fabric->sm_port->node) {
 		refuse(port, FAULT_DUPLICATE);
 		return;
 	}
@@ -173,13 +173,13 @@ static void call_witness(struct port *claimant, struct port *witness)
 	struct port *displaced = take_claimant(witness);
 
 	if (displaced && displaced != claimant) {
-		port_scan(displaced)->doubts = MAX(port_scan(displaced)->doubts, 1);
-		look_retry_later(displaced->node);
+		port_scan(displaced)->unconfirmed = MAX(port_scan(displaced)->unconfirmed, 1);
+		poll_retry_later(displaced->node);
 	}
 	port_scan(witness)->claimant_guid = claimant->node->guid;
 	port_scan(witness)->claimant_port = claimant->num;
 	/* Once a claim is in doubt, nobody waits for its witness. */
-	send_probe(witness, !port_scan(claimant)->doubts);
+	send_probe(witness, !port_scan(claimant)->unconfirmed);
 }
 
 /* @witness has been probed, and that did not give @claimant its cable. */
@@ -200,13 +200,13 @@ static void judge(struct port *claimant, struct port *witness)
 	twin = &named->ports[scan->twin_port];
 	if (!node_is_switch(named) && !twin->peer) {
 		probe_start(claimant); /* the cable was moved */
-	} else if (!node_is_switch(named) || scan->doubts >= DOUBTS_FOR_DUPLICATE) {
-		scan->doubts = DOUBTS_FOR_DUPLICATE;
+	} else if (!node_is_switch(named) || scan->unconfirmed >= UNCONFIRMED_FOR_DUPLICATE) {
+		scan->unconfirmed = UNCONFIRMED_FOR_DUPLICATE;
 		found_duplicate(claimant, twin, named->guid);
 	} else {
-		scan->doubts++;
-		discovery_look(named, LOOK_PORTS);
-		look_retry_later(claimant->node);
+		scan->unconfirmed++;
+		discovery_poll(named, POLL_PORTS);
+		poll_retry_later(claimant->node);
 	}
 }
 
@@ -221,9 +221,9 @@ static void confirm_link(struct port *port)
 	if (!node_is_switch(far))
 		CALL_HOOK(discovery, node_reset, far);
 	if (port->peer->info.state > PORT_INIT || !node_is_switch(far))
-		discovery_look(far, LOOK_PORTS);
+		discovery_poll(far, POLL_PORTS);
 	else
-		discovery_look(far, LOOK_CHECK);
+		discovery_poll(far, POLL_CHECK);
 }
 
 static void reach_known_node(struct port *port, struct node *node, const struct node_info *info,
@@ -247,7 +247,7 @@ static void reach_known_node(struct port *port, struct node *node, const struct 
 		/* At the end of our reach it can be no witness. This cable is a shorter way. */
 		paths_invalidate(node->scan->discovery);
 		make_link(port, far);
-	} else if (node_is_switch(node) || port_is_origin(far)) {
+	} else if (node_is_switch(node) || is_sm_port(far)) {
 		call_witness(port, far);
 	} else if (far->peer) {
 		call_witness(port, far->peer);
@@ -273,7 +273,7 @@ static void take_node_info(struct port *port, const struct node_info *info,
 		found_duplicate(port, &node->ports[1], node->guid);
 		return;
 	}
-	end = node ? port_end(&node->ports[info->local_port]) : NULL;
+	end = node ? end_port_of(&node->ports[info->local_port]) : NULL;
 	if (owner && owner != end && owner->node == node)
 		refuse(port, FAULT_PLANES);
 	else if (owner && owner != end)
@@ -301,10 +301,10 @@ static void on_probe(const struct smp_request *request, const struct smp_reply *
 		take_node_info(port, &info, claimant);
 	} else if (port->info.state > PORT_DOWN || port->info.state == PORT_NO_CHANGE) {
 		if (!port_scan(port)->fault)
-			discovery_look(port->node, LOOK_CHECK);
+			discovery_poll(port->node, POLL_CHECK);
 		/* Silence does not end a cable that is carrying traffic. */
 		if (port->peer && port->info.state == PORT_ACTIVE)
-			discovery_look(port->peer->node, LOOK_CHECK);
+			discovery_poll(port->peer->node, POLL_CHECK);
 		else if (port->peer && !claimant && !was_unanswered)
 			send_probe(port, false); /* a few lost SMPs do not end one in Init either */
 		else if (!reply->error)
@@ -353,7 +353,7 @@ void probe_start(struct port *port)
 void discovery_check_cable(struct port *port)
 {
 	if (port->peer)
-		probe_start(node_is_switch(port->node) || port_is_origin(port) ? port : port->peer);
+		probe_start(node_is_switch(port->node) || is_sm_port(port) ? port : port->peer);
 }
 
 void probe_cancel(struct port *port)
@@ -378,7 +378,7 @@ void probe_abandon(struct port *port)
 void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced)
 {
 	unsigned state = port->info.state;
-	bool explores = node_is_switch(port->node) || port_is_origin(port);
+	bool explores = node_is_switch(port->node) || is_sm_port(port);
 
 	if (port_scan(port)->fault == FAULT_UNREADABLE)
 		set_fault(port, FAULT_NONE);
@@ -415,8 +415,8 @@ bool probe_retry_faults(struct node *node)
 		const struct port_scan *scan = port_scan(port);
 
 		if (scan->fault == FAULT_UNREADABLE)
-			discovery_look(node, LOOK_PORTS);
-		else if (!port->peer && (scan->fault || scan->doubts))
+			discovery_poll(node, POLL_PORTS);
+		else if (!port->peer && (scan->fault || scan->unconfirmed))
 			probe_start(port);
 		else
 			continue;

@@ -1,17 +1,17 @@
-/* Counts the host pairs that take each turn, and admits turns by that count. */
+/* Counts the host pairs that take each dependency, and admits dependencies by that count. */
 #include "routing/deadlock/demand.h"
 
 #include "routing/deadlock/spanning.h"
 #include "util/alloc.h"
 
-/* Past this, only turns that fit the ranking are admitted. */
+/* Past this, only dependencies that fit the ranking are admitted. */
 #define EFFORT_LIMIT 500000000
 
 /* So few pairs on longer routes load no cable noticeably. */
 #define RARE_SHARE 1e-5
 
 struct demand {
-	const struct mesh *mesh;
+	const struct switch_graph *switches;
 	const struct route_graph *wiring;
 	size_t *first; /* by channel, and one more: where the ports of the next switch start in
 			  pairs */
@@ -24,12 +24,12 @@ struct wish {
 	uint8_t port;
 };
 
-struct demand *demand_create(const struct mesh *mesh, const struct route_graph *wiring)
+struct demand *demand_create(const struct switch_graph *switches, const struct route_graph *wiring)
 {
 	struct demand *demand = xmalloc(sizeof(*demand));
 	size_t size = 0;
 
-	demand->mesh = mesh;
+	demand->switches = switches;
 	demand->wiring = wiring;
 	demand->first = xcalloc(wiring->num_ports + 1, sizeof(*demand->first));
 	for (uint32_t channel = 0; channel < wiring->num_ports; channel++) {
@@ -51,7 +51,7 @@ void demand_free(struct demand *demand)
 
 void demand_add(struct demand *demand, const struct walk *walk, const uint8_t *ports)
 {
-	for (uint32_t sw = 0; sw < demand->mesh->num_switches; sw++) {
+	for (uint32_t sw = 0; sw < demand->switches->num_switches; sw++) {
 		int32_t next = walk->next[sw];
 
 		if (walk->flow[sw] && walk->next[next] != ROUTE_NONE)
@@ -72,9 +72,9 @@ static int compare_wishes(const void *a, const void *b)
 }
 
 static double admit_one_by_one(const struct demand *demand, const struct port_set *wanted,
-			       struct turns *turns)
+			       struct cdg *cdg)
 {
-	uint64_t limit = turns->effort + EFFORT_LIMIT;
+	uint64_t limit = cdg->effort + EFFORT_LIMIT;
 	size_t count = 0, capacity = 0;
 	struct wish *wishes = xgrow(NULL, &capacity, 1, sizeof(*wishes));
 	double all = 0, refused = 0;
@@ -89,15 +89,15 @@ static double admit_one_by_one(const struct demand *demand, const struct port_se
 	qsort(wishes, count, sizeof(*wishes), compare_wishes);
 	for (const struct wish *wish = wishes; wish < wishes + count; wish++) {
 		all += wish->pairs;
-		if ((turns->effort > limit && !turns_fit(turns, wish->channel, wish->port)) ||
-		    !turns_admit(turns, wish->channel, wish->port))
+		if ((cdg->effort > limit && !cdg_fits(cdg, wish->channel, wish->port)) ||
+		    !cdg_admit(cdg, wish->channel, wish->port))
 			refused += wish->pairs;
 	}
 	free(wishes);
 	return refused / all;
 }
 
-double demand_admit(const struct demand *demand, struct turns *turns)
+double demand_admit(const struct demand *demand, struct cdg *cdg)
 {
 	struct port_set *wanted = xcalloc(demand->wiring->num_ports, sizeof(*wanted));
 	double refused;
@@ -106,12 +106,12 @@ double demand_admit(const struct demand *demand, struct turns *turns)
 		for (size_t i = demand->first[channel]; i < demand->first[channel + 1]; i++)
 			if (demand->pairs[i] > 0)
 				port_set_add(&wanted[channel], i - demand->first[channel]);
-	refused = turns_admit_all(turns, wanted) ? 0 : admit_one_by_one(demand, wanted, turns);
+	refused = cdg_admit_all(cdg, wanted) ? 0 : admit_one_by_one(demand, wanted, cdg);
 	free(wanted);
 	return refused;
 }
 
-static double share_that_does_not_fit(const struct demand *demand, const struct turns *turns)
+static double share_that_does_not_fit(const struct demand *demand, const struct cdg *cdg)
 {
 	double all = 0, unfit = 0;
 
@@ -119,44 +119,44 @@ static double share_that_does_not_fit(const struct demand *demand, const struct 
 		for (size_t i = demand->first[channel]; i < demand->first[channel + 1]; i++) {
 			all += demand->pairs[i];
 			if (demand->pairs[i] > 0 &&
-			    !turns_fit(turns, channel, i - demand->first[channel]))
+			    !cdg_fits(cdg, channel, i - demand->first[channel]))
 				unfit += demand->pairs[i];
 		}
 	return unfit > 0 ? unfit / all : 0;
 }
 
-struct turns *demand_keep_to_order(const struct demand *demand, bool **tree)
+struct cdg *demand_keep_to_order(const struct demand *demand, bool **tree)
 {
-	const struct mesh *mesh = demand->mesh;
-	struct turns *turns = turns_create(mesh, mesh->graph);
+	const struct switch_graph *switches = demand->switches;
+	struct cdg *cdg = cdg_create(switches, switches->graph);
 
-	if (share_that_does_not_fit(demand, turns) > RARE_SHARE) {
-		turns_free(turns);
+	if (share_that_does_not_fit(demand, cdg) > RARE_SHARE) {
+		cdg_free(cdg);
 		return NULL;
 	}
-	turns->frozen = true;
-	*tree = spanning_tree_of_order(mesh);
-	spanning_tree_admit(mesh, turns, *tree, NULL);
-	return turns;
+	cdg->frozen = true;
+	*tree = spanning_tree_of_order(switches);
+	spanning_tree_admit(switches, cdg, *tree, NULL);
+	return cdg;
 }
 
-struct turns *demand_admit_with_tree(const struct demand *demand, const bool *earlier, bool **tree,
-				     double *refused)
+struct cdg *demand_admit_with_tree(const struct demand *demand, const bool *earlier, bool **tree,
+				   double *refused)
 {
-	const struct mesh *mesh = demand->mesh;
-	struct turns *turns = turns_create(mesh, mesh->graph);
+	const struct switch_graph *switches = demand->switches;
+	struct cdg *cdg = cdg_create(switches, switches->graph);
 
-	*refused = demand_admit(demand, turns);
-	*tree = spanning_tree_grow(mesh, turns, earlier, false);
+	*refused = demand_admit(demand, cdg);
+	*tree = spanning_tree_grow(switches, cdg, earlier, false);
 	if (*tree)
-		return turns;
-	turns_free(turns);
-	turns = turns_create(mesh, mesh->graph);
-	*tree = spanning_tree_grow(mesh, turns, earlier, false);
+		return cdg;
+	cdg_free(cdg);
+	cdg = cdg_create(switches, switches->graph);
+	*tree = spanning_tree_grow(switches, cdg, earlier, false);
 	if (!*tree) {
-		*tree = spanning_tree_of_order(mesh);
-		spanning_tree_admit(mesh, turns, *tree, NULL);
+		*tree = spanning_tree_of_order(switches);
+		spanning_tree_admit(switches, cdg, *tree, NULL);
 	}
-	*refused = demand_admit(demand, turns);
-	return turns;
+	*refused = demand_admit(demand, cdg);
+	return cdg;
 }

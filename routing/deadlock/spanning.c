@@ -1,4 +1,4 @@
-/* Grows a spanning tree, cable by cable, out of turns that can be admitted. */
+/* Grows a spanning tree, cable by cable, out of dependencies that can be admitted. */
 #include "routing/deadlock/spanning.h"
 
 #include <string.h>
@@ -12,46 +12,46 @@
 #define RANDOM_ATTEMPTS 1000
 
 struct forest {
-	const struct mesh *mesh;
-	struct turns *turns;
+	const struct switch_graph *switches;
+	struct cdg *cdg;
 	bool *tree;
 	uint32_t *parts; /* sets of switches */
 	uint32_t num_parts;
 	uint64_t effort_limit;
-	bool spares_fixed; /* they can be given no new branch */
+	bool spares_unwritable; /* they can be given no new branch */
 };
 
-static bool admit_turn(struct turns *turns, uint32_t channel, unsigned port, bool may_rerank)
+static bool admit_dependency(struct cdg *cdg, uint32_t channel, unsigned port, bool may_rerank)
 {
-	return (may_rerank || turns_fit(turns, channel, port)) && turns_admit(turns, channel, port);
+	return (may_rerank || cdg_fits(cdg, channel, port)) && cdg_admit(cdg, channel, port);
 }
 
-/* The turns, both ways, between a new cable at @sw and the cables of the tree there. */
+/* The dependencies, both ways, between a new cable at @sw and the cables of the tree there. */
 static bool admit_end(struct forest *forest, uint32_t sw, uint32_t arriving, unsigned leaving,
 		      bool may_rerank)
 {
-	for_each_link(other, forest->mesh, sw)
+	for_each_link(other, forest->switches, sw)
 		if (forest->tree[other->channel] &&
-		    !(admit_turn(forest->turns, arriving, other->port, may_rerank) &&
-		      admit_turn(forest->turns, other->back, leaving, may_rerank)))
+		    !(admit_dependency(forest->cdg, arriving, other->port, may_rerank) &&
+		      admit_dependency(forest->cdg, other->back, leaving, may_rerank)))
 			return false;
 	return true;
 }
 
 static void try_link(struct forest *forest, const struct link *link, bool may_rerank)
 {
-	uint32_t sw = forest->mesh->graph->ports[link->back].peer;
-	size_t mark = forest->turns->journal_size;
+	uint32_t sw = forest->switches->graph->ports[link->back].peer;
+	size_t mark = forest->cdg->journal_size;
 
 	if (sets_find(forest->parts, sw) == sets_find(forest->parts, link->peer))
 		return;
-	if (forest->spares_fixed && (forest->mesh->graph->switches[sw].fixed ||
-				     forest->mesh->graph->switches[link->peer].fixed))
+	if (forest->spares_unwritable && (forest->switches->graph->switches[sw].unwritable ||
+					  forest->switches->graph->switches[link->peer].unwritable))
 		return;
-	may_rerank &= forest->turns->effort < forest->effort_limit;
+	may_rerank &= forest->cdg->effort < forest->effort_limit;
 	if (!admit_end(forest, link->peer, link->channel, link->peer_port, may_rerank) ||
 	    !admit_end(forest, sw, link->back, link->port, may_rerank)) {
-		turns_roll_back(forest->turns, mark);
+		cdg_roll_back(forest->cdg, mark);
 		return;
 	}
 	forest->tree[link->channel] = forest->tree[link->back] = true;
@@ -61,40 +61,41 @@ static void try_link(struct forest *forest, const struct link *link, bool may_re
 
 static void start_forest(struct forest *forest, const bool *earlier)
 {
-	const struct mesh *mesh = forest->mesh;
+	const struct switch_graph *switches = forest->switches;
 
-	memset(forest->tree, false, mesh->graph->num_ports);
-	forest->num_parts = mesh->num_switches;
-	sets_reset(forest->parts, mesh->num_switches);
-	for (uint32_t i = 0; mesh->graph->num_fixed && i < mesh->num_links; i++)
-		if (mesh->graph->ports[mesh->links[i].channel].has_branch)
-			try_link(forest, &mesh->links[i], true);
-	for (uint32_t i = 0; earlier && i < mesh->num_links; i++)
-		if (earlier[mesh->links[i].channel])
-			try_link(forest, &mesh->links[i], true);
+	memset(forest->tree, false, switches->graph->num_ports);
+	forest->num_parts = switches->num_switches;
+	sets_reset(forest->parts, switches->num_switches);
+	for (uint32_t i = 0; switches->graph->num_unwritable && i < switches->num_links; i++)
+		if (switches->graph->ports[switches->links[i].channel].has_branch)
+			try_link(forest, &switches->links[i], true);
+	for (uint32_t i = 0; earlier && i < switches->num_links; i++)
+		if (earlier[switches->links[i].channel])
+			try_link(forest, &switches->links[i], true);
 }
 
 /* NULL for the first switch. */
-static const struct link *earliest_neighbour(const struct mesh *mesh, uint32_t sw)
+static const struct link *earliest_neighbour(const struct switch_graph *switches, uint32_t sw)
 {
 	const struct link *best = NULL;
 
-	for_each_link(link, mesh, sw)
-		if (mesh->place[link->peer] < mesh->place[best ? best->peer : sw])
+	for_each_link(link, switches, sw)
+		if (switches->place[link->peer] < switches->place[best ? best->peer : sw])
 			best = link;
 	return best;
 }
 
-/* Prefers a shallow tree, and turns that leave the ranking as it is. */
+/* Prefers a shallow tree, and dependencies that leave the ranking as it is. */
 static void grow_in_order(struct forest *forest)
 {
-	const struct mesh *mesh = forest->mesh;
+	const struct switch_graph *switches = forest->switches;
 
 	for (int may_rerank = 0; may_rerank < 2; may_rerank++) {
-		for (uint32_t i = 1; i < mesh->num_switches; i++)
-			try_link(forest, earliest_neighbour(mesh, mesh->order[i]), may_rerank);
-		for (uint32_t i = 0; i < mesh->num_switches && forest->num_parts > 1; i++)
-			for_each_link(link, mesh, mesh->order[i])
+		for (uint32_t i = 1; i < switches->num_switches; i++)
+			try_link(forest, earliest_neighbour(switches, switches->order[i]),
+				 may_rerank);
+		for (uint32_t i = 0; i < switches->num_switches && forest->num_parts > 1; i++)
+			for_each_link(link, switches, switches->order[i])
 				try_link(forest, link, may_rerank);
 	}
 }
@@ -102,10 +103,10 @@ static void grow_in_order(struct forest *forest)
 /* Grows outwards from a random switch, taking the cables at the edge in random order. */
 static void grow_at_random(struct forest *forest, struct rng *rng)
 {
-	const struct mesh *mesh = forest->mesh;
-	const struct link **edge = xcalloc(mesh->num_links, sizeof(*edge));
-	bool *reached = xcalloc(mesh->num_switches, sizeof(*reached));
-	uint32_t sw = rng_below(rng, mesh->num_switches), count = 0;
+	const struct switch_graph *switches = forest->switches;
+	const struct link **edge = xcalloc(switches->num_links, sizeof(*edge));
+	bool *reached = xcalloc(switches->num_switches, sizeof(*reached));
+	uint32_t sw = rng_below(rng, switches->num_switches), count = 0;
 
 	do {
 		const struct link *link;
@@ -113,7 +114,7 @@ static void grow_at_random(struct forest *forest, struct rng *rng)
 
 		if (!reached[sw]) {
 			reached[sw] = true;
-			for_each_link(out, mesh, sw)
+			for_each_link(out, switches, sw)
 				edge[count++] = out;
 		}
 		pick = rng_below(rng, count);
@@ -127,64 +128,65 @@ static void grow_at_random(struct forest *forest, struct rng *rng)
 	free(edge);
 }
 
-bool *spanning_tree_grow(const struct mesh *mesh, struct turns *turns, const bool *earlier,
+bool *spanning_tree_grow(const struct switch_graph *switches, struct cdg *cdg, const bool *earlier,
 			 bool quick)
 {
-	struct forest forest = { .mesh = mesh,
-				 .turns = turns,
-				 .tree = xcalloc(mesh->graph->num_ports, sizeof(*forest.tree)),
-				 .parts = sets_create(mesh->num_switches) };
+	struct forest forest = { .switches = switches,
+				 .cdg = cdg,
+				 .tree = xcalloc(switches->graph->num_ports, sizeof(*forest.tree)),
+				 .parts = sets_create(switches->num_switches) };
 	uint32_t attempts = quick ? 1 + !earlier : 2 + RANDOM_ATTEMPTS;
-	size_t mark = turns->journal_size;
+	size_t mark = cdg->journal_size;
 	struct rng rng = { 1 };
 
-	forest.effort_limit = turns->effort + (quick ? QUICK_EFFORT : THOROUGH_EFFORT);
+	forest.effort_limit = cdg->effort + (quick ? QUICK_EFFORT : THOROUGH_EFFORT);
 	for (uint32_t attempt = !earlier; attempt < attempts; attempt++) {
-		turns_roll_back(turns, mark);
+		cdg_roll_back(cdg, mark);
 		start_forest(&forest, attempt ? NULL : earlier);
-		forest.spares_fixed = mesh->graph->num_fixed;
-		if (attempt < 2 && forest.spares_fixed)
+		forest.spares_unwritable = switches->graph->num_unwritable;
+		if (attempt < 2 && forest.spares_unwritable)
 			grow_in_order(&forest);
-		forest.spares_fixed = false;
+		forest.spares_unwritable = false;
 		if (attempt < 2)
 			grow_in_order(&forest);
 		else
 			grow_at_random(&forest, &rng);
-		if (forest.num_parts == 1 || turns->effort >= forest.effort_limit)
+		if (forest.num_parts == 1 || cdg->effort >= forest.effort_limit)
 			break;
 	}
 	free(forest.parts);
 	if (forest.num_parts == 1)
 		return forest.tree;
-	turns_roll_back(turns, mark);
+	cdg_roll_back(cdg, mark);
 	free(forest.tree);
 	return NULL;
 }
 
-bool *spanning_tree_of_order(const struct mesh *mesh)
+bool *spanning_tree_of_order(const struct switch_graph *switches)
 {
-	bool *tree = xcalloc(mesh->graph->num_ports, sizeof(*tree));
+	bool *tree = xcalloc(switches->graph->num_ports, sizeof(*tree));
 
-	for (uint32_t i = 1; i < mesh->num_switches; i++) {
-		const struct link *link = earliest_neighbour(mesh, mesh->order[i]);
+	for (uint32_t i = 1; i < switches->num_switches; i++) {
+		const struct link *link = earliest_neighbour(switches, switches->order[i]);
 
 		tree[link->channel] = tree[link->back] = true;
 	}
 	return tree;
 }
 
-bool spanning_tree_admit(const struct mesh *mesh, struct turns *turns, const bool *tree,
+bool spanning_tree_admit(const struct switch_graph *switches, struct cdg *cdg, const bool *tree,
 			 const bool *other)
 {
 	bool all = true;
 
 	other = other ? other : tree;
-	for (const struct link *in = mesh->links; in < mesh->links + mesh->num_links; in++) {
+	for (const struct link *in = switches->links; in < switches->links + switches->num_links;
+	     in++) {
 		if (!tree[in->channel] || !other[in->channel])
 			continue;
-		for_each_link(out, mesh, in->peer)
+		for_each_link(out, switches, in->peer)
 			if (tree[out->channel] && other[out->channel] && out->channel != in->back)
-				all &= turns_admit(turns, in->channel, out->port);
+				all &= cdg_admit(cdg, in->channel, out->port);
 	}
 	return all;
 }

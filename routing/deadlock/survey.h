@@ -1,6 +1,6 @@
 /*
- * What the engines need to know of tables: the turns that they take, and the LIDs that they fail to
- * deliver. The verifier finds these out by itself, so that one mistake cannot blind both.
+ * What the engines need to know of tables: the dependencies that they take, and the LIDs that they
+ * fail to deliver. The verifier finds these out by itself, so that one mistake cannot blind both.
  */
 #ifndef ROUTING_DEADLOCK_SURVEY_H
 #define ROUTING_DEADLOCK_SURVEY_H
@@ -17,13 +17,13 @@ void survey_free(struct survey *survey);
 /* Adds one multicast group, which leaves by the ports whose index is true in @sends. */
 void survey_add_multicast(struct survey *survey, const bool *sends);
 
-/* Adds the multicast branches that fixed switches hold. */
-void survey_add_fixed_branches(struct survey *survey);
+/* Adds the multicast branches that unwritable switches hold. */
+void survey_add_unwritable_branches(struct survey *survey);
 
 /* Whether some switch drops or misdelivers @lid, which is in use. */
 bool survey_has_hole(const struct survey *survey, unsigned lid);
 
 /* By channel: the ports by which its packets go on to another switch. */
-const struct port_set *survey_turns(const struct survey *survey);
+const struct port_set *survey_dependencies(const struct survey *survey);
 
 #endif

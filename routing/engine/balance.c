@@ -54,11 +54,11 @@ struct stop {
 };
 
 struct balancer {
-	const struct mesh *mesh;
-	struct way *ways; /* as the mesh's links, but sorted by peer */
+	const struct switch_graph *switches;
+	struct way *ways; /* as the switch graph's links, but sorted by peer */
 	struct channel *channels;
 	uint8_t *choice_of;	/* by channel: its index among its stop's choices, if it is one */
-	const uint8_t **routed; /* by LID: its column, once it has routes */
+	const uint8_t **routed; /* by LID: its routes, once it has them */
 	uint64_t work;
 
 	/* The shortest paths to one switch. */
@@ -84,30 +84,30 @@ static int compare_ways(const void *a, const void *b)
 	return x->peer != y->peer ? x->peer - y->peer : x->port - y->port;
 }
 
-static struct way *sorted_ways(const struct mesh *mesh)
+static struct way *sorted_ways(const struct switch_graph *switches)
 {
-	struct way *ways = xcalloc(mesh->num_links, sizeof(*ways));
+	struct way *ways = xcalloc(switches->num_links, sizeof(*ways));
 
-	for (uint32_t i = 0; i < mesh->num_links; i++)
-		ways[i] = (struct way){ mesh->links[i].peer, mesh->links[i].port };
-	for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
-		qsort(&ways[mesh->first_link[sw]], mesh_degree(mesh, sw), sizeof(*ways),
-		      compare_ways);
+	for (uint32_t i = 0; i < switches->num_links; i++)
+		ways[i] = (struct way){ switches->links[i].peer, switches->links[i].port };
+	for (uint32_t sw = 0; sw < switches->num_switches; sw++)
+		qsort(&ways[switches->first_link[sw]], switch_graph_degree(switches, sw),
+		      sizeof(*ways), compare_ways);
 	return ways;
 }
 
 static inline float cost_of(const struct balancer *b, const struct channel *channel)
 {
-	return mesh_cost(b->mesh, (float)(channel->load + 1), channel->slowness);
+	return switch_graph_cost(b->switches, (float)(channel->load + 1), channel->slowness);
 }
 
 static uint32_t add_stop(struct balancer *b, uint32_t sw, uint32_t first)
 {
-	const struct way *end = &b->ways[b->mesh->first_link[sw + 1]];
-	uint32_t first_port = channel_of(b->mesh->graph, sw, 0), count = 0, hops = b->hops[sw];
+	const struct way *end = &b->ways[b->switches->first_link[sw + 1]];
+	uint32_t first_port = channel_of(b->switches->graph, sw, 0), count = 0, hops = b->hops[sw];
 	struct way *choices = &b->choices[first];
 
-	for (const struct way *way = &b->ways[b->mesh->first_link[sw]]; way < end; way++) {
+	for (const struct way *way = &b->ways[b->switches->first_link[sw]]; way < end; way++) {
 		choices[count] = *way;
 		count += b->hops[way->peer] < hops;
 	}
@@ -135,7 +135,7 @@ static bool lead_alike(const struct balancer *b, const struct stop *x, const str
 /* In a tree, most switches have the same parents as others, whose distances they can share. */
 static void find_leaders(struct balancer *b)
 {
-	memset(b->leader_via, 0, b->mesh->num_switches * sizeof(*b->leader_via));
+	memset(b->leader_via, 0, b->switches->num_switches * sizeof(*b->leader_via));
 	for (uint32_t i = b->num_stops; i--;) {
 		struct stop *stop = &b->stops[i];
 		const struct stop **leader = &b->leader_via[b->choices[stop->first_choice].peer];
@@ -147,20 +147,21 @@ static void find_leaders(struct balancer *b)
 	}
 }
 
-/* As mesh_spread(), whose larger links would push the channels out of the cache. */
+/* As switch_graph_spread(), whose larger links would push the channels out of the cache. */
 static void spread_from_home(struct balancer *b)
 {
 	uint32_t *restrict queue = b->queue, *restrict hops = b->hops;
-	uint32_t total = b->mesh->num_switches, count = 0;
+	uint32_t total = b->switches->num_switches, count = 0;
 
 	memset(hops, 0xff, total * sizeof(*hops));
 	hops[b->home] = 0;
 	queue[count++] = b->home;
 	for (uint32_t i = 0; count < total; i++) {
-		const struct way *way = &b->ways[b->mesh->first_link[queue[i]]];
+		const struct way *way = &b->ways[b->switches->first_link[queue[i]]];
 
-		for (const struct way *end = way + mesh_degree(b->mesh, queue[i]); way < end; way++)
-			if (hops[way->peer] == MESH_FAR) {
+		for (const struct way *end = way + switch_graph_degree(b->switches, queue[i]);
+		     way < end; way++)
+			if (hops[way->peer] == SWITCH_FAR) {
 				hops[way->peer] = hops[queue[i]] + 1;
 				queue[count++] = way->peer;
 			}
@@ -169,26 +170,26 @@ static void spread_from_home(struct balancer *b)
 
 static void map_paths(struct balancer *b, uint32_t home)
 {
-	const struct mesh *mesh = b->mesh;
+	const struct switch_graph *switches = b->switches;
 	uint32_t num_choices = 0;
 
 	b->home = home;
 	spread_from_home(b);
-	memset(b->is_stop, false, mesh->num_switches);
+	memset(b->is_stop, false, switches->num_switches);
 	b->num_stops = 0;
-	for (uint32_t i = mesh->num_switches - 1; i > 0; i--)
-		if (b->is_stop[b->queue[i]] || mesh->sources[b->queue[i]])
+	for (uint32_t i = switches->num_switches - 1; i > 0; i--)
+		if (b->is_stop[b->queue[i]] || switches->sources[b->queue[i]])
 			num_choices += add_stop(b, b->queue[i], num_choices);
 	find_leaders(b);
 	b->distance[home] = 0;
 }
 
-/* Adds @sign times the flows of the column @ports to the load. */
+/* Adds @sign times the flows of the routes @ports to the load. */
 static void carry(struct balancer *b, const uint8_t *ports, int sign)
 {
 	uint32_t *restrict flow = b->flow;
 
-	memcpy(flow, b->mesh->sources, b->mesh->num_switches * sizeof(*flow));
+	memcpy(flow, b->switches->sources, b->switches->num_switches * sizeof(*flow));
 	for (const struct stop *stop = b->stops; stop < b->stops + b->num_stops; stop++) {
 		uint32_t hosts = flow[stop->sw], channel, choice;
 
@@ -248,38 +249,38 @@ VECTORIZED static uint32_t choose(struct balancer *b, uint8_t *restrict ports)
 }
 
 /* Makes the links that earlier aliases of the port take dear, or, with @dear false, as before. */
-static void price_siblings(struct balancer *b, const struct column *column, bool dear)
+static void price_siblings(struct balancer *b, const struct lid_routes *routes, bool dear)
 {
-	for (unsigned lid = MAX(column->end->lid, column->lid - SIBLINGS); lid < column->lid; lid++)
+	for (unsigned lid = MAX(routes->end->lid, routes->lid - SIBLINGS); lid < routes->lid; lid++)
 		for (uint32_t i = 0; b->routed[lid] && i < b->num_stops; i++) {
 			uint32_t channel = b->stops[i].first_port + b->routed[lid][b->stops[i].sw];
 			float *cost = &b->cost[b->stops[i].first_choice + b->choice_of[channel]];
 
-			*cost = dear ? *cost + SIBLING_COST * (float)b->mesh->num_hosts :
+			*cost = dear ? *cost + SIBLING_COST * (float)b->switches->num_hosts :
 				       cost_of(b, &b->channels[channel]);
 		}
 }
 
-static uint32_t route_column(struct balancer *b, const struct column *column)
+static uint32_t route_lid(struct balancer *b, const struct lid_routes *routes)
 {
 	uint32_t changes;
 
-	if (b->home != (int32_t)column->end->sw)
-		map_paths(b, column->end->sw);
-	if (b->routed[column->lid])
-		carry(b, column->ports, -1);
-	column->ports[column->end->sw] = column->end->port;
-	price_siblings(b, column, true);
-	changes = choose(b, column->ports);
-	price_siblings(b, column, false);
-	carry(b, column->ports, 1);
-	b->routed[column->lid] = column->ports;
+	if (b->home != (int32_t)routes->end->sw)
+		map_paths(b, routes->end->sw);
+	if (b->routed[routes->lid])
+		carry(b, routes->ports, -1);
+	routes->ports[routes->end->sw] = routes->end->port;
+	price_siblings(b, routes, true);
+	changes = choose(b, routes->ports);
+	price_siblings(b, routes, false);
+	carry(b, routes->ports, 1);
+	b->routed[routes->lid] = routes->ports;
 	return changes;
 }
 
 static struct channel *channel_at(const struct balancer *b, uint32_t sw, unsigned port)
 {
-	return &b->channels[channel_of(b->mesh->graph, sw, port)];
+	return &b->channels[channel_of(b->switches->graph, sw, port)];
 }
 
 /* The cost of the route that leaves @sw by @port, or INFINITY if @hosts more put it over @limit. */
@@ -294,7 +295,7 @@ static float cost_within(const struct balancer *b, const uint8_t *ports, uint32_
 		if (cost_of(b, channel) + (float)hosts * channel->slowness > limit)
 			return INFINITY;
 		sum += cost_of(b, channel);
-		sw = route_next_switch(b->mesh->graph, sw, port);
+		sw = route_next_switch(b->switches->graph, sw, port);
 	}
 	return sum;
 }
@@ -303,7 +304,7 @@ static void add_route(struct balancer *b, const uint8_t *ports, uint32_t sw, int
 {
 	while (sw != (uint32_t)b->home) {
 		channel_at(b, sw, ports[sw])->load += hosts;
-		sw = route_next_switch(b->mesh->graph, sw, ports[sw]);
+		sw = route_next_switch(b->switches->graph, sw, ports[sw]);
 		b->flow[sw] += hosts;
 	}
 }
@@ -330,71 +331,72 @@ static void relieve_stop(struct balancer *b, uint8_t *ports, const struct stop *
 }
 
 /* Gathering leaves a few links with far more than the rest. This moves their excess elsewhere. */
-static void shave_peaks(struct balancer *b, const struct column *columns, uint32_t count)
+static void shave_peaks(struct balancer *b, const struct lid_routes *lids, uint32_t count)
 {
 	/* The flows to one host never compete, and that many may all be for one. */
-	float limit = b->mesh->num_hosts;
+	float limit = b->switches->num_hosts;
 
-	for (uint32_t channel = 0; channel < b->mesh->graph->num_ports; channel++)
+	for (uint32_t channel = 0; channel < b->switches->graph->num_ports; channel++)
 		if (b->channels[channel].load)
 			limit = MAX(limit, SHAVE_TO * cost_of(b, &b->channels[channel]));
-	for (const struct column *column = columns; column < columns + count; column++) {
-		if (b->home != (int32_t)column->end->sw)
-			map_paths(b, column->end->sw);
-		carry(b, column->ports, 0);
+	for (const struct lid_routes *routes = lids; routes < lids + count; routes++) {
+		if (b->home != (int32_t)routes->end->sw)
+			map_paths(b, routes->end->sw);
+		carry(b, routes->ports, 0);
 		for (uint32_t i = 0; i < b->num_stops; i++)
-			relieve_stop(b, column->ports, &b->stops[i], limit);
+			relieve_stop(b, routes->ports, &b->stops[i], limit);
 	}
 }
 
-static unsigned alias_of(const struct column *column)
+static unsigned alias_of(const struct lid_routes *routes)
 {
-	return column->lid - column->end->lid;
+	return routes->lid - routes->end->lid;
 }
 
 /* Each alias is balanced by itself, since an application may use any one of them alone. */
-static void balance_alias(struct balancer *b, const struct column *columns, uint32_t count,
+static void balance_alias(struct balancer *b, const struct lid_routes *lids, uint32_t count,
 			  const int64_t *load, uint64_t work_limit)
 {
-	for (uint32_t channel = 0; channel < b->mesh->graph->num_ports; channel++)
+	for (uint32_t channel = 0; channel < b->switches->graph->num_ports; channel++)
 		b->channels[channel] =
-			(struct channel){ load[channel], b->mesh->slowness[channel] };
+			(struct channel){ load[channel], b->switches->slowness[channel] };
 	b->home = ROUTE_NONE;
 	b->work = 0;
 	for (int pass = 0; pass < MAX_PASSES; pass++) {
 		uint64_t changes = 0;
 
 		for (uint32_t i = 0; i < count; i++)
-			changes += route_column(b, &columns[i]);
+			changes += route_lid(b, &lids[i]);
 		if ((pass && !changes) ||
 		    b->work >= work_limit / (pass + 1 < MAIN_PASSES ? 1 : LATE_DIVISOR))
 			break;
 	}
 	/* Later aliases would be moved onto the paths of earlier ones. */
-	if (b->work < work_limit && !alias_of(columns))
-		shave_peaks(b, columns, count);
+	if (b->work < work_limit && !alias_of(lids))
+		shave_peaks(b, lids, count);
 }
 
-static struct balancer balancer_create(const struct mesh *mesh)
+static struct balancer balancer_create(const struct switch_graph *switches)
 {
-	size_t count = mesh->num_switches, choices = mesh->num_links + WIDTH;
+	size_t count = switches->num_switches, choices = switches->num_links + WIDTH;
 
-	return (struct balancer){ .mesh = mesh,
-				  .ways = sorted_ways(mesh),
-				  .channels =
-					  xcalloc(mesh->graph->num_ports, sizeof(struct channel)),
-				  .choice_of = xcalloc(mesh->graph->num_ports, 1),
-				  .routed = xcalloc(mesh->graph->top_lid + 1, sizeof(uint8_t *)),
-				  .stops = xcalloc(count, sizeof(struct stop)),
-				  .choices = xcalloc(choices, sizeof(struct way)),
-				  .cost = xcalloc(choices, sizeof(float)),
-				  .onward = xcalloc(choices, sizeof(float)),
-				  .distance = xcalloc(count, sizeof(float)),
-				  .flow = xcalloc(count, sizeof(uint32_t)),
-				  .queue = xcalloc(count, sizeof(uint32_t)),
-				  .hops = xcalloc(count, sizeof(uint32_t)),
-				  .is_stop = xcalloc(count, sizeof(bool)),
-				  .leader_via = xcalloc(count, sizeof(struct stop *)) };
+	return (struct balancer){
+		.switches = switches,
+		.ways = sorted_ways(switches),
+		.channels = xcalloc(switches->graph->num_ports, sizeof(struct channel)),
+		.choice_of = xcalloc(switches->graph->num_ports, 1),
+		.routed = xcalloc(switches->graph->top_lid + 1, sizeof(uint8_t *)),
+		.stops = xcalloc(count, sizeof(struct stop)),
+		.choices = xcalloc(choices, sizeof(struct way)),
+		.cost = xcalloc(choices, sizeof(float)),
+		.onward = xcalloc(choices, sizeof(float)),
+		.distance = xcalloc(count, sizeof(float)),
+		.flow = xcalloc(count, sizeof(uint32_t)),
+		.queue = xcalloc(count, sizeof(uint32_t)),
+		.hops = xcalloc(count, sizeof(uint32_t)),
+		.is_stop = xcalloc(count, sizeof(bool)),
+		.leader_via = xcalloc(count, sizeof(struct stop *))
+	};
 }
 
 static void balancer_release(struct balancer *b)
@@ -415,18 +417,17 @@ static void balancer_release(struct balancer *b)
 	free(b->leader_via);
 }
 
-void balance_columns(const struct mesh *mesh, struct column_set *set, int64_t *load)
+void balance_lids(const struct switch_graph *switches, struct lid_set *set, int64_t *load)
 {
-	int64_t *before = xmemdup(load, mesh->graph->num_ports * sizeof(*load));
-	struct balancer b = balancer_create(mesh);
+	int64_t *before = xmemdup(load, switches->graph->num_ports * sizeof(*load));
+	struct balancer b = balancer_create(switches);
 
 	for (uint32_t first = 0, end = 0; first < set->count; first = end) {
-		while (end < set->count &&
-		       alias_of(&set->columns[end]) == alias_of(&set->columns[first]))
+		while (end < set->count && alias_of(&set->lids[end]) == alias_of(&set->lids[first]))
 			end++;
-		balance_alias(&b, &set->columns[first], end - first, before,
+		balance_alias(&b, &set->lids[first], end - first, before,
 			      (uint64_t)WORK_LIMIT * (end - first) / set->count);
-		for (uint32_t channel = 0; channel < mesh->graph->num_ports; channel++)
+		for (uint32_t channel = 0; channel < switches->graph->num_ports; channel++)
 			load[channel] += b.channels[channel].load - before[channel];
 	}
 	balancer_release(&b);

@@ -1,55 +1,56 @@
-/* Routes one LID at a time within a set of turns, admitting more of them as it needs. */
+/* Routes one LID at a time within a set of dependencies, admitting more of them as it needs. */
 #ifndef ROUTING_ENGINE_DETOUR_H
 #define ROUTING_ENGINE_DETOUR_H
 
-#include "routing/deadlock/turns.h"
-#include "routing/topology/column.h"
+#include "routing/deadlock/cdg.h"
+#include "routing/topology/lid_routes.h"
 
 struct detour;
 
 /*
- * The turns of the spanning tree @tree must be among @turns; with both NULL, any turn will do.
+ * The dependencies of the spanning tree @tree must be among @cdg; with both NULL, any dependency
+ * will do.
  * @load counts the host pairs on each channel. Routes avoid it, and the calls below keep it up to
  * date. If it is NULL, only the routes laid by those calls count.
  */
-struct detour *detour_create(const struct mesh *mesh, struct turns *turns, const bool *tree,
+struct detour *detour_create(const struct switch_graph *switches, struct cdg *cdg, const bool *tree,
 			     int64_t *load);
 void detour_free(struct detour *detour);
 
 /* Whether @sw may take @port towards @end, given the entries @ports of the switches beyond. */
-typedef bool detour_guard(void *arg, const struct route_end *end, const uint8_t *ports, uint32_t sw,
-			  unsigned port);
+typedef bool detour_guard(void *arg, const struct route_end_port *end, const uint8_t *ports,
+			  uint32_t sw, unsigned port);
 
-/* Where any turn will do: prefers, even to shorter ones, the routes that @guard accepts. */
+/* Where any dependency will do: prefers, even to shorter ones, the routes that @guard accepts. */
 void detour_set_guard(struct detour *detour, detour_guard *guard, void *arg);
 
 /*
- * From now on no entry of a fixed switch is changed, and switches for which that leaves no way drop
- * the LID. The turns from one fixed switch through another must have been admitted.
+ * From now on no entry of an unwritable switch is changed, and switches for which that leaves no
+ * way drop the LID. The dependencies from one unwritable switch through another must have been
+ * admitted.
  */
-void detour_keep_fixed(struct detour *detour);
+void detour_keep_unwritable(struct detour *detour);
 
-/* The harm done by switches, not fixed, that drop the LID last mended; 0 if there are none. */
+/* The harm done by switches, not unwritable, that drop the LID last mended; 0 if there are none. */
 double detour_broken(const struct detour *detour);
 
 /*
- * Makes the column @ports reach @end from every switch by admitted turns. Routes that already do
- * stay, unless they leave another switch no way. Host traffic gets the shortest routes left;
- * elsewhere as few entries change as possible. Returns whether a
- * working host route had to move.
- * It is quicker if the caller vouches that the column takes only admitted turns.
+ * Makes the routes @ports reach @end from every switch by admitted dependencies. Routes that
+ * already do stay, unless they leave another switch no way. Host traffic gets the shortest routes
+ * left; elsewhere as few entries change as possible. Returns whether a working host route had to
+ * move. It is quicker if the caller vouches that they take only admitted dependencies.
  */
-bool detour_mend(struct detour *detour, const struct route_end *end, uint8_t *ports,
-		 bool turns_admitted);
+bool detour_mend(struct detour *detour, const struct route_end_port *end, uint8_t *ports,
+		 bool dependencies_admitted);
 
 /*
- * Routes a sound column, which is part of the load, anew by the least loaded ways. One more hop
+ * Lays sound routes, which are part of the load, anew by the least loaded ways. One more hop
  * counts as much as @hop_cost more pairs.
  */
-void detour_improve(struct detour *detour, const struct route_end *end, uint8_t *ports,
+void detour_improve(struct detour *detour, const struct route_end_port *end, uint8_t *ports,
 		    double hop_cost);
 
-/* For a LID not in use: drops the entries that lead into turns not known to be safe. */
+/* For a LID not in use: drops the entries that lead into dependencies not known to be safe. */
 void detour_disarm(struct detour *detour, uint8_t *ports);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * Dijkstra's algorithm, outwards from the switches whose routes are sound. A switch may join a
- * neighbour only if the turn into that neighbour's route is admitted.
+ * neighbour only if the dependency into that neighbour's route is admitted.
  */
 #include "routing/engine/detour_search.h"
 
@@ -35,24 +35,26 @@ static struct offer pop(struct detour *d)
 	return first;
 }
 
-/* What passes a fixed switch cannot be put right if it goes wrong, so new routes keep away. */
+/* What passes an unwritable switch cannot be put right if it goes wrong, so new routes keep away.
+ */
 static double cost_of(const struct detour *d, uint32_t channel)
 {
-	const struct route_graph *graph = d->mesh->graph;
-	bool is_shunned =
-		d->always_keeps_fixed && graph->switches[graph->ports[channel].peer].fixed;
+	const struct route_graph *graph = d->switches->graph;
+	bool is_shunned = d->always_keeps_unwritable &&
+			  graph->switches[graph->ports[channel].peer].unwritable;
 
 	return (is_shunned ? 3 : 1) * d->hop_cost +
-	       mesh_cost(d->mesh, (float)(d->load[channel] + 1), d->mesh->slowness[channel]);
+	       switch_graph_cost(d->switches, (float)(d->load[channel] + 1),
+				 d->switches->slowness[channel]);
 }
 
-/* A fixed neighbour that sends to @sw will leave it by @port too, so that turn must be safe. */
-static bool suits_fixed_neighbours(struct detour *d, uint32_t sw, unsigned port)
+/* An unwritable neighbour that sends to @sw will leave it by @port too, so that dependency must be
+ * safe. */
+static bool suits_unwritable_neighbours(struct detour *d, uint32_t sw, unsigned port)
 {
-	for_each_link(link, d->mesh, sw)
-		if (d->mesh->graph->switches[link->peer].fixed &&
-		    d->ports[link->peer] == link->peer_port &&
-		    !turns_admit(d->turns, link->back, port))
+	for_each_link(link, d->switches, sw)
+		if (d->switches->graph->switches[link->peer].unwritable &&
+		    d->ports[link->peer] == link->peer_port && !cdg_admit(d->cdg, link->back, port))
 			return false;
 	return true;
 }
@@ -63,11 +65,11 @@ void detour_survey(struct detour *d)
 	uint32_t home = d->end->sw;
 
 	d->ports[home] = d->end->port;
-	walk_column(d->walk, NULL, d->ports);
-	memset(d->settled, false, d->mesh->num_switches);
-	memset(d->depth, 0, d->mesh->num_switches * sizeof(*d->depth));
+	walk_lid(d->walk, NULL, d->ports);
+	memset(d->settled, false, d->switches->num_switches);
+	memset(d->depth, 0, d->switches->num_switches * sizeof(*d->depth));
 	d->settled[home] = true;
-	memset(d->distance, 0, d->mesh->num_switches * sizeof(*d->distance));
+	memset(d->distance, 0, d->switches->num_switches * sizeof(*d->distance));
 	for (uint32_t i = walk->count; i--;) {
 		uint32_t sw = walk->order[i], channel = channel_of(walk->graph, sw, d->ports[sw]);
 		int32_t next = walk->next[sw];
@@ -77,20 +79,20 @@ void detour_survey(struct detour *d)
 		if (!d->settled[next]) {
 			d->depth[sw] = d->depth[next] + 1;
 		} else if ((uint32_t)next == home ||
-			   admit_if_it_fits(d->turns, channel, d->ports[next])) {
-			d->settled[sw] = !d->always_keeps_fixed ||
-					 suits_fixed_neighbours(d, sw, d->ports[sw]);
+			   admit_if_it_fits(d->cdg, channel, d->ports[next])) {
+			d->settled[sw] = !d->always_keeps_unwritable ||
+					 suits_unwritable_neighbours(d, sw, d->ports[sw]);
 		}
 	}
 	d->num_unsettled = 0;
-	for (uint32_t sw = 0; sw < d->mesh->num_switches; sw++)
+	for (uint32_t sw = 0; sw < d->switches->num_switches; sw++)
 		if (!d->settled[sw])
 			d->unsettled[d->num_unsettled++] = sw;
 }
 
 void detour_survey_dead_ends(struct detour *d)
 {
-	const struct route_graph *graph = d->mesh->graph;
+	const struct route_graph *graph = d->switches->graph;
 	uint32_t home = d->end->sw, total = graph->num_switches, count = 0;
 	uint32_t *restrict broken = d->unsettled;
 	const uint8_t *restrict ports = d->ports;
@@ -104,7 +106,7 @@ void detour_survey_dead_ends(struct detour *d)
 		}
 	for (uint32_t i = 0; i < count; i++) {
 		d->settled[broken[i]] = false;
-		for_each_link(link, d->mesh, broken[i])
+		for_each_link(link, d->switches, broken[i])
 			if (ports[link->peer] == link->peer_port) {
 				broken[count++] = link->peer;
 				d->depth[link->peer] = d->depth[broken[i]] + 1;
@@ -116,7 +118,7 @@ void detour_survey_dead_ends(struct detour *d)
 /* Of a settled switch. It is worked out when first needed, and 0 until then. */
 static double distance_of(struct detour *d, uint32_t start)
 {
-	const struct route_graph *graph = d->mesh->graph;
+	const struct route_graph *graph = d->switches->graph;
 	uint32_t sw = start;
 	double sum = 0;
 
@@ -130,15 +132,15 @@ static bool worth_trying(const struct detour *d, uint32_t sw, uint32_t channel, 
 {
 	if (d->vetoed && d->vetoed[channel])
 		return false;
-	if (d->keeps_fixed && d->mesh->graph->switches[sw].fixed &&
-	    channel != channel_of(d->mesh->graph, sw, d->ports[sw]))
+	if (d->keeps_unwritable && d->switches->graph->switches[sw].unwritable &&
+	    channel != channel_of(d->switches->graph, sw, d->ports[sw]))
 		return false;
-	if (!d->turns || next == d->end->sw || turns_fit(d->turns, channel, d->ports[next]))
+	if (!d->cdg || next == d->end->sw || cdg_fits(d->cdg, channel, d->ports[next]))
 		return true;
-	return !d->turns->frozen &&
+	return !d->cdg->frozen &&
 	       (d->reranking == RERANK_ALWAYS ||
-		(d->reranking == RERANK_FOR_HOSTS && d->mesh->sources[sw])) &&
-	       !port_set_has(&d->turns->refused[channel], d->ports[next]);
+		(d->reranking == RERANK_FOR_HOSTS && d->switches->sources[sw])) &&
+	       !port_set_has(&d->cdg->refused[channel], d->ports[next]);
 }
 
 /* Offers @sw the way by @port to the settled switch @next. */
@@ -160,19 +162,19 @@ static inline void offer(struct detour *d, uint32_t sw, unsigned port, uint32_t 
 static void collect_offers(struct detour *d, uint32_t sw)
 {
 	d->distance[sw] = INFINITY;
-	for_each_link(link, d->mesh, sw)
+	for_each_link(link, d->switches, sw)
 		if (d->settled[link->peer])
 			offer(d, sw, link->port, link->channel, link->peer);
 }
 
 static bool take_offer(struct detour *d, const struct offer *way, uint32_t channel, uint32_t next)
 {
-	if (d->turns && d->keeps_fixed && !suits_fixed_neighbours(d, way->sw, way->port)) {
+	if (d->cdg && d->keeps_unwritable && !suits_unwritable_neighbours(d, way->sw, way->port)) {
 		d->vetoed[channel] = true;
 		return false;
 	}
-	if (d->turns)
-		return next == d->end->sw || turns_admit(d->turns, channel, d->ports[next]);
+	if (d->cdg)
+		return next == d->end->sw || cdg_admit(d->cdg, channel, d->ports[next]);
 	if (!d->guard || d->reranking == RERANK_ALWAYS)
 		return true;
 	d->vetoed[channel] = !d->guard(d->guard_arg, d->end, d->ports, way->sw, way->port);
@@ -181,7 +183,7 @@ static bool take_offer(struct detour *d, const struct offer *way, uint32_t chann
 
 bool detour_search(struct detour *d, enum reranking reranking)
 {
-	const struct route_graph *graph = d->mesh->graph;
+	const struct route_graph *graph = d->switches->graph;
 	uint32_t left = 0;
 
 	d->reranking = reranking;
@@ -208,19 +210,19 @@ bool detour_search(struct detour *d, enum reranking reranking)
 		d->ports[best.sw] = best.port;
 		d->distance[best.sw] = d->distance[next] + cost_of(d, channel);
 		left--;
-		for_each_link(link, d->mesh, best.sw)
+		for_each_link(link, d->switches, best.sw)
 			if (!d->settled[link->peer])
 				offer(d, link->peer, link->peer_port, link->back, best.sw);
 	}
 	return !left;
 }
 
-void detour_search_around_fixed(struct detour *d, enum reranking reranking)
+void detour_search_around_unwritable(struct detour *d, enum reranking reranking)
 {
-	if (!d->mesh->graph->num_fixed)
+	if (!d->switches->graph->num_unwritable)
 		return;
-	d->keeps_fixed = true;
+	d->keeps_unwritable = true;
 	if (!detour_search(d, reranking))
 		detour_search(d, RERANK_ALWAYS);
-	d->keeps_fixed = false;
+	d->keeps_unwritable = false;
 }

@@ -27,8 +27,8 @@ struct offer {
 };
 
 struct detour {
-	const struct mesh *mesh;
-	struct turns *turns;
+	const struct switch_graph *switches;
+	struct cdg *cdg;
 	const bool *tree;
 	int64_t *load;
 	bool load_is_partial;
@@ -36,12 +36,13 @@ struct detour {
 	struct walk *walk;
 	detour_guard *guard;
 	void *guard_arg;
-	bool *vetoed;	  /* by channel, in this search; NULL if nothing can veto */
-	bool keeps_fixed; /* this search leaves the entries of fixed switches as they are */
-	bool always_keeps_fixed;
+	bool *vetoed;	       /* by channel, in this search; NULL if nothing can veto */
+	bool keeps_unwritable; /* this search leaves the entries of unwritable switches as they are
+				*/
+	bool always_keeps_unwritable;
 	double broken;
 
-	const struct route_end *end;
+	const struct route_end_port *end;
 	uint8_t *ports;
 	double hop_cost;
 	enum style style;
@@ -58,22 +59,24 @@ struct detour {
 	size_t heap_size, heap_capacity;
 };
 
-/* Settles the switches whose routes arrive by turns that are admitted, and lists the others. */
+/* Settles the switches whose routes arrive by dependencies that are admitted, and lists the others.
+ */
 void detour_survey(struct detour *d);
 
-/* The same where all turns are admitted, so that only routes into a dead end are at fault. */
+/* The same where all dependencies are admitted, so that only routes into a dead end are at fault.
+ */
 void detour_survey_dead_ends(struct detour *d);
 
 /* Returns whether all switches are now settled. */
 bool detour_search(struct detour *d, enum reranking reranking);
 
-/* Settles all that can be without a change to a fixed switch. */
-void detour_search_around_fixed(struct detour *d, enum reranking reranking);
+/* Settles all that can be without a change to an unwritable switch. */
+void detour_search_around_unwritable(struct detour *d, enum reranking reranking);
 
-static inline bool admit_if_it_fits(struct turns *turns, uint32_t channel, unsigned port)
+static inline bool admit_if_it_fits(struct cdg *cdg, uint32_t channel, unsigned port)
 {
-	return !turns || turns_has(turns, channel, port) ||
-	       (turns_fit(turns, channel, port) && turns_admit(turns, channel, port));
+	return !cdg || cdg_has(cdg, channel, port) ||
+	       (cdg_fits(cdg, channel, port) && cdg_admit(cdg, channel, port));
 }
 
 #endif

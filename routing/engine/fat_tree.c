@@ -22,11 +22,11 @@ struct tier {
 };
 
 struct fat_tree {
-	const struct mesh *mesh;
+	const struct switch_graph *switches;
 	struct route_tables *tables;
 	struct tier tiers[MAX_LEVELS];
 	uint32_t *top;	    /* by switch: the first top switch above it */
-	struct link *links; /* the mesh's, sorted: upward ones first, and by neighbour */
+	struct link *links; /* the switch graph's, sorted: upward ones first, and by neighbour */
 	uint32_t *leaves, num_leaves;
 	uint8_t *way_down;   /* by switch and leaf: the first of its links towards it, or NO_WAY */
 	uint32_t *first_lid; /* by leaf, and one more: where its hosts start in lids */
@@ -35,7 +35,7 @@ struct fat_tree {
 
 static const struct link *links_of(const struct fat_tree *tree, uint32_t sw)
 {
-	return &tree->links[tree->mesh->first_link[sw]];
+	return &tree->links[tree->switches->first_link[sw]];
 }
 
 static uint32_t upward_cables(const struct tier *tier)
@@ -45,15 +45,15 @@ static uint32_t upward_cables(const struct tier *tier)
 
 static void find_tops(struct fat_tree *tree)
 {
-	const struct mesh *mesh = tree->mesh;
+	const struct switch_graph *switches = tree->switches;
 
-	for (uint32_t level = mesh->num_levels; level--;)
-		for (uint32_t sw = 0; sw < mesh->num_switches; sw++) {
-			if (mesh->level[sw] != level)
+	for (uint32_t level = switches->num_levels; level--;)
+		for (uint32_t sw = 0; sw < switches->num_switches; sw++) {
+			if (switches->level[sw] != level)
 				continue;
-			tree->top[sw] = level + 1 == mesh->num_levels ? sw : MESH_FAR;
-			for_each_link(link, mesh, sw)
-				if (mesh->level[link->peer] > level)
+			tree->top[sw] = level + 1 == switches->num_levels ? sw : SWITCH_FAR;
+			for_each_link(link, switches, sw)
+				if (switches->level[link->peer] > level)
 					tree->top[sw] = MIN(tree->top[sw], tree->top[link->peer]);
 		}
 }
@@ -62,7 +62,7 @@ static int compare_links(const void *a, const void *b, void *arg)
 {
 	const struct fat_tree *tree = arg;
 	const struct link *x = a, *y = b;
-	const uint32_t *level = tree->mesh->level;
+	const uint32_t *level = tree->switches->level;
 
 	if (level[x->peer] != level[y->peer])
 		return level[x->peer] > level[y->peer] ? -1 : 1;
@@ -76,59 +76,61 @@ static int compare_links(const void *a, const void *b, void *arg)
 /* Whether the upward cables of @sw are like those of the others on its level. */
 static bool joins_tier(struct fat_tree *tree, uint32_t sw)
 {
-	const struct mesh *mesh = tree->mesh;
+	const struct switch_graph *switches = tree->switches;
 	const struct link *links = links_of(tree, sw);
-	struct tier *tier = &tree->tiers[mesh->level[sw]];
+	struct tier *tier = &tree->tiers[switches->level[sw]];
 	uint32_t up = 0, parallel = 0;
 
-	for (; up < mesh_degree(mesh, sw) && mesh->level[links[up].peer] > mesh->level[sw]; up++)
+	for (; up < switch_graph_degree(switches, sw) &&
+	       switches->level[links[up].peer] > switches->level[sw];
+	     up++)
 		parallel += links[up].peer == links[0].peer;
 	if (!tier->size++ && up) {
 		tier->parallel = parallel;
 		tier->parents = up / parallel;
-		tier->slowness = mesh->slowness[links[0].channel];
+		tier->slowness = switches->slowness[links[0].channel];
 	}
 	if (up != upward_cables(tier))
 		return false;
 	for (uint32_t i = 0; i < up; i++)
-		if (mesh->slowness[links[i].channel] != tier->slowness ||
+		if (switches->slowness[links[i].channel] != tier->slowness ||
 		    (i && (links[i].peer == links[i - 1].peer) != (i % tier->parallel != 0)))
 			return false;
 	return true;
 }
 
 /* Up-then-down routes obey the order if earlier neighbours are one child, or else all parents. */
-static bool obeys_order(const struct mesh *mesh, uint32_t sw)
+static bool obeys_order(const struct switch_graph *switches, uint32_t sw)
 {
-	uint32_t child = MESH_FAR;
+	uint32_t child = SWITCH_FAR;
 	bool parent = false;
 
-	for_each_link(link, mesh, sw) {
-		if (mesh->place[link->peer] > mesh->place[sw])
+	for_each_link(link, switches, sw) {
+		if (switches->place[link->peer] > switches->place[sw])
 			continue;
-		if (mesh->level[link->peer] > mesh->level[sw])
+		if (switches->level[link->peer] > switches->level[sw])
 			parent = true;
-		else if (mesh->level[link->peer] == mesh->level[sw] ||
-			 (child != MESH_FAR && child != link->peer))
+		else if (switches->level[link->peer] == switches->level[sw] ||
+			 (child != SWITCH_FAR && child != link->peer))
 			return false;
 		else
 			child = link->peer;
 	}
-	return !parent || child == MESH_FAR;
+	return !parent || child == SWITCH_FAR;
 }
 
 static bool tiers_are_regular(struct fat_tree *tree)
 {
-	const struct mesh *mesh = tree->mesh;
+	const struct switch_graph *switches = tree->switches;
 
 	find_tops(tree);
-	for (uint32_t sw = 0; sw < mesh->num_switches; sw++) {
-		qsort_r(&tree->links[mesh->first_link[sw]], mesh_degree(mesh, sw),
+	for (uint32_t sw = 0; sw < switches->num_switches; sw++) {
+		qsort_r(&tree->links[switches->first_link[sw]], switch_graph_degree(switches, sw),
 			sizeof(*tree->links), compare_links, tree);
-		if (!joins_tier(tree, sw) || !obeys_order(mesh, sw) ||
-		    (mesh->level[sw] && mesh->sources[sw]))
+		if (!joins_tier(tree, sw) || !obeys_order(switches, sw) ||
+		    (switches->level[sw] && switches->sources[sw]))
 			return false;
-		if (!mesh->level[sw])
+		if (!switches->level[sw])
 			tree->leaves[tree->num_leaves++] = sw;
 	}
 	return true;
@@ -137,11 +139,12 @@ static bool tiers_are_regular(struct fat_tree *tree)
 /* Fills the ways down from @sw out of its children's. False if a leaf has two, or a top none. */
 static bool find_ways_down(struct fat_tree *tree, uint32_t sw)
 {
-	const struct mesh *mesh = tree->mesh;
-	const struct tier *tier = &tree->tiers[mesh->level[sw]];
+	const struct switch_graph *switches = tree->switches;
+	const struct tier *tier = &tree->tiers[switches->level[sw]];
 	uint8_t *ways = &tree->way_down[(size_t)sw * tree->num_leaves];
 
-	for (uint32_t i = upward_cables(tier); i < mesh_degree(mesh, sw); i += tier[-1].parallel) {
+	for (uint32_t i = upward_cables(tier); i < switch_graph_degree(switches, sw);
+	     i += tier[-1].parallel) {
 		size_t child = links_of(tree, sw)[i].peer;
 		const uint8_t *below = &tree->way_down[child * tree->num_leaves];
 
@@ -158,15 +161,15 @@ static bool find_ways_down(struct fat_tree *tree, uint32_t sw)
 
 static bool ways_down_are_unique(struct fat_tree *tree)
 {
-	const struct mesh *mesh = tree->mesh;
-	size_t size = (size_t)mesh->num_switches * tree->num_leaves;
+	const struct switch_graph *switches = tree->switches;
+	size_t size = (size_t)switches->num_switches * tree->num_leaves;
 
 	tree->way_down = memset(xmalloc(size), NO_WAY, size);
 	for (size_t leaf = 0; leaf < tree->num_leaves; leaf++)
 		tree->way_down[tree->leaves[leaf] * (size_t)tree->num_leaves + leaf] = 0;
-	for (uint32_t level = 1; level < mesh->num_levels; level++)
-		for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
-			if (mesh->level[sw] == level && !find_ways_down(tree, sw))
+	for (uint32_t level = 1; level < switches->num_levels; level++)
+		for (uint32_t sw = 0; sw < switches->num_switches; sw++)
+			if (switches->level[sw] == level && !find_ways_down(tree, sw))
 				return false;
 	return true;
 }
@@ -174,16 +177,17 @@ static bool ways_down_are_unique(struct fat_tree *tree)
 /* An alias counts as the next host, which starts by another cable. */
 static void choose_cables(struct fat_tree *tree)
 {
-	const struct mesh *mesh = tree->mesh;
-	size_t size = route_row_size(tree->tables);
+	const struct switch_graph *switches = tree->switches;
+	size_t size = route_lft_size(tree->tables);
 	uint64_t below = 1;
 
 	for (struct tier *tier = tree->tiers; tier->parents; below *= tier++->parents) {
 		tier->cable = memset(xmalloc(size), NO_WAY, size);
-		for (uint32_t i = 0; i < mesh->num_hosts; i++) {
-			const struct route_end *host = &mesh->graph->ends[mesh->hosts[i]];
+		for (uint32_t i = 0; i < switches->num_hosts; i++) {
+			const struct route_end_port *host =
+				&switches->graph->end_ports[switches->hosts[i]];
 
-			for (unsigned alias = 0; alias < route_end_lids(host); alias++)
+			for (unsigned alias = 0; alias < route_end_port_lids(host); alias++)
 				tier->cable[host->lid + alias] =
 					(i + alias) / below % upward_cables(tier);
 		}
@@ -192,22 +196,22 @@ static void choose_cables(struct fat_tree *tree)
 
 static void group_lids_by_leaf(struct fat_tree *tree)
 {
-	const struct mesh *mesh = tree->mesh;
-	const struct route_end *ends = mesh->graph->ends;
-	uint32_t *next = xcalloc(mesh->num_switches, sizeof(*next));
+	const struct switch_graph *switches = tree->switches;
+	const struct route_end_port *ends = switches->graph->end_ports;
+	uint32_t *next = xcalloc(switches->num_switches, sizeof(*next));
 
 	tree->first_lid = xcalloc(tree->num_leaves + 1, sizeof(*tree->first_lid));
-	tree->lids = xcalloc(route_row_size(tree->tables), sizeof(*tree->lids));
-	for (uint32_t i = 0; i < mesh->num_hosts; i++)
-		next[ends[mesh->hosts[i]].sw] += route_end_lids(&ends[mesh->hosts[i]]);
+	tree->lids = xcalloc(route_lft_size(tree->tables), sizeof(*tree->lids));
+	for (uint32_t i = 0; i < switches->num_hosts; i++)
+		next[ends[switches->hosts[i]].sw] += route_end_port_lids(&ends[switches->hosts[i]]);
 	for (uint32_t leaf = 0; leaf < tree->num_leaves; leaf++) {
 		tree->first_lid[leaf + 1] = tree->first_lid[leaf] + next[tree->leaves[leaf]];
 		next[tree->leaves[leaf]] = tree->first_lid[leaf];
 	}
-	for (uint32_t i = 0; i < mesh->num_hosts; i++) {
-		const struct route_end *host = &ends[mesh->hosts[i]];
+	for (uint32_t i = 0; i < switches->num_hosts; i++) {
+		const struct route_end_port *host = &ends[switches->hosts[i]];
 
-		for (unsigned alias = 0; alias < route_end_lids(host); alias++)
+		for (unsigned alias = 0; alias < route_end_port_lids(host); alias++)
 			tree->lids[next[host->sw]++] = host->lid + alias;
 	}
 	free(next);
@@ -215,8 +219,8 @@ static void group_lids_by_leaf(struct fat_tree *tree)
 
 static void fill_upward(const struct fat_tree *tree, uint32_t sw, const struct tier *tier)
 {
-	uint8_t *row = route_row(tree->tables, sw), ports[NO_WAY + 1];
-	size_t size = route_row_size(tree->tables);
+	uint8_t *lft = route_lft(tree->tables, sw), ports[NO_WAY + 1];
+	size_t size = route_lft_size(tree->tables);
 	const uint8_t *cable = tier->cable;
 
 	ports[NO_WAY] = LFT_NO_PORT;
@@ -226,14 +230,14 @@ static void fill_upward(const struct fat_tree *tree, uint32_t sw, const struct t
 				.port;
 #pragma GCC unroll 8
 	for (size_t lid = 0; lid < size; lid++)
-		row[lid] = ports[cable[lid]];
+		lft[lid] = ports[cable[lid]];
 }
 
 /* Among parallel cables, a LID comes down by the one that it would take upwards. */
 static void fill_downward(const struct fat_tree *tree, uint32_t sw, const struct tier *children)
 {
 	const uint8_t *ways = &tree->way_down[(size_t)sw * tree->num_leaves];
-	uint8_t *row = route_row(tree->tables, sw), parallel[NO_WAY];
+	uint8_t *lft = route_lft(tree->tables, sw), parallel[NO_WAY];
 	const uint8_t *cable = children->cable;
 	const uint16_t *lids = tree->lids;
 
@@ -244,16 +248,16 @@ static void fill_downward(const struct fat_tree *tree, uint32_t sw, const struct
 		uint32_t way = ways[leaf], end = tree->first_lid[leaf + 1];
 
 		for (uint32_t i = tree->first_lid[leaf]; way != NO_WAY && i < end; i++)
-			row[lids[i]] = links[way + parallel[cable[lids[i]]]].port;
+			lft[lids[i]] = links[way + parallel[cable[lids[i]]]].port;
 	}
 }
 
-static void fill_rows(void *arg, uint32_t first, uint32_t end)
+static void fill_lfts(void *arg, uint32_t first, uint32_t end)
 {
 	const struct fat_tree *tree = arg;
 
 	for (uint32_t sw = first; sw < end; sw++) {
-		const struct tier *tier = &tree->tiers[tree->mesh->level[sw]];
+		const struct tier *tier = &tree->tiers[tree->switches->level[sw]];
 
 		if (tier->parents)
 			fill_upward(tree, sw, tier);
@@ -264,29 +268,29 @@ static void fill_rows(void *arg, uint32_t first, uint32_t end)
 
 static void fill_tables(struct fat_tree *tree)
 {
-	const struct mesh *mesh = tree->mesh;
+	const struct switch_graph *switches = tree->switches;
 
 	choose_cables(tree);
 	group_lids_by_leaf(tree);
-	workers_run(mesh->num_switches, route_row_size(tree->tables), fill_rows, tree);
-	for (uint32_t i = 0; i < mesh->num_hosts; i++) {
-		const struct route_end *host = &mesh->graph->ends[mesh->hosts[i]];
+	workers_run(switches->num_switches, route_lft_size(tree->tables), fill_lfts, tree);
+	for (uint32_t i = 0; i < switches->num_hosts; i++) {
+		const struct route_end_port *host = &switches->graph->end_ports[switches->hosts[i]];
 
-		memset(&route_row(tree->tables, host->sw)[host->lid], host->port,
-		       route_end_lids(host));
+		memset(&route_lft(tree->tables, host->sw)[host->lid], host->port,
+		       route_end_port_lids(host));
 	}
 }
 
-bool fat_tree_route_hosts(const struct mesh *mesh, struct route_tables *tables)
+bool fat_tree_route_hosts(const struct switch_graph *switches, struct route_tables *tables)
 {
-	struct fat_tree tree = { .mesh = mesh, .tables = tables };
+	struct fat_tree tree = { .switches = switches, .tables = tables };
 	bool regular;
 
-	if (!mesh->is_tree || mesh->num_levels > MAX_LEVELS)
+	if (!switches->is_tree || switches->num_levels > MAX_LEVELS)
 		return false;
-	tree.top = xcalloc(mesh->num_switches, sizeof(*tree.top));
-	tree.leaves = xcalloc(mesh->num_switches, sizeof(*tree.leaves));
-	tree.links = xmemdup(mesh->links, mesh->num_links * sizeof(*mesh->links));
+	tree.top = xcalloc(switches->num_switches, sizeof(*tree.top));
+	tree.leaves = xcalloc(switches->num_switches, sizeof(*tree.leaves));
+	tree.links = xmemdup(switches->links, switches->num_links * sizeof(*switches->links));
 	regular = tiers_are_regular(&tree) && ways_down_are_unique(&tree);
 	if (regular)
 		fill_tables(&tree);

@@ -1,5 +1,5 @@
 /*
- * Each lane has its own set of turns. A pair of switches goes to a lane that admits all routes
+ * Each VL has its own set of dependencies. A pair of switches goes to a VL that admits all routes
  * between their end ports, in both directions, because a connection uses one SL for both.
  */
 #include "routing/engine/layered.h"
@@ -10,14 +10,14 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* Past this, in all lanes together, the fabric counts as too tangled for them. */
+/* Past this, in all VLs together, the fabric counts as too tangled for them. */
 #define EFFORT_LIMIT 1000000000
 
 struct sorter {
 	struct layering *job;
 	const struct route_graph *graph;
-	unsigned num_lanes;
-	struct turns *turns[ROUTE_MAX_LANES];
+	unsigned num_vls;
+	struct cdg *cdg[ROUTE_MAX_VLS];
 	uint32_t *first_lid; /* by switch, and one more: where its LIDs start in lids */
 	uint16_t *lids;
 	bool *behind; /* by switch */
@@ -29,13 +29,13 @@ struct pair {
 	bool changes, known;
 };
 
-unsigned layered_lanes_available(const struct mesh *mesh)
+unsigned layered_vls_available(const struct switch_graph *switches)
 {
-	unsigned lanes = ROUTE_MAX_LANES;
+	unsigned vls = ROUTE_MAX_VLS;
 
-	for (uint32_t i = 0; i < mesh->num_links; i++)
-		lanes = MIN(lanes, mesh->graph->ports[mesh->links[i].channel].lanes);
-	return lanes;
+	for (uint32_t i = 0; i < switches->num_links; i++)
+		vls = MIN(vls, switches->graph->ports[switches->links[i].channel].vls);
+	return vls;
 }
 
 static void group_lids(struct sorter *s)
@@ -45,28 +45,29 @@ static void group_lids(struct sorter *s)
 
 	s->first_lid = first;
 	s->lids = xcalloc(graph->top_lid, sizeof(*s->lids));
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		first[graph->ends[i].sw + 2] += route_end_lids(&graph->ends[i]);
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		first[graph->end_ports[i].sw + 2] += route_end_port_lids(&graph->end_ports[i]);
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		first[sw + 2] += first[sw + 1];
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		for (unsigned alias = 0; alias < route_end_lids(&graph->ends[i]); alias++)
-			s->lids[first[graph->ends[i].sw + 1]++] = graph->ends[i].lid + alias;
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		for (unsigned alias = 0; alias < route_end_port_lids(&graph->end_ports[i]); alias++)
+			s->lids[first[graph->end_ports[i].sw + 1]++] =
+				graph->end_ports[i].lid + alias;
 }
 
 /* The route in @tables from @sw on, for packets that come by @channel; 0 if they start there. */
-static bool admit_route(const struct route_tables *tables, struct turns *turns, uint32_t channel,
+static bool admit_route(const struct route_tables *tables, struct cdg *cdg, uint32_t channel,
 			int32_t sw, unsigned lid)
 {
 	for (;;) {
-		unsigned port = route_row(tables, sw)[lid];
-		int32_t next = route_next_switch(turns->wiring, sw, port);
+		unsigned port = route_lft(tables, sw)[lid];
+		int32_t next = route_next_switch(cdg->wiring, sw, port);
 
 		if (next == ROUTE_NONE)
 			return true;
-		if (channel && !turns_admit(turns, channel, port))
+		if (channel && !cdg_admit(cdg, channel, port))
 			return false;
-		channel = channel_of(turns->wiring, sw, port);
+		channel = channel_of(cdg->wiring, sw, port);
 		sw = next;
 	}
 }
@@ -75,7 +76,7 @@ static bool admit_route(const struct route_tables *tables, struct turns *turns, 
 static bool old_route_works(const struct sorter *s, int32_t sw, uint32_t to, unsigned lid)
 {
 	for (uint32_t hops = 0; hops < s->graph->num_switches && sw != ROUTE_NONE; hops++) {
-		unsigned port = route_row(s->job->installed, sw)[lid];
+		unsigned port = route_lft(s->job->installed, sw)[lid];
 		const struct route_port *cable;
 
 		if ((uint32_t)sw == to || port > s->graph->switches[sw].num_ports)
@@ -90,7 +91,7 @@ static bool old_route_works(const struct sorter *s, int32_t sw, uint32_t to, uns
 static bool turns_back(const struct sorter *s, int32_t sw, unsigned lid)
 {
 	while (sw != ROUTE_NONE && !s->behind[sw])
-		sw = route_next_switch(s->graph, sw, route_row(s->job->tables, sw)[lid]);
+		sw = route_next_switch(s->graph, sw, route_lft(s->job->tables, sw)[lid]);
 	return sw != ROUTE_NONE;
 }
 
@@ -99,20 +100,18 @@ static bool turns_back(const struct sorter *s, int32_t sw, unsigned lid)
  * up to some switch, and the new one from there; but not back, for those switches come first.
  * Broken routes do not mix, as their entries are dropped beforehand.
  */
-static bool admit_mixed_routes(const struct sorter *s, struct turns *turns, int32_t sw,
-			       unsigned lid)
+static bool admit_mixed_routes(const struct sorter *s, struct cdg *cdg, int32_t sw, unsigned lid)
 {
 	memset(s->behind, false, s->graph->num_switches);
 	for (uint32_t channel = 0; !s->behind[sw];) {
-		unsigned port = route_row(s->job->installed, sw)[lid];
-		int32_t next = route_next_switch(turns->wiring, sw, port);
+		unsigned port = route_lft(s->job->installed, sw)[lid];
+		int32_t next = route_next_switch(cdg->wiring, sw, port);
 
-		if (!turns_back(s, sw, lid) &&
-		    !admit_route(s->job->tables, turns, channel, sw, lid))
+		if (!turns_back(s, sw, lid) && !admit_route(s->job->tables, cdg, channel, sw, lid))
 			return false;
 		if (next == ROUTE_NONE)
 			break;
-		if (channel && !turns_admit(turns, channel, port))
+		if (channel && !cdg_admit(cdg, channel, port))
 			return false;
 		s->behind[sw] = true;
 		channel = channel_of(s->graph, sw, port);
@@ -121,52 +120,51 @@ static bool admit_mixed_routes(const struct sorter *s, struct turns *turns, int3
 	return true;
 }
 
-static bool admit_one_way(const struct sorter *s, struct turns *turns, uint32_t from, uint32_t to,
+static bool admit_one_way(const struct sorter *s, struct cdg *cdg, uint32_t from, uint32_t to,
 			  bool mixed)
 {
 	for (uint32_t i = s->first_lid[to]; i < s->first_lid[to + 1]; i++)
 		if (!(mixed && old_route_works(s, from, to, s->lids[i]) ?
-			      admit_mixed_routes(s, turns, from, s->lids[i]) :
-			      admit_route(s->job->tables, turns, 0, from, s->lids[i])))
+			      admit_mixed_routes(s, cdg, from, s->lids[i]) :
+			      admit_route(s->job->tables, cdg, 0, from, s->lids[i])))
 			return false;
 	return true;
 }
 
-static bool try_lane(struct sorter *s, const struct pair *pair, unsigned lane, bool mixed)
+static bool try_vl(struct sorter *s, const struct pair *pair, unsigned vl, bool mixed)
 {
-	struct turns *turns = s->turns[lane];
-	size_t mark = turns->journal_size;
+	struct cdg *cdg = s->cdg[vl];
+	size_t mark = cdg->journal_size;
 
-	if (!admit_one_way(s, turns, pair->a, pair->b, mixed) ||
-	    !admit_one_way(s, turns, pair->b, pair->a, mixed)) {
-		turns_roll_back(turns, mark);
+	if (!admit_one_way(s, cdg, pair->a, pair->b, mixed) ||
+	    !admit_one_way(s, cdg, pair->b, pair->a, mixed)) {
+		cdg_roll_back(cdg, mark);
 		return false;
 	}
-	s->job->lanes->of_pair[route_pair_index(pair->a, pair->b)] = lane;
+	s->job->vls->of_pair[route_pair_index(pair->a, pair->b)] = vl;
 	return true;
 }
 
-static bool try_any_lane(struct sorter *s, const struct pair *pair, bool mixed)
+static bool try_any_vl(struct sorter *s, const struct pair *pair, bool mixed)
 {
-	for (unsigned lane = 0; lane < s->num_lanes; lane++)
-		if (try_lane(s, pair, lane, mixed))
+	for (unsigned vl = 0; vl < s->num_vls; vl++)
+		if (try_vl(s, pair, vl, mixed))
 			return true;
 	return false;
 }
 
-static bool keep_lane(struct sorter *s, const struct pair *pair)
+static bool keep_vl(struct sorter *s, const struct pair *pair)
 {
 	return pair->known &&
-	       try_lane(s, pair, route_lane_between(s->job->earlier, pair->a, pair->b),
-			pair->changes);
+	       try_vl(s, pair, route_vl_between(s->job->earlier, pair->a, pair->b), pair->changes);
 }
 
-static bool find_lane(struct sorter *s, const struct pair *pair)
+static bool find_vl(struct sorter *s, const struct pair *pair)
 {
-	if (!try_any_lane(s, pair, pair->changes)) {
+	if (!try_any_vl(s, pair, pair->changes)) {
 		s->job->covers_transition = false;
-		if (!keep_lane(s, &(struct pair){ pair->a, pair->b, .known = pair->known }) &&
-		    !try_any_lane(s, pair, false))
+		if (!keep_vl(s, &(struct pair){ pair->a, pair->b, .known = pair->known }) &&
+		    !try_any_vl(s, pair, false))
 			return false;
 	}
 	return true;
@@ -176,15 +174,15 @@ static void describe_one_way(const struct sorter *s, struct pair *pair, uint32_t
 {
 	for (uint32_t i = s->first_lid[to]; i < s->first_lid[to + 1]; i++)
 		for (uint32_t sw = from; sw != to; pair->hops++) {
-			unsigned port = route_row(s->job->tables, sw)[s->lids[i]];
+			unsigned port = route_lft(s->job->tables, sw)[s->lids[i]];
 
 			pair->changes |= s->job->installed &&
-					 port != route_row(s->job->installed, sw)[s->lids[i]];
+					 port != route_lft(s->job->installed, sw)[s->lids[i]];
 			sw = route_next_switch(s->graph, sw, port);
 		}
 }
 
-/* Pairs that stay as they are come first, so that they keep their lanes; then the hardest. */
+/* Pairs that stay as they are come first, so that they keep their VLs; then the hardest. */
 static int compare_pairs(const void *a, const void *b)
 {
 	const struct pair *x = a, *y = b;
@@ -206,8 +204,8 @@ static size_t list_pairs(const struct sorter *s, struct pair *pairs)
 
 			*pair = (struct pair){ a, b,
 					       .known = s->job->earlier &&
-							route_lane_between(s->job->earlier, a, b) <
-								s->num_lanes };
+							route_vl_between(s->job->earlier, a, b) <
+								s->num_vls };
 			describe_one_way(s, pair, a, b);
 			describe_one_way(s, pair, b, a);
 		}
@@ -219,8 +217,8 @@ static bool effort_is_spent(const struct sorter *s)
 {
 	uint64_t effort = 0;
 
-	for (unsigned lane = 0; lane < s->num_lanes; lane++)
-		effort += s->turns[lane]->effort;
+	for (unsigned vl = 0; vl < s->num_vls; vl++)
+		effort += s->cdg[vl]->effort;
 	return effort > EFFORT_LIMIT;
 }
 
@@ -231,10 +229,10 @@ static bool sort_pairs(struct sorter *s)
 	bool enough = true;
 
 	for (size_t i = 0; i < count; i++)
-		if (!keep_lane(s, &pairs[i]))
+		if (!keep_vl(s, &pairs[i]))
 			pairs[homeless++] = pairs[i];
 	for (size_t i = 0; i < homeless && enough; i++)
-		enough = find_lane(s, &pairs[i]) && !effort_is_spent(s);
+		enough = find_vl(s, &pairs[i]) && !effort_is_spent(s);
 	free(pairs);
 	return enough;
 }
@@ -244,35 +242,35 @@ static struct sorter *sorter_create(struct layering *job)
 	struct sorter *s = xmalloc(sizeof(*s));
 
 	*s = (struct sorter){ .job = job,
-			      .graph = job->mesh->graph,
-			      .num_lanes = layered_lanes_available(job->mesh),
-			      .behind = xcalloc(job->mesh->num_switches, sizeof(*s->behind)) };
-	for (unsigned lane = 0; lane < s->num_lanes; lane++)
-		s->turns[lane] = turns_create(job->mesh, job->wiring);
+			      .graph = job->switches->graph,
+			      .num_vls = layered_vls_available(job->switches),
+			      .behind = xcalloc(job->switches->num_switches, sizeof(*s->behind)) };
+	for (unsigned vl = 0; vl < s->num_vls; vl++)
+		s->cdg[vl] = cdg_create(job->switches, job->wiring);
 	group_lids(s);
 	return s;
 }
 
 void layered_guard_free(struct sorter *s)
 {
-	for (unsigned lane = 0; lane < s->num_lanes; lane++)
-		turns_free(s->turns[lane]);
+	for (unsigned vl = 0; vl < s->num_vls; vl++)
+		cdg_free(s->cdg[vl]);
 	free(s->first_lid);
 	free(s->lids);
 	free(s->behind);
 	free(s);
 }
 
-/* Admits the routes of pairs that have a lane, as far as they lead. */
+/* Admits the routes of pairs that have a VL, as far as they lead. */
 static void admit_known_routes(struct sorter *s)
 {
 	for (uint32_t to = 0; to < s->graph->num_switches; to++)
 		for (uint32_t from = 0; from < s->graph->num_switches; from++) {
-			unsigned lane = route_lane_between(s->job->earlier, from, to);
+			unsigned vl = route_vl_between(s->job->earlier, from, to);
 
 			for (uint32_t i = s->first_lid[to];
-			     lane < s->num_lanes && i < s->first_lid[to + 1]; i++)
-				admit_route(s->job->tables, s->turns[lane], 0, from, s->lids[i]);
+			     vl < s->num_vls && i < s->first_lid[to + 1]; i++)
+				admit_route(s->job->tables, s->cdg[vl], 0, from, s->lids[i]);
 		}
 }
 
@@ -280,24 +278,24 @@ struct sorter *layered_guard_create(struct layering *job)
 {
 	struct sorter *s = sorter_create(job);
 
-	spanning_tree_admit(job->mesh, s->turns[0], job->earlier_tree, NULL);
+	spanning_tree_admit(job->switches, s->cdg[0], job->earlier_tree, NULL);
 	admit_known_routes(s);
 	return s;
 }
 
-bool layered_guard_accepts(void *sorter, const struct route_end *end, const uint8_t *ports,
+bool layered_guard_accepts(void *sorter, const struct route_end_port *end, const uint8_t *ports,
 			   uint32_t sw, unsigned port)
 {
 	const struct sorter *s = sorter;
-	unsigned lane = route_lane_between(s->job->earlier, sw, end->sw);
+	unsigned vl = route_vl_between(s->job->earlier, sw, end->sw);
 	size_t mark;
 
-	if (lane >= s->num_lanes)
+	if (vl >= s->num_vls)
 		return true;
-	mark = s->turns[lane]->journal_size;
+	mark = s->cdg[vl]->journal_size;
 	for (uint32_t next; (next = route_next_switch(s->graph, sw, port)) != end->sw;) {
-		if (!turns_admit(s->turns[lane], channel_of(s->graph, sw, port), ports[next])) {
-			turns_roll_back(s->turns[lane], mark);
+		if (!cdg_admit(s->cdg[vl], channel_of(s->graph, sw, port), ports[next])) {
+			cdg_roll_back(s->cdg[vl], mark);
 			return false;
 		}
 		sw = next;
@@ -306,7 +304,7 @@ bool layered_guard_accepts(void *sorter, const struct route_end *end, const uint
 	return true;
 }
 
-/* The tree gives way to the pairs that are on lane 0 already, if it can. */
+/* The tree gives way to the pairs that are on VL 0 already, if it can. */
 static bool *grow_tree(struct sorter *s)
 {
 	const struct layering *job = s->job;
@@ -314,30 +312,30 @@ static bool *grow_tree(struct sorter *s)
 
 	if (job->earlier) {
 		admit_known_routes(s);
-		tree = spanning_tree_grow(job->mesh, s->turns[0], job->earlier_tree, false);
-		for (unsigned lane = 0; lane < s->num_lanes; lane++)
-			turns_roll_back(s->turns[lane], 0);
+		tree = spanning_tree_grow(job->switches, s->cdg[0], job->earlier_tree, false);
+		for (unsigned vl = 0; vl < s->num_vls; vl++)
+			cdg_roll_back(s->cdg[vl], 0);
 	}
 	if (!tree)
-		tree = spanning_tree_of_order(job->mesh);
-	spanning_tree_admit(job->mesh, s->turns[0], tree, NULL);
+		tree = spanning_tree_of_order(job->switches);
+	spanning_tree_admit(job->switches, s->cdg[0], tree, NULL);
 	return tree;
 }
 
-/* Splits the lanes in use over the idle ones: the emptier a lane, the more detours fit it later. */
-static void spread_out(struct route_lanes *lanes)
+/* Splits the VLs in use over the idle ones: the emptier a VL, the more detours fit it later. */
+static void spread_out(struct route_vls *vls)
 {
-	size_t count = route_pair_index(lanes->num_switches, 0);
+	size_t count = route_pair_index(vls->num_switches, 0);
 	unsigned used = 1;
 
 	for (size_t i = 0; i < count; i++)
-		used = MAX(used, lanes->of_pair[i] + 1U);
-	for (uint32_t a = 0; a < lanes->num_switches; a++)
+		used = MAX(used, vls->of_pair[i] + 1U);
+	for (uint32_t a = 0; a < vls->num_switches; a++)
 		for (uint32_t b = 0; b < a; b++) {
-			uint8_t *lane = &lanes->of_pair[route_pair_index(a, b)];
+			uint8_t *vl = &vls->of_pair[route_pair_index(a, b)];
 
-			*lane += used * (mix64(route_pair_index(a, b)) %
-					 howmany(lanes->num_lanes - *lane, used));
+			*vl += used *
+			       (mix64(route_pair_index(a, b)) % howmany(vls->num_vls - *vl, used));
 		}
 }
 
@@ -346,14 +344,14 @@ bool layered_assign(struct layering *job)
 	struct sorter *s = sorter_create(job);
 	bool enough;
 
-	job->lanes = route_lanes_create(job->mesh->num_switches, s->num_lanes);
+	job->vls = route_vls_create(job->switches->num_switches, s->num_vls);
 	job->tree = grow_tree(s);
 	job->covers_transition = true;
 	enough = sort_pairs(s);
 	if (enough && !job->earlier)
-		spread_out(job->lanes);
+		spread_out(job->vls);
 	if (!enough) {
-		free(job->lanes);
+		free(job->vls);
 		free(job->tree);
 	}
 	layered_guard_free(s);

@@ -53,7 +53,7 @@ static enum route_cable_use cable_use(const struct builder *b, const struct port
 {
 	enum route_cable_use here, there;
 
-	if (!port_is_trunk(port) || port->peer->node == port->node || has_failed(b, port) ||
+	if (!port_is_isl(port) || port->peer->node == port->node || has_failed(b, port) ||
 	    has_failed(b, port->peer))
 		return ROUTE_CABLE_NEVER;
 	if (!b->hints->cable_use)
@@ -68,24 +68,23 @@ static unsigned count_hosts(const struct node *node)
 	unsigned count = 0;
 
 	for_each_external_port(port, node)
-		count += port->peer && !port_is_trunk(port) &&
-			 !node_is_aggregation(port->peer->node);
+		count += port->peer && !port_is_isl(port) && !node_is_aggregation(port->peer->node);
 	return count;
 }
 
 /* The set to route, or ROUTE_NONE. */
 static int32_t choose_set(const struct builder *b, uint32_t *sets)
 {
-	const struct port *origin = b->fabric->origin;
+	const struct port *sm_port = b->fabric->sm_port;
 	uint64_t *size;
 	uint32_t largest = 0;
 
-	if (origin && !b->hints->largest_part) {
-		if (!node_is_switch(origin->node))
-			origin = origin->peer;
-		if (!origin || !node_is_switch(origin->node) || has_failed(b, origin))
+	if (sm_port && !b->hints->largest_part) {
+		if (!node_is_switch(sm_port->node))
+			sm_port = sm_port->peer;
+		if (!sm_port || !node_is_switch(sm_port->node) || has_failed(b, sm_port))
 			return ROUTE_NONE;
-		return sets_find(sets, b->index[origin->node->index]);
+		return sets_find(sets, b->index[sm_port->node->index]);
 	}
 	size = xcalloc(b->num_nodes, sizeof(*size));
 	for (uint32_t i = 0; i < b->num_nodes; i++)
@@ -127,7 +126,7 @@ static void select_switches(struct builder *b)
 static bool leads_out_of_graph(const struct builder *b, const struct port *port)
 {
 	return !port->peer ||
-	       (port_is_trunk(port) && !has_failed(b, port) && !has_failed(b, port->peer) &&
+	       (port_is_isl(port) && !has_failed(b, port) && !has_failed(b, port->peer) &&
 		port->peer->node != port->node && cable_use(b, port) == ROUTE_CABLE_NEVER);
 }
 
@@ -142,9 +141,9 @@ static void add_switches(struct builder *b)
 							    .first_port = graph->num_ports,
 							    .num_ports = b->nodes[i]->num_ports,
 							    .name = xstrdup(b->nodes[i]->name) };
-		graph->switches[i].fixed =
-			b->hints->is_fixed && b->hints->is_fixed(b->nodes[i], b->hints->arg);
-		graph->num_fixed += graph->switches[i].fixed;
+		graph->switches[i].unwritable = b->hints->is_unwritable &&
+						b->hints->is_unwritable(b->nodes[i], b->hints->arg);
+		graph->num_unwritable += graph->switches[i].unwritable;
 		graph->num_ports += b->nodes[i]->num_ports + 1;
 	}
 	graph->ports = xcalloc(graph->num_ports, sizeof(*graph->ports));
@@ -182,12 +181,12 @@ static uint32_t rate_of(const struct port *port)
 	return rate ? rate : DEFAULT_RATE_MBPS;
 }
 
-static unsigned lanes_of(const struct builder *b, const struct port *port)
+static unsigned vls_of(const struct builder *b, const struct port *port)
 {
-	unsigned lanes = b->hints->lanes_of ? b->hints->lanes_of(port, b->hints->arg) :
-					      vl_count(port->info.vl_cap);
+	unsigned vls = b->hints->vls_of ? b->hints->vls_of(port, b->hints->arg) :
+					  vl_count(port->info.vl_cap);
 
-	return MAX(lanes, 1);
+	return MAX(vls, 1);
 }
 
 static bool may_carry_data(const struct port *port)
@@ -198,7 +197,7 @@ static bool may_carry_data(const struct port *port)
 static void add_cable(struct builder *b, const struct port *port, bool usable)
 {
 	const struct port *sides[] = { port, port->peer };
-	unsigned lanes[] = { lanes_of(b, port), lanes_of(b, port->peer) };
+	unsigned vls[] = { vls_of(b, port), vls_of(b, port->peer) };
 	uint32_t rates[] = { rate_of(port), rate_of(port->peer) };
 	bool inactive = !may_carry_data(port) || !may_carry_data(port->peer);
 	/* An Armed port takes what an Active one sends it. */
@@ -214,7 +213,7 @@ static void add_cable(struct builder *b, const struct port *port, bool usable)
 					     .avoided = !usable,
 					     .peer_port = sides[!i]->num,
 					     .inactive = usable && inactive,
-					     .lanes = MIN(lanes[0], lanes[1]),
+					     .vls = MIN(vls[0], vls[1]),
 					     .rate_mbps = MIN(rates[0], rates[1]) };
 	}
 }
@@ -244,7 +243,7 @@ static void add_branches(struct builder *b)
 	for (uint32_t i = 0; b->hints->has_branch && i < b->num_nodes; i++) {
 		struct route_port *ports = &b->graph->ports[b->graph->switches[i].first_port];
 
-		if (b->graph->switches[i].fixed)
+		if (b->graph->switches[i].unwritable)
 			for_each_external_port(port, b->nodes[i])
 				ports[port->num].has_branch =
 					b->hints->has_branch(port, b->hints->arg);
@@ -252,10 +251,10 @@ static void add_branches(struct builder *b)
 }
 
 /* An end port whose LIDs are out of range or taken is left out. */
-static bool add_end(struct builder *b, struct route_end end)
+static bool add_end(struct builder *b, struct route_end_port end)
 {
 	struct route_graph *graph = b->graph;
-	unsigned last = end.lid + route_end_lids(&end) - 1;
+	unsigned last = end.lid + route_end_port_lids(&end) - 1;
 
 	if (!lid_is_unicast(end.lid) || !lid_is_unicast(last))
 		return false;
@@ -265,8 +264,9 @@ static bool add_end(struct builder *b, struct route_end end)
 	for (unsigned lid = end.lid; lid <= last; lid++)
 		setbit(b->lid_taken, lid);
 	end.name = xstrdup(end.name ? end.name : "");
-	graph->ends = xgrow(graph->ends, &b->ends_capacity, graph->num_ends + 1, sizeof(end));
-	graph->ends[graph->num_ends++] = end;
+	graph->end_ports =
+		xgrow(graph->end_ports, &b->ends_capacity, graph->num_end_ports + 1, sizeof(end));
+	graph->end_ports[graph->num_end_ports++] = end;
 	graph->top_lid = MAX(graph->top_lid, last);
 	return true;
 }
@@ -274,21 +274,22 @@ static bool add_end(struct builder *b, struct route_end end)
 static void add_present_end(struct builder *b, const struct port *port, uint32_t sw, unsigned at)
 {
 	unsigned lid = port->info.lid, lmc = port->info.lmc;
-	enum route_end_kind kind = node_is_aggregation(port->node) ? ROUTE_AGGREGATION : ROUTE_HOST;
+	enum route_end_port_kind kind =
+		node_is_aggregation(port->node) ? ROUTE_AGGREGATION : ROUTE_HOST;
 
 	if (b->hints->lid_of) {
 		lmc = 0;
 		lid = b->hints->lid_of(port, &lmc, b->hints->arg);
 	}
-	add_end(b, (struct route_end){ .guid = port->guid,
-				       .sw = sw,
-				       .rate_mbps = rate_of(port),
-				       .lid = lid,
-				       .lmc = lmc,
-				       .port = at,
-				       .kind = at ? kind : ROUTE_SWITCH,
-				       .absent = has_failed(b, port),
-				       .name = port->node->name });
+	add_end(b, (struct route_end_port){ .guid = port->guid,
+					    .sw = sw,
+					    .rate_mbps = rate_of(port),
+					    .lid = lid,
+					    .lmc = lmc,
+					    .port = at,
+					    .kind = at ? kind : ROUTE_SWITCH,
+					    .absent = has_failed(b, port),
+					    .name = port->node->name });
 }
 
 /* @port_taken keeps two absentees from one switch port. */
@@ -302,15 +303,15 @@ static void add_absentee(struct builder *b, const struct route_absentee *gone, b
 	    b->nodes[sw]->ports[gone->switch_port].peer || (now && now->peer))
 		return;
 	taken = &port_taken[b->graph->switches[sw].first_port + gone->switch_port];
-	*taken = *taken || add_end(b, (struct route_end){ .guid = gone->guid,
-							  .sw = sw,
-							  .rate_mbps = gone->rate_mbps,
-							  .lid = gone->lid,
-							  .lmc = gone->lmc,
-							  .port = gone->switch_port,
-							  .kind = gone->kind,
-							  .absent = true,
-							  .name = gone->name });
+	*taken = *taken || add_end(b, (struct route_end_port){ .guid = gone->guid,
+							       .sw = sw,
+							       .rate_mbps = gone->rate_mbps,
+							       .lid = gone->lid,
+							       .lmc = gone->lmc,
+							       .port = gone->switch_port,
+							       .kind = gone->kind,
+							       .absent = true,
+							       .name = gone->name });
 }
 
 static void add_ends(struct builder *b)
@@ -318,16 +319,17 @@ static void add_ends(struct builder *b)
 	struct route_graph *graph = b->graph;
 	bool *port_taken = xcalloc(graph->num_ports, sizeof(*port_taken));
 
-	graph->ends = xgrow(NULL, &b->ends_capacity, b->fabric->num_nodes, sizeof(*graph->ends));
+	graph->end_ports =
+		xgrow(NULL, &b->ends_capacity, b->fabric->num_nodes, sizeof(*graph->end_ports));
 	for (uint32_t sw = 0; sw < b->num_nodes; sw++) {
 		add_present_end(b, &b->nodes[sw]->ports[0], sw, 0);
 		for_each_external_port(port, b->nodes[sw])
-			if (port->peer && !port_is_trunk(port))
+			if (port->peer && !port_is_isl(port))
 				add_present_end(b, port->peer, sw, port->num);
 	}
 	for (size_t i = 0; i < b->hints->num_absentees; i++)
 		add_absentee(b, &b->hints->absentees[i], port_taken);
-	qsort(graph->ends, graph->num_ends, sizeof(*graph->ends), compare_guids);
+	qsort(graph->end_ports, graph->num_end_ports, sizeof(*graph->end_ports), compare_guids);
 	free(port_taken);
 }
 
@@ -363,11 +365,11 @@ void route_graph_free(struct route_graph *graph)
 		return;
 	for (uint32_t i = 0; i < graph->num_switches; i++)
 		free((char *)graph->switches[i].name);
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		free((char *)graph->ends[i].name);
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		free((char *)graph->end_ports[i].name);
 	free(graph->switches);
 	free(graph->ports);
-	free(graph->ends);
+	free(graph->end_ports);
 	free(graph->homes);
 	free(graph);
 }
@@ -380,12 +382,12 @@ int route_graph_find_switch(const struct route_graph *graph, uint64_t guid)
 	return found ? found - graph->switches : ROUTE_NONE;
 }
 
-int route_graph_find_end(const struct route_graph *graph, uint64_t guid)
+int route_graph_find_end_port(const struct route_graph *graph, uint64_t guid)
 {
-	const struct route_end *found =
-		bsearch(&guid, graph->ends, graph->num_ends, sizeof(*found), compare_guids);
+	const struct route_end_port *found = bsearch(&guid, graph->end_ports, graph->num_end_ports,
+						     sizeof(*found), compare_guids);
 
-	return found ? found - graph->ends : ROUTE_NONE;
+	return found ? found - graph->end_ports : ROUTE_NONE;
 }
 
 int32_t *route_graph_lid_owners(const struct route_graph *graph, size_t size)
@@ -393,34 +395,34 @@ int32_t *route_graph_lid_owners(const struct route_graph *graph, size_t size)
 	int32_t *owners = xcalloc(size, sizeof(*owners));
 
 	memset(owners, ROUTE_NONE, size * sizeof(*owners));
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		for (unsigned alias = 0; alias < route_end_lids(&graph->ends[i]); alias++)
-			owners[graph->ends[i].lid + alias] = i;
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		for (unsigned alias = 0; alias < route_end_port_lids(&graph->end_ports[i]); alias++)
+			owners[graph->end_ports[i].lid + alias] = i;
 	return owners;
 }
 
 static int compare_names(const void *a, const void *b, void *ends)
 {
 	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-	int order =
-		strverscmp(((struct route_end *)ends)[x].name, ((struct route_end *)ends)[y].name);
+	int order = strverscmp(((struct route_end_port *)ends)[x].name,
+			       ((struct route_end_port *)ends)[y].name);
 
 	return order ? order : (x > y) - (x < y);
 }
 
-void route_sort_ends_by_name(const struct route_graph *graph, uint32_t *ends, uint32_t count)
+void route_sort_end_ports_by_name(const struct route_graph *graph, uint32_t *ends, uint32_t count)
 {
-	qsort_r(ends, count, sizeof(*ends), compare_names, graph->ends);
+	qsort_r(ends, count, sizeof(*ends), compare_names, graph->end_ports);
 }
 
 static bool same_cable(const struct route_port *a, const struct route_port *b)
 {
 	return a->peer == b->peer &&
-	       (a->peer == ROUTE_NONE || (a->peer_port == b->peer_port &&
-					  a->rate_mbps == b->rate_mbps && a->lanes == b->lanes));
+	       (a->peer == ROUTE_NONE ||
+		(a->peer_port == b->peer_port && a->rate_mbps == b->rate_mbps && a->vls == b->vls));
 }
 
-static bool same_end(const struct route_end *a, const struct route_end *b)
+static bool same_end(const struct route_end_port *a, const struct route_end_port *b)
 {
 	return a->guid == b->guid && a->sw == b->sw && a->port == b->port && a->lid == b->lid &&
 	       a->lmc == b->lmc && a->kind == b->kind &&
@@ -430,18 +432,18 @@ static bool same_end(const struct route_end *a, const struct route_end *b)
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)
 {
 	if (a->num_switches != b->num_switches || a->num_ports != b->num_ports ||
-	    a->num_ends != b->num_ends)
+	    a->num_end_ports != b->num_end_ports)
 		return false;
 	for (uint32_t i = 0; i < a->num_switches; i++)
 		if (a->switches[i].guid != b->switches[i].guid ||
 		    a->switches[i].num_ports != b->switches[i].num_ports ||
-		    a->switches[i].fixed != b->switches[i].fixed)
+		    a->switches[i].unwritable != b->switches[i].unwritable)
 			return false;
 	for (uint32_t i = 0; i < a->num_ports; i++)
 		if (!same_cable(&a->ports[i], &b->ports[i]))
 			return false;
-	for (uint32_t i = 0; i < a->num_ends; i++)
-		if (!same_end(&a->ends[i], &b->ends[i]))
+	for (uint32_t i = 0; i < a->num_end_ports; i++)
+		if (!same_end(&a->end_ports[i], &b->end_ports[i]))
 			return false;
 	return true;
 }

@@ -12,12 +12,12 @@
 struct route_port {
 	int32_t peer;	   /* the switch at the other end of a usable cable, or ROUTE_NONE */
 	uint8_t peer_port; /* a cable from a switch to itself is never usable */
-	uint8_t lanes;	   /* data lanes that both ends of a usable cable run */
+	uint8_t vls;	   /* data VLs that both ends of a usable cable run */
 	bool inactive;	   /* a usable cable that is yet to be made Active */
 	bool avoided;	   /* it has a cable that is to carry nothing, Active or not */
 	bool unexplored; /* it is Active, and may lead to a switch that forwards but does not answer
 			  */
-	bool has_branch; /* its switch is fixed, and sends some multicast group out by it */
+	bool has_branch; /* its switch is unwritable, and sends some multicast group out by it */
 	bool unasked; /* unexplored and not known to fail, so it may as well lead into the graph */
 	uint32_t rate_mbps; /* never 0 on a usable cable */
 	/* The same as peer, for a cable that is avoided but carries what is still sent to it. */
@@ -28,25 +28,25 @@ struct route_switch {
 	uint64_t guid;
 	uint32_t first_port; /* its port n is graph->ports[first_port + n], from 0 */
 	uint8_t num_ports;
-	bool fixed; /* it forwards by the table that it has, and that cannot be written */
+	bool unwritable; /* it forwards by the table that it has, and that cannot be written */
 	const char *name;
 };
 
-enum route_end_kind {
+enum route_end_port_kind {
 	ROUTE_HOST, /* an adapter or a router */
 	ROUTE_AGGREGATION,
 	ROUTE_SWITCH,
 };
 
 /* An end port with the LIDs lid to lid + 2^lmc - 1, delivered by one port of one switch. */
-struct route_end {
+struct route_end_port {
 	uint64_t guid; /* of the port */
 	uint32_t sw;
 	uint32_t rate_mbps;
 	uint16_t lid;
 	uint8_t lmc;
 	uint8_t port; /* 0 for the switch itself */
-	enum route_end_kind kind;
+	enum route_end_port_kind kind;
 	bool absent; /* not there now, but routed so that its return costs no write */
 	const char *name;
 };
@@ -54,9 +54,9 @@ struct route_end {
 struct route_graph {
 	struct route_switch *switches; /* by GUID; all connected to each other */
 	struct route_port *ports;
-	struct route_end *ends; /* by GUID; their LIDs do not overlap */
-	uint64_t *homes;	/* by LID, as home_of() says; NULL unless some port is unexplored */
-	uint32_t num_switches, num_ports, num_ends, num_fixed;
+	struct route_end_port *end_ports; /* by GUID; their LIDs do not overlap */
+	uint64_t *homes; /* by LID, as home_of() says; NULL unless some port is unexplored */
+	uint32_t num_switches, num_ports, num_end_ports, num_unwritable;
 	uint16_t top_lid;
 };
 
@@ -66,7 +66,7 @@ struct route_absentee {
 	uint32_t rate_mbps; /* 0 if it is not known */
 	uint16_t lid;
 	uint8_t lmc, switch_port;
-	enum route_end_kind kind;
+	enum route_end_port_kind kind;
 	const char *name;
 };
 
@@ -85,9 +85,9 @@ struct route_graph_hints {
 	unsigned (*lid_of)(const struct port *port, unsigned *lmc, void *arg);
 	/* Asked for both ends of each cable between switches; the stricter answer holds. */
 	enum route_cable_use (*cable_use)(const struct port *port, void *arg);
-	/* The data lanes that a switch port will run. The default is what its VLCap allows. */
-	unsigned (*lanes_of)(const struct port *port, void *arg);
-	bool (*is_fixed)(const struct node *node, void *arg);
+	/* The data VLs that a switch port will run. The default is what its VLCap allows. */
+	unsigned (*vls_of)(const struct port *port, void *arg);
+	bool (*is_unwritable)(const struct node *node, void *arg);
 	bool (*has_branch)(const struct port *port, void *arg);
 	bool (*is_unexplored)(const struct port *port, void *arg);
 	bool (*is_unasked)(const struct port *port, void *arg);
@@ -97,14 +97,14 @@ struct route_graph_hints {
 	/* Taken for failed: a cable, or by its port 0 a switch. */
 	const struct port *without;
 	unsigned top_lid;  /* at least, since switches may still forward LIDs up to it */
-	bool largest_part; /* whether or not it has the fabric's origin */
+	bool largest_part; /* whether or not it has the fabric's SM port */
 	/* Left out if their switch is gone or their port on it has another cable. */
 	const struct route_absentee *absentees;
 	size_t num_absentees;
 };
 
 /*
- * Takes the switches that usable cables connect to fabric->origin (without one, the set with
+ * Takes the switches that usable cables connect to fabric->sm_port (without one, the set with
  * the most hosts) and the end ports on them. With no switch the graph is empty. @hints may be NULL.
  */
 struct route_graph *route_graph_build(const struct fabric *fabric,
@@ -115,18 +115,19 @@ void route_graph_free(struct route_graph *graph);
 int route_graph_find_switch(const struct route_graph *graph, uint64_t guid);
 
 /* The index of the end port with @guid, or ROUTE_NONE. */
-int route_graph_find_end(const struct route_graph *graph, uint64_t guid);
+int route_graph_find_end_port(const struct route_graph *graph, uint64_t guid);
 
 /* A new array, to be freed, of the index of each LID's end port or ROUTE_NONE; @size > top_lid. */
 int32_t *route_graph_lid_owners(const struct route_graph *graph, size_t size);
 
 /* Sorts indices of end ports into the natural order of their names. */
-void route_sort_ends_by_name(const struct route_graph *graph, uint32_t *ends, uint32_t count);
+void route_sort_end_ports_by_name(const struct route_graph *graph, uint32_t *end_ports,
+				  uint32_t count);
 
 /* Whether the two call for the same tables: names and presence of end ports do not count. */
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b);
 
-static inline unsigned route_end_lids(const struct route_end *end)
+static inline unsigned route_end_port_lids(const struct route_end_port *end)
 {
 	return 1U << end->lmc;
 }

@@ -8,7 +8,7 @@
 
 struct place {
 	struct port *port;
-	enum route_end_kind kind;
+	enum route_end_port_kind kind;
 	size_t rank;  /* among the hosts of its switch */
 	size_t group; /* when its switch first came up, in the order of names */
 };
@@ -86,7 +86,7 @@ static size_t find_unnumbered(const struct fabric *fabric, bool *taken, struct p
 
 	for (size_t i = 0; i < fabric->num_nodes; i++)
 		for_each_port(port, nodes[i]) {
-			if (!port_is_end(port) || (port->num && !port->peer) ||
+			if (!is_end_port(port) || (port->num && !port->peer) ||
 			    claim_lids(taken, port->info.lid, port->info.lmc))
 				continue;
 			*ports = xgrow(*ports, &capacity, count + 1, sizeof(**ports));

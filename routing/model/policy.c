@@ -35,7 +35,7 @@ static const struct engine_name {
 
 static const char *const engine_summaries[] = {
 	[ENGINE_AUTO] = "auto: complete, balanced and free of credit loops on any SL",
-	[ENGINE_LAYERED] = "layered: shortest paths kept safe by lanes, or auto on a tree",
+	[ENGINE_LAYERED] = "layered: shortest paths kept safe by VLs, or auto on a tree",
 	[ENGINE_MINHOP] = "minhop: shortest paths, which may form credit loops",
 	[ENGINE_FILE] = "file: the tables of lfts_file, if the verifier accepts them",
 };
@@ -83,7 +83,7 @@ static int choose_engine(struct route_policy *policy, char *list, bool has_class
 		known = find_engine(name, err);
 		if (!known)
 			return -1;
-		/* Layered decides each path's SL and each SL's lane, so it would merge the classes.
+		/* Layered decides each path's SL and each SL's VL, so it would merge the classes.
 		 */
 		engine = has_classes && known->engine == ENGINE_LAYERED ? ENGINE_AUTO :
 									  known->engine;
@@ -194,7 +194,7 @@ const char *route_policy_warning(const struct route_policy *policy)
 		       NULL;
 }
 
-bool route_policy_may_use_lanes(const struct route_policy *policy)
+bool route_policy_may_use_vls(const struct route_policy *policy)
 {
 	return policy->engine == ENGINE_LAYERED || policy->fallback == ENGINE_LAYERED;
 }

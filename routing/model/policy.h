@@ -7,7 +7,7 @@
 
 enum route_engine {
 	ENGINE_AUTO,
-	ENGINE_LAYERED, /* on fabrics that are not trees; trees need no lanes */
+	ENGINE_LAYERED, /* on fabrics that are not trees; trees need no VLs */
 	ENGINE_MINHOP,
 	ENGINE_FILE,
 };
@@ -33,7 +33,7 @@ struct route_settings {
 	const char *root_guid_file;
 	const char *cn_guid_file;
 	const char *guid_routing_order_file;
-	bool has_qos_classes; /* which need SLs and lanes of their own */
+	bool has_qos_classes; /* which need SLs and VLs of their own */
 };
 
 /* Returns 0, or -1 if settings->engines cannot be used. It reads no file. */
@@ -48,7 +48,7 @@ const char *route_policy_describe(const struct route_policy *policy);
 const char *route_policy_warning(const struct route_policy *policy);
 
 /* Whether some results may need particular SLs; see lanes.h. */
-bool route_policy_may_use_lanes(const struct route_policy *policy);
+bool route_policy_may_use_vls(const struct route_policy *policy);
 
 /* Keeps @policy, which may be NULL, for one more route_policy_free(). Both need one thread. */
 struct route_policy *route_policy_hold(const struct route_policy *policy);

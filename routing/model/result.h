@@ -28,19 +28,19 @@ struct route_wave {
 };
 
 /*
- * A fixed switch has no steps. Its new row differs from the installed one only where nothing else
- * would do, and routes keep away from those entries if they can.
+ * An unwritable switch has no steps. Its new LFT differs from the installed one only where nothing
+ * else would do, and routes keep away from those entries if they can.
  */
 enum route_extent {
 	ROUTE_ALL_STEPS,
-	ROUTE_SOME_STEPS, /* the others are not safe before a fixed switch has changed */
+	ROUTE_SOME_STEPS, /* the others are not safe before an unwritable switch has changed */
 	ROUTE_NO_STEPS,	  /* none is, and neither is letting an inactive cable in */
 };
 
 struct route_result {
-	struct route_tables *tables; /* with rows as long as the installed ones, if any */
+	struct route_tables *tables; /* with LFTs as long as the installed ones, if any */
 	/*
-	 * From the installed tables to the new. Switches whose installed row is empty get their
+	 * From the installed tables to the new. Switches whose installed LFT is empty get their
 	 * whole table first, before their cables carry anything, and as a rule have no steps.
 	 */
 	struct route_step *steps;
@@ -57,15 +57,15 @@ struct route_result {
 	bool tree_fits_throughout; /* so multicast need not wait for the waves */
 	/*
 	 * By index in graph->ports: one spanning tree of the switches. Any part of it is free of
-	 * credit loops together with the tables, on SL 0 if the engine uses lanes. First remove the
+	 * credit loops together with the tables, on SL 0 if the engine uses VLs. First remove the
 	 * multicast branches that are off its lasting part, then write the waves, then add
 	 * branches.
 	 */
 	bool *tree, *lasting_tree;
-	struct route_lanes *lanes; /* see lanes.h; NULL if one lane is enough */
-	bool *sl_changed;	   /* the same */
-	const char *engine;	   /* static */
-	char warning[256];	   /* what the operator should know about these tables, or "" */
+	struct route_vls *vls; /* see lanes.h; NULL if one VL is enough */
+	bool *sl_changed;      /* the same */
+	const char *engine;    /* static */
+	char warning[256];     /* what the operator should know about these tables, or "" */
 };
 
 #endif

@@ -11,22 +11,22 @@
 
 struct fill {
 	struct route_tables *to;
-	const struct route_tables *from; /* NULL for empty rows */
+	const struct route_tables *from; /* NULL for empty LFTs */
 };
 
-static void fill_rows(void *arg, uint32_t first, uint32_t end)
+static void fill_lfts(void *arg, uint32_t first, uint32_t end)
 {
 	const struct fill *fill = arg;
-	size_t size = route_row_size(fill->to);
+	size_t size = route_lft_size(fill->to);
 
 	for (uint32_t sw = first; sw < end; sw++)
 		if (fill->from)
-			memcpy(route_row(fill->to, sw), route_row(fill->from, sw), size);
+			memcpy(route_lft(fill->to, sw), route_lft(fill->from, sw), size);
 		else
-			memset(route_row(fill->to, sw), LFT_NO_PORT, size);
+			memset(route_lft(fill->to, sw), LFT_NO_PORT, size);
 }
 
-/* Following one LID touches every row, which with small pages is a TLB miss each. */
+/* Following one LID touches every LFT, which with small pages is a TLB miss each. */
 static void prefer_huge_pages(uint8_t *memory, size_t size)
 {
 	size_t skip = -(uintptr_t)memory % HUGE_PAGE;
@@ -41,10 +41,10 @@ struct route_tables *route_tables_reserve(uint32_t num_switches, unsigned top_li
 
 	*tables = (struct route_tables){ .num_switches = num_switches,
 					 .num_blocks = top_lid / LFT_BLOCK_SIZE + 1,
-					 .rows = xcalloc(num_switches, sizeof(*tables->rows)) };
-	tables->ports = xmalloc(num_switches * route_row_size(tables));
+					 .lfts = xcalloc(num_switches, sizeof(*tables->lfts)) };
+	tables->ports = xmalloc(num_switches * route_lft_size(tables));
 	for (uint32_t sw = 0; sw < num_switches; sw++)
-		tables->rows[sw] = tables->ports + sw * route_row_size(tables);
+		tables->lfts[sw] = tables->ports + sw * route_lft_size(tables);
 	return tables;
 }
 
@@ -53,8 +53,8 @@ static struct route_tables *create(uint32_t num_switches, unsigned top_lid,
 {
 	struct route_tables *tables = route_tables_reserve(num_switches, top_lid);
 
-	prefer_huge_pages(tables->ports, num_switches * route_row_size(tables));
-	workers_run(num_switches, route_row_size(tables), fill_rows,
+	prefer_huge_pages(tables->ports, num_switches * route_lft_size(tables));
+	workers_run(num_switches, route_lft_size(tables), fill_lfts,
 		    &(struct fill){ tables, from });
 	return tables;
 }
@@ -66,7 +66,7 @@ struct route_tables *route_tables_create(uint32_t num_switches, unsigned top_lid
 
 struct route_tables *route_tables_copy(const struct route_tables *tables)
 {
-	return create(tables->num_switches, route_row_size(tables) - 1, tables);
+	return create(tables->num_switches, route_lft_size(tables) - 1, tables);
 }
 
 void route_tables_free(struct route_tables *tables)
@@ -74,13 +74,13 @@ void route_tables_free(struct route_tables *tables)
 	if (!tables)
 		return;
 	free(tables->ports);
-	free(tables->rows);
+	free(tables->lfts);
 	free(tables);
 }
 
-bool route_row_is_empty(const struct route_tables *tables, uint32_t sw)
+bool route_lft_is_empty(const struct route_tables *tables, uint32_t sw)
 {
-	const uint8_t *row = route_row(tables, sw);
+	const uint8_t *lft = route_lft(tables, sw);
 
-	return row[0] == LFT_NO_PORT && !memcmp(row, row + 1, route_row_size(tables) - 1);
+	return lft[0] == LFT_NO_PORT && !memcmp(lft, lft + 1, route_lft_size(tables) - 1);
 }

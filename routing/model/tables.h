@@ -6,30 +6,30 @@
 
 struct route_tables {
 	uint32_t num_switches;
-	uint32_t num_blocks; /* a row holds LIDs 0 to 64 * num_blocks - 1 */
-	uint8_t *ports;	     /* the rows one after another, unless some are borrowed */
-	uint8_t **rows;
+	uint32_t num_blocks; /* an LFT holds LIDs 0 to 64 * num_blocks - 1 */
+	uint8_t *ports;	     /* the LFTs one after another, unless some are borrowed */
+	uint8_t **lfts;
 };
 
-/* Rows that reach at least @top_lid, filled with LFT_NO_PORT. */
+/* LFTs that reach at least @top_lid, filled with LFT_NO_PORT. */
 struct route_tables *route_tables_create(uint32_t num_switches, unsigned top_lid);
 struct route_tables *route_tables_copy(const struct route_tables *tables);
-/* The caller fills each row, or points it at another's that it only reads; which costs no memory.
+/* The caller fills each LFT, or points it at another's that it only reads; which costs no memory.
  */
 struct route_tables *route_tables_reserve(uint32_t num_switches, unsigned top_lid);
 void route_tables_free(struct route_tables *tables);
 
-/* Whether the row of @sw is LFT_NO_PORT throughout. */
-bool route_row_is_empty(const struct route_tables *tables, uint32_t sw);
+/* Whether the LFT of @sw is LFT_NO_PORT throughout. */
+bool route_lft_is_empty(const struct route_tables *tables, uint32_t sw);
 
-static inline size_t route_row_size(const struct route_tables *tables)
+static inline size_t route_lft_size(const struct route_tables *tables)
 {
 	return (size_t)tables->num_blocks * LFT_BLOCK_SIZE;
 }
 
-static inline uint8_t *route_row(const struct route_tables *tables, uint32_t sw)
+static inline uint8_t *route_lft(const struct route_tables *tables, uint32_t sw)
 {
-	return tables->rows[sw];
+	return tables->lfts[sw];
 }
 
 #endif

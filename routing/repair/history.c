@@ -1,11 +1,11 @@
 /*
  * The stored form of history. Numbers are unsigned LEB128:
  *
- *	format, pristine, rows_lost, switches, hub + 1, lanes
+ *	format, pristine, lfts_lost, switches, hub + 1, VLs
  *	for each switch: its GUID less that of the one before
  *	for each switch: for each cable to a later switch: port, how much later and flags, far port;
  *			 then 0; for each displaced entry: rise of the LID and due, port; then 0
- *	if lanes: a nibble for each pair of switches
+ *	if VLs: a nibble for each pair of switches
  *	a checksum of all that, in eight bytes
  */
 #include "routing/repair/history.h"
@@ -107,12 +107,12 @@ static void put_cables(struct writer *w, const struct memory *memory,
 	put(w, 0);
 }
 
-static void put_lanes(struct writer *w, const struct route_lanes *lanes)
+static void put_vls(struct writer *w, const struct route_vls *vls)
 {
-	size_t count = route_pair_index(lanes->num_switches, 0);
+	size_t count = route_pair_index(vls->num_switches, 0);
 
 	for (size_t i = 0; i < count; i += 2)
-		put_byte(w, lanes->of_pair[i] | (i + 1 < count ? lanes->of_pair[i + 1] << 4 : 0));
+		put_byte(w, vls->of_pair[i] | (i + 1 < count ? vls->of_pair[i + 1] << 4 : 0));
 }
 
 struct route_history memory_save(const struct memory *memory, const struct route_graph *graph)
@@ -123,10 +123,10 @@ struct route_history memory_save(const struct memory *memory, const struct route
 
 	put(&w, FORMAT);
 	put(&w, memory->pristine);
-	put(&w, memory->rows_lost);
+	put(&w, memory->lfts_lost);
 	put(&w, graph->num_switches);
 	put(&w, memory->hub + 1);
-	put(&w, memory->lanes ? memory->lanes->num_lanes : 0);
+	put(&w, memory->vls ? memory->vls->num_vls : 0);
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		put(&w, graph->switches[sw].guid - (sw ? graph->switches[sw - 1].guid : 0));
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
@@ -141,8 +141,8 @@ struct route_history memory_save(const struct memory *memory, const struct route
 		}
 		put(&w, 0);
 	}
-	if (memory->lanes)
-		put_lanes(&w, memory->lanes);
+	if (memory->vls)
+		put_vls(&w, memory->vls);
 	sum = checksum(w.data, w.size);
 	for (size_t i = 0; i < sizeof(sum); i++)
 		put_byte(&w, ((uint8_t *)&sum)[i]);
@@ -160,7 +160,7 @@ static void get_switches(struct reader *r, struct memory *memory)
 		r->bad |= !rise;
 		guid += rise;
 		r->present[i] = route_graph_find_switch(r->graph, guid);
-		memory->rows_lost |= r->present[i] == ROUTE_NONE;
+		memory->lfts_lost |= r->present[i] == ROUTE_NONE;
 	}
 }
 
@@ -225,22 +225,22 @@ static void get_displaced(struct reader *r, struct memory *memory, int32_t sw)
 	}
 }
 
-static void get_lanes(struct reader *r, struct memory *memory, unsigned num_lanes)
+static void get_vls(struct reader *r, struct memory *memory, unsigned num_vls)
 {
-	struct route_lanes *lanes;
+	struct route_vls *vls;
 
 	if ((size_t)(r->end - r->at) != howmany(route_pair_index(r->num_switches, 0), 2)) {
 		r->bad = true;
 		return;
 	}
-	lanes = memory->lanes = route_lanes_create(r->graph->num_switches, num_lanes);
-	memset(lanes->of_pair, LANE_UNKNOWN, route_pair_index(lanes->num_switches, 0));
+	vls = memory->vls = route_vls_create(r->graph->num_switches, num_vls);
+	memset(vls->of_pair, VL_UNKNOWN, route_pair_index(vls->num_switches, 0));
 	for (uint32_t a = 0; a < r->num_switches; a++)
 		for (uint32_t b = 0; b < a && r->present[a] != ROUTE_NONE; b++) {
 			size_t i = route_pair_index(a, b);
 
 			if (r->present[b] != ROUTE_NONE)
-				lanes->of_pair[route_pair_index(r->present[a], r->present[b])] =
+				vls->of_pair[route_pair_index(r->present[a], r->present[b])] =
 					r->at[i / 2] >> i % 2 * 4 & 0xf;
 		}
 	r->at = r->end;
@@ -249,14 +249,14 @@ static void get_lanes(struct reader *r, struct memory *memory, unsigned num_lane
 static void get_all(struct reader *r, struct memory *memory)
 {
 	const struct route_graph *graph = r->graph;
-	uint32_t hub, num_lanes, usable = 0;
+	uint32_t hub, num_vls, usable = 0;
 
 	r->bad = get(r, FORMAT) != FORMAT;
 	memory->pristine = get(r, UINT64_MAX);
-	memory->rows_lost = get(r, 1);
+	memory->lfts_lost = get(r, 1);
 	r->num_switches = get(r, LID_UNICAST_MAX);
 	hub = get(r, r->num_switches);
-	num_lanes = get(r, ROUTE_MAX_LANES);
+	num_vls = get(r, ROUTE_MAX_VLS);
 	get_switches(r, memory);
 	memory->hub = hub ? r->present[hub - 1] : ROUTE_NONE;
 	memory->tree = xcalloc(graph->num_ports, sizeof(*memory->tree));
@@ -264,8 +264,8 @@ static void get_all(struct reader *r, struct memory *memory)
 		get_cables(r, memory, i);
 		get_displaced(r, memory, r->present[i]);
 	}
-	if (num_lanes)
-		get_lanes(r, memory, num_lanes);
+	if (num_vls)
+		get_vls(r, memory, num_vls);
 	r->bad |= r->at != r->end;
 	for (uint32_t channel = 0; channel < graph->num_ports; channel++)
 		usable += graph->ports[channel].peer != ROUTE_NONE;
@@ -299,8 +299,9 @@ void memory_load(struct memory *memory, const struct route_graph *graph,
 	if (memcmp(r.end, &sum, sizeof(sum)) != 0)
 		return;
 	r.occupied = xcalloc(graph->num_ports, sizeof(*r.occupied));
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		r.occupied[channel_of(graph, graph->ends[i].sw, graph->ends[i].port)] = true;
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		r.occupied[channel_of(graph, graph->end_ports[i].sw, graph->end_ports[i].port)] =
+			true;
 	get_all(&r, memory);
 	if (r.bad) {
 		memory_release(memory);
@@ -314,6 +315,6 @@ void memory_release(struct memory *memory)
 {
 	free(memory->wiring.ports);
 	free(memory->tree);
-	free(memory->lanes);
+	free(memory->vls);
 	free(memory->displaced);
 }

@@ -2,7 +2,7 @@
 #ifndef ROUTING_REPAIR_HISTORY_H
 #define ROUTING_REPAIR_HISTORY_H
 
-#include "routing/model/lanes.h"
+#include "routing/model/vls.h"
 
 /* A table entry that a repair changed, and the port that it had before any did. */
 struct displaced {
@@ -23,15 +23,15 @@ struct memory {
 	struct route_graph wiring;
 	bool cable_missing, cable_added;
 
-	int32_t hub;		   /* or ROUTE_NONE */
-	bool *tree;		   /* or NULL */
-	struct route_lanes *lanes; /* or NULL */
+	int32_t hub;	       /* or ROUTE_NONE */
+	bool *tree;	       /* or NULL */
+	struct route_vls *vls; /* or NULL */
 
 	struct displaced *displaced; /* by switch, then by LID */
 	size_t num_displaced;
 
 	uint64_t pristine; /* a fingerprint of the fabric when it was last routed from scratch */
-	bool rows_lost;	   /* since then, a switch has taken its original entries away with it */
+	bool lfts_lost;	   /* since then, a switch has taken its original entries away with it */
 };
 
 /* History that is missing, damaged or of another version gives an empty memory. */

@@ -1,17 +1,17 @@
-/* A way costs the load on its links, less that of the column in hand: see balance.c. */
+/* A way costs the load on its links, less that of the LID in hand: see balance.c. */
 #include "routing/repair/relief.h"
 
 #include <math.h>
 
-#include "routing/topology/column.h"
+#include "routing/topology/lid_routes.h"
 #include "util/alloc.h"
 
 /* A way must be this much cheaper, or routes would move for nothing. */
 #define CLEARLY 0.95
 
 struct relief {
-	const struct mesh *mesh;
-	struct turns *turns;
+	const struct switch_graph *switches;
+	struct cdg *cdg;
 	struct walk *walk;
 	int64_t *load;
 	uint8_t *ports;
@@ -26,15 +26,16 @@ struct way {
 /* The way from @start by @port, with its flow on it. It has no end if it circles or breaks off. */
 static struct way follow(const struct relief *r, uint32_t start, unsigned port)
 {
-	const struct route_graph *graph = r->mesh->graph;
+	const struct route_graph *graph = r->switches->graph;
 	struct way way = { 0 };
 
 	if (!r->walk->works[route_next_switch(graph, start, port)])
 		return (struct way){ INFINITY, INFINITY, UINT32_MAX };
 	for (uint32_t sw = start; sw != r->home; port = r->ports[sw]) {
 		uint32_t channel = channel_of(graph, sw, port);
-		double cost = mesh_cost(r->mesh, (float)(r->load[channel] + r->walk->flow[start]),
-					r->mesh->slowness[channel]);
+		double cost = switch_graph_cost(r->switches,
+						(float)(r->load[channel] + r->walk->flow[start]),
+						r->switches->slowness[channel]);
 
 		way.cost += cost;
 		way.peak = MAX(way.peak, cost);
@@ -46,17 +47,16 @@ static struct way follow(const struct relief *r, uint32_t start, unsigned port)
 	return way;
 }
 
-static bool admit_turns(struct relief *r, uint32_t sw, const struct link *out)
+static bool admit_dependencies(struct relief *r, uint32_t sw, const struct link *out)
 {
-	size_t mark = r->turns->journal_size;
-	bool safe =
-		out->peer == r->home || turns_admit(r->turns, out->channel, r->ports[out->peer]);
+	size_t mark = r->cdg->journal_size;
+	bool safe = out->peer == r->home || cdg_admit(r->cdg, out->channel, r->ports[out->peer]);
 
-	for_each_link(in, r->mesh, sw)
+	for_each_link(in, r->switches, sw)
 		if (safe && in->peer != r->home && r->ports[in->peer] == in->peer_port)
-			safe = turns_admit(r->turns, in->back, out->port);
+			safe = cdg_admit(r->cdg, in->back, out->port);
 	if (!safe)
-		turns_roll_back(r->turns, mark);
+		cdg_roll_back(r->cdg, mark);
 	return safe;
 }
 
@@ -68,7 +68,7 @@ static bool relieve_switch(struct relief *r, uint32_t sw, double limit)
 
 	if (present.peak <= limit)
 		return false;
-	for_each_link(link, r->mesh, sw) {
+	for_each_link(link, r->switches, sw) {
 		struct way way = follow(r, sw, link->port);
 
 		if (way.hops <= present.hops && way.peak <= present.peak && way.cost < least) {
@@ -76,52 +76,53 @@ static bool relieve_switch(struct relief *r, uint32_t sw, double limit)
 			best = link;
 		}
 	}
-	if (!best || !admit_turns(r, sw, best))
+	if (!best || !admit_dependencies(r, sw, best))
 		return false;
 	r->ports[sw] = best->port;
 	return true;
 }
 
-static uint64_t relieve_column(struct relief *r, const struct route_end *host, double limit)
+static uint64_t relieve_lid(struct relief *r, const struct route_end_port *host, double limit)
 {
 	uint64_t changes = 0;
 
 	r->home = host->sw;
-	walk_column(r->walk, host, r->ports);
+	walk_lid(r->walk, host, r->ports);
 	walk_add_load(r->walk, r->ports, -1, r->load);
 	for (uint32_t i = 0; i < r->walk->count; i++) {
 		uint32_t sw = r->walk->order[i];
 
-		if (sw != r->home && r->walk->flow[sw] && !r->mesh->graph->switches[sw].fixed)
+		if (sw != r->home && r->walk->flow[sw] &&
+		    !r->switches->graph->switches[sw].unwritable)
 			changes += relieve_switch(r, sw, limit);
 	}
 	if (changes)
-		walk_column(r->walk, host, r->ports);
+		walk_lid(r->walk, host, r->ports);
 	walk_add_load(r->walk, r->ports, 1, r->load);
 	return changes;
 }
 
-uint64_t relief_pass(const struct mesh *mesh, struct turns *turns, struct route_tables *tables,
-		     double limit)
+uint64_t relief_pass(const struct switch_graph *switches, struct cdg *cdg,
+		     struct route_tables *tables, double limit)
 {
-	struct relief r = { .mesh = mesh,
-			    .turns = turns,
-			    .walk = walk_create(mesh, mesh->graph),
-			    .load = xcalloc(mesh->graph->num_ports, sizeof(*r.load)) };
-	struct column_set *set = column_set_create(mesh, NULL);
-	struct column_reader reader = column_reader_open(tables);
+	struct relief r = { .switches = switches,
+			    .cdg = cdg,
+			    .walk = walk_create(switches, switches->graph),
+			    .load = xcalloc(switches->graph->num_ports, sizeof(*r.load)) };
+	struct lid_set *set = lid_set_create(switches, NULL);
+	struct lid_reader reader = lid_reader_open(tables);
 	uint64_t changes = 0;
 
 	for (uint32_t i = 0; i < set->count; i++)
-		column_read(&reader, set->columns[i].lid, set->columns[i].ports);
-	column_set_add_load(mesh, set, r.load);
+		lid_routes_read(&reader, set->lids[i].lid, set->lids[i].ports);
+	lid_set_add_load(switches, set, r.load);
 	for (uint32_t i = 0; i < set->count; i++) {
-		r.ports = set->columns[i].ports;
-		changes += relieve_column(&r, set->columns[i].end, limit);
+		r.ports = set->lids[i].ports;
+		changes += relieve_lid(&r, set->lids[i].end, limit);
 	}
-	column_set_write(set, tables);
-	column_reader_close(&reader);
-	column_set_free(set);
+	lid_set_write(set, tables);
+	lid_reader_close(&reader);
+	lid_set_free(set);
 	walk_free(r.walk);
 	free(r.load);
 	return changes;

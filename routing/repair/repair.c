@@ -1,4 +1,4 @@
-/* Finds a set of turns that suits existing tables, and mends their columns within it. */
+/* Finds a set of dependencies that suits existing tables, and mends their routes within it. */
 #include "routing/repair/repair.h"
 
 #include <math.h>
@@ -18,15 +18,15 @@
  */
 #define COUNTING_LIMIT 4000000
 
-#define ATTEMPTS_AROUND_FIXED 7
+#define ATTEMPTS_AROUND_UNWRITABLE 7
 
 struct mender {
 	struct repair *repair;
 	const struct route_graph *graph;
 	int32_t *owners;
-	struct column_reader reader;
+	struct lid_reader reader;
 	bool *is_new; /* by LID: a host that had no routes */
-	bool all;     /* the tables may take turns that are not admitted */
+	bool all;     /* the tables may take dependencies that are not admitted */
 	struct walk *walk;
 	struct detour *detour;
 	int64_t *load;
@@ -35,34 +35,34 @@ struct mender {
 
 static void mender_init(struct mender *m, struct repair *repair)
 {
-	const struct mesh *mesh = repair->mesh;
+	const struct switch_graph *switches = repair->switches;
 
 	*m = (struct mender){ .repair = repair,
-			      .graph = mesh->graph,
-			      .owners = route_graph_lid_owners(mesh->graph,
-							       route_row_size(repair->tables)),
-			      .reader = column_reader_open(repair->tables),
-			      .is_new = xcalloc(route_row_size(repair->tables), sizeof(*m->is_new)),
-			      .walk = walk_create(mesh, mesh->graph),
-			      .ports = xmalloc(mesh->num_switches),
-			      .before = xmalloc(mesh->num_switches) };
+			      .graph = switches->graph,
+			      .owners = route_graph_lid_owners(switches->graph,
+							       route_lft_size(repair->tables)),
+			      .reader = lid_reader_open(repair->tables),
+			      .is_new = xcalloc(route_lft_size(repair->tables), sizeof(*m->is_new)),
+			      .walk = walk_create(switches, switches->graph),
+			      .ports = xmalloc(switches->num_switches),
+			      .before = xmalloc(switches->num_switches) };
 }
 
 static void mender_release(struct mender *m)
 {
 	free(m->owners);
 	free(m->is_new);
-	column_reader_close(&m->reader);
+	lid_reader_close(&m->reader);
 	walk_free(m->walk);
 	free(m->ports);
 	free(m->before);
 }
 
 /* The host that has @lid, or NULL. */
-static const struct route_end *host_of(const struct mender *m, unsigned lid)
+static const struct route_end_port *host_of(const struct mender *m, unsigned lid)
 {
-	const struct route_end *end =
-		m->owners[lid] == ROUTE_NONE ? NULL : &m->graph->ends[m->owners[lid]];
+	const struct route_end_port *end =
+		m->owners[lid] == ROUTE_NONE ? NULL : &m->graph->end_ports[m->owners[lid]];
 
 	return end && end->kind == ROUTE_HOST ? end : NULL;
 }
@@ -71,8 +71,8 @@ static bool walk_host(struct mender *m, unsigned lid)
 {
 	if (!host_of(m, lid))
 		return false;
-	column_read(&m->reader, lid, m->ports);
-	walk_column(m->walk, host_of(m, lid), m->ports);
+	lid_routes_read(&m->reader, lid, m->ports);
+	walk_lid(m->walk, host_of(m, lid), m->ports);
 	return true;
 }
 
@@ -81,7 +81,7 @@ static bool is_new_host(const struct mender *m, unsigned lid)
 	if (!host_of(m, lid) || !survey_has_hole(m->repair->survey, lid))
 		return false;
 	for (uint32_t sw = 0; sw < m->graph->num_switches; sw++)
-		if (route_row(m->repair->tables, sw)[lid] != LFT_NO_PORT)
+		if (route_lft(m->repair->tables, sw)[lid] != LFT_NO_PORT)
 			return false;
 	return true;
 }
@@ -89,41 +89,41 @@ static bool is_new_host(const struct mender *m, unsigned lid)
 /* Gives hosts that have no routes at all balanced ones. Returns the load of all routes, or NULL. */
 static int64_t *add_new_hosts(struct mender *m)
 {
-	const struct mesh *mesh = m->repair->mesh;
+	const struct switch_graph *switches = m->repair->switches;
 	bool *is_new = m->is_new;
-	struct column_set *set;
+	struct lid_set *set;
 	int64_t *load = NULL;
 
 	for (unsigned lid = 1; lid <= m->graph->top_lid; lid++)
 		is_new[lid] = is_new_host(m, lid);
-	set = column_set_create(mesh, is_new);
+	set = lid_set_create(switches, is_new);
 	m->repair->added_hosts = set->count;
 	if (set->count || m->repair->switch_is_new ||
-	    (uint64_t)mesh->num_hosts * mesh->num_switches <= COUNTING_LIMIT) {
+	    (uint64_t)switches->num_hosts * switches->num_switches <= COUNTING_LIMIT) {
 		load = xcalloc(m->graph->num_ports, sizeof(*load));
 		for (unsigned lid = 1; lid <= m->graph->top_lid; lid++)
 			if (!is_new[lid] && walk_host(m, lid))
 				walk_add_load(m->walk, m->ports, 1, load);
-		balance_columns(mesh, set, load);
-		column_set_write(set, m->repair->tables);
+		balance_lids(switches, set, load);
+		lid_set_write(set, m->repair->tables);
 		m->reader.block = ROUTE_NONE;
 	}
-	column_set_free(set);
+	lid_set_free(set);
 	return load;
 }
 
-static void mend_column(struct mender *m, unsigned lid)
+static void mend_lid(struct mender *m, unsigned lid)
 {
 	const uint8_t *ports = m->ports, *before = m->before;
 
-	column_read(&m->reader, lid, m->ports);
+	lid_routes_read(&m->reader, lid, m->ports);
 	memcpy(m->before, m->ports, m->graph->num_switches);
 	for (uint32_t sw = 0; m->is_new[lid] && sw < m->graph->num_switches; sw++)
-		if (m->graph->switches[sw].fixed)
+		if (m->graph->switches[sw].unwritable)
 			m->ports[sw] = LFT_NO_PORT;
 	if (m->owners[lid] == ROUTE_NONE)
 		detour_disarm(m->detour, m->ports);
-	else if (detour_mend(m->detour, &m->graph->ends[m->owners[lid]], m->ports,
+	else if (detour_mend(m->detour, &m->graph->end_ports[m->owners[lid]], m->ports,
 			     !m->all && !m->is_new[lid]))
 		m->repair->moved_host_routes = true;
 	if (m->repair->was_broken && m->owners[lid] != ROUTE_NONE && detour_broken(m->detour) > 0) {
@@ -132,7 +132,7 @@ static void mend_column(struct mender *m, unsigned lid)
 	}
 	for (size_t sw = 0, count = m->graph->num_switches; sw < count; sw++)
 		if (ports[sw] != before[sw])
-			route_row(m->repair->tables, sw)[lid] = ports[sw];
+			route_lft(m->repair->tables, sw)[lid] = ports[sw];
 }
 
 /* Entries for LIDs that are not in use may stay for their return, but not on an avoided cable. */
@@ -140,71 +140,74 @@ static void clear_avoided_cables(struct mender *m)
 {
 	for (uint32_t sw = 0; sw < m->graph->num_switches; sw++)
 		for (unsigned port = 1; port <= m->graph->switches[sw].num_ports; port++) {
-			uint8_t *row = route_row(m->repair->tables, sw);
+			uint8_t *lft = route_lft(m->repair->tables, sw);
 
 			if (!m->graph->ports[channel_of(m->graph, sw, port)].avoided)
 				continue;
-			for (unsigned lid = 0; lid < route_row_size(m->repair->tables); lid++)
-				if (row[lid] == port && m->owners[lid] == ROUTE_NONE)
-					row[lid] = LFT_NO_PORT;
+			for (unsigned lid = 0; lid < route_lft_size(m->repair->tables); lid++)
+				if (lft[lid] == port && m->owners[lid] == ROUTE_NONE)
+					lft[lid] = LFT_NO_PORT;
 		}
 }
 
-static void start_mending(struct mender *m, struct repair *repair, struct turns *turns, bool all)
+static void start_mending(struct mender *m, struct repair *repair, struct cdg *cdg, bool all)
 {
 	mender_init(m, repair);
 	m->all = all;
 	clear_avoided_cables(m);
 	m->load = add_new_hosts(m);
-	m->detour = detour_create(repair->mesh, turns, repair->tree, m->load);
+	m->detour = detour_create(repair->switches, cdg, repair->tree, m->load);
 	if (repair->was_broken)
-		detour_keep_fixed(m->detour);
+		detour_keep_unwritable(m->detour);
 }
 
-/* Mends the columns with holes, or all of them. Hosts have the first choice of turns. */
+/* Mends the LIDs whose routes have holes, or all LIDs. Hosts have the first choice of dependencies.
+ */
 static void finish_mending(struct mender *m)
 {
 	for (int hosts = 1; hosts >= 0; hosts--)
-		for (unsigned lid = 0; lid < route_row_size(m->repair->tables); lid++)
+		for (unsigned lid = 0; lid < route_lft_size(m->repair->tables); lid++)
 			if ((host_of(m, lid) != NULL) == hosts &&
 			    (m->all || survey_has_hole(m->repair->survey, lid)))
-				mend_column(m, lid);
+				mend_lid(m, lid);
 	detour_free(m->detour);
 	free(m->load);
 	mender_release(m);
 }
 
-static void mend_columns(struct repair *repair, struct turns *turns, bool all)
+static void mend_lids(struct repair *repair, struct cdg *cdg, bool all)
 {
 	struct mender m;
 
-	start_mending(&m, repair, turns, all);
+	start_mending(&m, repair, cdg, all);
 	finish_mending(&m);
 }
 
 bool repair_in_place(struct repair *repair)
 {
 	struct memory *memory = repair->memory;
-	struct turns *turns = turns_create(repair->mesh, &memory->wiring);
-	size_t mark = turns->journal_size;
+	struct cdg *cdg = cdg_create(repair->switches, &memory->wiring);
+	size_t mark = cdg->journal_size;
 
 	repair->tree = NULL;
-	if (turns_admit_all(turns, survey_turns(repair->survey))) {
+	if (cdg_admit_all(cdg, survey_dependencies(repair->survey))) {
 		if (memory->cable_missing || memory->num_displaced) {
-			undo_reserve_turns(memory, repair->tables, turns);
-			repair->tree = spanning_tree_grow(repair->mesh, turns, memory->tree, true);
+			undo_reserve_dependencies(memory, repair->tables, cdg);
+			repair->tree =
+				spanning_tree_grow(repair->switches, cdg, memory->tree, true);
 		}
 		if (!repair->tree) {
-			turns_roll_back(turns, mark);
-			repair->tree = spanning_tree_grow(repair->mesh, turns, memory->tree, false);
+			cdg_roll_back(cdg, mark);
+			repair->tree =
+				spanning_tree_grow(repair->switches, cdg, memory->tree, false);
 		}
 	}
 	if (!repair->tree) {
-		turns_free(turns);
+		cdg_free(cdg);
 		return false;
 	}
-	mend_columns(repair, turns, false);
-	repair->turns = turns;
+	mend_lids(repair, cdg, false);
+	repair->cdg = cdg;
 	return true;
 }
 
@@ -220,8 +223,8 @@ static bool measure_demand(struct repair *repair, struct demand *demand)
 			continue;
 		demand_add(demand, m.walk, m.ports);
 		for (uint32_t sw = 0; sw < m.graph->num_switches; sw++)
-			balance +=
-				(m.walk->works[sw] ? 1 : -1) * (int64_t)repair->mesh->sources[sw];
+			balance += (m.walk->works[sw] ? 1 : -1) *
+				   (int64_t)repair->switches->sources[sw];
 	}
 	mender_release(&m);
 	return balance >= 0;
@@ -229,48 +232,48 @@ static bool measure_demand(struct repair *repair, struct demand *demand)
 
 bool repair_by_demand(struct repair *repair)
 {
-	const struct port_set *taken = survey_turns(repair->survey);
-	struct turns *turns = turns_create(repair->mesh, repair->mesh->graph);
-	struct demand *demand = demand_create(repair->mesh, repair->mesh->graph);
-	bool safe = turns_admit_all(turns, taken), worth_keeping;
+	const struct port_set *taken = survey_dependencies(repair->survey);
+	struct cdg *cdg = cdg_create(repair->switches, repair->switches->graph);
+	struct demand *demand = demand_create(repair->switches, repair->switches->graph);
+	bool safe = cdg_admit_all(cdg, taken), worth_keeping;
 	double refused;
 
-	turns_free(turns);
+	cdg_free(cdg);
 	worth_keeping = measure_demand(repair, demand) || safe;
 	if (worth_keeping) {
-		turns = demand_admit_with_tree(demand, repair->memory->tree, &repair->tree,
-					       &refused);
+		cdg = demand_admit_with_tree(demand, repair->memory->tree, &repair->tree, &refused);
 		repair->moved_host_routes = refused > 0;
 		if (safe)
-			turns_admit_most(turns, taken);
-		mend_columns(repair, turns, true);
-		turns_free(turns);
+			cdg_admit_most(cdg, taken);
+		mend_lids(repair, cdg, true);
+		cdg_free(cdg);
 	}
 	demand_free(demand);
 	return worth_keeping;
 }
 
-/* Those from one fixed switch through another. Returns false if they have a credit loop. */
-static bool admit_unavoidable_turns(const struct repair *repair, struct turns *turns)
+/* Those from one unwritable switch through another. Returns false if they have a credit loop. */
+static bool admit_unavoidable_dependencies(const struct repair *repair, struct cdg *cdg)
 {
-	const struct port_set *taken = survey_turns(repair->survey);
-	const struct route_graph *graph = repair->mesh->graph;
+	const struct port_set *taken = survey_dependencies(repair->survey);
+	const struct route_graph *graph = repair->switches->graph;
 	bool all = true;
 
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		for_each_link(link, repair->mesh, sw)
-			if (graph->switches[sw].fixed && graph->switches[link->peer].fixed)
+		for_each_link(link, repair->switches, sw)
+			if (graph->switches[sw].unwritable &&
+			    graph->switches[link->peer].unwritable)
 				for_each_in_port_set(port, &taken[link->channel])
-					all &= turns_admit(turns, link->channel, port);
+					all &= cdg_admit(cdg, link->channel, port);
 	return all;
 }
 
-static void admit_host_routes(struct repair *repair, struct turns *turns)
+static void admit_host_routes(struct repair *repair, struct cdg *cdg)
 {
-	struct demand *demand = demand_create(repair->mesh, repair->mesh->graph);
+	struct demand *demand = demand_create(repair->switches, repair->switches->graph);
 
 	measure_demand(repair, demand);
-	repair->moved_host_routes = demand_admit(demand, turns) > 0;
+	repair->moved_host_routes = demand_admit(demand, cdg) > 0;
 	demand_free(demand);
 }
 
@@ -280,42 +283,42 @@ static void admit_host_routes(struct repair *repair, struct turns *turns)
  */
 static bool repair_broken_first(struct repair *repair, bool tree_first)
 {
-	struct turns *turns = turns_create(repair->mesh, repair->mesh->graph);
+	struct cdg *cdg = cdg_create(repair->switches, repair->switches->graph);
 	struct mender m;
 
-	if (admit_unavoidable_turns(repair, turns)) {
+	if (admit_unavoidable_dependencies(repair, cdg)) {
 		if (tree_first)
-			repair->tree = spanning_tree_grow(repair->mesh, turns, repair->memory->tree,
-							  false);
-		admit_host_routes(repair, turns);
-		start_mending(&m, repair, turns, true);
-		for (unsigned lid = 0; lid < route_row_size(repair->tables); lid++)
+			repair->tree = spanning_tree_grow(repair->switches, cdg,
+							  repair->memory->tree, false);
+		admit_host_routes(repair, cdg);
+		start_mending(&m, repair, cdg, true);
+		for (unsigned lid = 0; lid < route_lft_size(repair->tables); lid++)
 			if (repair->was_broken[lid])
-				mend_column(&m, lid);
+				mend_lid(&m, lid);
 		if (!tree_first)
-			repair->tree = spanning_tree_grow(repair->mesh, turns, repair->memory->tree,
-							  false);
+			repair->tree = spanning_tree_grow(repair->switches, cdg,
+							  repair->memory->tree, false);
 		repair->broken = 0;
 		m.reader.block = ROUTE_NONE;
 		finish_mending(&m);
 	}
-	turns_free(turns);
+	cdg_free(cdg);
 	return repair->tree;
 }
 
 static void release_results(struct repair *repair)
 {
 	route_tables_free(repair->tables);
-	turns_free(repair->turns);
+	cdg_free(repair->cdg);
 	free(repair->tree);
 }
 
-bool repair_around_fixed(struct repair *repair)
+bool repair_around_unwritable(struct repair *repair)
 {
 	struct repair best = { .broken = INFINITY };
-	bool *was_broken = xcalloc(route_row_size(repair->tables), sizeof(*was_broken));
+	bool *was_broken = xcalloc(route_lft_size(repair->tables), sizeof(*was_broken));
 
-	for (int attempt = 0; attempt < ATTEMPTS_AROUND_FIXED && best.broken > 0; attempt++) {
+	for (int attempt = 0; attempt < ATTEMPTS_AROUND_UNWRITABLE && best.broken > 0; attempt++) {
 		struct repair trial = *repair;
 
 		trial.tables = route_tables_copy(repair->tables);
@@ -333,8 +336,8 @@ bool repair_around_fixed(struct repair *repair)
 	if (!best.tables)
 		return false;
 	for (uint32_t sw = 0; sw < best.tables->num_switches; sw++)
-		memcpy(route_row(repair->tables, sw), route_row(best.tables, sw),
-		       route_row_size(best.tables));
+		memcpy(route_lft(repair->tables, sw), route_lft(best.tables, sw),
+		       route_lft_size(best.tables));
 	route_tables_free(best.tables);
 	best.tables = repair->tables;
 	best.was_broken = NULL;
@@ -344,19 +347,19 @@ bool repair_around_fixed(struct repair *repair)
 
 void repair_shortest(struct repair *repair)
 {
-	struct layering layering = { .mesh = repair->mesh,
+	struct layering layering = { .switches = repair->switches,
 				     .wiring = &repair->memory->wiring,
 				     .tables = repair->tables,
-				     .earlier = repair->memory->lanes,
+				     .earlier = repair->memory->vls,
 				     .earlier_tree = repair->memory->tree };
-	struct sorter *lanes = layering.earlier ? layered_guard_create(&layering) : NULL;
+	struct sorter *vls = layering.earlier ? layered_guard_create(&layering) : NULL;
 	struct mender m;
 
 	repair->tree = NULL;
 	start_mending(&m, repair, NULL, true);
-	if (lanes)
-		detour_set_guard(m.detour, layered_guard_accepts, lanes);
+	if (vls)
+		detour_set_guard(m.detour, layered_guard_accepts, vls);
 	finish_mending(&m);
-	if (lanes)
-		layered_guard_free(lanes);
+	if (vls)
+		layered_guard_free(vls);
 }

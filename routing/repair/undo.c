@@ -5,10 +5,10 @@
 
 #include "util/alloc.h"
 
-/* NULL if the rows have become too short for it. */
+/* NULL if the LFTs have become too short for it. */
 static uint8_t *entry_in(const struct route_tables *tables, const struct displaced *entry)
 {
-	return entry->lid < route_row_size(tables) ? &route_row(tables, entry->sw)[entry->lid] :
+	return entry->lid < route_lft_size(tables) ? &route_lft(tables, entry->sw)[entry->lid] :
 						     NULL;
 }
 
@@ -26,17 +26,17 @@ static void swap_entry(struct route_tables *tables, struct displaced *entry)
 static void swap_all(struct memory *memory, struct route_tables *tables)
 {
 	for (size_t i = 0; i < memory->num_displaced; i++)
-		if (!memory->wiring.switches[memory->displaced[i].sw].fixed)
+		if (!memory->wiring.switches[memory->displaced[i].sw].unwritable)
 			swap_entry(tables, &memory->displaced[i]);
 }
 
 static bool arrives(const struct route_graph *graph, const struct route_tables *tables,
-		    const bool *blank, int32_t sw, const struct route_end *end, unsigned lid)
+		    const bool *blank, int32_t sw, const struct route_end_port *end, unsigned lid)
 {
 	for (uint32_t hops = 0; hops < graph->num_switches && sw != ROUTE_NONE; hops++) {
 		if ((uint32_t)sw == end->sw || blank[sw])
 			return true;
-		sw = route_next_switch(graph, sw, route_row(tables, sw)[lid]);
+		sw = route_next_switch(graph, sw, route_lft(tables, sw)[lid]);
 	}
 	return false;
 }
@@ -52,11 +52,11 @@ bool undo_restore(struct memory *memory, const struct route_graph *graph, const 
 		const struct displaced *entry = &memory->displaced[i];
 		int32_t owner = owners[entry->lid];
 
-		works[i] =
-			(entry->due || memory->cable_added) && owner != ROUTE_NONE &&
-			!graph->switches[entry->sw].fixed && !blank[entry->sw] &&
-			graph->ends[owner].sw != entry->sw &&
-			arrives(graph, tables, blank, entry->sw, &graph->ends[owner], entry->lid);
+		works[i] = (entry->due || memory->cable_added) && owner != ROUTE_NONE &&
+			   !graph->switches[entry->sw].unwritable && !blank[entry->sw] &&
+			   graph->end_ports[owner].sw != entry->sw &&
+			   arrives(graph, tables, blank, entry->sw, &graph->end_ports[owner],
+				   entry->lid);
 	}
 	swap_all(memory, tables);
 	for (size_t i = 0; i < memory->num_displaced; i++) {
@@ -76,7 +76,8 @@ bool undo_awaits_cable(const struct memory *memory, const struct route_graph *gr
 {
 	bool *has_end = xcalloc(graph->num_ports, sizeof(*has_end)), awaits = false;
 
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
 		has_end[channel_of(graph, end->sw, end->port)] = true;
 	for (size_t i = 0; i < memory->num_displaced && !awaits; i++) {
 		const struct displaced *entry = &memory->displaced[i];
@@ -100,42 +101,42 @@ bool undo_is_complete(const struct memory *memory, const struct route_tables *ta
 	return true;
 }
 
-static void reserve_around(const struct route_tables *tables, struct turns *turns, uint32_t sw,
+static void reserve_around(const struct route_tables *tables, struct cdg *cdg, uint32_t sw,
 			   unsigned lid)
 {
-	const struct route_graph *wiring = turns->wiring;
-	unsigned out = route_row(tables, sw)[lid];
+	const struct route_graph *wiring = cdg->wiring;
+	unsigned out = route_lft(tables, sw)[lid];
 	int32_t next = route_next_switch(wiring, sw, out);
 
 	if (next == ROUTE_NONE)
 		return;
-	if (route_next_switch(wiring, next, route_row(tables, next)[lid]) != ROUTE_NONE)
-		turns_admit(turns, channel_of(wiring, sw, out), route_row(tables, next)[lid]);
+	if (route_next_switch(wiring, next, route_lft(tables, next)[lid]) != ROUTE_NONE)
+		cdg_admit(cdg, channel_of(wiring, sw, out), route_lft(tables, next)[lid]);
 	for (unsigned port = 1; port <= wiring->switches[sw].num_ports; port++) {
 		const struct route_port *cable = &wiring->ports[channel_of(wiring, sw, port)];
 
 		if (cable->peer != ROUTE_NONE &&
-		    route_row(tables, cable->peer)[lid] == cable->peer_port)
-			turns_admit(turns, channel_of(wiring, cable->peer, cable->peer_port), out);
+		    route_lft(tables, cable->peer)[lid] == cable->peer_port)
+			cdg_admit(cdg, channel_of(wiring, cable->peer, cable->peer_port), out);
 	}
 }
 
-void undo_reserve_turns(struct memory *memory, struct route_tables *tables, struct turns *turns)
+void undo_reserve_dependencies(struct memory *memory, struct route_tables *tables, struct cdg *cdg)
 {
 	const struct route_graph *wiring = &memory->wiring;
 
 	swap_all(memory, tables);
 	for (size_t i = 0; i < memory->num_displaced; i++)
 		if (entry_in(tables, &memory->displaced[i]))
-			reserve_around(tables, turns, memory->displaced[i].sw,
+			reserve_around(tables, cdg, memory->displaced[i].sw,
 				       memory->displaced[i].lid);
 	for (uint32_t sw = 0; sw < wiring->num_switches; sw++)
 		for (unsigned port = 1; port <= wiring->switches[sw].num_ports; port++) {
 			if (wiring->ports[channel_of(wiring, sw, port)].avoided_peer == ROUTE_NONE)
 				continue;
-			for (unsigned lid = 0; lid < route_row_size(tables); lid++)
-				if (route_row(tables, sw)[lid] == port)
-					reserve_around(tables, turns, sw, lid);
+			for (unsigned lid = 0; lid < route_lft_size(tables); lid++)
+				if (route_lft(tables, sw)[lid] == port)
+					reserve_around(tables, cdg, sw, lid);
 		}
 	swap_all(memory, tables);
 }
@@ -154,9 +155,10 @@ static bool *find_settled_lids(const struct route_graph *graph,
 	bool *settled = memset(xmalloc(LID_UNICAST_MAX + 1), true, LID_UNICAST_MAX + 1);
 
 	settled[0] = false;
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
-		for (unsigned lid = end->lid; lid < end->lid + route_end_lids(end); lid++) {
-			unsigned port = route_row(installed, end->sw)[lid];
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
+		for (unsigned lid = end->lid; lid < end->lid + route_end_port_lids(end); lid++) {
+			unsigned port = route_lft(installed, end->sw)[lid];
 
 			settled[lid] = port == end->port || port == LFT_NO_PORT;
 		}
@@ -176,7 +178,7 @@ static void mark_written(struct memory *memory, const struct route_tables *insta
 		for (uint64_t rest = step->take | step->drop; rest; rest &= rest - 1) {
 			unsigned lid = step->block * LFT_BLOCK_SIZE + __builtin_ctzll(rest);
 			struct displaced entry = { step->sw, lid,
-						   route_row(installed, step->sw)[lid], true };
+						   route_lft(installed, step->sw)[lid], true };
 			struct displaced *listed = NULL;
 
 			if (known)
@@ -192,7 +194,7 @@ static void mark_written(struct memory *memory, const struct route_tables *insta
 		}
 }
 
-/* An entry that is written back stays listed for one more run, as the plan may be abandoned. */
+/* An entry that is written back stays listed for one more run, as the writes may be abandoned. */
 void undo_record(struct memory *memory, const struct route_graph *graph,
 		 const struct route_tables *installed, struct route_result *result)
 {
@@ -213,11 +215,12 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 			result->has_gained = true;
 		}
 		if (!now || entry.lid > LID_UNICAST_MAX || !settled[entry.lid] ||
-		    (*now == entry.port && !entry.due && !graph->num_fixed) ||
+		    (*now == entry.port && !entry.due && !graph->num_unwritable) ||
 		    (kept && !compare_entries(&entry, &memory->displaced[kept - 1])))
 			continue;
-		/* What a fixed switch holds back is tried in each run, and in the one after it. */
-		entry.due = *now == entry.port || graph->num_fixed;
+		/* What an unwritable switch holds back is tried in each run, and in the one after
+		 * it. */
+		entry.due = *now == entry.port || graph->num_unwritable;
 		memory->displaced[kept++] = entry;
 	}
 	memory->num_displaced = kept;

@@ -2,7 +2,7 @@
 #ifndef ROUTING_REPAIR_UNDO_H
 #define ROUTING_REPAIR_UNDO_H
 
-#include "routing/deadlock/turns.h"
+#include "routing/deadlock/cdg.h"
 #include "routing/repair/history.h"
 
 /*
@@ -13,10 +13,10 @@ bool undo_restore(struct memory *memory, const struct route_graph *graph, const 
 		  struct route_tables *tables);
 
 /*
- * Admits the turns of the original routes, so that no detour rules out their return. @turns has
- * the wiring of @memory. @tables ends as it began.
+ * Admits the dependencies of the original routes, so that no detour rules out their return. @cdg
+ * has the wiring of @memory. @tables ends as it began.
  */
-void undo_reserve_turns(struct memory *memory, struct route_tables *tables, struct turns *turns);
+void undo_reserve_dependencies(struct memory *memory, struct route_tables *tables, struct cdg *cdg);
 
 /* Notes what the steps of @result displace, and forgets the entries that are back for good. */
 void undo_record(struct memory *memory, const struct route_graph *graph,

@@ -39,7 +39,7 @@ static bool has_unexplored_port(const struct route_graph *graph, uint32_t sw)
 static int32_t entrance_at(const struct unseen *s, uint32_t sw, unsigned lid)
 {
 	const struct route_switch *from = &s->graph->switches[sw];
-	unsigned port = route_row(s->tables, sw)[lid];
+	unsigned port = route_lft(s->tables, sw)[lid];
 
 	if (s->owners[lid] != ROUTE_NONE || port > from->num_ports ||
 	    !s->graph->ports[from->first_port + port].unexplored)
@@ -52,7 +52,7 @@ static void join_entrances(struct unseen *s, uint32_t sw)
 	for (unsigned lid = 0; lid < s->num_lids; lid++) {
 		int32_t channel = entrance_at(s, sw, lid);
 
-		s->is_cut[lid] |= route_row(s->tables, sw)[lid] == LFT_NO_PORT;
+		s->is_cut[lid] |= route_lft(s->tables, sw)[lid] == LFT_NO_PORT;
 		if (channel == ROUTE_NONE)
 			continue;
 		if (s->entrance[lid] == ROUTE_NONE)
@@ -105,11 +105,11 @@ static bool drop_at(struct unseen *s, uint32_t sw)
 
 		if (channel == ROUTE_NONE || ends_behind(s, sw, channel, lid))
 			continue;
-		route_row(s->tables, sw)[lid] = LFT_NO_PORT;
-		/* A fixed switch goes on sending it, so none must reach that switch. */
-		for (uint32_t i = 0; s->graph->switches[sw].fixed && i < s->graph->num_switches;
-		     i++)
-			route_row(s->tables, i)[lid] = LFT_NO_PORT;
+		route_lft(s->tables, sw)[lid] = LFT_NO_PORT;
+		/* An unwritable switch goes on sending it, so none must reach that switch. */
+		for (uint32_t i = 0;
+		     s->graph->switches[sw].unwritable && i < s->graph->num_switches; i++)
+			route_lft(s->tables, i)[lid] = LFT_NO_PORT;
 		any = true;
 	}
 	return any;
@@ -119,12 +119,12 @@ bool unseen_drop_transit(const struct route_graph *graph, struct route_tables *t
 {
 	struct unseen s = { .graph = graph,
 			    .tables = tables,
-			    .num_lids = MIN(route_row_size(tables), LID_UNICAST_MAX + 1) };
+			    .num_lids = MIN(route_lft_size(tables), LID_UNICAST_MAX + 1) };
 	bool any = false;
 
 	if (!graph->homes)
 		return false;
-	s.owners = route_graph_lid_owners(graph, route_row_size(tables));
+	s.owners = route_graph_lid_owners(graph, route_lft_size(tables));
 	s.entrance = xcalloc(s.num_lids, sizeof(*s.entrance));
 	memset(s.entrance, ROUTE_NONE, s.num_lids * sizeof(*s.entrance));
 	s.is_cut = xcalloc(s.num_lids, sizeof(*s.is_cut));

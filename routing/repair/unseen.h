@@ -1,6 +1,7 @@
 /*
- * LIDs behind switches that forward but could never be read. The turns that packets take there are
- * unknown, so nothing may pass through such a switch; what ends at it can be part of no loop.
+ * LIDs behind switches that forward but could never be read. The dependencies that packets take
+ * there are unknown, so nothing may pass through such a switch; what ends at it can be part of no
+ * loop.
  */
 #ifndef ROUTING_REPAIR_UNSEEN_H
 #define ROUTING_REPAIR_UNSEEN_H

@@ -20,7 +20,8 @@ void route_dump_lfts(FILE *out, const struct route_graph *graph, const struct ro
 	int32_t *owners = route_graph_lid_owners(graph, graph->top_lid + 1);
 	uint16_t *own_lid = xcalloc(graph->num_switches, sizeof(*own_lid));
 
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
 		if (end->kind == ROUTE_SWITCH)
 			own_lid[end->sw] = end->lid;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
@@ -28,13 +29,13 @@ void route_dump_lfts(FILE *out, const struct route_graph *graph, const struct ro
 			graph->top_lid, own_lid[sw], graph->switches[sw].guid,
 			graph->switches[sw].name);
 		for (unsigned lid = 1; lid <= graph->top_lid; lid++) {
-			const struct route_end *end;
+			const struct route_end_port *end;
 
-			if (owners[lid] == ROUTE_NONE || route_row(tables, sw)[lid] == LFT_NO_PORT)
+			if (owners[lid] == ROUTE_NONE || route_lft(tables, sw)[lid] == LFT_NO_PORT)
 				continue;
-			end = &graph->ends[owners[lid]];
+			end = &graph->end_ports[owners[lid]];
 			fprintf(out, "0x%04x %03u # %s portguid 0x%016" PRIx64 ": '%s'\n", lid,
-				route_row(tables, sw)[lid],
+				route_lft(tables, sw)[lid],
 				end->kind == ROUTE_SWITCH ? "Switch" : "Channel Adapter", end->guid,
 				end->name);
 		}
@@ -55,7 +56,7 @@ static unsigned count_hops(const struct subject *s, int32_t sw, unsigned lid)
 	unsigned hops = 0;
 
 	while (sw != ROUTE_NONE && hops <= s->graph->num_switches) {
-		unsigned port = route_row(s->result->tables, sw)[lid];
+		unsigned port = route_lft(s->result->tables, sw)[lid];
 
 		hops += port != 0;
 		sw = route_next_switch(s->graph, sw, port);
@@ -67,17 +68,17 @@ static unsigned count_hops(const struct subject *s, int32_t sw, unsigned lid)
 static void write_fdbs(FILE *out, const struct subject *s)
 {
 	for (uint32_t sw = 0; sw < s->graph->num_switches; sw++) {
-		const uint8_t *row = route_row(s->result->tables, sw);
+		const uint8_t *lft = route_lft(s->result->tables, sw);
 
 		fprintf(out,
 			"dump_ucast_routes: Switch 0x%016" PRIx64
 			"\nLID    : Port : Hops : Optimal\n",
 			s->graph->switches[sw].guid);
 		for (unsigned lid = 1; lid <= s->graph->top_lid; lid++)
-			if (row[lid] == LFT_NO_PORT)
+			if (lft[lid] == LFT_NO_PORT)
 				fprintf(out, "0x%04X : UNREACHABLE\n", lid);
 			else
-				fprintf(out, "0x%04X : %03u  : %02u   : unknown\n", lid, row[lid],
+				fprintf(out, "0x%04X : %03u  : %02u   : unknown\n", lid, lft[lid],
 					count_hops(s, sw, lid));
 	}
 }
@@ -88,7 +89,8 @@ static void write_mcfdbs(FILE *out, const struct subject *s)
 	bool *sends = xmemdup(s->result->tree, graph->num_ports * sizeof(*sends));
 
 	/* One group on the whole tree, which no real group exceeds. */
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
 		sends[graph->switches[end->sw].first_port + end->port] = end->kind == ROUTE_HOST;
 	for (const struct route_switch *sw = graph->switches;
 	     sw < graph->switches + graph->num_switches; sw++) {
@@ -115,12 +117,12 @@ static void write_cable_end(FILE *out, const struct subject *s, const struct por
 		node_is_switch(node)	  ? "SW" :
 		node->type == NODE_ROUTER ? "Rt" :
 					    "CA",
-		port_end(port) == s->fabric->origin ? "-SM" : "", node->num_ports,
+		end_port_of(port) == s->fabric->sm_port ? "-SM" : "", node->num_ports,
 		node->system_guid ? node->system_guid : node->guid, node->guid,
-		port_end(port)->guid, node->vendor_id, node->device_id, node->revision);
+		end_port_of(port)->guid, node->vendor_id, node->device_id, node->revision);
 	for (const char *c = node->name; *c; c++)
 		fputc(*c == '{' || *c == '}' ? '?' : *c, out);
-	fprintf(out, "} LID:%04X PN:%02X } ", port_end(port)->info.lid, port->num);
+	fprintf(out, "} LID:%04X PN:%02X } ", end_port_of(port)->info.lid, port->num);
 }
 
 static const char *lane_gbps(const struct port *port)
@@ -142,7 +144,7 @@ static void write_subnet(FILE *out, const struct subject *s)
 			write_cable_end(out, s, port);
 			write_cable_end(out, s, port->peer);
 			fprintf(out, "PHY=%ux LOG=ACT SPD=%s\n",
-				port_lanes(port) ? port_lanes(port) : 4, lane_gbps(port));
+				port_vls(port) ? port_vls(port) : 4, lane_gbps(port));
 		}
 	free(nodes);
 }

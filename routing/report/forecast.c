@@ -34,7 +34,7 @@ struct port *route_find_target(const struct fabric *fabric, const char *word, st
 	return NULL;
 }
 
-static bool is_present_host(const struct route_end *end)
+static bool is_present_host(const struct route_end_port *end)
 {
 	return end->kind == ROUTE_HOST && !end->absent;
 }
@@ -76,12 +76,13 @@ uint32_t route_cut_off(const struct route_graph *graph, uint32_t sw, unsigned po
 	uint32_t *hosts = xcalloc(graph->num_switches, sizeof(*hosts)), count = 0;
 	int32_t *part = find_parts(graph, sw, port), largest = 0;
 
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
 		if (is_present_host(end) && part[end->sw] != ROUTE_NONE &&
 		    ++hosts[part[end->sw]] > hosts[largest])
 			largest = part[end->sw];
-	for (uint32_t i = 0; i < graph->num_ends; i++) {
-		const struct route_end *end = &graph->ends[i];
+	for (uint32_t i = 0; i < graph->num_end_ports; i++) {
+		const struct route_end_port *end = &graph->end_ports[i];
 		bool outside = part[end->sw] != largest || (end->sw == sw && end->port == port);
 
 		count += outside && is_present_host(end);
@@ -103,8 +104,8 @@ struct route_tables *route_tables_carry_over(const struct route_graph *from,
 		int was = route_graph_find_switch(from, to->switches[sw].guid);
 
 		if (was != ROUTE_NONE)
-			memcpy(route_row(copy, sw), route_row(tables, was),
-			       MIN(route_row_size(copy), route_row_size(tables)));
+			memcpy(route_lft(copy, sw), route_lft(tables, was),
+			       MIN(route_lft_size(copy), route_lft_size(tables)));
 	}
 	return copy;
 }
@@ -118,28 +119,28 @@ struct census {
 
 static struct census take_census(const struct route_graph *before, const struct route_graph *after)
 {
-	struct census census = { .before = xcalloc(before->num_ends, sizeof(uint32_t)),
-				 .after = xcalloc(before->num_ends, sizeof(uint32_t)),
+	struct census census = { .before = xcalloc(before->num_end_ports, sizeof(uint32_t)),
+				 .after = xcalloc(before->num_end_ports, sizeof(uint32_t)),
 				 .on_switch = xcalloc(after->num_switches, sizeof(uint32_t)),
 				 .cut_off = json_array() };
-	uint32_t *lost = xcalloc(before->num_ends, sizeof(*lost)), num_lost = 0;
+	uint32_t *lost = xcalloc(before->num_end_ports, sizeof(*lost)), num_lost = 0;
 
-	for (uint32_t i = 0; i < before->num_ends; i++) {
-		int now = route_graph_find_end(after, before->ends[i].guid);
+	for (uint32_t i = 0; i < before->num_end_ports; i++) {
+		int now = route_graph_find_end_port(after, before->end_ports[i].guid);
 
-		if (!is_present_host(&before->ends[i]))
+		if (!is_present_host(&before->end_ports[i]))
 			continue;
-		if (now == ROUTE_NONE || after->ends[now].absent) {
+		if (now == ROUTE_NONE || after->end_ports[now].absent) {
 			lost[num_lost++] = i;
 			continue;
 		}
 		census.before[census.count] = i;
 		census.after[census.count++] = now;
-		census.switches_with_hosts += !census.on_switch[after->ends[now].sw]++;
+		census.switches_with_hosts += !census.on_switch[after->end_ports[now].sw]++;
 	}
-	route_sort_ends_by_name(before, lost, num_lost);
+	route_sort_end_ports_by_name(before, lost, num_lost);
 	for (uint32_t i = 0; i < num_lost; i++) {
-		const struct route_end *host = &before->ends[lost[i]];
+		const struct route_end_port *host = &before->end_ports[lost[i]];
 
 		json_array_append_new(census.cut_off,
 				      json_pack("{s:o, s:o, s:i}", "name", json_line(host->name),
@@ -172,8 +173,8 @@ static void count_upstream(struct moves *moves, uint32_t changed, unsigned lid)
 		moves->pairs += moves->on_switch[sw];
 		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++)
 			if (cable[port].peer != ROUTE_NONE &&
-			    route_row(moves->new, cable[port].peer)[lid] == cable[port].peer_port &&
-			    route_row(moves->old, cable[port].peer)[lid] == cable[port].peer_port)
+			    route_lft(moves->new, cable[port].peer)[lid] == cable[port].peer_port &&
+			    route_lft(moves->old, cable[port].peer)[lid] == cable[port].peer_port)
 				moves->stack[depth++] = cable[port].peer;
 	}
 }
@@ -187,17 +188,17 @@ static void add_moves(json_t *out, const struct route_request *repair,
 			       .new = result->tables,
 			       .on_switch = census->on_switch,
 			       .stack = xcalloc(graph->num_switches, sizeof(uint32_t)) };
-	bool *is_host = xcalloc(route_row_size(result->tables), sizeof(*is_host));
+	bool *is_host = xcalloc(route_lft_size(result->tables), sizeof(*is_host));
 
 	for (uint32_t i = 0; i < census->count; i++)
-		is_host[graph->ends[census->after[i]].lid] = true;
+		is_host[graph->end_ports[census->after[i]].lid] = true;
 	for (const struct route_step *step = result->steps;
 	     step < result->steps + result->num_steps; step++)
 		for (uint64_t rest = step->take; rest; rest &= rest - 1) {
 			unsigned lid = step->block * LFT_BLOCK_SIZE + __builtin_ctzll(rest);
 
-			if (is_host[lid] && route_row(moves.old, step->sw)[lid] !=
-						    route_row(moves.new, step->sw)[lid])
+			if (is_host[lid] && route_lft(moves.old, step->sw)[lid] !=
+						    route_lft(moves.new, step->sw)[lid])
 				count_upstream(&moves, step->sw, lid);
 		}
 	json_set_count(out, "routes",

@@ -31,7 +31,7 @@ struct route_forecast {
  */
 json_t *route_forecast(const struct route_forecast *forecast, struct error *err);
 
-/* New tables for @to, with the rows that @tables has for the same switches in @from. */
+/* New tables for @to, with the LFTs that @tables has for the same switches in @from. */
 struct route_tables *route_tables_carry_over(const struct route_graph *from,
 					     const struct route_tables *tables,
 					     const struct route_graph *to);

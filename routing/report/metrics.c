@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "routing/topology/column.h"
+#include "routing/topology/lid_routes.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
@@ -13,53 +13,54 @@
 static void measure_load(const struct route_graph *graph, const struct route_tables *tables,
 			 struct route_metrics *metrics)
 {
-	struct mesh *mesh = mesh_create(graph, &(struct route_policy){ 0 }, ROUTE_NONE);
+	struct switch_graph *switches =
+		switch_graph_create(graph, &(struct route_policy){ 0 }, ROUTE_NONE);
 	uint32_t *queue = xcalloc(graph->num_switches, sizeof(*queue));
 	uint32_t *hops = xcalloc(graph->num_switches, sizeof(*hops));
 	int64_t *load = xcalloc(graph->num_ports, sizeof(*load)), taken = 0, fewest = 0;
 	uint8_t *ports = xmalloc(graph->num_switches);
-	struct walk *walk = walk_create(mesh, graph);
-	struct column_reader reader = column_reader_open(tables);
+	struct walk *walk = walk_create(switches, graph);
+	struct lid_reader reader = lid_reader_open(tables);
 
-	for (uint32_t i = 0; i < mesh->num_hosts; i++) {
-		const struct route_end *host = &graph->ends[mesh->hosts[i]];
+	for (uint32_t i = 0; i < switches->num_hosts; i++) {
+		const struct route_end_port *host = &graph->end_ports[switches->hosts[i]];
 
 		if (!i || queue[0] != host->sw) {
 			queue[0] = host->sw;
-			mesh_spread(mesh, queue, 1, hops);
+			switch_graph_spread(switches, queue, 1, hops);
 		}
-		column_read(&reader, host->lid, ports);
-		walk_column(walk, host, ports);
+		lid_routes_read(&reader, host->lid, ports);
+		walk_lid(walk, host, ports);
 		walk_add_load(walk, ports, 1, load);
 		for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
 			if (walk->works[sw])
-				fewest += (int64_t)mesh->sources[sw] * hops[sw];
+				fewest += (int64_t)switches->sources[sw] * hops[sw];
 			else
-				metrics->unrouted_pairs += mesh->sources[sw] - (sw == host->sw);
+				metrics->unrouted_pairs += switches->sources[sw] - (sw == host->sw);
 		}
 	}
 	for (uint32_t channel = 0; channel < graph->num_ports; channel++) {
 		taken += load[channel];
 		metrics->busiest_link =
 			MAX(metrics->busiest_link,
-			    (uint64_t)((double)load[channel] * mesh->slowness[channel] + 0.5));
+			    (uint64_t)((double)load[channel] * switches->slowness[channel] + 0.5));
 	}
 	metrics->stretch = fewest ? (double)taken / fewest : 1;
-	column_reader_close(&reader);
+	lid_reader_close(&reader);
 	walk_free(walk);
 	free(ports);
 	free(load);
 	free(hops);
 	free(queue);
-	mesh_free(mesh);
+	switch_graph_free(switches);
 }
 
 /* Appends the channels of a route, the one to the host included, or none if it does not arrive. */
 static size_t trace(const struct route_graph *graph, const struct route_tables *tables, int32_t sw,
-		    const struct route_end *to, uint32_t *channels)
+		    const struct route_end_port *to, uint32_t *channels)
 {
 	for (size_t count = 0; count < graph->num_switches && sw != ROUTE_NONE;) {
-		unsigned port = route_row(tables, sw)[to->lid];
+		unsigned port = route_lft(tables, sw)[to->lid];
 
 		channels[count++] = channel_of(graph, sw, port);
 		if ((uint32_t)sw == to->sw && port == to->port)
@@ -70,7 +71,7 @@ static size_t trace(const struct route_graph *graph, const struct route_tables *
 }
 
 /* The slower of the two. The rate of one that is absent is not known. */
-static double rate_between(const struct route_end *a, const struct route_end *b)
+static double rate_between(const struct route_end_port *a, const struct route_end_port *b)
 {
 	return a->rate_mbps && b->rate_mbps ? MIN(a->rate_mbps, b->rate_mbps) :
 					      a->rate_mbps | b->rate_mbps;
@@ -86,14 +87,14 @@ double route_pattern_bandwidth(const struct route_graph *graph, const struct rou
 	for (uint32_t i = 0; i < count; i++) {
 		channels = xgrow(channels, &capacity, first[i] + graph->num_switches,
 				 sizeof(*channels));
-		first[i + 1] = first[i] + trace(graph, tables, graph->ends[from[i]].sw,
-						&graph->ends[to[i]], channels + first[i]);
+		first[i + 1] = first[i] + trace(graph, tables, graph->end_ports[from[i]].sw,
+						&graph->end_ports[to[i]], channels + first[i]);
 		for (size_t hop = first[i]; hop < first[i + 1]; hop++)
 			flows[channels[hop]]++;
 	}
 	for (uint32_t i = 0; i < count; i++) {
-		const struct route_end *target = &graph->ends[to[i]];
-		double own = rate_between(&graph->ends[from[i]], target),
+		const struct route_end_port *target = &graph->end_ports[to[i]];
+		double own = rate_between(&graph->end_ports[from[i]], target),
 		       share = first[i + 1] > first[i];
 
 		for (size_t hop = first[i]; hop < first[i + 1]; hop++) {
@@ -149,15 +150,15 @@ static void measure_bandwidth(const struct route_graph *graph, const struct rout
 void route_measure(const struct route_graph *graph, const struct route_tables *tables,
 		   struct route_metrics *metrics)
 {
-	uint32_t *hosts = xcalloc(graph->num_ends, sizeof(*hosts));
+	uint32_t *hosts = xcalloc(graph->num_end_ports, sizeof(*hosts));
 
 	*metrics =
 		(struct route_metrics){ .stretch = 1, .random_bandwidth = 1, .shift_bandwidth = 1 };
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		if (graph->ends[i].kind == ROUTE_HOST)
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		if (graph->end_ports[i].kind == ROUTE_HOST)
 			hosts[metrics->hosts++] = i;
 	if (metrics->hosts > 1) {
-		route_sort_ends_by_name(graph, hosts, metrics->hosts);
+		route_sort_end_ports_by_name(graph, hosts, metrics->hosts);
 		measure_load(graph, tables, metrics);
 		measure_bandwidth(graph, tables, hosts, metrics);
 	}

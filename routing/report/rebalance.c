@@ -35,30 +35,30 @@ static bool has_peak(const struct route_metrics *own, const struct route_metrics
 /* Relief would move an alias onto the path of another. */
 static bool has_aliases(const struct route_graph *graph)
 {
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		if (graph->ends[i].lmc)
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		if (graph->end_ports[i].lmc)
 			return true;
 	return false;
 }
 
-/* Those of the tables and of a spanning tree; NULL if they do not fit on one lane. */
-static struct turns *turns_in_use(const struct mesh *mesh, const struct route_tables *tables,
-				  const bool *earlier_tree)
+/* Those of the tables and of a spanning tree; NULL if they do not fit on one VL. */
+static struct cdg *dependencies_in_use(const struct switch_graph *switches,
+				       const struct route_tables *tables, const bool *earlier_tree)
 {
-	struct survey *survey = survey_create(mesh->graph, tables);
-	struct turns *turns = turns_create(mesh, mesh->graph);
+	struct survey *survey = survey_create(switches->graph, tables);
+	struct cdg *cdg = cdg_create(switches, switches->graph);
 	bool *tree = NULL;
 
-	survey_add_fixed_branches(survey);
-	if (turns_admit_all(turns, survey_turns(survey)))
-		tree = spanning_tree_grow(mesh, turns, earlier_tree, false);
+	survey_add_unwritable_branches(survey);
+	if (cdg_admit_all(cdg, survey_dependencies(survey)))
+		tree = spanning_tree_grow(switches, cdg, earlier_tree, false);
 	if (!tree) {
-		turns_free(turns);
-		turns = NULL;
+		cdg_free(cdg);
+		cdg = NULL;
 	}
 	survey_free(survey);
 	free(tree);
-	return turns;
+	return cdg;
 }
 
 /* Returns new tables, and leaves their figures in @own. */
@@ -67,23 +67,23 @@ static struct route_tables *relieve(const struct route_request *request,
 {
 	struct route_tables *tables = route_tables_copy(request->installed);
 	struct memory memory;
-	struct turns *turns;
-	struct mesh *mesh;
+	struct cdg *cdg;
+	struct switch_graph *switches;
 
 	memory_load(&memory, request->graph, &request->history);
-	mesh = mesh_create(request->graph, request->policy, memory.hub);
-	turns = turns_in_use(mesh, tables, memory.tree);
-	for (int pass = 0; turns && pass < PASSES; pass++) {
+	switches = switch_graph_create(request->graph, request->policy, memory.hub);
+	cdg = dependencies_in_use(switches, tables, memory.tree);
+	for (int pass = 0; cdg && pass < PASSES; pass++) {
 		double limit = (double)fresh->busiest_link * (1.1 - 0.1 * pass);
 
-		if (!relief_pass(mesh, turns, tables, limit))
+		if (!relief_pass(switches, cdg, tables, limit))
 			continue;
 		route_measure(request->graph, tables, own);
 		if (has_bandwidth(own, fresh, GOOD_ENOUGH) && (!has_peak(own, fresh) || pass > 1))
 			break;
 	}
-	turns_free(turns);
-	mesh_free(mesh);
+	cdg_free(cdg);
+	switch_graph_free(switches);
 	memory_release(&memory);
 	return tables;
 }
@@ -100,19 +100,19 @@ struct route_advice route_advise(const struct route_request *request)
 	result = route_compute(&scratch, &unused);
 	if (!result)
 		return advice;
-	is_auto = !result->lanes && request->policy->engine != ENGINE_MINHOP;
+	is_auto = !result->vls && request->policy->engine != ENGINE_MINHOP;
 	route_measure(request->graph, result->tables, &fresh);
 	route_result_free(result);
 	route_measure(request->graph, request->installed, &before);
 	advice.moves = !has_bandwidth(&before, &fresh, WORTH_MOVING);
 	if ((!advice.moves && !has_peak(&before, &fresh)) || !is_auto ||
 	    has_aliases(request->graph))
-		return request->graph->num_fixed ? (struct route_advice){ 0 } : advice;
+		return request->graph->num_unwritable ? (struct route_advice){ 0 } : advice;
 
 	after = before;
 	advice.tables = relieve(request, &fresh, &after);
 	/* Fresh routes are out of reach for now, so any clear gain will do. */
-	if (request->graph->num_fixed) {
+	if (request->graph->num_unwritable) {
 		advice.moves = !has_bandwidth(&before, &after, WORTH_MOVING);
 		fresh = before;
 	}

@@ -16,38 +16,39 @@ static int compare_fullest_first(const void *a, const void *b, void *arg)
 				      (x > y) - (x < y);
 }
 
-static bool next_to_leaf(const struct mesh *mesh, const bool *is_leaf, uint32_t sw)
+static bool next_to_leaf(const struct switch_graph *switches, const bool *is_leaf, uint32_t sw)
 {
-	for_each_link(link, mesh, sw)
+	for_each_link(link, switches, sw)
 		if (is_leaf[link->peer])
 			return true;
 	return false;
 }
 
 /* Whether most cables of @sw lead to the parents of one leaf. @shared is zeroed scratch. */
-static bool wired_like_leaf(const struct mesh *mesh, const bool *is_leaf, uint32_t sw,
+static bool wired_like_leaf(const struct switch_graph *switches, const bool *is_leaf, uint32_t sw,
 			    uint32_t *shared, uint32_t *counted_for)
 {
 	uint32_t most = 0;
 
-	for_each_link(up, mesh, sw)
-		for_each_link(down, mesh, up->peer)
+	for_each_link(up, switches, sw)
+		for_each_link(down, switches, up->peer)
 			if (is_leaf[down->peer] && counted_for[down->peer] != up->channel) {
 				counted_for[down->peer] = up->channel;
 				shared[down->peer]++;
 				most = MAX(most, shared[down->peer]);
 			}
-	memset(shared, 0, mesh->num_switches * sizeof(*shared));
-	return 2 * most > mesh_degree(mesh, sw);
+	memset(shared, 0, switches->num_switches * sizeof(*shared));
+	return 2 * most > switch_graph_degree(switches, sw);
 }
 
 /*
  * Leaves are the fullest switches that are not next to each other. A switch with few hosts or none
- * must also be wired like one of those, or a storage node would turn its spine into a leaf.
+ * must also be wired like one of those, or a storage node would dependency its spine into a leaf.
  */
-static uint32_t find_leaves(const struct mesh *mesh, const uint32_t *hosts, uint32_t *leaves)
+static uint32_t find_leaves(const struct switch_graph *switches, const uint32_t *hosts,
+			    uint32_t *leaves)
 {
-	uint32_t total = mesh->num_switches, count = 0;
+	uint32_t total = switches->num_switches, count = 0;
 	uint32_t *sorted = xcalloc(total, sizeof(*sorted));
 	uint32_t *scratch = xcalloc(2 * (size_t)total, sizeof(*scratch));
 	bool *is_leaf = xcalloc(total, sizeof(*is_leaf));
@@ -58,10 +59,10 @@ static uint32_t find_leaves(const struct mesh *mesh, const uint32_t *hosts, uint
 	for (uint32_t i = 0; i < total; i++) {
 		uint32_t sw = sorted[i];
 
-		if (next_to_leaf(mesh, is_leaf, sw))
+		if (next_to_leaf(switches, is_leaf, sw))
 			continue;
 		if (!i || 3 * hosts[sw] > hosts[sorted[0]] ||
-		    wired_like_leaf(mesh, is_leaf, sw, scratch, scratch + total)) {
+		    wired_like_leaf(switches, is_leaf, sw, scratch, scratch + total)) {
 			is_leaf[sw] = true;
 			leaves[count++] = sw;
 		}
@@ -72,17 +73,18 @@ static uint32_t find_leaves(const struct mesh *mesh, const uint32_t *hosts, uint
 	return count;
 }
 
-static uint32_t find_roots(const struct mesh *mesh, const struct guid_list *list, uint32_t *roots)
+static uint32_t find_roots(const struct switch_graph *switches, const struct guid_list *list,
+			   uint32_t *roots)
 {
 	uint32_t count = 0;
 
-	for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
+	for (uint32_t sw = 0; sw < switches->num_switches; sw++)
 		for (size_t i = 0; i < list->count; i++) {
-			int end = route_graph_find_end(mesh->graph, list->guids[i]);
+			int end = route_graph_find_end_port(switches->graph, list->guids[i]);
 
 			/* An adapter in the list stands for its switch. */
-			if (list->guids[i] == mesh->graph->switches[sw].guid ||
-			    (end != ROUTE_NONE && mesh->graph->ends[end].sw == sw)) {
+			if (list->guids[i] == switches->graph->switches[sw].guid ||
+			    (end != ROUTE_NONE && switches->graph->end_ports[end].sw == sw)) {
 				roots[count++] = sw;
 				break;
 			}
@@ -91,44 +93,46 @@ static uint32_t find_roots(const struct mesh *mesh, const struct guid_list *list
 }
 
 /* Nearly all hosts are on leaves, and nearly all cables join different levels. */
-static bool looks_like_tree(const struct mesh *mesh, const uint32_t *hosts)
+static bool looks_like_tree(const struct switch_graph *switches, const uint32_t *hosts)
 {
 	uint64_t all = 0, on_leaves = 0, flat = 0;
 
-	for (uint32_t sw = 0; sw < mesh->num_switches; sw++) {
+	for (uint32_t sw = 0; sw < switches->num_switches; sw++) {
 		all += hosts[sw];
-		on_leaves += mesh->level[sw] ? 0 : hosts[sw];
-		for_each_link(link, mesh, sw)
-			flat += mesh->level[link->peer] == mesh->level[sw];
+		on_leaves += switches->level[sw] ? 0 : hosts[sw];
+		for_each_link(link, switches, sw)
+			flat += switches->level[link->peer] == switches->level[sw];
 	}
-	return 4 * on_leaves >= 3 * all && 10 * flat <= mesh->num_links;
+	return 4 * on_leaves >= 3 * all && 10 * flat <= switches->num_links;
 }
 
-void shape_find_levels(struct mesh *mesh, const uint32_t *computes, const struct guid_list *roots)
+void shape_find_levels(struct switch_graph *switches, const uint32_t *computes,
+		       const struct guid_list *roots)
 {
-	uint32_t *queue = xcalloc(mesh->num_switches, sizeof(*queue));
-	uint32_t num_roots = find_roots(mesh, roots, queue);
+	uint32_t *queue = xcalloc(switches->num_switches, sizeof(*queue));
+	uint32_t num_roots = find_roots(switches, roots, queue);
 
-	mesh_spread(mesh, queue, num_roots ? num_roots : find_leaves(mesh, computes, queue),
-		    mesh->level);
-	mesh->num_levels = mesh->level[queue[mesh->num_switches - 1]] + 1;
-	for (uint32_t sw = 0; num_roots && sw < mesh->num_switches; sw++)
-		mesh->level[sw] = mesh->num_levels - 1 - mesh->level[sw];
-	mesh->is_tree = num_roots || looks_like_tree(mesh, computes);
+	switch_graph_spread(switches, queue,
+			    num_roots ? num_roots : find_leaves(switches, computes, queue),
+			    switches->level);
+	switches->num_levels = switches->level[queue[switches->num_switches - 1]] + 1;
+	for (uint32_t sw = 0; num_roots && sw < switches->num_switches; sw++)
+		switches->level[sw] = switches->num_levels - 1 - switches->level[sw];
+	switches->is_tree = num_roots || looks_like_tree(switches, computes);
 	free(queue);
 }
 
 /* The leaf with the most cables within two hops, which has lost the fewest. */
-static uint32_t best_connected_leaf(const struct mesh *mesh)
+static uint32_t best_connected_leaf(const struct switch_graph *switches)
 {
 	uint32_t best = 0, most = 0;
 
-	for (uint32_t sw = 0; sw < mesh->num_switches; sw++) {
+	for (uint32_t sw = 0; sw < switches->num_switches; sw++) {
 		uint32_t cables = 1;
 
-		for_each_link(link, mesh, sw)
-			cables += mesh_degree(mesh, link->peer);
-		if (!mesh->level[sw] && cables > most) {
+		for_each_link(link, switches, sw)
+			cables += switch_graph_degree(switches, link->peer);
+		if (!switches->level[sw] && cables > most) {
 			most = cables;
 			best = sw;
 		}
@@ -137,18 +141,18 @@ static uint32_t best_connected_leaf(const struct mesh *mesh)
 }
 
 /* Uses order and place as scratch. */
-static uint32_t central_switch(struct mesh *mesh)
+static uint32_t central_switch(struct switch_graph *switches)
 {
-	uint32_t stride = howmany(mesh->num_switches, HUB_CANDIDATES), best = 0;
+	uint32_t stride = howmany(switches->num_switches, HUB_CANDIDATES), best = 0;
 	uint64_t least = UINT64_MAX;
 
-	for (uint32_t hub = 0; hub < mesh->num_switches; hub += stride) {
+	for (uint32_t hub = 0; hub < switches->num_switches; hub += stride) {
 		uint64_t sum = 0;
 
-		mesh->order[0] = hub;
-		mesh_spread(mesh, mesh->order, 1, mesh->place);
-		for (uint32_t sw = 0; sw < mesh->num_switches; sw++)
-			sum += mesh->place[sw];
+		switches->order[0] = hub;
+		switch_graph_spread(switches, switches->order, 1, switches->place);
+		for (uint32_t sw = 0; sw < switches->num_switches; sw++)
+			sum += switches->place[sw];
 		if (sum < least) {
 			least = sum;
 			best = hub;
@@ -158,59 +162,59 @@ static uint32_t central_switch(struct mesh *mesh)
 }
 
 /* Appends @first and its unplaced ancestors, lowest first, and marks their neighbours. */
-static uint32_t place_with_ancestors(struct mesh *mesh, uint32_t first, uint32_t count,
+static uint32_t place_with_ancestors(struct switch_graph *switches, uint32_t first, uint32_t count,
 				     bool *adjacent)
 {
-	mesh->place[first] = count;
-	mesh->order[count++] = first;
+	switches->place[first] = count;
+	switches->order[count++] = first;
 	for (uint32_t i = count - 1; i < count; i++)
-		for_each_link(link, mesh, mesh->order[i]) {
+		for_each_link(link, switches, switches->order[i]) {
 			adjacent[link->peer] = true;
-			if (mesh->place[link->peer] == MESH_FAR &&
-			    mesh->level[link->peer] > mesh->level[mesh->order[i]]) {
-				mesh->place[link->peer] = count;
-				mesh->order[count++] = link->peer;
+			if (switches->place[link->peer] == SWITCH_FAR &&
+			    switches->level[link->peer] > switches->level[switches->order[i]]) {
+				switches->place[link->peer] = count;
+				switches->order[count++] = link->peer;
 			}
 		}
 	return count;
 }
 
 /* The hub and its ancestors, then from the top down, each switch followed by its own ancestors. */
-static void order_tree(struct mesh *mesh, uint32_t hub)
+static void order_tree(struct switch_graph *switches, uint32_t hub)
 {
-	uint32_t total = mesh->num_switches, count, first_unplaced = 0;
+	uint32_t total = switches->num_switches, count, first_unplaced = 0;
 	uint32_t *by_level = xcalloc(total, sizeof(*by_level));
 	bool *adjacent = xcalloc(total, sizeof(*adjacent));
 
 	for (uint32_t sw = 0; sw < total; sw++)
 		by_level[sw] = sw;
-	qsort_r(by_level, total, sizeof(*by_level), compare_fullest_first, mesh->level);
-	memset(mesh->place, 0xff, total * sizeof(*mesh->place));
-	count = place_with_ancestors(mesh, hub, 0, adjacent);
+	qsort_r(by_level, total, sizeof(*by_level), compare_fullest_first, switches->level);
+	memset(switches->place, 0xff, total * sizeof(*switches->place));
+	count = place_with_ancestors(switches, hub, 0, adjacent);
 	while (count < total) {
 		uint32_t i;
 
-		while (mesh->place[by_level[first_unplaced]] != MESH_FAR)
+		while (switches->place[by_level[first_unplaced]] != SWITCH_FAR)
 			first_unplaced++;
 		for (i = first_unplaced;
-		     mesh->place[by_level[i]] != MESH_FAR || !adjacent[by_level[i]];)
+		     switches->place[by_level[i]] != SWITCH_FAR || !adjacent[by_level[i]];)
 			i++;
-		count = place_with_ancestors(mesh, by_level[i], count, adjacent);
+		count = place_with_ancestors(switches, by_level[i], count, adjacent);
 	}
 	free(adjacent);
 	free(by_level);
 }
 
-void shape_order_switches(struct mesh *mesh, int32_t hub)
+void shape_order_switches(struct switch_graph *switches, int32_t hub)
 {
 	if (hub == ROUTE_NONE)
-		hub = mesh->is_tree ? best_connected_leaf(mesh) : central_switch(mesh);
-	if (mesh->is_tree) {
-		order_tree(mesh, hub);
+		hub = switches->is_tree ? best_connected_leaf(switches) : central_switch(switches);
+	if (switches->is_tree) {
+		order_tree(switches, hub);
 		return;
 	}
-	mesh->order[0] = hub;
-	mesh_spread(mesh, mesh->order, 1, mesh->place);
-	for (uint32_t i = 0; i < mesh->num_switches; i++)
-		mesh->place[mesh->order[i]] = i;
+	switches->order[0] = hub;
+	switch_graph_spread(switches, switches->order, 1, switches->place);
+	for (uint32_t i = 0; i < switches->num_switches; i++)
+		switches->place[switches->order[i]] = i;
 }

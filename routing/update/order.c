@@ -1,16 +1,16 @@
 /*
- * Orders the writes. First the channels are ranked so that old and new turns all go upwards. If
- * they cannot, entries move in stages, each with its own ranking; and failing that, an old entry
- * whose turn goes downwards is dropped before anything else. Then, for each LID:
+ * Orders the writes. First the channels are ranked so that old and new dependencies all go upwards.
+ * If they cannot, entries move in stages, each with its own ranking; and failing that, an old entry
+ * whose dependency goes downwards is dropped before anything else. Then, for each LID:
  *
- *  - an entry waits for the next switch on its new route, if the turn into that one's old entry
- *    would go downwards;
- *  - it waits for a switch whose old entry leads to it, if the turn from there would;
+ *  - an entry waits for the next switch on its new route, if the dependency into that one's old
+ * entry would go downwards;
+ *  - it waits for a switch whose old entry leads to it, if the dependency from there would;
  *  - if it works, it waits until its new route does.
  *
  * The first rule waits only for entries whose rank rises, and the second makes only those wait
- * whose rank falls, so the waiting never goes in a circle. What waits for a fixed switch is left
- * out.
+ * whose rank falls, so the waiting never goes in a circle. What waits for an unwritable switch is
+ * left out.
  */
 #include "routing/update/order.h"
 
@@ -25,28 +25,28 @@
 /* Longer chains of waiting than this are taken for a circle. */
 #define LONGEST_CHAIN 64
 
-/* The wave of a change to a fixed switch. */
+/* The wave of a change to an unwritable switch. */
 #define NEVER (UINT32_MAX / 2)
 
-struct planner {
+struct ordering {
 	struct transition *transition;
-	const struct mesh *mesh;
+	const struct switch_graph *switches;
 	struct route_graph wiring; /* with the avoided cables, which the old routes may use */
 	const struct route_tables *from, *to; /* from is as things will be when all cables are in */
 	struct route_tables *altered;	      /* from, if that is not the installed */
-	struct turns *turns;		      /* NULL if there is no ranking to keep to */
-	bool conflicts;			      /* some old turns go downwards */
+	struct cdg *cdg;		      /* NULL if there is no ranking to keep to */
+	bool conflicts;			      /* some old dependencies go downwards */
 	bool unsafe;			      /* the old tables have a credit loop */
 	bool interrupts, withholds, blocked;
 	int32_t *owners;
-	struct column_reader reader; /* of from */
-	uint8_t *column;
+	struct lid_reader reader; /* of from */
+	uint8_t *routes;
 	struct walk *walk;
 	struct waves *waves;
 
 	/* The LID in hand. */
 	unsigned lid;
-	const struct route_end *end;
+	const struct route_end_port *end;
 	bool *dropped;	/* by switch */
 	bool *paused;	/* by switch: it is dropped though host traffic uses it */
 	bool *changes;	/* by switch */
@@ -55,28 +55,28 @@ struct planner {
 	uint32_t *changed, num_changed;
 };
 
-static unsigned new_port(const struct planner *p, uint32_t sw)
+static unsigned new_port(const struct ordering *p, uint32_t sw)
 {
-	return route_row(p->to, sw)[p->lid];
+	return route_lft(p->to, sw)[p->lid];
 }
 
-static unsigned old_port(const struct planner *p, uint32_t sw)
+static unsigned old_port(const struct ordering *p, uint32_t sw)
 {
-	return p->dropped[sw] ? LFT_NO_PORT : route_row(p->from, sw)[p->lid];
+	return p->dropped[sw] ? LFT_NO_PORT : route_lft(p->from, sw)[p->lid];
 }
 
-static int32_t old_next(const struct planner *p, uint32_t sw)
+static int32_t old_next(const struct ordering *p, uint32_t sw)
 {
 	return route_next_switch(&p->wiring, sw, old_port(p, sw));
 }
 
-static int32_t new_next(const struct planner *p, uint32_t sw)
+static int32_t new_next(const struct ordering *p, uint32_t sw)
 {
 	return route_next_switch(&p->wiring, sw, new_port(p, sw));
 }
 
 /* Whether the old route arrives. A second walker at half the pace finds forwarding loops. */
-static bool works(const struct planner *p, uint32_t start)
+static bool works(const struct ordering *p, uint32_t start)
 {
 	int32_t sw = start, slow = sw;
 
@@ -92,44 +92,44 @@ static bool works(const struct planner *p, uint32_t start)
 }
 
 /* Whether leaving @sw by @port, a cable to a switch, and that one by @then is ruled out. */
-static bool goes_down(const struct planner *p, uint32_t sw, unsigned port, unsigned then)
+static bool goes_down(const struct ordering *p, uint32_t sw, unsigned port, unsigned then)
 {
 	uint32_t channel = channel_of(&p->wiring, sw, port);
 	const struct route_port *cable = &p->wiring.ports[channel];
 
 	return route_next_switch(&p->wiring, cable->peer, then) != ROUTE_NONE &&
-	       !turns_fit(p->turns, channel, then);
+	       !cdg_fits(p->cdg, channel, then);
 }
 
-static const struct route_end *owner_of(const struct planner *p, unsigned lid)
+static const struct route_end_port *owner_of(const struct ordering *p, unsigned lid)
 {
-	return p->owners[lid] == ROUTE_NONE ? NULL : &p->wiring.ends[p->owners[lid]];
+	return p->owners[lid] == ROUTE_NONE ? NULL : &p->wiring.end_ports[p->owners[lid]];
 }
 
-static void walk_old_column(struct planner *p, unsigned lid)
+static void walk_old_lid(struct ordering *p, unsigned lid)
 {
-	column_read(&p->reader, lid, p->column);
-	walk_column(p->walk, owner_of(p, lid), p->column);
+	lid_routes_read(&p->reader, lid, p->routes);
+	walk_lid(p->walk, owner_of(p, lid), p->routes);
 }
 
-static bool is_fixed(const struct planner *p, uint32_t sw)
+static bool is_unwritable(const struct ordering *p, uint32_t sw)
 {
-	return p->wiring.switches[sw].fixed;
+	return p->wiring.switches[sw].unwritable;
 }
 
-static void mark_changed(struct planner *p, uint32_t sw)
+static void mark_changed(struct ordering *p, uint32_t sw)
 {
 	if (!p->changes[sw])
 		p->changed[p->num_changed++] = sw;
 	p->changes[sw] = true;
 }
 
-static void drop(struct planner *p, uint32_t sw, bool drain_after)
+static void drop(struct ordering *p, uint32_t sw, bool drain_after)
 {
 	mark_changed(p, sw);
 	if (old_port(p, sw) == LFT_NO_PORT)
 		return;
-	if (is_fixed(p, sw)) {
+	if (is_unwritable(p, sw)) {
 		p->blocked |= drain_after && p->end;
 		return;
 	}
@@ -139,29 +139,30 @@ static void drop(struct planner *p, uint32_t sw, bool drain_after)
 	waves_add_drop(p->waves, sw, p->lid, drain_after);
 }
 
-static void drop_conflicts(struct planner *p)
+static void drop_conflicts(struct ordering *p)
 {
-	for (uint32_t sw = 0; sw < p->mesh->num_switches; sw++) {
+	for (uint32_t sw = 0; sw < p->switches->num_switches; sw++) {
 		int32_t next = old_next(p, sw);
 
 		if (next != ROUTE_NONE && goes_down(p, sw, old_port(p, sw), old_port(p, next)))
-			drop(p, p->transition->blank[sw] || is_fixed(p, sw) ? (uint32_t)next : sw,
+			drop(p,
+			     p->transition->blank[sw] || is_unwritable(p, sw) ? (uint32_t)next : sw,
 			     true);
 	}
 }
 
 /* The switch that must wait for @sw by the second rule, or ROUTE_NONE. */
-static int32_t held_up_by(const struct planner *p, uint32_t sw)
+static int32_t held_up_by(const struct ordering *p, uint32_t sw)
 {
 	int32_t next = old_next(p, sw);
 
-	if (!p->turns || next == ROUTE_NONE || !p->changes[next] ||
+	if (!p->cdg || next == ROUTE_NONE || !p->changes[next] ||
 	    !goes_down(p, sw, old_port(p, sw), new_port(p, next)))
 		return ROUTE_NONE;
 	return next;
 }
 
-static bool wait_for(struct planner *p, uint32_t waiter, uint32_t sw)
+static bool wait_for(struct ordering *p, uint32_t waiter, uint32_t sw)
 {
 	if (!p->changes[sw] || p->wave[waiter] > p->wave[sw] || p->wave[waiter] == NEVER)
 		return false;
@@ -170,7 +171,7 @@ static bool wait_for(struct planner *p, uint32_t waiter, uint32_t sw)
 }
 
 /* Applies the rules to @sw. With @outwards it waits for all of its new route. */
-static bool apply_rules(struct planner *p, uint32_t sw, bool outwards)
+static bool apply_rules(struct ordering *p, uint32_t sw, bool outwards)
 {
 	int32_t next = new_next(p, sw), waiter = held_up_by(p, sw);
 	bool raised = false;
@@ -179,7 +180,7 @@ static bool apply_rules(struct planner *p, uint32_t sw, bool outwards)
 		raised |= wait_for(p, waiter, sw);
 		p->drains[waiter] |= works(p, sw);
 	}
-	if (p->turns && next != ROUTE_NONE && goes_down(p, sw, new_port(p, sw), old_port(p, next)))
+	if (p->cdg && next != ROUTE_NONE && goes_down(p, sw, new_port(p, sw), old_port(p, next)))
 		raised |= wait_for(p, sw, next);
 	for (; next != ROUTE_NONE; next = new_next(p, next)) {
 		if (!outwards && (!works(p, sw) || works(p, next)))
@@ -189,12 +190,12 @@ static bool apply_rules(struct planner *p, uint32_t sw, bool outwards)
 	return raised;
 }
 
-static bool number_waves(struct planner *p, bool outwards, uint32_t max_rounds)
+static bool number_waves(struct ordering *p, bool outwards, uint32_t max_rounds)
 {
 	bool raised = true;
 
 	for (uint32_t i = 0; i < p->num_changed; i++)
-		p->wave[p->changed[i]] = is_fixed(p, p->changed[i]) ? NEVER : 0;
+		p->wave[p->changed[i]] = is_unwritable(p, p->changed[i]) ? NEVER : 0;
 	while (raised && max_rounds--) {
 		raised = false;
 		for (uint32_t i = 0; i < p->num_changed; i++)
@@ -203,7 +204,7 @@ static bool number_waves(struct planner *p, bool outwards, uint32_t max_rounds)
 	return !raised;
 }
 
-static uint32_t count_working(const struct planner *p)
+static uint32_t count_working(const struct ordering *p)
 {
 	uint32_t count = 0;
 
@@ -212,18 +213,18 @@ static uint32_t count_working(const struct planner *p)
 	return count;
 }
 
-static void make_drops(struct planner *p)
+static void make_drops(struct ordering *p)
 {
-	bool drop_all = p->transition->safety == PLAN_DROP_FIRST;
+	bool drop_all = p->transition->safety == ORDER_DROP_FIRST;
 
 	if (p->conflicts || drop_all)
-		walk_old_column(p, p->lid);
+		walk_old_lid(p, p->lid);
 	if (p->conflicts)
 		drop_conflicts(p);
 	for (uint32_t i = 0; drop_all && i < p->num_changed; i++)
 		drop(p, p->changed[i], true);
 
-	for (uint32_t i = 0; p->transition->safety == PLAN_OUTWARDS && i < p->num_changed; i++)
+	for (uint32_t i = 0; p->transition->safety == ORDER_OUTWARDS && i < p->num_changed; i++)
 		if (!works(p, p->changed[i]) && old_next(p, p->changed[i]) != ROUTE_NONE)
 			drop(p, p->changed[i], false);
 
@@ -235,7 +236,7 @@ static void make_drops(struct planner *p)
 				drop(p, p->changed[i], false);
 }
 
-static void plan_column(struct planner *p)
+static void order_lid(struct ordering *p)
 {
 	enum urgency urgency;
 
@@ -246,8 +247,8 @@ static void plan_column(struct planner *p)
 		urgency = PACED;
 
 	/* With time to spare, traffic is not sent down the detours that are about to go. */
-	if (!p->turns || urgency != PACED || !number_waves(p, true, LONGEST_CHAIN))
-		number_waves(p, !p->turns, 2 * p->num_changed + 2);
+	if (!p->cdg || urgency != PACED || !number_waves(p, true, LONGEST_CHAIN))
+		number_waves(p, !p->cdg, 2 * p->num_changed + 2);
 	for (uint32_t i = 0; i < p->num_changed; i++) {
 		uint32_t sw = p->changed[i];
 
@@ -256,7 +257,7 @@ static void plan_column(struct planner *p)
 		if (old_port(p, sw) != new_port(p, sw) && p->wave[sw] != NEVER)
 			waves_add_take(p->waves, sw, p->lid, urgency, p->wave[sw],
 				       p->drains[sw] ||
-					       (!p->turns && urgency == PACED && p->wave[sw]));
+					       (!p->cdg && urgency == PACED && p->wave[sw]));
 		p->changes[sw] = p->drains[sw] = p->dropped[sw] = p->paused[sw] = false;
 	}
 	p->num_changed = 0;
@@ -279,8 +280,8 @@ struct difference {
 	int32_t next; /* in the same block, or ROUTE_NONE */
 };
 
-static void plan_block(struct planner *p, uint32_t block, const struct difference *all,
-		       int32_t first)
+static void order_block(struct ordering *p, uint32_t block, const struct difference *all,
+			int32_t first)
 {
 	uint64_t lids = 0;
 
@@ -291,12 +292,12 @@ static void plan_block(struct planner *p, uint32_t block, const struct differenc
 		for (int32_t i = first; i != ROUTE_NONE; i = all[i].next)
 			if (all[i].mask & lids & -lids)
 				mark_changed(p, all[i].sw);
-		plan_column(p);
+		order_lid(p);
 	}
 }
 
-/* Compares row by row, as the tables lie in memory, and then plans block by block. */
-static void plan_blocks(struct planner *p)
+/* Compares LFT by LFT, as the tables lie in memory, and then orders the writes block by block. */
+static void order_blocks(struct ordering *p)
 {
 	uint32_t num_blocks = p->to->num_blocks;
 	int32_t *first = xcalloc(num_blocks, sizeof(*first));
@@ -304,11 +305,11 @@ static void plan_blocks(struct planner *p)
 	struct difference *all = xgrow(NULL, &capacity, 1, sizeof(*all));
 
 	memset(first, ROUTE_NONE, num_blocks * sizeof(*first));
-	for (uint32_t sw = 0; sw < p->mesh->num_switches; sw++)
+	for (uint32_t sw = 0; sw < p->switches->num_switches; sw++)
 		for (size_t block = 0; block < num_blocks; block++) {
 			uint64_t mask =
-				compare_block(route_row(p->from, sw) + block * LFT_BLOCK_SIZE,
-					      route_row(p->to, sw) + block * LFT_BLOCK_SIZE);
+				compare_block(route_lft(p->from, sw) + block * LFT_BLOCK_SIZE,
+					      route_lft(p->to, sw) + block * LFT_BLOCK_SIZE);
 
 			if (!mask)
 				continue;
@@ -317,75 +318,75 @@ static void plan_blocks(struct planner *p)
 			first[block] = count++;
 		}
 	for (uint32_t block = 0; block < num_blocks; block++)
-		plan_block(p, block, all, first[block]);
+		order_block(p, block, all, first[block]);
 	free(all);
 	free(first);
 }
 
-static bool has_cycle(const struct planner *p, const struct port_set *sets)
+static bool has_cycle(const struct ordering *p, const struct port_set *sets)
 {
-	struct turns *turns = turns_create(p->mesh, &p->wiring);
-	bool cycle = !turns_admit_all(turns, sets);
+	struct cdg *cdg = cdg_create(p->switches, &p->wiring);
+	bool cycle = !cdg_admit_all(cdg, sets);
 
-	turns_free(turns);
+	cdg_free(cdg);
 	return cycle;
 }
 
-/* The row of @sw in the tables to start from, as a copy that may be changed. */
-static uint8_t *alter_row(struct planner *p, uint32_t sw)
+/* The LFT of @sw in the tables to start from, as a copy that may be changed. */
+static uint8_t *alter_lft(struct ordering *p, uint32_t sw)
 {
 	const struct route_tables *installed = p->transition->installed;
-	size_t size = route_row_size(installed);
+	size_t size = route_lft_size(installed);
 
 	if (!p->altered) {
 		p->reader.tables = p->from = p->altered =
 			route_tables_reserve(installed->num_switches, size - 1);
-		memcpy(p->altered->rows, installed->rows,
-		       installed->num_switches * sizeof(*installed->rows));
+		memcpy(p->altered->lfts, installed->lfts,
+		       installed->num_switches * sizeof(*installed->lfts));
 	}
-	if (route_row(p->altered, sw) == route_row(installed, sw))
-		p->altered->rows[sw] =
-			memcpy(p->altered->ports + sw * size, route_row(installed, sw), size);
-	return route_row(p->altered, sw);
+	if (route_lft(p->altered, sw) == route_lft(installed, sw))
+		p->altered->lfts[sw] =
+			memcpy(p->altered->ports + sw * size, route_lft(installed, sw), size);
+	return route_lft(p->altered, sw);
 }
 
-static void drop_early(struct planner *p, uint32_t sw, unsigned lid)
+static void drop_early(struct ordering *p, uint32_t sw, unsigned lid)
 {
-	alter_row(p, sw)[lid] = LFT_NO_PORT;
+	alter_lft(p, sw)[lid] = LFT_NO_PORT;
 	waves_add_early_drop(p->waves, sw, lid);
 }
 
-static void admit_old_host_routes(struct planner *p)
+static void admit_old_host_routes(struct ordering *p)
 {
-	struct demand *demand = demand_create(p->mesh, &p->wiring);
+	struct demand *demand = demand_create(p->switches, &p->wiring);
 
 	for (unsigned lid = 1; lid <= p->wiring.top_lid; lid++)
 		if (p->owners[lid] != ROUTE_NONE) {
-			walk_old_column(p, lid);
-			demand_add(demand, p->walk, p->column);
+			walk_old_lid(p, lid);
+			demand_add(demand, p->walk, p->routes);
 		}
-	demand_admit(demand, p->turns);
+	demand_admit(demand, p->cdg);
 	demand_free(demand);
 }
 
-/* Ranks the channels for the turns @new and the tree. Returns whether @old fit in too. */
-static bool rank_channels(struct planner *p, const struct port_set *new, const struct port_set *old,
-			  const bool *tree)
+/* Ranks the channels for the dependencies @new and the tree. Returns whether @old fit in too. */
+static bool rank_channels(struct ordering *p, const struct port_set *new,
+			  const struct port_set *old, const bool *tree)
 {
 	const struct transition *t = p->transition;
 
-	turns_free(p->turns);
-	p->turns = turns_create(p->mesh, &p->wiring);
-	turns_admit_all(p->turns, new);
+	cdg_free(p->cdg);
+	p->cdg = cdg_create(p->switches, &p->wiring);
+	cdg_admit_all(p->cdg, new);
 	if (t->earlier_tree)
-		spanning_tree_admit(p->mesh, p->turns, tree, t->earlier_tree);
-	return turns_admit_all(p->turns, old);
+		spanning_tree_admit(p->switches, p->cdg, tree, t->earlier_tree);
+	return cdg_admit_all(p->cdg, old);
 }
 
-static void admit_what_fits(struct planner *p, const struct port_set *old)
+static void admit_what_fits(struct ordering *p, const struct port_set *old)
 {
 	admit_old_host_routes(p);
-	turns_admit_most(p->turns, old);
+	cdg_admit_most(p->cdg, old);
 }
 
 /*
@@ -393,17 +394,17 @@ static void admit_what_fits(struct planner *p, const struct port_set *old)
  * Active. Returns whether there were any to drop first. With @or_blank, a cable to a blank switch
  * counts too: the switch may have been wiped since its cables were seen Active.
  */
-static bool clear_inactive_cables(struct planner *p, bool or_blank)
+static bool clear_inactive_cables(struct ordering *p, bool or_blank)
 {
 	bool any = false;
 
 	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)
-		for (unsigned lid = 0; lid < route_row_size(p->from); lid++) {
-			unsigned port = route_row(p->from, sw)[lid];
+		for (unsigned lid = 0; lid < route_lft_size(p->from); lid++) {
+			unsigned port = route_lft(p->from, sw)[lid];
 
 			int32_t next = route_next_switch(&p->wiring, sw, port);
 
-			if (next == ROUTE_NONE || is_fixed(p, sw) ||
+			if (next == ROUTE_NONE || is_unwritable(p, sw) ||
 			    !(p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive ||
 			      (or_blank && p->transition->blank[next])))
 				continue;
@@ -413,34 +414,36 @@ static bool clear_inactive_cables(struct planner *p, bool or_blank)
 	return any;
 }
 
-static void rank_between(struct planner *p, const bool *tree)
+static void rank_between(struct ordering *p, const bool *tree)
 {
 	struct survey *before = survey_create(&p->wiring, p->from);
 	struct survey *after = survey_create(&p->wiring, p->to);
 
-	p->conflicts = !rank_channels(p, survey_turns(after), survey_turns(before), tree);
+	p->conflicts =
+		!rank_channels(p, survey_dependencies(after), survey_dependencies(before), tree);
 	if (p->conflicts)
-		admit_what_fits(p, survey_turns(before));
+		admit_what_fits(p, survey_dependencies(before));
 	survey_free(before);
 	survey_free(after);
 }
 
-/* It need not, if its plan was given up before all the routes had moved. */
-static bool earlier_tree_fits(const struct planner *p, const struct port_set *old, const bool *tree)
+/* It need not, if its writes were given up before all the routes had moved. */
+static bool earlier_tree_fits(const struct ordering *p, const struct port_set *old,
+			      const bool *tree)
 {
-	struct turns *turns = turns_create(p->mesh, &p->wiring);
-	bool fits = p->transition->earlier_tree && turns_admit_all(turns, old) &&
-		    spanning_tree_admit(p->mesh, turns, tree, p->transition->earlier_tree);
+	struct cdg *cdg = cdg_create(p->switches, &p->wiring);
+	bool fits = p->transition->earlier_tree && cdg_admit_all(cdg, old) &&
+		    spanning_tree_admit(p->switches, cdg, tree, p->transition->earlier_tree);
 
-	turns_free(turns);
+	cdg_free(cdg);
 	return fits;
 }
 
-/* Plans all stages but the last, and ranks the channels for that. Returns false if there are none.
+/* Orders all stages but the last, and ranks the channels for that. Returns false if there are none.
  */
-static bool plan_stages(struct planner *p, const struct port_set *old, const bool *tree)
+static bool order_stages(struct ordering *p, const struct port_set *old, const bool *tree)
 {
-	struct staging staging = { .mesh = p->mesh,
+	struct staging staging = { .switches = p->switches,
 				   .wiring = &p->wiring,
 				   .from = p->from,
 				   .to = p->to,
@@ -450,20 +453,21 @@ static bool plan_stages(struct planner *p, const struct port_set *old, const boo
 							   NULL };
 	struct route_tables *next;
 
-	/* What a fixed switch holds back would be missing from the start of the next stage. */
-	if (p->wiring.num_fixed || !stages_find(&staging))
+	/* What an unwritable switch holds back would be missing from the start of the next stage.
+	 */
+	if (p->wiring.num_unwritable || !stages_find(&staging))
 		return false;
 	p->transition->earlier_tree = staging.earlier_tree;
 	p->to = next = route_tables_copy(p->from);
 	for (unsigned stage = 0; stage + 1 < staging.count; stage++) {
 		stage_apply(&staging, stage, next);
 		rank_between(p, tree);
-		plan_blocks(p);
+		order_blocks(p);
 		waves_next_stage(p->waves);
 		for (uint32_t sw = 0; sw < next->num_switches; sw++)
-			if (memcmp(route_row(p->from, sw), route_row(next, sw),
-				   route_row_size(next)) != 0)
-				memcpy(alter_row(p, sw), route_row(next, sw), route_row_size(next));
+			if (memcmp(route_lft(p->from, sw), route_lft(next, sw),
+				   route_lft_size(next)) != 0)
+				memcpy(alter_lft(p, sw), route_lft(next, sw), route_lft_size(next));
 		p->reader.block = ROUTE_NONE;
 	}
 	p->to = staging.to;
@@ -473,17 +477,18 @@ static bool plan_stages(struct planner *p, const struct port_set *old, const boo
 	return true;
 }
 
-/* @survey has looked at the tables to start from, or is NULL. Returns whether all old turns fit. */
-static bool rank_for_one_lane(struct planner *p, const struct survey *survey, const bool *tree)
+/* @survey has looked at the tables to start from, or is NULL. Returns whether all old dependencies
+ * fit. */
+static bool rank_for_one_vl(struct ordering *p, const struct survey *survey, const bool *tree)
 {
 	struct survey *own = survey ? NULL : survey_create(&p->wiring, p->from);
-	const struct port_set *old = survey_turns(own ? own : survey);
-	struct survey *goal = survey_create(p->mesh->graph, p->to);
-	const struct port_set *new = survey_turns(goal);
+	const struct port_set *old = survey_dependencies(own ? own : survey);
+	struct survey *goal = survey_create(p->switches->graph, p->to);
+	const struct port_set *new = survey_dependencies(goal);
 	bool fits;
 
 	survey_add_multicast(goal, tree);
-	survey_add_fixed_branches(goal);
+	survey_add_unwritable_branches(goal);
 	fits = rank_channels(p, new, old, tree);
 	for (int or_blank = 0; or_blank < 2 && !fits; or_blank++) {
 		if ((or_blank && !has_cycle(p, old)) || !clear_inactive_cables(p, or_blank))
@@ -491,15 +496,15 @@ static bool rank_for_one_lane(struct planner *p, const struct survey *survey, co
 		p->interrupts |= or_blank;
 		survey_free(own);
 		own = survey_create(&p->wiring, p->from);
-		old = survey_turns(own);
+		old = survey_dependencies(own);
 		fits = rank_channels(p, new, old, tree);
 	}
 	p->unsafe = !fits && has_cycle(p, old);
 	if (p->unsafe) {
 		/* Dropping entries would cut hosts off to avoid a risk that they already run. */
-		turns_free(p->turns);
-		p->turns = NULL;
-	} else if (!fits && !plan_stages(p, old, tree)) {
+		cdg_free(p->cdg);
+		p->cdg = NULL;
+	} else if (!fits && !order_stages(p, old, tree)) {
 		p->conflicts = true;
 		admit_what_fits(p, old);
 	}
@@ -522,47 +527,48 @@ static bool add_avoided_cables(struct route_graph *wiring)
 	return any;
 }
 
-/* The fixed switch @sw will not drop @lid, so those that send it there must. */
-static void starve(struct planner *p, uint32_t sw, unsigned lid)
+/* The unwritable switch @sw will not drop @lid, so those that send it there must. */
+static void starve(struct ordering *p, uint32_t sw, unsigned lid)
 {
 	for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
 		const struct route_port *cable = &p->wiring.ports[channel_of(&p->wiring, sw, port)];
 
 		if (cable->peer == ROUTE_NONE ||
-		    route_row(p->from, cable->peer)[lid] != cable->peer_port)
+		    route_lft(p->from, cable->peer)[lid] != cable->peer_port)
 			continue;
-		if (is_fixed(p, cable->peer) ||
-		    route_row(p->to, cable->peer)[lid] == cable->peer_port)
+		if (is_unwritable(p, cable->peer) ||
+		    route_lft(p->to, cable->peer)[lid] == cable->peer_port)
 			p->blocked = true;
 		else
 			drop_early(p, cable->peer, lid);
 	}
 }
 
-static bool gets_multicast_from_fixed(const struct planner *p, uint32_t sw)
+static bool gets_multicast_from_unwritable(const struct ordering *p, uint32_t sw)
 {
-	for_each_link(link, p->mesh, sw)
+	for_each_link(link, p->switches, sw)
 		if (p->wiring.ports[link->back].has_branch)
 			return true;
 	return false;
 }
 
-static void clear_port(struct planner *p, uint32_t sw, unsigned port)
+static void clear_port(struct ordering *p, uint32_t sw, unsigned port)
 {
 	p->blocked |= p->wiring.ports[channel_of(&p->wiring, sw, port)].has_branch &&
-		      gets_multicast_from_fixed(p, sw);
-	for (unsigned lid = 0; lid < route_row_size(p->from); lid++) {
-		if (route_row(p->from, sw)[lid] != port || route_row(p->to, sw)[lid] == port)
+		      gets_multicast_from_unwritable(p, sw);
+	for (unsigned lid = 0; lid < route_lft_size(p->from); lid++) {
+		if (route_lft(p->from, sw)[lid] != port || route_lft(p->to, sw)[lid] == port)
 			continue;
-		if (is_fixed(p, sw))
+		if (is_unwritable(p, sw))
 			starve(p, sw, lid);
 		else
 			drop_early(p, sw, lid);
 	}
 }
 
-/* The turns that packets take beyond such a port are unknown, so none may go there meanwhile. */
-static void clear_unexplored_ports(struct planner *p)
+/* The dependencies that packets take beyond such a port are unknown, so none may go there
+ * meanwhile. */
+static void clear_unexplored_ports(struct ordering *p)
 {
 	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)
 		for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++)
@@ -570,59 +576,59 @@ static void clear_unexplored_ports(struct planner *p)
 				clear_port(p, sw, port);
 }
 
-static void fill_blank_rows(struct planner *p)
+static void fill_blank_lfts(struct ordering *p)
 {
 	for (uint32_t sw = 0; sw < p->to->num_switches; sw++)
 		if (p->transition->blank[sw])
-			memcpy(alter_row(p, sw), route_row(p->to, sw), route_row_size(p->to));
+			memcpy(alter_lft(p, sw), route_lft(p->to, sw), route_lft_size(p->to));
 }
 
-bool plan_transition(struct transition *t, struct route_result *result)
+bool order_transition(struct transition *t, struct route_result *result)
 {
-	size_t count = t->mesh->num_switches;
-	struct planner p = { .transition = t,
-			     .mesh = t->mesh,
-			     .wiring = *t->mesh->graph,
-			     .from = t->installed,
-			     .to = result->tables,
-			     .owners = route_graph_lid_owners(t->mesh->graph,
-							      route_row_size(t->installed)),
-			     .waves = waves_create(count),
-			     .column = xmalloc(count),
-			     .dropped = xcalloc(count, sizeof(*p.dropped)),
-			     .paused = xcalloc(count, sizeof(*p.paused)),
-			     .changes = xcalloc(count, sizeof(*p.changes)),
-			     .drains = xcalloc(count, sizeof(*p.drains)),
-			     .wave = xcalloc(count, sizeof(*p.wave)),
-			     .changed = xcalloc(count, sizeof(*p.changed)) };
+	size_t count = t->switches->num_switches;
+	struct ordering p = { .transition = t,
+			      .switches = t->switches,
+			      .wiring = *t->switches->graph,
+			      .from = t->installed,
+			      .to = result->tables,
+			      .owners = route_graph_lid_owners(t->switches->graph,
+							       route_lft_size(t->installed)),
+			      .waves = waves_create(count),
+			      .routes = xmalloc(count),
+			      .dropped = xcalloc(count, sizeof(*p.dropped)),
+			      .paused = xcalloc(count, sizeof(*p.paused)),
+			      .changes = xcalloc(count, sizeof(*p.changes)),
+			      .drains = xcalloc(count, sizeof(*p.drains)),
+			      .wave = xcalloc(count, sizeof(*p.wave)),
+			      .changed = xcalloc(count, sizeof(*p.changed)) };
 	bool differs = add_avoided_cables(&p.wiring) || !t->installed_survey;
 
-	p.reader = column_reader_open(p.from);
-	p.walk = walk_create(t->mesh, &p.wiring);
-	fill_blank_rows(&p);
+	p.reader = lid_reader_open(p.from);
+	p.walk = walk_create(t->switches, &p.wiring);
+	fill_blank_lfts(&p);
 	clear_unexplored_ports(&p);
 	differs |= p.altered != NULL;
 	if (t->ranking && !differs)
-		p.turns = t->ranking;
-	if (p.turns || (t->safety == PLAN_ONE_LANE &&
-			rank_for_one_lane(&p, differs ? NULL : t->installed_survey, result->tree)))
+		p.cdg = t->ranking;
+	if (p.cdg || (t->safety == ORDER_ONE_VL &&
+		      rank_for_one_vl(&p, differs ? NULL : t->installed_survey, result->tree)))
 		result->tree_fits_throughout =
-			spanning_tree_admit(t->mesh, p.turns, result->tree, NULL);
-	plan_blocks(&p);
+			spanning_tree_admit(t->switches, p.cdg, result->tree, NULL);
+	order_blocks(&p);
 	waves_finish(p.waves, result);
 	result->extent = p.blocked   ? ROUTE_NO_STEPS :
 			 p.withholds ? ROUTE_SOME_STEPS :
 				       ROUTE_ALL_STEPS;
 	if (p.blocked)
 		result->num_steps = result->num_waves = 0;
-	if (p.turns != t->ranking)
-		turns_free(p.turns);
+	if (p.cdg != t->ranking)
+		cdg_free(p.cdg);
 	walk_free(p.walk);
 	route_tables_free(p.altered);
 	free(p.wiring.ports);
 	free(p.owners);
-	column_reader_close(&p.reader);
-	free(p.column);
+	lid_reader_close(&p.reader);
+	free(p.routes);
 	free(p.dropped);
 	free(p.paused);
 	free(p.changes);

@@ -1,7 +1,8 @@
 /*
- * Each stage takes, hosts first, the LIDs whose new turns can join those in use, and then of the
- * others as many entries as it can. That suits a drain, which frees turns early on. Stages are as
- * safe backwards as forwards, so the return of a cable is found as its drain would be.
+ * Each stage takes, hosts first, the LIDs whose new dependencies can join those in use, and then of
+ * the others as many entries as it can. That suits a drain, which frees dependencies early on.
+ * Stages are as safe backwards as forwards, so the return of a cable is found as its drain would
+ * be.
  */
 #include "routing/update/stages.h"
 
@@ -9,10 +10,10 @@
 
 #include "routing/deadlock/spanning.h"
 #include "routing/deadlock/survey.h"
-#include "routing/topology/column.h"
+#include "routing/topology/lid_routes.h"
 #include "util/alloc.h"
 
-/* Past this in one stage, only turns that fit the ranking are admitted. */
+/* Past this in one stage, only dependencies that fit the ranking are admitted. */
 #define EFFORT_LIMIT 20000000
 
 struct search {
@@ -23,14 +24,14 @@ struct search {
 	bool *differs; /* by LID: it has entries that are in no stage yet */
 	uint32_t *queue;
 
-	/* The stage, and the column, in hand. */
-	struct turns *turns;
+	/* The stage, and the LID, in hand. */
+	struct cdg *cdg;
 	uint8_t *ports, *goal;
 };
 
-static const struct route_end *owner_of(const struct search *s, unsigned lid)
+static const struct route_end_port *owner_of(const struct search *s, unsigned lid)
 {
-	return s->owners[lid] == ROUTE_NONE ? NULL : &s->wiring->ends[s->owners[lid]];
+	return s->owners[lid] == ROUTE_NONE ? NULL : &s->wiring->end_ports[s->owners[lid]];
 }
 
 static bool is_host(const struct search *s, unsigned lid)
@@ -44,7 +45,7 @@ static bool find_differing_lids(struct search *s, const struct route_tables *a,
 {
 	memset(s->differs, false, s->num_lids);
 	for (uint32_t sw = 0; sw < a->num_switches; sw++) {
-		const uint8_t *x = route_row(a, sw), *y = route_row(b, sw);
+		const uint8_t *x = route_lft(a, sw), *y = route_lft(b, sw);
 
 		for (size_t at = 0; at < s->num_lids; at += LFT_BLOCK_SIZE) {
 			if (!memcmp(x + at, y + at, LFT_BLOCK_SIZE))
@@ -56,23 +57,23 @@ static bool find_differing_lids(struct search *s, const struct route_tables *a,
 	return memchr(s->differs, true, s->num_lids) != NULL;
 }
 
-/* The turn from the goal's entry of @sw into that of the next switch. */
+/* The dependency from the goal's entry of @sw into that of the next switch. */
 static bool admit_onward(struct search *s, uint32_t sw)
 {
 	int32_t next = route_next_switch(s->wiring, sw, s->goal[sw]);
 
 	return next == ROUTE_NONE ||
 	       route_next_switch(s->wiring, next, s->goal[next]) == ROUTE_NONE ||
-	       turns_admit(s->turns, channel_of(s->wiring, sw, s->goal[sw]), s->goal[next]);
+	       cdg_admit(s->cdg, channel_of(s->wiring, sw, s->goal[sw]), s->goal[next]);
 }
 
-static void move_column(struct search *s)
+static void move_lid(struct search *s)
 {
-	size_t mark = s->turns->journal_size;
+	size_t mark = s->cdg->journal_size;
 
 	for (uint32_t sw = 0; sw < s->wiring->num_switches; sw++)
 		if (!admit_onward(s, sw)) {
-			turns_roll_back(s->turns, mark);
+			cdg_roll_back(s->cdg, mark);
 			return;
 		}
 	memcpy(s->ports, s->goal, s->wiring->num_switches);
@@ -89,25 +90,25 @@ static int32_t feeder_at(const struct search *s, const uint8_t *ports, uint32_t 
 
 static bool move_entry(struct search *s, uint32_t sw)
 {
-	size_t mark = s->turns->journal_size;
+	size_t mark = s->cdg->journal_size;
 	bool safe = admit_onward(s, sw);
 
 	for (unsigned port = 1; safe && port <= s->wiring->switches[sw].num_ports; port++) {
 		int32_t feeder = feeder_at(s, s->ports, sw, port);
 
 		safe = feeder == ROUTE_NONE ||
-		       turns_admit(s->turns, channel_of(s->wiring, feeder, s->ports[feeder]),
-				   s->goal[sw]);
+		       cdg_admit(s->cdg, channel_of(s->wiring, feeder, s->ports[feeder]),
+				 s->goal[sw]);
 	}
 	if (safe)
 		s->ports[sw] = s->goal[sw];
 	else
-		turns_roll_back(s->turns, mark);
+		cdg_roll_back(s->cdg, mark);
 	return safe;
 }
 
 /* From the destination outwards, so that a moved entry always leads there. */
-static void move_entries(struct search *s, const struct route_end *end)
+static void move_entries(struct search *s, const struct route_end_port *end)
 {
 	uint32_t count = 0;
 
@@ -123,42 +124,42 @@ static void move_entries(struct search *s, const struct route_end *end)
 		}
 }
 
-/* Writes the column in hand into @now. Returns whether that changes it. */
+/* Writes the LID in hand into @now. Returns whether that changes it. */
 static bool record(struct search *s, struct route_tables *now, unsigned lid)
 {
 	bool any = false;
 
 	for (uint32_t sw = 0; sw < now->num_switches; sw++)
-		if (route_row(now, sw)[lid] != s->ports[sw]) {
-			route_row(now, sw)[lid] = s->ports[sw];
-			route_row(s->job->stage_of, sw)[lid] = s->job->count;
+		if (route_lft(now, sw)[lid] != s->ports[sw]) {
+			route_lft(now, sw)[lid] = s->ports[sw];
+			route_lft(s->job->stage_of, sw)[lid] = s->job->count;
 			any = true;
 		}
 	s->differs[lid] = memcmp(s->ports, s->goal, now->num_switches) != 0;
 	return any;
 }
 
-/* Moves whole columns of hosts, then those of the rest, then single entries. */
+/* Moves all routes to each host, then those to the rest, then single entries. */
 static bool move_lids(struct search *s, struct route_tables *now, const struct route_tables *goal)
 {
-	struct column_reader goals = column_reader_open(goal), reader = column_reader_open(now);
+	struct lid_reader goals = lid_reader_open(goal), reader = lid_reader_open(now);
 	bool any = false;
 
 	for (int pass = 0; pass < 3; pass++)
 		for (unsigned lid = 0; lid < s->num_lids; lid++) {
 			if (!s->differs[lid] || (pass < 2 && is_host(s, lid) == pass))
 				continue;
-			s->turns->frozen = s->turns->effort > EFFORT_LIMIT;
-			column_read(&reader, lid, s->ports);
-			column_read(&goals, lid, s->goal);
+			s->cdg->frozen = s->cdg->effort > EFFORT_LIMIT;
+			lid_routes_read(&reader, lid, s->ports);
+			lid_routes_read(&goals, lid, s->goal);
 			if (pass < 2)
-				move_column(s);
+				move_lid(s);
 			else
 				move_entries(s, owner_of(s, lid));
 			any |= record(s, now, lid);
 		}
-	column_reader_close(&goals);
-	column_reader_close(&reader);
+	lid_reader_close(&goals);
+	lid_reader_close(&reader);
 	return any;
 }
 
@@ -169,13 +170,13 @@ static bool fill_stage(struct search *s, struct route_tables *now, const struct 
 	struct survey *survey = survey_create(s->wiring, now);
 	bool moved = false;
 
-	s->turns = turns_create(job->mesh, s->wiring);
-	if (turns_admit_all(s->turns, survey_turns(survey))) {
+	s->cdg = cdg_create(job->switches, s->wiring);
+	if (cdg_admit_all(s->cdg, survey_dependencies(survey))) {
 		if (job->earlier_tree)
-			spanning_tree_admit(job->mesh, s->turns, job->tree, job->earlier_tree);
+			spanning_tree_admit(job->switches, s->cdg, job->tree, job->earlier_tree);
 		moved = move_lids(s, now, goal);
 	}
-	turns_free(s->turns);
+	cdg_free(s->cdg);
 	survey_free(survey);
 	return moved;
 }
@@ -184,22 +185,22 @@ static bool fill_stage(struct search *s, struct route_tables *now, const struct 
 static size_t count_busy_differences(struct search *s, const struct route_tables *a,
 				     const struct route_tables *b)
 {
-	struct column_reader reader = column_reader_open(a), other = column_reader_open(b);
-	struct walk *walk = walk_create(s->job->mesh, s->wiring);
+	struct lid_reader reader = lid_reader_open(a), other = lid_reader_open(b);
+	struct walk *walk = walk_create(s->job->switches, s->wiring);
 	size_t count = 0;
 
 	for (unsigned lid = 0; lid < s->num_lids; lid++) {
 		if (!s->differs[lid] || !is_host(s, lid))
 			continue;
-		column_read(&reader, lid, s->ports);
-		column_read(&other, lid, s->goal);
-		walk_column(walk, owner_of(s, lid), s->ports);
+		lid_routes_read(&reader, lid, s->ports);
+		lid_routes_read(&other, lid, s->goal);
+		walk_lid(walk, owner_of(s, lid), s->ports);
 		for (uint32_t sw = 0; sw < s->wiring->num_switches; sw++)
 			count += walk->flow[sw] && s->ports[sw] != s->goal[sw];
 	}
 	walk_free(walk);
-	column_reader_close(&other);
-	column_reader_close(&reader);
+	lid_reader_close(&other);
+	lid_reader_close(&reader);
 	return count;
 }
 
@@ -221,8 +222,8 @@ static size_t place_all(struct search *s, const struct route_tables *start,
 	for (uint32_t sw = 0; sw < now->num_switches; sw++)
 		for (size_t lid = 0; lid < s->num_lids; lid++)
 			if (s->differs[lid] &&
-			    route_row(now, sw)[lid] != route_row(goal, sw)[lid]) {
-				route_row(job->stage_of, sw)[lid] = job->count;
+			    route_lft(now, sw)[lid] != route_lft(goal, sw)[lid]) {
+				route_lft(job->stage_of, sw)[lid] = job->count;
 				stuck = 1;
 			}
 	job->count += stuck;
@@ -246,8 +247,8 @@ static bool keeps_hosts_waiting(struct search *s)
 {
 	const struct staging *job = s->job;
 	struct route_tables *first = route_tables_copy(job->from);
-	struct column_reader reader = column_reader_open(first);
-	struct walk *walk = walk_create(job->mesh, s->wiring);
+	struct lid_reader reader = lid_reader_open(first);
+	struct walk *walk = walk_create(job->switches, s->wiring);
 	bool waiting = false;
 
 	stage_apply(job, 0, first);
@@ -255,13 +256,13 @@ static bool keeps_hosts_waiting(struct search *s)
 	for (unsigned lid = 0; lid < s->num_lids && !waiting; lid++) {
 		if (!s->differs[lid] || !is_host(s, lid))
 			continue;
-		column_read(&reader, lid, s->ports);
-		walk_column(walk, owner_of(s, lid), s->ports);
+		lid_routes_read(&reader, lid, s->ports);
+		walk_lid(walk, owner_of(s, lid), s->ports);
 		for (uint32_t sw = 0; sw < s->wiring->num_switches; sw++)
-			waiting |= job->mesh->sources[sw] && !walk->works[sw];
+			waiting |= job->switches->sources[sw] && !walk->works[sw];
 	}
 	walk_free(walk);
-	column_reader_close(&reader);
+	lid_reader_close(&reader);
 	route_tables_free(first);
 	return waiting;
 }
@@ -285,7 +286,7 @@ static bool take_better_direction(struct search *s)
 
 bool stages_find(struct staging *job)
 {
-	size_t num_lids = route_row_size(job->from), count = job->wiring->num_switches;
+	size_t num_lids = route_lft_size(job->from), count = job->wiring->num_switches;
 	struct search s = { .job = job,
 			    .wiring = job->wiring,
 			    .owners = route_graph_lid_owners(job->wiring, num_lids),
@@ -311,7 +312,7 @@ bool stages_find(struct staging *job)
 void stage_apply(const struct staging *job, unsigned stage, struct route_tables *tables)
 {
 	const uint8_t *stages = job->stage_of->ports, *wanted = job->to->ports;
-	size_t size = tables->num_switches * route_row_size(tables);
+	size_t size = tables->num_switches * route_lft_size(tables);
 	uint8_t *restrict ports = tables->ports;
 
 	for (size_t i = 0; i < size; i++)

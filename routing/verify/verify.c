@@ -1,7 +1,7 @@
 /*
- * The verifier. One pass over the tables collects turns and the LIDs that some switch neither
- * forwards nor delivers. A forwarding loop is a cycle of turns too, so with no cycle and no such
- * LID every packet arrives, and routes are followed only to count what is wrong.
+ * The verifier. One pass over the tables collects dependencies and the LIDs that some switch
+ * neither forwards nor delivers. A forwarding loop is a cycle of dependencies too, so with no cycle
+ * and no such LID every packet arrives, and routes are followed only to count what is wrong.
  */
 #include "routing/verify/verify.h"
 
@@ -18,14 +18,13 @@ struct route_check {
 	const struct route_graph *graph;
 	const struct route_tables *tables;
 	int32_t *owners;
-	atomic_bool *holes; /* by LID */
-	struct port_set
-		*turns; /* by channel: all entries that its packets meet at the next switch */
+	atomic_bool *holes;   /* by LID */
+	struct port_set *cdg; /* by channel: all entries that its packets meet at the next switch */
 };
 
 static bool delivers(const struct route_check *check, uint32_t sw, unsigned lid, unsigned port)
 {
-	const struct route_end *ends = check->graph->ends;
+	const struct route_end_port *ends = check->graph->end_ports;
 	int32_t owner = check->owners[lid];
 
 	return owner != ROUTE_NONE && ends[owner].sw == sw && ends[owner].port == port;
@@ -34,22 +33,22 @@ static bool delivers(const struct route_check *check, uint32_t sw, unsigned lid,
 static void check_switches(void *arg, uint32_t first, uint32_t end)
 {
 	struct route_check *check = arg;
-	size_t num_lids = route_row_size(check->tables);
+	size_t num_lids = route_lft_size(check->tables);
 
 	for (uint32_t sw = first; sw < end; sw++) {
 		const struct route_switch *from = &check->graph->switches[sw];
-		const uint8_t *row = route_row(check->tables, sw), *beyond[UINT8_MAX + 1] = { 0 };
-		struct port_set *turns = check->turns + from->first_port;
+		const uint8_t *lft = route_lft(check->tables, sw), *beyond[UINT8_MAX + 1] = { 0 };
+		struct port_set *cdg = check->cdg + from->first_port;
 
 		for (unsigned port = 1; port <= from->num_ports; port++)
 			if (route_next_switch(check->graph, sw, port) != ROUTE_NONE)
-				beyond[port] = route_row(check->tables,
+				beyond[port] = route_lft(check->tables,
 							 route_next_switch(check->graph, sw, port));
 		for (size_t lid = 0; lid < num_lids; lid++) {
-			size_t port = row[lid];
+			size_t port = lft[lid];
 
 			if (beyond[port])
-				port_set_add(&turns[port], beyond[port][lid]);
+				port_set_add(&cdg[port], beyond[port][lid]);
 			else if (check->owners[lid] != ROUTE_NONE &&
 				 !delivers(check, sw, lid, port))
 				check->holes[lid] = true;
@@ -73,7 +72,7 @@ static void add_multicast(struct route_check *check, const bool *sends)
 			if (port != ports[in].peer_port &&
 			    ((sends[in] && sends[out]) ||
 			     (ports[in].has_branch && ports[out].has_branch)))
-				port_set_add(&check->turns[in], port);
+				port_set_add(&check->cdg[in], port);
 		}
 	}
 }
@@ -114,7 +113,7 @@ static bool cycle_from(const struct route_check *check, uint32_t start, uint8_t 
 	visits[start] = OPEN;
 	while (depth) {
 		struct frame *top = &stack[depth - 1];
-		int port = port_set_next(&check->turns[top->channel], &top->cursor);
+		int port = port_set_next(&check->cdg[top->channel], &top->cursor);
 		uint32_t next;
 
 		if (port < 0) {
@@ -169,7 +168,7 @@ static enum fate follow(const struct route_check *check, unsigned lid, uint32_t 
 	size_t length = 0;
 
 	for (int32_t sw = start, next; fate == UNKNOWN; sw = next) {
-		unsigned port = route_row(check->tables, sw)[lid];
+		unsigned port = route_lft(check->tables, sw)[lid];
 
 		next = route_next_switch(check->graph, sw, port);
 		if (fates[sw] != UNKNOWN) {
@@ -194,7 +193,8 @@ static void describe_route(const struct route_check *check, unsigned lid, uint32
 
 	snprintf(verdict->problem, sizeof(verdict->problem),
 		 "packets from \"%s\" (0x%016" PRIx64 ") to LID %u (%s) %s", from->name, from->guid,
-		 lid, owner == ROUTE_NONE ? "not in use" : check->graph->ends[owner].name, fault);
+		 lid, owner == ROUTE_NONE ? "not in use" : check->graph->end_ports[owner].name,
+		 fault);
 }
 
 static void follow_lid(const struct route_check *check, unsigned lid, uint8_t *fates,
@@ -225,7 +225,7 @@ static bool judge(const struct route_check *check, struct route_verdict *verdict
 
 	*verdict = (struct route_verdict){ 0 };
 	verdict->credit_loop = find_cycle(check, verdict);
-	for (unsigned lid = 0; lid < route_row_size(check->tables); lid++)
+	for (unsigned lid = 0; lid < route_lft_size(check->tables); lid++)
 		if (verdict->credit_loop || check->holes[lid])
 			follow_lid(check, lid, fates, path, verdict);
 	free(path);
@@ -233,14 +233,15 @@ static bool judge(const struct route_check *check, struct route_verdict *verdict
 	return !verdict->credit_loop && !verdict->unreachable;
 }
 
-/* Adds the turns of one route. A route that circles repeats a turn before the hops run out. */
+/* Adds the dependencies of one route. A route that circles repeats a dependency before the hops run
+ * out. */
 static void add_route(struct route_check *check, int32_t sw, unsigned lid)
 {
 	const struct route_graph *graph = check->graph;
 	struct port_set *from = NULL;
 
 	for (uint32_t hops = 0; hops < graph->num_switches + 2; hops++) {
-		unsigned port = route_row(check->tables, sw)[lid];
+		unsigned port = route_lft(check->tables, sw)[lid];
 		uint32_t channel = graph->switches[sw].first_port + port;
 
 		sw = route_next_switch(graph, sw, port);
@@ -248,52 +249,51 @@ static void add_route(struct route_check *check, int32_t sw, unsigned lid)
 			return;
 		if (from)
 			port_set_add(from, port);
-		from = &check->turns[channel];
+		from = &check->cdg[channel];
 	}
 }
 
-static void collect_lane(struct route_check *check, const struct route_lanes *lanes, unsigned lane)
+static void collect_vl(struct route_check *check, const struct route_vls *vls, unsigned vl)
 {
 	const struct route_graph *graph = check->graph;
 
-	memset(check->turns, 0, graph->num_ports * sizeof(*check->turns));
-	for (unsigned lid = 0; lid < route_row_size(check->tables); lid++) {
+	memset(check->cdg, 0, graph->num_ports * sizeof(*check->cdg));
+	for (unsigned lid = 0; lid < route_lft_size(check->tables); lid++) {
 		int32_t owner = check->owners[lid];
 
 		/* Hosts may hold any SL for a LID that is no longer in use. */
 		for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 			if (owner == ROUTE_NONE ||
-			    route_lane_between(lanes, sw, graph->ends[owner].sw) == lane)
+			    route_vl_between(vls, sw, graph->end_ports[owner].sw) == vl)
 				add_route(check, sw, lid);
 	}
 }
 
-bool route_verify_lanes(const struct route_graph *graph, const struct route_tables *tables,
-			const struct route_lanes *lanes, const bool *sends,
-			struct route_verdict *verdict)
+bool route_verify_vls(const struct route_graph *graph, const struct route_tables *tables,
+		      const struct route_vls *vls, const bool *sends, struct route_verdict *verdict)
 {
-	size_t size = route_row_size(tables);
+	size_t size = route_lft_size(tables);
 	struct route_check check = { graph, tables, route_graph_lid_owners(graph, size),
 				     xcalloc(size, sizeof(*check.holes)),
-				     xcalloc(graph->num_ports, sizeof(*check.turns)) };
+				     xcalloc(graph->num_ports, sizeof(*check.cdg)) };
 	bool sound = true;
 
 	workers_run(graph->num_switches, size, check_switches, &check);
-	for (unsigned lane = 0; sound && lane < (lanes ? lanes->num_lanes : 1); lane++) {
-		if (lanes)
-			collect_lane(&check, lanes, lane);
-		if (sends && !lane)
+	for (unsigned vl = 0; sound && vl < (vls ? vls->num_vls : 1); vl++) {
+		if (vls)
+			collect_vl(&check, vls, vl);
+		if (sends && !vl)
 			add_multicast(&check, sends);
 		sound = judge(&check, verdict);
 	}
 	free(check.owners);
 	free(check.holes);
-	free(check.turns);
+	free(check.cdg);
 	return sound;
 }
 
 bool route_verify(const struct route_graph *graph, const struct route_tables *tables,
 		  struct route_verdict *verdict)
 {
-	return route_verify_lanes(graph, tables, NULL, NULL, verdict);
+	return route_verify_vls(graph, tables, NULL, NULL, verdict);
 }

@@ -3,13 +3,13 @@
  * who made them.
  *
  * A channel is one direction of a cable, named by the index in graph->ports of the port that
- * sends. A turn is a channel followed by a port of the switch it leads to. A credit loop is a
- * cycle of turns that packets take.
+ * sends. A channel dependency is a channel followed by a port of the switch it leads to. A credit
+ * loop is a cycle of dependencies that packets take.
  */
 #ifndef ROUTING_VERIFY_VERIFY_H
 #define ROUTING_VERIFY_VERIFY_H
 
-#include "routing/model/lanes.h"
+#include "routing/model/vls.h"
 
 struct route_verdict {
 	uint64_t unreachable;	   /* pairs of a switch and a LID in use that it cannot deliver */
@@ -23,11 +23,11 @@ bool route_verify(const struct route_graph *graph, const struct route_tables *ta
 		  struct route_verdict *verdict);
 
 /*
- * The same for routes that keep to the lanes of @lanes, with the multicast ports @sends on lane 0.
- * Either may be NULL. The branches that fixed switches hold count with @sends.
+ * The same for routes that keep to the VLs of @vls, with the multicast ports @sends on VL 0.
+ * Either may be NULL. The branches that unwritable switches hold count with @sends.
  */
-bool route_verify_lanes(const struct route_graph *graph, const struct route_tables *tables,
-			const struct route_lanes *lanes, const bool *sends,
-			struct route_verdict *verdict);
+bool route_verify_vls(const struct route_graph *graph, const struct route_tables *tables,
+		      const struct route_vls *vls, const bool *sends,
+		      struct route_verdict *verdict);
 
 #endif

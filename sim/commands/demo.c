@@ -118,7 +118,7 @@ static void report_effort(const char *what, const struct effort *effort)
 
 static bool start_server(struct demo *demo)
 {
-	struct view view = { .node_guid = demo->fabric->origin->node->guid };
+	struct view view = { .node_guid = demo->fabric->sm_port->node->guid };
 	uint64_t start = monotonic_ns();
 	long long switches, others, cables;
 	struct error err;
@@ -150,10 +150,10 @@ static bool bring_up(struct demo *demo)
 	struct effort effort;
 	char guid[24];
 
-	screen_step("Start weftd on %s, with no configuration", demo->fabric->origin->node->name);
+	screen_step("Start weftd on %s, with no configuration", demo->fabric->sm_port->node->name);
 	prefer_own_programs();
 	setenv("WEFT_STATE_DIR", demo->folder, 1);
-	snprintf(guid, sizeof(guid), "0x%" PRIx64, demo->fabric->origin->guid);
+	snprintf(guid, sizeof(guid), "0x%" PRIx64, demo->fabric->sm_port->guid);
 	/* Without a shell the list ends early: nobody would have time to open the map. */
 	demo->daemon = start_program(WORDS("weftd", "--state-dir", demo->folder, "-g", guid,
 					   demo->options.shell ? "--http-address" : NULL,
@@ -166,11 +166,11 @@ static bool bring_up(struct demo *demo)
 	return show_status();
 }
 
-/* The host that is the most hops from the origin; without one, the origin's own node. */
+/* The host that is the most hops from the SM port; without one, the SM port's own node. */
 static const struct node *farthest_host(const struct fabric *fabric)
 {
 	const struct node **queue = xcalloc(fabric->num_nodes, sizeof(*queue));
-	const struct node *farthest = fabric->origin->node;
+	const struct node *farthest = fabric->sm_port->node;
 	bool *seen = xcalloc(fabric->num_nodes, sizeof(*seen));
 	size_t length = 0;
 
@@ -181,7 +181,7 @@ static const struct node *farthest_host(const struct fabric *fabric)
 			farthest = queue[i];
 		for_each_external_port(port, queue[i]) {
 			if (!port->peer || seen[port->peer->node->index] ||
-			    (port_is_end(port) && port != fabric->origin))
+			    (is_end_port(port) && port != fabric->sm_port))
 				continue;
 			seen[port->peer->node->index] = true;
 			queue[length++] = port->peer->node;
@@ -239,7 +239,7 @@ static bool pull_and_mend(const struct demo *demo, char *const *route_words, con
 
 static bool break_and_repair(const struct demo *demo)
 {
-	struct word near = guid_word(demo->fabric->origin->node);
+	struct word near = guid_word(demo->fabric->sm_port->node);
 	struct word far = guid_word(farthest_host(demo->fabric));
 	char *const *route_words = WORDS("route", near.text, far.text);
 	json_t *route = ask(demo, route_words), *hops = json_object_get(route, "hops");

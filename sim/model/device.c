@@ -101,9 +101,9 @@ static void initialise_port(struct port *port)
 		.operational_vls = model->vl_cap,
 		.vl_arb_high_cap = model->vl_cap > 1 ? 8 : 0,
 		.vl_arb_low_cap = model->vl_cap > 1 ? 8 : 0,
-		.hoq_life = port_is_end(port) ? 0 : 20,
+		.hoq_life = is_end_port(port) ? 0 : 20,
 	};
-	if (port_is_end(port)) {
+	if (is_end_port(port)) {
 		info->gid_prefix = DEFAULT_PREFIX;
 		info->capabilities = capabilities(port);
 		info->guid_cap = model->guid_cap;
@@ -113,7 +113,7 @@ static void initialise_port(struct port *port)
 	port_set_rate(port, hw->lanes, model->old ? MIN(hw->speed, SPEED_QDR) : hw->speed);
 	if (port_speed(port) >= SPEED_HDR) {
 		info->width_enabled = info->width_supported |= WIDTH_2X;
-		port_end(port)->info.capabilities2 |= CAP2_WIDTH_2X;
+		end_port_of(port)->info.capabilities2 |= CAP2_WIDTH_2X;
 	}
 	hw->fdr10_enabled = port->fdr10;
 	hw->epoch++;
@@ -172,7 +172,7 @@ static void learn_rates(struct node *node)
 		struct device_port *hw = hardware(port);
 		bool known = port_rate_mbps(port);
 
-		hw->lanes = known ? port_lanes(port) : 4;
+		hw->lanes = known ? port_vls(port) : 4;
 		hw->speed = known ? port_speed(port) : best ? best : SPEED_EDR;
 		hw->cable_lanes = 12;
 		hw->cable_speed = SPEED_XDR;
@@ -217,7 +217,7 @@ void device_create(struct sim *sim, struct node *node)
 		struct device_port *hw = hardware(port);
 
 		timer_init(&hw->training, sim->loop, finish_training, port);
-		if (!port_is_end(port))
+		if (!is_end_port(port))
 			continue;
 		hw->end = xcalloc(1, sizeof(*hw->end));
 		hw->end->guid = port->guid;
@@ -335,7 +335,7 @@ void sim_power(struct node *node, bool on)
 	for_each_external_port(port, node)
 		link_reset(port);
 	if (on)
-		hardware(port_end(&node->ports[1]))->bounced_at = loop_now(device->sim->loop);
+		hardware(end_port_of(&node->ports[1]))->bounced_at = loop_now(device->sim->loop);
 	else
 		initialise(node);
 	external_notify(&node->ports[1]);
@@ -357,7 +357,7 @@ void sim_set_guids(struct node *node, uint64_t node_guid, uint64_t port_guid)
 {
 	device_of(node)->guid = node_guid;
 	for_each_port(port, node)
-		if (port_is_end(port))
+		if (is_end_port(port))
 			endpoint_of(port)->guid = port_guid++;
 }
 
@@ -365,6 +365,6 @@ void sim_describe(struct node *node, const char *description)
 {
 	node_set_description(node, description);
 	for_each_port(port, node)
-		if (port_is_end(port))
+		if (is_end_port(port))
 			trap_local_change(port, NOTICE_CHANGED_DESCRIPTION);
 }

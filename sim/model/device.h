@@ -125,7 +125,7 @@ static inline struct sim *sim_of(const struct port *port)
 
 static inline struct endpoint *endpoint_of(const struct port *port)
 {
-	return hardware(port_end(port))->end;
+	return hardware(end_port_of(port))->end;
 }
 
 static inline bool device_is_mute(const struct node *node)
@@ -156,7 +156,7 @@ static inline bool port_reports_sm_change(const struct port *end)
 
 static inline unsigned pkey_capacity(const struct port *port)
 {
-	return port_is_end(port) ? port->node->partition_cap :
+	return is_end_port(port) ? port->node->partition_cap :
 				   port->node->switch_info.enforcement_cap;
 }
 

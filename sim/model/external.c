@@ -160,14 +160,14 @@ static void send_unicast(struct port *port, const struct datagram *datagram)
 	else if (network_loses(sim_of(port), route.hops))
 		refusal("lost", port, route.at, "a packet was lost on its way here");
 	else
-		hand_over(port_end(route.at), datagram);
+		hand_over(end_port_of(route.at), datagram);
 }
 
 static void send_multicast(const struct port *from, const struct datagram *datagram)
 {
 	for_each_node(node, sim_of(from)->fabric) {
 		for_each_port(to, node) {
-			if (!port_is_end(to) || !endpoint_of(to)->external)
+			if (!is_end_port(to) || !endpoint_of(to)->external)
 				continue;
 			for (unsigned n = sim_multicast_copies(from, datagram->envelope.dlid, to);
 			     n; n--)
@@ -194,7 +194,7 @@ static void step_back(struct umad_smp *smp)
 
 void external_arrive(struct packet *packet)
 {
-	struct port *end = port_end(packet->at);
+	struct port *end = end_port_of(packet->at);
 	struct datagram datagram = { packet->envelope, UMAD_QKEY, &packet->header, MAD_SIZE };
 
 	/* A manager on the host sends traps of its own, and waits for their TrapRepress. */

@@ -9,7 +9,7 @@
 struct part {
 	struct node **switches;
 	struct port **ends;
-	size_t num_switches, num_ends;
+	size_t num_switches, num_end_ports;
 };
 
 static bool is_judged(const struct node *node)
@@ -29,12 +29,12 @@ void sim_excuse(struct node *node, bool excused)
 
 static void add_end(struct part *part, struct guid_map *seen, const struct port *port)
 {
-	struct port *end = port_end(port);
+	struct port *end = end_port_of(port);
 
 	if (guid_map_get(seen, (uintptr_t)end))
 		return;
 	guid_map_put(seen, (uintptr_t)end, end);
-	part->ends[part->num_ends++] = end;
+	part->ends[part->num_end_ports++] = end;
 	if (node_is_switch(end->node))
 		part->switches[part->num_switches++] = end->node;
 }
@@ -50,9 +50,9 @@ static struct part find_part(const struct port *from)
 		room += node_is_switch(node) ? 1 : node->num_ports;
 	part.ends = xcalloc(room, sizeof(*part.ends));
 	add_end(&part, &seen, from);
-	for (size_t i = 0; i < part.num_ends; i++)
+	for (size_t i = 0; i < part.num_end_ports; i++)
 		for_each_external_port(port, part.ends[i]->node)
-			if (port_end(port) == part.ends[i] && is_judged_cable(port))
+			if (end_port_of(port) == part.ends[i] && is_judged_cable(port))
 				add_end(&part, &seen, port->peer);
 	guid_map_clear(&seen);
 	return part;
@@ -69,16 +69,16 @@ static int check_part(const struct port *from, int (*check)(const struct part *,
 	return result;
 }
 
-static int check_lanes(const struct port *out, struct error *err)
+static int check_vls(const struct port *out, struct error *err)
 {
 	unsigned inputs = node_is_switch(out->node) ? out->node->num_ports + 1 : 1;
 
 	for (unsigned i = 0; hardware(out)->sl2vl && i < inputs * NUM_SLS; i++) {
-		unsigned lane = sim_sl2vl(out, i / NUM_SLS, i % NUM_SLS);
+		unsigned vl = sim_sl2vl(out, i / NUM_SLS, i % NUM_SLS);
 
-		if (lane != VL_MANAGEMENT && lane >= vl_count(out->info.operational_vls))
-			return error_set(err, "%s maps SL %u to lane %u, which is not operational",
-					 port_label(out).text, i % NUM_SLS, lane);
+		if (vl != VL_MANAGEMENT && vl >= vl_count(out->info.operational_vls))
+			return error_set(err, "%s maps SL %u to VL %u, which is not operational",
+					 port_label(out).text, i % NUM_SLS, vl);
 	}
 	return 0;
 }
@@ -94,20 +94,20 @@ static int check_port(const struct port *port, struct error *err)
 		return 0;
 	if (info->neighbor_mtu != peer->neighbor_mtu ||
 	    info->operational_vls != peer->operational_vls)
-		return error_set(err, "%s has MTU %u and %u lanes, but its peer %u and %u",
+		return error_set(err, "%s has MTU %u and %u VLs, but its peer %u and %u",
 				 port_label(port).text, mtu_bytes(info->neighbor_mtu),
 				 vl_count(info->operational_vls), mtu_bytes(peer->neighbor_mtu),
 				 vl_count(peer->operational_vls));
-	if (!port_is_end(port) && (!info->hoq_life || !port->node->switch_info.life_time))
+	if (!is_end_port(port) && (!info->hoq_life || !port->node->switch_info.life_time))
 		return error_set(err, "%s has a packet lifetime of zero", port_label(port).text);
-	return check_lanes(port, err);
+	return check_vls(port, err);
 }
 
 static int check_active(const struct part *part, struct error *err)
 {
-	for (size_t i = 0; i < part->num_ends; i++)
+	for (size_t i = 0; i < part->num_end_ports; i++)
 		for_each_port(port, part->ends[i]->node)
-			if (port_end(port) == part->ends[i] &&
+			if (end_port_of(port) == part->ends[i] &&
 			    (!port->num || is_judged_cable(port)) && check_port(port, err))
 				return -1;
 	return 0;
@@ -137,9 +137,9 @@ static int check_lids(const struct part *part, struct error *err)
 	unsigned sm_lid = part->ends[0]->info.sm_lid;
 	int result = 0;
 
-	for (size_t i = 0; i < part->num_ends && !result; i++)
+	for (size_t i = 0; i < part->num_end_ports && !result; i++)
 		result = claim_lids(holders, part->ends[i], err);
-	for (size_t i = 0; i < part->num_ends && !result; i++)
+	for (size_t i = 0; i < part->num_end_ports && !result; i++)
 		if (part->ends[i]->info.sm_lid != sm_lid || !holders[sm_lid])
 			result = error_set(err, "%s takes LID %u for the SM's, which %s",
 					   port_label(part->ends[i]).text,
@@ -173,7 +173,7 @@ static int check_way(const struct node *start, const struct port *end, unsigned 
 		out = switch_exit(node, lid);
 		if (out == end || (out && out->peer == end && end->num && port_is_active(out)))
 			break;
-		if (!out || !port_is_active(out) || !port_is_trunk(out) || hops > most_hops)
+		if (!out || !port_is_active(out) || !port_is_isl(out) || hops > most_hops)
 			return error_set(err, "LID %u of %s is not reached from \"%s\": %s %s", lid,
 					 port_label(end).text, start->name, node_label(node).text,
 					 !out		  ? "has no route" :
@@ -193,7 +193,7 @@ static int check_routes(const struct part *part, struct error *err)
 	uint16_t *proven = xcalloc(nodes, sizeof(*proven));
 	int result = check_lids(part, err);
 
-	for (size_t i = 0; i < part->num_ends && !result; i++) {
+	for (size_t i = 0; i < part->num_end_ports && !result; i++) {
 		const struct port *end = part->ends[i];
 
 		for (unsigned lid = end->info.lid; port_answers_to(end, lid); lid++)
@@ -228,7 +228,7 @@ bool sim_reaches(const struct port *from, const struct port *to, uint16_t pkey, 
 	for (unsigned i = 0; i < pkey_capacity(from) && !held; i++)
 		held = sim_pkey(from, i) == pkey;
 	route = route_by_lid(from, &envelope, false);
-	return held && !route.rule && port_end(route.at) == to &&
+	return held && !route.rule && end_port_of(route.at) == to &&
 	       pkey_accepting_index(to, pkey) >= 0;
 }
 

@@ -34,7 +34,7 @@ struct graph {
 
 static bool is_channel(const struct port *port)
 {
-	return port->info.state == PORT_ACTIVE && port_is_trunk(port);
+	return port->info.state == PORT_ACTIVE && port_is_isl(port);
 }
 
 static struct channel *channel_of(const struct graph *graph, const struct node *node, unsigned port)
@@ -51,8 +51,8 @@ static void list_lids(struct graph *graph, const struct fabric *fabric)
 		top = MAX(top, device_of(node)->lft_size);
 	held = xcalloc(top, 1);
 	for_each_node(node, fabric)
-		for (struct port *end = port_end(&node->ports[1]);
-		     end <= port_end(&node->ports[node->num_ports]); end++)
+		for (struct port *end = end_port_of(&node->ports[1]);
+		     end <= end_port_of(&node->ports[node->num_ports]); end++)
 			for (size_t lid = end->info.lid; lid < top && port_answers_to(end, lid);
 			     lid++)
 				held[lid] = 1;
@@ -225,7 +225,7 @@ static int describe(const struct graph *graph, const struct channel *first,
 	}
 	if (lid < LID_PERMISSIVE)
 		return error_set(err, "a forwarding loop for LID %u through%s", lid, err->text);
-	return error_set(err, "a credit loop, if all traffic shares a lane, through%s", err->text);
+	return error_set(err, "a credit loop, if all traffic shares a VL, through%s", err->text);
 }
 
 static int find_cycle(struct graph *graph, const struct fabric *fabric, struct error *err)

@@ -11,7 +11,7 @@ void port_enter_state(struct port *port, enum port_state state)
 	counters_settle(port);
 	port->info.state = state;
 	hardware(port)->epoch++;
-	if (!port_is_end(port))
+	if (!is_end_port(port))
 		return;
 	host_notify(port, HOST_PORT_STATE);
 	external_notify(port);

@@ -65,7 +65,7 @@ void packet_turn_around(struct packet *packet)
 {
 	struct envelope *envelope = &packet->envelope, old = *envelope;
 
-	packet->from = port_end(packet->at);
+	packet->from = end_port_of(packet->at);
 	envelope->slid = old.dlid;
 	envelope->dlid = old.slid;
 	envelope->source_qp = old.dest_qp;
@@ -101,7 +101,7 @@ static int find_gid(const struct port *end, const uint64_t gid[2])
 static bool admit(struct packet *packet)
 {
 	const struct envelope *envelope = &packet->envelope;
-	struct port *end = port_end(packet->at);
+	struct port *end = end_port_of(packet->at);
 	int pkey_index = pkey_accepting_index(end, envelope->pkey);
 	int gid_index = envelope->has_grh ? find_gid(end, envelope->dgid) : 0;
 

@@ -159,7 +159,7 @@ static uint64_t selection(const uint8_t *data, enum view view)
 static uint16_t port_counters(struct packet *packet, uint8_t *data, enum view view)
 {
 	struct node *node = packet->at->node;
-	struct port *end = port_end(packet->at);
+	struct port *end = end_port_of(packet->at);
 	unsigned first = data[1], last = data[1];
 	uint64_t sums[SIM_COUNTERS] = { 0 };
 
@@ -216,7 +216,7 @@ static uint16_t dispatch(struct packet *packet)
 	uint8_t *data = (uint8_t *)packet->words + PMA_DATA_OFFSET;
 	uint16_t attribute = be16toh(packet->header.attr_id);
 	bool redirect = model->redirects_counters && packet->envelope.dest_qp == QP_GSI;
-	struct port *end = port_end(packet->at);
+	struct port *end = end_port_of(packet->at);
 
 	if (packet->header.class_version != 1) {
 		violation("header", packet->from, end, "a performance MAD of class version %u",

@@ -241,7 +241,7 @@ struct transport *sim_open(struct port *port)
 	struct process *process = xcalloc(1, sizeof(*process));
 	struct transport *transport = &process->transport;
 
-	process->port = port_end(port);
+	process->port = end_port_of(port);
 	process->umad = umad_open(process->port, UMAD_SMI | UMAD_GSI, receive, transport);
 	transport->ops = &process_ops;
 	transport->port_guid = sim_guid(port, 0);

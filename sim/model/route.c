@@ -69,9 +69,8 @@ static bool may_leave(struct route *route, const struct port *in, const struct p
 	if (out->peer->info.state < PORT_ARMED)
 		return lose_way(route, out->peer, "the port is not Armed", -1);
 	if (sim_sl2vl(out, in->num, envelope->sl) >= vl_count(out->info.operational_vls))
-		return drop(route, out, "lane", "the SL maps to no working lane",
-			    SIM_XMIT_DISCARDS);
-	if (port_is_end(out))
+		return drop(route, out, "lane", "the SL maps to no working VL", SIM_XMIT_DISCARDS);
+	if (is_end_port(out))
 		return true;
 	if (!out->info.hoq_life || !out->node->switch_info.life_time)
 		return drop(route, out, "lifetime", "a packet lifetime is zero", SIM_XMIT_DISCARDS);
@@ -84,7 +83,7 @@ static bool may_leave(struct route *route, const struct port *in, const struct p
 /* A port that faces a limited member does not let it pose as a full one. */
 static bool may_enter(struct route *route, const struct port *in, uint16_t pkey)
 {
-	if (port_is_end(in) || !in->info.enforce_inbound || holds(in, pkey) ||
+	if (is_end_port(in) || !in->info.enforce_inbound || holds(in, pkey) ||
 	    holds(in, pkey | PKEY_FULL_MEMBER))
 		return true;
 	return drop(route, in, "p-key", "inbound enforcement", SIM_RCV_CONSTRAINT_ERRORS);
@@ -125,7 +124,7 @@ struct route route_by_lid(const struct port *from, const struct envelope *envelo
 		lose_way(&route, from, "not a unicast LID", -1);
 	} else if (!port_answers_to(from, envelope->dlid) &&
 		   follow_tables(&route, envelope, count)) {
-		const struct port *end = port_end(route.at);
+		const struct port *end = end_port_of(route.at);
 
 		if (!port_answers_to(end, envelope->dlid))
 			lose_way(&route, end, "the port has another LID", -1);
@@ -184,7 +183,7 @@ static struct route go_back(const struct port *from, struct umad_smp *smp)
 	if (rest.dlid == LID_PERMISSIVE || route.rule)
 		return route;
 	directed_hops = route.hops;
-	route = route_by_lid(port_end(route.at), &rest, true);
+	route = route_by_lid(end_port_of(route.at), &rest, true);
 	route.hops += directed_hops;
 	return route;
 }

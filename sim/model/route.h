@@ -1,4 +1,4 @@
-/* The way of one packet through the forwarding, partition and lane tables. */
+/* The way of one packet through the forwarding, partition and VL tables. */
 #ifndef SIM_MODEL_ROUTE_H
 #define SIM_MODEL_ROUTE_H
 

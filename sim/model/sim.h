@@ -231,7 +231,7 @@ bool sim_mft(const struct node *node, unsigned mlid, unsigned port);
 uint16_t sim_pkey(const struct port *port, unsigned index);
 uint64_t sim_guid(const struct port *port, unsigned index);
 
-/* The lane on which @sl leaves by @out; @in matters on a switch only. */
+/* The VL on which @sl leaves by @out; @in matters on a switch only. */
 unsigned sim_sl2vl(const struct port *out, unsigned in, unsigned sl);
 
 /* The 64 bytes of VLArbitrationTable block 1 to 4. */
@@ -300,7 +300,7 @@ int sim_check(const struct port *from, struct error *err);
 
 int sim_check_violations(const struct sim *sim, struct error *err);
 
-/* Cabled ports are Active, both ends agree on MTU and lanes, and SLs map to lanes that work. */
+/* Cabled ports are Active, both ends agree on MTU and VLs, and SLs map to VLs that work. */
 int sim_check_active(const struct port *from, struct error *err);
 
 /* End ports have LIDs of their own, and agree on the SM's. */
@@ -310,7 +310,7 @@ int sim_check_lids(const struct port *from, struct error *err);
 int sim_check_routes(const struct port *from, struct error *err);
 
 /*
- * No forwarding loop and no credit loop if all traffic shares one lane: over Active links, from
+ * No forwarding loop and no credit loop if all traffic shares one VL: over Active links, from
  * every switch to every LID that a port holds, multicast included. It must hold at every moment.
  */
 int sim_check_loops(const struct sim *sim, struct error *err);

@@ -45,14 +45,14 @@ uint64_t sim_smps(const struct sim *sim, const struct node *node, uint8_t method
 
 static bool has_key(const struct packet *packet)
 {
-	uint64_t key = port_end(packet->at)->info.m_key;
+	uint64_t key = end_port_of(packet->at)->info.m_key;
 
 	return !key || key == be64toh(packet->smp.mkey);
 }
 
 bool sma_accepts_key(const struct packet *packet)
 {
-	struct port *end = port_end(packet->at);
+	struct port *end = end_port_of(packet->at);
 	struct timer *lease = &endpoint_of(end)->lease;
 
 	if (has_key(packet)) {
@@ -252,7 +252,7 @@ static void answer(struct packet *packet)
 	struct smp smp = {
 		.packet = packet,
 		.node = packet->at->node,
-		.end = port_end(packet->at),
+		.end = end_port_of(packet->at),
 		.data = packet->smp.data,
 		.modifier = be32toh(packet->header.attr_mod),
 		.is_set = packet->header.method == UMAD_METHOD_SET,

@@ -44,7 +44,7 @@ static uint16_t check_link(struct smp *smp, struct port *port, const struct port
 	if (!wanted->neighbor_mtu || wanted->neighbor_mtu > info->mtu_cap)
 		return reject("mtu", "NeighborMTU %u is not from 1 to MTUCap %u",
 			      wanted->neighbor_mtu, info->mtu_cap);
-	if (!port_is_end(port) && !pkey_capacity(port) &&
+	if (!is_end_port(port) && !pkey_capacity(port) &&
 	    (wanted->enforce_inbound || wanted->enforce_outbound))
 		return reject("enforcement", "the switch cannot enforce partitions");
 	return 0;
@@ -119,7 +119,7 @@ static uint16_t check(struct smp *smp, struct port *port, const struct port_info
 	if (is_base_port0(port) &&
 	    (wanted->state || wanted->lmc || wanted->neighbor_mtu != port->info.neighbor_mtu))
 		return reject("base-port-0", "its state, LMC and MTU cannot be changed");
-	status = port_is_end(port) ? check_addresses(smp, port, wanted) : 0;
+	status = is_end_port(port) ? check_addresses(smp, port, wanted) : 0;
 	if (!status)
 		status = check_link(smp, port, wanted);
 	return status ? status : check_states(smp, port, wanted);
@@ -245,10 +245,10 @@ uint16_t sma_port_info(struct smp *smp)
 	hardware(port)->awaits_reset |= model->needs_link_reset && !node_is_switch(port->node) &&
 					changes_link_parameters(&port->info, &wanted);
 	apply_link(&port->info, &wanted);
-	if (port_is_end(port))
+	if (is_end_port(port))
 		apply_addresses(port, &wanted);
 	apply_states(smp, port, &wanted);
-	report(smp, port, port_is_end(port) && wanted.client_reregister);
+	report(smp, port, is_end_port(port) && wanted.client_reregister);
 	return 0;
 }
 

@@ -172,10 +172,10 @@ uint16_t sma_pkeys(struct smp *smp)
 
 static const uint8_t *sl2vl_of(const struct port *out, unsigned in)
 {
-	static const uint8_t all_on_lane_0[SL2VL_SIZE];
+	static const uint8_t all_on_vl_0[SL2VL_SIZE];
 	const uint8_t *table = hardware(out)->sl2vl;
 
-	return table ? table + (node_is_switch(out->node) ? in * SL2VL_SIZE : 0) : all_on_lane_0;
+	return table ? table + (node_is_switch(out->node) ? in * SL2VL_SIZE : 0) : all_on_vl_0;
 }
 
 unsigned sim_sl2vl(const struct port *out, unsigned in, unsigned sl)
@@ -261,7 +261,7 @@ uint64_t sim_guid(const struct port *port, unsigned index)
 
 	if (!index)
 		return end->guid;
-	return end->aliases && index < port_end(port)->info.guid_cap ? end->aliases[index] : 0;
+	return end->aliases && index < end_port_of(port)->info.guid_cap ? end->aliases[index] : 0;
 }
 
 /* Slot 0 is read-only: what is written there is kept but never shown. */

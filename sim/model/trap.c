@@ -113,7 +113,7 @@ static bool has_master(const struct port *end)
 
 void trap_raise(struct port *port, unsigned number, const struct packet *cause)
 {
-	struct port *end = port_end(port);
+	struct port *end = end_port_of(port);
 	struct trap *trap;
 	uint64_t now;
 
@@ -150,7 +150,7 @@ void sim_raise_trap(struct port *port, unsigned number)
 
 void trap_repress(const struct packet *packet)
 {
-	struct port *end = port_end(packet->at);
+	struct port *end = end_port_of(packet->at);
 	const struct umad_hdr *header = &packet->header;
 	struct trap *trap;
 

@@ -252,7 +252,7 @@ static struct mad_address source_of(const struct packet *packet)
 	address.lid = envelope->slid;
 	address.sl = envelope->sl;
 	address.pkey_index = packet->pkey_index;
-	address.path_bits = envelope->dlid & ((1U << port_end(packet->at)->info.lmc) - 1);
+	address.path_bits = envelope->dlid & ((1U << end_port_of(packet->at)->info.lmc) - 1);
 	if (envelope->has_grh) {
 		address.has_grh = true;
 		address.gid_index = packet->gid_index;

@@ -207,7 +207,7 @@ static void on_timer(void *arg)
 
 struct umad_agent *send_complete(const struct packet *response)
 {
-	struct port *end = port_end(response->at);
+	struct port *end = end_port_of(response->at);
 	struct send *send = guid_map_get(&sim_of(end)->requests, request_key(&response->header));
 	const struct envelope *asked, *got = &response->envelope;
 	struct umad_agent *agent;

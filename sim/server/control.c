@@ -120,7 +120,7 @@ static int run_reboot(struct call *call)
 static int run_clone(struct call *call)
 {
 	sim_set_guids(call->nodes[0], call->nodes[1]->guid,
-		      port_end(&call->nodes[1]->ports[1])->guid);
+		      end_port_of(&call->nodes[1]->ports[1])->guid);
 	return run_reboot(call);
 }
 

@@ -38,7 +38,7 @@ int report_status(struct call *call)
 	for_each_node(node, sim_fabric(sim)) {
 		switches += node_is_switch(node);
 		for_each_external_port(port, node) {
-			const struct sim_host *host = port_is_end(port) ? sim_host(port) : NULL;
+			const struct sim_host *host = is_end_port(port) ? sim_host(port) : NULL;
 
 			cabled += port->peer != NULL;
 			active += port->info.state == PORT_ACTIVE;
@@ -95,10 +95,10 @@ int report_refusals(struct call *call)
 	return report_findings(call, false);
 }
 
-/* The end port that stands for @node: the origin, or else the first that has come furthest. */
+/* The end port that stands for @node: the SM port, or else the first that has come furthest. */
 static const struct port *port_of(const struct call *call, const struct node *node)
 {
-	const struct port *best = sim_fabric(call->sim)->origin;
+	const struct port *best = sim_fabric(call->sim)->sm_port;
 
 	if (!node || node == best->node)
 		return best;
@@ -106,7 +106,7 @@ static const struct port *port_of(const struct call *call, const struct node *no
 	for_each_external_port(port, node)
 		if (port->info.state > best->info.state)
 			best = port;
-	return port_end(best);
+	return end_port_of(best);
 }
 
 static void print_verdict(FILE *out, json_t *report)
@@ -165,9 +165,9 @@ int report_route(struct call *call)
 		at = at->peer;
 	}
 	error_format(call->err, "dropped at %s: %s", port_label(route.at).text,
-		     route.rule		      ? route.why :
-		     port_end(route.at) == to ? "no entry accepts the P_Key" :
-						"it has the same LID");
+		     route.rule			 ? route.why :
+		     end_port_of(route.at) == to ? "no entry accepts the P_Key" :
+						   "it has the same LID");
 	return finish(call,
 		      json_pack("{sb so so}", "ok", ok, "fault",
 				json_line(ok ? NULL : call->err->text), "hops", hops),

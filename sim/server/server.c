@@ -162,7 +162,7 @@ static void open_device(struct connection *c, struct path_request *request)
 	}
 	/* The Ethernet adapter opens, and then takes no agent. */
 	c->umad = file.port ? umad_open(file.port, file.qps, on_mad, c) :
-			      umad_open(port_end(&node->ports[1]), 0, on_mad, c);
+			      umad_open(end_port_of(&node->ports[1]), 0, on_mad, c);
 	c->token = c->server->last_token = c->server->last_token % INT32_MAX + 1;
 	result = is_issm ? umad_claim_sm(c->umad) : c->token;
 	c->waits_for_issm = result == -EAGAIN && !request->nonblocking;
@@ -189,7 +189,8 @@ static void find_node(struct connection *c, const char *name)
 {
 	struct sim *sim = c->server->sim;
 	struct error err;
-	const struct node *node = *name ? sim_find(sim, name, &err) : sim_fabric(sim)->origin->node;
+	const struct node *node =
+		*name ? sim_find(sim, name, &err) : sim_fabric(sim)->sm_port->node;
 
 	if (node)
 		reply(c, 0, &node->guid, sizeof(node->guid));

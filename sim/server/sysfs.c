@@ -40,7 +40,7 @@ bool sysfs_device_file(struct node *node, unsigned layout, unsigned number,
 		return true;
 	}
 	if (number < gsi_ports) {
-		*file = (struct device_file){ .port = port_end(&node->ports[number + 1]),
+		*file = (struct device_file){ .port = end_port_of(&node->ports[number + 1]),
 					      .qps = UMAD_GSI | (has_qp0 && !split ? UMAD_SMI : 0),
 					      .adapter = ethernet ? "mlx5_1" : "mlx5_0",
 					      .sm_disabled = split };
@@ -49,7 +49,7 @@ bool sysfs_device_file(struct node *node, unsigned layout, unsigned number,
 	number -= gsi_ports;
 	if (!split || !has_qp0 || number >= ports)
 		return false;
-	*file = (struct device_file){ .port = port_end(&node->ports[number + 1]),
+	*file = (struct device_file){ .port = end_port_of(&node->ports[number + 1]),
 				      .qps = UMAD_SMI,
 				      .adapter = "smi0" };
 	return true;
@@ -155,7 +155,7 @@ static void put_port(struct tree *tree, const struct port *port, const struct de
 	put(tree, "sm_sl", "%u\n", info->sm_sl);
 	put(tree, "state", "%u: %s\n", info->state, states[info->state]);
 	put(tree, "phys_state", "%u: %s\n", info->phys_state, phys_state_name(info->phys_state));
-	put(tree, "rate", "%g Gb/sec (%uX %s)\n", port_rate_mbps(port) / 1000.0, port_lanes(port),
+	put(tree, "rate", "%g Gb/sec (%uX %s)\n", port_rate_mbps(port) / 1000.0, port_vls(port),
 	    speed_name(port_speed(port)));
 	put(tree, "cap_mask", "0x%08x\n",
 	    info->capabilities | (file->sm_disabled ? CAP_SM_DISABLED : 0));

@@ -21,8 +21,8 @@ struct manager_status api_status(const struct api *api)
 		.problems = check.problems,
 		.num_others = ha_count_others(api->ha),
 		.port_name = mad_endpoint_transport(api->core->endpoint)->name,
-		.lid = subnet_fabric(api->subnet)->origin ?
-			       subnet_fabric(api->subnet)->origin->info.lid :
+		.lid = subnet_fabric(api->subnet)->sm_port ?
+			       subnet_fabric(api->subnet)->sm_port->info.lid :
 			       0,
 		.subnet_prefix = api->core->config->subnet_prefix,
 		.engine = routes_engine(api->routes),

@@ -5,7 +5,7 @@
 
 #include "fabric/link_rate.h"
 #include "fabric/path.h"
-#include "routing/plan.h"
+#include "routing/shared.h"
 #include "sm/perf/perf.h"
 #include "sm/ports/pkeys.h"
 #include "sm/subnet/convergence.h"
@@ -61,7 +61,7 @@ static json_t *describe_path(struct api *api, const struct port *from, unsigned 
 	const uint16_t *from_keys = pkeys_of(from, &num_from), *to_keys = pkeys_of(to, &num_to);
 	unsigned sl = 0;
 
-	route_plan_sl(routes_plan(api->routes), from, to, &sl);
+	routing_sl(routes_current(api->routes), from, to, &sl);
 	json_set_count(path, "sl", sl);
 	path_add_partitions(path, from_keys, num_from, to_keys, num_to);
 	add_errors(api, json_object_get(path, "forward"));
@@ -183,7 +183,7 @@ static json_t *list_silent_agents(const struct api *api)
 			if (!port->peer || perf_reading(api->perf, port) != READING_SILENT ||
 			    json_array_size(list) == MOST_LISTED)
 				continue;
-			json_array_append_new(list, port_json(port_end(port)));
+			json_array_append_new(list, port_json(end_port_of(port)));
 			if (node_is_switch(node))
 				break;
 		}

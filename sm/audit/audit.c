@@ -175,7 +175,7 @@ static bool take_data(struct reader *reader, struct port *port, const uint8_t *d
 		node_info_decode(data, &info);
 		reader->stage = info.node_guid == reader->guid ? STAGE_CONFIRM : STAGE_READ;
 		if (reader->stage == STAGE_READ)
-			discovery_look(port->node, LOOK_PORTS);
+			discovery_poll(port->node, POLL_PORTS);
 		return reader->stage == STAGE_READ;
 	}
 	if (!is_undisturbed(reader->audit, port))
@@ -300,7 +300,7 @@ static void forget(struct audit *audit)
 	audit->is_running = false;
 }
 
-static void reviewed(struct audit *audit)
+static void after_check(struct audit *audit)
 {
 	uint64_t next_at = audit->is_running ? audit->next_at : UINT64_MAX;
 
@@ -332,7 +332,7 @@ static void on_change(void *self, const struct change *change)
 	if (change->kind == CHANGE_MODEL_DROPPED)
 		forget(self);
 	else if (change->kind == CHANGE_CHECKED)
-		reviewed(self);
+		after_check(self);
 }
 
 struct audit *audit_create(struct core *core, struct subnet *subnet, struct routes *routes)

@@ -6,14 +6,15 @@
 
 #include "sm/multicast/multicast.h"
 #include "sm/ports/intent.h"
-#include "sm/ports/lanes.h"
 #include "sm/ports/pkeys.h"
+#include "sm/ports/vls.h"
 #include "sm/unicast/routes.h"
 #include "sm/unicast/table.h"
 
 static bool is_in_service(const struct port *port)
 {
-	return port_lease(port) && (!port->num || (port->peer && port->info.state == PORT_ACTIVE));
+	return port_assignment(port) &&
+	       (!port->num || (port->peer && port->info.state == PORT_ACTIVE));
 }
 
 /* Each cable once, from a switch. */
@@ -21,7 +22,7 @@ static unsigned count_neighbours(const struct port *port)
 {
 	return port->num && node_is_switch(port->node) && is_in_service(port) &&
 	       !discovery_is_failing(port->peer->node) &&
-	       (!port_is_trunk(port) || port->node->guid < port->peer->node->guid);
+	       (!port_is_isl(port) || port->node->guid < port->peer->node->guid);
 }
 
 static uint32_t no_modifier(const struct port *port, unsigned index)
@@ -61,7 +62,7 @@ static bool port_info_differs(struct port *port, unsigned index, const uint8_t *
 
 	port_info_decode(data, &info);
 	if (!port_info_has_same_link(&info, &port->info)) {
-		discovery_look(port->node, LOOK_PORTS);
+		discovery_poll(port->node, POLL_PORTS);
 		return false;
 	}
 	/* Discovery may have read the difference into the model already. */
@@ -81,7 +82,7 @@ static unsigned count_pkey_blocks(const struct port *port)
 
 static uint32_t pkey_modifier(const struct port *port, unsigned block)
 {
-	return (port_is_end(port) ? 0 : port->num << 16) | block;
+	return (is_end_port(port) ? 0 : port->num << 16) | block;
 }
 
 static bool pkeys_differ(struct port *port, unsigned block, const uint8_t *data)
@@ -98,15 +99,15 @@ static bool pkeys_differ(struct port *port, unsigned block, const uint8_t *data)
 
 static bool has_qos(const struct port *port)
 {
-	return is_in_service(port) && lanes_are_in_place(port);
+	return is_in_service(port) && vls_are_in_place(port);
 }
 
 /* Of a switch port's mappings, that from the last input, as lanes.c checks it. */
 static unsigned count_mappings(const struct port *port)
 {
-	uint8_t lanes[QOS_SLS];
+	uint8_t vls[QOS_SLS];
 
-	return has_qos(port) && lanes_mapping(port, lanes);
+	return has_qos(port) && vls_mapping(port, vls);
 }
 
 static uint32_t mapping_modifier(const struct port *port, unsigned index)
@@ -116,11 +117,11 @@ static uint32_t mapping_modifier(const struct port *port, unsigned index)
 
 static bool mapping_differs(struct port *port, unsigned index, const uint8_t *data)
 {
-	uint8_t lanes[QOS_SLS];
+	uint8_t vls[QOS_SLS];
 
-	lanes_mapping(port, lanes);
+	vls_mapping(port, vls);
 	for (size_t i = 0; i < QOS_SLS / 2; i++)
-		if (data[i] != (lanes[2 * i] << 4 | lanes[2 * i + 1]))
+		if (data[i] != (vls[2 * i] << 4 | vls[2 * i + 1]))
 			return true;
 	return false;
 }
@@ -141,7 +142,7 @@ static bool arbitration_differs(struct port *port, unsigned index, const uint8_t
 	size_t entries = index ? port->info.vl_arb_high_cap : port->info.vl_arb_low_cap;
 	uint8_t wanted[SMP_DATA_SIZE];
 
-	return lanes_arbitration(port, 2 * index + 1, wanted) &&
+	return vls_arbitration(port, 2 * index + 1, wanted) &&
 	       memcmp(data, wanted, MIN(2 * entries, SMP_DATA_SIZE)) != 0;
 }
 
@@ -197,7 +198,7 @@ static bool mft_differs(struct port *port, unsigned index, const uint8_t *data)
 
 static void mend_mft(struct port *port, unsigned index)
 {
-	multicast_doubt(port->node);
+	multicast_invalidate(port->node);
 }
 
 const struct audit_kind audit_kinds[] = {

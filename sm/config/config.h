@@ -171,10 +171,10 @@ int config_load(struct sm_config *config, struct report *report);
 /* Whether the file or a flag has set @key, even to its default. */
 bool config_names(const struct sm_config *config, const char *key);
 
-/* Whether any of the qos_ keys for lanes and arbitration is set. */
+/* Whether any of the qos_ keys for VLs and arbitration is set. */
 bool config_has_qos_tables(const struct sm_config *config);
 
-/* Whether QoS is on, and anything gives SLs or lanes a meaning. */
+/* Whether QoS is on, and anything gives SLs or VLs a meaning. */
 bool config_has_qos_classes(const struct sm_config *config);
 
 /* Initialises @fresh with the flags of @old, for config_load(). */

@@ -36,7 +36,7 @@ const struct foreign_group foreign_groups[] = {
 	  "force_log_flush=FALSE log_max_size=0 accum_log_file=TRUE per_module_logging_file "
 	  "log_prefix",
 	  false },
-	{ "They do not limit the lanes in OpenSM either; max_op_vls does.",
+	{ "They do not limit the VLs in OpenSM either; max_op_vls does.",
 	  "qos_max_vls=0 qos_ca_max_vls=0 qos_sw0_max_vls=0 qos_swe_max_vls=0 qos_rtr_max_vls=0",
 	  false },
 	{ "Weft does not set up congestion control, and leaves it as it is.",

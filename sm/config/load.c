@@ -137,7 +137,7 @@ bool config_has_qos_tables(const struct sm_config *config)
 
 /*
  * With torus-2QoS, SLs from 8 on are a second class without any key that says so. Sites arbitrate
- * it as lanes 4 to 7 of a switch and lane 1 elsewhere. Lane 5 stays apart with fewer lanes too.
+ * it as VLs 4 to 7 of a switch and VL 1 elsewhere. VL 5 stays apart with fewer VLs too.
  */
 static void imply_second_class(struct sm_config *config)
 {
@@ -151,7 +151,7 @@ static void imply_second_class(struct sm_config *config)
 		if (mapping->count)
 			continue;
 		mapping->count = QOS_SLS;
-		memset(mapping->lanes + QOS_SLS / 2, target == QOS_SWITCH_EXTERNAL ? 5 : 1,
+		memset(mapping->vls + QOS_SLS / 2, target == QOS_SWITCH_EXTERNAL ? 5 : 1,
 		       QOS_SLS / 2);
 	}
 }
@@ -179,13 +179,13 @@ static void check_sm_sl(const struct sm_config *config, struct report *report)
 {
 	for (const struct qos_tables *tables = config->qos_tables;
 	     config->qos && tables < config->qos_tables + QOS_TARGETS; tables++) {
-		if (tables->sl2vl.lanes[config->sm_sl] != QOS_DROP_LANE)
+		if (tables->sl2vl.vls[config->sm_sl] != QOS_DROP_VL)
 			continue;
 		for_each_option(row)
 			if (option_member(config, row) == &tables->sl2vl)
 				report_add(
 					report, LOG_ERR, place_of(config, row->key),
-					"%s discards SL %u, on which hosts reach the SA; give it another lane than 15, or change sm_sl",
+					"%s discards SL %u, on which hosts reach the SA; give it another VL than 15, or change sm_sl",
 					row->key, (unsigned)config->sm_sl);
 	}
 }

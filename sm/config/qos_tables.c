@@ -7,9 +7,9 @@
 
 #define SEPARATORS ", \t"
 
-/* OpenSM's: lane 0 has priority, and the others share what is left. */
-#define DEFAULT_WEIGHT	     4
-#define DEFAULT_LANE_OF_SL15 7
+/* OpenSM's: VL 0 has priority, and the others share what is left. */
+#define DEFAULT_WEIGHT	   4
+#define DEFAULT_VL_OF_SL15 7
 
 /* Reads a number at *@at, and moves past it. */
 static int take_number(const char *text, size_t *at, const char *what, unsigned max,
@@ -41,10 +41,10 @@ int qos_mapping_parse(const char *text, struct qos_mapping *mapping, size_t *at,
 	*mapping = (struct qos_mapping){ 0 };
 	for (*at = 0; text[*at]; skip(text, at, ',')) {
 		if (mapping->count == QOS_SLS)
-			return error_set(err, "expected lanes for %u SLs at most, found more",
+			return error_set(err, "expected VLs for %u SLs at most, found more",
 					 QOS_SLS);
-		if (take_number(text, at, "a lane", QOS_DROP_LANE,
-				&mapping->lanes[mapping->count++], err))
+		if (take_number(text, at, "a VL", QOS_DROP_VL, &mapping->vls[mapping->count++],
+				err))
 			return -1;
 	}
 	return 0;
@@ -58,12 +58,12 @@ int qos_arbitration_parse(const char *text, struct qos_arbitration *table, size_
 		if (table->count == QOS_ARBITRATION_MAX)
 			return error_set(err, "expected %u entries at most, found more",
 					 QOS_ARBITRATION_MAX);
-		if (take_number(text, at, "a lane", QOS_DROP_LANE - 1,
-				&table->entries[table->count].lane, err))
+		if (take_number(text, at, "a VL", QOS_DROP_VL - 1, &table->entries[table->count].vl,
+				err))
 			return -1;
 		if (text[*at] != ':')
-			return error_set(err, "expected \":\" and a weight after lane %u",
-					 table->entries[table->count].lane);
+			return error_set(err, "expected \":\" and a weight after VL %u",
+					 table->entries[table->count].vl);
 		skip(text, at, ':');
 		if (take_number(text, at, "a weight", UINT8_MAX,
 				&table->entries[table->count++].weight, err))
@@ -76,17 +76,16 @@ static struct qos_tables defaults(void)
 {
 	struct qos_tables tables = {
 		.sl2vl.count = QOS_SLS,
-		.vlarb_low.count = QOS_DROP_LANE,
-		.vlarb_high.count = QOS_DROP_LANE,
+		.vlarb_low.count = QOS_DROP_VL,
+		.vlarb_high.count = QOS_DROP_VL,
 	};
 
-	for (unsigned lane = 0; lane < QOS_DROP_LANE; lane++) {
-		tables.sl2vl.lanes[lane] = lane;
-		tables.vlarb_low.entries[lane].lane = tables.vlarb_high.entries[lane].lane = lane;
-		(lane ? &tables.vlarb_low : &tables.vlarb_high)->entries[lane].weight =
-			DEFAULT_WEIGHT;
+	for (unsigned vl = 0; vl < QOS_DROP_VL; vl++) {
+		tables.sl2vl.vls[vl] = vl;
+		tables.vlarb_low.entries[vl].vl = tables.vlarb_high.entries[vl].vl = vl;
+		(vl ? &tables.vlarb_low : &tables.vlarb_high)->entries[vl].weight = DEFAULT_WEIGHT;
 	}
-	tables.sl2vl.lanes[QOS_SLS - 1] = DEFAULT_LANE_OF_SL15;
+	tables.sl2vl.vls[QOS_SLS - 1] = DEFAULT_VL_OF_SL15;
 	return tables;
 }
 
@@ -110,7 +109,7 @@ static enum qos_target target_of(const struct port *port)
 }
 
 struct qos_tables qos_tables_for_port(const struct qos_tables *templates, const struct port *port,
-				      unsigned lanes)
+				      unsigned vls)
 {
 	struct qos_tables tables = defaults();
 
@@ -119,11 +118,11 @@ struct qos_tables qos_tables_for_port(const struct qos_tables *templates, const 
 		lay_over(&tables, &templates[target_of(port)]);
 	}
 	for (unsigned sl = 0; sl < QOS_SLS; sl++)
-		if (tables.sl2vl.lanes[sl] != QOS_DROP_LANE)
-			tables.sl2vl.lanes[sl] %= lanes;
+		if (tables.sl2vl.vls[sl] != QOS_DROP_VL)
+			tables.sl2vl.vls[sl] %= vls;
 	for (unsigned i = 0; i < QOS_ARBITRATION_MAX; i++) {
-		tables.vlarb_low.entries[i].lane %= lanes;
-		tables.vlarb_high.entries[i].lane %= lanes;
+		tables.vlarb_low.entries[i].vl %= vls;
+		tables.vlarb_high.entries[i].vl %= vls;
 	}
 	return tables;
 }

@@ -6,7 +6,7 @@
 #include "util/error.h"
 
 #define QOS_SLS		    16
-#define QOS_DROP_LANE	    15
+#define QOS_DROP_VL	    15
 #define QOS_ARBITRATION_MAX 64
 
 /* For a high limit that is not set. */
@@ -24,13 +24,13 @@ enum qos_target {
 /* A count of 0 means that the key is not set. Entries beyond the count are 0. */
 struct qos_mapping {
 	uint8_t count;
-	uint8_t lanes[QOS_SLS];
+	uint8_t vls[QOS_SLS];
 };
 
 struct qos_arbitration {
 	uint8_t count;
 	struct {
-		uint8_t lane, weight;
+		uint8_t vl, weight;
 	} entries[QOS_ARBITRATION_MAX];
 };
 
@@ -46,11 +46,11 @@ int qos_arbitration_parse(const char *text, struct qos_arbitration *table, size_
 			  struct error *err);
 
 /*
- * What @port is to hold if it runs @lanes data lanes: its kind's templates, else the general ones,
- * else the defaults, with lanes folded into those that work. @templates has one for each target, or
+ * What @port is to hold if it runs @vls data VLs: its kind's templates, else the general ones,
+ * else the defaults, with VLs folded into those that work. @templates has one for each target, or
  * is NULL.
  */
 struct qos_tables qos_tables_for_port(const struct qos_tables *templates, const struct port *port,
-				      unsigned lanes);
+				      unsigned vls);
 
 #endif

@@ -22,7 +22,7 @@
 /* clang-format off */
 #define QOS_ROWS(prefix, target, whose) \
 	{ ROW(prefix "sl2vl", qos_tables[target].sl2vl, OPTION_SL2VL), \
-	  .help = "the lane of each SL, such as 0,1,2,3, on " whose }, \
+	  .help = "the VL of each SL, such as 0,1,2,3, on " whose }, \
 	{ ROW(prefix "vlarb_low", qos_tables[target].vlarb_low, OPTION_VLARB), \
 	  .help = "low-priority arbitration, such as 0:64,1:128, on " whose }, \
 	{ ROW(prefix "vlarb_high", qos_tables[target].vlarb_high, OPTION_VLARB), \
@@ -134,7 +134,7 @@ const struct option_row option_table[] = {
 
 	{ .section = "Quality of service",
 	  BOOL(qos, FALSE), FLAG('Q', "qos", NULL),
-	  .help = "set up lanes and arbitration, apply the policy, and let routing use several lanes" },
+	  .help = "set up VLs and arbitration, apply the policy, and let routing use several VLs" },
 	{ PATH(qos_policy_file), .stock_name = "qos-policy.conf", FLAG('Y', "qos_policy_file", "FILE"),
 	  .help = "the rules that give paths their SL and limits" },
 	QOS_ROWS("qos_", QOS_ANY, "any port"),
@@ -145,7 +145,7 @@ const struct option_row option_table[] = {
 
 	{ .section = "Links",
 	  NUMBER(max_op_vls, 5, 1, 5),
-	  .help = "the most lanes on a link that comes up: 1 to 5 for 1, 2, 4, 8 or 15" },
+	  .help = "the most VLs on a link that comes up: 1 to 5 for 1, 2, 4, 8 or 15" },
 	{ NUMBER(force_link_width, 0, 0, 255),
 	  .help = "widths to enable, the sum of 1 (1x), 2 (4x), 4 (8x), 8 (12x), 16 (2x); 255 all; 0 as they are" },
 	{ NUMBER(force_link_speed, 0, 0, 15),
@@ -165,7 +165,7 @@ const struct option_row option_table[] = {
 	{ NUMBER(leaf_head_of_queue_lifetime, 16, 1, 31),
 	  .help = "the same towards an adapter or router" },
 	{ NUMBER(vl_stall_count, 7, 1, 7),
-	  .help = "packets that expire in a row before a lane towards a switch stalls" },
+	  .help = "packets that expire in a row before a VL towards a switch stalls" },
 	{ NUMBER(leaf_vl_stall_count, 7, 1, 7),
 	  .help = "the same towards an adapter or router" },
 	{ NUMBER(local_phy_errors_threshold, 8, 0, 15),

@@ -7,7 +7,7 @@
 
 #include "fabric/fabric.h"
 
-struct route_plan;
+struct routing;
 
 enum change_kind {
 	/* From subnet/. */
@@ -37,13 +37,14 @@ enum change_kind {
 	CHANGE_PORT_GIVEN_UP, /* port: it keeps refusing its settings */
 	CHANGE_PKEYS_KNOWN,   /* pkeys_are_known() is true */
 	/* From unicast/ and multicast/. */
-	CHANGE_ROUTES_PLANNED, /* plan: none of it is written. It lasts until the next, or the
+	CHANGE_ROUTES_COMPUTED, /* routing: none of it is written. It lasts until the next, or the
 				  model's end */
-	CHANGE_ROUTES_WRITTEN, /* routes_are_written() has become true */
-	CHANGE_BRANCH_FOUND,   /* port, mlid: a switch was found to send that group to this end port
-				*/
+	CHANGE_ROUTES_WRITTEN,	/* routes_are_written() has become true */
+	CHANGE_BRANCH_FOUND, /* port, mlid: a switch was found to send that group to this end port
+			      */
 	/* From any. */
-	CHANGE_ROUND_DUE,  /* the election, or whether the model can be trusted, needs a new look */
+	CHANGE_ROUND_DUE,  /* the election, or whether the model can be trusted, must be decided
+			      again */
 	CHANGE_CONFIG,	   /* the configuration has new values */
 	CHANGE_STATUS,	   /* something else that bears on convergence or on the database */
 	CHANGE_WORK_ENDED, /* a subsystem may have stopped being busy */
@@ -55,7 +56,7 @@ struct change {
 	struct node *node;
 	struct port *port, *peer;
 	const void *notice;
-	const struct route_plan *plan;
+	const struct routing *routing;
 	unsigned mlid;
 	bool flag;
 };

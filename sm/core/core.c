@@ -98,7 +98,7 @@ void core_register(struct core *core, const struct subsystem *subsystem, void *s
 	state->subsystems[state->num_subsystems++] = (struct registration){ subsystem, self };
 }
 
-void core_register_section(struct core *core, const struct copy_section *section, void *self)
+void core_register_section(struct core *core, const struct replicated_section *section, void *self)
 {
 	struct core_state *state = state_of(core);
 

@@ -16,7 +16,7 @@
 
 #include "util/error.h"
 
-struct copy_section {
+struct replicated_section {
 	const char *name;
 	/* Differs whenever export() would. Asked several times a second. */
 	uint64_t (*changes)(void *self);
@@ -32,7 +32,7 @@ struct copy_section {
 
 /* A section, with the pointer that its functions get. */
 struct bound_section {
-	const struct copy_section *ops;
+	const struct replicated_section *ops;
 	void *self;
 };
 

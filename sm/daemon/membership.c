@@ -31,7 +31,7 @@ struct roster {
 
 static bool is_present(const struct port *port)
 {
-	return port_is_end(port) && port->guid && (!port->num || port->peer);
+	return is_end_port(port) && port->guid && (!port->num || port->peer);
 }
 
 static struct entry entry_for(const struct manager *sm, const struct port *port, bool with_tables)
@@ -40,7 +40,7 @@ static struct entry entry_for(const struct manager *sm, const struct port *port,
 	const struct node *node = port->node;
 	struct entry entry = {
 		.port = { port->guid, node->type, xstrdup(node->name),
-			  core_may_write(sm->core) && port == subnet_fabric(sm->subnet)->origin },
+			  core_may_write(sm->core) && port == subnet_fabric(sm->subnet)->sm_port },
 		.node_guid = node->guid,
 		.num = port->num,
 	};

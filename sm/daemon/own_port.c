@@ -125,7 +125,7 @@ int own_port_check_free(const struct sm_config *config, const struct port_choice
 }
 
 /* Each of a port's files can take a firmware command to read. */
-static void look(void *arg)
+static void poll(void *arg)
 {
 	struct link_watch *watch = arg;
 	struct port_choice choice;
@@ -135,7 +135,7 @@ static void look(void *arg)
 		watch->guid = choice.smi.guid;
 }
 
-static void on_looked(void *arg)
+static void on_polled(void *arg)
 {
 	struct link_watch *watch = arg;
 
@@ -150,7 +150,7 @@ static void on_timer(void *arg)
 {
 	struct link_watch *watch = arg;
 
-	watch->job = job_start(watch->loop, look, on_looked, watch);
+	watch->job = job_start(watch->loop, poll, on_polled, watch);
 }
 
 struct link_watch *link_watch_start(struct loop *loop, const struct sm_config *config,

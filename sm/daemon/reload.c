@@ -201,7 +201,7 @@ static json_t *finish(struct task *task, struct manager *sm)
 	if (sm->config->qos && !reading->fresh.qos)
 		report_warning(
 			report, (struct place){ 0 },
-			"without qos, ports keep the lanes and arbitration that they have; for the defaults, reload with \"qos TRUE\" and no qos_ keys");
+			"without qos, ports keep the VLs and arbitration that they have; for the defaults, reload with \"qos TRUE\" and no qos_ keys");
 	if (!reading->dry_run && commit(sm, &reading->fresh, &err))
 		report_add(report, LOG_ERR, (struct place){ 0 }, "the keys cannot be stored: %s",
 			   err.text);
@@ -258,8 +258,8 @@ void manager_reload(struct manager *sm)
 json_t *reload_progress(struct manager *sm)
 {
 	json_t *pending = json_array();
-	bool in_charge = core_may_write(sm->core) && subnet_fabric(sm->subnet)->origin &&
-			 managed(subnet_fabric(sm->subnet)->origin->node);
+	bool is_managing = core_may_write(sm->core) && subnet_fabric(sm->subnet)->sm_port &&
+			   managed(subnet_fabric(sm->subnet)->sm_port->node);
 	uint64_t began = work_steps;
 	size_t count = 0;
 
@@ -278,7 +278,7 @@ json_t *reload_progress(struct manager *sm)
 	}
 	return json_pack("{s:s, s:b, s:I, s:o}", "state", sm_state_name(core_self(sm->core)->state),
 			 "applied",
-			 in_charge && !count && !work_slice_is_over(began) &&
+			 is_managing && !count && !work_slice_is_over(began) &&
 				 routes_are_idle(sm->routes),
 			 "pending_count", (json_int_t)count, "pending", pending);
 }

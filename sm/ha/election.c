@@ -6,62 +6,65 @@
 
 #define IN(state) (1U << (state))
 
-#define for_each_rival(r, ballot)                        \
-	for (const struct rival *(r) = (ballot)->rivals; \
-	     (r) && (r) < (ballot)->rivals + (ballot)->num_rivals; (r)++)
+#define for_each_remote_sm(r, ballot)                            \
+	for (const struct remote_sm *(r) = (ballot)->remote_sms; \
+	     (r) && (r) < (ballot)->remote_sms + (ballot)->num_remote_sms; (r)++)
 
 bool election_outranks(const struct sm_info *a, const struct sm_info *b)
 {
 	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
 }
 
-static const struct rival *best_in(const struct ballot *ballot, unsigned states, bool silent)
+static const struct remote_sm *best_in(const struct ballot *ballot, unsigned states, bool silent)
 {
-	const struct rival *best = NULL;
+	const struct remote_sm *best = NULL;
 
-	for_each_rival(rival, ballot)
-		if (states & IN(rival->info.state) && rival->silent == silent &&
-		    (!best || election_outranks(&rival->info, &best->info)))
-			best = rival;
+	for_each_remote_sm(remote_sm,
+			   ballot) if (states & IN(remote_sm->info.state) &&
+				       remote_sm->silent == silent &&
+				       (!best || election_outranks(&remote_sm->info, &best->info)))
+		best = remote_sm;
 	return best;
 }
 
-static const struct rival *superior_in(const struct ballot *ballot, unsigned states, bool silent)
+static const struct remote_sm *superior_in(const struct ballot *ballot, unsigned states,
+					   bool silent)
 {
-	const struct rival *best = best_in(ballot, states, silent);
+	const struct remote_sm *best = best_in(ballot, states, silent);
 
 	return best && election_outranks(&best->info, &ballot->self) ? best : NULL;
 }
 
-const struct rival *election_master(const struct ballot *ballot)
+const struct remote_sm *election_master(const struct ballot *ballot)
 {
-	const struct rival *master = best_in(ballot, IN(SM_MASTER), false);
+	const struct remote_sm *master = best_in(ballot, IN(SM_MASTER), false);
 
 	return master ? master : best_in(ballot, IN(SM_MASTER), true);
 }
 
-const struct rival *election_successor(const struct ballot *ballot)
+const struct remote_sm *election_successor(const struct ballot *ballot)
 {
-	const struct rival *master = best_in(ballot, IN(SM_MASTER), false);
+	const struct remote_sm *master = best_in(ballot, IN(SM_MASTER), false);
 
 	return master ? master : best_in(ballot, IN(SM_STANDBY), false);
 }
 
-const struct rival *election_relief(const struct ballot *ballot)
+const struct remote_sm *election_relief(const struct ballot *ballot)
 {
-	const struct rival *best = best_in(ballot, IN(SM_MASTER), false);
+	const struct remote_sm *best = best_in(ballot, IN(SM_MASTER), false);
 
 	if (best)
 		return best;
-	for_each_rival(rival, ballot)
-		if (rival->is_weft && !rival->silent && rival->info.state != SM_NOT_ACTIVE &&
-		    (!best || election_outranks(&rival->info, &best->info)))
-			best = rival;
+	for_each_remote_sm(remote_sm,
+			   ballot) if (remote_sm->is_weft && !remote_sm->silent &&
+				       remote_sm->info.state != SM_NOT_ACTIVE &&
+				       (!best || election_outranks(&remote_sm->info, &best->info)))
+		best = remote_sm;
 	return best;
 }
 
 static struct verdict defer_to(const struct ballot *ballot, enum sm_state state,
-			       const struct rival *master)
+			       const struct remote_sm *master)
 {
 	return (struct verdict){
 		.state = state,
@@ -74,14 +77,14 @@ static struct verdict defer_to(const struct ballot *ballot, enum sm_state state,
 /* Of two masters the lesser hands over, and the greater writes nothing until it has. */
 static struct verdict decide_as_master(const struct ballot *ballot)
 {
-	const struct rival *heir = superior_in(ballot, IN(SM_STANDBY) | IN(SM_MASTER), false);
+	const struct remote_sm *target = superior_in(ballot, IN(SM_STANDBY) | IN(SM_MASTER), false);
 
-	if (heir)
-		return (struct verdict){ .state = SM_STANDBY, .cause = heir, .hand_over = true };
+	if (target)
+		return (struct verdict){ .state = SM_STANDBY, .cause = target, .hand_over = true };
 	return defer_to(ballot, SM_MASTER, election_master(ballot));
 }
 
-static struct verdict decide_under(const struct ballot *ballot, const struct rival *master)
+static struct verdict decide_under(const struct ballot *ballot, const struct remote_sm *master)
 {
 	struct verdict verdict = defer_to(ballot, SM_STANDBY, master);
 
@@ -98,22 +101,22 @@ static struct verdict decide_under(const struct ballot *ballot, const struct riv
 static struct verdict decide_in_vacancy(const struct ballot *ballot)
 {
 	unsigned candidates = IN(SM_DISCOVERING) | IN(SM_STANDBY);
-	const struct rival *superior =
+	const struct remote_sm *superior =
 		superior_in(ballot, ballot->overdue ? IN(SM_DISCOVERING) : candidates, false);
 
 	if (!superior)
 		superior = superior_in(ballot, candidates, true);
 	if (superior)
 		return (struct verdict){ .state = SM_STANDBY, .cause = superior };
-	/* A standby's picture of the subnet is old, so it looks again before it takes over. */
+	/* A standby's picture of the subnet is old, so it discovers again before it takes over. */
 	return (struct verdict){ .state = ballot->self.state == SM_STANDBY ? SM_DISCOVERING :
 									     SM_MASTER };
 }
 
 struct verdict election_decide(const struct ballot *ballot)
 {
-	const struct rival *master = election_master(ballot);
-	const struct rival *relief = ballot->yields ? election_relief(ballot) : NULL;
+	const struct remote_sm *master = election_master(ballot);
+	const struct remote_sm *relief = ballot->yields ? election_relief(ballot) : NULL;
 
 	if (ballot->self.state == SM_NOT_ACTIVE)
 		return (struct verdict){ .state = SM_NOT_ACTIVE };
@@ -135,7 +138,7 @@ bool election_obey(enum sm_state *state, uint32_t control, unsigned sender)
 	} rules[] = {
 		[SM_CONTROL_HANDOVER] = { IN(SM_DISCOVERING) | IN(SM_STANDBY) | IN(SM_MASTER),
 					  IN(SM_MASTER), SM_MASTER },
-		/* The heir may already call itself master. */
+		/* The handover target may already call itself master. */
 		[SM_CONTROL_ACKNOWLEDGE] = { IN(SM_STANDBY), IN(SM_STANDBY) | IN(SM_MASTER),
 					     SM_STANDBY },
 		[SM_CONTROL_DISABLE] = { IN(SM_STANDBY), IN(SM_MASTER), SM_NOT_ACTIVE },

@@ -11,7 +11,7 @@
 #include "fabric/attributes.h"
 
 /* Another subnet manager, as it last described itself. One that does not count is NotActive. */
-struct rival {
+struct remote_sm {
 	struct sm_info info;
 	bool is_weft; /* so it takes over within seconds */
 	bool silent;  /* it missed the last poll, but still gets the benefit of the doubt */
@@ -19,8 +19,8 @@ struct rival {
 
 struct ballot {
 	struct sm_info self;
-	const struct rival *rivals; /* all that there are */
-	size_t num_rivals;
+	const struct remote_sm *remote_sms; /* all that there are */
+	size_t num_remote_sms;
 	bool yields;  /* we keep stalling, so any other that can manage the subnet should */
 	bool warming; /* a first copy of the master's state is on its way */
 	bool overdue; /* there has been no master for longer than a better standby should need */
@@ -28,9 +28,10 @@ struct ballot {
 
 struct verdict {
 	enum sm_state state;
-	const struct rival *cause; /* why we may not write; NULL if we may, or must look again */
-	bool hand_over;		   /* to the cause */
-	bool claim;		   /* the cause is a master that should hand over to us */
+	const struct remote_sm
+		*cause; /* why we may not write; NULL if we may, or must discover again */
+	bool hand_over; /* to the cause */
+	bool claim;	/* the cause is a master that should hand over to us */
 };
 
 /* The higher priority wins, then the lower GUID. */
@@ -39,13 +40,13 @@ bool election_outranks(const struct sm_info *a, const struct sm_info *b);
 struct verdict election_decide(const struct ballot *ballot);
 
 /* The best master, preferring one that answers; or NULL. */
-const struct rival *election_master(const struct ballot *ballot);
+const struct remote_sm *election_master(const struct ballot *ballot);
 
 /* Who should manage the subnet in place of a manager that yields; or NULL. */
-const struct rival *election_relief(const struct ballot *ballot);
+const struct remote_sm *election_relief(const struct ballot *ballot);
 
 /* Who takes over from a master that stops, whatever its rank; or NULL. */
-const struct rival *election_successor(const struct ballot *ballot);
+const struct remote_sm *election_successor(const struct ballot *ballot);
 
 /*
  * An SMInfo Set with the modifier @control, from a manager that says it is in state @sender.

@@ -1,7 +1,7 @@
 /*
  * SMInfo requests, received and sent. A change of master goes like this:
  *
- *   old master                        heir
+ *   old master                        handover target
  *   stops writing and answering  -->  Handover: it is master, and reads the fabric
  *   serves its last state        <--  copies what it lacks, if both are Weft
  *   may exit                     <--  Acknowledge; only now does it write
@@ -17,7 +17,8 @@
 #include "sm/subnet/keys.h"
 #include "util/alloc.h"
 
-/* A clean stop waits this long for the heir's next sign of life, and this long in all. */
+/* A clean stop waits this long for the handover target's next sign of life, and this long in all.
+ */
 #define LEAVE_QUIET (2 * NS_PER_SEC)
 #define LEAVE_LIMIT (10 * NS_PER_SEC)
 
@@ -40,7 +41,7 @@ struct errand {
 struct handover {
 	struct ha *ha;
 	struct errand giving, acknowledging;
-	uint64_t heir;	      /* that has not acknowledged yet */
+	uint64_t target;      /* that has not acknowledged yet */
 	uint64_t predecessor; /* that last handed over to us, at received_at */
 	uint64_t received_at;
 	bool owes_acknowledge, awaits_acknowledge;
@@ -120,17 +121,17 @@ static void send_errand(struct errand *errand, struct peer *to, enum sm_control 
 	errand->transaction = smp_submit(to->ha->peers->queue, &request);
 }
 
-void handover_give(struct handover *handover, struct peer *heir)
+void handover_give(struct handover *handover, struct peer *target)
 {
-	handover->heir = heir->info.guid;
+	handover->target = target->info.guid;
 	handover->predecessor = 0;
-	handover->awaits_acknowledge = heir->is_weft;
-	send_errand(&handover->giving, heir, SM_CONTROL_HANDOVER, SM_MASTER);
+	handover->awaits_acknowledge = target->is_weft;
+	send_errand(&handover->giving, target, SM_CONTROL_HANDOVER, SM_MASTER);
 }
 
-bool handover_is_heir(const struct handover *handover, const struct peer *peer)
+bool handover_is_target(const struct handover *handover, const struct peer *peer)
 {
-	return handover->heir == peer->info.guid;
+	return handover->target == peer->info.guid;
 }
 
 void handover_acknowledge(struct handover *handover)
@@ -147,7 +148,7 @@ void handover_acknowledge(struct handover *handover)
 void handover_claim(struct handover *handover, const struct peer *master)
 {
 	struct ha *ha = handover->ha;
-	const struct port *origin = subnet_fabric(ha->subnet)->origin;
+	const struct port *sm_port = subnet_fabric(ha->subnet)->sm_port;
 	struct umad_smp trap = {
 		.base_version = UMAD_BASE_VERSION,
 		.mgmt_class = UMAD_CLASS_SUBN_LID_ROUTED,
@@ -157,16 +158,16 @@ void handover_claim(struct handover *handover, const struct peer *master)
 		.attr_id = htobe16(UMAD_ATTR_NOTICE),
 	};
 
-	if (!lid_is_unicast(master->lid) || !lid_is_unicast(origin->info.lid) ||
-	    master->lid == origin->info.lid)
+	if (!lid_is_unicast(master->lid) || !lid_is_unicast(sm_port->info.lid) ||
+	    master->lid == sm_port->info.lid)
 		return;
 	notice_encode(&(struct notice){ .is_generic = true,
 					.type = NOTICE_TYPE_INFO,
-					.producer = origin->node->type,
+					.producer = sm_port->node->type,
 					.number = UMAD_SM_LOCAL_CHANGES_TRAP,
-					.issuer_lid = origin->info.lid,
-					.lid = origin->info.lid,
-					.capabilities = origin->info.capabilities,
+					.issuer_lid = sm_port->info.lid,
+					.lid = sm_port->info.lid,
+					.capabilities = sm_port->info.capabilities,
 					.other_changes = true,
 					.changes = NOTICE_CHANGED_SM_PRIORITY },
 		      trap.data);
@@ -185,7 +186,7 @@ static void take_over(struct handover *handover, uint64_t from)
 	    now - handover->received_at < REPEAT_WINDOW)
 		return;
 	cancel_errand(&handover->giving);
-	handover->heir = 0;
+	handover->target = 0;
 	handover->predecessor = from;
 	handover->received_at = now;
 	handover->owes_acknowledge = true;
@@ -220,7 +221,7 @@ static const char *obey(struct handover *handover, uint32_t control, const struc
 		return "it is not in allowed_sm_guids";
 	if (core_role(ha->core) == ROLE_LEAVING && control != SM_CONTROL_ACKNOWLEDGE)
 		return "this weftd is stopping";
-	if (ha->dazed && control == SM_CONTROL_HANDOVER)
+	if (ha->stalled && control == SM_CONTROL_HANDOVER)
 		return "it may be from before this weftd was frozen";
 	if (!election_obey(&state, control, sender->state))
 		return "the states of the two managers do not allow it";
@@ -232,8 +233,8 @@ static const char *obey(struct handover *handover, uint32_t control, const struc
 			   "the master 0x%016" PRIx64 " has asked for it", sender->guid);
 		replica_follow(ha->replica, NULL);
 		subnet_invalidate(ha->subnet, NULL);
-	} else if (sender->guid == handover->heir) {
-		handover->heir = 0;
+	} else if (sender->guid == handover->target) {
+		handover->target = 0;
 		leave_now(handover);
 	}
 	return NULL;
@@ -306,7 +307,7 @@ void ha_answer(struct ha *ha, const struct mad_message *request)
 	struct sm_info sender;
 
 	/* The adapter leaves SMInfo to us, and with it the check of the M_Key. */
-	if (!keys_admit(ha->subnet, smp_m_key(request), is_set))
+	if (!keys_accept(ha->subnet, smp_m_key(request), is_set))
 		return;
 	stall_check(ha);
 	sm_info_decode(smp_payload(request), &sender);
@@ -340,19 +341,19 @@ void ha_leave(struct ha *ha, void (*done)(void *arg), void *arg)
 {
 	struct handover *handover = ha->handover;
 	struct ballot ballot = peers_ballot(ha->peers);
-	struct peer *heir = peers_find_rival(ha->peers, election_successor(&ballot));
+	struct peer *target = peers_find_remote_sm(ha->peers, election_successor(&ballot));
 
 	stall_check(ha);
 	handover->left = done;
 	handover->left_arg = arg;
-	if (core_self(ha->core)->state != SM_MASTER || !heir) {
+	if (core_self(ha->core)->state != SM_MASTER || !target) {
 		timer_start(&handover->leave, 0);
 		return;
 	}
-	handover_give(handover, heir);
-	/* As a standby that outranks the heir, it would be handed the subnet back. */
-	role_enter(ha, ROLE_LEAVING, heir, "handing over to %s before stopping",
-		   peer_label(heir).text);
+	handover_give(handover, target);
+	/* As a standby that outranks the handover target, it would be handed the subnet back. */
+	role_enter(ha, ROLE_LEAVING, target, "handing over to %s before stopping",
+		   peer_label(target).text);
 	subnet_invalidate(ha->subnet, NULL);
 	handover->leave_by = loop_now(ha->core->loop) + LEAVE_LIMIT;
 	timer_start(&handover->leave, LEAVE_QUIET);

@@ -12,8 +12,8 @@
 #define STANDBY_INTERVAL NS_PER_SEC
 /* Polls pile up in the queue of a frozen process, and it polls us itself when it wakes. */
 #define LOST_INTERVAL (4 * NS_PER_SEC)
-/* Between two looks at the fabric for the cause of a silence, or on a rumour. */
-#define LOOK_INTERVAL NS_PER_SEC
+/* Between two polls of the fabric for the cause of a silence, or on a rumour. */
+#define POLL_INTERVAL NS_PER_SEC
 
 struct peers *peers_create(struct ha *ha)
 {
@@ -49,7 +49,7 @@ void peers_destroy(struct peers *peers)
 		drop_peer(peers, peer);
 	}
 	smp_queue_destroy(peers->queue);
-	free(peers->rivals);
+	free(peers->remote_sms);
 	free(peers->described);
 	free(peers);
 }
@@ -84,9 +84,9 @@ struct peer *peers_find(const struct peers *peers, uint64_t guid)
 	return NULL;
 }
 
-struct peer *peers_find_rival(const struct peers *peers, const struct rival *rival)
+struct peer *peers_find_remote_sm(const struct peers *peers, const struct remote_sm *remote_sm)
 {
-	return rival ? peers_find(peers, rival->info.guid) : NULL;
+	return remote_sm ? peers_find(peers, remote_sm->info.guid) : NULL;
 }
 
 bool peers_allow(const struct peers *peers, uint64_t guid)
@@ -120,13 +120,13 @@ static uint64_t peer_patience(const struct peer *peer)
 struct port *peer_locate(struct peer *peer)
 {
 	struct port *port = fabric_find_port(subnet_fabric(peer->ha->subnet), peer->info.guid);
-	const struct port *origin = subnet_fabric(peer->ha->subnet)->origin;
+	const struct port *sm_port = subnet_fabric(peer->ha->subnet)->sm_port;
 	struct smp_route route = { 0 };
 
 	if (port && discovery_knows(port->node) && discovery_route(port, &route)) {
 		peer->route = route;
 		peer->lid = port->info.lid;
-		peer->has_our_m_key = origin->info.m_key && origin->info.sm_lid == peer->lid;
+		peer->has_our_m_key = sm_port->info.m_key && sm_port->info.sm_lid == peer->lid;
 		snprintf(peer->name, sizeof(peer->name), "%s", port->node->name);
 	}
 	return port;
@@ -149,16 +149,16 @@ static struct port *exit_of(const struct peer *peer, struct node *node, unsigned
 static void inquire(struct peer *peer)
 {
 	struct peers *peers = peer->ha->peers;
-	struct port *at = subnet_fabric(peer->ha->subnet)->origin;
+	struct port *at = subnet_fabric(peer->ha->subnet)->sm_port;
 	uint64_t now = loop_now(peer->ha->core->loop);
 
 	if (now < peers->next_inquiry || !subnet_is_explored(peer->ha->subnet))
 		return;
-	peers->next_inquiry = now + LOOK_INTERVAL;
+	peers->next_inquiry = now + POLL_INTERVAL;
 	for (unsigned hop = 1; at; hop++) {
 		struct port *out = exit_of(peer, at->node, hop);
 
-		discovery_look(at->node, out ? LOOK_PORTS : LOOK_SELF);
+		discovery_poll(at->node, out ? POLL_PORTS : POLL_SELF);
 		at = out ? out->peer : NULL;
 	}
 }
@@ -166,7 +166,7 @@ static void inquire(struct peer *peer)
 /* Whether the peer is missing from the model only because something on its way did not answer. */
 static bool is_hidden(const struct peer *peer)
 {
-	const struct port *at = subnet_fabric(peer->ha->subnet)->origin;
+	const struct port *at = subnet_fabric(peer->ha->subnet)->sm_port;
 
 	for (unsigned hop = 1; at; hop++) {
 		const struct port *out = exit_of(peer, at->node, hop);
@@ -182,11 +182,11 @@ static bool is_hidden(const struct peer *peer)
 static void note_silence(struct peer *peer)
 {
 	const struct port *port = peer_locate(peer),
-			  *origin = subnet_fabric(peer->ha->subnet)->origin;
+			  *sm_port = subnet_fabric(peer->ha->subnet)->sm_port;
 
 	/* One that has never answered is taken for the master if its port or ours says so. */
 	if (peer->presence == PEER_UNASKED && port && peer->lid &&
-	    (peer->lid == port->info.sm_lid || peer->lid == origin->info.sm_lid))
+	    (peer->lid == port->info.sm_lid || peer->lid == sm_port->info.sm_lid))
 		peer->info.state = SM_MASTER;
 	if (peer->presence <= PEER_ANSWERING) {
 		peer->presence = PEER_SILENT;
@@ -195,7 +195,7 @@ static void note_silence(struct peer *peer)
 	if (peer->presence == PEER_SILENT && !core_may_write(peer->ha->core))
 		inquire(peer);
 	else if (port)
-		discovery_look(port->node, LOOK_SELF);
+		discovery_poll(port->node, POLL_SELF);
 }
 
 static void note_gone(struct peer *peer)
@@ -212,7 +212,7 @@ static void note_gone(struct peer *peer)
 	peer->info.state = SM_NOT_ACTIVE;
 	peer->is_weft = false;
 	if (port)
-		discovery_look(port->node, LOOK_SELF);
+		discovery_poll(port->node, POLL_SELF);
 }
 
 /* The model may have its port from while it was gone, and would be taken as proof of its end. */
@@ -221,7 +221,7 @@ static void note_sign_of_life(struct peer *peer)
 	const struct port *port = peer->presence == PEER_GONE ? peer_locate(peer) : NULL;
 
 	if (port)
-		discovery_look(port->node, LOOK_SELF);
+		discovery_poll(port->node, POLL_SELF);
 }
 
 static void note_answer(struct peer *peer, const void *wire)
@@ -412,9 +412,9 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 	if (peer || !rumour->guid || rumour->guid == core_self(ha->core)->guid ||
 	    now < peers->next_search)
 		return;
-	peers->next_search = now + LOOK_INTERVAL;
+	peers->next_search = now + POLL_INTERVAL;
 	if (port && (!port->num || port->peer)) {
-		discovery_look(port->node, LOOK_SELF);
+		discovery_poll(port->node, POLL_SELF);
 	} else {
 		subnet_sweep_soon(ha->subnet);
 		ha->outdated = true;
@@ -455,9 +455,9 @@ static void add_new_peers(struct peers *peers)
 
 	for_each_node(node, fabric) {
 		for_each_port(port, node) {
-			if (!port_is_end(port))
+			if (!is_end_port(port))
 				break;
-			if (port_has(port, CAP_IS_SM) && port != fabric->origin &&
+			if (port_has(port, CAP_IS_SM) && port != fabric->sm_port &&
 			    is_connected(port) && !peers_find(peers, port->guid))
 				add_peer(peers, port->guid);
 		}
@@ -517,13 +517,13 @@ struct ballot peers_ballot(struct peers *peers)
 	for_each_peer(peer, peers) {
 		if (!counts(peer))
 			continue;
-		peers->rivals = xgrow(peers->rivals, &peers->capacity, ballot.num_rivals + 1,
-				      sizeof(*peers->rivals));
-		peers->rivals[ballot.num_rivals++] =
-			(struct rival){ .info = peer->info,
-					.is_weft = peer->is_weft,
-					.silent = peer->presence == PEER_SILENT };
+		peers->remote_sms = xgrow(peers->remote_sms, &peers->capacity,
+					  ballot.num_remote_sms + 1, sizeof(*peers->remote_sms));
+		peers->remote_sms[ballot.num_remote_sms++] =
+			(struct remote_sm){ .info = peer->info,
+					    .is_weft = peer->is_weft,
+					    .silent = peer->presence == PEER_SILENT };
 	}
-	ballot.rivals = peers->rivals;
+	ballot.remote_sms = peers->remote_sms;
 	return ballot;
 }

@@ -50,7 +50,7 @@ struct peers {
 	struct ha *ha;
 	struct peer_list list;
 	struct smp_queue *queue;
-	struct rival *rivals;
+	struct remote_sm *remote_sms;
 	struct sm_info *described;
 	size_t capacity;
 	uint64_t next_inquiry, next_search;
@@ -82,7 +82,7 @@ void peers_excuse(struct peers *peers, uint64_t stall);
 /* Word of a manager, from itself or from the master. Anyone can forge it, so it is checked. */
 void peers_hear_of(struct peers *peers, const struct sm_info *rumour);
 
-/* The rivals last until the next call. The flags are left false. */
+/* The remote SMs last until the next call. The flags are left false. */
 struct ballot peers_ballot(struct peers *peers);
 
 /* Those that answer, whether they count or not. The list lasts until the next call. */
@@ -91,7 +91,7 @@ size_t peers_describe(void *peers, const struct sm_info **others);
 size_t peers_count(const struct peers *peers);
 struct peer *peers_find(const struct peers *peers, uint64_t guid);
 /* NULL for NULL. */
-struct peer *peers_find_rival(const struct peers *peers, const struct rival *rival);
+struct peer *peers_find_remote_sm(const struct peers *peers, const struct remote_sm *remote_sm);
 
 /* Whether allowed_sm_guids lets @guid take part. */
 bool peers_allow(const struct peers *peers, uint64_t guid);

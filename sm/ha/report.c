@@ -15,7 +15,7 @@ static const char *why_ignored(const struct peer *peer)
 	return peer->trust == PEER_OTHER_KEY ? "its sm_key is not ours" : NULL;
 }
 
-static json_t *copy_json(const struct copy_status *copy)
+static json_t *copy_json(const struct replica_status *copy)
 {
 	return json_pack("{s:o, s:o}", "age_ms",
 			 copy->age_ms == COPY_NONE ? json_null() : json_integer(copy->age_ms),
@@ -26,7 +26,7 @@ static json_t *copy_json(const struct copy_status *copy)
 static json_t *describe_peer(struct peer *peer, json_t *status)
 {
 	bool answering = peer->presence == PEER_ANSWERING;
-	struct copy_status copy;
+	struct replica_status copy;
 	bool copies = replica_status_of(peer, &copy);
 
 	peer_locate(peer);
@@ -53,9 +53,9 @@ static const struct sm_info *runner_up(const struct ballot *ballot, const struct
 {
 	const struct sm_info *best = NULL;
 
-	for (size_t i = 0; i <= ballot->num_rivals; i++) {
+	for (size_t i = 0; i <= ballot->num_remote_sms; i++) {
 		const struct sm_info *other =
-			i < ballot->num_rivals ? &ballot->rivals[i].info : &ballot->self;
+			i < ballot->num_remote_sms ? &ballot->remote_sms[i].info : &ballot->self;
 
 		if (other->guid != master->guid && other->state != SM_NOT_ACTIVE &&
 		    (!best || election_outranks(other, best)))
@@ -80,9 +80,9 @@ static json_t *reason_json(const struct sm_info *master, const struct sm_info *n
 static json_t *master_json(struct ha *ha)
 {
 	struct ballot ballot = peers_ballot(ha->peers);
-	const struct peer *peer = peers_find_rival(ha->peers, election_master(&ballot));
-	const struct port *origin = subnet_fabric(ha->subnet)->origin;
-	const char *name = origin ? origin->node->name : "";
+	const struct peer *peer = peers_find_remote_sm(ha->peers, election_master(&ballot));
+	const struct port *sm_port = subnet_fabric(ha->subnet)->sm_port;
+	const char *name = sm_port ? sm_port->node->name : "";
 	const struct sm_info *master = &ballot.self;
 
 	if (core_self(ha->core)->state != SM_MASTER && !peer)
@@ -99,7 +99,7 @@ static json_t *master_json(struct ha *ha)
 static json_t *describe_own_copy(struct ha *ha, json_t *status)
 {
 	const struct peer *master = replica_master(ha->replica);
-	struct copy_status copy = replica_status(ha->replica);
+	struct replica_status copy = replica_status(ha->replica);
 	const char *trouble = replica_trouble(ha->replica);
 
 	if (!master)

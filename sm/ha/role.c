@@ -114,29 +114,29 @@ static void note_claim(struct ha *ha, const struct peer *master)
 /* Returns as ha_hold_election() does. */
 static bool follow(struct ha *ha, struct verdict verdict)
 {
-	struct peer *cause = peers_find_rival(ha->peers, verdict.cause);
-	bool in_charge = verdict.state == SM_MASTER && !cause,
+	struct peer *cause = peers_find_remote_sm(ha->peers, verdict.cause);
+	bool is_managing = verdict.state == SM_MASTER && !cause,
 	     was_writing = core_may_write(ha->core);
-	bool looks_again = verdict.state == SM_DISCOVERING && !cause;
+	bool discovers_again = verdict.state == SM_DISCOVERING && !cause;
 
 	if (verdict.hand_over)
 		handover_give(ha->handover, cause);
-	if (!in_charge || !was_writing)
+	if (!is_managing || !was_writing)
 		enter_by_verdict(ha, verdict.state, cause);
 	note_claim(ha, verdict.claim ? cause : NULL);
-	ha->dazed = false;
+	ha->stalled = false;
 	if (cause)
 		note_overwritten(ha);
-	if (in_charge ? ha->overwritten : was_writing || looks_again) {
+	if (is_managing ? ha->overwritten : was_writing || discovers_again) {
 		subnet_rediscover(ha->subnet);
 		return false;
 	}
-	if (!in_charge || was_writing)
+	if (!is_managing || was_writing)
 		return true;
 	/* A master may have come and gone while we explored. It would have written to our port. */
 	if (!ha->checked_own_port) {
 		ha->checked_own_port = true;
-		discovery_look(subnet_fabric(ha->subnet)->origin->node, LOOK_SELF);
+		discovery_poll(subnet_fabric(ha->subnet)->sm_port->node, POLL_SELF);
 		core_post(ha->core, CHANGE_MODEL);
 		return false;
 	}
@@ -170,7 +170,7 @@ static void note_master(struct ha *ha)
 static bool hold_election(struct ha *ha, bool whole)
 {
 	struct ballot ballot = peers_ballot(ha->peers);
-	struct peer *master = peers_find_rival(ha->peers, election_master(&ballot));
+	struct peer *master = peers_find_remote_sm(ha->peers, election_master(&ballot));
 	bool is_candidate = core_self(ha->core)->state == SM_STANDBY ||
 			    core_self(ha->core)->state == SM_DISCOVERING;
 	bool is_settled;

@@ -48,7 +48,7 @@ struct ha {
 	bool overwritten;      /* another manager may have written since this discovery began */
 	bool checked_own_port; /* for such writes, once this discovery was whole */
 	bool outdated;	       /* the master has said that the fabric changed */
-	bool dazed;	       /* it was frozen, and has not yet seen who is master */
+	bool stalled;	       /* it was frozen, and has not yet seen who is master */
 	bool checking_port;    /* its own, after a short stall; writes wait */
 	bool has_no_relief; /* in this vacancy, so it stands for election though it is unsteady */
 };
@@ -72,11 +72,11 @@ enum smp_permission stall_guard_write(void *ha);
 /* handover.c */
 struct handover *handover_create(struct ha *ha);
 void handover_destroy(struct handover *handover);
-/* Tells @heir that it is master now. Call it while we still are. */
-void handover_give(struct handover *handover, struct peer *heir);
+/* Tells @target that it is master now. Call it while we still are. */
+void handover_give(struct handover *handover, struct peer *target);
 /* Whether we have handed over to @peer, and it has not acknowledged that yet. */
-bool handover_is_heir(const struct handover *handover, const struct peer *peer);
-/* The heir is reading our state, so a clean stop waits for it a little longer. */
+bool handover_is_target(const struct handover *handover, const struct peer *peer);
+/* The handover target is reading our state, so a clean stop waits for it a little longer. */
 void handover_note_progress(struct handover *handover);
 /* Sends the Acknowledge that is owed, if any, once we have the old master's state. */
 void handover_acknowledge(struct handover *handover);

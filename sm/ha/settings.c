@@ -172,7 +172,7 @@ static int import_settings(void *arg, const void *data, size_t size, struct erro
 	return 0;
 }
 
-static const struct copy_section section = {
+static const struct replicated_section section = {
 	.name = "settings",
 	.changes = changes,
 	.export = export_settings,

@@ -41,8 +41,8 @@ static bool locate_own_port(const struct smp_request *request, struct smp_route 
 {
 	const struct ha *ha = request->arg;
 
-	return subnet_fabric(ha->subnet)->origin &&
-	       discovery_route(subnet_fabric(ha->subnet)->origin, route);
+	return subnet_fabric(ha->subnet)->sm_port &&
+	       discovery_route(subnet_fabric(ha->subnet)->sm_port, route);
 }
 
 static void on_own_port(const struct smp_request *request, const struct smp_reply *reply)
@@ -55,7 +55,7 @@ static void on_own_port(const struct smp_request *request, const struct smp_repl
 	if (!core_may_write(ha->core) || !reply->data)
 		return;
 	ha->last_tick = loop_now(ha->core->loop);
-	known = &subnet_fabric(ha->subnet)->origin->info;
+	known = &subnet_fabric(ha->subnet)->sm_port->info;
 	port_info_decode(reply->data, &now);
 	if (now.state < known->state ||
 	    (known->lid && known->sm_lid == known->lid && now.sm_lid != now.lid))
@@ -71,7 +71,7 @@ static void check_own_port(struct ha *ha)
 					 .arg = ha,
 					 .method = UMAD_METHOD_GET,
 					 .attribute = UMAD_SM_ATTR_PORT_INFO,
-					 .modifier = subnet_fabric(ha->subnet)->origin->num,
+					 .modifier = subnet_fabric(ha->subnet)->sm_port->num,
 				 });
 }
 
@@ -79,7 +79,7 @@ static void check_own_port(struct ha *ha)
 static void wake_up(struct ha *ha, uint64_t stall)
 {
 	ha->last_tick = loop_now(ha->core->loop);
-	ha->dazed = true;
+	ha->stalled = true;
 	peers_excuse(ha->peers, stall);
 	core_post(ha->core, CHANGE_ROUND_DUE);
 }
@@ -189,5 +189,5 @@ enum smp_permission stall_guard_write(void *arg)
 		ha->retries_seen = retries;
 		check_own_port(ha);
 	}
-	return ha->checking_port || ha->dazed ? SMP_WRITE_LATER : SMP_WRITE_NOW;
+	return ha->checking_port || ha->stalled ? SMP_WRITE_LATER : SMP_WRITE_NOW;
 }

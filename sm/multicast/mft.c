@@ -72,9 +72,9 @@ struct mft_context *mft_context_of(const struct mft *mft)
 	return mft->context;
 }
 
-void mft_doubt(struct mft *mft)
+void mft_invalidate(struct mft *mft)
 {
-	mft->doubted = mft->writer.outstanding;
+	mft->invalidated = mft->writer.outstanding;
 	writer_reset_retries(&mft->writer);
 	mft->top_refused = false;
 	for (size_t i = 0; i < num_pages(mft); i++)
@@ -84,12 +84,12 @@ void mft_doubt(struct mft *mft)
 
 static bool top_is_right(const struct mft *mft);
 
-void mft_resume(struct mft *mft, bool forgive)
+void mft_resume(struct mft *mft, bool reset_retries)
 {
-	if (!mft->silent && !(forgive && mft->writer.refused_status) && top_is_right(mft))
+	if (!mft->silent && !(reset_retries && mft->writer.refused_status) && top_is_right(mft))
 		return;
 	mft->silent = false;
-	if (forgive)
+	if (reset_retries)
 		writer_reset_retries(&mft->writer);
 	note_change(mft);
 	mft->context->progressed(mft->context);
@@ -102,7 +102,7 @@ bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct po
 
 	memset(&edge, 0xff, sizeof(edge));
 	for_each_external_port(port, mft->node)
-		if (port->peer ? port_is_trunk(port) : port->info.state > PORT_DOWN)
+		if (port->peer ? port_is_isl(port) : port->info.state > PORT_DOWN)
 			port_mask_remove(&edge, port->num);
 	for (unsigned i = 0; i < mft->positions && lasting; i++)
 		settled.at[i] &= mft->settled.at[i];
@@ -182,7 +182,7 @@ static void finish_smp(struct mft *mft)
 {
 	mft->context->outstanding--;
 	if (!mft->writer.outstanding)
-		mft->doubted = false;
+		mft->invalidated = false;
 	mft->assessed = false;
 	send_due(mft);
 	if (!mft->writer.outstanding)
@@ -191,7 +191,7 @@ static void finish_smp(struct mft *mft)
 
 /* Managers hand out the lowest MLIDs first, so reading goes on until a block is empty everywhere.
  */
-static void look_beyond(struct mft_context *context, unsigned block)
+static void poll_beyond(struct mft_context *context, unsigned block)
 {
 	if (context->horizon >= block + 2)
 		return;
@@ -224,7 +224,7 @@ static void report_branches(const struct mft *mft, unsigned block, unsigned posi
 	const struct page *page = &mft->pages[block * mft->positions + position];
 
 	for_each_external_port(port, mft->node) {
-		if (!port->peer || port_is_trunk(port) || port->num / MFT_MASK_BITS != position)
+		if (!port->peer || port_is_isl(port) || port->num / MFT_MASK_BITS != position)
 			continue;
 		for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
 			if (page->held[i] & port_bit(port->num))
@@ -243,7 +243,7 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 	bool is_get = request->method == UMAD_METHOD_GET;
 
 	page->busy = false;
-	page->known = reply->data && !mft->doubted;
+	page->known = reply->data && !mft->invalidated;
 	writer_take_reply(&mft->writer, mft->node, request, reply);
 	if (reply->error) {
 		mft->silent = true;
@@ -254,7 +254,7 @@ static void on_page(const struct smp_request *request, const struct smp_reply *r
 		for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
 			page->held[i] = be16toh(page->held[i]);
 			if (is_get && page->held[i])
-				look_beyond(mft->context, block);
+				poll_beyond(mft->context, block);
 		}
 		if (is_get) {
 			infer_far_ends(mft, block, position);
@@ -371,7 +371,7 @@ static void send_top(struct mft *mft)
 static void release_ports(const struct mft *mft)
 {
 	for_each_external_port(port, mft->node)
-		if (port->info.state == PORT_INIT && port_is_trunk(port))
+		if (port->info.state == PORT_INIT && port_is_isl(port))
 			ports_step(port);
 }
 
@@ -380,8 +380,8 @@ static void release_ports(const struct mft *mft)
 static void send_due(struct mft *mft)
 {
 	mft->silent |= discovery_is_failing(mft->node); /* so that it resumes when the node does */
-	for (unsigned left = num_pages(mft);
-	     left && !is_stuck(mft) && !mft->doubted && writer_has_room(&mft->writer, mft->node);
+	for (unsigned left = num_pages(mft); left && !is_stuck(mft) && !mft->invalidated &&
+					     writer_has_room(&mft->writer, mft->node);
 	     left--)
 		check_page(mft, mft->cursor++ % num_pages(mft));
 	if (mft->writer.outstanding)

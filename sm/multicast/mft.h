@@ -43,10 +43,10 @@ struct mft_context *mft_context_of(const struct mft *mft);
 bool multicast_has_branch(const struct port *port);
 
 /* The switch may hold anything now. */
-void mft_doubt(struct mft *mft);
+void mft_invalidate(struct mft *mft);
 
 /* Lets the next mft_run() try again what the switch did not answer, or also what it refused. */
-void mft_resume(struct mft *mft, bool forgive);
+void mft_resume(struct mft *mft, bool reset_retries);
 
 /*
  * Says which cables are on the tree. Until unicast routes are ready for all of them, @lasting says

@@ -25,7 +25,7 @@ struct mft {
 	uint64_t beside_leak;	  /* the last assessment at which a neighbour leaked */
 	unsigned cursor;
 	struct writer writer;
-	bool doubted; /* replies under way are from before that */
+	bool invalidated; /* replies under way are from before that */
 	bool silent, top_refused;
 	bool due;
 	bool assessed, unread, strays, leaks;
@@ -52,7 +52,7 @@ static inline bool is_stuck(const struct mft *mft)
 
 static inline struct mft *mft_across(const struct port *port)
 {
-	return port_is_trunk(port) ? mft_of(port->peer->node) : NULL;
+	return port_is_isl(port) ? mft_of(port->peer->node) : NULL;
 }
 
 static inline uint16_t port_bit(unsigned port)

@@ -88,19 +88,19 @@ static bool holds_barred(const struct mft *mft)
 }
 
 /* Then routing has left room for its branches, or lets no route pass through it. */
-static bool is_planned_around(const struct mft *mft)
+static bool is_routed_around(const struct mft *mft)
 {
-	const struct route_plan *plan = routes_plan(mft->context->routes);
-	int sw = plan ? route_graph_find_switch(plan->graph, mft->node->guid) : ROUTE_NONE;
+	const struct routing *routing = routes_current(mft->context->routes);
+	int sw = routing ? route_graph_find_switch(routing->graph, mft->node->guid) : ROUTE_NONE;
 
-	return plan && (sw == ROUTE_NONE || plan->graph->switches[sw].fixed);
+	return routing && (sw == ROUTE_NONE || routing->graph->switches[sw].unwritable);
 }
 
 bool mft_is_clean(const struct mft *mft)
 {
 	/* A silent switch beside a leak cannot fence it in. */
 	if (mft->beside_leak == mft->context->assessment && !mft->writer.refused_status &&
-	    holds_barred(mft) && !(is_stuck(mft) && is_planned_around(mft)))
+	    holds_barred(mft) && !(is_stuck(mft) && is_routed_around(mft)))
 		return false;
 	return is_stuck(mft) || !(mft->unread || mft->strays);
 }

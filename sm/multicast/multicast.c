@@ -178,7 +178,7 @@ static void run_batch(void *arg)
 	pruned = prune_changed(multicast);
 	if (!pruned)
 		timer_start(&multicast->batch, 0);
-	rules_changed = set_rules(multicast, pruned && routes_plan(multicast->context.routes));
+	rules_changed = set_rules(multicast, pruned && routes_current(multicast->context.routes));
 	for (size_t i = 0; i < multicast->tree.count; i++)
 		mft_run(tree_table(&multicast->tree, i), rules_changed);
 	if (multicast->context.may_grow)
@@ -197,7 +197,7 @@ static void note_model_changed(struct multicast *multicast)
 	schedule(multicast);
 }
 
-static void follow_plan(struct multicast *multicast)
+static void follow_routing(struct multicast *multicast)
 {
 	multicast->laid_out = false;
 	run_batch(multicast);
@@ -205,7 +205,7 @@ static void follow_plan(struct multicast *multicast)
 		    is_enabled(multicast) && !multicast->context.may_grow);
 }
 
-static void node_admitted(struct multicast *multicast, struct node *node)
+static void start_on_node(struct multicast *multicast, struct node *node)
 {
 	if (!node_is_switch(node))
 		return;
@@ -245,11 +245,11 @@ static void admitted(struct multicast *multicast)
 	note_model_changed(multicast);
 }
 
-void multicast_doubt(struct node *node)
+void multicast_invalidate(struct node *node)
 {
 	if (!mft_of(node))
 		return;
-	mft_doubt(mft_of(node));
+	mft_invalidate(mft_of(node));
 	schedule(multicast_of(mft_of(node)));
 }
 
@@ -291,14 +291,14 @@ static void on_change(void *self, const struct change *change)
 		forget(multicast);
 		break;
 	case CHANGE_NODE_MANAGED:
-		node_admitted(multicast, change->node);
+		start_on_node(multicast, change->node);
 		break;
 	case CHANGE_NODE_READ:
 		if (mft_of(change->node))
 			mft_resume(mft_of(change->node), false);
 		break;
 	case CHANGE_NODE_RESET:
-		multicast_doubt(change->node);
+		multicast_invalidate(change->node);
 		break;
 	case CHANGE_NODE_LEFT:
 		node_leaves(multicast, change->node);
@@ -312,8 +312,8 @@ static void on_change(void *self, const struct change *change)
 	case CHANGE_SWEEP:
 		sweep(multicast);
 		break;
-	case CHANGE_ROUTES_PLANNED:
-		follow_plan(multicast);
+	case CHANGE_ROUTES_COMPUTED:
+		follow_routing(multicast);
 		break;
 	case CHANGE_ROUTES_WRITTEN:
 		note_model_changed(multicast);
@@ -330,7 +330,7 @@ static bool holds_port(const struct port *port)
 {
 	const struct mft *mft = mft_of(port->node);
 
-	return mft && is_enabled(multicast_of(mft)) && port_is_trunk(port) &&
+	return mft && is_enabled(multicast_of(mft)) && port_is_isl(port) &&
 	       mft_holds_port(mft, port->num);
 }
 

@@ -49,6 +49,6 @@ void multicast_table_block(const struct node *node, unsigned block, unsigned pos
 unsigned multicast_blocks_known(const struct node *node);
 
 /* Has the node's table, if it has one, read again and put right. */
-void multicast_doubt(struct node *node);
+void multicast_invalidate(struct node *node);
 
 #endif

@@ -19,22 +19,22 @@ struct branch {
 	struct port_mask sends;
 };
 
-/* The cables of the plan's tree, or of its @lasting part, that are still where it saw them. */
-static struct port_mask tree_ports(const struct route_plan *plan, const struct node *node,
+/* The cables of the routing's tree, or of its @lasting part, that are still where it saw them. */
+static struct port_mask tree_ports(const struct routing *routing, const struct node *node,
 				   bool lasting)
 {
-	int sw = plan ? route_graph_find_switch(plan->graph, node->guid) : ROUTE_NONE;
+	int sw = routing ? route_graph_find_switch(routing->graph, node->guid) : ROUTE_NONE;
 	struct port_mask ports = { 0 };
 
-	if (sw == ROUTE_NONE || plan->graph->switches[sw].num_ports != node->num_ports)
+	if (sw == ROUTE_NONE || routing->graph->switches[sw].num_ports != node->num_ports)
 		return ports;
 	for_each_external_port(port, node) {
-		uint32_t at = plan->graph->switches[sw].first_port + port->num;
-		const struct route_port *cable = &plan->graph->ports[at];
+		uint32_t at = routing->graph->switches[sw].first_port + port->num;
+		const struct route_port *cable = &routing->graph->ports[at];
 
-		if ((lasting ? plan->result->lasting_tree : plan->result->tree)[at] && port->peer &&
-		    mft_of(port->peer->node) && port->peer->num == cable->peer_port &&
-		    port->peer->node->guid == plan->graph->switches[cable->peer].guid)
+		if ((lasting ? routing->result->lasting_tree : routing->result->tree)[at] &&
+		    port->peer && mft_of(port->peer->node) && port->peer->num == cable->peer_port &&
+		    port->peer->node->guid == routing->graph->switches[cable->peer].guid)
 			port_mask_add(&ports, port->num);
 	}
 	return ports;
@@ -49,15 +49,15 @@ static void add_branch(struct tree *tree, struct branch branch)
 
 static bool lay_out_from(struct tree *tree, const struct mft_context *context, struct node *top)
 {
-	const struct route_plan *plan = routes_plan(context->routes);
+	const struct routing *routing = routes_current(context->routes);
 	uint32_t root = tree->count;
 	bool differs = false;
 
 	add_branch(tree, (struct branch){ .node = top, .parent = root, .root = root });
 	for (uint32_t i = root; i < tree->count; i++) {
 		const struct branch *branch = &tree->branches[i];
-		struct port_mask ports = tree_ports(plan, branch->node, false);
-		struct port_mask lasting = tree_ports(plan, branch->node, true);
+		struct port_mask ports = tree_ports(routing, branch->node, false);
+		struct port_mask lasting = tree_ports(routing, branch->node, true);
 
 		differs |= mft_set_tree(branch->mft, &ports,
 					routes_are_written(context->routes) ? NULL : &lasting);

@@ -19,7 +19,7 @@ struct tree {
 	size_t count;
 };
 
-/* Follows routing's plan, and tells each table. Returns whether any cable came or went. */
+/* Follows the latest routing, and tells each table. Returns whether any cable came or went. */
 bool tree_lay_out(struct tree *tree, const struct mft_context *context);
 void tree_clear(struct tree *tree);
 

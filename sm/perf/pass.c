@@ -130,21 +130,21 @@ static bool start_reading(struct reader *reader, const struct port *port)
 {
 	struct pass *pass = reader->pass;
 	struct perf *perf = pass->perf;
-	const struct lease *lease = port_lease(port);
-	unsigned sl = subnet_fabric(perf->subnet)->origin->info.sm_sl;
+	const struct lid_assignment *assignment = port_assignment(port);
+	unsigned sl = subnet_fabric(perf->subnet)->sm_port->info.sm_sl;
 
 	if (!node_is_switch(port->node) && (!port->peer || perf->core->config->perfmgr_ignore_cas))
 		return false;
-	if (!lease || (port_is_end(port) && port->info.state != PORT_ACTIVE) ||
-	    port_end(port)->info.lid != lease->record.lid) {
+	if (!assignment || (is_end_port(port) && port->info.state != PORT_ACTIVE) ||
+	    end_port_of(port)->info.lid != assignment->record.lid) {
 		ledger_note_failure(pass->perf->ledger, port, READING_PENDING);
 		return false;
 	}
-	route_plan_sl(routes_plan(perf->routes), subnet_fabric(perf->subnet)->origin,
-		      port_end(port), &sl);
+	routing_sl(routes_current(perf->routes), subnet_fabric(perf->subnet)->sm_port,
+		   end_port_of(port), &sl);
 	/* What an agent offers is asked anew in each pass, since firmware changes. */
-	if (port->num == 1 || reader->agent.lid != lease->record.lid)
-		reader->agent = (struct pma_agent){ .lid = lease->record.lid, .sl = sl };
+	if (port->num == 1 || reader->agent.lid != assignment->record.lid)
+		reader->agent = (struct pma_agent){ .lid = assignment->record.lid, .sl = sl };
 	pma_read(pass->client, &reader->agent, port->num, on_counters, reader);
 	return true;
 }
@@ -226,7 +226,7 @@ static void end_pass(struct pass *pass)
 		  stats->pass_seconds, stats->failed_ports);
 	alarms_end_pass(pass->perf);
 	ledger_end_pass(pass->perf->ledger, pass->started_ms);
-	pass_review(pass);
+	pass_note_check(pass);
 }
 
 static unsigned grant_credits(struct pass *pass)
@@ -289,7 +289,7 @@ void pass_abandon(struct pass *pass)
 	pass->ended_at = 0;
 }
 
-void pass_review(struct pass *pass)
+void pass_note_check(struct pass *pass)
 {
 	if (!perf_is_running(pass->perf))
 		pass_abandon(pass);

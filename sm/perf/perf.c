@@ -87,7 +87,7 @@ static void on_change(void *self, const struct change *change)
 	if (change->kind == CHANGE_CHECKED && change->flag && perf->disturbed_at)
 		note_repaired(perf);
 	if (change->kind == CHANGE_CHECKED || change->kind == CHANGE_CONFIG)
-		pass_review(perf->pass);
+		pass_note_check(perf->pass);
 	if (change->kind == CHANGE_MODEL_DROPPED) {
 		pass_abandon(perf->pass);
 		perf->disturbed_at = 0;

@@ -1,6 +1,6 @@
 /*
  * The performance manager: the master reads every port's counters in passes, when it has nothing
- * better to do, and keeps their totals and rates. This is what other parts may ask of it.
+ * better to do, and keeps their totals and rates. This is what other subsystems may ask of it.
  */
 #ifndef SM_PERF_PERF_H
 #define SM_PERF_PERF_H

@@ -1,7 +1,7 @@
 /*
  * How the performance manager's files see each other.
  *
- *   pass.c -> ledger.c -> alarms.c      part.c joins it to the manager, and top.c ranks links
+ *   pass.c -> ledger.c -> alarms.c      perf.c joins it to the manager, and top.c ranks links
  *   (reads)   (totals)    (events)
  */
 #ifndef SM_PERF_PRIVATE_H
@@ -27,7 +27,7 @@ struct perf {
 struct pass *pass_create(struct perf *perf);
 void pass_destroy(struct pass *pass);
 /* Makes sure that a pass is under way or due if one should be, and that none is if not. */
-void pass_review(struct pass *pass);
+void pass_note_check(struct pass *pass);
 void pass_abandon(struct pass *pass);
 
 /* ledger.c: what is known of each port, by node GUID, so that it outlasts the model. */
@@ -55,7 +55,7 @@ void alarms_end_pass(struct perf *perf);
 /* top.c */
 json_t *top_run(void *self, const json_t *request, struct error *err);
 
-/* part.c */
+/* perf.c */
 json_t *perf_summary_json(const struct perf *perf);
 
 #endif

@@ -33,9 +33,9 @@ static const struct partitions *partitions_of(const struct access *access)
 
 static bool serves_manager(const struct port *port)
 {
-	const struct port *origin = subnet_fabric(ports_of(port)->subnet)->origin;
+	const struct port *sm_port = subnet_fabric(ports_of(port)->subnet)->sm_port;
 
-	return port == origin || (port->peer == origin && !port_is_end(port));
+	return port == sm_port || (port->peer == sm_port && !is_end_port(port));
 }
 
 static bool shows_partitions(const struct port *port)
@@ -80,7 +80,7 @@ static const struct key_list *found_keys(const struct port *port)
 void access_note_link_down(struct access *access, const struct port *port)
 {
 	struct key_list *list =
-		port_is_end(port) ? guid_map_get(&access->unconfirmed, port->guid) : NULL;
+		is_end_port(port) ? guid_map_get(&access->unconfirmed, port->guid) : NULL;
 
 	if (!list)
 		return;
@@ -143,16 +143,16 @@ bool access_rules_port(const struct port *port)
 	enum access_mode mode = access_of(port)->mode;
 
 	return mode == ACCESS_FILE ||
-	       (mode == ACCESS_KEPT && (port_is_end(port) || !port_is_live(port)));
+	       (mode == ACCESS_KEPT && (is_end_port(port) || !port_is_live(port)));
 }
 
 const struct key_list *access_wanted(const struct port *port)
 {
 	enum access_mode mode = access_of(port)->mode;
-	const struct port *end = port_is_end(port) ? port : port->peer;
+	const struct port *end = is_end_port(port) ? port : port->peer;
 
 	if (access_rules_port(port))
-		return end && port_lease(end) ? wanted_by_end(end) : NULL;
+		return end && port_assignment(end) ? wanted_by_end(end) : NULL;
 	if (mode == ACCESS_OPEN || serves_manager(port))
 		return &full_default;
 	return mode == ACCESS_KEPT ? &limited_default : NULL;
@@ -179,7 +179,8 @@ bool access_grants_all(const struct access *access)
 
 static bool is_in_reach(const struct port *port)
 {
-	return port_lease(port) && (!port->num || (port->peer && port_lease(port->peer))) &&
+	return port_assignment(port) &&
+	       (!port->num || (port->peer && port_assignment(port->peer))) &&
 	       !discovery_is_failing(port->node) && !port_is_given_up(port);
 }
 
@@ -208,7 +209,7 @@ static bool holds_gate(const struct port *port)
 	if (!is_in_reach(port))
 		return false;
 	if (access_of(port)->mode == ACCESS_SURVEY)
-		return port_is_end(port) && port_is_configured(port) && !pkey_table_is_read(port);
+		return is_end_port(port) && port_is_configured(port) && !pkey_table_is_read(port);
 	return port_is_live(port) &&
 	       (!pkey_table_is_read(port) || next_excess(port, &(unsigned){ 0 }));
 }
@@ -235,7 +236,7 @@ static bool switch_stops(const struct port *end, uint16_t key)
 {
 	const struct port *facing = end->peer;
 
-	return facing && !port_is_end(facing) && port_lease(facing) &&
+	return facing && !is_end_port(facing) && port_assignment(facing) &&
 	       facing->info.enforce_inbound && facing->info.enforce_outbound &&
 	       pkey_table_size(facing) && pkey_table_is_read(facing) &&
 	       !pkey_table_covers(pkey_table_of(facing)->held, pkey_table_size(facing), key);
@@ -251,7 +252,7 @@ static bool find_blocked(struct access *access)
 		for_each_port(port, node) {
 			unsigned index = 0;
 
-			if (!port_is_end(port) || !port_lease(port) || !port_is_live(port))
+			if (!is_end_port(port) || !port_assignment(port) || !port_is_live(port))
 				continue;
 			for (uint16_t key; (key = next_excess(port, &index));) {
 				if (switch_stops(port, key))
@@ -287,7 +288,7 @@ static bool any_end_port(const struct access *access, bool (*test)(const struct 
 {
 	for_each_node(node, subnet_fabric(access->ports->subnet))
 		for_each_port(port, node)
-			if (port_is_end(port) && port_lease(port) && test(port))
+			if (is_end_port(port) && port_assignment(port) && test(port))
 				return true;
 	return false;
 }
@@ -452,7 +453,7 @@ void access_note_table(const struct port *port)
 
 	access->last_progress = loop_now(access->ports->core->loop);
 	access->changes++;
-	if (access->mode == ACCESS_OPEN && port_is_end(port) && shows_partitions(port)) {
+	if (access->mode == ACCESS_OPEN && is_end_port(port) && shows_partitions(port)) {
 		keep_partitions(access);
 		ports_step_all(access->ports);
 	}
@@ -463,12 +464,12 @@ void access_note_name(struct node *node)
 	for_each_port(port, node) {
 		struct pkey_table *table = managed_port(port)->pkeys;
 
-		if (!table || !port_is_end(port) || access_of(port)->mode != ACCESS_FILE ||
+		if (!table || !is_end_port(port) || access_of(port)->mode != ACCESS_FILE ||
 		    table->name_hash == hash_text(0, node->name))
 			continue;
 		table->wanted_epoch = table->counted_epoch = table->right_epoch = 0;
 		table->layout_epoch = table->clean_epoch = 0;
-		if (port->peer && port_lease(port->peer)) {
+		if (port->peer && port_assignment(port->peer)) {
 			table = pkey_table_of(port->peer);
 			table->right_epoch = table->layout_epoch = table->clean_epoch = 0;
 		}

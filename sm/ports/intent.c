@@ -6,7 +6,7 @@
 
 #define EXT_SPEEDS_DISABLED 30
 
-/* Until a link is armed nothing crosses it; after that, a new MTU or lane count would break it. */
+/* Until a link is armed nothing crosses it; after that, a new MTU or VL count would break it. */
 static bool is_settled(const struct port *port)
 {
 	return port->info.state > PORT_INIT;
@@ -24,18 +24,18 @@ static unsigned link_mtu(const struct port *port)
 	return mtu_bytes(mtu) ? mtu : 1;
 }
 
-unsigned intent_lanes(const struct port *port, const struct sm_config *config)
+unsigned intent_vls(const struct port *port, const struct sm_config *config)
 {
 	const struct port_info *own = &port->info, *far = &port->peer->info;
-	unsigned lanes = MIN(own->vl_cap, far->vl_cap);
+	unsigned vls = MIN(own->vl_cap, far->vl_cap);
 
 	if (is_settled(port) && vl_count(own->operational_vls))
 		return own->operational_vls;
 	if (is_settled(port->peer) && vl_count(far->operational_vls))
-		lanes = MIN(lanes, far->operational_vls);
+		vls = MIN(vls, far->operational_vls);
 	else
-		lanes = MIN(lanes, config->max_op_vls);
-	return vl_count(lanes) ? lanes : 1;
+		vls = MIN(vls, config->max_op_vls);
+	return vl_count(vls) ? vls : 1;
 }
 
 static void intend_address(const struct port *port, const struct port_orders *orders,
@@ -59,19 +59,18 @@ static void intend_address(const struct port *port, const struct port_orders *or
 static void intend_link(const struct port *port, const struct sm_config *config,
 			struct port_info *intent)
 {
-	bool trunk = port_is_trunk(port);
+	bool isl = port_is_isl(port);
 
 	intent->neighbor_mtu = link_mtu(port);
-	intent->operational_vls = intent_lanes(port, config);
+	intent->operational_vls = intent_vls(port, config);
 	intent->link_down_default = PHYS_POLLING;
 	intent->phys_error_threshold = config->local_phy_errors_threshold;
 	intent->overrun_threshold = config->overrun_errors_threshold;
 	if (port->node->type != NODE_CA)
-		intent->hoq_life = trunk ? config->head_of_queue_lifetime :
-					   config->leaf_head_of_queue_lifetime;
+		intent->hoq_life =
+			isl ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime;
 	if (node_is_switch(port->node))
-		intent->vl_stall_count =
-			trunk ? config->vl_stall_count : config->leaf_vl_stall_count;
+		intent->vl_stall_count = isl ? config->vl_stall_count : config->leaf_vl_stall_count;
 }
 
 /* 0, for no change, if the port has the setting already or supports no part of it. */
@@ -118,7 +117,7 @@ struct port_info intent_for_port(const struct port *port, const struct port_orde
 	intent.ext_speed_enabled = 0;
 	intent.ext2_speed_enabled = 0;
 
-	if (port_is_end(port))
+	if (is_end_port(port))
 		intend_address(port, orders, config, &intent);
 	if (port->num) {
 		intend_link(port, config, &intent);

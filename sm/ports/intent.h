@@ -25,7 +25,7 @@ struct port_info intent_for_port(const struct port *port, const struct port_orde
 				 const struct sm_config *config);
 
 /* The OperationalVLs that it contains. */
-unsigned intent_lanes(const struct port *port, const struct sm_config *config);
+unsigned intent_vls(const struct port *port, const struct sm_config *config);
 
 /*
  * 0 if @port has all parameters of @intent. Otherwise a digest of how they differ, by which a

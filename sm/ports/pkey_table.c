@@ -11,7 +11,7 @@
 
 unsigned pkeys_capacity(const struct port *port)
 {
-	return port_is_end(port) ? port->node->partition_cap :
+	return is_end_port(port) ? port->node->partition_cap :
 				   port->node->switch_info.enforcement_cap;
 }
 
@@ -54,9 +54,9 @@ static unsigned blocks_needed(const struct port *port)
 	const struct access *access = access_of(port);
 	unsigned all = blocks_for(pkeys_capacity(port));
 
-	if (port_is_trunk(port))
+	if (port_is_isl(port))
 		return 0;
-	if (!port_is_end(port) && !access_rules_port(port) && !port->info.enforce_inbound &&
+	if (!is_end_port(port) && !access_rules_port(port) && !port->info.enforce_inbound &&
 	    !port->info.enforce_outbound)
 		return 0;
 	return access->mode == ACCESS_KEPT || access->ports->core->config->partitions->path ?
@@ -143,7 +143,7 @@ bool pkey_table_is_right(const struct port *port)
 	struct pkey_table *table;
 
 	if (!blocks_needed(port))
-		return access_of(port)->mode != ACCESS_SURVEY || port_is_trunk(port);
+		return access_of(port)->mode != ACCESS_SURVEY || port_is_isl(port);
 	table = pkey_table_of(port);
 	if (!pkey_table_is_read(port) || table->blocks_to_check || table->blocks_to_restore ||
 	    table->is_being_written)
@@ -258,12 +258,12 @@ bool pkey_table_step(struct port *port)
 		pkey_block_encode(keys, request.data);
 		outdate(port);
 	}
-	request.modifier = (port_is_end(port) ? 0 : port->num << 16) | block;
+	request.modifier = (is_end_port(port) ? 0 : port->num << 16) | block;
 	port_send(port, &request);
 	return true;
 }
 
-void pkey_table_doubt(struct port *port)
+void pkey_table_invalidate(struct port *port)
 {
 	struct pkey_table *table = managed_port(port)->pkeys;
 
@@ -297,10 +297,10 @@ void pkey_table_check(struct port *port)
 
 unsigned pkey_table_enforcement(const struct port *port)
 {
-	if (port_is_trunk(port))
+	if (port_is_isl(port))
 		return 0;
 	/* On a table that is not ready, enforcing would stop traffic that is meant to flow. */
-	if (port_is_end(port) || !pkeys_capacity(port) || !access_rules_port(port) ||
+	if (is_end_port(port) || !pkeys_capacity(port) || !access_rules_port(port) ||
 	    (port_is_live(port) && !pkey_table_is_right(port)))
 		return (port->info.enforce_inbound ? ENFORCE_INBOUND : 0) |
 		       (port->info.enforce_outbound ? ENFORCE_OUTBOUND : 0);

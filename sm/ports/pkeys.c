@@ -8,7 +8,7 @@ static bool is_filtered(const struct port *end)
 {
 	const struct port *facing = end->peer;
 
-	return facing && !port_is_end(facing) && port_lease(facing) &&
+	return facing && !is_end_port(facing) && port_assignment(facing) &&
 	       (facing->info.enforce_inbound || facing->info.enforce_outbound);
 }
 
@@ -74,7 +74,7 @@ static struct key_list passing_keys(const struct port *port, const struct key_li
 
 struct key_list pkeys_passing(const struct port *port)
 {
-	return port_lease(port) ? passing_keys(port, NULL) : key_list_copy(NULL, 0);
+	return port_assignment(port) ? passing_keys(port, NULL) : key_list_copy(NULL, 0);
 }
 
 bool pkeys_follow_file(const struct ports *ports)
@@ -91,8 +91,8 @@ static const struct key_list *counted_keys(const struct port *port)
 	struct key_list passing;
 	struct access *access;
 
-	port = port_end(port);
-	if (!port_lease(port))
+	port = end_port_of(port);
+	if (!port_assignment(port))
 		return &nothing;
 	access = access_of(port);
 	table = pkey_table_of(port);
@@ -145,7 +145,7 @@ const uint16_t *pkeys_of(const struct port *port, size_t *count)
 
 const struct key_list *pkeys_wanted(const struct port *port)
 {
-	return port_lease(port) ? access_wanted(port) : NULL;
+	return port_assignment(port) ? access_wanted(port) : NULL;
 }
 
 uint16_t pkeys_entry(const struct port *port, unsigned index)

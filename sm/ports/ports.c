@@ -1,7 +1,7 @@
 /*
  * Brings each port from Init to Active, on its own and as fast as its device answers:
  *
- *   P_Keys -> parameters -> Armed -> P_Keys checked, lanes -> (the switch has not rebooted) ->
+ *   P_Keys -> parameters -> Armed -> P_Keys checked, VLs -> (the switch has not rebooted) ->
  * Active
  *
  * A link is armed once both ends are ready, and activated once both are armed and the tables that
@@ -29,9 +29,10 @@ bool port_is_busy(const struct port *port)
 /* Whether there is enough to say what the port should be. */
 static bool has_intent(const struct port *port)
 {
-	if (!port_lease(port) || !port_lease(subnet_fabric(ports_of(port)->subnet)->origin))
+	if (!port_assignment(port) ||
+	    !port_assignment(subnet_fabric(ports_of(port)->subnet)->sm_port))
 		return false;
-	return !port->num || (discovery_link_is_sure(port) && port_lease(port->peer) &&
+	return !port->num || (discovery_link_is_sure(port) && port_assignment(port->peer) &&
 			      port->info.state > PORT_DOWN && port->peer->info.state > PORT_DOWN);
 }
 
@@ -40,9 +41,9 @@ static unsigned master_sl(const struct port *port)
 	const struct ports *ports = ports_of(port);
 	unsigned sl;
 
-	if (lanes_await_plan(ports))
+	if (vls_await_routing(ports))
 		return port->info.sm_sl;
-	return route_plan_sl(ports->plan, port, subnet_fabric(ports->subnet)->origin, &sl) ?
+	return routing_sl(ports->routing, port, subnet_fabric(ports->subnet)->sm_port, &sl) ?
 		       sl :
 		       ports->core->config->sm_sl;
 }
@@ -50,16 +51,16 @@ static unsigned master_sl(const struct port *port)
 static struct port_info intent_of(const struct port *port)
 {
 	const struct ports *ports = ports_of(port);
-	const struct lid_record *own = &port_lease(port)->record;
+	const struct lid_record *own = &port_assignment(port)->record;
 	struct port_orders orders = {
 		.lid = own->lid,
 		.lmc = own->lmc,
-		.sm_lid = port_lease(subnet_fabric(ports->subnet)->origin)->record.lid,
+		.sm_lid = port_assignment(subnet_fabric(ports->subnet)->sm_port)->record.lid,
 		.enforcement = pkey_table_enforcement(port),
-		.vl_high_limit = lanes_high_limit(port),
+		.vl_high_limit = vls_high_limit(port),
 	};
 
-	if (port_is_end(port)) {
+	if (is_end_port(port)) {
 		orders.m_key = keys_setting(ports->subnet, port);
 		orders.sm_sl = master_sl(port);
 	}
@@ -68,7 +69,7 @@ static struct port_info intent_of(const struct port *port)
 
 static bool must_reregister(const struct port *port)
 {
-	return port_is_end(port) && !port_lease(port)->registered &&
+	return is_end_port(port) && !port_assignment(port)->registered &&
 	       port_has(port, CAP_CLIENT_REREGISTER) &&
 	       !ports_of(port)->core->config->no_clients_rereg;
 }
@@ -86,14 +87,14 @@ static bool has_state(const struct port *port)
 	return port->num || port->node->switch_info.enhanced_port0;
 }
 
-static bool takes_lanes(const struct port *port)
+static bool takes_vls(const struct port *port)
 {
 	return has_state(port) && port->info.state >= PORT_ARMED;
 }
 
 static bool has_tables(const struct port *port)
 {
-	return pkey_table_is_right(port) && (!takes_lanes(port) || lanes_are_right(port));
+	return pkey_table_is_right(port) && (!takes_vls(port) || vls_are_right(port));
 }
 
 bool port_lacks_parameters(const struct port *port)
@@ -114,7 +115,7 @@ bool port_is_as_intended(const struct port *port)
 
 static bool table_allows_traffic(const struct node *node)
 {
-	return !node_is_switch(node) || node_ports(node)->ports->routing.forwards(node);
+	return !node_is_switch(node) || node_ports(node)->ports->gates.forwards(node);
 }
 
 static bool is_prepared(const struct port *port)
@@ -125,7 +126,7 @@ static bool is_prepared(const struct port *port)
 
 static bool is_held(const struct port *port)
 {
-	return ports_of(port)->routing.holds(ports_of(port)->routing.arg, port);
+	return ports_of(port)->gates.holds(ports_of(port)->gates.arg, port);
 }
 
 static bool may_arm(const struct port *port)
@@ -137,12 +138,12 @@ static bool end_may_activate(const struct port *port)
 {
 	const struct node_ports *state = node_ports(port->node);
 
-	if (port->info.state < PORT_ARMED || state->unsealed || !is_prepared(port) ||
-	    !lanes_are_right(port))
+	if (port->info.state < PORT_ARMED || state->may_have_rebooted || !is_prepared(port) ||
+	    !vls_are_right(port))
 		return false;
 	if (node_is_switch(port->node) || !node_is_switch(port->peer->node))
 		return true;
-	return state->ports->routing.reaches(state->ports->routing.arg, port);
+	return state->ports->gates.reaches(state->ports->gates.arg, port);
 }
 
 static bool may_activate(const struct port *port)
@@ -163,14 +164,14 @@ static void set_deferred(struct node *node, bool deferred)
  * A reboot returns Armed ports to Init, from where they cannot be activated. So if a switch still
  * has what we wrote after its ports were armed, it has it when they turn Active.
  */
-static void seal_when_armed(struct node *node)
+static void rule_out_reboot(struct node *node)
 {
 	struct node_ports *state = node_ports(node);
 
-	if (!state->unsealed || state->busy_ports || discovery_is_failing(node))
+	if (!state->may_have_rebooted || state->busy_ports || discovery_is_failing(node))
 		return;
 	if (discovery_is_current(node))
-		discovery_look(node, LOOK_CHECK);
+		discovery_poll(node, POLL_CHECK);
 	set_deferred(node, true);
 }
 
@@ -215,7 +216,7 @@ void port_go_on(struct port *port)
 	ports_step(port);
 	if (port->peer)
 		ports_step(port->peer);
-	seal_when_armed(port->node);
+	rule_out_reboot(port->node);
 	core_post(ports_of(port)->core, CHANGE_STATUS);
 }
 
@@ -237,11 +238,11 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	struct port_info sent, intent;
 
 	port_info_decode(request->data, &sent);
-	if (sent.client_reregister && port_lease(port))
-		port_lease(port)->registered = !port_lease(port)->asked_again;
+	if (sent.client_reregister && port_assignment(port))
+		port_assignment(port)->registered = !port_assignment(port)->asked_again;
 	if (!has_intent(port))
 		return;
-	if ((port_is_end(port) &&
+	if ((is_end_port(port) &&
 	     (port->info.lid != sent.lid || port->info.sm_lid != sent.sm_lid)) ||
 	    port->info.state < sent.state) {
 		port_note_refusal(port, request->attribute);
@@ -340,11 +341,11 @@ static void send_set(struct port *port, enum port_state state)
 	struct managed_port *own = managed_port(port);
 	struct port_info intent = intent_of(port);
 
-	if (port_is_end(port) && moves_the_sa(&port->info, &intent))
-		port_lease(port)->registered = false;
+	if (is_end_port(port) && moves_the_sa(&port->info, &intent))
+		port_assignment(port)->registered = false;
 	intent.client_reregister = must_reregister(port);
 	if (intent.client_reregister)
-		port_lease(port)->asked_again = false;
+		port_assignment(port)->asked_again = false;
 	intent.state = state;
 	if (state != PORT_DOWN && needs_link_reset(port, &intent) &&
 	    resets_begin(subnet_resets(ports_of(port)->subnet), port)) {
@@ -356,11 +357,11 @@ static void send_set(struct port *port, enum port_state state)
 	}
 	port_info_encode(&intent, request.data);
 	if (state == PORT_ARMED && node_is_switch(port->node))
-		node_ports(port->node)->unsealed = true;
+		node_ports(port->node)->may_have_rebooted = true;
 	/* Until a port is Armed, or port 0 has its LID, a reboot goes unnoticed. */
 	if (state == PORT_ARMED || (!port->num && intent.lid != port->info.lid)) {
 		pkey_table_check(port);
-		own->lanes = (struct lane_work){ 0 };
+		own->vls = (struct vl_work){ 0 };
 	}
 	port_send(port, &request);
 }
@@ -383,7 +384,7 @@ static void advance(struct port *port)
 		return;
 	if (!has_parameters(port))
 		send_set(port, PORT_NO_CHANGE);
-	else if (!has_state(port) || (takes_lanes(port) && lanes_step(port)))
+	else if (!has_state(port) || (takes_vls(port) && vls_step(port)))
 		return;
 	else if (port->info.state == PORT_INIT && may_arm(port))
 		send_set(port, PORT_ARMED);
@@ -441,8 +442,8 @@ void ports_resume(struct node *node, bool changed)
 
 	if (!state || !(changed || state->deferred))
 		return;
-	/* Nothing is sent during a look, so this one began after the last port was armed. */
-	state->unsealed = false;
+	/* Nothing is sent during a poll, so this one began after the last port was armed. */
+	state->may_have_rebooted = false;
 	set_deferred(node, false);
 	ports_step_node(node);
 	core_post(state->ports->core, CHANGE_WORK_ENDED);
@@ -454,19 +455,19 @@ void ports_suspend(struct node *node)
 		set_deferred(node, false);
 }
 
-void ports_doubt(struct port *port)
+void ports_invalidate(struct port *port)
 {
 	struct managed_port *state = managed_port(port);
 
-	pkey_table_doubt(port);
-	state->lanes = (struct lane_work){ 0 };
+	pkey_table_invalidate(port);
+	state->vls = (struct vl_work){ 0 };
 	state->tolerated = 0;
 }
 
 void ports_recheck(struct port *port)
 {
-	managed_port(port)->lanes = (struct lane_work){ 0 };
-	discovery_look(port->node, LOOK_PORTS);
+	managed_port(port)->vls = (struct vl_work){ 0 };
+	discovery_poll(port->node, POLL_PORTS);
 	ports_step(port);
 }
 
@@ -478,7 +479,7 @@ void ports_release(struct port *port)
 	*state = (struct managed_port){ .writer.outstanding = state->writer.outstanding };
 }
 
-void ports_forgive(struct ports *ports)
+void ports_reset_retries(struct ports *ports)
 {
 	for_each_node(node, subnet_fabric(ports->subnet)) {
 		for_each_port(port, node) {

@@ -8,7 +8,7 @@
 #ifndef SM_PORTS_PRIVATE_H
 #define SM_PORTS_PRIVATE_H
 
-#include "routing/plan.h"
+#include "routing/shared.h"
 #include "sm/ports/pkey_layout.h"
 #include "sm/ports/ports.h"
 #include "sm/subnet/writer.h"
@@ -22,7 +22,7 @@ enum wildcards {
 };
 
 /* How far lanes.c has come with the tables that have this digest. */
-struct lane_work {
+struct vl_work {
 	uint64_t digest;
 	uint16_t item;
 	bool must_write, refused;
@@ -30,7 +30,7 @@ struct lane_work {
 
 struct managed_port {
 	struct pkey_table *pkeys;
-	struct lane_work lanes;
+	struct vl_work vls;
 	uint64_t tolerated; /* the mismatch that was left after the last good Set */
 	struct writer writer;
 };
@@ -39,8 +39,8 @@ struct ports {
 	struct core *core;
 	struct subnet *subnet;
 	struct access *access;
-	struct port_routing routing;
-	const struct route_plan *plan; /* the latest, or NULL */
+	struct port_routing gates;
+	const struct routing *routing; /* the latest, or NULL */
 	unsigned work;		       /* busy ports and deferred nodes */
 	bool had_uneven_link;	       /* before any stray write, so such a link is not its doing */
 };
@@ -50,8 +50,8 @@ struct node_ports {
 	enum wildcards wildcards;
 	uint64_t trial_began;
 	unsigned busy_ports;
-	bool deferred; /* ports_step() waits for a look at it to end */
-	bool unsealed; /* a port was armed since it was last seen not to have rebooted */
+	bool deferred;		/* ports_step() waits for a poll at it to end */
+	bool may_have_rebooted; /* a port was armed since it was last seen not to have rebooted */
 	struct managed_port by_number[];
 };
 
@@ -79,7 +79,7 @@ struct access {
 	uint64_t changes;
 	/* While this is closed, keys are only taken away. */
 	bool gate_closed;
-	bool begun;    /* this discovery has admitted nodes */
+	bool begun;    /* this discovery has begun to manage nodes */
 	bool surveyed; /* and has chosen a mode since */
 	struct timer watch;
 	size_t cursor; /* the node that last held the gate */
@@ -89,13 +89,13 @@ struct access {
 	/* Partitions in which a port that does not answer holds more than it should. */
 	uint8_t blocked[(PKEY_NUMBER_MASK + 1) / 8];
 	bool any_blocked;
-	struct guid_map found;		  /* port GUID to the key_list that it keeps */
-	struct guid_map unconfirmed;	  /* those whose links no whole sweep has vouched for */
-	bool swept;			  /* since the last of them was found */
-	size_t unenforced, lanes_refused; /* ports, at the last review */
+	struct guid_map found;		/* port GUID to the key_list that it keeps */
+	struct guid_map unconfirmed;	/* those whose links no whole sweep has vouched for */
+	bool swept;			/* since the last of them was found */
+	size_t unenforced, vls_refused; /* ports, at the last convergence check */
 };
 
-/* Made when first needed, for a port with a lease. */
+/* Made when first needed, for a port with a LID assignment. */
 struct pkey_table {
 	struct key_list wanted;	 /* of an end port */
 	struct key_list counted; /* the same, less what a table is known to lack */
@@ -114,7 +114,7 @@ struct pkey_table {
 /* Whether a manager has set the port up since it was switched on. */
 static inline bool port_is_configured(const struct port *port)
 {
-	return port_end(port)->info.sm_lid || (port->num && port->info.state > PORT_INIT);
+	return end_port_of(port)->info.sm_lid || (port->num && port->info.state > PORT_INIT);
 }
 
 /* Whether data can pass through it. Port 0 has no link that could keep it out. */
@@ -177,7 +177,7 @@ bool pkey_table_is_right(const struct port *port);
 /* Returns whether it sent an SMP. */
 bool pkey_table_step(struct port *port);
 /* The port may have lost its table. */
-void pkey_table_doubt(struct port *port);
+void pkey_table_invalidate(struct port *port);
 /* The blocks in use are to be read again. */
 void pkey_table_check(struct port *port);
 void pkey_table_free(struct pkey_table *table);
@@ -185,24 +185,24 @@ void pkey_table_free(struct pkey_table *table);
 unsigned pkey_table_enforcement(const struct port *port);
 
 /* lanes.c */
-bool lanes_await_plan(const struct ports *ports);
+bool vls_await_routing(const struct ports *ports);
 /* Whether routes depend on a mapping of their own. */
-bool lanes_are_routed(const struct ports *ports);
-bool lanes_are_right(const struct port *port);
+bool vls_are_routed(const struct ports *ports);
+bool vls_are_right(const struct port *port);
 /* Returns whether it sent an SMP, or waits to. */
-bool lanes_step(struct port *port);
-unsigned lanes_high_limit(const struct port *port);
+bool vls_step(struct port *port);
+unsigned vls_high_limit(const struct port *port);
 
 /* ports.c */
-/* A look at the node has ended, or failed. */
+/* A poll at the node has ended, or failed. */
 void ports_resume(struct node *node, bool changed);
 void ports_suspend(struct node *node);
 /* Forgets what was written to the port. */
-void ports_doubt(struct port *port);
+void ports_invalidate(struct port *port);
 /* Forgets all about it, but that an SMP may still be under way. */
 void ports_release(struct port *port);
 /* Tries again what devices have refused. */
-void ports_forgive(struct ports *ports);
+void ports_reset_retries(struct ports *ports);
 bool port_is_as_intended(const struct port *port);
 /* If that is much work, later callbacks go on with it. */
 void ports_step_all(struct ports *ports);

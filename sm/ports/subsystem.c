@@ -24,12 +24,12 @@ static void remove_node(struct ports *ports, struct node *node)
 	free(node_ports(node));
 }
 
-/* Until there is a plan, it is not known whether routes need lanes of their own. */
-static void follow_plan(struct ports *ports, const struct route_plan *plan)
+/* Until there is a routing, it is not known whether routes need VLs of their own. */
+static void follow_routing(struct ports *ports, const struct routing *routing)
 {
-	bool was_awaited = lanes_await_plan(ports);
+	bool was_awaited = vls_await_routing(ports);
 
-	ports->plan = plan;
+	ports->routing = routing;
 	if (was_awaited)
 		ports_step_all(ports);
 }
@@ -41,7 +41,7 @@ static void on_change(void *self, const struct change *change)
 	switch (change->kind) {
 	case CHANGE_MODEL_DROPPED:
 		access_forget(ports->access);
-		ports->plan = NULL;
+		ports->routing = NULL;
 		break;
 	case CHANGE_NODE_MANAGED:
 		add_node(ports, change->node);
@@ -55,7 +55,7 @@ static void on_change(void *self, const struct change *change)
 		break;
 	case CHANGE_NODE_RESET:
 		for_each_port(port, change->node)
-			ports_doubt(port);
+			ports_invalidate(port);
 		break;
 	case CHANGE_NODE_SILENT:
 		ports_suspend(change->node);
@@ -81,11 +81,11 @@ static void on_change(void *self, const struct change *change)
 		access_note_admission(ports->access);
 		break;
 	case CHANGE_SWEEP:
-		ports_forgive(ports);
+		ports_reset_retries(ports);
 		access_note_sweep(ports->access);
 		break;
-	case CHANGE_ROUTES_PLANNED:
-		follow_plan(ports, change->plan);
+	case CHANGE_ROUTES_COMPUTED:
+		follow_routing(ports, change->routing);
 		break;
 	case CHANGE_CONFIG:
 		access_note_reload(ports->access);
@@ -122,15 +122,15 @@ static void report_overflow(struct problem_search *search, const struct port *po
 	problem_report(
 		search, "pkey_table_full", port,
 		"%s%s%s has room for %u P_Keys, so it is left out of %zu partition%s%s; put it in fewer",
-		port_label(port).text, port_is_end(port) ? "" : ", in front of ",
-		port_is_end(port) ? "" : port_label(port->peer).text, pkeys_capacity(port),
+		port_label(port).text, is_end_port(port) ? "" : ", in front of ",
+		is_end_port(port) ? "" : port_label(port->peer).text, pkeys_capacity(port),
 		left_out, plural(left_out),
-		port_is_end(port) ? "" : ", which it goes on enforcing");
+		is_end_port(port) ? "" : ", which it goes on enforcing");
 }
 
 static bool is_unenforced(const struct ports *ports, const struct port *port)
 {
-	return !port_is_end(port) && !port_is_trunk(port) && port->info.state == PORT_ACTIVE &&
+	return !is_end_port(port) && !port_is_isl(port) && port->info.state == PORT_ACTIVE &&
 	       ports->access->mode == ACCESS_FILE && ports->core->config->part_enforce &&
 	       !port->info.enforce_inbound && !port->info.enforce_outbound;
 }
@@ -148,7 +148,7 @@ static void check_ends(struct problem_search *search, const struct port *port)
 	ports_of(port)->had_uneven_link |= !subnet_has_stray_writes(ports_of(port)->subnet);
 	problem_report(
 		search, "link_mismatch", port,
-		"%s runs with MTU %u and %u lanes, but %s with MTU %u and %u, so some packets are lost; reset the link with weft ibportstate",
+		"%s runs with MTU %u and %u VLs, but %s with MTU %u and %u, so some packets are lost; reset the link with weft ibportstate",
 		port_label(port).text, mtu_bytes(own->neighbor_mtu), vl_count(own->operational_vls),
 		port_label(port->peer).text, mtu_bytes(far->neighbor_mtu),
 		vl_count(far->operational_vls));
@@ -159,12 +159,12 @@ static void find_problems(void *arg, struct problem_search *search)
 	struct ports *ports = arg;
 	struct access *access = ports->access;
 
-	access->unenforced = access->lanes_refused = 0;
+	access->unenforced = access->vls_refused = 0;
 	ports->had_uneven_link &= subnet_has_stray_writes(ports->subnet);
 	for_each_node(node, subnet_fabric(ports->subnet)) {
 		for_each_port(port, node) {
 			const struct managed_port *state =
-				port_lease(port) && (!port->num || port->peer) ?
+				port_assignment(port) && (!port->num || port->peer) ?
 					managed_port(port) :
 					NULL;
 
@@ -175,7 +175,7 @@ static void find_problems(void *arg, struct problem_search *search)
 			if (port->num)
 				check_ends(search, port);
 			access->unenforced += is_unenforced(ports, port);
-			access->lanes_refused += state->lanes.refused;
+			access->vls_refused += state->vls.refused;
 			if (state->pkeys && state->pkeys->left_out)
 				report_overflow(search, port, state->pkeys->left_out);
 		}
@@ -215,9 +215,9 @@ static void describe(void *arg, json_t *status)
 			status,
 			"partitions are not enforced on %zu switch port%s, where they rest on the adapter alone",
 			access->unenforced, plural(access->unenforced));
-	if (access->lanes_refused)
+	if (access->vls_refused)
 		status_warn(status, "%zu port%s refused QoS tables; check the firmware",
-			    access->lanes_refused, plural(access->lanes_refused));
+			    access->vls_refused, plural(access->vls_refused));
 }
 
 struct ports *ports_create(struct core *core, struct subnet *subnet)
@@ -237,7 +237,7 @@ struct ports *ports_create(struct core *core, struct subnet *subnet)
 
 void ports_set_routing(struct ports *ports, const struct port_routing *routing)
 {
-	ports->routing = *routing;
+	ports->gates = *routing;
 }
 
 void ports_destroy(struct ports *ports)

@@ -130,7 +130,7 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 	aliases_write(aliases->port, false);
 }
 
-void aliases_write(struct sa_port *port, bool doubt)
+void aliases_write(struct sa_port *port, bool invalidate)
 {
 	struct smp_request request = { .locate = locate, .done = on_block, .arg = port->aliases };
 	struct aliases *aliases = port->aliases;
@@ -138,7 +138,7 @@ void aliases_write(struct sa_port *port, bool doubt)
 
 	if (!aliases || !port->port)
 		return;
-	if (doubt)
+	if (invalidate)
 		aliases->to_read = blocks_below(aliases->num_slots);
 	due = (aliases->to_read | aliases->to_write) & blocks_below(port->port->info.guid_cap);
 	if (!due || aliases->smp)

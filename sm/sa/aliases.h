@@ -13,8 +13,8 @@ uint64_t alias_get(const struct sa_port *port, unsigned slot);
 /* Fills a slot from 1 up, or with 0 empties it. Returns false if the GUID is in use. */
 bool alias_put(struct sa *sa, struct sa_port *port, unsigned slot, uint64_t guid);
 
-/* Brings the port's table up to date. With @doubt, it may hold anything. */
-void aliases_write(struct sa_port *port, bool doubt);
+/* Brings the port's table up to date. With @invalidate, it may hold anything. */
+void aliases_write(struct sa_port *port, bool invalidate);
 
 /* The port is about to go from the model. */
 void aliases_suspend(struct sa_port *port);

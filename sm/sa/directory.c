@@ -113,11 +113,11 @@ static void put_in_service(struct sa *sa, struct sa_port *entry)
 
 static void bind_port(struct sa *sa, struct port *port)
 {
-	const struct lid_record *lease = &port_lease(port)->record;
+	const struct lid_record *assignment = &port_assignment(port)->record;
 	struct sa_port *entry = directory_entry(sa, port->guid);
 	bool is_new = !entry->port, is_up = port_carries_traffic(port);
 
-	if (!is_new && entry->lid == lease->lid && entry->lmc == lease->lmc)
+	if (!is_new && entry->lid == assignment->lid && entry->lmc == assignment->lmc)
 		return;
 	/* It has been down since it registered, while no one was watching. */
 	if (is_new && !is_up) {
@@ -129,13 +129,13 @@ static void bind_port(struct sa *sa, struct port *port)
 		sa->pkeys_seen = UINT64_MAX;
 	unbind(sa, entry);
 	entry->port = port;
-	entry->lid = lease->lid;
-	entry->lmc = lease->lmc;
+	entry->lid = assignment->lid;
+	entry->lmc = assignment->lmc;
 	entry->map_serial = 0;
 	entry->full_member_at = 0;
 	for (unsigned i = 0; i < 1U << entry->lmc; i++)
 		sa->by_lid[entry->lid + i] = entry;
-	sa->top_lid = MAX(sa->top_lid, lease_last_lid(port_lease(port)));
+	sa->top_lid = MAX(sa->top_lid, assignment_last_lid(port_assignment(port)));
 	groups_attach(sa, entry, attachment_of(port));
 	aliases_write(entry, true);
 	if (is_up)
@@ -162,10 +162,11 @@ void directory_expire(struct sa *sa)
 	size_t count = list_entries(sa, true, &absent);
 
 	while (count--) {
-		const struct lease *lease =
+		const struct lid_assignment *assignment =
 			lid_table_find(subnet_lids(sa->subnet), absent[count]->guid);
 
-		if (!lease || (lease->record.left_ms && lease->record.left_ms < too_old)) {
+		if (!assignment ||
+		    (assignment->record.left_ms && assignment->record.left_ms < too_old)) {
 			reregistration_ask(sa->reregistration, absent[count]->guid);
 			retire(sa, absent[count]);
 		} else {
@@ -180,9 +181,9 @@ void directory_update(struct sa *sa)
 	sa->first_router = 0;
 	for_each_node(node, subnet_fabric(sa->subnet)) {
 		for_each_port(port, node) {
-			if (!port_is_end(port))
+			if (!is_end_port(port))
 				break;
-			if (!port_lease(port))
+			if (!port_assignment(port))
 				continue;
 			bind_port(sa, port);
 			if (node->type == NODE_ROUTER &&
@@ -237,7 +238,7 @@ struct sa_port *sa_find_port(const struct sa *sa, const struct port *port)
 
 void directory_note_active(struct sa *sa, const struct port *port)
 {
-	struct sa_port *entry = sa_find_port(sa, port_end(port));
+	struct sa_port *entry = sa_find_port(sa, end_port_of(port));
 
 	if (entry)
 		put_in_service(sa, entry);

@@ -173,7 +173,7 @@ static void offer_port(struct query *query, const struct port *port, unsigned li
 static void visit_port(struct query *query, const struct sa_port *end)
 {
 	for_each_port(port, end->port->node)
-		if (port_end(port) == end->port)
+		if (end_port_of(port) == end->port)
 			offer_port(query, port, end->lid);
 }
 
@@ -215,9 +215,9 @@ static void visit_links(struct query *query, const struct sa_port *end)
 		uint8_t record[LINK_RECORD_SIZE] = { [2] = port->num };
 		struct sa_port *far;
 
-		if (port_end(port) != end->port || !port->peer)
+		if (end_port_of(port) != end->port || !port->peer)
 			continue;
-		far = sa_find_guid(query->sa, port_end(port->peer)->guid);
+		far = sa_find_guid(query->sa, end_port_of(port->peer)->guid);
 		if (!far || !query_sees(query, far))
 			continue;
 		put_be16(record, end->lid);

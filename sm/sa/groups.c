@@ -125,11 +125,11 @@ struct group *group_find(const struct sa *sa, struct gid mgid)
 
 struct member_record group_record(const struct sa *sa, const struct group *group)
 {
-	const struct route_plan *plan = routes_plan(sa->routes);
+	const struct routing *routing = routes_current(sa->routes);
 	struct member_record record = group->record;
 
-	/* Routing has checked the tree on lane 0 alone. */
-	if (plan && plan->result->lanes)
+	/* Routing has checked the tree on VL 0 alone. */
+	if (routing && routing->result->vls)
 		record.sl = 0;
 	return record;
 }
@@ -417,12 +417,12 @@ void groups_configure(struct sa *sa)
 
 void groups_follow_routes(struct sa *sa)
 {
-	const struct route_plan *plan = routes_plan(sa->routes);
+	const struct routing *routing = routes_current(sa->routes);
 	struct group *group;
 
-	if (!plan || sa->has_lanes == (plan->result->lanes != NULL))
+	if (!routing || sa->has_vls == (routing->result->vls != NULL))
 		return;
-	sa->has_lanes = !sa->has_lanes;
+	sa->has_vls = !sa->has_vls;
 	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));) {
 		group->retuned = group->record.sl;
 		recall_members(sa, group);

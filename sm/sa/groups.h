@@ -64,7 +64,7 @@ void groups_attach(struct sa *sa, struct sa_port *port, struct attachment attach
  * a broadcast group that has changed, and its members are told to join again.
  */
 void groups_configure(struct sa *sa);
-/* Tells members to join again if the latest plan changes the SL of their group. */
+/* Tells members to join again if the latest routing changes the SL of their group. */
 void groups_follow_routes(struct sa *sa);
 
 void groups_clear(struct sa *sa);

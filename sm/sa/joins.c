@@ -153,12 +153,12 @@ static uint16_t choose_limits(const struct join *join, struct member_record *rec
 {
 	struct capacity own = capacity_of(join->port->port);
 	struct capacity common = route_map_host_capacity(join->sa->map);
-	unsigned trunk_mtu = route_map_trunk_mtu(join->sa->map);
+	unsigned isl_mtu = route_map_isl_mtu(join->sa->map);
 	unsigned lifetime = join->sa->core->config->subnet_timeout;
 	const struct member_record *asked = &join->asked;
 	unsigned mbps;
 
-	own.mtu = MIN(own.mtu, trunk_mtu);
+	own.mtu = MIN(own.mtu, isl_mtu);
 	record->mtu = selected_exactly(choose(join, MCM_MTU, asked->mtu.selector, asked->mtu.value,
 					      MIN(common.mtu, own.mtu), own.mtu));
 	mbps = choose(join, MCM_RATE, asked->rate.selector, sa_rate_mbps(asked->rate.value),
@@ -172,11 +172,11 @@ static uint16_t choose_limits(const struct join *join, struct member_record *rec
 			join->query, SA_STATUS(REQ_INVALID),
 			"no multicast group can have MTU code %u and rate code %u with those selectors",
 			asked->mtu.value, asked->rate.value);
-	if (record->mtu.value > trunk_mtu)
+	if (record->mtu.value > isl_mtu)
 		return query_refuse(
 			join->query, SA_STATUS(REQ_INVALID),
 			"it asks for an MTU of %u, and some cables between switches take only %u",
-			mtu_bytes(record->mtu.value), mtu_bytes(trunk_mtu));
+			mtu_bytes(record->mtu.value), mtu_bytes(isl_mtu));
 	return 0;
 }
 
@@ -248,7 +248,7 @@ static void complete_ip_group(const struct join *join, struct member_record *rec
 		record->rate = broadcast->record.rate;
 }
 
-static uint16_t plan_group(const struct join *join, struct member_record *record)
+static uint16_t define_group(const struct join *join, struct member_record *record)
 {
 	struct query *query = join->query;
 	const struct member_record *asked = &join->asked;
@@ -280,7 +280,7 @@ static uint16_t plan_group(const struct join *join, struct member_record *record
 }
 
 /* Partitions that are kept as they were found have no file to list their broadcast groups. */
-static bool plan_kept_broadcast(const struct join *join, struct member_record *record)
+static bool define_kept_broadcast(const struct join *join, struct member_record *record)
 {
 	const uint64_t default_key = (uint64_t)(PKEY_DEFAULT | PKEY_FULL_MEMBER) << 16;
 	struct gid mgid = join->asked.mgid;
@@ -299,10 +299,10 @@ static bool plan_kept_broadcast(const struct join *join, struct member_record *r
 static struct group *create_group(const struct join *join)
 {
 	struct member_record record = { 0 };
-	bool permanent = plan_kept_broadcast(join, &record);
+	bool permanent = define_kept_broadcast(join, &record);
 
 	if (!permanent)
-		join->query->status = plan_group(join, &record);
+		join->query->status = define_group(join, &record);
 	if (join->query->status || check_port(join, &record))
 		return NULL;
 	record.mlid =

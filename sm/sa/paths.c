@@ -3,8 +3,8 @@
 
 #include "fabric/rate.h"
 #include "sm/config/qos_policy.h"
-#include "sm/ports/lanes.h"
 #include "sm/ports/pkeys.h"
+#include "sm/ports/vls.h"
 #include "sm/sa/route_map.h"
 
 #define HOP_LIMIT_ROUTED 255
@@ -98,7 +98,7 @@ static const struct qos_level *find_level(const struct path_request *request,
 				&(struct qos_query){
 					.source = from,
 					.destination = to,
-					.self = subnet_fabric(sa->subnet)->origin,
+					.self = subnet_fabric(sa->subnet)->sm_port,
 					.membership = pkeys_membership,
 					.service_id = request->asked.service_id,
 					.qos_class = request->asked.qos_class,
@@ -150,9 +150,9 @@ static unsigned dropped_sls(const struct port *port)
 	uint8_t lanes[QOS_SLS];
 	unsigned dropped = 0;
 
-	if (port && lanes_mapping(port, lanes))
+	if (port && vls_mapping(port, lanes))
 		for (unsigned sl = 0; sl < QOS_SLS; sl++)
-			dropped |= (lanes[sl] == QOS_DROP_LANE) << sl;
+			dropped |= (lanes[sl] == QOS_DROP_VL) << sl;
 	return dropped;
 }
 

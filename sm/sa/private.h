@@ -53,8 +53,8 @@ struct sa {
 	struct multicast *multicast;
 	sa_manager_list *list_managers;
 	void *managers_arg;
-	bool open;	/* the directory matches a whole discovery by the one master */
-	bool has_lanes; /* the last plan had, which keeps all groups on SL 0 */
+	bool open;    /* the directory matches a whole discovery by the one master */
+	bool has_vls; /* the last routing had, which keeps all groups on SL 0 */
 	struct guid_map ports, by_alias;
 	struct sa_port **by_lid;
 	unsigned top_lid;

@@ -239,8 +239,8 @@ static void send_report(struct subscription *subscription, const struct event *e
 		.arg = subscription,
 	};
 
-	route_plan_sl(routes_plan(sa->routes), subnet_fabric(sa->subnet)->origin,
-		      subscription->port->port, &sl);
+	routing_sl(routes_current(sa->routes), subnet_fabric(sa->subnet)->sm_port,
+		   subscription->port->port, &sl);
 	request.to.sl = sl;
 	gid_encode(sa_gid(subscription->sa, terms->guid), request.to.gid);
 	sa_header_encode(&(struct sa_header){ .stride_words = SA_NOTICE_SIZE / 8 }, mad);

@@ -85,14 +85,14 @@ static uint64_t store_ports(struct reregistration *self)
 {
 	struct sa *sa = self->sa;
 	struct packer out = { 0 };
-	const struct lease *lease;
+	const struct lid_assignment *assignment;
 	uint64_t token;
 
 	pack_number(&out, BLOB_VERSION, 1);
 	pack_number(&out, digest_for_next_start(self), 8);
-	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(sa->subnet), &cursor));)
-		if (lease->registered)
-			pack_number(&out, lease->record.port_guid, 8);
+	for (size_t cursor = 0; (assignment = lid_table_next(subnet_lids(sa->subnet), &cursor));)
+		if (assignment->registered)
+			pack_number(&out, assignment->record.port_guid, 8);
 	token = hash_bytes(hash_number(self->started_ms, self->sa->changes), out.data, out.size) |
 		1;
 	pack_number(&out, token, 8);
@@ -114,11 +114,11 @@ static void load_ports(struct reregistration *self, uint64_t token)
 	self->is_unconfirmed =
 		is_ours && unpack_bytes(&in, in.left - 8) && unpack_number(&in, 8) == token;
 	while (self->is_unconfirmed && ports.left > 8) {
-		struct lease *lease =
+		struct lid_assignment *assignment =
 			lid_table_find(subnet_lids(sa->subnet), unpack_number(&ports, 8));
 
-		if (lease)
-			lease->registered = true;
+		if (assignment)
+			assignment->registered = true;
 	}
 	free(blob.data);
 }
@@ -160,7 +160,7 @@ bool reregistration_may_change(struct reregistration *self)
 	return !timer_pending(&self->removal);
 }
 
-void reregistration_note_review(struct reregistration *self, bool settled)
+void reregistration_note_check(struct reregistration *self, bool settled)
 {
 	self->is_unconfirmed &= !(settled && core_may_write(self->sa->core));
 	timer_start_within(&self->quiet, QUIET_TIME);
@@ -183,13 +183,13 @@ static void tell_ports(void *arg)
 void reregistration_ask(struct reregistration *self, uint64_t port_guid)
 {
 	struct sa *sa = self->sa;
-	struct lease *lease = lid_table_find(subnet_lids(sa->subnet), port_guid);
+	struct lid_assignment *assignment = lid_table_find(subnet_lids(sa->subnet), port_guid);
 
-	if (lease)
-		lease->asked_again = true;
-	if (!lease || !lease->registered)
+	if (assignment)
+		assignment->asked_again = true;
+	if (!assignment || !assignment->registered)
 		return;
-	lease->registered = false;
+	assignment->registered = false;
 	reregistration_note_change(self);
 	self->asked =
 		xgrow(self->asked, &self->asked_capacity, self->num_asked + 1, sizeof(port_guid));
@@ -200,10 +200,11 @@ void reregistration_ask(struct reregistration *self, uint64_t port_guid)
 
 void reregistration_ask_all(struct reregistration *self)
 {
-	const struct lease *lease;
+	const struct lid_assignment *assignment;
 
-	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(self->sa->subnet), &cursor));)
-		reregistration_ask(self, lease->record.port_guid);
+	for (size_t cursor = 0;
+	     (assignment = lid_table_next(subnet_lids(self->sa->subnet), &cursor));)
+		reregistration_ask(self, assignment->record.port_guid);
 	self->is_unconfirmed = false;
 }
 
@@ -251,16 +252,17 @@ void reregistration_check_settings(struct reregistration *self)
 	sa_outdate_paths(self->sa, "the settings for the SLs or rates of paths have changed");
 }
 
-void reregistration_check_plan(struct reregistration *self)
+void reregistration_check_routing(struct reregistration *self)
 {
 	struct sa *sa = self->sa;
-	const struct route_plan *plan = routes_plan(sa->routes);
+	const struct routing *routing = routes_current(sa->routes);
 	size_t hosts = 0, deaf = 0;
 
-	for (uint32_t i = 0; plan->result->sl_changed && i < plan->graph->num_ends; i++) {
-		const struct route_end *end = &plan->graph->ends[i];
+	for (uint32_t i = 0; routing->result->sl_changed && i < routing->graph->num_end_ports;
+	     i++) {
+		const struct route_end_port *end = &routing->graph->end_ports[i];
 
-		if (!plan->result->sl_changed[end->sw] ||
+		if (!routing->result->sl_changed[end->sw] ||
 		    !count_host(self, fabric_find_port(subnet_fabric(sa->subnet), end->guid),
 				&deaf))
 			continue;
@@ -294,7 +296,7 @@ void sa_note_branch(struct sa *sa, const struct port *end, unsigned mlid)
 	const struct sa_port *port = sa_find_port(sa, end);
 	const struct member *member;
 
-	if (!sa->reregistration->is_unconfirmed || !port || !port_lease(end)->registered)
+	if (!sa->reregistration->is_unconfirmed || !port || !port_assignment(end)->registered)
 		return;
 	LIST_FOREACH(member, &port->members, of_port)
 		if (member->group->record.mlid == mlid)

@@ -1,8 +1,8 @@
 /*
  * Decides which hosts are sent ClientReregister. Linux then fails its multicast memberships, joins
  * again and asks again for its paths. So a host is sent it only if we may not know all that it has
- * registered, or a path that it has cached may be wrong. lease->registered holds the answer for
- * each port, and ports/ acts on it.
+ * registered, or a path that it has cached may be wrong. assignment->registered holds the answer
+ * for each port, and ports/ acts on it.
  */
 #ifndef SM_SA_REREGISTRATION_H
 #define SM_SA_REREGISTRATION_H
@@ -30,7 +30,7 @@ bool reregistration_may_change(struct reregistration *self);
 /* The master has taken charge of a whole discovery. */
 void reregistration_check_switches(struct reregistration *self);
 void reregistration_check_settings(struct reregistration *self);
-void reregistration_check_plan(struct reregistration *self);
-void reregistration_note_review(struct reregistration *self, bool settled);
+void reregistration_check_routing(struct reregistration *self);
+void reregistration_note_check(struct reregistration *self, bool settled);
 
 #endif

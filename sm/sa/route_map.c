@@ -17,13 +17,13 @@ struct route_map {
 	struct sa *sa;
 	bool current;
 	unsigned serial;
-	const struct route_plan *plan; /* may be NULL */
+	const struct routing *routing; /* may be NULL */
 	uint8_t *mtus;		       /* by index in graph->ports */
-	struct capacity weakest_trunk, weakest_host, strongest_host;
+	struct capacity weakest_isl, weakest_host, strongest_host;
 	/* The LIDs to which some route takes a cable that is weaker than the strongest host. */
 	uint8_t hindered[howmany(LID_UNICAST_MAX + 1, NBBY)];
 	unsigned weak_switches;
-	unsigned fastest_trunk_mbps;
+	unsigned fastest_isl_mbps;
 };
 
 static const struct capacity unlimited = { MTU_LARGEST, UINT32_MAX };
@@ -72,8 +72,8 @@ struct route_map *route_map_create(struct sa *sa)
 
 void route_map_outdate(struct route_map *map)
 {
-	route_plan_release(map->plan);
-	map->plan = NULL;
+	routing_release(map->routing);
+	map->routing = NULL;
 	map->current = false;
 }
 
@@ -86,21 +86,20 @@ void route_map_destroy(struct route_map *map)
 
 static void survey_model(struct route_map *map)
 {
-	map->weakest_trunk = map->weakest_host = unlimited;
+	map->weakest_isl = map->weakest_host = unlimited;
 	map->strongest_host = (struct capacity){ 0 };
-	map->fastest_trunk_mbps = 0;
+	map->fastest_isl_mbps = 0;
 	for_each_node(node, subnet_fabric(map->sa->subnet)) {
 		for_each_external_port(port, node) {
 			struct capacity capacity;
 
-			if (!port->peer || (node_is_switch(node) && !port_is_trunk(port)))
+			if (!port->peer || (node_is_switch(node) && !port_is_isl(port)))
 				continue;
 			capacity = capacity_of(port);
-			narrow(node_is_switch(node) ? &map->weakest_trunk : &map->weakest_host,
+			narrow(node_is_switch(node) ? &map->weakest_isl : &map->weakest_host,
 			       capacity);
 			if (node_is_switch(node))
-				map->fastest_trunk_mbps =
-					MAX(map->fastest_trunk_mbps, capacity.mbps);
+				map->fastest_isl_mbps = MAX(map->fastest_isl_mbps, capacity.mbps);
 			else
 				map->strongest_host = (struct capacity){
 					MAX(map->strongest_host.mtu, capacity.mtu),
@@ -112,12 +111,12 @@ static void survey_model(struct route_map *map)
 
 static void mark_hindered(struct route_map *map, uint32_t sw, const bool *is_weak)
 {
-	const uint8_t *row = route_row(map->plan->result->tables, sw);
+	const uint8_t *lft = route_lft(map->routing->result->tables, sw);
 
 	if (++map->weak_switches > WEAK_SWITCHES_MAX)
 		return;
-	for (unsigned lid = 1; lid <= map->plan->graph->top_lid; lid++)
-		if (is_weak[row[lid]])
+	for (unsigned lid = 1; lid <= map->routing->graph->top_lid; lid++)
+		if (is_weak[lft[lid]])
 			setbit(map->hindered, lid);
 }
 
@@ -126,23 +125,23 @@ static bool is_hindered(const struct route_map *map, unsigned lid)
 	return map->weak_switches > WEAK_SWITCHES_MAX || isset(map->hindered, lid);
 }
 
-/* The plan may have cables and switches that the model has just lost. */
+/* The routing may have cables and switches that the model has just lost. */
 static void survey_switch(struct route_map *map, uint32_t index)
 {
-	const struct route_graph *graph = map->plan->graph;
+	const struct route_graph *graph = map->routing->graph;
 	const struct route_switch *sw = &graph->switches[index];
 	const struct node *node = fabric_find_node(subnet_fabric(map->sa->subnet), sw->guid);
 	bool is_weak[LFT_NO_PORT + 1] = { 0 }, any_weak = false;
 
 	for (unsigned num = 1, at = sw->first_port + 1; num <= sw->num_ports; num++, at++) {
-		struct capacity cable = { map->weakest_trunk.mtu, graph->ports[at].rate_mbps };
+		struct capacity cable = { map->weakest_isl.mtu, graph->ports[at].rate_mbps };
 
 		if (graph->ports[at].peer == ROUTE_NONE)
 			continue;
 		if (node && num <= node->num_ports && node->ports[num].peer)
 			cable.mtu = mtu_of(&node->ports[num]);
 		map->mtus[at] = cable.mtu;
-		narrow(&map->weakest_trunk, cable);
+		narrow(&map->weakest_isl, cable);
 		is_weak[num] = !carries(cable, map->strongest_host);
 		any_weak |= is_weak[num];
 	}
@@ -150,9 +149,9 @@ static void survey_switch(struct route_map *map, uint32_t index)
 		mark_hindered(map, index, is_weak);
 }
 
-static void survey_plan(struct route_map *map)
+static void survey_routing(struct route_map *map)
 {
-	const struct route_graph *graph = map->plan->graph;
+	const struct route_graph *graph = map->routing->graph;
 
 	map->mtus = xreallocarray(map->mtus, graph->num_ports, sizeof(*map->mtus));
 	map->weak_switches = 0;
@@ -167,16 +166,16 @@ static void bring_up_to_date(struct route_map *map)
 		return;
 	map->current = true;
 	map->serial++;
-	map->plan = route_plan_hold(routes_plan(map->sa->routes));
+	map->routing = routing_hold(routes_current(map->sa->routes));
 	survey_model(map);
-	if (map->plan)
-		survey_plan(map);
+	if (map->routing)
+		survey_routing(map);
 }
 
-unsigned route_map_trunk_mtu(struct route_map *map)
+unsigned route_map_isl_mtu(struct route_map *map)
 {
 	bring_up_to_date(map);
-	return map->weakest_trunk.mtu;
+	return map->weakest_isl.mtu;
 }
 
 struct capacity route_map_host_capacity(struct route_map *map)
@@ -185,17 +184,17 @@ struct capacity route_map_host_capacity(struct route_map *map)
 	return map->weakest_host;
 }
 
-/* ROUTE_NONE unless the plan has the port where it is now, with its present LIDs. */
+/* ROUTE_NONE unless the routing has the port where it is now, with its present LIDs. */
 static int32_t find_end(const struct route_map *map, const struct sa_port *port)
 {
-	int32_t index = map->plan ? route_plan_find_end(map->plan, port->port) : ROUTE_NONE;
-	const struct route_end *end;
+	int32_t index = map->routing ? routing_find_end_port(map->routing, port->port) : ROUTE_NONE;
+	const struct route_end_port *end;
 
 	if (index == ROUTE_NONE)
 		return ROUTE_NONE;
-	end = &map->plan->graph->ends[index];
+	end = &map->routing->graph->end_ports[index];
 	if (end->lid != port->lid || end->lmc != port->lmc ||
-	    map->plan->graph->switches[end->sw].guid != port->attachment.switch_guid)
+	    map->routing->graph->switches[end->sw].guid != port->attachment.switch_guid)
 		return ROUTE_NONE;
 	return index;
 }
@@ -217,12 +216,12 @@ struct walk {
 
 static bool take_hop(const struct route_map *map, struct walk *walk, struct capacity *capacity)
 {
-	const struct route_graph *graph = map->plan->graph;
+	const struct route_graph *graph = map->routing->graph;
 	unsigned port, index;
 
 	if (walk->at == walk->goal)
 		return true;
-	port = route_row(map->plan->result->tables, walk->at)[walk->lid];
+	port = route_lft(map->routing->result->tables, walk->at)[walk->lid];
 	index = graph->switches[walk->at].first_port + port;
 	walk->at = route_next_switch(graph, walk->at, port);
 	if (walk->at == ROUTE_NONE)
@@ -236,7 +235,7 @@ static bool follow(const struct route_map *map, struct walk there, struct walk b
 		   struct capacity *capacity)
 {
 	for (uint32_t hops = 0; there.at != there.goal || back.at != back.goal; hops++)
-		if (hops == map->plan->graph->num_switches || !take_hop(map, &there, capacity) ||
+		if (hops == map->routing->graph->num_switches || !take_hop(map, &there, capacity) ||
 		    !take_hop(map, &back, capacity))
 			return false;
 	return true;
@@ -254,8 +253,8 @@ static bool estimate(const struct route_map *map, const struct sa_port *from,
 	if (!first || !last || !port_carries_traffic(from->port) || !port_carries_traffic(to->port))
 		return false;
 	if (first != last)
-		narrow(capacity, (struct capacity){ map->weakest_trunk.mtu,
-						    MAX(map->fastest_trunk_mbps, SLOWEST_MBPS) });
+		narrow(capacity, (struct capacity){ map->weakest_isl.mtu,
+						    MAX(map->fastest_isl_mbps, SLOWEST_MBPS) });
 	return true;
 }
 
@@ -269,19 +268,20 @@ bool route_map_find(struct route_map *map, struct sa_port *from, unsigned from_l
 	learn_port(map, to);
 	*way = (struct way){ .capacity = from->capacity,
 			     .capabilities2 = { from->capabilities2, to->capabilities2 },
-			     .dictates_sl = map->plan && map->plan->result->lanes };
+			     .dictates_sl = map->routing && map->routing->result->vls };
 	narrow(&way->capacity, to->capacity);
-	if (!map->plan || from->end == ROUTE_NONE || to->end == ROUTE_NONE)
+	if (!map->routing || from->end == ROUTE_NONE || to->end == ROUTE_NONE)
 		return (!way->dictates_sl || from == to) && estimate(map, from, to, &way->capacity);
 	if (way->dictates_sl)
-		way->sl = route_path_sl(map->plan->graph, map->plan->result, from->end, to->end);
-	/* The plan is verified, so the way is there. */
-	if (carries(map->weakest_trunk, way->capacity) ||
+		way->sl = route_path_sl(map->routing->graph, map->routing->result, from->end,
+					to->end);
+	/* The routing is verified, so the way is there. */
+	if (carries(map->weakest_isl, way->capacity) ||
 	    (carries(map->strongest_host, way->capacity) && !is_hindered(map, from_lid) &&
 	     !is_hindered(map, to_lid)))
 		return true;
-	first = map->plan->graph->ends[from->end].sw;
-	last = map->plan->graph->ends[to->end].sw;
+	first = map->routing->graph->end_ports[from->end].sw;
+	last = map->routing->graph->end_ports[to->end].sw;
 	return follow(map, (struct walk){ first, last, to_lid },
 		      (struct walk){ last, first, from_lid }, &way->capacity);
 }

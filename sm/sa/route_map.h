@@ -7,14 +7,14 @@
 struct route_map *route_map_create(struct sa *sa);
 void route_map_destroy(struct route_map *map);
 
-/* The model or the plan has changed. */
+/* The model or the routing has changed. */
 void route_map_outdate(struct route_map *map);
 
 /* Of the port's own cable, or of a switch's port 0. */
 struct capacity capacity_of(const struct port *end);
 
 /* The largest MTU that every cable between switches takes. */
-unsigned route_map_trunk_mtu(struct route_map *map);
+unsigned route_map_isl_mtu(struct route_map *map);
 
 /* What every adapter's cable takes. */
 struct capacity route_map_host_capacity(struct route_map *map);

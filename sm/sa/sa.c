@@ -42,15 +42,15 @@ static void admitted(struct sa *sa)
 	sa->pkeys_seen = UINT64_MAX;
 }
 
-static void refresh_ports(struct sa *sa, const struct node *node, bool doubt)
+static void refresh_ports(struct sa *sa, const struct node *node, bool invalidate)
 {
 	for_each_port(port, node) {
-		struct sa_port *entry = port_is_end(port) ? sa_find_port(sa, port) : NULL;
+		struct sa_port *entry = is_end_port(port) ? sa_find_port(sa, port) : NULL;
 
 		if (!entry)
 			continue;
 		entry->map_serial = 0;
-		aliases_write(entry, doubt);
+		aliases_write(entry, invalidate);
 	}
 }
 
@@ -74,17 +74,17 @@ static void link_down(struct sa *sa, struct port *port, struct port *peer)
 
 static void trap(struct sa *sa, struct port *sender, const void *wire)
 {
-	const struct sa_port *entry = sa_find_port(sa, port_end(sender));
+	const struct sa_port *entry = sa_find_port(sa, end_port_of(sender));
 
 	if (entry)
 		reports_forward(sa, entry, wire);
 }
 
-static void reviewed(struct sa *sa, bool settled)
+static void after_check(struct sa *sa, bool settled)
 {
 	struct sa_port *port;
 
-	reregistration_note_review(sa->reregistration, settled);
+	reregistration_note_check(sa->reregistration, settled);
 	if (!sa->open || !settled || sa->pkeys_seen == pkeys_changes(sa->port_setup))
 		return;
 	sa->pkeys_seen = pkeys_changes(sa->port_setup);
@@ -126,7 +126,7 @@ static void on_change(void *self, const struct change *change)
 		sweep(sa);
 		break;
 	case CHANGE_CHECKED:
-		reviewed(sa, change->flag);
+		after_check(sa, change->flag);
 		break;
 	case CHANGE_PORT_ACTIVE:
 		directory_note_active(sa, change->port);
@@ -134,9 +134,9 @@ static void on_change(void *self, const struct change *change)
 	case CHANGE_PKEYS_KNOWN:
 		server_wake(sa->server);
 		break;
-	case CHANGE_ROUTES_PLANNED:
+	case CHANGE_ROUTES_COMPUTED:
 		note_new_routes(sa);
-		reregistration_check_plan(sa->reregistration);
+		reregistration_check_routing(sa->reregistration);
 		break;
 	case CHANGE_BRANCH_FOUND:
 		sa_note_branch(sa, change->port, change->mlid);

@@ -49,12 +49,12 @@ struct server {
 	struct log_limit complaints;
 };
 
-/* With lanes, an SL that is guessed before the routes are known could close a credit loop. */
+/* With VLs, an SL that is guessed before the routes are known could close a credit loop. */
 static bool can_answer(const struct sa *sa)
 {
 	return sa->open && core_may_write(sa->core) && pkeys_are_known(sa->port_setup) &&
-	       (routes_plan(sa->routes) || routes_are_idle(sa->routes) ||
-		!route_policy_may_use_lanes(sa->core->config->route_policy));
+	       (routes_current(sa->routes) || routes_are_idle(sa->routes) ||
+		!route_policy_may_use_vls(sa->core->config->route_policy));
 }
 
 /* Until the election is over, there is hope. */

@@ -100,7 +100,7 @@ static int import(void *arg, const void *data, size_t size, struct error *err)
 	return is_whole ? 0 : error_set(err, "the copy of the SA's state is damaged");
 }
 
-static const struct copy_section section = {
+static const struct replicated_section section = {
 	.name = "sa",
 	.changes = count_changes,
 	.export = export,

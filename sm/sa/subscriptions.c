@@ -87,7 +87,7 @@ static bool index_is_taken(const struct sa_port *port, unsigned index)
 static struct subscription_terms terms_of(const struct query *query)
 {
 	const struct mad_address *from = &query->address;
-	uint16_t pkey = pkeys_entry(subnet_fabric(query->sa->subnet)->origin, from->pkey_index);
+	uint16_t pkey = pkeys_entry(subnet_fabric(query->sa->subnet)->sm_port, from->pkey_index);
 	struct subscription_terms terms = {
 		.guid = query->requester->guid,
 		.pkey = pkey ? pkey : PKEY_DEFAULT,

@@ -1,8 +1,8 @@
-/* The records that show a block of a device's table: P_Keys, lanes and forwarding. */
+/* The records that show a block of a device's table: P_Keys, VLs and forwarding. */
 #include <string.h>
 
-#include "sm/ports/lanes.h"
 #include "sm/ports/pkeys.h"
+#include "sm/ports/vls.h"
 #include "sm/sa/query.h"
 
 /* A LID, what else names the block, and padding. */
@@ -47,7 +47,7 @@ static void visit_pkeys(struct query *query, const struct sa_port *end)
 		struct sa_port *host =
 			port->peer ? sa_find_guid(query->sa, port->peer->guid) : NULL;
 
-		if (port_end(port) != end->port || (host && !query_sees(query, host)))
+		if (end_port_of(port) != end->port || (host && !query_sees(query, host)))
 			continue;
 		record[4] = port->num;
 		for (unsigned first = 0; first < pkeys_capacity(port); first += PKEY_BLOCK_SIZE) {
@@ -83,7 +83,7 @@ static void visit_sl_to_vl(struct query *query, const struct sa_port *end)
 
 	put_be16(record, end->lid);
 	for_each_port(port, node) {
-		if (port_end(port) != end->port || !lanes_mapping(port, lanes))
+		if (end_port_of(port) != end->port || !vls_mapping(port, lanes))
 			continue;
 		for (unsigned i = 0; i < SL_TO_VL_SIZE; i++)
 			record[RID_SIZE + i] = lanes[2 * i] << 4 | lanes[2 * i + 1];
@@ -111,11 +111,11 @@ static void visit_arbitration(struct query *query, const struct sa_port *end)
 
 	put_be16(record, end->lid);
 	for_each_port(port, end->port->node) {
-		if (port_end(port) != end->port)
+		if (end_port_of(port) != end->port)
 			continue;
 		record[2] = port->num;
 		for (record[3] = 1; record[3] <= ARBITRATION_BLOCKS; record[3]++)
-			if (lanes_arbitration(port, record[3], record + RID_SIZE))
+			if (vls_arbitration(port, record[3], record + RID_SIZE))
 				query_offer(query, record);
 	}
 }
@@ -131,16 +131,17 @@ const struct record_kind arbitration_kind = {
 
 static void visit_lft(struct query *query, const struct sa_port *end)
 {
-	const struct route_plan *plan = routes_plan(query->sa->routes);
-	int sw = plan ? route_graph_find_switch(plan->graph, end->port->node->guid) : ROUTE_NONE;
+	const struct routing *routing = routes_current(query->sa->routes);
+	int sw = routing ? route_graph_find_switch(routing->graph, end->port->node->guid) :
+			   ROUTE_NONE;
 	uint8_t record[RECORD_SIZE] = { 0 };
 
 	if (sw == ROUTE_NONE)
 		return;
 	put_be16(record, end->lid);
-	for (unsigned first = 0; first <= plan->graph->top_lid; first += LFT_BLOCK_SIZE) {
+	for (unsigned first = 0; first <= routing->graph->top_lid; first += LFT_BLOCK_SIZE) {
 		put_be16(record + 2, first / LFT_BLOCK_SIZE);
-		memcpy(record + RID_SIZE, route_row(plan->result->tables, sw) + first,
+		memcpy(record + RID_SIZE, route_lft(routing->result->tables, sw) + first,
 		       LFT_BLOCK_SIZE);
 		query_offer(query, record);
 	}

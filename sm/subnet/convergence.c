@@ -152,7 +152,7 @@ static void run_check(void *arg)
 	struct convergence *check = arg;
 
 	check->settled = !core_is_busy(check->subnet->core);
-	mad_endpoint_doubt_pkeys(check->subnet->core->endpoint);
+	mad_endpoint_invalidate_pkeys(check->subnet->core->endpoint);
 	check->census = take_census(check->subnet->fabric);
 	find_problems(check);
 	announce(check);

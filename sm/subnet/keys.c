@@ -49,7 +49,7 @@ uint64_t keys_choose(const struct port *port, bool beyond, const struct smp_rout
 	/* Nobody else changes it, so silence means a lost packet. */
 	if (core_may_write(subnet->core) && !beyond && search.likely &&
 	    search.likely == keyring_m_key(subnet->keys->ring, search.port_guid) && port &&
-	    port_end(port)->info.m_key && !discovery_is_failing(port->node))
+	    end_port_of(port)->info.m_key && !discovery_is_failing(port->node))
 		return search.likely;
 	return keyring_try(subnet->keys->ring, &search, route);
 }
@@ -71,9 +71,10 @@ uint64_t keys_for_trap(const struct subnet *subnet, const struct port *port, uns
 						   &(struct smp_route){ .lid = lid }));
 }
 
-bool keys_admit(const struct subnet *subnet, uint64_t m_key, bool is_set)
+bool keys_accept(const struct subnet *subnet, uint64_t m_key, bool is_set)
 {
-	const struct port_info *own = subnet->fabric->origin ? &subnet->fabric->origin->info : NULL;
+	const struct port_info *own =
+		subnet->fabric->sm_port ? &subnet->fabric->sm_port->info : NULL;
 	uint64_t present = keyring_m_key(subnet->keys->ring, core_self(subnet->core)->guid);
 	uint64_t held = own ? own->m_key : 0;
 
@@ -204,7 +205,7 @@ static void sweep(struct subnet *subnet)
 		return;
 	for_each_node(node, subnet->fabric)
 		if (!node_is_switch(node))
-			discovery_look(node, LOOK_SELF);
+			discovery_poll(node, POLL_SELF);
 }
 
 static void on_change(void *self, const struct change *change)
@@ -222,7 +223,7 @@ static void on_change(void *self, const struct change *change)
 	} else if (change->kind == CHANGE_TRAP && has_lease(subnet)) {
 		notice_decode(change->notice, &notice);
 		if (notice.is_generic && notice.number == UMAD_SM_BAD_MKEY_TRAP)
-			discovery_look(change->port->node, LOOK_SELF);
+			discovery_poll(change->port->node, POLL_SELF);
 	}
 }
 
@@ -242,21 +243,21 @@ static void find_problems(void *arg, struct problem_search *search)
 		return;
 	for_each_node(node, subnet->fabric)
 		for_each_port(port, node)
-			keys->unprotected += port_is_end(port) && port_lease(port) &&
+			keys->unprotected += is_end_port(port) && port_assignment(port) &&
 					     !port->info.m_key && !port->info.m_key_protection;
 }
 
 /* A standby would lock itself out, or change every port's key, by taking over. */
 static bool master_has_other_key(const struct subnet *subnet)
 {
-	const struct port *origin = subnet->fabric->origin;
+	const struct port *sm_port = subnet->fabric->sm_port;
 	uint64_t present = keyring_m_key(subnet->keys->ring, core_self(subnet->core)->guid);
 
-	if (core_self(subnet->core)->state != SM_STANDBY || !origin || !origin->info.sm_lid)
+	if (core_self(subnet->core)->state != SM_STANDBY || !sm_port || !sm_port->info.sm_lid)
 		return false;
-	if (!origin->info.m_key && origin->info.m_key_protection)
+	if (!sm_port->info.m_key && sm_port->info.m_key_protection)
 		return true;
-	return origin->info.m_key != present && (present || subnet->keys->is_named);
+	return sm_port->info.m_key != present && (present || subnet->keys->is_named);
 }
 
 static void describe(void *arg, json_t *status)
@@ -268,7 +269,7 @@ static void describe(void *arg, json_t *status)
 		status_warn(
 			status,
 			"the master has given this port another M_Key than ours, so a takeover would fail or change the keys; give both the same m_key");
-	if (subnet->explored && !subnet->fabric->origin)
+	if (subnet->explored && !subnet->fabric->sm_port)
 		status_warn(
 			status,
 			"a local port that is protected by another M_Key than ours does not answer either; check m_key");
@@ -276,8 +277,8 @@ static void describe(void *arg, json_t *status)
 		status_warn(
 			status,
 			"the configuration has no m_key, so ports keep the stored one; to remove it, set m_key 0");
-	if (keys->ring->set.generations[0].per_port && subnet->fabric->origin &&
-	    discovery_port_fault(subnet->fabric->origin) == FAULT_SILENT)
+	if (keys->ring->set.generations[0].per_port && subnet->fabric->sm_port &&
+	    discovery_port_fault(subnet->fabric->sm_port) == FAULT_SILENT)
 		status_warn(
 			status,
 			"with m_key_per_port, a protected fabric answers only a manager that knows its cables; copy the file \"" KEYRING_CABLES
@@ -322,7 +323,7 @@ static int import_cables(void *arg, const void *data, size_t size, struct error 
 }
 
 /* Without the cables, a standby could not find ports that have keys of their own. */
-static const struct copy_section cables_section = {
+static const struct replicated_section cables_section = {
 	.name = "cables",
 	.changes = cable_changes,
 	.export = export_cables,

@@ -28,7 +28,7 @@ uint64_t keys_choose(const struct port *port, bool beyond, const struct smp_rout
 uint64_t keys_for_trap(const struct subnet *subnet, const struct port *port, unsigned lid);
 
 /* Whether a request for SMInfo that carries @m_key may be answered, as the local port would. */
-bool keys_admit(const struct subnet *subnet, uint64_t m_key, bool is_set);
+bool keys_accept(const struct subnet *subnet, uint64_t m_key, bool is_set);
 
 /* Stores the keys of @config and makes them the present ones. Returns 0, or -1 with no change. */
 int keys_adopt(struct subnet *subnet, const struct sm_config *config, struct error *err);

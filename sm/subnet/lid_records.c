@@ -33,7 +33,7 @@ static struct merger begin_merge(struct subnet *subnet)
 
 static void merge(struct merger *merger, const struct lid_record *record)
 {
-	const struct lease *own = lid_table_find(merger->subnet->lids, record->port_guid);
+	const struct lid_assignment *own = lid_table_find(merger->subnet->lids, record->port_guid);
 	struct lid_record *added;
 
 	merger->records =
@@ -58,16 +58,16 @@ void subnet_reserve_live_lids(struct subnet *subnet)
 
 	for_each_node(node, subnet->fabric) {
 		for_each_port(port, node) {
-			struct lease lease;
+			struct lid_assignment assignment;
 
-			if (!port_is_end(port) || !lid_is_unicast(port->info.lid))
+			if (!is_end_port(port) || !lid_is_unicast(port->info.lid))
 				continue;
-			memset(&lease, 0, sizeof(lease));
-			lease.record.port_guid = port->guid;
-			lease.record.lid = port->info.lid;
-			lease.record.lmc = port->num ? port->info.lmc : 0;
-			lease_describe(&lease, port);
-			merge(&merger, &lease.record);
+			memset(&assignment, 0, sizeof(assignment));
+			assignment.record.port_guid = port->guid;
+			assignment.record.lid = port->info.lid;
+			assignment.record.lmc = port->num ? port->info.lmc : 0;
+			assignment_describe(&assignment, port);
+			merge(&merger, &assignment.record);
 		}
 	}
 	end_merge(&merger);
@@ -86,18 +86,18 @@ static void *export_lids(void *arg, size_t *size)
 	struct packer out = { 0 };
 
 	for (unsigned lid = 1; lid <= LID_UNICAST_MAX; lid++) {
-		const struct lease *lease = lid_table_owner(subnet->lids, lid);
+		const struct lid_assignment *assignment = lid_table_owner(subnet->lids, lid);
 
-		if (!lease || lease->record.lid != lid)
+		if (!assignment || assignment->record.lid != lid)
 			continue;
 		pack_number(&out, lid, 2);
-		pack_number(&out, lease->record.lmc, 1);
-		pack_number(&out, lease->record.port_guid, 8);
-		pack_number(&out, lease->record.switch_guid, 8);
-		pack_number(&out, lease->record.switch_port, 1);
-		pack_number(&out, lease->record.is_aggregation, 1);
-		pack_number(&out, lease->record.left_ms, 6);
-		pack_text(&out, lease->record.name);
+		pack_number(&out, assignment->record.lmc, 1);
+		pack_number(&out, assignment->record.port_guid, 8);
+		pack_number(&out, assignment->record.switch_guid, 8);
+		pack_number(&out, assignment->record.switch_port, 1);
+		pack_number(&out, assignment->record.is_aggregation, 1);
+		pack_number(&out, assignment->record.left_ms, 6);
+		pack_text(&out, assignment->record.name);
 	}
 	*size = out.size;
 	return out.data;
@@ -156,8 +156,8 @@ static void add_old_lids(struct subnet *subnet)
 
 void lid_records_load(struct subnet *subnet)
 {
-	static const struct copy_section section = { "lids", lid_changes, export_lids, import_lids,
-						     false };
+	static const struct replicated_section section = { "lids", lid_changes, export_lids,
+							   import_lids, false };
 	struct lid_record *records;
 	size_t count = store_load_lids(subnet->core->store, &records);
 

@@ -9,7 +9,7 @@
 
 struct lid_table {
 	struct guid_map by_guid;
-	struct lease *owners[LID_UNICAST_MAX + 1];
+	struct lid_assignment *owners[LID_UNICAST_MAX + 1];
 };
 
 /* How much of a LID range may be in use for it to be taken. */
@@ -19,37 +19,39 @@ enum occupancy {
 	TAKEN,
 };
 
-static void set_owner(struct lid_table *table, const struct lease *lease, struct lease *owner)
+static void set_owner(struct lid_table *table, const struct lid_assignment *assignment,
+		      struct lid_assignment *owner)
 {
-	for (unsigned lid = lease->record.lid; lid <= lease_last_lid(lease); lid++)
+	for (unsigned lid = assignment->record.lid; lid <= assignment_last_lid(assignment); lid++)
 		table->owners[lid] = owner;
 }
 
-static void evict(struct lid_table *table, struct lease *lease)
+static void evict(struct lid_table *table, struct lid_assignment *assignment)
 {
-	if (!lease)
+	if (!assignment)
 		return;
-	set_owner(table, lease, NULL);
-	guid_map_remove(&table->by_guid, lease->record.port_guid);
-	free(lease);
+	set_owner(table, assignment, NULL);
+	guid_map_remove(&table->by_guid, assignment->record.port_guid);
+	free(assignment);
 }
 
-static struct lease *grant(struct lid_table *table, uint64_t guid, unsigned lid, unsigned lmc)
+static struct lid_assignment *grant(struct lid_table *table, uint64_t guid, unsigned lid,
+				    unsigned lmc)
 {
-	struct lease *lease = lid_table_find(table, guid);
+	struct lid_assignment *assignment = lid_table_find(table, guid);
 
-	if (lease && lease->record.lid == lid && lease->record.lmc == lmc)
-		return lease;
-	evict(table, lease);
+	if (assignment && assignment->record.lid == lid && assignment->record.lmc == lmc)
+		return assignment;
+	evict(table, assignment);
 	for (unsigned i = 0; i < 1U << lmc; i++)
 		evict(table, table->owners[lid + i]);
-	lease = xcalloc(1, sizeof(*lease));
-	lease->record.port_guid = guid;
-	lease->record.lid = lid;
-	lease->record.lmc = lmc;
-	set_owner(table, lease, lease);
-	guid_map_put(&table->by_guid, guid, lease);
-	return lease;
+	assignment = xcalloc(1, sizeof(*assignment));
+	assignment->record.port_guid = guid;
+	assignment->record.lid = lid;
+	assignment->record.lmc = lmc;
+	set_owner(table, assignment, assignment);
+	guid_map_put(&table->by_guid, guid, assignment);
+	return assignment;
 }
 
 static bool is_valid(unsigned lid, unsigned lmc, unsigned limit)
@@ -63,23 +65,23 @@ struct lid_table *lid_table_create(const struct lid_record *records, size_t coun
 	struct lid_table *table = xcalloc(1, sizeof(*table));
 
 	for (const struct lid_record *record = records; count--; record++) {
-		struct lease *lease;
+		struct lid_assignment *assignment;
 
 		if (!record->port_guid || !is_valid(record->lid, record->lmc, UINT16_MAX))
 			continue;
-		lease = grant(table, record->port_guid, record->lid, record->lmc);
-		memcpy(&lease->record, record, sizeof(*record));
-		lease_release(lease, record->left_ms ? record->left_ms : now_ms);
+		assignment = grant(table, record->port_guid, record->lid, record->lmc);
+		memcpy(&assignment->record, record, sizeof(*record));
+		assignment_release(assignment, record->left_ms ? record->left_ms : now_ms);
 	}
 	return table;
 }
 
 void lid_table_destroy(struct lid_table *table)
 {
-	struct lease *lease;
+	struct lid_assignment *assignment;
 
-	for (size_t cursor = 0; (lease = lid_table_next(table, &cursor));)
-		free(lease);
+	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor));)
+		free(assignment);
 	guid_map_clear(&table->by_guid);
 	free(table);
 }
@@ -103,14 +105,14 @@ static bool try_lid(struct lid_table *table, const struct port *port, unsigned l
 		    const struct lid_rules *rules, enum occupancy at_most)
 {
 	unsigned lmc = lmc_of(port, rules);
-	struct lease *lease;
+	struct lid_assignment *assignment;
 
 	if (!is_valid(lid, lmc, rules->limit) || occupancy(table, lid, lmc) > at_most)
 		return false;
-	lease = grant(table, port->guid, lid, lmc);
-	lease->present = true;
-	lease->record.left_ms = 0;
-	lease_describe(lease, port);
+	assignment = grant(table, port->guid, lid, lmc);
+	assignment->present = true;
+	assignment->record.left_ms = 0;
+	assignment_describe(assignment, port);
 	return true;
 }
 
@@ -126,9 +128,9 @@ bool port_carries_traffic(const struct port *port)
 
 static unsigned stored_lid(const struct lid_table *table, const struct port *port)
 {
-	const struct lease *lease = lid_table_find(table, port->guid);
+	const struct lid_assignment *assignment = lid_table_find(table, port->guid);
 
-	return lease ? lease->record.lid : 0;
+	return assignment ? assignment->record.lid : 0;
 }
 
 /* The claims on a LID, strongest first. */
@@ -202,12 +204,12 @@ static void reclaim(struct lid_table *table, struct port **ports, size_t count,
 {
 	struct absence *absences = xcalloc(table->by_guid.count, sizeof(*absences));
 	size_t num_absences = 0, next[2] = { 0, 0 };
-	struct lease *lease;
+	struct lid_assignment *assignment;
 
-	for (size_t cursor = 0; (lease = lid_table_next(table, &cursor));)
-		if (!lease->present)
-			absences[num_absences++] =
-				(struct absence){ lease->record.left_ms, lease->record.lid };
+	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor));)
+		if (!assignment->present)
+			absences[num_absences++] = (struct absence){ assignment->record.left_ms,
+								     assignment->record.lid };
 	qsort(absences, num_absences, sizeof(*absences), compare_absences);
 	for (size_t i = 0; i < count; i++) {
 		unsigned lmc = lmc_of(ports[i], rules);
@@ -265,49 +267,49 @@ void lid_table_assign(struct lid_table *table, struct port **ports, size_t count
 		reclaim(table, ports, count, rules);
 }
 
-void lease_release(struct lease *lease, int64_t now_ms)
+void assignment_release(struct lid_assignment *assignment, int64_t now_ms)
 {
-	lease->present = false;
-	lease->record.left_ms = now_ms;
+	assignment->present = false;
+	assignment->record.left_ms = now_ms;
 }
 
-void lease_describe(struct lease *lease, const struct port *port)
+void assignment_describe(struct lid_assignment *assignment, const struct port *port)
 {
 	const struct port *peer =
 		port->peer && node_is_switch(port->peer->node) ? port->peer : NULL;
-	struct lid_record *record = &lease->record;
+	struct lid_record *record = &assignment->record;
 	uint64_t switch_guid = peer ? peer->node->guid : 0;
 	unsigned switch_port = peer ? peer->num : 0;
 
 	record->switch_guid = switch_guid;
 	record->switch_port = switch_port;
-	lease->rate_mbps = port_rate_mbps(port);
+	assignment->rate_mbps = port_rate_mbps(port);
 	record->is_aggregation = node_is_aggregation(port->node);
 	strncpy(record->name, port->node->name, sizeof(record->name) - 1);
 }
 
-struct lease *lid_table_find(const struct lid_table *table, uint64_t port_guid)
+struct lid_assignment *lid_table_find(const struct lid_table *table, uint64_t port_guid)
 {
 	return guid_map_get(&table->by_guid, port_guid);
 }
 
-struct lease *lid_table_owner(const struct lid_table *table, unsigned lid)
+struct lid_assignment *lid_table_owner(const struct lid_table *table, unsigned lid)
 {
 	return lid <= LID_UNICAST_MAX ? table->owners[lid] : NULL;
 }
 
-struct lease *lid_table_next(const struct lid_table *table, size_t *cursor)
+struct lid_assignment *lid_table_next(const struct lid_table *table, size_t *cursor)
 {
 	return guid_map_next(&table->by_guid, cursor);
 }
 
 size_t lid_table_export(const struct lid_table *table, struct lid_record **records)
 {
-	struct lease *lease;
+	struct lid_assignment *assignment;
 	size_t count = 0;
 
 	*records = xcalloc(table->by_guid.count, sizeof(**records));
-	for (size_t cursor = 0; (lease = lid_table_next(table, &cursor));)
-		memcpy(&(*records)[count++], &lease->record, sizeof(**records));
+	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor));)
+		memcpy(&(*records)[count++], &assignment->record, sizeof(**records));
 	return count;
 }

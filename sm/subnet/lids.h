@@ -1,6 +1,6 @@
 /*
- * Who has which LID. A lease outlives its port's stay in the fabric, so that a host that reboots
- * gets its LID back, and is given to another only when the LIDs run out.
+ * Who has which LID. A LID assignment outlives its port's stay in the fabric, so that a host that
+ * reboots gets its LID back, and is given to another only when the LIDs run out.
  */
 #ifndef SM_SUBNET_LIDS_H
 #define SM_SUBNET_LIDS_H
@@ -9,7 +9,7 @@
 
 struct lid_table;
 
-struct lease {
+struct lid_assignment {
 	struct lid_record record;
 	unsigned rate_mbps; /* of its link when it was last seen; 0 if not since weftd started */
 	bool present;
@@ -30,24 +30,24 @@ struct lid_table *lid_table_create(const struct lid_record *records, size_t coun
 void lid_table_destroy(struct lid_table *table);
 
 /*
- * Gives each of these end ports a lease: on its live LID if that is valid and no present port has
- * it, else on its stored one, else on a free one. Where two want one LID, the port that carries
- * traffic keeps it. A port is left without only if there is none. Reorders @ports.
+ * Gives each of these end ports a LID assignment: on its live LID if that is valid and no present
+ * port has it, else on its stored one, else on a free one. Where two want one LID, the port that
+ * carries traffic keeps it. A port is left without only if there is none. Reorders @ports.
  */
 void lid_table_assign(struct lid_table *table, struct port **ports, size_t count,
 		      const struct lid_rules *rules);
 
-/* The port has gone. Its lease is kept, but may be freed by any later assignment. */
-void lease_release(struct lease *lease, int64_t now_ms);
+/* The port has gone. Its LID assignment is kept, but may be freed by any later assignment. */
+void assignment_release(struct lid_assignment *assignment, int64_t now_ms);
 
 /* Notes the port's name and cable. */
-void lease_describe(struct lease *lease, const struct port *port);
+void assignment_describe(struct lid_assignment *assignment, const struct port *port);
 
-struct lease *lid_table_find(const struct lid_table *table, uint64_t port_guid);
-struct lease *lid_table_owner(const struct lid_table *table, unsigned lid);
+struct lid_assignment *lid_table_find(const struct lid_table *table, uint64_t port_guid);
+struct lid_assignment *lid_table_owner(const struct lid_table *table, unsigned lid);
 
-/* Each lease in turn, then NULL; *@cursor starts at 0. */
-struct lease *lid_table_next(const struct lid_table *table, size_t *cursor);
+/* Each LID assignment in turn, then NULL; *@cursor starts at 0. */
+struct lid_assignment *lid_table_next(const struct lid_table *table, size_t *cursor);
 
 /* A new array, to be freed, of all records. */
 size_t lid_table_export(const struct lid_table *table, struct lid_record **records);
@@ -55,9 +55,9 @@ size_t lid_table_export(const struct lid_table *table, struct lid_record **recor
 /* Whether an end port is in use: Active, or part of a switch with an Active port. */
 bool port_carries_traffic(const struct port *port);
 
-static inline unsigned lease_last_lid(const struct lease *lease)
+static inline unsigned assignment_last_lid(const struct lid_assignment *assignment)
 {
-	return lease->record.lid + (1U << lease->record.lmc) - 1;
+	return assignment->record.lid + (1U << assignment->record.lmc) - 1;
 }
 
 #endif

@@ -31,9 +31,9 @@ void manage_release_port(struct port *port)
 	if (!managed(port->node))
 		return;
 	core = managed(port->node)->subnet->core;
-	if (port_is_end(port) && port_lease(port))
-		lease_release(port_lease(port), loop_wall_ms(core->loop));
-	if (port_is_end(port))
+	if (is_end_port(port) && port_assignment(port))
+		assignment_release(port_assignment(port), loop_wall_ms(core->loop));
+	if (is_end_port(port))
 		*end_of(port) = (struct managed_end){ 0 };
 	core_post(core, CHANGE_PORT_RELEASED, .port = port);
 }
@@ -56,7 +56,7 @@ static bool wants_lid(const struct port *port)
 {
 	const struct port *peer = port->peer;
 
-	if (!port_is_end(port) || !managed(port->node) || end_of(port)->lease)
+	if (!is_end_port(port) || !managed(port->node) || end_of(port)->assignment)
 		return false;
 	if (!port->num)
 		return !managed(port->node)->too_small;
@@ -70,10 +70,10 @@ static unsigned highest_lid_in_use(const struct subnet *subnet)
 
 	for_each_node(node, subnet->fabric) {
 		for_each_port(port, node) {
-			if (!port_is_end(port) || !managed(node))
+			if (!is_end_port(port) || !managed(node))
 				break;
-			if (port_lease(port))
-				highest = MAX(highest, lease_last_lid(port_lease(port)));
+			if (port_assignment(port))
+				highest = MAX(highest, assignment_last_lid(port_assignment(port)));
 			else if (!subnet->reassign_lids && lid_is_unicast(port->info.lid) &&
 				 port_carries_traffic(port))
 				highest = MAX(highest, port->info.lid);
@@ -120,7 +120,7 @@ static void find_lid_floor(struct subnet *subnet)
 
 static void report_renumbering(struct subnet *subnet, const struct port *port, unsigned lid)
 {
-	const struct lease *holder = lid_table_owner(subnet->lids, port->info.lid);
+	const struct lid_assignment *holder = lid_table_owner(subnet->lids, port->info.lid);
 	const struct port *other =
 		holder ? fabric_find_port(subnet->fabric, holder->record.port_guid) : NULL;
 
@@ -136,16 +136,16 @@ static void report_renumbering(struct subnet *subnet, const struct port *port, u
 
 static void accept_lease(struct subnet *subnet, struct port *port)
 {
-	struct lease *lease = lid_table_find(subnet->lids, port->guid);
+	struct lid_assignment *assignment = lid_table_find(subnet->lids, port->guid);
 
-	end_of(port)->out_of_lids = !lease || !lease->present;
+	end_of(port)->out_of_lids = !assignment || !assignment->present;
 	if (end_of(port)->out_of_lids)
 		return;
-	end_of(port)->lease = lease;
-	lease->registered &= port_carries_traffic(port);
-	if (lid_is_unicast(port->info.lid) && port->info.lid != lease->record.lid &&
+	end_of(port)->assignment = assignment;
+	assignment->registered &= port_carries_traffic(port);
+	if (lid_is_unicast(port->info.lid) && port->info.lid != assignment->record.lid &&
 	    !subnet->reassign_lids)
-		report_renumbering(subnet, port, lease->record.lid);
+		report_renumbering(subnet, port, assignment->record.lid);
 }
 
 /* Returns the ports, to be freed, that needed a LID. */
@@ -168,7 +168,7 @@ static size_t assign_lids(struct subnet *subnet, struct port ***wanting)
 					      .limit = subnet->lid_limit,
 					      .floor = subnet->lid_floor,
 					      .afresh = subnet->reassign_lids,
-					      .first = subnet->fabric->origin });
+					      .first = subnet->fabric->sm_port });
 	free(scratch);
 	for (size_t i = 0; i < count; i++)
 		accept_lease(subnet, ports[i]);
@@ -178,10 +178,11 @@ static size_t assign_lids(struct subnet *subnet, struct port ***wanting)
 
 static bool loses_live_lids(const struct port *port)
 {
-	const struct lease *lease = port_lease(port);
+	const struct lid_assignment *assignment = port_assignment(port);
 
-	return lease && !node_is_switch(port->node) && port_carries_traffic(port) &&
-	       (port->info.lid != lease->record.lid || port->info.lmc > lease->record.lmc);
+	return assignment && !node_is_switch(port->node) && port_carries_traffic(port) &&
+	       (port->info.lid != assignment->record.lid ||
+		port->info.lmc > assignment->record.lmc);
 }
 
 uint32_t subnet_count_assignments(const struct subnet *subnet)
@@ -196,7 +197,7 @@ void subnet_keep_lids(struct subnet *subnet)
 
 void subnet_manage_new_nodes(struct subnet *subnet)
 {
-	bool is_first = !managed(subnet->fabric->origin->node), renumbers = false;
+	bool is_first = !managed(subnet->fabric->sm_port->node), renumbers = false;
 	struct port **ports;
 	size_t count;
 

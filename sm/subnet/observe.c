@@ -10,10 +10,10 @@
 static void on_node_read(struct node *node, bool changed, void *arg)
 {
 	struct subnet *subnet = arg;
-	const struct port *origin = subnet->fabric->origin;
+	const struct port *sm_port = subnet->fabric->sm_port;
 
-	if (subnet->owns_origin && node == origin->node &&
-	    origin->info.sm_lid != origin->info.lid) {
+	if (subnet->owns_sm_port && node == sm_port->node &&
+	    sm_port->info.sm_lid != sm_port->info.lid) {
 		subnet_invalidate(subnet, "another manager has written to the local port");
 		return;
 	}
@@ -39,7 +39,7 @@ static void on_node_reset(struct node *node, void *arg)
 static void on_master_changed(struct port *port, void *arg)
 {
 	struct subnet *subnet = arg;
-	const struct lease *own = port_lease(subnet->fabric->origin);
+	const struct lid_assignment *own = port_assignment(subnet->fabric->sm_port);
 
 	if (!core_may_write(subnet->core))
 		core_post(subnet->core, CHANGE_FOREIGN_WRITE);
@@ -58,8 +58,8 @@ static void on_node_failed(struct node *node, void *arg)
 void observe_name(const struct node *node)
 {
 	for_each_port(port, node)
-		if (port_is_end(port) && port_lease(port))
-			lease_describe(port_lease(port), port);
+		if (is_end_port(port) && port_assignment(port))
+			assignment_describe(port_assignment(port), port);
 }
 
 static void on_node_renamed(struct node *node, const char *old_name, void *arg)
@@ -78,8 +78,8 @@ static void on_node_renamed(struct node *node, const char *old_name, void *arg)
 /* Whatever happens while a host is out of reach, it cannot be told. */
 static void lose_touch(const struct port *port)
 {
-	if (port_is_end(port) && port_lease(port))
-		port_lease(port)->registered = false;
+	if (is_end_port(port) && port_assignment(port))
+		port_assignment(port)->registered = false;
 }
 
 static void on_node_removed(struct node *node, void *arg)
@@ -118,7 +118,7 @@ static const char *cause_of_loss(const struct port *port)
 
 static void on_link_down(struct port *port, struct port *peer, void *arg)
 {
-	bool trunk = node_is_switch(port->node) && node_is_switch(peer->node);
+	bool isl = node_is_switch(port->node) && node_is_switch(peer->node);
 	struct subnet *subnet = arg;
 	bool is_our_reset = resets_cover(subnet->resets, port->node) ||
 			    resets_cover(subnet->resets, peer->node);
@@ -132,10 +132,10 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	if (!managed(port->node) || !managed(peer->node) || is_our_reset)
 		return;
 	/* With our own cable out, we cannot know about any other. */
-	if (subnet_is_alone(subnet) && port != subnet->fabric->origin &&
-	    peer != subnet->fabric->origin)
+	if (subnet_is_alone(subnet) && port != subnet->fabric->sm_port &&
+	    peer != subnet->fabric->sm_port)
 		return;
-	journal(subnet->core, trunk ? LOG_WARNING : LOG_INFO, "link_down", port, peer,
+	journal(subnet->core, isl ? LOG_WARNING : LOG_INFO, "link_down", port, peer,
 		"link down: %s to %s: %s", port_label(port).text, port_label(peer).text,
 		cause_of_loss(port));
 }

@@ -16,7 +16,7 @@ struct subnet {
 	unsigned lid_floor, lid_limit; /* see struct lid_rules */
 	uint32_t assignments;
 	bool explored, up, invalid, stray_writes;
-	bool owns_origin;   /* the local port has been seen to name us as its master */
+	bool owns_sm_port;  /* the local port has been seen to name us as its master */
 	bool reassign_lids; /* at the next assignment */
 	uint64_t traps, stray_traps;
 	unsigned stray_lid; /* the last that was logged */

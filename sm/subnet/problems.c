@@ -5,16 +5,16 @@
 
 static void check_own_port(const struct subnet *subnet, struct problem_search *search)
 {
-	const struct port *origin = subnet->fabric->origin;
+	const struct port *sm_port = subnet->fabric->sm_port;
 	const char *name = mad_endpoint_transport(subnet->core->endpoint)->name;
 
-	if (!origin && subnet->explored)
+	if (!sm_port && subnet->explored)
 		problem_report(search, "local_port", NULL,
 			       "%s does not answer; check its driver, its firmware and m_key",
 			       name);
-	if (origin && origin->num && origin->info.state == PORT_DOWN &&
-	    !resets_cover(subnet->resets, origin->node))
-		problem_report(search, "local_port", origin,
+	if (sm_port && sm_port->num && sm_port->info.state == PORT_DOWN &&
+	    !resets_cover(subnet->resets, sm_port->node))
+		problem_report(search, "local_port", sm_port,
 			       "%s has no link; check its cable, or choose another port with -g",
 			       name);
 }
@@ -48,7 +48,7 @@ static void check_port(const struct subnet *subnet, struct problem_search *searc
 			       discovery_port_fault(port) == FAULT_PLANES    ? "planes" :
 									       "node_unreachable",
 			       port, "%s", line.text);
-	} else if (managed(port->node) && port_is_end(port) &&
+	} else if (managed(port->node) && is_end_port(port) &&
 		   managed(port->node)->ends[port->num].out_of_lids) {
 		problem_report(
 			search, "out_of_lids", port, "no LID is left for %s: this subnet has %u%s",

@@ -5,7 +5,7 @@
 #include "sm/subnet/private.h"
 #include "util/alloc.h"
 
-/* An adapter that forgets its MTU or lanes at each reset must come up all the same. */
+/* An adapter that forgets its MTU or VLs at each reset must come up all the same. */
 #define RESETS_MAX 3
 
 /* Optical links can take most of this to train. */

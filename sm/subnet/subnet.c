@@ -61,9 +61,9 @@ bool subnet_has_stray_writes(const struct subnet *subnet)
 
 bool subnet_is_alone(const struct subnet *subnet)
 {
-	const struct port *origin = subnet->fabric->origin;
+	const struct port *sm_port = subnet->fabric->sm_port;
 
-	return !origin || (origin->num && !origin->peer);
+	return !sm_port || (sm_port->num && !sm_port->peer);
 }
 
 bool subnet_locate_port(const struct smp_request *request, struct smp_route *route)
@@ -90,7 +90,7 @@ void subnet_note_stray_writes(struct subnet *subnet, const char *why)
 
 static void start_discovery(struct subnet *subnet)
 {
-	subnet->explored = subnet->invalid = subnet->owns_origin = subnet->up = false;
+	subnet->explored = subnet->invalid = subnet->owns_sm_port = subnet->up = false;
 	subnet->discovery =
 		discovery_create(subnet->core->loop, subnet->core->smps, 0, &observe_hooks, subnet);
 	subnet->fabric = discovery_fabric(subnet->discovery);
@@ -127,18 +127,18 @@ static void schedule_sweep(struct subnet *subnet, uint64_t early_ns)
 static void tick(void *arg)
 {
 	struct subnet *subnet = arg;
-	struct port *origin = subnet->fabric->origin;
+	struct port *sm_port = subnet->fabric->sm_port;
 	bool may_write = core_may_write(subnet->core);
 
 	timer_start(&subnet->tick, TICK);
 	store_tick(subnet->core->store);
-	if (!origin || !subnet->explored)
+	if (!sm_port || !subnet->explored)
 		return;
-	subnet->owns_origin |= may_write && port_lease(origin) &&
-			       origin->info.sm_lid == port_lease(origin)->record.lid;
+	subnet->owns_sm_port |= may_write && port_assignment(sm_port) &&
+				sm_port->info.sm_lid == port_assignment(sm_port)->record.lid;
 	/* No trap can tell us that our own cable has failed. */
-	if (origin->num)
-		discovery_look(origin->node, LOOK_SELF);
+	if (sm_port->num)
+		discovery_poll(sm_port->node, POLL_SELF);
 	if (!may_write || loop_now(subnet->core->loop) < subnet->next_sweep)
 		return;
 	schedule_sweep(subnet, TICK / 2); /* or jitter would put it off by a whole tick */

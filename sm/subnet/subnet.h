@@ -21,7 +21,8 @@ struct managed {
 	struct mft *mft;     /* of a switch */
 	bool too_small;	     /* a switch whose table cannot hold the LIDs in use */
 	struct managed_end {
-		struct lease *lease; /* of an end port that is present and has a LID */
+		struct lid_assignment
+			*assignment; /* of an end port that is present and has a LID */
 		bool out_of_lids;
 	} ends[];
 };
@@ -86,9 +87,10 @@ static inline struct managed *managed(const struct node *node)
 	return node->owner;
 }
 
-static inline struct lease *port_lease(const struct port *port)
+static inline struct lid_assignment *port_assignment(const struct port *port)
 {
-	return managed(port->node) ? managed(port->node)->ends[port_end(port)->num].lease : NULL;
+	return managed(port->node) ? managed(port->node)->ends[end_port_of(port)->num].assignment :
+				     NULL;
 }
 
 #endif

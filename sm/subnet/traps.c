@@ -1,16 +1,17 @@
-/* Traps say only where to look. Each is repressed, and leads to a look at its sender alone. */
+/* Traps say only where to look. Each is repressed, and leads to a poll of its sender alone. */
 #include "sm/subnet/private.h"
 
 #include "sm/subnet/keys.h"
 
 static struct port *find_sender(const struct subnet *subnet, unsigned lid)
 {
-	const struct lease *lease = lid_table_owner(subnet->lids, lid);
+	const struct lid_assignment *assignment = lid_table_owner(subnet->lids, lid);
 
 	if (!lid)
-		return subnet->fabric->origin;
-	return lease && lease->present ? fabric_find_port(subnet->fabric, lease->record.port_guid) :
-					 NULL;
+		return subnet->fabric->sm_port;
+	return assignment && assignment->present ?
+		       fabric_find_port(subnet->fabric, assignment->record.port_guid) :
+		       NULL;
 }
 
 static const char *complaint_of(unsigned number)
@@ -45,7 +46,7 @@ static void act_on(struct subnet *subnet, const struct notice *notice, struct po
 		discovery_link_changed(node);
 	if (notice->number == UMAD_SM_LOCAL_CHANGES_TRAP ||
 	    notice->number == UMAD_SM_SYS_IMG_GUID_CHANGED_TRAP)
-		discovery_look(node, LOOK_NAME);
+		discovery_poll(node, POLL_NAME);
 	if (!complaint || !log_limit_allows(&subnet->trap_limit, loop_now(subnet->core->loop)))
 		return;
 	if (node_is_switch(node) && notice->port <= node->num_ports)
@@ -63,7 +64,7 @@ void subnet_count_traps(const struct subnet *subnet, uint64_t *all, uint64_t *st
 
 bool subnet_handle_trap(struct subnet *subnet, const struct mad_message *message)
 {
-	const struct port *origin = subnet->fabric->origin;
+	const struct port *sm_port = subnet->fabric->sm_port;
 	unsigned lid = message->address.lid;
 	struct notice notice;
 	struct port *sender;
@@ -76,8 +77,8 @@ bool subnet_handle_trap(struct subnet *subnet, const struct mad_message *message
 	}
 	subnet->traps++;
 	sender = find_sender(subnet, lid);
-	if (lid || (origin && origin->info.lid))
-		mad_endpoint_repress(subnet->core->endpoint, message, lid ? lid : origin->info.lid,
+	if (lid || (sm_port && sm_port->info.lid))
+		mad_endpoint_repress(subnet->core->endpoint, message, lid ? lid : sm_port->info.lid,
 				     keys_for_trap(subnet, sender, lid));
 	notice_decode(smp_payload(message), &notice);
 	if (sender)

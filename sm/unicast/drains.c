@@ -107,7 +107,7 @@ static uint64_t changes(void *arg)
 	return routes->drains->changes;
 }
 
-static const struct copy_section drains_section = {
+static const struct replicated_section drains_section = {
 	.name = BLOB,
 	.changes = changes,
 	.export = export,
@@ -130,16 +130,17 @@ static uint32_t count_dependents(const struct route_graph *graph, const struct c
 static void explain_refusal(const struct route_graph *graph, const bool *marks,
 			    const struct cable *drain, struct error *err)
 {
-	uint32_t *hosts = xcalloc(graph->num_ends, sizeof(*hosts)), count = 0;
+	uint32_t *hosts = xcalloc(graph->num_end_ports, sizeof(*hosts)), count = 0;
 	char names[HOSTS_NAMED * 36] = "";
 
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		if (marks[i] && graph->ends[i].kind == ROUTE_HOST && !graph->ends[i].absent)
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		if (marks[i] && graph->end_ports[i].kind == ROUTE_HOST &&
+		    !graph->end_ports[i].absent)
 			hosts[count++] = i;
-	route_sort_ends_by_name(graph, hosts, count);
+	route_sort_end_ports_by_name(graph, hosts, count);
 	for (uint32_t i = 0; i < MIN(count, HOSTS_NAMED); i++)
 		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%.32s",
-			 i ? ", " : "", graph->ends[hosts[i]].name);
+			 i ? ", " : "", graph->end_ports[hosts[i]].name);
 	error_format(
 		err,
 		"%u host%s (%s%s) would have no other sound path without %s; --force drains it all the same",
@@ -151,7 +152,7 @@ static void explain_refusal(const struct route_graph *graph, const bool *marks,
 static int check_harmless(struct routes *routes, const struct cable *drain, struct error *err)
 {
 	struct route_graph *graph = routes_graph_build(routes, NULL);
-	bool *marks = xcalloc(graph->num_ends, sizeof(*marks));
+	bool *marks = xcalloc(graph->num_end_ports, sizeof(*marks));
 	uint32_t count = count_dependents(graph, drain, marks);
 
 	if (count)
@@ -261,7 +262,7 @@ static bool is_in_graph(const struct route_graph *graph, const struct cable *dra
 	       route_next_switch(graph, sw, drain->ends[0].port) != ROUTE_NONE;
 }
 
-/* @graph is NULL while the switches do not hold all that is planned. */
+/* @graph is NULL while the switches do not hold all of the latest routing. */
 static void describe(const struct route_graph *graph, const char *unfinished,
 		     const struct cable *drain, json_t *status)
 {
@@ -287,7 +288,8 @@ static void describe(const struct route_graph *graph, const char *unfinished,
 
 void drains_describe(const struct routes *routes, json_t *status)
 {
-	bool idle = core_may_write(routes->core) && routes_plan(routes) && routes_are_idle(routes);
+	bool idle =
+		core_may_write(routes->core) && routes_current(routes) && routes_are_idle(routes);
 	struct route_graph *graph = NULL;
 
 	json_object_set_new(status, "drained", json_array());
@@ -297,7 +299,7 @@ void drains_describe(const struct routes *routes, json_t *status)
 					      cable_json(&routes->drains->list[i]));
 		return;
 	}
-	/* Unlike the plan's graph, a new one knows which hosts are there now. */
+	/* Unlike the routing's graph, a new one knows which hosts are there now. */
 	if (routes->drains->count && idle && routes_are_whole(routes))
 		graph = routes_graph_build(routes, NULL);
 	for (size_t i = 0; i < routes->drains->count; i++)

@@ -17,7 +17,7 @@ struct forecasts {
 
 	/* The job's while it runs. */
 	struct job *job;
-	const struct route_plan *plan;
+	const struct routing *routing;
 	struct route_graph *now, *after;
 	struct route_policy *policy;
 	struct route_tables *installed;
@@ -30,7 +30,7 @@ static void work(void *arg)
 {
 	struct forecasts *f = arg;
 	struct route_forecast forecast = { .graph = f->now,
-					   .tables = f->plan->result->tables,
+					   .tables = f->routing->result->tables,
 					   .repair = { .graph = f->after,
 						       .policy = f->policy,
 						       .installed = f->installed,
@@ -41,7 +41,7 @@ static void work(void *arg)
 
 static void release_inputs(struct forecasts *f)
 {
-	route_plan_release(f->plan);
+	routing_release(f->routing);
 	route_graph_free(f->now);
 	route_graph_free(f->after);
 	route_policy_free(f->policy);
@@ -58,30 +58,30 @@ static void on_done(void *arg)
 	f->keep_until = loop_now(f->routes->core->loop) + KEEP_NS;
 }
 
-/* Does nothing if the fabric is no longer what the plan was made for. */
+/* Does nothing if the fabric is no longer what the routing was made for. */
 static void start(struct forecasts *f, const struct port *target)
 {
 	struct routes *routes = f->routes;
 	const struct route_history *history = &routes->history;
 	struct route_graph *now = routes_graph_build(routes, NULL);
-	int origin;
+	int sm_port;
 
-	if (!route_graph_equal(now, routes_plan(routes)->graph)) {
+	if (!route_graph_equal(now, routes_current(routes)->graph)) {
 		route_graph_free(now);
 		return;
 	}
 	json_decref(f->answer);
 	*f = (struct forecasts){ .routes = routes,
 				 .target = cable_between(target, target->num ? target->peer : NULL),
-				 .plan = route_plan_hold(routes_plan(routes)),
+				 .routing = routing_hold(routes_current(routes)),
 				 .now = now,
 				 .after = routes_graph_build(routes, target),
 				 .policy = route_policy_hold(routes->core->config->route_policy),
 				 .history = { xmemdup(history->data, history->size),
 					      history->size } };
 	f->installed = routes_copy_installed(routes, f->after);
-	origin = route_graph_find_end(f->after, subnet_fabric(routes->subnet)->origin->guid);
-	f->manager_cut_off = origin == ROUTE_NONE || f->after->ends[origin].absent;
+	sm_port = route_graph_find_end_port(f->after, subnet_fabric(routes->subnet)->sm_port->guid);
+	f->manager_cut_off = sm_port == ROUTE_NONE || f->after->end_ports[sm_port].absent;
 	f->job = job_start(routes->core->loop, work, on_done, f);
 }
 
@@ -108,7 +108,7 @@ json_t *forecasts_ask(void *arg, const json_t *request, struct error *err)
 {
 	struct routes *routes = arg;
 	const struct port *target = routes_find_target(routes, request, err);
-	const struct route_plan *plan = routes_plan(routes);
+	const struct routing *routing = routes_current(routes);
 	struct forecasts *f = routes->forecasts;
 	bool kept = loop_now(routes->core->loop) < f->keep_until;
 
@@ -121,11 +121,11 @@ json_t *forecasts_ask(void *arg, const json_t *request, struct error *err)
 			     routes_failure(routes));
 		return NULL;
 	}
-	if (plan && !plan->graph->num_switches) {
+	if (routing && !routing->graph->num_switches) {
 		error_format(err, "this fabric has no switch, so its one cable is all there is");
 		return NULL;
 	}
-	if (!f->job && !kept && plan && routes_are_idle(routes))
+	if (!f->job && !kept && routing && routes_are_idle(routes))
 		start(f, target);
 	return json_pack("{s:b}", "ready", false);
 }

@@ -11,24 +11,24 @@
 
 static unsigned lid_of(const struct port *port, unsigned *lmc, void *arg)
 {
-	const struct lease *lease = port_lease(port);
+	const struct lid_assignment *assignment = port_assignment(port);
 
-	*lmc = lease ? lease->record.lmc : 0;
-	return lease ? lease->record.lid : 0;
+	*lmc = assignment ? assignment->record.lmc : 0;
+	return assignment ? assignment->record.lid : 0;
 }
 
-static unsigned lanes_of(const struct port *port, void *arg)
+static unsigned vls_of(const struct port *port, void *arg)
 {
 	const struct routes *routes = arg;
 
-	return port->peer ? vl_count(intent_lanes(port, routes->core->config)) : 1;
+	return port->peer ? vl_count(intent_vls(port, routes->core->config)) : 1;
 }
 
 bool routes_port_is_stuck(const struct port *port)
 {
 	if (port->info.state == PORT_ACTIVE)
 		return false;
-	if (!port_lease(port) || discovery_is_failing(port->node) || port_is_given_up(port))
+	if (!port_assignment(port) || discovery_is_failing(port->node) || port_is_given_up(port))
 		return true;
 	return managed(port->node)->table && table_has_refused(managed(port->node)->table);
 }
@@ -44,7 +44,7 @@ static enum route_cable_use cable_use(const struct port *port, void *arg)
 {
 	const struct routes *routes = arg;
 
-	if (!port_lease(port) || is_opaque(port))
+	if (!port_assignment(port) || is_opaque(port))
 		return ROUTE_CABLE_NEVER;
 	if (routes_port_is_stuck(port))
 		return ROUTE_CABLE_AVOID_INACTIVE;
@@ -53,7 +53,7 @@ static enum route_cable_use cable_use(const struct port *port, void *arg)
 	return drains_cover(routes->drains, port) ? ROUTE_CABLE_AVOID : ROUTE_CABLE_USE;
 }
 
-static bool is_fixed(const struct node *node, void *arg)
+static bool is_unwritable(const struct node *node, void *arg)
 {
 	const struct table *table = managed(node) ? managed(node)->table : NULL;
 	const struct routes *routes = arg;
@@ -78,44 +78,47 @@ static bool is_unasked(const struct port *port, void *arg)
  */
 static bool is_unexplored(const struct port *port, void *arg)
 {
-	const struct route_plan *plan = routes_plan(arg);
-	int sw = plan ? route_graph_find_switch(plan->graph, port->node->guid) : ROUTE_NONE;
+	const struct routing *routing = routes_current(arg);
+	int sw = routing ? route_graph_find_switch(routing->graph, port->node->guid) : ROUTE_NONE;
 
 	if (port->info.state != PORT_ACTIVE)
 		return false;
 	return !is_unasked(port, arg) || sw == ROUTE_NONE ||
-	       port->num > plan->graph->switches[sw].num_ports ||
-	       plan->graph->ports[plan->graph->switches[sw].first_port + port->num].unexplored;
+	       port->num > routing->graph->switches[sw].num_ports ||
+	       routing->graph->ports[routing->graph->switches[sw].first_port + port->num]
+		       .unexplored;
 }
 
 static uint64_t home_of(unsigned lid, void *arg)
 {
-	const struct lease *lease =
+	const struct lid_assignment *assignment =
 		lid_table_owner(subnet_lids(((const struct routes *)arg)->subnet), lid);
 
-	if (!lease)
+	if (!assignment)
 		return 0;
-	return lease->record.switch_guid ? lease->record.switch_guid : lease->record.port_guid;
+	return assignment->record.switch_guid ? assignment->record.switch_guid :
+						assignment->record.port_guid;
 }
 
 static size_t list_absentees(const struct routes *routes, struct route_absentee **absentees)
 {
 	size_t count = 0, capacity = 0;
-	const struct lease *lease;
+	const struct lid_assignment *assignment;
 
 	*absentees = NULL;
-	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(routes->subnet), &cursor));) {
-		const struct lid_record *record = &lease->record;
+	for (size_t cursor = 0;
+	     (assignment = lid_table_next(subnet_lids(routes->subnet), &cursor));) {
+		const struct lid_record *record = &assignment->record;
 
-		if (lease->present || !record->switch_guid ||
-		    lease_last_lid(lease) >= subnet_lid_limit(routes->subnet))
+		if (assignment->present || !record->switch_guid ||
+		    assignment_last_lid(assignment) >= subnet_lid_limit(routes->subnet))
 			continue;
 		*absentees = xgrow(*absentees, &capacity, count + 1, sizeof(**absentees));
 		(*absentees)[count++] = (struct route_absentee){
 			.guid = record->port_guid,
 			.switch_guid = record->switch_guid,
 			.switch_port = record->switch_port,
-			.rate_mbps = lease->rate_mbps,
+			.rate_mbps = assignment->rate_mbps,
 			.lid = record->lid,
 			.lmc = record->lmc,
 			.kind = record->is_aggregation ? ROUTE_AGGREGATION : ROUTE_HOST,
@@ -129,11 +132,12 @@ static size_t list_absentees(const struct routes *routes, struct route_absentee 
 static unsigned highest_lid_forwarded(const struct routes *routes)
 {
 	unsigned assigned = 0, top = 0;
-	const struct lease *lease;
+	const struct lid_assignment *assignment;
 
-	for (size_t cursor = 0; (lease = lid_table_next(subnet_lids(routes->subnet), &cursor));)
-		if (lease_last_lid(lease) < subnet_lid_limit(routes->subnet))
-			assigned = MAX(assigned, lease_last_lid(lease));
+	for (size_t cursor = 0;
+	     (assignment = lid_table_next(subnet_lids(routes->subnet), &cursor));)
+		if (assignment_last_lid(assignment) < subnet_lid_limit(routes->subnet))
+			assigned = MAX(assigned, assignment_last_lid(assignment));
 	for_each_node(node, subnet_fabric(routes->subnet))
 		if (node_is_switch(node))
 			top = MAX(top, node->switch_info.linear_top);
@@ -145,8 +149,8 @@ struct route_graph *routes_graph_build(const struct routes *routes, const struct
 	struct route_graph_hints hints = {
 		.lid_of = lid_of,
 		.cable_use = cable_use,
-		.lanes_of = lanes_of,
-		.is_fixed = is_fixed,
+		.vls_of = vls_of,
+		.is_unwritable = is_unwritable,
 		.has_branch = has_branch,
 		.is_unexplored = is_unexplored,
 		.is_unasked = is_unasked,

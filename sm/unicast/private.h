@@ -17,7 +17,7 @@ enum phase {
 	PHASE_COMPLETE,
 };
 
-/* How far the round's plan is written. */
+/* How far the round's routing is written. */
 struct rollout {
 	struct timer pause;
 	bool *has_steps; /* by switch */
@@ -45,9 +45,9 @@ struct routes {
 	bool retrying;	      /* the next round asks again the switches that refused a write */
 	bool missed_check;    /* the fabric may have changed while the job ran */
 
-	struct route_plan *round; /* the last that began; it has a result once it is computed */
+	struct routing *round; /* the last that began; it has a result once it is computed */
 	const struct route_graph *graph; /* the round's */
-	const struct route_plan *published;
+	const struct routing *published;
 	bool *is_routed; /* by its end ports: the switches forward to it */
 	bool written;
 	struct rollout rollout;
@@ -79,22 +79,24 @@ const char *routes_failure(const struct routes *routes);
 /* The round's switch @sw, or its table; NULL if it has gone. */
 struct node *routes_switch_at(const struct routes *routes, uint32_t sw);
 struct table *routes_table_at(const struct routes *routes, uint32_t sw);
-/* The lease that @end was made from, if it is still the same. */
-struct lease *routes_lease_of(const struct routes *routes, const struct route_end *end);
+/* The LID assignment that @end was made from, if it is still the same. */
+struct lid_assignment *routes_assignment_of(const struct routes *routes,
+					    const struct route_end_port *end);
 /* Goes on from @phase once nothing is pending. */
 void routes_enter(struct routes *routes, enum phase phase);
 /* Makes routes_are_written() true. */
 void routes_note_written(struct routes *routes);
-/* No more of the published plan is going to be written. */
+/* No more of the published routing is going to be written. */
 void routes_finish_round(struct routes *routes);
-/* Rebalances to @tables, which it takes over and are for the published plan; or with NULL afresh.
+/* Rebalances to @tables, which it takes over and are for the published routing; or with NULL
+ * afresh.
  */
 void routes_move_to(struct routes *routes, struct route_tables *tables);
-/* Gives the plan up for a new one, from the tables as they are now. */
+/* Gives the routing up for a new one, from the tables as they are now. */
 void routes_start_over(struct routes *routes);
 /*
  * New tables with what the switches of @graph are known to hold, or NULL if all are blank. They
- * borrow rows from the published plan, which must outlast them.
+ * borrow LFTs from the published routing, which must outlast them.
  */
 struct route_tables *routes_copy_installed(const struct routes *routes,
 					   const struct route_graph *graph);

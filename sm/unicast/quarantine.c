@@ -176,7 +176,7 @@ static uint64_t changes(void *arg)
 	return quarantine_of(routes)->changes;
 }
 
-static const struct copy_section quarantine_section = {
+static const struct replicated_section quarantine_section = {
 	.name = BLOB,
 	.changes = changes,
 	.export = export,
@@ -333,10 +333,10 @@ bool quarantine_holds(const struct routes *routes, const struct port *port)
 
 static bool is_in_use(const struct routes *routes, const struct cable_end *end)
 {
-	const struct route_plan *plan = routes_plan(routes);
-	int sw = plan ? route_graph_find_switch(plan->graph, end->guid) : ROUTE_NONE;
+	const struct routing *routing = routes_current(routes);
+	int sw = routing ? route_graph_find_switch(routing->graph, end->guid) : ROUTE_NONE;
 
-	return sw != ROUTE_NONE && route_next_switch(plan->graph, sw, end->port) != ROUTE_NONE;
+	return sw != ROUTE_NONE && route_next_switch(routing->graph, sw, end->port) != ROUTE_NONE;
 }
 
 static void describe(const struct routes *routes, const struct suspect *suspect, json_t *status)

@@ -31,9 +31,9 @@ struct rebalancer {
 	uint64_t changes;
 	uint64_t quiet_since, job_began, job_time;
 
-	/* The job's while it runs. Afterwards the advice is about the plan. */
+	/* The job's while it runs. Afterwards the advice is about the routing. */
 	struct job *job;
-	const struct route_plan *plan;
+	const struct routing *routing;
 	struct route_policy *policy;
 	struct route_advice advice;
 };
@@ -51,15 +51,16 @@ static size_t list_capacity(const struct route_graph *graph, uint64_t **keys)
 {
 	size_t count = 0;
 
-	*keys = xcalloc(graph->num_ports + graph->num_ends, sizeof(**keys));
+	*keys = xcalloc(graph->num_ports + graph->num_end_ports, sizeof(**keys));
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		if (!graph->switches[sw].fixed)
+		if (!graph->switches[sw].unwritable)
 			(*keys)[count++] = graph->switches[sw].guid;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		for (unsigned num = 1; num <= graph->switches[sw].num_ports; num++)
 			if (route_next_switch(graph, sw, num) > (int32_t)sw)
 				(*keys)[count++] = key_of_cable(graph, sw, num);
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
 		(*keys)[count++] = hash_number(
 			hash_number(end->guid, graph->switches[end->sw].guid),
 			(uint64_t)(end->kind == ROUTE_HOST ? end->rate_mbps : 0) << 16 | end->lid);
@@ -93,7 +94,7 @@ static bool needs_check(const struct rebalancer *self, const struct route_graph 
 static void take_baseline(struct rebalancer *self, bool was_checked)
 {
 	uint64_t *keys;
-	size_t count = list_capacity(routes_plan(self->routes)->graph, &keys);
+	size_t count = list_capacity(routes_current(self->routes)->graph, &keys);
 
 	self->baseline_was_checked = was_checked;
 	guid_map_clear(&self->baseline);
@@ -104,7 +105,7 @@ static void take_baseline(struct rebalancer *self, bool was_checked)
 
 static bool is_as_from_scratch(const struct rebalancer *self)
 {
-	const struct route_result *result = routes_plan(self->routes)->result;
+	const struct route_result *result = routes_current(self->routes)->result;
 
 	return result->is_balanced || (result->is_restored && self->has_whole_history);
 }
@@ -119,10 +120,10 @@ static void settle(struct rebalancer *self, bool was_checked)
 static void drop_advice(struct rebalancer *self)
 {
 	route_tables_free(self->advice.tables);
-	route_plan_release(self->plan);
+	routing_release(self->routing);
 	route_policy_free(self->policy);
 	self->advice = (struct route_advice){ 0 };
-	self->plan = NULL;
+	self->routing = NULL;
 	self->policy = NULL;
 }
 
@@ -131,10 +132,10 @@ static void advise(void *arg)
 	struct rebalancer *self = arg;
 
 	self->advice =
-		route_advise(&(struct route_request){ .graph = self->plan->graph,
+		route_advise(&(struct route_request){ .graph = self->routing->graph,
 						      .policy = self->policy,
-						      .installed = self->plan->result->tables,
-						      .history = self->plan->result->history });
+						      .installed = self->routing->result->tables,
+						      .history = self->routing->result->history });
 }
 
 static void on_advised(void *arg)
@@ -144,12 +145,12 @@ static void on_advised(void *arg)
 	self->job = NULL;
 	self->job_time = loop_now(self->routes->core->loop) - self->job_began;
 	timer_start_within(&self->timer,
-			   self->plan == routes_plan(self->routes) ? 0 : 2 * self->job_time);
+			   self->routing == routes_current(self->routes) ? 0 : 2 * self->job_time);
 }
 
 static void start_job(struct rebalancer *self)
 {
-	self->plan = route_plan_hold(routes_plan(self->routes));
+	self->routing = routing_hold(routes_current(self->routes));
 	self->policy = route_policy_hold(self->routes->core->config->route_policy);
 	self->job_began = loop_now(self->routes->core->loop);
 	self->job = job_start(self->routes->core->loop, advise, on_advised, self);
@@ -163,10 +164,10 @@ static void go_on(void *arg)
 
 	if (self->job)
 		return;
-	if (self->plan != routes_plan(routes))
+	if (self->routing != routes_current(routes))
 		drop_advice(self);
 	/* The end of the next round brings us back. */
-	if (!routes_plan(routes) || routes->phase != PHASE_IDLE || self->is_held)
+	if (!routes_current(routes) || routes->phase != PHASE_IDLE || self->is_held)
 		return;
 	if (self->advice.moves) {
 		self->is_forced = true;
@@ -174,16 +175,17 @@ static void go_on(void *arg)
 	}
 	if (quiet < QUIET_TIME && (!self->is_due || self->advice.moves)) {
 		timer_start(&self->timer, QUIET_TIME - quiet);
-	} else if (!self->plan && (self->is_due || (self->is_unverified &&
-						    routes_plan(routes)->result->was_balanced))) {
+	} else if (!self->routing &&
+		   (self->is_due ||
+		    (self->is_unverified && routes_current(routes)->result->was_balanced))) {
 		start_job(self);
 	} else if (self->advice.moves) {
 		routes_move_to(routes, self->advice.tables);
 		self->advice.tables = NULL;
 		drop_advice(self);
 	} else {
-		self->is_unverified &= !self->plan;
-		settle(self, self->plan || is_as_from_scratch(self));
+		self->is_unverified &= !self->routing;
+		settle(self, self->routing || is_as_from_scratch(self));
 		drop_advice(self);
 	}
 }
@@ -194,9 +196,9 @@ void rebalancer_note_round(struct rebalancer *self, bool rebalances)
 	set_due(self, self->is_due || rebalances);
 }
 
-void rebalancer_note_plan(struct rebalancer *self)
+void rebalancer_note_routing(struct rebalancer *self)
 {
-	const struct route_result *result = routes_plan(self->routes)->result;
+	const struct route_result *result = routes_current(self->routes)->result;
 
 	if (is_as_from_scratch(self))
 		return;
@@ -210,18 +212,18 @@ void rebalancer_note_plan(struct rebalancer *self)
 
 void rebalancer_note_end(struct rebalancer *self, bool whole)
 {
-	const struct route_plan *plan = routes_plan(self->routes);
+	const struct routing *routing = routes_current(self->routes);
 
 	self->quiet_since = loop_now(self->routes->core->loop);
 	self->is_held = !whole;
-	if (!plan)
+	if (!routing)
 		return;
-	self->has_whole_history |= whole && plan->result->is_balanced;
+	self->has_whole_history |= whole && routing->result->is_balanced;
 	self->is_unverified &= !self->has_whole_history;
 	if (whole && is_as_from_scratch(self))
 		settle(self, true);
 	else
-		set_due(self, needs_check(self, plan->graph));
+		set_due(self, needs_check(self, routing->graph));
 	timer_start(&self->timer, CHECK_DELAY + 2 * self->job_time);
 }
 
@@ -265,7 +267,7 @@ static int import(void *arg, const void *data, size_t size, struct error *err)
 	return 0;
 }
 
-static const struct copy_section rebalancing_section = {
+static const struct replicated_section rebalancing_section = {
 	.name = BLOB,
 	.changes = count_changes,
 	.export = export,

@@ -20,10 +20,10 @@ void rebalancer_forget(struct rebalancer *self);
 /* A round begins, which will move healthy routes if it @rebalances. */
 void rebalancer_note_round(struct rebalancer *self, bool rebalances);
 
-/* A plan has been published. */
-void rebalancer_note_plan(struct rebalancer *self);
+/* A routing has been published. */
+void rebalancer_note_routing(struct rebalancer *self);
 
-/* The round has ended. If it is @whole, every switch holds the plan. */
+/* The round has ended. If it is @whole, every switch holds the routing. */
 void rebalancer_note_end(struct rebalancer *self, bool whole);
 
 /* From when a check is due until the routes have moved. */

@@ -1,4 +1,4 @@
-/* Writes one plan to the switches, and lets cables and hosts in when that is safe. */
+/* Writes one routing to the switches, and lets cables and hosts in when that is safe. */
 #include "sm/unicast/private.h"
 
 #include "util/alloc.h"
@@ -12,7 +12,7 @@
 #define LIFETIME_UNIT_NS UINT64_C(4096)
 #define LIFETIME_MAX	 19
 
-/* Whether the switch holds what the plan takes it to hold. */
+/* Whether the switch holds what the routing takes it to hold. */
 static bool keeps_up(const struct node *node)
 {
 	unsigned refusal;
@@ -21,7 +21,7 @@ static bool keeps_up(const struct node *node)
 	       !table_is_behind(managed(node)->table, &refusal);
 }
 
-/* A cable that the plan has may carry whatever the plan allows for, and any other nothing. */
+/* A cable that the routing has may carry whatever the routing allows for, and any other nothing. */
 static bool end_is_safe(const struct routes *routes, const struct port *port)
 {
 	const struct route_graph *graph = routes->graph;
@@ -39,7 +39,7 @@ static bool end_is_safe(const struct routes *routes, const struct port *port)
 
 bool rollout_holds_cable(const struct routes *routes, const struct port *port)
 {
-	return port_is_trunk(port) &&
+	return port_is_isl(port) &&
 	       !(routes->graph && end_is_safe(routes, port) && end_is_safe(routes, port->peer));
 }
 
@@ -51,7 +51,7 @@ void rollout_step_cables(struct routes *routes)
 		if (!node)
 			continue;
 		for_each_external_port(port, node)
-			if (port->info.state != PORT_ACTIVE && port_is_trunk(port))
+			if (port->info.state != PORT_ACTIVE && port_is_isl(port))
 				ports_step(port);
 	}
 }
@@ -75,7 +75,7 @@ static bool cables_are_ready(struct routes *routes)
 			continue;
 		for_each_external_port(port, node)
 			if (route_next_switch(graph, *sw, port->num) != ROUTE_NONE &&
-			    port->info.state != PORT_ACTIVE && port_is_trunk(port) &&
+			    port->info.state != PORT_ACTIVE && port_is_isl(port) &&
 			    !is_hopeless(routes, port))
 				return false;
 	}
@@ -94,14 +94,16 @@ static void let_hosts_in(struct routes *routes)
 	const struct route_graph *graph = routes->graph;
 
 	routes->rollout.hosts_let_in = true;
-	for (uint32_t i = 0; i < graph->num_ends; i++) {
-		struct lease *lease = routes_lease_of(routes, &graph->ends[i]);
+	for (uint32_t i = 0; i < graph->num_end_ports; i++) {
+		struct lid_assignment *assignment =
+			routes_assignment_of(routes, &graph->end_ports[i]);
 		struct port *port;
 
-		if (!lease || routes->is_routed[i])
+		if (!assignment || routes->is_routed[i])
 			continue;
 		routes->is_routed[i] = true;
-		port = fabric_find_port(subnet_fabric(routes->subnet), lease->record.port_guid);
+		port = fabric_find_port(subnet_fabric(routes->subnet),
+					assignment->record.port_guid);
 		if (port && port->peer) {
 			ports_step(port);
 			ports_step(port->peer);
@@ -147,9 +149,9 @@ static void complete_tables(struct routes *routes)
 
 	routes->rollout.whole = result->extent == ROUTE_ALL_STEPS;
 	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
-		if (routes_table_at(routes, sw) && !routes->graph->switches[sw].fixed)
+		if (routes_table_at(routes, sw) && !routes->graph->switches[sw].unwritable)
 			table_complete(routes_table_at(routes, sw),
-				       routes->rollout.whole ? route_row(result->tables, sw) :
+				       routes->rollout.whole ? route_lft(result->tables, sw) :
 							       NULL);
 	routes_enter(routes, PHASE_COMPLETE);
 }
@@ -167,7 +169,7 @@ static void send_batch(void *arg)
 		struct table *table = routes_table_at(routes, step->sw);
 
 		if (table)
-			table_apply(table, step, route_row(result->tables, step->sw));
+			table_apply(table, step, route_lft(result->tables, step->sw));
 	}
 	if (rollout->step == wave->num_steps) {
 		rollout->wave++;
@@ -230,7 +232,7 @@ void rollout_start(struct routes *routes)
 		routes->rollout.has_steps[result->steps[i].sw] = true;
 	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++)
 		if (routes_table_at(routes, sw))
-			table_prepare(routes_table_at(routes, sw), route_row(result->tables, sw));
+			table_prepare(routes_table_at(routes, sw), route_lft(result->tables, sw));
 	routes_enter(routes, PHASE_FILL);
 }
 

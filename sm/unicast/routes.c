@@ -1,4 +1,4 @@
-/* Decides when a round is needed, reads and computes its tables, and publishes the plan. */
+/* Decides when a round is needed, reads and computes its tables, and publishes the routing. */
 #include "sm/unicast/private.h"
 
 #include <string.h>
@@ -44,10 +44,10 @@ static void carry_over_routed(struct routes *routes)
 {
 	const struct route_graph *old = routes->published ? routes->published->graph : NULL,
 				 *new = routes->graph;
-	bool *is_routed = xcalloc(new->num_ends, sizeof(*is_routed));
+	bool *is_routed = xcalloc(new->num_end_ports, sizeof(*is_routed));
 
-	for (uint32_t i = 0, was = 0; old && i < new->num_ends &&was < old->num_ends;) {
-		const struct route_end *a = &old->ends[was], *b = &new->ends[i];
+	for (uint32_t i = 0, was = 0; old && i < new->num_end_ports &&was < old->num_end_ports;) {
+		const struct route_end_port *a = &old->end_ports[was], *b = &new->end_ports[i];
 
 		is_routed[i] = a->guid == b->guid && routes->is_routed[was] && a->lid == b->lid &&
 			       a->port == b->port &&
@@ -61,15 +61,15 @@ static void carry_over_routed(struct routes *routes)
 
 static void publish(struct routes *routes)
 {
-	bool had_lanes = routes->published && routes->published->result->lanes;
+	bool had_vls = routes->published && routes->published->result->vls;
 
 	carry_over_routed(routes);
-	route_plan_release(routes->published);
-	routes->published = route_plan_hold(routes->round);
+	routing_release(routes->published);
+	routes->published = routing_hold(routes->round);
 	routes->written = false;
-	rebalancer_note_plan(routes->rebalancer);
-	core_post(routes->core, CHANGE_ROUTES_PLANNED, .plan = routes->published);
-	if (!had_lanes && !routes->published->result->lanes)
+	rebalancer_note_routing(routes->rebalancer);
+	core_post(routes->core, CHANGE_ROUTES_COMPUTED, .routing = routes->published);
+	if (!had_vls && !routes->published->result->vls)
 		return;
 	for_each_node(node, subnet_fabric(routes->subnet))
 		if (managed(node))
@@ -104,8 +104,8 @@ static void begin_round(struct routes *routes, struct route_graph *graph)
 {
 	end_round(routes);
 	rollout_clear(routes);
-	route_plan_release(routes->round);
-	routes->round = route_plan_create(graph);
+	routing_release(routes->round);
+	routes->round = routing_create(graph);
 	routes->graph = graph;
 	routes->forced = routes->retrying = false;
 	if (!graph->num_switches) {
@@ -115,10 +115,10 @@ static void begin_round(struct routes *routes, struct route_graph *graph)
 		routes->rollout.whole = true;
 		routes_finish_round(routes);
 	}
-	if (!graph->num_ends)
+	if (!graph->num_end_ports)
 		return;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		if (routes_table_at(routes, sw) && !graph->switches[sw].fixed)
+		if (routes_table_at(routes, sw) && !graph->switches[sw].unwritable)
 			table_read(routes_table_at(routes, sw),
 				   graph->top_lid / LFT_BLOCK_SIZE + 1);
 	routes_enter(routes, PHASE_READ);
@@ -222,25 +222,27 @@ static int import_history(void *arg, const void *data, size_t size, struct error
 	return 0;
 }
 
-static const struct copy_section history_section = {
+static const struct replicated_section history_section = {
 	.name = HISTORY_BLOB,
 	.changes = history_changes,
 	.export = export_history,
 	.import = import_history,
 };
 
-static bool is_in_place(const struct lease *lease, const struct route_graph *graph,
-			const struct route_end *end)
+static bool is_in_place(const struct lid_assignment *assignment, const struct route_graph *graph,
+			const struct route_end_port *end)
 {
-	return lease && lease->record.lid == end->lid && lease->record.switch_port == end->port &&
-	       lease->record.switch_guid == graph->switches[end->sw].guid;
+	return assignment && assignment->record.lid == end->lid &&
+	       assignment->record.switch_port == end->port &&
+	       assignment->record.switch_guid == graph->switches[end->sw].guid;
 }
 
-struct lease *routes_lease_of(const struct routes *routes, const struct route_end *end)
+struct lid_assignment *routes_assignment_of(const struct routes *routes,
+					    const struct route_end_port *end)
 {
-	struct lease *lease = lid_table_find(subnet_lids(routes->subnet), end->guid);
+	struct lid_assignment *assignment = lid_table_find(subnet_lids(routes->subnet), end->guid);
 
-	return is_in_place(lease, routes->graph, end) ? lease : NULL;
+	return is_in_place(assignment, routes->graph, end) ? assignment : NULL;
 }
 
 static void report_result(struct routes *routes)
@@ -286,18 +288,18 @@ static void on_computed(void *arg)
 		routes_request(routes, 0);
 }
 
-/* The row of @graph's switch @sw in the published plan, if it has one that is long enough. */
-static uint8_t *planned_row(const struct routes *routes, const struct route_graph *graph,
-			    uint32_t sw)
+/* The LFT of @graph's switch @sw in the published routing, if it has one that is long enough. */
+static uint8_t *intended_lft(const struct routes *routes, const struct route_graph *graph,
+			     uint32_t sw)
 {
-	const struct route_plan *plan = routes->published;
-	int was =
-		plan ? route_graph_find_switch(plan->graph, graph->switches[sw].guid) : ROUTE_NONE;
+	const struct routing *routing = routes->published;
+	int was = routing ? route_graph_find_switch(routing->graph, graph->switches[sw].guid) :
+			    ROUTE_NONE;
 
 	if (was == ROUTE_NONE ||
-	    plan->result->tables->num_blocks <= graph->top_lid / LFT_BLOCK_SIZE)
+	    routing->result->tables->num_blocks <= graph->top_lid / LFT_BLOCK_SIZE)
 		return NULL;
-	return route_row(plan->result->tables, was);
+	return route_lft(routing->result->tables, was);
 }
 
 struct route_tables *routes_copy_installed(const struct routes *routes,
@@ -310,16 +312,16 @@ struct route_tables *routes_copy_installed(const struct routes *routes,
 		const struct node *node =
 			fabric_find_node(subnet_fabric(routes->subnet), graph->switches[sw].guid);
 		const struct table *table = node && managed(node) ? managed(node)->table : NULL;
-		uint8_t *planned = planned_row(routes, graph, sw);
+		uint8_t *intended = intended_lft(routes, graph, sw);
 
 		any |= table && table_is_in_use(table);
-		if (table && planned && table_holds(table, planned, installed->num_blocks)) {
-			installed->rows[sw] = planned;
+		if (table && intended && table_holds(table, intended, installed->num_blocks)) {
+			installed->lfts[sw] = intended;
 			continue;
 		}
-		memset(route_row(installed, sw), LFT_NO_PORT, route_row_size(installed));
+		memset(route_lft(installed, sw), LFT_NO_PORT, route_lft_size(installed));
 		if (table)
-			table_copy(table, route_row(installed, sw), installed->num_blocks);
+			table_copy(table, route_lft(installed, sw), installed->num_blocks);
 	}
 	if (any)
 		return installed;
@@ -336,7 +338,7 @@ static void announce_policy(struct routes *routes)
 	line_format(&routes->choice, "%s", choice);
 }
 
-/* The installed tables, with the plan's rows for switches that someone else has written to; or
+/* The installed tables, with the routing's LFTs for switches that someone else has written to; or
  * NULL. */
 static struct route_tables *without_drift(const struct routes *routes)
 {
@@ -345,16 +347,16 @@ static struct route_tables *without_drift(const struct routes *routes)
 
 	for (uint32_t sw = 0; routes->installed && sw < graph->num_switches; sw++) {
 		const struct table *table = routes_table_at(routes, sw);
-		const uint8_t *planned =
-			table && table_has_drifted(table) && !graph->switches[sw].fixed ?
-				planned_row(routes, graph, sw) :
+		const uint8_t *lft =
+			table && table_has_drifted(table) && !graph->switches[sw].unwritable ?
+				intended_lft(routes, graph, sw) :
 				NULL;
 
-		if (!planned)
+		if (!lft)
 			continue;
 		if (!intended)
 			intended = route_tables_copy(routes->installed);
-		memcpy(route_row(intended, sw), planned, route_row_size(intended));
+		memcpy(route_lft(intended, sw), lft, route_lft_size(intended));
 	}
 	return intended;
 }
@@ -396,7 +398,8 @@ static void start_computing(struct routes *routes)
 	announce_policy(routes);
 	choose_intended(routes);
 	log_debug("computing routes for %u switches, of which %u cannot be written, and %u ports",
-		  routes->graph->num_switches, routes->graph->num_fixed, routes->graph->num_ends);
+		  routes->graph->num_switches, routes->graph->num_unwritable,
+		  routes->graph->num_end_ports);
 	routes->phase = PHASE_COMPUTE;
 	routes->job = job_start(routes->core->loop, compute, on_computed, routes);
 }
@@ -418,7 +421,7 @@ static bool reading_fell_short(const struct routes *routes)
 
 	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++) {
 		const struct table *table = routes_table_at(routes, sw);
-		bool unread = !table || (!routes->graph->switches[sw].fixed &&
+		bool unread = !table || (!routes->graph->switches[sw].unwritable &&
 					 table_is_behind(table, &refusal));
 
 		if (unread && table && table_is_in_use(table))
@@ -461,8 +464,8 @@ void routes_reset(struct routes *routes)
 	release_job(routes);
 	end_round(routes);
 	rollout_clear(routes);
-	route_plan_release(routes->round);
-	route_plan_release(routes->published);
+	routing_release(routes->round);
+	routing_release(routes->published);
 	routes->published = routes->round = NULL;
 	routes->graph = NULL;
 	route_tables_free(routes->target);
@@ -525,7 +528,7 @@ void routes_poke(struct routes *routes)
 		timer_start_within(&routes->proceed, 0);
 }
 
-const struct route_plan *routes_plan(const struct routes *routes)
+const struct routing *routes_current(const struct routes *routes)
 {
 	return routes->published;
 }
@@ -563,10 +566,10 @@ bool routes_reach(void *arg, const struct port *end)
 {
 	const struct routes *routes = arg;
 	const struct route_graph *graph = routes->published ? routes->published->graph : NULL;
-	int index = graph ? route_graph_find_end(graph, end->guid) : ROUTE_NONE;
+	int index = graph ? route_graph_find_end_port(graph, end->guid) : ROUTE_NONE;
 
 	return index != ROUTE_NONE && routes->is_routed[index] &&
-	       is_in_place(port_lease(end), graph, &graph->ends[index]);
+	       is_in_place(port_assignment(end), graph, &graph->end_ports[index]);
 }
 
 const char *routes_engine(const struct routes *routes)

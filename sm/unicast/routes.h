@@ -10,7 +10,7 @@
 #ifndef SM_UNICAST_ROUTES_H
 #define SM_UNICAST_ROUTES_H
 
-#include "routing/plan.h"
+#include "routing/shared.h"
 #include "sm/ports/ports.h"
 
 struct routes;
@@ -38,14 +38,14 @@ void routes_force(struct routes *routes, bool rebalance);
  * The latest routing, from the moment that it is verified; NULL before the first, and after a
  * reset. Hold it to keep it past the present turn of the loop.
  */
-const struct route_plan *routes_plan(const struct routes *routes);
+const struct routing *routes_current(const struct routes *routes);
 
-/* Whether enough of routes_plan() is in the switches for multicast to grow on its tree. */
+/* Whether enough of routes_current() is in the switches for multicast to grow on its tree. */
 bool routes_are_written(const struct routes *routes);
 
 /*
- * While it is held, no more of routes_plan() is written. That is for what must be done before
- * routes move, such as removing multicast branches. The next plan is computed all the same.
+ * While it is held, no more of routes_current() is written. That is for what must be done before
+ * routes move, such as removing multicast branches. The next routing is computed all the same.
  */
 void routes_hold(struct routes *routes, bool is_held);
 

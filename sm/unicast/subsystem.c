@@ -31,14 +31,14 @@ static void resume_table(struct routes *routes, struct table *table, bool change
 	routes_poke(routes);
 }
 
-/* A switch that was taken as fixed may be written to again. */
-static void check_fixed(struct routes *routes, const struct node *node)
+/* A switch that was taken as unwritable may be written to again. */
+static void check_unwritable(struct routes *routes, const struct node *node)
 {
 	const struct route_graph *graph = routes->graph;
-	int sw =
-		graph && graph->num_fixed ? route_graph_find_switch(graph, node->guid) : ROUTE_NONE;
+	int sw = graph && graph->num_unwritable ? route_graph_find_switch(graph, node->guid) :
+						  ROUTE_NONE;
 
-	if (sw != ROUTE_NONE && graph->switches[sw].fixed)
+	if (sw != ROUTE_NONE && graph->switches[sw].unwritable)
 		routes_request(routes, 0);
 }
 
@@ -49,8 +49,8 @@ static void check_fixed(struct routes *routes, const struct node *node)
 static void check_neighbours(struct node *node)
 {
 	for_each_external_port(port, node)
-		if (port_is_trunk(port) && discovery_is_current(port->peer->node))
-			discovery_look(port->peer->node, LOOK_CHECK);
+		if (port_is_isl(port) && discovery_is_current(port->peer->node))
+			discovery_poll(port->peer->node, POLL_CHECK);
 }
 
 static void link_down(struct routes *routes, struct port *port, struct port *peer)
@@ -83,10 +83,10 @@ static void on_switch_change(struct routes *routes, struct node *node, const str
 		break;
 	case CHANGE_NODE_READ:
 		resume_table(routes, table, change->flag);
-		check_fixed(routes, node);
+		check_unwritable(routes, node);
 		break;
 	case CHANGE_NODE_RESET:
-		table_doubt(table);
+		table_invalidate(table);
 		adaptive_check(routes, node);
 		break;
 	case CHANGE_NODE_SILENT:
@@ -188,7 +188,7 @@ static void describe(void *arg, json_t *status)
 
 	json_object_set_new(status, "rerouting", json_boolean(!routes_are_idle(routes)));
 	json_object_set_new(status, "rebalancing", json_boolean(has_work_ahead(routes)));
-	if (routes_plan(routes) && routes_plan(routes)->result->extent != ROUTE_ALL_STEPS)
+	if (routes_current(routes) && routes_current(routes)->result->extent != ROUTE_ALL_STEPS)
 		status_warn(
 			status,
 			"some routes cannot be changed safely until every switch takes writes again");

@@ -28,10 +28,10 @@ struct table {
 	struct routes *routes;
 	uint8_t *ports;	 /* LFT_NO_PORT where the block is not known */
 	uint8_t *states; /* of each block */
-	const uint8_t *row;
+	const uint8_t *lft;
 	struct adaptive_state adaptive;
 	unsigned capacity, num_blocks;
-	unsigned blocks_in_use; /* when the switch was first seen, or last doubted */
+	unsigned blocks_in_use; /* when the switch was first seen, or last invalidated */
 	enum task task;
 	unsigned cursor;
 	struct writer writer;
@@ -41,7 +41,7 @@ struct table {
 	bool foreign;	  /* another manager wrote the blocks that have not been read yet */
 	bool drifted;	  /* and has not had a whole table since */
 	bool usable;
-	bool completes; /* the task is to write what still differs from the plan */
+	bool completes; /* the task is to write what still differs from the routing */
 	bool behind;
 	bool lifetime_set;
 	uint8_t lifetime; /* as last sent, which a switch need not keep */
@@ -61,7 +61,7 @@ struct table *table_create(struct routes *routes, struct node *node)
 
 	table->node = node;
 	table->routes = routes;
-	table->behind = true; /* a round that is under way was not planned for it */
+	table->behind = true; /* a round that is under way was not computed for it */
 	return table;
 }
 
@@ -259,7 +259,7 @@ static void run_blocks(struct table *table)
 				send_block(table, block, NULL);
 			continue;
 		}
-		wanted = (table->row ? table->row : table->ports) + (size_t)block * LFT_BLOCK_SIZE;
+		wanted = (table->lft ? table->lft : table->ports) + (size_t)block * LFT_BLOCK_SIZE;
 		if (table->states[block] != BLOCK_KNOWN ||
 		    memcmp(block_at(table, block), wanted, LFT_BLOCK_SIZE) != 0)
 			send_block(table, block, wanted);
@@ -285,7 +285,7 @@ static void run(struct table *table)
 		fall_behind(table);
 	if (table->task == TASK_SWITCH_INFO)
 		run_switch_info(table);
-	/* Earlier writes are awaited, and so is a look, which tells whether the switch is in use.
+	/* Earlier writes are awaited, and so is a poll, which tells whether the switch is in use.
 	 */
 	if (table->task == TASK_SURVEY && !table->writer.outstanding &&
 	    (table->surveyed || discovery_is_current(table->node))) {
@@ -311,30 +311,30 @@ void table_read(struct table *table, unsigned num_blocks)
 	run(table);
 }
 
-static void start(struct table *table, enum task task, const uint8_t *row)
+static void start(struct table *table, enum task task, const uint8_t *lft)
 {
 	if (table->behind)
 		return;
 	table->task = task;
-	table->row = row;
+	table->lft = lft;
 	table->cursor = 0;
 	run(table);
 }
 
-void table_prepare(struct table *table, const uint8_t *row)
+void table_prepare(struct table *table, const uint8_t *lft)
 {
-	start(table, TASK_SWITCH_INFO, row);
+	start(table, TASK_SWITCH_INFO, lft);
 }
 
-void table_complete(struct table *table, const uint8_t *row)
+void table_complete(struct table *table, const uint8_t *lft)
 {
-	table->completes = row;
-	start(table, TASK_WRITE, row);
+	table->completes = lft;
+	start(table, TASK_WRITE, lft);
 }
 
-void table_apply(struct table *table, const struct route_step *step, const uint8_t *row)
+void table_apply(struct table *table, const struct route_step *step, const uint8_t *lft)
 {
-	const uint8_t *wanted = row + (size_t)step->block * LFT_BLOCK_SIZE;
+	const uint8_t *wanted = lft + (size_t)step->block * LFT_BLOCK_SIZE;
 	uint8_t ports[LFT_BLOCK_SIZE];
 
 	if (discovery_is_failing(table->node))
@@ -363,7 +363,7 @@ void table_resume(struct table *table)
 	run(table);
 }
 
-void table_doubt(struct table *table)
+void table_invalidate(struct table *table)
 {
 	writer_reset_retries(&table->writer);
 	table->surveyed = table->usable = table->lifetime_set = false;
@@ -434,18 +434,18 @@ bool table_has_port(const struct table *table, unsigned port)
 	return size && memchr(table->ports, (int)port, size);
 }
 
-bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks)
+bool table_copy(const struct table *table, uint8_t *lft, unsigned num_blocks)
 {
 	if (!table_is_in_use(table))
 		return false;
-	memcpy(row, table->ports, (size_t)MIN(num_blocks, table->capacity) * LFT_BLOCK_SIZE);
+	memcpy(lft, table->ports, (size_t)MIN(num_blocks, table->capacity) * LFT_BLOCK_SIZE);
 	return true;
 }
 
-bool table_holds(const struct table *table, const uint8_t *row, unsigned num_blocks)
+bool table_holds(const struct table *table, const uint8_t *lft, unsigned num_blocks)
 {
 	return table_is_in_use(table) && num_blocks <= table->capacity &&
-	       !memcmp(row, table->ports, (size_t)num_blocks * LFT_BLOCK_SIZE);
+	       !memcmp(lft, table->ports, (size_t)num_blocks * LFT_BLOCK_SIZE);
 }
 
 bool table_is_usable(const struct table *table)

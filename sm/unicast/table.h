@@ -25,24 +25,24 @@ struct adaptive_state *table_adaptive(struct table *table);
 
 /*
  * Each of these starts work that counts as pending, through routes_add_pending(), until it is done
- * or the switch fails. A row must stay valid until then, or until table_stop().
+ * or the switch fails. An LFT must stay valid until then, or until table_stop().
  */
-/* Begins a plan for rows of @num_blocks: reads what is in use and not known. */
+/* Begins a routing for LFTs of @num_blocks: reads what is in use and not known. */
 void table_read(struct table *table, unsigned num_blocks);
-/* Raises LinearFDBTop to cover @row, and if the switch carries no traffic, writes all of @row. */
-void table_prepare(struct table *table, const uint8_t *row);
-void table_apply(struct table *table, const struct route_step *step, const uint8_t *row);
-/* Writes the blocks that are still unknown or differ from @row; with NULL, only the former. */
-void table_complete(struct table *table, const uint8_t *row);
+/* Raises LinearFDBTop to cover @lft, and if the switch carries no traffic, writes all of @lft. */
+void table_prepare(struct table *table, const uint8_t *lft);
+void table_apply(struct table *table, const struct route_step *step, const uint8_t *lft);
+/* Writes the blocks that are still unknown or differ from @lft; with NULL, only the former. */
+void table_complete(struct table *table, const uint8_t *lft);
 
 /* Starts no further SMP. */
 void table_stop(struct table *table);
 
-/* A look at the switch has ended, or it has failed. */
+/* A poll of the switch has ended, or it has failed. */
 void table_resume(struct table *table);
 
 /* The switch may hold anything now. */
-void table_doubt(struct table *table);
+void table_invalidate(struct table *table);
 
 /*
  * Another manager wrote it, so a block may stand for more than reading shows, such as adaptive
@@ -73,19 +73,20 @@ bool table_is_in_use(const struct table *table);
 /* Whether it is known to send any LID, in use or not, out of @port. */
 bool table_has_port(const struct table *table, unsigned port);
 
-/* Copies what it holds into a row of LFT_NO_PORT. Returns false, copying nothing, if not in use. */
-bool table_copy(const struct table *table, uint8_t *row, unsigned num_blocks);
+/* Copies what it holds into an LFT of LFT_NO_PORT. Returns false, copying nothing, if not in use.
+ */
+bool table_copy(const struct table *table, uint8_t *lft, unsigned num_blocks);
 
-/* Whether table_copy() would give @row. */
-bool table_holds(const struct table *table, const uint8_t *row, unsigned num_blocks);
+/* Whether table_copy() would give @lft. */
+bool table_holds(const struct table *table, const uint8_t *lft, unsigned num_blocks);
 
 /* Whether the table is fit for the switch's links to become Active. */
 bool table_is_usable(const struct table *table);
 
-/* Whether it missed part of the last plan because the switch refused a write. */
+/* Whether it missed part of the last routing because the switch refused a write. */
 bool table_has_refused(const struct table *table);
 
-/* Whether it missed part of the last plan; *@status is the switch's if it refused, else 0. */
+/* Whether it missed part of the last routing; *@status is the switch's if it refused, else 0. */
 bool table_is_behind(const struct table *table, unsigned *status);
 
 #endif

@@ -289,7 +289,7 @@ TEST(a_host_without_the_keys_changes_nothing_reads_no_key_and_is_not_master)
 	static const uint16_t attributes[] = { UMAD_SM_ATTR_PORT_INFO, UMAD_SM_ATTR_PKEY_TABLE,
 					       UMAD_SM_ATTR_LINEAR_FT, UMAD_SM_ATTR_SM_INFO };
 	static const uint16_t records[] = { UMAD_SA_ATTR_PORT_INFO_REC, UMAD_SA_ATTR_SM_INFO_REC };
-	struct daemon *rival;
+	struct daemon *remote_sm;
 
 	site_begin(SMALL_TREE, ALL_THREE, NULL);
 	sim_on_write(rig->sim, only_the_master_writes, NULL);
@@ -307,11 +307,11 @@ TEST(a_host_without_the_keys_changes_nothing_reads_no_key_and_is_not_master)
 		ck_assert_uint_gt(count_records(on("h3"), records[i], 0, NULL, 0), 0);
 		ck_assert(!holds_a_secret(on("h3")->reply, on("h3")->length));
 	}
-	rival = rig_start(rig, "h6", "-p 15");
+	remote_sm = rig_start(rig, "h6", "-p 15");
 	for (int second = 0; second < 120; second++) {
 		rig_run(rig, NS_PER_SEC);
 		ck_assert(is_master(master) && core_may_write(master->sm->core) &&
-			  !is_master(rival));
+			  !is_master(remote_sm));
 	}
 	all_ports_hold(KEY_A, 2);
 	rig_judge(rig, master->port);

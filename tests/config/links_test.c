@@ -62,19 +62,19 @@ TEST(a_restart_or_reload_writes_only_the_qos_tables_that_differ)
 	end();
 }
 
-static bool has_weight(const struct port *port, unsigned lane)
+static bool has_weight(const struct port *port, unsigned vl)
 {
 	for (unsigned block = 1; block <= 4; block++)
 		for (size_t i = 0; i < SMP_DATA_SIZE; i += 2)
-			if (sim_vl_arbitration(port, block)[i] == lane &&
+			if (sim_vl_arbitration(port, block)[i] == vl &&
 			    sim_vl_arbitration(port, block)[i + 1])
 				return true;
 	return false;
 }
 
-TEST(lanes_that_routing_needs_are_set_up_and_survive_a_restart)
+TEST(vls_that_routing_needs_are_set_up_and_survive_a_restart)
 {
-	unsigned lanes_seen = 0;
+	unsigned vls_seen = 0;
 	uint64_t sets;
 
 	rig = rig_create("torus 5 5 1 1", 1);
@@ -82,20 +82,19 @@ TEST(lanes_that_routing_needs_are_set_up_and_survive_a_restart)
 	rig_run_until(rig, manager_status(master->sm).converged);
 	for_each_node(node, sim_fabric(rig->sim))
 		for_each_external_port(port, node)
-			ck_assert(!port_is_trunk(port) || sim_sl2vl(port, 1, 1) == 1);
+			ck_assert(!port_is_isl(port) || sim_sl2vl(port, 1, 1) == 1);
 	for (unsigned pair = 0; pair < 25 * 25; pair++) {
 		char from[8], to[8];
-		unsigned lane;
+		unsigned vl;
 
 		snprintf(from, sizeof(from), "h%u", pair / 25);
 		snprintf(to, sizeof(to), "h%u", pair % 25);
-		lane = path_between(from, to).sl;
+		vl = path_between(from, to).sl;
 		for_each_external_port(port, port_of(from)->peer->node)
-			ck_assert(!port_is_trunk(port) ||
-				  has_weight(port, sim_sl2vl(port, 1, lane)));
-		lanes_seen |= 1 << lane;
+			ck_assert(!port_is_isl(port) || has_weight(port, sim_sl2vl(port, 1, vl)));
+		vls_seen |= 1 << vl;
 	}
-	ck_assert_uint_gt(lanes_seen, 3);
+	ck_assert_uint_gt(vls_seen, 3);
 	sets = qos_sets();
 	daemon_stop(master);
 	daemon_start(master, NULL);
@@ -104,7 +103,7 @@ TEST(lanes_that_routing_needs_are_set_up_and_survive_a_restart)
 	end();
 }
 
-TEST(members_are_told_when_lanes_move_their_group_to_sl_0)
+TEST(members_are_told_when_vls_move_their_group_to_sl_0)
 {
 	const struct sim_host *host;
 
@@ -121,7 +120,7 @@ TEST(members_are_told_when_lanes_move_their_group_to_sl_0)
 	end();
 }
 
-/* The judge takes all traffic to share one lane, as that of programs that always use SL 0 does. */
+/* The judge takes all traffic to share one VL, as that of programs that always use SL 0 does. */
 TEST_LOOP(qos_never_makes_routes_depend_on_the_sl, 4)
 {
 	static const char *const engines[] = { "auto", "sssp", "torus-2QoS,no_fallback",
@@ -158,32 +157,32 @@ TEST(the_policy_gives_paths_their_sl_and_follows_a_reload)
 
 TEST(link_settings_reach_the_ports_and_drop_no_link)
 {
-	const struct port *host, *trunk;
+	const struct port *host, *isl;
 
 	site_begin(SMALL_TREE, NULL, NULL);
 	host = port_of("h3");
-	trunk = rig_port(rig, "leaf1", 5);
+	isl = rig_port(rig, "leaf1", 5);
 	site_change("weft.conf",
 		    "force_link_speed 3\nforce_link_width 1\nforce_link_speed_ext 1\n"
 		    "subnet_timeout 15\npacket_life_time 17\nhead_of_queue_lifetime 14\n"
 		    "leaf_head_of_queue_lifetime 13\nvl_stall_count 5\n"
 		    "leaf_vl_stall_count 4\nlocal_phy_errors_threshold 3\n"
 		    "overrun_errors_threshold 2\nsm_sl 1\nmax_op_vls 2\nlmc 1\n");
-	ck_assert(trunk->info.speed_enabled == 3 && trunk->info.width_enabled == 1 &&
+	ck_assert(isl->info.speed_enabled == 3 && isl->info.width_enabled == 1 &&
 		  host->info.ext_speed_enabled == 1);
-	ck_assert(host->info.subnet_timeout == 15 && trunk->node->switch_info.life_time == 17);
-	ck_assert(trunk->info.hoq_life == 14 && host->peer->info.hoq_life == 13);
-	ck_assert(trunk->info.vl_stall_count == 5 && host->peer->info.vl_stall_count == 4);
+	ck_assert(host->info.subnet_timeout == 15 && isl->node->switch_info.life_time == 17);
+	ck_assert(isl->info.hoq_life == 14 && host->peer->info.hoq_life == 13);
+	ck_assert(isl->info.vl_stall_count == 5 && host->peer->info.vl_stall_count == 4);
 	ck_assert(host->info.phys_error_threshold == 3 && host->info.overrun_threshold == 2);
-	ck_assert(host->info.sm_sl == 1 && !sim_link_downs(host) && !sim_link_downs(trunk));
+	ck_assert(host->info.sm_sl == 1 && !sim_link_downs(host) && !sim_link_downs(isl));
 	ck_assert(!host->info.lmc && status_says(master, "only a restart of weftd changes lmc"));
 	ck_assert_uint_gt(host->info.operational_vls, 2);
 	sim_reboot(host->node, NS_PER_MS);
 	rig_settle(rig);
 	ck_assert_uint_eq(host->info.operational_vls, 2);
 	site_change("weft.conf", "force_link_width 255\nforce_link_speed_ext 30\n");
-	ck_assert_uint_eq(trunk->info.width_enabled, trunk->info.width_supported);
-	ck_assert(trunk->info.speed_enabled == 3 && trunk->info.ext_speed_enabled == 30);
+	ck_assert_uint_eq(isl->info.width_enabled, isl->info.width_supported);
+	ck_assert(isl->info.speed_enabled == 3 && isl->info.ext_speed_enabled == 30);
 	end();
 }
 

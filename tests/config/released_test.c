@@ -85,21 +85,22 @@ static void install_database(const char *state_dir, bool with_additions)
 	line_reader_close(&sample);
 }
 
-static struct bundle *read_snapshot(void)
+static struct snapshot *read_snapshot(void)
 {
 	struct line_reader sample = open_sample("snapshot");
 	char *line = line_reader_next_content(&sample);
 	uint64_t digest = strtoull(line, &line, 16);
 	uint32_t index_size = strtoul(line, &line, 10);
-	struct bundle *bundle = bundle_expect(digest, index_size, strtoul(line, NULL, 10));
+	struct snapshot *snapshot = snapshot_expect(digest, index_size, strtoul(line, NULL, 10));
 	size_t size = 0;
 
 	while ((line = line_reader_next_content(&sample)))
-		for (; *line && size < bundle->size; line += 2)
-			bundle->bytes[size++] = strtoul((char[]){ line[0], line[1], 0 }, NULL, 16);
+		for (; *line && size < snapshot->size; line += 2)
+			snapshot->bytes[size++] =
+				strtoul((char[]){ line[0], line[1], 0 }, NULL, 16);
 	line_reader_close(&sample);
-	ck_assert(size == bundle->size && bundle_is_intact(bundle));
-	return bundle;
+	ck_assert(size == snapshot->size && snapshot_is_intact(snapshot));
+	return snapshot;
 }
 
 /* The fabric as the master left it, and a standby that has not run yet. */
@@ -191,17 +192,17 @@ static int compare_with_export(void *self, const void *data, size_t size, struct
 	return 0;
 }
 
-/* Fails unless @daemon would send the section @name as it is in @bundle. */
-static void assert_exports(struct daemon *daemon, const struct bundle *bundle, const char *name)
+/* Fails unless @daemon would send the section @name as it is in @snapshot. */
+static void assert_exports(struct daemon *daemon, const struct snapshot *snapshot, const char *name)
 {
-	struct copy_section comparison = { .name = name, .import = compare_with_export };
+	struct replicated_section comparison = { .name = name, .import = compare_with_export };
 	struct bound_section own = *core_sections(daemon->sm->core);
 	struct error err;
 
 	for (size_t i = 1; strcmp(own.ops->name, name) != 0; i++)
 		own = core_sections(daemon->sm->core)[i];
-	ck_assert(!bundle_import((struct bound_section[]){ { &comparison, &own }, { 0 } }, bundle,
-				 NULL, &err));
+	ck_assert(!snapshot_import((struct bound_section[]){ { &comparison, &own }, { 0 } },
+				   snapshot, NULL, &err));
 }
 
 TEST(a_released_snapshot_opens_whole_and_is_sent_on_unchanged)
@@ -209,31 +210,31 @@ TEST(a_released_snapshot_opens_whole_and_is_sent_on_unchanged)
 	static const char *const names[] = { "cables", "drains", "quarantine", "routing history",
 					     "sa" };
 	struct daemon *daemon = begin_site();
-	struct bundle *bundle = read_snapshot();
+	struct snapshot *snapshot = read_snapshot();
 	struct error err;
 
 	install_file(daemon->state_dir, KEYRING_CABLES, "");
 	daemon_start(daemon, flags_with(OLD_M_KEY, STANDBYS_PARTITIONS));
-	ck_assert_msg(!bundle_import(core_sections(daemon->sm->core), bundle, NULL, &err), "%s",
+	ck_assert_msg(!snapshot_import(core_sections(daemon->sm->core), snapshot, NULL, &err), "%s",
 		      err.text);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		assert_exports(daemon, bundle, names[i]);
+		assert_exports(daemon, snapshot, names[i]);
 	assert_all_is_there(daemon);
 	/* Until it manages them, it counts all ports as absent. */
-	assert_exports(daemon, bundle, "lids");
-	bundle_release(bundle);
+	assert_exports(daemon, snapshot, "lids");
+	snapshot_release(snapshot);
 	end();
 }
 
 /* If a digest changed, an upgraded standby would take the master's partitions for other ones. */
 TEST(the_digests_of_the_settings_are_the_released_ones)
 {
-	struct bundle *bundle = read_snapshot();
+	struct snapshot *snapshot = read_snapshot();
 
 	begin_site();
 	daemon_start(master, NULL);
 	rig_converge(rig);
-	assert_exports(master, bundle, "settings");
-	bundle_release(bundle);
+	assert_exports(master, snapshot, "settings");
+	snapshot_release(snapshot);
 	end();
 }

@@ -99,7 +99,7 @@ void site_change(const char *name, const char *text)
 
 static unsigned capacity_of(const struct port *port)
 {
-	return port_is_end(port) ? port->node->partition_cap :
+	return is_end_port(port) ? port->node->partition_cap :
 				   port->node->switch_info.enforcement_cap;
 }
 

@@ -58,7 +58,7 @@ static struct node *node_at(const struct script *script, unsigned number)
 
 static struct port *end_at(const struct script *script, unsigned number)
 {
-	return port_end(&node_at(script, number)->ports[1]);
+	return end_port_of(&node_at(script, number)->ports[1]);
 }
 
 static struct port *next_port(struct script *script)

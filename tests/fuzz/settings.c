@@ -126,7 +126,7 @@ static void apply_partitions(const struct partitions *partitions)
 			ck_assert(each->groups[i].mgid[0] == 0xff && each->groups[i].sl < QOS_SLS);
 	}
 	for_each_node(node, fabric)
-		check_keys(partitions, port_end(&node->ports[1]), node == fabric->origin->node);
+		check_keys(partitions, end_port_of(&node->ports[1]), node == fabric->sm_port->node);
 	partitions_are_open(partitions);
 	fabric_destroy(fabric);
 }
@@ -160,9 +160,9 @@ static void apply_policy(const struct qos_policy *policy)
 
 	for_each_node(node, fabric) {
 		struct qos_query query = {
-			.source = fabric->origin,
-			.destination = port_end(&node->ports[1]),
-			.self = fabric->origin,
+			.source = fabric->sm_port,
+			.destination = end_port_of(&node->ports[1]),
+			.self = fabric->sm_port,
 			.membership = membership_by_lid,
 			.service_id = 0x1060cbc,
 			.qos_class = 7,

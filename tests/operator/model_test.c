@@ -36,13 +36,13 @@ static void assert_only(const struct findings *report, const char *kind, const c
 	assert_contains(report->items[0]->message, words);
 }
 
-static struct port *random_cable(const struct fabric *fabric, struct rng *rng, bool trunk)
+static struct port *random_cable(const struct fabric *fabric, struct rng *rng, bool isl)
 {
 	for (;;) {
 		struct node *node = fabric->nodes[rng_below(rng, fabric->num_nodes)];
 		struct port *port = &node->ports[1 + rng_below(rng, node->num_ports)];
 
-		if (node_is_switch(node) && port->peer && port_is_trunk(port) == trunk)
+		if (node_is_switch(node) && port->peer && port_is_isl(port) == isl)
 			return port;
 	}
 }
@@ -84,13 +84,13 @@ TEST_LOOP(one_change_is_one_finding_of_its_kind, 100)
 	const char *kind = changes[_i % ARRAY_SIZE(changes)];
 	struct fabric *before = generate("ft2 4 3 2 2 --spare 1 --shuffle");
 	struct fabric *after = generate("ft2 4 3 2 2 --spare 1 --shuffle");
-	bool trunk = _i % 2 || !strcmp(kind, "extra");
+	bool isl = _i % 2 || !strcmp(kind, "extra");
 	struct findings report = { 0 };
 	struct rng rng = { _i };
-	struct port *port = random_cable(after, &rng, trunk), *other;
+	struct port *port = random_cable(after, &rng, isl), *other;
 
 	do
-		other = random_cable(after, &rng, trunk);
+		other = random_cable(after, &rng, isl);
 	while (other == port || other == port->peer);
 	change(kind, port, other);
 	wording_prepare(before);
@@ -112,7 +112,7 @@ static struct exam begin(const char *spec)
 	for_each_node(node, fabric) {
 		for_each_port(port, node) {
 			port->info.state = port->peer ? PORT_ACTIVE : PORT_DOWN;
-			port->info.lid = port_is_end(port) ? ++lid : 0;
+			port->info.lid = is_end_port(port) ? ++lid : 0;
 		}
 	}
 	return (struct exam){ .fabric = fabric };
@@ -191,7 +191,7 @@ TEST_LOOP(a_port_in_init_is_given_its_reason, 3)
 TEST_LOOP(a_dateline_breaks_the_cycle_of_a_ring, 2)
 {
 	struct fabric *fabric = generate("torus 5 1 1 1");
-	const struct port *first = &fabric->origin->peer->node->ports[2], *port = first;
+	const struct port *first = &fabric->sm_port->peer->node->ports[2], *port = first;
 	struct waits *waits = waits_create(fabric, 2);
 	struct buffer *cycle;
 	size_t length = 0;

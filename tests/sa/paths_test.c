@@ -88,7 +88,7 @@ TEST_LOOP(a_path_has_the_least_mtu_and_rate_of_its_route_in_both_directions, 4)
 	start_master(NULL, NULL);
 	for_each_node(node, sim_fabric(rig->sim))
 		for_each_external_port(port, node)
-			if (port_is_trunk(port) && (node->index * 5 + port->num) % 23 == (size_t)_i)
+			if (port_is_isl(port) && (node->index * 5 + port->num) % 23 == (size_t)_i)
 				sim_degrade(port, 4, port->num % 2 ? SPEED_FDR : SPEED_DDR);
 	/* Before rebalancing moves the routes off the slow cables. */
 	rig_settle(rig);

@@ -232,7 +232,7 @@ TEST_LOOP(hosts_whose_sls_a_repair_changes_ask_again_and_no_others, 2)
 	unsigned told[TORUS_HOSTS], affected = 0;
 
 	rig = rig_create("torus 4 4 4 1", 1);
-	/* The judge knows only one lane, so it would see credit loops. */
+	/* The judge knows only one VL, so it would see credit loops. */
 	master = rig_start(rig, "h0", "-Q -R layered");
 	rig_settle(rig);
 	read_sls(old);

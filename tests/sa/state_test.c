@@ -149,7 +149,7 @@ TEST(a_host_that_is_cut_off_yields_its_alias_at_once_and_the_rest_after_a_day)
 	end();
 }
 
-static const struct copy_section *sa_section(const struct daemon *daemon)
+static const struct replicated_section *sa_section(const struct daemon *daemon)
 {
 	const struct bound_section *section = core_sections(daemon->sm->core);
 
@@ -160,7 +160,7 @@ static const struct copy_section *sa_section(const struct daemon *daemon)
 
 TEST(an_export_is_imported_whole_or_not_at_all)
 {
-	struct daemon *heir;
+	struct daemon *target;
 	struct error err;
 	size_t size;
 	void *bytes;
@@ -169,19 +169,19 @@ TEST(an_export_is_imported_whole_or_not_at_all)
 	register_everything();
 	bytes = sa_section(master)->export(master->sm->sa, &size);
 	daemon_stop(master);
-	heir = rig_start(rig, "h5", "");
+	target = rig_start(rig, "h5", "");
 	for (size_t cut = 0; cut < size; cut++) {
 		void *part = xmemdup(bytes, cut);
 
-		ck_assert_int_eq(sa_section(heir)->import(heir->sm->sa, part, cut, &err), -1);
+		ck_assert_int_eq(sa_section(target)->import(target->sm->sa, part, cut, &err), -1);
 		free(part);
 	}
-	ck_assert_uint_eq(sa_counters(heir->sm->sa)->groups, 0);
-	ck_assert_int_eq(sa_section(heir)->import(heir->sm->sa, bytes, size, &err), 0);
-	ck_assert_int_eq(sa_section(heir)->import(heir->sm->sa, bytes, size, &err), 0);
+	ck_assert_uint_eq(sa_counters(target->sm->sa)->groups, 0);
+	ck_assert_int_eq(sa_section(target)->import(target->sm->sa, bytes, size, &err), 0);
+	ck_assert_int_eq(sa_section(target)->import(target->sm->sa, bytes, size, &err), 0);
 	free(bytes);
 	rig_run(rig, 20 * NS_PER_SEC);
 	rig_converge(rig);
-	assert_all_is_there(heir);
+	assert_all_is_there(target);
 	end();
 }

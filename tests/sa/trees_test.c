@@ -60,7 +60,7 @@ static void assert_members_get_one_copy(const struct expectation *expected)
 						 from, to);
 }
 
-static struct port *pick_trunk(struct rng *rng)
+static struct port *pick_isl(struct rng *rng)
 {
 	const struct fabric *fabric = sim_fabric(rig->sim);
 
@@ -68,7 +68,7 @@ static struct port *pick_trunk(struct rng *rng)
 		struct node *node = fabric->nodes[rng_below(rng, fabric->num_nodes)];
 		struct port *port = &node->ports[1 + rng_below(rng, node->num_ports)];
 
-		if (port_is_trunk(port))
+		if (port_is_isl(port))
 			return port;
 	}
 }
@@ -94,7 +94,7 @@ TEST_LOOP(trees_change, 2 * ARRAY_SIZE(shapes))
 	start_master("quarantine FALSE", NULL);
 	create_groups(&expected);
 	for (unsigned round = 0; round < ROUNDS; round++) {
-		struct port *cut = pick_trunk(&rng);
+		struct port *cut = pick_isl(&rng);
 
 		for (unsigned i = 0; i < 4; i++)
 			toggle(&expected, rng_below(&rng, GROUPS), 1 + rng_below(&rng, HOSTS - 1));
@@ -269,7 +269,7 @@ TEST_LOOP(a_switch_that_falls_silent_before_it_is_read_closes_no_loop, 12)
 	}
 	sim_watch_loops(rig->sim, true);
 	sim_on_packet(rig->sim, drop_table_replies, victim);
-	sim_pull(pick_trunk(&(struct rng){ _i + 1 }));
+	sim_pull(pick_isl(&(struct rng){ _i + 1 }));
 	rig_start(rig, "h11", "");
 	rig_run(rig, 20 * NS_PER_SEC);
 	sim_on_packet(rig->sim, NULL, NULL);

@@ -88,19 +88,19 @@ TEST_LOOP(a_forwarding_table_that_another_program_overwrote_gets_our_routes_back
 /* On an open fabric too, which must not be taken for one that has partitions to keep. */
 TEST_LOOP(p_keys_multicast_and_port_settings_are_put_back, 2)
 {
-	struct port *host, *trunk;
+	struct port *host, *isl;
 	unsigned hoq_life, lid;
 	char keys[64];
 
 	site_begin(SMALL_TREE, "qos TRUE",
 		   _i ? "Default=0x7fff, ipoib: ALL=full; a=1: @h5=full;" : NULL);
 	host = port_of("h5");
-	trunk = rig_port(rig, "spine1", 2);
+	isl = rig_port(rig, "spine1", 2);
 	sim_start_host(host, false);
 	sim_start_host(port_of("h9"), false);
 	rig_settle(rig);
 	snprintf(keys, sizeof(keys), "%s", keys_on(host));
-	hoq_life = trunk->info.hoq_life--;
+	hoq_life = isl->info.hoq_life--;
 	lid = port_of("h7")->info.lid;
 	port_of("h7")->info.lid = 60;
 	sim_overwrite_pkey(host, 0, 0x8005);
@@ -108,7 +108,7 @@ TEST_LOOP(p_keys_multicast_and_port_settings_are_put_back, 2)
 	sim_erase_mft(rig_node(rig, "leaf2"));
 	await_audit();
 	assert_keys("h5", keys);
-	ck_assert_uint_eq(trunk->info.hoq_life, hoq_life);
+	ck_assert_uint_eq(isl->info.hoq_life, hoq_life);
 	ck_assert_uint_eq(port_of("h7")->info.lid, lid);
 	ck_assert_uint_eq(sim_multicast_copies(host, sim_host(host)->mlids[0], port_of("h9")), 1);
 	ck_assert_int_eq(daemon_sql(master, "SELECT count(*) FROM events WHERE kind = 'drift'"), 4);

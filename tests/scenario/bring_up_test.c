@@ -21,7 +21,7 @@ TEST_LOOP(every_shape_comes_up_on_mixed_hardware, ARRAY_SIZE(shapes))
 
 	sim_mix_models(rig->sim);
 	sim_watch_loops(rig->sim, true);
-	rig_start_on(rig, sim_fabric(rig->sim)->origin, "");
+	rig_start_on(rig, sim_fabric(rig->sim)->sm_port, "");
 	rig_converge(rig);
 	ck_assert_uint_eq(rig_logged(rig, "subnet up"), 1);
 	rig_destroy(rig);
@@ -56,7 +56,7 @@ TEST_LOOP(five_percent_of_mads_are_lost, 3 * ARRAY_SIZE(shapes))
 	sim_mix_models(rig->sim);
 	sim_watch_loops(rig->sim, true);
 	make_harsh(rig, 0.05);
-	rig_start_on(rig, sim_fabric(rig->sim)->origin, "");
+	rig_start_on(rig, sim_fabric(rig->sim)->sm_port, "");
 	rig_converge(rig);
 	rig_run(rig, 60 * NS_PER_SEC);
 	rig_converge(rig);

@@ -255,7 +255,7 @@ static void degrade_cable(struct campaign *c)
 {
 	struct port *port = any_switch_port(c);
 
-	if (!port_is_trunk(port))
+	if (!port_is_isl(port))
 		return;
 	log_info("* degrade %s", port_label(port).text);
 	sim_degrade(port, 1, SPEED_XDR);

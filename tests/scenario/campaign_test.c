@@ -110,8 +110,9 @@ static void note_request(struct campaign *c, const struct port *from, const stru
 	for (size_t i = 0; i < c->rig->num_daemons; i++) {
 		const struct manager *sm = c->rig->daemons[i].sm;
 		const struct node *meant =
-			c->rig->daemons[i].port == from && sm && subnet_fabric(sm->subnet)->origin ?
-				follow_route(subnet_fabric(sm->subnet)->origin, smp) :
+			c->rig->daemons[i].port == from && sm &&
+					subnet_fabric(sm->subnet)->sm_port ?
+				follow_route(subnet_fabric(sm->subnet)->sm_port, smp) :
 				NULL;
 
 		if (meant)
@@ -270,10 +271,10 @@ static void await_audit(struct campaign *c)
 static bool holds_cables_back(const struct campaign *c)
 {
 	for (size_t i = 0; i < c->rig->num_daemons; i++) {
-		const struct route_plan *plan = routes_plan(c->rig->daemons[i].sm->routes);
+		const struct routing *routing = routes_current(c->rig->daemons[i].sm->routes);
 
-		for (uint32_t port = 0; plan && port < plan->graph->num_ports; port++)
-			if (plan->graph->ports[port].avoided)
+		for (uint32_t port = 0; routing && port < routing->graph->num_ports; port++)
+			if (routing->graph->ports[port].avoided)
 				return true;
 	}
 	return false;
@@ -281,17 +282,17 @@ static bool holds_cables_back(const struct campaign *c)
 
 static void judge_routes(struct campaign *c)
 {
-	struct daemon *in_charge;
+	struct daemon *is_managing;
 	double balance;
 
 	/* A new master looks at the balance after a few seconds. */
 	do {
 		rig_run_until(c->rig, !holds_cables_back(c));
-		in_charge = rig_converge(c->rig);
+		is_managing = rig_converge(c->rig);
 		rig_run(c->rig, 4 * NS_PER_SEC);
-	} while (rig_converge(c->rig) != in_charge || holds_cables_back(c));
-	check_beliefs(in_charge);
-	balance = balance_against_fresh(in_charge);
+	} while (rig_converge(c->rig) != is_managing || holds_cables_back(c));
+	check_beliefs(is_managing);
+	balance = balance_against_fresh(is_managing);
 	if (balance < 0.98)
 		rig_fail(c->rig, "the bandwidth is %.3f of a fresh start's", balance);
 }

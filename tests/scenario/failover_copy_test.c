@@ -171,8 +171,8 @@ static void list_table(struct client *client, uint16_t attribute, uint64_t *coun
 				sum = mix64(sum + word);
 		}
 		rig_assert(client->rig, !in.failed);
-		*count += first != COPY_SERVICE_ID;
-		*hash += first != COPY_SERVICE_ID ? sum : 0;
+		*count += first != REPLICATION_SERVICE_ID;
+		*hash += first != REPLICATION_SERVICE_ID ? sum : 0;
 	}
 }
 
@@ -301,7 +301,7 @@ static bool on_packet(struct port *from, void *bytes, void *arg)
 {
 	struct umad_vendor_packet *mad = bytes;
 	struct umad_hdr *header = &mad->mad_hdr;
-	bool is_read = header->attr_id == htobe16(COPY_READ);
+	bool is_read = header->attr_id == htobe16(REPLICATION_READ);
 	struct tap *tap = arg;
 
 	if (tap->hides_weft && header->mgmt_class == UMAD_CLASS_SUBN_ADM &&
@@ -317,7 +317,7 @@ static bool on_packet(struct port *from, void *bytes, void *arg)
 	tap->private_mads++;
 	if (header->method != UMAD_METHOD_GET_RESP)
 		return true;
-	pack_bytes(is_read ? &tap->reads : &tap->offers, mad->data, COPY_PAYLOAD);
+	pack_bytes(is_read ? &tap->reads : &tap->offers, mad->data, REPLICATION_PAYLOAD);
 	if (tap->damages && is_read && header->attr_mod)
 		mad->data[0] ^= 1;
 	return true;
@@ -404,9 +404,9 @@ TEST(a_host_that_is_no_standby_gets_no_copy)
 		uint64_t key, guid;
 		int status;
 	} rows[] = {
-		{ 0, client.port->guid, COPY_WRONG_KEY },
-		{ 1, client.port->guid, COPY_NOT_A_PEER },
-		{ 1, pair.standby->port->guid, COPY_NOT_A_PEER },
+		{ 0, client.port->guid, REPLICATION_WRONG_KEY },
+		{ 1, client.port->guid, REPLICATION_NOT_A_PEER },
+		{ 1, pair.standby->port->guid, REPLICATION_NOT_A_PEER },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
@@ -414,8 +414,10 @@ TEST(a_host_that_is_no_standby_gets_no_copy)
 		uint64_t words[] = { htobe64(rows[i].key), htobe64(rows[i].guid) };
 
 		memcpy(mad.data, words, sizeof(words));
-		ck_assert_int_eq(ask(&client, UMAD_METHOD_GET, COPY_OFFER, &mad), rows[i].status);
-		ck_assert_int_eq(ask(&client, UMAD_METHOD_GET, COPY_READ, &mad), rows[i].status);
+		ck_assert_int_eq(ask(&client, UMAD_METHOD_GET, REPLICATION_OFFER, &mad),
+				 rows[i].status);
+		ck_assert_int_eq(ask(&client, UMAD_METHOD_GET, REPLICATION_READ, &mad),
+				 rows[i].status);
 	}
 	close_client(&client);
 	rig_destroy(pair.rig);

@@ -141,7 +141,7 @@ uint64_t fabric_fingerprint(const struct rig *rig)
 
 	for_each_node(node, sim_fabric(rig->sim))
 		for_each_external_port(port, node)
-			if (port_is_trunk(port))
+			if (port_is_isl(port))
 				hash = mix64(hash + sim_link_downs(port));
 	return hash;
 }

@@ -111,12 +111,12 @@ TEST_LOOP(a_repair_is_kept_by_the_new_master_and_undone_when_the_cable_returns, 
 	struct pair pair = pair_start(rig_create(fabrics[_i], _i), "-p 5", "-p 1");
 	struct rig *rig = pair.rig;
 	struct node *leaf = rig_port(rig, "h9", 1)->peer->node;
-	struct port *trunk = &leaf->ports[1];
+	struct port *isl = &leaf->ports[1];
 	uint64_t whole = routes_fingerprint(rig), repaired;
 
-	while (!port_is_trunk(trunk))
-		trunk++;
-	sim_pull(trunk);
+	while (!port_is_isl(isl))
+		isl++;
+	sim_pull(isl);
 	rig_settle(rig);
 	repaired = routes_fingerprint(rig);
 	rig_assert(rig, repaired != whole);
@@ -124,7 +124,7 @@ TEST_LOOP(a_repair_is_kept_by_the_new_master_and_undone_when_the_cable_returns, 
 	daemon_kill(pair.master);
 	await_master(pair.standby);
 	rig_assert(rig, routes_fingerprint(rig) == repaired);
-	sim_mend(trunk);
+	sim_mend(isl);
 	rig_settle(rig);
 	await_master(pair.standby);
 	rig_assert(rig, routes_fingerprint(rig) == whole);

@@ -155,7 +155,7 @@ TEST(a_master_that_routes_for_long_keeps_its_place)
 	rig_destroy(pair.rig);
 }
 
-static void fail_if_the_heir_is_overwritten(const struct sim_write *write, void *arg)
+static void fail_if_the_target_is_overwritten(const struct sim_write *write, void *arg)
 {
 	const struct pair *pair = arg;
 
@@ -198,7 +198,7 @@ TEST_LOOP(a_master_whose_cable_was_out_during_a_short_stall_writes_nothing, 4)
 	await_master(pair.standby);
 	sim_mend(pair.master->port);
 	rig_run_until(rig, pair.master->port->info.state == PORT_INIT);
-	sim_on_write(rig->sim, fail_if_the_heir_is_overwritten, &pair);
+	sim_on_write(rig->sim, fail_if_the_target_is_overwritten, &pair);
 	sim_freeze(pair.master->transport, false);
 	await_master(pair.master);
 	rig_assert(rig, !daemon_events(pair.master, "stalled"));
@@ -212,7 +212,7 @@ TEST_LOOP(a_frozen_master_wakes_and_looks_before_it_writes, 4)
 
 	stays_standby(pair.standby, WEFT_PATIENCE - ROLE_TICK);
 	rig_assert(rig, await_master(pair.standby) < 2 * NS_PER_SEC);
-	sim_on_write(rig->sim, fail_if_the_heir_is_overwritten, &pair);
+	sim_on_write(rig->sim, fail_if_the_target_is_overwritten, &pair);
 	sim_freeze(pair.master->transport, false);
 	await_master(pair.master);
 	rig_assert(rig, daemon_events(pair.master, "stalled") == 1);

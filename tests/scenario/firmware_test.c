@@ -13,7 +13,7 @@ static void insist(struct rig *rig, size_t flag)
 }
 
 /* Links train at once, or so late that the adapter leaves the model meanwhile. */
-TEST_LOOP(an_adapters_link_is_reset_once_for_a_new_mtu_or_new_lanes, 6)
+TEST_LOOP(an_adapters_link_is_reset_once_for_a_new_mtu_or_new_vls, 6)
 {
 	struct rig *rig = rig_create(_i < 4 ? SMALL_TREE : "pair", _i);
 	struct node *narrow = rig_node(rig, _i < 4 ? "leaf1" : "h1");
@@ -84,18 +84,18 @@ TEST_LOOP(a_reset_hides_no_later_failure_whatever_replies_were_lost, 8)
 	rig_destroy(rig);
 }
 
-static void forget_lanes(const struct sim_write *write, void *port)
+static void forget_vls(const struct sim_write *write, void *port)
 {
 	if (((struct port *)port)->info.state == PORT_DOWN)
 		((struct port *)port)->info.operational_vls = 4;
 }
 
-TEST(an_adapter_that_forgets_its_lanes_at_a_reset_is_not_reset_for_ever)
+TEST(an_adapter_that_forgets_its_vls_at_a_reset_is_not_reset_for_ever)
 {
 	struct rig *rig = rig_create(SMALL_TREE, 1);
 	struct port *port = rig_port(rig, "h5", 1);
 
-	sim_on_write(rig->sim, forget_lanes, port);
+	sim_on_write(rig->sim, forget_vls, port);
 	rig_start(rig, "h0", flags_for("max_op_vls 2"));
 	rig_run(rig, 20 * NS_PER_SEC);
 	rig_converge(rig);

@@ -58,7 +58,7 @@ static void clear_as_another_tool(struct rig *rig, const struct port *port)
 		mad_endpoint_create(rig->loop, sim_open(rig_port(rig, "h1", 1)), MAD_CLIENT, &err);
 	struct pma_client *client =
 		pma_client_create(rig->loop, endpoint, &(struct gmp_settings){ 1, 100, 1 }, &err);
-	struct pma_agent agent = { .lid = port_end(port)->info.lid };
+	struct pma_agent agent = { .lid = end_port_of(port)->info.lid };
 	bool narrow = false, wide = !sim_model(port->node).extended_counters;
 
 	pma_clear(client, &agent, PMA_PORT_COUNTERS, port->num, 0x1ffff, on_other_answer, &narrow);

@@ -49,7 +49,7 @@ TEST_LOOP(balance_returns_on_any_fabric, POWER_ORDERS * 2)
 {
 	struct rig *rig = rig_from_setting(_i);
 	const struct fabric *fabric = sim_fabric(rig->sim);
-	struct port *own = fabric->origin;
+	struct port *own = fabric->sm_port;
 	uint64_t began;
 
 	for_each_node(node, fabric)

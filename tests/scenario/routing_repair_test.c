@@ -97,7 +97,7 @@ TEST(a_switch_that_refuses_writes_holds_up_no_other_repair)
 	struct node *stubborn = rig_node(rig, "leaf2");
 	struct port *cable = rig_node(rig, "leaf1")->ports;
 
-	while (!port_is_trunk(cable) || !cable->num)
+	while (!port_is_isl(cable) || !cable->num)
 		cable++;
 	sim_on_packet(rig->sim, refuse_table_writes, stubborn);
 	sim_pull(cable);

@@ -51,7 +51,7 @@ TEST(hosts_on_silent_leaves_keep_their_routes_through_a_restart_and_a_repair)
 	restart(rig);
 	rig_run(rig, 5 * NS_PER_SEC);
 	ck_assert_uint_eq(routes_broken(rig), 0);
-	while (!port_is_trunk(uplink))
+	while (!port_is_isl(uplink))
 		uplink++;
 	sim_pull(uplink);
 	rig_run(rig, 5 * NS_PER_SEC);
@@ -72,7 +72,7 @@ TEST(nothing_is_left_to_pass_through_a_switch_that_was_never_read)
 	rig_run(rig, 5 * NS_PER_SEC);
 	ck_assert_uint_gt(rig_logged(rig, CUT_OFF), 0);
 	for_each_external_port(port, leaf)
-		if (!port_is_trunk(port))
+		if (!port_is_isl(port))
 			ck_assert(!sim_reaches(rig->daemons->port, port->peer, 0xffff, 0));
 	recover(rig);
 }
@@ -118,7 +118,7 @@ static void check_routes(struct rig *rig, const struct port *silent)
 			continue;
 		for_each_node(to, sim_fabric(rig->sim))
 			if (to != silent->node && to != silent->peer->node &&
-			    !arrives(sw, port_end(&to->ports[1])))
+			    !arrives(sw, end_port_of(&to->ports[1])))
 				rig_fail(rig, "%s does not reach %s", from->name, to->name);
 	}
 }
@@ -175,7 +175,7 @@ TEST(routes_leave_a_slow_link_while_another_switch_is_silent)
 	struct port *slow = rig_node(rig, "leaf1")->ports + 1;
 	uint64_t share;
 
-	while (!port_is_trunk(slow))
+	while (!port_is_isl(slow))
 		slow++;
 	share = routes_over(rig, slow);
 	sim_silence(rig_node(rig, "leaf3"), true);

@@ -98,7 +98,7 @@ uint64_t tables_hash(const struct rig *rig)
 		for_each_node(to, sim_fabric(rig->sim))
 			if (node_is_switch(from))
 				hash = mix64(hash +
-					     sim_lft(from, port_end(&to->ports[1])->info.lid));
+					     sim_lft(from, end_port_of(&to->ports[1])->info.lid));
 	return hash;
 }
 
@@ -110,11 +110,11 @@ uint64_t table_writes(const struct rig *rig)
 /* By LID, since a switch may have been given another GUID than that of the simulator's model. */
 static const struct node *as_modelled(struct daemon *master, const struct node *real)
 {
-	const struct lease *lease =
+	const struct lid_assignment *assignment =
 		lid_table_owner(subnet_lids(master->sm->subnet), real->ports[0].info.lid);
-	const struct port *port = lease ? fabric_find_port(subnet_fabric(master->sm->subnet),
-							   lease->record.port_guid) :
-					  NULL;
+	const struct port *port = assignment ? fabric_find_port(subnet_fabric(master->sm->subnet),
+								assignment->record.port_guid) :
+					       NULL;
 
 	rig_assert(master->rig, port);
 	return port->node;
@@ -134,7 +134,7 @@ double balance_against_fresh(struct daemon *master)
 				 ROUTE_NONE;
 
 		for (unsigned lid = 1; sw != ROUTE_NONE && lid <= graph->top_lid; lid++)
-			route_row(held, sw)[lid] = sim_lft(real, lid);
+			route_lft(held, sw)[lid] = sim_lft(real, lid);
 	}
 	result = route_compute(&(struct route_request){ .graph = graph }, &err);
 	ck_assert_msg(result, "%s", err.text);
@@ -150,17 +150,17 @@ double balance_against_fresh(struct daemon *master)
 static void check_table(struct daemon *master, const struct node *real, const struct node *modelled)
 {
 	unsigned top = real->switch_info.linear_top, blocks = top / LFT_BLOCK_SIZE + 1;
-	uint8_t *row = memset(xcalloc(blocks, LFT_BLOCK_SIZE), LFT_NO_PORT,
+	uint8_t *lft = memset(xcalloc(blocks, LFT_BLOCK_SIZE), LFT_NO_PORT,
 			      (size_t)blocks * LFT_BLOCK_SIZE);
 
-	rig_assert(master->rig, table_copy(managed(modelled)->table, row, blocks));
+	rig_assert(master->rig, table_copy(managed(modelled)->table, lft, blocks));
 	for (unsigned lid = 1; lid <= top; lid++)
 		if (lid_table_owner(subnet_lids(master->sm->subnet), lid) &&
 		    lid_table_owner(subnet_lids(master->sm->subnet), lid)->present &&
-		    row[lid] != sim_lft(real, lid))
+		    lft[lid] != sim_lft(real, lid))
 			rig_fail(master->rig, "%s sends LID %u to port %u, not %u", real->name, lid,
-				 sim_lft(real, lid), row[lid]);
-	free(row);
+				 sim_lft(real, lid), lft[lid]);
+	free(lft);
 }
 
 void check_beliefs(struct daemon *master)
@@ -229,7 +229,7 @@ static struct port *pick(const struct rig *rig, unsigned seed, bool cable)
 		struct node *node = fabric->nodes[rng_below(&rng, fabric->num_nodes)];
 		struct port *port = &node->ports[1 + rng_below(&rng, node->num_ports)];
 
-		if (port_is_trunk(port) && node != rig_port(rig, "h0", 1)->peer->node)
+		if (port_is_isl(port) && node != rig_port(rig, "h0", 1)->peer->node)
 			return cable ? port : node->ports;
 	}
 }

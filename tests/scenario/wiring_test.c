@@ -80,7 +80,7 @@ TEST_LOOP(every_speed_and_width_is_read_at_both_ends, ARRAY_SIZE(rates))
 	struct daemon *daemon;
 	enum link_speed speed;
 	struct rig *rig;
-	unsigned lanes;
+	unsigned vls;
 	char text[128];
 
 	snprintf(text, sizeof(text), "star 2 --rate %s", rates[_i].name);
@@ -91,9 +91,9 @@ TEST_LOOP(every_speed_and_width_is_read_at_both_ends, ARRAY_SIZE(rates))
 		model.hides_extended_speeds = true;
 		sim_set_model(node, &model);
 	}
-	ck_assert(rate_from_name(rates[_i].name, &lanes, &speed));
-	sim_degrade(rig_port(rig, "h0", 1), lanes, speed);
-	sim_degrade(rig_port(rig, "h1", 1), lanes, speed);
+	ck_assert(rate_from_name(rates[_i].name, &vls, &speed));
+	sim_degrade(rig_port(rig, "h0", 1), vls, speed);
+	sim_degrade(rig_port(rig, "h1", 1), vls, speed);
 	daemon = rig_start(rig, "h0", "");
 	rig_converge(rig);
 	snprintf(
@@ -104,7 +104,7 @@ TEST_LOOP(every_speed_and_width_is_read_at_both_ends, ARRAY_SIZE(rates))
 	rig_destroy(rig);
 }
 
-TEST(a_link_gets_the_smaller_mtu_and_lane_count)
+TEST(a_link_gets_the_smaller_mtu_and_vl_count)
 {
 	struct rig *rig = rig_create("star 2", 1);
 	struct port *small = rig_port(rig, "h1", 1);

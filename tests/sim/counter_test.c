@@ -7,7 +7,8 @@
 
 static void prepare(const struct port *target, uint8_t method, uint16_t attribute, uint16_t select)
 {
-	probe_prepare(probe, port_end(target)->info.lid, UMAD_CLASS_PERF_MGMT, method, attribute);
+	probe_prepare(probe, end_port_of(target)->info.lid, UMAD_CLASS_PERF_MGMT, method,
+		      attribute);
 	probe->request.bytes[DATA + 1] = target->num;
 	probe->request.bytes[DATA + 2] = select >> 8;
 	probe->request.bytes[DATA + 3] = select;

@@ -55,7 +55,7 @@ void start_seeded(const char *fabric, uint64_t seed)
 	stop();
 	loop = loop_virtual_create();
 	sim = sim_create(loaded, loop, seed);
-	probe = add_probe(sim_fabric(sim)->origin);
+	probe = add_probe(sim_fabric(sim)->sm_port);
 }
 
 void start(const char *fabric)
@@ -123,7 +123,7 @@ void write_pkeys(const struct port *target, uint16_t first, uint16_t second)
 	uint16_t block[PKEY_BLOCK_SIZE] = { htobe16(first), htobe16(second) };
 
 	assert_ok(probe_set(probe, target, UMAD_SM_ATTR_PKEY_TABLE,
-			    port_is_end(target) ? 0 : target->num << 16, block));
+			    is_end_port(target) ? 0 : target->num << 16, block));
 }
 
 int ping(struct probe *from, const struct port *to)

@@ -1,4 +1,4 @@
-/* What the simulator's C tests share: one fabric, a probe on its origin, and short assertions. */
+/* What the simulator's C tests share: one fabric, a probe on its SM port, and short assertions. */
 #ifndef TESTS_SIM_FIXTURE_H
 #define TESTS_SIM_FIXTURE_H
 

@@ -20,9 +20,9 @@ static void add_stop(struct probe *probe, struct stop *parent, struct port *entr
 {
 	struct stop *stop = &probe->stops[probe->num_stops];
 
-	if (guid_map_get(&probe->stop_of, (uintptr_t)port_end(entry)))
+	if (guid_map_get(&probe->stop_of, (uintptr_t)end_port_of(entry)))
 		return;
-	guid_map_put(&probe->stop_of, (uintptr_t)port_end(entry), stop);
+	guid_map_put(&probe->stop_of, (uintptr_t)end_port_of(entry), stop);
 	*stop = (struct stop){ entry, parent, .subtree = 1 };
 	probe->num_stops++;
 	if (!parent)
@@ -39,7 +39,7 @@ static void explore(struct probe *probe)
 	add_stop(probe, NULL, probe->port);
 	for (struct stop *stop = probe->stops; stop < probe->stops + probe->num_stops; stop++)
 		for_each_external_port(port, stop->entry->node)
-			if (port->peer && port_end(port) == port_end(stop->entry))
+			if (port->peer && end_port_of(port) == end_port_of(stop->entry))
 				add_stop(probe, stop, port->peer);
 	for (struct stop *stop = probe->stops + probe->num_stops - 1; stop->parent; stop--)
 		stop->parent->subtree += stop->subtree;
@@ -124,7 +124,7 @@ void probe_prepare(struct probe *probe, unsigned lid, uint8_t mgmt_class, uint8_
 void probe_prepare_directed(struct probe *probe, const struct port *to, uint8_t method,
 			    uint16_t attribute, uint32_t modifier)
 {
-	const struct stop *stop = guid_map_get(&probe->stop_of, (uintptr_t)port_end(to));
+	const struct stop *stop = guid_map_get(&probe->stop_of, (uintptr_t)end_port_of(to));
 	struct umad_smp *smp = &probe->request.smp;
 
 	probe_prepare(probe, LID_PERMISSIVE, UMAD_CLASS_SUBN_DIRECTED_ROUTE, method, attribute);
@@ -185,9 +185,9 @@ struct port_info probe_writable_info(const struct port *port)
 	struct port_info info = port->info;
 
 	info.state = info.phys_state = 0;
-	if (port_is_end(port) && !info.lid)
+	if (is_end_port(port) && !info.lid)
 		info.lid = 0x100;
-	if (port_is_end(port) && !info.sm_lid)
+	if (is_end_port(port) && !info.sm_lid)
 		info.sm_lid = 1;
 	return info;
 }
@@ -240,7 +240,7 @@ static int write_routes(struct probe *probe, const struct stop *stop)
 
 static int configure(struct probe *probe, const struct stop *stop)
 {
-	const struct port *end = port_end(stop->entry);
+	const struct port *end = end_port_of(stop->entry);
 	struct port_info info = probe_writable_info(end);
 
 	info.lid = stop->lid;
@@ -253,7 +253,8 @@ static int configure(struct probe *probe, const struct stop *stop)
 static int raise_ports(struct probe *probe, const struct stop *stop, enum port_state state)
 {
 	for_each_port(port, stop->entry->node)
-		if (port_end(port) == port_end(stop->entry) && port->info.state == state - 1 &&
+		if (end_port_of(port) == end_port_of(stop->entry) &&
+		    port->info.state == state - 1 &&
 		    (port->num || port->node->switch_info.enhanced_port0) &&
 		    probe_set_state(probe, port, state))
 			return -1;

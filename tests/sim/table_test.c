@@ -192,7 +192,7 @@ TEST(a_lifetime_of_zero_discards_traffic)
 	assert_refused(ping(probe, port("h2", 1)), -ETIMEDOUT, "lifetime");
 }
 
-TEST(an_sl_must_map_to_a_working_lane)
+TEST(an_sl_must_map_to_a_working_vl)
 {
 	const uint8_t map[SMP_DATA_SIZE] = { 0xf0, 0x90 };
 

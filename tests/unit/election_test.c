@@ -29,16 +29,16 @@ static bool make_world(unsigned code, struct sm_info world[MANAGERS])
 	return !code;
 }
 
-/* @flags: a bit for each rival that is silent, then warming and overdue. */
+/* @flags: a bit for each remote SM that is silent, then warming and overdue. */
 static struct ballot ballot_of(const struct sm_info *world, int who, unsigned flags,
-			       struct rival *rivals)
+			       struct remote_sm *remote_sms)
 {
-	struct ballot ballot = { .self = world[who], .rivals = rivals };
+	struct ballot ballot = { .self = world[who], .remote_sms = remote_sms };
 
 	for (int i = 0; i < MANAGERS; i++)
 		if (i != who)
-			rivals[ballot.num_rivals++] =
-				(struct rival){ .info = world[i], .silent = digit(&flags, 2) };
+			remote_sms[ballot.num_remote_sms++] =
+				(struct remote_sm){ .info = world[i], .silent = digit(&flags, 2) };
 	ballot.warming = digit(&flags, 2);
 	ballot.overdue = digit(&flags, 2);
 	return ballot;
@@ -52,11 +52,11 @@ static bool may_write(const struct verdict *verdict)
 static void check_verdict(const struct ballot *ballot)
 {
 	struct verdict verdict = election_decide(ballot);
-	const struct rival *cause = verdict.cause;
+	const struct remote_sm *cause = verdict.cause;
 	unsigned state = ballot->self.state;
 
-	for (size_t i = 0; i < ballot->num_rivals; i++)
-		if (ballot->rivals[i].info.state == SM_MASTER)
+	for (size_t i = 0; i < ballot->num_remote_sms; i++)
+		if (ballot->remote_sms[i].info.state == SM_MASTER)
 			ck_assert(!may_write(&verdict) &&
 				  (state == SM_MASTER || verdict.state != SM_MASTER));
 	ck_assert((state == SM_NOT_ACTIVE) == (verdict.state == SM_NOT_ACTIVE));
@@ -75,11 +75,11 @@ static void check_verdict(const struct ballot *ballot)
 TEST(no_verdict_is_unsafe)
 {
 	struct sm_info world[MANAGERS];
-	struct rival rivals[MANAGERS];
+	struct remote_sm remote_sms[MANAGERS];
 
 	for (unsigned code = 0; make_world(code, world); code++) {
 		for (unsigned flags = 0; flags < 16 * MANAGERS; flags++) {
-			struct ballot ballot = ballot_of(world, (int)flags / 16, flags, rivals);
+			struct ballot ballot = ballot_of(world, (int)flags / 16, flags, remote_sms);
 
 			check_verdict(&ballot);
 		}
@@ -89,8 +89,8 @@ TEST(no_verdict_is_unsafe)
 /* Returns whether @who may write afterwards. */
 static bool take_turn(struct sm_info *world, int who, bool overdue, bool handovers_arrive)
 {
-	struct rival rivals[MANAGERS];
-	struct ballot ballot = ballot_of(world, who, overdue ? 8 : 0, rivals);
+	struct remote_sm remote_sms[MANAGERS];
+	struct ballot ballot = ballot_of(world, who, overdue ? 8 : 0, remote_sms);
 	struct verdict verdict = election_decide(&ballot);
 
 	world[who].state = verdict.state;
@@ -150,16 +150,18 @@ TEST(a_better_standby_that_sleeps_is_handed_the_subnet)
 
 TEST(the_successor_is_the_best_standby_that_answers)
 {
-	struct rival rivals[] = {
+	struct remote_sm remote_sms[] = {
 		{ .info = { .guid = 1, .priority = 9, .state = SM_STANDBY }, .silent = true },
 		{ .info = { .guid = 2, .priority = 8, .state = SM_DISCOVERING }, .silent = false },
 		{ .info = { .guid = 4, .priority = 1, .state = SM_STANDBY }, .silent = false },
 		{ .info = { .guid = 3, .priority = 1, .state = SM_STANDBY }, .silent = false },
 	};
-	struct ballot ballot = { .self.priority = 15, .rivals = rivals, .num_rivals = 4 };
+	struct ballot ballot = { .self.priority = 15,
+				 .remote_sms = remote_sms,
+				 .num_remote_sms = 4 };
 
-	ck_assert_ptr_eq(election_successor(&ballot), &rivals[3]);
-	ballot.num_rivals = 2;
+	ck_assert_ptr_eq(election_successor(&ballot), &remote_sms[3]);
+	ballot.num_remote_sms = 2;
 	ck_assert_ptr_null(election_successor(&ballot));
 }
 

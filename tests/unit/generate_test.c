@@ -42,7 +42,7 @@ static unsigned eccentricity(const struct fabric *fabric, const struct node *fro
 /* A diameter of 0 is not checked. */
 static const struct {
 	const char *spec;
-	unsigned switches, hosts, trunks, radix, diameter;
+	unsigned switches, hosts, isls, radix, diameter;
 } shapes[] = {
 	{ "ft2 4 2 3", 6, 12, 8, 5, 4 },
 	{ "ft2 4 2 3 2", 6, 12, 16, 8, 4 },
@@ -66,21 +66,21 @@ static const struct {
 TEST_LOOP(each_shape_has_its_counts, ARRAY_SIZE(shapes))
 {
 	struct fabric *fabric = generate(shapes[_i].spec);
-	unsigned switches = 0, trunk_ends = 0, radix = 0, diameter = 0;
+	unsigned switches = 0, isl_ends = 0, radix = 0, diameter = 0;
 
 	for_each_node(node, fabric) {
 		switches += node_is_switch(node);
 		radix = MAX(radix, node->num_ports);
 		diameter = MAX(diameter, eccentricity(fabric, node));
 		for_each_external_port(port, node)
-			trunk_ends += port_is_trunk(port);
+			isl_ends += port_is_isl(port);
 	}
 	ck_assert_uint_eq(switches, shapes[_i].switches);
 	ck_assert_uint_eq(fabric->num_nodes - switches, shapes[_i].hosts);
-	ck_assert_uint_eq(trunk_ends, 2 * shapes[_i].trunks);
+	ck_assert_uint_eq(isl_ends, 2 * shapes[_i].isls);
 	ck_assert_uint_eq(radix, shapes[_i].radix);
 	ck_assert(!shapes[_i].diameter || diameter == shapes[_i].diameter);
-	ck_assert(!strncmp(fabric->origin->node->name, "h0", 2));
+	ck_assert(!strncmp(fabric->sm_port->node->name, "h0", 2));
 	fabric_destroy(fabric);
 }
 
@@ -109,7 +109,7 @@ TEST(links_run_at_the_given_rate)
 {
 	struct fabric *fabric = generate("pair --rate 4xXDR");
 
-	ck_assert_uint_eq(port_rate_mbps(fabric->origin), 800000);
+	ck_assert_uint_eq(port_rate_mbps(fabric->sm_port), 800000);
 	fabric_destroy(fabric);
 }
 

@@ -24,7 +24,7 @@ static struct route_metrics measure(const struct routed *routed)
 
 /* Copies of a packet that the end port @to gets if switch @sw sends it on by all but port @in. */
 static unsigned copies_for(const struct route_graph *graph, const bool *sends, uint32_t sw,
-			   unsigned in, const struct route_end *to)
+			   unsigned in, const struct route_end_port *to)
 {
 	unsigned copies = 0;
 
@@ -51,16 +51,17 @@ TEST_LOOP(every_shape_is_sound_together_with_multicast_groups, 66)
 	};
 	struct routed r = by_default(rig_fabric("%s --shuffle --seed %d --cut 0.%02d",
 						shapes[_i % ARRAY_SIZE(shapes)], _i, _i / 22 * 8));
-	const struct route_end *ends = r.graph->ends, *sender = &ends[_i % r.graph->num_ends];
+	const struct route_end_port *ends = r.graph->end_ports,
+				    *sender = &ends[_i % r.graph->num_end_ports];
 	bool *sends = xmemdup(r.result->tree, r.graph->num_ports * sizeof(*sends));
 	struct route_verdict verdict;
 
-	for (uint32_t i = 0; i < r.graph->num_ends; i++)
+	for (uint32_t i = 0; i < r.graph->num_end_ports; i++)
 		sends[r.graph->switches[ends[i].sw].first_port + ends[i].port] = true;
-	for (uint32_t i = 0; i < r.graph->num_ends; i++)
+	for (uint32_t i = 0; i < r.graph->num_end_ports; i++)
 		ck_assert_uint_eq(copies_for(r.graph, sends, sender->sw, sender->port, &ends[i]),
 				  &ends[i] != sender);
-	ck_assert_msg(route_verify_lanes(r.graph, r.result->tables, NULL, sends, &verdict), "%s",
+	ck_assert_msg(route_verify_vls(r.graph, r.result->tables, NULL, sends, &verdict), "%s",
 		      verdict.problem);
 	ck_assert_str_eq(r.result->warning, "");
 	free(sends);
@@ -145,9 +146,9 @@ TEST(slow_cable_carries_its_share)
 		port_set_rate(port->peer, 1, SPEED_EDR);
 	}
 	r = by_default(fabric);
-	for (uint32_t i = 0; i < r.graph->num_ends; i++)
-		on_slow += r.graph->ends[i].kind == ROUTE_HOST &&
-			   rig_row(&r, "leaf0")[r.graph->ends[i].lid] == slow->num;
+	for (uint32_t i = 0; i < r.graph->num_end_ports; i++)
+		on_slow += r.graph->end_ports[i].kind == ROUTE_HOST &&
+			   rig_lft(&r, "leaf0")[r.graph->end_ports[i].lid] == slow->num;
 	ck_assert_uint_eq(on_slow, 40 / 5);
 	rig_release(&r);
 }
@@ -165,12 +166,12 @@ TEST_LOOP(aliases_take_different_paths, 2)
 			port->info.lid = 0;
 	ck_assert_int_eq(route_assign_lids(fabric, 2, &err), 0);
 	r = by_default(fabric);
-	for (const struct route_end *end = r.graph->ends; end < r.graph->ends + r.graph->num_ends;
-	     end++) {
-		const uint8_t *ports = rig_row(&r, "leaf0") + end->lid;
+	for (const struct route_end_port *end = r.graph->end_ports;
+	     end < r.graph->end_ports + r.graph->num_end_ports; end++) {
+		const uint8_t *ports = rig_lft(&r, "leaf0") + end->lid;
 
 		if (end->kind != ROUTE_HOST ||
-		    rig_row(&r, "leaf0") == route_row(r.result->tables, end->sw))
+		    rig_lft(&r, "leaf0") == route_lft(r.result->tables, end->sw))
 			continue;
 		for (int alias = 1; alias < 4; alias++)
 			ck_assert_ptr_null(memchr(ports, ports[alias], alias));
@@ -190,10 +191,10 @@ TEST_LOOP(order_of_discovery_does_not_matter, 3)
 		(fabric->nodes[i] = fabric->nodes[j])->index = i;
 		(fabric->nodes[j] = node)->index = j;
 	}
-	fabric->origin = &rig_node(fabric, "h17")->ports[1];
+	fabric->sm_port = &rig_node(fabric, "h17")->ports[1];
 	second = by_default(fabric);
 	ck_assert_mem_eq(first.result->tables->ports, second.result->tables->ports,
-			 first.graph->num_switches * route_row_size(first.result->tables));
+			 first.graph->num_switches * route_lft_size(first.result->tables));
 	rig_release(&first);
 	rig_release(&second);
 }
@@ -217,7 +218,7 @@ TEST(metrics_of_a_single_uplink_are_exact)
 	/* Shifts by 1 and 3 put one flow on each uplink; the shift by 2 puts two. */
 	ck_assert_double_eq_tol(measure(&r).shift_bandwidth, (1 + 0.5 + 1) / 3, 1e-9);
 	ck_assert_uint_eq(measure(&r).busiest_link, 4);
-	rig_row(&r, "leaf0")[rig_lid(&r, "h3")] = LFT_NO_PORT;
+	rig_lft(&r, "leaf0")[rig_lid(&r, "h3")] = LFT_NO_PORT;
 	ck_assert_uint_eq(measure(&r).unrouted_pairs, 2);
 	rig_release(&r);
 }

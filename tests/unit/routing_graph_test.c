@@ -18,7 +18,7 @@ TEST(two_adapters_make_an_empty_graph)
 	struct route_graph *graph = route_graph_build(fabric, NULL);
 	struct route_result *result = rig_route(graph, NULL);
 
-	ck_assert_uint_eq(graph->num_switches + graph->num_ends, 0);
+	ck_assert_uint_eq(graph->num_switches + graph->num_end_ports, 0);
 	ck_assert_uint_eq(result->num_steps, 0);
 	route_result_free(result);
 	route_graph_free(graph);
@@ -79,7 +79,7 @@ TEST(switch_behind_forbidden_cables_is_left_out_with_its_hosts)
 
 	ck_assert_int_eq(route_graph_find_switch(graph, leaf->guid), ROUTE_NONE);
 	ck_assert_uint_eq(graph->num_switches, 5);
-	ck_assert_uint_eq(graph->num_ends, 5 + 6);
+	ck_assert_uint_eq(graph->num_end_ports, 5 + 6);
 	route_graph_free(graph);
 	fabric_destroy(fabric);
 }
@@ -95,13 +95,13 @@ TEST(absent_or_renamed_host_leaves_the_graph_equal)
 	struct route_graph_hints hints = { .absentees = &gone, .num_absentees = 1 };
 	struct route_graph *before = route_graph_build(fabric, NULL), *absent, *forgotten;
 
-	gone.rate_mbps = before->ends[route_graph_find_end(before, gone.guid)].rate_mbps;
+	gone.rate_mbps = before->end_ports[route_graph_find_end_port(before, gone.guid)].rate_mbps;
 	node_set_description(rig_node(fabric, "h1"), "login");
 	fabric_remove_node(fabric, host->node);
 	absent = route_graph_build(fabric, &hints);
 	forgotten = route_graph_build(fabric, NULL);
 	ck_assert(route_graph_equal(before, absent));
-	ck_assert(absent->ends[route_graph_find_end(absent, gone.guid)].absent);
+	ck_assert(absent->end_ports[route_graph_find_end_port(absent, gone.guid)].absent);
 	ck_assert(!route_graph_equal(before, forgotten));
 	route_graph_free(before);
 	route_graph_free(absent);

@@ -117,7 +117,7 @@ static const char *guid_file(const struct fabric *fabric, const char *const *nam
 	for (size_t i = 0; i < count; i++) {
 		const struct node *node = rig_node(fabric, names[i]);
 
-		fprintf(out, " 0x%016" PRIx64 " # %s\r\n", port_end(&node->ports[1])->guid,
+		fprintf(out, " 0x%016" PRIx64 " # %s\r\n", end_port_of(&node->ports[1])->guid,
 			names[i]);
 	}
 	fclose(out);
@@ -156,7 +156,7 @@ TEST_LOOP(listed_hosts_get_cables_of_their_own, 2)
 	rig_release(&r);
 }
 
-TEST(roots_make_a_tree_of_what_does_not_look_like_one)
+TEST(roots_make_a_tree_of_what_does_not_poll_like_one)
 {
 	static const char *const roots[] = { "spine0", "spine1" };
 	struct routed plain = rig_routed(rig_fabric("ft2 4 2 1 --stray 40"),
@@ -180,14 +180,15 @@ TEST(dumped_tables_load_again_even_under_other_lids)
 	struct fabric *renumbered = rig_fabric("ft3 4 --cut 0.05");
 
 	for_each_node(node, renumbered)
-		port_end(&node->ports[1])->info.lid = 100 - port_end(&node->ports[1])->info.lid;
+		end_port_of(&node->ports[1])->info.lid =
+			100 - end_port_of(&node->ports[1])->info.lid;
 	second = rig_routed(renumbered, (struct route_settings){ .engines = "file",
 								 .lfts_file = dump_of(&first) });
 	ck_assert_str_eq(second.result->engine, "file");
 	for (uint32_t sw = 0; sw < first.graph->num_switches; sw++)
 		for (unsigned lid = 1; lid <= first.graph->top_lid; lid++)
-			ck_assert_uint_eq(route_row(first.result->tables, sw)[lid],
-					  route_row(second.result->tables, sw)[100 - lid]);
+			ck_assert_uint_eq(route_lft(first.result->tables, sw)[lid],
+					  route_lft(second.result->tables, sw)[100 - lid]);
 	rig_release(&first);
 	rig_release(&second);
 }

@@ -54,12 +54,12 @@ struct route_result *rig_route(const struct route_graph *graph, const struct rou
 }
 
 bool rig_arrives(const struct route_graph *graph, const struct route_tables *tables, int32_t sw,
-		 const struct route_end *end, unsigned lid)
+		 const struct route_end_port *end, unsigned lid)
 {
 	for (uint32_t hops = 0; hops < graph->num_switches && sw != ROUTE_NONE; hops++) {
 		if ((uint32_t)sw == end->sw)
-			return route_row(tables, sw)[lid] == end->port;
-		sw = route_next_switch(graph, sw, route_row(tables, sw)[lid]);
+			return route_lft(tables, sw)[lid] == end->port;
+		sw = route_next_switch(graph, sw, route_lft(tables, sw)[lid]);
 	}
 	return false;
 }
@@ -73,14 +73,14 @@ struct route_policy *rig_policy(struct route_settings settings)
 	return policy;
 }
 
-unsigned rig_eight_lanes(const struct port *port, void *arg)
+unsigned rig_eight_vls(const struct port *port, void *arg)
 {
 	return 8;
 }
 
 struct routed rig_routed(struct fabric *fabric, struct route_settings settings)
 {
-	struct route_graph_hints hints = { .lanes_of = rig_eight_lanes };
+	struct route_graph_hints hints = { .vls_of = rig_eight_vls };
 	struct routed routed = { fabric, route_graph_build(fabric, &hints), NULL };
 	struct route_policy *policy = rig_policy(settings);
 
@@ -96,9 +96,9 @@ void rig_release(struct routed *routed)
 	fabric_destroy(routed->fabric);
 }
 
-uint8_t *rig_row(const struct routed *routed, const char *name)
+uint8_t *rig_lft(const struct routed *routed, const char *name)
 {
-	return route_row(
+	return route_lft(
 		routed->result->tables,
 		route_graph_find_switch(routed->graph, rig_node(routed->fabric, name)->guid));
 }
@@ -110,5 +110,6 @@ unsigned rig_lid(const struct routed *routed, const char *name)
 
 uint32_t rig_host(const struct routed *routed, const char *name)
 {
-	return route_graph_find_end(routed->graph, rig_node(routed->fabric, name)->ports[1].guid);
+	return route_graph_find_end_port(routed->graph,
+					 rig_node(routed->fabric, name)->ports[1].guid);
 }

@@ -30,17 +30,17 @@ struct routed rig_routed(struct fabric *fabric, struct route_settings settings);
 void rig_release(struct routed *routed);
 
 /* The row of the switch @name. */
-uint8_t *rig_row(const struct routed *routed, const char *name);
+uint8_t *rig_lft(const struct routed *routed, const char *name);
 
 /* The base LID of the first port of the adapter @name. */
 unsigned rig_lid(const struct routed *routed, const char *name);
 
 /* Follows @lid, one of @end's, from switch @sw. */
 bool rig_arrives(const struct route_graph *graph, const struct route_tables *tables, int32_t sw,
-		 const struct route_end *end, unsigned lid);
+		 const struct route_end_port *end, unsigned lid);
 
-/* A lanes_of hint that gives every cable eight lanes, as rig_routed() does. */
-unsigned rig_eight_lanes(const struct port *port, void *arg);
+/* A vls_of hint that gives every cable eight VLs, as rig_routed() does. */
+unsigned rig_eight_vls(const struct port *port, void *arg);
 
 /* The index in the graph of the first port of the adapter @name. */
 uint32_t rig_host(const struct routed *routed, const char *name);

@@ -9,9 +9,9 @@ struct state {
 	struct site *site;
 	struct route_graph wiring; /* with the avoided cables */
 	struct route_tables *tables;
-	bool *works;   /* by LID and switch: the route has worked all along */
-	bool *sends;   /* the multicast tree meanwhile */
-	bool one_lane; /* the tables began free of credit loops, and must stay so */
+	bool *works; /* by LID and switch: the route has worked all along */
+	bool *sends; /* the multicast tree meanwhile */
+	bool one_vl; /* the tables began free of credit loops, and must stay so */
 };
 
 struct site *site_create(struct fabric *fabric, uint64_t seed)
@@ -31,9 +31,9 @@ void site_free(struct site *site)
 {
 	size_t cursor = 0;
 
-	for (uint8_t *row; (row = guid_map_next(&site->rows, &cursor));)
-		free(row);
-	guid_map_clear(&site->rows);
+	for (uint8_t *lft; (lft = guid_map_next(&site->lfts, &cursor));)
+		free(lft);
+	guid_map_clear(&site->lfts);
 	site_mend_all(site);
 	site_forget_history(site);
 	route_result_free(site->result);
@@ -56,7 +56,7 @@ void site_set_cable(struct site *site, const struct port *port, enum route_cable
 void site_set_switch(struct site *site, const struct node *node, enum route_cable_use use)
 {
 	for_each_external_port(port, node)
-		if (port_is_trunk(port))
+		if (port_is_isl(port))
 			site_set_cable(site, port, use);
 }
 
@@ -77,7 +77,7 @@ struct node *site_random_switch(struct site *site)
 		struct node *node =
 			site->fabric->nodes[rng_below(&site->rng, site->fabric->num_nodes)];
 
-		if (node_is_switch(node) && node != site->fabric->origin->peer->node)
+		if (node_is_switch(node) && node != site->fabric->sm_port->peer->node)
 			return node;
 	}
 }
@@ -88,20 +88,20 @@ struct port *site_random_cable(struct site *site)
 		struct node *node = site_random_switch(site);
 		struct port *port = &node->ports[1 + rng_below(&site->rng, node->num_ports)];
 
-		if (port_is_trunk(port))
+		if (port_is_isl(port))
 			return port;
 	}
 }
 
 uint8_t *site_row(struct site *site, uint64_t guid)
 {
-	uint8_t *row = guid_map_get(&site->rows, guid);
+	uint8_t *lft = guid_map_get(&site->lfts, guid);
 
-	if (!row) {
-		row = memset(xmalloc(site->top_lid + 1), LFT_NO_PORT, site->top_lid + 1);
-		guid_map_put(&site->rows, guid, row);
+	if (!lft) {
+		lft = memset(xmalloc(site->top_lid + 1), LFT_NO_PORT, site->top_lid + 1);
+		guid_map_put(&site->lfts, guid, lft);
 	}
-	return row;
+	return lft;
 }
 
 struct route_tables *site_tables(struct site *site)
@@ -109,7 +109,7 @@ struct route_tables *site_tables(struct site *site)
 	struct route_tables *tables = route_tables_create(site->graph->num_switches, site->top_lid);
 
 	for (uint32_t sw = 0; sw < tables->num_switches; sw++)
-		memcpy(route_row(tables, sw), site_row(site, site->graph->switches[sw].guid),
+		memcpy(route_lft(tables, sw), site_row(site, site->graph->switches[sw].guid),
 		       site->top_lid + 1);
 	return tables;
 }
@@ -119,7 +119,7 @@ bool site_holds(struct site *site, const struct route_tables *tables)
 	bool same = tables->num_switches == site->graph->num_switches;
 
 	for (uint32_t sw = 0; same && sw < tables->num_switches; sw++)
-		same = !memcmp(route_row(tables, sw),
+		same = !memcmp(route_lft(tables, sw),
 			       site_row(site, site->graph->switches[sw].guid), site->top_lid + 1);
 	return same;
 }
@@ -152,7 +152,7 @@ static bool *common_tree(const struct site *site, const struct route_graph *grap
 
 static bool is_safe(const struct state *state, struct route_verdict *verdict)
 {
-	route_verify_lanes(&state->wiring, state->tables, NULL, state->sends, verdict);
+	route_verify_vls(&state->wiring, state->tables, NULL, state->sends, verdict);
 	return !verdict->credit_loop;
 }
 
@@ -161,8 +161,9 @@ static bool *find_working(const struct state *state)
 	const struct route_graph *graph = &state->wiring;
 	bool *works = xcalloc(state->site->top_lid + 1, graph->num_switches);
 
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
-		for (unsigned lid = end->lid; lid < end->lid + route_end_lids(end); lid++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
+		for (unsigned lid = end->lid; lid < end->lid + route_end_port_lids(end); lid++)
 			for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 				works[lid * graph->num_switches + sw] =
 					rig_arrives(graph, state->tables, sw, end, lid);
@@ -171,8 +172,8 @@ static bool *find_working(const struct state *state)
 
 static bool has_hosts(const struct route_graph *graph, uint32_t sw)
 {
-	for (uint32_t i = 0; i < graph->num_ends; i++)
-		if (graph->ends[i].sw == sw && graph->ends[i].kind == ROUTE_HOST)
+	for (uint32_t i = 0; i < graph->num_end_ports; i++)
+		if (graph->end_ports[i].sw == sw && graph->end_ports[i].kind == ROUTE_HOST)
 			return true;
 	return false;
 }
@@ -184,18 +185,18 @@ static void write_entry(struct state *state, const int32_t *owners, uint32_t sw,
 	const struct route_graph *graph = &state->wiring;
 	bool *works = &state->works[(size_t)lid * graph->num_switches];
 
-	route_row(state->tables, sw)[lid] =
-		drop ? LFT_NO_PORT : route_row(state->site->result->tables, sw)[lid];
+	route_lft(state->tables, sw)[lid] =
+		drop ? LFT_NO_PORT : route_lft(state->site->result->tables, sw)[lid];
 	for (uint32_t from = 0; from < graph->num_switches; from++) {
 		if (!works[from] ||
-		    rig_arrives(graph, state->tables, from, &graph->ends[owners[lid]], lid))
+		    rig_arrives(graph, state->tables, from, &graph->end_ports[owners[lid]], lid))
 			continue;
 		if (!drop)
 			ck_abort_msg("a write to switch %u breaks the route from %u to LID %u", sw,
 				     from, lid);
 		works[from] = false;
 		state->site->host_route_paused |=
-			graph->ends[owners[lid]].kind == ROUTE_HOST && has_hosts(graph, from);
+			graph->end_ports[owners[lid]].kind == ROUTE_HOST && has_hosts(graph, from);
 	}
 }
 
@@ -209,7 +210,7 @@ static void write_step(struct state *state, const int32_t *owners, const struct 
 		if ((step->take | step->drop) >> i & 1)
 			write_entry(state, owners, step->sw, step->block * LFT_BLOCK_SIZE + i,
 				    step->drop >> i & 1);
-	if (state->one_lane && !is_safe(state, &verdict))
+	if (state->one_vl && !is_safe(state, &verdict))
 		ck_abort_msg("after a write: %s", verdict.problem);
 }
 
@@ -237,15 +238,15 @@ static uint64_t count_moved(const struct route_graph *graph, const struct route_
 	for (uint32_t from = 0; from < graph->num_switches; from++) {
 		if (!has_hosts(graph, from))
 			continue;
-		for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends;
-		     end++) {
+		for (const struct route_end_port *end = graph->end_ports;
+		     end < graph->end_ports + graph->num_end_ports; end++) {
 			uint32_t sw = from;
 
 			if (end->kind != ROUTE_HOST || !rig_arrives(graph, old, sw, end, end->lid))
 				continue;
 			while (sw != end->sw &&
-			       route_row(old, sw)[end->lid] == route_row(new, sw)[end->lid])
-				sw = route_next_switch(graph, sw, route_row(old, sw)[end->lid]);
+			       route_lft(old, sw)[end->lid] == route_lft(new, sw)[end->lid])
+				sw = route_next_switch(graph, sw, route_lft(old, sw)[end->lid]);
 			moved += sw != end->sw;
 		}
 	}
@@ -265,14 +266,14 @@ static void install(struct state *state)
 	for (uint32_t i = 0; i < site->graph->num_ports; i++)
 		ports[i].peer = MAX(ports[i].peer, ports[i].avoided_peer);
 	for (uint32_t sw = 0; sw < site->graph->num_switches; sw++)
-		if (route_row_is_empty(state->tables, sw))
-			memcpy(route_row(state->tables, sw), route_row(result->tables, sw),
+		if (route_lft_is_empty(state->tables, sw))
+			memcpy(route_lft(state->tables, sw), route_lft(result->tables, sw),
 			       site->top_lid + 1);
-	state->one_lane = !strcmp(result->engine, "auto") && is_safe(state, &verdict);
+	state->one_vl = !strcmp(result->engine, "auto") && is_safe(state, &verdict);
 	state->works = find_working(state);
 	write_waves(state, site->abandon ? rng_below(&site->rng, result->num_steps) : SIZE_MAX);
 	for (uint32_t sw = 0; sw < site->graph->num_switches; sw++)
-		memcpy(site_row(site, site->graph->switches[sw].guid), route_row(state->tables, sw),
+		memcpy(site_row(site, site->graph->switches[sw].guid), route_lft(state->tables, sw),
 		       site->top_lid + 1);
 	free(state->works);
 	free(ports);
@@ -290,7 +291,7 @@ static void blank_lost_switches(struct site *site, const struct route_graph *gra
 void site_run(struct site *site)
 {
 	struct route_graph_hints hints = { .cable_use = cable_use,
-					   .lanes_of = rig_eight_lanes,
+					   .vls_of = rig_eight_vls,
 					   .arg = site };
 	struct route_graph *last = site->graph, *graph = route_graph_build(site->fabric, &hints);
 	struct state state = { .site = site };

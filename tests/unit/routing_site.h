@@ -12,7 +12,7 @@ struct site {
 	struct fabric *fabric;
 	struct route_policy *policy; /* or NULL; freed with the site */
 	struct rng rng;
-	struct guid_map rows;	/* by switch GUID */
+	struct guid_map lfts;	/* by switch GUID */
 	struct guid_map faults; /* by port: how its cable may be used */
 	struct route_history history;
 	unsigned top_lid;

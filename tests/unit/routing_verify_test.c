@@ -1,6 +1,6 @@
 /* The verifier catches each kind of fault that is planted in sound tables. */
+#include "routing/deadlock/cdg.h"
 #include "routing/deadlock/survey.h"
-#include "routing/deadlock/turns.h"
 #include "routing/verify/verify.h"
 #include "tests/unit/routing_rig.h"
 #include "util/rng.h"
@@ -18,7 +18,7 @@ static struct routed sound_subject(const char *spec)
 
 static void point(struct routed *s, unsigned lid, const char *from, const char *to)
 {
-	rig_row(s, from)[lid] = rig_port(s->fabric, from, to)->num;
+	rig_lft(s, from)[lid] = rig_port(s->fabric, from, to)->num;
 }
 
 TEST_LOOP(verifier_catches_holes, 4)
@@ -26,7 +26,7 @@ TEST_LOOP(verifier_catches_holes, 4)
 	struct routed s = sound_subject("ft2 3 2 2");
 	const uint8_t wrong[] = { LFT_NO_PORT, 0, 200, rig_port(s.fabric, "leaf0", "h1")->num };
 
-	rig_row(&s, "leaf0")[rig_lid(&s, "h0")] = wrong[_i];
+	rig_lft(&s, "leaf0")[rig_lid(&s, "h0")] = wrong[_i];
 	ck_assert(!route_verify(s.graph, s.result->tables, &verdict));
 	ck_assert_uint_eq(verdict.unreachable, 5);
 	ck_assert(!verdict.credit_loop && !verdict.forwarding_loops);
@@ -84,8 +84,8 @@ TEST(verifier_sees_multicast_together_with_unicast)
 		memset(sends, true, sizeof(sends));
 		sends[cut] = false;
 		sends[s.graph->switches[cable->peer].first_port + cable->peer_port] = false;
-		route_verify_lanes(s.graph, s.result->tables, NULL, sends, &verdict) ? safe++ :
-										       unsafe++;
+		route_verify_vls(s.graph, s.result->tables, NULL, sends, &verdict) ? safe++ :
+										     unsafe++;
 	}
 	ck_assert_int_gt(safe, 0);
 	ck_assert_int_gt(unsafe, 0);
@@ -95,7 +95,7 @@ TEST(verifier_sees_multicast_together_with_unicast)
 static void scramble(struct route_tables *tables, struct rng *rng, int count)
 {
 	while (count--)
-		tables->ports[rng_below(rng, tables->num_switches * route_row_size(tables))] =
+		tables->ports[rng_below(rng, tables->num_switches * route_lft_size(tables))] =
 			rng_below(rng, 8);
 }
 
@@ -107,7 +107,8 @@ TEST_LOOP(verifier_counts_what_following_each_route_finds, 40)
 	uint64_t lost = 0;
 
 	scramble(s.result->tables, &rng, _i);
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->num_ends; end++)
+	for (const struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++)
 		for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 			lost += !rig_arrives(graph, s.result->tables, sw, end, end->lid);
 	route_verify(graph, s.result->tables, &verdict);
@@ -118,8 +119,9 @@ TEST_LOOP(verifier_counts_what_following_each_route_finds, 40)
 TEST_LOOP(verifier_and_the_engines_find_the_same_loops_and_holes, 60)
 {
 	struct routed s = sound_subject(_i % 2 ? "ft3 4" : "torus 3 3 2 1");
-	struct mesh *mesh = mesh_create(s.graph, &(struct route_policy){ 0 }, ROUTE_NONE);
-	struct turns *turns = turns_create(mesh, s.graph);
+	struct switch_graph *switches =
+		switch_graph_create(s.graph, &(struct route_policy){ 0 }, ROUTE_NONE);
+	struct cdg *cdg = cdg_create(switches, s.graph);
 	struct survey *survey;
 	bool has_hole = false;
 
@@ -128,15 +130,15 @@ TEST_LOOP(verifier_and_the_engines_find_the_same_loops_and_holes, 60)
 	for (unsigned lid = 1; lid <= s.graph->top_lid; lid++)
 		has_hole |= survey_has_hole(survey, lid);
 	route_verify(s.graph, s.result->tables, &verdict);
-	ck_assert(turns_admit_all(turns, survey_turns(survey)) != verdict.credit_loop);
+	ck_assert(cdg_admit_all(cdg, survey_dependencies(survey)) != verdict.credit_loop);
 	ck_assert(verdict.forwarding_loops || has_hole == !!verdict.unreachable);
 	survey_free(survey);
-	turns_free(turns);
-	mesh_free(mesh);
+	cdg_free(cdg);
+	switch_graph_free(switches);
 	rig_release(&s);
 }
 
-TEST(verifier_sees_turns_to_high_port_numbers)
+TEST(verifier_sees_dependencies_to_high_port_numbers)
 {
 	struct routed s = sound_subject("ft2 2 2 250");
 

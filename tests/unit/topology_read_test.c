@@ -81,7 +81,7 @@ static void assert_is_the_dump(struct fabric *fabric)
 	host = fabric_find_node(fabric, 0xa00);
 	gate = fabric_find_node(fabric, 0xb00);
 	ck_assert_uint_eq(fabric->num_nodes, 3);
-	ck_assert_ptr_eq(fabric->origin, &host->ports[2]);
+	ck_assert_ptr_eq(fabric->sm_port, &host->ports[2]);
 	ck_assert_str_eq(top->description, "top # \"of\" rack");
 	ck_assert_str_eq(host->description, "node mlx5_0");
 	ck_assert(top->num_ports == 8 && top->switch_info.enhanced_port0);
@@ -95,7 +95,7 @@ static void assert_is_the_dump(struct fabric *fabric)
 	ck_assert_uint_eq(top->ports[0].info.lid, 7);
 	ck_assert(host->ports[1].info.lid == 4 && host->ports[1].info.lmc == 1);
 	ck_assert_uint_eq(host->ports[2].info.lid, 0);
-	ck_assert(port_lanes(&top->ports[2]) == 2 && port_speed(&top->ports[2]) == SPEED_NDR);
+	ck_assert(port_vls(&top->ports[2]) == 2 && port_speed(&top->ports[2]) == SPEED_NDR);
 	ck_assert_int_eq(port_speed(&gate->ports[1]), SPEED_FDR10);
 	fabric_destroy(fabric);
 }
@@ -222,8 +222,8 @@ TEST(names_alone_are_enough)
 {
 	struct fabric *fabric = read_text("Ca 1 \"a\"\n[1] \"b\"[1]\nHca 1 \"b\"\n");
 
-	ck_assert_str_eq(fabric->origin->peer->node->description, "b");
-	ck_assert_uint_ne(fabric->origin->guid, fabric->origin->peer->guid);
+	ck_assert_str_eq(fabric->sm_port->peer->node->description, "b");
+	ck_assert_uint_ne(fabric->sm_port->guid, fabric->sm_port->peer->guid);
 	fabric_destroy(fabric);
 }
 

@@ -42,25 +42,25 @@ struct pma_counters *readback_counters(struct mad_session *session, const struct
 	struct guid_map by_lid = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		const struct port *end = port_end(ports[i]);
+		const struct port *end = end_port_of(ports[i]);
 
 		if (!is_in_service(end))
 			continue;
 		if (!guid_map_get(&by_lid, end->info.lid)) {
 			agents[i] = (struct pma_agent){ .lid = end->info.lid,
-							.sl = fabric->origin->info.sm_sl };
+							.sl = fabric->sm_port->info.sm_sl };
 			guid_map_put(&by_lid, end->info.lid, &agents[i]);
 		}
 		*next++ = (struct pma_question){ .agent = guid_map_get(&by_lid, end->info.lid),
 						 .port = ports[i]->num };
 	}
-	if (!is_in_service(fabric->origin))
+	if (!is_in_service(fabric->sm_port))
 		error_format(err, "%s is not Active", mad_session_port_name(session));
 	else if (!mad_session_ask_pma(session, questions, next - questions, err))
 		counters = xcalloc(count, sizeof(*counters));
 	next = questions;
 	for (size_t i = 0; counters && i < count; i++) {
-		if (!is_in_service(port_end(ports[i])))
+		if (!is_in_service(end_port_of(ports[i])))
 			continue;
 		if (!next->error && !next->status)
 			counters[i] = next->counters;
@@ -76,7 +76,7 @@ static unsigned pkey_capacity(const struct port *port)
 {
 	if (!can_be_asked(port))
 		return 0;
-	return port_is_end(port) ? port->node->partition_cap :
+	return is_end_port(port) ? port->node->partition_cap :
 				   port->node->switch_info.enforcement_cap;
 }
 
@@ -117,7 +117,7 @@ void readback_pkeys(struct mad_session *session, struct pkey_table *tables, size
 	total = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct port *port = tables[i].port;
-		uint32_t selector = port_is_end(port) ? 0 : port->num << 16;
+		uint32_t selector = is_end_port(port) ? 0 : port->num << 16;
 
 		for (unsigned block = 0; block * PKEY_BLOCK_SIZE < pkey_capacity(port); block++)
 			questions[total++] =
@@ -137,8 +137,8 @@ static unsigned lids_forwarded(const struct node *node)
 	return info->linear_top > LID_UNICAST_MAX ? 0 : MIN(info->linear_top + 1, info->linear_cap);
 }
 
-static void read_rows(struct mad_session *session, struct node *const *switches, size_t count,
-		      unsigned size, uint8_t **rows)
+static void read_lfts(struct mad_session *session, struct node *const *switches, size_t count,
+		      unsigned size, uint8_t **lfts)
 {
 	struct smp_question *questions =
 		xcalloc(count * howmany(size, LFT_BLOCK_SIZE), sizeof(*questions));
@@ -147,7 +147,7 @@ static void read_rows(struct mad_session *session, struct node *const *switches,
 	size_t total = 0;
 
 	for (size_t i = 0; i < count; i++)
-		rows[switches[i]->index] = memset(xmalloc(size), LFT_NO_PORT, size);
+		lfts[switches[i]->index] = memset(xmalloc(size), LFT_NO_PORT, size);
 	for (unsigned lid = 0; lid < size; lid += LFT_BLOCK_SIZE) {
 		for (size_t i = 0; i < count; i++) {
 			if (lid >= lids_forwarded(switches[i]))
@@ -161,13 +161,13 @@ static void read_rows(struct mad_session *session, struct node *const *switches,
 	for (size_t i = 0; i < total; i++) {
 		unsigned lid = questions[i].modifier * LFT_BLOCK_SIZE;
 		unsigned end = MIN(lids_forwarded(owners[i]), size);
-		uint8_t **row = &rows[owners[i]->index];
+		uint8_t **lft = &lfts[owners[i]->index];
 
 		if (questions[i].error || questions[i].status) {
-			free(*row);
-			*row = NULL;
-		} else if (*row) {
-			memcpy(*row + lid, questions[i].data, MIN(end - lid, LFT_BLOCK_SIZE));
+			free(*lft);
+			*lft = NULL;
+		} else if (*lft) {
+			memcpy(*lft + lid, questions[i].data, MIN(end - lid, LFT_BLOCK_SIZE));
 		}
 	}
 	free(owners);
@@ -186,16 +186,16 @@ void readback_tables(struct mad_session *session, const struct fabric *fabric,
 		if (node_is_switch(node) && can_be_asked(node->ports))
 			switches[count++] = node;
 		for_each_port(port, node)
-			if (port_is_end(port) && lid_is_unicast(port->info.lid))
+			if (is_end_port(port) && lid_is_unicast(port->info.lid))
 				size = MAX(size, port->info.lid + (1U << port->info.lmc));
 	}
-	*tables = (struct held_tables){ xcalloc(fabric->num_nodes, sizeof(*tables->rows)),
+	*tables = (struct held_tables){ xcalloc(fabric->num_nodes, sizeof(*tables->lfts)),
 					fabric->num_nodes };
 	for (size_t done = 0; done < count; done += SWITCHES_AT_ONCE) {
 		progress_show(&progress, "Reading forwarding tables: %zu of %zu switches", done,
 			      count);
-		read_rows(session, switches + done, MIN(count - done, SWITCHES_AT_ONCE), size,
-			  tables->rows);
+		read_lfts(session, switches + done, MIN(count - done, SWITCHES_AT_ONCE), size,
+			  tables->lfts);
 	}
 	progress_end(&progress);
 	free(switches);
@@ -203,16 +203,16 @@ void readback_tables(struct mad_session *session, const struct fabric *fabric,
 
 void held_tables_clear(struct held_tables *tables)
 {
-	for (size_t i = 0; i < tables->num_rows; i++)
-		free(tables->rows[i]);
-	free(tables->rows);
+	for (size_t i = 0; i < tables->num_lfts; i++)
+		free(tables->lfts[i]);
+	free(tables->lfts);
 }
 
 int held_tables_entry(const struct node *node, unsigned lid, void *tables)
 {
-	const uint8_t *row = ((struct held_tables *)tables)->rows[node->index];
+	const uint8_t *lft = ((struct held_tables *)tables)->lfts[node->index];
 
-	return row ? row[lid] : PATH_ENTRY_UNKNOWN;
+	return lft ? lft[lid] : PATH_ENTRY_UNKNOWN;
 }
 
 int readback_entry(const struct node *node, unsigned lid, void *session)

@@ -27,8 +27,8 @@ void readback_pkeys(struct mad_session *session, struct pkey_table *tables, size
 
 /* The forwarding tables of all switches. */
 struct held_tables {
-	uint8_t **rows; /* by node index; NULL for an adapter, or if any block cannot be read */
-	size_t num_rows;
+	uint8_t **lfts; /* by node index; NULL for an adapter, or if any block cannot be read */
+	size_t num_lfts;
 };
 
 /* Shows its progress. Rows reach the highest LID in use. */

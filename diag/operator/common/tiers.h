@@ -26,7 +26,7 @@ static inline int tier_of(const struct tiers *tiers, const struct node *node)
 /* Whether @port's cable leads to a switch on a higher level. */
 static inline bool port_is_uplink(const struct tiers *tiers, const struct port *port)
 {
-	return port_is_trunk(port) && tier_of(tiers, port->peer->node) > tier_of(tiers, port->node);
+	return port_is_isl(port) && tier_of(tiers, port->peer->node) > tier_of(tiers, port->node);
 }
 
 #endif

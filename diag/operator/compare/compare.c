@@ -221,7 +221,7 @@ static void report_lone(struct comparison *c, int side)
 			continue;
 		finding = findings_add(c->report, SEVERITY_WARNING, lone_kind(side), port, "%s",
 				       say_cable(port).text);
-		finding->weight = port_is_trunk(port);
+		finding->weight = port_is_isl(port);
 		describe_end(c, side, port, finding);
 		describe_end(c, side, port->peer, finding);
 	}
@@ -292,9 +292,8 @@ static bool is_built_in(const struct port *port)
 {
 	const struct node *near = port->node, *far = port->peer->node;
 
-	return node_is_aggregation(far) ||
-	       (port_is_trunk(port) && near != far && near->system_guid &&
-		near->system_guid == far->system_guid);
+	return node_is_aggregation(far) || (port_is_isl(port) && near != far && near->system_guid &&
+					    near->system_guid == far->system_guid);
 }
 
 static bool plan_speaks_of(const struct port *planned)
@@ -305,15 +304,15 @@ static bool plan_speaks_of(const struct port *planned)
 /* A plan of some leaves names their spines too, without meaning to list all that is on those. */
 static bool is_on_border_of_plan(const struct comparison *c, int side, const struct node *node)
 {
-	size_t trunks = 0, planned = 0;
+	size_t isls = 0, planned = 0;
 
 	for_each_external_port(port, node) {
-		if (!port_is_trunk(port) || is_built_in(port))
+		if (!port_is_isl(port) || is_built_in(port))
 			continue;
-		trunks++;
+		isls++;
 		planned += plan_speaks_of(twin(c, side, port));
 	}
-	return 2 * planned <= trunks;
+	return 2 * planned <= isls;
 }
 
 /* A plan may be of one row of racks, of the hosts alone or of the cables between switches alone. */
@@ -323,15 +322,15 @@ static size_t skip_what_plan_omits(struct comparison *c, int side)
 	size_t skipped = 0;
 
 	for (size_t i = 0; i < c->num_cables[!side]; i++)
-		planned[port_is_trunk(c->cables[!side][i])] = true;
+		planned[port_is_isl(c->cables[!side][i])] = true;
 	for (size_t i = 0; i < c->num_cables[side]; i++) {
 		const struct port *port = c->cables[side][i];
 		const struct port *near = twin(c, side, port), *far = twin(c, side, port->peer);
 
 		if (!is_open(c, side, port) || plan_speaks_of(near) || plan_speaks_of(far))
 			continue;
-		if (is_built_in(port) || !planned[port_is_trunk(port)] || (!near && !far) ||
-		    (port_is_trunk(port) && !(near && far) &&
+		if (is_built_in(port) || !planned[port_is_isl(port)] || (!near && !far) ||
+		    (port_is_isl(port) && !(near && far) &&
 		     is_on_border_of_plan(c, side, near ? port->node : port->peer->node))) {
 			skipped += !is_built_in(port);
 			explain(c, NULL, port);

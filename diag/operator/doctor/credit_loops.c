@@ -1,7 +1,7 @@
 /*
- * Credit loops in unicast tables. Most routing is safe on one lane, so that is tried first. Engines
+ * Credit loops in unicast tables. Most routing is safe on one VL, so that is tried first. Engines
  * such as LASH rely on several: then the SA is asked for each route's SL, and the switches for the
- * lane that it gets at each hop.
+ * VL that it gets at each hop.
  */
 
 #include "diag/operator/doctor/routes.h"
@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 #include "util/progress.h"
 
-#define DATA_LANES 15 /* a packet mapped to the sixteenth is dropped */
+#define DATA_VLS 15 /* a packet mapped to the sixteenth is dropped */
 
 /* The master has other things to do. A sample shows whether more than one SL is in use. */
 #define PATHS_SAMPLED	 500
@@ -20,26 +20,26 @@ struct traffic {
 	struct exam *exam;
 	const struct routes *routes;
 	size_t num_entries, num_targets;
-	struct guid_map lane_maps; /* by pair of ports: the SL-to-VL table, as on the wire */
+	struct guid_map vl_maps; /* by pair of ports: the SL-to-VL table, as on the wire */
 };
 
 struct loop_found {
 	struct buffer *cycle; /* NULL if there is none */
 	size_t length;
-	bool by_lane;
+	bool by_vl;
 	const char *doubt; /* why it may be none after all, or NULL */
 };
 
-static struct loop_found take_cycle(struct waits *waits, bool by_lane)
+static struct loop_found take_cycle(struct waits *waits, bool by_vl)
 {
-	struct loop_found loop = { .by_lane = by_lane };
+	struct loop_found loop = { .by_vl = by_vl };
 
 	loop.cycle = waits_find_cycle(waits, &loop.length);
 	waits_free(waits);
 	return loop;
 }
 
-static struct loop_found search_one_lane(const struct traffic *traffic)
+static struct loop_found search_one_vl(const struct traffic *traffic)
 {
 	const struct routes *routes = traffic->routes;
 	struct waits *waits = waits_create(traffic->exam->fabric, 1);
@@ -87,7 +87,7 @@ static struct path_question *ask_for_sls(const struct traffic *traffic, size_t c
 		paths[i].from_lid = routes->entries[route / traffic->num_targets].example->info.lid;
 		paths[i].to_lid = routes->targets[route % traffic->num_targets].lid;
 	}
-	if (!mad_session_ask_paths(traffic->exam->session, &traffic->exam->fabric->origin->info,
+	if (!mad_session_ask_paths(traffic->exam->session, &traffic->exam->fabric->sm_port->info,
 				   paths, count, &unused))
 		for (size_t i = 0; i < count; i++)
 			in_use |= (unsigned)paths[i].found << paths[i].sl;
@@ -98,12 +98,12 @@ static struct path_question *ask_for_sls(const struct traffic *traffic, size_t c
 	return NULL;
 }
 
-/* A switch without a table of its own has one lane. */
-static unsigned lane_of(struct traffic *traffic, const struct port *in, const struct port *out,
-			unsigned sl)
+/* A switch without a table of its own has one VL. */
+static unsigned vl_of(struct traffic *traffic, const struct port *in, const struct port *out,
+		      unsigned sl)
 {
 	uint64_t key = (uint64_t)out->node->index << 16 | in->num << 8 | out->num;
-	uint8_t *map = guid_map_get(&traffic->lane_maps, key);
+	uint8_t *map = guid_map_get(&traffic->vl_maps, key);
 
 	if (!map) {
 		struct smp_question question =
@@ -111,7 +111,7 @@ static unsigned lane_of(struct traffic *traffic, const struct port *in, const st
 
 		mad_session_ask(traffic->exam->session, &question, 1);
 		map = xmemdup(question.data, 8);
-		guid_map_put(&traffic->lane_maps, key, map);
+		guid_map_put(&traffic->vl_maps, key, map);
 	}
 	return map[sl / 2] >> (sl % 2 ? 0 : 4) & 0xf;
 }
@@ -128,8 +128,8 @@ static void add_route(struct traffic *traffic, struct waits *waits, const struct
 
 		if (!leads_to_switch(buffer.port))
 			return;
-		buffer.lane = lane_of(traffic, in, buffer.port, path->sl);
-		if (buffer.lane == DATA_LANES)
+		buffer.vl = vl_of(traffic, in, buffer.port, path->sl);
+		if (buffer.vl == DATA_VLS)
 			return;
 		if (previous.port)
 			waits_add(waits, previous, buffer);
@@ -138,10 +138,9 @@ static void add_route(struct traffic *traffic, struct waits *waits, const struct
 	}
 }
 
-static struct loop_found search_all_lanes(struct traffic *traffic,
-					  const struct path_question *paths)
+static struct loop_found search_all_vls(struct traffic *traffic, const struct path_question *paths)
 {
-	struct waits *waits = waits_create(traffic->exam->fabric, DATA_LANES);
+	struct waits *waits = waits_create(traffic->exam->fabric, DATA_VLS);
 	uint8_t *map;
 
 	for (size_t i = 0; i < traffic->num_entries * traffic->num_targets; i++) {
@@ -151,16 +150,16 @@ static struct loop_found search_all_lanes(struct traffic *traffic,
 		if (paths[i].found)
 			add_route(traffic, waits, from->num ? from->peer : from, &paths[i]);
 	}
-	for (size_t cursor = 0; (map = guid_map_next(&traffic->lane_maps, &cursor));)
+	for (size_t cursor = 0; (map = guid_map_next(&traffic->vl_maps, &cursor));)
 		free(map);
-	guid_map_clear(&traffic->lane_maps);
+	guid_map_clear(&traffic->vl_maps);
 	return take_cycle(waits, true);
 }
 
 static struct loop_found search(struct traffic *traffic)
 {
 	size_t total = traffic->num_entries * traffic->num_targets;
-	struct loop_found loop = search_one_lane(traffic);
+	struct loop_found loop = search_one_vl(traffic);
 	struct path_question *paths;
 	bool several;
 
@@ -177,7 +176,7 @@ static struct loop_found search(struct traffic *traffic)
 		free(loop.cycle);
 		loop = (struct loop_found){ 0 };
 		if (total <= MOST_PATHS_ASKED)
-			loop = search_all_lanes(traffic, paths);
+			loop = search_all_vls(traffic, paths);
 		else
 			exam_skip(traffic->exam, "credit loops",
 				  "the routes use several SLs, and are too many to ask about");
@@ -198,13 +197,13 @@ static void report_loop(struct exam *exam, const struct loop_found *loop, bool b
 	for (size_t i = 0; i < loop->length; i++) {
 		finding_involve(finding, loop->cycle[i].port);
 		finding_append(finding, " %s", say_port(loop->cycle[i].port).text);
-		if (loop->by_lane)
-			finding_append(finding, " on VL %u", loop->cycle[i].lane);
+		if (loop->by_vl)
+			finding_append(finding, " on VL %u", loop->cycle[i].vl);
 		finding_append(finding, " ->");
 	}
 	finding_append(finding, " %s", say_node(loop->cycle[0].port->node).text);
 	if (loop->doubt)
-		finding_append(finding, "; one lane is assumed, since %s", loop->doubt);
+		finding_append(finding, "; one VL is assumed, since %s", loop->doubt);
 	finding_advise(finding, "%s Use weftd, or an engine that avoids loops, such as nue.",
 		       between_hosts ? "Under load these links can deadlock." :
 				       "Only heavy management traffic can fill it.");

@@ -49,14 +49,14 @@ static void gather(const struct invocation *call, struct present *present, struc
 /* From a port without link, everything else would seem to be gone. */
 static bool is_cut_off(struct exam *exam)
 {
-	const struct port *origin = exam->fabric->origin;
+	const struct port *sm_port = exam->fabric->sm_port;
 
-	if (!exam->session || !origin->num || origin->info.state != PORT_DOWN)
+	if (!exam->session || !sm_port->num || sm_port->info.state != PORT_DOWN)
 		return false;
-	finding_advise(findings_add(&exam->report, SEVERITY_ERROR, "local_port", origin,
+	finding_advise(findings_add(&exam->report, SEVERITY_ERROR, "local_port", sm_port,
 				    "the local port, %s, has no link (%s)",
 				    mad_session_port_name(exam->session),
-				    phys_state_name(origin->info.phys_state)),
+				    phys_state_name(sm_port->info.phys_state)),
 		       "Check its cable and the far end, or choose another port with -C and -P.");
 	json_array_clear(exam->unchecked);
 	exam_skip(exam, "the rest of the fabric", "it cannot be reached from here");

@@ -33,7 +33,7 @@ struct loss {
 	} ends[2];
 	int64_t time_ms;
 	unsigned recent; /* losses within FLAP_WINDOW */
-	bool is_trunk;
+	bool is_isl;
 };
 
 struct review {
@@ -113,7 +113,7 @@ static struct finding *report_loss(struct exam *exam, const struct loss *loss,
 {
 	bool flapping = is_flapping(loss);
 	struct finding *finding = findings_add(
-		&exam->report, flapping || loss->is_trunk ? SEVERITY_WARNING : SEVERITY_NOTE,
+		&exam->report, flapping || loss->is_isl ? SEVERITY_WARNING : SEVERITY_NOTE,
 		flapping ? "flapping" : "link_lost", near, "%s to \"%s\" port %u ",
 		say_port(near).text, far->name, far->num);
 
@@ -129,12 +129,12 @@ static struct finding *report_loss(struct exam *exam, const struct loss *loss,
 static const char *advice_on(const struct loss *loss, const struct port *near)
 {
 	if (is_flapping(loss))
-		return loss->is_trunk ? "Replace the cable." :
-					"Unless the host was rebooted, replace the cable.";
+		return loss->is_isl ? "Replace the cable." :
+				      "Unless the host was rebooted, replace the cable.";
 	if (near->info.phys_state == PHYS_DISABLED)
 		return "The port is disabled; weft ibportstate enables it.";
-	return loss->is_trunk ? "Reseat or replace the cable." :
-				"If the host is running, reseat or replace the cable.";
+	return loss->is_isl ? "Reseat or replace the cable." :
+			      "If the host is running, reseat or replace the cable.";
 }
 
 static void judge_loss(struct review *review, const struct loss *loss)
@@ -168,7 +168,7 @@ static void take_loss(struct review *review, sqlite3_stmt *row)
 {
 	struct loss loss = { .time_ms = sqlite3_column_int64(row, 6),
 			     .recent = sqlite3_column_int(row, 7),
-			     .is_trunk = sqlite3_column_int(row, 8) };
+			     .is_isl = sqlite3_column_int(row, 8) };
 
 	for (int i = 0; i < 2; i++) {
 		struct lost_end *end = &loss.ends[i];

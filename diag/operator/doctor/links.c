@@ -12,7 +12,7 @@ static void explain_idle(struct finding *finding, const struct port *port)
 	const struct port *peer = port->peer;
 
 	for (int i = 0; i < 2; i++) {
-		const struct port *end = port_end(i ? peer : port);
+		const struct port *end = end_port_of(i ? peer : port);
 
 		if (lid_is_unicast(end->info.lid))
 			continue;
@@ -71,7 +71,7 @@ void check_states(struct exam *exam)
 			&exam->report, SEVERITY_ERROR, "not_active", port, "%s is %s",
 			say_cable(port).text,
 			port_state_name((is_idle(port) ? port : port->peer)->info.state));
-		finding->weight = port_is_trunk(port);
+		finding->weight = port_is_isl(port);
 		explain_idle(finding, port);
 	}
 	if (waiting)

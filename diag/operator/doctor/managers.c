@@ -6,7 +6,7 @@
 
 static bool runs_manager(const struct port *port)
 {
-	return port_is_end(port) && (port->peer || !port->num || port->info.state) &&
+	return is_end_port(port) && (port->peer || !port->num || port->info.state) &&
 	       port->info.capabilities & CAP_IS_SM;
 }
 
@@ -45,7 +45,7 @@ static void check_followers(struct exam *exam, const struct port *master)
 
 	for_each_node(node, exam->fabric) {
 		for_each_port(port, node) {
-			if (!port_is_end(port) || port->info.state != PORT_ACTIVE ||
+			if (!is_end_port(port) || port->info.state != PORT_ACTIVE ||
 			    !port->info.lid || port->info.sm_lid == master->info.lid)
 				continue;
 			example = example ? example : port;

@@ -148,7 +148,7 @@ void check_lids(struct exam *exam)
 		for_each_port(port, node) {
 			unsigned first = port->info.lid;
 
-			if (!port_is_end(port) || !lid_is_unicast(first) ||
+			if (!is_end_port(port) || !lid_is_unicast(first) ||
 			    (port->num && !port->peer))
 				continue;
 			for (unsigned lid = first; lid < first + (1U << port->info.lmc); lid++) {

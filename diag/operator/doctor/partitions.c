@@ -16,7 +16,7 @@ struct partition {
 
 static bool enforces(const struct port *port)
 {
-	return !port_is_end(port) && (port->info.enforce_inbound || port->info.enforce_outbound);
+	return !is_end_port(port) && (port->info.enforce_inbound || port->info.enforce_outbound);
 }
 
 static bool is_adapter(const struct port *port)

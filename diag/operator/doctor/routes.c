@@ -56,7 +56,7 @@ static void list_ends(const struct exam *exam, struct routes *routes, bool of_ho
 		if (node_is_switch(node) && of_hosts == !!entry_at(exam, node).hosts)
 			routes->entries[routes->num_entries++] = entry_at(exam, node);
 		for_each_port(port, node) {
-			if (is_host != of_hosts || !port_is_end(port) || !sends_data(exam, port))
+			if (is_host != of_hosts || !is_end_port(port) || !sends_data(exam, port))
 				continue;
 			for (unsigned i = 0; i < 1U << port->info.lmc; i++) {
 				routes->targets =
@@ -74,7 +74,7 @@ static const struct port *last_step(const struct routes *routes, const struct no
 				    const struct port *exit, const struct port *to)
 {
 	if (!exit)
-		return routes->tables.rows[node->index] ? node->ports : NULL;
+		return routes->tables.lfts[node->index] ? node->ports : NULL;
 	if (exit == to || (exit->peer == to && exit->info.state == PORT_ACTIVE))
 		return NULL;
 	/* A node that answers no SMP may forward all the same. */
@@ -188,7 +188,7 @@ void check_routes(struct exam *exam)
 	for_each_node(node, exam->fabric) {
 		struct error why;
 
-		if (!node_is_switch(node) || routes.tables.rows[node->index])
+		if (!node_is_switch(node) || routes.tables.lfts[node->index])
 			continue;
 		error_format(&why, "%s did not give its table", say_node(node).text);
 		exam_skip(exam, "some routes", why.text);

@@ -30,15 +30,15 @@ struct routes {
 static inline const struct port *routes_exit(const struct routes *routes, const struct node *node,
 					     unsigned lid)
 {
-	const uint8_t *row = routes->tables.rows[node->index];
+	const uint8_t *lft = routes->tables.lfts[node->index];
 
-	return row && row[lid] <= node->num_ports ? &node->ports[row[lid]] : NULL;
+	return lft && lft[lid] <= node->num_ports ? &node->ports[lft[lid]] : NULL;
 }
 
 /* Whether data that leaves by @port, which may be NULL, arrives at another switch. */
 static inline bool leads_to_switch(const struct port *port)
 {
-	return port && port_is_trunk(port) && port->info.state == PORT_ACTIVE;
+	return port && port_is_isl(port) && port->info.state == PORT_ACTIVE;
 }
 
 /* credit_loops.c */

@@ -9,29 +9,29 @@ struct waits {
 	size_t *first_port;	   /* by node index, into ports */
 	const struct port **ports; /* of all switches */
 	size_t num_buffers, row_bytes;
-	unsigned num_lanes;
+	unsigned num_vls;
 	uint8_t **rows; /* by buffer, or NULL: a bit for each buffer of the next switch */
 };
 
-struct waits *waits_create(const struct fabric *fabric, unsigned num_lanes)
+struct waits *waits_create(const struct fabric *fabric, unsigned num_vls)
 {
 	struct waits *waits = xcalloc(1, sizeof(*waits));
 	size_t count = 0, capacity = 0;
 
-	waits->num_lanes = num_lanes;
+	waits->num_vls = num_vls;
 	waits->first_port = xcalloc(fabric->num_nodes, sizeof(*waits->first_port));
 	for_each_node(node, fabric) {
 		if (!node_is_switch(node))
 			continue;
 		waits->first_port[node->index] = count;
 		waits->row_bytes =
-			MAX(waits->row_bytes, howmany((node->num_ports + 1) * num_lanes, NBBY));
+			MAX(waits->row_bytes, howmany((node->num_ports + 1) * num_vls, NBBY));
 		waits->ports = xgrow(waits->ports, &capacity, count + node->num_ports + 1,
 				     sizeof(*waits->ports));
 		for_each_port(port, node)
 			waits->ports[count++] = port;
 	}
-	waits->num_buffers = count * num_lanes;
+	waits->num_buffers = count * num_vls;
 	waits->rows = xcalloc(waits->num_buffers, sizeof(*waits->rows));
 	return waits;
 }
@@ -49,22 +49,22 @@ void waits_free(struct waits *waits)
 void waits_add(struct waits *waits, struct buffer first, struct buffer next)
 {
 	size_t port = waits->first_port[first.port->node->index] + first.port->num;
-	uint8_t **row = &waits->rows[port * waits->num_lanes + first.lane];
+	uint8_t **row = &waits->rows[port * waits->num_vls + first.vl];
 
 	if (!*row)
 		*row = xcalloc(waits->row_bytes, 1);
-	setbit(*row, next.port->num * waits->num_lanes + next.lane);
+	setbit(*row, next.port->num * waits->num_vls + next.vl);
 }
 
 /* The next buffer that @buffer waits for, or NONE. *@cursor starts at 0. */
 static size_t next_awaited(const struct waits *waits, size_t buffer, size_t *cursor)
 {
 	const uint8_t *row = waits->rows[buffer];
-	const struct port *port = waits->ports[buffer / waits->num_lanes];
+	const struct port *port = waits->ports[buffer / waits->num_vls];
 
 	for (; row && *cursor < waits->row_bytes * NBBY; ++*cursor)
 		if (isset(row, *cursor))
-			return waits->first_port[port->peer->node->index] * waits->num_lanes +
+			return waits->first_port[port->peer->node->index] * waits->num_vls +
 			       (*cursor)++;
 	return NONE;
 }
@@ -132,8 +132,8 @@ static struct buffer *shortest_cycle(const struct waits *waits, size_t start, si
 	*length = queue[at].depth + 1;
 	cycle = xcalloc(*length, sizeof(*cycle));
 	for (size_t i = *length; i--; at = queue[at].parent)
-		cycle[i] = (struct buffer){ waits->ports[queue[at].buffer / waits->num_lanes],
-					    queue[at].buffer % waits->num_lanes };
+		cycle[i] = (struct buffer){ waits->ports[queue[at].buffer / waits->num_vls],
+					    queue[at].buffer % waits->num_vls };
 	free(queue);
 	free(seen);
 	return cycle;

@@ -1,5 +1,5 @@
 /*
- * Which buffers wait for which. A buffer is one virtual lane of the port by which a switch sends to
+ * Which buffers wait for which. A buffer is one VL of the port by which a switch sends to
  * another; it waits for those that its packets go on to. A cycle is a credit loop.
  */
 #ifndef DIAG_OPERATOR_DOCTOR_WAITS_H
@@ -11,10 +11,10 @@ struct waits;
 
 struct buffer {
 	const struct port *port;
-	unsigned lane;
+	unsigned vl;
 };
 
-struct waits *waits_create(const struct fabric *fabric, unsigned num_lanes);
+struct waits *waits_create(const struct fabric *fabric, unsigned num_vls);
 void waits_free(struct waits *waits);
 
 /* @next's port is on the switch that @first's leads to. */

@@ -83,7 +83,7 @@ static json_t *node_json(const struct node *node)
 	json_t *lids = json_array();
 
 	for_each_port(port, node)
-		if (port_is_end(port) && port->info.lid)
+		if (is_end_port(port) && port->info.lid)
 			json_array_append_new(lids, json_integer(port->info.lid));
 	return json_pack("{s:o, s:s, s:s, s:o, s:b}", "guid", json_guid(node->guid), "name",
 			 node->name, "type",
@@ -200,8 +200,8 @@ void map_serve_path(struct api *api, struct exchange *exchange)
 			    "give from= and to=, each a name, LID or GUID");
 		return;
 	}
-	from = fabric_resolve_end(subnet_fabric(api->subnet), from_name, &err);
-	to = from ? fabric_resolve_end(subnet_fabric(api->subnet), to_name, &err) : NULL;
+	from = fabric_resolve_end_port(subnet_fabric(api->subnet), from_name, &err);
+	to = from ? fabric_resolve_end_port(subnet_fabric(api->subnet), to_name, &err) : NULL;
 	path = to ? inspect_path(api, from, 0, to, 0, &err) : NULL;
 	if (path)
 		http_reply_json(exchange, path);

@@ -72,7 +72,7 @@ static struct label_value escaped(const char *name)
 /* As ibnetdiscover -p: an adapter goes by the GUID of its port. */
 static uint64_t guid_of(const struct port *port)
 {
-	return port_is_end(port) && port->num && port->guid ? port->guid : port->node->guid;
+	return is_end_port(port) && port->num && port->guid ? port->guid : port->node->guid;
 }
 
 static const char *name_label(const struct port *port)
@@ -98,7 +98,7 @@ static void write_counter(struct api *api, const struct family *family, const st
 static void write_info(struct api *api, const struct family *family, const struct port *port,
 		       struct evbuffer *out)
 {
-	if (!port->num || (port_is_end(port) && port->peer))
+	if (!port->num || (is_end_port(port) && port->peer))
 		evbuffer_add_printf(out, "%s{" GUID_LABEL ",lid=\"%u\",%s=\"%s\"} 1\n",
 				    family->name, guid_of(port), port->info.lid, name_label(port),
 				    escaped(port->node->name).text);
@@ -119,7 +119,7 @@ static void write_uplink(struct api *api, const struct family *family, const str
 			    ",uplink_lid=\"%u\",uplink_port=\"%u\",uplink_type=\"%s\"} 1\n",
 			    family->name, guid_of(port), port->num, name_label(port),
 			    escaped(port->node->name).text, escaped(peer->node->name).text,
-			    guid_of(peer), port_end(peer)->info.lid, peer->num,
+			    guid_of(peer), end_port_of(peer)->info.lid, peer->num,
 			    types[peer->node->type]);
 }
 

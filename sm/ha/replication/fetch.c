@@ -23,7 +23,7 @@ struct fetch {
 	struct gmp_client *client;
 	struct request requests[WINDOW];
 	unsigned outstanding;
-	struct bundle *bundle; /* that is being read */
+	struct snapshot *snapshot; /* that is being read */
 	struct byte_range *missing;
 	size_t num_missing, next_missing;
 	bool has_index;
@@ -38,9 +38,9 @@ void fetch_cancel(struct fetch *fetch)
 			gmp_cancel(at->transaction);
 		at->transaction = NULL;
 	}
-	bundle_release(fetch->bundle);
+	snapshot_release(fetch->snapshot);
 	free(fetch->missing);
-	fetch->bundle = NULL;
+	fetch->snapshot = NULL;
 	fetch->missing = NULL;
 	fetch->outstanding = fetch->num_missing = fetch->next_missing = 0;
 }
@@ -57,12 +57,12 @@ static const char *refusal_of(const struct gmp_reply *reply)
 		return "the master does not answer requests for it";
 	switch (reply->message->header.status) {
 	case 0:
-		return reply->message->length < COPY_PAYLOAD_OFFSET + COPY_PAYLOAD ?
+		return reply->message->length < REPLICATION_PAYLOAD_OFFSET + REPLICATION_PAYLOAD ?
 			       "the master's reply is too short" :
 			       NULL;
-	case COPY_WRONG_KEY:
+	case REPLICATION_WRONG_KEY:
 		return "the master has another sm_key";
-	case COPY_NOT_A_PEER:
+	case REPLICATION_NOT_A_PEER:
 		return "the master does not take this manager for a standby; check its allowed_sm_guids";
 	default:
 		return "the master is not offering it";
@@ -115,16 +115,16 @@ static void import(struct fetch *fetch)
 {
 	struct replica *replica = fetch->replica;
 	/* After a refusal, even a section that has not changed may not be in. */
-	const struct bundle *old = replica->import_trouble.text[0] ? NULL : replica->held;
-	bool intact = bundle_is_intact(fetch->bundle);
+	const struct snapshot *old = replica->import_trouble.text[0] ? NULL : replica->held;
+	bool intact = snapshot_is_intact(fetch->snapshot);
 
 	if (intact) {
 		replica->import_trouble.text[0] = '\0';
-		bundle_import(core_sections(replica->ha->core), fetch->bundle, old,
-			      &replica->import_trouble);
+		snapshot_import(core_sections(replica->ha->core), fetch->snapshot, old,
+				&replica->import_trouble);
 	}
-	bundle_release(replica->held);
-	replica->held = intact ? bundle_use(fetch->bundle) : NULL;
+	snapshot_release(replica->held);
+	replica->held = intact ? snapshot_use(fetch->snapshot) : NULL;
 	fetch_cancel(fetch);
 	if (intact)
 		replica_copied(replica, fetch->age_ms * NS_PER_MS, 0);
@@ -139,12 +139,13 @@ static void read_next(struct fetch *fetch, struct request *request)
 	struct byte_range *range = &fetch->missing[fetch->next_missing];
 	struct packer arguments = { 0 };
 
-	request->range = (struct byte_range){ range->offset, MIN(range->size, COPY_PAYLOAD) };
+	request->range =
+		(struct byte_range){ range->offset, MIN(range->size, REPLICATION_PAYLOAD) };
 	range->offset += request->range.size;
 	range->size -= request->range.size;
 	fetch->next_missing += !range->size;
-	pack_number(&arguments, fetch->bundle->digest, 8);
-	submit(request, COPY_READ, &arguments, on_read);
+	pack_number(&arguments, fetch->snapshot->digest, 8);
+	submit(request, REPLICATION_READ, &arguments, on_read);
 }
 
 static void go_on(struct fetch *fetch)
@@ -153,8 +154,8 @@ static void go_on(struct fetch *fetch)
 		free(fetch->missing);
 		fetch->has_index = true;
 		fetch->next_missing = 0;
-		if (!bundle_reuse(fetch->bundle, fetch->replica->held, &fetch->missing,
-				  &fetch->num_missing)) {
+		if (!snapshot_reuse(fetch->snapshot, fetch->replica->held, &fetch->missing,
+				    &fetch->num_missing)) {
 			fail(fetch, "its index arrived damaged");
 			return;
 		}
@@ -173,8 +174,8 @@ static void on_read(const struct gmp_reply *reply, void *arg)
 
 	if (!take_reply(request, reply))
 		return;
-	memcpy(fetch->bundle->bytes + request->range.offset, copy_payload(reply->message).at,
-	       request->range.size);
+	memcpy(fetch->snapshot->bytes + request->range.offset,
+	       replication_payload(reply->message).at, request->range.size);
 	replica_progressed(fetch->replica);
 	go_on(fetch);
 }
@@ -209,7 +210,7 @@ static void on_offer(const struct gmp_reply *reply, void *arg)
 
 	if (!take_reply(arg, reply))
 		return;
-	in = copy_payload(reply->message);
+	in = replication_payload(reply->message);
 	digest = unpack_number(&in, 8);
 	index_size = unpack_number(&in, 4);
 	size = unpack_number(&in, 4);
@@ -220,8 +221,8 @@ static void on_offer(const struct gmp_reply *reply, void *arg)
 		replica_copied(replica, fetch->age_ms * NS_PER_MS, 0);
 		return;
 	}
-	fetch->bundle = bundle_expect(digest, index_size, size);
-	if (!fetch->bundle) {
+	fetch->snapshot = snapshot_expect(digest, index_size, size);
+	if (!fetch->snapshot) {
 		fail(fetch, "the master offers one of an impossible size, or of more than 256 MiB");
 		return;
 	}
@@ -233,13 +234,13 @@ static void on_offer(const struct gmp_reply *reply, void *arg)
 
 void fetch_start(struct fetch *fetch)
 {
-	struct copy_status status = replica_status(fetch->replica);
+	struct replica_status status = replica_status(fetch->replica);
 	struct packer arguments = { 0 };
 
 	pack_number(&arguments, status.age_ms, 4);
 	pack_text(&arguments, status.differences);
 	fetch->requests->range = (struct byte_range){ 0 };
-	submit(fetch->requests, COPY_OFFER, &arguments, on_offer);
+	submit(fetch->requests, REPLICATION_OFFER, &arguments, on_offer);
 }
 
 struct fetch *fetch_create(struct replica *replica)

@@ -9,11 +9,11 @@
 struct replica {
 	struct ha *ha;
 	struct fetch *fetch;
-	struct copy_query *query;
-	struct copy_server *server;
+	struct replication_query *query;
+	struct replication_server *server;
 	struct peer *master;
-	struct bundle *held;  /* the last that was imported from this master */
-	struct timer give_up; /* on warming or finishing */
+	struct snapshot *held; /* the last that was imported from this master */
+	struct timer give_up;  /* on warming or finishing */
 	uint64_t round_began, next_round;
 	uint64_t copied_at;
 	uint64_t hurried_at;
@@ -40,18 +40,18 @@ void fetch_destroy(struct fetch *fetch);
 void fetch_start(struct fetch *fetch);
 void fetch_cancel(struct fetch *fetch);
 
-struct copy_query *copy_query_create(struct replica *replica);
-void copy_query_destroy(struct copy_query *query);
-void copy_query_start(struct copy_query *query);
+struct replication_query *replication_query_create(struct replica *replica);
+void replication_query_destroy(struct replication_query *query);
+void replication_query_start(struct replication_query *query);
 /* Returns whether a round was under way. */
-bool copy_query_cancel(struct copy_query *query);
+bool replication_query_cancel(struct replication_query *query);
 
 /* serve.c */
-struct copy_server *copy_server_create(struct ha *ha);
-void copy_server_destroy(struct copy_server *server);
-/* Our state has been replaced, so the last bundle of it is void. */
-void copy_server_forget_bundle(struct copy_server *server);
-void copy_server_forget_reader(struct peer *peer);
+struct replication_server *replication_server_create(struct ha *ha);
+void replication_server_destroy(struct replication_server *server);
+/* Our state has been replaced, so the last snapshot of it is void. */
+void replication_server_forget_snapshot(struct replication_server *server);
+void replication_server_forget_reader(struct peer *peer);
 
 /* sections.c: reserves the LIDs that ports hold in the model. */
 

@@ -34,7 +34,7 @@ static const struct {
 	{ UMAD_SA_ATTR_INFORM_INFO_REC, INFORM_RECORD_SIZE, "subscriptions" },
 };
 
-struct copy_query {
+struct replication_query {
 	struct replica *replica;
 	struct gmp_transaction *transaction;
 	struct sa_table tables[ARRAY_SIZE(wanted)];
@@ -44,7 +44,7 @@ struct copy_query {
 	struct error shortfall;
 };
 
-bool copy_query_cancel(struct copy_query *query)
+bool replication_query_cancel(struct replication_query *query)
 {
 	bool was_busy = query->transaction;
 
@@ -57,7 +57,7 @@ bool copy_query_cancel(struct copy_query *query)
 	return was_busy;
 }
 
-static void submit(struct copy_query *query, uint8_t method, uint16_t attribute,
+static void submit(struct replication_query *query, uint8_t method, uint16_t attribute,
 		   const struct umad_sa_packet *mad,
 		   void (*done)(const struct gmp_reply *reply, void *arg))
 {
@@ -76,7 +76,7 @@ static void submit(struct copy_query *query, uint8_t method, uint16_t attribute,
 			});
 }
 
-static void adopt_tables(struct copy_query *query)
+static void adopt_tables(struct replication_query *query)
 {
 	struct replica *replica = query->replica;
 	uint64_t pause = PAUSE;
@@ -85,14 +85,14 @@ static void adopt_tables(struct copy_query *query)
 		pause += query->tables[i].count * PAUSE_PER_RECORD;
 	subnet_reserve_live_lids(replica->ha->subnet);
 	sa_adopt(replica->ha->sa, query->tables, query->num_tables);
-	copy_query_cancel(query);
-	bundle_release(replica->held);
+	replication_query_cancel(query);
+	snapshot_release(replica->held);
 	replica->held = NULL;
 	replica->import_trouble = query->shortfall;
 	replica_copied(replica, 0, pause);
 }
 
-static void keep_table(struct copy_query *query, const struct mad_message *message)
+static void keep_table(struct replication_query *query, const struct mad_message *message)
 {
 	size_t index = query->num_tables++, size = message->length - SA_HEADER_SIZE, stride;
 	struct sa_header header;
@@ -119,7 +119,7 @@ static void keep_table(struct copy_query *query, const struct mad_message *messa
 
 static void on_table(const struct gmp_reply *reply, void *arg);
 
-static void ask_for_table(struct copy_query *query)
+static void ask_for_table(struct replication_query *query)
 {
 	struct umad_sa_packet mad = { 0 };
 
@@ -131,7 +131,7 @@ static void ask_for_table(struct copy_query *query)
 
 static void on_table(const struct gmp_reply *reply, void *arg)
 {
-	struct copy_query *query = arg;
+	struct replication_query *query = arg;
 
 	query->transaction = NULL;
 	if (reply->error && ++query->attempts < TABLE_ATTEMPTS) {
@@ -142,7 +142,7 @@ static void on_table(const struct gmp_reply *reply, void *arg)
 	if (reply->error) {
 		const char *name = wanted[query->num_tables].name;
 
-		copy_query_cancel(query);
+		replication_query_cancel(query);
 		subnet_reserve_live_lids(query->replica->ha->subnet);
 		replica_failed(
 			query->replica,
@@ -166,13 +166,13 @@ static bool is_weft_service(const struct mad_message *message, uint64_t guid)
 	if (message->header.status || message->length < SA_HEADER_SIZE + SERVICE_RECORD_SIZE)
 		return false;
 	service_record_decode(message->bytes + SA_HEADER_SIZE, &record);
-	return record.id == COPY_SERVICE_ID && record.gid.guid == guid &&
-	       !strncmp(record.name, COPY_SERVICE_NAME, sizeof(record.name));
+	return record.id == REPLICATION_SERVICE_ID && record.gid.guid == guid &&
+	       !strncmp(record.name, REPLICATION_SERVICE_NAME, sizeof(record.name));
 }
 
 static void on_service(const struct gmp_reply *reply, void *arg)
 {
-	struct copy_query *query = arg;
+	struct replication_query *query = arg;
 	struct replica *replica = query->replica;
 
 	query->transaction = NULL;
@@ -187,12 +187,12 @@ static void on_service(const struct gmp_reply *reply, void *arg)
 	}
 }
 
-void copy_query_start(struct copy_query *query)
+void replication_query_start(struct replication_query *query)
 {
 	const struct replica *replica = query->replica;
 	struct service_record record = {
-		.id = COPY_SERVICE_ID,
-		.gid = { subnet_fabric(replica->ha->subnet)->origin->info.gid_prefix,
+		.id = REPLICATION_SERVICE_ID,
+		.gid = { subnet_fabric(replica->ha->subnet)->sm_port->info.gid_prefix,
 			 replica->master->info.guid },
 	};
 	struct umad_sa_packet mad = { 0 };
@@ -202,16 +202,16 @@ void copy_query_start(struct copy_query *query)
 	submit(query, UMAD_METHOD_GET, UMAD_SA_ATTR_SERVICE_REC, &mad, on_service);
 }
 
-struct copy_query *copy_query_create(struct replica *replica)
+struct replication_query *replication_query_create(struct replica *replica)
 {
-	struct copy_query *query = xcalloc(1, sizeof(*query));
+	struct replication_query *query = xcalloc(1, sizeof(*query));
 
 	query->replica = replica;
 	return query;
 }
 
-void copy_query_destroy(struct copy_query *query)
+void replication_query_destroy(struct replication_query *query)
 {
-	copy_query_cancel(query);
+	replication_query_cancel(query);
 	free(query);
 }

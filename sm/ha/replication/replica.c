@@ -16,7 +16,7 @@
 static void cancel_round(struct replica *replica)
 {
 	fetch_cancel(replica->fetch);
-	copy_query_cancel(replica->query);
+	replication_query_cancel(replica->query);
 	replica->busy = false;
 	replica->next_round = 0;
 }
@@ -46,17 +46,17 @@ static void on_give_up(void *arg)
 static bool can_reach_master(struct replica *replica)
 {
 	struct ha *ha = replica->ha;
-	const struct port *origin = subnet_fabric(ha->subnet)->origin,
+	const struct port *sm_port = subnet_fabric(ha->subnet)->sm_port,
 			  *port = peer_locate(replica->master);
 
 	if (!subnet_is_explored(ha->subnet) || subnet_is_alone(ha->subnet) || !port)
 		return false;
-	replica->sl = origin->info.sm_sl;
-	if (replica->master->lid && replica->master->lid == origin->info.sm_lid &&
-	    (!origin->num || origin->info.state == PORT_ACTIVE))
+	replica->sl = sm_port->info.sm_sl;
+	if (replica->master->lid && replica->master->lid == sm_port->info.sm_lid &&
+	    (!sm_port->num || sm_port->info.state == PORT_ACTIVE))
 		return true;
-	discovery_look(origin->node, LOOK_SELF);
-	discovery_look(port->node, LOOK_SELF);
+	discovery_poll(sm_port->node, POLL_SELF);
+	discovery_poll(port->node, POLL_SELF);
 	return false;
 }
 
@@ -67,7 +67,7 @@ static void begin_round(struct replica *replica)
 	if (replica->recognised)
 		fetch_start(replica->fetch);
 	else
-		copy_query_start(replica->query);
+		replication_query_start(replica->query);
 }
 
 void replica_tick(struct replica *replica)
@@ -147,7 +147,7 @@ void replica_copied(struct replica *replica, uint64_t age_ns, uint64_t pause_ns)
 		journal(replica->ha->core, LOG_INFO, "copied", NULL, NULL,
 			"this manager now has a copy of the state of %s",
 			peer_label(replica->master).text);
-	copy_server_forget_bundle(replica->server);
+	replication_server_forget_snapshot(replica->server);
 	replica->busy = false;
 	replica->has_copy = true;
 	replica->trouble.text[0] = '\0';
@@ -181,7 +181,7 @@ void replica_recognised(struct replica *replica)
 
 void replica_forget_peer(struct replica *replica, struct peer *peer)
 {
-	copy_server_forget_reader(peer);
+	replication_server_forget_reader(peer);
 	if (peer != replica->master)
 		return;
 	replica_follow(replica, NULL);
@@ -190,16 +190,16 @@ void replica_forget_peer(struct replica *replica, struct peer *peer)
 
 void replica_forget_model(struct replica *replica)
 {
-	if (copy_query_cancel(replica->query))
+	if (replication_query_cancel(replica->query))
 		replica->busy = false;
 }
 
 void replica_note_writing(struct replica *replica)
 {
 	if (!replica->advertised)
-		sa_offer_service(replica->ha->sa, COPY_SERVICE_ID, COPY_SERVICE_NAME);
+		sa_offer_service(replica->ha->sa, REPLICATION_SERVICE_ID, REPLICATION_SERVICE_NAME);
 	replica->advertised = true;
-	bundle_release(replica->held);
+	snapshot_release(replica->held);
 	replica->held = NULL;
 	replica->has_copy = false;
 	replica->import_trouble.text[0] = '\0';
@@ -208,18 +208,19 @@ void replica_note_writing(struct replica *replica)
 /* No key is copied, but the master has given its own to our port. */
 bool replica_m_key_differs(const struct replica *replica)
 {
-	const struct port *origin = subnet_fabric(replica->ha->subnet)->origin;
+	const struct port *sm_port = subnet_fabric(replica->ha->subnet)->sm_port;
 
-	if (!replica->master || !origin || !discovery_knows(origin->node) || !origin->info.sm_lid)
+	if (!replica->master || !sm_port || !discovery_knows(sm_port->node) ||
+	    !sm_port->info.sm_lid)
 		return false;
-	return (!origin->info.m_key && origin->info.m_key_protection) ||
-	       origin->info.m_key != keys_setting(replica->ha->subnet, origin).key;
+	return (!sm_port->info.m_key && sm_port->info.m_key_protection) ||
+	       sm_port->info.m_key != keys_setting(replica->ha->subnet, sm_port).key;
 }
 
-struct copy_status replica_status(const struct replica *replica)
+struct replica_status replica_status(const struct replica *replica)
 {
 	const char *settings = replica->has_copy ? config_differences(replica->ha) : "";
-	struct copy_status status = { .age_ms = COPY_NONE };
+	struct replica_status status = { .age_ms = COPY_NONE };
 	bool key_differs = replica_m_key_differs(replica);
 
 	if (replica->has_copy)
@@ -244,8 +245,8 @@ struct replica *replica_create(struct ha *ha)
 
 	replica->ha = ha;
 	replica->fetch = fetch_create(replica);
-	replica->query = copy_query_create(replica);
-	replica->server = copy_server_create(ha);
+	replica->query = replication_query_create(replica);
+	replica->server = replication_server_create(ha);
 	timer_init(&replica->give_up, ha->core->loop, on_give_up, replica);
 	return replica;
 }
@@ -254,8 +255,8 @@ void replica_destroy(struct replica *replica)
 {
 	timer_stop(&replica->give_up);
 	fetch_destroy(replica->fetch);
-	copy_query_destroy(replica->query);
-	copy_server_destroy(replica->server);
-	bundle_release(replica->held);
+	replication_query_destroy(replica->query);
+	replication_server_destroy(replica->server);
+	snapshot_release(replica->held);
 	free(replica);
 }

@@ -3,7 +3,7 @@
  *
  *   replica.c   when to copy, and from whom
  *   query.c     standard SA queries: is the master Weft? If not, what its SA will tell
- *   fetch.c     reads a Weft master's bundle, by the MADs of protocol.h
+ *   fetch.c     reads a Weft master's snapshot, by the MADs of protocol.h
  *   serve.c     answers those
  *   bundle.c    all sections as one row of bytes, cut so that a small change costs little
  *   sections.c  the list of sections, and that of the LIDs
@@ -16,7 +16,7 @@
 #define COPY_NONE UINT32_MAX
 
 /* What a standby knows of its copy, and tells its master. */
-struct copy_status {
+struct replica_status {
 	uint32_t age_ms;      /* since it was known to equal the master's state, or COPY_NONE */
 	char differences[96]; /* between the two configurations; empty if there are none */
 };
@@ -51,7 +51,7 @@ bool replica_is_warming(const struct replica *replica);
 void replica_finish(struct replica *replica, struct peer *old_master);
 bool replica_is_finishing(const struct replica *replica);
 
-struct copy_status replica_status(const struct replica *replica);
+struct replica_status replica_status(const struct replica *replica);
 /* Whether the master protects the ports with another M_Key than we would, or only one of us does.
  */
 bool replica_m_key_differs(const struct replica *replica);
@@ -59,6 +59,6 @@ bool replica_m_key_differs(const struct replica *replica);
 const char *replica_trouble(const struct replica *replica);
 
 /* Of a standby that copies from us. False if it does not. */
-bool replica_status_of(const struct peer *peer, struct copy_status *status);
+bool replica_status_of(const struct peer *peer, struct replica_status *status);
 
 #endif

@@ -1,4 +1,4 @@
-/* The master's side: offers a bundle to each standby, and lets it read that one to the end. */
+/* The master's side: offers a snapshot to each standby, and lets it read that one to the end. */
 #include "sm/ha/replication/private.h"
 
 #include <endian.h>
@@ -9,35 +9,36 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* Taking a bundle holds up the loop, so a large one is taken less often: once a second at 4 MB. */
+/* Taking a snapshot holds up the loop, so a large one is taken less often: once a second at 4 MB.
+ */
 #define PAUSE_NS_PER_BYTE 250
 
-struct copy_server {
+struct replication_server {
 	struct ha *ha;
-	struct bundle *latest;
+	struct snapshot *latest;
 	uint64_t current_at; /* when it was last known to be */
 	uint64_t taken_at;
 	struct log_limit complaints;
 };
 
 struct reader {
-	struct bundle *offered;
-	struct copy_status status;
+	struct snapshot *offered;
+	struct replica_status status;
 	uint64_t heard_at;
 };
 
-static void refresh(struct copy_server *server, bool is_last)
+static void refresh(struct replication_server *server, bool is_last)
 {
-	struct bundle *old = server->latest;
+	struct snapshot *old = server->latest;
 	uint64_t now = loop_now(server->ha->core->loop);
 
-	if (!old || !bundle_is_current(core_sections(server->ha->core), old)) {
+	if (!old || !snapshot_is_current(core_sections(server->ha->core), old)) {
 		if (old && !is_last &&
 		    now - server->taken_at < (uint64_t)old->size * PAUSE_NS_PER_BYTE)
 			return;
-		server->latest = bundle_take(core_sections(server->ha->core), old);
+		server->latest = snapshot_take(core_sections(server->ha->core), old);
 		server->taken_at = now;
-		bundle_release(old);
+		snapshot_release(old);
 	}
 	server->current_at = now;
 }
@@ -46,7 +47,7 @@ static void pack_managers(struct packer *out, const struct peer *reader)
 {
 	for_each_peer(peer, reader->ha->peers) {
 		if (peer == reader || peer->presence != PEER_ANSWERING ||
-		    out->size + COPY_MANAGER_SIZE > COPY_PAYLOAD)
+		    out->size + REPLICATION_MANAGER_SIZE > REPLICATION_PAYLOAD)
 			continue;
 		pack_number(out, peer->info.guid, 8);
 		pack_number(out, peer->info.priority, 1);
@@ -55,7 +56,7 @@ static void pack_managers(struct packer *out, const struct peer *reader)
 	}
 }
 
-static void offer(struct copy_server *server, struct peer *peer, struct unpacker *in,
+static void offer(struct replication_server *server, struct peer *peer, struct unpacker *in,
 		  struct packer *out)
 {
 	struct ha *ha = server->ha;
@@ -69,8 +70,8 @@ static void offer(struct copy_server *server, struct peer *peer, struct unpacker
 	text_make_printable(reader->status.differences);
 
 	refresh(server, core_self(ha->core)->state != SM_MASTER);
-	bundle_release(reader->offered);
-	reader->offered = bundle_use(server->latest);
+	snapshot_release(reader->offered);
+	reader->offered = snapshot_use(server->latest);
 	pack_number(out, reader->offered->digest, 8);
 	pack_number(out, reader->offered->index_size, 4);
 	pack_number(out, reader->offered->size, 4);
@@ -82,11 +83,12 @@ static void offer(struct copy_server *server, struct peer *peer, struct unpacker
 static uint16_t read_on(const struct peer *peer, uint32_t offset, struct unpacker *in,
 			struct packer *out)
 {
-	const struct bundle *bundle = peer->reader ? peer->reader->offered : NULL;
+	const struct snapshot *snapshot = peer->reader ? peer->reader->offered : NULL;
 
-	if (!bundle || bundle->digest != unpack_number(in, 8) || offset >= bundle->size)
-		return COPY_NOT_ON_OFFER;
-	pack_bytes(out, bundle->bytes + offset, MIN(bundle->size - offset, COPY_PAYLOAD));
+	if (!snapshot || snapshot->digest != unpack_number(in, 8) || offset >= snapshot->size)
+		return REPLICATION_NOT_ON_OFFER;
+	pack_bytes(out, snapshot->bytes + offset,
+		   MIN(snapshot->size - offset, REPLICATION_PAYLOAD));
 	return 0;
 }
 
@@ -105,10 +107,10 @@ static struct peer *find_sender(struct ha *ha, uint64_t guid, unsigned lid)
 		       NULL;
 }
 
-static uint16_t answer(struct copy_server *server, const struct mad_message *request,
+static uint16_t answer(struct replication_server *server, const struct mad_message *request,
 		       struct packer *out)
 {
-	struct unpacker in = copy_payload(request);
+	struct unpacker in = replication_payload(request);
 	struct ha *ha = server->ha;
 	uint64_t key = unpack_number(&in, 8), guid = unpack_number(&in, 8);
 	struct peer *peer;
@@ -117,17 +119,17 @@ static uint16_t answer(struct copy_server *server, const struct mad_message *req
 		if (log_limit_allows(&server->complaints, loop_now(ha->core->loop)))
 			log_warning("refused LID %u a copy of the state: its sm_key is not ours",
 				    request->address.lid);
-		return COPY_WRONG_KEY;
+		return REPLICATION_WRONG_KEY;
 	}
 	stall_check(ha);
 	peer = find_sender(ha, guid, request->address.lid);
 	if (!peer)
-		return COPY_NOT_A_PEER;
-	if (handover_is_heir(ha->handover, peer))
+		return REPLICATION_NOT_A_PEER;
+	if (handover_is_target(ha->handover, peer))
 		handover_note_progress(ha->handover);
 	else if (core_self(ha->core)->state != SM_MASTER || replica_is_finishing(ha->replica))
-		return COPY_NOT_MASTER;
-	if (request->header.attribute == COPY_READ)
+		return REPLICATION_NOT_MASTER;
+	if (request->header.attribute == REPLICATION_READ)
 		return read_on(peer, request->header.modifier, &in, out);
 	offer(server, peer, &in, out);
 	return 0;
@@ -138,11 +140,11 @@ static bool on_request(const struct mad_message *request, void *arg)
 {
 	const struct mad_header *header = &request->header;
 	struct umad_vendor_packet reply = { 0 };
-	struct copy_server *server = arg;
+	struct replication_server *server = arg;
 	struct packer out = { 0 };
 
 	if (header->method != UMAD_METHOD_GET ||
-	    (header->attribute != COPY_OFFER && header->attribute != COPY_READ))
+	    (header->attribute != REPLICATION_OFFER && header->attribute != REPLICATION_READ))
 		return false;
 	memcpy(&reply.mad_hdr, request->bytes, sizeof(reply.mad_hdr));
 	memcpy(reply.oui, request->bytes + offsetof(struct umad_vendor_packet, oui),
@@ -156,7 +158,7 @@ static bool on_request(const struct mad_message *request, void *arg)
 	return true;
 }
 
-bool replica_status_of(const struct peer *peer, struct copy_status *status)
+bool replica_status_of(const struct peer *peer, struct replica_status *status)
 {
 	const struct reader *reader = peer->reader;
 	uint64_t age_ms;
@@ -169,34 +171,34 @@ bool replica_status_of(const struct peer *peer, struct copy_status *status)
 	return true;
 }
 
-void copy_server_forget_reader(struct peer *peer)
+void replication_server_forget_reader(struct peer *peer)
 {
 	if (peer->reader)
-		bundle_release(peer->reader->offered);
+		snapshot_release(peer->reader->offered);
 	free(peer->reader);
 	peer->reader = NULL;
 }
 
-void copy_server_forget_bundle(struct copy_server *server)
+void replication_server_forget_snapshot(struct replication_server *server)
 {
 	for_each_peer(peer, server->ha->peers)
-		copy_server_forget_reader(peer);
-	bundle_release(server->latest);
+		replication_server_forget_reader(peer);
+	snapshot_release(server->latest);
 	server->latest = NULL;
 }
 
-struct copy_server *copy_server_create(struct ha *ha)
+struct replication_server *replication_server_create(struct ha *ha)
 {
-	struct copy_server *server = xcalloc(1, sizeof(*server));
+	struct replication_server *server = xcalloc(1, sizeof(*server));
 
 	server->ha = ha;
 	mad_endpoint_on_request(ha->core->endpoint, MAD_CLASS_WEFT, on_request, server);
 	return server;
 }
 
-void copy_server_destroy(struct copy_server *server)
+void replication_server_destroy(struct replication_server *server)
 {
 	mad_endpoint_on_request(server->ha->core->endpoint, MAD_CLASS_WEFT, NULL, NULL);
-	bundle_release(server->latest);
+	snapshot_release(server->latest);
 	free(server);
 }

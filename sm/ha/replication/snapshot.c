@@ -1,4 +1,4 @@
-/* Takes bundles, cuts them into chunks, and puts them together again. */
+/* Takes snapshots, cuts them into chunks, and puts them together again. */
 #include "sm/ha/replication/snapshot.h"
 
 #include <endian.h>
@@ -62,20 +62,20 @@ static void pack_index(struct packer *out, const struct packer *contents)
 	}
 }
 
-static struct unpacker index_of(const struct bundle *bundle)
+static struct unpacker index_of(const struct snapshot *snapshot)
 {
-	return (struct unpacker){ .at = bundle->bytes, .left = bundle->index_size };
+	return (struct unpacker){ .at = snapshot->bytes, .left = snapshot->index_size };
 }
 
-static struct unpacker contents_of(const struct bundle *bundle)
+static struct unpacker contents_of(const struct snapshot *snapshot)
 {
-	return (struct unpacker){ .at = bundle->bytes + bundle->index_size,
-				  .left = bundle->size - bundle->index_size };
+	return (struct unpacker){ .at = snapshot->bytes + snapshot->index_size,
+				  .left = snapshot->size - snapshot->index_size };
 }
 
-static const void *find_section(const struct bundle *bundle, const char *name, size_t *size)
+static const void *find_section(const struct snapshot *snapshot, const char *name, size_t *size)
 {
-	for (struct unpacker in = contents_of(bundle); in.left && !in.failed;) {
+	for (struct unpacker in = contents_of(snapshot); in.left && !in.failed;) {
 		char found[UINT8_MAX + 1];
 		const void *bytes;
 
@@ -89,7 +89,7 @@ static const void *find_section(const struct bundle *bundle, const char *name, s
 }
 
 static void pack_section(struct packer *out, const struct bound_section *section,
-			 const struct bundle *unchanged)
+			 const struct snapshot *unchanged)
 {
 	size_t size = 0;
 	void *exported = unchanged ? NULL : section->ops->export(section->self, &size);
@@ -102,65 +102,65 @@ static void pack_section(struct packer *out, const struct bound_section *section
 	free(exported);
 }
 
-struct bundle *bundle_take(const struct bound_section *sections, const struct bundle *last)
+struct snapshot *snapshot_take(const struct bound_section *sections, const struct snapshot *last)
 {
-	struct bundle *bundle = xcalloc(1, sizeof(*bundle));
+	struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 	struct packer contents = { 0 }, whole = { 0 };
 	size_t capacity = 0;
 
 	for (size_t i = 0; sections[i].ops; i++) {
-		bundle->changes = xgrow(bundle->changes, &capacity, i + 1, sizeof(uint64_t));
-		bundle->changes[i] = sections[i].ops->changes(sections[i].self);
+		snapshot->changes = xgrow(snapshot->changes, &capacity, i + 1, sizeof(uint64_t));
+		snapshot->changes[i] = sections[i].ops->changes(sections[i].self);
 		pack_section(&contents, &sections[i],
-			     last && last->changes[i] == bundle->changes[i] ? last : NULL);
+			     last && last->changes[i] == snapshot->changes[i] ? last : NULL);
 	}
 	pack_index(&whole, &contents);
-	bundle->index_size = whole.size;
+	snapshot->index_size = whole.size;
 	pack_bytes(&whole, contents.data, contents.size);
-	bundle->size = whole.size;
-	bundle->bytes = whole.data;
-	bundle->digest = seeded_hash(contents.data, contents.size, DIGEST_SEED);
+	snapshot->size = whole.size;
+	snapshot->bytes = whole.data;
+	snapshot->digest = seeded_hash(contents.data, contents.size, DIGEST_SEED);
 	free(contents.data);
-	return bundle_use(bundle);
+	return snapshot_use(snapshot);
 }
 
-bool bundle_is_current(const struct bound_section *sections, const struct bundle *bundle)
+bool snapshot_is_current(const struct bound_section *sections, const struct snapshot *snapshot)
 {
 	for (size_t i = 0; sections[i].ops; i++)
-		if (sections[i].ops->changes(sections[i].self) != bundle->changes[i])
+		if (sections[i].ops->changes(sections[i].self) != snapshot->changes[i])
 			return false;
 	return true;
 }
 
-struct bundle *bundle_expect(uint64_t digest, uint32_t index_size, uint32_t size)
+struct snapshot *snapshot_expect(uint64_t digest, uint32_t index_size, uint32_t size)
 {
-	struct bundle *bundle;
+	struct snapshot *snapshot;
 
 	if (!index_size || index_size % INDEX_ENTRY_SIZE || index_size >= size ||
-	    size > BUNDLE_MAX_SIZE)
+	    size > SNAPSHOT_MAX_SIZE)
 		return NULL;
-	bundle = xmalloc(sizeof(*bundle));
-	*bundle = (struct bundle){
+	snapshot = xmalloc(sizeof(*snapshot));
+	*snapshot = (struct snapshot){
 		.digest = digest, .index_size = index_size, .size = size, .bytes = xcalloc(size, 1)
 	};
-	return bundle_use(bundle);
+	return snapshot_use(snapshot);
 }
 
-/* From hash to first byte. The index of a bundle that was accepted is sound. */
-static void map_chunks(const struct bundle *bundle, struct guid_map *chunks)
+/* From hash to first byte. The index of a snapshot that was accepted is sound. */
+static void map_chunks(const struct snapshot *snapshot, struct guid_map *chunks)
 {
-	uint8_t *chunk = bundle->bytes + bundle->index_size;
+	uint8_t *chunk = snapshot->bytes + snapshot->index_size;
 
-	for (struct unpacker in = index_of(bundle); in.left; chunk += unpack_number(&in, 2))
+	for (struct unpacker in = index_of(snapshot); in.left; chunk += unpack_number(&in, 2))
 		guid_map_put(chunks, unpack_number(&in, 8) | 1, chunk);
 }
 
-bool bundle_reuse(struct bundle *bundle, const struct bundle *old, struct byte_range **missing,
-		  size_t *count)
+bool snapshot_reuse(struct snapshot *snapshot, const struct snapshot *old,
+		    struct byte_range **missing, size_t *count)
 {
 	struct byte_range *ranges = NULL;
-	struct unpacker in = index_of(bundle);
-	size_t used = 0, capacity = 0, at = bundle->index_size;
+	struct unpacker in = index_of(snapshot);
+	size_t used = 0, capacity = 0, at = snapshot->index_size;
 	struct guid_map chunks = { 0 };
 
 	if (old)
@@ -169,12 +169,12 @@ bool bundle_reuse(struct bundle *bundle, const struct bundle *old, struct byte_r
 		const uint8_t *known = guid_map_get(&chunks, unpack_number(&in, 8));
 		size_t size = unpack_number(&in, 2);
 
-		if (!size || size > bundle->size - at) {
+		if (!size || size > snapshot->size - at) {
 			at = 0;
 			break;
 		}
 		if (old && known && size <= (size_t)(old->bytes + old->size - known)) {
-			memcpy(bundle->bytes + at, known, size);
+			memcpy(snapshot->bytes + at, known, size);
 		} else if (used && ranges[used - 1].offset + ranges[used - 1].size == at) {
 			ranges[used - 1].size += size;
 		} else {
@@ -186,25 +186,25 @@ bool bundle_reuse(struct bundle *bundle, const struct bundle *old, struct byte_r
 	guid_map_clear(&chunks);
 	*missing = ranges;
 	*count = used;
-	return at == bundle->size;
+	return at == snapshot->size;
 }
 
-bool bundle_is_intact(const struct bundle *bundle)
+bool snapshot_is_intact(const struct snapshot *snapshot)
 {
-	struct unpacker contents = contents_of(bundle);
+	struct unpacker contents = contents_of(snapshot);
 
-	return seeded_hash(contents.at, contents.left, DIGEST_SEED) == bundle->digest;
+	return seeded_hash(contents.at, contents.left, DIGEST_SEED) == snapshot->digest;
 }
 
-int bundle_import(const struct bound_section *sections, const struct bundle *bundle,
-		  const struct bundle *old, struct error *err)
+int snapshot_import(const struct bound_section *sections, const struct snapshot *snapshot,
+		    const struct snapshot *old, struct error *err)
 {
 	int result = 0;
 
 	for (; sections->ops; sections++) {
 		const char *name = sections->ops->name;
 		size_t size = 0, old_size = 0;
-		const void *bytes = find_section(bundle, name, &size);
+		const void *bytes = find_section(snapshot, name, &size);
 		const void *old_bytes = old ? find_section(old, name, &old_size) : NULL;
 		struct error why;
 
@@ -220,17 +220,17 @@ int bundle_import(const struct bound_section *sections, const struct bundle *bun
 	return result;
 }
 
-struct bundle *bundle_use(struct bundle *bundle)
+struct snapshot *snapshot_use(struct snapshot *snapshot)
 {
-	bundle->users++;
-	return bundle;
+	snapshot->users++;
+	return snapshot;
 }
 
-void bundle_release(struct bundle *bundle)
+void snapshot_release(struct snapshot *snapshot)
 {
-	if (!bundle || --bundle->users)
+	if (!snapshot || --snapshot->users)
 		return;
-	free(bundle->changes);
-	free(bundle->bytes);
-	free(bundle);
+	free(snapshot->changes);
+	free(snapshot->bytes);
+	free(snapshot);
 }

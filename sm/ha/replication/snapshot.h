@@ -5,7 +5,7 @@
  *   contents  for each section: its name, its size (4) and its bytes
  *
  * Where a chunk ends depends only on the bytes just before, so an insertion changes one chunk and
- * a standby that holds an older bundle reads little more than the index.
+ * a standby that holds an older snapshot reads little more than the index.
  */
 #ifndef SM_HA_REPLICATION_SNAPSHOT_H
 #define SM_HA_REPLICATION_SNAPSHOT_H
@@ -15,9 +15,9 @@
 #include "sm/core/section.h"
 
 /* Many times what a full subnet needs. */
-#define BUNDLE_MAX_SIZE (256U << 20)
+#define SNAPSHOT_MAX_SIZE (256U << 20)
 
-struct bundle {
+struct snapshot {
 	uint64_t digest; /* of the contents */
 	uint32_t index_size, size;
 	unsigned users;
@@ -30,30 +30,30 @@ struct byte_range {
 };
 
 /* Sections that have not changed are taken from @last, which may be NULL. */
-struct bundle *bundle_take(const struct bound_section *sections, const struct bundle *last);
-bool bundle_is_current(const struct bound_section *sections, const struct bundle *bundle);
+struct snapshot *snapshot_take(const struct bound_section *sections, const struct snapshot *last);
+bool snapshot_is_current(const struct bound_section *sections, const struct snapshot *snapshot);
 
 /* An empty one to be filled, or NULL if the sizes make no sense. */
-struct bundle *bundle_expect(uint64_t digest, uint32_t index_size, uint32_t size);
+struct snapshot *snapshot_expect(uint64_t digest, uint32_t index_size, uint32_t size);
 
 /*
- * Once @bundle has its index: fills in the chunks that @old, which may be NULL, has too, and
+ * Once @snapshot has its index: fills in the chunks that @old, which may be NULL, has too, and
  * lists the rest in a new array. Returns false if the index makes no sense.
  */
-bool bundle_reuse(struct bundle *bundle, const struct bundle *old, struct byte_range **missing,
-		  size_t *count);
+bool snapshot_reuse(struct snapshot *snapshot, const struct snapshot *old,
+		    struct byte_range **missing, size_t *count);
 
-bool bundle_is_intact(const struct bundle *bundle);
+bool snapshot_is_intact(const struct snapshot *snapshot);
 
 /*
  * Imports each section that differs from the one in @old, which may be NULL. Returns -1 if one is
  * missing or refused; the others are imported all the same.
  */
-int bundle_import(const struct bound_section *sections, const struct bundle *bundle,
-		  const struct bundle *old, struct error *err);
+int snapshot_import(const struct bound_section *sections, const struct snapshot *snapshot,
+		    const struct snapshot *old, struct error *err);
 
-/* A new bundle has one user. Releasing NULL does nothing. */
-struct bundle *bundle_use(struct bundle *bundle);
-void bundle_release(struct bundle *bundle);
+/* A new snapshot has one user. Releasing NULL does nothing. */
+struct snapshot *snapshot_use(struct snapshot *snapshot);
+void snapshot_release(struct snapshot *snapshot);
 
 #endif

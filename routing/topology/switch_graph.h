@@ -1,6 +1,6 @@
 /* A graph arranged for the engines: who is next to whom, where hosts sit, and in what shape. */
-#ifndef ROUTING_TOPOLOGY_MESH_H
-#define ROUTING_TOPOLOGY_MESH_H
+#ifndef ROUTING_TOPOLOGY_SWITCH_GRAPH_H
+#define ROUTING_TOPOLOGY_SWITCH_GRAPH_H
 
 #include "routing/model/policy.h"
 #include "routing/model/result.h"
@@ -13,7 +13,7 @@ struct link {
 	uint8_t port, peer_port;
 };
 
-struct mesh {
+struct switch_graph {
 	const struct route_graph *graph;
 	uint32_t num_switches, num_links, num_hosts;
 	struct link *links;
@@ -35,37 +35,41 @@ struct mesh {
 	uint32_t *place; /* by switch: its index in order */
 };
 
-#define for_each_link(l, mesh, sw)                                                      \
-	for (const struct link *(l) = &(mesh)->links[(mesh)->first_link[sw]],           \
-			       *l##_end = &(mesh)->links[(mesh)->first_link[(sw) + 1]]; \
+#define for_each_link(l, switches, sw)                                                          \
+	for (const struct link *(l) = &(switches)->links[(switches)->first_link[sw]],           \
+			       *l##_end = &(switches)->links[(switches)->first_link[(sw) + 1]]; \
 	     (l) < l##_end; (l)++)
 
-#define MESH_FAR UINT32_MAX
+#define SWITCH_FAR UINT32_MAX
 
-/* @graph must have a switch, and outlast the mesh. @hub, unless ROUTE_NONE, starts the order. */
-struct mesh *mesh_create(const struct route_graph *graph, const struct route_policy *policy,
-			 int32_t hub);
-void mesh_free(struct mesh *mesh);
+/* @graph must have a switch, and outlast the switch graph. @hub, unless ROUTE_NONE, starts the
+ * order. */
+struct switch_graph *switch_graph_create(const struct route_graph *graph,
+					 const struct route_policy *policy, int32_t hub);
+void switch_graph_free(struct switch_graph *switches);
 
 /*
  * Breadth-first search from the @count switches in @queue. Leaves all switches in @queue, nearest
  * first, and their distances in @hops.
  */
-void mesh_spread(const struct mesh *mesh, uint32_t *queue, uint32_t count, uint32_t *hops);
+void switch_graph_spread(const struct switch_graph *switches, uint32_t *queue, uint32_t count,
+			 uint32_t *hops);
 
 /*
  * What it costs to be among @pairs of hosts on a channel of this @slowness. Flows to one host are
  * not counted against each other, but they do compete on a cable that is slower than hosts are. So
  * such a cable is dear even while it is idle.
  */
-static inline float mesh_cost(const struct mesh *mesh, float pairs, float slowness)
+static inline float switch_graph_cost(const struct switch_graph *switches, float pairs,
+				      float slowness)
 {
-	return MAX(pairs * slowness, (float)mesh->num_hosts * (slowness - mesh->host_slowness));
+	return MAX(pairs * slowness,
+		   (float)switches->num_hosts * (slowness - switches->host_slowness));
 }
 
-static inline uint32_t mesh_degree(const struct mesh *mesh, uint32_t sw)
+static inline uint32_t switch_graph_degree(const struct switch_graph *switches, uint32_t sw)
 {
-	return mesh->first_link[sw + 1] - mesh->first_link[sw];
+	return switches->first_link[sw + 1] - switches->first_link[sw];
 }
 
 static inline uint32_t channel_of(const struct route_graph *graph, uint32_t sw, unsigned port)

@@ -2,7 +2,7 @@
  * Gives a port its SL-to-VL and arbitration tables, and its FDR10 setting, one item at a time. An
  * Armed port is written to at once; of an Active one, only what turns out to differ.
  */
-#include "sm/ports/lanes.h"
+#include "sm/ports/vls.h"
 
 #include "fabric/rate.h"
 #include "mad/mellanox.h"
@@ -28,42 +28,42 @@ enum {
 	FDR10_DISABLE = 2
 };
 
-bool lanes_are_routed(const struct ports *ports)
+bool vls_are_routed(const struct ports *ports)
 {
-	return ports->plan && ports->plan->result->lanes;
+	return ports->routing && ports->routing->result->vls;
 }
 
-bool lanes_await_plan(const struct ports *ports)
+bool vls_await_routing(const struct ports *ports)
 {
-	return route_policy_may_use_lanes(ports->core->config->route_policy) && !ports->plan;
+	return route_policy_may_use_vls(ports->core->config->route_policy) && !ports->routing;
 }
 
 static bool has_tables(const struct port *port)
 {
 	return managed(port->node) &&
 	       (port->num ? port->peer != NULL : port->node->switch_info.enhanced_port0) &&
-	       (ports_of(port)->core->config->qos || lanes_are_routed(ports_of(port)));
+	       (ports_of(port)->core->config->qos || vls_are_routed(ports_of(port)));
 }
 
 static struct qos_tables tables_of(const struct port *port)
 {
 	const struct sm_config *config = ports_of(port)->core->config;
-	unsigned lanes = port->num ? intent_lanes(port, config) : port->info.operational_vls;
-	/* Routes that need lanes remain for a moment after a reload has brought QoS tables. */
-	bool is_sites = config->qos && !lanes_are_routed(ports_of(port));
+	unsigned vls = port->num ? intent_vls(port, config) : port->info.operational_vls;
+	/* Routes that need VLs remain for a moment after a reload has brought QoS tables. */
+	bool is_sites = config->qos && !vls_are_routed(ports_of(port));
 
 	return qos_tables_for_port(is_sites ? config->qos_tables : NULL, port,
-				   MAX(vl_count(lanes), 1));
+				   MAX(vl_count(vls), 1));
 }
 
-bool lanes_mapping(const struct port *port, uint8_t lanes[QOS_SLS])
+bool vls_mapping(const struct port *port, uint8_t vls[QOS_SLS])
 {
 	if (!has_tables(port) || !port_has(port, CAP_SL_MAPPING))
 		return false;
-	if (route_plan_sl_to_vl(ports_of(port)->plan, port, lanes))
+	if (routing_sl_to_vl(ports_of(port)->routing, port, vls))
 		return true;
 	if (ports_of(port)->core->config->qos)
-		memcpy(lanes, tables_of(port).sl2vl.lanes, QOS_SLS);
+		memcpy(vls, tables_of(port).sl2vl.vls, QOS_SLS);
 	return ports_of(port)->core->config->qos;
 }
 
@@ -78,7 +78,7 @@ static unsigned arbitration_entries(const struct port *port, unsigned block)
 		       0;
 }
 
-bool lanes_arbitration(const struct port *port, unsigned block, uint8_t data[SMP_DATA_SIZE])
+bool vls_arbitration(const struct port *port, unsigned block, uint8_t data[SMP_DATA_SIZE])
 {
 	size_t count = arbitration_entries(port, block);
 	struct qos_tables tables;
@@ -94,7 +94,7 @@ bool lanes_arbitration(const struct port *port, unsigned block, uint8_t data[SMP
 	return true;
 }
 
-unsigned lanes_high_limit(const struct port *port)
+unsigned vls_high_limit(const struct port *port)
 {
 	return ports_of(port)->core->config->qos && has_tables(port) ? tables_of(port).high_limit :
 								       port->info.vl_high_limit;
@@ -105,7 +105,7 @@ static unsigned fdr10_setting(const struct port *port)
 {
 	unsigned setting = ports_of(port)->core->config->fdr10;
 
-	if (!setting || setting > FDR10_DISABLE || port_is_end(port) ||
+	if (!setting || setting > FDR10_DISABLE || is_end_port(port) ||
 	    !mellanox_is_switchx_or_later(port->node))
 		return 0;
 	return port_speed(port) == SPEED_QDR || port_speed(port) == SPEED_FDR10 ? setting : 0;
@@ -126,30 +126,30 @@ static uint64_t hash_words(uint64_t hash, const void *bytes, size_t size)
 static uint64_t digest_of_items(const struct port *port)
 {
 	uint64_t digest = fdr10_setting(port);
-	uint8_t lanes[QOS_SLS] = { 0 };
+	uint8_t vls[QOS_SLS] = { 0 };
 	struct qos_tables tables;
 
 	if (!has_tables(port))
 		return digest;
 	tables = tables_of(port);
-	lanes_mapping(port, lanes);
-	digest = hash_words(digest, lanes, sizeof(lanes));
+	vls_mapping(port, vls);
+	digest = hash_words(digest, vls, sizeof(vls));
 	digest = hash_words(digest, tables.vlarb_low.entries, sizeof(tables.vlarb_low.entries));
 	return hash_words(digest, tables.vlarb_high.entries, sizeof(tables.vlarb_high.entries));
 }
 
-bool lanes_are_right(const struct port *port)
+bool vls_are_right(const struct port *port)
 {
-	const struct lane_work *work = &managed_port(port)->lanes;
+	const struct vl_work *work = &managed_port(port)->vls;
 	uint64_t digest = digest_of_items(port);
 
-	return !lanes_await_plan(ports_of(port)) &&
+	return !vls_await_routing(ports_of(port)) &&
 	       (!digest || (digest == work->digest && work->item == ITEMS));
 }
 
-bool lanes_are_in_place(const struct port *port)
+bool vls_are_in_place(const struct port *port)
 {
-	const struct lane_work *work = &managed_port(port)->lanes;
+	const struct vl_work *work = &managed_port(port)->vls;
 
 	return work->item == ITEMS && !work->refused && has_tables(port);
 }
@@ -170,10 +170,10 @@ static bool describe_mapping(const struct port *port, unsigned input, bool is_se
 			     struct smp_request *request)
 {
 	bool is_switch = node_is_switch(port->node), all_inputs = takes_wildcards(port->node);
-	uint8_t lanes[QOS_SLS];
+	uint8_t vls[QOS_SLS];
 
 	if (input > (is_switch && !all_inputs ? port->node->num_ports : 0) ||
-	    !lanes_mapping(port, lanes))
+	    !vls_mapping(port, vls))
 		return false;
 	request->attribute = UMAD_SM_ATTR_SLVL_TABLE;
 	/* The last input speaks for all, since it is the last to be written one by one. */
@@ -183,7 +183,7 @@ static bool describe_mapping(const struct port *port, unsigned input, bool is_se
 		request->modifier =
 			(all_inputs && is_set ? SL2VL_ALL_INPUTS : input << 8) | port->num;
 	for (size_t i = 0; i < QOS_SLS / 2; i++)
-		request->data[i] = lanes[2 * i] << 4 | lanes[2 * i + 1];
+		request->data[i] = vls[2 * i] << 4 | vls[2 * i + 1];
 	return true;
 }
 
@@ -197,7 +197,7 @@ static bool describe_item(const struct port *port, unsigned item, struct smp_req
 	if (item < ITEM_FDR10) {
 		request->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
 		request->modifier = block << 16 | (node_is_switch(port->node) ? port->num : 0);
-		return lanes_arbitration(port, block, request->data);
+		return vls_arbitration(port, block, request->data);
 	}
 	request->attribute = UMAD_SM_ATTR_MLNX_EXT_PORT_INFO;
 	request->modifier = port->num;
@@ -223,9 +223,9 @@ static void on_item(const struct smp_request *request, const struct smp_reply *r
 {
 	bool is_fdr10 = request->attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO;
 	struct port *port = request->arg;
-	struct lane_work *work = &managed_port(port)->lanes;
-	/* A port is better up without its QoS than down, unless routes depend on its lanes. */
-	bool excused = is_fdr10 || (reply->status && !lanes_are_routed(ports_of(port)));
+	struct vl_work *work = &managed_port(port)->vls;
+	/* A port is better up without its QoS than down, unless routes depend on its VLs. */
+	bool excused = is_fdr10 || (reply->status && !vls_are_routed(ports_of(port)));
 
 	port_take_reply(port, request, excused ? &(struct smp_reply){ 0 } : reply);
 	if (work->digest && (reply->data || excused)) {
@@ -276,15 +276,15 @@ static void send_wildcard(struct port *port, struct smp_request *request)
 	port_send(port, request);
 }
 
-bool lanes_step(struct port *port)
+bool vls_step(struct port *port)
 {
-	struct lane_work *work = &managed_port(port)->lanes;
+	struct vl_work *work = &managed_port(port)->vls;
 	uint64_t digest = digest_of_items(port);
 
-	if (lanes_await_plan(ports_of(port)))
+	if (vls_await_routing(ports_of(port)))
 		return false;
 	if (digest != work->digest)
-		*work = (struct lane_work){ .digest = digest };
+		*work = (struct vl_work){ .digest = digest };
 	for (; digest && work->item < ITEMS; work->item++) {
 		bool is_blind = port->info.state == PORT_ARMED && work->item != ITEM_FDR10;
 		struct smp_request request = {

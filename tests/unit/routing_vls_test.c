@@ -1,4 +1,4 @@
-/* The layered engine, and what it tells a manager about SLs and lanes. */
+/* The layered engine, and what it tells a manager about SLs and VLs. */
 #include "routing/report/metrics.h"
 #include "routing/verify/verify.h"
 #include "tests/unit/routing_site.h"
@@ -8,7 +8,7 @@ static const char *const shapes[] = { "torus 4 4 4 2", "hyperx 4 4 2", "dragonfl
 
 static const struct route_settings layered = { .engines = "layered" };
 
-TEST_LOOP(shortest_paths_are_safe_on_their_lanes_and_not_on_one, 5)
+TEST_LOOP(shortest_paths_are_safe_on_their_vls_and_not_on_one, 5)
 {
 	struct routed r = rig_routed(rig_fabric("%s", shapes[_i]), layered);
 	struct route_verdict verdict;
@@ -17,71 +17,71 @@ TEST_LOOP(shortest_paths_are_safe_on_their_lanes_and_not_on_one, 5)
 	ck_assert_str_eq(r.result->engine, "layered");
 	route_measure(r.graph, r.result->tables, &metrics);
 	ck_assert_double_eq(metrics.stretch, 1);
-	ck_assert(route_verify_lanes(r.graph, r.result->tables, r.result->lanes, r.result->tree,
-				     &verdict));
-	memset(r.result->lanes->of_pair, 3, route_pair_index(r.graph->num_switches, 0));
-	ck_assert(!route_verify_lanes(r.graph, r.result->tables, r.result->lanes, NULL, &verdict));
+	ck_assert(route_verify_vls(r.graph, r.result->tables, r.result->vls, r.result->tree,
+				   &verdict));
+	memset(r.result->vls->of_pair, 3, route_pair_index(r.graph->num_switches, 0));
+	ck_assert(!route_verify_vls(r.graph, r.result->tables, r.result->vls, NULL, &verdict));
 	ck_assert(verdict.credit_loop);
 	rig_release(&r);
 }
 
-TEST(sl_works_both_ways_and_keeps_its_lane_between_switches)
+TEST(sl_works_both_ways_and_keeps_its_vl_between_switches)
 {
 	struct routed r = rig_routed(rig_fabric("torus 7 1 1 1"), layered);
-	const struct route_end *host = &r.graph->ends[rig_host(&r, "h0")];
-	uint8_t trunk[ROUTE_NUM_SLS], to_host[ROUTE_NUM_SLS], from_host[ROUTE_NUM_SLS];
+	const struct route_end_port *host = &r.graph->end_ports[rig_host(&r, "h0")];
+	uint8_t isl[ROUTE_NUM_SLS], to_host[ROUTE_NUM_SLS], from_host[ROUTE_NUM_SLS];
 	unsigned used = 0;
 
 	ck_assert(route_switch_sl_to_vl(r.graph, r.result, host->sw,
-					rig_row(&r, "sw0-0-0")[rig_lid(&r, "h1")], trunk));
+					rig_lft(&r, "sw0-0-0")[rig_lid(&r, "h1")], isl));
 	ck_assert(route_switch_sl_to_vl(r.graph, r.result, host->sw, host->port, to_host));
 	ck_assert(route_adapter_sl_to_vl(r.result, from_host));
-	for (uint32_t a = 0; a < r.graph->num_ends; a++)
-		for (uint32_t b = 0; b < r.graph->num_ends; b++) {
+	for (uint32_t a = 0; a < r.graph->num_end_ports; a++)
+		for (uint32_t b = 0; b < r.graph->num_end_ports; b++) {
 			unsigned sl = route_path_sl(r.graph, r.result, a, b);
 
 			ck_assert_uint_eq(sl, route_path_sl(r.graph, r.result, b, a));
-			ck_assert(trunk[sl] == sl && !to_host[sl] && !from_host[sl]);
+			ck_assert(isl[sl] == sl && !to_host[sl] && !from_host[sl]);
 			used |= 1U << sl;
 		}
 	ck_assert_int_gt(__builtin_popcount(used), 1);
 	rig_release(&r);
 }
 
-TEST(tree_needs_no_lanes)
+TEST(tree_needs_no_vls)
 {
 	struct routed r =
 		rig_routed(rig_fabric("ft3 4"), (struct route_settings){ .engines = "layered" });
-	uint8_t lanes[ROUTE_NUM_SLS];
+	uint8_t vls[ROUTE_NUM_SLS];
 
 	ck_assert_str_eq(r.result->engine, "auto");
-	ck_assert_uint_eq(route_path_sl(r.graph, r.result, 0, r.graph->num_ends - 1), 0);
-	ck_assert(!route_adapter_sl_to_vl(r.result, lanes));
-	ck_assert(!route_switch_sl_to_vl(r.graph, r.result, 0, 1, lanes));
+	ck_assert_uint_eq(route_path_sl(r.graph, r.result, 0, r.graph->num_end_ports - 1), 0);
+	ck_assert(!route_adapter_sl_to_vl(r.result, vls));
+	ck_assert(!route_switch_sl_to_vl(r.graph, r.result, 0, 1, vls));
 	rig_release(&r);
 }
 
-static unsigned one_lane(const struct port *port, void *arg)
+static unsigned one_vl(const struct port *port, void *arg)
 {
 	return 1;
 }
 
-TEST(too_few_lanes_mean_auto_and_a_warning)
+TEST(too_few_vls_mean_auto_and_a_warning)
 {
 	struct fabric *fabric = rig_fabric("torus 7 1 1 1");
 	struct route_graph *graph =
-		route_graph_build(fabric, &(struct route_graph_hints){ .lanes_of = one_lane });
+		route_graph_build(fabric, &(struct route_graph_hints){ .vls_of = one_vl });
 	struct route_policy *policy = rig_policy(layered);
 	struct routed r = { fabric, graph, rig_route(graph, policy) };
 
 	ck_assert_str_eq(r.result->engine, "auto");
-	ck_assert_ptr_null(r.result->lanes);
-	assert_contains(r.result->warning, "the 1 data lane that");
+	ck_assert_ptr_null(r.result->vls);
+	assert_contains(r.result->warning, "the 1 data VL that");
 	route_policy_free(policy);
 	rig_release(&r);
 }
 
-static unsigned count_changed_sls(const struct route_lanes *before, const struct route_lanes *after)
+static unsigned count_changed_sls(const struct route_vls *before, const struct route_vls *after)
 {
 	unsigned count = 0;
 
@@ -90,7 +90,7 @@ static unsigned count_changed_sls(const struct route_lanes *before, const struct
 	return count;
 }
 
-TEST_LOOP(lanes_outlast_restarts_and_nearly_all_outlast_a_fault, 20)
+TEST_LOOP(vls_outlast_restarts_and_nearly_all_outlast_a_fault, 20)
 {
 	const char *shape = shapes[_i % ARRAY_SIZE(shapes)];
 	struct routed first = rig_routed(rig_fabric("%s --shuffle --seed %d", shape, _i), layered);
@@ -103,17 +103,17 @@ TEST_LOOP(lanes_outlast_restarts_and_nearly_all_outlast_a_fault, 20)
 			site_forget_history(site);
 		site_run(site);
 		ck_assert_uint_eq(site->result->num_steps, 0);
-		ck_assert_uint_eq(count_changed_sls(first.result->lanes, site->result->lanes), 0);
+		ck_assert_uint_eq(count_changed_sls(first.result->vls, site->result->vls), 0);
 	}
 	site_set_cable(site, site_random_cable(site), ROUTE_CABLE_NEVER);
 	site_run(site);
-	changed = count_changed_sls(first.result->lanes, site->result->lanes);
+	changed = count_changed_sls(first.result->vls, site->result->vls);
 	ck_assert_uint_eq(site->host_routes_moved, 0);
 	ck_assert_uint_le(changed, route_pair_index(site->graph->num_switches, 0) / 20);
 	for (uint32_t a = 0; a < site->graph->num_switches; a++)
 		for (uint32_t b = 0; b < a; b++)
-			if (route_lane_between(first.result->lanes, a, b) !=
-			    route_lane_between(site->result->lanes, a, b))
+			if (route_vl_between(first.result->vls, a, b) !=
+			    route_vl_between(site->result->vls, a, b))
 				ck_assert(site->result->sl_changed[a] &&
 					  site->result->sl_changed[b]);
 	ck_assert(changed || !memchr(site->result->sl_changed, true, site->graph->num_switches));

@@ -1,4 +1,4 @@
-/* A look at one node: a few steps, each of which reads one kind of attribute. */
+/* A poll at one node: a few steps, each of which reads one kind of attribute. */
 #include "mad/discovery/private.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 #define RETRY_MAX_DOUBLINGS 6
 
 /* Between two readings of all of one switch's ports, however many traps it sends. */
-#define LOOK_SPACING (10 * NS_PER_MS)
+#define POLL_SPACING (10 * NS_PER_MS)
 
 #define BRISK_DISCOVERY		 (5 * NS_PER_MS)
 #define BRISK_DISCOVERY_PER_NODE (400 * NS_PER_US)
@@ -84,7 +84,7 @@ uint32_t discovery_port_modifier(const struct port *port)
 /* Adapters and routers answer for a port only through that port. */
 static bool can_ask_through(const struct port *port)
 {
-	return port_is_end(port) && (!port->num || port->peer || port_is_origin(port));
+	return is_end_port(port) && (!port->num || port->peer || is_sm_port(port));
 }
 
 static bool is_about_to_be_written(const struct port *port)
@@ -131,7 +131,7 @@ void discovery_note_switch_info(struct node *node, const void *wire)
 {
 	node->switch_info = read_switch_info(wire);
 	if (node->switch_info.port_state_change)
-		discovery_look(node, LOOK_PORTS);
+		discovery_poll(node, POLL_PORTS);
 }
 
 static void take_switch_info(struct node *node, const void *wire)
@@ -228,14 +228,14 @@ static bool take_port_info(struct port *port, uint32_t modifier, const void *wir
 	store_port_info(port, wire, false);
 	if (port->info.state < PORT_DOWN && port->num)
 		return false;
-	if (port_is_end(port) && scan->known && old_lid != port->info.lid)
+	if (is_end_port(port) && scan->known && old_lid != port->info.lid)
 		CALL_HOOK(scan->discovery, node_reset, port->node);
 	/* An adapter is not asked who it is, and another's LID is the first sign of a moved cable.
 	 */
-	if (port_is_end(port) && scan->known && port->info.lid && old_lid &&
+	if (is_end_port(port) && scan->known && port->info.lid && old_lid &&
 	    old_lid != port->info.lid)
 		discovery_check_cable(port);
-	if (port_is_end(port) && was_read && port->info.sm_lid && old_sm_lid != port->info.sm_lid)
+	if (is_end_port(port) && was_read && port->info.sm_lid && old_sm_lid != port->info.sm_lid)
 		CALL_HOOK(scan->discovery, master_changed, port);
 	if (modifier != discovery_port_modifier(port))
 		ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));
@@ -254,7 +254,7 @@ static bool is_unusable(const struct smp_reply *reply)
 	return info.state < PORT_DOWN;
 }
 
-/* Returns whether the look can go on. */
+/* Returns whether the poll can go on. */
 static bool take_reply(const struct smp_request *request, const struct smp_reply *reply)
 {
 	struct port *port = request->arg;
@@ -267,12 +267,12 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 	if (request->attribute == UMAD_SM_ATTR_NODE_DESC && reply->status)
 		return true; /* a node is usable without a name */
 	/* The capabilities may have been another device's, read while a cable was being moved. */
-	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && port_is_end(port) && reply->status &&
+	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && is_end_port(port) && reply->status &&
 	    request->modifier & PORT_INFO_EXTENDED_SPEEDS) {
 		port->info.capabilities &= ~CAP_EXTENDED_SPEEDS;
 		return false;
 	}
-	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && !port_is_end(port) &&
+	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && !is_end_port(port) &&
 	    is_unusable(reply)) {
 		probe_note_unreadable(port); /* one bad port must not cost the switch */
 		return true;
@@ -298,7 +298,7 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 	}
 }
 
-void look_retry_later(struct node *node)
+void poll_retry_later(struct node *node)
 {
 	struct scan *scan = node->scan;
 
@@ -314,7 +314,7 @@ static void recheck_cables_in_init(const struct node *node)
 	for_each_external_port(port, node)
 		if (port->peer && node_is_switch(port->peer->node) &&
 		    port->peer->info.state == PORT_INIT)
-			discovery_look(port->peer->node, LOOK_PORTS);
+			discovery_poll(port->peer->node, POLL_PORTS);
 }
 
 static void mark_failing(struct node *node)
@@ -326,7 +326,7 @@ static void mark_failing(struct node *node)
 	scan->next_steps |= node_is_switch(node) ? STEPS_REREAD : STEP_END_PORTS;
 	scan->failing = true;
 	update_count(scan);
-	look_retry_later(node);
+	poll_retry_later(node);
 	paths_suspect(node);
 	if (!first)
 		return;
@@ -351,7 +351,7 @@ static void on_reply(const struct smp_request *request, const struct smp_reply *
 	if (scan->step_failed) {
 		scan->next_steps |= scan->steps;
 		scan->steps = 0;
-		scan->looking = scan->step_failed = false;
+		scan->polling = scan->step_failed = false;
 		mark_failing(node);
 		return;
 	}
@@ -359,7 +359,7 @@ static void on_reply(const struct smp_request *request, const struct smp_reply *
 	advance(node);
 }
 
-static void begin_look(struct node *node)
+static void begin_poll(struct node *node)
 {
 	struct scan *scan = node->scan;
 
@@ -369,9 +369,9 @@ static void begin_look(struct node *node)
 		scan->steps &= ~STEP_CHECK;
 	if (scan->steps & STEP_PORTS) {
 		scan->steps &= ~STEP_SETTLED_PORTS;
-		scan->last_look = loop_now(scan->discovery->loop);
+		scan->last_poll = loop_now(scan->discovery->loop);
 	}
-	scan->looking = true;
+	scan->polling = true;
 	advance(node);
 }
 
@@ -379,26 +379,26 @@ static void begin_when_allowed(void *arg)
 {
 	struct node *node = arg;
 	struct scan *scan = node->scan;
-	uint64_t now = loop_now(scan->discovery->loop), allowed = scan->last_look + LOOK_SPACING;
+	uint64_t now = loop_now(scan->discovery->loop), allowed = scan->last_poll + POLL_SPACING;
 
-	if (scan->looking || scan->failing || !scan->next_steps)
+	if (scan->polling || scan->failing || !scan->next_steps)
 		return;
 	if (scan->next_steps & STEP_PORTS && now < allowed)
 		timer_start_within(&scan->begin, allowed - now);
 	else
-		begin_look(node);
+		begin_poll(node);
 }
 
-static void finish_look(struct node *node)
+static void finish_poll(struct node *node)
 {
 	struct scan *scan = node->scan;
 	bool changed = scan->changed || scan->failing || !scan->known;
 
 	if (scan->failing) {
-		look_retry_later(node); /* which forgets the back-off if all stays well */
+		poll_retry_later(node); /* which forgets the back-off if all stays well */
 		paths_invalidate(scan->discovery);
 	}
-	scan->looking = scan->failing = scan->changed = scan->cleared = false;
+	scan->polling = scan->failing = scan->changed = scan->cleared = false;
 	scan->known = true;
 	update_count(scan);
 	if (scan->next_steps)
@@ -417,15 +417,15 @@ static void advance(struct node *node)
 			return;
 		scan->steps &= ~current_step(scan);
 	}
-	finish_look(node);
+	finish_poll(node);
 }
 
-void look_request(struct node *node, unsigned steps)
+void poll_request(struct node *node, unsigned steps)
 {
 	node->scan->next_steps |= steps;
 	update_count(node->scan);
-	/* From the timer, so that no hook runs inside a request for a look. */
-	if (!node->scan->looking && !node->scan->failing)
+	/* From the timer, so that no hook runs inside a request for a poll. */
+	if (!node->scan->polling && !node->scan->failing)
 		timer_start_within(&node->scan->begin, 0);
 }
 
@@ -436,42 +436,42 @@ static void on_retry(void *arg)
 
 	if (!probe_retry_faults(node) && !scan->failing)
 		scan->retries = 0;
-	if (scan->failing && !scan->looking)
-		begin_look(node);
+	if (scan->failing && !scan->polling)
+		begin_poll(node);
 }
 
-void look_init(struct node *node)
+void poll_init(struct node *node)
 {
 	struct scan *scan = node->scan;
 
 	timer_init(&scan->begin, scan->discovery->loop, begin_when_allowed, node);
 	timer_init(&scan->retry, scan->discovery->loop, on_retry, node);
-	look_request(node, STEP_DESCRIPTION | STEP_END_PORTS |
+	poll_request(node, STEP_DESCRIPTION | STEP_END_PORTS |
 				   (node_is_switch(node) ? STEP_SWITCH_INFO | STEP_PORTS : 0));
 }
 
-void discovery_look(struct node *node, enum look look)
+void discovery_poll(struct node *node, enum poll poll)
 {
 	static const unsigned switch_steps[] = {
-		[LOOK_CHECK] = STEP_CHECK,
-		[LOOK_SELF] = STEP_CHECK | STEP_END_PORTS,
-		[LOOK_NAME] = STEP_CHECK | STEP_IDENTITY | STEP_END_PORTS | STEP_DESCRIPTION,
-		[LOOK_PORTS] = STEPS_REREAD,
+		[POLL_CHECK] = STEP_CHECK,
+		[POLL_SELF] = STEP_CHECK | STEP_END_PORTS,
+		[POLL_NAME] = STEP_CHECK | STEP_IDENTITY | STEP_END_PORTS | STEP_DESCRIPTION,
+		[POLL_PORTS] = STEPS_REREAD,
 	};
 
 	if (node_is_switch(node))
-		look_request(node, switch_steps[look]);
+		poll_request(node, switch_steps[poll]);
 	else
-		look_request(node, STEP_END_PORTS | (look >= LOOK_NAME ? STEP_DESCRIPTION : 0));
+		poll_request(node, STEP_END_PORTS | (poll >= POLL_NAME ? STEP_DESCRIPTION : 0));
 }
 
 void discovery_link_changed(struct node *node)
 {
 	const struct port *upstream = node->scan->upstream;
 
-	discovery_look(node, LOOK_PORTS);
+	discovery_poll(node, POLL_PORTS);
 	if (upstream && upstream->peer)
-		discovery_look(upstream->peer->node, LOOK_CHECK);
+		discovery_poll(upstream->peer->node, POLL_CHECK);
 }
 
 /* Longer ago than a discovery that meets no trouble takes, or than a real link takes to train. */
@@ -480,7 +480,7 @@ static bool was_read_long_ago(const struct node *node)
 	const struct discovery *discovery = node->scan->discovery;
 	uint64_t brisk = BRISK_DISCOVERY + BRISK_DISCOVERY_PER_NODE * discovery->fabric->num_nodes;
 
-	return loop_now(discovery->loop) - node->scan->last_look > MIN(brisk, LINK_TRAINING);
+	return loop_now(discovery->loop) - node->scan->last_poll > MIN(brisk, LINK_TRAINING);
 }
 
 void discovery_adopt(struct node *node, bool adopted)
@@ -493,6 +493,6 @@ void discovery_adopt(struct node *node, bool adopted)
 	 * lost. Those in Init are about to be written, and the replies say enough about them,
 	 * unless there has been time for a link to go down and come back.
 	 */
-	look_request(node, STEP_IDENTITY | STEP_SWITCH_INFO | STEP_CLEAR |
+	poll_request(node, STEP_IDENTITY | STEP_SWITCH_INFO | STEP_CLEAR |
 				   (was_read_long_ago(node) ? STEP_PORTS : STEP_SETTLED_PORTS));
 }

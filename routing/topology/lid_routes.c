@@ -1,20 +1,20 @@
 /* Reads, writes and follows the columns of tables. */
-#include "routing/topology/column.h"
+#include "routing/topology/lid_routes.h"
 
 #include <string.h>
 
 #include "routing/model/workers.h"
 #include "util/alloc.h"
 
-#define ROWS_AT_ONCE 64
+#define LFTS_AT_ONCE 64
 
-struct column_reader column_reader_open(const struct route_tables *tables)
+struct lid_reader lid_reader_open(const struct route_tables *tables)
 {
-	return (struct column_reader){ tables, xcalloc(tables->num_switches, LFT_BLOCK_SIZE),
-				       ROUTE_NONE };
+	return (struct lid_reader){ tables, xcalloc(tables->num_switches, LFT_BLOCK_SIZE),
+				    ROUTE_NONE };
 }
 
-void column_read(struct column_reader *reader, unsigned lid, uint8_t *restrict ports)
+void lid_routes_read(struct lid_reader *reader, unsigned lid, uint8_t *restrict ports)
 {
 	const uint8_t *entry = reader->tile + lid % LFT_BLOCK_SIZE;
 	size_t count = reader->tables->num_switches, block = lid / LFT_BLOCK_SIZE;
@@ -22,7 +22,7 @@ void column_read(struct column_reader *reader, unsigned lid, uint8_t *restrict p
 	if (reader->block != (int32_t)block)
 		for (size_t sw = 0; sw < count; sw++)
 			memcpy(reader->tile + sw * LFT_BLOCK_SIZE,
-			       route_row(reader->tables, sw) + block * LFT_BLOCK_SIZE,
+			       route_lft(reader->tables, sw) + block * LFT_BLOCK_SIZE,
 			       LFT_BLOCK_SIZE);
 	reader->block = block;
 #pragma GCC unroll 8
@@ -30,40 +30,42 @@ void column_read(struct column_reader *reader, unsigned lid, uint8_t *restrict p
 		ports[sw] = entry[sw * LFT_BLOCK_SIZE];
 }
 
-void column_reader_close(struct column_reader *reader)
+void lid_reader_close(struct lid_reader *reader)
 {
 	free(reader->tile);
 }
 
-void column_write(struct route_tables *tables, unsigned lid, const uint8_t *ports)
+void lid_routes_write(struct route_tables *tables, unsigned lid, const uint8_t *ports)
 {
 	uint8_t *entry = tables->ports + lid;
-	size_t stride = route_row_size(tables), count = tables->num_switches;
+	size_t stride = route_lft_size(tables), count = tables->num_switches;
 
 	for (size_t sw = 0; sw < count; sw++)
 		entry[sw * stride] = ports[sw];
 }
 
-struct column_set *column_set_create(const struct mesh *mesh, const bool *wanted)
+struct lid_set *lid_set_create(const struct switch_graph *switches, const bool *wanted)
 {
-	struct column_set *set = xcalloc(1, sizeof(*set));
+	struct lid_set *set = xcalloc(1, sizeof(*set));
 	size_t size;
 
-	set->num_switches = mesh->num_switches;
-	set->columns = xcalloc(mesh->graph->top_lid, sizeof(*set->columns));
+	set->num_switches = switches->num_switches;
+	set->lids = xcalloc(switches->graph->top_lid, sizeof(*set->lids));
 	for (unsigned alias = 0, aliases = 1; alias < aliases; alias++)
-		for (uint32_t i = 0; i < mesh->num_hosts; i++) {
-			const struct route_end *host = &mesh->graph->ends[mesh->hosts[i]];
+		for (uint32_t i = 0; i < switches->num_hosts; i++) {
+			const struct route_end_port *host =
+				&switches->graph->end_ports[switches->hosts[i]];
 
-			aliases = MAX(aliases, route_end_lids(host));
-			if (alias < route_end_lids(host) && (!wanted || wanted[host->lid + alias]))
-				set->columns[set->count++] =
-					(struct column){ host, host->lid + alias, NULL };
+			aliases = MAX(aliases, route_end_port_lids(host));
+			if (alias < route_end_port_lids(host) &&
+			    (!wanted || wanted[host->lid + alias]))
+				set->lids[set->count++] =
+					(struct lid_routes){ host, host->lid + alias, NULL };
 		}
 	size = (size_t)set->count * set->num_switches;
 	set->storage = memset(xmalloc(size), LFT_NO_PORT, size);
 	for (size_t i = 0; i < set->count; i++)
-		set->columns[i].ports = set->storage + i * set->num_switches;
+		set->lids[i].ports = set->storage + i * set->num_switches;
 	return set;
 }
 
@@ -72,15 +74,15 @@ struct transposition {
 	const uint8_t **by_lid;
 };
 
-/* A few rows at a time, so that each cache line on either side is fetched once. */
-static void write_rows(void *arg, uint32_t first, uint32_t end)
+/* A few LFTs at a time, so that each cache line on either side is fetched once. */
+static void write_lfts(void *arg, uint32_t first, uint32_t end)
 {
 	const struct transposition *t = arg;
-	size_t stride = route_row_size(t->tables);
+	size_t stride = route_lft_size(t->tables);
 
-	for (uint32_t top = first; top < end; top += ROWS_AT_ONCE)
-		for (size_t lid = 0, count = MIN(ROWS_AT_ONCE, end - top); lid < stride; lid++) {
-			uint8_t *entry = route_row(t->tables, top) + lid;
+	for (uint32_t top = first; top < end; top += LFTS_AT_ONCE)
+		for (size_t lid = 0, count = MIN(LFTS_AT_ONCE, end - top); lid < stride; lid++) {
+			uint8_t *entry = route_lft(t->tables, top) + lid;
 			const uint8_t *ports = t->by_lid[lid];
 
 			for (size_t i = 0; ports && i < count; i++)
@@ -88,31 +90,31 @@ static void write_rows(void *arg, uint32_t first, uint32_t end)
 		}
 }
 
-void column_set_write(const struct column_set *set, struct route_tables *tables)
+void lid_set_write(const struct lid_set *set, struct route_tables *tables)
 {
-	struct transposition t = { tables, xcalloc(route_row_size(tables), sizeof(*t.by_lid)) };
+	struct transposition t = { tables, xcalloc(route_lft_size(tables), sizeof(*t.by_lid)) };
 
 	for (uint32_t i = 0; i < set->count; i++)
-		t.by_lid[set->columns[i].lid] = set->columns[i].ports;
+		t.by_lid[set->lids[i].lid] = set->lids[i].ports;
 	if (set->count)
-		workers_run(tables->num_switches, set->count, write_rows, &t);
+		workers_run(tables->num_switches, set->count, write_lfts, &t);
 	free(t.by_lid);
 }
 
-void column_set_free(struct column_set *set)
+void lid_set_free(struct lid_set *set)
 {
 	free(set->storage);
-	free(set->columns);
+	free(set->lids);
 	free(set);
 }
 
-struct walk *walk_create(const struct mesh *mesh, const struct route_graph *wiring)
+struct walk *walk_create(const struct switch_graph *switches, const struct route_graph *wiring)
 {
 	struct walk *walk = xmalloc(sizeof(*walk));
-	size_t count = mesh->num_switches;
+	size_t count = switches->num_switches;
 
 	*walk = (struct walk){ .graph = wiring,
-			       .sources = mesh->sources,
+			       .sources = switches->sources,
 			       .next = xcalloc(count, sizeof(*walk->next)),
 			       .order = xcalloc(count + 1, sizeof(*walk->order)),
 			       .works = xcalloc(count, sizeof(*walk->works)),
@@ -155,7 +157,7 @@ static void sort_switches(struct walk *walk, const uint8_t *ports)
 	walk->count = count;
 }
 
-void walk_column(struct walk *walk, const struct route_end *end, const uint8_t *ports)
+void walk_lid(struct walk *walk, const struct route_end_port *end, const uint8_t *ports)
 {
 	uint32_t total = walk->graph->num_switches;
 	const uint32_t *restrict order = walk->order;
@@ -189,13 +191,13 @@ void walk_add_load(const struct walk *walk, const uint8_t *ports, int sign, int6
 				sign * (int64_t)walk->flow[sw];
 }
 
-void column_set_add_load(const struct mesh *mesh, const struct column_set *set, int64_t *load)
+void lid_set_add_load(const struct switch_graph *switches, const struct lid_set *set, int64_t *load)
 {
-	struct walk *walk = walk_create(mesh, mesh->graph);
+	struct walk *walk = walk_create(switches, switches->graph);
 
 	for (uint32_t i = 0; i < set->count; i++) {
-		walk_column(walk, set->columns[i].end, set->columns[i].ports);
-		walk_add_load(walk, set->columns[i].ports, 1, load);
+		walk_lid(walk, set->lids[i].end, set->lids[i].ports);
+		walk_add_load(walk, set->lids[i].ports, 1, load);
 	}
 	walk_free(walk);
 }
