@@ -56,6 +56,16 @@ void _ck_assert_failed(const char *file, int line, const char *expr, const char 
 	abort();
 }
 
+const char *tcase_name(void)
+{
+	return getenv("WEFT_FUZZ_TARGET");
+}
+
+unsigned unit_setting(const char *name, unsigned otherwise)
+{
+	return otherwise;
+}
+
 const char *unit_scratch_dir(void)
 {
 	if (!scratch_root)
