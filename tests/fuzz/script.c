@@ -171,6 +171,8 @@ static void send_once(struct script *script, unsigned flags)
 
 	mad_header_encode(&header, whole);
 	patch(script, &script->in, whole, length);
+	/* The kernel picks the QP and the agent by the class. */
+	whole[offsetof(struct umad_hdr, mgmt_class)] = header.mgmt_class;
 	if (mad_class_is_smp(header.mgmt_class))
 		packet.address.qpn = 0;
 	packet.data = exact = xmemdup(whole, length);
