@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "util/alloc.h"
 #include "util/log.h"
 #include "util/text.h"
 

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "util/alloc.h"
 #include "util/json.h"
 #include "util/state_dir.h"
 

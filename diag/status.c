@@ -1,11 +1,9 @@
 /* weft status: what weftd is doing, and what is wrong. */
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "diag/daemon.h"
 #include "util/json.h"
-#include "util/log.h"
 #include "util/loop.h"
 #include "util/state_dir.h"
 #include "util/text.h"

@@ -1,6 +1,5 @@
 /* weft top: the busiest, most congested and most faulty links, as the daemon ranks them. */
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "diag/daemon.h"

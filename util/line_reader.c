@@ -6,10 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unicode/ucnv.h>
-#include <unicode/utf8.h>
 
 #include "util/alloc.h"
-#include "util/macros.h"
 #include "util/work.h"
 
 #define CHUNK	       65536

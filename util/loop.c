@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "util/alloc.h"
-#include "util/work.h"
 
 _Thread_local uint64_t work_steps;
 

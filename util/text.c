@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unicode/utf8.h>
 
-#include "util/macros.h"
-
 #define LONGEST_WORD 64
 
 /* Not a control character, nor one that ends a line or turns the direction of writing. */

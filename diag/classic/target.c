@@ -2,7 +2,6 @@
 #include "diag/classic/target.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "fabric/names.h"
 #include "fabric/resolve.h"

@@ -9,8 +9,6 @@
 
 #include <errno.h>
 
-#include "util/macros.h"
-
 /* A witness may be unreachable for a moment, so one failed claim does not make a duplicate. */
 #define UNCONFIRMED_FOR_DUPLICATE 2
 

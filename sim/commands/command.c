@@ -3,7 +3,6 @@
 
 #include <libgen.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "util/alloc.h"
 

@@ -5,7 +5,6 @@
  */
 #include <string.h>
 
-#include "fabric/names.h"
 #include "sim/model/device.h"
 #include "util/alloc.h"
 

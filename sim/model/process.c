@@ -1,5 +1,4 @@
 /* A program inside the simulator's process: its transport, and a loop that can be frozen. */
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 

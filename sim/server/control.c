@@ -1,7 +1,6 @@
 /* The table of ctl's commands, and those that change the fabric. */
 #include "sim/server/control.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "fabric/names.h"

@@ -7,7 +7,6 @@
 #include "fabric/names.h"
 #include "util/json.h"
 #include "util/log_writer.h"
-#include "util/text.h"
 
 struct manager_status api_status(const struct api *api)
 {

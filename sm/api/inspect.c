@@ -8,7 +8,6 @@
 #include "routing/shared.h"
 #include "sm/perf/perf.h"
 #include "sm/ports/pkeys.h"
-#include "sm/subnet/convergence.h"
 #include "sm/unicast/routes.h"
 #include "sm/unicast/table.h"
 #include "util/json.h"

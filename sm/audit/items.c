@@ -8,7 +8,6 @@
 #include "sm/ports/intent.h"
 #include "sm/ports/pkeys.h"
 #include "sm/ports/vls.h"
-#include "sm/unicast/routes.h"
 #include "sm/unicast/table.h"
 
 static bool is_in_service(const struct port *port)

@@ -5,7 +5,6 @@
 
 #include "util/alloc.h"
 #include "util/hash.h"
-#include "util/text.h"
 
 #define DEFAULT_MTU   4 /* 2048 bytes */
 #define DEFAULT_RATE  3 /* 10 Gb/s */

@@ -6,7 +6,6 @@
 
 #include "util/alloc.h"
 #include "util/hash.h"
-#include "util/text.h"
 
 void number_set_add(struct number_set *set, uint64_t first, uint64_t last)
 {

@@ -1,5 +1,4 @@
 /* weftd: the process around the manager. */
-#include <errno.h>
 #include <event2/event.h>
 #include <malloc.h>
 #include <signal.h>

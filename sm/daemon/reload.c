@@ -6,7 +6,6 @@
 #include "fabric/name_map.h"
 #include "sm/config/options.h"
 #include "sm/config/qos_policy.h"
-#include "sm/subnet/convergence.h"
 #include "sm/subnet/keys.h"
 #include "sm/unicast/routes.h"
 #include "util/alloc.h"

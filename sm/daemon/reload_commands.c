@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "fabric/name_map.h"
 #include "sm/config/partitions.h"
 #include "util/alloc.h"
 #include "util/hash.h"

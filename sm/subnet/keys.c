@@ -2,7 +2,6 @@
 #include "sm/subnet/keys.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "mad/keyring.h"
 #include "sm/subnet/private.h"

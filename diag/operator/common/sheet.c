@@ -4,7 +4,6 @@
 #include <csv.h>
 #include <string.h>
 
-#include "util/macros.h"
 #include "util/text.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"

@@ -9,7 +9,6 @@
 #include "diag/operator/common/wording.h"
 #include "diag/operator/compare/match.h"
 #include "fabric/link_rate.h"
-#include "util/alloc.h"
 #include "util/text.h"
 
 enum {

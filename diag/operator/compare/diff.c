@@ -11,8 +11,6 @@
 #include "diag/operator/compare/cabling_model.h"
 #include "diag/operator/compare/compare.h"
 #include "fabric/topology_read.h"
-#include "util/alloc.h"
-#include "util/json.h"
 #include "util/line_reader.h"
 #include "util/text.h"
 

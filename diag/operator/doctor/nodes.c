@@ -3,7 +3,6 @@
 
 #include "db/statement.h"
 #include "diag/operator/doctor/exam.h"
-#include "util/alloc.h"
 #include "util/text.h"
 
 #define SILENT_ADVICE "Check its driver, its firmware and its M_Key; or reboot it."

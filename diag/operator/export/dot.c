@@ -4,7 +4,6 @@
 #include "diag/operator/common/wording.h"
 #include "diag/operator/export/export.h"
 #include "fabric/link_rate.h"
-#include "util/alloc.h"
 #include "util/text.h"
 
 /* Beyond this many cables between switches, layered drawing takes minutes. */

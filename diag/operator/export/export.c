@@ -10,7 +10,6 @@
 #include "diag/operator/common/tiers.h"
 #include "diag/operator/common/wording.h"
 #include "fabric/rate.h"
-#include "util/alloc.h"
 #include "util/log.h"
 #include "util/text.h"
 

@@ -9,7 +9,6 @@
 
 #include "util/alloc.h"
 #include "util/log.h"
-#include "util/loop_event.h"
 
 #define RETRY_TIME (2 * NS_PER_SEC)
 

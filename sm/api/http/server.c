@@ -1,11 +1,9 @@
 /* Accepts, guards and answers HTTP requests. */
 #include "sm/api/http/server.h"
 
-#include <errno.h>
 #include <event2/bufferevent.h>
 #include <event2/keyvalq_struct.h>
 #include <event2/listener.h>
-#include <limits.h>
 #include <netdb.h>
 #include <stdarg.h>
 #include <string.h>
@@ -14,7 +12,6 @@
 
 #include "db/file.h"
 #include "db/guard.h"
-#include "sm/perf/perf.h"
 #include "util/alloc.h"
 #include "util/json.h"
 #include "util/loop_event.h"
