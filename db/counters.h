@@ -65,8 +65,7 @@ int counter_tallies_read(sqlite3 *db,
 /* Runs @sql with one or two parameters. *@result, unless NULL, gets its first value or 0. */
 int counter_sql(sqlite3 *db, const char *sql, int64_t first, int64_t second, int64_t *result);
 
-/* traffic.c. At most @max_rows remain: older samples are thinned, not merged, since they are
- * totals. */
+/* traffic.c. Keeps at most @max_rows. Samples are totals, so old ones are thinned, not merged. */
 int traffic_sample(sqlite3 *db, int64_t since_ms, int64_t time_ms, int64_t max_rows);
 
 #endif

@@ -29,8 +29,7 @@ enum db_outcome db_judge(const char *path, int code, struct error *err)
 	if (code == SQLITE_OK)
 		return DB_OK;
 	error_format(err, "%s: %s", path, sqlite3_errstr(code));
-	/* Our statements are fixed, so an error in one means that a table has been tampered with.
-	 */
+	/* Our statements never change, so an error in one means that a table was tampered with. */
 	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
 		return DB_CORRUPT;
 	return code == SQLITE_READONLY ? DB_READ_ONLY : DB_UNAVAILABLE;

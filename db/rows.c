@@ -105,8 +105,7 @@ static int compare_ports(const void *a, const void *b)
 			 ((const struct port_row *)a)->num - ((const struct port_row *)b)->num;
 }
 
-/* The key comes first in each row's binding, so deleting uses the same, and SQLite drops the rest.
- */
+/* Each row binds its key first, so deleting binds the same way and SQLite drops the rest. */
 static const struct table {
 	size_t row_size;
 	int (*compare)(const void *a, const void *b);
@@ -175,8 +174,7 @@ struct state_rows *state_rows_take(const struct fabric *fabric, struct lid_recor
 	num_ports = 0;
 	for_each_node(node, fabric) {
 		copy_node(&nodes[node->index], node);
-		/* An adapter's other ports may be in another subnet, so nothing is known of them.
-		 */
+		/* Nothing is known of an adapter's other ports, which may be in another subnet. */
 		for_each_port(port, node)
 			if (node_is_switch(node) || port->peer || port == fabric->sm_port)
 				copy_port(&ports[num_ports++], port, port == fabric->sm_port);

@@ -10,8 +10,7 @@
 /* PRAGMA user_version of a database that is up to date. */
 int schema_version(void);
 
-/* Takes a database of version @from, 0 if it is empty, to today's. All or nothing; an SQLite code.
- */
+/* Migrates from version @from (0 if empty) to today's, all or nothing. Returns an SQLite code. */
 int schema_migrate(sqlite3 *db, int from);
 
 #endif

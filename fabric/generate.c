@@ -1,5 +1,4 @@
-/* Reads a generator spec, damages and shuffles the planned wiring as asked, and builds the model.
- */
+/* Reads a generator spec, damages and shuffles the wiring as asked, and builds the model. */
 #include "fabric/generate.h"
 
 #include <string.h>

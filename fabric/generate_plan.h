@@ -1,5 +1,4 @@
-/* The wiring of a generated fabric, before it has GUIDs and port numbers. Private to the generator.
- */
+/* The wiring of a generated fabric, before it has GUIDs and port numbers. Private. */
 #ifndef FABRIC_GENERATE_PLAN_H
 #define FABRIC_GENERATE_PLAN_H
 

@@ -129,8 +129,7 @@ static void write_nodes(const struct writer *writer, enum node_type type, const 
 			write_node(writer, writer->nodes[i]);
 }
 
-/* Numbers each system image GUID that several nodes share. As in ibnetdiscover, the farthest is 1.
- */
+/* Numbers each system image GUID that nodes share. As in ibnetdiscover, the farthest is 1. */
 static void number_chassis(const struct fabric *fabric, unsigned *chassis)
 {
 	struct guid_map first_of = { 0 }, shared = { 0 };

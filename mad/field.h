@@ -5,8 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Some bits of a big-endian word on the wire, and the integer in a host structure that holds them.
- */
+/* Some bits of a big-endian word on the wire, and the struct member that holds them. */
 struct field {
 	uint16_t wire_offset, host_offset;
 	uint8_t wire_size, host_size; /* 1, 2, 4 or 8 bytes */

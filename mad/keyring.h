@@ -34,8 +34,7 @@ struct key_set {
 
 struct keyring {
 	struct key_set set;
-	/* A protected port tells its GUID only to who has its key, which is derived from the GUID.
-	 */
+	/* A protected port reveals its GUID only for its key, which is derived from that GUID. */
 	struct guid_map cables;
 	uint64_t cable_changes;
 	uint64_t tries;
@@ -85,8 +84,7 @@ uint64_t keyring_guid_at(const struct keyring *ring, uint64_t local_guid,
 /* Takes in the cables and LIDs of @fabric, and counts what is new in cable_changes. */
 void keyring_note_cables(struct keyring *ring, const struct fabric *fabric);
 
-/* The same for a standby's copy. It holds no secret. Unpacking returns 0, or -1 and adds nothing.
- */
+/* The same for replication. It holds no secret. Unpacking returns 0, or -1 and adds nothing. */
 void keyring_pack_cables(const struct keyring *ring, struct packer *out);
 int keyring_unpack_cables(struct keyring *ring, struct unpacker *in);
 

@@ -8,8 +8,7 @@
 
 #include "mad/endpoint.h"
 
-/* In flight at most. Both the kernel (128) and ibsim's buffers stall on more than a few times it.
- */
+/* The most in flight. The kernel (128) and ibsim's buffers stall at a few times as many. */
 #define SMP_WINDOW_MAX	64
 #define SMP_RETRIES_MAX 15
 

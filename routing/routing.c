@@ -1,5 +1,4 @@
-/* One run of routing: decides between routing from scratch and repair, verifies, and orders the
- * writes. */
+/* One run of routing: routes from scratch or repairs, then verifies and orders the writes. */
 #include "routing/routing.h"
 
 #include <inttypes.h>
@@ -350,8 +349,7 @@ static void remember(struct run *run)
 	if (run->from_scratch) {
 		run->memory.num_displaced = 0;
 		run->memory.pristine = fingerprint(run);
-		/* Until the switches are seen to hold these tables, the next run makes them again.
-		 */
+		/* Each run makes these tables again, until switches hold them. */
 		run->memory.lfts_lost = result->num_steps || result->extent != ROUTE_ALL_STEPS;
 	} else {
 		run->memory.lfts_lost |= run->any_blank;

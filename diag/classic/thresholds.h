@@ -22,8 +22,8 @@ int thresholds_read(struct thresholds *thresholds, const char *path, struct erro
 /* @names are separated by commas. */
 void thresholds_suppress(struct thresholds *thresholds, const char *names);
 
-/* Those of @counters that are errors, or waiting, beyond their thresholds; the rest lose their
- * bits. */
+/* Keeps those errors and waits of @counters that pass their thresholds; the rest lose their bits.
+ */
 bool thresholds_filter(const struct thresholds *thresholds, struct pma_counters *counters);
 
 void thresholds_print(const struct thresholds *thresholds);

@@ -230,8 +230,7 @@ static bool take_port_info(struct port *port, uint32_t modifier, const void *wir
 		return false;
 	if (is_end_port(port) && scan->known && old_lid != port->info.lid)
 		CALL_HOOK(scan->discovery, node_reset, port->node);
-	/* An adapter is not asked who it is, and another's LID is the first sign of a moved cable.
-	 */
+	/* An adapter's GUID is not read again, so another's LID is the first sign of a move. */
 	if (is_end_port(port) && scan->known && port->info.lid && old_lid &&
 	    old_lid != port->info.lid)
 		discovery_check_cable(port);
@@ -287,8 +286,7 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 		return take_port_info(port, request->modifier, reply->data);
 	case UMAD_SM_ATTR_SWITCH_INFO:
 		take_switch_info(port->node, reply->data);
-		/* A Set that was repeated may have cleared a later change than the one it was for.
-		 */
+		/* A repeated Set may have cleared a later change than the one it was for. */
 		if (reply->was_repeated && port->node->scan->steps & STEP_SETTLED_PORTS)
 			port->node->scan->steps ^= STEP_SETTLED_PORTS | STEP_PORTS;
 		return true;

@@ -27,8 +27,7 @@ struct port_scan {
 	/* What a duplicate said it was. */
 	uint8_t twin_port;
 	uint64_t twin_guid;
-	/* The neighbour that it had when it lost a link that was relied on, until it is seen Down.
-	 */
+	/* Its neighbour when it lost a link that was relied on, until it is seen Down. */
 	uint64_t former_guid;
 	bool former_is_switch;
 	bool relied_on; /* since it was last read with its link intact */

@@ -33,8 +33,7 @@ void cdg_free(struct cdg *cdg);
 /* Admits all of @sets, which go by channel, or else none. It cannot be rolled back. */
 bool cdg_admit_all(struct cdg *cdg, const struct port_set *sets);
 
-/* Admits the dependency from @channel to @port of the next switch, unless it would close a cycle.
- */
+/* Admits the dependency of @channel on @port of the next switch, unless that closes a cycle. */
 bool cdg_admit(struct cdg *cdg, uint32_t channel, unsigned port);
 
 /* Admits as much of @sets as a bounded effort allows. */
@@ -43,8 +42,7 @@ void cdg_admit_most(struct cdg *cdg, const struct port_set *sets);
 /* Forgets all that was admitted or refused since journal_size was @mark. */
 void cdg_roll_back(struct cdg *cdg, size_t mark);
 
-/* Whether the dependency goes upwards as the channels are ranked now, so that admitting it is
- * cheap. */
+/* Whether the dependency goes upwards in the present ranking, so that admitting it is cheap. */
 static inline bool cdg_fits(const struct cdg *cdg, uint32_t channel, unsigned port)
 {
 	return cdg->rank[channel] < cdg->rank[cdg->next_base[channel] + port];

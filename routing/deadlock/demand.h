@@ -1,5 +1,4 @@
-/* How many host pairs take each dependency, so that the dependencies most in demand can be admitted
- * first. */
+/* How many host pairs take each channel dependency, so that the busiest are admitted first. */
 #ifndef ROUTING_DEADLOCK_DEMAND_H
 #define ROUTING_DEADLOCK_DEMAND_H
 

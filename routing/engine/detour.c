@@ -90,8 +90,7 @@ static bool path_visits(const struct path_step *steps, int32_t last, uint32_t sw
 	return false;
 }
 
-/* Gives @stuck the shortest path of fitting dependencies into a settled route, whatever it
- * overrides. */
+/* Gives @stuck the shortest path that fits the ranking into a settled route, overriding others. */
 static bool force_short_path(struct detour *d, uint32_t stuck)
 {
 	struct path_step *steps = xcalloc(d->switches->num_links, sizeof(*steps));
@@ -163,8 +162,7 @@ static double weigh_unsettled(const struct detour *d)
 	return weight;
 }
 
-/* Lays the routes of all switches that are not unwritable anew, since sound ones may be in the way.
- */
+/* Lays the routes of all writable switches anew, since sound ones may be in the way. */
 static void search_afresh(struct detour *d)
 {
 	for (uint32_t sw = 0; sw < d->switches->num_switches; sw++)
@@ -206,8 +204,7 @@ static bool complete_around_unwritable(struct detour *d, enum reranking rerankin
 		}
 	}
 	d->broken = weigh_unsettled(d);
-	/* An unwritable switch cannot stop that, but the order of writes must know that it should.
-	 */
+	/* An unwritable switch cannot stop, but the write order must know that it should. */
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		if (!d->settled[sw] && (!graph->switches[sw].unwritable || escapes(d, sw)))
 			d->ports[sw] = LFT_NO_PORT;

@@ -35,8 +35,7 @@ static struct offer pop(struct detour *d)
 	return first;
 }
 
-/* What passes an unwritable switch cannot be put right if it goes wrong, so new routes keep away.
- */
+/* A route through an unwritable switch cannot be repaired later, so new routes keep away. */
 static double cost_of(const struct detour *d, uint32_t channel)
 {
 	const struct route_graph *graph = d->switches->graph;
@@ -48,8 +47,7 @@ static double cost_of(const struct detour *d, uint32_t channel)
 				 d->switches->slowness[channel]);
 }
 
-/* An unwritable neighbour that sends to @sw will leave it by @port too, so that dependency must be
- * safe. */
+/* What an unwritable neighbour sends to @sw will leave by @port too, so that must be safe. */
 static bool suits_unwritable_neighbours(struct detour *d, uint32_t sw, unsigned port)
 {
 	for_each_link(link, d->switches, sw)

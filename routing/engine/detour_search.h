@@ -59,12 +59,10 @@ struct detour {
 	size_t heap_size, heap_capacity;
 };
 
-/* Settles the switches whose routes arrive by dependencies that are admitted, and lists the others.
- */
+/* Settles the switches whose routes arrive by admitted dependencies, and lists the others. */
 void detour_survey(struct detour *d);
 
-/* The same where all dependencies are admitted, so that only routes into a dead end are at fault.
- */
+/* The same if all dependencies are admitted: only routes into a dead end are at fault. */
 void detour_survey_dead_ends(struct detour *d);
 
 /* Returns whether all switches are now settled. */

@@ -124,8 +124,7 @@ static bool *draft_finish(struct draft *draft, struct route_tables *tables)
 	if (draft->disturbed)
 		improve(switches, detour, set, draft->load);
 	lid_set_write(set, tables);
-	/* Far quicker than a search, which is then left only the dependencies that hosts ruled out.
-	 */
+	/* Far quicker than a search, which then gets only what the hosts' routes ruled out. */
 	if (draft->cdg && switches->is_tree)
 		updown_route_management(switches, tables);
 	route_management(switches, detour, tables);

@@ -83,8 +83,7 @@ static int choose_engine(struct route_policy *policy, char *list, bool has_class
 		known = find_engine(name, err);
 		if (!known)
 			return -1;
-		/* Layered decides each path's SL and each SL's VL, so it would merge the classes.
-		 */
+		/* Layered picks each path's SL and VL, so it would merge the classes. */
 		engine = has_classes && known->engine == ENGINE_LAYERED ? ENGINE_AUTO :
 									  known->engine;
 		policy->refuses_layered |= !first && has_classes && !strcmp(known->name, "layered");

@@ -4,8 +4,7 @@
 
 #include "routing/model/tables.h"
 
-/* What one run passes to the next, as bytes fit for storage. Damaged or foreign ones are ignored.
- */
+/* What one run passes to the next, as bytes to store. Damaged or foreign ones are ignored. */
 struct route_history {
 	void *data;
 	size_t size;

@@ -14,8 +14,7 @@ struct route_tables {
 /* LFTs that reach at least @top_lid, filled with LFT_NO_PORT. */
 struct route_tables *route_tables_create(uint32_t num_switches, unsigned top_lid);
 struct route_tables *route_tables_copy(const struct route_tables *tables);
-/* The caller fills each LFT, or points it at another's that it only reads; which costs no memory.
- */
+/* The caller fills each LFT, or saves memory by pointing it at one that it only reads. */
 struct route_tables *route_tables_reserve(uint32_t num_switches, unsigned top_lid);
 void route_tables_free(struct route_tables *tables);
 

@@ -161,8 +161,7 @@ static void start_mending(struct mender *m, struct repair *repair, struct cdg *c
 		detour_keep_unwritable(m->detour);
 }
 
-/* Mends the LIDs whose routes have holes, or all LIDs. Hosts have the first choice of dependencies.
- */
+/* Mends the LIDs whose routes have holes, or all LIDs. Hosts choose their dependencies first. */
 static void finish_mending(struct mender *m)
 {
 	for (int hosts = 1; hosts >= 0; hosts--)

@@ -218,8 +218,7 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 		    (*now == entry.port && !entry.due && !graph->num_unwritable) ||
 		    (kept && !compare_entries(&entry, &memory->displaced[kept - 1])))
 			continue;
-		/* What an unwritable switch holds back is tried in each run, and in the one after
-		 * it. */
+		/* What an unwritable switch holds back is tried again in every run. */
 		entry.due = *now == entry.port || graph->num_unwritable;
 		memory->displaced[kept++] = entry;
 	}

@@ -7,8 +7,7 @@
 struct route_metrics {
 	uint32_t hosts;
 	uint64_t unrouted_pairs; /* ordered pairs of hosts */
-	/* Most pairs on one direction of a cable between switches; twice over at half the top rate.
-	 */
+	/* The most pairs one way on an inter-switch link; they count twice at half the top rate. */
 	uint64_t busiest_link;
 	double stretch; /* hops taken over fewest hops, summed over all pairs */
 	/*

@@ -1,5 +1,4 @@
-/* Measures the tables against fresh ones, and relieves ever less busy links until they are as good.
- */
+/* Compares the tables with fresh ones, and relieves the busiest links until they are as good. */
 #include "routing/report/rebalance.h"
 
 #include "routing/deadlock/spanning.h"
@@ -9,8 +8,7 @@
 #include "routing/report/metrics.h"
 #include "util/alloc.h"
 
-/* Shares of the bandwidth from scratch: below the first routes move, until they reach the second.
- */
+/* Shares of fresh tables' bandwidth. Routes move below the first, until they reach the second. */
 #define WORTH_MOVING 0.99
 #define GOOD_ENOUGH  0.995
 

@@ -10,8 +10,7 @@ struct route_advice {
 		*tables; /* new ones that gain it; NULL if only routing from scratch does */
 };
 
-/* It goes by the graph, policy, installed tables and history of @request. Any thread may call it.
- */
+/* Uses the graph, policy, installed tables and history of @request. Any thread may call it. */
 struct route_advice route_advise(const struct route_request *request);
 
 #endif

@@ -42,8 +42,7 @@ struct switch_graph {
 
 #define SWITCH_FAR UINT32_MAX
 
-/* @graph must have a switch, and outlast the switch graph. @hub, unless ROUTE_NONE, starts the
- * order. */
+/* @graph must have a switch, and outlast the result. @hub, unless ROUTE_NONE, comes first. */
 struct switch_graph *switch_graph_create(const struct route_graph *graph,
 					 const struct route_policy *policy, int32_t hub);
 void switch_graph_free(struct switch_graph *switches);

@@ -228,8 +228,7 @@ static void make_drops(struct ordering *p)
 		if (!works(p, p->changed[i]) && old_next(p, p->changed[i]) != ROUTE_NONE)
 			drop(p, p->changed[i], false);
 
-	/* With the third rule in play, a broken entry that holds up another could close a circle.
-	 */
+	/* Under the third rule, a broken entry that holds up another could close a circle. */
 	if (count_working(p))
 		for (uint32_t i = 0; i < p->num_changed; i++)
 			if (!works(p, p->changed[i]) && held_up_by(p, p->changed[i]) != ROUTE_NONE)
@@ -439,8 +438,7 @@ static bool earlier_tree_fits(const struct ordering *p, const struct port_set *o
 	return fits;
 }
 
-/* Orders all stages but the last, and ranks the channels for that. Returns false if there are none.
- */
+/* Orders all stages but the last, and ranks the channels for that. False if there are none. */
 static bool order_stages(struct ordering *p, const struct port_set *old, const bool *tree)
 {
 	struct staging staging = { .switches = p->switches,
@@ -453,8 +451,7 @@ static bool order_stages(struct ordering *p, const struct port_set *old, const b
 							   NULL };
 	struct route_tables *next;
 
-	/* What an unwritable switch holds back would be missing from the start of the next stage.
-	 */
+	/* The next stage would start without what an unwritable switch holds back. */
 	if (p->wiring.num_unwritable || !stages_find(&staging))
 		return false;
 	p->transition->earlier_tree = staging.earlier_tree;
@@ -477,8 +474,7 @@ static bool order_stages(struct ordering *p, const struct port_set *old, const b
 	return true;
 }
 
-/* @survey has looked at the tables to start from, or is NULL. Returns whether all old dependencies
- * fit. */
+/* @survey is of the tables to start from, or NULL. Returns whether all old dependencies fit. */
 static bool rank_for_one_vl(struct ordering *p, const struct survey *survey, const bool *tree)
 {
 	struct survey *own = survey ? NULL : survey_create(&p->wiring, p->from);
@@ -566,8 +562,7 @@ static void clear_port(struct ordering *p, uint32_t sw, unsigned port)
 	}
 }
 
-/* The dependencies that packets take beyond such a port are unknown, so none may go there
- * meanwhile. */
+/* Nothing is known of the dependencies beyond such a port, so no packet may go there yet. */
 static void clear_unexplored_ports(struct ordering *p)
 {
 	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)

@@ -233,8 +233,7 @@ static bool judge(const struct route_check *check, struct route_verdict *verdict
 	return !verdict->credit_loop && !verdict->unreachable;
 }
 
-/* Adds the dependencies of one route. A route that circles repeats a dependency before the hops run
- * out. */
+/* Adds the dependencies of one route. One that circles repeats itself before the hops run out. */
 static void add_route(struct route_check *check, int32_t sw, unsigned lid)
 {
 	const struct route_graph *graph = check->graph;

@@ -42,12 +42,10 @@ struct port *sim_port(const struct sim *sim, const char *name, unsigned number);
 
 /* Programs */
 
-/* Opens ib_umad on an end port. Closing the transport is what the kernel does for a killed process.
- */
+/* Opens ib_umad on an end port. Closing the transport acts as the death of the process does. */
 struct transport *sim_open(struct port *port);
 
-/* A loop for the program that owns @transport, which stops when it is frozen. Freed with the sim.
- */
+/* A loop for the owner of @transport, which stops when it is frozen. Freed with the sim. */
 struct loop *sim_process_loop(struct transport *transport);
 
 /* As SIGSTOP and SIGCONT: the kernel goes on retrying and queueing, and IsSM stays set. */

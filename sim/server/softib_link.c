@@ -1,5 +1,4 @@
-/* Translates between an external adapter of the simulator and the messages of sim/server/softib.h.
- */
+/* Translates between an external adapter of the simulator and the messages of softib.h. */
 #include "sim/server/softib_link.h"
 
 #include <errno.h>

@@ -81,8 +81,7 @@ static bool holds(const char *path, const char *content)
 	return length == (ssize_t)strlen(content) && !memcmp(old, content, length);
 }
 
-/* By renaming, so that another reader sees the old or the new. A failure shows as a missing file.
- */
+/* By renaming, so that a reader sees the old or the new. A failure shows as a missing file. */
 static void store(const char *root, const char *name, const char *content)
 {
 	char *path = xasprintf("%s%s", root, name), *fresh = xasprintf("%s/new", root);

@@ -217,8 +217,7 @@ static bool open_door(struct control_server *server, struct door *door,
 	return door->listener;
 }
 
-/* Where the folder cannot be written to, a socket that needs none takes the requests that only
- * read. */
+/* If the folder is read-only, a socket that needs no file takes the requests that only read. */
 static void open_doors(void *arg)
 {
 	struct control_server *server = arg;

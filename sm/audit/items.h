@@ -1,5 +1,4 @@
-/* What the audit reads back: each kind of attribute that the master writes to a port or a switch.
- */
+/* What the audit reads back: each kind of attribute that the master writes. */
 #ifndef SM_AUDIT_ITEMS_H
 #define SM_AUDIT_ITEMS_H
 

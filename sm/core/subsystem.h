@@ -37,8 +37,7 @@ struct subsystem {
 	bool (*has_work_ahead)(void *self);
 	/* Calls problem_report() for each thing that keeps the subnet from being as intended. */
 	void (*find_problems)(void *self, struct problem_search *search);
-	/* The same for what has no known cause. Asked of a master at rest, if nothing else is
-	 * wrong. */
+	/* The same for what has no known cause. Asked only if nothing else is wrong, at rest. */
 	void (*find_unexplained)(void *self, struct problem_search *search);
 	/* Adds its members to the reply to "status". */
 	void (*describe)(void *self, json_t *status);

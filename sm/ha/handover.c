@@ -17,8 +17,7 @@
 #include "sm/subnet/keys.h"
 #include "util/alloc.h"
 
-/* A clean stop waits this long for the handover target's next sign of life, and this long in all.
- */
+/* A clean stop waits this long for the target's next sign of life, and this long in all. */
 #define LEAVE_QUIET (2 * NS_PER_SEC)
 #define LEAVE_LIMIT (10 * NS_PER_SEC)
 

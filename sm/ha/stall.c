@@ -183,8 +183,7 @@ enum smp_permission stall_guard_write(void *arg)
 	stall_check(ha);
 	if (!core_may_write(ha->core) || subnet_is_invalid(ha->subnet))
 		return SMP_WRITE_REFUSED;
-	/* An SMP may have been lost because our cable was out, and then a standby has taken over.
-	 */
+	/* If an SMP was lost because our cable was out, a standby has taken over. */
 	if (retries != ha->retries_seen && !ha->checking_port) {
 		ha->retries_seen = retries;
 		check_own_port(ha);

@@ -189,8 +189,7 @@ static void finish_smp(struct mft *mft)
 		mft->context->progressed(mft->context);
 }
 
-/* Managers hand out the lowest MLIDs first, so reading goes on until a block is empty everywhere.
- */
+/* Managers use the lowest MLIDs first, so reading ends at a block that is empty everywhere. */
 static void poll_beyond(struct mft_context *context, unsigned block)
 {
 	if (context->horizon >= block + 2)
@@ -375,8 +374,7 @@ static void release_ports(const struct mft *mft)
 			ports_step(port);
 }
 
-/* Goes round the pages from where it last stopped, so that a page that keeps changing starves none.
- */
+/* Goes on from the page where it stopped, so that one that keeps changing starves no other. */
 static void send_due(struct mft *mft)
 {
 	mft->silent |= discovery_is_failing(mft->node); /* so that it resumes when the node does */

@@ -65,8 +65,7 @@ void mft_want(struct mft *mft, unsigned mlid, const struct port_mask *ports);
  */
 void mft_assess(struct mft *mft);
 
-/* After that: whether it is known to hold no branch that it should not, or need not be waited for.
- */
+/* After that: whether it is known to hold no wrong branch, or need not be waited for. */
 bool mft_is_clean(const struct mft *mft);
 
 /* Whether a loop could form if this cable became Active. */

@@ -19,8 +19,7 @@ static bool is_catching_up(const struct port *port, const struct key_list *wante
 	       !port_is_given_up(port) && !discovery_is_failing(port->node);
 }
 
-/* The keys in @port's table, and those of @wanted that it is being given. None if it is not known.
- */
+/* The keys in @port's table, and those of @wanted that it is being given. None if unknown. */
 static struct key_list keys_on(const struct port *port, const struct key_list *wanted)
 {
 	unsigned size = pkey_table_size(port);

@@ -26,8 +26,7 @@ size_t pkeys_shared(const struct port *a, const struct port *b, uint16_t *keys, 
 /* The keys that count for @port, in the same order. They last until the loop runs again. */
 const uint16_t *pkeys_of(const struct port *port, size_t *count);
 
-/* What its table and its switch port's let pass, to be cleared. Without keys if neither is known.
- */
+/* What its table and its switch port's let pass, to be cleared. Empty if neither is known. */
 struct key_list pkeys_passing(const struct port *port);
 
 /* Whether ports are meant to hold what config->partitions says. */

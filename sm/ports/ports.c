@@ -285,8 +285,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_rep
 		if (port->info.state == PORT_ACTIVE && old_state != PORT_ACTIVE)
 			core_post(ports_of(port)->core, CHANGE_PORT_ACTIVE, .port = port);
 	} else if (reply->status && request->method == UMAD_METHOD_SET) {
-		/* It may have been applied in part, or in full by an attempt whose reply was lost.
-		 */
+		/* It may be applied in part, or in full if an earlier reply was lost. */
 		port_send(port, &(struct smp_request){
 					.done = on_port_info,
 					.method = UMAD_METHOD_GET,

@@ -17,8 +17,7 @@
 /* The lower half of ff02::1:ffXX:XXXX, without the host's 24 bits. */
 #define SOLICITED_NODE 0x1ff
 
-/* The solicited-node groups of one link share this many MLIDs, so a host hears few of the others.
- */
+/* The solicited-node groups of a link share this many MLIDs, so a host hears few others. */
 #define SHARED_MLIDS 16
 
 /* One MLID in this many is kept back from those who already have many. */

@@ -212,8 +212,7 @@ static uint16_t check_new_mgid(const struct join *join)
 	return 0;
 }
 
-/* IPoIB's groups must agree with the broadcast group of their link, or hosts could not join them.
- */
+/* Hosts can join an IPoIB group only if it agrees with the broadcast group of its link. */
 static uint16_t check_ip_group(const struct join *join)
 {
 	struct gid mgid = join->asked.mgid;

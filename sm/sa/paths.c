@@ -218,8 +218,7 @@ static unsigned rate_for_ports(const struct sm_config *config, unsigned mbps, co
 	return code;
 }
 
-/* A path can always be used below its limits. Whether that satisfies the request is matched later.
- */
+/* A path can always be used below its limits. The request is matched against that later. */
 static unsigned lowered(unsigned value, unsigned asked, unsigned selector, bool also_if_exact)
 {
 	if (selector == UMAD_SA_SELECTOR_LESS_THAN && asked)

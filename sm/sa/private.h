@@ -86,8 +86,7 @@ struct sa {
 /* directory.c */
 void directory_start(struct sa *sa);
 void directory_stop(struct sa *sa);
-/* Enters the model's end ports, and drops what was registered by those that have been down.
- */
+/* Enters the model's end ports, and drops the registrations of those that have been down. */
 void directory_update(struct sa *sa);
 /* Lets go of the model, and keeps everything that is registered. */
 void directory_close(struct sa *sa);

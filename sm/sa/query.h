@@ -93,8 +93,7 @@ static inline void query_offer(struct query *query, const void *record)
 		query_add(query, record);
 }
 
-/* A scan for records whose first component is a LID. It visits the ports that the requester sees.
- */
+/* A scan of records that begin with a LID. It visits the ports that the requester sees. */
 bool query_scan_ports(struct query *query);
 
 /* Makes a LID at this byte of the request the base LID of its port. */

@@ -9,8 +9,7 @@
 
 #include "sm/sa/private.h"
 
-/* If @has_state, the SA has loaded what the store holds. Store the SA's rows before destroying it.
- */
+/* With @has_state, the SA has loaded its stored rows. Store them before destroying this. */
 struct reregistration *reregistration_create(struct sa *sa, bool has_state);
 void reregistration_destroy(struct reregistration *self);
 

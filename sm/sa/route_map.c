@@ -9,8 +9,7 @@
 #define MTU_LARGEST  5
 #define SLOWEST_MBPS 2500
 
-/* Each switch with a weak cable costs a pass over its table. Beyond this, all routes are followed.
- */
+/* Each switch with a weak cable costs a pass over its LFT. With more, all routes are followed. */
 #define WEAK_SWITCHES_MAX 128
 
 struct route_map {
@@ -241,8 +240,7 @@ static bool follow(const struct route_map *map, struct walk there, struct walk b
 	return true;
 }
 
-/* Too low a rate would throttle connections for as long as they last; too high a one is harmless.
- */
+/* Too low a rate would throttle connections for their whole life; too high is harmless. */
 static bool estimate(const struct route_map *map, const struct sa_port *from,
 		     const struct sa_port *to, struct capacity *capacity)
 {

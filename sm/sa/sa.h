@@ -35,8 +35,7 @@ struct sa *sa_create(struct core *core, struct subnet *subnet, struct ports *por
 		     struct routes *routes, struct multicast *multicast);
 void sa_destroy(struct sa *sa);
 
-/* Sets *@others to the SMInfo, without keys, of the other managers, and returns how many they are.
- */
+/* Sets *@others to the SMInfo of the other managers, without keys. Returns their number. */
 typedef size_t sa_manager_list(void *arg, const struct sm_info **others);
 void sa_set_managers(struct sa *sa, sa_manager_list *list, void *arg);
 

@@ -5,8 +5,7 @@
 #include "sm/sa/private.h"
 #include "util/digest.h"
 
-/* A key is stored and copied only as its digest. So after a restart it is checked, but not shown.
- */
+/* A key is stored and replicated as its digest, so after a restart it cannot be shown. */
 struct service {
 	struct service_record record;	 /* its lease is the one granted */
 	uint8_t key_digest[DIGEST_SIZE]; /* zeros for no key */

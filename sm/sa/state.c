@@ -1,5 +1,4 @@
-/* Keeps the database told of the SA's state, and hands that to a standby or takes it from a master.
- */
+/* Stores the SA's state in the database, and replicates it from the master to its standbys. */
 #include "sm/sa/reregistration.h"
 #include "sm/sa/rows.h"
 

@@ -87,8 +87,7 @@ static void find_lid_limit(struct subnet *subnet)
 {
 	unsigned highest = highest_lid_in_use(subnet), needed = 0;
 
-	/* If not even the largest table holds it, that LID does not work and is not worth keeping.
-	 */
+	/* A LID that not even the largest table holds does not work, so it is not kept. */
 	for_each_node(node, subnet->fabric)
 		if (managed(node) && node->switch_info.linear_cap > highest)
 			needed = highest;
@@ -207,8 +206,7 @@ void subnet_manage_new_nodes(struct subnet *subnet)
 	find_lid_limit(subnet);
 	if (is_first)
 		find_lid_floor(subnet);
-	/* On a running fabric, traps about what changed during discovery went to the last master.
-	 */
+	/* On a running fabric, traps raised during discovery went to the last master. */
 	if (is_first && subnet->lid_floor)
 		subnet_sweep_soon(subnet);
 	count = assign_lids(subnet, &ports);

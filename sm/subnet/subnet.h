@@ -45,18 +45,15 @@ unsigned subnet_lid_limit(const struct subnet *subnet);
 bool subnet_is_idle(const struct subnet *subnet);
 bool subnet_is_explored(const struct subnet *subnet);
 bool subnet_is_whole(const struct subnet *subnet);
-/* Whether this master has come to rest once with this model, so that each change is worth an event.
- */
+/* Whether this master has come to rest with this model, so that each change is worth an event. */
 bool subnet_is_up(const struct subnet *subnet);
 /* Alone on its port, a manager cannot know whether the subnet has a master. */
 bool subnet_is_alone(const struct subnet *subnet);
 
-/* The model cannot be trusted: nothing is written until the next round replaces it. @why may be
- * NULL. */
+/* Nothing is written until the next round has replaced the model. @why may be NULL. */
 void subnet_invalidate(struct subnet *subnet, const char *why);
 bool subnet_is_invalid(const struct subnet *subnet);
-/* The same where SMPs may have reached the wrong device, which is remembered until it is up again.
- */
+/* The same if SMPs may have reached the wrong device. That is remembered until it is up again. */
 void subnet_note_stray_writes(struct subnet *subnet, const char *why);
 bool subnet_has_stray_writes(const struct subnet *subnet);
 /* Frees the model and begins a new one at once. Not while a change is being posted. */

@@ -18,8 +18,7 @@ struct writer {
 	uint8_t refusals;			    /* in a row, up to REFUSALS_TO_GIVE_UP */
 };
 
-/* Sends @request to the agent of @port. Unless it has a locate of its own, its arg becomes @port.
- */
+/* Sends @request to the agent of @port. Unless it has its own locate, its arg becomes @port. */
 struct smp_transaction *writer_send(struct writer *writer, struct port *port,
 				    struct smp_request *request);
 

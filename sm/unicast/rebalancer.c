@@ -1,5 +1,4 @@
-/* Capacity is the set of writable switches, of cables with their rates and of hosts in their
- * places. */
+/* Capacity means the writable switches, the cables with their rates, and where the hosts are. */
 #include "sm/unicast/rebalancer.h"
 
 #include "routing/report/rebalance.h"
@@ -17,14 +16,12 @@
 struct rebalancer {
 	struct routes *routes;
 	struct timer timer;
-	/* The capacity that the routes were last found to suit, or were repaired for and left with.
-	 */
+	/* The capacity that the routes were last found to suit, or were last repaired for. */
 	struct guid_map baseline;
 	bool baseline_was_checked; /* so routes that are back at it are held to the same standard */
 	bool is_forced;		   /* a check is due whatever the baseline says */
 	bool is_due;		   /* for either reason; as stored */
-	/* The routes were found, not made, and two masters may have left other ones than history
-	 * says. */
+	/* The routes were inherited, and may not be those that the history describes. */
 	bool is_unverified;
 	bool has_whole_history; /* a crash or a takeover may lose the record of the last repairs */
 	bool is_held;		/* the last round could not be finished */

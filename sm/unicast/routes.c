@@ -338,8 +338,7 @@ static void announce_policy(struct routes *routes)
 	line_format(&routes->choice, "%s", choice);
 }
 
-/* The installed tables, with the routing's LFTs for switches that someone else has written to; or
- * NULL. */
+/* The installed tables, but with our LFTs for switches that others have written to; or NULL. */
 static struct route_tables *without_drift(const struct routes *routes)
 {
 	const struct route_graph *graph = routes->graph;

@@ -161,8 +161,7 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 		       LFT_BLOCK_SIZE);
 		table->states[block] = is_get && table->foreign ? BLOCK_FOREIGN : BLOCK_KNOWN;
 	} else if (table->surveyed && !is_get) {
-		/* It holds the old block or the new. Until it is read, the old is the better guess.
-		 */
+		/* It holds the old block or the new. Until it is read, assume the old. */
 		table->states[block] = table->blank ? BLOCK_JUNK : BLOCK_UNSURE;
 	}
 	run(table);
@@ -285,8 +284,7 @@ static void run(struct table *table)
 		fall_behind(table);
 	if (table->task == TASK_SWITCH_INFO)
 		run_switch_info(table);
-	/* Earlier writes are awaited, and so is a poll, which tells whether the switch is in use.
-	 */
+	/* Earlier writes are awaited, and a poll, which tells whether the switch is in use. */
 	if (table->task == TASK_SURVEY && !table->writer.outstanding &&
 	    (table->surveyed || discovery_is_current(table->node))) {
 		survey(table);

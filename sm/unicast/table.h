@@ -73,8 +73,7 @@ bool table_is_in_use(const struct table *table);
 /* Whether it is known to send any LID, in use or not, out of @port. */
 bool table_has_port(const struct table *table, unsigned port);
 
-/* Copies what it holds into an LFT of LFT_NO_PORT. Returns false, copying nothing, if not in use.
- */
+/* Copies what it holds into an empty LFT. Returns false, copying nothing, if not in use. */
 bool table_copy(const struct table *table, uint8_t *lft, unsigned num_blocks);
 
 /* Whether table_copy() would give @lft. */

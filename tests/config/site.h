@@ -1,5 +1,4 @@
-/* A site's files, in one folder so that they can be edited and reloaded, and daemons that use them.
- */
+/* A site's files, in one folder to be edited and reloaded, and daemons that use them. */
 #ifndef TESTS_CONFIG_SITE_H
 #define TESTS_CONFIG_SITE_H
 

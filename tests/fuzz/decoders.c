@@ -1,5 +1,4 @@
-/* Every decoder of MADs, without a daemon. Each gets a buffer of exactly the size that it may read.
- */
+/* Every decoder of MADs, without a daemon. Each gets a buffer with no room to spare. */
 #include "mad/pma.h"
 #include "mad/sa_records.h"
 #include "tests/fuzz/fuzz.h"

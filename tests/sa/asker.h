@@ -1,5 +1,4 @@
-/* A host's side of the SA, on any transport. It adds nothing to a request, so it can send bad ones.
- */
+/* A host's side of the SA, on any transport. It adds nothing, so it can send bad requests. */
 #ifndef TESTS_SA_ASKER_H
 #define TESTS_SA_ASKER_H
 

@@ -70,8 +70,7 @@ void daemon_kill(struct daemon *daemon);
 /* Starts it again on its state folder, with new flags unless they are NULL. */
 void daemon_start(struct daemon *daemon, const char *flags);
 
-/* The reply, to be freed, to a request on the control socket, such as "{\"command\":\"status\"}".
- */
+/* The reply, to be freed, to a control request such as "{\"command\":\"status\"}". */
 json_t *daemon_ask(struct daemon *daemon, const char *request);
 /* The same for any JSON, on either socket. Both run the loop if the reply is deferred. */
 json_t *daemon_execute(struct daemon *daemon, const json_t *request, bool may_change);

@@ -1,5 +1,4 @@
-/* The shape of a fabric as routing sees it: the level of each switch, and the order of the hosts.
- */
+/* A fabric as routing sees it: the level of each switch, and the order of the hosts. */
 #ifndef DIAG_OPERATOR_COMMON_TIERS_H
 #define DIAG_OPERATOR_COMMON_TIERS_H
 

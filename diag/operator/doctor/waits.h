@@ -20,8 +20,7 @@ void waits_free(struct waits *waits);
 /* @next's port is on the switch that @first's leads to. */
 void waits_add(struct waits *waits, struct buffer first, struct buffer next);
 
-/* A new array, to be freed, of the buffers of a short cycle in their order; NULL if there is none.
- */
+/* The buffers of a short cycle in their order, to be freed; NULL if there is no cycle. */
 struct buffer *waits_find_cycle(const struct waits *waits, size_t *length);
 
 #endif

@@ -50,8 +50,7 @@ static void free_lookup(void *arg)
 	free(lookup);
 }
 
-/* An IPoIB address appears only once the fabric is up, so one that is not there yet is bound too.
- */
+/* An IPoIB address appears only once the fabric is up, so an absent one is bound too. */
 static int bind_freely(int fd, const struct addrinfo *at, const char *host)
 {
 	if (!bind(fd, at->ai_addr, at->ai_addrlen))

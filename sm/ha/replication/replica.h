@@ -52,8 +52,7 @@ void replica_finish(struct replica *replica, struct peer *old_master);
 bool replica_is_finishing(const struct replica *replica);
 
 struct replica_status replica_status(const struct replica *replica);
-/* Whether the master protects the ports with another M_Key than we would, or only one of us does.
- */
+/* Whether the master gives the ports another M_Key than we would, or only one of us gives any. */
 bool replica_m_key_differs(const struct replica *replica);
 /* Why the copy is missing or incomplete, or NULL. */
 const char *replica_trouble(const struct replica *replica);

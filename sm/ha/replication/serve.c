@@ -9,8 +9,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* Taking a snapshot holds up the loop, so a large one is taken less often: once a second at 4 MB.
- */
+/* A snapshot holds up the loop, so a large one is taken less often: once a second at 4 MB. */
 #define PAUSE_NS_PER_BYTE 250
 
 struct replication_server {
