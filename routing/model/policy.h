@@ -47,7 +47,7 @@ const char *route_policy_describe(const struct route_policy *policy);
 /* For the operator, if the engine that was named is not used; otherwise NULL. */
 const char *route_policy_warning(const struct route_policy *policy);
 
-/* Whether some results may need particular SLs; see lanes.h. */
+/* Whether some results may need particular SLs; see vls.h. */
 bool route_policy_may_use_vls(const struct route_policy *policy);
 
 /* Keeps @policy, which may be NULL, for one more route_policy_free(). Both need one thread. */

@@ -101,7 +101,7 @@ static bool has_qos(const struct port *port)
 	return is_in_service(port) && vls_are_in_place(port);
 }
 
-/* Of a switch port's mappings, that from the last input, as lanes.c checks it. */
+/* Of a switch port's mappings, that from the last input, as vls.c checks it. */
 static unsigned count_mappings(const struct port *port)
 {
 	uint8_t vls[QOS_SLS];

@@ -106,6 +106,18 @@ void core_register_section(struct core *core, const struct replicated_section *s
 	state->sections[state->num_sections++] = (struct bound_section){ section, self };
 }
 
+void core_restore_section(struct core *core, const struct replicated_section *section, void *self)
+{
+	struct blob_record stored = store_load_blob(core->store, section->name);
+	struct error err;
+
+	core_register_section(core, section, self);
+	if (stored.data &&
+	    section->import(self, &(struct unpacker){ stored.data, stored.size, false }, &err))
+		log_warning("in the database, %s; it is ignored", err.text);
+	free(stored.data);
+}
+
 void core_unregister_all(struct core *core)
 {
 	state_of(core)->num_subsystems = 0;
@@ -113,26 +125,30 @@ void core_unregister_all(struct core *core)
 
 void core_post_change(struct core *core, const struct change *change)
 {
-	for_each_subsystem_with(on_change, each, core) each->ops->on_change(each->self, change);
+	for_each_subsystem_with(on_change, each, core)
+		each->ops->on_change(each->self, change);
 }
 
 bool core_is_busy(const struct core *core)
 {
-	for_each_subsystem_with(is_busy, each,
-				core) if (each->ops->is_busy(each->self)) return true;
+	for_each_subsystem_with(is_busy, each, core)
+		if (each->ops->is_busy(each->self))
+			return true;
 	return false;
 }
 
 bool core_has_work_ahead(const struct core *core)
 {
-	for_each_subsystem_with(has_work_ahead, each,
-				core) if (each->ops->has_work_ahead(each->self)) return true;
+	for_each_subsystem_with(has_work_ahead, each, core)
+		if (each->ops->has_work_ahead(each->self))
+			return true;
 	return false;
 }
 
 void core_describe(const struct core *core, json_t *status)
 {
-	for_each_subsystem_with(describe, each, core) each->ops->describe(each->self, status);
+	for_each_subsystem_with(describe, each, core)
+		each->ops->describe(each->self, status);
 }
 
 void core_find_problems(const struct core *core, bool is_at_rest,
@@ -151,14 +167,13 @@ void core_find_problems(const struct core *core, bool is_at_rest,
 const struct control_command *core_find_command(const struct core *core, const char *name,
 						void **self)
 {
-	for_each_subsystem_with(commands, each, core) for (const struct control_command *command =
-								   each->ops->commands;
-							   command->name; command++)
-	{
-		*self = each->self;
-		if (!strcmp(command->name, name))
-			return command;
-	}
+	for_each_subsystem_with(commands, each, core)
+		for (const struct control_command *command = each->ops->commands; command->name;
+		     command++) {
+			*self = each->self;
+			if (!strcmp(command->name, name))
+				return command;
+		}
 	return NULL;
 }
 

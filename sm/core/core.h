@@ -52,6 +52,8 @@ void core_count_activity(struct core *core);
 /* Subsystems hear of changes in the order in which they register, so the lowest goes first. */
 void core_register(struct core *core, const struct subsystem *subsystem, void *self);
 void core_register_section(struct core *core, const struct replicated_section *section, void *self);
+/* Registers a section that is also a blob of that name in the database, and imports that blob. */
+void core_restore_section(struct core *core, const struct replicated_section *section, void *self);
 /* Before subsystems are destroyed: none is called any more. */
 void core_unregister_all(struct core *core);
 

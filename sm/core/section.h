@@ -10,23 +10,20 @@
 #ifndef SM_CORE_SECTION_H
 #define SM_CORE_SECTION_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include "util/error.h"
+#include "util/pack.h"
 
 struct replicated_section {
 	const char *name;
 	/* Differs whenever export() would. Asked several times a second. */
 	uint64_t (*changes)(void *self);
-	/* Returns new bytes, to be freed. Must still work just after a handover. */
-	void *(*export)(void *self, size_t *size);
+	/* Appends to @out. Must still work just after a handover. */
+	void (*export)(void *self, struct packer *out);
 	/*
 	 * Replaces the state and stores it. Called only while this manager is not writing,
 	 * perhaps with a model that is empty or old. Returns 0, or -1 having changed nothing.
 	 */
-	int (*import)(void *self, const void *data, size_t size, struct error *err);
+	int (*import)(void *self, struct unpacker *in, struct error *err);
 	bool is_optional; /* a master of an earlier release does not send it */
 };
 

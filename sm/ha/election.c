@@ -19,11 +19,10 @@ static const struct remote_sm *best_in(const struct ballot *ballot, unsigned sta
 {
 	const struct remote_sm *best = NULL;
 
-	for_each_remote_sm(remote_sm,
-			   ballot) if (states & IN(remote_sm->info.state) &&
-				       remote_sm->silent == silent &&
-				       (!best || election_outranks(&remote_sm->info, &best->info)))
-		best = remote_sm;
+	for_each_remote_sm(remote_sm, ballot)
+		if (states & IN(remote_sm->info.state) && remote_sm->silent == silent &&
+		    (!best || election_outranks(&remote_sm->info, &best->info)))
+			best = remote_sm;
 	return best;
 }
 
@@ -55,11 +54,11 @@ const struct remote_sm *election_relief(const struct ballot *ballot)
 
 	if (best)
 		return best;
-	for_each_remote_sm(remote_sm,
-			   ballot) if (remote_sm->is_weft && !remote_sm->silent &&
-				       remote_sm->info.state != SM_NOT_ACTIVE &&
-				       (!best || election_outranks(&remote_sm->info, &best->info)))
-		best = remote_sm;
+	for_each_remote_sm(remote_sm, ballot)
+		if (remote_sm->is_weft && !remote_sm->silent &&
+		    remote_sm->info.state != SM_NOT_ACTIVE &&
+		    (!best || election_outranks(&remote_sm->info, &best->info)))
+			best = remote_sm;
 	return best;
 }
 

@@ -41,7 +41,7 @@ struct peer {
 	struct smp_route route;
 	struct smp_transaction *poll;
 	uint64_t asked_at, silent_since, active_at;
-	struct reader *reader; /* copy/serve.c's, if it copies from us */
+	struct reader *reader; /* replication/serve.c's, if it copies from us */
 };
 
 TAILQ_HEAD(peer_list, peer);
@@ -104,7 +104,5 @@ struct port *peer_locate(struct peer *peer);
 
 /* "name" (0x...) */
 struct label peer_label(const struct peer *peer);
-
-/* handover.c: answers a Get or Set of SMInfo. */
 
 #endif

@@ -137,7 +137,6 @@ void role_describe(void *arg, json_t *status)
 			status,
 			"this weftd keeps stalling, so it leaves the subnet to any other weftd; check the load on this host");
 	for_each_peer(peer, ha->peers) {
-
 		if (!why_ignored(peer) || peer->presence != PEER_ANSWERING)
 			continue;
 		status_warn(

@@ -224,7 +224,7 @@ bool ha_hold_election(struct ha *ha)
 		wait_for_company(ha);
 		return true;
 	}
-	/* Taking charge needs the whole fabric. Giving it up, or missing a master, does not. */
+	/* Becoming master needs the whole fabric. Giving it up, or missing a master, does not. */
 	return !peers_are_awaited(ha->peers) &&
 	       (whole || core_may_write(ha->core) || core_self(ha->core)->state == SM_STANDBY) &&
 	       hold_election(ha, whole);

@@ -130,40 +130,36 @@ static uint64_t changes(void *arg)
 	return hash_number(ha->settings->reloads, pkeys_digest(ha->ports));
 }
 
-static void *export_settings(void *arg, size_t *size)
+static void export_settings(void *arg, struct packer *out)
 {
 	struct ha *ha = arg;
-	struct packer out = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		pack_text(&out, settings[i].name);
-		pack_number(&out, own_digest(ha->core->config, &settings[i]), 8);
+		pack_text(out, settings[i].name);
+		pack_number(out, own_digest(ha->core->config, &settings[i]), 8);
 	}
-	pack_text(&out, IN_FORCE);
-	pack_number(&out, pkeys_digest(ha->ports), 8);
-	*size = out.size;
-	return out.data;
+	pack_text(out, IN_FORCE);
+	pack_number(out, pkeys_digest(ha->ports), 8);
 }
 
-static int import_settings(void *arg, const void *data, size_t size, struct error *err)
+static int import_settings(void *arg, struct unpacker *in, struct error *err)
 {
 	struct ha *ha = arg;
-	struct unpacker in = { .at = data, .left = size };
 	uint64_t digests[ARRAY_SIZE(settings)] = { 0 }, in_force = 0;
 
-	while (in.left && !in.failed) {
+	while (in->left && !in->failed) {
 		char name[UINT8_MAX + 1];
 		uint64_t digest;
 
-		unpack_text(&in, name, sizeof(name));
-		digest = unpack_number(&in, 8);
-		if (!in.failed && !strcmp(name, IN_FORCE))
+		unpack_text(in, name, sizeof(name));
+		digest = unpack_number(in, 8);
+		if (!in->failed && !strcmp(name, IN_FORCE))
 			in_force = digest;
-		for (size_t i = 0; i < ARRAY_SIZE(settings) && !in.failed; i++)
+		for (size_t i = 0; i < ARRAY_SIZE(settings) && !in->failed; i++)
 			if (!strcmp(name, settings[i].name))
 				digests[i] = digest;
 	}
-	if (in.failed)
+	if (in->failed)
 		return error_set(err, "a setting is malformed");
 	memcpy(ha->settings->master_digests, digests, sizeof(digests));
 	pkeys_inherit(ha->ports, in_force);

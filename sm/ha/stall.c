@@ -59,7 +59,7 @@ static void on_own_port(const struct smp_request *request, const struct smp_repl
 	port_info_decode(reply->data, &now);
 	if (now.state < known->state ||
 	    (known->lid && known->sm_lid == known->lid && now.sm_lid != now.lid))
-		subnet_invalidate(ha->subnet, "the local port changed while weftd did not run");
+		subnet_invalidate(ha->subnet, "the local port has changed unnoticed");
 }
 
 static void check_own_port(struct ha *ha)

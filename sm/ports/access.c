@@ -425,7 +425,7 @@ static bool is_live_and_unread(const struct port *port)
 	return port_is_live(port) && is_in_reach(port) && !pkey_table_is_read(port);
 }
 
-void access_note_admission(struct access *access)
+void access_note_new_nodes(struct access *access)
 {
 	if (!access->begun)
 		begin(access);

@@ -21,7 +21,7 @@ enum wildcards {
 	WILDCARDS_FAIL
 };
 
-/* How far lanes.c has come with the tables that have this digest. */
+/* How far vls.c has come with the tables that have this digest. */
 struct vl_work {
 	uint64_t digest;
 	uint16_t item;
@@ -151,7 +151,7 @@ static inline struct access *access_of(const struct port *port)
 struct access *access_create(struct ports *ports);
 void access_destroy(struct access *access);
 void access_forget(struct access *access);
-void access_note_admission(struct access *access);
+void access_note_new_nodes(struct access *access);
 void access_note_reload(struct access *access);
 void access_note_name(struct node *node);
 void access_note_link_down(struct access *access, const struct port *port);
@@ -184,7 +184,7 @@ void pkey_table_free(struct pkey_table *table);
 /* The ENFORCE_ bits that a switch port is to have now. */
 unsigned pkey_table_enforcement(const struct port *port);
 
-/* lanes.c */
+/* vls.c */
 bool vls_await_routing(const struct ports *ports);
 /* Whether routes depend on a mapping of their own. */
 bool vls_are_routed(const struct ports *ports);

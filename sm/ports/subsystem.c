@@ -78,7 +78,7 @@ static void on_change(void *self, const struct change *change)
 		ports_release(change->port);
 		break;
 	case CHANGE_LIDS_ASSIGNED:
-		access_note_admission(ports->access);
+		access_note_new_nodes(ports->access);
 		break;
 	case CHANGE_SWEEP:
 		ports_reset_retries(ports);

@@ -59,40 +59,36 @@ static uint64_t count_changes(void *arg)
 }
 
 /* Our clock follows the rows if a lease needs it, since the standby's may be set otherwise. */
-static void *export(void *arg, size_t *size)
+static void export(void *arg, struct packer *out)
 {
 	struct sa *sa = arg;
 	struct sa_rows *rows = rows_from_state(sa);
 	const struct service_row *services = rows->of[SA_SERVICE_ROWS].rows;
-	struct packer out = { 0 };
 	bool any_lease = false;
 
 	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
 		any_lease |= services[i].expires_ms != 0;
-	sa_rows_pack(rows, &out);
-	pack_number(&out, any_lease ? loop_steady_ms(sa->core->loop) : 0, 8);
+	sa_rows_pack(rows, out);
+	pack_number(out, any_lease ? loop_steady_ms(sa->core->loop) : 0, 8);
 	sa_rows_free(rows);
-	*size = out.size;
-	return out.data;
 }
 
-static int import(void *arg, const void *data, size_t size, struct error *err)
+static int import(void *arg, struct unpacker *in, struct error *err)
 {
 	struct sa *sa = arg;
-	struct unpacker in = { .at = data, .left = size };
 	struct sa_rows *rows = sa_rows_create();
 	struct service_row *services;
 	uint64_t clock_difference;
 	bool is_whole;
 
-	sa_rows_unpack(rows, &in);
-	clock_difference = loop_steady_ms(sa->core->loop) - unpack_number(&in, 8);
+	sa_rows_unpack(rows, in);
+	clock_difference = loop_steady_ms(sa->core->loop) - unpack_number(in, 8);
 	services = rows->of[SA_SERVICE_ROWS].rows;
 	for (size_t i = 0; i < rows->of[SA_SERVICE_ROWS].count; i++)
 		if (services[i].expires_ms)
 			services[i].expires_ms =
 				(int64_t)(services[i].expires_ms + clock_difference);
-	is_whole = !in.failed;
+	is_whole = !in->failed;
 	if (is_whole)
 		replace_state(sa, rows);
 	sa_rows_free(rows);

@@ -300,22 +300,18 @@ static uint64_t cable_changes(void *arg)
 	return subnet->keys->ring->cable_changes;
 }
 
-static void *export_cables(void *arg, size_t *size)
+static void export_cables(void *arg, struct packer *out)
 {
 	struct subnet *subnet = arg;
-	struct packer out = { 0 };
 
-	keyring_pack_cables(subnet->keys->ring, &out);
-	*size = out.size;
-	return out.data ? out.data : xmalloc(1);
+	keyring_pack_cables(subnet->keys->ring, out);
 }
 
-static int import_cables(void *arg, const void *data, size_t size, struct error *err)
+static int import_cables(void *arg, struct unpacker *in, struct error *err)
 {
 	struct subnet *subnet = arg;
 
-	if (keyring_unpack_cables(subnet->keys->ring,
-				  &(struct unpacker){ .at = data, .left = size }))
+	if (keyring_unpack_cables(subnet->keys->ring, in))
 		return error_set(err, "a cable is malformed");
 	core_post(subnet->core, CHANGE_STATUS);
 	return 0;

@@ -80,52 +80,48 @@ static uint64_t lid_changes(void *arg)
 	return subnet->assignments;
 }
 
-static void *export_lids(void *arg, size_t *size)
+static void export_lids(void *arg, struct packer *out)
 {
 	struct subnet *subnet = arg;
-	struct packer out = { 0 };
 
 	for (unsigned lid = 1; lid <= LID_UNICAST_MAX; lid++) {
 		const struct lid_assignment *assignment = lid_table_owner(subnet->lids, lid);
 
 		if (!assignment || assignment->record.lid != lid)
 			continue;
-		pack_number(&out, lid, 2);
-		pack_number(&out, assignment->record.lmc, 1);
-		pack_number(&out, assignment->record.port_guid, 8);
-		pack_number(&out, assignment->record.switch_guid, 8);
-		pack_number(&out, assignment->record.switch_port, 1);
-		pack_number(&out, assignment->record.is_aggregation, 1);
-		pack_number(&out, assignment->record.left_ms, 6);
-		pack_text(&out, assignment->record.name);
+		pack_number(out, lid, 2);
+		pack_number(out, assignment->record.lmc, 1);
+		pack_number(out, assignment->record.port_guid, 8);
+		pack_number(out, assignment->record.switch_guid, 8);
+		pack_number(out, assignment->record.switch_port, 1);
+		pack_number(out, assignment->record.is_aggregation, 1);
+		pack_number(out, assignment->record.left_ms, 6);
+		pack_text(out, assignment->record.name);
 	}
-	*size = out.size;
-	return out.data;
 }
 
-static int import_lids(void *arg, const void *data, size_t size, struct error *err)
+static int import_lids(void *arg, struct unpacker *in, struct error *err)
 {
 	struct subnet *subnet = arg;
-	struct unpacker in = { .at = data, .left = size };
 	struct merger merger = begin_merge(subnet);
 
-	for (unsigned count = 1; in.left && !in.failed; count++) {
+	for (unsigned count = 1; in->left && !in->failed; count++) {
 		struct lid_record record;
 
 		memset(&record, 0, sizeof(record));
-		record.lid = unpack_number(&in, 2);
-		record.lmc = unpack_number(&in, 1);
-		record.port_guid = unpack_number(&in, 8);
-		record.switch_guid = unpack_number(&in, 8);
-		record.switch_port = unpack_number(&in, 1);
-		record.is_aggregation = unpack_number(&in, 1);
-		record.left_ms = (int64_t)unpack_number(&in, 6);
-		unpack_text(&in, record.name, sizeof(record.name));
+		record.lid = unpack_number(in, 2);
+		record.lmc = unpack_number(in, 1);
+		record.port_guid = unpack_number(in, 8);
+		record.switch_guid = unpack_number(in, 8);
+		record.switch_port = unpack_number(in, 1);
+		record.is_aggregation = unpack_number(in, 1);
+		record.left_ms = (int64_t)unpack_number(in, 6);
+		unpack_text(in, record.name, sizeof(record.name));
 		text_make_printable(record.name);
-		in.failed |= record.lmc > LMC_MAX || count > LID_UNICAST_MAX;
+		in->failed |= record.lmc > LMC_MAX || count > LID_UNICAST_MAX;
 		merge(&merger, &record);
 	}
-	if (in.failed) {
+	if (in->failed) {
 		free(merger.records);
 		return error_set(err, "a reservation is malformed");
 	}

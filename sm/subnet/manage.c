@@ -133,7 +133,7 @@ static void report_renumbering(struct subnet *subnet, const struct port *port, u
 			port_label(port).text, port->info.lid, lid);
 }
 
-static void accept_lease(struct subnet *subnet, struct port *port)
+static void accept_assignment(struct subnet *subnet, struct port *port)
 {
 	struct lid_assignment *assignment = lid_table_find(subnet->lids, port->guid);
 
@@ -170,7 +170,7 @@ static size_t assign_lids(struct subnet *subnet, struct port ***wanting)
 					      .first = subnet->fabric->sm_port });
 	free(scratch);
 	for (size_t i = 0; i < count; i++)
-		accept_lease(subnet, ports[i]);
+		accept_assignment(subnet, ports[i]);
 	*wanting = ports;
 	return count;
 }

@@ -46,40 +46,36 @@ bool drains_cover(const struct drains *drains, const struct port *port)
 				 drain_at(drains, port->node->guid, 0));
 }
 
-static void *export(void *arg, size_t *size)
+static void export(void *arg, struct packer *out)
 {
 	struct routes *routes = arg;
-	struct packer out = { 0 };
 
-	pack_number(&out, routes->drains->count, 2);
+	pack_number(out, routes->drains->count, 2);
 	for (size_t i = 0; i < routes->drains->count; i++)
-		cable_pack(&out, &routes->drains->list[i]);
-	*size = out.size;
-	return out.data;
+		cable_pack(out, &routes->drains->list[i]);
 }
 
 static void commit(struct routes *routes)
 {
-	size_t size;
-	void *data = export(routes, &size);
+	struct packer out = { 0 };
 
-	store_put_blob(routes->core->store, BLOB, data, size);
-	free(data);
+	export(routes, &out);
+	store_put_blob(routes->core->store, BLOB, out.data, out.size);
+	free(out.data);
 	index_drains(routes->drains);
 	routes->drains->changes++;
 	routes_request(routes, 0);
 	core_post(routes->core, CHANGE_STATUS);
 }
 
-static bool load(struct drains *drains, const void *data, size_t size)
+static bool load(struct drains *drains, struct unpacker *in)
 {
-	struct unpacker in = { .at = data, .left = size };
-	size_t count = unpack_number(&in, 2);
+	size_t count = unpack_number(in, 2);
 	struct cable *list = xcalloc(count, sizeof(*list));
 
 	for (size_t i = 0; i < count; i++)
-		cable_unpack(&in, &list[i]);
-	if (in.failed) {
+		cable_unpack(in, &list[i]);
+	if (in->failed) {
 		free(list);
 		return false;
 	}
@@ -90,11 +86,11 @@ static bool load(struct drains *drains, const void *data, size_t size)
 	return true;
 }
 
-static int import(void *arg, const void *data, size_t size, struct error *err)
+static int import(void *arg, struct unpacker *in, struct error *err)
 {
 	struct routes *routes = arg;
 
-	if (!load(routes->drains, data, size))
+	if (!load(routes->drains, in))
 		return error_set(err, "the list of drains is damaged");
 	commit(routes);
 	return 0;
@@ -312,7 +308,7 @@ struct drains *drains_create(struct routes *routes)
 	struct blob_record stored = store_load_blob(routes->core->store, BLOB);
 	struct drains *drains = xcalloc(1, sizeof(*drains));
 
-	if (stored.data && !load(drains, stored.data, stored.size))
+	if (stored.data && !load(drains, &(struct unpacker){ stored.data, stored.size, false }))
 		log_warning("the stored list of drains is damaged, so nothing is drained");
 	free(stored.data);
 	core_register_section(routes->core, &drains_section, routes);

@@ -101,46 +101,43 @@ static void free_suspects(struct guid_map *suspects)
 	guid_map_clear(suspects);
 }
 
-static void *export(void *arg, size_t *size)
+static void export(void *arg, struct packer *out)
 {
 	struct routes *routes = arg;
 	struct suspect **list = list_suspects(&quarantine_of(routes)->suspects);
-	struct packer out = { 0 };
 
 	for (struct suspect **each = list; *each; each++) {
 		const struct suspect *suspect = *each;
 
 		if (!suspect->hold_ms)
 			continue;
-		pack_number(&out, true, 1);
-		cable_pack(&out, &suspect->cable);
-		pack_text(&out, suspect->counter);
-		pack_number(&out, suspect->failures, 1);
-		pack_number(&out, suspect->error_holds, 1);
-		pack_number(&out, suspect->hold_ms, 4);
-		pack_number(&out, suspect->noted_wall_ms, 6);
+		pack_number(out, true, 1);
+		cable_pack(out, &suspect->cable);
+		pack_text(out, suspect->counter);
+		pack_number(out, suspect->failures, 1);
+		pack_number(out, suspect->error_holds, 1);
+		pack_number(out, suspect->hold_ms, 4);
+		pack_number(out, suspect->noted_wall_ms, 6);
 	}
-	pack_number(&out, false, 1);
+	pack_number(out, false, 1);
 	free(list);
-	*size = out.size;
-	return out.data;
 }
 
-static bool load(struct quarantine *quarantine, const void *data, size_t size)
+static int import(void *arg, struct unpacker *in, struct error *err)
 {
-	struct unpacker in = { .at = data, .left = size };
+	struct quarantine *quarantine = quarantine_of(arg);
 	struct guid_map suspects = { 0 };
 
-	while (unpack_number(&in, 1)) {
+	while (unpack_number(in, 1)) {
 		struct suspect *suspect = xcalloc(1, sizeof(*suspect));
 
-		cable_unpack(&in, &suspect->cable);
-		unpack_text(&in, suspect->counter, sizeof(suspect->counter));
+		cable_unpack(in, &suspect->cable);
+		unpack_text(in, suspect->counter, sizeof(suspect->counter));
 		text_make_printable(suspect->counter);
-		suspect->failures = unpack_number(&in, 1);
-		suspect->error_holds = unpack_number(&in, 1);
-		suspect->hold_ms = (int64_t)unpack_number(&in, 4);
-		suspect->noted_wall_ms = (int64_t)unpack_number(&in, 6);
+		suspect->failures = unpack_number(in, 1);
+		suspect->error_holds = unpack_number(in, 1);
+		suspect->hold_ms = (int64_t)unpack_number(in, 4);
+		suspect->noted_wall_ms = (int64_t)unpack_number(in, 6);
 		suspect->noted_ms =
 			now_ms(quarantine) -
 			MAX(loop_wall_ms(quarantine->routes->core->loop) - suspect->noted_wall_ms,
@@ -149,23 +146,14 @@ static bool load(struct quarantine *quarantine, const void *data, size_t size)
 		free(guid_map_get(&suspects, key_of_cable(&suspect->cable)));
 		guid_map_put(&suspects, key_of_cable(&suspect->cable), suspect);
 	}
-	if (in.failed) {
+	if (in->failed) {
 		free_suspects(&suspects);
-		return false;
+		return error_set(err, "the list of quarantined cables is damaged");
 	}
 	free_suspects(&quarantine->suspects);
 	quarantine->suspects = suspects;
+	quarantine->changes++;
 	timer_start(&quarantine->review, 0);
-	return true;
-}
-
-static int import(void *arg, const void *data, size_t size, struct error *err)
-{
-	struct routes *routes = arg;
-
-	if (!load(quarantine_of(routes), data, size))
-		return error_set(err, "the list of quarantined cables is damaged");
-	quarantine_of(routes)->changes++;
 	return 0;
 }
 
@@ -185,15 +173,14 @@ static const struct replicated_section quarantine_section = {
 
 static void save(struct quarantine *quarantine)
 {
-	size_t size;
-	void *data;
+	struct packer out = { 0 };
 
 	if (quarantine->stored == quarantine->changes)
 		return;
 	quarantine->stored = quarantine->changes;
-	data = export(quarantine->routes, &size);
-	store_put_blob(quarantine->routes->core->store, BLOB, data, size);
-	free(data);
+	export(quarantine->routes, &out);
+	store_put_blob(quarantine->routes->core->store, BLOB, out.data, out.size);
+	free(out.data);
 }
 
 static void release(struct quarantine *quarantine, struct suspect *suspect)
@@ -370,18 +357,13 @@ void quarantine_describe(const struct routes *routes, json_t *status)
 	free(list);
 }
 
-struct quarantine *quarantine_create(struct routes *routes)
+void quarantine_create(struct routes *routes)
 {
-	struct blob_record stored = store_load_blob(routes->core->store, BLOB);
-	struct quarantine *quarantine = xcalloc(1, sizeof(*quarantine));
+	struct quarantine *quarantine = routes->quarantine = xcalloc(1, sizeof(*quarantine));
 
-	core_register_section(routes->core, &quarantine_section, routes);
 	quarantine->routes = routes;
 	timer_init(&quarantine->review, routes->core->loop, review, quarantine);
-	if (stored.data && !load(quarantine, stored.data, stored.size))
-		log_warning("the stored list of quarantined cables is damaged, and is forgotten");
-	free(stored.data);
-	return quarantine;
+	core_restore_section(routes->core, &quarantine_section, routes);
 }
 
 void quarantine_destroy(struct quarantine *quarantine)

@@ -10,7 +10,9 @@
 #include "fabric/fabric.h"
 #include "sm/unicast/routes.h"
 
-struct quarantine *quarantine_create(struct routes *routes);
+struct quarantine;
+
+void quarantine_create(struct routes *routes);
 void quarantine_destroy(struct quarantine *quarantine);
 
 /* The cable between these two ports has gone down. */

@@ -244,22 +244,19 @@ static uint64_t count_changes(void *arg)
 	return routes->rebalancer->changes;
 }
 
-static void *export(void *arg, size_t *size)
+static void export(void *arg, struct packer *out)
 {
 	struct routes *routes = arg;
 
-	*size = 1;
-	return xmemdup(&(uint8_t){ routes->rebalancer->is_due }, 1);
+	pack_number(out, routes->rebalancer->is_due, 1);
 }
 
-static int import(void *arg, const void *data, size_t size, struct error *err)
+static int import(void *arg, struct unpacker *in, struct error *err)
 {
 	struct routes *routes = arg;
 	struct rebalancer *self = routes->rebalancer;
 
-	if (size != 1)
-		return error_set(err, "it has %zu bytes in place of 1", size);
-	self->is_forced = *(const uint8_t *)data;
+	self->is_forced = unpack_number(in, 1);
 	set_due(self, self->is_forced);
 	return 0;
 }
@@ -272,18 +269,15 @@ static const struct replicated_section rebalancing_section = {
 	.is_optional = true,
 };
 
-struct rebalancer *rebalancer_create(struct routes *routes)
+void rebalancer_create(struct routes *routes)
 {
 	struct rebalancer *self = xcalloc(1, sizeof(*self));
-	struct blob_record stored = store_load_blob(routes->core->store, BLOB);
 
-	core_register_section(routes->core, &rebalancing_section, routes);
+	routes->rebalancer = self;
 	self->routes = routes;
 	self->is_unverified = true;
-	self->is_forced = self->is_due = stored.size && *(uint8_t *)stored.data;
 	timer_init(&self->timer, routes->core->loop, go_on, self);
-	free(stored.data);
-	return self;
+	core_restore_section(routes->core, &rebalancing_section, routes);
 }
 
 void rebalancer_destroy(struct rebalancer *self)

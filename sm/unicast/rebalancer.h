@@ -11,7 +11,7 @@
 
 struct rebalancer;
 
-struct rebalancer *rebalancer_create(struct routes *routes);
+void rebalancer_create(struct routes *routes);
 void rebalancer_destroy(struct rebalancer *self);
 
 /* The model is gone. That a check is due outlasts this, and a restart or takeover too. */

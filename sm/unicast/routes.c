@@ -203,22 +203,21 @@ static uint64_t history_changes(void *arg)
 	return routes->history_changes;
 }
 
-static void *export_history(void *arg, size_t *size)
+static void export_history(void *arg, struct packer *out)
 {
 	struct routes *routes = arg;
 
-	*size = routes->history.size;
-	return xmemdup(routes->history.data, *size);
+	pack_bytes(out, routes->history.data, routes->history.size);
 }
 
 /* Routing checks the bytes when it reads them, and does without them if they are damaged. */
-static int import_history(void *arg, const void *data, size_t size, struct error *err)
+static int import_history(void *arg, struct unpacker *in, struct error *err)
 {
 	struct routes *routes = arg;
 
 	if (routes->job)
 		return error_set(err, "routes are being computed from the history");
-	keep_history(routes, &(struct route_history){ (void *)data, size });
+	keep_history(routes, &(struct route_history){ (void *)in->at, in->left });
 	return 0;
 }
 
@@ -446,14 +445,11 @@ static void proceed(void *arg)
 
 void routes_init(struct routes *routes)
 {
-	struct blob_record stored = store_load_blob(routes->core->store, HISTORY_BLOB);
-
-	core_register_section(routes->core, &history_section, routes);
-	routes->history = (struct route_history){ stored.data, stored.size };
+	core_restore_section(routes->core, &history_section, routes);
 	timer_init(&routes->check, routes->core->loop, check_fabric, routes);
 	timer_init(&routes->proceed, routes->core->loop, proceed, routes);
 	rollout_init(routes);
-	routes->rebalancer = rebalancer_create(routes);
+	rebalancer_create(routes);
 }
 
 void routes_reset(struct routes *routes)

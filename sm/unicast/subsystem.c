@@ -235,7 +235,7 @@ struct routes *routes_create(struct core *core, struct subnet *subnet, struct po
 
 	*routes = (struct routes){ .core = core, .subnet = subnet };
 	routes_init(routes);
-	routes->quarantine = quarantine_create(routes);
+	quarantine_create(routes);
 	routes->forecasts = forecasts_create(routes);
 	routes->drains = drains_create(routes);
 	ports_set_routing(ports,

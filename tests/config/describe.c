@@ -38,8 +38,8 @@ static const char *placeholder(const struct option_row *row)
 		[OPTION_TEXT] = "TEXT",
 		[OPTION_FILE] = "FILE",
 		[OPTION_GUIDS] = "GUID,...",
-		[OPTION_SL2VL] = "LANE,...",
-		[OPTION_VLARB] = "LANE:WEIGHT,...",
+		[OPTION_SL2VL] = "VL,...",
+		[OPTION_VLARB] = "VL:WEIGHT,...",
 	};
 
 	return row->argument ? row->argument : names[row->type];

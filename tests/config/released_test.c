@@ -180,15 +180,15 @@ TEST(keys_of_a_later_version_are_refused)
 	keyring_free(ring);
 }
 
-static int compare_with_export(void *self, const void *data, size_t size, struct error *err)
+static int compare_with_export(void *self, struct unpacker *in, struct error *err)
 {
 	const struct bound_section *section = self;
-	size_t own_size;
-	void *own = section->ops->export(section->self, &own_size);
+	struct packer own = { 0 };
 
-	ck_assert_msg(own_size == size && !memcmp(own, data, size), "\"%s\" has another layout",
-		      section->ops->name);
-	free(own);
+	section->ops->export(section->self, &own);
+	ck_assert_msg(own.size == in->left && !memcmp(own.data, in->at, own.size),
+		      "\"%s\" has another layout", section->ops->name);
+	free(own.data);
 	return 0;
 }
 

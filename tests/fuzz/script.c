@@ -322,8 +322,9 @@ static void step_import(struct script *script)
 	unsigned number = next_byte(script), cut = next_byte(script), count = 1;
 	const struct bound_section *from, *to;
 	struct error err;
-	size_t size = 0;
-	uint8_t *bytes, *exact;
+	struct packer out = { 0 };
+	uint8_t *exact;
+	size_t size;
 
 	if (!master || !core_may_write(master->core) || !standby ||
 	    core_role(standby->core) != ROLE_STANDBY) {
@@ -334,13 +335,13 @@ static void step_import(struct script *script)
 		count++;
 	from = &core_sections(master->core)[number % count];
 	to = &core_sections(standby->core)[number % count];
-	bytes = from->ops->export(from->self, &size);
-	size -= MIN(size, cut);
-	exact = xmemdup(bytes, size);
+	from->ops->export(from->self, &out);
+	size = out.size - MIN(out.size, cut);
+	exact = xmemdup(out.data, size);
 	patch(script, &script->in, exact, size);
-	to->ops->import(to->self, exact, size, &err);
+	to->ops->import(to->self, &(struct unpacker){ exact, size, false }, &err);
 	free(exact);
-	free(bytes);
+	free(out.data);
 }
 
 void script_open(struct script *script, const uint8_t *data, size_t size, uint8_t class_a,

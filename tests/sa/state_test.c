@@ -158,28 +158,34 @@ static const struct replicated_section *sa_section(const struct daemon *daemon)
 	return section->ops;
 }
 
+/* From a copy with no room to spare, so that AddressSanitizer sees a read past the end. */
+static int import_into(struct daemon *daemon, const void *bytes, size_t size)
+{
+	void *exact = xmemdup(bytes, size);
+	struct error err;
+	int result = sa_section(daemon)->import(daemon->sm->sa,
+						&(struct unpacker){ exact, size, false }, &err);
+
+	free(exact);
+	return result;
+}
+
 TEST(an_export_is_imported_whole_or_not_at_all)
 {
+	struct packer out = { 0 };
 	struct daemon *target;
-	struct error err;
-	size_t size;
-	void *bytes;
 
 	begin("ft2 2 1 3", NULL, NULL);
 	register_everything();
-	bytes = sa_section(master)->export(master->sm->sa, &size);
+	sa_section(master)->export(master->sm->sa, &out);
 	daemon_stop(master);
 	target = rig_start(rig, "h5", "");
-	for (size_t cut = 0; cut < size; cut++) {
-		void *part = xmemdup(bytes, cut);
-
-		ck_assert_int_eq(sa_section(target)->import(target->sm->sa, part, cut, &err), -1);
-		free(part);
-	}
+	for (size_t cut = 0; cut < out.size; cut++)
+		ck_assert_int_eq(import_into(target, out.data, cut), -1);
 	ck_assert_uint_eq(sa_counters(target->sm->sa)->groups, 0);
-	ck_assert_int_eq(sa_section(target)->import(target->sm->sa, bytes, size, &err), 0);
-	ck_assert_int_eq(sa_section(target)->import(target->sm->sa, bytes, size, &err), 0);
-	free(bytes);
+	ck_assert_int_eq(import_into(target, out.data, out.size), 0);
+	ck_assert_int_eq(import_into(target, out.data, out.size), 0);
+	free(out.data);
 	rig_run(rig, 20 * NS_PER_SEC);
 	rig_converge(rig);
 	assert_all_is_there(target);

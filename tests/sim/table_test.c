@@ -202,7 +202,7 @@ TEST(an_sl_must_map_to_a_working_vl)
 	ck_assert(sim_reaches(probe->port, port("h1", 1), 0xffff, 1));
 	ck_assert(!sim_reaches(probe->port, port("h1", 1), 0xffff, 2));
 	ck_assert(sim_reaches(port("h2", 1), port("h1", 1), 0xffff, 2));
-	assert_fails(sim_check_active, probe->port, "maps SL 2 to lane 9");
+	assert_fails(sim_check_active, probe->port, "maps SL 2 to VL 9");
 }
 
 TEST(optimized_sl2vl_needs_the_capability)

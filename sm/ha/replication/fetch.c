@@ -28,7 +28,7 @@ struct fetch {
 	size_t num_missing, next_missing;
 	bool has_index;
 	uint32_t age_ms;
-	uint32_t admissions; /* the master's */
+	uint32_t assignments; /* the master's */
 };
 
 void fetch_cancel(struct fetch *fetch)
@@ -183,10 +183,10 @@ static void on_read(const struct gmp_reply *reply, void *arg)
 static void take_news(struct fetch *fetch, struct unpacker *in)
 {
 	struct ha *ha = fetch->replica->ha;
-	uint32_t admissions = unpack_number(in, 4);
+	uint32_t assignments = unpack_number(in, 4);
 
-	ha->outdated |= admissions != fetch->admissions;
-	fetch->admissions = admissions;
+	ha->outdated |= assignments != fetch->assignments;
+	fetch->assignments = assignments;
 	for (struct sm_info other = { 0 }; (other.guid = unpack_number(in, 8));) {
 		struct peer *peer = peers_find(ha->peers, other.guid);
 		bool is_weft;

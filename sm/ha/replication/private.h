@@ -53,6 +53,4 @@ void replication_server_destroy(struct replication_server *server);
 void replication_server_forget_snapshot(struct replication_server *server);
 void replication_server_forget_reader(struct peer *peer);
 
-/* sections.c: reserves the LIDs that ports hold in the model. */
-
 #endif

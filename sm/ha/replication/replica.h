@@ -5,8 +5,7 @@
  *   query.c     standard SA queries: is the master Weft? If not, what its SA will tell
  *   fetch.c     reads a Weft master's snapshot, by the MADs of protocol.h
  *   serve.c     answers those
- *   bundle.c    all sections as one row of bytes, cut so that a small change costs little
- *   sections.c  the list of sections, and that of the LIDs
+ *   snapshot.c  all sections as one row of bytes, cut so that a small change costs little
  */
 #ifndef SM_HA_REPLICATION_REPLICA_H
 #define SM_HA_REPLICATION_REPLICA_H

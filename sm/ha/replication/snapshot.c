@@ -91,15 +91,16 @@ static const void *find_section(const struct snapshot *snapshot, const char *nam
 static void pack_section(struct packer *out, const struct bound_section *section,
 			 const struct snapshot *unchanged)
 {
+	struct packer fresh = { 0 };
 	size_t size = 0;
-	void *exported = unchanged ? NULL : section->ops->export(section->self, &size);
-	const void *bytes =
-		unchanged ? find_section(unchanged, section->ops->name, &size) : exported;
+	const void *bytes = unchanged ? find_section(unchanged, section->ops->name, &size) : NULL;
 
+	if (!unchanged)
+		section->ops->export(section->self, &fresh);
 	pack_text(out, section->ops->name);
-	pack_number(out, size, 4);
-	pack_bytes(out, bytes, size);
-	free(exported);
+	pack_number(out, size + fresh.size, 4);
+	pack_bytes(out, unchanged ? bytes : fresh.data, size + fresh.size);
+	free(fresh.data);
 }
 
 struct snapshot *snapshot_take(const struct bound_section *sections, const struct snapshot *last)
@@ -214,7 +215,8 @@ int snapshot_import(const struct bound_section *sections, const struct snapshot 
 		else if (!bytes ||
 			 (old_bytes && old_size == size && !memcmp(old_bytes, bytes, size)))
 			continue;
-		else if (sections->ops->import(sections->self, bytes, size, &why))
+		else if (sections->ops->import(sections->self,
+					       &(struct unpacker){ bytes, size, false }, &why))
 			result = error_set(err, "its \"%s\" cannot be used: %s", name, why.text);
 	}
 	return result;
