@@ -9,6 +9,9 @@
 /* A way must be this much cheaper, or routes would move for nothing. */
 #define CLEARLY 0.95
 
+/* About half a second of searching for cycles. Past it, only what fits the ranking is admitted. */
+#define EFFORT_LIMIT 100000000
+
 struct relief {
 	const struct switch_graph *switches;
 	struct cdg *cdg;
@@ -118,6 +121,7 @@ uint64_t relief_pass(const struct switch_graph *switches, struct cdg *cdg,
 	lid_set_add_load(switches, set, r.load);
 	for (uint32_t i = 0; i < set->count; i++) {
 		r.ports = set->lids[i].ports;
+		cdg->frozen = cdg->effort > EFFORT_LIMIT;
 		changes += relieve_lid(&r, set->lids[i].end, limit);
 	}
 	lid_set_write(set, tables);
