@@ -464,10 +464,11 @@ static void add_new_peers(struct peers *peers)
 	}
 }
 
-/* One that was hidden may have been master on its side all along. */
+/* One that was hidden, or behind a silent node, may have been master on its side all along. */
 static void note_reach(struct peer *peer)
 {
-	bool is_out = !is_connected(peer_locate(peer));
+	const struct port *port = peer_locate(peer);
+	bool is_out = !is_connected(port) || discovery_is_failing(port->node);
 
 	if (peer->was_out_of_reach && !is_out)
 		peer_await(peer);

@@ -282,17 +282,17 @@ static bool holds_cables_back(const struct campaign *c)
 
 static void judge_routes(struct campaign *c)
 {
-	struct daemon *is_managing;
+	struct daemon *managing;
 	double balance;
 
 	/* A new master looks at the balance after a few seconds. */
 	do {
 		rig_run_until(c->rig, !holds_cables_back(c));
-		is_managing = rig_converge(c->rig);
+		managing = rig_converge(c->rig);
 		rig_run(c->rig, 4 * NS_PER_SEC);
-	} while (rig_converge(c->rig) != is_managing || holds_cables_back(c));
-	check_beliefs(is_managing);
-	balance = balance_against_fresh(is_managing);
+	} while (rig_converge(c->rig) != managing || holds_cables_back(c));
+	check_beliefs(managing);
+	balance = balance_against_fresh(managing);
 	if (balance < 0.98)
 		rig_fail(c->rig, "the bandwidth is %.3f of a fresh start's", balance);
 }
@@ -350,6 +350,7 @@ static const unsigned rare_seeds[] = {
 	267024, /* a host moves, and the master stops before its round has ended */
 	274586, /* balance is checked while a slow host reboots */
 	279457, /* a crash loses the record of a repair */
+	507838, /* another master comes into view when a silent switch answers again */
 };
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
