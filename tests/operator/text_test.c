@@ -97,6 +97,19 @@ TEST_LOOP(a_written_cell_is_no_formula_and_reads_back, ARRAY_SIZE(cells))
 	free(text);
 }
 
+TEST(a_stray_quote_hides_no_row_and_no_cell)
+{
+	struct sheet sheet;
+
+	sheet_start(&sheet, "a,\"new\" cable,\"b\"\xc2\xa0,=\"007\"\nc,19\" rack\nd,\"e, f\"\n",
+		    ',');
+	ck_assert(sheet_next(&sheet) && sheet.num_cells == 4 && !sheet.unclosed);
+	ck_assert_str_eq(sheet_cell(&sheet, 2), "b");
+	ck_assert_str_eq(sheet_cell(&sheet, 3), "007");
+	ck_assert(sheet_next(&sheet) && sheet.line == 2 && sheet_next(&sheet) && sheet.line == 3);
+	ck_assert_str_eq(sheet_cell(&sheet, 1), "e, f");
+}
+
 TEST(a_damaged_plan_is_read_or_refused_by_its_name)
 {
 	static const char sound[] = "node,port,peer,peer_port,speed\nleaf0,1,h0,1,EDR\n"

@@ -7,8 +7,9 @@
 #include "util/text.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define NO_CHARACTER   "\xef\xbf\xbd" /* what a no-break space becomes in a file that is not UTF-8 \
-				       */
+#define NO_CHARACTER                                                                \
+	"\xef\xbf\xbd" /* what a no-break space becomes in a file that is not UTF-8 \
+			*/
 
 void sheet_start(struct sheet *sheet, const char *text, char separator)
 {
@@ -42,18 +43,21 @@ static void tidy(const char *from, const char *end, char *cell)
 	*to = '\0';
 }
 
+/* ="007" and '007 are how spreadsheets are told to keep a number as text. */
 static void add_cell(void *field, size_t length, void *arg)
 {
 	struct sheet *sheet = arg;
 	const char *text = field;
-	/* ="007" and '007 are how spreadsheets are told to keep a number as text. */
-	bool formula = length > 2 && !strncmp(text, "=\"", 2) && text[length - 1] == '"';
+	char *cell = sheet->cells[sheet->num_cells];
 
 	if (sheet->num_cells == SHEET_MAX_COLUMNS)
 		return;
-	tidy(text + (formula ? 2 : *text == '\''), text + length - formula,
-	     sheet->cells[sheet->num_cells]);
-	sheet->num_filled += sheet->cells[sheet->num_cells++][0] != '\0';
+	tidy(text + (*text == '\'' || !strncmp(text, "=\"", 2)), text + length, cell);
+	length = strlen(cell);
+	if (sheet->has_stray_quote && length > 1 && cell[0] == '"' && cell[length - 1] == '"')
+		tidy(cell + 1, cell + length - 1, cell);
+	sheet->num_cells++;
+	sheet->num_filled += *cell != '\0';
 }
 
 static void end_row(int terminator, void *arg)
@@ -61,25 +65,48 @@ static void end_row(int terminator, void *arg)
 	((struct sheet *)arg)->unclosed = false;
 }
 
-/* libcsv counts no lines, so it is given one at a time. */
-static void read_row(struct sheet *sheet)
+/* libcsv counts no lines, so it is given one at a time. Returns false at a stray quote. */
+static bool parse_row(struct sheet *sheet)
 {
 	struct csv_parser parser;
 
-	csv_init(&parser, CSV_REPALL_NL | CSV_APPEND_NULL);
+	csv_init(&parser, CSV_STRICT | CSV_REPALL_NL | CSV_APPEND_NULL);
 	csv_set_delim(&parser, sheet->separator);
-	sheet->line = sheet->lines_read + 1;
+	csv_set_quote(&parser, sheet->has_stray_quote ? '\0' : '"');
 	sheet->num_cells = sheet->num_filled = 0;
 	for (sheet->unclosed = true; *sheet->next && sheet->unclosed; sheet->lines_read++) {
 		size_t length = strcspn(sheet->next, "\r\n");
 
-		csv_parse(&parser, sheet->next, length, add_cell, end_row, sheet);
+		if (csv_parse(&parser, sheet->next, length, add_cell, end_row, sheet) != length) {
+			csv_free(&parser);
+			return false;
+		}
 		csv_parse(&parser, "\n", 1, add_cell, end_row, sheet);
 		sheet->next += length + strspn(sheet->next + length, "\r");
 		sheet->next += *sheet->next == '\n';
 	}
 	csv_fini(&parser, add_cell, NULL, sheet);
 	csv_free(&parser);
+	return true;
+}
+
+/* People type quotes that CSV does not allow, as in 19" rack. In such a row, none hides anything.
+ */
+static void read_row(struct sheet *sheet)
+{
+	const char *start = sheet->next;
+	bool is_unclosed;
+
+	sheet->line = sheet->lines_read + 1;
+	sheet->has_stray_quote = false;
+	if (parse_row(sheet))
+		return;
+	is_unclosed = sheet->lines_read >= sheet->line;
+	sheet->next = start;
+	sheet->lines_read = sheet->line - 1;
+	sheet->has_stray_quote = true;
+	parse_row(sheet);
+	sheet->unclosed = is_unclosed;
 }
 
 bool sheet_next(struct sheet *sheet)

@@ -16,6 +16,7 @@ struct sheet {
 	/* The row last read. Cells have no blanks around them, and are "" past the last. */
 	unsigned line; /* where it begins, from 1 */
 	unsigned num_cells, num_filled;
+	bool has_stray_quote;
 	bool unclosed; /* a quote in it is never closed */
 	char cells[SHEET_MAX_COLUMNS][SHEET_CELL_SIZE];
 };
