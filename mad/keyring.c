@@ -14,10 +14,6 @@
 #include "util/rng.h"
 #include "util/text.h"
 
-/* A comment, so that release 0.1.0, which wrote none, skips it. */
-#define HEADING	     "# Weft keys, version "
-#define FILE_VERSION 1
-
 struct keyring *keyring_create(void)
 {
 	struct keyring *ring = xcalloc(1, sizeof(*ring));
@@ -62,7 +58,7 @@ static bool read_line(struct key_set *set, char *line)
 		return text_take_number(&rest, 3, &set->protection) &&
 		       text_take_number(&rest, UINT16_MAX, &set->lease);
 	if (strcmp(name, "m_key") != 0)
-		return !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")];
+		return true;
 	if (set->num_generations == KEYRING_GENERATIONS || !read_numbers(rest, values, 3))
 		return false;
 	set->generations[set->num_generations++] =
@@ -73,20 +69,14 @@ static bool read_line(struct key_set *set, char *line)
 static int read_set(struct key_set *set, const char *path, struct error *err)
 {
 	struct line_reader reader;
-	unsigned long version = 1;
 	int result = 0;
 	char *line;
 
 	if (line_reader_open_path(&reader, path, 1, err))
 		return -1;
-	if (!strncmp(reader.next, HEADING, strlen(HEADING)))
-		version = strtoul(reader.next + strlen(HEADING), NULL, 10);
 	while ((line = line_reader_next_content(&reader)) && read_line(set, line))
 		continue;
-	if (version > FILE_VERSION)
-		result = error_set(err, "%s has version %lu, which only a newer Weft can read",
-				   path, version);
-	else if (line || !set->num_generations)
+	if (line || !set->num_generations)
 		result = error_set(err, "%s is damaged at line %u", path, reader.number);
 	line_reader_close(&reader);
 	return result;
@@ -126,10 +116,10 @@ static void write_set(FILE *out, const void *arg)
 	const struct key_set *set = arg;
 
 	fprintf(out,
-		HEADING "%d\n# Ports may hold any of these M_Keys, so keep this file.\n"
-			"sm_key 0x%016" PRIx64 "\nsa_key 0x%016" PRIx64 "\nprotection %" PRIu64
-			" %" PRIu64 " # level, lease\n",
-		FILE_VERSION, set->sm_key, set->sa_key, set->protection, set->lease);
+		"# Weft keys, version 1\n# Ports may hold any of these M_Keys, so keep this file.\n"
+		"sm_key 0x%016" PRIx64 "\nsa_key 0x%016" PRIx64 "\nprotection %" PRIu64 " %" PRIu64
+		" # level, lease\n",
+		set->sm_key, set->sa_key, set->protection, set->lease);
 	for (size_t i = 0; i < set->num_generations; i++)
 		fprintf(out, "m_key 0x%016" PRIx64 " 0x%016" PRIx64 " %d # key, seed, per port\n",
 			set->generations[i].secret, set->generations[i].seed,

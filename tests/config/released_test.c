@@ -50,6 +50,7 @@ static struct line_reader open_sample(const char *name)
 	struct error err;
 
 	ck_assert_msg(!line_reader_open_path(&reader, path, 1, &err), "%s", err.text);
+	reader.name = name;
 	free(path);
 	return reader;
 }
@@ -149,7 +150,7 @@ static void assert_all_is_there(struct daemon *daemon)
 TEST_LOOP(a_released_state_folder_opens_whole, 2)
 {
 	struct daemon *daemon = begin_site();
-	const char *addition = _i ? "of_a_later_release 1 two\n" : "";
+	const char *addition = _i ? "n2n_key 1 two\n" : "";
 	struct name_map *names;
 	struct error err;
 
@@ -166,18 +167,6 @@ TEST_LOOP(a_released_state_folder_opens_whole, 2)
 	assert_all_is_there(daemon);
 	ck_assert_int_eq(daemon_events(daemon, "converged"), 2);
 	end();
-}
-
-TEST(keys_of_a_later_version_are_refused)
-{
-	const char *folder = site_path("");
-	struct keyring *ring = keyring_create();
-	struct error err;
-
-	site_write(KEYRING_FILE, "# Weft keys, version 2\nm_key 1 0 0\n");
-	ck_assert_int_eq(keyring_read(ring, folder, &err), -1);
-	assert_contains(err.text, "version 2");
-	keyring_free(ring);
 }
 
 static int compare_with_export(void *self, struct unpacker *in, struct error *err)
@@ -199,8 +188,9 @@ static void assert_exports(struct daemon *daemon, const struct snapshot *snapsho
 	struct bound_section own = *core_sections(daemon->sm->core);
 	struct error err;
 
-	for (size_t i = 1; strcmp(own.ops->name, name) != 0; i++)
+	for (size_t i = 1; own.ops && strcmp(own.ops->name, name) != 0; i++)
 		own = core_sections(daemon->sm->core)[i];
+	ck_assert_msg(own.ops, "there is no section \"%s\"", name);
 	ck_assert(!snapshot_import((struct bound_section[]){ { &comparison, &own }, { 0 } },
 				   snapshot, NULL, &err));
 }
