@@ -152,7 +152,7 @@ static void copy_port(struct port_row *row, const struct port *port, bool is_sm)
 		row->lmc = port->info.lmc;
 	}
 	if (port->num && port->info.state > PORT_DOWN) {
-		row->lanes = port_vls(port);
+		row->lanes = port_lanes(port);
 		row->speed = port_speed(port);
 		row->mbps = port_rate_mbps(port);
 		row->mtu = port->info.neighbor_mtu;

@@ -5,7 +5,7 @@
 
 struct link_rate link_rate_active(const struct port *port)
 {
-	return (struct link_rate){ port_vls(port), port_speed(port) };
+	return (struct link_rate){ port_lanes(port), port_speed(port) };
 }
 
 unsigned link_rate_mbps(struct link_rate rate)
@@ -32,7 +32,7 @@ static struct port_info offered(const struct port *port, enum link_offer offer)
 	return masks;
 }
 
-static unsigned most_vls(unsigned widths)
+static unsigned most_lanes(unsigned widths)
 {
 	return widths & 8 ? 12 : widths & 4 ? 8 : widths & 2 ? 4 : widths & 16 ? 2 : widths & 1;
 }
@@ -55,7 +55,7 @@ struct link_rate link_rate_best(const struct port *a, const struct port *b, enum
 	struct port_info x = offered(a, offer), y = offered(b, offer);
 
 	return (struct link_rate){
-		.lanes = most_vls(x.width_active & y.width_active),
+		.lanes = most_lanes(x.width_active & y.width_active),
 		.speed = highest_speed(x.speed_active & y.speed_active,
 				       x.ext_speed_active & y.ext_speed_active,
 				       x.ext2_speed_active & y.ext2_speed_active),

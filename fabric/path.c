@@ -47,7 +47,7 @@ static void add_hop(struct walk *walk, const struct port *port)
 			  port->num, "peer", peer->node->name, "peer_guid",
 			  json_guid(peer->node->guid), "peer_port", peer->num, "state",
 			  port_state_name(MIN(port->info.state, peer->info.state)), "width",
-			  count_or_null(port_vls(port)), "speed",
+			  count_or_null(port_lanes(port)), "speed",
 			  port_speed(port) ? speed_name(port_speed(port)) : NULL, "gbps",
 			  gbps_or_null(port_rate_mbps(port)), "mtu", count_or_null(mtu)));
 }

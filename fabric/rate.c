@@ -29,7 +29,7 @@ static const struct speed_row {
 /* Lanes for each bit of the width fields. */
 static const uint8_t width_lanes[] = { 1, 4, 8, 12, 2 };
 
-unsigned port_vls(const struct port *port)
+unsigned port_lanes(const struct port *port)
 {
 	for (size_t bit = 0; bit < ARRAY_SIZE(width_lanes); bit++)
 		if (port->info.width_active == 1U << bit)
@@ -60,7 +60,7 @@ unsigned speed_lane_mbps(enum link_speed speed)
 
 unsigned port_rate_mbps(const struct port *port)
 {
-	return port_vls(port) * speeds[port_speed(port)].lane_mbps;
+	return port_lanes(port) * speeds[port_speed(port)].lane_mbps;
 }
 
 static uint8_t up_to(uint8_t bit)

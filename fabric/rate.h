@@ -18,7 +18,7 @@ enum link_speed {
 };
 
 /* 1, 2, 4, 8 or 12; 0 if unknown. */
-unsigned port_vls(const struct port *port);
+unsigned port_lanes(const struct port *port);
 
 enum link_speed port_speed(const struct port *port);
 

@@ -87,7 +87,7 @@ static void write_cable(FILE *out, const struct port *port, unsigned style)
 	write_name(out, topology_name(peer->node));
 	fprintf(out, " lid %u", end_port_of(peer)->info.lid);
 	if (port_rate_mbps(port))
-		fprintf(out, " %ux%s", port_vls(port), speed_name(port_speed(port)));
+		fprintf(out, " %ux%s", port_lanes(port), speed_name(port_speed(port)));
 	if (style & TOPOLOGY_FULL)
 		fprintf(out, " s=%u w=%u v=%u", port->info.speed_active, port->info.width_active,
 			port->info.vl_cap);

@@ -33,7 +33,7 @@ json_t *port_json(const struct port *port)
 		json_set_count(object, "lmc", port->info.lmc);
 	}
 	if (port->num && link_state(port) > PORT_DOWN && port_rate_mbps(port)) {
-		json_set_count(object, "width", port_vls(port));
+		json_set_count(object, "width", port_lanes(port));
 		json_object_set_new(object, "speed", json_string(speed_name(port_speed(port))));
 		json_object_set_new(object, "gbps", json_real(port_rate_mbps(port) / 1000.0));
 	}
@@ -134,7 +134,7 @@ void link_print(const struct port *port, const struct link_style *style)
 	if (down)
 		printf("==(%14s%6s/%8s)", "", state_text(port), phys_state_text(port));
 	else
-		printf("==(%2uX %18s %6s/%8s)", port_vls(port), speed_text(port_speed(port)),
+		printf("==(%2uX %18s %6s/%8s)", port_lanes(port), speed_text(port_speed(port)),
 		       state_text(port), phys_state_text(port));
 	if (style->lifetimes && !down)
 		printf(" (HOQ:%u VL_Stall:%u)", port->info.hoq_life, port->info.vl_stall_count);

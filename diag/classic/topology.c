@@ -42,8 +42,8 @@ static void print_ports(FILE *out, const struct node *node)
 		if (!scope_has_port(&(struct scope){ 0 }, port))
 			continue;
 		print_port_end(out, port);
-		if (port_vls(port))
-			fprintf(out, " %ux %s", port_vls(port), speed_name(port_speed(port)));
+		if (port_lanes(port))
+			fprintf(out, " %ux %s", port_lanes(port), speed_name(port_speed(port)));
 		else
 			fprintf(out, " ?? %s", speed_name(port_speed(port)));
 		if (!port->peer) {

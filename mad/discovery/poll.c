@@ -1,4 +1,4 @@
-/* A poll at one node: a few steps, each of which reads one kind of attribute. */
+/* A poll of one node: a few steps, each of which reads one kind of attribute. */
 #include "mad/discovery/private.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /*
  * Routes by the order of the switches: towards later ones where that reaches the destination,
- * otherwise towards earlier ones. Each vector VL works on another destination.
+ * otherwise towards earlier ones. Each vector lane works on another destination.
  */
 #include "routing/engine/updown.h"
 

@@ -61,7 +61,7 @@ struct route_result {
 	 * branches.
 	 */
 	bool *tree, *lasting_tree;
-	struct route_vls *vls; /* see lanes.h; NULL if one VL is enough */
+	struct route_vls *vls; /* see vls.h; NULL if one VL is enough */
 	bool *sl_changed;      /* the same */
 	const char *engine;    /* static */
 	char warning[256];     /* what the operator should know about these tables, or "" */

@@ -144,7 +144,7 @@ static void write_subnet(FILE *out, const struct subject *s)
 			write_cable_end(out, s, port);
 			write_cable_end(out, s, port->peer);
 			fprintf(out, "PHY=%ux LOG=ACT SPD=%s\n",
-				port_vls(port) ? port_vls(port) : 4, lane_gbps(port));
+				port_lanes(port) ? port_lanes(port) : 4, lane_gbps(port));
 		}
 	free(nodes);
 }

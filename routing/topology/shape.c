@@ -43,7 +43,7 @@ static bool wired_like_leaf(const struct switch_graph *switches, const bool *is_
 
 /*
  * Leaves are the fullest switches that are not next to each other. A switch with few hosts or none
- * must also be wired like one of those, or a storage node would dependency its spine into a leaf.
+ * must also be wired like one of those, or a storage node would turn its spine into a leaf.
  */
 static uint32_t find_leaves(const struct switch_graph *switches, const uint32_t *hosts,
 			    uint32_t *leaves)

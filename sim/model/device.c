@@ -172,7 +172,7 @@ static void learn_rates(struct node *node)
 		struct device_port *hw = hardware(port);
 		bool known = port_rate_mbps(port);
 
-		hw->lanes = known ? port_vls(port) : 4;
+		hw->lanes = known ? port_lanes(port) : 4;
 		hw->speed = known ? port_speed(port) : best ? best : SPEED_EDR;
 		hw->cable_lanes = 12;
 		hw->cable_speed = SPEED_XDR;

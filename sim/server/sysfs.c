@@ -154,7 +154,7 @@ static void put_port(struct tree *tree, const struct port *port, const struct de
 	put(tree, "sm_sl", "%u\n", info->sm_sl);
 	put(tree, "state", "%u: %s\n", info->state, states[info->state]);
 	put(tree, "phys_state", "%u: %s\n", info->phys_state, phys_state_name(info->phys_state));
-	put(tree, "rate", "%g Gb/sec (%uX %s)\n", port_rate_mbps(port) / 1000.0, port_vls(port),
+	put(tree, "rate", "%g Gb/sec (%uX %s)\n", port_rate_mbps(port) / 1000.0, port_lanes(port),
 	    speed_name(port_speed(port)));
 	put(tree, "cap_mask", "0x%08x\n",
 	    info->capabilities | (file->sm_disabled ? CAP_SM_DISABLED : 0));

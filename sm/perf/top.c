@@ -31,12 +31,12 @@ struct ranking {
 
 double perf_data_gbps(const struct port *port)
 {
-	return port_vls(port) * lanes[port_speed(port)].data;
+	return port_lanes(port) * lanes[port_speed(port)].data;
 }
 
 double perf_signal_gbps(const struct port *port)
 {
-	return port_vls(port) * lanes[port_speed(port)].signal;
+	return port_lanes(port) * lanes[port_speed(port)].signal;
 }
 
 double perf_load(const struct port *port, const struct perf_port *record)

@@ -50,7 +50,7 @@ struct node_ports {
 	enum wildcards wildcards;
 	uint64_t trial_began;
 	unsigned busy_ports;
-	bool deferred;		/* ports_step() waits for a poll at it to end */
+	bool deferred;		/* ports_step() waits for a poll of it to end */
 	bool may_have_rebooted; /* a port was armed since it was last seen not to have rebooted */
 	struct managed_port by_number[];
 };
@@ -194,7 +194,7 @@ bool vls_step(struct port *port);
 unsigned vls_high_limit(const struct port *port);
 
 /* ports.c */
-/* A poll at the node has ended, or failed. */
+/* A poll of the node has ended, or failed. */
 void ports_resume(struct node *node, bool changed);
 void ports_suspend(struct node *node);
 /* Forgets what was written to the port. */

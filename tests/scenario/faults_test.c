@@ -145,7 +145,7 @@ TEST(a_chain_of_three_switches_leaves_and_returns)
 	rig_destroy(rig);
 }
 
-TEST(a_cable_costs_a_poll_at_its_two_switches_only)
+TEST(a_cable_costs_a_poll_of_its_two_switches_only)
 {
 	struct rig *rig = rig_create("ft3 6", 1);
 	struct port *cable = rig_port(rig, "leaf3-1", 5);

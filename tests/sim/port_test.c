@@ -189,7 +189,7 @@ TEST_LOOP(links_train_at_every_speed, SPEED_XDR)
 	sim_degrade(port("h1", 1), 1, speed);
 	wait_ms(11);
 	ck_assert_int_eq(port_speed(port("sw0", 2)), speed);
-	ck_assert_uint_eq(port_vls(port("sw0", 2)), 1);
+	ck_assert_uint_eq(port_lanes(port("sw0", 2)), 1);
 }
 
 TEST(fdr10_shows_only_in_the_vendor_attribute)

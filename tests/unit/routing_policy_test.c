@@ -156,7 +156,7 @@ TEST_LOOP(listed_hosts_get_cables_of_their_own, 2)
 	rig_release(&r);
 }
 
-TEST(roots_make_a_tree_of_what_does_not_poll_like_one)
+TEST(roots_make_a_tree_of_what_does_not_look_like_one)
 {
 	static const char *const roots[] = { "spine0", "spine1" };
 	struct routed plain = rig_routed(rig_fabric("ft2 4 2 1 --stray 40"),

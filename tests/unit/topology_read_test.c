@@ -95,7 +95,7 @@ static void assert_is_the_dump(struct fabric *fabric)
 	ck_assert_uint_eq(top->ports[0].info.lid, 7);
 	ck_assert(host->ports[1].info.lid == 4 && host->ports[1].info.lmc == 1);
 	ck_assert_uint_eq(host->ports[2].info.lid, 0);
-	ck_assert(port_vls(&top->ports[2]) == 2 && port_speed(&top->ports[2]) == SPEED_NDR);
+	ck_assert(port_lanes(&top->ports[2]) == 2 && port_speed(&top->ports[2]) == SPEED_NDR);
 	ck_assert_int_eq(port_speed(&gate->ports[1]), SPEED_FDR10);
 	fabric_destroy(fabric);
 }

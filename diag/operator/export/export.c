@@ -40,8 +40,8 @@ void export_csv(FILE *out, const struct fabric *fabric)
 		fprintf(out, ",%u,", port->num);
 		sheet_write_text(out, peer->node->name);
 		fprintf(out, ",%u,", peer->num);
-		if (port_vls(port))
-			fprintf(out, "%ux", port_vls(port));
+		if (port_lanes(port))
+			fprintf(out, "%ux", port_lanes(port));
 		fprintf(out, ",%s,0x%016" PRIx64 ",0x%016" PRIx64 "\n",
 			port_speed(port) ? speed_name(port_speed(port)) : "", port->node->guid,
 			peer->node->guid);
@@ -115,7 +115,7 @@ static json_t *describe_link(const struct port *port)
 	json_object_update_new(object,
 			       json_pack("{s:s?, s:o, s:s?, s:o}", "state",
 					 state ? port_state_name(state) : NULL, "width",
-					 count_or_null(port_vls(port)), "speed",
+					 count_or_null(port_lanes(port)), "speed",
 					 port_speed(port) ? speed_name(port_speed(port)) : NULL,
 					 "gbps", mbps ? json_real(mbps / 1000.0) : json_null()));
 	return object;
