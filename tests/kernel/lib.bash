@@ -180,6 +180,9 @@ add_hosts() {
 		if [ -z "${number_of[$node]-}" ]; then
 			number_of[$node]=$((${#number_of[@]} + 1))
 			ip netns add "$node"
+			# To look for a router, IPv6 joins a group at odd moments. A join that falls into
+			# a takeover waits 3 s, and here all hosts wait with it: they share one kernel.
+			ip netns exec "$node" sh -c 'echo 0 >/proc/sys/net/ipv6/conf/default/router_solicitations'
 		fi
 		eventually find_interface "$node"
 		ip link set "$(<"$scratch/last")" netns "$node" name "$node"
