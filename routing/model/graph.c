@@ -410,9 +410,10 @@ static int compare_names(const void *a, const void *b, void *ends)
 	return order ? order : (x > y) - (x < y);
 }
 
-void route_sort_end_ports_by_name(const struct route_graph *graph, uint32_t *ends, uint32_t count)
+void route_sort_end_ports_by_name(const struct route_graph *graph, uint32_t *end_ports,
+				  uint32_t count)
 {
-	qsort_r(ends, count, sizeof(*ends), compare_names, graph->end_ports);
+	qsort_r(end_ports, count, sizeof(*end_ports), compare_names, graph->end_ports);
 }
 
 static bool same_cable(const struct route_port *a, const struct route_port *b)

@@ -53,7 +53,7 @@ void alarms_note(struct perf *perf, const struct port *port, struct perf_port *r
 void alarms_end_pass(struct perf *perf);
 
 /* top.c */
-json_t *top_run(void *self, const json_t *request, struct error *err);
+json_t *top_run(void *arg, const json_t *request, struct error *err);
 
 /* perf.c */
 json_t *perf_summary_json(const struct perf *perf);

@@ -15,6 +15,6 @@ struct forecasts *forecasts_create(struct routes *routes);
 void forecasts_destroy(struct forecasts *forecasts);
 
 /* The control command, which takes "target". */
-json_t *forecasts_ask(void *self, const json_t *request, struct error *err);
+json_t *forecasts_ask(void *arg, const json_t *request, struct error *err);
 
 #endif
