@@ -67,7 +67,7 @@ int command_fail(const struct error *err);
 void command_print_json(json_t *value);
 
 extern const struct command status_command, priority_command, rebalance_command, sql_command,
-	subnets_command, top_command;
+	subnets_command, takeover_command, top_command;
 
 /* Families of commands. Each list ends with NULL. */
 extern const struct command *const classic_commands[];

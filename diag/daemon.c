@@ -2,11 +2,13 @@
 #include "diag/daemon.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "util/json.h"
+#include "util/log.h"
 #include "util/state_dir.h"
 
 #define REPLY_SECONDS	 10
@@ -25,9 +27,26 @@ static void explain_no_connection(const char *dir, const char *socket_name, stru
 			errno == EACCES ? "; run as the user that weftd runs as, or as root" : "");
 }
 
+static bool takes_time(const char *command)
+{
+	static const char *const slow[] = { "reload", "partitions", "drain",   "undrain",
+					    "policy", "revert",	    "preview", "survey" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(slow); i++)
+		if (!strcmp(command, slow[i]))
+			return true;
+	return false;
+}
+
 static size_t read_some(void *buffer, size_t size, void *fd)
 {
 	return recv(*(int *)fd, buffer, size, 0);
+}
+
+/* For the daemon's events, beside the uid that the kernel vouches for. */
+static const char *user_name(void)
+{
+	return getenv("SUDO_USER") ? getenv("SUDO_USER") : getenv("LOGNAME");
 }
 
 json_t *daemon_request(const struct invocation *call, const char *socket_name, json_t *request,
@@ -35,8 +54,8 @@ json_t *daemon_request(const struct invocation *call, const char *socket_name, j
 {
 	const char *dir = state_dir_find(call->state_dir), *refusal;
 	const char *command = json_text_of(request, "command");
-	bool is_deferred = !strcmp(command, "reload") || !strcmp(command, "partitions");
-	struct timeval patience = { .tv_sec = is_deferred ? DEFERRED_SECONDS : REPLY_SECONDS };
+	struct timeval patience = { .tv_sec = takes_time(command) ? DEFERRED_SECONDS :
+								    REPLY_SECONDS };
 	int fd = state_dir_connect(dir, socket_name);
 	json_t *reply = NULL;
 	char *line;
@@ -46,6 +65,7 @@ json_t *daemon_request(const struct invocation *call, const char *socket_name, j
 		json_decref(request);
 		return NULL;
 	}
+	json_object_set_new(request, "user", json_line(user_name()));
 	line = json_dumps(request, JSON_COMPACT);
 	json_decref(request);
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
@@ -71,4 +91,15 @@ json_t *daemon_ask(const struct invocation *call, const char *socket_name, const
 		   struct error *err)
 {
 	return daemon_request(call, socket_name, json_pack("{s:s}", "command", command), err);
+}
+
+void daemon_warn_unreplicated(const json_t *reply)
+{
+	const json_t *manager;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "not_replicated"), i, manager)
+		log_warning("the manager on \"%s\" (%s) does not have this change: it %s",
+			    json_text_of(manager, "name"), json_text_of(manager, "guid"),
+			    json_text_of(manager, "reason"));
 }

@@ -12,4 +12,7 @@ json_t *daemon_ask(const struct invocation *call, const char *socket_name, const
 json_t *daemon_request(const struct invocation *call, const char *socket_name, json_t *request,
 		       struct error *err);
 
+/* Warns of each manager that does not have the change of the policy that @reply is about. */
+void daemon_warn_unreplicated(const json_t *reply);
+
 #endif

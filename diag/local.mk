@@ -7,6 +7,7 @@ libdiag_a_SOURCES = \
 	diag/sql.c \
 	diag/status.c \
 	diag/subnets.c \
+	diag/takeover.c \
 	diag/top.c
 
 include diag/classic/local.mk

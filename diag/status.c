@@ -84,6 +84,19 @@ static void print_line_if(const char *heading, const char *text)
 		printf("%-10s %s\n", heading, text);
 }
 
+static void print_policy(const json_t *status)
+{
+	const json_t *policy = json_object_get(status, "policy"),
+		     *takeover = json_object_get(status, "takeover");
+
+	if (json_number_of(policy, "generation"))
+		printf("Policy:    generation %lld\n", json_number_of(policy, "generation"));
+	if (json_is_object(takeover))
+		printf("Takeover:  hosts would notice %s\n",
+		       json_flag_of(takeover, "noticed") ? "it; see weft takeover --dry-run" :
+							   "nothing");
+}
+
 static void print_status(const json_t *status)
 {
 	const json_t *routing = json_object_get(status, "routing"), *item;
@@ -96,6 +109,7 @@ static void print_status(const json_t *status)
 	print_line_if("Routing:", json_text_of(routing, "engine"));
 	print_line_if("Map:", json_text_of(status, "http_url"));
 	print_managers(status);
+	print_policy(status);
 	print_line_if("Warning:", json_text_of(routing, "warning"));
 	json_array_foreach(json_object_get(status, "warnings"), i, item)
 		print_line_if("Warning:", json_string_value(item));

@@ -52,6 +52,9 @@ _weft() {
 	case "${program##*/} ${words[*]}" in
 	'weft ' | 'weft-sim ' | 'weft-sim ctl') _weft_offer < <(_weft_commands "$program" "${words[@]}") ;;
 	'weft export') _weft_offer < <(printf '%s\n' csv dot hosts json slurm) ;;
+	'weft policy') _weft_offer < <(printf '%s\n' revert show) ;;
+	'weft policy show') _weft_offer < <(printf '%s\n' lmc node_names partitions qos sm_sl subnet_prefix) ;;
+	'weft backup'* | 'weft policy '* | 'weft restore'*) ;;
 	'weft diff'* | 'weft export '* | 'weft route'* | 'weft sql'*) ;;
 	'weft '*)
 		# As for file names, readline then quotes what the shell would act on.

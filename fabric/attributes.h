@@ -66,6 +66,7 @@ enum sm_state {
 #define CAP_MULTICAST_FDB_TOP 0x40000000
 
 /* PortInfo.CapabilityMask2, valid with CAP_MASK2. */
+#define CAP2_VIRTUALIZATION   0x0004
 #define CAP2_WIDTH_2X	      0x0010
 #define CAP2_SPEED_HDR	      0x0020
 #define CAP2_SPEED_NDR	      0x0400

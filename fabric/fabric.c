@@ -145,3 +145,38 @@ void port_unlink(struct port *port)
 		port->peer->peer = NULL;
 	port->peer = NULL;
 }
+
+static struct port *twin_of(const struct fabric *copy, const struct port *port)
+{
+	return port ? &copy->nodes[port->node->index]->ports[port->num] : NULL;
+}
+
+static void copy_node(struct fabric *copy, const struct node *node)
+{
+	struct node *twin = fabric_add_node(copy, node->guid, node->type, node->num_ports);
+
+	free(twin->name);
+	memcpy(twin, node, sizeof(*node) + (node->num_ports + 1) * sizeof(struct port));
+	twin->name = xstrdup(node->name);
+	twin->scan = NULL;
+	twin->owner = NULL;
+}
+
+struct fabric *fabric_copy(const struct fabric *fabric)
+{
+	struct fabric *copy = fabric_create();
+
+	for_each_node(node, fabric)
+		copy_node(copy, node);
+	for_each_node(node, copy) {
+		for (struct port *port = node->ports; port <= node->ports + node->num_ports;
+		     port++) {
+			port->node = node;
+			port->peer = twin_of(copy, port->peer);
+			if (port->guid)
+				guid_map_put(&copy->by_port_guid, port->guid, port);
+		}
+	}
+	copy->sm_port = twin_of(copy, fabric->sm_port);
+	return copy;
+}

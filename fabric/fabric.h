@@ -66,6 +66,9 @@ struct fabric {
 struct fabric *fabric_create(void);
 void fabric_destroy(struct fabric *fabric);
 
+/* Its nodes have the same indexes, and neither scan nor owner. */
+struct fabric *fabric_copy(const struct fabric *fabric);
+
 /* @guid must be non-zero and new. */
 struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
 			     unsigned num_ports);

@@ -10,11 +10,11 @@
 #include "util/hash.h"
 #include "util/line_reader.h"
 #include "util/replace_file.h"
+#include "util/state_dir.h"
 #include "util/text.h"
 
 #define FILE_MAX_MIB   16
 #define NAME_MAX_BYTES 200
-#define PUBLISHED_NAME "node-names"
 
 struct entry {
 	uint64_t guid;
@@ -23,6 +23,7 @@ struct entry {
 
 struct name_map {
 	struct guid_map entries;
+	char *text;
 };
 
 static void put_name(struct name_map *map, uint64_t guid, const char *name)
@@ -66,23 +67,41 @@ static int read_line(struct name_map *map, const struct line_reader *reader, cha
 	return 0;
 }
 
-struct name_map *name_map_read(const char *path, struct report *report)
+static struct name_map *parse(struct line_reader *reader, struct report *report)
 {
+	struct name_map *map = xcalloc(1, sizeof(*map));
 	size_t errors = report->errors;
-	struct line_reader reader;
-	struct name_map *map;
 	char *line;
 
-	if (line_reader_open_named(&reader, path, FILE_MAX_MIB, report))
-		return NULL;
-	map = xcalloc(1, sizeof(*map));
-	while (!report_is_full(report) && (line = line_reader_next_content(&reader)))
-		read_line(map, &reader, line, report);
-	line_reader_close(&reader);
+	map->text = xstrdup(reader->next);
+	while (!report_is_full(report) && (line = line_reader_next_content(reader)))
+		read_line(map, reader, line, report);
+	line_reader_close(reader);
 	if (report->errors == errors)
 		return map;
 	name_map_free(map);
 	return NULL;
+}
+
+struct name_map *name_map_read(const char *path, struct report *report)
+{
+	struct line_reader reader;
+
+	return line_reader_open_named(&reader, path, FILE_MAX_MIB, report) ? NULL :
+									     parse(&reader, report);
+}
+
+struct name_map *name_map_parse(const char *name, const char *text, struct report *report)
+{
+	struct line_reader reader;
+
+	line_reader_open_text(&reader, name, text);
+	return parse(&reader, report);
+}
+
+const char *name_map_text(const struct name_map *map)
+{
+	return map ? map->text : NULL;
 }
 
 void name_map_free(struct name_map *map)
@@ -94,12 +113,13 @@ void name_map_free(struct name_map *map)
 	for (struct entry *entry; (entry = guid_map_next(&map->entries, &cursor));)
 		free(entry);
 	guid_map_clear(&map->entries);
+	free(map->text);
 	free(map);
 }
 
 int name_map_find(const char *flag, const char *state_dir, struct name_map **map, struct error *err)
 {
-	char *published = xasprintf("%s/" PUBLISHED_NAME, state_dir);
+	char *published = xasprintf("%s/" STATE_NODE_NAMES, state_dir);
 	const char *const usual[] = { published, "/etc/rdma/ib-node-name-map",
 				      "/etc/opensm/ib-node-name-map" };
 	struct report report = { 0 };
@@ -130,7 +150,7 @@ static void write_map(FILE *out, const void *arg)
 
 int name_map_publish(const struct name_map *map, const char *state_dir, struct error *err)
 {
-	char *path = xasprintf("%s/" PUBLISHED_NAME, state_dir);
+	char *path = xasprintf("%s/" STATE_NODE_NAMES, state_dir);
 	int result = 0;
 
 	if (map)

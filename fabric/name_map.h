@@ -8,8 +8,9 @@
 struct name_map;
 struct report;
 
-/* NULL if it has added errors to @report. */
+/* Each gives NULL if it has added errors to @report. */
 struct name_map *name_map_read(const char *path, struct report *report);
+struct name_map *name_map_parse(const char *name, const char *text, struct report *report);
 void name_map_free(struct name_map *map);
 
 /*
@@ -24,6 +25,9 @@ int name_map_publish(const struct name_map *map, const char *state_dir, struct e
 
 /* These take a NULL map too. NULL if the node is not in it. */
 const char *name_map_get(const struct name_map *map, uint64_t node_guid);
+
+/* What was read. */
+const char *name_map_text(const struct name_map *map);
 
 /* Equal for maps that give the same names. */
 uint64_t name_map_digest(const struct name_map *map);

@@ -21,6 +21,11 @@
 #define MELLANOX_AR_FLAGS     3
 #define MELLANOX_AR_ENABLED   1
 
+/* The same for VirtualizationInfo, and whether the port's virtual ports are enabled. */
+#define MELLANOX_ATTR_VIRTUALIZATION_INFO 0xffb0
+#define MELLANOX_VIRTUALIZATION_FLAGS	  4
+#define MELLANOX_VIRTUALIZATION_ENABLED	  0x80
+
 static inline bool mellanox_is_switchx_or_later(const struct node *node)
 {
 	return node->vendor_id == VENDOR_MELLANOX && node->device_id >= MELLANOX_SWITCHX;

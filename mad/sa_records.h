@@ -57,6 +57,33 @@ struct selected {
 	uint8_t selector, value;
 };
 
+/* The bits of a component mask. */
+enum path_component {
+	PATH_SERVICE_ID_HIGH,
+	PATH_SERVICE_ID_LOW,
+	PATH_DGID,
+	PATH_SGID,
+	PATH_DLID,
+	PATH_SLID,
+	PATH_RAW_TRAFFIC,
+	PATH_RESERVED,
+	PATH_FLOW_LABEL,
+	PATH_HOP_LIMIT,
+	PATH_TRAFFIC_CLASS,
+	PATH_REVERSIBLE,
+	PATH_NUM_PATHS,
+	PATH_PKEY,
+	PATH_QOS_CLASS,
+	PATH_SL,
+	PATH_MTU_SELECTOR,
+	PATH_MTU,
+	PATH_RATE_SELECTOR,
+	PATH_RATE,
+	PATH_LIFETIME_SELECTOR,
+	PATH_LIFETIME,
+	PATH_PREFERENCE,
+};
+
 struct path_record {
 	uint64_t service_id;
 	struct gid dgid, sgid;

@@ -19,13 +19,17 @@ libsm_a_SOURCES = \
 	sm/config/flags.c \
 	sm/config/foreign.c \
 	sm/config/http_address.c sm/config/http_address.h \
+	sm/config/items.c sm/config/items.h \
 	sm/config/lists.c \
 	sm/config/load.c \
 	sm/config/options.c sm/config/options.h \
 	sm/config/partition_match.c \
 	sm/config/partition_rules.h \
 	sm/config/partitions.c sm/config/partitions.h \
+	sm/config/partitions_edit.h \
+	sm/config/partitions_merge.c \
 	sm/config/partitions_read.c \
+	sm/config/partitions_write.c \
 	sm/config/qos_lists.c \
 	sm/config/qos_policy.c sm/config/qos_policy.h \
 	sm/config/qos_policy_read.c \
@@ -38,17 +42,25 @@ libsm_a_SOURCES = \
 	sm/core/journal.c \
 	sm/core/section.h \
 	sm/core/subsystem.h \
+	sm/daemon/history.c \
 	sm/daemon/manager.c sm/daemon/manager.h \
-	sm/daemon/membership.c sm/daemon/membership.h \
+	sm/daemon/members.c sm/daemon/members.h \
+	sm/daemon/membership/changes.c \
+	sm/daemon/membership/check.c \
+	sm/daemon/membership/entries.h \
+	sm/daemon/membership/roster.c sm/daemon/membership/roster.h \
 	sm/daemon/private.h \
+	sm/daemon/proposal.c sm/daemon/proposal.h \
 	sm/daemon/reload.c sm/daemon/reload.h \
 	sm/daemon/reload_commands.c \
+	sm/daemon/reload_report.c \
 	sm/daemon/round.c \
 	sm/daemon/tasks.c sm/daemon/tasks.h \
 	sm/ha/election.c sm/ha/election.h \
 	sm/ha/ha.h \
 	sm/ha/handover.c \
 	sm/ha/peers.c sm/ha/peers.h \
+	sm/ha/replication/exchange.c sm/ha/replication/exchange.h \
 	sm/ha/replication/fetch.c \
 	sm/ha/replication/private.h \
 	sm/ha/replication/protocol.h \
@@ -60,6 +72,14 @@ libsm_a_SOURCES = \
 	sm/ha/role.c sm/ha/role.h \
 	sm/ha/settings.c \
 	sm/ha/stall.c \
+	sm/ha/takeover/compare.c sm/ha/takeover/compare.h \
+	sm/ha/takeover/compare_partitions.c \
+	sm/ha/takeover/compare_qos.c \
+	sm/ha/takeover/missed.c sm/ha/takeover/missed.h \
+	sm/ha/takeover/recorder.c sm/ha/takeover/recorder.h \
+	sm/ha/takeover/sampler.c \
+	sm/ha/takeover/survey.c sm/ha/takeover/survey.h \
+	sm/ha/takeover/takeover.c sm/ha/takeover/takeover.h \
 	sm/multicast/mft.c sm/multicast/mft.h \
 	sm/multicast/mft_private.h \
 	sm/multicast/mft_safety.c \
@@ -71,15 +91,20 @@ libsm_a_SOURCES = \
 	sm/perf/perf.c sm/perf/perf.h \
 	sm/perf/private.h \
 	sm/perf/top.c \
+	sm/policy/archive.c sm/policy/archive.h \
+	sm/policy/draft.h \
+	sm/policy/keeper.c sm/policy/keeper.h \
+	sm/policy/merge.c \
+	sm/policy/policy.c sm/policy/policy.h \
 	sm/ports/access.c \
 	sm/ports/intent.c sm/ports/intent.h \
-	sm/ports/vls.c sm/ports/vls.h \
 	sm/ports/pkey_layout.c sm/ports/pkey_layout.h \
 	sm/ports/pkey_table.c \
 	sm/ports/pkeys.c sm/ports/pkeys.h \
 	sm/ports/ports.c sm/ports/ports.h \
 	sm/ports/private.h \
 	sm/ports/subsystem.c \
+	sm/ports/vls.c sm/ports/vls.h \
 	sm/sa/aliases.c sm/sa/aliases.h \
 	sm/sa/directory.c \
 	sm/sa/fabric_records.c \

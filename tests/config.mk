@@ -10,6 +10,15 @@ tests_config_config_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
 	tests/config/released_test.c
 tests_config_config_test_LDADD = $(SCENARIO_LIBS)
 
+UNIT_TESTS += tests/policy/policy.test
+tests_policy_policy_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
+	tests/sa/fixture.c tests/sa/fixture.h \
+	tests/config/site.c tests/config/site.h \
+	tests/policy/acts_test.c \
+	tests/policy/campaign_test.c \
+	tests/policy/merge_test.c
+tests_policy_policy_test_LDADD = $(SCENARIO_LIBS)
+
 check_PROGRAMS += tests/config/describe
 tests_config_describe_SOURCES = tests/config/describe.c
 tests_config_describe_LDADD = libsm.a $(WEFT_LIBS)

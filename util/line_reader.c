@@ -94,6 +94,13 @@ int line_reader_open_named(struct line_reader *reader, const char *path, unsigne
 			    "the file is empty; restore it, or do not name it");
 }
 
+void line_reader_open_text(struct line_reader *reader, const char *name, const char *text)
+{
+	work_steps += WORK_UNBOUNDED;
+	*reader = (struct line_reader){ .name = name, .text = xstrdup(text) };
+	reader->next = reader->text;
+}
+
 char *line_reader_next(struct line_reader *reader)
 {
 	char *line = reader->next, *end = line + strcspn(line, "\r\n");

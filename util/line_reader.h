@@ -31,6 +31,9 @@ int line_reader_open_path(struct line_reader *reader, const char *path, unsigned
 int line_reader_open_named(struct line_reader *reader, const char *path, unsigned max_mib,
 			   struct report *report);
 
+/* For text that is in memory, which is copied. It cannot fail. */
+void line_reader_open_text(struct line_reader *reader, const char *name, const char *text);
+
 /* The next line without its ending, or NULL. It may be changed, and lasts until the close. */
 char *line_reader_next(struct line_reader *reader);
 

@@ -9,6 +9,10 @@
 #define STATE_DATABASE "fabric.db"
 /* After the database's name: a file that says that it holds all that hosts have registered. */
 #define STATE_CURRENT_SUFFIX ".current"
+/* The subnet's policy; see sm/policy/archive.h. */
+#define STATE_POLICY "policy"
+/* A copy of the node name map, for commands. */
+#define STATE_NODE_NAMES "node-names"
 /* Both take one line of JSON and answer with one. Anyone may ask the first; it changes nothing. */
 #define STATE_STATUS_SOCKET  "status.sock"
 #define STATE_CONTROL_SOCKET "control.sock"

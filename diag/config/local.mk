@@ -1,4 +1,6 @@
 libdiag_a_SOURCES += \
+	diag/config/backup.c \
 	diag/config/commands.h \
 	diag/config/partitions.c \
+	diag/config/policy.c \
 	diag/config/reload.c

@@ -13,7 +13,7 @@
 /* The overview names this many members of a partition. */
 #define MEMBERS_NAMED 6
 
-static const char *const kinds[] = { "full", "limited", "pending" };
+static const char *const kinds[] = { "full", "limited", "pending", "absent" };
 
 static bool is_partition(const json_t *partition, const char *word)
 {
@@ -82,8 +82,14 @@ static void print_briefly(const char *kind, const json_t *members)
 	if (!count)
 		return;
 	printf("  %zu %s:", count, kind);
-	for (size_t i = 0; i < MIN(count, MEMBERS_NAMED); i++)
-		printf("%s \"%s\"", i ? "," : "", json_text_of(json_array_get(members, i), "name"));
+	for (size_t i = 0; i < MIN(count, MEMBERS_NAMED); i++) {
+		const json_t *port = json_array_get(members, i);
+
+		if (*json_text_of(port, "name"))
+			printf("%s \"%s\"", i ? "," : "", json_text_of(port, "name"));
+		else
+			printf("%s %s", i ? "," : "", json_text_of(port, "guid"));
+	}
 	puts(count > MEMBERS_NAMED ? ", ..." : "");
 }
 
@@ -92,9 +98,15 @@ static void print_in_full(const char *kind, const json_t *members)
 	const json_t *port;
 	size_t i;
 
-	json_array_foreach(members, i, port)
-		printf("  %-7s  %s  \"%s\" port %lld\n", kind, json_text_of(port, "guid"),
-		       json_text_of(port, "name"), json_number_of(port, "port"));
+	json_array_foreach(members, i, port) {
+		printf("  %-7s  %s", kind, json_text_of(port, "guid"));
+		if (!json_flag_of(port, "absent"))
+			printf("  \"%s\" port %lld", json_text_of(port, "name"),
+			       json_number_of(port, "port"));
+		else if (*json_text_of(port, "name"))
+			printf("  last seen as \"%s\"", json_text_of(port, "name"));
+		putchar('\n');
+	}
 }
 
 static void print_partitions(const json_t *reply, bool in_full)
@@ -105,7 +117,7 @@ static void print_partitions(const json_t *reply, bool in_full)
 	if (*json_text_of(reply, "warning"))
 		log_warning("%s", json_text_of(reply, "warning"));
 	if (strcmp(json_text_of(reply, "state"), "master") != 0)
-		log_warning("this weftd is %s, so these are its own settings, not the fabric's",
+		log_warning("this weftd is %s, so it has not checked these against the ports",
 			    json_text_of(reply, "state"));
 	json_array_foreach(json_object_get(reply, "partitions"), i, partition) {
 		const char *name = json_text_of(partition, "name");
@@ -157,7 +169,8 @@ const struct command partitions_command = {
 	.help = "Usage: weft partitions [--all] [--json] [PARTITION | NODE]\n"
 		"  -a, --all           list every member\n\n"
 		"PARTITION is a name or a P_Key; NODE is a name or a port GUID. A member is\n"
-		"pending while its table, or its switch port's, lacks the key.\n\n"
+		"pending while its table, or its switch port's, lacks the key, and absent\n"
+		"if it is listed by GUID but is not in the subnet.\n\n"
 		"Example:\n  weft partitions gpu17\n",
 	.run = run_partitions,
 };

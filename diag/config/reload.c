@@ -11,8 +11,6 @@
 #include "util/state_dir.h"
 #include "util/text.h"
 
-#define DEFAULT_WAIT 60
-
 #define FIRST_PAUSE   (2 * NS_PER_MS)
 #define LONGEST_PAUSE (250 * NS_PER_MS)
 
@@ -32,8 +30,12 @@ static void print_membership(const json_t *change)
 	const char *from = json_text_of(change, "from"), *to = json_text_of(change, "to");
 	const char *name = json_text_of(change, "partition");
 
-	printf("  \"%s\" port %lld (%s) ", json_text_of(change, "name"),
-	       json_number_of(change, "port"), json_text_of(change, "guid"));
+	if (json_flag_of(change, "absent"))
+		printf("  \"%s\" (%s), which is absent, ", json_text_of(change, "name"),
+		       json_text_of(change, "guid"));
+	else
+		printf("  \"%s\" port %lld (%s) ", json_text_of(change, "name"),
+		       json_number_of(change, "port"), json_text_of(change, "guid"));
 	if (!strcmp(to, "none"))
 		printf("loses");
 	else if (!strcmp(from, "none"))
@@ -61,6 +63,8 @@ static void print_changes(const json_t *reply, bool in_full)
 		print_membership(change);
 	if (count > (long long)json_array_size(memberships))
 		printf("  and %lld more\n", count - (long long)json_array_size(memberships));
+	if (json_array_size(json_object_get(reply, "errors")))
+		return;
 	puts(count || json_array_size(json_object_get(reply, "changed")) ?
 		     "The configuration is valid. Nothing was applied." :
 		     "The configuration is valid, and would change nothing.");
@@ -81,8 +85,10 @@ static void print_progress(const json_t *progress)
 	if (json_flag_of(progress, "applied"))
 		puts("Applied.");
 	else if (is_bystander(progress))
-		printf("Loaded. This weftd is %s, so it writes nothing; reload the master too.\n",
-		       json_text_of(progress, "state"));
+		printf("Loaded. This weftd is %s, so it writes nothing%s.\n",
+		       json_text_of(progress, "state"),
+		       json_object_get(progress, "generation") ? "; the master applies the policy" :
+								 "");
 	else if (count)
 		printf("Loaded, but pending on %lld port%s; weftd keeps trying:\n", count,
 		       plural(count));
@@ -125,40 +131,43 @@ static void print_reply(const json_t *reply, bool dry_run)
 	log_lines(reply, "warnings", LOG_WARNING);
 	log_lines(reply, "errors", LOG_ERR);
 	if (json_array_size(json_object_get(reply, "errors"))) {
+		if (dry_run)
+			print_changes(reply, true);
 		log_error("weftd keeps the configuration that it has, and wrote nothing");
 		return;
 	}
 	print_changes(reply, dry_run);
+	if (json_object_get(reply, "generation"))
+		printf("The policy is now generation %lld.\n", json_number_of(reply, "generation"));
+	daemon_warn_unreplicated(reply);
 	if (!dry_run)
 		print_progress(reply);
 }
 
-static int run_reload(struct invocation *call)
+void reload_take_flag(const struct invocation *call, int code, struct reload_order *order)
 {
-	static const struct option flags[] = { { "dry-run", no_argument, NULL, 'n' },
-					       { "wait", required_argument, NULL, 'w' },
-					       COMMON_FLAGS };
-	uint64_t seconds = DEFAULT_WAIT;
-	bool dry_run = false, fine;
+	order->dry_run |= code == 'n';
+	order->force |= code == 'f';
+	if (code == 'w')
+		order->seconds = command_number(call, "--wait", optarg, 0, COMMAND_LONGEST_WAIT);
+}
+
+int reload_carry_out(const struct invocation *call, json_t *request,
+		     const struct reload_order *order)
+{
+	bool dry_run = order->dry_run, fine;
 	json_t *reply, *progress;
 	struct error err;
 
-	for (int code; (code = command_next_flag(call, "nw:", flags)) != -1;) {
-		if (code == 'n')
-			dry_run = true;
-		else
-			seconds = command_number(call, "--wait", optarg, 0, COMMAND_LONGEST_WAIT);
-	}
-	command_no_more_arguments(call);
-	reply = daemon_request(call, STATE_CONTROL_SOCKET,
-			       json_pack("{s:s, s:b}", "command", "reload", "dry_run", dry_run),
-			       &err);
+	json_object_set_new(request, "dry_run", json_boolean(dry_run));
+	json_object_set_new(request, "force", json_boolean(order->force));
+	reply = daemon_request(call, STATE_CONTROL_SOCKET, request, &err);
 	if (!reply)
 		return command_fail(&err);
 	fine = !json_array_size(json_object_get(reply, "errors"));
 	json_object_set_new(reply, "applied", json_false());
 	if (fine && !dry_run) {
-		progress = await_ports(call, seconds, &err);
+		progress = await_ports(call, order->seconds, &err);
 		if (!progress) {
 			json_decref(reply);
 			return command_fail(&err);
@@ -175,11 +184,27 @@ static int run_reload(struct invocation *call)
 	return fine ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static int run_reload(struct invocation *call)
+{
+	static const struct option flags[] = { { "dry-run", no_argument, NULL, 'n' },
+					       { "force", no_argument, NULL, 'f' },
+					       { "wait", required_argument, NULL, 'w' },
+					       COMMON_FLAGS };
+	struct reload_order order = { .seconds = RELOAD_DEFAULT_WAIT };
+
+	for (int code; (code = command_next_flag(call, "nfw:", flags)) != -1;)
+		reload_take_flag(call, code, &order);
+	command_no_more_arguments(call);
+	return reload_carry_out(call, json_pack("{s:s}", "command", "reload"), &order);
+}
+
 const struct command reload_command = {
 	.name = "reload",
 	.summary = "Have weftd read its files again, and apply what has changed",
-	.help = "Usage: weft reload [--dry-run] [--wait SECONDS] [--json]\n"
+	.help = "Usage: weft reload [--dry-run] [--force] [--wait SECONDS] [--json]\n"
 		"  -n, --dry-run       apply nothing; show which ports would gain or lose what\n"
+		"  -f, --force         apply the files even if they are older than the policy, or\n"
+		"                      withdraw many memberships\n"
 		"  -w, --wait SECONDS  how long to wait for the ports [60]\n\n"
 		"If any file has an error, nothing changes. Exits with 1 then, and if ports are\n"
 		"still pending. It needs write access to weftd's control socket.\n\n"

@@ -110,9 +110,8 @@ static void print_drain(const json_t *drain)
 
 static int report(const struct invocation *call, const json_t *status, json_t *target)
 {
-	const json_t *database = json_object_get(status, "database");
-	bool stored = json_flag_of(database, "current"), done;
 	json_t *drain = find_drain(status, target);
+	bool done;
 
 	if (drain)
 		json_object_update(target, drain);
@@ -120,7 +119,7 @@ static int report(const struct invocation *call, const json_t *status, json_t *t
 		json_object_set_new(
 			target, "state",
 			json_string(json_flag_of(status, "rerouting") ? "restoring" : "undrained"));
-	json_object_set_new(target, "stored", json_boolean(stored));
+	json_object_set_new(target, "stored", json_true());
 	done = call->command == &undrain_command ?
 		       has_state(target, "undrained") :
 		       has_state(target, "drained") || has_state(target, "needed");
@@ -130,11 +129,8 @@ static int report(const struct invocation *call, const json_t *status, json_t *t
 		print_drain(target);
 	if (*json_text_of(json_object_get(status, "routing"), "warning"))
 		log_warning("%s", json_text_of(json_object_get(status, "routing"), "warning"));
-	if (!stored)
-		log_warning("this is not stored yet, and a crash of weftd would forget it: %s",
-			    *json_text_of(database, "trouble") ? json_text_of(database, "trouble") :
-								 "the database is behind");
-	return done && stored ? EXIT_SUCCESS : EXIT_FAILURE;
+	daemon_warn_unreplicated(target);
+	return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int run_order(const struct invocation *call, const struct order *order)

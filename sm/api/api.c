@@ -23,7 +23,7 @@ struct manager_status api_status(const struct api *api)
 		.lid = subnet_fabric(api->subnet)->sm_port ?
 			       subnet_fabric(api->subnet)->sm_port->info.lid :
 			       0,
-		.subnet_prefix = api->core->config->subnet_prefix,
+		.subnet_prefix = api->core->policy->subnet_prefix,
 		.engine = routes_engine(api->routes),
 		.routing_warning = routes_warning(api->routes),
 		.mads = *mad_endpoint_counters(api->core->endpoint),

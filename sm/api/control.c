@@ -145,6 +145,16 @@ static void on_delivery(json_t *reply, void *arg)
 		job_start(client->door->server->loop, write_dump, on_dumped, client->dump);
 }
 
+static void note_sender(json_t *request, int fd)
+{
+	socklen_t size = sizeof(struct ucred);
+	struct ucred sender;
+
+	json_object_del(request, "uid");
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &sender, &size))
+		json_set_count(request, "uid", sender.uid);
+}
+
 static void on_readable(struct bufferevent *stream, void *arg)
 {
 	struct evbuffer *input = bufferevent_get_input(stream);
@@ -158,6 +168,7 @@ static void on_readable(struct bufferevent *stream, void *arg)
 		return;
 	if (line)
 		request = json_loadb(line, length, 0, NULL);
+	note_sender(request, bufferevent_getfd(stream));
 	reply = server->api ? api_execute(server->api, request, client->door->spec->may_change,
 					  &client->awaited) :
 			      json_pack("{s:s}", "error", server->refusal);

@@ -33,8 +33,39 @@ struct guid_value {
 	uint64_t guid, value;
 };
 
+/* The parts of the subnet's settings, each of which changes as a whole; see items.h. */
+enum item {
+	ITEM_NONE,
+	ITEM_PREFIX,
+	ITEM_LMC,
+	ITEM_SM_SL,
+	ITEM_PARTITIONS,
+	ITEM_QOS,
+	ITEM_NAMES,
+	ITEMS
+};
+
+/* The settings that belong to the subnet, and not to one manager. */
+struct subnet_settings {
+	uint64_t subnet_prefix;
+	uint64_t lmc;
+	uint64_t sm_sl;
+	uint64_t part_enforce;
+	bool allow_both_pkeys;
+	bool qos;
+	bool has_qos_classes; /* QoS is on, and something gives SLs or VLs a meaning */
+	struct qos_tables qos_tables[QOS_TARGETS];
+	struct partitions *partitions; /* never NULL: without a file, the default one alone */
+	struct qos_policy *qos_policy; /* NULL without qos or without a file */
+	struct name_map *names;	       /* may be NULL */
+	uint64_t digests[ITEMS];       /* equal for items that mean the same */
+};
+
 /* Members are named as their keys, most of which are OpenSM's. table.c says what each means. */
 struct sm_config {
+	/* What this manager's files say. What is in force is the policy; see sm/policy/. */
+	struct subnet_settings own;
+
 	char *config_file;
 	char *state_dir;
 	char *log_file;
@@ -60,9 +91,6 @@ struct sm_config {
 	uint64_t max_wire_smps;
 	uint64_t max_smps_per_device;
 
-	uint64_t subnet_prefix;
-	uint64_t lmc;
-	uint64_t sm_sl;
 	bool reassign_lids;
 	bool honor_guid2lid_file;
 	bool no_clients_rereg;
@@ -103,13 +131,9 @@ struct sm_config {
 	bool quarantine_on_errors;
 
 	char *partition_config_file;
-	uint64_t part_enforce;
 	bool no_partition_enforcement;
-	bool allow_both_pkeys;
 
-	bool qos;
 	char *qos_policy_file;
-	struct qos_tables qos_tables[QOS_TARGETS];
 
 	char *prefix_routes_file;
 	uint64_t sm_assigned_guid;
@@ -143,10 +167,7 @@ struct sm_config {
 	char *http_allowed_hosts;
 
 	/* What config_load() has read. */
-	struct partitions *partitions; /* never NULL: without a file, the default one alone */
-	struct qos_policy *qos_policy; /* NULL without qos or without a file */
-	struct route_policy *route_policy;
-	struct name_map *names; /* may be NULL */
+	struct route_policy *route_policies[2]; /* without and with QoS classes */
 	struct prefix_route *prefix_routes;
 	size_t num_prefix_routes;
 	struct guid_value *old_lids, *old_m_keys;
@@ -170,12 +191,6 @@ int config_load(struct sm_config *config, struct report *report);
 
 /* Whether the file or a flag has set @key, even to its default. */
 bool config_names(const struct sm_config *config, const char *key);
-
-/* Whether any of the qos_ keys for VLs and arbitration is set. */
-bool config_has_qos_tables(const struct sm_config *config);
-
-/* Whether QoS is on, and anything gives SLs or VLs a meaning. */
-bool config_has_qos_classes(const struct sm_config *config);
 
 /* Initialises @fresh with the flags of @old, for config_load(). */
 void config_init_like(struct sm_config *fresh, const struct sm_config *old);

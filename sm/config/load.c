@@ -10,10 +10,10 @@
 #include "mad/keyring.h"
 #include "routing/routing.h"
 #include "sm/config/http_address.h"
+#include "sm/config/items.h"
 #include "sm/config/partitions.h"
 #include "sm/config/qos_policy.h"
 #include "util/alloc.h"
-#include "util/hash.h"
 
 #define OPENSM_CACHE_DIR "/var/cache/opensm"
 
@@ -112,27 +112,14 @@ static void load_partitions(struct sm_config *config, struct report *report)
 {
 	const char *path = find_file(config, "partition_config_file", report);
 	struct partitions *read =
-		path ? partitions_read(path, config->allow_both_pkeys, report) : NULL;
+		path ? partitions_read(path, config->own.allow_both_pkeys, report) : NULL;
 
 	if (read) {
-		partitions_free(config->partitions);
-		config->partitions = read;
+		partitions_free(config->own.partitions);
+		config->own.partitions = read;
 	}
 	if (config->no_partition_enforcement)
-		config->part_enforce = 0;
-	/* Less enforcement widens access as surely as more members do. */
-	if (read)
-		read->digest = hash_number(read->digest, config->part_enforce);
-}
-
-bool config_has_qos_tables(const struct sm_config *config)
-{
-	for (const struct qos_tables *tables = config->qos_tables;
-	     tables < config->qos_tables + QOS_TARGETS; tables++)
-		if (tables->high_limit != QOS_NO_LIMIT || tables->sl2vl.count ||
-		    tables->vlarb_low.count || tables->vlarb_high.count)
-			return true;
-	return false;
+		config->own.part_enforce = 0;
 }
 
 /*
@@ -141,12 +128,12 @@ bool config_has_qos_tables(const struct sm_config *config)
  */
 static void imply_second_class(struct sm_config *config)
 {
-	if (!config->qos || !config->routing_engine ||
+	if (!config->own.qos || !config->routing_engine ||
 	    !strcasestr(config->routing_engine, "torus-2QoS") ||
-	    config->qos_tables[QOS_ANY].sl2vl.count)
+	    config->own.qos_tables[QOS_ANY].sl2vl.count)
 		return;
 	for (int target = QOS_ANY + 1; target < QOS_TARGETS; target++) {
-		struct qos_mapping *mapping = &config->qos_tables[target].sl2vl;
+		struct qos_mapping *mapping = &config->own.qos_tables[target].sl2vl;
 
 		if (mapping->count)
 			continue;
@@ -161,44 +148,36 @@ static void load_qos(struct sm_config *config, bool partitions_are_sound, struct
 	const struct option_row *row = option_find("qos_policy_file");
 	bool named =
 		config->qos_policy_file && !may_be_missing(config, row, config->qos_policy_file);
-	const char *path = config->qos || named ? find_file(config, row->key, report) : NULL;
+	const char *path = config->own.qos || named ? find_file(config, row->key, report) : NULL;
 
 	if (path)
-		config->qos_policy = qos_policy_read(
-			path, partitions_are_sound ? config->partitions : NULL, report);
-	if (config->qos)
+		config->own.qos_policy = qos_policy_read(
+			path, partitions_are_sound ? config->own.partitions : NULL, report);
+	if (config->own.qos)
 		return;
-	if (named || config_has_qos_tables(config))
+	if (named || qos_tables_are_set(config->own.qos_tables))
 		report_warning(report, place_of(config, "qos"),
 			       "the QoS settings have no effect without \"qos TRUE\" or -Q");
-	qos_policy_free(config->qos_policy);
-	config->qos_policy = NULL;
+	qos_policy_free(config->own.qos_policy);
+	config->own.qos_policy = NULL;
 }
 
 static void check_sm_sl(const struct sm_config *config, struct report *report)
 {
-	for (const struct qos_tables *tables = config->qos_tables;
-	     config->qos && tables < config->qos_tables + QOS_TARGETS; tables++) {
-		if (tables->sl2vl.vls[config->sm_sl] != QOS_DROP_VL)
+	for (const struct qos_tables *tables = config->own.qos_tables;
+	     config->own.qos && tables < config->own.qos_tables + QOS_TARGETS; tables++) {
+		if (tables->sl2vl.vls[config->own.sm_sl] != QOS_DROP_VL)
 			continue;
 		for_each_option(row)
 			if (option_member(config, row) == &tables->sl2vl)
 				report_add(
 					report, LOG_ERR, place_of(config, row->key),
 					"%s discards SL %u, on which hosts reach the SA; give it another VL than 15, or change sm_sl",
-					row->key, (unsigned)config->sm_sl);
+					row->key, (unsigned)config->own.sm_sl);
 	}
 }
 
-bool config_has_qos_classes(const struct sm_config *config)
-{
-	bool any = config->qos_policy || config_has_qos_tables(config);
-
-	for (size_t i = 0; i < config->partitions->count; i++)
-		any |= config->partitions->list[i].sl;
-	return config->qos && any;
-}
-
+/* The policy may have QoS classes though these files have none, or the reverse. */
 static void load_routing(struct sm_config *config, struct report *report)
 {
 	struct route_settings settings = {
@@ -207,8 +186,8 @@ static void load_routing(struct sm_config *config, struct report *report)
 		.root_guid_file = find_file(config, "root_guid_file", report),
 		.cn_guid_file = find_file(config, "cn_guid_file", report),
 		.guid_routing_order_file = find_file(config, "guid_routing_order_file", report),
-		.has_qos_classes = config_has_qos_classes(config),
 	};
+	struct route_policy **policies = config->route_policies;
 	struct error err;
 
 	/* First the engine alone, so that an error in its name points at that key. */
@@ -216,12 +195,17 @@ static void load_routing(struct sm_config *config, struct report *report)
 		report_add(report, LOG_ERR, place_of(config, "routing_engine"), "%s", err.text);
 		return;
 	}
-	config->route_policy = route_policy_create(&settings, &err);
-	if (!config->route_policy)
+	policies[0] = route_policy_create(&settings, &err);
+	settings.has_qos_classes = true;
+	if (policies[0])
+		policies[1] = route_policy_may_use_vls(policies[0]) ?
+				      route_policy_create(&settings, &err) :
+				      route_policy_hold(policies[0]);
+	if (!policies[1])
 		report_add(report, LOG_ERR, (struct place){ 0 }, "%s", err.text);
-	else if (route_policy_warning(config->route_policy))
+	else if (route_policy_warning(policies[config->own.has_qos_classes]))
 		report_warning(report, place_of(config, "routing_engine"), "%s",
-			       route_policy_warning(config->route_policy));
+			       route_policy_warning(policies[1]));
 }
 
 /* OpenSM may be rewriting its cache, so a file that nobody has named is no reason to stop. */
@@ -308,13 +292,11 @@ static void load(struct sm_config *config, struct report *report)
 	load_qos(config, report->errors == errors, report);
 	imply_second_class(config);
 	check_sm_sl(config, report);
-	load_routing(config, report);
 	path = find_file(config, "node_name_map_name", report);
 	if (path)
-		config->names = name_map_read(path, report);
-	if (config->partitions->uses_names)
-		config->partitions->digest =
-			hash_number(config->partitions->digest, name_map_digest(config->names));
+		config->own.names = name_map_read(path, report);
+	subnet_settings_finish(&config->own);
+	load_routing(config, report);
 	path = find_file(config, "prefix_routes_file", report);
 	if (path)
 		config_read_prefix_routes(config, path, report);

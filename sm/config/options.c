@@ -25,7 +25,7 @@ void config_init(struct sm_config *config)
 	size_t at;
 
 	*config = (struct sm_config){
-		.partitions = partitions_create_default(),
+		.own.partitions = partitions_create_default(),
 		.sources = xcalloc(option_count, sizeof(*config->sources)),
 	};
 	for_each_option(row)
@@ -42,10 +42,11 @@ void config_free(struct sm_config *config)
 		if (row->type == OPTION_GUIDS)
 			free(((struct guid_set *)option_member(config, row))->guids);
 	}
-	partitions_free(config->partitions);
-	qos_policy_free(config->qos_policy);
-	route_policy_free(config->route_policy);
-	name_map_free(config->names);
+	partitions_free(config->own.partitions);
+	qos_policy_free(config->own.qos_policy);
+	route_policy_free(config->route_policies[0]);
+	route_policy_free(config->route_policies[1]);
+	name_map_free(config->own.names);
 	free(config->prefix_routes);
 	free(config->old_lids);
 	free(config->old_m_keys);

@@ -30,6 +30,7 @@ struct option_row {
 	const char *stock_name;	  /* of a file that OpenSM looks for by itself */
 	const char *flag;	  /* the long flag, if it has one */
 	const char *argument;	  /* its name in --help */
+	enum item item;		  /* of the policy, if it is part of one */
 	const char *help;
 	char letter;
 	bool flag_only;
@@ -48,6 +49,13 @@ struct config_source {
 static inline void *option_member(const struct sm_config *config, const struct option_row *row)
 {
 	return (char *)config + row->offset;
+}
+
+/* The same for a row that has an item. */
+static inline const void *option_of_settings(const struct subnet_settings *settings,
+					     const struct option_row *row)
+{
+	return (const char *)settings + row->offset - offsetof(struct sm_config, own);
 }
 
 static inline struct config_source *option_source(const struct sm_config *config,

@@ -1,6 +1,8 @@
-/* The inside of a set of partitions, for its reader and for partition_match.c. */
+/* The inside of a set of partitions, for the files that read, match, write and merge them. */
 #ifndef SM_CONFIG_PARTITION_RULES_H
 #define SM_CONFIG_PARTITION_RULES_H
+
+#include <stdio.h>
 
 #include "sm/config/partitions.h"
 #include "util/report.h"
@@ -35,8 +37,10 @@ struct group_flags {
 /* Maps and chains hold an index plus one, so that 0 is none. */
 struct rule {
 	char *pattern;
+	uint64_t guid;
 	uint32_t previous;
 	uint16_t partition;
+	uint8_t kind;
 	uint8_t membership;
 };
 
@@ -94,6 +98,22 @@ void partitions_add_group(struct partitions *partitions, unsigned index, const u
 
 /* Numbers the partitions that have no key, and completes and checks the groups. */
 void partitions_finish(struct partitions *partitions, struct report *report);
+
+/* The rules that the text gave, sorted by partition but otherwise in their order. */
+struct rule_index {
+	struct rule *rules;
+	size_t *first; /* by partition, and one more */
+};
+
+struct rule_index rule_index_create(const struct partitions *partitions);
+void rule_index_clear(struct rule_index *index);
+
+/* Such as "ALL_CAS". Only for the kinds that have one. */
+const char *member_keyword(enum member_kind kind);
+
+/* Prints the statements that define @partition with these members. */
+void partition_write(FILE *out, const struct partition *partition, const struct rule *rules,
+		     size_t count);
 
 static inline bool mgid_is_ip(const uint8_t *mgid)
 {

@@ -72,6 +72,7 @@ void partitions_free(struct partitions *partitions)
 	free(rules);
 	free(partitions->list);
 	free(partitions->path);
+	free(partitions->text);
 	free(partitions);
 }
 
@@ -116,7 +117,10 @@ void partitions_add_member(struct partitions *partitions, unsigned index,
 			   const struct member *member)
 {
 	struct partition_rules *rules = partitions->rules;
-	struct rule rule = { .partition = index, .membership = member->membership };
+	struct rule rule = { .guid = member->kind == MEMBERS_BY_GUID ? member->guid : 0,
+			     .partition = index,
+			     .kind = member->kind,
+			     .membership = member->membership };
 	struct guid_map *map = member->pattern ? &rules->by_literal : &rules->by_guid;
 	uint64_t key = member->pattern ? rules_index_pattern(rules, member->pattern) : member->guid;
 
@@ -239,6 +243,23 @@ void partitions_finish(struct partitions *partitions, struct report *report)
 	free(capacities);
 	free(rules->drafts);
 	rules->drafts = NULL;
+}
+
+bool partitions_list_guid(const struct partitions *partitions, uint64_t guid)
+{
+	return index_get(&partitions->rules->by_guid, guid);
+}
+
+void partitions_visit_guids(const struct partitions *partitions,
+			    void (*visit)(const struct partition *partition, uint64_t guid,
+					  void *arg),
+			    void *arg)
+{
+	const struct partition_rules *rules = partitions->rules;
+
+	for (const struct rule *rule = rules->list; rule < rules->list + rules->count; rule++)
+		if (rule->guid)
+			visit(&partitions->list[rule->partition], rule->guid, arg);
 }
 
 bool partitions_are_open(const struct partitions *partitions)

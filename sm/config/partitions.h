@@ -38,16 +38,22 @@ struct partitions {
 	struct partition *list; /* the default partition, then in the order of the file */
 	size_t count;
 	char *path;	 /* NULL if there is no file */
+	char *text;	 /* that was read; NULL for the default ones */
+	bool is_found;	 /* the text lists what ports were found to hold, so there is no path */
 	uint64_t digest; /* of who is in what, in this order, and of how that is enforced */
 	bool uses_names; /* so config_load() adds the node name map to the digest */
 	struct partition_rules *rules;
 };
 
+#define PARTITIONS_OPEN "Default=0x7fff, ipoib: ALL=full;"
+
 /* Without a file: the default partition, with IPoIB and every port a full member. */
 struct partitions *partitions_create_default(void);
 
-/* NULL if it has added errors to @report. */
+/* Each gives NULL if it has added errors to @report. */
 struct partitions *partitions_read(const char *path, bool allow_both, struct report *report);
+struct partitions *partitions_parse(const char *name, const char *text, bool allow_both,
+				    struct report *report);
 
 /* Keeps them for one more partitions_free(), which any thread may call. */
 struct partitions *partitions_hold(struct partitions *partitions);
@@ -73,6 +79,22 @@ struct partition_port {
  */
 size_t partitions_keys_of(const struct partitions *partitions, const struct partition_port *port,
 			  uint16_t **keys, uint16_t *first);
+
+/* Whether a rule names this port GUID. */
+bool partitions_list_guid(const struct partitions *partitions, uint64_t guid);
+
+/* Whether they decide the keys of this port. Any other keeps those that it has. */
+static inline bool partitions_rule_port(const struct partitions *partitions, uint64_t guid)
+{
+	return partitions->text &&
+	       (!partitions->is_found || partitions_list_guid(partitions, guid));
+}
+
+/* Calls @visit for each rule that names a port GUID. */
+void partitions_visit_guids(const struct partitions *partitions,
+			    void (*visit)(const struct partition *partition, uint64_t guid,
+					  void *arg),
+			    void *arg);
 
 /* Words for the name patterns that match none of @names; empty if there are none. */
 struct line partitions_idle_patterns(const struct partitions *partitions, const char *const *names,

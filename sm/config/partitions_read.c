@@ -484,20 +484,37 @@ static void read_statements(struct parser *parser)
 			"the file defines no partition; for an open fabric, write \"Default=0x7fff, ipoib: ALL=full;\"");
 }
 
+static struct partitions *parse(struct parser *parser, bool allow_both)
+{
+	struct report *report = parser->report;
+	size_t errors = report->errors;
+
+	parser->partitions = partitions_create(allow_both);
+	parser->partitions->path = xstrdup(parser->reader.name);
+	parser->partitions->text = xstrdup(parser->reader.next);
+	read_statements(parser);
+	partitions_finish(parser->partitions, report);
+	line_reader_close(&parser->reader);
+	if (report->errors == errors && !report_is_full(report))
+		return parser->partitions;
+	partitions_free(parser->partitions);
+	return NULL;
+}
+
 struct partitions *partitions_read(const char *path, bool allow_both, struct report *report)
 {
 	struct parser parser = { .report = report };
-	size_t errors = report->errors;
 
-	if (line_reader_open_named(&parser.reader, path, FILE_MAX_MIB, report))
-		return NULL;
-	parser.partitions = partitions_create(allow_both);
-	parser.partitions->path = xstrdup(path);
-	read_statements(&parser);
-	partitions_finish(parser.partitions, report);
-	line_reader_close(&parser.reader);
-	if (report->errors == errors && !report_is_full(report))
-		return parser.partitions;
-	partitions_free(parser.partitions);
-	return NULL;
+	return line_reader_open_named(&parser.reader, path, FILE_MAX_MIB, report) ?
+		       NULL :
+		       parse(&parser, allow_both);
+}
+
+struct partitions *partitions_parse(const char *name, const char *text, bool allow_both,
+				    struct report *report)
+{
+	struct parser parser = { .report = report };
+
+	line_reader_open_text(&parser.reader, name, text);
+	return parse(&parser, allow_both);
 }

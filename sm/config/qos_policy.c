@@ -194,6 +194,7 @@ void qos_policy_free(struct qos_policy *policy)
 	free(policy->groups);
 	free(policy->levels);
 	free(policy->rules);
+	free(policy->text);
 	free(policy);
 }
 
@@ -273,6 +274,11 @@ const struct qos_level *qos_policy_match(const struct qos_policy *policy,
 bool qos_level_allows_pkey(const struct qos_level *level, uint16_t pkey)
 {
 	return set_admits(&level->pkeys, true, pkey & PKEY_NUMBER_MASK);
+}
+
+const char *qos_policy_text(const struct qos_policy *policy)
+{
+	return policy ? policy->text : NULL;
 }
 
 uint64_t qos_policy_digest(const struct qos_policy *policy)

@@ -38,6 +38,8 @@ struct qos_query {
 /* NULL if it has added errors to @report. Without @partitions, their names are not checked. */
 struct qos_policy *qos_policy_read(const char *path, const struct partitions *partitions,
 				   struct report *report);
+struct qos_policy *qos_policy_parse(const char *name, const char *text,
+				    const struct partitions *partitions, struct report *report);
 void qos_policy_free(struct qos_policy *policy);
 
 /* The level of the first rule that matches, else the default one. NULL only if @policy is. */
@@ -45,6 +47,9 @@ const struct qos_level *qos_policy_match(const struct qos_policy *policy,
 					 const struct qos_query *query);
 
 bool qos_level_allows_pkey(const struct qos_level *level, uint16_t pkey);
+
+/* What was read; NULL for NULL. */
+const char *qos_policy_text(const struct qos_policy *policy);
 
 /* Equal for files that say the same; 0 for NULL. */
 uint64_t qos_policy_digest(const struct qos_policy *policy);

@@ -336,20 +336,36 @@ static void read_lines(struct parser *parser)
 			   parser->in_block ? parser->section->block : parser->section->name);
 }
 
+static struct qos_policy *parse(struct parser *parser)
+{
+	struct report *report = parser->line.report;
+	size_t errors = report->errors;
+
+	parser->policy = xcalloc(1, sizeof(*parser->policy));
+	parser->policy->text = xstrdup(parser->reader.next);
+	read_lines(parser);
+	qos_policy_finish(parser->policy, parser->reader.name, report);
+	line_reader_close(&parser->reader);
+	if (report->errors == errors)
+		return parser->policy;
+	qos_policy_free(parser->policy);
+	return NULL;
+}
+
 struct qos_policy *qos_policy_read(const char *path, const struct partitions *partitions,
 				   struct report *report)
 {
 	struct parser parser = { .line = { &parser.reader, report }, .partitions = partitions };
-	size_t errors = report->errors;
 
-	if (line_reader_open_named(&parser.reader, path, FILE_MAX_MIB, report))
-		return NULL;
-	parser.policy = xcalloc(1, sizeof(*parser.policy));
-	read_lines(&parser);
-	qos_policy_finish(parser.policy, path, report);
-	line_reader_close(&parser.reader);
-	if (report->errors == errors)
-		return parser.policy;
-	qos_policy_free(parser.policy);
-	return NULL;
+	return line_reader_open_named(&parser.reader, path, FILE_MAX_MIB, report) ? NULL :
+										    parse(&parser);
+}
+
+struct qos_policy *qos_policy_parse(const char *name, const char *text,
+				    const struct partitions *partitions, struct report *report)
+{
+	struct parser parser = { .line = { &parser.reader, report }, .partitions = partitions };
+
+	line_reader_open_text(&parser.reader, name, text);
+	return parse(&parser);
 }

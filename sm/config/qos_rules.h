@@ -44,6 +44,7 @@ struct qos_policy {
 	size_t group_capacity, level_capacity, rule_capacity;
 	size_t default_level; /* its index plus one */
 	uint64_t digest;
+	char *text;
 };
 
 void number_set_add(struct number_set *set, uint64_t first, uint64_t last);

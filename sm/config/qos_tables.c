@@ -101,7 +101,17 @@ static void lay_over(struct qos_tables *tables, const struct qos_tables *over)
 		tables->vlarb_high = over->vlarb_high;
 }
 
-static enum qos_target target_of(const struct port *port)
+bool qos_tables_are_set(const struct qos_tables *templates)
+{
+	for (const struct qos_tables *tables = templates; tables < templates + QOS_TARGETS;
+	     tables++)
+		if (tables->high_limit != QOS_NO_LIMIT || tables->sl2vl.count ||
+		    tables->vlarb_low.count || tables->vlarb_high.count)
+			return true;
+	return false;
+}
+
+enum qos_target qos_target_of(const struct port *port)
 {
 	if (node_is_switch(port->node))
 		return port->num ? QOS_SWITCH_EXTERNAL : QOS_SWITCH_PORT0;
@@ -115,7 +125,7 @@ struct qos_tables qos_tables_for_port(const struct qos_tables *templates, const 
 
 	if (templates) {
 		lay_over(&tables, &templates[QOS_ANY]);
-		lay_over(&tables, &templates[target_of(port)]);
+		lay_over(&tables, &templates[qos_target_of(port)]);
 	}
 	for (unsigned sl = 0; sl < QOS_SLS; sl++)
 		if (tables.sl2vl.vls[sl] != QOS_DROP_VL)

@@ -45,6 +45,11 @@ int qos_mapping_parse(const char *text, struct qos_mapping *mapping, size_t *at,
 int qos_arbitration_parse(const char *text, struct qos_arbitration *table, size_t *at,
 			  struct error *err);
 
+/* Whether any of @templates, which has one for each target, is set. */
+bool qos_tables_are_set(const struct qos_tables *templates);
+
+enum qos_target qos_target_of(const struct port *port);
+
 /*
  * What @port is to hold if it runs @vls data VLs: its kind's templates, else the general ones,
  * else the defaults, with VLs folded into those that work. @templates has one for each target, or

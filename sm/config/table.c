@@ -17,17 +17,19 @@
 	KEY(member, OPTION_NUMBER), .initial = EXPANDED(first), .min = (least), .max = (most)
 #define FLAG(short_flag, long_flag, name) \
 	.letter = (short_flag), .flag = (long_flag), .argument = (name)
-#define RESTART .needs_restart = true
+/* A key that is part of this item of the subnet's policy. */
+#define OWN(member, kind, name) ROW(#member, own.member, kind), .item = (name)
+#define RESTART			.needs_restart = true
 
 /* clang-format off */
 #define QOS_ROWS(prefix, target, whose) \
-	{ ROW(prefix "sl2vl", qos_tables[target].sl2vl, OPTION_SL2VL), \
+	{ ROW(prefix "sl2vl", own.qos_tables[target].sl2vl, OPTION_SL2VL), .item = ITEM_QOS, \
 	  .help = "the VL of each SL, such as 0,1,2,3, on " whose }, \
-	{ ROW(prefix "vlarb_low", qos_tables[target].vlarb_low, OPTION_VLARB), \
+	{ ROW(prefix "vlarb_low", own.qos_tables[target].vlarb_low, OPTION_VLARB), .item = ITEM_QOS, \
 	  .help = "low-priority arbitration, such as 0:64,1:128, on " whose }, \
-	{ ROW(prefix "vlarb_high", qos_tables[target].vlarb_high, OPTION_VLARB), \
+	{ ROW(prefix "vlarb_high", own.qos_tables[target].vlarb_high, OPTION_VLARB), .item = ITEM_QOS, \
 	  .help = "high-priority arbitration on " whose }, \
-	{ ROW(prefix "high_limit", qos_tables[target].high_limit, OPTION_LIMIT), \
+	{ ROW(prefix "high_limit", own.qos_tables[target].high_limit, OPTION_LIMIT), .item = ITEM_QOS, \
 	  .initial = "-1", .max = 255, \
 	  .help = "4 KiB units of high priority in a row, 255 for any number, on " whose }
 
@@ -85,10 +87,10 @@ const struct option_row option_table[] = {
 	  .help = "take no part until another manager asks for it" },
 
 	{ .section = "Addresses",
-	  KEY(subnet_prefix, OPTION_HEX), .initial = "0xfe80000000000000", .min = 1,
-	  .max = UINT64_MAX, FLAG(0, "subnet_prefix", "HEX"), RESTART,
+	  OWN(subnet_prefix, OPTION_HEX, ITEM_PREFIX), .initial = "0xfe80000000000000", .min = 1,
+	  .max = UINT64_MAX, FLAG(0, "subnet_prefix", "HEX"),
 	  .help = "the upper half of every GID" },
-	{ NUMBER(lmc, 0, 0, 7), FLAG('l', "lmc", "N"), RESTART,
+	{ OWN(lmc, OPTION_NUMBER, ITEM_LMC), .initial = "0", .max = LMC_MAX, FLAG('l', "lmc", "N"),
 	  .help = "give each adapter port 2^N LIDs" },
 	{ BOOL(reassign_lids, FALSE), FLAG('r', "reassign_lids", NULL), RESTART,
 	  .help = "number all ports afresh, which interrupts traffic" },
@@ -96,7 +98,7 @@ const struct option_row option_table[] = {
 	  .help = "OpenSM's guid2lid, for ports that have no live LID and none in fabric.db" },
 	{ BOOL(honor_guid2lid_file, FALSE), FLAG('x', "honor_guid2lid", NULL), RESTART,
 	  .help = "prefer that file to fabric.db" },
-	{ NUMBER(sm_sl, 0, 0, 15), FLAG(0, "sm_sl", "N"),
+	{ OWN(sm_sl, OPTION_NUMBER, ITEM_SM_SL), .initial = "0", .max = 15, FLAG(0, "sm_sl", "N"),
 	  .help = "the SL on which ports reach the SA, unless routing needs another" },
 	{ BOOL(no_clients_rereg, FALSE),
 	  .help = "never tell hosts to register with the SA again" },
@@ -124,16 +126,17 @@ const struct option_row option_table[] = {
 	{ .section = "Partitions",
 	  PATH(partition_config_file), .stock_name = "partitions.conf", FLAG('P', "Pconfig", "FILE"),
 	  .help = "the partitions and their members" },
-	{ KEY(part_enforce, OPTION_CHOICE), .words = enforcements, .initial = "both",
+	{ OWN(part_enforce, OPTION_CHOICE, ITEM_PARTITIONS), .words = enforcements, .initial = "both",
 	  FLAG('Z', "part_enforce", "HOW"),
 	  .help = "which packets the switch port in front of a host checks: both, in, out or off" },
 	{ BOOL(no_partition_enforcement, FALSE), FLAG('N', "no_part_enforce", NULL),
 	  .help = "the same as part_enforce off" },
-	{ BOOL(allow_both_pkeys, FALSE), FLAG('W', "allow_both_pkeys", NULL),
+	{ OWN(allow_both_pkeys, OPTION_BOOL, ITEM_PARTITIONS), .initial = "FALSE",
+	  FLAG('W', "allow_both_pkeys", NULL),
 	  .help = "let a port be a full and a limited member of one partition" },
 
 	{ .section = "Quality of service",
-	  BOOL(qos, FALSE), FLAG('Q', "qos", NULL),
+	  OWN(qos, OPTION_BOOL, ITEM_QOS), .initial = "FALSE", FLAG('Q', "qos", NULL),
 	  .help = "set up VLs and arbitration, apply the policy, and let routing use several VLs" },
 	{ PATH(qos_policy_file), .stock_name = "qos-policy.conf", FLAG('Y', "qos_policy_file", "FILE"),
 	  .help = "the rules that give paths their SL and limits" },

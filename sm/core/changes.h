@@ -7,6 +7,7 @@
 
 #include "fabric/fabric.h"
 
+struct policy;
 struct routing;
 
 enum change_kind {
@@ -32,6 +33,9 @@ enum change_kind {
 	CHANGE_TRAP,	      /* port, notice: its sender, and the Notice as on the wire */
 	CHANGE_SWEEP,	      /* it is time to try again what devices have refused */
 	CHANGE_CHECKED,	      /* flag: convergence was checked, with the flag at rest */
+	/* From policy/. */
+	CHANGE_POLICY, /* policy: it is about to be in force. CHANGE_CONFIG follows if need be */
+	CHANGE_POLICY_STORED, /* there may be a new latest policy, or news of storing it */
 	/* From ports/. */
 	CHANGE_PORT_ACTIVE,   /* port: by our write */
 	CHANGE_PORT_GIVEN_UP, /* port: it keeps refusing its settings */
@@ -57,6 +61,7 @@ struct change {
 	struct port *port, *peer;
 	const void *notice;
 	const struct routing *routing;
+	const struct policy *policy;
 	unsigned mlid;
 	bool flag;
 };

@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 #include "util/json.h"
 
-#define REGISTRY_SIZE 16
+#define REGISTRY_SIZE 24
 
 struct registration {
 	const struct subsystem *ops;
@@ -193,6 +193,17 @@ void problem_report(struct problem_search *search, const char *kind, const struc
 	va_end(args);
 	search->found(&problem, search->arg);
 	search->count++;
+}
+
+struct line request_author(const json_t *request)
+{
+	const char *user = json_text_of(request, "user");
+	struct line who = { "an operator" };
+
+	if (json_object_get(request, "uid"))
+		line_format(&who, *user ? "%.32s (uid %lld)" : "%.32suid %lld", user,
+			    json_number_of(request, "uid"));
+	return who;
 }
 
 void status_warn(json_t *status, const char *format, ...)

@@ -12,14 +12,16 @@
 #include "util/log.h"
 
 struct sm_config;
+struct subnet_settings;
 
-/* These never change, except that a reload replaces the contents of config. */
+/* A reload replaces the contents of config, and policy/ replaces policy. The rest never change. */
 struct core {
 	struct loop *loop;
 	const struct sm_config *config;
 	struct store *store;
 	struct mad_endpoint *endpoint;
 	struct smp_client *smps;
+	const struct subnet_settings *policy; /* what is in force */
 };
 
 /* Finer than SMInfo's states. Only role_enter() in ha/ changes it. */

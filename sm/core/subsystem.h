@@ -60,6 +60,9 @@ struct problem_search {
 void problem_report(struct problem_search *search, const char *kind, const struct port *port,
 		    const char *format, ...) PRINTF_LIKE(4, 5);
 
+/* Who has sent @request, for events: such as "alice (uid 0)". */
+struct line request_author(const json_t *request);
+
 /* Adds a line that weft status shows, and that does not count against convergence. */
 void status_warn(json_t *status, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -6,6 +6,7 @@
 #include "sm/api/http/http.h"
 #include "sm/api/inspect.h"
 #include "sm/audit/audit.h"
+#include "sm/daemon/members.h"
 #include "sm/daemon/reload.h"
 #include "util/alloc.h"
 
@@ -41,16 +42,19 @@ static void create_subsystems(struct manager *sm)
 {
 	struct core *core = sm->core;
 
+	sm->keeper = keeper_create(core);
 	sm->subnet = subnet_create(core);
 	sm->ports = ports_create(core, sm->subnet);
-	sm->routes = routes_create(core, sm->subnet, sm->ports);
+	sm->routes = routes_create(core, sm->subnet, sm->keeper, sm->ports);
 	sm->multicast = multicast_create(core, sm->subnet, sm->routes);
 	sm->perf = perf_create(core, sm->subnet, sm->routes);
 	sm->sa = sa_create(core, sm->subnet, sm->ports, sm->routes, sm->multicast);
 	sm->audit = audit_create(core, sm->subnet, sm->routes);
-	sm->ha = ha_create(core, sm->subnet, sm->ports, sm->routes, sm->sa);
+	sm->ha = ha_create(core, sm->subnet, sm->keeper, sm->routes, sm->sa);
 	sm->round = round_create(sm);
+	sm->members = members_create(sm);
 	reload_start(sm);
+	sm->history = history_create(sm);
 	sm->convergence = convergence_create(sm->subnet);
 	sm->api = (struct api){ core,	sm->subnet, sm->routes,	    sm->perf,
 				sm->sa, sm->ha,	    sm->convergence };
@@ -63,7 +67,9 @@ static void destroy_subsystems(struct manager *sm)
 	core_unregister_all(sm->core);
 	http_destroy(sm->http);
 	convergence_destroy(sm->convergence);
+	history_destroy(sm->history);
 	reload_stop(sm);
+	members_destroy(sm->members);
 	round_destroy(sm->round);
 	ha_destroy(sm->ha);
 	audit_destroy(sm->audit);
@@ -73,6 +79,7 @@ static void destroy_subsystems(struct manager *sm)
 	routes_destroy(sm->routes);
 	ports_destroy(sm->ports);
 	subnet_destroy(sm->subnet);
+	keeper_destroy(sm->keeper);
 }
 
 struct manager *manager_create(struct loop *loop, struct transport *transport,
@@ -86,7 +93,8 @@ struct manager *manager_create(struct loop *loop, struct transport *transport,
 	sm = xcalloc(1, sizeof(*sm));
 	sm->config = config;
 	sm->core = core_create(&(struct core){ loop, config, store, endpoint,
-					       create_smp_client(loop, endpoint, config) },
+					       create_smp_client(loop, endpoint, config),
+					       &config->own },
 			       &(struct sm_info){ .guid = transport->port_guid,
 						  .sm_key = config->sm_key,
 						  .priority = config->sm_priority });
@@ -108,6 +116,7 @@ void manager_leave(struct manager *sm, void (*done)(void *arg), void *arg)
 
 void manager_destroy(struct manager *sm)
 {
+	keeper_stop(sm->keeper);
 	convergence_flush(sm->convergence);
 	journal(sm->core, LOG_INFO, "stopped", NULL, NULL,
 		"weftd is stopping; the fabric stays as it is");

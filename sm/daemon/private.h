@@ -7,6 +7,7 @@
 struct manager {
 	struct sm_config *config; /* only a reload changes it */
 	struct core *core;
+	struct keeper *keeper;
 	struct subnet *subnet;
 	struct ports *ports;
 	struct routes *routes;
@@ -16,11 +17,17 @@ struct manager {
 	struct perf *perf;
 	struct ha *ha;
 	struct round *round;
+	struct members *members;
 	struct reload *reload;
+	struct history *history;
 	struct convergence *convergence;
 	struct api api;
 	struct http *http;
 };
+
+/* history.c */
+struct history *history_create(struct manager *sm);
+void history_destroy(struct history *history);
 
 /* round.c */
 struct round *round_create(struct manager *sm);

@@ -1,74 +1,68 @@
-/* Reads and checks everything, stores the keys, and only then replaces the configuration. */
+/*
+ * Reads and checks everything, stores the keys, has the policy changed, and only then replaces the
+ * configuration.
+ */
 #include "sm/daemon/reload.h"
 
 #include <string.h>
 
 #include "fabric/name_map.h"
 #include "sm/config/options.h"
-#include "sm/config/qos_policy.h"
+#include "sm/config/partitions.h"
+#include "sm/daemon/members.h"
+#include "sm/daemon/proposal.h"
+#include "sm/policy/archive.h"
 #include "sm/subnet/keys.h"
-#include "sm/unicast/routes.h"
 #include "util/alloc.h"
 #include "util/json.h"
 #include "util/state_dir.h"
-#include "util/work.h"
 
-#define PENDING_LISTED 100
+/* The items as this manager last read them, with the GUID of its port. */
+#define NOTE_FILES "files"
 
-#define SM_KEY_ADVICE \
-	"managers with different sm_keys can both become master, so stop every standby, restart the master, then start the standbys"
+struct transaction {
+	struct task task;
+	struct reload_request request;
+	struct manager *sm; /* for the loop alone */
+	char *state_dir;
+	struct roster *roster;
+	struct sm_config fresh; /* loaded only FROM_FILES */
+	json_t *named, *running, *last_read;
+	bool has_policy;
+	/* All NULL while this manager has no say in the policy. */
+	struct policy *latest, *present, *target;
+	struct proposal proposal;
+	struct report report;
+	json_t *reply;
+};
 
-static void append_name(struct line *list, const char *name)
+/* Under a master that does not share its policy, the fabric has the say. */
+static bool is_bystander(const struct manager *sm)
 {
-	line_format(list, "%s%s%s", list->text, list->text[0] ? ", " : "", name);
+	return !keeper_in_force(sm->keeper) ||
+	       (keeper_doubt(sm->keeper) == DOUBT_FOREIGN && !core_may_write(sm->core));
 }
 
-static json_t *lines_of(const struct report *report, int level)
+static json_t *files_note(const struct manager *sm, json_t *items)
 {
-	json_t *lines = json_array();
-
-	for (size_t i = 0; i < report->count; i++)
-		if (report->lines[i].level == level)
-			json_array_append_new(lines, json_line(report->lines[i].text));
-	return lines;
+	return json_pack("{s:o, s:O}", "port", json_guid(core_self(sm->core)->guid), "items",
+			 items);
 }
 
-static json_t *changed_keys(const struct sm_config *old, const struct sm_config *fresh,
-			    bool needs_restart)
+static json_t *last_read(const struct manager *sm)
 {
-	json_t *keys = json_array();
-
-	for_each_option(row)
-		if (row->needs_restart == needs_restart && option_differs(old, fresh, row))
-			json_array_append_new(keys, json_string(row->key));
-	return keys;
+	return json_object_get(keeper_note(sm->keeper, NOTE_FILES), "items");
 }
 
-static void describe_changes(const struct manager *sm, const struct sm_config *fresh, json_t *reply)
+void reload_note_first_files(struct manager *sm)
 {
-	const struct sm_config *old = sm->config;
-	json_t *changed = changed_keys(old, fresh, false);
+	json_t *note = files_note(sm, sm->reload->named);
 
-	if (old->partitions->digest != fresh->partitions->digest ||
-	    partitions_group_digest(old->partitions) != partitions_group_digest(fresh->partitions))
-		json_array_append_new(changed, json_string("partitions"));
-	if (qos_policy_digest(old->qos_policy) != qos_policy_digest(fresh->qos_policy))
-		json_array_append_new(changed, json_string("QoS policy"));
-	if (name_map_digest(old->names) != name_map_digest(fresh->names))
-		json_array_append_new(changed, json_string("node names"));
-	json_object_set_new(reply, "changed", changed);
-	json_object_set_new(reply, "needs_restart", changed_keys(old, fresh, true));
-}
-
-static struct line join_names(const json_t *names)
-{
-	struct line list = { "" };
-	const json_t *name;
-	size_t i;
-
-	json_array_foreach(names, i, name)
-		append_name(&list, json_string_value(name));
-	return list;
+	/* The note of a state folder that was restored here is about another host's files. */
+	if (!json_equal(json_object_get(note, "port"),
+			json_object_get(keeper_note(sm->keeper, NOTE_FILES), "port")))
+		keeper_set_note(sm->keeper, NOTE_FILES, json_incref(note));
+	json_decref(note);
 }
 
 void reload_publish_names(const struct name_map *names, const char *state_dir)
@@ -79,7 +73,7 @@ void reload_publish_names(const struct name_map *names, const char *state_dir)
 		log_warning("commands will not show weftd's node names: %s", err.text);
 }
 
-/* A new policy costs a round of routing. What its files say cannot be compared. */
+/* A new route policy costs a round of routing. What its files say cannot be compared. */
 static bool routes_alike(const struct sm_config *old, const struct sm_config *fresh)
 {
 	static const char *const files[] = { "lfts_file", "root_guid_file", "cn_guid_file",
@@ -89,17 +83,21 @@ static bool routes_alike(const struct sm_config *old, const struct sm_config *fr
 		if (*(char **)option_member(old, option_find(files[i])) ||
 		    *(char **)option_member(fresh, option_find(files[i])))
 			return false;
-	return config_has_qos_classes(old) == config_has_qos_classes(fresh) &&
-	       !option_differs(old, fresh, option_find("routing_engine"));
+	return !option_differs(old, fresh, option_find("routing_engine"));
 }
 
-/* Leaves the old configuration in @fresh. */
-static int commit(struct manager *sm, struct sm_config *fresh, struct error *err)
+/* Leaves the old configuration in the transaction. */
+static void commit_files(struct transaction *act)
 {
-	struct sm_config old;
+	struct manager *sm = act->sm;
+	struct sm_config old, *fresh = &act->fresh;
+	struct error err;
 
-	if (keys_adopt(sm->subnet, fresh, err))
-		return -1;
+	if (keys_adopt(sm->subnet, fresh, &err)) {
+		report_add(&act->report, LOG_ERR, (struct place){ 0 },
+			   "the keys cannot be stored: %s", err.text);
+		return;
+	}
 	for_each_option(row)
 		if (row->needs_restart)
 			option_swap(sm->config, fresh, row);
@@ -107,106 +105,224 @@ static int commit(struct manager *sm, struct sm_config *fresh, struct error *err
 	*sm->config = *fresh;
 	*fresh = old;
 	if (routes_alike(&old, sm->config)) {
-		fresh->route_policy = sm->config->route_policy;
-		sm->config->route_policy = old.route_policy;
+		memcpy(fresh->route_policies, sm->config->route_policies,
+		       sizeof(old.route_policies));
+		memcpy(sm->config->route_policies, old.route_policies, sizeof(old.route_policies));
 	}
+	json_decref(sm->reload->named);
+	sm->reload->named = json_incref(act->named);
+	sm->reload->start = act->present ? START_CHECKED : START_UNCHECKED;
 	core_post(sm->core, CHANGE_CONFIG);
-	return 0;
 }
-
-static void announce(struct manager *sm, const struct report *report, const json_t *reply)
-{
-	struct line changed = join_names(json_object_get(reply, "changed"));
-	const json_t *first_error = json_array_get(json_object_get(reply, "errors"), 0);
-	struct reload *reload = sm->reload;
-	const json_t *key;
-	size_t i;
-
-	report_log(report);
-	error_format(&reload->failure, "%s", first_error ? json_string_value(first_error) : "");
-	if (first_error) {
-		journal(sm->core, LOG_ERR, "reload_failed", NULL, NULL,
-			"the configuration stays as it was: %s", reload->failure.text);
-		return;
-	}
-	reload->postponed = join_names(json_object_get(reply, "needs_restart"));
-	json_array_foreach(json_object_get(reply, "needs_restart"), i, key)
-		if (!strcmp(json_string_value(key), "sm_key"))
-			line_format(&reload->postponed, "%s; " SM_KEY_ADVICE,
-				    reload->postponed.text);
-	journal(sm->core, LOG_INFO, "reloaded", NULL, NULL, "reloaded the configuration; %s%s",
-		changed.text[0] ? "changed: " : "no setting has changed", changed.text);
-	if (reload->postponed.text[0])
-		log_warning("only a restart of weftd changes %s", reload->postponed.text);
-}
-
-struct file_reading {
-	struct task task;
-	bool dry_run;
-	char *state_dir;
-	struct roster *roster;
-	struct sm_config fresh;
-	struct report report;
-	struct line idle_patterns;
-	json_t *reply;
-};
 
 static void prepare(struct task *task, struct manager *sm)
 {
-	struct file_reading *reading = container_of(task, struct file_reading, task);
+	struct transaction *act = container_of(task, struct transaction, task);
 
-	config_init_like(&reading->fresh, sm->config);
-	reading->state_dir = xstrdup(state_dir_path(sm->config->state_dir));
-	reading->roster = roster_take(sm, false);
-	reading->reply = json_object();
-}
-
-static void read_files(void *arg)
-{
-	struct file_reading *reading = arg;
-
-	if (config_load(&reading->fresh, &reading->report))
+	config_init_like(&act->fresh, sm->config);
+	act->state_dir = xstrdup(state_dir_path(sm->config->state_dir));
+	act->roster = members_take_roster(sm, false);
+	act->reply = json_object();
+	act->running = json_incref(sm->reload->named);
+	act->last_read = json_incref(last_read(sm));
+	act->has_policy = keeper_in_force(sm->keeper);
+	if (is_bystander(sm))
 		return;
-	reading->idle_patterns = roster_idle_patterns(reading->roster, &reading->fresh);
-	if (reading->idle_patterns.text[0])
-		report_warning(&reading->report, (struct place){ 0 }, "%s",
-			       reading->idle_patterns.text);
-	roster_compare(reading->roster, &reading->fresh, reading->reply);
-	if (!reading->dry_run && !reading->task.is_abandoned)
-		reload_publish_names(reading->fresh.names, reading->state_dir);
+	act->latest = policy_hold(keeper_latest(sm->keeper));
+	act->present = policy_hold(keeper_in_force(sm->keeper));
+	act->proposal = (struct proposal){ .present = act->present,
+					   .last_read = act->last_read,
+					   .is_master = core_self(sm->core)->state == SM_MASTER,
+					   .is_forced = act->request.force,
+					   .overrides_partitions =
+						   keeper_overrides(sm->keeper, ITEM_PARTITIONS) };
 }
 
-static json_t *conclude(struct manager *sm, const struct report *report, bool dry_run,
-			json_t *reply)
+static void fail(struct transaction *act, const char *why)
 {
-	json_object_set_new(reply, "errors", lines_of(report, LOG_ERR));
-	json_object_set_new(reply, "warnings", lines_of(report, LOG_WARNING));
-	if (!dry_run)
-		announce(sm, report, reply);
+	report_add(&act->report, LOG_ERR, (struct place){ 0 }, "%s", why);
+}
+
+static void propose_earlier(struct transaction *act)
+{
+	struct error err = {
+		"this weftd has no say in the policy while its master is of another kind; see weft status"
+	};
+	struct policy *earlier =
+		act->present ? archive_read(act->state_dir, act->request.generation, &err) : NULL;
+
+	if (earlier)
+		act->proposal.patch = proposal_revert(act->present, earlier);
+	else
+		fail(act, err.text);
+	policy_release(earlier);
+}
+
+static void propose_files(struct transaction *act)
+{
+	if (act->request.source == FROM_START) {
+		act->named = json_incref(act->running);
+	} else if (!config_load(&act->fresh, &act->report)) {
+		act->named = items_named_by(&act->fresh);
+		act->proposal.running = act->running;
+		act->proposal.settings = &act->fresh.own;
+	}
+	act->proposal.named = act->named;
+	if (act->named && act->present)
+		proposal_make(&act->proposal, &act->report);
+}
+
+static void review_memberships(struct transaction *act, const struct subnet_settings *settings)
+{
+	json_t *warnings = roster_check(act->roster, settings), *warning;
+	struct line withdrawn = roster_compare(act->roster, settings, act->reply);
+	size_t i;
+
+	json_array_foreach(warnings, i, warning)
+		report_warning(&act->report, (struct place){ 0 }, "%s", json_string_value(warning));
+	json_decref(warnings);
+	if (act->report.errors || !act->present || act->request.force)
+		return;
+	if (act->proposal.must_change_nobody && json_number_of(act->reply, "membership_count"))
+		proposal_refuse_partitions(
+			"this host's partitions file is not what the fabric was found with, so more than your edit might change; see weft reload --dry-run",
+			&act->report);
+	else if (withdrawn.text[0] && json_object_size(act->proposal.patch))
+		report_add(&act->report, LOG_ERR, (struct place){ 0 },
+			   "this would withdraw %s. If that is meant, run %s --force",
+			   withdrawn.text,
+			   act->request.source == FROM_HISTORY ? "it again with" : "weft reload");
+}
+
+static void work(void *arg)
+{
+	struct transaction *act = arg;
+	struct error err;
+
+	if (act->request.source == FROM_HISTORY)
+		propose_earlier(act);
+	else
+		propose_files(act);
+	if (json_object_size(act->proposal.patch)) {
+		act->target = policy_derive(act->present, act->proposal.patch,
+					    &(struct policy_author){ 0 }, &err);
+		if (!act->target)
+			fail(act, err.text);
+	} else if (act->proposal.patch) {
+		act->target = policy_hold(act->present);
+	}
+	if (act->target) {
+		review_memberships(act, act->target->settings);
+	} else if (!act->report.errors && act->request.source == FROM_FILES) {
+		review_memberships(act, &act->fresh.own);
+		if (!act->has_policy && !act->request.dry_run && !act->task.is_abandoned)
+			reload_publish_names(act->fresh.own.names, act->state_dir);
+	}
+}
+
+static json_t *conclude(struct manager *sm, const struct reload_request *request,
+			const struct report *report, json_t *reply)
+{
+	if (request->source == FROM_START) {
+		sm->reload->start = START_CHECKED;
+		core_post(sm->core, CHANGE_ROUND_DUE);
+	}
+	return reload_conclude(sm, request, report, reply);
+}
+
+static json_t *commit(struct transaction *act)
+{
+	if (!act->report.errors && !act->request.dry_run && act->request.source == FROM_FILES)
+		commit_files(act);
+	return conclude(act->sm, &act->request, &act->report, json_incref(act->reply));
+}
+
+static void on_edited(json_t *outcome, void *arg)
+{
+	struct transaction *act = arg;
+
+	if (json_object_get(outcome, "error"))
+		fail(act, json_text_of(outcome, "error"));
+	else
+		json_object_update(act->reply, outcome);
+	json_decref(outcome);
+	task_queue_finish(act->sm->reload->queue, commit(act));
+}
+
+/* Returns whether on_edited() is to follow. */
+static bool edit_policy(struct transaction *act)
+{
+	struct policy_edit edit = { .rank = RANK_ACT,
+				    .who = act->request.who,
+				    .base = act->latest,
+				    .is_forced = act->request.force ||
+						 act->request.source == FROM_HISTORY };
+	json_t *note = act->proposal.now_read ? files_note(act->sm, act->proposal.now_read) : NULL;
+	struct deferred_reply *reply;
+	struct error err;
+
+	if (!json_object_size(act->proposal.patch)) {
+		if (note)
+			keeper_set_note(act->sm->keeper, NOTE_FILES, note);
+		return false;
+	}
+	if (act->request.source == FROM_HISTORY)
+		line_format(&edit.what, "a return to generation %" PRIu64, act->request.generation);
+	else
+		line_format(&edit.what, "%s",
+			    act->request.source == FROM_START ? "a start with edited files" :
+			    act->request.force		      ? "a forced reload" :
+								"a reload");
+	edit.patch = json_incref(act->proposal.patch);
+	edit.notes = json_pack("{s:o*}", NOTE_FILES, note);
+	reply = keeper_edit(act->sm->keeper, &edit, &err);
+	if (reply)
+		*reply = (struct deferred_reply){ on_edited, act };
+	else
+		fail(act, err.text);
 	return reply;
+}
+
+static void describe(struct transaction *act)
+{
+	const struct manager *sm = act->sm;
+	bool has_files = act->request.source == FROM_FILES;
+	const struct subnet_settings *before =
+		act->target ? act->present->settings : &sm->config->own;
+	const struct subnet_settings *after = act->target ? act->target->settings : &act->fresh.own;
+
+	reload_describe_changes(has_files ? sm->config : NULL, &act->fresh, before, after,
+				act->reply);
+	if (json_object_get(act->proposal.patch, POLICY_DRAINS))
+		json_array_append_new(json_object_get(act->reply, "changed"),
+				      json_string(POLICY_DRAINS));
+	if (before->qos && !after->qos)
+		report_warning(
+			&act->report, (struct place){ 0 },
+			"without qos, ports keep the VLs and arbitration that they have; for the defaults, reload with \"qos TRUE\" and no qos_ keys");
+	if (!act->target && keeper_doubt(sm->keeper) == DOUBT_FOREIGN &&
+	    json_object_size(act->named))
+		report_warning(
+			&act->report, (struct place){ 0 },
+			"the master does not share its policy, so a takeover keeps what the fabric holds; to apply these files instead, run weft reload --force after it");
 }
 
 static json_t *finish(struct task *task, struct manager *sm)
 {
-	struct file_reading *reading = container_of(task, struct file_reading, task);
-	struct report *report = &reading->report;
-	json_t *reply = reading->reply;
+	struct transaction *act = container_of(task, struct transaction, task);
+	bool has_files = act->request.source == FROM_FILES;
 	struct error err;
 
-	reading->reply = NULL;
-	if (report->errors)
-		return conclude(sm, report, reading->dry_run, reply);
-	describe_changes(sm, &reading->fresh, reply);
-	if (sm->config->qos && !reading->fresh.qos)
-		report_warning(
-			report, (struct place){ 0 },
-			"without qos, ports keep the VLs and arbitration that they have; for the defaults, reload with \"qos TRUE\" and no qos_ keys");
-	if (!reading->dry_run && commit(sm, &reading->fresh, &err))
-		report_add(report, LOG_ERR, (struct place){ 0 }, "the keys cannot be stored: %s",
-			   err.text);
-	if (!reading->dry_run && !report->errors)
-		sm->reload->idle_patterns = reading->idle_patterns;
-	return conclude(sm, report, reading->dry_run, reply);
+	if (act->target || (has_files && !act->report.errors))
+		describe(act);
+	if (act->report.errors || act->request.dry_run)
+		return commit(act);
+	if (has_files && keys_store(sm->subnet, &act->fresh, &err))
+		report_add(&act->report, LOG_ERR, (struct place){ 0 },
+			   "the keys cannot be stored: %s", err.text);
+	else if (edit_policy(act))
+		return NULL;
+	return commit(act);
 }
 
 static json_t *time_out(struct manager *sm, const struct task *task, unsigned seconds)
@@ -217,67 +333,74 @@ static json_t *time_out(struct manager *sm, const struct task *task, unsigned se
 	report_add(&report, LOG_ERR, (struct place){ 0 },
 		   "the files were not read within %u s; check that their file systems respond",
 		   seconds);
-	reply = conclude(sm, &report, ((const struct file_reading *)task)->dry_run, json_object());
+	reply = conclude(sm, &((const struct transaction *)task)->request, &report, json_object());
 	report_clear(&report);
 	return reply;
 }
 
 static void release(void *arg)
 {
-	struct file_reading *reading = arg;
+	struct transaction *act = arg;
 
-	if (reading->roster)
-		config_free(&reading->fresh);
-	roster_free(reading->roster);
-	report_clear(&reading->report);
-	json_decref(reading->reply);
-	free(reading->state_dir);
-	free(reading);
+	if (act->roster)
+		config_free(&act->fresh);
+	roster_free(act->roster);
+	policy_release(act->latest);
+	policy_release(act->present);
+	policy_release(act->target);
+	report_clear(&act->report);
+	json_decref(act->named);
+	json_decref(act->running);
+	json_decref(act->last_read);
+	json_decref(act->proposal.patch);
+	json_decref(act->proposal.now_read);
+	json_decref(act->reply);
+	free(act->state_dir);
+	free(act);
 }
 
-struct deferred_reply *reload_begin(struct manager *sm, bool dry_run, struct error *err)
+struct deferred_reply *reload_begin(struct manager *sm, const struct reload_request *request,
+				    struct error *err)
 {
-	static const struct task_kind kind = { prepare, read_files, finish, time_out, release };
-	struct file_reading *reading = xcalloc(1, sizeof(*reading));
+	static const struct task_kind kind = { prepare, work, finish, time_out, release };
+	struct transaction *act = xcalloc(1, sizeof(*act));
 
-	reading->task.kind = &kind;
-	reading->dry_run = dry_run;
-	return task_queue_add(sm->reload->readings, &reading->task, err);
+	act->task.kind = &kind;
+	act->request = *request;
+	act->sm = sm;
+	return task_queue_add(sm->reload->queue, &act->task, err);
 }
 
 void manager_reload(struct manager *sm)
 {
 	struct error err;
 
-	if (!reload_begin(sm, false, &err))
+	if (!reload_begin(sm, &(struct reload_request){ .who = { "SIGHUP" } }, &err))
 		log_warning("not reloading: %s", err.text);
 }
 
-/* While ports are far from done, the count may be short, since finding it takes too long. */
-json_t *reload_progress(struct manager *sm)
+static bool has_edits(const struct manager *sm)
 {
-	json_t *pending = json_array();
-	bool is_managing = core_may_write(sm->core) && subnet_fabric(sm->subnet)->sm_port &&
-			   managed(subnet_fabric(sm->subnet)->sm_port->node);
-	uint64_t began = work_steps;
-	size_t count = 0;
+	for_each_item(item) if (items_get(sm->reload->named, item) &&
+				!json_equal(items_get(sm->reload->named, item),
+					    items_get(last_read(sm), item))) return true;
+	return false;
+}
 
-	for_each_node(node, subnet_fabric(sm->subnet)) {
-		if (work_slice_is_over(began))
-			break;
-		for_each_port(port, node) {
-			if (!port_lacks_settings(port) || count++ >= PENDING_LISTED)
-				continue;
-			json_array_append_new(pending,
-					      json_pack("{s:o, s:o, s:i, s:b}", "name",
-							json_line(node->name), "node_guid",
-							json_guid(node->guid), "port", port->num,
-							"answering", !discovery_is_failing(node)));
-		}
-	}
-	return json_pack("{s:s, s:b, s:I, s:o}", "state", sm_state_name(core_self(sm->core)->state),
-			 "applied",
-			 is_managing && !count && !work_slice_is_over(began) &&
-				 routes_are_idle(sm->routes),
-			 "pending_count", (json_int_t)count, "pending", pending);
+bool reload_settle(struct manager *sm)
+{
+	struct reload *reload = sm->reload;
+	struct error unused;
+
+	if (reload->start != START_UNCHECKED)
+		return reload->start == START_CHECKED;
+	reload->start = START_CHECKED;
+	if (is_bystander(sm))
+		keeper_set_note(sm->keeper, NOTE_FILES, files_note(sm, reload->named));
+	else if (has_edits(sm))
+		reload->start = reload_begin(sm, &(struct reload_request){ .source = FROM_START },
+					     &unused) ?
+					START_CHECKING :
+					START_UNCHECKED;
+	return reload->start != START_CHECKING;
 }

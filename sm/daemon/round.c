@@ -1,13 +1,14 @@
 /*
  * The daemon's main loop. A round follows each change in the fabric or among the managers:
  *
- *   discovery, traps -> the election -> LIDs -> CHANGE_LIDS_ASSIGNED
+ *   discovery, traps -> the election -> the policy -> LIDs -> CHANGE_LIDS_ASSIGNED
  *
  * On that change ports/, unicast/, multicast/ and sa/ each compare what is with what should be, and
  * write the difference. So it is always safe to run one more round.
  */
 #include "sm/daemon/private.h"
 
+#include "sm/daemon/reload.h"
 #include "util/alloc.h"
 
 struct round {
@@ -31,7 +32,7 @@ static void run_round(void *arg)
 		return;
 	}
 	round->has_news |= !is_whole; /* so that the end of discovery brings us back */
-	if (ha_hold_election(sm->ha) && is_whole) {
+	if (ha_hold_election(sm->ha) && is_whole && ha_settle_policy(sm->ha) && reload_settle(sm)) {
 		if (round->has_news && core_may_write(sm->core))
 			subnet_manage_new_nodes(sm->subnet);
 		round->has_news = false;

@@ -14,6 +14,7 @@ struct task_queue {
 	struct manager *sm;
 	STAILQ_HEAD(, task) tasks;
 	unsigned count;
+	bool is_running; /* from the first task's prepare to its reply */
 	struct job *job;
 	struct timer deadline;
 	uint64_t began;
@@ -55,15 +56,25 @@ static void release_turn(void *arg)
 
 static void run_next(struct task_queue *queue);
 
+void task_queue_finish(struct task_queue *queue, json_t *reply)
+{
+	struct task *task = answer_first(queue, reply);
+
+	task->kind->release(task);
+	run_next(queue);
+}
+
 static void on_done(void *arg)
 {
-	struct task_queue *queue = ((struct turn *)arg)->queue;
-	struct task *task = STAILQ_FIRST(&queue->tasks);
+	struct turn turn = *(struct turn *)arg;
+	json_t *reply;
 
-	answer_first(queue, task->kind->finish(task, queue->sm));
-	queue->job = NULL;
-	release_turn(arg);
-	run_next(queue);
+	free(arg);
+	turn.queue->job = NULL;
+	timer_stop(&turn.queue->deadline);
+	reply = turn.task->kind->finish(turn.task, turn.queue->sm);
+	if (reply)
+		task_queue_finish(turn.queue, reply);
 }
 
 static void run_next(struct task_queue *queue)
@@ -71,9 +82,11 @@ static void run_next(struct task_queue *queue)
 	struct task *task = STAILQ_FIRST(&queue->tasks);
 
 	timer_stop(&queue->deadline);
+	queue->is_running = task;
 	if (!task)
 		return;
-	task->kind->prepare(task, queue->sm);
+	if (task->kind->prepare)
+		task->kind->prepare(task, queue->sm);
 	queue->began = loop_now(queue->sm->core->loop);
 	queue->job = job_start(queue->sm->core->loop, work, on_done,
 			       xmemdup(&(struct turn){ queue, task }, sizeof(struct turn)));
@@ -137,7 +150,7 @@ struct deferred_reply *task_queue_add(struct task_queue *queue, struct task *tas
 	}
 	STAILQ_INSERT_TAIL(&queue->tasks, task, link);
 	queue->count++;
-	if (!queue->job)
+	if (!queue->is_running)
 		run_next(queue);
 	else if (timer_pending(&queue->deadline))
 		timer_start_within(&queue->deadline, AWAITED_PATIENCE);

@@ -12,10 +12,10 @@ struct task;
 struct task_queue;
 
 struct task_kind {
-	/* On the loop, when its turn has come: takes all that work needs. */
+	/* On the loop, when its turn has come: takes all that work needs. May be NULL. */
 	void (*prepare)(struct task *task, struct manager *sm);
 	void (*work)(void *task);
-	/* On the loop. Returns the reply. */
+	/* On the loop. Returns the reply, or NULL if task_queue_finish() will give it. */
 	json_t *(*finish)(struct task *task, struct manager *sm);
 	/* In its place, if work has taken too long. That may still be running. May be NULL. */
 	json_t *(*time_out)(struct manager *sm, const struct task *task, unsigned seconds);
@@ -37,6 +37,9 @@ void task_queue_destroy(struct task_queue *queue);
 /* Takes @task over. Returns NULL, with the reason, if too many are waiting. */
 struct deferred_reply *task_queue_add(struct task_queue *queue, struct task *task,
 				      struct error *err);
+
+/* Ends the task whose finish has returned NULL, and releases it. */
+void task_queue_finish(struct task_queue *queue, json_t *reply);
 
 bool task_queue_is_empty(const struct task_queue *queue);
 

@@ -5,9 +5,10 @@
 #ifndef SM_HA_HA_H
 #define SM_HA_HA_H
 
+#include "sm/policy/keeper.h"
 #include "sm/sa/sa.h"
 
-struct ha *ha_create(struct core *core, struct subnet *subnet, struct ports *ports,
+struct ha *ha_create(struct core *core, struct subnet *subnet, struct keeper *keeper,
 		     struct routes *routes, struct sa *sa);
 void ha_destroy(struct ha *ha);
 
@@ -19,6 +20,16 @@ void stall_check(struct ha *ha);
  * model. Returns whether the role is settled, so that a master may act on this model.
  */
 bool ha_hold_election(struct ha *ha);
+
+/*
+ * Call it once the role is settled and the model whole. Returns whether this manager has the newest
+ * policy in reach, and as master has kept what it should of the live fabric. If not, that is under
+ * way, and its end leads to a round.
+ */
+bool ha_settle_policy(struct ha *ha);
+
+/* What a takeover would put in force, if that is known and not the policy; or else NULL. */
+const struct subnet_settings *ha_live_settings(const struct ha *ha);
 
 /* Answers a Get or Set of SMInfo. */
 void ha_answer(struct ha *ha, const struct mad_message *request);

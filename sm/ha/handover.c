@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "sm/ha/replication/replica.h"
-#include "sm/ports/pkeys.h"
+#include "sm/ha/takeover/takeover.h"
 #include "sm/subnet/keys.h"
 #include "util/alloc.h"
 
@@ -128,9 +128,9 @@ void handover_give(struct handover *handover, struct peer *target)
 	send_errand(&handover->giving, target, SM_CONTROL_HANDOVER, SM_MASTER);
 }
 
-bool handover_is_target(const struct handover *handover, const struct peer *peer)
+bool handover_is_target(const struct handover *handover, uint64_t guid)
 {
-	return handover->target == peer->info.guid;
+	return handover->target && handover->target == guid;
 }
 
 void handover_acknowledge(struct handover *handover)
@@ -191,7 +191,7 @@ static void take_over(struct handover *handover, uint64_t from)
 	handover->owes_acknowledge = true;
 	/* A handover can come before there was time to stand by. */
 	if (!was_master)
-		pkeys_note_standby(ha->ports);
+		takeover_note_master(ha->takeover, peer);
 	if (peer)
 		role_enter(ha, ROLE_MASTER_ELECT, peer, "the subnet manager on %s has handed over",
 			   peer_label(peer).text);
@@ -242,10 +242,15 @@ static const char *obey(struct handover *handover, uint32_t control, const struc
 static void reply(struct ha *ha, const struct mad_message *request, uint16_t status)
 {
 	struct sm_info self = stall_self_for_others(ha);
-	uint8_t data[SMP_DATA_SIZE];
+	uint8_t data[SMP_DATA_SIZE] = { 0 };
 
+	/* Such a master hands over to any better standby that it sees. */
+	if (ha->holds_back && self.state == SM_STANDBY && !exchange_is_stamped(request))
+		self.state = SM_NOT_ACTIVE;
 	/* The key goes to anyone: OpenSM asks without one, and ignores those that hide theirs. */
 	sm_info_encode(&self, data);
+	if (exchange_is_stamped(request))
+		exchange_stamp_answer(ha->exchange, request, data);
 	mad_endpoint_reply(ha->core->endpoint, request, status, data);
 }
 
@@ -310,6 +315,11 @@ void ha_answer(struct ha *ha, const struct mad_message *request)
 		return;
 	stall_check(ha);
 	sm_info_decode(smp_payload(request), &sender);
+	if (!is_set && request->header.modifier & EXCHANGE_READ) {
+		exchange_answer_read(ha->exchange, request, &sender);
+		return;
+	}
+	exchange_note_poll(ha->exchange, request, sender.guid);
 	if (is_set)
 		refusal = obey(handover, request->header.modifier, &sender);
 	else if (!sender.guid && hold_for_newcomer(handover, request))

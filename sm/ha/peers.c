@@ -36,8 +36,10 @@ static void drop_peer(struct peers *peers, struct peer *peer)
 {
 	cancel_poll(peer);
 	replica_forget_peer(peers->ha->replica, peer);
+	exchange_forget_peer(peers->ha->exchange, peer);
 	TAILQ_REMOVE(&peers->list, peer, link);
 	free(peer);
+	keeper_note_progress(peers->ha->keeper);
 }
 
 void peers_destroy(struct peers *peers)
@@ -249,6 +251,7 @@ static void note_answer(struct peer *peer, const void *wire)
 	peer->info.activity = info.activity;
 	peer->info.priority = info.priority;
 	peer->info.state = info.state <= SM_MASTER ? info.state : SM_NOT_ACTIVE;
+	exchange_note_answer(ha->exchange, peer, wire);
 }
 
 static void on_poll(const struct smp_request *request, const struct smp_reply *reply)
@@ -267,8 +270,14 @@ static void on_poll(const struct smp_request *request, const struct smp_reply *r
 		note_silence(peer);
 	else
 		note_gone(peer);
-	if (before.awaited || peer->presence != before.presence || peer->trust != before.trust ||
-	    peer->info.state != before.info.state || peer->info.priority != before.info.priority)
+	if (peer->presence != before.presence)
+		keeper_note_progress(peer->ha->keeper);
+	if (peer->has_news)
+		peer_poll_soon(peer);
+	if (before.awaited || peer->stamp.id != before.stamp.id ||
+	    peer->stamp.flags != before.stamp.flags || peer->presence != before.presence ||
+	    peer->trust != before.trust || peer->info.state != before.info.state ||
+	    peer->info.priority != before.info.priority)
 		core_post(peer->ha->core, CHANGE_ROUND_DUE);
 }
 
@@ -297,8 +306,16 @@ static void poll_peer(struct peer *peer)
 	/* It says who asks, which makes up for a lost trap. Not the key: anyone can set IsSM. */
 	self.sm_key = 0;
 	sm_info_encode(&self, request.data);
+	exchange_stamp_poll(peer->ha->exchange, request.data);
+	peer->has_news = false;
 	peer->asked_at = loop_now(peer->ha->core->loop);
 	peer->poll = smp_submit(peer->ha->peers->queue, &request);
+}
+
+void peer_poll_soon(struct peer *peer)
+{
+	peer->has_news = true;
+	poll_peer(peer);
 }
 
 static void lose_patience(struct peer *peer, uint64_t now)

@@ -9,6 +9,7 @@
 
 #include "sm/ha/election.h"
 #include "sm/ha/ha.h"
+#include "sm/ha/replication/exchange.h"
 
 enum presence {
 	PEER_UNASKED,
@@ -30,7 +31,9 @@ struct peer {
 	struct sm_info info; /* without its key */
 	enum presence presence;
 	enum trust trust;
+	struct stamp stamp;
 	bool is_weft;
+	bool has_news; /* since the poll that is under way was sent */
 	bool has_last_chance;
 	bool was_out_of_reach; /* when the model was last whole */
 	bool awaited;	       /* no decision is taken until it has answered, or failed to */
@@ -68,6 +71,9 @@ void peers_refresh(struct peers *peers);
 /* Polls those that are due, and gives up on those whose time is over. */
 void peers_tick(struct peers *peers);
 
+/* Polls it now, or else once the present poll has ended. */
+void peer_poll_soon(struct peer *peer);
+
 /* Asks it again. The next decision waits for it. */
 void peer_await(struct peer *peer);
 /* The same for all that answer. One that was not active may only have been yielding. */
@@ -86,7 +92,7 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour);
 struct ballot peers_ballot(struct peers *peers);
 
 /* Those that answer, whether they count or not. The list lasts until the next call. */
-size_t peers_describe(void *peers, const struct sm_info **others);
+size_t peers_describe(void *arg, const struct sm_info **others);
 
 size_t peers_count(const struct peers *peers);
 struct peer *peers_find(const struct peers *peers, uint64_t guid);

@@ -2,6 +2,7 @@
 #include "sm/ha/role.h"
 
 #include "sm/ha/replication/replica.h"
+#include "sm/ha/takeover/takeover.h"
 #include "util/json.h"
 
 /* An older copy is worth a warning. That of a master other than Weft is renewed less often. */
@@ -36,6 +37,11 @@ static json_t *describe_peer(struct peer *peer, json_t *status)
 			"the subnet manager on %s does not answer; check that it is not stuck, and that both have the same m_key",
 			peer_label(peer).text);
 	}
+	if (answering && peer->stamp.is_present && !peer->stamp.is_signed)
+		status_warn(
+			status,
+			"the policy of the weftd on %s is ignored, because it has another m_key",
+			peer_label(peer).text);
 	if (copies && copy.differences[0]) {
 		status_warn(status, "the standby on %s is configured differently: %s",
 			    peer_label(peer).text, copy.differences);
@@ -161,6 +167,7 @@ static json_t *set_priority(void *arg, const json_t *request, struct error *err)
 		error_format(err, "this weftd is stopping");
 		return NULL;
 	}
+	takeover_consent(ha->takeover);
 	role_set_priority(ha, priority);
 	return json_pack("{s:i, s:i}", "priority", core_self(ha->core)->priority, "previous",
 			 previous);

@@ -4,7 +4,8 @@
 #include <stdarg.h>
 
 #include "sm/ha/replication/replica.h"
-#include "sm/ports/pkeys.h"
+#include "sm/ha/takeover/takeover.h"
+#include "sm/subnet/keys.h"
 #include "sm/unicast/routes.h"
 #include "util/alloc.h"
 
@@ -49,8 +50,6 @@ void role_enter(struct ha *ha, enum role role, const struct peer *cause, const c
 	va_start(args, format);
 	vsnprintf(why, sizeof(why), format, args);
 	va_end(args);
-	if (role == ROLE_STANDBY)
-		pkeys_note_standby(ha->ports);
 	ha->claimed = 0;
 	journal(ha->core, LOG_INFO, "state",
 		cause ? fabric_find_port(subnet_fabric(ha->subnet), cause->info.guid) : NULL, NULL,
@@ -123,7 +122,9 @@ static bool follow(struct ha *ha, struct verdict verdict)
 		handover_give(ha->handover, cause);
 	if (!is_managing || !was_writing)
 		enter_by_verdict(ha, verdict.state, cause);
-	note_claim(ha, verdict.claim ? cause : NULL);
+	ha->holds_back = verdict.claim && verdict.state != SM_MASTER &&
+			 takeover_holds_back(ha->takeover, cause);
+	note_claim(ha, verdict.claim && !ha->holds_back ? cause : NULL);
 	ha->stalled = false;
 	if (cause)
 		note_overwritten(ha);
@@ -179,7 +180,10 @@ static bool hold_election(struct ha *ha, bool whole)
 		return false;
 	replica_follow(ha->replica, is_candidate ? master : NULL);
 	note_master(ha);
-	ballot.warming = replica_is_warming(ha->replica);
+	if (is_candidate && master)
+		takeover_note_master(ha->takeover, master);
+	ballot.warming =
+		replica_is_warming(ha->replica) || takeover_is_warming(ha->takeover, master);
 	ballot.overdue = ha->overdue;
 	stall_fill_ballot(ha, &ballot);
 	is_settled = follow(ha, election_decide(&ballot));
@@ -196,7 +200,11 @@ static void wait_for_company(struct ha *ha)
 
 	if (core_self(ha->core)->state != SM_NOT_ACTIVE)
 		role_enter(ha, ROLE_DISCOVERING, NULL, "the local port has no neighbour");
-	replica_follow(ha->replica, NULL);
+	takeover_note_absence(ha->takeover);
+	if (keys_need_cables(ha->subnet))
+		replica_ask_for_cables(ha->replica);
+	else
+		replica_follow(ha->replica, NULL);
 	if (was_writing)
 		subnet_rediscover(ha->subnet);
 }
@@ -206,6 +214,8 @@ static void take_stock(struct ha *ha)
 	if (!ha->asked_all) {
 		ha->asked_all = true;
 		ha->discovered_at = loop_now(ha->core->loop);
+		if (subnet_fabric(ha->subnet)->sm_port)
+			keeper_set_name(ha->keeper, subnet_fabric(ha->subnet)->sm_port->node->name);
 		peers_ask_by_new_routes(ha->peers);
 	}
 	peers_refresh(ha->peers);
@@ -228,6 +238,17 @@ bool ha_hold_election(struct ha *ha)
 	return !peers_are_awaited(ha->peers) &&
 	       (whole || core_may_write(ha->core) || core_self(ha->core)->state == SM_STANDBY) &&
 	       hold_election(ha, whole);
+}
+
+bool ha_settle_policy(struct ha *ha)
+{
+	exchange_review(ha->exchange);
+	return !exchange_is_pending(ha->exchange) && takeover_settle(ha->takeover);
+}
+
+const struct subnet_settings *ha_live_settings(const struct ha *ha)
+{
+	return takeover_live_settings(ha->takeover);
 }
 
 static void refresh_model(struct ha *ha, uint64_t now)
@@ -261,9 +282,11 @@ static void tick(void *arg)
 	}
 	peers_tick(ha->peers);
 	replica_tick(ha->replica);
+	exchange_review(ha->exchange);
 	note_master(ha);
 	press_claim(ha);
 	refresh_model(ha, now);
+	takeover_tick(ha->takeover);
 }
 
 static void forget(struct ha *ha)
@@ -287,6 +310,12 @@ static void reconfigured(struct ha *ha)
 	core_post(ha->core, CHANGE_ROUND_DUE);
 }
 
+static void follow_policy(struct ha *ha)
+{
+	exchange_review(ha->exchange);
+	core_post(ha->core, CHANGE_ROUND_DUE);
+}
+
 static void on_change(void *self, const struct change *change)
 {
 	if (change->kind == CHANGE_FOREIGN_WRITE)
@@ -297,13 +326,15 @@ static void on_change(void *self, const struct change *change)
 		replica_note_writing(((struct ha *)self)->replica);
 	else if (change->kind == CHANGE_CONFIG)
 		reconfigured(self);
+	else if (change->kind == CHANGE_POLICY_STORED)
+		follow_policy(self);
 }
 
 static bool is_busy(void *arg)
 {
 	const struct ha *ha = arg;
 
-	return peers_are_awaited(ha->peers);
+	return peers_are_awaited(ha->peers) || exchange_is_pending(ha->exchange);
 }
 
 static void find_problems(void *arg, struct problem_search *search)
@@ -321,7 +352,7 @@ size_t ha_count_others(const struct ha *ha)
 	return peers_count(ha->peers);
 }
 
-struct ha *ha_create(struct core *core, struct subnet *subnet, struct ports *ports,
+struct ha *ha_create(struct core *core, struct subnet *subnet, struct keeper *keeper,
 		     struct routes *routes, struct sa *sa)
 {
 	static const struct subsystem subsystem = { .on_change = on_change,
@@ -332,10 +363,11 @@ struct ha *ha_create(struct core *core, struct subnet *subnet, struct ports *por
 	struct ha *ha = xmalloc(sizeof(*ha));
 
 	*ha = (struct ha){
-		.core = core, .subnet = subnet, .ports = ports, .routes = routes, .sa = sa
+		.core = core, .subnet = subnet, .keeper = keeper, .routes = routes, .sa = sa
 	};
 	ha->peers = peers_create(ha);
 	ha->replica = replica_create(ha);
+	ha->exchange = exchange_create(ha);
 	ha->settings = settings_create(ha);
 	ha->handover = handover_create(ha);
 	ha->own_port = smp_queue_create(core->smps, SMP_QUEUE_URGENT);
@@ -348,14 +380,17 @@ struct ha *ha_create(struct core *core, struct subnet *subnet, struct ports *por
 	smp_client_guard_writes(core->smps, stall_guard_write, ha);
 	sa_set_managers(sa, peers_describe, ha->peers);
 	core_register(core, &subsystem, ha);
+	ha->takeover = takeover_create(ha);
 	return ha;
 }
 
 void ha_destroy(struct ha *ha)
 {
+	takeover_destroy(ha->takeover);
 	handover_destroy(ha->handover);
 	peers_destroy(ha->peers);
 	replica_destroy(ha->replica);
+	exchange_destroy(ha->exchange);
 	smp_queue_destroy(ha->own_port);
 	timer_stop(&ha->tick);
 	free(ha->settings);

@@ -6,7 +6,8 @@
  *   role.c      acts on that, after each change and on a clock
  *   stall.c     what it does after not having run
  *   handover.c  SMInfo requests, received and sent; the clean stop
- *   replication/ the standby's copy of the master's state
+ *   replication/ the standby's copy of the master's state, and the exchange of policies
+ *   takeover/   what a new master would change, and what it keeps of the live fabric
  *   settings.c  whether a standby is configured as its master is
  *   report.c    weft status and weft priority
  */
@@ -24,11 +25,13 @@
 struct ha {
 	struct core *core;
 	struct subnet *subnet;
-	struct ports *ports;
+	struct keeper *keeper;
 	struct routes *routes;
 	struct sa *sa;
 	struct peers *peers;
 	struct replica *replica;
+	struct exchange *exchange;
+	struct takeover *takeover;
 	struct settings *settings;
 	struct handover *handover;
 	struct smp_queue *own_port;
@@ -48,6 +51,7 @@ struct ha {
 	bool overwritten;      /* another manager may have written since this discovery began */
 	bool checked_own_port; /* for such writes, once this discovery was whole */
 	bool outdated;	       /* the master has said that the fabric changed */
+	bool holds_back;       /* it outranks a master that it must not displace unasked */
 	bool stalled;	       /* it was frozen, and has not yet seen who is master */
 	bool checking_port;    /* its own, after a short stall; writes wait */
 	bool has_no_relief; /* in this vacancy, so it stands for election though it is unsteady */
@@ -67,15 +71,15 @@ void stall_note_tick(struct ha *ha);
 void stall_fill_ballot(struct ha *ha, struct ballot *ballot);
 /* A manager that yields says that it is not active, so that no other waits for it. */
 struct sm_info stall_self_for_others(struct ha *ha);
-enum smp_permission stall_guard_write(void *ha);
+enum smp_permission stall_guard_write(void *arg);
 
 /* handover.c */
 struct handover *handover_create(struct ha *ha);
 void handover_destroy(struct handover *handover);
 /* Tells @target that it is master now. Call it while we still are. */
 void handover_give(struct handover *handover, struct peer *target);
-/* Whether we have handed over to @peer, and it has not acknowledged that yet. */
-bool handover_is_target(const struct handover *handover, const struct peer *peer);
+/* Whether we have handed over to @guid, and it has not acknowledged that yet. */
+bool handover_is_target(const struct handover *handover, uint64_t guid);
 /* The handover target is reading our state, so a clean stop waits for it a little longer. */
 void handover_note_progress(struct handover *handover);
 /* Sends the Acknowledge that is owed, if any, once we have the old master's state. */
@@ -89,11 +93,12 @@ void handover_claim(struct handover *handover, const struct peer *master);
 struct settings *settings_create(struct ha *ha);
 /* The configuration has new values. */
 void settings_note_reload(struct ha *ha);
-/* Where we differ from the master whose settings were last imported, such as "lmc, qos"; or "". */
+/* Where we differ from the master whose settings were last imported, such as "max_op_vls"; or "".
+ */
 const char *config_differences(const struct ha *ha);
 
 /* report.c */
-void role_describe(void *self, json_t *status);
+void role_describe(void *arg, json_t *status);
 extern const struct control_command role_commands[];
 
 #endif

@@ -1,38 +1,39 @@
-/* Lets a standby tell whether its configuration would give the fabric that its master's gives. */
+/*
+ * Lets a standby tell whether its own settings are its master's. Digests of the policy are sent
+ * too, because a standby of release 0.1.0 goes by them.
+ */
 #include "sm/ha/role.h"
 
 #include "mad/keyring.h"
 #include "sm/config/options.h"
 #include "sm/config/qos_policy.h"
-#include "sm/ports/pkeys.h"
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/pack.h"
 
-/* The partitions that ports have, which after a takeover may not be those of the file. */
 #define IN_FORCE "partitions in force"
 
-static uint64_t groups_digest(const struct sm_config *config)
+static uint64_t groups_digest(const struct core *core)
 {
-	return partitions_group_digest(config->partitions);
+	return partitions_group_digest(core->policy->partitions);
 }
 
-static uint64_t members_digest(const struct sm_config *config)
+static uint64_t members_digest(const struct core *core)
 {
-	return config->partitions->digest;
+	return core->policy->partitions->digest;
 }
 
-static uint64_t policy_digest(const struct sm_config *config)
+static uint64_t policy_digest(const struct core *core)
 {
-	return qos_policy_digest(config->qos_policy);
+	return qos_policy_digest(core->policy->qos_policy);
 }
 
-static uint64_t tables_digest(const struct sm_config *config)
+static uint64_t tables_digest(const struct core *core)
 {
 	uint64_t digest = 0;
 
-	for (const struct qos_tables *tables = config->qos_tables;
-	     config->qos && tables < config->qos_tables + QOS_TARGETS; tables++) {
+	for (const struct qos_tables *tables = core->policy->qos_tables;
+	     core->policy->qos && tables < core->policy->qos_tables + QOS_TARGETS; tables++) {
 		digest = hash_number(digest, tables->high_limit);
 		digest = hash_bytes(digest, &tables->sl2vl, sizeof(tables->sl2vl));
 		digest = hash_bytes(digest, &tables->vlarb_low, sizeof(tables->vlarb_low));
@@ -41,50 +42,51 @@ static uint64_t tables_digest(const struct sm_config *config)
 	return digest;
 }
 
-static uint64_t engine_digest(const struct sm_config *config)
+static uint64_t engine_digest(const struct core *core)
 {
-	return hash_text(0, config->routing_engine ? config->routing_engine : "auto");
+	return hash_text(0, core->config->routing_engine ? core->config->routing_engine : "auto");
 }
 
-static uint64_t has_m_key(const struct sm_config *config)
+static uint64_t has_m_key(const struct core *core)
 {
-	return hash_number(0, config->m_key != 0);
+	return hash_number(0, core->config->m_key != 0);
 }
 
-static uint64_t has_secret_sa_key(const struct sm_config *config)
+static uint64_t has_secret_sa_key(const struct core *core)
 {
-	return hash_number(0, config->sa_key > KEYRING_DEFAULT_KEY);
+	return hash_number(0, core->config->sa_key > KEYRING_DEFAULT_KEY);
 }
 
 /* Those without a function are keys with a number or a truth value. None may be a secret. */
 static const struct setting {
 	const char *name;
-	uint64_t (*digest)(const struct sm_config *config);
+	uint64_t (*digest)(const struct core *core);
+	bool is_policy;
 } settings[] = {
-	{ "partitions", members_digest },
-	{ "multicast groups", groups_digest },
-	{ "QoS policy", policy_digest },
-	{ "QoS tables", tables_digest },
-	{ "routing_engine", engine_digest },
-	{ "m_key", has_m_key },
-	{ "sa_key", has_secret_sa_key },
-	{ "subnet_prefix", NULL },
-	{ "lmc", NULL },
-	{ "sm_sl", NULL },
-	{ "part_enforce", NULL },
-	{ "m_key_protection_level", NULL },
-	{ "m_key_lease_period", NULL },
-	{ "m_key_per_port", NULL },
-	{ "sa_enhanced_trust_model", NULL },
-	{ "max_op_vls", NULL },
-	{ "force_link_width", NULL },
-	{ "force_link_speed", NULL },
-	{ "force_link_speed_ext", NULL },
-	{ "subnet_timeout", NULL },
-	{ "packet_life_time", NULL },
-	{ "head_of_queue_lifetime", NULL },
-	{ "leaf_head_of_queue_lifetime", NULL },
-	{ "disable_multicast", NULL },
+	{ "partitions", members_digest, true },
+	{ "multicast groups", groups_digest, true },
+	{ "QoS policy", policy_digest, true },
+	{ "QoS tables", tables_digest, true },
+	{ "routing_engine", engine_digest, false },
+	{ "m_key", has_m_key, false },
+	{ "sa_key", has_secret_sa_key, false },
+	{ "subnet_prefix", NULL, true },
+	{ "lmc", NULL, true },
+	{ "sm_sl", NULL, true },
+	{ "part_enforce", NULL, true },
+	{ "m_key_protection_level", NULL, false },
+	{ "m_key_lease_period", NULL, false },
+	{ "m_key_per_port", NULL, false },
+	{ "sa_enhanced_trust_model", NULL, false },
+	{ "max_op_vls", NULL, false },
+	{ "force_link_width", NULL, false },
+	{ "force_link_speed", NULL, false },
+	{ "force_link_speed_ext", NULL, false },
+	{ "subnet_timeout", NULL, false },
+	{ "packet_life_time", NULL, false },
+	{ "head_of_queue_lifetime", NULL, false },
+	{ "leaf_head_of_queue_lifetime", NULL, false },
+	{ "disable_multicast", NULL, false },
 };
 
 struct settings {
@@ -94,14 +96,17 @@ struct settings {
 };
 
 /* Never 0. */
-static uint64_t own_digest(const struct sm_config *config, const struct setting *setting)
+static uint64_t own_digest(const struct core *core, const struct setting *setting)
 {
 	const struct option_row *row = option_find(setting->name);
+	const void *member;
 
 	if (setting->digest)
-		return setting->digest(config) | 1;
-	return hash_number(0, row->type == OPTION_BOOL ? *(bool *)option_member(config, row) :
-							 *(uint64_t *)option_member(config, row));
+		return setting->digest(core) | 1;
+	member = row->item ? option_of_settings(core->policy, row) :
+			     option_member(core->config, row);
+	return hash_number(0, row->type == OPTION_BOOL ? *(const bool *)member :
+							 *(const uint64_t *)member);
 }
 
 static void compare(struct ha *ha)
@@ -111,8 +116,8 @@ static void compare(struct ha *ha)
 
 	own->differences[0] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(settings) && length < sizeof(own->differences); i++)
-		if (own->master_digests[i] &&
-		    own->master_digests[i] != own_digest(ha->core->config, &settings[i]))
+		if (own->master_digests[i] && !settings[i].is_policy &&
+		    own->master_digests[i] != own_digest(ha->core, &settings[i]))
 			length += snprintf(own->differences + length,
 					   sizeof(own->differences) - length, "%s%s",
 					   length ? ", " : "", settings[i].name);
@@ -127,7 +132,7 @@ static uint64_t changes(void *arg)
 {
 	struct ha *ha = arg;
 
-	return hash_number(ha->settings->reloads, pkeys_digest(ha->ports));
+	return ha->settings->reloads;
 }
 
 static void export_settings(void *arg, struct packer *out)
@@ -136,16 +141,16 @@ static void export_settings(void *arg, struct packer *out)
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		pack_text(out, settings[i].name);
-		pack_number(out, own_digest(ha->core->config, &settings[i]), 8);
+		pack_number(out, own_digest(ha->core, &settings[i]), 8);
 	}
 	pack_text(out, IN_FORCE);
-	pack_number(out, pkeys_digest(ha->ports), 8);
+	pack_number(out, ha->core->policy->partitions->digest, 8);
 }
 
 static int import_settings(void *arg, struct unpacker *in, struct error *err)
 {
 	struct ha *ha = arg;
-	uint64_t digests[ARRAY_SIZE(settings)] = { 0 }, in_force = 0;
+	uint64_t digests[ARRAY_SIZE(settings)] = { 0 };
 
 	while (in->left && !in->failed) {
 		char name[UINT8_MAX + 1];
@@ -153,8 +158,6 @@ static int import_settings(void *arg, struct unpacker *in, struct error *err)
 
 		unpack_text(in, name, sizeof(name));
 		digest = unpack_number(in, 8);
-		if (!in->failed && !strcmp(name, IN_FORCE))
-			in_force = digest;
 		for (size_t i = 0; i < ARRAY_SIZE(settings) && !in->failed; i++)
 			if (!strcmp(name, settings[i].name))
 				digests[i] = digest;
@@ -162,7 +165,6 @@ static int import_settings(void *arg, struct unpacker *in, struct error *err)
 	if (in->failed)
 		return error_set(err, "a setting is malformed");
 	memcpy(ha->settings->master_digests, digests, sizeof(digests));
-	pkeys_inherit(ha->ports, in_force);
 	compare(ha);
 	core_post(ha->core, CHANGE_STATUS);
 	return 0;

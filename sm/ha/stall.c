@@ -10,6 +10,7 @@
 
 #include "mad/wire.h"
 #include "sm/ha/replication/replica.h"
+#include "sm/ha/takeover/takeover.h"
 
 /*
  * After a stall this long, another manager may have taken over. One that we do not know of does
@@ -93,6 +94,7 @@ static void step_back(struct ha *ha, uint64_t stall)
 		role_enter(ha, ROLE_DISCOVERING, NULL, "another manager may have taken over");
 	ha->vacant_since = loop_now(ha->core->loop);
 	replica_follow(ha->replica, NULL);
+	takeover_note_absence(ha->takeover);
 	wake_up(ha, stall);
 	subnet_invalidate(ha->subnet, NULL);
 }

@@ -1,8 +1,8 @@
 /*
  * Decides which keys each port is to hold, so that access is never widened by accident:
  *
- *   survey   Without a file, or after a takeover, live tables are read first. If they show
- *            partitions that we have no word to change, they are kept.
+ *   survey   If the policy has no partitions, live tables are read first. If they show some,
+ *            they are kept.
  *   revoke   Ports that carry traffic lose what they should not have. Nothing is granted.
  *   grant    The gate is open, except to partitions that a silent port should have left.
  */
@@ -11,10 +11,7 @@
 #include "sm/ports/pkeys.h"
 #include "util/alloc.h"
 #include "util/hash.h"
-#include "util/pack.h"
 #include "util/work.h"
-
-#define HOLD_BLOB "partitions held"
 
 #define GATE_POLL    NS_PER_MS
 #define BLOCKED_POLL NS_PER_SEC
@@ -28,7 +25,7 @@ static const struct key_list full_default = { .keys = &default_keys[1], .count =
 
 static const struct partitions *partitions_of(const struct access *access)
 {
-	return access->ports->core->config->partitions;
+	return access->ports->core->policy->partitions;
 }
 
 static bool serves_manager(const struct port *port)
@@ -40,54 +37,95 @@ static bool serves_manager(const struct port *port)
 
 static bool shows_partitions(const struct port *port)
 {
-	const uint16_t *held = pkey_table_of(port)->held;
-	unsigned size = pkey_table_size(port);
-
-	for (unsigned i = 0; i < size; i++)
-		if (held[i] && (held[i] & PKEY_NUMBER_MASK) != PKEY_DEFAULT)
-			return true;
-	return pkey_table_covers(held, size, PKEY_DEFAULT) &&
-	       !pkey_table_covers(held, size, PKEY_DEFAULT_FULL);
+	return pkey_table_shows_partitions(pkey_table_of(port)->held, pkey_table_size(port));
 }
 
-/* What the port had when we first saw it, so that a reboot changes nothing. NULL if not known. */
+static struct key_list keys_by_file(const struct port *port, bool is_self)
+{
+	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self };
+
+	return key_list_of(partitions_of(access_of(port)), &end);
+}
+
+static bool is_listed(const struct port *port)
+{
+	const struct partitions *partitions = partitions_of(access_of(port));
+
+	return partitions->is_found && partitions_list_guid(partitions, port->guid);
+}
+
+static struct key_list keys_held(const struct port *port)
+{
+	const uint16_t *held = pkey_table_of(port)->held;
+	/* Full default membership is what a reboot leaves, so only a port in use is believed. */
+	struct key_list list = key_list_copy(
+		held, port_is_live(port) || shows_partitions(port) ? pkey_table_size(port) : 0);
+
+	if (list.count)
+		list.first = held[0] & PKEY_NUMBER_MASK;
+	if (!key_list_covers(&list, PKEY_DEFAULT))
+		list.keys[list.count++] = PKEY_DEFAULT;
+	key_list_sort(&list);
+	return list;
+}
+
+static struct key_list keys_listed(const struct port *port)
+{
+	struct key_list list = keys_by_file(port, false);
+	uint16_t first =
+		pkey_table_size(port) ? pkey_table_of(port)->held[0] & PKEY_NUMBER_MASK : 0;
+
+	if (port_is_live(port) && key_list_membership(&list, first))
+		list.first = first;
+	return list;
+}
+
+/* What the port had when it was first seen, so that a reboot changes nothing. NULL if not known. */
 static const struct key_list *found_keys(const struct port *port)
 {
 	struct access *access = access_of(port);
 	struct key_list *list = guid_map_get(&access->found, port->guid);
-	const uint16_t *held = pkey_table_of(port)->held;
 
 	if (list || !pkey_table_is_read(port))
 		return list;
 	list = xmalloc(sizeof(*list));
-	/* Full default membership is what a reboot leaves, so only a port in use is believed. */
-	*list = key_list_copy(
-		held, port_is_live(port) || shows_partitions(port) ? pkey_table_size(port) : 0);
-	if (list->count)
-		list->first = held[0] & PKEY_NUMBER_MASK;
-	if (!key_list_covers(list, PKEY_DEFAULT))
-		list->keys[list->count++] = PKEY_DEFAULT;
-	key_list_sort(list);
+	*list = is_listed(port) ? keys_listed(port) : keys_held(port);
 	guid_map_put(&access->found, port->guid, list);
-	if (!shows_partitions(port)) {
+	if (!is_listed(port) && !shows_partitions(port)) {
 		guid_map_put(&access->unconfirmed, port->guid, list);
 		access->swept = false;
 	}
 	return list;
 }
 
-/* The port only seemed to be in use: it may have rebooted before its table was read. */
-void access_note_link_down(struct access *access, const struct port *port)
+const struct key_list *pkeys_unlisted(const struct port *port)
 {
-	struct key_list *list =
-		is_end_port(port) ? guid_map_get(&access->unconfirmed, port->guid) : NULL;
+	const struct access *access = port_assignment(port) ? access_of(port) : NULL;
+	const struct key_list *list = access ? guid_map_get(&access->found, port->guid) : NULL;
+
+	if (!list || access->mode != ACCESS_KEPT || is_listed(port) ||
+	    guid_map_get(&access->unconfirmed, port->guid))
+		return NULL;
+	return list->count > 1 || list->keys[0] != PKEY_DEFAULT ? list : NULL;
+}
+
+static void forget_port(struct access *access, uint64_t guid)
+{
+	struct key_list *list = guid_map_get(&access->found, guid);
 
 	if (!list)
 		return;
-	guid_map_remove(&access->unconfirmed, port->guid);
-	guid_map_remove(&access->found, port->guid);
+	guid_map_remove(&access->unconfirmed, guid);
+	guid_map_remove(&access->found, guid);
 	key_list_clear(list);
 	free(list);
+}
+
+/* The port only seemed to be in use: it may have rebooted before its table was read. */
+void access_note_link_down(struct access *access, const struct port *port)
+{
+	if (is_end_port(port) && guid_map_get(&access->unconfirmed, port->guid))
+		forget_port(access, port->guid);
 }
 
 void access_note_sweep(struct access *access)
@@ -105,13 +143,6 @@ static void forget_found(struct access *access)
 		key_list_clear(list);
 	guid_map_clear(&access->found);
 	guid_map_clear(&access->unconfirmed);
-}
-
-static struct key_list keys_by_file(const struct port *port, bool is_self)
-{
-	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self };
-
-	return key_list_of(partitions_of(access_of(port)), &end);
 }
 
 static const struct key_list *wanted_by_end(const struct port *port)
@@ -268,22 +299,6 @@ static bool find_blocked(struct access *access)
 	return changed;
 }
 
-static bool would_gain(const struct port *port)
-{
-	const struct pkey_table *table = pkey_table_of(port);
-	unsigned size = pkey_table_size(port);
-	struct key_list keys;
-	bool gains = false;
-
-	if (!port_is_configured(port) || !size || !pkey_table_is_read(port))
-		return false;
-	keys = keys_by_file(port, false);
-	for (size_t i = 0; i < keys.count && keys.count <= size; i++)
-		gains |= !pkey_table_covers(table->held, size, keys.keys[i]);
-	key_list_clear(&keys);
-	return gains;
-}
-
 static bool any_end_port(const struct access *access, bool (*test)(const struct port *port))
 {
 	for_each_node(node, subnet_fabric(access->ports->subnet))
@@ -293,57 +308,11 @@ static bool any_end_port(const struct access *access, bool (*test)(const struct 
 	return false;
 }
 
-static bool is_file_in_doubt(const struct access *access)
-{
-	return access->heritage == HERITAGE_UNKNOWN ||
-	       (access->heritage == HERITAGE_TOLD &&
-		access->inherited_digest != partitions_of(access)->digest);
-}
-
-static enum access_mode judge_survey(const struct access *access)
-{
-	if (!any_end_port(access, shows_partitions))
-		return partitions_of(access)->path ? ACCESS_FILE : ACCESS_OPEN;
-	if (partitions_of(access)->path && access->heritage == HERITAGE_UNKNOWN &&
-	    !any_end_port(access, would_gain))
-		return ACCESS_FILE;
-	return ACCESS_KEPT;
-}
-
 static void close_gate(struct access *access)
 {
 	access->gate_closed = true;
 	access->last_progress = loop_now(access->ports->core->loop);
 	timer_start_within(&access->watch, 0);
-}
-
-/* A file that a takeover did not apply is not applied by a crash either, while it is the same. */
-static void store_hold(struct access *access)
-{
-	bool holds = access->mode == ACCESS_KEPT && partitions_of(access)->path;
-	struct packer out = { 0 };
-
-	if (access->mode == ACCESS_SURVEY || (!holds && !access->hold_is_stored))
-		return;
-	pack_number(&out, holds ? partitions_of(access)->digest : 0, 8);
-	pack_number(&out, pkeys_digest(access->ports), 8);
-	store_put_blob(access->ports->core->store, HOLD_BLOB, out.data, out.size);
-	access->hold_is_stored = holds;
-	free(out.data);
-}
-
-static void load_hold(struct access *access)
-{
-	struct blob_record stored = store_load_blob(access->ports->core->store, HOLD_BLOB);
-	struct unpacker in = { .at = stored.data, .left = stored.size };
-	uint64_t own = unpack_number(&in, 8);
-
-	access->hold_is_stored = own;
-	if (own == partitions_of(access)->digest) {
-		access->heritage = HERITAGE_TOLD;
-		access->inherited_digest = unpack_number(&in, 8);
-	}
-	free(stored.data);
 }
 
 static void enter(struct access *access, enum access_mode mode)
@@ -352,11 +321,8 @@ static void enter(struct access *access, enum access_mode mode)
 	access->epoch++;
 	access->changes++;
 	close_gate(access);
-	if (mode == ACCESS_FILE || mode == ACCESS_OPEN) {
-		access->heritage = HERITAGE_NONE;
+	if (mode == ACCESS_FILE || mode == ACCESS_OPEN)
 		forget_found(access);
-	}
-	store_hold(access);
 }
 
 static void keep_partitions(struct access *access)
@@ -382,12 +348,13 @@ static void note_known(struct access *access)
 static bool advance(struct access *access)
 {
 	bool decides = access->mode == ACCESS_SURVEY && !is_waiting(access);
-	enum access_mode mode = decides ? judge_survey(access) : access->mode;
+	enum access_mode mode;
 
-	if (decides && mode == ACCESS_KEPT)
+	if (decides && any_end_port(access, shows_partitions))
 		keep_partitions(access);
 	else if (decides)
-		enter(access, mode);
+		enter(access, ACCESS_OPEN);
+	mode = access->mode;
 	timer_stop(&access->watch);
 	if (!access->gate_closed)
 		return find_blocked(access);
@@ -416,8 +383,14 @@ static void watch(void *arg)
 
 static void begin(struct access *access)
 {
-	enter(access, partitions_of(access)->path && !is_file_in_doubt(access) ? ACCESS_FILE :
-										 ACCESS_SURVEY);
+	const struct partitions *partitions = partitions_of(access);
+
+	if (partitions->is_found && access->mode != ACCESS_KEPT)
+		keep_partitions(access);
+	else
+		enter(access, partitions->is_found ? ACCESS_KEPT :
+			      partitions->text	   ? ACCESS_FILE :
+						     ACCESS_SURVEY);
 }
 
 static bool is_live_and_unread(const struct port *port)
@@ -436,12 +409,24 @@ void access_note_new_nodes(struct access *access)
 		watch(access);
 }
 
+static void forget_listed(const struct partition *partition, uint64_t guid, void *access)
+{
+	forget_port(access, guid);
+}
+
 void access_note_reload(struct access *access)
 {
-	if (!access->begun)
+	const struct subnet_settings *policy = access->ports->core->policy;
+	uint64_t digest =
+		hash_number(policy->digests[ITEM_PARTITIONS], policy->digests[ITEM_NAMES]);
+	bool has_changed = digest != access->digest;
+
+	access->digest = digest;
+	if (!access->begun || !has_changed)
 		return;
-	access->heritage = HERITAGE_NONE;
-	if (partitions_of(access)->path || access->mode == ACCESS_FILE)
+	if (access->mode == ACCESS_KEPT)
+		partitions_visit_guids(policy->partitions, forget_listed, access);
+	if (policy->partitions->text || access->mode == ACCESS_FILE)
 		begin(access);
 	if (access->gate_closed)
 		advance(access);
@@ -496,7 +481,6 @@ struct access *access_create(struct ports *ports)
 
 	access->ports = ports;
 	access->epoch = 1;
-	load_hold(access);
 	timer_init(&access->watch, ports->core->loop, watch, access);
 	timer_init(&access->stepping, ports->core->loop, ports_step_more, ports);
 	return access;

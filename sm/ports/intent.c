@@ -44,7 +44,7 @@ static void intend_address(const struct port *port, const struct port_orders *or
 	intent->lid = orders->lid;
 	intent->sm_lid = orders->sm_lid;
 	intent->sm_sl = orders->sm_sl;
-	intent->gid_prefix = config->subnet_prefix;
+	intent->gid_prefix = orders->gid_prefix;
 	intent->subnet_timeout = config->subnet_timeout;
 	intent->m_key = orders->m_key.key;
 	intent->m_key_lease = orders->m_key.lease;

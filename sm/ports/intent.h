@@ -10,6 +10,7 @@
 struct port_orders {
 	/* For an end port. */
 	struct m_key_setting m_key;
+	uint64_t gid_prefix;
 	uint16_t lid, sm_lid;
 	uint8_t lmc, sm_sl;
 

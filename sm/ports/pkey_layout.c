@@ -185,3 +185,12 @@ size_t pkey_layout(uint16_t *table, const struct key_list *wanted, const struct 
 	free(flags);
 	return left_out;
 }
+
+bool pkey_table_shows_partitions(const uint16_t *table, unsigned size)
+{
+	for (unsigned i = 0; i < size; i++)
+		if (table[i] && (table[i] & PKEY_NUMBER_MASK) != PKEY_DEFAULT)
+			return true;
+	return pkey_table_covers(table, size, PKEY_DEFAULT) &&
+	       !pkey_table_covers(table, size, PKEY_DEFAULT_FULL);
+}

@@ -31,6 +31,9 @@ bool key_list_covers(const struct key_list *list, uint16_t key);
 /* The same for a table as a port holds it. */
 bool pkey_table_covers(const uint16_t *table, unsigned size, uint16_t key);
 
+/* Whether a table is other than a fabric without partitions has it. */
+bool pkey_table_shows_partitions(const uint16_t *table, unsigned size);
+
 struct layout_rules {
 	unsigned size;
 	unsigned unused_from; /* entries before it have been in use, and are filled last */

@@ -59,7 +59,7 @@ static unsigned blocks_needed(const struct port *port)
 	if (!is_end_port(port) && !access_rules_port(port) && !port->info.enforce_inbound &&
 	    !port->info.enforce_outbound)
 		return 0;
-	return access->mode == ACCESS_KEPT || access->ports->core->config->partitions->path ?
+	return access->mode == ACCESS_KEPT || access->ports->core->policy->partitions->path ?
 		       all :
 		       MIN(all, 1);
 }
@@ -306,5 +306,5 @@ unsigned pkey_table_enforcement(const struct port *port)
 		       (port->info.enforce_outbound ? ENFORCE_OUTBOUND : 0);
 	if (access_of(port)->mode == ACCESS_KEPT)
 		return ENFORCE_INBOUND | ENFORCE_OUTBOUND;
-	return ports_of(port)->core->config->part_enforce;
+	return ports_of(port)->core->policy->part_enforce;
 }

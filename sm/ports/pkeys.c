@@ -169,34 +169,11 @@ bool pkeys_are_known(const struct ports *ports)
 	return ports->access->surveyed;
 }
 
-void pkeys_note_standby(struct ports *ports)
-{
-	if (ports->access->heritage == HERITAGE_NONE)
-		ports->access->heritage = HERITAGE_UNKNOWN;
-}
-
-void pkeys_inherit(struct ports *ports, uint64_t digest)
-{
-	ports->access->heritage = HERITAGE_TOLD;
-	ports->access->inherited_digest = digest;
-}
-
-uint64_t pkeys_digest(const struct ports *ports)
-{
-	const struct access *access = ports->access;
-
-	if (access->heritage == HERITAGE_TOLD)
-		return access->inherited_digest;
-	return access->mode == ACCESS_KEPT && ports->core->config->partitions->path ?
-		       0 :
-		       ports->core->config->partitions->digest;
-}
-
 const char *pkeys_warning(const struct ports *ports)
 {
 	if (ports->access->mode != ACCESS_KEPT)
 		return NULL;
-	if (ports->core->config->partitions->path)
-		return "the last master's partitions are not those of our file, so ports keep what they have and new ones get only limited default membership; check weft reload --dry-run, then run weft reload";
-	return "the fabric has partitions but weftd has no partitions file, so ports keep what they have and new ones get only limited default membership; name the file with -P";
+	if (ports->core->config->own.partitions->path)
+		return "ports keep the partitions that they were found with, and new ones get only limited default membership; to apply the partitions file, check weft reload --dry-run, then run weft reload --force";
+	return "the fabric has partitions but weftd has no partitions file, so ports keep what they have and new ones get only limited default membership; weft policy show partitions prints a file to name with -P";
 }

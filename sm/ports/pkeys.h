@@ -29,7 +29,7 @@ const uint16_t *pkeys_of(const struct port *port, size_t *count);
 /* What its table and its switch port's let pass, to be cleared. Empty if neither is known. */
 struct key_list pkeys_passing(const struct port *port);
 
-/* Whether ports are meant to hold what config->partitions says. */
+/* Whether ports are meant to hold what the policy says. */
 bool pkeys_follow_file(const struct ports *ports);
 
 /* What an end port is meant to hold, whatever it does hold; NULL if that is not known. */
@@ -53,7 +53,7 @@ uint64_t pkeys_changes(const struct ports *ports);
 
 /*
  * Whether the ports keep the partitions that they were found with, or may yet, whatever
- * config->partitions says. Groups of partitions that it does not list must then be kept too.
+ * the policy says. Groups of partitions that it does not list must then be kept too.
  */
 bool pkeys_are_kept(const struct ports *ports);
 
@@ -66,12 +66,7 @@ const char *pkeys_warning(const struct ports *ports);
  */
 bool pkeys_are_known(const struct ports *ports);
 
-/*
- * A manager that has stood by does not widen access when it takes over. A Weft master tells it
- * pkeys_digest(), which stands for the partitions in force; under any other, the tables decide.
- */
-void pkeys_note_standby(struct ports *ports);
-uint64_t pkeys_digest(const struct ports *ports);
-void pkeys_inherit(struct ports *ports, uint64_t digest);
+/* The keys that an end port was found with and keeps, if the policy has yet to list them. */
+const struct key_list *pkeys_unlisted(const struct port *port);
 
 #endif

@@ -45,7 +45,7 @@ static unsigned master_sl(const struct port *port)
 		return port->info.sm_sl;
 	return routing_sl(ports->routing, port, subnet_fabric(ports->subnet)->sm_port, &sl) ?
 		       sl :
-		       ports->core->config->sm_sl;
+		       ports->core->policy->sm_sl;
 }
 
 static struct port_info intent_of(const struct port *port)
@@ -53,6 +53,7 @@ static struct port_info intent_of(const struct port *port)
 	const struct ports *ports = ports_of(port);
 	const struct lid_record *own = &port_assignment(port)->record;
 	struct port_orders orders = {
+		.gid_prefix = ports->core->policy->subnet_prefix,
 		.lid = own->lid,
 		.lmc = own->lmc,
 		.sm_lid = port_assignment(subnet_fabric(ports->subnet)->sm_port)->record.lid,

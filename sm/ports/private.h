@@ -57,25 +57,16 @@ struct node_ports {
 
 enum access_mode {
 	ACCESS_SURVEY, /* the live tables are being read, to choose among the others */
-	ACCESS_FILE,   /* as the partitions file says */
-	ACCESS_OPEN,   /* no file, and no partitions on the fabric */
-	ACCESS_KEPT,   /* as the tables were found */
-};
-
-/* How our partitions compare with those of the master that we have stood by for. */
-enum heritage {
-	HERITAGE_NONE, /* there was none, or the operator has spoken since */
-	HERITAGE_UNKNOWN,
-	HERITAGE_TOLD, /* in inherited_digest */
+	ACCESS_FILE,   /* as the policy says */
+	ACCESS_OPEN,   /* neither the policy nor the fabric has partitions */
+	ACCESS_KEPT,   /* as the tables were found, now or by an earlier master */
 };
 
 struct access {
 	struct ports *ports;
 	enum access_mode mode;
-	enum heritage heritage;
-	uint64_t inherited_digest;
-	bool hold_is_stored;
-	uint64_t epoch; /* grows when what ports are to hold may have changed */
+	uint64_t digest; /* of the partitions and names in force */
+	uint64_t epoch;	 /* grows when what ports are to hold may have changed */
 	uint64_t changes;
 	/* While this is closed, keys are only taken away. */
 	bool gate_closed;
@@ -206,7 +197,7 @@ void ports_reset_retries(struct ports *ports);
 bool port_is_as_intended(const struct port *port);
 /* If that is much work, later callbacks go on with it. */
 void ports_step_all(struct ports *ports);
-void ports_step_more(void *ports);
+void ports_step_more(void *arg);
 /*
  * A port has one SMP under way at a time; its callback begins with port_take_reply(), which says
  * whether there is data, and ends with port_go_on().

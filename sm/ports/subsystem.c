@@ -131,7 +131,7 @@ static void report_overflow(struct problem_search *search, const struct port *po
 static bool is_unenforced(const struct ports *ports, const struct port *port)
 {
 	return !is_end_port(port) && !port_is_isl(port) && port->info.state == PORT_ACTIVE &&
-	       ports->access->mode == ACCESS_FILE && ports->core->config->part_enforce &&
+	       ports->access->mode == ACCESS_FILE && ports->core->policy->part_enforce &&
 	       !port->info.enforce_inbound && !port->info.enforce_outbound;
 }
 
@@ -210,7 +210,7 @@ static void describe(void *arg, json_t *status)
 
 	if (pkeys_warning(ports))
 		json_array_append_new(warnings, json_string(pkeys_warning(ports)));
-	if (access->unenforced && !partitions_are_open(ports->core->config->partitions))
+	if (access->unenforced && !partitions_are_open(ports->core->policy->partitions))
 		status_warn(
 			status,
 			"partitions are not enforced on %zu switch port%s, where they rest on the adapter alone",

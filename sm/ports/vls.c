@@ -20,7 +20,7 @@
 enum {
 	ITEM_ARBITRATION = NODE_MAX_PORTS + 1,
 	ITEM_FDR10 = ITEM_ARBITRATION + 4,
-	ITEMS
+	VL_ITEMS
 };
 
 enum {
@@ -35,24 +35,25 @@ bool vls_are_routed(const struct ports *ports)
 
 bool vls_await_routing(const struct ports *ports)
 {
-	return route_policy_may_use_vls(ports->core->config->route_policy) && !ports->routing;
+	return route_policy_may_use_vls(core_route_policy(ports->core)) && !ports->routing;
 }
 
 static bool has_tables(const struct port *port)
 {
 	return managed(port->node) &&
 	       (port->num ? port->peer != NULL : port->node->switch_info.enhanced_port0) &&
-	       (ports_of(port)->core->config->qos || vls_are_routed(ports_of(port)));
+	       (ports_of(port)->core->policy->qos || vls_are_routed(ports_of(port)));
 }
 
 static struct qos_tables tables_of(const struct port *port)
 {
-	const struct sm_config *config = ports_of(port)->core->config;
-	unsigned vls = port->num ? intent_vls(port, config) : port->info.operational_vls;
+	const struct subnet_settings *policy = ports_of(port)->core->policy;
+	unsigned vls = port->num ? intent_vls(port, ports_of(port)->core->config) :
+				   port->info.operational_vls;
 	/* Routes that need VLs remain for a moment after a reload has brought QoS tables. */
-	bool is_sites = config->qos && !vls_are_routed(ports_of(port));
+	bool is_sites = policy->qos && !vls_are_routed(ports_of(port));
 
-	return qos_tables_for_port(is_sites ? config->qos_tables : NULL, port,
+	return qos_tables_for_port(is_sites ? policy->qos_tables : NULL, port,
 				   MAX(vl_count(vls), 1));
 }
 
@@ -62,9 +63,9 @@ bool vls_mapping(const struct port *port, uint8_t vls[QOS_SLS])
 		return false;
 	if (routing_sl_to_vl(ports_of(port)->routing, port, vls))
 		return true;
-	if (ports_of(port)->core->config->qos)
+	if (ports_of(port)->core->policy->qos)
 		memcpy(vls, tables_of(port).sl2vl.vls, QOS_SLS);
-	return ports_of(port)->core->config->qos;
+	return ports_of(port)->core->policy->qos;
 }
 
 /* The entries of this block that the port has room for. */
@@ -96,7 +97,7 @@ bool vls_arbitration(const struct port *port, unsigned block, uint8_t data[SMP_D
 
 unsigned vls_high_limit(const struct port *port)
 {
-	return ports_of(port)->core->config->qos && has_tables(port) ? tables_of(port).high_limit :
+	return ports_of(port)->core->policy->qos && has_tables(port) ? tables_of(port).high_limit :
 								       port->info.vl_high_limit;
 }
 
@@ -144,14 +145,14 @@ bool vls_are_right(const struct port *port)
 	uint64_t digest = digest_of_items(port);
 
 	return !vls_await_routing(ports_of(port)) &&
-	       (!digest || (digest == work->digest && work->item == ITEMS));
+	       (!digest || (digest == work->digest && work->item == VL_ITEMS));
 }
 
 bool vls_are_in_place(const struct port *port)
 {
 	const struct vl_work *work = &managed_port(port)->vls;
 
-	return work->item == ITEMS && !work->refused && has_tables(port);
+	return work->item == VL_ITEMS && !work->refused && has_tables(port);
 }
 
 static bool takes_wildcards(const struct node *node)
@@ -285,7 +286,7 @@ bool vls_step(struct port *port)
 		return false;
 	if (digest != work->digest)
 		*work = (struct vl_work){ .digest = digest };
-	for (; digest && work->item < ITEMS; work->item++) {
+	for (; digest && work->item < VL_ITEMS; work->item++) {
 		bool is_blind = port->info.state == PORT_ARMED && work->item != ITEM_FDR10;
 		struct smp_request request = {
 			.done = on_item,

@@ -34,7 +34,7 @@ static bool scan_class(struct query *query)
 
 	if (!config->disable_multicast)
 		capabilities |= UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP;
-	if (config->qos)
+	if (query->sa->core->policy->qos)
 		capabilities2 |= UMAD_SA_CAP_MASK2_IS_QOS_SUP;
 	if (config->use_mfttop)
 		capabilities2 |= UMAD_SA_CAP_MASK2_IS_MCAST_TOP_SUP;

@@ -344,7 +344,7 @@ static void update_group(struct sa *sa, struct group *group, struct member_recor
 	if (!records_differ(&record, &group->record))
 		return;
 	/* Without a file, the group that the hosts know is a better guess than the default. */
-	if (!sa->core->config->partitions->path && group->members.count)
+	if (!sa->core->policy->partitions->path && group->members.count)
 		return;
 	ip_group_inherit(&retuned, &record);
 	group->retuned = gid_equal(record.mgid, mgid_of_broadcast(record.mgid)) &&
@@ -396,7 +396,7 @@ static void provide_group(struct sa *sa, struct member_record record)
 
 void groups_configure(struct sa *sa)
 {
-	const struct partitions *partitions = sa->core->config->partitions;
+	const struct partitions *partitions = sa->core->policy->partitions;
 	struct group *group;
 
 	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));)
@@ -412,6 +412,22 @@ void groups_configure(struct sa *sa)
 	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));)
 		recall_members(sa, group);
 	state_changed(sa);
+}
+
+size_t sa_list_broadcast_groups(const struct sa *sa, struct member_record **records)
+{
+	const struct group *group;
+	size_t count = 0;
+
+	*records = xcalloc(sa->groups.size + 1, sizeof(**records));
+	for (size_t cursor = 0; (group = slots_next(&sa->groups, &cursor));) {
+		if (!mgid_is_ip(group->record.mgid) ||
+		    !gid_equal(group->record.mgid, mgid_of_broadcast(group->record.mgid)))
+			continue;
+		(*records)[count] = group->record;
+		(*records)[count++].join_state = group->members.count ? JOIN_FULL : 0;
+	}
+	return count;
 }
 
 void groups_follow_routes(struct sa *sa)

@@ -183,7 +183,7 @@ static uint16_t choose_limits(const struct join *join, struct member_record *rec
 /* The SA's own MGIDs hold the subnet prefix, and then a number. */
 static struct gid assign_mgid(const struct join *join, unsigned scope)
 {
-	uint64_t prefix = join->sa->core->config->subnet_prefix;
+	uint64_t prefix = join->sa->core->policy->subnet_prefix;
 	struct gid mgid = {
 		.prefix = (UINT64_C(0xff10) | scope) << 48 | (uint64_t)SA_SIGNATURE << 32 |
 			  prefix >> 32,

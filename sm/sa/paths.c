@@ -92,9 +92,9 @@ static const struct qos_level *find_level(const struct path_request *request,
 {
 	const struct sa *sa = request->query->sa;
 
-	if (!sa->core->config->qos_policy)
+	if (!sa->core->policy->qos_policy)
 		return NULL;
-	return qos_policy_match(sa->core->config->qos_policy,
+	return qos_policy_match(sa->core->policy->qos_policy,
 				&(struct qos_query){
 					.source = from,
 					.destination = to,
@@ -160,12 +160,12 @@ static bool choose_sl(const struct path_request *request, const struct qos_level
 		      const struct way *way, const struct port *from, const struct port *to,
 		      struct path_record *path)
 {
-	const struct sm_config *config = request->query->sa->core->config;
+	const struct subnet_settings *policy = request->query->sa->core->policy;
 	const struct partition *partition;
 	unsigned dropped = 0;
 
 	/* Mappings go by the kind of port, so the ends and their switch ports speak for all. */
-	if (config->qos && from != to)
+	if (policy->qos && from != to)
 		dropped = dropped_sls(from) | dropped_sls(from->peer) | dropped_sls(to) |
 			  dropped_sls(to->peer);
 	if (way->dictates_sl) {
@@ -175,7 +175,7 @@ static bool choose_sl(const struct path_request *request, const struct qos_level
 	} else if (path_asks(request, PATH_SL)) {
 		path->sl = request->asked.sl;
 	} else {
-		partition = partitions_find(config->partitions, path->pkey);
+		partition = partitions_find(policy->partitions, path->pkey);
 		path->sl = partition ? partition->sl : 0;
 		if (dropped >> path->sl & 1)
 			path->sl = __builtin_ctz(~dropped) % QOS_SLS;

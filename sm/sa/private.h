@@ -115,12 +115,12 @@ static inline struct sa_port *sa_find_lid(const struct sa *sa, unsigned lid)
 
 static inline struct gid sa_gid(const struct sa *sa, uint64_t guid)
 {
-	return (struct gid){ sa->core->config->subnet_prefix, guid };
+	return (struct gid){ sa->core->policy->subnet_prefix, guid };
 }
 
 static inline bool sa_is_local(const struct sa *sa, struct gid gid)
 {
-	return gid.prefix == sa->core->config->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
+	return gid.prefix == sa->core->policy->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
 }
 
 /* paths.c: the code of the highest rate up to @mbps that the settings allow in a record. */

@@ -41,20 +41,21 @@ struct reregistration {
 	bool is_unconfirmed; /* it goes by the store, and has not yet read all switches */
 };
 
-static uint64_t digest_of_settings(const struct sm_config *config)
+static uint64_t digest_of_settings(const struct core *core)
 {
-	uint64_t digest = hash_number(config->qos, qos_policy_digest(config->qos_policy));
+	const struct subnet_settings *policy = core->policy;
+	uint64_t digest = hash_number(policy->qos, qos_policy_digest(policy->qos_policy));
 
-	for (int i = 0; config->qos && i < QOS_TARGETS; i++)
-		digest = hash_bytes(digest, &config->qos_tables[i].sl2vl,
-				    sizeof(config->qos_tables[i].sl2vl));
-	return hash_number(digest, sa_allowed_rate(config, UINT32_MAX));
+	for (int i = 0; policy->qos && i < QOS_TARGETS; i++)
+		digest = hash_bytes(digest, &policy->qos_tables[i].sl2vl,
+				    sizeof(policy->qos_tables[i].sl2vl));
+	return hash_number(digest, sa_allowed_rate(core->config, UINT32_MAX));
 }
 
 /* Returns whether a partition that was there before has another SL. */
 static bool note_partition_sls(struct reregistration *self)
 {
-	const struct partitions *partitions = self->sa->core->config->partitions;
+	const struct partitions *partitions = self->sa->core->policy->partitions;
 	bool changed = false;
 
 	for (size_t i = 0; i < partitions->count; i++) {
@@ -70,7 +71,7 @@ static bool note_partition_sls(struct reregistration *self)
 
 static uint64_t digest_for_next_start(const struct reregistration *self)
 {
-	const struct partitions *partitions = self->sa->core->config->partitions;
+	const struct partitions *partitions = self->sa->core->policy->partitions;
 	uint64_t digest = self->settings;
 
 	for (const struct partition *each = partitions->list;
@@ -244,7 +245,7 @@ void sa_outdate_paths(struct sa *sa, const char *why)
 
 void reregistration_check_settings(struct reregistration *self)
 {
-	uint64_t settings = digest_of_settings(self->sa->core->config);
+	uint64_t settings = digest_of_settings(self->sa->core);
 
 	if (!note_partition_sls(self) && settings == self->settings)
 		return;
@@ -312,7 +313,7 @@ struct reregistration *reregistration_create(struct sa *sa, bool has_state)
 
 	self->sa = sa;
 	self->started_ms = loop_wall_ms(sa->core->loop);
-	self->settings = digest_of_settings(sa->core->config);
+	self->settings = digest_of_settings(sa->core);
 	note_partition_sls(self);
 	self->mark = mark_file_open(sa->core->loop, path, &token, on_removed, self);
 	timer_init(&self->quiet, sa->core->loop, on_quiet, self);

@@ -13,6 +13,8 @@
 #include "mad/sa_records.h"
 #include "sm/multicast/multicast.h"
 
+struct member_record;
+
 #define SA_RECORD_KINDS 18
 
 /* Bucket n counts the replies that took at most 10^(n + 1) microseconds; the last, the rest. */
@@ -52,6 +54,9 @@ struct gmp_client *sa_client(const struct sa *sa);
  * copied, and no host can register that ID.
  */
 void sa_offer_service(struct sa *sa, uint64_t id, const char *name);
+
+/* A new array of IPoIB's broadcast groups. Those that have members have a join_state. */
+size_t sa_list_broadcast_groups(const struct sa *sa, struct member_record **records);
 
 /* The records of a GetTableResp. */
 struct sa_table {

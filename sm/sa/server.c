@@ -54,7 +54,7 @@ static bool can_answer(const struct sa *sa)
 {
 	return sa->open && core_may_write(sa->core) && pkeys_are_known(sa->port_setup) &&
 	       (routes_current(sa->routes) || routes_are_idle(sa->routes) ||
-		!route_policy_may_use_vls(sa->core->config->route_policy));
+		!route_policy_may_use_vls(core_route_policy(sa->core)));
 }
 
 /* Until the election is over, there is hope. */

@@ -1,11 +1,14 @@
 /* Keeps the stored keys, the configured ones and those of the ports in step. */
 #include "sm/subnet/keys.h"
 
+#include <endian.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "mad/keyring.h"
 #include "sm/subnet/private.h"
 #include "util/alloc.h"
+#include "util/digest.h"
 #include "util/pack.h"
 #include "util/state_dir.h"
 #include "util/text.h"
@@ -133,16 +136,51 @@ static int store(struct subnet *subnet, const struct key_set *set, struct error 
 	return 0;
 }
 
-int keys_adopt(struct subnet *subnet, const struct sm_config *config, struct error *err)
+static struct key_set set_after_reload(const struct subnet *subnet, const struct sm_config *config)
 {
 	struct key_set set = set_for(subnet->keys, config);
 
 	set.sm_key = core_self(subnet->core)->sm_key; /* which only a restart changes */
-	if (store(subnet, &set, err))
+	return set;
+}
+
+int keys_store(struct subnet *subnet, const struct sm_config *config, struct error *err)
+{
+	struct key_set set = set_after_reload(subnet, config);
+
+	return store(subnet, &set, err);
+}
+
+int keys_adopt(struct subnet *subnet, const struct sm_config *config, struct error *err)
+{
+	if (keys_store(subnet, config, err))
 		return -1;
-	subnet->keys->ring->set = set;
+	subnet->keys->ring->set = set_after_reload(subnet, config);
 	subnet->keys->is_named = config_names(config, "m_key");
 	return 0;
+}
+
+bool keys_have_m_key(const struct subnet *subnet)
+{
+	return subnet->keys->ring->set.generations[0].secret;
+}
+
+uint64_t keys_sign(const struct subnet *subnet, uint64_t value)
+{
+	uint64_t secret = htobe64(subnet->keys->ring->set.generations[0].secret);
+	uint8_t digest[DIGEST_SIZE];
+	char text[32];
+
+	if (!secret)
+		return 0;
+	digest_keyed(&secret, sizeof(secret), text,
+		     snprintf(text, sizeof(text), "signed %016" PRIx64, value), digest);
+	return unpack_number(&(struct unpacker){ .at = digest, .left = sizeof(digest) }, 8) | 1;
+}
+
+bool keys_need_cables(const struct subnet *subnet)
+{
+	return subnet->keys->ring->set.generations[0].per_port;
 }
 
 static void keep_stored(struct subnet *subnet)
@@ -276,12 +314,11 @@ static void describe(void *arg, json_t *status)
 		status_warn(
 			status,
 			"the configuration has no m_key, so ports keep the stored one; to remove it, set m_key 0");
-	if (keys->ring->set.generations[0].per_port && subnet->fabric->sm_port &&
+	if (keys_need_cables(subnet) && subnet->fabric->sm_port &&
 	    discovery_port_fault(subnet->fabric->sm_port) == FAULT_SILENT)
 		status_warn(
 			status,
-			"with m_key_per_port, a protected fabric answers only a manager that knows its cables; copy the file \"" KEYRING_CABLES
-			"\" from the master's state folder, and restart");
+			"with m_key_per_port, a protected fabric answers only a manager that knows its cables; start a weftd that has managed it, and this one will get them from there");
 	if (keys->unprotected)
 		status_warn(status, "the M_Key is not in place on %zu port%s", keys->unprotected,
 			    plural(keys->unprotected));

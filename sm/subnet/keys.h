@@ -30,7 +30,17 @@ uint64_t keys_for_trap(const struct subnet *subnet, const struct port *port, uns
 /* Whether a request for SMInfo that carries @m_key may be answered, as the local port would. */
 bool keys_accept(const struct subnet *subnet, uint64_t m_key, bool is_set);
 
-/* Stores the keys of @config and makes them the present ones. Returns 0, or -1 with no change. */
+bool keys_have_m_key(const struct subnet *subnet);
+
+/* What only a manager that has the present M_Key can say of @value; 0 if there is no M_Key. */
+uint64_t keys_sign(const struct subnet *subnet, uint64_t value);
+
+/* Whether the ports have keys of their own, which cannot be found without the cables. */
+bool keys_need_cables(const struct subnet *subnet);
+
+/* Stores the keys of @config; the second also makes them the present ones. 0, or -1 with no change.
+ */
+int keys_store(struct subnet *subnet, const struct sm_config *config, struct error *err);
 int keys_adopt(struct subnet *subnet, const struct sm_config *config, struct error *err);
 
 #endif

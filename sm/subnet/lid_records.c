@@ -33,15 +33,9 @@ static struct merger begin_merge(struct subnet *subnet)
 
 static void merge(struct merger *merger, const struct lid_record *record)
 {
-	const struct lid_assignment *own = lid_table_find(merger->subnet->lids, record->port_guid);
-	struct lid_record *added;
-
 	merger->records =
 		xgrow(merger->records, &merger->capacity, merger->count + 1, sizeof(*record));
-	added = memcpy(&merger->records[merger->count++], record, sizeof(*record));
-	/* To a standby every port is away. A new date each time would rewrite every stored row. */
-	if (own && !added->left_ms)
-		added->left_ms = own->record.left_ms;
+	memcpy(&merger->records[merger->count++], record, sizeof(*record));
 }
 
 static void end_merge(struct merger *merger)

@@ -72,6 +72,7 @@ struct lid_table *lid_table_create(const struct lid_record *records, size_t coun
 		assignment = grant(table, record->port_guid, record->lid, record->lmc);
 		memcpy(&assignment->record, record, sizeof(*record));
 		assignment_release(assignment, record->left_ms ? record->left_ms : now_ms);
+		assignment->may_be_present = !record->left_ms;
 	}
 	return table;
 }
@@ -305,11 +306,14 @@ struct lid_assignment *lid_table_next(const struct lid_table *table, size_t *cur
 
 size_t lid_table_export(const struct lid_table *table, struct lid_record **records)
 {
-	struct lid_assignment *assignment;
+	const struct lid_assignment *assignment;
 	size_t count = 0;
 
 	*records = xcalloc(table->by_guid.count, sizeof(**records));
-	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor));)
-		memcpy(&(*records)[count++], &assignment->record, sizeof(**records));
+	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor)); count++) {
+		memcpy(&(*records)[count], &assignment->record, sizeof(**records));
+		if (assignment->may_be_present)
+			(*records)[count].left_ms = 0;
+	}
 	return count;
 }

@@ -13,8 +13,9 @@ struct lid_assignment {
 	struct lid_record record;
 	unsigned rate_mbps; /* of its link when it was last seen; 0 if not since weftd started */
 	bool present;
-	bool registered;  /* it need not be sent ClientReregister; see sa/reregistration.h */
-	bool asked_again; /* since it was last sent, so the reply to that one does not count */
+	bool may_be_present; /* its record said so, and this manager has yet to look */
+	bool registered;     /* it need not be sent ClientReregister; see sa/reregistration.h */
+	bool asked_again;    /* since it was last sent, so the reply to that one does not count */
 };
 
 struct lid_rules {

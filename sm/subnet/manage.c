@@ -163,7 +163,7 @@ static size_t assign_lids(struct subnet *subnet, struct port ***wanting)
 	}
 	scratch = xmemdup(ports, count * sizeof(*ports));
 	lid_table_assign(subnet->lids, scratch, count,
-			 &(struct lid_rules){ .lmc = subnet->core->config->lmc,
+			 &(struct lid_rules){ .lmc = subnet->core->policy->lmc,
 					      .limit = subnet->lid_limit,
 					      .floor = subnet->lid_floor,
 					      .afresh = subnet->reassign_lids,
@@ -194,6 +194,18 @@ void subnet_keep_lids(struct subnet *subnet)
 	subnet->reassign_lids = false;
 }
 
+/* Those that the last master had, and that are not here now, have left with it. */
+static void date_absences(struct subnet *subnet)
+{
+	struct lid_assignment *assignment;
+
+	for (size_t cursor = 0; (assignment = lid_table_next(subnet->lids, &cursor));) {
+		if (assignment->may_be_present && !assignment->present)
+			assignment_release(assignment, loop_wall_ms(subnet->core->loop));
+		assignment->may_be_present = false;
+	}
+}
+
 void subnet_manage_new_nodes(struct subnet *subnet)
 {
 	bool is_first = !managed(subnet->fabric->sm_port->node), renumbers = false;
@@ -210,6 +222,8 @@ void subnet_manage_new_nodes(struct subnet *subnet)
 	if (is_first && subnet->lid_floor)
 		subnet_sweep_soon(subnet);
 	count = assign_lids(subnet, &ports);
+	if (is_first)
+		date_absences(subnet);
 	subnet->reassign_lids = false;
 	subnet->assignments++;
 	for (size_t i = 0; i < count; i++)

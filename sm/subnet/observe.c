@@ -19,8 +19,8 @@ static void on_node_read(struct node *node, bool changed, void *arg)
 	}
 	if (changed)
 		core_post(subnet->core, CHANGE_MODEL);
-	if (changed && subnet->core->config->names)
-		name_map_apply(subnet->core->config->names, node);
+	if (changed && subnet->core->policy->names)
+		name_map_apply(subnet->core->policy->names, node);
 	core_post(subnet->core, CHANGE_NODE_READ, .node = node, .flag = changed);
 	core_post(subnet->core, CHANGE_NODE_WRITABLE, .node = node, .flag = changed);
 }
@@ -66,7 +66,7 @@ static void on_node_renamed(struct node *node, const char *old_name, void *arg)
 {
 	struct subnet *subnet = arg;
 
-	name_map_apply(subnet->core->config->names, node);
+	name_map_apply(subnet->core->policy->names, node);
 	if (!strcmp(node->name, old_name))
 		return;
 	observe_name(node);

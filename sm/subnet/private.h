@@ -14,6 +14,7 @@ struct subnet {
 	struct timer tick;
 	uint64_t next_sweep, sweep_interval;
 	unsigned lid_floor, lid_limit; /* see struct lid_rules */
+	uint64_t addressing;	       /* a digest of the prefix and LMC in force */
 	uint32_t assignments;
 	bool explored, up, invalid, stray_writes;
 	bool owns_sm_port;  /* the local port has been seen to name us as its master */

@@ -53,7 +53,7 @@ static void check_port(const struct subnet *subnet, struct problem_search *searc
 		problem_report(
 			search, "out_of_lids", port, "no LID is left for %s: this subnet has %u%s",
 			port_label(port).text, subnet->lid_limit - 1,
-			subnet->core->config->lmc ? "; lower the LMC" :
+			subnet->core->policy->lmc ? "; lower the LMC" :
 			subnet->lid_limit <= LID_UNICAST_MAX ?
 						    ", as many as its smallest switch can forward" :
 						    "; split it in two");

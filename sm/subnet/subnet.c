@@ -5,6 +5,7 @@
 #include "sm/subnet/keys.h"
 #include "sm/subnet/resets.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 
 /* A local port, which no switch watches over, is polled this often. */
 #define TICK NS_PER_SEC
@@ -146,12 +147,22 @@ static void tick(void *arg)
 	core_post(subnet->core, CHANGE_SWEEP);
 }
 
+static uint64_t digest_of_addressing(const struct subnet_settings *policy)
+{
+	return hash_number(policy->subnet_prefix, policy->lmc);
+}
+
 static void follow_config(struct subnet *subnet)
 {
 	const struct sm_config *config = subnet->core->config;
 
+	/* Addresses are given when a node is first managed. */
+	if (subnet->fabric->sm_port && managed(subnet->fabric->sm_port->node) &&
+	    subnet->addressing != digest_of_addressing(subnet->core->policy))
+		subnet_invalidate(subnet, "the subnet prefix or the LMC has changed");
+	subnet->addressing = digest_of_addressing(subnet->core->policy);
 	for_each_node(node, subnet->fabric)
-		if (name_map_apply(config->names, node))
+		if (name_map_apply(subnet->core->policy->names, node))
 			observe_name(node);
 	if (config->sweep_interval * NS_PER_SEC != subnet->sweep_interval)
 		schedule_sweep(subnet, config->sweep_interval * NS_PER_SEC);
@@ -181,7 +192,9 @@ struct subnet *subnet_create(struct core *core)
 						    .find_problems = subnet_find_problems };
 	struct subnet *subnet = xmalloc(sizeof(*subnet));
 
-	*subnet = (struct subnet){ .core = core, .reassign_lids = core->config->reassign_lids };
+	*subnet = (struct subnet){ .core = core,
+				   .reassign_lids = core->config->reassign_lids,
+				   .addressing = digest_of_addressing(core->policy) };
 	core_register(core, &subsystem, subnet);
 	timer_init(&subnet->tick, core->loop, tick, subnet);
 	schedule_sweep(subnet, 0);

@@ -79,6 +79,12 @@ void subnet_count_traps(const struct subnet *subnet, uint64_t *all, uint64_t *st
 /* The route for a request whose arg is a port of a managed node; fits smp_request.locate. */
 bool subnet_locate_port(const struct smp_request *request, struct smp_route *route);
 
+/* The routing settings that go with the policy in force. */
+static inline struct route_policy *core_route_policy(const struct core *core)
+{
+	return core->config->route_policies[core->policy->has_qos_classes];
+}
+
 static inline struct managed *managed(const struct node *node)
 {
 	return node->owner;

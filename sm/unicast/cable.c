@@ -61,6 +61,23 @@ json_t *cable_json(const struct cable *cable)
 			 json_guid(b->guid), "peer_port", b->port);
 }
 
+static struct cable_end end_from_json(const json_t *json, const char *name, const char *guid,
+				      const char *port)
+{
+	struct cable_end end = { .port = json_number_of(json, port) };
+
+	text_to_number(json_text_of(json, guid), UINT64_MAX, &end.guid);
+	snprintf(end.name, sizeof(end.name), "%s", json_text_of(json, name));
+	text_make_printable(end.name);
+	return end;
+}
+
+struct cable cable_from_json(const json_t *json)
+{
+	return (struct cable){ { end_from_json(json, "name", "guid", "port"),
+				 end_from_json(json, "peer_name", "peer_guid", "peer_port") } };
+}
+
 void cable_pack(struct packer *out, const struct cable *cable)
 {
 	for (int i = 0; i < 2; i++) {

@@ -39,6 +39,9 @@ struct cable_label cable_label(const struct cable *cable);
 /* A new object with name, guid and port, and for a cable peer_name, peer_guid and peer_port. */
 json_t *cable_json(const struct cable *cable);
 
+/* The reverse. */
+struct cable cable_from_json(const json_t *json);
+
 void cable_pack(struct packer *out, const struct cable *cable);
 void cable_unpack(struct unpacker *in, struct cable *cable);
 

@@ -1,10 +1,14 @@
-/* The list of drains: changed on request, stored, and copied to standbys. */
+/*
+ * The list of drains, which follows the policy. It is also stored and replicated by itself, since
+ * that is how managers of release 0.1.0 have it. That list counts until it is part of a policy.
+ */
 #include "sm/unicast/drains.h"
 
 #include <string.h>
 
 #include "fabric/resolve.h"
 #include "routing/report/forecast.h"
+#include "sm/policy/keeper.h"
 #include "sm/unicast/cable.h"
 #include "sm/unicast/private.h"
 #include "sm/unicast/routes.h"
@@ -18,8 +22,8 @@
 #define HOSTS_NAMED 3
 
 struct drains {
-	struct cable *list; /* in the order in which they were asked for */
-	size_t count, capacity;
+	struct cable *list;
+	size_t count;
 	struct guid_map by_end; /* points into the list */
 	uint64_t changes;
 };
@@ -81,15 +85,22 @@ static bool load(struct drains *drains, struct unpacker *in)
 	}
 	free(drains->list);
 	drains->list = list;
-	drains->count = drains->capacity = count;
+	drains->count = count;
 	index_drains(drains);
 	return true;
+}
+
+static bool follows_policy(const struct routes *routes)
+{
+	return keeper_latest(routes->keeper) && keeper_doubt(routes->keeper) != DOUBT_FOREIGN;
 }
 
 static int import(void *arg, struct unpacker *in, struct error *err)
 {
 	struct routes *routes = arg;
 
+	if (follows_policy(routes))
+		return 0;
 	if (!load(routes->drains, in))
 		return error_set(err, "the list of drains is damaged");
 	commit(routes);
@@ -109,6 +120,106 @@ static const struct replicated_section drains_section = {
 	.export = export,
 	.import = import,
 };
+
+/* Its name in the policy, whichever end it was asked for by. */
+static struct line key_of(const struct cable *drain)
+{
+	const struct cable_end *a = &drain->ends[0], *b = &drain->ends[1];
+	const struct cable_end *end =
+		b->guid && (b->guid < a->guid || (b->guid == a->guid && b->port < a->port)) ? b : a;
+	struct line key = { "" };
+
+	line_format(&key, "0x%016" PRIx64 ":%u", end->guid, end->port);
+	return key;
+}
+
+static void announce(const struct routes *routes, const struct cable *drain, bool is_new)
+{
+	const struct fabric *fabric = subnet_fabric(routes->subnet);
+
+	journal(routes->core, LOG_INFO, is_new ? "drained" : "undrained",
+		cable_end_find(&drain->ends[0], fabric), cable_end_find(&drain->ends[1], fabric),
+		is_new ? "moving routes off %s, on request" :
+			 "%s may carry routes again, on request",
+		cable_label(drain).text);
+}
+
+/* Returns whether the list has changed. */
+static bool take_list(struct routes *routes, const struct policy *policy)
+{
+	json_t *listed = json_object_get(policy->items, POLICY_DRAINS), *json;
+	struct cable *list = xcalloc(json_object_size(listed) + 1, sizeof(*list));
+	bool announces = core_may_write(routes->core);
+	struct drains *drains = routes->drains;
+	size_t count = 0, kept;
+	bool is_same;
+	const char *key;
+
+	for (size_t i = 0; i < drains->count; i++)
+		if (json_object_get(listed, key_of(&drains->list[i]).text) &&
+		    count < json_object_size(listed))
+			list[count++] = drains->list[i];
+		else if (announces)
+			announce(routes, &drains->list[i], false);
+	kept = count;
+	json_object_foreach(listed, key, json) {
+		struct cable drain = cable_from_json(json);
+		const struct cable *known =
+			drain_at(drains, drain.ends[0].guid, drain.ends[0].port);
+
+		if (count == json_object_size(listed) || !drain.ends[0].guid ||
+		    (known && !strcmp(key_of(known).text, key)))
+			continue;
+		list[count++] = drain;
+		if (announces)
+			announce(routes, &drain, true);
+	}
+	is_same = kept == count && count == drains->count;
+	free(drains->list);
+	drains->list = list;
+	drains->count = count;
+	index_drains(drains);
+	return !is_same;
+}
+
+void drains_follow(struct routes *routes, const struct policy *policy)
+{
+	if (take_list(routes, policy))
+		commit(routes);
+}
+
+json_t *routes_drains_patch(const struct routes *routes)
+{
+	const struct policy *policy = keeper_latest(routes->keeper);
+	json_t *listed = policy ? json_object_get(policy->items, POLICY_DRAINS) : NULL;
+	json_t *patch = json_object(), *json;
+	const char *key;
+
+	json_object_foreach(listed, key, json)
+		json_object_set_new(patch, key, json_null());
+	for (const struct cable *drain = routes->drains->list;
+	     drain && drain < routes->drains->list + routes->drains->count; drain++)
+		if (json_object_del(patch, key_of(drain).text))
+			json_object_set_new(patch, key_of(drain).text, cable_json(drain));
+	return json_pack("{s:o}", POLICY_DRAINS, patch);
+}
+
+static struct deferred_reply *change_policy(const struct routes *routes, const json_t *request,
+					    const struct cable *drain, bool is_drained,
+					    struct error *err)
+{
+	struct policy_edit edit = {
+		.patch = json_pack("{s:{s:o}}", POLICY_DRAINS, key_of(drain).text,
+				   is_drained ? cable_json(drain) : json_null()),
+		.rank = RANK_ACT,
+		.who = request_author(request),
+		.reply = cable_json(drain),
+	};
+
+	line_format(&edit.what, "%s drain of %s", is_drained ? "a" : "the end of the",
+		    cable_label(drain).text);
+	return keeper_edit(routes->keeper, &edit, err);
+}
 
 /* The hosts that have no way but through @drain. Marks their end ports unless @marks is NULL. */
 static uint32_t count_dependents(const struct route_graph *graph, const struct cable *drain,
@@ -158,7 +269,7 @@ static int check_harmless(struct routes *routes, const struct cable *drain, stru
 	return count ? -1 : 0;
 }
 
-json_t *drains_add(void *arg, const json_t *request, struct error *err)
+struct deferred_reply *drains_add(void *arg, const json_t *request, struct error *err)
 {
 	struct routes *routes = arg;
 	const struct port *port = routes_find_target(routes, request, err);
@@ -171,19 +282,14 @@ json_t *drains_add(void *arg, const json_t *request, struct error *err)
 	drain = cable_between(port, port->num ? port->peer : NULL);
 	known = drain_at(drains, port->node->guid, port->num);
 	if (known)
-		return cable_json(known);
+		return change_policy(routes, request, known, true, err);
 	if (drains->count >= MAX_DRAINS) {
 		error_format(err, "at most %d cables and switches can be drained", MAX_DRAINS);
 		return NULL;
 	}
 	if (!json_flag_of(request, "force") && check_harmless(routes, &drain, err))
 		return NULL;
-	drains->list = xgrow(drains->list, &drains->capacity, drains->count + 1, sizeof(drain));
-	drains->list[drains->count++] = drain;
-	journal(routes->core, LOG_INFO, "drained", port, port->num ? port->peer : NULL,
-		"moving routes off %s, on request", cable_label(&drain).text);
-	commit(routes);
-	return cable_json(&drain);
+	return change_policy(routes, request, &drain, true, err);
 }
 
 /* What is drained is often switched off, so @word is looked up among the drains themselves. */
@@ -226,24 +332,12 @@ static struct cable *find_drain(struct routes *routes, const json_t *request, st
 	return drain;
 }
 
-json_t *drains_remove(void *arg, const json_t *request, struct error *err)
+struct deferred_reply *drains_remove(void *arg, const json_t *request, struct error *err)
 {
 	struct routes *routes = arg;
-	struct cable *drain = find_drain(routes, request, err);
-	struct drains *drains = routes->drains;
-	json_t *reply;
+	const struct cable *drain = find_drain(routes, request, err);
 
-	if (!drain)
-		return NULL;
-	reply = cable_json(drain);
-	journal(routes->core, LOG_INFO, "undrained",
-		cable_end_find(&drain->ends[0], subnet_fabric(routes->subnet)),
-		cable_end_find(&drain->ends[1], subnet_fabric(routes->subnet)),
-		"%s may carry routes again, on request", cable_label(drain).text);
-	drains->count--;
-	memmove(drain, drain + 1, (drains->list + drains->count - drain) * sizeof(*drain));
-	commit(routes);
-	return reply;
+	return drain ? change_policy(routes, request, drain, false, err) : NULL;
 }
 
 /* Whether any cable of @drain is in @graph, which spares most drains a search. */
@@ -303,16 +397,19 @@ void drains_describe(const struct routes *routes, json_t *status)
 	route_graph_free(graph);
 }
 
-struct drains *drains_create(struct routes *routes)
+void drains_create(struct routes *routes)
 {
 	struct blob_record stored = store_load_blob(routes->core->store, BLOB);
 	struct drains *drains = xcalloc(1, sizeof(*drains));
 
-	if (stored.data && !load(drains, &(struct unpacker){ stored.data, stored.size, false }))
+	routes->drains = drains;
+	if (follows_policy(routes))
+		take_list(routes, keeper_latest(routes->keeper));
+	else if (stored.data &&
+		 !load(drains, &(struct unpacker){ stored.data, stored.size, false }))
 		log_warning("the stored list of drains is damaged, so nothing is drained");
 	free(stored.data);
 	core_register_section(routes->core, &drains_section, routes);
-	return drains;
 }
 
 void drains_destroy(struct drains *drains)

@@ -76,7 +76,7 @@ static void start(struct forecasts *f, const struct port *target)
 				 .routing = routing_hold(routes_current(routes)),
 				 .now = now,
 				 .after = routes_graph_build(routes, target),
-				 .policy = route_policy_hold(routes->core->config->route_policy),
+				 .policy = route_policy_hold(core_route_policy(routes->core)),
 				 .history = { xmemdup(history->data, history->size),
 					      history->size } };
 	f->installed = routes_copy_installed(routes, f->after);

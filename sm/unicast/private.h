@@ -30,6 +30,7 @@ struct rollout {
 struct routes {
 	struct core *core;
 	struct subnet *subnet;
+	struct keeper *keeper;
 	struct multicast_view multicast;
 	struct drains *drains;
 	struct quarantine *quarantine;

@@ -148,7 +148,7 @@ static void on_advised(void *arg)
 static void start_job(struct rebalancer *self)
 {
 	self->routing = routing_hold(routes_current(self->routes));
-	self->policy = route_policy_hold(self->routes->core->config->route_policy);
+	self->policy = route_policy_hold(core_route_policy(self->routes->core));
 	self->job_began = loop_now(self->routes->core->loop);
 	self->job = job_start(self->routes->core->loop, advise, on_advised, self);
 }

@@ -391,7 +391,7 @@ static void start_computing(struct routes *routes)
 	routes->job_finds_foreign = has_foreign_table(routes);
 	routes->installed = routes_copy_installed(routes, routes->graph);
 	route_policy_free(routes->job_policy);
-	routes->job_policy = route_policy_hold(routes->core->config->route_policy);
+	routes->job_policy = route_policy_hold(core_route_policy(routes->core));
 	routes->packet_life_time = routes->core->config->packet_life_time;
 	announce_policy(routes);
 	choose_intended(routes);

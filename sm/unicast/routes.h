@@ -13,6 +13,7 @@
 #include "routing/shared.h"
 #include "sm/ports/ports.h"
 
+struct keeper;
 struct routes;
 
 /* What routing must know of multicast, which multicast/ fills in. */
@@ -23,7 +24,8 @@ struct multicast_view {
 	bool (*holds)(const struct port *port);
 };
 
-struct routes *routes_create(struct core *core, struct subnet *subnet, struct ports *ports);
+struct routes *routes_create(struct core *core, struct subnet *subnet, struct keeper *keeper,
+			     struct ports *ports);
 void routes_destroy(struct routes *routes);
 /* Before any node is managed. */
 void routes_set_multicast(struct routes *routes, const struct multicast_view *view);
@@ -53,6 +55,9 @@ bool routes_are_idle(const struct routes *routes);
 
 /* Whether the operator has drained the cable of @port, or its switch. */
 bool routes_is_drained(const struct routes *routes, const struct port *port);
+
+/* A patch that gives the policy the drains that this manager goes by; a new object. */
+json_t *routes_drains_patch(const struct routes *routes);
 
 /* Each is NULL if there is nothing to say. */
 const char *routes_engine(const struct routes *routes);

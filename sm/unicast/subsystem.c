@@ -67,7 +67,7 @@ static void link_down(struct routes *routes, struct port *port, struct port *pee
 static void reconfigured(struct routes *routes)
 {
 	if (routes->packet_life_time != routes->core->config->packet_life_time ||
-	    routes->job_policy != routes->core->config->route_policy)
+	    routes->job_policy != core_route_policy(routes->core))
 		routes_force(routes, false);
 	else
 		routes_request(routes, 0);
@@ -128,6 +128,9 @@ static void on_change(void *self, const struct change *change)
 		break;
 	case CHANGE_CHECKED:
 		routes->follows_another &= !(change->flag && core_may_write(routes->core));
+		break;
+	case CHANGE_POLICY:
+		drains_follow(routes, change->policy);
 		break;
 	case CHANGE_CONFIG:
 		reconfigured(routes);
@@ -192,10 +195,10 @@ static void describe(void *arg, json_t *status)
 		status_warn(
 			status,
 			"some routes cannot be changed safely until every switch takes writes again");
-	if (route_policy_warning(routes->core->config->route_policy))
+	if (route_policy_warning(core_route_policy(routes->core)))
 		json_array_append_new(
 			json_object_get(status, "warnings"),
-			json_string(route_policy_warning(routes->core->config->route_policy)));
+			json_string(route_policy_warning(core_route_policy(routes->core))));
 	adaptive_describe(routes, status);
 	drains_describe(routes, status);
 	quarantine_describe(routes, status);
@@ -217,13 +220,14 @@ static json_t *rebalance(void *arg, const json_t *request, struct error *err)
 
 static const struct control_command commands[] = {
 	{ .name = "rebalance", .changes = true, .run = rebalance },
-	{ .name = "drain", .changes = true, .run = drains_add },
-	{ .name = "undrain", .changes = true, .run = drains_remove },
+	{ .name = "drain", .changes = true, .begin = drains_add },
+	{ .name = "undrain", .changes = true, .begin = drains_remove },
 	{ .name = "whatif", .run = forecasts_ask },
 	{ 0 },
 };
 
-struct routes *routes_create(struct core *core, struct subnet *subnet, struct ports *ports)
+struct routes *routes_create(struct core *core, struct subnet *subnet, struct keeper *keeper,
+			     struct ports *ports)
 {
 	static const struct subsystem subsystem = { .on_change = on_change,
 						    .is_busy = is_busy,
@@ -233,11 +237,11 @@ struct routes *routes_create(struct core *core, struct subnet *subnet, struct po
 						    .commands = commands };
 	struct routes *routes = xmalloc(sizeof(*routes));
 
-	*routes = (struct routes){ .core = core, .subnet = subnet };
+	*routes = (struct routes){ .core = core, .subnet = subnet, .keeper = keeper };
 	routes_init(routes);
 	quarantine_create(routes);
 	routes->forecasts = forecasts_create(routes);
-	routes->drains = drains_create(routes);
+	drains_create(routes);
 	ports_set_routing(ports,
 			  &(struct port_routing){ forwards, routes_reach, holds_port, routes });
 	core_register(core, &subsystem, routes);

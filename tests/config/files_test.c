@@ -117,7 +117,7 @@ TEST(a_missing_file_at_a_stock_path_is_no_file)
 	if (!access("/usr/etc/opensm/partitions.conf", F_OK))
 		return;
 	ck_assert_uint_eq(load(CONF, "partition_config_file /usr/etc/opensm/partitions.conf"), 0);
-	ck_assert_ptr_null(config.partitions->path);
+	ck_assert_ptr_null(config.own.partitions->path);
 	ck_assert_uint_eq(load(CONF, "partition_config_file /usr/etc/opensm/partition.conf"), 1);
 }
 
@@ -129,23 +129,23 @@ TEST(files_as_people_save_them_read_like_clean_ones)
 
 	ck_assert_uint_eq(
 		load(CONF, "\xef\xbb\xbfQOS\tYes # größer\r\n  Lmc 0X2\r\nsm_inactive on"), 0);
-	ck_assert(config.qos && config.lmc == 2 && config.sm_inactive && !said[0]);
+	ck_assert(config.own.qos && config.own.lmc == 2 && config.sm_inactive && !said[0]);
 
 	load(PARTITIONS, "a=0x5, ipoib, mtu=5, rate=16: 0xab=full, ALL_CAS;\n");
-	members = config.partitions->digest;
-	groups = partitions_group_digest(config.partitions);
+	members = config.own.partitions->digest;
+	groups = partitions_group_digest(config.own.partitions);
 	ck_assert_uint_eq(load(PARTITIONS, "\xef\xbb\xbf# 存储\r\na\t= 0X8005 ,IPoIB,MTU=4096,\r\n"
 					   "rate=100Gb/s :\r\n\t0XAB = FULL ,\r\n all_cas ;"),
 			  0);
-	ck_assert(config.partitions->digest == members &&
-		  partitions_group_digest(config.partitions) == groups);
+	ck_assert(config.own.partitions->digest == members &&
+		  partitions_group_digest(config.own.partitions) == groups);
 
 	ck_assert_uint_eq(load(POLICY, "\xef\xbb\xbfQOS-ULPS\r\n\tDefault:0 # é\r\n"
 				       "IPoIB,pkey\t0X5:2\r\nEnd-QoS-ULPs"),
 			  0);
-	ck_assert_uint_eq(qos_policy_match(config.qos_policy, &query)->sl, 2);
+	ck_assert_uint_eq(qos_policy_match(config.own.qos_policy, &query)->sl, 2);
 	query.pkey++;
-	ck_assert_uint_eq(qos_policy_match(config.qos_policy, &query)->sl, 0);
+	ck_assert_uint_eq(qos_policy_match(config.own.qos_policy, &query)->sl, 0);
 }
 
 TEST(groups_take_their_flags_and_the_partitions_key)
@@ -155,7 +155,7 @@ TEST(groups_take_their_flags_and_the_partitions_key)
 	ck_assert_uint_eq(load(PARTITIONS, "a=5, ipoib, mtu=4096, sl=1:\n mgid=ff12:401b::1, sl=2\n"
 					   " mgid=ff12::7, Q_Key=0x11, rate=40G, scope=5\n ALL;"),
 			  0);
-	partition = partitions_find(config.partitions, 5);
+	partition = partitions_find(config.own.partitions, 5);
 	ck_assert(partition->num_groups == 3 && partition->sl == 1);
 	ck_assert(partition->groups[0].mtu == 5 && partition->groups[0].qkey == 0xb1b);
 	ck_assert(!memcmp(partition->groups[1].mgid, "\xff\x12\x40\x1b\x80\x05", 6));

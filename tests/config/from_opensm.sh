@@ -1,7 +1,7 @@
 #!/bin/bash
 # weftd takes a protected, partitioned fabric over from a running OpenSM. With OpenSM's own file no
-# key moves; with a wider one nothing is granted before weft reload. An OpenSM without the keys then
-# gets nowhere.
+# key moves; with a wider one nothing is granted before a forced reload. An OpenSM without the keys
+# then gets nowhere.
 # shellcheck source=lib.bash
 . "${top_srcdir:?}/tests/config/lib.bash"
 
@@ -34,8 +34,9 @@ finish
 rm -rf state
 
 take_over wider.partitions
-exits 0 'run weft reload' weft status
-exits 0 '^Applied' weft reload
+exits 0 'run weft reload --force' weft status
+exits 1 'partitions file is outdated' weft reload
+exits 0 '^Applied' weft reload --force
 prints 0x8002 keys_of h2
 
 mkdir stranger

@@ -245,7 +245,7 @@ TEST_LOOP(tenants_stay_apart_through_failover, 6)
 	else
 		daemon_leave(master);
 	await_master(standby);
-	ck_assert(status_says(standby, "ports keep what they have") == (_i % 3 != 1));
+	ck_assert(status_says(standby, "files differ from the subnet") == (_i % 3 == 2));
 	sim_reboot(rig_node(rig, "h9"), 20 * NS_PER_MS);
 	sim_reboot(rig_node(rig, "leaf3"), 20 * NS_PER_MS);
 	rig_run(rig, NS_PER_SEC);

@@ -216,15 +216,29 @@ TEST(a_new_sm_key_comes_with_the_order_of_restarts)
 	end();
 }
 
-TEST(a_new_standby_is_told_that_it_needs_the_cables)
+TEST(a_new_standby_gets_the_cables_from_the_master)
 {
 	struct daemon *standby;
 
 	site_begin(SMALL_TREE, PER_PORT, NULL);
 	standby = rig_start(rig, "h5", master->flags);
-	rig_settle(rig);
-	ck_assert(!is_master(standby) && status_says(standby, "knows its cables"));
+	rig_run_until(rig, is_warm(standby));
+	ck_assert(!status_says(standby, "knows its cables"));
+	daemon_kill(master);
+	await_master(standby);
+	end();
+}
+
+TEST(a_new_manager_alone_is_told_that_it_needs_the_cables)
+{
+	struct daemon *newcomer;
+
+	site_begin(SMALL_TREE, PER_PORT, NULL);
 	ck_assert(!status_says(master, "knows its cables"));
+	daemon_stop(master);
+	newcomer = rig_start(rig, "h5", master->flags);
+	rig_settle(rig);
+	ck_assert(!is_master(newcomer) && status_says(newcomer, "knows its cables"));
 	end();
 }
 

@@ -175,7 +175,7 @@ TEST(link_settings_reach_the_ports_and_drop_no_link)
 	ck_assert(isl->info.vl_stall_count == 5 && host->peer->info.vl_stall_count == 4);
 	ck_assert(host->info.phys_error_threshold == 3 && host->info.overrun_threshold == 2);
 	ck_assert(host->info.sm_sl == 1 && !sim_link_downs(host) && !sim_link_downs(isl));
-	ck_assert(!host->info.lmc && status_says(master, "only a restart of weftd changes lmc"));
+	ck_assert_uint_eq(host->info.lmc, 1);
 	ck_assert_uint_gt(host->info.operational_vls, 2);
 	sim_reboot(host->node, NS_PER_MS);
 	rig_settle(rig);
@@ -208,9 +208,9 @@ TEST(a_reload_routes_again_only_for_another_engine)
 	const struct route_policy *policy;
 
 	site_begin(SMALL_TREE, NULL, NULL);
-	policy = master->sm->config->route_policy;
+	policy = core_route_policy(master->sm->core);
 	site_change("weft.conf", "sm_sl 1\n");
-	ck_assert_ptr_eq(master->sm->config->route_policy, policy);
+	ck_assert_ptr_eq(core_route_policy(master->sm->core), policy);
 	site_change("weft.conf", "routing_engine minhop\n");
 	ck_assert_str_eq(manager_status(master->sm).engine, "minhop");
 	end();

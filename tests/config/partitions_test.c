@@ -149,6 +149,9 @@ TEST(keys_in_later_blocks_are_written_and_removed)
 	ck_assert(daemon_has_problem(master, "left out of 3 partitions"));
 	daemon_stop(master);
 	daemon_start(master, site_flags(NULL, LIMITED_DEFAULT));
+	rig_settle(rig);
+	ck_assert(status_says(master, "this would withdraw 130 of the 130 memberships"));
+	force_reload(master);
 	rig_converge(rig);
 	assert_keys("h1", "7fff");
 	end();
@@ -217,7 +220,7 @@ TEST(without_a_file_live_partitions_are_kept)
 	daemon_stop(master);
 	sim_power(rig_node(rig, "h7"), true);
 	rig_run(rig, NS_PER_SEC);
-	daemon_start(master, site_flags(NULL, NULL));
+	master = rig_start(rig, "h0", site_flags(NULL, NULL));
 	rig_converge(rig);
 	ck_assert(status_says(master, "has no partitions file"));
 	sim_power(rig_node(rig, "h8"), true);
@@ -243,14 +246,16 @@ TEST(only_an_explicit_file_opens_a_fabric)
 	master = rig_start(rig, "h0", site_flags(settings, NULL));
 	rig_converge(rig);
 	site_change("weft.conf", "# no file\n");
-	ck_assert(status_says(master, "has no partitions file") && !talk("h1", "h3"));
+	ck_assert(rig_logged(rig, "no longer give the partitions") && !talk("h1", "h3"));
 	site_write("p.conf", "Default=0x7fff, ipoib: ALL=full;");
-	site_change("weft.conf", settings);
-	ck_assert(!status_says(master, "has no partitions file") && talk("h1", "h3"));
+	site_force("weft.conf", settings);
+	ck_assert(talk("h1", "h3"));
 	assert_keys("h1", "ffff");
 	free(settings);
 	end();
 }
+
+#define OTHER_FILES "files differ from the subnet in: partitions"
 
 TEST(the_standbys_partitions_differ_from_the_masters)
 {
@@ -262,24 +267,23 @@ TEST(the_standbys_partitions_differ_from_the_masters)
 	standby = rig_start(rig, "h5", flags);
 	rig_run_until(rig, is_warm(standby));
 	rig_settle(rig);
-	ck_assert(status_says(standby, "configured differently: partitions"));
-	ck_assert(status_says(master, "configured differently: partitions"));
+	ck_assert(status_says(standby, OTHER_FILES) && !status_says(master, OTHER_FILES));
 	daemon_kill(master);
 	await_master(standby);
-	ck_assert(!talk("h1", "h3") && talk("h1", "h2") && status_says(standby, "run weft reload"));
+	ck_assert(!talk("h1", "h3") && talk("h1", "h2") && status_says(standby, OTHER_FILES));
 	daemon_sql(standby, "SELECT 1");
 	daemon_kill(standby);
 	daemon_start(standby, NULL);
 	await_master(standby);
-	ck_assert(!talk("h1", "h3") && status_says(standby, "run weft reload"));
+	ck_assert(!talk("h1", "h3") && status_says(standby, OTHER_FILES));
 	master = standby;
 	assert_contains(ask_reload(master, true), "\"partition\":\"blue\",\"from\":\"none\"");
-	site_change("wider.conf", LIMITED_DEFAULT RED BLUE);
-	ck_assert(talk("h1", "h3") && !status_says(standby, "run weft reload"));
+	site_force("wider.conf", LIMITED_DEFAULT RED BLUE);
+	ck_assert(talk("h1", "h3") && !status_says(standby, OTHER_FILES));
 	daemon_stop(standby);
 	daemon_start(standby, NULL);
 	await_master(standby);
-	ck_assert(!status_says(standby, "run weft reload"));
+	ck_assert(!status_says(standby, OTHER_FILES));
 	end();
 }
 
@@ -313,8 +317,7 @@ TEST(a_takeover_does_not_turn_enforcement_off)
 	rig_run_until(rig, is_warm(standby));
 	daemon_kill(master);
 	await_master(standby);
-	ck_assert(port_of("h1")->peer->info.enforce_inbound &&
-		  status_says(standby, "run weft reload"));
+	ck_assert(port_of("h1")->peer->info.enforce_inbound && status_says(standby, OTHER_FILES));
 	end();
 }
 
@@ -431,8 +434,8 @@ TEST_LOOP(thousands_of_partitions_hold_no_callback_for_long, 3)
 		char *text = many_partitions(members[_i], shift);
 
 		site_write("partitions.conf", text);
-		assert_contains(ask_reload(master, true), "\"errors\":[]");
-		site_change("partitions.conf", text);
+		ck_assert(!strstr(ask_reload(master, true), "\"errors\":[]") == (shift > 0));
+		site_force("partitions.conf", text);
 		rig_settle(rig);
 		free(text);
 	}

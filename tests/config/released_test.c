@@ -92,9 +92,13 @@ static struct snapshot *read_snapshot(void)
 	char *line = line_reader_next_content(&sample);
 	uint64_t digest = strtoull(line, &line, 16);
 	uint32_t index_size = strtoul(line, &line, 10);
-	struct snapshot *snapshot = snapshot_expect(digest, index_size, strtoul(line, NULL, 10));
+	struct snapshot_reading reading = { 0 };
+	struct snapshot *snapshot;
 	size_t size = 0;
 
+	ck_assert(snapshot_reading_begin(&reading, digest, index_size, strtoul(line, NULL, 10)));
+	snapshot = reading.snapshot;
+	free(reading.missing);
 	while ((line = line_reader_next_content(&sample)))
 		for (; *line && size < snapshot->size; line += 2)
 			snapshot->bytes[size++] =
@@ -131,8 +135,7 @@ static void assert_all_is_there(struct daemon *daemon)
 	rig_assert(rig, status_says(daemon, "(0x0200000000100040) port 3 is drained"));
 	rig_assert(rig, status_says(daemon, "(0x0200000000100030) port 5 is quarantined"));
 	/* Its own file would take h3 out of the partition. */
-	rig_assert(rig,
-		   status_says(daemon, "the last master's partitions are not those of our file"));
+	rig_assert(rig, status_says(daemon, "keep the partitions that they were found with"));
 	assert_keys("h3", "ffff 8010");
 	ck_assert_int_eq(daemon_sql(daemon, "SELECT lid FROM lid WHERE name = 'h15'"), 16);
 
@@ -205,6 +208,7 @@ TEST(a_released_snapshot_opens_whole_and_is_sent_on_unchanged)
 
 	install_file(daemon->state_dir, KEYRING_CABLES, "");
 	daemon_start(daemon, flags_with(OLD_M_KEY, STANDBYS_PARTITIONS));
+	keeper_set_doubt(daemon->sm->keeper, DOUBT_FOREIGN); /* as under the master that sent it */
 	ck_assert_msg(!snapshot_import(core_sections(daemon->sm->core), snapshot, NULL, &err), "%s",
 		      err.text);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)

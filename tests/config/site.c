@@ -57,7 +57,7 @@ void site_begin(const char *fabric, const char *settings, const char *partitions
 	rig_converge(rig);
 }
 
-static const char *ask(struct daemon *daemon, const char *request)
+const char *ask_json(struct daemon *daemon, const char *request)
 {
 	json_t *reply = daemon_ask(daemon, request);
 	static char *text;
@@ -70,8 +70,13 @@ static const char *ask(struct daemon *daemon, const char *request)
 
 const char *ask_reload(struct daemon *daemon, bool dry_run)
 {
-	return ask(daemon, dry_run ? "{\"command\":\"reload\",\"dry_run\":true}" :
-				     "{\"command\":\"reload\"}");
+	return ask_json(daemon, dry_run ? "{\"command\":\"reload\",\"dry_run\":true}" :
+					  "{\"command\":\"reload\"}");
+}
+
+const char *force_reload(struct daemon *daemon)
+{
+	return ask_json(daemon, "{\"command\":\"reload\",\"force\":true}");
 }
 
 const char *ask_text(struct daemon *daemon, const char *command)
@@ -79,22 +84,31 @@ const char *ask_text(struct daemon *daemon, const char *command)
 	char request[64];
 
 	snprintf(request, sizeof(request), "{\"command\":\"%s\"}", command);
-	return ask(daemon, request);
+	return ask_json(daemon, request);
 }
 
-void site_change(const char *name, const char *text)
+static void await_applied(const char *reply)
 {
 	uint64_t deadline = loop_now(rig->loop) + RIG_PATIENCE;
-	const char *reply;
 
-	site_write(name, text);
-	reply = ask_reload(master, false);
 	assert_contains(reply, "\"errors\":[]");
 	while (!strstr(reply = ask_text(master, "pending"), "\"applied\":true")) {
 		if (loop_now(rig->loop) > deadline)
 			rig_fail(rig, "never applied: %s", reply);
 		rig_run(rig, NS_PER_MS);
 	}
+}
+
+void site_change(const char *name, const char *text)
+{
+	site_write(name, text);
+	await_applied(ask_reload(master, false));
+}
+
+void site_force(const char *name, const char *text)
+{
+	site_write(name, text);
+	await_applied(force_reload(master));
 }
 
 static unsigned capacity_of(const struct port *port)

@@ -20,11 +20,18 @@ void site_begin(const char *fabric, const char *settings, const char *partitions
 /* Sends "reload". Returns its reply as text, which lasts until the next call. */
 const char *ask_reload(struct daemon *daemon, bool dry_run);
 
+/* The same with --force. */
+const char *force_reload(struct daemon *daemon);
+
+/* The reply to any request, in the same way. */
+const char *ask_json(struct daemon *daemon, const char *request);
+
 /* The reply to a command without arguments, in the same way. */
 const char *ask_text(struct daemon *daemon, const char *command);
 
 /* Writes the file, reloads the master, and runs until that says "applied". */
 void site_change(const char *name, const char *text);
+void site_force(const char *name, const char *text);
 
 /* A table such as "7fff 0 8001", without the zeros at its end. It lasts until the next call. */
 const char *keys_on(const struct port *port);

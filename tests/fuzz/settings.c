@@ -48,13 +48,16 @@ static void apply_config(const struct sm_config *config)
 	struct error err;
 
 	for_each_node(node, fabric) {
-		name_map_apply(config->names, node);
+		name_map_apply(config->own.names, node);
 		assert_printable(node->name);
-		qos_tables_for_port(config->qos_tables, &node->ports[1], 1 + node->index * 2);
+		qos_tables_for_port(config->own.qos_tables, &node->ports[1], 1 + node->index * 2);
 	}
 	graph = route_graph_build(fabric, NULL);
 	result = route_compute(
-		&(struct route_request){ .graph = graph, .policy = config->route_policy }, &err);
+		&(struct route_request){
+			.graph = graph,
+			.policy = config->route_policies[config->own.has_qos_classes] },
+		&err);
 	ck_assert_msg(result || config->lfts_file, "%s", err.text);
 	route_result_free(result);
 	route_graph_free(graph);

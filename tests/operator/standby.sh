@@ -24,8 +24,8 @@ eventually standby_is standby
 
 exits 1 'is standby, and only the one master may change routes' standby rebalance
 exits 1 'is standby; ask the one master' standby drain spine0
-exits 0 'is standby, so it writes nothing; reload the master too' standby reload
-exits 0 "its own settings, not the fabric's" standby partitions
+exits 0 'is standby, so it writes nothing' standby reload
+exits 0 "has not checked these against the ports" standby partitions
 exits 0 'not the master.*503$' curl -s --noproxy '*' -w '%{http_code}' \
 	"$(standby status --json | jq -r .http_url)api/path?from=h1&to=h2"
 

@@ -265,7 +265,8 @@ TEST(cached_paths_outlive_a_prefix_that_changes_and_changes_back)
 	start_master(NULL, NULL);
 	for (int round = 0; round < 2; round++) {
 		rig_run_until(rig, cache->settled);
-		restart(round ? "" : "--subnet_prefix 0xfec0000000000001");
+		restart(round ? "--subnet_prefix 0xfe80000000000000" :
+				"--subnet_prefix 0xfec0000000000001");
 		rig_settle(rig);
 	}
 	ck_assert(cache->settled && cache->paths == 3);

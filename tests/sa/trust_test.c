@@ -171,7 +171,7 @@ TEST(a_port_that_loses_a_partition_loses_its_groups_and_paths)
 		"Default=0x7fff: ALL=limited, SELF=full; red=0x1,ipoib: 0x%" PRIx64 "=full;\n",
 		port_of("h1")->guid);
 	fclose(file);
-	json_decref(daemon_ask(master, "{\"command\":\"reload\"}"));
+	json_decref(daemon_ask(master, "{\"command\":\"reload\",\"force\":true}"));
 	rig_settle(rig);
 	ck_assert(!sa_counters(master->sm->sa)->members &&
 		  sa_counters(master->sm->sa)->groups == 1);

@@ -184,7 +184,7 @@ void reload_all(struct campaign *c)
 {
 	for (size_t i = 0; i < c->rig->num_daemons; i++)
 		if (c->rig->daemons[i].sm && !c->frozen[i])
-			assert_contains(ask_reload(&c->rig->daemons[i], false), "\"errors\":[]");
+			assert_contains(force_reload(&c->rig->daemons[i]), "\"errors\":[]");
 }
 
 static void change_tenants(struct campaign *c)

@@ -385,7 +385,7 @@ TEST(a_standby_follows_changes_of_the_fabric)
 	rig_destroy(pair.rig);
 }
 
-TEST_LOOP(the_standbys_partitions_differ_and_a_takeover_widens_nothing, 2)
+TEST_LOOP(a_standby_without_partitions_widens_nothing, 2)
 {
 	const char *file = rig_file("partitions.conf", "Default=0x7fff: ALL=limited, SELF=full;\n");
 	struct rig *rig = rig_create(SMALL_TREE, _i);
@@ -395,27 +395,12 @@ TEST_LOOP(the_standbys_partitions_differ_and_a_takeover_widens_nothing, 2)
 
 	snprintf(flags, sizeof(flags), "-p 5 -P %s", file);
 	pair = pair_start(rig, flags, "-p 1");
-	rig_assert(rig, status_says(pair.master, "is configured differently: partitions"));
-	rig_assert(rig, status_says(pair.standby, "\"configuration_differs\": \"partitions"));
+	rig_assert(rig, !status_says(pair.master, "is configured differently"));
 	(_i ? daemon_leave : daemon_kill)(pair.master);
 	await_master(pair.standby);
 	rig_assert(rig, sim_pkey(one, 0) == 0x7fff && !sim_reaches(one, other, 0x7fff, 0));
 	rig_assert(rig, sim_reaches(one, pair.standby->port, 0x7fff, 0));
 	rig_destroy(rig);
-}
-
-/* With a key a port, a new standby cannot ask its neighbour who it is without the master's file. */
-static void lend_cables(const struct daemon *master, struct daemon *standby)
-{
-	char *from = xasprintf("%s/" KEYRING_CABLES, master->state_dir);
-	char *to = xasprintf("%s/" KEYRING_CABLES, standby->state_dir);
-
-	daemon_stop(standby);
-	unlink(to);
-	ck_assert_int_eq(link(from, to), 0);
-	daemon_start(standby, NULL);
-	free(from);
-	free(to);
 }
 
 TEST_LOOP(m_keys_do_not_slow_a_takeover, 4)
@@ -428,8 +413,6 @@ TEST_LOOP(m_keys_do_not_slow_a_takeover, 4)
 
 	await_master(pair.master);
 	pair.standby = rig_start(rig, "h5", flags);
-	if (per_port)
-		lend_cables(pair.master, pair.standby);
 	rig_run_until(rig, is_warm(pair.standby));
 	rig_settle(rig);
 	takes_over_untouched(pair, _i % 2 ? daemon_leave : daemon_kill, 400 * NS_PER_MS);

@@ -1,6 +1,8 @@
 /* What weftd's main() does, on the simulator; and the waiting and judging that scenarios share. */
 #include "tests/scenario/rig.h"
 
+#include <errno.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <sys/stat.h>
@@ -205,8 +207,33 @@ void daemon_stop(struct daemon *daemon)
 }
 
 /* The daemon has to be freed, and that writes; so what was on the disk before is put back. */
+/* Gives @to the policy's files of @from, in place of its own. */
+static void link_policy(const char *from, const char *to)
+{
+	char *theirs = xasprintf("%s/" STATE_POLICY "*", to),
+	     *ours = xasprintf("%s/" STATE_POLICY "*", from);
+	glob_t old = { 0 }, fresh = { 0 };
+
+	glob(theirs, 0, NULL, &old);
+	glob(ours, 0, NULL, &fresh);
+	for (size_t i = 0; i < old.gl_pathc; i++)
+		unlink(old.gl_pathv[i]);
+	for (size_t i = 0; i < fresh.gl_pathc; i++) {
+		char *path = xasprintf("%s%s", to, fresh.gl_pathv[i] + strlen(from));
+
+		/* A test may have put a folder there, so that the file cannot be written. */
+		ck_assert(!link(fresh.gl_pathv[i], path) || errno == EPERM || errno == EEXIST);
+		free(path);
+	}
+	globfree(&old);
+	globfree(&fresh);
+	free(theirs);
+	free(ours);
+}
+
 void daemon_kill(struct daemon *daemon)
 {
+	char *aside = xasprintf("%s/committed", daemon->state_dir);
 	char *path = database_of(daemon), *copy = xasprintf("%s.committed", path);
 	char *vacuum = xasprintf("VACUUM INTO '%s'", copy);
 	char *mark = xasprintf("%s" STATE_CURRENT_SUFFIX, path), *kept = xasprintf("%s.kept", mark);
@@ -215,7 +242,11 @@ void daemon_kill(struct daemon *daemon)
 
 	copied = !sqlite3_open(path, &db) && !sqlite3_exec(db, vacuum, NULL, NULL, NULL);
 	sqlite3_close(db);
+	mkdir(aside, 0700);
+	link_policy(daemon->state_dir, aside);
 	daemon_stop(daemon);
+	link_policy(aside, daemon->state_dir);
+	free(aside);
 	rig_assert(daemon->rig, copied && !rename(copy, path));
 	rig_assert(daemon->rig, !(is_marked ? rename(kept, mark) : remove(mark)));
 	free(kept);

@@ -23,10 +23,7 @@ struct fetch {
 	struct gmp_client *client;
 	struct request requests[WINDOW];
 	unsigned outstanding;
-	struct snapshot *snapshot; /* that is being read */
-	struct byte_range *missing;
-	size_t num_missing, next_missing;
-	bool has_index;
+	struct snapshot_reading reading;
 	uint32_t age_ms;
 	uint32_t assignments; /* the master's */
 };
@@ -38,11 +35,8 @@ void fetch_cancel(struct fetch *fetch)
 			gmp_cancel(at->transaction);
 		at->transaction = NULL;
 	}
-	snapshot_release(fetch->snapshot);
-	free(fetch->missing);
-	fetch->snapshot = NULL;
-	fetch->missing = NULL;
-	fetch->outstanding = fetch->num_missing = fetch->next_missing = 0;
+	snapshot_reading_clear(&fetch->reading);
+	fetch->outstanding = 0;
 }
 
 static void fail(struct fetch *fetch, const char *why)
@@ -116,15 +110,15 @@ static void import(struct fetch *fetch)
 	struct replica *replica = fetch->replica;
 	/* After a refusal, even a section that has not changed may not be in. */
 	const struct snapshot *old = replica->import_trouble.text[0] ? NULL : replica->held;
-	bool intact = snapshot_is_intact(fetch->snapshot);
+	bool intact = snapshot_is_intact(fetch->reading.snapshot);
 
 	if (intact) {
 		replica->import_trouble.text[0] = '\0';
-		snapshot_import(core_sections(replica->ha->core), fetch->snapshot, old,
+		snapshot_import(core_sections(replica->ha->core), fetch->reading.snapshot, old,
 				&replica->import_trouble);
 	}
 	snapshot_release(replica->held);
-	replica->held = intact ? snapshot_use(fetch->snapshot) : NULL;
+	replica->held = intact ? snapshot_use(fetch->reading.snapshot) : NULL;
 	fetch_cancel(fetch);
 	if (intact)
 		replica_copied(replica, fetch->age_ms * NS_PER_MS, 0);
@@ -136,32 +130,24 @@ static void on_read(const struct gmp_reply *reply, void *arg);
 
 static void read_next(struct fetch *fetch, struct request *request)
 {
-	struct byte_range *range = &fetch->missing[fetch->next_missing];
 	struct packer arguments = { 0 };
 
-	request->range =
-		(struct byte_range){ range->offset, MIN(range->size, REPLICATION_PAYLOAD) };
-	range->offset += request->range.size;
-	range->size -= request->range.size;
-	fetch->next_missing += !range->size;
-	pack_number(&arguments, fetch->snapshot->digest, 8);
+	request->range = snapshot_reading_next(&fetch->reading, REPLICATION_PAYLOAD);
+	if (!request->range.size)
+		return;
+	pack_number(&arguments, fetch->reading.snapshot->digest, 8);
 	submit(request, REPLICATION_READ, &arguments, on_read);
 }
 
 static void go_on(struct fetch *fetch)
 {
-	if (!fetch->has_index && !fetch->outstanding && fetch->next_missing == fetch->num_missing) {
-		free(fetch->missing);
-		fetch->has_index = true;
-		fetch->next_missing = 0;
-		if (!snapshot_reuse(fetch->snapshot, fetch->replica->held, &fetch->missing,
-				    &fetch->num_missing)) {
-			fail(fetch, "its index arrived damaged");
-			return;
-		}
+	if (!fetch->outstanding &&
+	    !snapshot_reading_advance(&fetch->reading, fetch->replica->held)) {
+		fail(fetch, "its index arrived damaged");
+		return;
 	}
 	for (struct request *at = fetch->requests; at < fetch->requests + WINDOW; at++)
-		if (!at->transaction && fetch->next_missing < fetch->num_missing)
+		if (!at->transaction)
 			read_next(fetch, at);
 	if (!fetch->outstanding)
 		import(fetch);
@@ -174,7 +160,7 @@ static void on_read(const struct gmp_reply *reply, void *arg)
 
 	if (!take_reply(request, reply))
 		return;
-	memcpy(fetch->snapshot->bytes + request->range.offset,
+	memcpy(fetch->reading.snapshot->bytes + request->range.offset,
 	       replication_payload(reply->message).at, request->range.size);
 	replica_progressed(fetch->replica);
 	go_on(fetch);
@@ -221,15 +207,10 @@ static void on_offer(const struct gmp_reply *reply, void *arg)
 		replica_copied(replica, fetch->age_ms * NS_PER_MS, 0);
 		return;
 	}
-	fetch->snapshot = snapshot_expect(digest, index_size, size);
-	if (!fetch->snapshot) {
+	if (snapshot_reading_begin(&fetch->reading, digest, index_size, size))
+		go_on(fetch);
+	else
 		fail(fetch, "the master offers one of an impossible size, or of more than 256 MiB");
-		return;
-	}
-	fetch->missing = xmemdup(&(struct byte_range){ 0, index_size }, sizeof(*fetch->missing));
-	fetch->num_missing = 1;
-	fetch->has_index = false;
-	go_on(fetch);
 }
 
 void fetch_start(struct fetch *fetch)

@@ -12,6 +12,7 @@ struct replica {
 	struct replication_query *query;
 	struct replication_server *server;
 	struct peer *master;
+	struct peer unseen;    /* stands in for a master that is known only by its LID */
 	struct snapshot *held; /* the last that was imported from this master */
 	struct timer give_up;  /* on warming or finishing */
 	uint64_t round_began, next_round;

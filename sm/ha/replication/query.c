@@ -18,6 +18,7 @@
 
 #define TABLE_ATTEMPTS 3
 
+#define SERVICE_BY_ID	      0x1
 #define SERVICE_BY_ID_AND_GID 0x3
 
 /* What ibsim delivers intact of a table, which it cuts to one MAD. */
@@ -166,7 +167,7 @@ static bool is_weft_service(const struct mad_message *message, uint64_t guid)
 	if (message->header.status || message->length < SA_HEADER_SIZE + SERVICE_RECORD_SIZE)
 		return false;
 	service_record_decode(message->bytes + SA_HEADER_SIZE, &record);
-	return record.id == REPLICATION_SERVICE_ID && record.gid.guid == guid &&
+	return record.id == REPLICATION_SERVICE_ID && (!guid || record.gid.guid == guid) &&
 	       !strncmp(record.name, REPLICATION_SERVICE_NAME, sizeof(record.name));
 }
 
@@ -180,6 +181,8 @@ static void on_service(const struct gmp_reply *reply, void *arg)
 		replica_failed(replica, "its SA does not answer");
 	} else if (is_weft_service(reply->message, replica->master->info.guid)) {
 		replica_recognised(replica);
+	} else if (replica->master == &replica->unseen) {
+		replica_failed(replica, "it is not Weft");
 	} else {
 		replica->master->is_weft = false;
 		query->shortfall.text[0] = '\0';
@@ -197,7 +200,9 @@ void replication_query_start(struct replication_query *query)
 	};
 	struct umad_sa_packet mad = { 0 };
 
-	sa_header_encode(&(struct sa_header){ .mask = SERVICE_BY_ID_AND_GID }, &mad);
+	sa_header_encode(&(struct sa_header){ .mask = record.gid.guid ? SERVICE_BY_ID_AND_GID :
+									SERVICE_BY_ID },
+			 &mad);
 	service_record_encode(&record, mad.data);
 	submit(query, UMAD_METHOD_GET, UMAD_SA_ATTR_SERVICE_REC, &mad, on_service);
 }

@@ -49,6 +49,12 @@ static bool can_reach_master(struct replica *replica)
 	const struct port *sm_port = subnet_fabric(ha->subnet)->sm_port,
 			  *port = peer_locate(replica->master);
 
+	if (replica->master == &replica->unseen && sm_port) {
+		replica->sl = sm_port->info.sm_sl;
+		replica->unseen.lid = sm_port->info.sm_lid;
+		return sm_port->info.state == PORT_ACTIVE && lid_is_unicast(sm_port->info.sm_lid) &&
+		       sm_port->info.sm_lid != sm_port->info.lid;
+	}
 	if (!subnet_is_explored(ha->subnet) || subnet_is_alone(ha->subnet) || !port)
 		return false;
 	replica->sl = sm_port->info.sm_sl;
@@ -97,9 +103,14 @@ void replica_follow(struct replica *replica, struct peer *master)
 		replica_hurry(replica);
 }
 
+void replica_ask_for_cables(struct replica *replica)
+{
+	replica_follow(replica, &replica->unseen);
+}
+
 const struct peer *replica_master(const struct replica *replica)
 {
-	return replica->master;
+	return replica->master == &replica->unseen ? NULL : replica->master;
 }
 
 void replica_hurry(struct replica *replica)
@@ -143,6 +154,12 @@ void replica_progressed(struct replica *replica)
 
 void replica_copied(struct replica *replica, uint64_t age_ns, uint64_t pause_ns)
 {
+	if (replica->master == &replica->unseen) {
+		replica->busy = false;
+		replica->next_round = loop_now(replica->ha->core->loop) + WARMING_PATIENCE;
+		subnet_invalidate(replica->ha->subnet, "the master has sent the list of cables");
+		return;
+	}
 	if (!replica->has_copy)
 		journal(replica->ha->core, LOG_INFO, "copied", NULL, NULL,
 			"this manager now has a copy of the state of %s",
@@ -244,6 +261,8 @@ struct replica *replica_create(struct ha *ha)
 	struct replica *replica = xcalloc(1, sizeof(*replica));
 
 	replica->ha = ha;
+	replica->unseen =
+		(struct peer){ .ha = ha, .info.state = SM_MASTER, .presence = PEER_ANSWERING };
 	replica->fetch = fetch_create(replica);
 	replica->query = replication_query_create(replica);
 	replica->server = replication_server_create(ha);

@@ -28,6 +28,12 @@ void replica_destroy(struct replica *replica);
 void replica_follow(struct replica *replica, struct peer *master);
 const struct peer *replica_master(const struct replica *replica);
 
+/*
+ * For a manager that the fabric does not answer for want of the cables: copies from whoever its own
+ * port names as the master, if that is Weft, and then discovers again.
+ */
+void replica_ask_for_cables(struct replica *replica);
+
 /* Call it every ROLE_TICK. */
 void replica_tick(struct replica *replica);
 

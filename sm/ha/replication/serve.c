@@ -124,7 +124,7 @@ static uint16_t answer(struct replication_server *server, const struct mad_messa
 	peer = find_sender(ha, guid, request->address.lid);
 	if (!peer)
 		return REPLICATION_NOT_A_PEER;
-	if (handover_is_target(ha->handover, peer))
+	if (handover_is_target(ha->handover, guid))
 		handover_note_progress(ha->handover);
 	else if (core_self(ha->core)->state != SM_MASTER || replica_is_finishing(ha->replica))
 		return REPLICATION_NOT_MASTER;

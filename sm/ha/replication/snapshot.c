@@ -73,7 +73,7 @@ static struct unpacker contents_of(const struct snapshot *snapshot)
 				  .left = snapshot->size - snapshot->index_size };
 }
 
-static const void *find_section(const struct snapshot *snapshot, const char *name, size_t *size)
+const void *snapshot_section(const struct snapshot *snapshot, const char *name, size_t *size)
 {
 	for (struct unpacker in = contents_of(snapshot); in.left && !in.failed;) {
 		char found[UINT8_MAX + 1];
@@ -93,7 +93,8 @@ static void pack_section(struct packer *out, const struct bound_section *section
 {
 	struct packer fresh = { 0 };
 	size_t size = 0;
-	const void *bytes = unchanged ? find_section(unchanged, section->ops->name, &size) : NULL;
+	const void *bytes =
+		unchanged ? snapshot_section(unchanged, section->ops->name, &size) : NULL;
 
 	if (!unchanged)
 		section->ops->export(section->self, &fresh);
@@ -133,18 +134,43 @@ bool snapshot_is_current(const struct bound_section *sections, const struct snap
 	return true;
 }
 
-struct snapshot *snapshot_expect(uint64_t digest, uint32_t index_size, uint32_t size)
+bool snapshot_reading_begin(struct snapshot_reading *reading, uint64_t digest, uint32_t index_size,
+			    uint32_t size)
 {
-	struct snapshot *snapshot;
-
 	if (!index_size || index_size % INDEX_ENTRY_SIZE || index_size >= size ||
 	    size > SNAPSHOT_MAX_SIZE)
-		return NULL;
-	snapshot = xmalloc(sizeof(*snapshot));
-	*snapshot = (struct snapshot){
-		.digest = digest, .index_size = index_size, .size = size, .bytes = xcalloc(size, 1)
-	};
-	return snapshot_use(snapshot);
+		return false;
+	reading->snapshot = xmalloc(sizeof(*reading->snapshot));
+	*reading->snapshot = (struct snapshot){ .digest = digest,
+						.index_size = index_size,
+						.size = size,
+						.users = 1,
+						.bytes = xcalloc(size, 1) };
+	reading->missing =
+		xmemdup(&(struct byte_range){ 0, index_size }, sizeof(*reading->missing));
+	reading->num_missing = 1;
+	return true;
+}
+
+void snapshot_reading_clear(struct snapshot_reading *reading)
+{
+	snapshot_release(reading->snapshot);
+	free(reading->missing);
+	*reading = (struct snapshot_reading){ 0 };
+}
+
+struct byte_range snapshot_reading_next(struct snapshot_reading *reading, uint32_t most)
+{
+	struct byte_range *rest, next = { 0 };
+
+	if (reading->next_missing == reading->num_missing)
+		return next;
+	rest = &reading->missing[reading->next_missing];
+	next = (struct byte_range){ rest->offset, MIN(rest->size, most) };
+	rest->offset += next.size;
+	rest->size -= next.size;
+	reading->next_missing += !rest->size;
+	return next;
 }
 
 /* From hash to first byte. The index of a snapshot that was accepted is sound. */
@@ -156,8 +182,8 @@ static void map_chunks(const struct snapshot *snapshot, struct guid_map *chunks)
 		guid_map_put(chunks, unpack_number(&in, 8) | 1, chunk);
 }
 
-bool snapshot_reuse(struct snapshot *snapshot, const struct snapshot *old,
-		    struct byte_range **missing, size_t *count)
+static bool reuse(struct snapshot *snapshot, const struct snapshot *old,
+		  struct byte_range **missing, size_t *count)
 {
 	struct byte_range *ranges = NULL;
 	struct unpacker in = index_of(snapshot);
@@ -190,6 +216,16 @@ bool snapshot_reuse(struct snapshot *snapshot, const struct snapshot *old,
 	return at == snapshot->size;
 }
 
+bool snapshot_reading_advance(struct snapshot_reading *reading, const struct snapshot *old)
+{
+	if (reading->has_index || reading->next_missing < reading->num_missing)
+		return true;
+	free(reading->missing);
+	reading->has_index = true;
+	reading->next_missing = 0;
+	return reuse(reading->snapshot, old, &reading->missing, &reading->num_missing);
+}
+
 bool snapshot_is_intact(const struct snapshot *snapshot)
 {
 	struct unpacker contents = contents_of(snapshot);
@@ -205,8 +241,8 @@ int snapshot_import(const struct bound_section *sections, const struct snapshot 
 	for (; sections->ops; sections++) {
 		const char *name = sections->ops->name;
 		size_t size = 0, old_size = 0;
-		const void *bytes = find_section(snapshot, name, &size);
-		const void *old_bytes = old ? find_section(old, name, &old_size) : NULL;
+		const void *bytes = snapshot_section(snapshot, name, &size);
+		const void *old_bytes = old ? snapshot_section(old, name, &old_size) : NULL;
 		struct error why;
 
 		if (!bytes && !sections->ops->is_optional)

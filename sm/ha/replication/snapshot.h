@@ -33,17 +33,32 @@ struct byte_range {
 struct snapshot *snapshot_take(const struct bound_section *sections, const struct snapshot *last);
 bool snapshot_is_current(const struct bound_section *sections, const struct snapshot *snapshot);
 
-/* An empty one to be filled, or NULL if the sizes make no sense. */
-struct snapshot *snapshot_expect(uint64_t digest, uint32_t index_size, uint32_t size);
+/* A snapshot while it is read from another manager: first the index, then what is new. */
+struct snapshot_reading {
+	struct snapshot *snapshot;
+	struct byte_range *missing;
+	size_t num_missing, next_missing;
+	bool has_index;
+};
+
+/* @reading must be clear. Returns false if the sizes make no sense. */
+bool snapshot_reading_begin(struct snapshot_reading *reading, uint64_t digest, uint32_t index_size,
+			    uint32_t size);
+void snapshot_reading_clear(struct snapshot_reading *reading);
+
+/* The next bytes to ask for, at most @most; none if all that are known to be missing have been. */
+struct byte_range snapshot_reading_next(struct snapshot_reading *reading, uint32_t most);
 
 /*
- * Once @snapshot has its index: fills in the chunks that @old, which may be NULL, has too, and
- * lists the rest in a new array. Returns false if the index makes no sense.
+ * Call it whenever all that was asked for is in. After the index, it fills in the chunks that @old,
+ * which may be NULL, has too. Returns false if the index makes no sense.
  */
-bool snapshot_reuse(struct snapshot *snapshot, const struct snapshot *old,
-		    struct byte_range **missing, size_t *count);
+bool snapshot_reading_advance(struct snapshot_reading *reading, const struct snapshot *old);
 
 bool snapshot_is_intact(const struct snapshot *snapshot);
+
+/* The bytes of a section; NULL if it has none of that name. */
+const void *snapshot_section(const struct snapshot *snapshot, const char *name, size_t *size);
 
 /*
  * Imports each section that differs from the one in @old, which may be NULL. Returns -1 if one is

@@ -1,0 +1,591 @@
+/* Stamps polls and answers, serves our policy, and reads one peer's at a time. */
+#include "sm/ha/replication/exchange.h"
+
+#include <infiniband/umad_types.h>
+#include <string.h>
+
+#include "sm/ha/replication/snapshot.h"
+#include "sm/ha/role.h"
+#include "sm/ha/takeover/missed.h"
+#include "sm/subnet/keys.h"
+#include "util/alloc.h"
+#include "util/hash.h"
+#include "util/json.h"
+
+#define STAMP_OFFSET 24
+#define MARK_POLL    0x5766743f
+#define MARK_ANSWER  0x57667421
+
+#define SECTION	      "policy"
+#define NOTE_APPLIED  "applied"
+#define NOTE_FOLDER   "folder"
+#define NOTE_MANAGERS "managers"
+
+/* VL15 has no flow control. */
+#define WINDOW 2
+/* Reads that time out, beyond the SMP client's retries, before a reading fails. */
+#define MOST_TIMEOUTS 3
+#define RETRY_TIME    NS_PER_SEC
+
+#define MS_PER_DAY 86400000
+/* A manager that has been away for longer is no longer missed. */
+#define DAYS_REMEMBERED 7
+
+struct request {
+	struct exchange *exchange;
+	struct smp_transaction *transaction;
+	struct byte_range range;
+};
+
+struct exchange {
+	struct ha *ha;
+	struct bound_section sections[2];
+	struct snapshot *own;
+	uint64_t announced_id, previous_id;
+	uint8_t announced_flags;
+	struct peer *source; /* that is being read */
+	struct stamp wanted;
+	struct snapshot_reading reading;
+	struct request requests[WINDOW];
+	unsigned outstanding, timeouts;
+};
+
+static uint64_t own_id(const struct exchange *exchange)
+{
+	const struct policy *policy = keeper_latest(exchange->ha->keeper);
+
+	return policy ? policy->id : 0;
+}
+
+static uint64_t policy_changes(void *arg)
+{
+	return own_id(arg);
+}
+
+static void export_policy(void *arg, struct packer *out)
+{
+	const struct policy *policy = keeper_latest(((struct exchange *)arg)->ha->keeper);
+
+	if (policy)
+		pack_bytes(out, policy->text, policy->size);
+}
+
+static const struct snapshot *own_snapshot(struct exchange *exchange)
+{
+	if (!exchange->own || !snapshot_is_current(exchange->sections, exchange->own)) {
+		snapshot_release(exchange->own);
+		exchange->own = snapshot_take(exchange->sections, NULL);
+	}
+	return exchange->own;
+}
+
+uint64_t exchange_applied(const struct exchange *exchange)
+{
+	return json_integer_value(keeper_note(exchange->ha->keeper, NOTE_APPLIED));
+}
+
+static bool is_applied(const struct exchange *exchange)
+{
+	const struct policy *policy = keeper_latest(exchange->ha->keeper);
+
+	return policy && policy->generation == exchange_applied(exchange);
+}
+
+static uint8_t own_flags(const struct exchange *exchange)
+{
+	const struct keeper *keeper = exchange->ha->keeper;
+
+	return (keeper_has_stored(keeper) ? STAMP_STORED :
+		keeper_trouble(keeper)	  ? STAMP_CANNOT_STORE :
+					    0) |
+	       (is_applied(exchange) ? STAMP_APPLIED : 0) |
+	       keeper_doubt(keeper) << STAMP_DOUBT_SHIFT;
+}
+
+static struct packer begin_stamp(const struct exchange *exchange, uint32_t mark)
+{
+	struct packer out = { 0 };
+
+	pack_number(&out, mark, 4);
+	pack_number(&out, own_flags(exchange), 1);
+	pack_number(&out, own_id(exchange), 8);
+	return out;
+}
+
+static void put_stamp(struct packer *out, uint8_t data[SMP_DATA_SIZE])
+{
+	memset(data + STAMP_OFFSET, 0, SMP_DATA_SIZE - STAMP_OFFSET);
+	memcpy(data + STAMP_OFFSET, out->data, out->size);
+	free(out->data);
+}
+
+static struct unpacker stamp_in(const uint8_t *data)
+{
+	return (struct unpacker){ .at = data + STAMP_OFFSET, .left = SMP_DATA_SIZE - STAMP_OFFSET };
+}
+
+void exchange_stamp_poll(struct exchange *exchange, uint8_t data[SMP_DATA_SIZE])
+{
+	struct packer out = begin_stamp(exchange, MARK_POLL);
+
+	put_stamp(&out, data);
+}
+
+bool exchange_is_stamped(const struct mad_message *poll)
+{
+	struct unpacker in = stamp_in(smp_payload(poll));
+
+	return unpack_number(&in, 4) == MARK_POLL;
+}
+
+void exchange_stamp_answer(struct exchange *exchange, const struct mad_message *poll,
+			   uint8_t data[SMP_DATA_SIZE])
+{
+	const struct snapshot *snapshot = own_snapshot(exchange);
+	struct packer out = begin_stamp(exchange, MARK_ANSWER);
+	const struct subnet *subnet = exchange->ha->subnet;
+
+	pack_number(&out, snapshot->index_size, 3);
+	pack_number(&out, snapshot->size, 4);
+	pack_number(&out, snapshot->digest, 8);
+	/* With a signature, one who lacks the M_Key could try guesses at it undisturbed. */
+	pack_number(&out,
+		    keys_accept(subnet, smp_m_key(poll), true) ?
+			    keys_sign(subnet, own_id(exchange)) :
+			    0,
+		    8);
+	pack_number(&out, json_integer_value(keeper_note(exchange->ha->keeper, NOTE_FOLDER)), 4);
+	put_stamp(&out, data);
+}
+
+/* Anyone can forge a poll, so it is only a reason to ask. */
+void exchange_note_poll(struct exchange *exchange, const struct mad_message *poll, uint64_t sender)
+{
+	struct peer *peer = peers_find(exchange->ha->peers, sender);
+	struct unpacker in = stamp_in(smp_payload(poll));
+
+	if (peer && peer->stamp.is_present && unpack_number(&in, 4) == MARK_POLL &&
+	    (unpack_number(&in, 1) != peer->stamp.flags || unpack_number(&in, 8) != peer->stamp.id))
+		peer_poll_soon(peer);
+}
+
+static json_int_t today(const struct exchange *exchange)
+{
+	return loop_wall_ms(exchange->ha->core->loop) / MS_PER_DAY;
+}
+
+static bool is_remembered(const struct exchange *exchange, const json_t *manager)
+{
+	return today(exchange) - json_number_of(manager, "day") <= DAYS_REMEMBERED;
+}
+
+static const json_t *recall(const struct exchange *exchange, uint64_t guid)
+{
+	json_t *key = json_guid(guid),
+	       *manager = json_object_get(keeper_note(exchange->ha->keeper, NOTE_MANAGERS),
+					  json_string_value(key));
+
+	json_decref(key);
+	return manager;
+}
+
+int64_t exchange_shared_with(const struct exchange *exchange, uint64_t guid)
+{
+	return recall(exchange, guid) ? json_number_of(recall(exchange, guid), "generation") : -1;
+}
+
+bool exchange_has_lost_state(const struct exchange *exchange, uint64_t guid)
+{
+	return json_flag_of(recall(exchange, guid), "has_lost_state");
+}
+
+void exchange_forget_losses(struct exchange *exchange)
+{
+	json_t *managers = json_deep_copy(keeper_note(exchange->ha->keeper, NOTE_MANAGERS)),
+	       *manager;
+	const char *key;
+
+	json_object_foreach(managers, key, manager)
+		json_object_set_new(manager, "has_lost_state", json_false());
+	if (managers)
+		keeper_set_note(exchange->ha->keeper, NOTE_MANAGERS, managers);
+}
+
+bool exchange_is_complete(const struct exchange *exchange)
+{
+	const char *key;
+	json_t *manager;
+
+	json_object_foreach((json_t *)keeper_note(exchange->ha->keeper, NOTE_MANAGERS), key,
+			    manager) {
+		const struct peer *peer = peers_find(exchange->ha->peers, strtoull(key, NULL, 0));
+
+		if (!peer || peer->presence != PEER_ANSWERING ||
+		    !exchange_is_in_step(exchange, peer) || json_flag_of(manager, "has_lost_state"))
+			return false;
+	}
+	return true;
+}
+
+/* Of one that we first meet as the cause of a doubt, that cannot be told. */
+static bool may_have_lost_state(const struct exchange *exchange, const struct peer *peer)
+{
+	const json_t *manager = recall(exchange, peer->info.guid);
+
+	if (!manager)
+		return missed_blames(exchange->ha, peer->info.guid);
+	return json_flag_of(manager, "has_lost_state") ||
+	       json_number_of(manager, "folder") != peer->stamp.folder;
+}
+
+static void remember(struct exchange *exchange, const struct peer *peer)
+{
+	json_t *known = (json_t *)keeper_note(exchange->ha->keeper, NOTE_MANAGERS),
+	       *managers = json_object(), *manager;
+	json_t *guid = json_guid(peer->info.guid);
+	int64_t shared =
+		exchange_is_in_step(exchange, peer) && !may_have_lost_state(exchange, peer) ?
+			(int64_t)exchange_applied(exchange) :
+			MAX(exchange_shared_with(exchange, peer->info.guid), 0);
+	const char *key;
+
+	json_object_foreach(known, key, manager)
+		if (is_remembered(exchange, manager))
+			json_object_set(managers, key, manager);
+	json_object_set_new(managers, json_string_value(guid),
+			    json_pack("{s:o, s:I, s:I, s:I, s:b}", "name", json_line(peer->name),
+				      "day", today(exchange), "generation", (json_int_t)shared,
+				      "folder", (json_int_t)peer->stamp.folder, "has_lost_state",
+				      may_have_lost_state(exchange, peer)));
+	keeper_set_note(exchange->ha->keeper, NOTE_MANAGERS, managers);
+	json_decref(guid);
+}
+
+void exchange_note_applied(struct exchange *exchange)
+{
+	if (is_applied(exchange))
+		return;
+	keeper_set_note(exchange->ha->keeper, NOTE_APPLIED,
+			json_integer((json_int_t)keeper_latest(exchange->ha->keeper)->generation));
+	for_each_peer(peer, exchange->ha->peers)
+		if (exchange_is_in_step(exchange, peer))
+			remember(exchange, peer);
+}
+
+void exchange_note_answer(struct exchange *exchange, struct peer *peer, const uint8_t *data)
+{
+	struct stamp *stamp = &peer->stamp, before = *stamp;
+	struct unpacker in = stamp_in(data);
+	uint64_t signature;
+
+	if (unpack_number(&in, 4) != MARK_ANSWER || peer->trust != PEER_TRUSTED) {
+		*stamp = (struct stamp){ 0 };
+		return;
+	}
+	stamp->is_present = true;
+	stamp->flags = unpack_number(&in, 1);
+	stamp->id = unpack_number(&in, 8);
+	stamp->index_size = unpack_number(&in, 3);
+	stamp->size = unpack_number(&in, 4);
+	stamp->digest = unpack_number(&in, 8);
+	signature = keys_sign(exchange->ha->subnet, stamp->id);
+	stamp->is_signed = signature == unpack_number(&in, 8) || !signature;
+	stamp->folder = unpack_number(&in, 4);
+	if (exchange_is_in_step(exchange, peer) && stamp->flags & STAMP_APPLIED)
+		exchange_note_applied(exchange);
+	remember(exchange, peer);
+	if (stamp->id != before.id)
+		stamp->failed_at = 0;
+	if (stamp->id != before.id || stamp->flags != before.flags)
+		keeper_note_progress(exchange->ha->keeper);
+	exchange_review(exchange);
+}
+
+void exchange_answer_read(struct exchange *exchange, const struct mad_message *request,
+			  const struct sm_info *sender)
+{
+	uint32_t offset = request->header.modifier - EXCHANGE_READ;
+	struct unpacker in = stamp_in(smp_payload(request));
+	const struct snapshot *snapshot = own_snapshot(exchange);
+	struct ha *ha = exchange->ha;
+	uint8_t data[SMP_DATA_SIZE] = { 0 };
+	bool is_valid = sender->sm_key == core_self(ha->core)->sm_key &&
+			peers_allow(ha->peers, sender->guid) &&
+			unpack_number(&in, 8) == snapshot->digest && offset < snapshot->size;
+
+	if (is_valid) {
+		memcpy(data, snapshot->bytes + offset, MIN(snapshot->size - offset, sizeof(data)));
+		keeper_note_progress(ha->keeper);
+		if (handover_is_target(ha->handover, sender->guid))
+			handover_note_progress(ha->handover);
+	}
+	mad_endpoint_reply(ha->core->endpoint, request,
+			   is_valid ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE, data);
+}
+
+/* Only one manager merges, so that merging comes to an end. */
+static bool may_merge(const struct exchange *exchange)
+{
+	return core_may_write(exchange->ha->core);
+}
+
+static uint64_t pairing_of(const struct exchange *exchange, uint64_t id)
+{
+	return hash_number(hash_number(id, own_id(exchange)), may_merge(exchange));
+}
+
+static bool has_news(const struct exchange *exchange, const struct peer *peer)
+{
+	const struct stamp *stamp = &peer->stamp;
+
+	return peer->presence == PEER_ANSWERING && stamp->is_signed && stamp->id &&
+	       stamp->id != own_id(exchange) && stamp->id != exchange->previous_id &&
+	       stamp->considered != pairing_of(exchange, stamp->id);
+}
+
+static void stop_reading(struct exchange *exchange)
+{
+	for (struct request *at = exchange->requests; at < exchange->requests + WINDOW; at++) {
+		if (at->transaction)
+			smp_cancel(at->transaction);
+		at->transaction = NULL;
+	}
+	snapshot_reading_clear(&exchange->reading);
+	exchange->source = NULL;
+	exchange->outstanding = exchange->timeouts = 0;
+	core_post(exchange->ha->core, CHANGE_ROUND_DUE);
+}
+
+/* A peer whose policy has changed meanwhile has not failed, and its new one is waited for. */
+static void fail(struct exchange *exchange)
+{
+	struct peer *peer = exchange->source;
+
+	stop_reading(exchange);
+	if (peer->stamp.id == exchange->wanted.id)
+		peer->stamp.failed_at = loop_now(exchange->ha->core->loop);
+	peer_await(peer);
+}
+
+static void finish_reading(struct exchange *exchange)
+{
+	const struct snapshot *snapshot = exchange->reading.snapshot;
+	size_t size = 0;
+	const void *text =
+		snapshot_is_intact(snapshot) ? snapshot_section(snapshot, SECTION, &size) : NULL;
+
+	if (!text) {
+		fail(exchange);
+		return;
+	}
+	exchange->source->stamp.failed_at = 0;
+	exchange->source->stamp.considered = pairing_of(exchange, exchange->wanted.id);
+	keeper_offer(exchange->ha->keeper,
+		     &(struct policy_offer){
+			     text, size, exchange->wanted.id, may_merge(exchange),
+			     !(exchange->wanted.flags >> STAMP_DOUBT_SHIFT) &&
+				     missed_blames(exchange->ha, exchange->source->info.guid) });
+	stop_reading(exchange);
+}
+
+static bool locate_source(const struct smp_request *request, struct smp_route *route)
+{
+	struct peer *peer = ((struct request *)request->arg)->exchange->source;
+
+	peer_locate(peer);
+	*route = peer->route;
+	return route->path.hops;
+}
+
+static void on_read(const struct smp_request *sent, const struct smp_reply *reply);
+
+static void send_read(struct request *request)
+{
+	struct exchange *exchange = request->exchange;
+	struct smp_request smp = { .locate = locate_source,
+				   .done = on_read,
+				   .arg = request,
+				   .method = UMAD_METHOD_GET,
+				   .attribute = UMAD_SM_ATTR_SM_INFO,
+				   .modifier = EXCHANGE_READ + request->range.offset };
+	struct packer out = { 0 };
+
+	sm_info_encode(core_self(exchange->ha->core), smp.data);
+	pack_number(&out, exchange->wanted.digest, 8);
+	put_stamp(&out, smp.data);
+	exchange->outstanding++;
+	request->transaction = smp_submit(exchange->ha->peers->queue, &smp);
+}
+
+static void go_on(struct exchange *exchange)
+{
+	if (!exchange->outstanding &&
+	    !snapshot_reading_advance(&exchange->reading, own_snapshot(exchange))) {
+		fail(exchange);
+		return;
+	}
+	for (struct request *at = exchange->requests; at < exchange->requests + WINDOW; at++) {
+		if (at->transaction)
+			continue;
+		at->range = snapshot_reading_next(&exchange->reading, SMP_DATA_SIZE);
+		if (at->range.size)
+			send_read(at);
+	}
+	if (!exchange->outstanding)
+		finish_reading(exchange);
+}
+
+static void on_read(const struct smp_request *sent, const struct smp_reply *reply)
+{
+	struct request *request = sent->arg;
+	struct exchange *exchange = request->exchange;
+
+	request->transaction = NULL;
+	exchange->outstanding--;
+	if (reply->data) {
+		memcpy(exchange->reading.snapshot->bytes + request->range.offset, reply->data,
+		       request->range.size);
+		go_on(exchange);
+	} else if (reply->error && exchange->source->presence == PEER_ANSWERING &&
+		   exchange->timeouts++ < MOST_TIMEOUTS) {
+		send_read(request);
+	} else {
+		fail(exchange);
+	}
+}
+
+static void start_reading(struct exchange *exchange, struct peer *peer)
+{
+	const struct stamp *stamp = &peer->stamp;
+
+	exchange->source = peer;
+	exchange->wanted = *stamp;
+	if (snapshot_reading_begin(&exchange->reading, stamp->digest, stamp->index_size,
+				   stamp->size))
+		go_on(exchange);
+	else
+		fail(exchange);
+}
+
+static void announce(struct exchange *exchange)
+{
+	if (exchange->announced_id == own_id(exchange) &&
+	    exchange->announced_flags == own_flags(exchange))
+		return;
+	if (exchange->announced_id != own_id(exchange))
+		exchange->previous_id = exchange->announced_id;
+	exchange->announced_id = own_id(exchange);
+	exchange->announced_flags = own_flags(exchange);
+	for_each_peer(peer, exchange->ha->peers)
+		if (peer->stamp.is_present && peer->presence == PEER_ANSWERING)
+			peer_poll_soon(peer);
+}
+
+void exchange_review(struct exchange *exchange)
+{
+	uint64_t now = loop_now(exchange->ha->core->loop);
+
+	announce(exchange);
+	for_each_peer(peer, exchange->ha->peers) {
+		if (exchange->source || keeper_is_catching_up(exchange->ha->keeper))
+			return;
+		if (has_news(exchange, peer) &&
+		    (!peer->stamp.failed_at || now - peer->stamp.failed_at >= RETRY_TIME))
+			start_reading(exchange, peer);
+	}
+}
+
+bool exchange_is_pending(const struct exchange *exchange)
+{
+	for_each_peer(peer, exchange->ha->peers)
+		if (has_news(exchange, peer) && !peer->stamp.failed_at)
+			return true;
+	return keeper_is_catching_up(exchange->ha->keeper);
+}
+
+bool exchange_is_in_step(const struct exchange *exchange, const struct peer *peer)
+{
+	return peer->stamp.id && peer->stamp.id == own_id(exchange);
+}
+
+void exchange_forget_peer(struct exchange *exchange, const struct peer *peer)
+{
+	if (exchange->source == peer)
+		stop_reading(exchange);
+}
+
+static bool is_behind(void *arg)
+{
+	const struct exchange *exchange = arg;
+
+	for_each_peer(peer, exchange->ha->peers)
+		if (peer->stamp.is_present && peer->presence == PEER_ANSWERING &&
+		    (!exchange_is_in_step(exchange, peer) ||
+		     !(peer->stamp.flags & (STAMP_STORED | STAMP_CANNOT_STORE))))
+			return true;
+	return false;
+}
+
+/* NULL if it has stored our policy. */
+static const char *why_lacking(const struct exchange *exchange, const struct peer *peer)
+{
+	if (exchange_is_in_step(exchange, peer))
+		return peer->stamp.flags & STAMP_STORED ? NULL : "cannot store it";
+	if (!peer->stamp.is_present && peer->presence == PEER_ANSWERING)
+		return peer->is_weft ? "runs an earlier release" :
+				       "is not Weft, or has another sm_key";
+	if (peer->presence != PEER_ANSWERING)
+		return "is out of reach";
+	return peer->stamp.is_signed ? "has not taken it" : "has another m_key";
+}
+
+static json_t *list_lacking(void *arg)
+{
+	const struct exchange *exchange = arg;
+	json_t *lacking = json_array(), *manager;
+	const char *key;
+	uint64_t guid;
+
+	for_each_peer(peer, exchange->ha->peers)
+		if (why_lacking(exchange, peer))
+			json_array_append_new(
+				lacking, json_pack("{s:o, s:o, s:s}", "name", json_line(peer->name),
+						   "guid", json_guid(peer->info.guid), "reason",
+						   why_lacking(exchange, peer)));
+	json_object_foreach((json_t *)keeper_note(exchange->ha->keeper, NOTE_MANAGERS), key,
+			    manager)
+		if (text_to_number(key, UINT64_MAX, &guid) &&
+		    !peers_find(exchange->ha->peers, guid) &&
+		    guid != core_self(exchange->ha->core)->guid && is_remembered(exchange, manager))
+			json_array_append_new(lacking,
+					      json_pack("{s:o, s:s, s:s}", "name",
+							json_line(json_text_of(manager, "name")),
+							"guid", key, "reason", "is out of reach"));
+	return lacking;
+}
+
+struct exchange *exchange_create(struct ha *ha)
+{
+	static const struct replicated_section section = { .name = SECTION,
+							   .changes = policy_changes,
+							   .export = export_policy };
+	struct exchange *exchange = xcalloc(1, sizeof(*exchange));
+
+	exchange->ha = ha;
+	if (!keeper_note(ha->keeper, NOTE_FOLDER))
+		keeper_set_note(ha->keeper, NOTE_FOLDER,
+				json_integer((uint32_t)hash_number(core_self(ha->core)->guid,
+								   loop_wall_ms(ha->core->loop))));
+	exchange->sections[0] = (struct bound_section){ &section, exchange };
+	for (size_t i = 0; i < WINDOW; i++)
+		exchange->requests[i].exchange = exchange;
+	keeper_set_replication(ha->keeper,
+			       &(struct replication_view){ is_behind, list_lacking, exchange });
+	return exchange;
+}
+
+void exchange_destroy(struct exchange *exchange)
+{
+	snapshot_release(exchange->own);
+	free(exchange);
+}

@@ -1,0 +1,274 @@
+/* Reads a policy, and makes its next generation. */
+#include "sm/policy/draft.h"
+
+#include <string.h>
+
+#include "sm/config/partitions_edit.h"
+#include "util/alloc.h"
+#include "util/digest.h"
+#include "util/json.h"
+#include "util/pack.h"
+
+#define FORMAT	    1
+#define LOG_ENTRIES 100
+
+struct policy *policy_hold(const struct policy *policy)
+{
+	struct policy *held = (struct policy *)policy;
+
+	if (held)
+		held->further_holders++;
+	return held;
+}
+
+void policy_release(struct policy *policy)
+{
+	if (!policy || policy->further_holders--)
+		return;
+	config_free(&policy->parsed);
+	json_decref(policy->json);
+	free(policy->text);
+	free(policy);
+}
+
+static json_t *clock_of(const struct policy *policy)
+{
+	return policy ? json_object_get(policy->json, "clock") : NULL;
+}
+
+struct policy *draft_create(json_t *json, struct error *err)
+{
+	struct policy *draft = xcalloc(1, sizeof(*draft));
+	const char *run;
+	json_t *count;
+
+	draft->json = json;
+	draft->items = json_object_get(json, "items");
+	draft->settings = &draft->parsed.own;
+	config_init(&draft->parsed);
+	json_object_foreach(clock_of(draft), run, count)
+		draft->generation += (uint32_t)json_integer_value(count);
+	if (!items_parse(&draft->parsed, draft->items, err))
+		return draft;
+	policy_release(draft);
+	return NULL;
+}
+
+static uint64_t id_of(const char *text, size_t size)
+{
+	uint8_t digest[DIGEST_SIZE];
+
+	digest_of(text, size, digest);
+	return unpack_number(&(struct unpacker){ .at = digest, .left = sizeof(digest) }, 8) | 1;
+}
+
+struct policy *draft_seal(struct policy *draft)
+{
+	draft->text = json_dumps(draft->json, JSON_COMPACT | JSON_SORT_KEYS);
+	draft->size = strlen(draft->text);
+	draft->id = id_of(draft->text, draft->size);
+	return draft;
+}
+
+struct policy *policy_parse(const char *text, size_t size, struct error *err)
+{
+	json_error_t why;
+	json_t *json = json_loadb(text, size, 0, &why), *clock, *items, *changed, *log;
+	struct policy *policy;
+	int version;
+
+	if (!json ||
+	    json_unpack_ex(json, &why, 0, "{s:i, s:o, s:o, s:o, s:o}", "version", &version, "clock",
+			   &clock, "items", &items, "changed", &changed, "log", &log))
+		error_format(err, "it is damaged: %s", why.text);
+	else if (version != FORMAT)
+		error_format(err, "it is of version %d, and this weftd knows only %d", version,
+			     FORMAT);
+	else if (!json_object_size(clock) || !json_is_object(items) || !json_is_object(changed) ||
+		 !json_is_array(log))
+		error_format(err, "it is damaged: a member has the wrong type");
+	else
+		return (policy = draft_create(json, err)) ? draft_seal(policy) : NULL;
+	json_decref(json);
+	return NULL;
+}
+
+bool policy_has_seen(const struct policy *policy, const json_t *change)
+{
+	return json_number_of(clock_of(policy), json_text_of(change, "run")) >=
+	       json_number_of(change, "count");
+}
+
+bool policy_includes(const struct policy *policy, const struct policy *other)
+{
+	const char *run;
+	json_t *count;
+
+	json_object_foreach(clock_of(other), run, count)
+		if (json_number_of(clock_of(policy), run) < json_integer_value(count))
+			return false;
+	return true;
+}
+
+bool policy_has_found(const struct policy *policy, enum item item)
+{
+	return json_flag_of(items_get(policy->items, item), "found");
+}
+
+const json_t *policy_last_change(const struct policy *policy)
+{
+	const json_t *log = json_object_get(policy->json, "log");
+
+	return json_array_get(log, json_array_size(log) - 1);
+}
+
+struct line policy_describe_change(const json_t *entry)
+{
+	const char *who = json_text_of(entry, "who");
+	struct line line = { "" };
+
+	line_format(&line, "%s%s%s on \"%s\"", json_text_of(entry, "what"), *who ? ", by " : ",",
+		    who, json_text_of(entry, "manager"));
+	return line;
+}
+
+json_t *draft_add_change(struct policy *draft, const struct policy_author *author)
+{
+	json_int_t count = json_number_of(clock_of(draft), author->run) + 1;
+	json_t *log = json_object_get(draft->json, "log");
+	json_t *entry =
+		json_pack("{s:s, s:I, s:I, s:I, s:i, s:o, s:o, s:o}", "run", author->run, "count",
+			  count, "generation", (json_int_t)++draft->generation, "time_ms",
+			  (json_int_t)author->time_ms, "rank", author->rank, "manager",
+			  json_line(author->manager), "who", json_line(author->who.text), "what",
+			  json_line(author->what.text));
+
+	json_object_set_new(clock_of(draft), author->run, json_integer(count));
+	json_array_append_new(log, entry);
+	while (json_array_size(log) > LOG_ENTRIES)
+		json_array_remove(log, 0);
+	return entry;
+}
+
+/* The mark stands in for earlier ones, but not for those of a higher rank. */
+static void mark_part(struct policy *draft, const char *part, const json_t *entry,
+		      enum policy_rank rank)
+{
+	json_t *changed = json_object_get(draft->json, "changed"), *marks = json_array(), *mark;
+	size_t i;
+
+	json_array_foreach(json_object_get(changed, part), i, mark)
+		if (json_number_of(mark, "rank") > rank)
+			json_array_append(marks, mark);
+	json_array_append_new(marks, json_pack("{s:O, s:O, s:O, s:i}", "run",
+					       json_object_get(entry, "run"), "count",
+					       json_object_get(entry, "count"), "time_ms",
+					       json_object_get(entry, "time_ms"), "rank", rank));
+	json_object_set_new(changed, part, marks);
+}
+
+static void mark_partitions(struct policy *draft, const struct policy *base, const json_t *entry)
+{
+	uint64_t *before = partitions_digests(base->settings->partitions);
+	uint64_t *after = partitions_digests(draft->settings->partitions);
+	char part[32];
+
+	for (unsigned pkey = 1; pkey <= PKEY_NUMBER_MASK; pkey++) {
+		if (before[pkey] == after[pkey])
+			continue;
+		snprintf(part, sizeof(part), PART_PARTITION, pkey);
+		mark_part(draft, part, entry, RANK_ACT);
+	}
+	free(before);
+	free(after);
+}
+
+/* A first generation marks the defaults too, so that a later first one does not replace them. */
+static void mark_items(struct policy *draft, const struct policy *base, const json_t *patch,
+		       const json_t *entry)
+{
+	enum policy_rank rank = json_number_of(entry, "rank");
+	bool has_file = draft->settings->partitions->path;
+
+	for_each_item(item)
+	{
+		if (!items_get(patch, item) && (base || item >= ITEM_PARTITIONS))
+			continue;
+		mark_part(draft, item_name(item), entry,
+			  item == ITEM_PARTITIONS && !base && has_file ? RANK_FILE : rank);
+	}
+	if (base && rank == RANK_ACT && items_get(patch, ITEM_PARTITIONS))
+		mark_partitions(draft, base, entry);
+}
+
+static void mark_drains(struct policy *draft, const json_t *patch, const json_t *entry)
+{
+	const char *key;
+	json_t *drain;
+
+	json_object_foreach(json_object_get(patch, POLICY_DRAINS), key, drain) {
+		char *part = xasprintf(PART_DRAIN, key);
+
+		mark_part(draft, part, entry, json_number_of(entry, "rank"));
+		free(part);
+	}
+}
+
+/* A new object, which shares the values. */
+static json_t *patched(const json_t *object, const json_t *patch, bool is_top)
+{
+	json_t *result = json_object(), *value;
+	const char *key;
+
+	json_object_update(result, (json_t *)object);
+	json_object_foreach((json_t *)patch, key, value) {
+		if (is_top && !strcmp(key, POLICY_DRAINS))
+			continue;
+		if (json_is_null(value))
+			json_object_del(result, key);
+		else
+			json_object_set(result, key, value);
+	}
+	return result;
+}
+
+static json_t *patched_items(const json_t *items, const json_t *patch)
+{
+	json_t *result = patched(items, patch, true);
+
+	json_object_set_new(result, POLICY_DRAINS,
+			    patched(json_object_get(items, POLICY_DRAINS),
+				    json_object_get(patch, POLICY_DRAINS), false));
+	return result;
+}
+
+bool policy_has_patch(const struct policy *policy, const json_t *patch)
+{
+	json_t *items = patched_items(policy->items, patch);
+	bool is_same = json_equal(items, policy->items);
+
+	json_decref(items);
+	return is_same;
+}
+
+struct policy *policy_derive(const struct policy *base, const json_t *patch,
+			     const struct policy_author *author, struct error *err)
+{
+	json_t *json = base ? json_copy(base->json) :
+			      json_pack("{s:i, s:{}, s:{}, s:[]}", "version", FORMAT, "clock",
+					"changed", "log");
+	static const char *const edited[] = { "clock", "changed", "log" };
+	struct policy *draft;
+	json_t *entry;
+
+	for (size_t i = 0; i < ARRAY_SIZE(edited); i++)
+		json_object_set_new(json, edited[i], json_copy(json_object_get(json, edited[i])));
+	json_object_set_new(json, "items", patched_items(base ? base->items : NULL, patch));
+	draft = draft_create(json, err);
+	if (!draft)
+		return NULL;
+	entry = draft_add_change(draft, author);
+	mark_items(draft, base, patch, entry);
+	mark_drains(draft, patch, entry);
+	return draft_seal(draft);
+}
