@@ -27,8 +27,10 @@ SHELL_TESTS += \
 	tests/config/commands.sh \
 	tests/config/from_opensm.sh \
 	tests/config/like_opensm.sh \
-	tests/config/manual.sh
-EXTRA_DIST += tests/config/lib.bash
+	tests/config/manual.sh \
+	tests/policy/commands.sh \
+	tests/policy/opensm.sh
+EXTRA_DIST += tests/config/lib.bash tests/policy/upgrade.sh
 
 EXTRA_PROGRAMS += bench/partitions
 bench_partitions_SOURCES = bench/partitions.c

@@ -7,8 +7,6 @@
 #include "sm/config/partitions.h"
 #include "util/report.h"
 
-#define IPOIB_QKEY 0x0b1b
-
 /* The first three are enum node_type. */
 enum member_kind {
 	MEMBERS_CAS = NODE_CA,

@@ -6,6 +6,7 @@
 #include "util/error.h"
 
 #define PKEY_NUMBER_MASK 0x7fff
+#define IPOIB_QKEY	 0x0b1b
 
 struct report;
 

@@ -120,7 +120,7 @@ static bool consider_edited(struct proposal *proposal, struct versions *versions
 			"this host's %s are outdated: the policy's have changed since they were last read here",
 			item_title(item));
 	else if (proposal->overrides_partitions || policy_has_found(proposal->present, item))
-		proposal->must_change_nobody = true;
+		proposal->unedited = partitions_hold(settings_of(&versions->base)->partitions);
 	else if (partitions_would_undo(settings_of(&versions->base)->partitions,
 				       proposal->present->settings->partitions,
 				       settings_of(&versions->now)->partitions, &example))

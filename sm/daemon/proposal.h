@@ -19,8 +19,12 @@ struct proposal {
 
 	/* The results, which are the caller's. The patch has what was refused too. */
 	json_t *patch;
-	json_t *now_read;	 /* the next last_read */
-	bool must_change_nobody; /* or else proposal_refuse_partitions() */
+	json_t *now_read; /* the next last_read */
+	/*
+	 * The partitions before the edit, if the present ones were found. Unless these or the
+	 * edited ones give each port what it has, call proposal_refuse_partitions().
+	 */
+	struct partitions *unedited;
 };
 
 /* Adds an error to @report for each item that is refused. */

@@ -172,6 +172,19 @@ static void propose_files(struct transaction *act)
 		proposal_make(&act->proposal, &act->report);
 }
 
+static bool was_in_force(const struct transaction *act)
+{
+	struct subnet_settings unedited = *act->present->settings;
+	json_t *comparison = json_object();
+	bool is_same;
+
+	unedited.partitions = act->proposal.unedited;
+	roster_compare(act->roster, &unedited, comparison);
+	is_same = !json_number_of(comparison, "membership_count");
+	json_decref(comparison);
+	return is_same;
+}
+
 static void review_memberships(struct transaction *act, const struct subnet_settings *settings)
 {
 	json_t *warnings = roster_check(act->roster, settings), *warning;
@@ -183,7 +196,8 @@ static void review_memberships(struct transaction *act, const struct subnet_sett
 	json_decref(warnings);
 	if (act->report.errors || !act->present || act->request.force)
 		return;
-	if (act->proposal.must_change_nobody && json_number_of(act->reply, "membership_count"))
+	if (act->proposal.unedited && json_number_of(act->reply, "membership_count") &&
+	    !was_in_force(act))
 		proposal_refuse_partitions(
 			"this host's partitions file is not what the fabric was found with, so more than your edit might change; see weft reload --dry-run",
 			&act->report);
@@ -352,6 +366,7 @@ static void release(void *arg)
 	json_decref(act->named);
 	json_decref(act->running);
 	json_decref(act->last_read);
+	partitions_free(act->proposal.unedited);
 	json_decref(act->proposal.patch);
 	json_decref(act->proposal.now_read);
 	json_decref(act->reply);

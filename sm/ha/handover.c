@@ -244,8 +244,7 @@ static void reply(struct ha *ha, const struct mad_message *request, uint16_t sta
 	struct sm_info self = stall_self_for_others(ha);
 	uint8_t data[SMP_DATA_SIZE] = { 0 };
 
-	/* Such a master hands over to any better standby that it sees. */
-	if (ha->holds_back && self.state == SM_STANDBY && !exchange_is_stamped(request))
+	if (!exchange_is_stamped(request) && takeover_must_hide(ha->takeover))
 		self.state = SM_NOT_ACTIVE;
 	/* The key goes to anyone: OpenSM asks without one, and ignores those that hide theirs. */
 	sm_info_encode(&self, data);

@@ -138,6 +138,11 @@ static struct policy *make_offered(struct step *step)
 	return next;
 }
 
+static bool settles_doubt(const struct step *step)
+{
+	return step->offer.settles_doubt && step->next != step->from;
+}
+
 static void make_next(void *arg)
 {
 	struct step *step = arg;
@@ -147,7 +152,7 @@ static void make_next(void *arg)
 					policy_hold(step->from);
 	if (!step->next)
 		return;
-	if (step->offer.settles_doubt && step->next != step->from)
+	if (settles_doubt(step))
 		json_object_clear(step->override);
 	for_each_item(item) if (is_act(step) && items_get(step->edit.patch, item) &&
 				(item != ITEM_PARTITIONS || step->edit.is_forced))
@@ -225,7 +230,8 @@ static void log_changes(const struct keeper *keeper, const struct step *step)
 
 static void accept_step(struct keeper *keeper, struct step *step)
 {
-	bool ends_doubt = json_object_size(keeper->override) && !json_object_size(step->override);
+	bool ends_doubt = (json_object_size(keeper->override) || settles_doubt(step)) &&
+			  !json_object_size(step->override);
 
 	log_changes(keeper, step);
 	policy_release(keeper->latest);

@@ -213,10 +213,10 @@ reach() {
 	pings "$1" "$(ipv4_of "${@:2}")" && pings "$2" "$(ipv6_of "$1" "${@:3}")"
 }
 
-# start_ping NODE NODE: ten a second, until the scenario ends.
+# start_ping NODE NODE [NETWORK]: ten a second, until the scenario ends.
 start_ping() {
 	: >"$scratch/ping"
-	ip netns exec "$1" ping -n -i 0.1 "$(ipv4_of "$2")" >>"$scratch/ping" 2>&1 &
+	ip netns exec "$1" ping -n -i 0.1 "$(ipv4_of "$2" "${3-0}")" >>"$scratch/ping" 2>&1 &
 	eventually ping_goes_on
 }
 

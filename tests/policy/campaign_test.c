@@ -216,6 +216,21 @@ static bool is_named_in(const json_t *list, const struct daemon *daemon)
 	return false;
 }
 
+/* A reload may take an earlier edit, and find that this one says nothing new. */
+static bool has_changed(const json_t *reply, const struct act *act)
+{
+	static const char *const names[] = {
+		[ACT_MEMBER] = "partitions", [ACT_PREFIX] = "subnet_prefix", [ACT_LMC] = "lmc"
+	};
+	const json_t *name;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "changed"), i, name)
+		if (!strcmp(json_string_value(name), names[act->kind]))
+			return true;
+	return act->kind == ACT_DRAIN;
+}
+
 static void remove_files(struct campaign *c, int who)
 {
 	c->files[who] = (struct files){ .lmc = -1 };
@@ -229,8 +244,7 @@ static void note_reply(json_t *reply, void *arg)
 	struct act *act = arg;
 	struct campaign *c = act->campaign;
 
-	act->is_acknowledged = json_object_get(reply, "generation") &&
-			       (act->kind != ACT_MEMBER || c->files[act->who].has_partitions);
+	act->is_acknowledged = json_object_get(reply, "generation") && has_changed(reply, act);
 	for (int who = 0; act->is_acknowledged && who < DAEMONS; who++)
 		if (c->daemons[who]->sm &&
 		    !is_named_in(json_object_get(reply, "not_replicated"), c->daemons[who]) &&

@@ -227,13 +227,14 @@ bool exchange_is_complete(const struct exchange *exchange)
 	return true;
 }
 
-/* Of one that we first meet as the cause of a doubt, that cannot be told. */
+/* If we first meet it as the cause of a doubt, only a policy of its own shows that it has not. */
 static bool may_have_lost_state(const struct exchange *exchange, const struct peer *peer)
 {
 	const json_t *manager = recall(exchange, peer->info.guid);
 
 	if (!manager)
-		return missed_blames(exchange->ha, peer->info.guid);
+		return missed_blames(exchange->ha, peer->info.guid) &&
+		       (!peer->stamp.id || exchange_is_in_step(exchange, peer));
 	return json_flag_of(manager, "has_lost_state") ||
 	       json_number_of(manager, "folder") != peer->stamp.folder;
 }

@@ -19,6 +19,10 @@
 #define FEW_HOSTS  32
 #define MANY_HOSTS 16384
 
+/* Of link-local scope, with the P_Key to be added. */
+#define BROADCAST_PREFIX UINT64_C(0xff12401b00000000)
+#define BROADCAST_SCOPE	 2
+
 #define CAP_MASK2_SHIFT 5
 
 /* SDP, and RDMA CM's for iSER, RDS, Lustre, NVMe over Fabrics and NFS. */
@@ -84,10 +88,24 @@ static void choose_hosts(struct sampler *sampler)
 	}
 }
 
+/* A path says nothing of the Q_Key, so that is taken to be the usual one. */
+static void add_group(struct sa_samples *sa, size_t *capacity, uint16_t pkey)
+{
+	sa->groups = xgrow(sa->groups, capacity, sa->num_groups + 1, sizeof(*sa->groups));
+	sa->groups[sa->num_groups++] =
+		(struct member_record){ .mgid = { BROADCAST_PREFIX | (uint64_t)pkey << 16,
+						  UINT32_MAX },
+					.qkey = IPOIB_QKEY,
+					.pkey = pkey,
+					.scope = BROADCAST_SCOPE,
+					.join_state = JOIN_FULL };
+}
+
 /* For each partition, from a full member to another member. */
 static void choose_partitions(struct sampler *sampler)
 {
 	const struct port *(*pairs)[2] = xcalloc(PKEY_NUMBER_MASK + 1, sizeof(*pairs));
+	size_t capacity = 0;
 
 	for_each_node(node, sampler->survey->fabric) {
 		for_each_external_port(port, node) {
@@ -100,9 +118,12 @@ static void choose_partitions(struct sampler *sampler)
 			}
 		}
 	}
-	for (unsigned pkey = 1; pkey <= PKEY_NUMBER_MASK; pkey++)
+	for (unsigned pkey = 1; pkey <= PKEY_NUMBER_MASK; pkey++) {
 		if (pairs[pkey][0] && pairs[pkey][1])
 			add(sampler, pairs[pkey][0], pairs[pkey][1], pkey | PKEY_FULL_MEMBER, 0);
+		if (pairs[pkey][0] || pairs[pkey][1])
+			add_group(&sampler->survey->sa, &capacity, pkey | PKEY_FULL_MEMBER);
+	}
 	free(pairs);
 }
 
@@ -159,10 +180,51 @@ static void ask_for_path(struct slot *slot)
 	submit(slot, UMAD_SA_ATTR_PATH_REC, &mad, on_path);
 }
 
+static void go_on(struct sampler *sampler);
+
+static struct member_record *group_of(const struct slot *slot)
+{
+	const struct sa_samples *sa = &slot->sampler->survey->sa;
+
+	return &sa->groups[slot->index - sa->count];
+}
+
+static void on_group(const struct gmp_reply *reply, void *arg)
+{
+	struct member_record *group = group_of(arg);
+	const void *wire = take_reply(arg, reply, PATH_RECORD_SIZE);
+	struct path_record record;
+
+	if (wire) {
+		path_record_decode(wire, &record);
+		group->mtu = record.mtu;
+		group->rate = record.rate;
+		group->sl = record.sl;
+		group->traffic_class = record.traffic_class;
+		group->flow_label = record.flow_label;
+	}
+	go_on(((struct slot *)arg)->sampler);
+}
+
+/* With a source, OpenSM finds no path to a group. */
+static void ask_for_group(struct slot *slot)
+{
+	struct umad_sa_packet mad = { 0 };
+
+	sa_header_encode(&(struct sa_header){ .mask = 1 << PATH_DGID | 1 << PATH_NUM_PATHS }, &mad);
+	path_record_encode(&(struct path_record){ .dgid = group_of(slot)->mgid, .num_paths = 1 },
+			   mad.data);
+	submit(slot, UMAD_SA_ATTR_PATH_REC, &mad, on_group);
+}
+
 static void keep_answered(struct sa_samples *sa)
 {
-	size_t count = 0;
+	size_t count = 0, num_groups = 0;
 
+	for (size_t i = 0; i < sa->num_groups; i++)
+		if (sa->groups[i].mtu.value)
+			sa->groups[num_groups++] = sa->groups[i];
+	sa->num_groups = num_groups;
 	for (size_t i = 0; i < sa->count; i++)
 		if (sa->paths[i].mtu)
 			sa->paths[count++] = sa->paths[i];
@@ -175,10 +237,11 @@ static void go_on(struct sampler *sampler)
 
 	sa->is_silent = sampler->timeouts >= MOST_TIMEOUTS;
 	for (struct slot *slot = sampler->slots; slot < sampler->slots + WINDOW; slot++) {
-		if (slot->transaction || sampler->next == sa->count || sa->is_silent)
+		if (slot->transaction || sampler->next == sa->count + sa->num_groups ||
+		    sa->is_silent)
 			continue;
 		slot->index = sampler->next++;
-		ask_for_path(slot);
+		(slot->index < sa->count ? ask_for_path : ask_for_group)(slot);
 	}
 	if (sampler->outstanding)
 		return;
@@ -250,4 +313,38 @@ void sampler_free(struct sampler *sampler)
 		if (sampler->slots[i].transaction)
 			gmp_cancel(sampler->slots[i].transaction);
 	free(sampler);
+}
+
+struct sa_samples sa_samples_copy(const struct sa_samples *sa)
+{
+	struct sa_samples copy = *sa;
+
+	copy.paths = sa->count ? xmemdup(sa->paths, sa->count * sizeof(*sa->paths)) : NULL;
+	copy.groups =
+		sa->num_groups ? xmemdup(sa->groups, sa->num_groups * sizeof(*sa->groups)) : NULL;
+	return copy;
+}
+
+void sa_samples_clear(struct sa_samples *sa)
+{
+	free(sa->paths);
+	free(sa->groups);
+	*sa = (struct sa_samples){ 0 };
+}
+
+void survey_add_sampled_groups(struct survey *survey)
+{
+	bool *is_known = xcalloc(PKEY_NUMBER_MASK + 1, sizeof(*is_known));
+	size_t capacity = survey->num_groups;
+
+	for (size_t i = 0; i < survey->num_groups; i++)
+		is_known[survey->groups[i].pkey & PKEY_NUMBER_MASK] = true;
+	for (size_t i = 0; i < survey->sa.num_groups; i++) {
+		if (is_known[survey->sa.groups[i].pkey & PKEY_NUMBER_MASK])
+			continue;
+		survey->groups = xgrow(survey->groups, &capacity, survey->num_groups + 1,
+				       sizeof(*survey->groups));
+		survey->groups[survey->num_groups++] = survey->sa.groups[i];
+	}
+	free(is_known);
 }

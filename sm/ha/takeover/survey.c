@@ -488,6 +488,6 @@ void survey_release(struct survey *survey)
 	route_graph_free(survey->graph);
 	free(survey->vls);
 	free(survey->groups);
-	free(survey->sa.paths);
+	sa_samples_clear(&survey->sa);
 	free(survey);
 }

@@ -39,6 +39,9 @@ struct path_sample {
 struct sa_samples {
 	struct path_sample *paths;
 	size_t count;
+	/* The tenants' broadcast groups, which the SA lists only to their members. */
+	struct member_record *groups;
+	size_t num_groups;
 	uint64_t own_guid; /* of the port that most of them begin or end at */
 	bool has_qos;	   /* as the SA says of itself */
 	bool is_silent;
@@ -87,5 +90,10 @@ bool port_is_in_service(const struct port *port);
 struct sampler *sampler_start(struct ha *ha, struct survey *survey, void (*done)(void *arg),
 			      void *arg);
 void sampler_free(struct sampler *sampler);
+struct sa_samples sa_samples_copy(const struct sa_samples *sa);
+void sa_samples_clear(struct sa_samples *sa);
+
+/* Adds the groups that only survey->sa has to survey->groups. */
+void survey_add_sampled_groups(struct survey *survey);
 
 #endif

@@ -157,9 +157,8 @@ static void finish_preview(struct takeover *takeover, struct comparison *preview
 	struct sa_samples *sa = &preview->survey->sa;
 
 	if (!sa->is_silent) {
-		free(takeover->samples.paths);
-		takeover->samples = *sa;
-		sa->paths = NULL;
+		sa_samples_clear(&takeover->samples);
+		takeover->samples = sa_samples_copy(sa);
 	}
 	forget_preview(takeover);
 	takeover->next_preview =
@@ -247,11 +246,9 @@ static void on_surveyed(struct survey *survey, void *arg)
 
 	takeover->surveyor = NULL;
 	takeover->running->survey = survey;
-	if (takeover->is_for_real && takeover->samples.paths) {
-		survey->sa = takeover->samples;
-		survey->sa.paths =
-			xmemdup(survey->sa.paths, survey->sa.count * sizeof(*survey->sa.paths));
-	}
+	if (takeover->is_for_real)
+		survey->sa = sa_samples_copy(&takeover->samples);
+	survey_add_sampled_groups(survey);
 	takeover->job = job_start(takeover->ha->core->loop, compare, on_compared, takeover);
 }
 
@@ -385,6 +382,19 @@ bool takeover_holds_back(const struct takeover *takeover, const struct peer *mas
 	return !takeover->preview || count_noticed(takeover->preview, NULL);
 }
 
+bool takeover_must_hide(const struct takeover *takeover)
+{
+	const struct sm_info *self = core_self(takeover->ha->core);
+	const struct peer *master = master_of(takeover);
+
+	if (self->state == SM_MASTER)
+		return false;
+	if (master)
+		return election_outranks(self, &master->info) &&
+		       takeover_holds_back(takeover, master);
+	return !takeover->has_consent && !has_priority(takeover->ha->core->config);
+}
+
 void takeover_consent(struct takeover *takeover)
 {
 	takeover->has_consent = true;
@@ -455,8 +465,7 @@ static void on_change(void *self, const struct change *change)
 		   keeper_in_force(ha->keeper) == keeper_latest(ha->keeper)) {
 		exchange_forget_losses(ha->exchange);
 		exchange_note_applied(ha->exchange);
-		takeover->samples.count = 0;
-		takeover->samples.has_qos = false;
+		sa_samples_clear(&takeover->samples);
 	}
 }
 
@@ -593,6 +602,6 @@ void takeover_destroy(struct takeover *takeover)
 	forget_preview(takeover);
 	answer_waiters(takeover, "weftd is stopping");
 	recorder_destroy(takeover->recorder);
-	free(takeover->samples.paths);
+	sa_samples_clear(&takeover->samples);
 	free(takeover);
 }

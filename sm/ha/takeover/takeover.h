@@ -27,6 +27,11 @@ bool takeover_is_warming(const struct takeover *takeover, const struct peer *mas
 
 /* Whether @master must be left in charge, though this manager outranks it. */
 bool takeover_holds_back(const struct takeover *takeover, const struct peer *master);
+/*
+ * Whether to tell other kinds of manager that this one is not active. OpenSM hands over to any
+ * better one that it sees, even while that is discovering, and so before it has had a preview.
+ */
+bool takeover_must_hide(const struct takeover *takeover);
 /* The operator has spoken, so it no longer does. */
 void takeover_consent(struct takeover *takeover);
 
