@@ -10,7 +10,7 @@ dist_pages_DATA = \
 	docs/map.png \
 	docs/monitoring.md \
 	docs/operations.md \
-	docs/performance.md \
+	docs/performance.md docs/policy.md \
 	docs/routing.md \
 	docs/sa.md \
 	docs/security.md \
