@@ -1,5 +1,4 @@
 libweft_a_SOURCES += \
-	db/backup.c db/backup.h \
 	db/clock.c db/clock.h \
 	db/counter_schema.h \
 	db/counters.c db/counters.h \

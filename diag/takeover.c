@@ -82,8 +82,11 @@ static int take_over(const struct invocation *call, uint64_t seconds)
 					     json_object_get(status, "state"), "priority",
 					     json_object_get(status, "priority")));
 	else if (done)
-		printf("This weftd is master, with priority %lld. To keep that priority after a restart, set sm_priority.\n",
-		       json_number_of(status, "priority"));
+		printf("This weftd is master, with priority %lld.%s\n",
+		       json_number_of(status, "priority"),
+		       json_number_of(status, "priority") ?
+			       " To keep that after a restart, set sm_priority." :
+			       "");
 	else
 		printf("This weftd is %s, and is still taking over; see weft status.\n",
 		       json_text_of(status, "state"));

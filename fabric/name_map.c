@@ -99,6 +99,13 @@ struct name_map *name_map_parse(const char *name, const char *text, struct repor
 	return parse(&reader, report);
 }
 
+uint64_t name_map_next(const struct name_map *map, size_t *cursor)
+{
+	const struct entry *entry = map ? guid_map_next(&map->entries, cursor) : NULL;
+
+	return entry ? entry->guid : 0;
+}
+
 const char *name_map_text(const struct name_map *map)
 {
 	return map ? map->text : NULL;

@@ -26,6 +26,9 @@ int name_map_publish(const struct name_map *map, const char *state_dir, struct e
 /* These take a NULL map too. NULL if the node is not in it. */
 const char *name_map_get(const struct name_map *map, uint64_t node_guid);
 
+/* The node GUID of each entry in turn, then 0; *@cursor starts at 0. */
+uint64_t name_map_next(const struct name_map *map, size_t *cursor);
+
 /* What was read. */
 const char *name_map_text(const struct name_map *map);
 

@@ -11,6 +11,8 @@
 #define STATE_CURRENT_SUFFIX ".current"
 /* The subnet's policy; see sm/policy/archive.h. */
 #define STATE_POLICY "policy"
+/* A member of its "notes", which says that it has come from a backup. */
+#define STATE_POLICY_RESTORED "restored"
 /* A copy of the node name map, for commands. */
 #define STATE_NODE_NAMES "node-names"
 /* Both take one line of JSON and answer with one. Anyone may ask the first; it changes nothing. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "db/backup.h"
+#include "diag/config/backup_file.h"
 #include "diag/config/commands.h"
 #include "util/json.h"
 #include "util/state_dir.h"
@@ -84,8 +84,8 @@ const struct command restore_command = {
 	.summary = "Fill a state folder from a backup",
 	.help = "Usage: weft restore [--force] [--json] FILE\n"
 		"  -f, --force         replace the state that the folder has\n\n"
-		"weftd must be stopped. If another manager has a later policy than the backup,\n"
-		"that one stays in force.\n\n"
+		"weftd must be stopped. If another manager, or the live fabric, has a later\n"
+		"policy than the backup, that one stays in force.\n\n"
 		"Example:\n  weft restore /root/weft.backup && systemctl start weftd\n",
 	.run = run_restore,
 };

@@ -109,7 +109,9 @@ static int show(const struct invocation *call, uint64_t generation, const char *
 	json_decref(reply);
 	if (!shown)
 		command_usage_error(
-			call, "the policy has no item \"%.60s\"; weft policy lists them", name);
+			call,
+			"the policy has no item \"%.60s\"; there are subnet_prefix, lmc, sm_sl, partitions, qos and node_names",
+			name);
 	return EXIT_SUCCESS;
 }
 
@@ -138,6 +140,10 @@ static int run_policy(struct invocation *call)
 			reload_take_flag(call, code, &order);
 	if (optind < call->argc)
 		verb = call->argv[optind++];
+	if (strcmp(verb, "revert") ? order.dry_run || order.force : generation)
+		command_usage_error(
+			call,
+			"--dry-run and --force go only with revert, and --generation only without");
 	if (!strcmp(verb, "revert"))
 		generation = command_number(
 			call, "the generation",

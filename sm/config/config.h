@@ -53,6 +53,7 @@ struct subnet_settings {
 	uint64_t part_enforce;
 	bool allow_both_pkeys;
 	bool qos;
+	bool has_overrides;   /* see keeper_override() */
 	bool has_qos_classes; /* QoS is on, and something gives SLs or VLs a meaning */
 	struct qos_tables qos_tables[QOS_TARGETS];
 	struct partitions *partitions; /* never NULL: without a file, the default one alone */

@@ -29,7 +29,7 @@ enum merge_choice {
 char *partitions_merge(const struct partitions *first, const struct partitions *second,
 		       const uint8_t *choices);
 
-/* Describes each rule of @from that MERGE_COMMON has kept out of @merged. */
+/* Describes each part of @from that MERGE_COMMON has kept out of @merged. */
 void partitions_visit_dropped(const struct partitions *from, const struct partitions *merged,
 			      const uint8_t *choices, void (*visit)(const char *rule, void *arg),
 			      void *arg);

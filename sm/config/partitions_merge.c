@@ -19,19 +19,25 @@ static uint64_t key_of_rule(const struct partitions *partitions, const struct ru
 			   partitions->list[rule->partition].pkey << 2 | rule->membership);
 }
 
+/* Of all but its members; 0 for NULL. */
+static uint64_t digest_of_flags(const struct partition *partition)
+{
+	uint64_t digest =
+		partition ? hash_text(partition->sl << 1 | partition->index0, partition->name) : 0;
+
+	for (size_t i = 0; partition && i < partition->num_groups; i++)
+		digest = hash_bytes(digest, &partition->groups[i], sizeof(partition->groups[i]));
+	return digest;
+}
+
 uint64_t *partitions_digests(const struct partitions *partitions)
 {
 	uint64_t *digests = xcalloc(PKEY_NUMBER_MASK + 1, sizeof(*digests));
 	const struct partition_rules *rules = partitions->rules;
 
 	for (const struct partition *each = partitions->list;
-	     each < partitions->list + partitions->count; each++) {
-		uint64_t digest = hash_text(each->sl << 1 | each->index0, each->name);
-
-		for (size_t i = 0; i < each->num_groups; i++)
-			digest = hash_bytes(digest, &each->groups[i], sizeof(each->groups[i]));
-		digests[each->pkey] = digest;
-	}
+	     each < partitions->list + partitions->count; each++)
+		digests[each->pkey] = digest_of_flags(each);
 	for (const struct rule *rule = rules->list; rule < rules->list + rules->count; rule++) {
 		uint64_t *digest = &digests[partitions->list[rule->partition].pkey];
 
@@ -204,6 +210,15 @@ static struct guid_map set_of_rules(const struct partitions *partitions)
 	return set;
 }
 
+static struct line title_of(const struct partition *partition)
+{
+	struct line title = { "" };
+
+	line_format(&title, "partition %.64s%s0x%04x", partition->name, *partition->name ? " " : "",
+		    partition->pkey);
+	return title;
+}
+
 static struct line label_of(const struct partitions *partitions, const struct rule *rule)
 {
 	struct line label = { "" };
@@ -213,10 +228,19 @@ static struct line label_of(const struct partitions *partitions, const struct ru
 	else
 		line_format(&label, rule->pattern ? "\"%.64s\"" : "%s",
 			    rule->pattern ? rule->pattern : member_keyword(rule->kind));
-	line_format(&label, "%s as a %s member of partition 0x%04x", label.text,
+	line_format(&label, "%s as a %s member of %s", label.text,
 		    rule->membership & MEMBER_FULL ? "full" : "limited",
-		    partitions->list[rule->partition].pkey);
+		    title_of(&partitions->list[rule->partition]).text);
 	return label;
+}
+
+static void visit_rule(const struct partitions *from, const struct rule *rule,
+		       void (*visit)(const char *what, void *arg), void *arg)
+{
+	struct line what = label_of(from, rule);
+
+	line_format(&what, "%s, which only one side had", what.text);
+	visit(what.text, arg);
 }
 
 void partitions_visit_dropped(const struct partitions *from, const struct partitions *merged,
@@ -229,7 +253,17 @@ void partitions_visit_dropped(const struct partitions *from, const struct partit
 	     rule < from->rules->list + from->rules->count; rule++)
 		if (choices[from->list[rule->partition].pkey] == MERGE_COMMON &&
 		    !guid_map_get(&kept, key_of_rule(from, rule)))
-			visit(label_of(from, rule).text, arg);
+			visit_rule(from, rule, visit, arg);
+	for (const struct partition *each = from->list; each < from->list + from->count; each++) {
+		const struct partition *result = partitions_find(merged, each->pkey);
+		struct line what = { "" };
+
+		if (choices[each->pkey] != MERGE_COMMON || !result ||
+		    digest_of_flags(each) == digest_of_flags(result))
+			continue;
+		line_format(&what, "one side's name, flags and groups for %s", title_of(each).text);
+		visit(what.text, arg);
+	}
 	guid_map_clear(&kept);
 }
 
@@ -252,6 +286,52 @@ static const struct rule *find_rule(const struct partitions *partitions,
 	return found;
 }
 
+/* A new array, by P_Key, of digests of the order of those rules that all three sets have. */
+static uint64_t *orders_of(const struct partitions *partitions, const struct guid_map sets[3])
+{
+	uint64_t *orders = xcalloc(PKEY_NUMBER_MASK + 1, sizeof(*orders));
+
+	for (const struct rule *rule = partitions->rules->list;
+	     rule < partitions->rules->list + partitions->rules->count; rule++) {
+		uint64_t key = key_of_rule(partitions, rule),
+			 *order = &orders[partitions->list[rule->partition].pkey];
+
+		if (guid_map_get(&sets[0], key) && guid_map_get(&sets[1], key) &&
+		    guid_map_get(&sets[2], key))
+			*order = hash_number(*order, key);
+	}
+	return orders;
+}
+
+/* @versions are the base, the present and the edited one. */
+static bool undoes_flags_or_order(const struct partitions *versions[3], struct line *example)
+{
+	struct guid_map sets[3];
+	uint64_t *orders[3];
+
+	example->text[0] = '\0';
+	for (int i = 0; i < 3; i++)
+		sets[i] = set_of_rules(versions[i]);
+	for (int i = 0; i < 3; i++)
+		orders[i] = orders_of(versions[i], sets);
+	for (const struct partition *each = versions[1]->list;
+	     each < versions[1]->list + versions[1]->count; each++) {
+		uint64_t flags = digest_of_flags(each), order = orders[1][each->pkey];
+
+		if (flags != digest_of_flags(partitions_find(versions[0], each->pkey)) &&
+		    flags != digest_of_flags(partitions_find(versions[2], each->pkey)))
+			line_format(example, "it has other flags for %s", title_of(each).text);
+		else if (order != orders[0][each->pkey] && order != orders[2][each->pkey])
+			line_format(example, "it has the members of %s in another order",
+				    title_of(each).text);
+	}
+	for (int i = 0; i < 3; i++) {
+		guid_map_clear(&sets[i]);
+		free(orders[i]);
+	}
+	return example->text[0];
+}
+
 bool partitions_would_undo(const struct partitions *base, const struct partitions *present,
 			   const struct partitions *edited, struct line *example)
 {
@@ -264,5 +344,7 @@ bool partitions_would_undo(const struct partitions *base, const struct partition
 		line_format(example, "it still has %s", label_of(edited, back).text);
 	else if (lost)
 		line_format(example, "it lacks %s", label_of(present, lost).text);
-	return back || lost;
+	return back || lost ||
+	       undoes_flags_or_order((const struct partitions *[]){ base, present, edited },
+				     example);
 }

@@ -107,6 +107,21 @@ static bool consider_new(const struct proposal *proposal, enum item item, struct
 	return true;
 }
 
+static bool would_undo(const struct subnet_settings *base, const struct subnet_settings *present,
+		       const struct subnet_settings *edited, struct line *example)
+{
+	if (present->part_enforce != base->part_enforce &&
+	    edited->part_enforce == base->part_enforce)
+		line_format(example, "this host still has the earlier part_enforce");
+	else if (present->allow_both_pkeys != base->allow_both_pkeys &&
+		 edited->allow_both_pkeys == base->allow_both_pkeys)
+		line_format(example, "this host still has the earlier allow_both_pkeys");
+	else
+		return partitions_would_undo(base->partitions, present->partitions,
+					     edited->partitions, example);
+	return true;
+}
+
 static bool consider_edited(struct proposal *proposal, struct versions *versions, enum item item,
 			    struct report *report)
 {
@@ -121,9 +136,8 @@ static bool consider_edited(struct proposal *proposal, struct versions *versions
 			item_title(item));
 	else if (proposal->overrides_partitions || policy_has_found(proposal->present, item))
 		proposal->unedited = partitions_hold(settings_of(&versions->base)->partitions);
-	else if (partitions_would_undo(settings_of(&versions->base)->partitions,
-				       proposal->present->settings->partitions,
-				       settings_of(&versions->now)->partitions, &example))
+	else if (would_undo(settings_of(&versions->base), proposal->present->settings,
+			    settings_of(&versions->now), &example))
 		line_format(
 			&why,
 			"this host's partitions file is outdated, and would undo a later change: %s",

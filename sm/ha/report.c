@@ -75,7 +75,8 @@ static json_t *reason_json(const struct sm_info *master, const struct sm_info *n
 	if (!next)
 		return json_string("no other subnet manager takes part");
 	if (election_outranks(next, master))
-		return json_sprintf("0x%016" PRIx64 " outranks it, but has not taken over yet",
+		return json_sprintf("the manager on 0x%016" PRIx64
+				    " outranks it, but has not taken over",
 				    next->guid);
 	if (master->priority > next->priority)
 		return json_sprintf("its priority, %u, is the highest; the next is %u",

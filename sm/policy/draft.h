@@ -6,6 +6,7 @@
 
 /* The names in "changed" that are not those of items. */
 #define PART_PARTITION "partitions/0x%04x"
+#define PART_NAME      "node_names/0x%016" PRIx64
 #define PART_DRAIN     POLICY_DRAINS "/%s"
 
 /* Takes over @json, and parses its items. NULL with the reason if they are not valid. */

@@ -157,11 +157,11 @@ static void make_next(void *arg)
 	for_each_item(item) if (is_act(step) && items_get(step->edit.patch, item) &&
 				(item != ITEM_PARTITIONS || step->edit.is_forced))
 		json_object_del(step->override, item_name(item));
-	if (json_object_size(step->override))
-		step->effective =
-			policy_derive(step->next, step->override, &step->author, &step->failure);
-	else
+	if (!json_object_size(step->override))
 		step->effective = policy_hold(step->next);
+	else if ((step->effective =
+			  policy_derive(step->next, step->override, &step->author, &step->failure)))
+		step->effective->parsed.own.has_overrides = true;
 }
 
 static void put_in_force(struct keeper *keeper)
@@ -473,9 +473,9 @@ static void describe(void *arg, json_t *status)
 	if (keeper->latest && keeper_trouble(keeper))
 		status_warn(status, "the policy cannot be stored, so it cannot be changed here: %s",
 			    keeper_trouble(keeper));
-	for_each_item(item) if (keeper_overrides(keeper, item)) status_warn(
+	for_each_item(item) if (keeper->latest && keeper_overrides(keeper, item)) status_warn(
 		status,
-		"the fabric keeps the %s that the last master gave it, since this weftd may have missed a change of the policy; start that manager, or apply this one's policy with weft policy revert %" PRIu64,
+		"the fabric keeps the %s that the last master gave it, since this weftd may have missed a change of the policy; start that manager. If it is gone for good, weft policy show prints what the fabric has, and this applies the stored policy instead: weft policy revert %" PRIu64,
 		item_title(item), keeper->latest->generation);
 }
 

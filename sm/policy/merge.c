@@ -1,6 +1,6 @@
 /*
- * Merges two histories, part by part. A part is an item, a partition or a drain. It has news on one
- * side if it has a mark that the other side has not seen. If both sides have news:
+ * Merges two histories, part by part. A part is an item, a partition, a name or a drain. It has
+ * news on one side if it has a mark that the other side has not seen. If both sides have news:
  *
  *   - The higher rank wins.
  *   - Of two acts the later wins. But a cable stays drained, and a partition that both have changed
@@ -11,6 +11,7 @@
 
 #include <string.h>
 
+#include "fabric/name_map.h"
 #include "sm/config/partitions_edit.h"
 #include "util/alloc.h"
 #include "util/json.h"
@@ -80,8 +81,8 @@ static void set_item_aside(struct merge *merge, enum item item, const struct pol
 		line_format(&line, "%s %s", item_name(item),
 			    json_text_of(json_object_get(value, "keys"), item_name(item)));
 	else
-		line_format(&line, "the %s of generation %" PRIu64, item_title(item),
-			    loser->generation);
+		line_format(&line, "the %s of generation %" PRIu64 " on \"%s\"", item_title(item),
+			    loser->generation, json_text_of(policy_last_change(loser), "manager"));
 	set_aside(line.text, merge);
 	json_decref(value);
 }
@@ -151,6 +152,68 @@ static void merge_found_partitions(struct merge *merge)
 	free(more);
 }
 
+static size_t count_keys(const struct partitions *partitions, const char *name)
+{
+	uint16_t *keys, first;
+	size_t count = partitions_keys_of(
+		partitions, &(struct partition_port){ .type = NODE_CA, .name = name ? name : "" },
+		&keys, &first);
+
+	free(keys);
+	return count;
+}
+
+/* A name can make a member. So if both sides have renamed a node, the name with fewer keys wins. */
+static const char *choose_name(struct merge *merge, uint64_t guid)
+{
+	const char *names[2];
+	size_t keys[2] = { 0, 0 };
+	struct line line = { "" };
+	char part[32];
+	int winner;
+
+	snprintf(part, sizeof(part), PART_NAME, guid);
+	winner = winner_of(merge, part);
+	for (int side = 0; side < 2; side++)
+		names[side] = name_map_get(merge->sides[side]->settings->names, guid);
+	if (conflict_in(merge, part) == NO_NEWS ||
+	    (names[0] && names[1] ? !strcmp(names[0], names[1]) : names[0] == names[1]))
+		return names[winner];
+	for (int i = 0; i < 4; i++)
+		keys[i % 2] += count_keys(merge->sides[i / 2]->settings->partitions, names[i % 2]);
+	if (keys[0] != keys[1])
+		winner = keys[1] < keys[0];
+	line_format(&line, "one side's name for the node 0x%016" PRIx64, guid);
+	set_aside(line.text, merge);
+	return names[winner];
+}
+
+static void merge_acts_on_names(struct merge *merge)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	uint64_t guid;
+
+	fputs("# Merged from two histories.\n", out);
+	for (int side = 0; side < 2; side++) {
+		for (size_t cursor = 0;
+		     (guid = name_map_next(merge->sides[side]->settings->names, &cursor));) {
+			const char *name =
+				side && name_map_get(merge->sides[0]->settings->names, guid) ?
+					NULL :
+					choose_name(merge, guid);
+
+			if (name)
+				fprintf(out, "0x%016" PRIx64 " \"%s\"\n", guid, name);
+		}
+	}
+	fclose(out);
+	json_object_set_new(merge->items, item_name(ITEM_NAMES),
+			    item_of(merge->sides[0]->settings, ITEM_NAMES, text));
+	free(text);
+}
+
 static void merge_item(struct merge *merge, enum item item)
 {
 	const char *name = item_name(item);
@@ -165,6 +228,8 @@ static void merge_item(struct merge *merge, enum item item)
 		merge->first = winner;
 	if (are_partitions && conflict == RANK_ACT)
 		merge_acts_on_partitions(merge);
+	else if (item == ITEM_NAMES && conflict == RANK_ACT)
+		merge_acts_on_names(merge);
 	else if (are_partitions && merge->sides[0]->settings->partitions->is_found &&
 		 merge->sides[1]->settings->partitions->is_found &&
 		 news_of(merge, winner, name).rank == RANK_FOUND)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fabric/name_map.h"
 #include "sm/config/partitions_edit.h"
 #include "util/alloc.h"
 #include "util/digest.h"
@@ -183,6 +184,22 @@ static void mark_partitions(struct policy *draft, const struct policy *base, con
 	free(after);
 }
 
+/* Those that @names has, and that @other lacks or has otherwise. */
+static void mark_names(struct policy *draft, const struct name_map *names,
+		       const struct name_map *other, const json_t *entry)
+{
+	char part[32];
+	uint64_t guid;
+
+	for (size_t cursor = 0; (guid = name_map_next(names, &cursor));) {
+		if (name_map_get(other, guid) &&
+		    !strcmp(name_map_get(other, guid), name_map_get(names, guid)))
+			continue;
+		snprintf(part, sizeof(part), PART_NAME, guid);
+		mark_part(draft, part, entry, RANK_ACT);
+	}
+}
+
 /* A first generation marks the defaults too, so that a later first one does not replace them. */
 static void mark_items(struct policy *draft, const struct policy *base, const json_t *patch,
 		       const json_t *entry)
@@ -199,6 +216,10 @@ static void mark_items(struct policy *draft, const struct policy *base, const js
 	}
 	if (base && rank == RANK_ACT && items_get(patch, ITEM_PARTITIONS))
 		mark_partitions(draft, base, entry);
+	if (base && rank == RANK_ACT && items_get(patch, ITEM_NAMES)) {
+		mark_names(draft, base->settings->names, draft->settings->names, entry);
+		mark_names(draft, draft->settings->names, base->settings->names, entry);
+	}
 }
 
 static void mark_drains(struct policy *draft, const json_t *patch, const json_t *entry)

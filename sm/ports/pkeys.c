@@ -173,6 +173,8 @@ const char *pkeys_warning(const struct ports *ports)
 {
 	if (ports->access->mode != ACCESS_KEPT)
 		return NULL;
+	if (ports->core->policy->has_overrides)
+		return "ports keep the partitions that they were found with, and those that were off or are new get only limited default membership";
 	if (ports->core->config->own.partitions->path)
 		return "ports keep the partitions that they were found with, and new ones get only limited default membership; to apply the partitions file, check weft reload --dry-run, then run weft reload --force";
 	return "the fabric has partitions but weftd has no partitions file, so ports keep what they have and new ones get only limited default membership; weft policy show partitions prints a file to name with -P";

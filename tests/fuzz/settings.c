@@ -3,7 +3,9 @@
 #include "fabric/name_map.h"
 #include "routing/routing.h"
 #include "sm/config/options.h"
+#include "sm/config/partitions_edit.h"
 #include "sm/config/qos_policy.h"
+#include "sm/policy/policy.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/alloc.h"
 
@@ -134,6 +136,25 @@ static void apply_partitions(const struct partitions *partitions)
 	fabric_destroy(fabric);
 }
 
+/* Merges and takeovers write partitions out, and read them again. */
+static void check_writing(const struct partitions *partitions, bool allow_both)
+{
+	char *text = partitions_write(partitions, NULL, NULL);
+	struct report report = { 0 };
+	struct partitions *again = partitions_parse("written", text, allow_both, &report);
+	uint64_t *digests[2];
+
+	ck_assert_msg(again, "%s", report.lines[0].text);
+	digests[0] = partitions_digests(partitions);
+	digests[1] = partitions_digests(again);
+	ck_assert(!memcmp(digests[0], digests[1], (PKEY_NUMBER_MASK + 1) * sizeof(**digests)));
+	free(digests[0]);
+	free(digests[1]);
+	partitions_free(again);
+	report_clear(&report);
+	free(text);
+}
+
 FUZZ_TARGET(partitions)
 {
 	bool allow_both = size % 2;
@@ -141,8 +162,10 @@ FUZZ_TARGET(partitions)
 		read_partitions(fuzz_file("partitions.conf", data, size), allow_both);
 	char *windows = partitions ? fuzz_windows_file("partitions.conf", data, size) : NULL;
 
-	if (partitions)
+	if (partitions) {
 		apply_partitions(partitions);
+		check_writing(partitions, allow_both);
+	}
 	if (windows) {
 		struct partitions *again = read_partitions(windows, allow_both);
 
@@ -199,4 +222,22 @@ FUZZ_TARGET(qos)
 	}
 	qos_policy_free(policy);
 	partitions_free(partitions);
+}
+
+/* As another manager would send it. It is then merged with a history of our own. */
+FUZZ_TARGET(policy)
+{
+	static const struct policy_author author = { .run = "own", .rank = RANK_ACT };
+	json_t *patch = json_pack("{s:{s:s}}", "partitions", "file", tenants);
+	struct error err;
+	struct policy *own = policy_derive(NULL, patch, &author, &err);
+	struct policy *other = policy_parse((const char *)data, size, &err);
+
+	if (other) {
+		policy_release(policy_derive(other, patch, &author, &err));
+		policy_release(policy_merge(own, other, &author, &err));
+	}
+	policy_release(own);
+	policy_release(other);
+	json_decref(patch);
 }

@@ -341,3 +341,67 @@ TEST(an_earlier_generation_comes_back_whole)
 	assert_contains(ask_text(standby, "policy"), "a return to generation 1");
 	end();
 }
+
+TEST_LOOP(an_unrelated_edit_of_a_stale_file_undoes_nothing, 3)
+{
+	static const char *const before = LIMITED_DEFAULT "red=1, ipoib: @h1, ALL_CAS=full;";
+	static const char *const changed[] = { LIMITED_DEFAULT "red=1, ipoib: ALL_CAS=full, @h1;",
+					       LIMITED_DEFAULT
+					       "red=1, ipoib, mtu=5: @h1, ALL_CAS=full;",
+					       before };
+	char *edited = xasprintf("%s %s", before, BLUE);
+	char flags[310];
+
+	site_begin(SMALL_TREE, "part_enforce off\n", before);
+	snprintf(flags, sizeof(flags), "%s -N", with_file("standby.conf", before));
+	add_standby(flags);
+	site_write("weft.conf", _i == 2 ? "part_enforce both\n" : "part_enforce off\n");
+	site_change("partitions.conf", changed[_i]);
+	site_write("standby.conf", edited);
+	assert_contains(ask_reload(standby, false), "would undo a later change");
+	free(edited);
+	end();
+}
+
+TEST(a_merge_keeps_a_revocation_by_name)
+{
+	char settings[2][300], names[200];
+
+	rig = rig_create(SMALL_TREE, 1);
+	snprintf(names, sizeof(names), "%#" PRIx64 " \"gpu2\"\n", rig_node(rig, "h2")->guid);
+	snprintf(settings[0], sizeof(settings[0]), "node_name_map_name %s\n",
+		 site_write("names", names));
+	snprintf(settings[1], sizeof(settings[1]), "--node-name-map %s",
+		 site_write("standby.names", names));
+	master = rig_start(
+		rig, "h0",
+		site_flags(settings[0], LIMITED_DEFAULT "gpu=3: \"gpu*\"=full, @h1=full;"));
+	rig_converge(rig);
+	add_standby(settings[1]);
+	split_tree(rig, true);
+	await_master(standby);
+	site_change("names", "0x1 \"another\"\n");
+	snprintf(names + strlen(names), sizeof(names) - strlen(names), "%#" PRIx64 " \"gpu9\"\n",
+		 rig_node(rig, "h9")->guid);
+	site_write("standby.names", names);
+	assert_contains(ask_reload(standby, false), NO_ERRORS);
+	split_tree(rig, false);
+	rig_run(rig, 20 * NS_PER_SEC);
+	await_master(master);
+	assert_keys("h2", "7fff");
+	assert_keys("h9", "7fff 8003");
+	end();
+}
+
+TEST(a_full_default_member_that_reboots_just_after_a_takeover_stays_one)
+{
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT RED "Default=0x7fff: @h4=full;");
+	daemon_stop(master);
+	master = rig_start(rig, "h5", "");
+	await_master(master);
+	sim_reboot(rig_node(rig, "h4"), NS_PER_MS);
+	rig_settle(rig);
+	await_master(master);
+	assert_keys("h4", "ffff");
+	end();
+}

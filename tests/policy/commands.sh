@@ -33,8 +33,8 @@ lid=$(lid_of h2)
 kill "$master"
 wait "$master"
 exits 1 'add --force' weft restore saved
-head -c 20000 saved >cut
-exits 1 'damaged|not a usable backup' weft restore --force cut
+head -c 20000 saved >short
+exits 1 'damaged|not a usable backup' weft restore --force short
 exits 1 'not made by weft backup' weft restore --force "$WEFT_STATE_DIR/fabric.db"
 
 # On another host, with no settings, for a fabric that has forgotten everything.
@@ -46,6 +46,7 @@ for node in h1 h2 h3; do
 	weft-sim ctl reboot $node
 done
 start_weftd h4
+moved=$!
 exits 0 '^Generation 3' weft policy
 exits 0 '^ +drained +the cable' weft policy
 eventually prints "^$lid$" lid_of h2
@@ -54,3 +55,13 @@ prints 0x8001 on h4 smpquery -y 0x7765667421 pkeys "$(lid_of h1)"
 lacks 0x8001 on h4 smpquery -y 0x7765667421 pkeys "$lid"
 exits 0 '^Applied' weft policy revert 1
 prints 0x8001 on h4 smpquery -y 0x7765667421 pkeys "$lid"
+
+# An old backup does not turn the live fabric back.
+exits 0 '^Backed up' weft backup saved
+exits 0 '^Applied' weft policy revert 2
+kill "$moved"
+wait "$moved"
+exits 0 '^Restored' weft restore --force saved
+start_weftd h4
+exits 0 'may have missed a change' weft status
+lacks 0x8001 on h4 smpquery -y 0x7765667421 pkeys "$lid"

@@ -11,6 +11,7 @@
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/json.h"
+#include "util/state_dir.h"
 
 #define STAMP_OFFSET 24
 #define MARK_POLL    0x5766743f
@@ -573,7 +574,8 @@ struct exchange *exchange_create(struct ha *ha)
 	struct exchange *exchange = xcalloc(1, sizeof(*exchange));
 
 	exchange->ha = ha;
-	if (!keeper_note(ha->keeper, NOTE_FOLDER))
+	if (!keeper_note(ha->keeper, NOTE_FOLDER) ||
+	    json_is_true(keeper_note(ha->keeper, STATE_POLICY_RESTORED)))
 		keeper_set_note(ha->keeper, NOTE_FOLDER,
 				json_integer((uint32_t)hash_number(core_self(ha->core)->guid,
 								   loop_wall_ms(ha->core->loop))));

@@ -55,7 +55,7 @@ static bool can_reach_master(struct replica *replica)
 		return sm_port->info.state == PORT_ACTIVE && lid_is_unicast(sm_port->info.sm_lid) &&
 		       sm_port->info.sm_lid != sm_port->info.lid;
 	}
-	if (!subnet_is_explored(ha->subnet) || subnet_is_alone(ha->subnet) || !port)
+	if (!subnet_is_explored(ha->subnet) || subnet_is_alone(ha->subnet) || !sm_port || !port)
 		return false;
 	replica->sl = sm_port->info.sm_sl;
 	if (replica->master->lid && replica->master->lid == sm_port->info.sm_lid &&
@@ -88,10 +88,8 @@ void replica_tick(struct replica *replica)
 		begin_round(replica);
 }
 
-void replica_follow(struct replica *replica, struct peer *master)
+static void follow(struct replica *replica, struct peer *master)
 {
-	if (master && master->trust != PEER_TRUSTED)
-		master = NULL;
 	if (master == replica->master)
 		return;
 	cancel_round(replica);
@@ -103,9 +101,14 @@ void replica_follow(struct replica *replica, struct peer *master)
 		replica_hurry(replica);
 }
 
+void replica_follow(struct replica *replica, struct peer *master)
+{
+	follow(replica, master && master->trust == PEER_TRUSTED ? master : NULL);
+}
+
 void replica_ask_for_cables(struct replica *replica)
 {
-	replica_follow(replica, &replica->unseen);
+	follow(replica, &replica->unseen);
 }
 
 const struct peer *replica_master(const struct replica *replica)

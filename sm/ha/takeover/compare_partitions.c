@@ -249,8 +249,10 @@ static void compare_port(const struct comparison *comparison, const struct port 
 				  0;
 
 	if ((lost || gained) && !mismatch->ports++)
-		line_format(&mismatch->example, "%s would %s P_Key 0x%04x", port_label(port).text,
-			    lost ? "lose" : "gain", lost ? lost : gained);
+		line_format(&mismatch->example,
+			    "\"%s\" (port GUID 0x%016" PRIx64 ") would %s P_Key 0x%04x",
+			    port->node->name, port->guid, lost ? "lose" : "gain",
+			    lost ? lost : gained);
 	key_list_clear(&held);
 	key_list_clear(&wanted);
 }
@@ -283,18 +285,24 @@ static bool group_differs(const struct partitions *partitions, const struct memb
 	return true;
 }
 
+/* A reboot leaves full default membership too. */
+static bool stays_full_member(const struct port *port)
+{
+	return surveyed(port)->has_stayed_up;
+}
+
 static void adopt_ports(struct comparison *comparison)
 {
 	const struct survey *survey = comparison->survey;
 	struct found_port *ports = NULL;
 	size_t count = 0, capacity = 0;
 
-	/* A reboot leaves full default membership too, so ports/ takes its time over those. */
 	for_each_node(node, survey->fabric) {
 		for_each_port(port, node) {
 			if (!is_read(port) ||
 			    (!pkey_table_shows_partitions(surveyed(port)->pkeys,
 							  surveyed(port)->num_pkeys) &&
+			     !stays_full_member(port) &&
 			     !partitions_list_guid(comparison->parsed.own.partitions, port->guid)))
 				continue;
 			ports = xgrow(ports, &capacity, count + 1, sizeof(*ports));

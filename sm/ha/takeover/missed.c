@@ -108,6 +108,19 @@ uint64_t missed_suspect(struct ha *ha, uint64_t followed)
 	return digest;
 }
 
+void missed_check_restore(struct ha *ha)
+{
+	if (!json_is_true(keeper_note(ha->keeper, STATE_POLICY_RESTORED)))
+		return;
+	if (keeper_latest(ha->keeper) && !keeper_doubt(ha->keeper)) {
+		keeper_set_note(
+			ha->keeper, NOTE_SUSPECT,
+			json_pack("{s:I}", "base", (json_int_t)exchange_applied(ha->exchange)));
+		keeper_set_doubt(ha->keeper, DOUBT_MISSED);
+	}
+	keeper_set_note(ha->keeper, STATE_POLICY_RESTORED, json_false());
+}
+
 bool missed_blames(const struct ha *ha, uint64_t guid)
 {
 	return strtoull(json_text_of(keeper_note(ha->keeper, NOTE_SUSPECT), "guid"), NULL, 0) ==

@@ -17,6 +17,9 @@ struct missed;
  */
 uint64_t missed_suspect(struct ha *ha, uint64_t followed);
 
+/* At the start: with a policy from a backup, that manager may have been this one. */
+void missed_check_restore(struct ha *ha);
+
 /* Whether this is that manager. */
 bool missed_blames(const struct ha *ha, uint64_t guid);
 

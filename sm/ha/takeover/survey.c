@@ -100,6 +100,26 @@ static void take_pkeys(struct surveyor *surveyor, const struct port *port, unsig
 		pkey_table_shows_partitions(end->pkeys, end->num_pkeys);
 }
 
+static unsigned count_open_ports(const struct surveyor *surveyor, const struct port *port)
+{
+	return surveyor->survey->shows_partitions && is_end_port(port) && surveyed(port)->pkeys &&
+	       !pkey_table_shows_partitions(surveyed(port)->pkeys, surveyed(port)->num_pkeys);
+}
+
+static uint32_t by_port(const struct port *port, unsigned index)
+{
+	return port->num;
+}
+
+static void take_state(struct surveyor *surveyor, const struct port *port, unsigned index,
+		       const uint8_t *data)
+{
+	struct port_info info;
+
+	port_info_decode(data, &info);
+	surveyed(port)->has_stayed_up = info.sm_lid && (!port->num || info.state == PORT_ACTIVE);
+}
+
 static struct vl_sample *sample_of(const struct surveyor *surveyor, const struct port *port)
 {
 	return guid_map_get(&surveyor->vls_by_port, (uintptr_t)port);
@@ -217,6 +237,7 @@ static const struct read_kind first_pass[] = {
 
 static const struct read_kind second_pass[] = {
 	{ UMAD_SM_ATTR_PKEY_TABLE, false, count_further_pkeys, by_next_index, take_pkeys },
+	{ UMAD_SM_ATTR_PORT_INFO, false, count_open_ports, by_port, take_state },
 	{ UMAD_SM_ATTR_SLVL_TABLE, false, count_mappings, mapping_modifier, take_mapping },
 	{ UMAD_SM_ATTR_VL_ARB_TABLE, false, count_arbitration, arbitration_modifier,
 	  take_arbitration },

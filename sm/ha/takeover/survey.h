@@ -13,7 +13,8 @@ struct surveyed_end {
 	struct smp_route route;
 	uint16_t *pkeys; /* the table from index 0 on, as far as it was read */
 	unsigned num_pkeys;
-	int64_t left_ms; /* as in its LID record, if it has one */
+	bool has_stayed_up; /* so a table without partitions is not just what a reboot has left */
+	int64_t left_ms;    /* as in its LID record, if it has one */
 };
 
 /* The node->owner of each node of the copy. */

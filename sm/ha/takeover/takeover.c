@@ -591,6 +591,7 @@ struct takeover *takeover_create(struct ha *ha)
 	    unpack_number(&(struct unpacker){ held.data, held.size, false }, 8))
 		keeper_set_doubt(ha->keeper, DOUBT_FOREIGN);
 	free(held.data);
+	missed_check_restore(ha);
 	core_register(ha->core, &subsystem, takeover);
 	takeover->recorder = recorder_create(ha);
 	return takeover;

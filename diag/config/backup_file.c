@@ -1,10 +1,11 @@
 /* Each direction builds whole files beside their places, and then renames them. */
-#include "db/backup.h"
+#include "diag/config/backup_file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@
 #define DATABASE_MODE 0644
 
 /* The folder's own files. */
-static const char *const patterns[] = { STATE_POLICY, STATE_POLICY ".*[0-9]", KEYRING_FILE,
+static const char *const patterns[] = { STATE_POLICY, (STATE_POLICY ".*[0-9]"), KEYRING_FILE,
 					KEYRING_CABLES, STATE_NODE_NAMES };
 
 static bool is_state_file(const char *name)
@@ -211,6 +212,16 @@ static void print_contents(FILE *out, const void *row)
 		fwrite(contents, 1, sqlite3_column_bytes((sqlite3_stmt *)row, 2), out);
 }
 
+static void print_as_restored(FILE *out, const void *row)
+{
+	json_t *head = json_loadb(sqlite3_column_blob((sqlite3_stmt *)row, 2),
+				  sqlite3_column_bytes((sqlite3_stmt *)row, 2), 0, NULL);
+
+	json_object_set_new(json_object_get(head, "notes"), STATE_POLICY_RESTORED, json_true());
+	json_dumpf(head, out, JSON_COMPACT);
+	json_decref(head);
+}
+
 static void print_nothing(FILE *out, const void *unused)
 {
 }
@@ -227,7 +238,9 @@ static int unpack_files(sqlite3 *backup, const char *stage, struct error *err)
 
 		if (path)
 			result = replace_file(path, sqlite3_column_int(row, 1) & DATABASE_MODE,
-					      print_contents, row, err);
+					      strcmp(name, STATE_POLICY) ? print_contents :
+									   print_as_restored,
+					      row, err);
 		free(path);
 	}
 	return (!row || sqlite3_finalize(row)) && !result ?

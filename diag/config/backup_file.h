@@ -3,8 +3,8 @@
  *
  *	backup_file (name TEXT PRIMARY KEY, mode INTEGER, contents BLOB)
  */
-#ifndef DB_BACKUP_H
-#define DB_BACKUP_H
+#ifndef DIAG_CONFIG_BACKUP_FILE_H
+#define DIAG_CONFIG_BACKUP_FILE_H
 
 #include <stdbool.h>
 
