@@ -417,7 +417,7 @@ static void begin_campaign(struct campaign *c, uint64_t seed)
 	sim_conditions(rig->sim)->service_ns = 5 * NS_PER_US;
 	sim_conditions(rig->sim)->jitter_ns = 20 * NS_PER_US;
 	for (int h = 0; h < HOSTS; h++) {
-		char name[8];
+		char name[16];
 
 		snprintf(name, sizeof(name), "h%d", h);
 		c->hosts[h] = port_of(name);
