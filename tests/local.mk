@@ -42,6 +42,8 @@ endif
 check-long:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_TESTS)'
 
+EXTRA_DIST += tests/faults/threads.supp
+
 # All that TSan has to see, without building the other tests.
 check-threads:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/faults/threads.sh check_PROGRAMS= check_LIBRARIES=

@@ -17,6 +17,15 @@ static inline void json_set_count(json_t *object, const char *name, uint64_t cou
 	json_object_set_new(object, name, json_integer((json_int_t)count));
 }
 
+/* Takes over what *@holder has, so that two threads do not share it. */
+static inline json_t *json_take(json_t **holder)
+{
+	json_t *value = *holder;
+
+	*holder = NULL;
+	return value;
+}
+
 /* For text that may hold any bytes: made printable, and null for NULL. */
 json_t *json_line(const char *text);
 

@@ -111,7 +111,7 @@ static void work(void *arg)
 
 static json_t *finish(struct task *task, struct manager *sm)
 {
-	return json_incref(container_of(task, struct inquiry, task)->reply);
+	return json_take(&container_of(task, struct inquiry, task)->reply);
 }
 
 static void release(void *arg)

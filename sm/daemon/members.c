@@ -75,7 +75,7 @@ static void list(void *arg)
 
 static json_t *finish_listing(struct task *task, struct manager *sm)
 {
-	return json_incref(roster_task_of(task)->result);
+	return json_take(&roster_task_of(task)->result);
 }
 
 static struct deferred_reply *begin_listing(void *arg, const json_t *request, struct error *err)

@@ -248,7 +248,7 @@ static json_t *commit(struct transaction *act)
 {
 	if (!act->report.errors && !act->request.dry_run && act->request.source == FROM_FILES)
 		commit_files(act);
-	return conclude(act->sm, &act->request, &act->report, json_incref(act->reply));
+	return conclude(act->sm, &act->request, &act->report, json_take(&act->reply));
 }
 
 static void on_edited(json_t *outcome, void *arg)

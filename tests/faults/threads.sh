@@ -2,7 +2,9 @@
 # with sanitizers, a race, a leak or a bad access makes that exit fail.
 # shellcheck shell=bash source=../sim/lib.bash
 . "${top_srcdir:?}/tests/sim/lib.bash"
-export ASAN_OPTIONS=verify_asan_link_order=0 TSAN_OPTIONS=halt_on_error=1
+export ASAN_OPTIONS=verify_asan_link_order=0
+TSAN_OPTIONS="halt_on_error=1 suppressions=$(realpath "$top_srcdir/tests/faults/threads.supp")"
+export TSAN_OPTIONS
 
 # start NODE PRIORITY
 start() {
@@ -20,7 +22,9 @@ converges() {
 	weft status --wait 120 >/dev/null || fail "not converged: $(tail -n 60 "$WEFT_STATE_DIR.log")"
 }
 
-printf '%s\n' 'perfmgr_sweep_time_s 1' 'http_address 127.0.0.1:0' >"$scratch/weft.conf"
+echo 'Default=0x7fff, ipoib: ALL=full;' >"$scratch/partitions"
+printf '%s\n' 'perfmgr_sweep_time_s 1' 'http_address 127.0.0.1:0' \
+	"partition_config_file $scratch/partitions" >"$scratch/weft.conf"
 serve ft3 8 --cut 0.05 --linux-hosts --traffic
 start h0 1
 master=$!
@@ -36,7 +40,13 @@ weft whatif core0-0 >/dev/null || true
 for route in metrics api/fabric api/events; do
 	curl -fsS --noproxy '*' -o /dev/null "$url$route"
 done
+echo 'red=1: "h1*"=full;' >>"$scratch/partitions"
+weft policy >/dev/null &
 weft reload >/dev/null
+wait $!
+weft partitions >/dev/null
+weft --state-dir "$scratch/h9" takeover --dry-run >/dev/null || true
+weft policy revert 1 --force >/dev/null
 weft rebalance >/dev/null
 eventually weft-sim ctl check
 eventually prints '^1$' weft sql -H "select count(*) > 0 from port_counters where xmit_gbps > 0"
