@@ -116,6 +116,18 @@ bool policy_has_found(const struct policy *policy, enum item item)
 	return json_flag_of(items_get(policy->items, item), "found");
 }
 
+bool policy_has_act_on(const struct policy *policy, enum item item)
+{
+	const json_t *mark;
+	size_t i;
+
+	json_array_foreach(
+		json_object_get(json_object_get(policy->json, "changed"), item_name(item)), i, mark)
+		if (json_number_of(mark, "rank") == RANK_ACT)
+			return true;
+	return false;
+}
+
 const json_t *policy_last_change(const struct policy *policy)
 {
 	const json_t *log = json_object_get(policy->json, "log");

@@ -78,6 +78,9 @@ bool policy_has_patch(const struct policy *policy, const json_t *patch);
 /* Whether the value of @item was read from the fabric. */
 bool policy_has_found(const struct policy *policy, enum item item);
 
+/* Whether an operator has ever changed @item. */
+bool policy_has_act_on(const struct policy *policy, enum item item);
+
 const json_t *policy_last_change(const struct policy *policy);
 
 /* "a reload, by root on admin1", for an entry of the log. */

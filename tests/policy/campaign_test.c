@@ -468,12 +468,11 @@ static void check_act(const struct campaign *c, const struct act *act)
 		rig_fail(rig, "act %d was acknowledged, and is lost", (int)(act - c->acts));
 }
 
-TEST_LOOP(only_acts_change_the_subnet_and_none_is_lost,
-	  (int)unit_setting("POLICY_SEEDS", getenv("POLICY_SEED") ? 1 : QUICK_SEEDS))
+static void play(uint64_t seed)
 {
 	struct campaign *c = xcalloc(1, sizeof(*c));
 
-	begin_campaign(c, unit_setting("POLICY_SEED", 0) + _i);
+	begin_campaign(c, seed);
 	for (int i = 0; i < EVENTS; i++) {
 		strike(c);
 		rig_run(rig, pick_pause(c));
@@ -493,4 +492,19 @@ TEST_LOOP(only_acts_change_the_subnet_and_none_is_lost,
 			check_act(c, act);
 	rig_destroy(rig);
 	free(c);
+}
+
+TEST_LOOP(only_acts_change_the_subnet_and_none_is_lost,
+	  (int)unit_setting("POLICY_SEEDS", getenv("POLICY_SEED") ? 1 : QUICK_SEEDS))
+{
+	play(unit_setting("POLICY_SEED", 0) + _i);
+}
+
+/* A doubt ends while its overrides are being made; the ports hold a prefix that we have replaced.
+ */
+TEST_LOOP(a_doubt_comes_to_an_end, 4)
+{
+	static const uint64_t seeds[] = { 101206, 104516, 101095, 103187 };
+
+	play(seeds[_i]);
 }

@@ -195,12 +195,12 @@ static bool have_we_changed(const struct missed *missed, enum item item)
 	       missed->base->settings->digests[item] != missed->latest->settings->digests[item];
 }
 
+/* If an act of ours may not have reached the ports, they may as well hold the value before it. */
 bool missed_is_news(const struct missed *missed, enum item item, uint64_t value)
 {
 	if (!missed->base)
-		return !missed->is_healing;
-	return value != item_number(missed->base->settings, item) &&
-	       !(missed->is_healing && have_we_changed(missed, item));
+		return !missed->is_healing && !policy_has_act_on(missed->latest, item);
+	return value != item_number(missed->base->settings, item) && !have_we_changed(missed, item);
 }
 
 bool missed_may_adopt(const struct missed *missed, enum item item)

@@ -414,6 +414,11 @@ bool takeover_settle(struct takeover *takeover)
 	takeover->ends_doubt = false;
 	if (takeover->running && takeover->is_for_real)
 		return false;
+	/* The doubt has ended while they were being made. */
+	if (has_override(keeper) && keeper_doubt(keeper) != DOUBT_MISSED) {
+		keeper_override(keeper, json_object());
+		return false;
+	}
 	if (keeper_latest(keeper) && keeper_doubt(keeper) != DOUBT_FOREIGN)
 		suspects = missed_suspect(takeover->ha, takeover->followed);
 	is_outdated = has_override(keeper) && takeover->overridden != keeper_latest(keeper)->id;
