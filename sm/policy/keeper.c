@@ -107,7 +107,7 @@ static struct policy *make_edited(struct step *step)
 	if (!step->from && is_act(step))
 		error_format(&step->failure,
 			     "this weftd has no policy yet; try again when it has read the fabric");
-	else if (step->from && has_moved_on(step))
+	else if (step->from && (step->edit.is_first || has_moved_on(step)))
 		error_format(&step->failure, "the policy was changed meanwhile; try again");
 	else if (!step->from || !policy_has_patch(step->from, step->edit.patch))
 		return policy_derive(step->from, step->edit.patch, &step->author, &step->failure);

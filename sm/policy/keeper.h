@@ -36,6 +36,7 @@ struct policy_edit {
 	struct line who, what;
 	/* If not NULL, the edit fails should an item of the patch be other than in this one. */
 	const struct policy *base;
+	bool is_first;	/* so it fails if a policy has come meanwhile */
 	bool is_forced; /* so its partitions replace overridden ones; other items always do */
 	json_t *notes;	/* to be stored together with it; may be NULL */
 	json_t *reply;	/* members for the reply; may be NULL */

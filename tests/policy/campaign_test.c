@@ -500,11 +500,13 @@ TEST_LOOP(only_acts_change_the_subnet_and_none_is_lost,
 	play(unit_setting("POLICY_SEED", 0) + _i);
 }
 
-/* A doubt ends while its overrides are being made; the ports hold a prefix that we have replaced.
+/*
+ * A doubt ends while its overrides are being made; the ports hold a prefix that an act has
+ * replaced; a policy arrives while a first one is being made.
  */
-TEST_LOOP(a_doubt_comes_to_an_end, 4)
+TEST_LOOP(races_with_a_takeover_lose_no_act, 5)
 {
-	static const uint64_t seeds[] = { 101206, 104516, 101095, 103187 };
+	static const uint64_t seeds[] = { 101206, 104516, 101095, 103187, 101218 };
 
 	play(seeds[_i]);
 }

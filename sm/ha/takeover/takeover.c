@@ -181,6 +181,16 @@ static void announce_adoption(const struct takeover *takeover, const struct comp
 			json_text_of(difference, "text"));
 }
 
+/* If another manager's policy has come first, that is the one to compare the fabric with. */
+static void on_adopted(json_t *reply, void *arg)
+{
+	struct takeover *takeover = arg;
+
+	if (json_object_get(reply, "error"))
+		takeover->has_adopted = takeover->has_taken_all = false;
+	json_decref(reply);
+}
+
 /* A first policy has this manager's own items too. */
 static void adopt(struct takeover *takeover, json_t *items, const json_t *found)
 {
@@ -196,7 +206,8 @@ static void adopt(struct takeover *takeover, json_t *items, const json_t *found)
 		    json_object_size(found) ?
 				"the first master's settings, and what the fabric held" :
 				"the first master's settings");
-	keeper_edit(keeper, &edit, &unused);
+	edit.is_first = is_first;
+	*keeper_edit(keeper, &edit, &unused) = (struct deferred_reply){ on_adopted, takeover };
 }
 
 static void finish_for_real(struct takeover *takeover, struct comparison *comparison)
