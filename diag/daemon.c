@@ -5,11 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "util/json.h"
 #include "util/log.h"
+#include "util/loop.h"
 #include "util/state_dir.h"
+
+#define POLL_INTERVAL_NS (20 * NS_PER_MS)
 
 #define REPLY_SECONDS	 10
 #define DEFERRED_SECONDS 120
@@ -91,6 +95,11 @@ json_t *daemon_ask(const struct invocation *call, const char *socket_name, const
 		   struct error *err)
 {
 	return daemon_request(call, socket_name, json_pack("{s:s}", "command", command), err);
+}
+
+void daemon_pause(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = POLL_INTERVAL_NS }, NULL);
 }
 
 void daemon_warn_unreplicated(const json_t *reply)

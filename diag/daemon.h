@@ -12,6 +12,9 @@ json_t *daemon_ask(const struct invocation *call, const char *socket_name, const
 json_t *daemon_request(const struct invocation *call, const char *socket_name, json_t *request,
 		       struct error *err);
 
+/* Sleeps until it is time to ask weftd again. */
+void daemon_pause(void);
+
 /* Warns of each manager that does not have the change of the policy that @reply is about. */
 void daemon_warn_unreplicated(const json_t *reply);
 

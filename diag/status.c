@@ -1,14 +1,11 @@
 /* weft status: what weftd is doing, and what is wrong. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "diag/daemon.h"
 #include "util/json.h"
 #include "util/loop.h"
 #include "util/state_dir.h"
 #include "util/text.h"
-
-#define POLL_INTERVAL_NS (20 * NS_PER_MS)
 
 static void print_state(const json_t *status)
 {
@@ -147,7 +144,7 @@ static int run_status(struct invocation *call)
 		if (!is_worth_waiting(status) || monotonic_ns() >= deadline)
 			break;
 		json_decref(status);
-		nanosleep(&(struct timespec){ .tv_nsec = POLL_INTERVAL_NS }, NULL);
+		daemon_pause();
 	}
 	if (!status)
 		return command_fail(&err);

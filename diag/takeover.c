@@ -1,7 +1,6 @@
 /* weft takeover: what hosts would notice if this standby became master, and the order to do so. */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "diag/daemon.h"
@@ -10,8 +9,7 @@
 #include "util/loop.h"
 #include "util/state_dir.h"
 
-#define DEFAULT_WAIT	 120
-#define POLL_INTERVAL_NS (20 * NS_PER_MS)
+#define DEFAULT_WAIT 120
 
 static void print_differences(const json_t *preview, bool noticed, const char *heading)
 {
@@ -71,7 +69,7 @@ static int take_over(const struct invocation *call, uint64_t seconds)
 	     status && (is_first || (!is_done(status) && monotonic_ns() < deadline));
 	     is_first = false) {
 		json_decref(status);
-		nanosleep(&(struct timespec){ .tv_nsec = POLL_INTERVAL_NS }, NULL);
+		daemon_pause();
 		status = daemon_ask(call, STATE_STATUS_SOCKET, "status", &err);
 	}
 	if (!status)

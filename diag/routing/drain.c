@@ -80,7 +80,7 @@ static json_t *carry_out(const struct invocation *call, const struct order *orde
 		if (!status || !is_under_way(status, *target) || monotonic_ns() >= deadline)
 			return status;
 		json_decref(status);
-		routing_pause();
+		daemon_pause();
 	}
 	return NULL;
 }

@@ -2,7 +2,6 @@
 #include "diag/routing/shared.h"
 
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "diag/routing/commands.h"
@@ -11,8 +10,6 @@
 #include "routing/model/lid_order.h"
 #include "util/json.h"
 #include "util/loop.h"
-
-#define POLL_INTERVAL_NS (20 * NS_PER_MS)
 
 static struct fabric *read_fabric(const char *source, struct error *err)
 {
@@ -39,11 +36,6 @@ const char *routing_take_target(const struct invocation *call)
 
 	command_no_more_arguments(call);
 	return target;
-}
-
-void routing_pause(void)
-{
-	nanosleep(&(struct timespec){ .tv_nsec = POLL_INTERVAL_NS }, NULL);
 }
 
 struct line routing_say_target(const json_t *target)

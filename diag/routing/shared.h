@@ -11,9 +11,6 @@ struct fabric *routing_load_fabric(const char *source, unsigned lmc, struct erro
 /* The one argument that is left, or NULL if there is none. */
 const char *routing_take_target(const struct invocation *call);
 
-/* Sleeps until it is time to ask weftd again. */
-void routing_pause(void);
-
 /* "the switch ..." or "the cable from ... to ...", for an object as in weftd's replies. */
 struct line routing_say_target(const json_t *target);
 

@@ -33,7 +33,7 @@ static json_t *ask_daemon(const struct invocation *call, const char *target, str
 			return reply;
 		}
 		json_decref(reply);
-		routing_pause();
+		daemon_pause();
 	}
 	error_format(err, "routes have kept changing for %d s; see weft status", PATIENCE_SECONDS);
 	return NULL;

@@ -88,8 +88,10 @@ json_t *items_named_by(const struct sm_config *config)
 				     [ITEM_NAMES] = name_map_text(own->names) };
 	json_t *items = json_object();
 
-	for_each_item(item) if (config_names_item(config, item))
-		json_object_set_new(items, item_name(item), item_of(own, item, files[item]));
+	for_each_item(item)
+		if (config_names_item(config, item))
+			json_object_set_new(items, item_name(item),
+					    item_of(own, item, files[item]));
 	json_object_set_new(items_get(items, ITEM_PARTITIONS), "path",
 			    json_line(own->partitions->path));
 	return items;
@@ -136,8 +138,8 @@ void subnet_settings_finish(struct subnet_settings *settings)
 					[ITEM_NAMES] = name_map_digest(settings->names) };
 	bool any = settings->qos_policy || qos_tables_are_set(settings->qos_tables);
 
-	for_each_item(item) settings->digests[item] =
-		hash_number(digest_of_keys(settings, item), files[item]);
+	for_each_item(item)
+		settings->digests[item] = hash_number(digest_of_keys(settings, item), files[item]);
 	for (size_t i = 0; i < partitions->count; i++)
 		any |= partitions->list[i].sl;
 	settings->has_qos_classes = settings->qos && any;

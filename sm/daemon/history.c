@@ -25,8 +25,7 @@ static json_t *list_items(const struct policy *policy, bool with_files)
 {
 	json_t *items = json_object();
 
-	for_each_item(item)
-	{
+	for_each_item(item) {
 		const json_t *stored = items_get(policy->items, item);
 		json_t *value = item_of(policy->settings, item, NULL);
 

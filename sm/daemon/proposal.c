@@ -172,8 +172,7 @@ void proposal_make(struct proposal *proposal, struct report *report)
 	proposal->now_read = json_object();
 	json_object_update(proposal->now_read, (json_t *)proposal->last_read);
 	json_object_update(proposal->now_read, (json_t *)proposal->named);
-	for_each_item(item)
-	{
+	for_each_item(item) {
 		if (!items_get(proposal->named, item))
 			consider_unnamed(proposal, &versions, item, report);
 		else if (consider(proposal, &versions, item, report))
@@ -204,8 +203,7 @@ json_t *proposal_revert(const struct policy *present, const struct policy *earli
 	       *drains = revert_drains(json_object_get(present->items, POLICY_DRAINS),
 				       json_object_get(earlier->items, POLICY_DRAINS));
 
-	for_each_item(item)
-	{
+	for_each_item(item) {
 		json_t *value = json_incref(items_get(earlier->items, item));
 
 		/* Without the item, ports would keep the keys that they have. */

@@ -396,9 +396,10 @@ void manager_reload(struct manager *sm)
 
 static bool has_edits(const struct manager *sm)
 {
-	for_each_item(item) if (items_get(sm->reload->named, item) &&
-				!json_equal(items_get(sm->reload->named, item),
-					    items_get(last_read(sm), item))) return true;
+	for_each_item(item)
+		if (items_get(sm->reload->named, item) &&
+		    !json_equal(items_get(sm->reload->named, item), items_get(last_read(sm), item)))
+			return true;
 	return false;
 }
 

@@ -15,9 +15,11 @@ static void warn_of_other_files(const struct manager *sm, json_t *status)
 	const struct subnet_settings *settings = members_settings(sm);
 	struct line list = { "" };
 
-	for_each_item(item) if (items_get(sm->reload->named, item) &&
-				sm->config->own.digests[item] != settings->digests[item])
-		line_format(&list, "%s%s%s", list.text, list.text[0] ? ", " : "", item_title(item));
+	for_each_item(item)
+		if (items_get(sm->reload->named, item) &&
+		    sm->config->own.digests[item] != settings->digests[item])
+			line_format(&list, "%s%s%s", list.text, list.text[0] ? ", " : "",
+				    item_title(item));
 	if (list.text[0] && !settings->has_overrides && sm->reload->start == START_CHECKED &&
 	    task_queue_is_empty(sm->reload->queue))
 		status_warn(

@@ -57,7 +57,8 @@ void reload_describe_changes(const struct sm_config *old, const struct sm_config
 
 	add_own_keys(changed, old, fresh, false);
 	add_own_keys(needs_restart, old, fresh, true);
-	for_each_item(item) add_item_keys(changed, before, after, item);
+	for_each_item(item)
+		add_item_keys(changed, before, after, item);
 	if (before->digests[ITEM_PARTITIONS] != after->digests[ITEM_PARTITIONS])
 		json_array_append_new(changed, json_string("partitions"));
 	if (qos_policy_digest(before->qos_policy) != qos_policy_digest(after->qos_policy))

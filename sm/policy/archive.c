@@ -190,11 +190,6 @@ void archive_put(struct archive *archive, const struct policy *policy, const jso
 	write_next(archive);
 }
 
-bool archive_is_current(const struct archive *archive)
-{
-	return !archive->job && !archive->wanted.notes;
-}
-
 bool archive_holds(const struct archive *archive, const struct policy *policy)
 {
 	return policy && policy->id == archive->stored_id;

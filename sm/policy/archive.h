@@ -25,8 +25,6 @@ void archive_close(struct archive *archive);
 /* Stores these in the background, trying until it can or is given others. @policy may be NULL. */
 void archive_put(struct archive *archive, const struct policy *policy, const json_t *notes);
 
-/* Whether what was last put is on the disk. */
-bool archive_is_current(const struct archive *archive);
 /* Whether @policy is the present one on the disk. */
 bool archive_holds(const struct archive *archive, const struct policy *policy);
 /* Why the last attempt failed, or NULL. */

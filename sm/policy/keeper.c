@@ -96,9 +96,10 @@ static json_t *refusal(const char *why)
 
 static bool has_moved_on(const struct step *step)
 {
-	for_each_item(item) if (step->edit.base && items_get(step->edit.patch, item) &&
-				step->edit.base->settings->digests[item] !=
-					step->from->settings->digests[item]) return true;
+	for_each_item(item)
+		if (step->edit.base && items_get(step->edit.patch, item) &&
+		    step->edit.base->settings->digests[item] != step->from->settings->digests[item])
+			return true;
 	return false;
 }
 
@@ -154,9 +155,10 @@ static void make_next(void *arg)
 		return;
 	if (settles_doubt(step))
 		json_object_clear(step->override);
-	for_each_item(item) if (is_act(step) && items_get(step->edit.patch, item) &&
-				(item != ITEM_PARTITIONS || step->edit.is_forced))
-		json_object_del(step->override, item_name(item));
+	for_each_item(item)
+		if (is_act(step) && items_get(step->edit.patch, item) &&
+		    (item != ITEM_PARTITIONS || step->edit.is_forced))
+			json_object_del(step->override, item_name(item));
 	if (!json_object_size(step->override))
 		step->effective = policy_hold(step->next);
 	else if ((step->effective =
@@ -473,10 +475,12 @@ static void describe(void *arg, json_t *status)
 	if (keeper->latest && keeper_trouble(keeper))
 		status_warn(status, "the policy cannot be stored, so it cannot be changed here: %s",
 			    keeper_trouble(keeper));
-	for_each_item(item) if (keeper->latest && keeper_overrides(keeper, item)) status_warn(
-		status,
-		"the fabric keeps the %s that the last master gave it, since this weftd may have missed a change of the policy; start that manager. If it is gone for good, weft policy show prints what the fabric has, and this applies the stored policy instead: weft policy revert %" PRIu64,
-		item_title(item), keeper->latest->generation);
+	for_each_item(item)
+		if (keeper->latest && keeper_overrides(keeper, item))
+			status_warn(
+				status,
+				"the fabric keeps the %s that the last master gave it, since this weftd may have missed a change of the policy; start that manager. If it is gone for good, weft policy show prints what the fabric has, and this applies the stored policy instead: weft policy revert %" PRIu64,
+				item_title(item), keeper->latest->generation);
 }
 
 struct keeper *keeper_create(struct core *core)

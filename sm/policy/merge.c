@@ -278,7 +278,8 @@ static void merge_items(struct merge *merge)
 
 	merge_unknown_items(merge, 0);
 	merge_unknown_items(merge, 1);
-	for_each_item(item) merge_item(merge, item);
+	for_each_item(item)
+		merge_item(merge, item);
 	merge_drains_of(merge, 0, drains);
 	merge_drains_of(merge, 1, drains);
 	json_object_set_new(merge->items, POLICY_DRAINS, drains);

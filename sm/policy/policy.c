@@ -219,8 +219,7 @@ static void mark_items(struct policy *draft, const struct policy *base, const js
 	enum policy_rank rank = json_number_of(entry, "rank");
 	bool has_file = draft->settings->partitions->path;
 
-	for_each_item(item)
-	{
+	for_each_item(item) {
 		if (!items_get(patch, item) && (base || item >= ITEM_PARTITIONS))
 			continue;
 		mark_part(draft, item_name(item), entry,

@@ -285,12 +285,6 @@ static bool group_differs(const struct partitions *partitions, const struct memb
 	return true;
 }
 
-/* A reboot leaves full default membership too. */
-static bool stays_full_member(const struct port *port)
-{
-	return surveyed(port)->has_stayed_up;
-}
-
 static void adopt_ports(struct comparison *comparison)
 {
 	const struct survey *survey = comparison->survey;
@@ -302,7 +296,7 @@ static void adopt_ports(struct comparison *comparison)
 			if (!is_read(port) ||
 			    (!pkey_table_shows_partitions(surveyed(port)->pkeys,
 							  surveyed(port)->num_pkeys) &&
-			     !stays_full_member(port) &&
+			     !surveyed(port)->has_stayed_up &&
 			     !partitions_list_guid(comparison->parsed.own.partitions, port->guid)))
 				continue;
 			ports = xgrow(ports, &capacity, count + 1, sizeof(*ports));

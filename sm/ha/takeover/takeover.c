@@ -218,10 +218,12 @@ static void finish_for_real(struct takeover *takeover, struct comparison *compar
 	takeover->has_adopted = true;
 	takeover->has_taken_all = !comparison->missed;
 	if (comparison->missed) {
-		for_each_item(item) if (takeover->is_healing && keeper_overrides(keeper, item) &&
-					!items_get(comparison->patch, item))
-			json_object_set_new(comparison->patch, item_name(item),
-					    json_pack("O?", items_get(comparison->items, item)));
+		for_each_item(item)
+			if (takeover->is_healing && keeper_overrides(keeper, item) &&
+			    !items_get(comparison->patch, item))
+				json_object_set_new(
+					comparison->patch, item_name(item),
+					json_pack("O?", items_get(comparison->items, item)));
 		keeper_override(keeper, json_copy(comparison->patch));
 		if (!json_object_size(comparison->patch))
 			keeper_set_doubt(keeper, DOUBT_NONE);
@@ -304,7 +306,9 @@ static void start(struct takeover *takeover, bool is_for_real)
 
 static bool has_override(const struct keeper *keeper)
 {
-	for_each_item(item) if (keeper_overrides(keeper, item)) return true;
+	for_each_item(item)
+		if (keeper_overrides(keeper, item))
+			return true;
 	return false;
 }
 
