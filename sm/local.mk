@@ -61,6 +61,7 @@ libsm_a_SOURCES = \
 	sm/ha/handover.c \
 	sm/ha/peers.c sm/ha/peers.h \
 	sm/ha/replication/exchange.c sm/ha/replication/exchange.h \
+	sm/ha/replication/known.c sm/ha/replication/known.h \
 	sm/ha/replication/fetch.c \
 	sm/ha/replication/private.h \
 	sm/ha/replication/protocol.h \
@@ -75,7 +76,9 @@ libsm_a_SOURCES = \
 	sm/ha/takeover/compare.c sm/ha/takeover/compare.h \
 	sm/ha/takeover/compare_partitions.c \
 	sm/ha/takeover/compare_qos.c \
+	sm/ha/takeover/comparison.c \
 	sm/ha/takeover/missed.c sm/ha/takeover/missed.h \
+	sm/ha/takeover/preview.c sm/ha/takeover/preview.h \
 	sm/ha/takeover/recorder.c sm/ha/takeover/recorder.h \
 	sm/ha/takeover/sampler.c \
 	sm/ha/takeover/survey.c sm/ha/takeover/survey.h \

@@ -19,6 +19,10 @@ bool partition_group_is_broadcast(const struct partition_group *group);
 /* A new array, by P_Key, of digests of what each partition is; 0 where there is none. */
 uint64_t *partitions_digests(const struct partitions *partitions);
 
+/* Calls @visit for each membership that may differ, with a GUID of 0 if that of any port may. */
+void partitions_visit_changed(const struct partitions *before, const struct partitions *after,
+			      void (*visit)(uint16_t pkey, uint64_t guid, void *arg), void *arg);
+
 enum merge_choice {
 	MERGE_FIRST,
 	MERGE_SECOND,

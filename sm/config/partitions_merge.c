@@ -303,6 +303,32 @@ static uint64_t *orders_of(const struct partitions *partitions, const struct gui
 	return orders;
 }
 
+void partitions_visit_changed(const struct partitions *before, const struct partitions *after,
+			      void (*visit)(uint16_t pkey, uint64_t guid, void *arg), void *arg)
+{
+	const struct partitions *versions[] = { before, after };
+	struct guid_map sets[3] = { set_of_rules(before), set_of_rules(after) };
+	uint64_t *orders[2];
+
+	sets[2] = sets[1];
+	for (int i = 0; i < 2; i++) {
+		const struct partition_rules *rules = versions[i]->rules;
+
+		orders[i] = orders_of(versions[i], sets);
+		for (const struct rule *rule = rules->list; rule < rules->list + rules->count;
+		     rule++)
+			if (!guid_map_get(&sets[!i], key_of_rule(versions[i], rule)))
+				visit(versions[i]->list[rule->partition].pkey, rule->guid, arg);
+	}
+	for (unsigned pkey = 1; pkey <= PKEY_NUMBER_MASK; pkey++)
+		if (orders[0][pkey] != orders[1][pkey])
+			visit(pkey, 0, arg);
+	for (int i = 0; i < 2; i++) {
+		guid_map_clear(&sets[i]);
+		free(orders[i]);
+	}
+}
+
 /* @versions are the base, the present and the edited one. */
 static bool undoes_flags_or_order(const struct partitions *versions[3], struct line *example)
 {

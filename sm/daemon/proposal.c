@@ -129,14 +129,16 @@ static bool consider_edited(struct proposal *proposal, struct versions *versions
 
 	if (item < ITEM_PARTITIONS || agree(&versions->base, &versions->present, item))
 		return true;
+	if (item == ITEM_PARTITIONS &&
+	    (proposal->overrides_partitions || policy_has_found(proposal->present, item)))
+		proposal->unedited = partitions_hold(settings_of(&versions->base)->partitions);
 	if (item != ITEM_PARTITIONS)
 		line_format(
 			&why,
 			"this host's %s are outdated: the policy's have changed since they were last read here",
 			item_title(item));
-	else if (proposal->overrides_partitions || policy_has_found(proposal->present, item))
-		proposal->unedited = partitions_hold(settings_of(&versions->base)->partitions);
-	else if (would_undo(settings_of(&versions->base), proposal->present->settings,
+	else if (!policy_has_found(proposal->stored, item) &&
+		 would_undo(settings_of(&versions->base), proposal->stored->settings,
 			    settings_of(&versions->now), &example))
 		line_format(
 			&why,

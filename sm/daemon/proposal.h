@@ -9,6 +9,7 @@
 #include "util/report.h"
 
 struct proposal {
+	const struct policy *stored; /* without overrides */
 	const struct policy *present;
 	const json_t *named;	 /* the items that the files name */
 	const json_t *last_read; /* what they last gave for each item */

@@ -129,8 +129,9 @@ static void prepare(struct task *task, struct manager *sm)
 	if (is_bystander(sm))
 		return;
 	act->latest = policy_hold(keeper_latest(sm->keeper));
-	act->present = policy_hold(keeper_in_force(sm->keeper));
-	act->proposal = (struct proposal){ .present = act->present,
+	act->present = policy_hold(keeper_effective(sm->keeper));
+	act->proposal = (struct proposal){ .stored = act->latest,
+					   .present = act->present,
 					   .last_read = act->last_read,
 					   .is_master = core_self(sm->core)->state == SM_MASTER,
 					   .is_forced = act->request.force,

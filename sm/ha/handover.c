@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "sm/ha/replication/replica.h"
+#include "sm/ha/takeover/preview.h"
 #include "sm/ha/takeover/takeover.h"
 #include "sm/subnet/keys.h"
 #include "util/alloc.h"
@@ -114,6 +115,8 @@ static void send_errand(struct errand *errand, struct peer *to, enum sm_control 
 	cancel_errand(errand);
 	self.state = as;
 	sm_info_encode(&self, request.data);
+	if (to->stamp.is_present)
+		exchange_stamp_poll(to->ha->exchange, request.data);
 	peer_locate(to);
 	errand->guid = to->info.guid;
 	errand->route = to->route;
@@ -137,7 +140,7 @@ void handover_acknowledge(struct handover *handover)
 {
 	struct peer *peer = peers_find(handover->ha->peers, handover->predecessor);
 
-	if (!handover->owes_acknowledge || !peer)
+	if (!handover->owes_acknowledge || !peer || exchange_is_pending(handover->ha->exchange))
 		return;
 	handover->owes_acknowledge = false;
 	/* OpenSM takes it only from a standby. */
@@ -244,7 +247,7 @@ static void reply(struct ha *ha, const struct mad_message *request, uint16_t sta
 	struct sm_info self = stall_self_for_others(ha);
 	uint8_t data[SMP_DATA_SIZE] = { 0 };
 
-	if (!exchange_is_stamped(request) && takeover_must_hide(ha->takeover))
+	if (!exchange_is_stamped(request) && preview_must_hide(ha->preview))
 		self.state = SM_NOT_ACTIVE;
 	/* The key goes to anyone: OpenSM asks without one, and ignores those that hide theirs. */
 	sm_info_encode(&self, data);
@@ -325,6 +328,9 @@ void ha_answer(struct ha *ha, const struct mad_message *request)
 		return;
 	else if (core_role(ha->core) != ROLE_LEAVING)
 		peers_hear_of(ha->peers, &sender);
+	/* Its last answer may be older than its last act. */
+	if (is_set && exchange_poll_differs(ha->exchange, request))
+		takeover_note_absence(ha->takeover);
 	if (refusal && log_limit_allows(&handover->complaints, loop_now(ha->core->loop)))
 		log_warning("refused SMInfo request %u from 0x%016" PRIx64 ": %s",
 			    request->header.modifier, sender.guid, refusal);

@@ -111,4 +111,9 @@ struct port *peer_locate(struct peer *peer);
 /* "name" (0x...) */
 struct label peer_label(const struct peer *peer);
 
+static inline bool peer_shares_policy(const struct peer *peer)
+{
+	return peer->stamp.is_present && peer->stamp.is_signed;
+}
+
 #endif

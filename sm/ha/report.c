@@ -2,7 +2,7 @@
 #include "sm/ha/role.h"
 
 #include "sm/ha/replication/replica.h"
-#include "sm/ha/takeover/takeover.h"
+#include "sm/ha/takeover/preview.h"
 #include "util/json.h"
 
 /* An older copy is worth a warning. That of a master other than Weft is renewed less often. */
@@ -168,7 +168,7 @@ static json_t *set_priority(void *arg, const json_t *request, struct error *err)
 		error_format(err, "this weftd is stopping");
 		return NULL;
 	}
-	takeover_consent(ha->takeover);
+	preview_consent(ha->preview);
 	role_set_priority(ha, priority);
 	return json_pack("{s:i, s:i}", "priority", core_self(ha->core)->priority, "previous",
 			 previous);

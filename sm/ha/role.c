@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "sm/ha/replication/replica.h"
+#include "sm/ha/takeover/preview.h"
 #include "sm/ha/takeover/takeover.h"
 #include "sm/subnet/keys.h"
 #include "sm/unicast/routes.h"
@@ -123,7 +124,7 @@ static bool follow(struct ha *ha, struct verdict verdict)
 	if (!is_managing || !was_writing)
 		enter_by_verdict(ha, verdict.state, cause);
 	ha->holds_back = verdict.claim && verdict.state != SM_MASTER &&
-			 takeover_holds_back(ha->takeover, cause);
+			 preview_holds_back(ha->preview, cause);
 	note_claim(ha, verdict.claim && !ha->holds_back ? cause : NULL);
 	ha->stalled = false;
 	if (cause)
@@ -182,8 +183,7 @@ static bool hold_election(struct ha *ha, bool whole)
 	note_master(ha);
 	if (is_candidate && master)
 		takeover_note_master(ha->takeover, master);
-	ballot.warming =
-		replica_is_warming(ha->replica) || takeover_is_warming(ha->takeover, master);
+	ballot.warming = replica_is_warming(ha->replica) || preview_is_warming(ha->preview, master);
 	ballot.overdue = ha->overdue;
 	stall_fill_ballot(ha, &ballot);
 	is_settled = follow(ha, election_decide(&ballot));
@@ -248,7 +248,7 @@ bool ha_settle_policy(struct ha *ha)
 
 const struct subnet_settings *ha_live_settings(const struct ha *ha)
 {
-	return takeover_live_settings(ha->takeover);
+	return preview_live_settings(ha->preview);
 }
 
 static void refresh_model(struct ha *ha, uint64_t now)
@@ -287,6 +287,7 @@ static void tick(void *arg)
 	press_claim(ha);
 	refresh_model(ha, now);
 	takeover_tick(ha->takeover);
+	preview_tick(ha->preview);
 }
 
 static void forget(struct ha *ha)
@@ -380,6 +381,7 @@ struct ha *ha_create(struct core *core, struct subnet *subnet, struct keeper *ke
 	smp_client_guard_writes(core->smps, stall_guard_write, ha);
 	sa_set_managers(sa, peers_describe, ha->peers);
 	core_register(core, &subsystem, ha);
+	ha->preview = preview_create(ha);
 	ha->takeover = takeover_create(ha);
 	return ha;
 }
@@ -387,6 +389,7 @@ struct ha *ha_create(struct core *core, struct subnet *subnet, struct keeper *ke
 void ha_destroy(struct ha *ha)
 {
 	takeover_destroy(ha->takeover);
+	preview_destroy(ha->preview);
 	handover_destroy(ha->handover);
 	peers_destroy(ha->peers);
 	replica_destroy(ha->replica);

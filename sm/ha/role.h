@@ -31,6 +31,7 @@ struct ha {
 	struct peers *peers;
 	struct replica *replica;
 	struct exchange *exchange;
+	struct preview *preview;
 	struct takeover *takeover;
 	struct settings *settings;
 	struct handover *handover;

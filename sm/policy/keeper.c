@@ -32,6 +32,7 @@ struct step {
 	/* The job takes from and the override, and gives the rest. */
 	struct policy *from, *next, *effective;
 	json_t *override;
+	bool has_two_beginnings;
 	struct error failure;
 };
 
@@ -94,10 +95,13 @@ static json_t *refusal(const char *why)
 	return json_pack("{s:o}", "error", json_line(why));
 }
 
+/* The same edit on two managers at once is no clash. */
 static bool has_moved_on(const struct step *step)
 {
 	for_each_item(item)
 		if (step->edit.base && items_get(step->edit.patch, item) &&
+		    !json_equal(items_get(step->edit.patch, item),
+				items_get(step->from->items, item)) &&
 		    step->edit.base->settings->digests[item] != step->from->settings->digests[item])
 			return true;
 	return false;
@@ -110,7 +114,8 @@ static struct policy *make_edited(struct step *step)
 			     "this weftd has no policy yet; try again when it has read the fabric");
 	else if (step->from && (step->edit.is_first || has_moved_on(step)))
 		error_format(&step->failure, "the policy was changed meanwhile; try again");
-	else if (!step->from || !policy_has_patch(step->from, step->edit.patch))
+	else if (!step->from || step->author.ends_overrides ||
+		 !policy_has_patch(step->from, step->edit.patch))
 		return policy_derive(step->from, step->edit.patch, &step->author, &step->failure);
 	else
 		return policy_hold(step->from);
@@ -135,30 +140,41 @@ static struct policy *make_offered(struct step *step)
 		next = policy_merge(step->from, other, &step->author, &step->failure);
 	else
 		next = policy_hold(step->from);
+	step->has_two_beginnings = step->from && !policy_is_related(step->from, other);
 	policy_release(other);
 	return next;
 }
 
-static bool settles_doubt(const struct step *step)
+/*
+ * A manager that met no other has taken its policy from the fabric. A history from elsewhere
+ * outranks that, but may be older than what the fabric holds.
+ */
+static void keep_found_items(struct step *step)
 {
-	return step->offer.settles_doubt && step->next != step->from;
+	for_each_item(item)
+		if (policy_has_found(step->from, item) && !items_get(step->override, item) &&
+		    !policy_has_found(step->next, item) &&
+		    step->from->settings->digests[item] != step->next->settings->digests[item])
+			json_object_set(step->override, item_name(item),
+					items_get(step->from->items, item));
 }
 
 static void make_next(void *arg)
 {
 	struct step *step = arg;
 
+	for_each_item(item)
+		if (is_act(step) && items_get(step->edit.patch, item) &&
+		    (item != ITEM_PARTITIONS || step->edit.is_forced))
+			step->author.ends_overrides |=
+				!json_object_del(step->override, item_name(item));
 	step->next = step->offer.text ? make_offered(step) :
 		     step->edit.patch ? make_edited(step) :
 					policy_hold(step->from);
 	if (!step->next)
 		return;
-	if (settles_doubt(step))
-		json_object_clear(step->override);
-	for_each_item(item)
-		if (is_act(step) && items_get(step->edit.patch, item) &&
-		    (item != ITEM_PARTITIONS || step->edit.is_forced))
-			json_object_del(step->override, item_name(item));
+	if (step->has_two_beginnings)
+		keep_found_items(step);
 	if (!json_object_size(step->override))
 		step->effective = policy_hold(step->next);
 	else if ((step->effective =
@@ -194,6 +210,7 @@ static void finish_replicating(void *arg)
 		answer(step, json_pack("{s:I, s:o}", "generation",
 				       (json_int_t)keeper->latest->generation, "not_replicated",
 				       keeper->replication.list_lacking(keeper->replication.self)));
+	core_post(keeper->core, CHANGE_ROUND_DUE);
 	core_post(keeper->core, CHANGE_WORK_ENDED);
 }
 
@@ -232,8 +249,7 @@ static void log_changes(const struct keeper *keeper, const struct step *step)
 
 static void accept_step(struct keeper *keeper, struct step *step)
 {
-	bool ends_doubt = (json_object_size(keeper->override) || settles_doubt(step)) &&
-			  !json_object_size(step->override);
+	bool is_overridden = json_object_size(step->override);
 
 	log_changes(keeper, step);
 	policy_release(keeper->latest);
@@ -243,7 +259,11 @@ static void accept_step(struct keeper *keeper, struct step *step)
 	keeper->effective = policy_hold(step->effective);
 	keeper->override = json_incref(step->override);
 	json_object_update(keeper->notes, step->edit.notes);
-	if (ends_doubt && keeper_doubt(keeper) == DOUBT_MISSED)
+	if (step->offer.text && !step->from)
+		keeper_set_doubt(keeper, step->offer.doubt);
+	if (step->has_two_beginnings && is_overridden && !keeper_doubt(keeper))
+		keeper_set_doubt(keeper, DOUBT_MISSED);
+	if (step->edit.is_forced && !is_overridden && keeper_doubt(keeper) == DOUBT_MISSED)
 		keeper_set_doubt(keeper, DOUBT_NONE);
 }
 
@@ -399,6 +419,11 @@ const struct policy *keeper_latest(const struct keeper *keeper)
 const struct policy *keeper_in_force(const struct keeper *keeper)
 {
 	return keeper->in_force;
+}
+
+const struct policy *keeper_effective(const struct keeper *keeper)
+{
+	return keeper->effective;
 }
 
 bool keeper_has_stored(const struct keeper *keeper)

@@ -53,6 +53,9 @@ void keeper_set_name(struct keeper *keeper, const char *name);
 /* The newest, and the one that core->policy belongs to. NULL if there is none yet. */
 const struct policy *keeper_latest(const struct keeper *keeper);
 const struct policy *keeper_in_force(const struct keeper *keeper);
+/* The latest with the overrides. It comes into force when no act is being replicated, which
+ * leads to a round. */
+const struct policy *keeper_effective(const struct keeper *keeper);
 
 /* Whether the latest is on the disk; and why storing has last failed, or NULL. */
 bool keeper_has_stored(const struct keeper *keeper);
@@ -74,7 +77,7 @@ struct policy_offer {
 	size_t size;
 	uint64_t id; /* or else it is ignored */
 	bool may_merge;
-	bool settles_doubt; /* if it has news, those are what was missed, so the overrides end */
+	enum policy_doubt doubt; /* of that manager, which goes with a first policy */
 };
 
 /* It replaces a policy that it includes. With any other it may be merged. */

@@ -13,6 +13,10 @@
 #define FORMAT	    1
 #define LOG_ENTRIES 100
 
+/* An act that changes more memberships counts as a change of all. */
+#define MOST_TOUCHED	     64
+#define MEMBERSHIP_NAME_SIZE 48
+
 struct policy *policy_hold(const struct policy *policy)
 {
 	struct policy *held = (struct policy *)policy;
@@ -116,14 +120,50 @@ bool policy_has_found(const struct policy *policy, enum item item)
 	return json_flag_of(items_get(policy->items, item), "found");
 }
 
-bool policy_has_act_on(const struct policy *policy, enum item item)
+bool policy_is_related(const struct policy *a, const struct policy *b)
 {
-	const json_t *mark;
+	const char *run;
+	json_t *count;
+
+	json_object_foreach(clock_of(a), run, count)
+		if (json_object_get(clock_of(b), run))
+			return true;
+	return false;
+}
+
+static void name_membership(char name[static MEMBERSHIP_NAME_SIZE], uint16_t pkey, uint64_t guid)
+{
+	snprintf(name, MEMBERSHIP_NAME_SIZE,
+		 guid ? PART_PARTITION "/0x%016" PRIx64 : PART_PARTITION, pkey, guid);
+}
+
+static bool touches(const struct policy *policy, const json_t *entry,
+		    const struct policy_topic *topic)
+{
+	const json_t *touched = json_object_get(entry, "touched");
+	char of_port[MEMBERSHIP_NAME_SIZE], of_all[MEMBERSHIP_NAME_SIZE];
+
+	if (!touched || items_get(touched, topic->item))
+		return touched;
+	if (topic->item != ITEM_PARTITIONS)
+		return false;
+	name_membership(of_port, topic->pkey, topic->guid);
+	name_membership(of_all, topic->pkey, 0);
+	return json_object_get(touched, of_port) || json_object_get(touched, of_all) ||
+	       (items_get(touched, ITEM_NAMES) && policy->settings->partitions->uses_names);
+}
+
+bool policy_has_act_since(const struct policy *policy, const struct policy_topic *topic,
+			  const struct policy *base, int64_t time_ms)
+{
+	const json_t *log = json_object_get(policy->json, "log"), *entry;
+	bool is_cut = json_array_size(log) < policy->generation;
 	size_t i;
 
-	json_array_foreach(
-		json_object_get(json_object_get(policy->json, "changed"), item_name(item)), i, mark)
-		if (json_number_of(mark, "rank") == RANK_ACT)
+	json_array_foreach(log, i, entry)
+		if ((!policy_has_seen(base, entry) ||
+		     json_number_of(entry, "time_ms") >= time_ms) &&
+		    ((is_cut && !i) || touches(policy, entry, topic)))
 			return true;
 	return false;
 }
@@ -233,6 +273,36 @@ static void mark_items(struct policy *draft, const struct policy *base, const js
 	}
 }
 
+static void touch_membership(uint16_t pkey, uint64_t guid, void *touched)
+{
+	char name[MEMBERSHIP_NAME_SIZE];
+
+	name_membership(name, pkey, guid);
+	if (json_object_size(touched) <= MOST_TOUCHED)
+		json_object_set_new(touched, name, json_true());
+}
+
+static json_t *list_touched(const struct policy *draft, const struct policy *base,
+			    const json_t *whole_items)
+{
+	const struct partitions *before = base->settings->partitions,
+				*after = draft->settings->partitions;
+	json_t *touched = json_object();
+
+	if (base->settings->digests[ITEM_PARTITIONS] != draft->settings->digests[ITEM_PARTITIONS])
+		partitions_visit_changed(before, after, touch_membership, touched);
+	if (json_object_size(touched) > MOST_TOUCHED || before->is_found != after->is_found) {
+		json_object_clear(touched);
+		json_object_set_new(touched, item_name(ITEM_PARTITIONS), json_true());
+	}
+	for_each_item(item)
+		if (items_get(whole_items, item) ||
+		    (item != ITEM_PARTITIONS &&
+		     base->settings->digests[item] != draft->settings->digests[item]))
+			json_object_set_new(touched, item_name(item), json_true());
+	return touched;
+}
+
 static void mark_drains(struct policy *draft, const json_t *patch, const json_t *entry)
 {
 	const char *key;
@@ -302,5 +372,9 @@ struct policy *policy_derive(const struct policy *base, const json_t *patch,
 	entry = draft_add_change(draft, author);
 	mark_items(draft, base, patch, entry);
 	mark_drains(draft, patch, entry);
+	if (base && author->rank == RANK_ACT)
+		json_object_set_new(
+			entry, "touched",
+			list_touched(draft, base, author->ends_overrides ? patch : NULL));
 	return draft_seal(draft);
 }

@@ -6,7 +6,7 @@
  *   items    those of config/items.h, and "drains": an object with a member for each drain
  *   clock    for each run of a manager that has changed the policy, how often it has
  *   changed  for each part, the marks of the changes that made it what it is; see merge.c
- *   log      the latest changes, oldest first
+ *   log      the latest changes, oldest first; that of an act says what it has "touched"
  *
  * The generation is the sum of the clock, so it grows along every history.
  */
@@ -42,6 +42,7 @@ struct policy_author {
 	struct line who, what;
 	int64_t time_ms;
 	enum policy_rank rank;
+	bool ends_overrides; /* so ports may change even where the policy does not */
 };
 
 /* Each of these gives NULL with the reason, if an item is not valid. */
@@ -78,8 +79,22 @@ bool policy_has_patch(const struct policy *policy, const json_t *patch);
 /* Whether the value of @item was read from the fabric. */
 bool policy_has_found(const struct policy *policy, enum item item);
 
-/* Whether an operator has ever changed @item. */
-bool policy_has_act_on(const struct policy *policy, enum item item);
+/* Whether the two histories have a change in common. */
+bool policy_is_related(const struct policy *a, const struct policy *b);
+
+/* An item; of the partitions, one port's membership of one. */
+struct policy_topic {
+	enum item item;
+	uint16_t pkey;
+	uint64_t guid;
+};
+
+/*
+ * Whether an act may have changed @topic that @base, which may be NULL, has not had, or that was
+ * made at @time_ms or later.
+ */
+bool policy_has_act_since(const struct policy *policy, const struct policy_topic *topic,
+			  const struct policy *base, int64_t time_ms);
 
 const json_t *policy_last_change(const struct policy *policy);
 

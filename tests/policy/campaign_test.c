@@ -156,16 +156,6 @@ static bool parts_may_differ(const struct campaign *c)
 	return false;
 }
 
-/*
- * A manager without a policy that meets no other makes one from the fabric, which later yields to
- * any real one. If that is an old one, an act is out of force until a manager that has it returns.
- */
-static bool has_second_beginning(const struct campaign *c)
-{
-	return c->has_lost_state &&
-	       rig_logged(rig, "the first master's settings, and what the fabric held");
-}
-
 static void check_host(struct campaign *c, int h)
 {
 	struct host_state now = state_of(c->hosts[h]), *last = &c->last[h];
@@ -173,7 +163,7 @@ static void check_host(struct campaign *c, int h)
 	if (now.prefix != last->prefix &&
 	    !find_act(c, &(struct act){ .kind = ACT_PREFIX, .value = now.prefix }) &&
 	    !has_orphan(c, ACT_PREFIX) &&
-	    !(now.prefix == c->first[h].prefix && (parts_may_differ(c) || has_second_beginning(c))))
+	    !(now.prefix == c->first[h].prefix && parts_may_differ(c)))
 		rig_fail(rig, "h%d got the prefix %#" PRIx64 ", which no act gave", h, now.prefix);
 	if ((now.lid != last->lid || now.lmc != last->lmc) &&
 	    !find_act(c, &(struct act){ .kind = ACT_LMC }))
@@ -189,7 +179,7 @@ static void check_host(struct campaign *c, int h)
 			continue;
 		if (!act)
 			rig_fail(rig, "the membership of h%d in t%d changed without an act", h, t);
-		if (is_member == was_member && !has_second_beginning(c) &&
+		if (is_member == was_member &&
 		    (was_member || !rig_logged(rig, "this is set aside")))
 			rig_fail(rig, "the act on h%d in t%d was undone", h, t);
 	}
@@ -500,13 +490,32 @@ TEST_LOOP(only_acts_change_the_subnet_and_none_is_lost,
 	play(unit_setting("POLICY_SEED", 0) + _i);
 }
 
-/*
- * A doubt ends while its overrides are being made; the ports hold a prefix that an act has
- * replaced; a policy arrives while a first one is being made.
- */
-TEST_LOOP(races_with_a_takeover_lose_no_act, 5)
-{
-	static const uint64_t seeds[] = { 101206, 104516, 101095, 103187, 101218 };
+static const uint64_t rare_seeds[] = {
+	101206, /* a doubt ends while its overrides are being made */
+	104516, /* the ports hold a prefix that an act has replaced */
+	101095, /* a policy arrives while a first one is being made */
+	200063, /* a part joins while an act is being replicated */
+	200082, /* the last master returns without its state folder */
+	200778, /* a doubt is passed on to a manager that has no history */
+	200872, /* a part joins whose master this one has never met */
+	201347, /* a reload follows a merge that is not yet in force */
+	201365, /* the manager that is awaited is known only to the last master */
+	201861, /* a policy from the fabric meets an older one from files */
+	202618, /* a restart in a part that shows none of what was kept */
+	205184, /* the master of the part that joins has a doubt */
+	208329, /* a handover overtakes an act */
+	300211, /* the master's snapshot changes while it is being read */
+	310374, /* two ports have the last master's LID */
+	310872, /* an act is applied by another master while its author waits */
+	311992, /* an act is applied while the fabric is compared again */
+	320051, /* a split, an act, a repair and a crash between two polls */
+	323901, /* a merge ends just before a comparison */
+	344063, /* an act restores the stored value of what was kept */
+	345211, /* an outdated file matches what was kept */
+	347924, /* a master in doubt stands by before it is polled */
+};
 
-	play(seeds[_i]);
+TEST_LOOP(races_with_a_takeover_lose_no_act, ARRAY_SIZE(rare_seeds))
+{
+	play(rare_seeds[_i]);
 }

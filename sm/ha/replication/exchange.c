@@ -4,23 +4,19 @@
 #include <infiniband/umad_types.h>
 #include <string.h>
 
+#include "sm/ha/replication/known.h"
 #include "sm/ha/replication/snapshot.h"
 #include "sm/ha/role.h"
-#include "sm/ha/takeover/missed.h"
 #include "sm/subnet/keys.h"
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/json.h"
-#include "util/state_dir.h"
 
 #define STAMP_OFFSET 24
 #define MARK_POLL    0x5766743f
 #define MARK_ANSWER  0x57667421
 
-#define SECTION	      "policy"
-#define NOTE_APPLIED  "applied"
-#define NOTE_FOLDER   "folder"
-#define NOTE_MANAGERS "managers"
+#define SECTION "policy"
 
 /* VL15 has no flow control. */
 #define WINDOW 2
@@ -28,9 +24,11 @@
 #define MOST_TIMEOUTS 3
 #define RETRY_TIME    NS_PER_SEC
 
-#define MS_PER_DAY 86400000
-/* A manager that has been away for longer is no longer missed. */
-#define DAYS_REMEMBERED 7
+/*
+ * A standby that is cut off notices within this. Until then it trusts that it has every act, and
+ * would undo one if the cable were mended and the master then died. So acts wait.
+ */
+#define CUT_OFF_TIME (2 * NS_PER_SEC)
 
 struct request {
 	struct exchange *exchange;
@@ -40,7 +38,7 @@ struct request {
 
 struct exchange {
 	struct ha *ha;
-	struct bound_section sections[2];
+	struct bound_section sections[3];
 	struct snapshot *own;
 	uint64_t announced_id, previous_id;
 	uint8_t announced_flags;
@@ -49,6 +47,7 @@ struct exchange {
 	struct snapshot_reading reading;
 	struct request requests[WINDOW];
 	unsigned outstanding, timeouts;
+	uint64_t cut_off_until; /* 0 unless a peer has just been cut off */
 };
 
 static uint64_t own_id(const struct exchange *exchange)
@@ -80,18 +79,6 @@ static const struct snapshot *own_snapshot(struct exchange *exchange)
 	return exchange->own;
 }
 
-uint64_t exchange_applied(const struct exchange *exchange)
-{
-	return json_integer_value(keeper_note(exchange->ha->keeper, NOTE_APPLIED));
-}
-
-static bool is_applied(const struct exchange *exchange)
-{
-	const struct policy *policy = keeper_latest(exchange->ha->keeper);
-
-	return policy && policy->generation == exchange_applied(exchange);
-}
-
 static uint8_t own_flags(const struct exchange *exchange)
 {
 	const struct keeper *keeper = exchange->ha->keeper;
@@ -99,7 +86,7 @@ static uint8_t own_flags(const struct exchange *exchange)
 	return (keeper_has_stored(keeper) ? STAMP_STORED :
 		keeper_trouble(keeper)	  ? STAMP_CANNOT_STORE :
 					    0) |
-	       (is_applied(exchange) ? STAMP_APPLIED : 0) |
+	       (known_latest_is_applied(exchange->ha) ? STAMP_APPLIED : 0) |
 	       keeper_doubt(keeper) << STAMP_DOUBT_SHIFT;
 }
 
@@ -155,8 +142,17 @@ void exchange_stamp_answer(struct exchange *exchange, const struct mad_message *
 			    keys_sign(subnet, own_id(exchange)) :
 			    0,
 		    8);
-	pack_number(&out, json_integer_value(keeper_note(exchange->ha->keeper, NOTE_FOLDER)), 4);
+	pack_number(&out, known_own_folder(exchange->ha), 4);
 	put_stamp(&out, data);
+}
+
+bool exchange_poll_differs(const struct exchange *exchange, const struct mad_message *poll)
+{
+	struct unpacker in = stamp_in(smp_payload(poll));
+
+	return unpack_number(&in, 4) == MARK_POLL &&
+	       (unpack_number(&in, 1) >> STAMP_DOUBT_SHIFT != keeper_doubt(exchange->ha->keeper) ||
+		unpack_number(&in, 8) != own_id(exchange));
 }
 
 /* Anyone can forge a poll, so it is only a reason to ask. */
@@ -168,110 +164,6 @@ void exchange_note_poll(struct exchange *exchange, const struct mad_message *pol
 	if (peer && peer->stamp.is_present && unpack_number(&in, 4) == MARK_POLL &&
 	    (unpack_number(&in, 1) != peer->stamp.flags || unpack_number(&in, 8) != peer->stamp.id))
 		peer_poll_soon(peer);
-}
-
-static json_int_t today(const struct exchange *exchange)
-{
-	return loop_wall_ms(exchange->ha->core->loop) / MS_PER_DAY;
-}
-
-static bool is_remembered(const struct exchange *exchange, const json_t *manager)
-{
-	return today(exchange) - json_number_of(manager, "day") <= DAYS_REMEMBERED;
-}
-
-static const json_t *recall(const struct exchange *exchange, uint64_t guid)
-{
-	json_t *key = json_guid(guid),
-	       *manager = json_object_get(keeper_note(exchange->ha->keeper, NOTE_MANAGERS),
-					  json_string_value(key));
-
-	json_decref(key);
-	return manager;
-}
-
-int64_t exchange_shared_with(const struct exchange *exchange, uint64_t guid)
-{
-	return recall(exchange, guid) ? json_number_of(recall(exchange, guid), "generation") : -1;
-}
-
-bool exchange_has_lost_state(const struct exchange *exchange, uint64_t guid)
-{
-	return json_flag_of(recall(exchange, guid), "has_lost_state");
-}
-
-void exchange_forget_losses(struct exchange *exchange)
-{
-	json_t *managers = json_deep_copy(keeper_note(exchange->ha->keeper, NOTE_MANAGERS)),
-	       *manager;
-	const char *key;
-
-	json_object_foreach(managers, key, manager)
-		json_object_set_new(manager, "has_lost_state", json_false());
-	if (managers)
-		keeper_set_note(exchange->ha->keeper, NOTE_MANAGERS, managers);
-}
-
-bool exchange_is_complete(const struct exchange *exchange)
-{
-	const char *key;
-	json_t *manager;
-
-	json_object_foreach((json_t *)keeper_note(exchange->ha->keeper, NOTE_MANAGERS), key,
-			    manager) {
-		const struct peer *peer = peers_find(exchange->ha->peers, strtoull(key, NULL, 0));
-
-		if (!peer || peer->presence != PEER_ANSWERING ||
-		    !exchange_is_in_step(exchange, peer) || json_flag_of(manager, "has_lost_state"))
-			return false;
-	}
-	return true;
-}
-
-/* If we first meet it as the cause of a doubt, only a policy of its own shows that it has not. */
-static bool may_have_lost_state(const struct exchange *exchange, const struct peer *peer)
-{
-	const json_t *manager = recall(exchange, peer->info.guid);
-
-	if (!manager)
-		return missed_blames(exchange->ha, peer->info.guid) &&
-		       (!peer->stamp.id || exchange_is_in_step(exchange, peer));
-	return json_flag_of(manager, "has_lost_state") ||
-	       json_number_of(manager, "folder") != peer->stamp.folder;
-}
-
-static void remember(struct exchange *exchange, const struct peer *peer)
-{
-	json_t *known = (json_t *)keeper_note(exchange->ha->keeper, NOTE_MANAGERS),
-	       *managers = json_object(), *manager;
-	json_t *guid = json_guid(peer->info.guid);
-	int64_t shared =
-		exchange_is_in_step(exchange, peer) && !may_have_lost_state(exchange, peer) ?
-			(int64_t)exchange_applied(exchange) :
-			MAX(exchange_shared_with(exchange, peer->info.guid), 0);
-	const char *key;
-
-	json_object_foreach(known, key, manager)
-		if (is_remembered(exchange, manager))
-			json_object_set(managers, key, manager);
-	json_object_set_new(managers, json_string_value(guid),
-			    json_pack("{s:o, s:I, s:I, s:I, s:b}", "name", json_line(peer->name),
-				      "day", today(exchange), "generation", (json_int_t)shared,
-				      "folder", (json_int_t)peer->stamp.folder, "has_lost_state",
-				      may_have_lost_state(exchange, peer)));
-	keeper_set_note(exchange->ha->keeper, NOTE_MANAGERS, managers);
-	json_decref(guid);
-}
-
-void exchange_note_applied(struct exchange *exchange)
-{
-	if (is_applied(exchange))
-		return;
-	keeper_set_note(exchange->ha->keeper, NOTE_APPLIED,
-			json_integer((json_int_t)keeper_latest(exchange->ha->keeper)->generation));
-	for_each_peer(peer, exchange->ha->peers)
-		if (exchange_is_in_step(exchange, peer))
-			remember(exchange, peer);
 }
 
 void exchange_note_answer(struct exchange *exchange, struct peer *peer, const uint8_t *data)
@@ -293,10 +185,11 @@ void exchange_note_answer(struct exchange *exchange, struct peer *peer, const ui
 	signature = keys_sign(exchange->ha->subnet, stamp->id);
 	stamp->is_signed = signature == unpack_number(&in, 8) || !signature;
 	stamp->folder = unpack_number(&in, 4);
-	if (exchange_is_in_step(exchange, peer) && stamp->flags & STAMP_APPLIED)
-		exchange_note_applied(exchange);
-	remember(exchange, peer);
-	if (stamp->id != before.id)
+	if (exchange_is_in_step(exchange, peer) && stamp->flags & STAMP_APPLIED &&
+	    peer->info.state == SM_MASTER && core_self(exchange->ha->core)->state != SM_MASTER)
+		known_note_applied(exchange->ha);
+	known_note_answer(exchange->ha, peer, !before.is_present);
+	if (stamp->digest != before.digest)
 		stamp->failed_at = 0;
 	if (stamp->id != before.id || stamp->flags != before.flags)
 		keeper_note_progress(exchange->ha->keeper);
@@ -358,13 +251,13 @@ static void stop_reading(struct exchange *exchange)
 	core_post(exchange->ha->core, CHANGE_ROUND_DUE);
 }
 
-/* A peer whose policy has changed meanwhile has not failed, and its new one is waited for. */
+/* A peer whose snapshot has changed meanwhile has not failed, and its new one is waited for. */
 static void fail(struct exchange *exchange)
 {
 	struct peer *peer = exchange->source;
 
 	stop_reading(exchange);
-	if (peer->stamp.id == exchange->wanted.id)
+	if (peer->stamp.digest == exchange->wanted.digest)
 		peer->stamp.failed_at = loop_now(exchange->ha->core->loop);
 	peer_await(peer);
 }
@@ -375,6 +268,7 @@ static void finish_reading(struct exchange *exchange)
 	size_t size = 0;
 	const void *text =
 		snapshot_is_intact(snapshot) ? snapshot_section(snapshot, SECTION, &size) : NULL;
+	struct error unused;
 
 	if (!text) {
 		fail(exchange);
@@ -382,11 +276,10 @@ static void finish_reading(struct exchange *exchange)
 	}
 	exchange->source->stamp.failed_at = 0;
 	exchange->source->stamp.considered = pairing_of(exchange, exchange->wanted.id);
+	snapshot_import(&exchange->sections[1], snapshot, NULL, &unused);
 	keeper_offer(exchange->ha->keeper,
-		     &(struct policy_offer){
-			     text, size, exchange->wanted.id, may_merge(exchange),
-			     !(exchange->wanted.flags >> STAMP_DOUBT_SHIFT) &&
-				     missed_blames(exchange->ha, exchange->source->info.guid) });
+		     &(struct policy_offer){ text, size, exchange->wanted.id, may_merge(exchange),
+					     stamp_doubt(&exchange->wanted) });
 	stop_reading(exchange);
 }
 
@@ -488,6 +381,10 @@ void exchange_review(struct exchange *exchange)
 	uint64_t now = loop_now(exchange->ha->core->loop);
 
 	announce(exchange);
+	if (exchange->cut_off_until && now >= exchange->cut_off_until) {
+		exchange->cut_off_until = 0;
+		keeper_note_progress(exchange->ha->keeper);
+	}
 	for_each_peer(peer, exchange->ha->peers) {
 		if (exchange->source || keeper_is_catching_up(exchange->ha->keeper))
 			return;
@@ -514,12 +411,17 @@ void exchange_forget_peer(struct exchange *exchange, const struct peer *peer)
 {
 	if (exchange->source == peer)
 		stop_reading(exchange);
+	if (peer->stamp.is_present &&
+	    !fabric_find_port(subnet_fabric(exchange->ha->subnet), peer->info.guid))
+		exchange->cut_off_until = loop_now(exchange->ha->core->loop) + CUT_OFF_TIME;
 }
 
 static bool is_behind(void *arg)
 {
 	const struct exchange *exchange = arg;
 
+	if (exchange->cut_off_until)
+		return true;
 	for_each_peer(peer, exchange->ha->peers)
 		if (peer->stamp.is_present && peer->presence == PEER_ANSWERING &&
 		    (!exchange_is_in_step(exchange, peer) ||
@@ -544,9 +446,7 @@ static const char *why_lacking(const struct exchange *exchange, const struct pee
 static json_t *list_lacking(void *arg)
 {
 	const struct exchange *exchange = arg;
-	json_t *lacking = json_array(), *manager;
-	const char *key;
-	uint64_t guid;
+	json_t *lacking = json_array();
 
 	for_each_peer(peer, exchange->ha->peers)
 		if (why_lacking(exchange, peer))
@@ -554,15 +454,7 @@ static json_t *list_lacking(void *arg)
 				lacking, json_pack("{s:o, s:o, s:s}", "name", json_line(peer->name),
 						   "guid", json_guid(peer->info.guid), "reason",
 						   why_lacking(exchange, peer)));
-	json_object_foreach((json_t *)keeper_note(exchange->ha->keeper, NOTE_MANAGERS), key,
-			    manager)
-		if (text_to_number(key, UINT64_MAX, &guid) &&
-		    !peers_find(exchange->ha->peers, guid) &&
-		    guid != core_self(exchange->ha->core)->guid && is_remembered(exchange, manager))
-			json_array_append_new(lacking,
-					      json_pack("{s:o, s:s, s:s}", "name",
-							json_line(json_text_of(manager, "name")),
-							"guid", key, "reason", "is out of reach"));
+	known_list_absent(exchange->ha, lacking);
 	return lacking;
 }
 
@@ -574,12 +466,10 @@ struct exchange *exchange_create(struct ha *ha)
 	struct exchange *exchange = xcalloc(1, sizeof(*exchange));
 
 	exchange->ha = ha;
-	if (!keeper_note(ha->keeper, NOTE_FOLDER) ||
-	    json_is_true(keeper_note(ha->keeper, STATE_POLICY_RESTORED)))
-		keeper_set_note(ha->keeper, NOTE_FOLDER,
-				json_integer((uint32_t)hash_number(core_self(ha->core)->guid,
-								   loop_wall_ms(ha->core->loop))));
+	known_load(ha);
+	core_register_section(ha->core, &known_section, ha);
 	exchange->sections[0] = (struct bound_section){ &section, exchange };
+	exchange->sections[1] = (struct bound_section){ &known_section, ha };
 	for (size_t i = 0; i < WINDOW; i++)
 		exchange->requests[i].exchange = exchange;
 	keeper_set_replication(ha->keeper,

@@ -2,12 +2,12 @@
  * The exchange of policies between any two managers. It goes by SMInfo, since a master needs the
  * newest policy before it has given any port a LID.
  *
- * A poll carries a stamp in the reserved bytes of SMInfo, from byte 24 on, and the answer to such a
- * poll does too:
+ * A poll or a handover carries a stamp in the reserved bytes of SMInfo, from byte 24 on, and the
+ * answer does too:
  *
  *   "Wft?" in a poll or "Wft!" in an answer (4), STAMP_ flags (1), and the id of the policy (8)
  *   in an answer also: the index size (3), size (4) and digest (8) of a snapshot that has the
- *   policy as its one section, keys_sign() of the id (8), and a number that stays
+ *   policy and the known managers, keys_sign() of the id (8), and a number that stays
  *   the same for as long as the manager has its state folder (4)
  *
  * A manager that is answered with a new id reads that snapshot by Gets of SMInfo, whose modifier is
@@ -40,6 +40,11 @@ struct stamp {
 	uint64_t failed_at;  /* 0 unless the last reading failed */
 };
 
+static inline enum policy_doubt stamp_doubt(const struct stamp *stamp)
+{
+	return stamp->flags >> STAMP_DOUBT_SHIFT & (DOUBT_FOREIGN | DOUBT_MISSED);
+}
+
 struct exchange *exchange_create(struct ha *ha);
 /* Drop the peers first. */
 void exchange_destroy(struct exchange *exchange);
@@ -51,6 +56,8 @@ void exchange_stamp_answer(struct exchange *exchange, const struct mad_message *
 			   uint8_t data[SMP_DATA_SIZE]);
 
 bool exchange_is_stamped(const struct mad_message *poll);
+/* Whether it is stamped with another policy or another doubt than ours. */
+bool exchange_poll_differs(const struct exchange *exchange, const struct mad_message *poll);
 void exchange_note_poll(struct exchange *exchange, const struct mad_message *poll, uint64_t sender);
 void exchange_note_answer(struct exchange *exchange, struct peer *peer, const uint8_t *data);
 void exchange_answer_read(struct exchange *exchange, const struct mad_message *request,
@@ -64,19 +71,5 @@ bool exchange_is_pending(const struct exchange *exchange);
 
 /* Whether @peer has the policy that we have. */
 bool exchange_is_in_step(const struct exchange *exchange, const struct peer *peer);
-
-/* The last generation with which a master has come to rest, or 0; and that our latest now is. */
-uint64_t exchange_applied(const struct exchange *exchange);
-void exchange_note_applied(struct exchange *exchange);
-
-/* The last such generation that this manager is known to have had; -1 if it is not one of ours. */
-int64_t exchange_shared_with(const struct exchange *exchange, uint64_t guid);
-
-/* Whether this manager has lost its state folder, and with it any change that it alone had. */
-bool exchange_has_lost_state(const struct exchange *exchange, uint64_t guid);
-/* Call it when there is no doubt about the policy: what they have lost no longer matters. */
-void exchange_forget_losses(struct exchange *exchange);
-/* Whether all managers that we know of are in reach and in step, and have lost nothing. */
-bool exchange_is_complete(const struct exchange *exchange);
 
 #endif

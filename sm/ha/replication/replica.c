@@ -126,6 +126,11 @@ void replica_hurry(struct replica *replica)
 	replica_tick(replica);
 }
 
+bool replica_has_copy(const struct replica *replica)
+{
+	return replica->has_copy;
+}
+
 bool replica_is_warming(const struct replica *replica)
 {
 	return timer_pending(&replica->give_up) && !replica->finishing;

@@ -53,6 +53,9 @@ void replica_note_writing(struct replica *replica);
  */
 void replica_hurry(struct replica *replica);
 bool replica_is_warming(const struct replica *replica);
+
+/* Whether it has had a copy since it last wrote. */
+bool replica_has_copy(const struct replica *replica);
 void replica_finish(struct replica *replica, struct peer *old_master);
 bool replica_is_finishing(const struct replica *replica);
 

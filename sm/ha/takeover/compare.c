@@ -79,17 +79,22 @@ static bool has_vote(const struct port *port, enum item item)
 /* What most hosts hold, if more than half do; @otherwise if no host is in service. */
 static uint64_t usual_value(const struct comparison *comparison, enum item item, uint64_t otherwise)
 {
+	const struct missed *missed = comparison->missed;
 	uint64_t value = otherwise;
 	size_t lead = 0;
 
 	for_each_node(node, comparison->survey->fabric) {
 		for_each_port(port, node) {
+			uint64_t vote = held_by(port, item);
+
 			if (!has_vote(port, item) ||
-			    (comparison->missed && !missed_has_witness(comparison->missed, port)))
+			    (missed && !missed_has_witness(missed, port, item)))
 				continue;
+			if (missed && !missed_is_news(missed, port, item, vote))
+				vote = otherwise;
 			if (!lead)
-				value = held_by(port, item);
-			lead = held_by(port, item) == value ? lead + 1 : lead - 1;
+				value = vote;
+			lead = vote == value ? lead + 1 : lead - 1;
 		}
 	}
 	return value;
@@ -110,8 +115,7 @@ static void adopt_address(struct comparison *comparison, enum item item)
 	uint64_t own = item_number(&live, item), usual = usual_value(comparison, item, own);
 	json_t *value;
 
-	if (usual == own || !compare_may_adopt(comparison, item) ||
-	    (comparison->missed && !missed_is_news(comparison->missed, item, usual)))
+	if (usual == own || !compare_may_adopt(comparison, item))
 		return;
 	compare_note(comparison, item_name(item), false,
 		     "the fabric's %s is kept, in place of this weftd's %s",

@@ -31,9 +31,25 @@ struct comparison {
 	/* Objects with "topic", "text", and "noticed" if hosts would notice. */
 	json_t *differences;
 	struct routing *routing; /* while it runs */
+
+	/* For comparison.c. */
+	struct ha *ha;
+	struct surveyor *surveyor;
+	struct job *job;
+	const struct sa_samples *samples;
+	void (*done)(void *arg);
+	void *arg;
 };
 
 void compare_run(struct comparison *comparison);
+
+/* comparison.c, on the loop. Without a @policy it starts from this manager's own settings. */
+struct comparison *comparison_create(struct ha *ha, const struct policy *policy);
+/* Surveys the fabric, runs the comparison, and calls @done. @samples stand in for an SA's. */
+void comparison_start(struct comparison *comparison, unsigned scope,
+		      const struct sa_samples *samples, void (*done)(void *arg), void *arg);
+/* Cancels it if it is running. Takes NULL too. */
+void comparison_free(struct comparison *comparison);
 
 /* The ports that were found to have these keys. */
 struct found_port {

@@ -207,7 +207,8 @@ static struct key_list keys_to_keep(const struct comparison *comparison, const s
 {
 	const struct subnet_settings *own = &comparison->parsed.own;
 	struct partition_port end = end_of(own, port);
-	bool is_witness = comparison->missed && missed_has_witness(comparison->missed, port);
+	bool is_witness =
+		comparison->missed && missed_has_witness(comparison->missed, port, ITEM_PARTITIONS);
 	struct key_list keys;
 
 	if (comparison->missed && !is_witness && partitions_rule_port(own->partitions, port->guid))

@@ -1,69 +1,83 @@
-/* Compares three values of each setting and membership: the base's, our latest, and the port's. */
+/* Tells by MasterSMLID who has set a port up, and by the policy's log what it may still lack. */
 #include "sm/ha/takeover/missed.h"
 
+#include "sm/ha/replication/known.h"
 #include "sm/ha/role.h"
 #include "sm/policy/archive.h"
 #include "util/alloc.h"
 #include "util/hash.h"
-#include "util/json.h"
 #include "util/state_dir.h"
 
-#define NOTE_SUSPECT "suspect"
+/* A port may be gone for so long before its LID record says so. */
+#define LEAVING_MS 2000
 
 struct missed {
-	struct policy *latest, *base; /* the base is NULL if it is not known */
+	struct policy *latest;
+	/* The last generation that the suspects have applied too. NULL if none is known. */
+	struct policy *base;
 	uint64_t base_generation;
-	unsigned sm_lid; /* of the suspect */
 	char *state_dir;
-	bool is_healing;
+	struct guid_map witnesses; /* by port GUID */
+	uint64_t digest;
+	uint64_t *suspects;
+	size_t num_suspects, suspect_capacity;
+	int64_t master_since_ms;
+	unsigned wide_items; /* a bit for each of which all ports are witnesses */
+	bool has_ports_in_use;
+	bool is_final; /* no manager is left that could tell more */
 };
-
-static bool manages_a_part(const struct ha *ha)
-{
-	return managed(subnet_fabric(ha->subnet)->sm_port->node);
-}
 
 /* The master that has set up some ports. */
 struct last_master {
 	unsigned lid;
-	uint64_t guid;	/* 0 if it is not known */
+	uint64_t guid;	/* KNOWN_NOBODY if it is not known */
 	bool is_cabled; /* or else the GUID is that of a LID record */
 	int64_t base;	/* -1 if there is no doubt about what it has written */
 };
 
-/* Two parts of a subnet may have given out the same LID, so it looks in the new one. */
-static struct last_master identify(const struct subnet *subnet, unsigned lid)
+bool manages_a_part(const struct ha *ha)
 {
-	const struct lid_assignment *assignment = lid_table_owner(subnet_lids(subnet), lid);
-
-	for_each_node(node, subnet_fabric(subnet))
-		for_each_port(port, node)
-			if (!managed(node) && is_end_port(port) && port->info.lid == lid)
-				return (struct last_master){ lid, port->guid, true, -1 };
-	return (struct last_master){ lid, assignment ? assignment->record.port_guid : 0, false,
-				     -1 };
+	return managed(subnet_fabric(ha->subnet)->sm_port->node);
 }
 
-static bool has_told_all(const struct ha *ha, uint64_t guid)
+static int likelihood_of(const struct ha *ha, uint64_t guid)
 {
-	const struct peer *peer = peers_find(ha->peers, guid);
+	return guid == core_self(ha->core)->guid ? 1 : known_shared_with(ha, guid) >= 0 ? 2 : 0;
+}
 
-	return peer && !exchange_has_lost_state(ha->exchange, guid) &&
-	       peer->presence == PEER_ANSWERING && peer->stamp.is_signed && peer->stamp.id &&
-	       !peer->stamp.failed_at && !(peer->stamp.flags >> STAMP_DOUBT_SHIFT);
+/* Two parts of a subnet may have given out the same LID, so it looks at the ports first. */
+static struct last_master identify(const struct ha *ha, unsigned lid)
+{
+	const struct lid_assignment *assignment = lid_table_owner(subnet_lids(ha->subnet), lid);
+	struct last_master writer = { lid, assignment ? assignment->record.port_guid : KNOWN_NOBODY,
+				      false, -1 };
+
+	for_each_node(node, subnet_fabric(ha->subnet))
+		for_each_port(port, node)
+			if (!managed(node) && is_end_port(port) && port->info.lid == lid &&
+			    (!writer.is_cabled ||
+			     likelihood_of(ha, port->guid) > likelihood_of(ha, writer.guid)))
+				writer = (struct last_master){ lid, port->guid, true, -1 };
+	return writer;
 }
 
 /* Only one of our own managers may change a subnet that we manage already. */
 static struct last_master judge(const struct ha *ha, unsigned lid, uint64_t followed)
 {
-	struct last_master writer = identify(ha->subnet, lid);
-	int64_t shared = exchange_shared_with(ha->exchange, writer.guid);
+	struct last_master writer = identify(ha, lid);
+	int64_t shared = known_shared_with(ha, writer.guid);
+	bool is_self = writer.guid == core_self(ha->core)->guid;
 
-	if (!writer.guid || (writer.guid != core_self(ha->core)->guid && writer.guid != followed &&
-			     !has_told_all(ha, writer.guid)))
-		writer.base = shared >= 0 || manages_a_part(ha) ?
-				      shared :
-				      (int64_t)exchange_applied(ha->exchange);
+	if (is_self && !known_has_managed(ha)) {
+		writer.guid = KNOWN_NOBODY;
+		writer.base = (int64_t)known_applied(ha);
+	} else if (is_self || (followed && writer.guid == followed)) {
+		if (keeper_doubt(ha->keeper))
+			writer.base = is_self ? (int64_t)known_applied(ha) : MAX(shared, 0);
+	} else if (!known_has_told_all(ha, writer.guid)) {
+		writer.base =
+			shared >= 0 || manages_a_part(ha) ? shared : (int64_t)known_applied(ha);
+	}
 	return writer;
 }
 
@@ -75,81 +89,59 @@ static bool is_suspect(const struct ha *ha, const struct last_master *writer,
 				     lid_table_find(subnet_lids(ha->subnet), port->guid));
 }
 
-uint64_t missed_suspect(struct ha *ha, uint64_t followed)
+/* A master may have acted while such a link was down, before its standbys noticed. */
+static bool has_fresh_link(const struct fabric *fabric)
 {
-	const json_t *noted = keeper_doubt(ha->keeper) == DOUBT_MISSED ?
-				      keeper_note(ha->keeper, NOTE_SUSPECT) :
-				      NULL;
-	int64_t base = json_is_object(noted) ? json_number_of(noted, "base") : INT64_MAX;
-	struct last_master writer = { 0 }, suspect = { 0 };
-	uint64_t digest = 0;
+	for_each_node(node, fabric)
+		for_each_external_port(port, node)
+			if (port_is_isl(port) && port->info.state != PORT_ACTIVE)
+				return true;
+	return false;
+}
 
+static void add_witness(struct missed *missed, const struct port *port,
+			const struct last_master *writer)
+{
+	size_t i = 0;
+
+	guid_map_put(&missed->witnesses, port->guid, missed);
+	missed->digest += hash_number(0, port->guid);
+	missed->base_generation = MIN(missed->base_generation, (uint64_t)writer->base);
+	while (i < missed->num_suspects && missed->suspects[i] != writer->guid)
+		i++;
+	missed->suspects =
+		xgrow(missed->suspects, &missed->suspect_capacity, i + 1, sizeof(writer->guid));
+	missed->suspects[i] = writer->guid;
+	missed->num_suspects = MAX(missed->num_suspects, i + 1);
+}
+
+struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t master_since_ms)
+{
+	struct missed *missed = xmalloc(sizeof(*missed));
+	struct last_master writer = { 0 };
+
+	*missed =
+		(struct missed){ .latest = policy_hold(keeper_latest(ha->keeper)),
+				 .base_generation = known_awaited_base(ha),
+				 .master_since_ms = master_since_ms,
+				 .state_dir = xstrdup(state_dir_path(ha->core->config->state_dir)),
+				 .is_final =
+					 known_awaits_any(ha) && known_hearing(ha) != HEARD_SOME };
+	if (followed && has_fresh_link(subnet_fabric(ha->subnet)))
+		followed = 0;
 	for_each_node(node, subnet_fabric(ha->subnet)) {
 		if (managed(node) || !discovery_knows(node))
 			continue;
 		for_each_port(port, node) {
 			if (!port_is_in_service(port) || !lid_is_unicast(port->info.sm_lid))
 				continue;
+			missed->has_ports_in_use = true;
 			if (writer.lid != port->info.sm_lid)
 				writer = judge(ha, port->info.sm_lid, followed);
-			if (!is_suspect(ha, &writer, port))
-				continue;
-			suspect = writer;
-			base = MIN(base, writer.base);
-			digest += hash_number(0, port->guid);
+			if (is_suspect(ha, &writer, port))
+				add_witness(missed, port, &writer);
 		}
 	}
-	if (digest)
-		keeper_set_note(ha->keeper, NOTE_SUSPECT,
-				json_pack("{s:o, s:i, s:I}", "guid", json_guid(suspect.guid), "lid",
-					  suspect.lid, "base", (json_int_t)base));
-	else if (!noted && json_is_object(keeper_note(ha->keeper, NOTE_SUSPECT)))
-		keeper_set_note(ha->keeper, NOTE_SUSPECT, json_null());
-	return digest;
-}
-
-void missed_check_restore(struct ha *ha)
-{
-	if (!json_is_true(keeper_note(ha->keeper, STATE_POLICY_RESTORED)))
-		return;
-	if (keeper_latest(ha->keeper) && !keeper_doubt(ha->keeper)) {
-		keeper_set_note(
-			ha->keeper, NOTE_SUSPECT,
-			json_pack("{s:I}", "base", (json_int_t)exchange_applied(ha->exchange)));
-		keeper_set_doubt(ha->keeper, DOUBT_MISSED);
-	}
-	keeper_set_note(ha->keeper, STATE_POLICY_RESTORED, json_false());
-}
-
-bool missed_blames(const struct ha *ha, uint64_t guid)
-{
-	return strtoull(json_text_of(keeper_note(ha->keeper, NOTE_SUSPECT), "guid"), NULL, 0) ==
-	       guid;
-}
-
-bool missed_nothing(const struct ha *ha)
-{
-	const json_t *noted = keeper_note(ha->keeper, NOTE_SUSPECT);
-
-	return (!json_is_object(noted) ||
-		exchange_shared_with(ha->exchange,
-				     strtoull(json_text_of(noted, "guid"), NULL, 0)) >= 0) &&
-	       exchange_is_complete(ha->exchange);
-}
-
-struct missed *missed_create(const struct ha *ha, bool is_healing)
-{
-	const json_t *noted = keeper_note(ha->keeper, NOTE_SUSPECT);
-	struct missed *missed = xmalloc(sizeof(*missed));
-
-	*missed = (struct missed){
-		.latest = policy_hold(keeper_latest(ha->keeper)),
-		.base_generation = json_is_object(noted) ? (uint64_t)json_number_of(noted, "base") :
-							   exchange_applied(ha->exchange),
-		.sm_lid = json_number_of(noted, "lid"),
-		.state_dir = xstrdup(state_dir_path(ha->core->config->state_dir)),
-		.is_healing = is_healing
-	};
 	return missed;
 }
 
@@ -159,8 +151,37 @@ void missed_free(struct missed *missed)
 		return;
 	policy_release(missed->latest);
 	policy_release(missed->base);
+	guid_map_clear(&missed->witnesses);
+	free(missed->suspects);
 	free(missed->state_dir);
 	free(missed);
+}
+
+uint64_t missed_digest(const struct missed *missed)
+{
+	return missed->digest;
+}
+
+bool missed_has_ports_in_use(const struct missed *missed)
+{
+	return missed->has_ports_in_use;
+}
+
+void missed_widen(struct missed *missed, enum item item)
+{
+	missed->wide_items |= 1U << item;
+}
+
+/* Without a suspect, this manager has itself kept what it found, and has forgotten why. */
+void missed_await(const struct missed *missed, struct ha *ha)
+{
+	for (size_t i = 0; i < missed->num_suspects; i++)
+		if (missed->suspects[i] != core_self(ha->core)->guid)
+			known_await(ha, missed->suspects[i]);
+	if (known_awaits_any(ha))
+		return;
+	known_await_absent(ha);
+	known_await(ha, KNOWN_NOBODY);
 }
 
 void missed_load(struct missed *missed)
@@ -172,77 +193,67 @@ void missed_load(struct missed *missed)
 			       archive_read(missed->state_dir, missed->base_generation, &unused);
 }
 
-/* A part that was cut off when the base was applied has not been given it. */
-static bool has_had_base(const struct missed *missed, const struct port *port)
+bool missed_has_witness(const struct missed *missed, const struct port *port, enum item item)
 {
-	int64_t left_ms = surveyed(port)->left_ms;
-
-	return missed->base &&
-	       (!left_ms || left_ms >= json_number_of(policy_last_change(missed->base), "time_ms"));
+	return missed->wide_items >> item & 1 || guid_map_get(&missed->witnesses, port->guid);
 }
 
-bool missed_has_witness(const struct missed *missed, const struct port *port)
+/* A part that was cut off has not been given the acts since, though they have been applied. */
+static bool may_lack_act(const struct missed *missed, const struct port *port,
+			 const struct policy_topic *topic)
 {
-	if (!missed->is_healing)
-		return true;
-	return !((const struct surveyed_node *)port->node->owner)->is_managed &&
-	       port->info.sm_lid == missed->sm_lid && (!missed->base || has_had_base(missed, port));
+	return policy_has_act_since(missed->latest, topic, missed->base,
+				    surveyed(port)->seen_until_ms - LEAVING_MS);
 }
 
-static bool have_we_changed(const struct missed *missed, enum item item)
+bool missed_is_news(const struct missed *missed, const struct port *port, enum item item,
+		    uint64_t value)
 {
-	return missed->base &&
-	       missed->base->settings->digests[item] != missed->latest->settings->digests[item];
-}
-
-/* If an act of ours may not have reached the ports, they may as well hold the value before it. */
-bool missed_is_news(const struct missed *missed, enum item item, uint64_t value)
-{
-	if (!missed->base)
-		return !missed->is_healing && !policy_has_act_on(missed->latest, item);
-	return value != item_number(missed->base->settings, item) && !have_we_changed(missed, item);
+	return value != item_number(missed->latest->settings, item) &&
+	       !may_lack_act(missed, port, &(struct policy_topic){ .item = item });
 }
 
 bool missed_may_adopt(const struct missed *missed, enum item item)
 {
-	return !missed->is_healing && !have_we_changed(missed, item);
+	return missed->wide_items >> item & 1 &&
+	       (!missed->base ||
+		missed->base->settings->digests[item] == missed->latest->settings->digests[item]);
 }
 
-/* Where both have changed, or that cannot be told, the lesser counts. */
-static enum membership settle(const struct key_list *base, const struct key_list *latest,
-			      const struct key_list *held, uint16_t pkey)
+/* A grant from before our time may have been withdrawn since, so it waits while one can ask. */
+static enum membership settle(const struct missed *missed, const struct port *port, uint16_t pkey,
+			      enum membership ours, enum membership held)
 {
-	enum membership ours = key_list_membership(latest, pkey),
-			theirs = key_list_membership(held, pkey);
+	struct policy_topic topic = { ITEM_PARTITIONS, pkey, port->guid };
 
-	if (base && key_list_membership(base, pkey) == ours)
-		return theirs;
-	if (base && key_list_membership(base, pkey) == theirs)
+	if (ours == held || !may_lack_act(missed, port, &topic))
+		return held;
+	if (missed->is_final ||
+	    policy_has_act_since(missed->latest, &topic, missed->latest, missed->master_since_ms))
 		return ours;
-	return MIN(ours, theirs);
+	return MIN(ours, held);
 }
 
 void missed_amend_keys(const struct missed *missed, const struct partition_port *end,
 		       const struct port *port, struct key_list *keys)
 {
-	struct key_list base = { 0 }, latest, kept = { .first = keys->first };
+	struct key_list latest, kept = { .first = keys->first };
 
 	if (!partitions_rule_port(missed->latest->settings->partitions, port->guid))
 		return;
 	latest = key_list_of(missed->latest->settings->partitions, end);
-	if (has_had_base(missed, port))
-		base = key_list_of(missed->base->settings->partitions, end);
 	kept.keys = xcalloc(2 * (latest.count + keys->count), sizeof(*kept.keys));
 	for (size_t i = 0; i < latest.count + keys->count; i++) {
 		uint16_t pkey = (i < latest.count ? latest.keys[i] : keys->keys[i - latest.count]) &
 				PKEY_NUMBER_MASK;
-		enum membership membership = settle(base.keys ? &base : NULL, &latest, keys, pkey);
+		enum membership membership =
+			settle(missed, port, pkey, key_list_membership(&latest, pkey),
+			       key_list_membership(keys, pkey));
 
 		kept.keys[kept.count++] = membership & MEMBER_FULL ? pkey | PKEY_FULL_MEMBER : 0;
 		kept.keys[kept.count++] = membership & MEMBER_LIMITED ? pkey : 0;
 	}
 	key_list_sort(&kept);
-	key_list_clear(&base);
 	key_list_clear(&latest);
 	key_list_clear(keys);
 	*keys = kept;

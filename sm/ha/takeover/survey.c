@@ -430,8 +430,6 @@ static unsigned operational_vls(const struct port *port, void *arg)
 static void take_history(struct survey *survey, const struct subnet *subnet)
 {
 	for_each_node(node, survey->fabric) {
-		((struct surveyed_node *)node->owner)->is_managed =
-			managed(fabric_find_node(subnet_fabric(subnet), node->guid));
 		for_each_port(port, node) {
 			const struct lid_assignment *assignment =
 				is_end_port(port) ?
@@ -439,7 +437,10 @@ static void take_history(struct survey *survey, const struct subnet *subnet)
 					NULL;
 
 			if (assignment)
-				surveyed(port)->left_ms = assignment->record.left_ms;
+				surveyed(port)->seen_until_ms =
+					assignment->record.left_ms && !assignment->may_be_present ?
+						assignment->record.left_ms :
+						INT64_MAX;
 		}
 	}
 }

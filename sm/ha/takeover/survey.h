@@ -14,12 +14,12 @@ struct surveyed_end {
 	uint16_t *pkeys; /* the table from index 0 on, as far as it was read */
 	unsigned num_pkeys;
 	bool has_stayed_up; /* so a table without partitions is not just what a reboot has left */
-	int64_t left_ms;    /* as in its LID record, if it has one */
+	int64_t seen_until_ms; /* by its LID record; 0 without one, INT64_MAX if it has not left */
 };
 
 /* The node->owner of each node of the copy. */
 struct surveyed_node {
-	bool is_silent, is_managed;
+	bool is_silent;
 	struct surveyed_end ends[];
 };
 
