@@ -46,21 +46,31 @@ static void work(void *arg)
 	task->kind->work(task);
 }
 
-static void release_turn(void *arg)
+static void release_task(void *arg)
 {
-	struct task *task = ((struct turn *)arg)->task;
+	struct turn *turn = arg;
 
-	task->kind->release(task);
-	free(arg);
+	if (turn->task)
+		turn->task->kind->release(turn->task);
+	turn->task = NULL;
+}
+
+static void release_turn(void *turn)
+{
+	release_task(turn);
+	free(turn);
 }
 
 static void run_next(struct task_queue *queue);
 
+/* Freeing a large result would hold the loop, so a job does that, and nobody waits for it. */
 void task_queue_finish(struct task_queue *queue, json_t *reply)
 {
-	struct task *task = answer_first(queue, reply);
+	struct turn turn = { queue, answer_first(queue, reply) };
 
-	task->kind->release(task);
+	job_abandon(
+		job_start(queue->sm->core->loop, release_task, NULL, xmemdup(&turn, sizeof(turn))),
+		release_turn);
 	run_next(queue);
 }
 
