@@ -177,9 +177,17 @@ json_t *found_partitions(const struct partitions *earlier, const struct found_po
 	return item;
 }
 
-static bool is_read(const struct port *port)
+/* Such a port is a full member of the default partition, which nobody has granted. */
+static bool has_rebooted(const struct survey *survey, const struct port *port)
+{
+	return survey->shows_partitions && !surveyed(port)->has_stayed_up &&
+	       !pkey_table_shows_partitions(surveyed(port)->pkeys, surveyed(port)->num_pkeys);
+}
+
+static bool is_read(const struct survey *survey, const struct port *port)
 {
 	return port_is_in_service(port) && surveyed(port)->num_pkeys &&
+	       !has_rebooted(survey, port) &&
 	       !((struct surveyed_node *)port->node->owner)->is_silent;
 }
 
@@ -264,7 +272,7 @@ static struct mismatch compare_ports(const struct comparison *comparison)
 
 	for_each_node(node, comparison->survey->fabric)
 		for_each_port(port, node)
-			if (is_read(port) &&
+			if (is_read(comparison->survey, port) &&
 			    partitions_rule_port(comparison->parsed.own.partitions, port->guid))
 				compare_port(comparison, port, &mismatch);
 	return mismatch;
@@ -294,11 +302,7 @@ static void adopt_ports(struct comparison *comparison)
 
 	for_each_node(node, survey->fabric) {
 		for_each_port(port, node) {
-			if (!is_read(port) ||
-			    (!pkey_table_shows_partitions(surveyed(port)->pkeys,
-							  surveyed(port)->num_pkeys) &&
-			     !surveyed(port)->has_stayed_up &&
-			     !partitions_list_guid(comparison->parsed.own.partitions, port->guid)))
+			if (!is_read(survey, port))
 				continue;
 			ports = xgrow(ports, &capacity, count + 1, sizeof(*ports));
 			ports[count++] =

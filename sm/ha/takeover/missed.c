@@ -21,7 +21,7 @@ struct missed {
 	uint64_t digest;
 	uint64_t *suspects;
 	size_t num_suspects, suspect_capacity;
-	int64_t master_since_ms;
+	int64_t in_step_at_ms;
 	unsigned wide_items; /* a bit for each of which all ports are witnesses */
 	bool has_ports_in_use;
 	bool is_final; /* no manager is left that could tell more */
@@ -115,7 +115,7 @@ static void add_witness(struct missed *missed, const struct port *port,
 	missed->num_suspects = MAX(missed->num_suspects, i + 1);
 }
 
-struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t master_since_ms)
+struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t in_step_at_ms)
 {
 	struct missed *missed = xmalloc(sizeof(*missed));
 	struct last_master writer = { 0 };
@@ -123,7 +123,7 @@ struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t maste
 	*missed =
 		(struct missed){ .latest = policy_hold(keeper_latest(ha->keeper)),
 				 .base_generation = known_awaited_base(ha),
-				 .master_since_ms = master_since_ms,
+				 .in_step_at_ms = in_step_at_ms,
 				 .state_dir = xstrdup(state_dir_path(ha->core->config->state_dir)),
 				 .is_final =
 					 known_awaits_any(ha) && known_hearing(ha) != HEARD_SOME };
@@ -220,7 +220,7 @@ bool missed_may_adopt(const struct missed *missed, enum item item)
 		missed->base->settings->digests[item] == missed->latest->settings->digests[item]);
 }
 
-/* A grant from before our time may have been withdrawn since, so it waits while one can ask. */
+/* A grant that a suspect has had may have been withdrawn since, so it waits while one can ask. */
 static enum membership settle(const struct missed *missed, const struct port *port, uint16_t pkey,
 			      enum membership ours, enum membership held)
 {
@@ -229,7 +229,7 @@ static enum membership settle(const struct missed *missed, const struct port *po
 	if (ours == held || !may_lack_act(missed, port, &topic))
 		return held;
 	if (missed->is_final ||
-	    policy_has_act_since(missed->latest, &topic, missed->latest, missed->master_since_ms))
+	    policy_has_act_since(missed->latest, &topic, missed->latest, missed->in_step_at_ms))
 		return ours;
 	return MIN(ours, held);
 }

@@ -17,8 +17,9 @@ bool manages_a_part(const struct ha *ha);
 /*
  * On the loop, for a master with a policy: finds the ports that it is about to manage, and that
  * were last set up by such a manager. That is not @followed, whose policy it has had until now.
+ * No such manager has had the acts from @in_step_at_ms on.
  */
-struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t master_since_ms);
+struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t in_step_at_ms);
 void missed_free(struct missed *missed);
 
 /* Stands for those ports; 0 if there are none. */

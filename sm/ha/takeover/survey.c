@@ -230,6 +230,30 @@ static void take_virtual(struct surveyor *surveyor, const struct port *port, uns
 		!!(data[MELLANOX_VIRTUALIZATION_FLAGS] & MELLANOX_VIRTUALIZATION_ENABLED);
 }
 
+static void note_silence(struct survey *survey, const struct port *port)
+{
+	struct surveyed_node *state = port->node->owner;
+
+	survey->num_silent += !state->is_silent;
+	state->is_silent = true;
+}
+
+static unsigned count_identities(const struct surveyor *surveyor, const struct port *port)
+{
+	return is_end_port(port) && surveyed(port)->pkeys;
+}
+
+/* If a cable has been moved, the keys that were read are another port's. */
+static void take_identity(struct surveyor *surveyor, const struct port *port, unsigned index,
+			  const uint8_t *data)
+{
+	struct node_info info;
+
+	node_info_decode(data, &info);
+	if (info.port_guid != port->guid)
+		note_silence(surveyor->survey, port);
+}
+
 static const struct read_kind first_pass[] = {
 	{ UMAD_SM_ATTR_PKEY_TABLE, false, count_first_pkeys, by_index, take_pkeys },
 	{ 0 },
@@ -244,6 +268,7 @@ static const struct read_kind second_pass[] = {
 	{ UMAD_SM_ATTR_LINEAR_FT, false, count_routes, by_index, take_routes },
 	{ MELLANOX_ATTR_AR_INFO, true, count_adaptive, by_index, take_adaptive },
 	{ MELLANOX_ATTR_VIRTUALIZATION_INFO, true, count_virtual, by_index, take_virtual },
+	{ UMAD_SM_ATTR_NODE_INFO, false, count_identities, by_index, take_identity },
 	{ 0 },
 };
 
@@ -293,10 +318,18 @@ static bool find_read(struct worker *worker)
 	}
 }
 
+/* The model knows best, unless it is being made anew. */
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
-	*route = surveyed(((struct worker *)request->arg)->port)->route;
-	return true;
+	const struct worker *worker = request->arg;
+	const struct subnet *subnet = worker->surveyor->ha->subnet;
+	const struct port *port =
+		fabric_find_port(subnet_fabric(subnet), end_port_of(worker->port)->guid);
+
+	if (port && discovery_route(port, route))
+		return true;
+	*route = surveyed(worker->port)->route;
+	return !subnet_is_whole(subnet);
 }
 
 static void work(void *arg);
@@ -308,10 +341,8 @@ static void on_reply(const struct smp_request *request, const struct smp_reply *
 
 	if (reply->data)
 		worker->kind->take(surveyor, worker->port, worker->index, reply->data);
-	if (reply->error && !worker->kind->may_be_dropped) {
-		state_of(worker->port)->is_silent = true;
-		surveyor->survey->num_silent++;
-	}
+	if (reply->error && !worker->kind->may_be_dropped)
+		note_silence(surveyor->survey, worker->port);
 	worker->index = reply->data ? worker->index + 1 : UINT_MAX;
 	if (surveyor->is_hurried)
 		work(worker);

@@ -18,11 +18,11 @@ struct takeover {
 	struct ha *ha;
 	struct comparison *running;
 	struct recorder *recorder;
-	uint64_t followed; /* the master's GUID, while we are known to have its policy */
-	int64_t master_since_ms;
-	bool has_adopted; /* for this model */
-	bool ends_doubt;  /* once what was found is in the policy */
-	bool is_healing;  /* the comparison is of ports that have joined those that we manage */
+	uint64_t followed;     /* the master's GUID, while we are known to have its policy */
+	int64_t in_step_at_ms; /* see missed_find() */
+	bool has_adopted;      /* for this model */
+	bool ends_doubt;       /* once what was found is in the policy */
+	bool is_healing; /* the comparison is of ports that have joined those that we manage */
 	/* What the overrides were made for. */
 	uint64_t overridden; /* the id of the policy */
 	enum hearing hearing;
@@ -172,6 +172,7 @@ static void follow(struct takeover *takeover, const struct peer *master)
 	struct ha *ha = takeover->ha;
 
 	takeover->followed = master->info.guid;
+	takeover->in_step_at_ms = loop_wall_ms(ha->core->loop);
 	/* The master must see our doubt before it sets up our ports, which a copy shows it has. */
 	if (keeper_doubt(ha->keeper) == DOUBT_MISSED && !stamp_doubt(&master->stamp) &&
 	    !replica_has_copy(ha->replica))
@@ -212,7 +213,7 @@ static bool compare_if_needed(struct takeover *takeover)
 	bool has_policy = keeper_latest(ha->keeper), is_outdated = are_overrides_outdated(takeover);
 	struct missed *missed =
 		has_policy && keeper_doubt(ha->keeper) != DOUBT_FOREIGN ?
-			missed_find(ha, takeover->followed, takeover->master_since_ms) :
+			missed_find(ha, takeover->followed, takeover->in_step_at_ms) :
 			NULL;
 	uint64_t suspects = missed ? missed_digest(missed) : 0;
 
@@ -269,8 +270,9 @@ static void on_change(void *self, const struct change *change)
 	struct ha *ha = takeover->ha;
 
 	if (change->kind == CHANGE_MODEL_DROPPED) {
+		if (takeover->has_adopted)
+			takeover->in_step_at_ms = loop_wall_ms(ha->core->loop);
 		takeover->has_adopted = false;
-		takeover->master_since_ms = loop_wall_ms(ha->core->loop);
 		cancel(takeover);
 	} else if (change->kind == CHANGE_LIDS_ASSIGNED) {
 		takeover->followed = takeover->suspects = 0;
@@ -301,7 +303,7 @@ struct takeover *takeover_create(struct ha *ha)
 	struct takeover *takeover = xcalloc(1, sizeof(*takeover));
 
 	takeover->ha = ha;
-	takeover->master_since_ms = loop_wall_ms(ha->core->loop);
+	takeover->in_step_at_ms = loop_wall_ms(ha->core->loop);
 	if (!keeper_latest(ha->keeper) &&
 	    unpack_number(&(struct unpacker){ held.data, held.size, false }, 8))
 		keeper_set_doubt(ha->keeper, DOUBT_FOREIGN);
