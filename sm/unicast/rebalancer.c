@@ -212,8 +212,9 @@ void rebalancer_note_end(struct rebalancer *self, bool whole)
 	const struct routing *routing = routes_current(self->routes);
 
 	self->quiet_since = loop_now(self->routes->core->loop);
-	self->is_held = !whole;
-	if (!routing)
+	/* With the local cable out, the routes cannot be judged, and what was due stays due. */
+	self->is_held = !whole || (routing && !routing->graph->num_switches);
+	if (!routing || !routing->graph->num_switches)
 		return;
 	self->has_whole_history |= whole && routing->result->is_balanced;
 	self->is_unverified &= !self->has_whole_history;
