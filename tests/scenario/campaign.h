@@ -19,12 +19,13 @@ struct campaign {
 	struct rig *rig;
 	struct fabric *fabric;
 	struct rng rng;
-	uint16_t *lids;	      /* by node index: that of an adapter while it is Active */
-	bool had_two_masters; /* which may have given one LID to two ports */
+	uint16_t *lids;	       /* by node index: that of an adapter while it is Active */
+	bool had_two_masters;  /* which may have given one LID to two ports */
+	bool had_blind_master; /* which may have done so too */
 	struct port *daemon_ports[MAX_DAEMONS];
 	bool frozen[MAX_DAEMONS];
 	const struct port *last_writer;
-	bool may_have_lost_joins; /* a master was killed, or another took its place */
+	bool may_have_lost_joins; /* a master was killed or replaced, or has misread a port */
 	uint64_t *guids;      /* by node index: what it answers with, unless it is a duplicate */
 	bool went_astray;     /* an SMP of a master, after a cable was moved under it */
 	bool standby_misread; /* one device's PortInfo for another's */

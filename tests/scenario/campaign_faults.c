@@ -180,11 +180,21 @@ static void strike_daemon(struct campaign *c)
 		sim_freeze(daemon->transport, c->frozen[who] = true);
 }
 
+/* A reload that another manager's has overtaken is refused, and says to try again. */
+static void reload_daemon(struct daemon *daemon)
+{
+	const char *reply = force_reload(daemon);
+
+	if (strstr(reply, "the policy was changed meanwhile"))
+		reply = force_reload(daemon);
+	assert_contains(reply, "\"errors\":[]");
+}
+
 void reload_all(struct campaign *c)
 {
 	for (size_t i = 0; i < c->rig->num_daemons; i++)
 		if (c->rig->daemons[i].sm && !c->frozen[i])
-			assert_contains(force_reload(&c->rig->daemons[i]), "\"errors\":[]");
+			reload_daemon(&c->rig->daemons[i]);
 }
 
 static void change_tenants(struct campaign *c)

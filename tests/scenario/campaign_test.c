@@ -48,6 +48,24 @@ static void check_isolation(struct campaign *c, struct node *host)
 			rig_fail(c->rig, "%s and %s reach each other", host->name, other->name);
 }
 
+/* A manager that has had no copy cannot know the LIDs of a part that it cannot see. */
+static void note_copies(struct campaign *c, const struct port *writer)
+{
+	for (size_t i = 0; i < c->rig->num_daemons; i++)
+		c->had_blind_master |= c->last_writer && c->last_writer != writer &&
+				       c->rig->daemons[i].port == writer && c->rig->daemons[i].sm &&
+				       !lid_table_find(subnet_lids(c->rig->daemons[i].sm->subnet),
+						       c->last_writer->guid);
+}
+
+static bool is_lid_taken(const struct campaign *c, unsigned lid)
+{
+	for_each_node(node, c->fabric)
+		if (node->ports[!node_is_switch(node)].info.lid == lid)
+			return true;
+	return false;
+}
+
 static void check_lid(struct campaign *c, const struct sim_write *write)
 {
 	const struct port *port = &write->node->ports[1];
@@ -55,7 +73,7 @@ static void check_lid(struct campaign *c, const struct sim_write *write)
 
 	note_masters(c, write->sender);
 	if (port->info.state == PORT_ACTIVE && *lid && *lid != port->info.lid &&
-	    !c->had_two_masters)
+	    !c->had_two_masters && !(c->had_blind_master && is_lid_taken(c, *lid)))
 		rig_fail(c->rig, "%s went from LID %u to %u", write->node->name, *lid,
 			 port->info.lid);
 	*lid = port->info.state == PORT_ACTIVE ? port->info.lid : 0;
@@ -66,6 +84,7 @@ static void check_write(const struct sim_write *write, void *arg)
 	bool is_port = write->attribute == UMAD_SM_ATTR_PORT_INFO;
 	struct campaign *c = arg;
 
+	note_copies(c, write->sender);
 	c->may_have_lost_joins |= c->last_writer && c->last_writer != write->sender;
 	c->last_writer = write->sender;
 	if (c->went_astray)
@@ -130,6 +149,7 @@ static void note_response(struct campaign *c, const struct node *node, const str
 			continue;
 		c->went_astray = meant->by_master;
 		c->standby_misread = true;
+		c->may_have_lost_joins |= meant->by_master;
 		log_info("* an SMP for 0x%016" PRIx64 " has reached %s", meant->guid, node->name);
 	}
 }
@@ -351,6 +371,10 @@ static const unsigned rare_seeds[] = {
 	274586, /* balance is checked while a slow host reboots */
 	279457, /* a crash loses the record of a repair */
 	507838, /* another master comes into view when a silent switch answers again */
+	511563, /* the master's own cable is pulled in the middle of a rebalancing */
+	600069, /* two managers reload the same files at once */
+	611552, /* a host reboots between discovery and the survey of its keys */
+	615997, /* cables are swapped during that survey */
 };
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
