@@ -37,6 +37,7 @@ struct act {
 	} kind;
 	int who, tenant, host;
 	uint64_t value;
+	size_t answered_at; /* the number of acts by then */
 	bool is_copy, is_acknowledged, has_met_split;
 	unsigned holders; /* a bit for each daemon that the reply vouched for, and that still has
 			     its state */
@@ -57,6 +58,7 @@ struct campaign {
 	struct act acts[EVENTS];
 	size_t num_acts;
 	unsigned priorities[DAEMONS];
+	uint64_t joined_at; /* when the links between the parts have trained */
 	bool is_split, has_lost_state;
 };
 
@@ -234,6 +236,7 @@ static void note_reply(json_t *reply, void *arg)
 	struct act *act = arg;
 	struct campaign *c = act->campaign;
 
+	act->answered_at = c->num_acts;
 	act->is_acknowledged = json_object_get(reply, "generation") && has_changed(reply, act);
 	for (int who = 0; act->is_acknowledged && who < DAEMONS; who++)
 		if (c->daemons[who]->sm &&
@@ -296,9 +299,10 @@ static void edit(struct campaign *c, int who)
 	struct act *act = &c->acts[c->num_acts];
 	struct files *files = &c->files[who];
 
-	*act = (struct act){
-		.campaign = c, .who = who, .has_met_split = c->is_split, .holders = 1U << who
-	};
+	*act = (struct act){ .campaign = c,
+			     .who = who,
+			     .has_met_split = c->is_split || loop_now(rig->loop) < c->joined_at,
+			     .holders = 1U << who };
 	act->kind = kinds[pick(c, ARRAY_SIZE(kinds))];
 	act->tenant = (int)pick(c, TENANTS);
 	act->host = (int)pick(c, HOSTS);
@@ -357,6 +361,7 @@ static void strike(struct campaign *c)
 						     names[MIN(event, ARRAY_SIZE(names) - 1)]);
 	if (!event) {
 		split_tree(rig, c->is_split = !c->is_split);
+		c->joined_at = loop_now(rig->loop) + SIM_TRAINING_NS;
 		for (struct act *act = c->acts; act < c->acts + c->num_acts; act++)
 			act->has_met_split |= !act->is_acknowledged;
 	} else if (!daemon->sm && event < 7) {
@@ -427,13 +432,13 @@ static void begin_campaign(struct campaign *c, uint64_t seed)
 	rig_run(rig, 5 * NS_PER_SEC);
 }
 
-/* A later edit may have replaced it, and one that was not acknowledged may have come later. */
+/* An edit that was answered after this one was made, or never, may have replaced it. */
 static bool is_superseded(const struct campaign *c, const struct act *act, uint64_t value)
 {
 	const struct act *winner = find_act(c, &(struct act){ .kind = act->kind, .value = value });
 
-	return winner &&
-	       (winner >= act || !winner->is_acknowledged || rig_logged(rig, "this is set aside"));
+	return winner && (c->acts + winner->answered_at > act || !winner->is_acknowledged ||
+			  rig_logged(rig, "this is set aside"));
 }
 
 static void check_act(const struct campaign *c, const struct act *act)
@@ -513,6 +518,7 @@ static const uint64_t rare_seeds[] = {
 	344063, /* an act restores the stored value of what was kept */
 	345211, /* an outdated file matches what was kept */
 	347924, /* a master in doubt stands by before it is polled */
+	402462, /* a part that has missed a grant joins during a doubt */
 };
 
 TEST_LOOP(races_with_a_takeover_lose_no_act, ARRAY_SIZE(rare_seeds))

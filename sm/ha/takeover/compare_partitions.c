@@ -266,14 +266,23 @@ static void compare_port(const struct comparison *comparison, const struct port 
 	key_list_clear(&wanted);
 }
 
+/* A witness must get our acts, even if those ports that were kept do not include it. */
+static bool is_compared(const struct comparison *comparison, const struct port *port)
+{
+	const struct partitions *partitions = comparison->parsed.own.partitions;
+
+	return partitions_rule_port(partitions, port->guid) ||
+	       (partitions->is_found && comparison->missed &&
+		missed_rules_witness(comparison->missed, port));
+}
+
 static struct mismatch compare_ports(const struct comparison *comparison)
 {
 	struct mismatch mismatch = { 0 };
 
 	for_each_node(node, comparison->survey->fabric)
 		for_each_port(port, node)
-			if (is_read(comparison->survey, port) &&
-			    partitions_rule_port(comparison->parsed.own.partitions, port->guid))
+			if (is_read(comparison->survey, port) && is_compared(comparison, port))
 				compare_port(comparison, port, &mismatch);
 	return mismatch;
 }

@@ -225,13 +225,22 @@ static enum membership settle(const struct missed *missed, const struct port *po
 			      enum membership ours, enum membership held)
 {
 	struct policy_topic topic = { ITEM_PARTITIONS, pkey, port->guid };
+	int64_t unshared_ms = surveyed(port)->seen_until_ms ?
+				      MIN(surveyed(port)->seen_until_ms, missed->in_step_at_ms) :
+				      missed->in_step_at_ms;
 
 	if (ours == held || !may_lack_act(missed, port, &topic))
 		return held;
 	if (missed->is_final ||
-	    policy_has_act_since(missed->latest, &topic, missed->latest, missed->in_step_at_ms))
+	    policy_has_act_since(missed->latest, &topic, missed->latest, unshared_ms))
 		return ours;
 	return MIN(ours, held);
+}
+
+bool missed_rules_witness(const struct missed *missed, const struct port *port)
+{
+	return missed_has_witness(missed, port, ITEM_PARTITIONS) &&
+	       partitions_rule_port(missed->latest->settings->partitions, port->guid);
 }
 
 void missed_amend_keys(const struct missed *missed, const struct partition_port *end,
@@ -239,7 +248,7 @@ void missed_amend_keys(const struct missed *missed, const struct partition_port 
 {
 	struct key_list latest, kept = { .first = keys->first };
 
-	if (!partitions_rule_port(missed->latest->settings->partitions, port->guid))
+	if (!missed_rules_witness(missed, port))
 		return;
 	latest = key_list_of(missed->latest->settings->partitions, end);
 	kept.keys = xcalloc(2 * (latest.count + keys->count), sizeof(*kept.keys));

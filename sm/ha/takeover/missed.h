@@ -47,6 +47,9 @@ bool missed_is_news(const struct missed *missed, const struct port *port, enum i
 /* Whether differences in @item may be taken for news as a whole. */
 bool missed_may_adopt(const struct missed *missed, enum item item);
 
+/* Whether @port is a witness of the partitions, and our policy decides its keys. */
+bool missed_rules_witness(const struct missed *missed, const struct port *port);
+
 /* Changes the keys that a witness holds into those that it is to keep. */
 void missed_amend_keys(const struct missed *missed, const struct partition_port *end,
 		       const struct port *port, struct key_list *keys);
