@@ -5,6 +5,9 @@ libweft_a_SOURCES += \
 	fabric/generate.c fabric/generate.h \
 	fabric/generate_plan.h \
 	fabric/generate_shapes.c \
+	fabric/health/findings.c fabric/health/findings.h \
+	fabric/health/hostlist.c fabric/health/hostlist.h \
+	fabric/health/wording.c fabric/health/wording.h \
 	fabric/link_rate.c fabric/link_rate.h \
 	fabric/name_map.c fabric/name_map.h \
 	fabric/names.c fabric/names.h \

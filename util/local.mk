@@ -9,6 +9,7 @@ libweft_a_SOURCES += \
 	util/log.c util/log.h \
 	util/log_writer.c util/log_writer.h \
 	util/loop.c util/loop.h \
+	util/when.c util/when.h \
 	util/loop_event.c util/loop_event.h \
 	util/loop_private.h \
 	util/loop_virtual.c util/loop_virtual.h \

@@ -8,12 +8,12 @@
 #include "db/statement.h"
 #include "diag/operator/common/commands.h"
 #include "diag/operator/common/present.h"
-#include "diag/operator/common/when.h"
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 #include "fabric/resolve.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "util/when.h"
 
 #define DEFAULT_LINES 50
 #define POLL_INTERVAL (100 * NS_PER_MS)

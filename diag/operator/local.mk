@@ -2,13 +2,8 @@ libdiag_a_SOURCES += \
 	diag/operator/commands.c \
 	diag/operator/common/commands.h \
 	diag/operator/common/sheet.c diag/operator/common/sheet.h \
-	diag/operator/common/findings.c diag/operator/common/findings.h \
-	diag/operator/common/hostlist.c diag/operator/common/hostlist.h \
 	diag/operator/common/present.c diag/operator/common/present.h \
 	diag/operator/common/readback.c diag/operator/common/readback.h \
-	diag/operator/common/tiers.c diag/operator/common/tiers.h \
-	diag/operator/common/when.c diag/operator/common/when.h \
-	diag/operator/common/wording.c diag/operator/common/wording.h \
 	diag/operator/compare/cabling_layout.c diag/operator/compare/cabling_layout.h \
 	diag/operator/compare/cabling_model.c diag/operator/compare/cabling_model.h \
 	diag/operator/compare/cabling_rows.c diag/operator/compare/cabling_rows.h \

@@ -6,7 +6,7 @@
 #include "diag/operator/common/commands.h"
 #include "diag/operator/common/present.h"
 #include "diag/operator/common/readback.h"
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 #include "fabric/path.h"
 #include "fabric/resolve.h"
 #include "util/alloc.h"

@@ -9,8 +9,7 @@
 
 #include "mad/pma.h"
 #include "sm/perf/perf.h"
-
-#define MS_PER_HOUR INT64_C(3600000)
+#include "util/when.h"
 
 struct perf {
 	struct core *core;

@@ -1,7 +1,7 @@
 /* Targets for the files that describe wiring, which are then written, routed and compared. */
-#include "diag/operator/common/wording.h"
 #include "diag/operator/compare/cabling_model.h"
 #include "diag/operator/compare/compare.h"
+#include "fabric/health/wording.h"
 #include "fabric/topology_read.h"
 #include "fabric/topology_write.h"
 #include "routing/model/lid_order.h"

@@ -3,8 +3,8 @@
 
 #include "db/history.h"
 #include "db/schema.h"
-#include "diag/operator/common/when.h"
 #include "tests/unit/unit.h"
+#include "util/when.h"
 
 #define START INT64_C(1700000000000)
 

@@ -2,14 +2,14 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "diag/operator/common/hostlist.h"
 #include "diag/operator/common/sheet.h"
-#include "diag/operator/common/when.h"
-#include "diag/operator/common/wording.h"
 #include "diag/operator/compare/cabling_model.h"
 #include "fabric/generate.h"
+#include "fabric/health/hostlist.h"
+#include "fabric/health/wording.h"
 #include "tests/unit/unit.h"
 #include "util/rng.h"
+#include "util/when.h"
 
 /* 2026-03-10 12:00:00 in a zone one hour east of UTC. */
 #define NOON INT64_C(1773140400000)

@@ -8,11 +8,11 @@
 #include "db/history.h"
 #include "db/rows.h"
 #include "diag/daemon.h"
-#include "diag/operator/common/when.h"
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/state_dir.h"
+#include "util/when.h"
 
 /* Someone who has just moved a cable wants to see that, so a busy daemon gets a moment. */
 #define CATCH_UP_TIME (600 * NS_PER_MS)

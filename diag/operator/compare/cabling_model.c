@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 #include "fabric/resolve.h"
 #include "fabric/topology_read.h"
 #include "util/alloc.h"

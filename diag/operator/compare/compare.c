@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-#include "diag/operator/common/wording.h"
 #include "diag/operator/compare/match.h"
+#include "fabric/health/wording.h"
 #include "fabric/link_rate.h"
 #include "util/text.h"
 

@@ -2,7 +2,7 @@
 #ifndef DIAG_OPERATOR_COMPARE_COMPARE_H
 #define DIAG_OPERATOR_COMPARE_COMPARE_H
 
-#include "diag/operator/common/findings.h"
+#include "fabric/health/findings.h"
 
 struct version {
 	const struct fabric *fabric; /* with its wording prepared */

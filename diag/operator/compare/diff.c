@@ -6,13 +6,13 @@
 #include "db/load.h"
 #include "diag/operator/common/commands.h"
 #include "diag/operator/common/present.h"
-#include "diag/operator/common/when.h"
-#include "diag/operator/common/wording.h"
 #include "diag/operator/compare/cabling_model.h"
 #include "diag/operator/compare/compare.h"
+#include "fabric/health/wording.h"
 #include "fabric/topology_read.h"
 #include "util/line_reader.h"
 #include "util/text.h"
+#include "util/when.h"
 
 #define SHOWN_OF_A_KIND 20
 

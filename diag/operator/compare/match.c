@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 #include "fabric/topology_read.h"
 #include "util/alloc.h"
 

@@ -5,10 +5,10 @@
 #include <time.h>
 
 #include "diag/operator/common/readback.h"
-#include "diag/operator/common/when.h"
 #include "diag/operator/doctor/exam.h"
 #include "util/alloc.h"
 #include "util/text.h"
+#include "util/when.h"
 
 /* Without a date, fewer than this may be reboots of the node at the other end. */
 #define MANY_LOSSES 10

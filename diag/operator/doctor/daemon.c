@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diag/operator/common/when.h"
 #include "diag/operator/doctor/exam.h"
 #include "util/text.h"
+#include "util/when.h"
 
 /* A scan is fresher on these, and weftd's own words for the rest are kept. */
 static bool scan_knows_better(const struct exam *exam, const char *kind)

@@ -2,9 +2,9 @@
 #ifndef DIAG_OPERATOR_DOCTOR_EXAM_H
 #define DIAG_OPERATOR_DOCTOR_EXAM_H
 
-#include "diag/operator/common/findings.h"
 #include "diag/operator/common/present.h"
-#include "diag/operator/common/wording.h"
+#include "fabric/health/findings.h"
+#include "fabric/health/wording.h"
 #include "fabric/link_rate.h"
 
 #define TWO_MASTERS_ADVICE "Give them the same sm_key, or stop all but one."

@@ -1,8 +1,8 @@
 /* Links that flap and links that are gone, which only weftd's events can tell. */
 #include "db/history.h"
 #include "db/statement.h"
-#include "diag/operator/common/when.h"
 #include "diag/operator/doctor/exam.h"
+#include "util/when.h"
 
 #define FLAP_WINDOW MS_PER_HOUR
 #define LOSS_WINDOW MS_PER_DAY

@@ -1,9 +1,9 @@
 /* A drawing for Graphviz. Parallel cables are one line, so that a real fabric can be laid out. */
 
-#include "diag/operator/common/tiers.h"
-#include "diag/operator/common/wording.h"
 #include "diag/operator/export/export.h"
+#include "fabric/health/wording.h"
 #include "fabric/link_rate.h"
+#include "routing/report/tiers.h"
 #include "util/text.h"
 
 /* Beyond this many cables between switches, layered drawing takes minutes. */

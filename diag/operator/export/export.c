@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "diag/operator/common/commands.h"
-#include "diag/operator/common/hostlist.h"
 #include "diag/operator/common/present.h"
 #include "diag/operator/common/sheet.h"
-#include "diag/operator/common/tiers.h"
-#include "diag/operator/common/wording.h"
+#include "fabric/health/hostlist.h"
+#include "fabric/health/wording.h"
 #include "fabric/rate.h"
+#include "routing/report/tiers.h"
 #include "util/log.h"
 #include "util/text.h"
 

@@ -6,11 +6,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "diag/operator/common/hostlist.h"
-#include "diag/operator/common/tiers.h"
-#include "diag/operator/common/wording.h"
 #include "diag/operator/export/export.h"
+#include "fabric/health/hostlist.h"
+#include "fabric/health/wording.h"
 #include "fabric/resolve.h"
+#include "routing/report/tiers.h"
 #include "util/alloc.h"
 #include "util/json.h"
 

@@ -5,13 +5,13 @@
 #include "util/hash.h"
 #include "util/json.h"
 #include "util/state_dir.h"
+#include "util/when.h"
 
 #define NOTE_APPLIED	 "applied"
 #define NOTE_FOLDER	 "folder"
 #define NOTE_HAS_MANAGED "has_managed"
 #define NOTE_MANAGERS	 "managers"
 
-#define MS_PER_DAY 86400000
 /* A manager that has been away for longer is forgotten, unless it is awaited. */
 #define DAYS_REMEMBERED 7
 #define MOST_MANAGERS	64

@@ -1,5 +1,5 @@
 /* Asks routing for its view of a model. */
-#include "diag/operator/common/tiers.h"
+#include "routing/report/tiers.h"
 
 #include <string.h>
 

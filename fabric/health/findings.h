@@ -1,6 +1,6 @@
 /* What a command has found, printed worst first as a few lines of text or whole as JSON. */
-#ifndef DIAG_OPERATOR_COMMON_FINDINGS_H
-#define DIAG_OPERATOR_COMMON_FINDINGS_H
+#ifndef FABRIC_HEALTH_FINDINGS_H
+#define FABRIC_HEALTH_FINDINGS_H
 
 #include <jansson.h>
 

@@ -1,5 +1,5 @@
 /* Reads and writes times. A date is year first, since 01/02 means two different days. */
-#include "diag/operator/common/when.h"
+#include "util/when.h"
 
 #include <ctype.h>
 #include <stdlib.h>

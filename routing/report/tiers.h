@@ -1,6 +1,6 @@
 /* A fabric as routing sees it: the level of each switch, and the order of the hosts. */
-#ifndef DIAG_OPERATOR_COMMON_TIERS_H
-#define DIAG_OPERATOR_COMMON_TIERS_H
+#ifndef ROUTING_REPORT_TIERS_H
+#define ROUTING_REPORT_TIERS_H
 
 #include "fabric/fabric.h"
 

@@ -2,8 +2,8 @@
  * Nodes, ports and cables as an operator knows them: by name, with the GUID only where the name
  * does not tell two nodes apart.
  */
-#ifndef DIAG_OPERATOR_COMMON_WORDING_H
-#define DIAG_OPERATOR_COMMON_WORDING_H
+#ifndef FABRIC_HEALTH_WORDING_H
+#define FABRIC_HEALTH_WORDING_H
 
 #include "fabric/names.h"
 #include "util/error.h"

@@ -1,5 +1,5 @@
 /* Short labels, and the order in which nodes and cables are listed. */
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 
 #include <string.h>
 

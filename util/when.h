@@ -1,6 +1,6 @@
 /* Times as people type and read them, in the local time zone. All are milliseconds since 1970. */
-#ifndef DIAG_OPERATOR_COMMON_WHEN_H
-#define DIAG_OPERATOR_COMMON_WHEN_H
+#ifndef UTIL_WHEN_H
+#define UTIL_WHEN_H
 
 #include <jansson.h>
 #include <stdbool.h>

@@ -1,11 +1,11 @@
 /* Collects findings, sorts them and prints them. */
-#include "diag/operator/common/findings.h"
+#include "fabric/health/findings.h"
 
 #include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
 
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

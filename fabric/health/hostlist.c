@@ -1,11 +1,11 @@
 /* Finds host names, and writes them in Slurm's notation. */
-#include "diag/operator/common/hostlist.h"
+#include "fabric/health/hostlist.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "diag/operator/common/wording.h"
+#include "fabric/health/wording.h"
 #include "fabric/resolve.h"
 #include "util/log.h"
 #include "util/text.h"

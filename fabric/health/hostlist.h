@@ -1,6 +1,6 @@
 /* Host names as schedulers and MPI launchers take them. */
-#ifndef DIAG_OPERATOR_COMMON_HOSTLIST_H
-#define DIAG_OPERATOR_COMMON_HOSTLIST_H
+#ifndef FABRIC_HEALTH_HOSTLIST_H
+#define FABRIC_HEALTH_HOSTLIST_H
 
 #include <stdio.h>
 
