@@ -1,5 +1,6 @@
 /* weft status: what weftd is doing, and what is wrong. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "diag/daemon.h"
 #include "util/json.h"
@@ -114,14 +115,25 @@ static void print_status(const json_t *status)
 	json_array_foreach(problems, i, item)
 		print_line_if("Problem:", json_string_value(item));
 	if (unlisted > 0)
-		printf("           and %lld more\n", unlisted);
+		printf("           and %lld more; see weft doctor\n", unlisted);
+	if (json_number_of(json_object_get(status, "health"), "accepted"))
+		printf("Accepted:  %lld; see weft ack\n",
+		       json_number_of(json_object_get(status, "health"), "accepted"));
+}
+
+/* An observer has nothing to bring up, so it is ready once it has read the fabric. */
+static bool is_up(const json_t *status)
+{
+	return json_flag_of(status, strcmp(json_text_of(status, "state"), "observer") ?
+					    "converged" :
+					    "settled");
 }
 
 static bool is_worth_waiting(const json_t *status)
 {
 	const json_t *database = json_object_get(status, "database");
 
-	return !json_flag_of(status, "converged") ||
+	return !is_up(status) || !json_flag_of(json_object_get(status, "health"), "current") ||
 	       !(json_flag_of(database, "current") || *json_text_of(database, "trouble"));
 }
 
@@ -148,8 +160,7 @@ static int run_status(struct invocation *call)
 	}
 	if (!status)
 		return command_fail(&err);
-	fine = deadline ? json_flag_of(status, "converged") :
-			  !json_number_of(status, "problem_count");
+	fine = deadline ? is_up(status) : !json_number_of(status, "problem_count");
 	if (call->json) {
 		command_print_json(status);
 	} else {

@@ -1,4 +1,4 @@
-# Both units come from one template. weftd@ takes a port GUID, which survives a change of slot.
+# The units come from one template. weftd@ takes a port GUID, which survives a change of slot.
 UNIT_PATHS = -e 's|@bindir[@]|$(bindir)|g; s|@sbindir[@]|$(sbindir)|g' \
 	-e 's|@sysconfdir[@]|$(sysconfdir)|g; s|@localstatedir[@]|$(localstatedir)|g'
 
@@ -9,6 +9,13 @@ etc/weftd.service: etc/weftd.service.in Makefile
 etc/weftd@.service: etc/weftd.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) etc && sed $(UNIT_PATHS) -e 's|@ON_PORT[@]| on the port with GUID %i|' \
 		-e 's|@PORT_FLAG[@]| -g %i|; s|@NAME[@]|%i|; s|@STATE[@]|weft/%i|' \
+		$(srcdir)/etc/weftd.service.in >$@
+
+etc/weft-observer.service: etc/weftd.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) etc && sed $(UNIT_PATHS) -e 's|@PORT_FLAG[@]| --observe|' \
+		-e 's|subnet manager@ON_PORT[@]|observer, which writes nothing to the fabric|' \
+		-e 's|@NAME[@]|observer|; s|@STATE[@]|weft/observer|' \
+		-e '/^Before=/d; /^OOMScoreAdjust=/d; s| Mounts over the fabric need$$||; /^# a manager from/d' \
 		$(srcdir)/etc/weftd.service.in >$@
 
 etc/sysusers/weft.conf: etc/weft.sysusers
@@ -23,7 +30,7 @@ udevdir = $(systemlibdir)/udev/rules.d
 sysusersdir = $(prefix)/lib/sysusers.d
 completiondir = $(datadir)/bash-completion/completions
 if SYSTEMD
-unit_DATA = etc/weftd.service etc/weftd@.service
+unit_DATA = etc/weftd.service etc/weftd@.service etc/weft-observer.service
 endif
 dist_udev_DATA = etc/90-weft.rules
 sysusers_DATA = etc/sysusers/weft.conf
@@ -39,4 +46,4 @@ uninstall-local:
 	if cmp -s $(srcdir)/etc/weft.conf '$(SITE_CONF)'; then rm '$(SITE_CONF)'; fi
 
 EXTRA_DIST += etc/weft.conf etc/weftd.service.in etc/weft.sysusers etc/completion.bash
-CLEANFILES += etc/weftd.service etc/weftd@.service etc/sysusers/weft.conf $(COMPLETIONS)
+CLEANFILES += etc/weftd.service etc/weftd@.service etc/weft-observer.service etc/sysusers/weft.conf $(COMPLETIONS)

@@ -5,8 +5,14 @@ libweft_a_SOURCES += \
 	fabric/generate.c fabric/generate.h \
 	fabric/generate_plan.h \
 	fabric/generate_shapes.c \
+	fabric/health/between.c fabric/health/between.h \
+	fabric/health/errors.c \
+	fabric/health/exam.h \
 	fabric/health/findings.c fabric/health/findings.h \
 	fabric/health/hostlist.c fabric/health/hostlist.h \
+	fabric/health/links.c \
+	fabric/health/nodes.c \
+	fabric/health/rails.c \
 	fabric/health/wording.c fabric/health/wording.h \
 	fabric/link_rate.c fabric/link_rate.h \
 	fabric/name_map.c fabric/name_map.h \

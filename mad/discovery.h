@@ -57,10 +57,11 @@ struct discovery_hooks {
 };
 
 enum poll {
-	POLL_CHECK, /* one SMP asks a switch if anything changed; an adapter's PortInfo */
-	POLL_SELF,  /* that, and the PortInfo of its end ports */
-	POLL_NAME,  /* that, and its description */
-	POLL_PORTS, /* all its ports, and whatever has appeared behind them */
+	POLL_CHECK,   /* one SMP asks a switch if anything changed; an adapter's PortInfo */
+	POLL_SELF,    /* that, and the PortInfo of its end ports */
+	POLL_ROUTINE, /* the PortInfo of all its ports, for one who cannot use PortStateChange */
+	POLL_NAME,    /* as POLL_SELF, and its description */
+	POLL_PORTS,   /* all its ports, and whatever has appeared behind them */
 };
 
 /* Starts exploring. It sends only Gets until nodes are adopted. */

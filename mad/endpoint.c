@@ -166,9 +166,9 @@ int mad_endpoint_add_class(struct mad_endpoint *endpoint, const struct mad_agent
 	return 0;
 }
 
-int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *err)
+static int add_client_classes(struct mad_endpoint *endpoint, size_t count, struct error *err)
 {
-	for (size_t i = 0; i < CLIENT_CLASSES; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct mad_agent_spec spec = classes[i];
 
 		spec.methods = 0;
@@ -176,6 +176,11 @@ int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *er
 			return -1;
 	}
 	return 0;
+}
+
+int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *err)
+{
+	return add_client_classes(endpoint, CLIENT_CLASSES, err);
 }
 
 static int become_manager(struct mad_endpoint *endpoint, struct error *err)
@@ -195,7 +200,9 @@ struct mad_endpoint *mad_endpoint_create(struct loop *loop, struct transport *tr
 	endpoint->transport = transport;
 	transport->receive = on_packet;
 	transport->receive_arg = endpoint;
-	if ((role == MAD_MANAGER && become_manager(endpoint, err)) ||
+	transport->is_read_only = role == MAD_OBSERVER;
+	if ((role == MAD_OBSERVER && add_client_classes(endpoint, ARRAY_SIZE(classes), err)) ||
+	    (role == MAD_MANAGER && become_manager(endpoint, err)) ||
 	    (role == MAD_CLIENT && mad_endpoint_add_smp_classes(endpoint, err))) {
 		mad_endpoint_destroy(endpoint);
 		return NULL;
@@ -278,7 +285,7 @@ int mad_endpoint_send(struct mad_endpoint *endpoint, const struct mad_address *t
 		.timeout_ms = timeout_ms,
 		.retries = segmented ? RMPP_RETRIES : 0,
 	};
-	int result = endpoint->transport->ops->send(endpoint->transport, &packet);
+	int result = transport_send(endpoint->transport, &packet);
 
 	endpoint->counters.sent++;
 	endpoint->counters.send_errors += result != 0;

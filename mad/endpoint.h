@@ -21,6 +21,7 @@ struct mad_endpoint;
 enum mad_role {
 	MAD_GSI_CLIENT, /* starts with no class, so it does without QP0 */
 	MAD_CLIENT,	/* sends SMPs */
+	MAD_OBSERVER,	/* has a manager's classes, but takes no request and sends only Gets */
 	MAD_MANAGER,	/* also receives requests, and holds IsSM */
 };
 

@@ -22,8 +22,8 @@ struct mad_session *mad_session_open(const struct port_choice *choice, unsigned 
 				     struct error *err)
 {
 	struct smp_settings settings = { SMP_DEFAULT_WINDOW, SMP_DEFAULT_DEVICE_WINDOW,
-					 howmany(timeout_ms, SESSION_ATTEMPTS),
-					 SMP_DEFAULT_RETRIES };
+					 howmany(timeout_ms, SESSION_ATTEMPTS), SMP_DEFAULT_RETRIES,
+					 0 };
 	struct loop *loop = loop_event_create();
 	struct transport *transport = transport_umad_open(loop, choice, err);
 	struct mad_endpoint *endpoint =

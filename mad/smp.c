@@ -25,6 +25,9 @@
 
 #define HOLD_NS NS_PER_MS
 
+/* With a limit on the rate, requests go out so far ahead of their turns. */
+#define BURST_NS (5 * NS_PER_MS)
+
 #define FIRST_VENDOR_ATTRIBUTE 0xff00
 
 struct smp_transaction {
@@ -65,7 +68,8 @@ struct smp_client {
 	void *guard_arg;
 	TAILQ_HEAD(, smp_queue) ready;
 	struct timer pump;
-	bool pumping; /* or about to be, so the timer is not needed */
+	bool pumping;	    /* or about to be, so the timer is not needed */
+	uint64_t next_turn; /* at the rate of the settings */
 	uint32_t serial;
 	unsigned in_flight, overdue, held;
 	struct slot slots[SMP_WINDOW_MAX];
@@ -287,6 +291,20 @@ static bool has_room(const struct smp_client *client, const struct smp_queue *qu
 	       on_the_wire < client->settings.window;
 }
 
+static bool take_turn(struct smp_client *client)
+{
+	uint64_t now = loop_now(client->pump.loop);
+
+	if (!client->settings.per_second)
+		return true;
+	if (client->next_turn > now + BURST_NS) {
+		timer_start_within(&client->pump, client->next_turn - now);
+		return false;
+	}
+	client->next_turn = MAX(client->next_turn, now) + NS_PER_SEC / client->settings.per_second;
+	return true;
+}
+
 static void pump(void *arg)
 {
 	struct smp_client *client = arg;
@@ -298,8 +316,10 @@ static void pump(void *arg)
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): finish() unlinks what it frees */
 		if (next->doomed)
 			finish(next, (struct smp_reply){ .error = ETIMEDOUT });
-		else
+		else if (take_turn(client))
 			launch(client, next);
+		else
+			break;
 	}
 	client->pumping = false;
 }

@@ -21,6 +21,7 @@ struct smp_settings {
 	unsigned device_window;
 	unsigned timeout_ms; /* of one attempt */
 	unsigned retries;
+	unsigned per_second; /* the most requests, not counting retries; 0 for no limit */
 };
 
 #define SMP_DEFAULT_WINDOW	  16

@@ -6,6 +6,8 @@
 #ifndef MAD_TRANSPORT_H
 #define MAD_TRANSPORT_H
 
+#include <errno.h>
+#include <infiniband/umad_sa.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -57,6 +59,9 @@ struct transport {
 	uint64_t port_guid;
 	char name[48]; /* such as "mlx5_0 port 1"; it follows a device that is renamed */
 
+	/* Set by the user. If it is, transport_send() lets nothing out that could change a device.
+	 */
+	bool is_read_only;
 	/* Set by the user. Called on the loop, never from within one of the operations below. */
 	void (*receive)(const struct mad_packet *packet, void *arg);
 	void *receive_arg;
@@ -78,5 +83,16 @@ struct transport_ops {
 	/* Frees the transport. Not from within receive. */
 	void (*close)(struct transport *transport);
 };
+
+/* The one way to send. Returns as the operation does, and -EPERM for what is not allowed. */
+static inline int transport_send(struct transport *transport, const struct mad_packet *packet)
+{
+	uint8_t method = ((const struct umad_hdr *)packet->data)->method;
+
+	if (transport->is_read_only && method != UMAD_METHOD_GET &&
+	    method != UMAD_SA_METHOD_GET_TABLE)
+		return -EPERM;
+	return transport->ops->send(transport, packet);
+}
 
 #endif

@@ -30,6 +30,7 @@ libweft_a_SOURCES += \
 	routing/report/metrics.c routing/report/metrics.h \
 	routing/report/rebalance.c routing/report/rebalance.h \
 	routing/report/tiers.c routing/report/tiers.h \
+	routing/report/uplinks.c routing/report/uplinks.h \
 	routing/routing.c routing/routing.h \
 	routing/topology/lid_routes.c routing/topology/lid_routes.h \
 	routing/topology/switch_graph.c routing/topology/switch_graph.h \

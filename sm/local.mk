@@ -10,6 +10,7 @@ libsm_a_SOURCES = \
 	sm/api/http/map_past.c \
 	sm/api/http/metrics.c sm/api/http/metrics.h \
 	sm/api/http/metrics_daemon.c \
+	sm/api/http/metrics_findings.c \
 	sm/api/http/server.c sm/api/http/server.h \
 	sm/api/inspect.c sm/api/inspect.h \
 	sm/audit/audit.c sm/audit/audit.h \
@@ -60,6 +61,7 @@ libsm_a_SOURCES = \
 	sm/ha/ha.h \
 	sm/ha/handover.c \
 	sm/ha/peers.c sm/ha/peers.h \
+	sm/ha/replication/event_log.c sm/ha/replication/event_log.h \
 	sm/ha/replication/exchange.c sm/ha/replication/exchange.h \
 	sm/ha/replication/known.c sm/ha/replication/known.h \
 	sm/ha/replication/fetch.c \
@@ -83,6 +85,12 @@ libsm_a_SOURCES = \
 	sm/ha/takeover/sampler.c \
 	sm/ha/takeover/survey.c sm/ha/takeover/survey.h \
 	sm/ha/takeover/takeover.c sm/ha/takeover/takeover.h \
+	sm/health/checkup.c sm/health/checkup.h \
+	sm/health/health.c sm/health/health.h \
+	sm/health/losses.c \
+	sm/health/readback.c sm/health/readback.h \
+	sm/health/relay.c \
+	sm/health/wiring.c \
 	sm/multicast/mft.c sm/multicast/mft.h \
 	sm/multicast/mft_private.h \
 	sm/multicast/mft_safety.c \
@@ -93,6 +101,7 @@ libsm_a_SOURCES = \
 	sm/perf/pass.c \
 	sm/perf/perf.c sm/perf/perf.h \
 	sm/perf/private.h \
+	sm/perf/rises.c \
 	sm/perf/top.c \
 	sm/policy/archive.c sm/policy/archive.h \
 	sm/policy/draft.h \
@@ -118,6 +127,7 @@ libsm_a_SOURCES = \
 	sm/sa/paths.c sm/sa/paths.h \
 	sm/sa/private.h \
 	sm/sa/query.c sm/sa/query.h \
+	sm/sa/refusals.c sm/sa/refusals.h \
 	sm/sa/reports.c sm/sa/reports.h \
 	sm/sa/reregistration.c sm/sa/reregistration.h \
 	sm/sa/route_map.c sm/sa/route_map.h \
@@ -140,6 +150,7 @@ libsm_a_SOURCES = \
 	sm/subnet/resets.c sm/subnet/resets.h \
 	sm/subnet/subnet.c sm/subnet/subnet.h \
 	sm/subnet/traps.c \
+	sm/subnet/watch.c \
 	sm/subnet/writer.c sm/subnet/writer.h \
 	sm/unicast/adaptive.c sm/unicast/adaptive.h \
 	sm/unicast/cable.c sm/unicast/cable.h \

@@ -10,18 +10,16 @@ libdiag_a_SOURCES += \
 	diag/operator/compare/compare.c diag/operator/compare/compare.h \
 	diag/operator/compare/diff.c \
 	diag/operator/compare/match.c diag/operator/compare/match.h \
+	diag/operator/doctor/ack.c \
+	diag/operator/doctor/answers.c \
 	diag/operator/doctor/counters.c \
 	diag/operator/doctor/credit_loops.c \
-	diag/operator/doctor/daemon.c \
 	diag/operator/doctor/doctor.c \
 	diag/operator/doctor/exam.h \
-	diag/operator/doctor/history.c \
-	diag/operator/doctor/links.c \
+	diag/operator/doctor/hosts.c \
 	diag/operator/doctor/managers.c \
-	diag/operator/doctor/nodes.c \
 	diag/operator/doctor/partitions.c \
 	diag/operator/doctor/routes.c diag/operator/doctor/routes.h \
-	diag/operator/doctor/uplinks.c \
 	diag/operator/doctor/waits.c diag/operator/doctor/waits.h \
 	diag/operator/events.c \
 	diag/operator/export/dot.c \

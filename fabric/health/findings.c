@@ -5,9 +5,12 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "fabric/health/hostlist.h"
 #include "fabric/health/wording.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 #include "util/text.h"
+#include "util/when.h"
 
 #define MOST_IN_SENTENCE 6
 #define MOST_NOTES	 3
@@ -15,19 +18,58 @@
 
 static const char *const severity_names[] = { "error", "warning", "note" };
 
-void findings_clear(struct findings *report)
+const char *severity_name(enum severity severity)
 {
+	return severity_names[severity];
+}
+
+void findings_drop(struct findings *report, bool (*drops)(const struct finding *finding, void *arg),
+		   void *arg)
+{
+	size_t kept = 0;
+
 	for (size_t i = 0; i < report->count; i++) {
 		struct finding *finding = report->items[i];
 
+		if (drops && !drops(finding, arg)) {
+			report->items[kept++] = finding;
+			continue;
+		}
 		free(finding->message);
 		free(finding->advice);
 		json_decref(finding->cables);
 		json_decref(finding->nodes);
+		json_decref(finding->hosts);
+		json_decref(finding->accepted);
 		free(finding);
 	}
+	report->count = kept;
+}
+
+void findings_clear(struct findings *report)
+{
+	findings_drop(report, NULL, NULL);
 	free(report->items);
 	*report = (struct findings){ 0 };
+}
+
+uint64_t finding_subject_of(const struct port *about)
+{
+	uint64_t near = hash_number(about->node->guid, about->num);
+
+	return about->peer ? near + hash_number(about->peer->node->guid, about->peer->num) : near;
+}
+
+struct finding_id finding_id(const struct finding *finding)
+{
+	struct finding_id id;
+
+	if (finding->origin)
+		snprintf(id.text, sizeof(id.text), "%s", json_text_of(finding->origin, "id"));
+	else
+		snprintf(id.text, sizeof(id.text), "%010" PRIx64,
+			 hash_text(finding->subject, finding->kind) >> 24);
+	return id;
 }
 
 PRINTF_LIKE(2, 0) static void extend(char **text, const char *format, va_list args)
@@ -46,9 +88,12 @@ struct finding *findings_add(struct findings *report, enum severity severity, co
 	struct finding *finding = xmalloc(sizeof(*finding));
 	va_list args;
 
-	*finding = (struct finding){
-		.severity = severity, .kind = kind, .cables = json_array(), .nodes = json_array()
-	};
+	*finding = (struct finding){ .severity = severity,
+				     .kind = kind,
+				     .cables = json_array(),
+				     .nodes = json_array(),
+				     .hosts = json_object(),
+				     .subject = about ? finding_subject_of(about) : 0 };
 	va_start(args, format);
 	extend(&finding->message, format, args);
 	va_end(args);
@@ -89,8 +134,19 @@ void finding_split_advice(struct finding *finding)
 	*mark = '\0';
 }
 
+static void involve_host(struct finding *finding, const struct node *node)
+{
+	struct label name;
+
+	if (host_name_of(node, &name))
+		json_object_set_new(finding->hosts, name.text, json_true());
+}
+
 void finding_involve(struct finding *finding, const struct port *about)
 {
+	involve_host(finding, about->node);
+	if (about->peer)
+		involve_host(finding, about->peer->node);
 	if (about->num)
 		json_array_append_new(finding->cables, cable_to_json(about));
 	else
@@ -113,7 +169,7 @@ size_t findings_count(const struct findings *report, enum severity severity)
 	size_t count = 0;
 
 	for (size_t i = 0; i < report->count; i++)
-		count += report->items[i]->severity == severity;
+		count += report->items[i]->severity == severity && !report->items[i]->accepted;
 	return count;
 }
 
@@ -127,18 +183,20 @@ bool findings_have(const struct findings *report, const char *kind)
 
 bool findings_is_bad(const struct findings *report)
 {
-	return findings_count(report, SEVERITY_NOTE) < report->count;
+	return findings_count(report, SEVERITY_ERROR) || findings_count(report, SEVERITY_WARNING);
 }
 
 static bool same_group(const struct finding *a, const struct finding *b)
 {
-	return a->severity == b->severity && !strcmp(a->kind, b->kind);
+	return !b->accepted && a->severity == b->severity && !strcmp(a->kind, b->kind);
 }
 
 static int worst_first(const void *a, const void *b)
 {
 	const struct finding *x = *(struct finding *const *)a, *y = *(struct finding *const *)b;
 
+	if (!x->accepted != !y->accepted)
+		return x->accepted ? 1 : -1;
 	if (x->severity != y->severity)
 		return (int)x->severity - (int)y->severity;
 	if (x->rank != y->rank)
@@ -185,7 +243,8 @@ static void print_group(struct finding **group, size_t count, size_t shown, bool
 void findings_print(struct findings *report, bool by_kind, size_t most)
 {
 	sort(report);
-	for (size_t first = 0, count, shown; first < report->count; first += count) {
+	for (size_t first = 0, count, shown;
+	     first < report->count && !report->items[first]->accepted; first += count) {
 		struct finding **group = report->items + first;
 
 		for (count = 1; first + count < report->count && same_group(*group, group[count]);)
@@ -195,19 +254,56 @@ void findings_print(struct findings *report, bool by_kind, size_t most)
 	}
 }
 
+static json_t *to_json(const struct finding *finding)
+{
+	json_t *hosts = json_array(), *unused;
+	const char *name;
+
+	json_object_foreach(finding->hosts, name, unused)
+		json_array_append_new(hosts, json_string(name));
+	return json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o, s:O, s:O, s:o, s:O?}", "id",
+			 finding_id(finding).text, "severity", severity_names[finding->severity],
+			 "kind", finding->kind, "message", finding->message, "advice",
+			 finding->advice, "since",
+			 finding->since_ms ? when_to_json(finding->since_ms) : json_null(),
+			 "cables", finding->cables, "nodes", finding->nodes, "hosts", hosts,
+			 "accepted", finding->accepted);
+}
+
 json_t *findings_to_json(struct findings *report)
 {
 	json_t *list = json_array();
 
 	sort(report);
-	for (size_t i = 0; i < report->count; i++) {
-		const struct finding *finding = report->items[i];
-
-		json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s?, s:O, s:O}", "severity",
-						      severity_names[finding->severity], "kind",
-						      finding->kind, "message", finding->message,
-						      "advice", finding->advice, "cables",
-						      finding->cables, "nodes", finding->nodes));
-	}
+	for (size_t i = 0; i < report->count; i++)
+		json_array_append_new(list,
+				      report->items[i]->origin ?
+					      json_incref((json_t *)report->items[i]->origin) :
+					      to_json(report->items[i]));
 	return list;
+}
+
+struct finding *findings_add_json(struct findings *report, const json_t *json)
+{
+	enum severity severity = SEVERITY_ERROR;
+	struct finding *finding;
+	const json_t *host;
+	size_t i;
+
+	while (severity < SEVERITY_NOTE &&
+	       strcmp(severity_names[severity], json_text_of(json, "severity")) != 0)
+		severity++;
+	finding = findings_add(report, severity, json_text_of(json, "kind"), NULL, "%s",
+			       json_text_of(json, "message"));
+	if (*json_text_of(json, "advice"))
+		finding_advise(finding, "%s", json_text_of(json, "advice"));
+	json_array_foreach(json_object_get(json, "hosts"), i, host)
+		json_object_set_new(finding->hosts, json_string_value(host), json_true());
+	json_array_extend(finding->cables, json_object_get(json, "cables"));
+	json_array_extend(finding->nodes, json_object_get(json, "nodes"));
+	if (json_is_object(json_object_get(json, "accepted")))
+		finding->accepted = json_incref(json_object_get(json, "accepted"));
+	finding->weight = -(double)report->count;
+	finding->origin = json;
+	return finding;
 }

@@ -20,7 +20,14 @@ struct finding {
 	char *advice;  /* or NULL */
 	double weight; /* among those of its kind, the heaviest comes first */
 	json_t *cables, *nodes;
-	size_t rank; /* private */
+	json_t *hosts; /* an object with a member for the name of each host that it touches */
+	/* With the kind, it tells this finding from others, and lasts as long as the fault does. */
+	uint64_t subject;
+	int64_t since_ms; /* 0 if it is not known */
+	json_t *accepted; /* {reason, by, until}, or NULL */
+	/* Private. */
+	const json_t *origin;
+	size_t rank;
 };
 
 /* Start it zeroed. Kinds of one severity are listed in the order in which they first appeared. */
@@ -35,6 +42,21 @@ void findings_clear(struct findings *report);
 struct finding *findings_add(struct findings *report, enum severity severity, const char *kind,
 			     const struct port *about, const char *format, ...) PRINTF_LIKE(5, 6);
 
+/* What a finding about this cable, lone port or node has as its subject. */
+uint64_t finding_subject_of(const struct port *about);
+
+struct finding_id {
+	char text[11];
+};
+
+struct finding_id finding_id(const struct finding *finding);
+
+/* Removes and frees those that @drops takes. */
+void findings_drop(struct findings *report, bool (*drops)(const struct finding *finding, void *arg),
+		   void *arg);
+
+const char *severity_name(enum severity severity);
+
 void finding_append(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -47,6 +69,7 @@ void finding_involve(struct finding *finding, const struct port *about);
 /* For the item at @index of @count in a sentence: whether to append it, after what goes before. */
 bool finding_list_next(struct finding *finding, size_t index, size_t count);
 
+/* These leave out the findings that are accepted, and so does findings_print(). */
 size_t findings_count(const struct findings *report, enum severity severity);
 bool findings_have(const struct findings *report, const char *kind);
 
@@ -57,7 +80,10 @@ bool findings_is_bad(const struct findings *report);
  * for all. */
 void findings_print(struct findings *report, bool by_kind, size_t most);
 
-/* [{severity, kind, message, advice, cables, nodes}] */
+/* [{id, severity, kind, message, advice, since, cables, nodes, hosts, accepted}], worst first. */
 json_t *findings_to_json(struct findings *report);
+
+/* Adds one of those. @json must outlast the report. */
+struct finding *findings_add_json(struct findings *report, const json_t *json);
 
 #endif

@@ -13,18 +13,25 @@
 /* Longer numbers stay as they are, so that every reader can count them. */
 #define MOST_DIGITS 9
 
-bool host_name_of(const struct node *node, struct label *name)
+#define MOST_HOSTS 65536
+
+bool host_name_in(const char *adapter, struct label *name)
 {
 	size_t length;
-	const char *host = name_host(node->name, &length);
+	const char *host = name_host(adapter, &length);
 
-	if (!node_is_host(node) || node_is_unnamed(node) || !isalnum((unsigned char)*host))
+	if (name_is_makers(adapter) || !isalnum((unsigned char)*host))
 		return false;
 	for (size_t i = 0; i < length; i++)
 		if (!isalnum((unsigned char)host[i]) && !strchr("-_.", host[i]))
 			return false;
 	snprintf(name->text, sizeof(name->text), "%.*s", (int)length, host);
 	return true;
+}
+
+bool host_name_of(const struct node *node, struct label *name)
+{
+	return node_is_host(node) && !node_is_unnamed(node) && host_name_in(node->name, name);
 }
 
 void warn_of_unnamed_hosts(const struct fabric *fabric)
@@ -118,4 +125,76 @@ void hostlist_write(FILE *out, const char **names, size_t count)
 		else
 			fputs(names[i], out);
 	}
+}
+
+/* Adds the names that are @done followed by what @rest, up to @end, stands for. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the name has brackets, which its length bounds */
+static int expand(json_t *names, size_t *tries, const char *done, const char *rest, const char *end,
+		  struct error *err)
+{
+	const char *open = memchr(rest, '[', end - rest);
+	const char *close = open ? memchr(open, ']', end - open) : NULL;
+	char name[NODE_DESCRIPTION_MAX + 1];
+	int length = snprintf(name, sizeof(name), "%s%.*s", done, (int)((open ? open : end) - rest),
+			      rest);
+
+	if (length + (open ? MOST_DIGITS : 0) >= (int)sizeof(name) || (!open && !length))
+		return error_set(err, "a host's name must have 1 to %d characters",
+				 NODE_DESCRIPTION_MAX);
+	if (open && !close)
+		return error_set(err, "a [ has no ]");
+	if (!open && ++*tries > MOST_HOSTS)
+		return error_set(err, "it has more than %d hosts", MOST_HOSTS);
+	if (!open)
+		return json_object_set_new(names, name, json_true()) ?
+			       error_set(err, "it is not text") :
+			       0;
+	for (const char *at = open + 1; at <= close; at++) {
+		int digits = (int)strspn(at, "0123456789");
+		unsigned long number = strtoul(at, NULL, 10), last = number;
+		int last_digits = digits;
+
+		at += digits;
+		if (*at == '-') {
+			last_digits = (int)strspn(++at, "0123456789");
+			last = strtoul(at, NULL, 10);
+			at += last_digits;
+		}
+		if (!digits || !last_digits || MAX(digits, last_digits) > MOST_DIGITS ||
+		    last < number || (*at != ',' && *at != ']'))
+			return error_set(
+				err,
+				"brackets hold numbers and rising ranges, as in gpu[01-04,09]");
+		for (; number <= last; number++) {
+			snprintf(name + length, sizeof(name) - length, "%0*lu", digits, number);
+			if (expand(names, tries, name, close + 1, end, err))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+json_t *hostlist_read(const char *list, struct error *err)
+{
+	json_t *names = json_object();
+	const char *first = list;
+	bool in_brackets = false;
+	size_t tries = 0;
+
+	for (const char *at = list;; at++) {
+		in_brackets = *at == '[' || (in_brackets && *at != ']');
+		if (*at && (in_brackets || (*at != ',' && !isspace((unsigned char)*at))))
+			continue;
+		if (at > first && expand(names, &tries, "", first, at, err))
+			break;
+		first = at + 1;
+		if (*at)
+			continue;
+		if (json_object_size(names))
+			return names;
+		error_format(err, "it has no host");
+		break;
+	}
+	json_decref(names);
+	return NULL;
 }

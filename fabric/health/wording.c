@@ -48,20 +48,24 @@ void wording_prepare(struct fabric *fabric)
 	free(nodes);
 }
 
-bool node_is_unnamed(const struct node *node)
+bool name_is_makers(const char *name)
 {
 	static const char *const makers[] = {
 		"Mellanox Technologies", "Voltaire", "QLogic", "ConnectX", "InfiniHost",
 		"Infiniscale",
 	};
 
-	if (!strncmp(node->name, "0x", 2) && !node->description[0])
-		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(makers); i++)
-		if (strstr(node->name, makers[i]) && strchr(node->name, ' '))
+		if (strstr(name, makers[i]) && strchr(name, ' '))
 			return true;
-	return !strncmp(node->name, "localhost", 9) || !strncmp(node->name, "(none)", 6) ||
-	       !strncmp(node->name, "MF0;switch:", 11);
+	return !strncmp(name, "localhost", 9) || !strncmp(name, "(none)", 6) ||
+	       !strncmp(name, "MF0;switch:", 11);
+}
+
+bool node_is_unnamed(const struct node *node)
+{
+	return (!strncmp(node->name, "0x", 2) && !node->description[0]) ||
+	       name_is_makers(node->name);
 }
 
 struct label say_node(const struct node *node)

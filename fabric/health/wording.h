@@ -20,6 +20,7 @@ static inline struct node *node_namesake(const struct node *node)
 
 /* Whether the name is a maker's or missing, as it is until somebody sets one. */
 bool node_is_unnamed(const struct node *node);
+bool name_is_makers(const char *name);
 
 /* An adapter that is not built into a switch. */
 static inline bool node_is_host(const struct node *node)

@@ -105,7 +105,7 @@ static void start_step(struct node *node, enum step step)
 		if (step == STEP_DESCRIPTION && can_ask_through(port) && !node->scan->outstanding)
 			ask(port, UMAD_SM_ATTR_NODE_DESC, 0);
 		if ((step == STEP_END_PORTS && can_ask_through(port)) ||
-		    (step == STEP_PORTS && port->num) ||
+		    (step & (STEP_PORTS | STEP_ROUTINE_PORTS) && port->num) ||
 		    (step == STEP_SETTLED_PORTS && port->num && !is_about_to_be_written(port)))
 			ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));
 	}
@@ -366,7 +366,7 @@ static void begin_poll(struct node *node)
 	if (scan->steps & STEP_SWITCH_INFO)
 		scan->steps &= ~STEP_CHECK;
 	if (scan->steps & STEP_PORTS) {
-		scan->steps &= ~STEP_SETTLED_PORTS;
+		scan->steps &= ~(STEP_SETTLED_PORTS | STEP_ROUTINE_PORTS);
 		scan->last_poll = loop_now(scan->discovery->loop);
 	}
 	scan->polling = true;
@@ -455,6 +455,7 @@ void discovery_poll(struct node *node, enum poll poll)
 		[POLL_SELF] = STEP_CHECK | STEP_END_PORTS,
 		[POLL_NAME] = STEP_CHECK | STEP_IDENTITY | STEP_END_PORTS | STEP_DESCRIPTION,
 		[POLL_PORTS] = STEPS_REREAD,
+		[POLL_ROUTINE] = STEP_IDENTITY | STEP_END_PORTS | STEP_ROUTINE_PORTS,
 	};
 
 	if (node_is_switch(node))

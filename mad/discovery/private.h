@@ -17,6 +17,7 @@ enum step {
 	STEP_END_PORTS = 1 << 5,
 	STEP_PORTS = 1 << 6,
 	STEP_SETTLED_PORTS = 1 << 7, /* all but those about to be armed */
+	STEP_ROUTINE_PORTS = 1 << 8, /* all, though nothing says that one has changed */
 };
 
 struct port_scan {

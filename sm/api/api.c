@@ -13,6 +13,7 @@ struct manager_status api_status(const struct api *api)
 	struct convergence_status check = convergence_status(api->convergence);
 	struct manager_status status = {
 		.self = *core_self(api->core),
+		.state = core_state_name(api->core),
 		.settled = check.settled,
 		.converged = check.converged,
 		.census = check.census,
@@ -63,15 +64,32 @@ static json_t *counters_json(const struct manager_status *status)
 	return object;
 }
 
+/* Until the findings have caught up, a new problem of a subsystem's is listed as it is. */
+static void add_problems(const struct api *api, const struct manager_status *status, json_t *reply)
+{
+	bool is_current = json_flag_of(json_object_get(reply, "health"), "current");
+	json_t *problems = json_array();
+	size_t count;
+	const json_t *lines = health_problems(api->health, &count);
+
+	if (is_current || count >= status->num_problems)
+		json_array_extend(problems, (json_t *)lines);
+	else
+		for (count = 0; count < status->num_problems; count++)
+			if (count < PROBLEMS_LISTED)
+				json_array_append_new(problems,
+						      json_string(status->problems[count]));
+	json_set_count(reply, "problem_count", count);
+	json_object_set_new(reply, "problems", problems);
+}
+
 static json_t *status_json(struct api *api)
 {
 	const struct store *store = api->core->store;
 	struct manager_status status = api_status(api);
-	json_t *reply = json_object(), *problems = json_array();
+	json_t *reply = json_object();
 
-	for (size_t i = 0; i < MIN(status.num_problems, PROBLEMS_LISTED); i++)
-		json_array_append_new(problems, json_string(status.problems[i]));
-	json_object_set_new(reply, "state", json_string(sm_state_name(status.self.state)));
+	json_object_set_new(reply, "state", json_string(status.state));
 	json_object_set_new(reply, "converged", json_boolean(status.converged));
 	json_object_set_new(reply, "settled", json_boolean(status.settled));
 	json_object_set_new(reply, "version", json_string(PACKAGE_VERSION));
@@ -83,20 +101,13 @@ static json_t *status_json(struct api *api)
 	json_object_set_new(reply, "routing",
 			    json_pack("{s:s?, s:o}", "engine", status.engine, "warning",
 				      json_line(status.routing_warning)));
-	json_set_count(reply, "problem_count", status.num_problems);
-	json_object_set_new(reply, "problems", problems);
 	json_object_set_new(reply, "database",
 			    json_pack("{s:b, s:o}", "current", store_is_current(store), "trouble",
 				      json_line(store_trouble(store))));
 	json_object_set_new(reply, "counters", counters_json(&status));
 	json_object_set_new(reply, "warnings", json_array());
-	if (log_writer_lost_lines())
-		status_warn(
-			reply,
-			"%" PRIu64
-			" log lines could not be written since weftd started; weft events still has the events",
-			log_writer_lost_lines());
 	core_describe(api->core, reply);
+	add_problems(api, &status, reply);
 	return reply;
 }
 

@@ -2,8 +2,7 @@
 #ifndef SM_API_API_H
 #define SM_API_API_H
 
-#include "sm/ha/ha.h"
-#include "sm/perf/perf.h"
+#include "sm/health/health.h"
 #include "sm/subnet/convergence.h"
 
 struct api {
@@ -14,11 +13,13 @@ struct api {
 	struct sa *sa;
 	struct ha *ha;
 	struct convergence *convergence;
+	struct health *health;
 };
 
 /* Its pointers last until the loop runs again. */
 struct manager_status {
 	struct sm_info self; /* without its key */
+	const char *state;
 	const char *port_name;
 	unsigned lid;
 	uint64_t subnet_prefix;

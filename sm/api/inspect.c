@@ -3,18 +3,19 @@
 
 #include <stdlib.h>
 
-#include "fabric/link_rate.h"
-#include "fabric/path.h"
+#include "fabric/health/between.h"
 #include "routing/shared.h"
-#include "sm/perf/perf.h"
+#include "sm/health/readback.h"
 #include "sm/ports/pkeys.h"
 #include "sm/unicast/routes.h"
 #include "sm/unicast/table.h"
+#include "util/alloc.h"
 #include "util/json.h"
 #include "util/text.h"
+#include "util/when.h"
 
 /* Anyone may ask, so the work for one reply is bounded. */
-#define MOST_LISTED 5000
+#define MOST_BETWEEN 4096
 
 static int installed_entry(const struct node *node, unsigned lid, void *arg)
 {
@@ -52,30 +53,55 @@ static void add_errors(const struct api *api, json_t *way)
 	}
 }
 
+static void add_partitions(const struct api *api, json_t *path, const struct port *from,
+			   const struct port *to)
+{
+	const struct readback *readback = health_readback(api->health);
+	size_t num_from, num_to;
+	const uint16_t *from_keys =
+		readback ? readback_keys(readback, from, &num_from) : pkeys_of(from, &num_from);
+	const uint16_t *to_keys =
+		readback ? readback_keys(readback, to, &num_to) : pkeys_of(to, &num_to);
+
+	if (!readback || (from_keys && to_keys))
+		path_add_partitions(path, from_keys, num_from, to_keys, num_to);
+}
+
 static json_t *describe_path(struct api *api, const struct port *from, unsigned from_lid,
 			     const struct port *to, unsigned to_lid)
 {
-	json_t *path = path_describe(from, from_lid, to, to_lid, installed_entry, NULL);
-	size_t num_from, num_to;
-	const uint16_t *from_keys = pkeys_of(from, &num_from), *to_keys = pkeys_of(to, &num_to);
+	struct readback *readback = health_readback(api->health);
+	json_t *path = path_describe(from, from_lid, to, to_lid,
+				     readback ? readback_route : installed_entry, readback);
 	unsigned sl = 0;
 
 	routing_sl(routes_current(api->routes), from, to, &sl);
-	json_set_count(path, "sl", sl);
-	path_add_partitions(path, from_keys, num_from, to_keys, num_to);
+	json_object_set_new(path, "sl", readback ? json_null() : json_integer(sl));
+	if (readback)
+		json_object_set_new(path, "tables_read", when_to_json(readback_time_ms(readback)));
+	add_partitions(api, path, from, to);
 	add_errors(api, json_object_get(path, "forward"));
 	add_errors(api, json_object_get(path, "reverse"));
 	json_object_set_new(path, "errors_since", json_string("hour"));
 	return path;
 }
 
+static int check_routes_known(const struct api *api, struct error *err)
+{
+	if (!core_may_monitor(api->core))
+		return error_set(err,
+				 "this weftd is not the master, so it does not know the routes");
+	if (health_readback(api->health) && !readback_time_ms(health_readback(api->health)))
+		return error_set(
+			err,
+			"this weftd is still reading the routes from the switches; try again soon");
+	return 0;
+}
+
 json_t *inspect_path(struct api *api, const struct port *from, unsigned from_lid,
 		     const struct port *to, unsigned to_lid, struct error *err)
 {
-	if (core_may_write(api->core))
-		return describe_path(api, from, from_lid, to, to_lid);
-	error_format(err, "this weftd is not the master, so it does not know the routes");
-	return NULL;
+	return check_routes_known(api, err) ? NULL : describe_path(api, from, from_lid, to, to_lid);
 }
 
 /* The end port whose GUID is the member @name; *@lid is the member @lid_name, or 0. */
@@ -106,111 +132,121 @@ static json_t *run_path(void *arg, const json_t *request, struct error *err)
 	return to ? inspect_path(api, from, from_lid, to, to_lid, err) : NULL;
 }
 
-static json_t *port_json(const struct port *port)
+/* The tables of each switch by its index in the model, so that a long walk searches for none. */
+struct indexed_tables {
+	const uint8_t **lfts;
+	unsigned top_lid;
+};
+
+static int indexed_entry(const struct node *node, unsigned lid, void *arg)
 {
-	return port ? json_pack("{s:o, s:i}", "node_guid", json_guid(port->node->guid), "port",
-				port->num) :
-		      json_object();
+	const struct indexed_tables *tables = arg;
+
+	return tables->lfts[node->index] && lid <= tables->top_lid ?
+		       tables->lfts[node->index][lid] :
+		       PATH_ENTRY_UNKNOWN;
 }
 
-static void add_problem(const struct problem *problem, void *list)
+static struct indexed_tables index_tables(const struct api *api)
 {
-	json_t *item;
+	const struct routing *routing = routes_current(api->routes);
+	const struct fabric *fabric = subnet_fabric(api->subnet);
+	struct indexed_tables tables = { xcalloc(fabric->num_nodes, sizeof(*tables.lfts)),
+					 routing ? routing->graph->top_lid : 0 };
 
-	if (json_array_size(list) == MOST_LISTED)
-		return;
-	item = port_json(problem->port);
-	json_object_set_new(item, "kind", json_string(problem->kind));
-	json_object_set_new(item, "message", json_line(problem->line.text));
-	json_array_append_new(list, item);
-}
-
-static json_t *rate_json(struct link_rate rate)
-{
-	return json_sprintf("%ux%s", rate.lanes, speed_name(rate.speed));
-}
-
-/* The database has each cable's rate, but not what its ports offer. */
-static void add_cables_below(const struct fabric *fabric, enum link_offer offer, json_t *list)
-{
 	for_each_node(node, fabric) {
-		for_each_external_port(port, node) {
-			const struct port *peer = port->peer;
-			struct link_rate active, enabled, supported;
-			json_t *item;
+		int sw = routing ? route_graph_find_switch(routing->graph, node->guid) : ROUTE_NONE;
 
-			if (!port_stands_for_cable(port))
-				continue;
-			active = link_rate_active(port);
-			enabled = link_rate_best(port, peer, LINK_ENABLED);
-			supported = link_rate_best(port, peer, LINK_SUPPORTED);
-			if (!link_rate_is_below(active, supported) ||
-			    link_rate_is_below(active, enabled) != (offer == LINK_ENABLED))
-				continue;
-			if (json_array_size(list) == MOST_LISTED)
-				return;
-			item = port_json(port);
-			json_object_set_new(item, "enabled", rate_json(enabled));
-			json_object_set_new(item, "supported", rate_json(supported));
-			json_array_append_new(list, item);
-		}
+		if (sw != ROUTE_NONE)
+			tables.lfts[node->index] = route_lft(routing->result->tables, sw);
 	}
+	return tables;
 }
 
-static void add_ports_with_errors(const struct api *api, bool alarming, json_t *list)
+/* Each port with the first and with the next, which is how a job starts and what a ring needs. */
+static json_t *find_strangers(const struct api *api, const struct port **ports, size_t count)
 {
-	for_each_node(node, subnet_fabric(api->subnet)) {
-		for_each_external_port(port, node) {
-			struct hourly_errors errors;
+	for (size_t i = 2; i < 2 * count; i++) {
+		const struct port *from = ports[i % 2 ? i / 2 - 1 : 0], *to = ports[i / 2];
+		json_t *path =
+			json_pack("{s:{s:s}, s:{s:s}, s:b, s:n}", "from", "node", from->node->name,
+				  "to", "node", to->node->name, "reachable", true, "problem");
+		json_t *words = NULL;
 
-			if (!perf_port(api->perf, port)->recent ||
-			    json_array_size(list) == MOST_LISTED)
-				continue;
-			perf_hourly_errors(api->perf, perf_port(api->perf, port), &errors);
-			if (errors.alarming == alarming && (errors.link_errors || errors.drops))
-				json_array_append_new(list, perf_port_json(api->perf, port));
-		}
+		add_partitions(api, path, from, to);
+		if (*json_text_of(path, "problem"))
+			words = json_sprintf("\"%s\" and \"%s\" cannot talk: %s", from->node->name,
+					     to->node->name, json_text_of(path, "problem"));
+		json_decref(path);
+		if (words)
+			return words;
 	}
+	return json_null();
 }
 
-static json_t *list_silent_agents(const struct api *api)
+static json_t *describe_between(const struct api *api, const struct port **ports, size_t count)
 {
-	json_t *list = json_array();
+	const struct fabric *fabric = subnet_fabric(api->subnet);
+	struct indexed_tables tables = index_tables(api);
+	struct readback *readback = health_readback(api->health);
+	path_lookup *lookup = readback ? readback_route : indexed_entry;
+	void *arg = readback ? (void *)readback : &tables;
+	json_t *exits = json_array(), *reply;
+	struct between between;
 
-	for_each_node(node, subnet_fabric(api->subnet)) {
-		for_each_external_port(port, node) {
-			if (!port->peer || perf_reading(api->perf, port) != READING_SILENT ||
-			    json_array_size(list) == MOST_LISTED)
-				continue;
-			json_array_append_new(list, port_json(end_port_of(port)));
-			if (node_is_switch(node))
-				break;
-		}
-	}
-	return list;
+	between_walk(&between, fabric, ports, count, lookup, arg);
+	for_each_node(node, fabric)
+		for_each_external_port(port, node)
+			if (between_uses(&between, port))
+				json_array_append_new(
+					exits,
+					json_pack("{s:o, s:i, s:f, s:f}", "node_guid",
+						  json_guid(node->guid), "port", port->num, "load",
+						  perf_load(port, perf_port(api->perf, port)),
+						  "wait_per_second",
+						  (double)perf_port(api->perf, port)
+							  ->rates.wait_per_second));
+	reply = json_pack(
+		"{s:o, s:o, s:o, s:b}", "exits", exits, "lost",
+		json_line(between.lost ? between_explain(&between, lookup, arg).text : NULL),
+		"strangers", find_strangers(api, ports, count), "counting", is_counting(api));
+	between_clear(&between);
+	free(tables.lfts);
+	return reply;
 }
 
-static json_t *run_inspect(void *arg, const json_t *request, struct error *err)
+static json_t *run_between(void *arg, const json_t *request, struct error *err)
 {
+	const json_t *guids = json_object_get(request, "ports"), *guid;
+	const struct port **ports;
 	struct api *api = arg;
-	json_t *problems = json_array(), *cables = json_array(), *errors = json_array();
-	json_t *silent = perf_is_running(api->perf) ? list_silent_agents(api) : json_array();
-	size_t longest;
+	size_t count = 0, i;
+	json_t *reply;
 
-	core_find_problems(api->core, api_status(api).settled, add_problem, problems);
-	add_cables_below(subnet_fabric(api->subnet), LINK_ENABLED, cables);
-	add_cables_below(subnet_fabric(api->subnet), LINK_SUPPORTED, cables);
-	add_ports_with_errors(api, true, errors);
-	add_ports_with_errors(api, false, errors);
-	longest = MAX(MAX(json_array_size(problems), json_array_size(cables)),
-		      MAX(json_array_size(errors), json_array_size(silent)));
-	return json_pack("{s:o, s:o, s:b, s:o, s:o, s:b}", "problems", problems, "could_be_faster",
-			 cables, "counting", is_counting(api), "errors", errors, "not_answering",
-			 silent, "truncated", longest == MOST_LISTED);
+	if (check_routes_known(api, err))
+		return NULL;
+	if (json_array_size(guids) > MOST_BETWEEN) {
+		error_format(err, "the routes between at most %d ports can be followed at once",
+			     MOST_BETWEEN);
+		return NULL;
+	}
+	ports = xcalloc(json_array_size(guids) + 1, sizeof(*ports));
+	json_array_foreach(guids, i, guid) {
+		ports[count] =
+			json_is_string(guid) ?
+				fabric_find_port(subnet_fabric(api->subnet),
+						 strtoull(json_string_value(guid), NULL, 16)) :
+				NULL;
+		count += ports[count] && ports[count]->peer &&
+			 (managed(ports[count]->node) || health_readback(api->health));
+	}
+	reply = describe_between(api, ports, count);
+	free(ports);
+	return reply;
 }
 
 static const struct control_command commands[] = {
-	{ .name = "inspect", .run = run_inspect },
+	{ .name = "between", .run = run_between },
 	{ .name = "path", .run = run_path },
 	{ 0 },
 };

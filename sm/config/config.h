@@ -84,6 +84,7 @@ struct sm_config {
 	uint64_t polling_retry_number;
 	struct guid_set allowed_sm_guids; /* empty allows all */
 	bool sm_inactive;
+	bool observe;
 
 	uint64_t sweep_interval;
 	uint64_t audit_period;

@@ -63,6 +63,8 @@ const struct option_row option_table[] = {
 	  .help = "SMPs in flight; 0, or more than 64, means 64" },
 	{ NUMBER(max_smps_per_device, SMP_DEFAULT_DEVICE_WINDOW, 1, SMP_WINDOW_MAX), RESTART,
 	  .help = "SMPs in flight to one device" },
+	{ BOOL(observe, FALSE), FLAG(0, "observe", NULL), RESTART,
+	  .help = "only watch the fabric, beside any manager or none, and write nothing to it" },
 	{ BOOL(once, FALSE), FLAG('o', "once", NULL), .flag_only = true,
 	  .help = "bring the fabric up and exit, with 1 if anything is left wrong" },
 	{ BOOL(verbose, FALSE), FLAG('v', "verbose", NULL), .flag_only = true,

@@ -7,10 +7,13 @@
 
 #include "fabric/fabric.h"
 
+struct event_record;
 struct policy;
 struct routing;
 
 enum change_kind {
+	/* From core/. */
+	CHANGE_EVENT, /* event: it has been logged */
 	/* From subnet/. */
 	CHANGE_MODEL,	       /* it has changed in a way that calls for a round */
 	CHANGE_DISCOVERY_IDLE, /* nothing is left to explore */
@@ -46,6 +49,8 @@ enum change_kind {
 	CHANGE_ROUTES_WRITTEN,	/* routes_are_written() has become true */
 	CHANGE_BRANCH_FOUND, /* port, mlid: a switch was found to send that group to this end port
 			      */
+	/* From perf/. */
+	CHANGE_COUNTERS, /* a pass over the counters has ended */
 	/* From any. */
 	CHANGE_ROUND_DUE,  /* the election, or whether the model can be trusted, must be decided
 			      again */
@@ -62,6 +67,7 @@ struct change {
 	const void *notice;
 	const struct routing *routing;
 	const struct policy *policy;
+	const struct event_record *event;
 	unsigned mlid;
 	bool flag;
 };

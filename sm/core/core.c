@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 #include "util/json.h"
 
-#define REGISTRY_SIZE 24
+#define REGISTRY_SIZE 32
 
 struct registration {
 	const struct subsystem *ops;
@@ -32,12 +32,13 @@ struct core_state {
 	     (each) < state_of(core)->subsystems + state_of(core)->num_subsystems; (each)++) \
 		if ((each)->ops->hook)
 
-struct core *core_create(const struct core *surroundings, const struct sm_info *self)
+struct core *core_create(const struct core *surroundings, const struct sm_info *self,
+			 enum role role)
 {
 	struct core_state *state = xmalloc(sizeof(*state));
 
 	*state = (struct core_state){ .core = *surroundings, .self = *self };
-	core_set_role(&state->core, ROLE_DISCOVERING);
+	core_set_role(&state->core, role);
 	return &state->core;
 }
 
@@ -56,10 +57,21 @@ bool core_may_write(const struct core *core)
 	return core_role(core) == ROLE_MASTER;
 }
 
+bool core_may_monitor(const struct core *core)
+{
+	return core_may_write(core) || core_is_observer(core);
+}
+
+const char *core_state_name(const struct core *core)
+{
+	return core_is_observer(core) ? "observer" : sm_state_name(core_self(core)->state);
+}
+
 const char *core_role_name(const struct core *core)
 {
 	return core_role(core) == ROLE_MASTER_CONTESTED ? "one of two masters" :
-							  sm_state_name(core_self(core)->state);
+	       core_is_observer(core)			? "an observer" :
+							  core_state_name(core);
 }
 
 const struct sm_info *core_self(const struct core *core)
@@ -73,7 +85,7 @@ void core_set_role(struct core *core, enum role role)
 		[ROLE_DISCOVERING] = SM_DISCOVERING, [ROLE_STANDBY] = SM_STANDBY,
 		[ROLE_NOT_ACTIVE] = SM_NOT_ACTIVE,   [ROLE_LEAVING] = SM_NOT_ACTIVE,
 		[ROLE_MASTER_ELECT] = SM_MASTER,     [ROLE_MASTER_CONTESTED] = SM_MASTER,
-		[ROLE_MASTER] = SM_MASTER,
+		[ROLE_MASTER] = SM_MASTER,	     [ROLE_OBSERVER] = SM_NOT_ACTIVE,
 	};
 
 	state_of(core)->role = role;

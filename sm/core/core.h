@@ -33,14 +33,25 @@ enum role {
 	ROLE_MASTER_ELECT,     /* master, but it must first read the fabric */
 	ROLE_MASTER_CONTESTED, /* master, but so is another */
 	ROLE_MASTER,	       /* the only role that may write */
+	ROLE_OBSERVER,	       /* never a manager */
 };
 
-/* It starts in ROLE_DISCOVERING. */
-struct core *core_create(const struct core *surroundings, const struct sm_info *self);
+struct core *core_create(const struct core *surroundings, const struct sm_info *self,
+			 enum role role);
 void core_destroy(struct core *core);
 
 enum role core_role(const struct core *core);
 bool core_may_write(const struct core *core);
+/* Whether it follows every change, reads counters and records events: as master, or as observer. */
+bool core_may_monitor(const struct core *core);
+
+static inline bool core_is_observer(const struct core *core)
+{
+	return core_role(core) == ROLE_OBSERVER;
+}
+
+/* As status gives it: that of SMInfo, or "observer". */
+const char *core_state_name(const struct core *core);
 /* For messages: the name of its state, or "one of two masters". */
 const char *core_role_name(const struct core *core);
 /* This manager's SMInfo. */
@@ -80,5 +91,9 @@ const struct bound_section *core_sections(const struct core *core);
 /* Logs an event and stores it. @about and @peer may be NULL; port 0 stands for its node. */
 void journal(const struct core *core, int level, const char *kind, const struct port *about,
 	     const struct port *peer, const char *format, ...) PRINTF_LIKE(6, 7);
+/* The same for one that may be about a node that has left. Takes over the message. */
+void journal_record(const struct core *core, const struct event_record *event);
+/* An event keeps the pointer to its kind. This gives one that lasts as long as the process. */
+const char *journal_lasting_kind(const char *kind);
 
 #endif

@@ -7,6 +7,8 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
+#define MOST_KINDS 256
+
 static struct event_subject subject_of(const struct port *port)
 {
 	struct event_subject subject = { .port = -1 };
@@ -19,6 +21,13 @@ static struct event_subject subject_of(const struct port *port)
 	return subject;
 }
 
+void journal_record(const struct core *core, const struct event_record *event)
+{
+	log_message(event->level, "%s", event->message);
+	core_post((struct core *)core, CHANGE_EVENT, .event = event);
+	store_put_event(core->store, event);
+}
+
 void journal(const struct core *core, int level, const char *kind, const struct port *about,
 	     const struct port *peer, const char *format, ...)
 {
@@ -29,13 +38,25 @@ void journal(const struct core *core, int level, const char *kind, const struct 
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 	text_make_printable(message);
-	log_message(level, "%s", message);
-	store_put_event(core->store, &(struct event_record){
-					     .time_ms = loop_wall_ms(core->loop),
-					     .level = level,
-					     .kind = kind,
-					     .node = subject_of(about),
-					     .peer = subject_of(peer),
-					     .message = xstrdup(message),
-				     });
+	journal_record(core, &(struct event_record){
+				     .time_ms = loop_wall_ms(core->loop),
+				     .level = level,
+				     .kind = kind,
+				     .node = subject_of(about),
+				     .peer = subject_of(peer),
+				     .message = xstrdup(message),
+			     });
+}
+
+const char *journal_lasting_kind(const char *kind)
+{
+	static char kinds[MOST_KINDS][32];
+
+	for (size_t i = 0; i < MOST_KINDS; i++) {
+		if (!kinds[i][0])
+			snprintf(kinds[i], sizeof(kinds[i]), "%s", kind);
+		if (!strncmp(kinds[i], kind, sizeof(kinds[i]) - 1))
+			return kinds[i];
+	}
+	return "other";
 }

@@ -79,7 +79,7 @@ static void on_settled_once(void *arg)
 	struct daemon *daemon = arg;
 	struct manager_status status = manager_status(daemon->sm);
 
-	if (!status.converged) {
+	if (!status.converged && !daemon->config.observe) {
 		log_error("%s", status.num_problems ?
 					"the subnet is not all up" :
 					"another subnet manager is in charge; nothing was written");

@@ -10,6 +10,8 @@
 #include "sm/daemon/reload.h"
 #include "util/alloc.h"
 
+#define OBSERVER_SMPS_PER_SECOND 5000
+
 static bool on_smp(const struct mad_message *message, void *arg)
 {
 	const struct mad_header *header = &message->header;
@@ -33,6 +35,7 @@ static struct smp_client *create_smp_client(struct loop *loop, struct mad_endpoi
 		.device_window = config->max_smps_per_device,
 		.timeout_ms = config->transaction_timeout,
 		.retries = config->transaction_retries,
+		.per_second = config->observe ? OBSERVER_SMPS_PER_SECOND : 0,
 	};
 
 	return smp_client_create(loop, endpoint, &settings);
@@ -56,8 +59,9 @@ static void create_subsystems(struct manager *sm)
 	reload_start(sm);
 	sm->history = history_create(sm);
 	sm->convergence = convergence_create(sm->subnet);
-	sm->api = (struct api){ core,	sm->subnet, sm->routes,	    sm->perf,
-				sm->sa, sm->ha,	    sm->convergence };
+	sm->health = health_create(core, sm->subnet, sm->routes, sm->perf, sm->ha);
+	sm->api = (struct api){ core,	sm->subnet, sm->routes,	     sm->perf,
+				sm->sa, sm->ha,	    sm->convergence, sm->health };
 	core_register(core, &inspect_subsystem, &sm->api);
 	sm->http = http_create(&sm->api);
 }
@@ -66,6 +70,7 @@ static void destroy_subsystems(struct manager *sm)
 {
 	core_unregister_all(sm->core);
 	http_destroy(sm->http);
+	health_destroy(sm->health);
 	convergence_destroy(sm->convergence);
 	history_destroy(sm->history);
 	reload_stop(sm);
@@ -85,7 +90,8 @@ static void destroy_subsystems(struct manager *sm)
 struct manager *manager_create(struct loop *loop, struct transport *transport,
 			       struct sm_config *config, struct store *store, struct error *err)
 {
-	struct mad_endpoint *endpoint = mad_endpoint_create(loop, transport, MAD_MANAGER, err);
+	struct mad_endpoint *endpoint = mad_endpoint_create(
+		loop, transport, config->observe ? MAD_OBSERVER : MAD_MANAGER, err);
 	struct manager *sm;
 
 	if (!endpoint)
@@ -97,14 +103,21 @@ struct manager *manager_create(struct loop *loop, struct transport *transport,
 					       &config->own },
 			       &(struct sm_info){ .guid = transport->port_guid,
 						  .sm_key = config->sm_key,
-						  .priority = config->sm_priority });
+						  .priority = config->sm_priority },
+			       config->observe ? ROLE_OBSERVER : ROLE_DISCOVERING);
 	create_subsystems(sm);
 	mad_endpoint_on_request(endpoint, UMAD_CLASS_SUBN_DIRECTED_ROUTE, on_smp, sm);
 	mad_endpoint_on_request(endpoint, UMAD_CLASS_SUBN_LID_ROUTED, on_smp, sm);
-	journal(sm->core, LOG_INFO, "started", NULL, NULL,
-		"weftd " PACKAGE_VERSION " is discovering from %s (0x%016" PRIx64
-		"), with priority %u",
-		transport->name, transport->port_guid, core_self(sm->core)->priority);
+	if (config->observe)
+		journal(sm->core, LOG_INFO, "started", NULL, NULL,
+			"weftd " PACKAGE_VERSION " is observing from %s (0x%016" PRIx64
+			"), and will write nothing to the fabric",
+			transport->name, transport->port_guid);
+	else
+		journal(sm->core, LOG_INFO, "started", NULL, NULL,
+			"weftd " PACKAGE_VERSION " is discovering from %s (0x%016" PRIx64
+			"), with priority %u",
+			transport->name, transport->port_guid, core_self(sm->core)->priority);
 	subnet_start(sm->subnet);
 	return sm;
 }

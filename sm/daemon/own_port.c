@@ -117,7 +117,7 @@ int own_port_check_free(const struct sm_config *config, const struct port_choice
 	uint8_t data[SMP_DATA_SIZE];
 	struct line name;
 
-	if (!(choice->smi.capabilities & CAP_IS_SM) ||
+	if (config->observe || !(choice->smi.capabilities & CAP_IS_SM) ||
 	    !ask(config, choice, 0, UMAD_SM_ATTR_SM_INFO, data))
 		return 0;
 	line_format(&name, "%s port %d", choice->smi.device, choice->smi.num);

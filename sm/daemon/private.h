@@ -21,6 +21,7 @@ struct manager {
 	struct reload *reload;
 	struct history *history;
 	struct convergence *convergence;
+	struct health *health;
 	struct api api;
 	struct http *http;
 };

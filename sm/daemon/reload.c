@@ -39,7 +39,7 @@ struct transaction {
 /* Under a master that does not share its policy, the fabric has the say. */
 static bool is_bystander(const struct manager *sm)
 {
-	return !keeper_in_force(sm->keeper) ||
+	return !keeper_in_force(sm->keeper) || core_is_observer(sm->core) ||
 	       (keeper_doubt(sm->keeper) == DOUBT_FOREIGN && !core_may_write(sm->core));
 }
 

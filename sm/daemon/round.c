@@ -32,7 +32,8 @@ static void run_round(void *arg)
 		return;
 	}
 	round->has_news |= !is_whole; /* so that the end of discovery brings us back */
-	if (ha_hold_election(sm->ha) && is_whole && ha_settle_policy(sm->ha) && reload_settle(sm)) {
+	if (ha_hold_election(sm->ha) && is_whole &&
+	    (core_is_observer(sm->core) || (ha_settle_policy(sm->ha) && reload_settle(sm)))) {
 		if (round->has_news && core_may_write(sm->core))
 			subnet_manage_new_nodes(sm->subnet);
 		round->has_news = false;

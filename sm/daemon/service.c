@@ -10,10 +10,11 @@
 #include "fabric/names.h"
 #include "mad/local_port.h"
 #include "util/alloc.h"
+#include "util/json.h"
 #include "util/log.h"
 #include "util/text.h"
 
-#define PREFIX_CHECK_INTERVAL (60 * NS_PER_SEC)
+#define PORT_CHECK_INTERVAL (10 * NS_PER_SEC)
 
 struct service {
 	struct loop *loop;
@@ -57,12 +58,14 @@ static void set_status(struct service *service, const char *text)
 static void report_status(struct service *service, const struct manager_status *status)
 {
 	struct line line;
+	size_t problems;
 
-	line_format(&line, "%s on %s, %zu of %zu links Active", sm_state_name(status->self.state),
-		    status->port_name, status->census.active_links, status->census.links);
-	if (status->num_problems)
-		line_format(&line, "%s, %zu problem%s (see weft status)", line.text,
-			    status->num_problems, plural(status->num_problems));
+	line_format(&line, "%s on %s, %zu of %zu links Active", status->state, status->port_name,
+		    status->census.active_links, status->census.links);
+	health_problems(manager_api(service->sm)->health, &problems);
+	if (problems)
+		line_format(&line, "%s, %zu problem%s (see weft status)", line.text, problems,
+			    plural(problems));
 	else if (status->converged)
 		line_format(&line, "%s, converged", line.text);
 	set_status(service, line.text);
@@ -77,6 +80,22 @@ static void list_ports(void *arg)
 	service->num_ports = local_ports_list(&service->ports);
 }
 
+/* A manager that has set a port up has given it its own LID as well. */
+static void note_idle_ports(const struct service *service)
+{
+	json_t *idle = json_array();
+
+	for (const struct local_port *port = service->ports;
+	     port < service->ports + service->num_ports; port++)
+		if (port->infiniband && port->has_link && !port->active && !port->sm_lid &&
+		    !manager_knows_port(service->sm, port->guid))
+			json_array_append_new(
+				idle, json_pack("{s:o, s:o}", "name",
+						json_sprintf("%s port %d", port->device, port->num),
+						"guid", json_guid(port->guid)));
+	health_note_idle_ports(manager_api(service->sm)->health, idle);
+}
+
 /* MPI libraries take ports with one prefix to be in one subnet, and hang if they are not. */
 static void check_prefixes(void *arg)
 {
@@ -87,6 +106,7 @@ static void check_prefixes(void *arg)
 	service->job = NULL;
 	if (!status.converged)
 		return;
+	note_idle_ports(service);
 	for (const struct local_port *port = ports; port < ports + service->num_ports; port++)
 		if (port->infiniband && port->active && port->gid_prefix == status.subnet_prefix &&
 		    !manager_knows_port(service->sm, port->guid))
@@ -97,7 +117,7 @@ static void check_prefixes(void *arg)
 			", so programs cannot tell the two apart; give one of them another subnet_prefix",
 			clash->device, clash->num, clash->gid_prefix);
 	service->warned_of_prefix = clash;
-	service->next_prefix_check = loop_now(service->loop) + PREFIX_CHECK_INTERVAL;
+	service->next_prefix_check = loop_now(service->loop) + PORT_CHECK_INTERVAL;
 }
 
 static void on_timer(void *arg)

@@ -248,6 +248,8 @@ static void note_answer(struct peer *peer, const void *wire)
 		      core_self(ha->core)->sm_key && info.sm_key != core_self(ha->core)->sm_key ?
 								 PEER_OTHER_KEY :
 								 PEER_TRUSTED;
+	if (core_is_observer(ha->core))
+		peer->trust = PEER_TRUSTED;
 	peer->info.activity = info.activity;
 	peer->info.priority = info.priority;
 	peer->info.state = info.state <= SM_MASTER ? info.state : SM_NOT_ACTIVE;
@@ -287,7 +289,7 @@ static bool locate_polled(const struct smp_request *request, struct smp_route *r
 
 	peer_locate(peer);
 	*route = peer->route;
-	return route->path.hops;
+	return route->path.hops || peer->info.guid == core_self(peer->ha->core)->guid;
 }
 
 static void poll_peer(struct peer *peer)
@@ -305,8 +307,10 @@ static void poll_peer(struct peer *peer)
 		return;
 	/* It says who asks, which makes up for a lost trap. Not the key: anyone can set IsSM. */
 	self.sm_key = 0;
-	sm_info_encode(&self, request.data);
-	exchange_stamp_poll(peer->ha->exchange, request.data);
+	if (!core_is_observer(peer->ha->core)) {
+		sm_info_encode(&self, request.data);
+		exchange_stamp_poll(peer->ha->exchange, request.data);
+	}
 	peer->has_news = false;
 	peer->asked_at = loop_now(peer->ha->core->loop);
 	peer->poll = smp_submit(peer->ha->peers->queue, &request);
@@ -474,7 +478,8 @@ static void add_new_peers(struct peers *peers)
 		for_each_port(port, node) {
 			if (!is_end_port(port))
 				break;
-			if (port_has(port, CAP_IS_SM) && port != fabric->sm_port &&
+			if (port_has(port, CAP_IS_SM) &&
+			    (port != fabric->sm_port || core_is_observer(peers->ha->core)) &&
 			    is_connected(port) && !peers_find(peers, port->guid))
 				add_peer(peers, port->guid);
 		}

@@ -11,7 +11,7 @@
 
 static const char *why_ignored(const struct peer *peer)
 {
-	if (!peers_allow(peer->ha->peers, peer->info.guid))
+	if (!peers_allow(peer->ha->peers, peer->info.guid) && !core_is_observer(peer->ha->core))
 		return "it is not in allowed_sm_guids";
 	return peer->trust == PEER_OTHER_KEY ? "its sm_key is not ours" : NULL;
 }
@@ -164,8 +164,11 @@ static json_t *set_priority(void *arg, const json_t *request, struct error *err)
 		error_format(err, "the priority must be a number from 0 to %d", SM_PRIORITY_MAX);
 		return NULL;
 	}
-	if (core_role(ha->core) == ROLE_LEAVING) {
-		error_format(err, "this weftd is stopping");
+	if (core_role(ha->core) == ROLE_LEAVING || core_is_observer(ha->core)) {
+		error_format(err, "this weftd is %s",
+			     core_is_observer(ha->core) ?
+				     "an observer, which takes no part in the election" :
+				     "stopping");
 		return NULL;
 	}
 	preview_consent(ha->preview);

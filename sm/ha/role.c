@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "sm/ha/replication/event_log.h"
 #include "sm/ha/replication/replica.h"
 #include "sm/ha/takeover/preview.h"
 #include "sm/ha/takeover/takeover.h"
@@ -227,6 +228,8 @@ bool ha_hold_election(struct ha *ha)
 
 	if (whole)
 		take_stock(ha);
+	if (core_is_observer(ha->core))
+		return true;
 	if (replica_is_finishing(ha->replica))
 		return false;
 	handover_acknowledge(ha->handover);
@@ -374,13 +377,14 @@ struct ha *ha_create(struct core *core, struct subnet *subnet, struct keeper *ke
 	ha->own_port = smp_queue_create(core->smps, SMP_QUEUE_URGENT);
 	ha->last_tick = ha->ticked_at = loop_now(core->loop);
 	ha->configured_priority = core->config->sm_priority;
-	if (core->config->sm_inactive)
+	if (core->config->sm_inactive && !core_is_observer(core))
 		core_set_role(core, ROLE_NOT_ACTIVE);
 	timer_init(&ha->tick, core->loop, tick, ha);
 	timer_start(&ha->tick, ROLE_TICK);
 	smp_client_guard_writes(core->smps, stall_guard_write, ha);
 	sa_set_managers(sa, peers_describe, ha->peers);
 	core_register(core, &subsystem, ha);
+	ha->events = event_log_create(core);
 	ha->preview = preview_create(ha);
 	ha->takeover = takeover_create(ha);
 	return ha;
@@ -390,6 +394,7 @@ void ha_destroy(struct ha *ha)
 {
 	takeover_destroy(ha->takeover);
 	preview_destroy(ha->preview);
+	event_log_destroy(ha->events);
 	handover_destroy(ha->handover);
 	peers_destroy(ha->peers);
 	replica_destroy(ha->replica);

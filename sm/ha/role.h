@@ -31,6 +31,7 @@ struct ha {
 	struct peers *peers;
 	struct replica *replica;
 	struct exchange *exchange;
+	struct event_log *events;
 	struct preview *preview;
 	struct takeover *takeover;
 	struct settings *settings;

@@ -112,7 +112,7 @@ void stall_check(struct ha *ha)
 	uint64_t now = loop_now(ha->core->loop), stall = now - ha->last_tick;
 	bool has_peers = !TAILQ_EMPTY(&ha->peers->list);
 
-	if (core_role(ha->core) == ROLE_LEAVING)
+	if (core_role(ha->core) == ROLE_LEAVING || core_is_observer(ha->core))
 		return;
 	if (stall < (has_peers ? STALL : STALL_ALONE)) {
 		if (stall >= SHORT_STALL && has_peers && core_may_write(ha->core) &&
@@ -151,7 +151,8 @@ static void judge_steadiness(struct ha *ha)
 void stall_note_tick(struct ha *ha)
 {
 	stall_check(ha);
-	judge_steadiness(ha);
+	if (!core_is_observer(ha->core))
+		judge_steadiness(ha);
 	/* A check that never ends becomes a long stall. */
 	if (!ha->checking_port)
 		ha->last_tick = loop_now(ha->core->loop);

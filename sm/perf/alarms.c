@@ -22,7 +22,7 @@ struct recent_errors {
 
 static uint64_t present_slot(const struct perf *perf)
 {
-	return loop_now(perf->core->loop) / SLOT_NS;
+	return loop_now(perf->core->loop) / SLOT_NS + SLOTS; /* with room for the hour before */
 }
 
 /* Errors an hour; 0 for none. Links that go down have events of their own. */
@@ -78,7 +78,7 @@ static struct recent_errors *open_slot(struct perf_port *record, uint64_t slot)
 }
 
 /* A link that goes down and trains again counts errors that say nothing about its cable. */
-static bool is_telling(const uint64_t rises[NUM_COUNTERS], enum counter counter)
+bool alarms_rise_is_telling(const uint64_t rises[NUM_COUNTERS], enum counter counter)
 {
 	if (!rises[counter] || !counter_is_error(counter))
 		return false;
@@ -154,7 +154,7 @@ void alarms_note(struct perf *perf, const struct port *port, struct perf_port *r
 	for (int i = 0; i < COUNTERS; i++) {
 		uint32_t *sum;
 
-		if (!is_telling(rises, i))
+		if (!alarms_rise_is_telling(rises, i))
 			continue;
 		sum = &open_slot(record, slot)->rises[slot % SLOTS][i];
 		*sum += MIN(rises[i], UINT32_MAX - *sum);
@@ -162,6 +162,18 @@ void alarms_note(struct perf *perf, const struct port *port, struct perf_port *r
 		check_threshold(perf, port, record, i, errors.count[i]);
 	}
 	check_waiting(perf, port, record, rises[COUNTER_XMIT_WAIT]);
+}
+
+void alarms_note_earlier(struct perf *perf, struct perf_port *record, const struct error_rise *rise)
+{
+	int64_t age_ms = MAX(loop_wall_ms(perf->core->loop) - rise->time_ms, 0);
+	uint64_t slot = present_slot(perf), age = (uint64_t)age_ms / (SLOT_NS / NS_PER_MS);
+	uint32_t *sum;
+
+	if (age >= SLOTS || rise->counter >= COUNTERS)
+		return;
+	sum = &open_slot(record, slot)->rises[(slot - age) % SLOTS][rise->counter];
+	*sum += MIN(rise->amount, UINT32_MAX - *sum);
 }
 
 void alarms_end_pass(struct perf *perf)

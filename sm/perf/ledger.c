@@ -11,6 +11,8 @@
 #define PORTS_STORED_EACH_PASS 10000
 #define STORE_INTERVAL	       (300 * NS_PER_SEC)
 
+#define KEYS_SETTLING (5 * NS_PER_SEC)
+
 struct account {
 	uint64_t guid;
 	unsigned num_ports;
@@ -199,8 +201,11 @@ static void note_rises(struct ledger *ledger, const struct port *port, struct pe
 		struct error_rise rise = { port->node->guid, record->time_ms, rises[i],
 					   tally->total[i],  port->num,	      i };
 
-		if (rises[i] && counter_is_error(i))
-			counter_batch_add_rise(ledger->batch, &rise);
+		ledger->perf->stats.rises[i] += rises[i];
+		if (!rises[i] || !counter_is_error(i))
+			continue;
+		counter_batch_add_rise(ledger->batch, &rise);
+		rises_add(ledger->perf->rises, &rise, alarms_rise_is_telling(rises, i));
 	}
 	alarms_note(ledger->perf, port, record, rises);
 }
@@ -229,16 +234,30 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 		nearly_full |= (uint32_t)is_about_to_saturate(bits, value, rises[i]) << i;
 		ledger->perf->stats.saturated += value == limit_of(bits);
 	}
+	/* While the master changes, hosts and managers use keys that the other has just lost. */
+	if (record->read_at <= perf->new_master_at + KEYS_SETTLING || !record->read_at)
+		rises[COUNTER_XMIT_CONSTRAINT_ERRORS] = rises[COUNTER_RCV_CONSTRAINT_ERRORS] = 0;
 	if (record->read_at && now > record->read_at)
 		record->rates = rates_of(rises, now - record->read_at);
 	record->tally = tally_pack(&tally, record->tally);
 	record->time_ms += gap_ms;
 	record->read_at = now;
 	set_reading(record, READING_OK);
-	/* What rose while nobody looked for hours is not news. */
-	if (gap_ms <= MS_PER_HOUR + 2000 * (int64_t)perf_interval_s(perf))
+	/* What rose while nobody looked for hours is not news, nor what another master has seen. */
+	if (gap_ms <= MS_PER_HOUR + 2000 * (int64_t)perf_interval_s(perf) &&
+	    record->time_ms - gap_ms >= record->told_ms)
 		note_rises(ledger, port, record, &tally, rises);
 	return nearly_full;
+}
+
+void ledger_note_earlier(struct ledger *ledger, const struct error_rise *rise, bool is_telling)
+{
+	struct perf_port *record =
+		open_record(&ledger->accounts, rise->node_guid, rise->port, rise->port);
+
+	record->told_ms = MAX(record->told_ms, rise->time_ms);
+	if (is_telling)
+		alarms_note_earlier(ledger->perf, record, rise);
 }
 
 void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select)

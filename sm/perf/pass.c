@@ -59,7 +59,7 @@ struct pass {
 
 bool perf_is_running(const struct perf *perf)
 {
-	return perf->core->config->perfmgr && core_may_write(perf->core);
+	return perf->core->config->perfmgr && core_may_monitor(perf->core);
 }
 
 uint64_t perf_interval_s(const struct perf *perf)
@@ -118,7 +118,7 @@ static void on_counters(const struct pma_reply *reply, void *arg)
 		       reader->port < port->node->num_ports)
 			fail_port(pass, &port->node->ports[++reader->port], READING_SILENT);
 	}
-	if (reader->clearing)
+	if (reader->clearing && core_may_write(pass->perf->core))
 		pma_clear(pass->client, &reader->agent, PMA_PORT_COUNTERS, reader->port,
 			  reader->clearing, on_cleared, reader);
 	else
@@ -131,20 +131,21 @@ static bool start_reading(struct reader *reader, const struct port *port)
 	struct pass *pass = reader->pass;
 	struct perf *perf = pass->perf;
 	const struct lid_assignment *assignment = port_assignment(port);
+	unsigned lid = end_port_of(port)->info.lid;
 	unsigned sl = subnet_fabric(perf->subnet)->sm_port->info.sm_sl;
 
 	if (!node_is_switch(port->node) && (!port->peer || perf->core->config->perfmgr_ignore_cas))
 		return false;
-	if (!assignment || (is_end_port(port) && port->info.state != PORT_ACTIVE) ||
-	    end_port_of(port)->info.lid != assignment->record.lid) {
+	if ((is_end_port(port) && port->info.state != PORT_ACTIVE) ||
+	    !(assignment ? lid == assignment->record.lid : lid && core_is_observer(perf->core))) {
 		ledger_note_failure(pass->perf->ledger, port, READING_PENDING);
 		return false;
 	}
 	routing_sl(routes_current(perf->routes), subnet_fabric(perf->subnet)->sm_port,
 		   end_port_of(port), &sl);
 	/* What an agent offers is asked anew in each pass, since firmware changes. */
-	if (port->num == 1 || reader->agent.lid != assignment->record.lid)
-		reader->agent = (struct pma_agent){ .lid = assignment->record.lid, .sl = sl };
+	if (port->num == 1 || reader->agent.lid != lid)
+		reader->agent = (struct pma_agent){ .lid = lid, .sl = sl };
 	pma_read(pass->client, &reader->agent, port->num, on_counters, reader);
 	return true;
 }
@@ -227,6 +228,7 @@ static void end_pass(struct pass *pass)
 	alarms_end_pass(pass->perf);
 	ledger_end_pass(pass->perf->ledger, pass->started_ms);
 	pass_note_check(pass);
+	core_post(pass->perf->core, CHANGE_COUNTERS);
 }
 
 static unsigned grant_credits(struct pass *pass)

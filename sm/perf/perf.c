@@ -88,6 +88,8 @@ static void on_change(void *self, const struct change *change)
 		note_repaired(perf);
 	if (change->kind == CHANGE_CHECKED || change->kind == CHANGE_CONFIG)
 		pass_note_check(perf->pass);
+	if (change->kind == CHANGE_MODEL_DROPPED || change->kind == CHANGE_FOREIGN_WRITE)
+		perf->new_master_at = loop_now(perf->core->loop);
 	if (change->kind == CHANGE_MODEL_DROPPED) {
 		pass_abandon(perf->pass);
 		perf->disturbed_at = 0;
@@ -106,6 +108,7 @@ struct perf *perf_create(struct core *core, struct subnet *subnet, struct routes
 	*perf = (struct perf){ .core = core, .subnet = subnet, .routes = routes };
 	perf->ledger = ledger_create(perf);
 	perf->pass = pass_create(perf);
+	perf->rises = rises_create(perf);
 	core_register(core, &subsystem, perf);
 	return perf;
 }
@@ -113,6 +116,7 @@ struct perf *perf_create(struct core *core, struct subnet *subnet, struct routes
 void perf_destroy(struct perf *perf)
 {
 	pass_destroy(perf->pass);
+	rises_destroy(perf->rises);
 	ledger_destroy(perf->ledger);
 	free(perf);
 }

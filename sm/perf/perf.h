@@ -13,6 +13,7 @@ struct perf_port {
 	struct recent_errors *recent; /* NULL if there are none */
 	int64_t time_ms;	      /* of the tally */
 	uint64_t read_at;	      /* the same by loop_now(); 0 if it is from an earlier run */
+	int64_t told_ms; /* of the last rise that an earlier run or another master has read */
 	struct port_rates rates;
 	uint8_t reading; /* enum reading */
 	bool unstored;
@@ -27,6 +28,7 @@ struct perf_stats {
 	uint64_t passes;
 	uint64_t clears;    /* by us */
 	uint64_t saturated; /* readings of a counter at its limit, after which counts were lost */
+	uint64_t rises[NUM_COUNTERS]; /* of all ports together */
 	/* Of the last whole pass. */
 	size_t ports, failed_ports;
 	double pass_seconds;

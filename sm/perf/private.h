@@ -17,9 +17,11 @@ struct perf {
 	struct routes *routes;
 	struct ledger *ledger;
 	struct pass *pass;
+	struct rises *rises;
 	struct perf_stats stats;
-	size_t alarms;	       /* in this pass */
-	uint64_t disturbed_at; /* when the repair under way began; 0 if there is none */
+	uint64_t new_master_at; /* or when the model was begun, since there may be one then */
+	size_t alarms;		/* in this pass */
+	uint64_t disturbed_at;	/* when the repair under way began; 0 if there is none */
 };
 
 /* pass.c */
@@ -43,6 +45,8 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 			      const struct pma_counters *counters);
 void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select);
 void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading);
+/* Takes a rise that an earlier run or another master has read. */
+void ledger_note_earlier(struct ledger *ledger, const struct error_rise *rise, bool is_telling);
 /* Hands the pass that began at @start_ms to the store. */
 void ledger_end_pass(struct ledger *ledger, int64_t start_ms);
 
@@ -50,6 +54,15 @@ void ledger_end_pass(struct ledger *ledger, int64_t start_ms);
 void alarms_note(struct perf *perf, const struct port *port, struct perf_port *record,
 		 const uint64_t rises[NUM_COUNTERS]);
 void alarms_end_pass(struct perf *perf);
+/* Whether the rise of @counter says anything about the cable, given those of the same reading. */
+bool alarms_rise_is_telling(const uint64_t rises[NUM_COUNTERS], enum counter counter);
+void alarms_note_earlier(struct perf *perf, struct perf_port *record,
+			 const struct error_rise *rise);
+
+/* rises.c: the latest rises of error counters, which outlast a restart and a failover. */
+struct rises *rises_create(struct perf *perf);
+void rises_destroy(struct rises *rises);
+void rises_add(struct rises *rises, const struct error_rise *rise, bool is_telling);
 
 /* top.c */
 json_t *top_run(void *arg, const json_t *request, struct error *err);

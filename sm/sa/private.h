@@ -46,6 +46,8 @@ struct sa_port {
 };
 
 struct sa {
+	struct guid_map refusals; /* refusals.c has these two */
+	uint64_t refusals_weeded_at;
 	struct core *core;
 	struct subnet *subnet;
 	struct ports *port_setup;

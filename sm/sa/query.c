@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sm/ports/pkeys.h"
+#include "sm/sa/refusals.h"
 
 #define WELL_KNOWN_SA_KEY 1
 #define TABLE_MAX_BYTES	  ((size_t)TABLE_MAX_MIB << 20)
@@ -79,11 +80,13 @@ uint16_t query_refuse(struct query *query, uint16_t status, const char *format, 
 	va_list args;
 
 	query->status = status;
-	if (!may_complain(query))
-		return status;
 	va_start(args, format);
 	vsnprintf(why.text, sizeof(why.text), format, args);
 	va_end(args);
+	if (query->requester && query->kind && query->asked)
+		refusals_add(query, why.text);
+	if (!may_complain(query))
+		return status;
 	if (query->requester)
 		who = port_label(query->requester->port);
 	else
@@ -388,6 +391,8 @@ bool query_run(struct query *query, size_t steps)
 			query->status = query->kind->remove(query);
 		else if (!scan(query, steps))
 			return false;
+		if (!query->status)
+			refusals_note_success(query);
 	}
 	finish(query);
 	return true;

@@ -2,6 +2,7 @@
 #include "sm/ports/pkeys.h"
 #include "sm/sa/aliases.h"
 #include "sm/sa/groups.h"
+#include "sm/sa/refusals.h"
 #include "sm/sa/reports.h"
 #include "sm/sa/reregistration.h"
 #include "sm/sa/route_map.h"
@@ -203,6 +204,7 @@ static void describe(void *arg, json_t *status)
 	json_set_count(object, "services", counters->services);
 	json_set_count(object, "subscriptions", counters->subscriptions);
 	json_set_count(object, "alias_guids", counters->aliases);
+	json_object_set_new(object, "lasting_refusals", refusals_list(sa));
 	json_object_set_new(status, "sa", object);
 }
 
@@ -245,6 +247,7 @@ void sa_destroy(struct sa *sa)
 	server_destroy(sa->server);
 	directory_stop(sa);
 	groups_clear(sa);
+	refusals_clear(sa);
 	timer_stop(&sa->save);
 	reports_destroy(sa->reports);
 	route_map_destroy(sa->map);

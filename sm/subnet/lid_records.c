@@ -67,6 +67,18 @@ void subnet_reserve_live_lids(struct subnet *subnet)
 	end_merge(&merger);
 }
 
+void lid_records_date_absences(struct subnet *subnet)
+{
+	struct lid_assignment *assignment;
+
+	for (size_t cursor = 0; (assignment = lid_table_next(subnet->lids, &cursor));) {
+		const struct port *port =
+			fabric_find_port(subnet->fabric, assignment->record.port_guid);
+
+		assignment->may_be_present &= port && (port->peer || !port->num);
+	}
+}
+
 static uint64_t lid_changes(void *arg)
 {
 	struct subnet *subnet = arg;

@@ -82,6 +82,11 @@ static void lose_touch(const struct port *port)
 		port_assignment(port)->registered = false;
 }
 
+static bool has_events(const struct subnet *subnet, const struct node *node)
+{
+	return managed(node) || (subnet->watch && subnet->up && discovery_knows(node));
+}
+
 static void on_node_removed(struct node *node, void *arg)
 {
 	struct subnet *subnet = arg;
@@ -89,7 +94,7 @@ static void on_node_removed(struct node *node, void *arg)
 	for_each_port(port, node)
 		lose_touch(port);
 	/* If it is our own cable, the others have not gone anywhere. */
-	if (managed(node) && subnet->up && !subnet_is_alone(subnet) &&
+	if (has_events(subnet, node) && subnet->up && !subnet_is_alone(subnet) &&
 	    !resets_cover(subnet->resets, node))
 		journal(subnet->core, LOG_INFO, "node_removed", &node->ports[0], NULL,
 			"%s has left the subnet", node_label(node).text);
@@ -129,7 +134,7 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	lose_touch(peer);
 	manage_release_port(port);
 	manage_release_port(peer);
-	if (!managed(port->node) || !managed(peer->node) || is_our_reset)
+	if (!has_events(subnet, port->node) || !has_events(subnet, peer->node) || is_our_reset)
 		return;
 	/* With our own cable out, we cannot know about any other. */
 	if (subnet_is_alone(subnet) && port != subnet->fabric->sm_port &&

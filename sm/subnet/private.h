@@ -11,6 +11,7 @@ struct subnet {
 	struct lid_table *lids;
 	struct keys *keys;
 	struct resets *resets;
+	struct watch *watch; /* of an observer */
 	struct timer tick;
 	uint64_t next_sweep, sweep_interval;
 	unsigned lid_floor, lid_limit; /* see struct lid_rules */
@@ -35,6 +36,13 @@ void manage_release_node(struct node *node);
 
 /* lid_records.c: loads the stored reservations, and has them replicated. */
 void lid_records_load(struct subnet *subnet);
+
+/* Dates the departure of each port that has a LID record, and is not in the model. */
+void lid_records_date_absences(struct subnet *subnet);
+
+/* watch.c: an observer's sweeps, and its events for what appears. */
+struct watch *watch_create(struct subnet *subnet);
+void watch_destroy(struct watch *watch);
 
 /* problems.c */
 void subnet_find_problems(void *self, struct problem_search *search);

@@ -174,7 +174,7 @@ static void on_change(void *self, const struct change *change)
 
 	if (change->kind == CHANGE_CONFIG)
 		follow_config(subnet);
-	if (change->kind == CHANGE_CHECKED && change->flag && core_may_write(subnet->core)) {
+	if (change->kind == CHANGE_CHECKED && change->flag && core_may_monitor(subnet->core)) {
 		subnet->up = true;
 		subnet->stray_writes = false;
 	}
@@ -201,6 +201,8 @@ struct subnet *subnet_create(struct core *core)
 	lid_records_load(subnet);
 	keys_start(subnet);
 	subnet->resets = resets_create(subnet);
+	if (core_is_observer(core))
+		subnet->watch = watch_create(subnet);
 	return subnet;
 }
 
@@ -212,6 +214,8 @@ void subnet_start(struct subnet *subnet)
 
 void subnet_destroy(struct subnet *subnet)
 {
+	if (subnet->watch)
+		watch_destroy(subnet->watch);
 	resets_destroy(subnet->resets);
 	keys_stop(subnet);
 	discovery_destroy(subnet->discovery);

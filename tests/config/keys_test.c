@@ -270,7 +270,7 @@ static bool is_answered(const struct port *to, uint8_t method, uint16_t attribut
 	struct mad_endpoint *endpoint =
 		mad_endpoint_create(rig->loop, sim_open(port_of("h2")), MAD_CLIENT, &err);
 	struct smp_client *client =
-		smp_client_create(rig->loop, endpoint, &(struct smp_settings){ 1, 1, 10, 0 });
+		smp_client_create(rig->loop, endpoint, &(struct smp_settings){ 1, 1, 10, 0, 0 });
 	struct smp_queue *queue = smp_queue_create(client, SMP_QUEUE_SHARED);
 
 	smp_submit(queue, &(struct smp_request){ .locate = locate,

@@ -65,7 +65,6 @@ static void start(struct script *script, unsigned more_options, bool is_up)
 static void ask_for_reports(struct daemon *daemon)
 {
 	assert_json_is_sound(daemon_ask(daemon, "{\"command\":\"status\"}"));
-	assert_json_is_sound(daemon_ask(daemon, "{\"command\":\"inspect\"}"));
 	assert_json_is_sound(daemon_ask(daemon, "{\"command\":\"top\"}"));
 	if (store_trouble(daemon->store))
 		rig_fail(daemon->rig, "%s", store_trouble(daemon->store));

@@ -8,6 +8,7 @@
 #include "fabric/generate.h"
 #include "fabric/path.h"
 #include "fabric/resolve.h"
+#include "routing/report/uplinks.h"
 #include "tests/unit/unit.h"
 #include "util/rng.h"
 

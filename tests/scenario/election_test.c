@@ -119,7 +119,7 @@ static bool order(struct rig *rig, enum sm_control control, uint64_t guid, uint6
 	struct mad_endpoint *endpoint =
 		mad_endpoint_create(rig->loop, sim_open(rig_port(rig, "h4", 1)), MAD_CLIENT, &err);
 	struct smp_client *client =
-		smp_client_create(rig->loop, endpoint, &(struct smp_settings){ 1, 1, 200, 0 });
+		smp_client_create(rig->loop, endpoint, &(struct smp_settings){ 1, 1, 200, 0, 0 });
 	struct smp_queue *queue = smp_queue_create(client, SMP_QUEUE_SHARED);
 
 	sm_info_encode(&(struct sm_info){ .guid = guid, .sm_key = key, .state = SM_MASTER },

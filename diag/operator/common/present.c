@@ -115,11 +115,17 @@ static bool scan_if_small(const struct invocation *call, struct present *present
 	return false;
 }
 
+bool present_is_monitored(const struct present *present)
+{
+	const char *state = json_text_of(present->status, "state");
+
+	return !strcmp(state, "master") || !strcmp(state, "observer");
+}
+
 static bool load_with_master(const struct invocation *call, struct present *present,
 			     struct error *err)
 {
-	if (present->live || has_trouble_storing(present->status) ||
-	    strcmp(json_text_of(present->status, "state"), "master") != 0)
+	if (present->live || has_trouble_storing(present->status) || !present_is_monitored(present))
 		return false;
 	return scan_if_small(call, present) ||
 	       load(call, present, state_dir_find(call->state_dir), FROM_DAEMON, err);

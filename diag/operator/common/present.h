@@ -43,6 +43,9 @@ bool present_take_flag(const struct invocation *call, struct present *present, i
 /* Fills the last four members, and prepares the wording. Returns 0 or -1. */
 int present_load(const struct invocation *call, struct present *present, struct error *err);
 
+/* Whether a weftd runs that follows every change: the master, or an observer. */
+bool present_is_monitored(const struct present *present);
+
 void present_close(struct present *present);
 
 /* weftd's status, once it has had a moment to store what has just happened; NULL if none runs. */

@@ -1,7 +1,4 @@
-/*
- * Error counters that are rising: in the last hour if weftd has been reading them, and otherwise
- * between two readings of our own.
- */
+/* Error counters that rise between two readings of our own. */
 #include <time.h>
 
 #include "diag/operator/common/readback.h"
@@ -15,82 +12,6 @@
 
 /* Fewer may be our own queries, on their way to a port that cannot be reached. */
 #define MANY_DROPS 100
-
-struct rise {
-	const struct port *port;
-	uint64_t count[NUM_COUNTERS];
-};
-
-static uint64_t sum_of_kind(const uint64_t count[NUM_COUNTERS], enum counter_kind kind)
-{
-	uint64_t sum = 0;
-
-	for (int i = 0; i < NUM_COUNTERS; i++)
-		if (counter_info[i].kind == kind && i != COUNTER_LINK_DOWNED)
-			sum += MIN(count[i], UINT32_MAX);
-	return sum;
-}
-
-static struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
-				     const struct rise *rise, const char *period)
-{
-	const struct port *port = rise->port;
-	struct finding *finding =
-		findings_add(&exam->report, severity, kind, port, "%s", say_port(port).text);
-	const char *separator = "";
-
-	if (port->peer)
-		finding_append(finding, ", cabled to %s,", say_port(port->peer).text);
-	finding_append(finding, " counted");
-	for (int i = 0; i < NUM_COUNTERS; i++) {
-		if (!rise->count[i])
-			continue;
-		finding_append(finding, "%s %" PRIu64 " %s", separator, rise->count[i],
-			       counter_info[i].name);
-		finding->weight += (double)rise->count[i];
-		separator = ",";
-	}
-	finding_append(finding, " %s", period);
-	return finding;
-}
-
-static void report_rise(struct exam *exam, const struct rise *rise, bool alarming,
-			const char *period)
-{
-	enum severity severity = alarming ? SEVERITY_WARNING : SEVERITY_NOTE;
-
-	if (sum_of_kind(rise->count, COUNTS_LINK_ERRORS))
-		finding_advise(report_counts(exam, severity, "link_errors", rise, period), "%s",
-			       alarming ?
-				       "Reseat the cable, clean its connectors or replace it." :
-				       "That is below weftd's threshold; watch it with weft top.");
-	else if (rise->count[COUNTER_XMIT_CONSTRAINT_ERRORS] ||
-		 rise->count[COUNTER_RCV_CONSTRAINT_ERRORS])
-		finding_advise(
-			report_counts(exam, SEVERITY_WARNING, "pkey_drops", rise, period),
-			"Packets carry a P_Key that this port does not allow; check the host's partitions.");
-	else if (alarming && sum_of_kind(rise->count, COUNTS_DROPS))
-		finding_advise(
-			report_counts(exam, severity, "drops", rise, period),
-			"The cause is not this cable: look for a stalled host or a slow link beyond it.");
-}
-
-static void take_daemon_rises(struct exam *exam)
-{
-	const json_t *each;
-	size_t i;
-
-	json_array_foreach(json_object_get(exam->inspection, "errors"), i, each) {
-		struct rise rise = { .port = member_port(exam->fabric, each) };
-
-		for (int c = 0; c < NUM_COUNTERS; c++)
-			rise.count[c] = json_number_of(json_object_get(each, "errors"),
-						       counter_info[c].name);
-		if (rise.port)
-			report_rise(exam, &rise, json_flag_of(each, "over_threshold"),
-				    "in the last hour");
-	}
-}
 
 /* Our own queries make these rise, at a switch whose queue for them is short. */
 static bool is_watched(enum counter counter)
@@ -123,8 +44,9 @@ static bool compare_readings(struct exam *exam, const struct port *port,
 		    second->value[i] == UINT64_MAX >> (64 - second->bits[i]))
 			stuck.count[i] = second->value[i];
 	}
-	snprintf(period, sizeof(period), "in %s", duration_label(exam->pause_ms).text);
-	if (rise.count[COUNTER_LINK_DOWNED] || (losses >= MANY_LOSSES && !exam->asks_master)) {
+	snprintf(period, sizeof(period), "in %s", duration_label(doctor_of(exam)->pause_ms).text);
+	if (rise.count[COUNTER_LINK_DOWNED] ||
+	    (losses >= MANY_LOSSES && !doctor_of(exam)->has_monitor)) {
 		if (exam_has_explained(exam, port))
 			return false;
 		finding_advise(
@@ -162,9 +84,10 @@ static void read_again(struct exam *exam, const struct port **ports,
 	struct error err;
 	size_t old = 0;
 
-	nanosleep(&(struct timespec){ exam->pause_ms / 1000, exam->pause_ms % 1000 * NS_PER_MS },
+	nanosleep(&(struct timespec){ doctor_of(exam)->pause_ms / 1000,
+				      doctor_of(exam)->pause_ms % 1000 * NS_PER_MS },
 		  NULL);
-	second = readback_counters(exam->session, exam->fabric, ports, count, &err);
+	second = readback_counters(doctor_of(exam)->session, exam->fabric, ports, count, &err);
 	if (!second)
 		exam_skip(exam, "error counters", err.text);
 	for (size_t i = 0; second && i < count; i++)
@@ -172,13 +95,14 @@ static void read_again(struct exam *exam, const struct port **ports,
 	if (old)
 		finding_advise(findings_add(&exam->report, SEVERITY_NOTE, "old_errors", NULL,
 					    "%zu port%s with link errors that did not rise in %s",
-					    old, plural(old), duration_label(exam->pause_ms).text),
+					    old, plural(old),
+					    duration_label(doctor_of(exam)->pause_ms).text),
 			       "weft ibqueryerrors lists them, and --pause watches for longer.");
 	free(second);
 }
 
 /* Only ports that have counted anything are read twice, so a clean fabric needs no pause. */
-static void read_twice(struct exam *exam)
+void check_counters(struct exam *exam)
 {
 	size_t count = 0, capacity = 0, suspects = 0, unread = 0;
 	const struct port **ports = NULL;
@@ -193,10 +117,10 @@ static void read_twice(struct exam *exam)
 			ports[count++] = port;
 		}
 	}
-	first = readback_counters(exam->session, exam->fabric, ports, count, &err);
+	first = readback_counters(doctor_of(exam)->session, exam->fabric, ports, count, &err);
 	for (size_t i = 0; first && i < count; i++) {
 		unread += !first[i].bits[COUNTER_SYMBOL_ERRORS];
-		if (has_errors(&first[i]) || exam->watches_all) {
+		if (has_errors(&first[i]) || doctor_of(exam)->watches_all) {
 			first[suspects] = first[i];
 			ports[suspects++] = ports[i];
 		}
@@ -209,17 +133,4 @@ static void read_twice(struct exam *exam)
 		read_again(exam, ports, first, suspects);
 	free(first);
 	free(ports);
-}
-
-void check_counters(struct exam *exam)
-{
-	if (json_flag_of(exam->inspection, "counting") && !exam->watches_all)
-		take_daemon_rises(exam);
-	else if (exam->session)
-		read_twice(exam);
-	else
-		exam_skip(exam, "error counters",
-			  exam->asks_master ?
-				  "weftd has no readings to compare; --live takes its own" :
-				  "they need a master weftd or a scan");
 }

@@ -87,8 +87,8 @@ static struct path_question *ask_for_sls(const struct traffic *traffic, size_t c
 		paths[i].from_lid = routes->entries[route / traffic->num_targets].example->info.lid;
 		paths[i].to_lid = routes->targets[route % traffic->num_targets].lid;
 	}
-	if (!mad_session_ask_paths(traffic->exam->session, &traffic->exam->fabric->sm_port->info,
-				   paths, count, &unused))
+	if (!mad_session_ask_paths(doctor_of(traffic->exam)->session,
+				   &traffic->exam->fabric->sm_port->info, paths, count, &unused))
 		for (size_t i = 0; i < count; i++)
 			in_use |= (unsigned)paths[i].found << paths[i].sl;
 	*several = in_use & (in_use - 1);
@@ -109,7 +109,7 @@ static unsigned vl_of(struct traffic *traffic, const struct port *in, const stru
 		struct smp_question question =
 			readback_question(out, UMAD_SM_ATTR_SLVL_TABLE, in->num << 8 | out->num);
 
-		mad_session_ask(traffic->exam->session, &question, 1);
+		mad_session_ask(doctor_of(traffic->exam)->session, &question, 1);
 		map = xmemdup(question.data, 8);
 		guid_map_put(&traffic->vl_maps, key, map);
 	}
@@ -215,11 +215,11 @@ void check_credit_loops(struct exam *exam, const struct routes *routes)
 				   .routes = routes,
 				   .num_entries = routes->num_host_entries,
 				   .num_targets = routes->num_host_targets };
-	size_t skipped = json_array_size(exam->unchecked);
+	size_t skipped = json_array_size(doctor_of(exam)->unchecked);
 	struct loop_found loop = search(&traffic);
 	bool between_hosts = loop.cycle;
 
-	if (!loop.cycle && json_array_size(exam->unchecked) == skipped) {
+	if (!loop.cycle && json_array_size(doctor_of(exam)->unchecked) == skipped) {
 		traffic.num_entries = routes->num_entries;
 		traffic.num_targets = routes->num_targets;
 		loop = search(&traffic);

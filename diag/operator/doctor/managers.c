@@ -68,8 +68,6 @@ void check_managers(struct exam *exam)
 	size_t count = 0, capacity = 0, num_masters = 0;
 	struct smp_question *questions;
 
-	if (!exam->session)
-		return;
 	for_each_node(node, exam->fabric) {
 		for_each_port(port, node) {
 			if (!runs_manager(port))
@@ -81,7 +79,7 @@ void check_managers(struct exam *exam)
 	questions = xcalloc(count, sizeof(*questions));
 	for (size_t i = 0; i < count; i++)
 		questions[i] = readback_question(ports[i], UMAD_SM_ATTR_SM_INFO, 0);
-	mad_session_ask(exam->session, questions, count);
+	mad_session_ask(doctor_of(exam)->session, questions, count);
 	for (size_t i = 0; i < count; i++) {
 		struct sm_info info;
 

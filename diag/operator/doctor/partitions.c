@@ -103,7 +103,7 @@ void check_partitions(struct exam *exam)
 			tables[count++] = (struct pkey_table){ .port = port };
 		}
 	}
-	readback_pkeys(exam->session, tables, count);
+	readback_pkeys(doctor_of(exam)->session, tables, count);
 	for (size_t i = 0; i < count; i++)
 		if (tables[i].keys)
 			guid_map_put(&by_port, (uintptr_t)tables[i].port, &tables[i]);

@@ -184,7 +184,7 @@ void check_routes(struct exam *exam)
 						    sizeof(*routes.entries)) };
 	size_t capacity = 0;
 
-	readback_tables(exam->session, exam->fabric, &routes.tables);
+	readback_tables(doctor_of(exam)->session, exam->fabric, &routes.tables);
 	for_each_node(node, exam->fabric) {
 		struct error why;
 

@@ -21,6 +21,16 @@ static void serve_metrics(struct api *api, struct exchange *exchange)
 	http_reply_stream(exchange, &metrics_stream);
 }
 
+static void serve_summary(struct api *api, struct exchange *exchange)
+{
+	http_reply_stream(exchange, &metrics_summary_stream);
+}
+
+static void serve_findings(struct api *api, struct exchange *exchange)
+{
+	http_reply_json(exchange, json_pack("{s:O}", "findings", health_findings(api->health)));
+}
+
 static const char *type_of(const char *name)
 {
 	const char *ending = strrchr(name, '.');
@@ -45,11 +55,12 @@ static void serve_page(struct api *api, struct exchange *exchange)
 }
 
 static const struct http_route routes[] = {
-	{ "/metrics", serve_metrics },	     { "/api/events", map_serve_events },
-	{ "/api/fabric", map_serve_fabric }, { "/api/history", map_serve_history },
-	{ "/api/lost", map_serve_lost },     { "/api/node", map_serve_node },
-	{ "/api/path", map_serve_path },     { "/api/status", map_serve_status },
-	{ "/api/top", map_serve_top },	     { NULL, serve_page },
+	{ "/metrics/summary", serve_summary }, { "/api/findings", serve_findings },
+	{ "/metrics", serve_metrics },	       { "/api/events", map_serve_events },
+	{ "/api/fabric", map_serve_fabric },   { "/api/history", map_serve_history },
+	{ "/api/lost", map_serve_lost },       { "/api/node", map_serve_node },
+	{ "/api/path", map_serve_path },       { "/api/status", map_serve_status },
+	{ "/api/top", map_serve_top },	       { NULL, serve_page },
 };
 
 static void on_listening(int fd, void *arg)

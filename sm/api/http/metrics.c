@@ -8,6 +8,8 @@
 
 #include "sm/perf/perf.h"
 
+#define TYPE "text/plain; version=0.0.4; charset=utf-8"
+
 #define BYTES_A_GIGABIT 125e6
 
 static const char *const counter_names[NUM_COUNTERS] = {
@@ -50,12 +52,7 @@ struct family {
 	enum counter counter;
 };
 
-struct label_value {
-	char text[2 * sizeof(struct label)];
-};
-
-/* Names are printable already, so only quotes and backslashes are left. */
-static struct label_value escaped(const char *name)
+struct label_value metrics_escape(const char *name)
 {
 	struct label_value value;
 	char *to = value.text;
@@ -101,7 +98,7 @@ static void write_info(struct api *api, const struct family *family, const struc
 	if (!port->num || (is_end_port(port) && port->peer))
 		evbuffer_add_printf(out, "%s{" GUID_LABEL ",lid=\"%u\",%s=\"%s\"} 1\n",
 				    family->name, guid_of(port), port->info.lid, name_label(port),
-				    escaped(port->node->name).text);
+				    metrics_escape(port->node->name).text);
 }
 
 static void write_uplink(struct api *api, const struct family *family, const struct port *port,
@@ -118,9 +115,9 @@ static void write_uplink(struct api *api, const struct family *family, const str
 			    "%s{" PORT_LABELS ",%s=\"%s\",uplink=\"%s\",uplink_" GUID_LABEL
 			    ",uplink_lid=\"%u\",uplink_port=\"%u\",uplink_type=\"%s\"} 1\n",
 			    family->name, guid_of(port), port->num, name_label(port),
-			    escaped(port->node->name).text, escaped(peer->node->name).text,
-			    guid_of(peer), end_port_of(peer)->info.lid, peer->num,
-			    types[peer->node->type]);
+			    metrics_escape(port->node->name).text,
+			    metrics_escape(peer->node->name).text, guid_of(peer),
+			    end_port_of(peer)->info.lid, peer->num, types[peer->node->type]);
 }
 
 static void write_gbps(const struct family *family, const struct port *port, double gbps,
@@ -151,7 +148,7 @@ static void write_link(struct api *api, const struct family *family, const struc
 {
 	if (port->num)
 		evbuffer_add_printf(out, "%s{" PORT_LABELS ",switch=\"%s\"} %d\n", family->name,
-				    guid_of(port), port->num, escaped(port->node->name).text,
+				    guid_of(port), port->num, metrics_escape(port->node->name).text,
 				    port->peer != NULL);
 }
 
@@ -161,7 +158,8 @@ static void write_state(struct api *api, const struct family *family, const stru
 	if (port->num)
 		evbuffer_add_printf(
 			out, "%s{" PORT_LABELS ",node=\"%s\",state=\"%s\",reading=\"%s\"} 1\n",
-			family->name, guid_of(port), port->num, escaped(port->node->name).text,
+			family->name, guid_of(port), port->num,
+			metrics_escape(port->node->name).text,
 			port_state_name(port->info.state ? port->info.state : PORT_DOWN),
 			reading_name(perf_reading(api->perf, port)));
 }
@@ -225,7 +223,7 @@ static bool begin_walk(struct api *api, unsigned number, struct evbuffer *out)
 	if (!number)
 		metrics_write_daemon(api, out);
 	/* A standby's copies of these series would break every join on guid and port. */
-	if (number == NUM_FAMILIES || !core_may_write(api->core))
+	if (number == NUM_FAMILIES || !core_may_monitor(api->core))
 		return false;
 	family = family_of(number);
 	metrics_write_heading(out, family->name,
@@ -243,8 +241,16 @@ static void write_node(struct api *api, unsigned number, const struct node *node
 			family->write(api, family, port, out);
 }
 
+static bool write_summary(struct api *api, unsigned number, struct evbuffer *out)
+{
+	metrics_write_daemon(api, out);
+	return false;
+}
+
+const struct http_stream metrics_summary_stream = { .type = TYPE, .begin_walk = write_summary };
+
 const struct http_stream metrics_stream = {
-	.type = "text/plain; version=0.0.4; charset=utf-8",
+	.type = TYPE,
 	.begin_walk = begin_walk,
 	.write_node = write_node,
 };

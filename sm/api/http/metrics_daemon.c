@@ -47,18 +47,20 @@ static void histogram(struct evbuffer *out, const char *name, const char *help,
 static void write_state(struct api *api, const struct manager_status *status, struct evbuffer *out)
 {
 	const struct fabric_census *census = &status->census;
+	size_t problems;
 
+	health_problems(api->health, &problems);
 	metrics_write_heading(out, "weft_build_info", "gauge", "The version of weftd");
 	labelled(out, "weft_build_info", "version", PACKAGE_VERSION, 1);
 	metrics_write_heading(out, "weft_state", "gauge",
 			      "1 for the state that this manager is in");
 	for (unsigned state = SM_NOT_ACTIVE; state <= SM_MASTER; state++)
 		labelled(out, "weft_state", "state", sm_state_name(state),
-			 state == status->self.state);
+			 !strcmp(sm_state_name(state), status->state));
+	labelled(out, "weft_state", "state", "observer", core_is_observer(api->core));
 	gauge(out, "weft_converged", status->converged,
 	      "1 if it is master and every cabled port is as intended");
-	gauge(out, "weft_problems", (double)status->num_problems,
-	      "Problems that weft status lists");
+	gauge(out, "weft_problems", (double)problems, "Problems that weft status lists");
 	gauge(out, "weft_other_managers", (double)status->num_others,
 	      "Other subnet managers in the subnet");
 	gauge(out, "weft_switches", (double)census->switches, "Switches");
@@ -125,6 +127,11 @@ static void write_perfmgr(const struct api *api, struct evbuffer *out)
 		"Times that counters were cleared before they saturated");
 	counter(out, "weft_perfmgr_saturated_total", stats->saturated,
 		"Counters found saturated, so that their totals are too low");
+	metrics_write_heading(out, "weft_fabric_counted_total", "counter",
+			      "What all ports together have counted since weftd started");
+	for (int i = 0; i < NUM_COUNTERS; i++)
+		labelled(out, "weft_fabric_counted_total", "counter", counter_info[i].name,
+			 counter_in_units(i, stats->rises[i]));
 }
 
 void metrics_write_daemon(struct api *api, struct evbuffer *out)
@@ -132,6 +139,7 @@ void metrics_write_daemon(struct api *api, struct evbuffer *out)
 	struct manager_status status = api_status(api);
 
 	write_state(api, &status, out);
+	metrics_write_findings(api, out);
 	write_packets(&status, out);
 	write_sa(api, out);
 	write_perfmgr(api, out);

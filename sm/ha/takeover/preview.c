@@ -148,10 +148,10 @@ void preview_tick(struct preview *preview)
 	if (!subnet_is_whole(ha->subnet) || subnet_is_invalid(ha->subnet) ||
 	    subnet_is_alone(ha->subnet) || replica_is_warming(ha->replica) ||
 	    exchange_is_pending(ha->exchange) ||
-	    (now < preview->next_preview && !preview->num_waiters))
+	    ((now < preview->next_preview || core_is_observer(ha->core)) && !preview->num_waiters))
 		return;
 	/* The survey takes PortInfo from the model. */
-	if (now - ha->discovered_at > PREVIEW_PAUSE)
+	if (now - ha->discovered_at > PREVIEW_PAUSE && !core_is_observer(ha->core))
 		subnet_invalidate(ha->subnet, NULL);
 	else
 		start(preview, master_of(preview));
@@ -250,7 +250,7 @@ static void describe(void *arg, json_t *status)
 			status,
 			"this weftd leaves the master in charge, because hosts would notice a takeover: %s. See weft takeover --dry-run, and consent with weft takeover",
 			example);
-	else if (count)
+	else if (count && !core_is_observer(preview->ha->core))
 		status_warn(status,
 			    "hosts would notice a takeover: %s. See weft takeover --dry-run",
 			    example);
@@ -284,7 +284,8 @@ static struct deferred_reply *begin_survey(void *arg, const json_t *request, str
 	preview->waiters[preview->num_waiters++] = waiter;
 	if (preview->running && preview->running->surveyor && preview->num_waiters == 1)
 		cancel(preview);
-	subnet_invalidate(preview->ha->subnet, NULL);
+	if (!core_is_observer(preview->ha->core))
+		subnet_invalidate(preview->ha->subnet, NULL);
 	return &waiter->reply;
 }
 
@@ -308,6 +309,11 @@ static json_t *run_takeover(void *arg, const json_t *request, struct error *err)
 	struct sm_info self = *core_self(preview->ha->core);
 	const struct peer *master = master_of(preview);
 
+	if (core_is_observer(preview->ha->core)) {
+		error_format(err,
+			     "this weftd is an observer; to take over, start it without --observe");
+		return NULL;
+	}
 	if (self.state != SM_MASTER && check_standby(preview, err))
 		return NULL;
 	for_each_peer(peer, preview->ha->peers)

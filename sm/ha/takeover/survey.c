@@ -493,7 +493,7 @@ struct surveyor *survey_start(struct ha *ha, unsigned scope,
 	take_history(survey, ha->subnet);
 	choose_vl_samples(surveyor);
 	survey->num_groups = sa_list_broadcast_groups(ha->sa, &survey->groups);
-	if (scope & SURVEY_PREVIEW) {
+	if (scope & (SURVEY_PREVIEW | SURVEY_ROUTES)) {
 		survey->graph = route_graph_build(
 			survey->fabric, &(struct route_graph_hints){ .vls_of = operational_vls });
 		survey->lfts =

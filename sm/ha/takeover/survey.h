@@ -57,7 +57,7 @@ struct survey {
 	struct sa_samples sa;
 	bool shows_partitions;
 	size_t num_silent; /* nodes */
-	/* Only with SURVEY_PREVIEW. */
+	/* Only with SURVEY_PREVIEW, or the first two with SURVEY_ROUTES. */
 	struct route_graph *graph;
 	struct route_tables *lfts;
 	size_t num_adaptive; /* switches that have adaptive routing enabled */
@@ -68,6 +68,7 @@ struct survey {
 #define SURVEY_PKEYS	 1 /* whole tables, if any port shows partitions */
 #define SURVEY_ALL_PKEYS 2 /* even if none does */
 #define SURVEY_PREVIEW	 4 /* routes, paths and vendors' features, while there is a master */
+#define SURVEY_ROUTES	 8 /* just the routes */
 
 struct surveyor;
 

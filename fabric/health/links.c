@@ -1,5 +1,5 @@
 /* Ports that are not Active, and links that run slower than they could or should. */
-#include "diag/operator/doctor/exam.h"
+#include "fabric/health/exam.h"
 
 /* A topology file gives no states. */
 static bool is_idle(const struct port *port)
@@ -48,14 +48,18 @@ static void check_empty_port(struct exam *exam, const struct port *port)
 			       "If it stays so, reseat or replace the cable.");
 }
 
-void check_states(struct exam *exam)
+void check_empty_ports(struct exam *exam)
 {
-	size_t waiting = 0;
-
 	for_each_node(node, exam->fabric)
 		for_each_external_port(port, node)
 			if (!port->peer && !exam_has_explained(exam, port))
 				check_empty_port(exam, port);
+}
+
+void check_states(struct exam *exam)
+{
+	size_t waiting = 0;
+
 	for_each_cable(port, exam->fabric)
 	{
 		struct finding *finding;
@@ -113,35 +117,9 @@ static void judge_rate(struct exam *exam, const struct port *port, struct link_r
 			    "If that is not intended, enable it with weft ibportstate.");
 }
 
-static struct link_rate rate_member(const json_t *object, const char *name)
-{
-	struct link_rate rate = { 0 };
-
-	rate_from_name(json_text_of(object, name), &rate.lanes, &rate.speed);
-	return rate;
-}
-
 void check_rates(struct exam *exam)
 {
-	struct guid_map offers = { 0 };
-	json_t *offer;
-	size_t i;
-
-	json_array_foreach(json_object_get(exam->inspection, "could_be_faster"), i, offer) {
-		const struct port *port = member_port(exam->fabric, offer);
-
-		if (port)
-			guid_map_put(&offers, (uintptr_t)cable_start(port), offer);
-	}
 	for_each_cable(port, exam->fabric)
-	{
-		offer = guid_map_get(&offers, (uintptr_t)port);
-		if (exam->session)
-			judge_rate(exam, port, link_rate_best(port, port->peer, LINK_ENABLED),
-				   link_rate_best(port, port->peer, LINK_SUPPORTED));
-		else
-			judge_rate(exam, port, rate_member(offer, "enabled"),
-				   rate_member(offer, "supported"));
-	}
-	guid_map_clear(&offers);
+		judge_rate(exam, port, link_rate_best(port, port->peer, LINK_ENABLED),
+			   link_rate_best(port, port->peer, LINK_SUPPORTED));
 }

@@ -1,8 +1,6 @@
-/*
- * Leaves of a tree that are short of uplinks. Nothing says how many a leaf should have, so it is
- * compared with the usual leaf of its size; one with fewer hosts may rightly have fewer uplinks.
- */
-#include "diag/operator/doctor/exam.h"
+/* Compares each leaf with the usual leaf of its size. */
+#include "routing/report/uplinks.h"
+
 #include "routing/report/tiers.h"
 #include "util/alloc.h"
 #include "util/text.h"

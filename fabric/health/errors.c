@@ -1,0 +1,60 @@
+/* Words for error counters that have risen. */
+#include "fabric/health/exam.h"
+
+#include "util/hash.h"
+
+uint64_t sum_of_kind(const uint64_t count[NUM_COUNTERS], enum counter_kind kind)
+{
+	uint64_t sum = 0;
+
+	for (int i = 0; i < NUM_COUNTERS; i++)
+		if (counter_info[i].kind == kind && i != COUNTER_LINK_DOWNED)
+			sum += MIN(count[i], UINT32_MAX);
+	return sum;
+}
+
+struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
+			      const struct rise *rise, const char *period)
+{
+	const struct port *port = rise->port;
+	struct finding *finding =
+		findings_add(&exam->report, severity, kind, port, "%s", say_port(port).text);
+	const char *separator = "";
+
+	finding->subject = hash_number(port->node->guid, port->num);
+	json_object_set_new(json_array_get(finding->cables, 0), "counted_by",
+			    json_string(cable_start(port) == port ? "node" : "peer"));
+	if (port->peer)
+		finding_append(finding, ", cabled to %s,", say_port(port->peer).text);
+	finding_append(finding, " counted");
+	for (int i = 0; i < NUM_COUNTERS; i++) {
+		if (!rise->count[i])
+			continue;
+		finding_append(finding, "%s %" PRIu64 " %s", separator, rise->count[i],
+			       counter_info[i].name);
+		finding->weight += (double)rise->count[i];
+		separator = ",";
+	}
+	finding_append(finding, " %s", period);
+	return finding;
+}
+
+void report_rise(struct exam *exam, const struct rise *rise, bool alarming, const char *period)
+{
+	enum severity severity = alarming ? SEVERITY_WARNING : SEVERITY_NOTE;
+
+	if (sum_of_kind(rise->count, COUNTS_LINK_ERRORS))
+		finding_advise(report_counts(exam, severity, "link_errors", rise, period), "%s",
+			       alarming ?
+				       "Reseat the cable, clean its connectors or replace it." :
+				       "That is below weftd's threshold; watch it with weft top.");
+	else if (rise->count[COUNTER_XMIT_CONSTRAINT_ERRORS] ||
+		 rise->count[COUNTER_RCV_CONSTRAINT_ERRORS])
+		finding_advise(
+			report_counts(exam, SEVERITY_WARNING, "pkey_drops", rise, period),
+			"Packets carry a P_Key that this port does not allow; check the host's partitions.");
+	else if (alarming && sum_of_kind(rise->count, COUNTS_DROPS))
+		finding_advise(
+			report_counts(exam, severity, "drops", rise, period),
+			"The cause is not this cable: look for a stalled host or a slow link beyond it.");
+}

@@ -1,0 +1,73 @@
+/* One examination of a fabric, by weftd or by weft doctor, and the checks that need only a model.
+ */
+#ifndef FABRIC_HEALTH_EXAM_H
+#define FABRIC_HEALTH_EXAM_H
+
+#include "fabric/counters.h"
+#include "fabric/health/findings.h"
+#include "fabric/health/wording.h"
+#include "fabric/link_rate.h"
+
+#define TWO_MASTERS_ADVICE "Give them the same sm_key, or stop all but one."
+#define SILENT_ADVICE	   "Check its driver, its firmware and its M_Key; or reboot it."
+
+/* Start it zeroed but for the fabric, on which wording_prepare() must have run. */
+struct exam {
+	const struct fabric *fabric;
+	struct link_rate wanted; /* of every cable; what is not asked for is unknown */
+	struct findings report;
+	struct guid_map explained; /* by address: ports whose state a finding accounts for */
+	bool unmanaged;		   /* there is no master, so little else is worth saying */
+};
+
+static inline void exam_clear(struct exam *exam)
+{
+	findings_clear(&exam->report);
+	guid_map_clear(&exam->explained);
+}
+
+/* Port 0 stands for all of a node. */
+static inline void exam_explain(struct exam *exam, const struct port *port)
+{
+	guid_map_put(&exam->explained, (uintptr_t)port, exam);
+}
+
+static inline bool exam_has_explained(const struct exam *exam, const struct port *port)
+{
+	return guid_map_get(&exam->explained, (uintptr_t)port) ||
+	       guid_map_get(&exam->explained, (uintptr_t)port->node->ports);
+}
+
+/* Each cable once, by the end that cable_start() gives. */
+#define for_each_cable(port, fabric)                      \
+	for_each_node(port##_node, fabric)                \
+		for_each_external_port(port, port##_node) \
+			if ((port)->peer && cable_start(port) == (port))
+
+/* A check says nothing of a port that an earlier one has explained, so causes come first. */
+
+/* nodes.c */
+void check_lids(struct exam *exam);
+void check_names(struct exam *exam);
+void report_silent(struct exam *exam, const struct port *end, const char *how);
+
+/* links.c */
+void check_empty_ports(struct exam *exam);
+void check_states(struct exam *exam);
+void check_rates(struct exam *exam);
+
+/* rails.c */
+void check_rails(struct exam *exam);
+
+/* errors.c: how much a port's counters have risen in some @period. */
+struct rise {
+	const struct port *port;
+	uint64_t count[NUM_COUNTERS];
+};
+
+uint64_t sum_of_kind(const uint64_t count[NUM_COUNTERS], enum counter_kind kind);
+struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
+			      const struct rise *rise, const char *period);
+void report_rise(struct exam *exam, const struct rise *rise, bool alarming, const char *period);
+
+#endif

@@ -1,0 +1,400 @@
+/* Takes in the news, runs the checks, and tells what is new or over from what was there before. */
+#include "sm/health/checkup.h"
+
+#include <string.h>
+
+#include "routing/report/uplinks.h"
+#include "util/alloc.h"
+#include "util/log.h"
+#include "util/when.h"
+
+/* Anyone may ask for the list, so it is bounded. So is what a fault of a whole hall may log. */
+#define MOST_LISTED 5000
+#define MOST_LINES  100
+#define MOST_EVENTS 100
+#define MOST_TIMES  100
+#define MOST_DOWNS  10000
+
+/* A change of master, or another manager at work, looks like these for a while. */
+#define PATIENCE_MS 15000
+static const char *const passing_kinds[] = { "no_master",     "manager_silent", "not_active",
+					     "port_training", "duplicate_lid",	"unmanaged_port" };
+
+/* The status has these as warnings, and the subsystems log them. */
+static const char *const logged_kinds[] = { "manager", "database", "drained", "quarantined" };
+
+static bool is_among(const char *kind, const char *const *kinds, size_t count)
+{
+	while (count--)
+		if (!strcmp(kind, kinds[count]))
+			return true;
+	return false;
+}
+
+void checkup_expire(struct checkup *checkup, int64_t time_ms)
+{
+	checkup->due_ms = checkup->due_ms ? MIN(checkup->due_ms, time_ms) : time_ms;
+}
+
+static struct event_subject subject_of(const json_t *end)
+{
+	int port = (int)json_number_of(end, "port");
+	struct event_subject subject = { .guid = end_guid(end), .port = port ? port : -1 };
+
+	snprintf(subject.name, sizeof(subject.name), "%s", json_text_of(end, "name"));
+	return subject;
+}
+
+void checkup_log(struct checkup *checkup, int level, const char *kind, const json_t *about,
+		 const json_t *peer, char *message)
+{
+	if (checkup->num_events == MOST_EVENTS || !(checkup->is_master || checkup->is_observer)) {
+		free(message);
+		return;
+	}
+	checkup->events = xgrow(checkup->events, &checkup->event_capacity, checkup->num_events + 1,
+				sizeof(*checkup->events));
+	checkup->events[checkup->num_events++] =
+		(struct event_record){ checkup->now_ms,	 level,	 kind, subject_of(about),
+				       subject_of(peer), message };
+}
+
+/* The master's state replaces ours, but for the cables that we have seen go. */
+static void take_state(struct recollection *recollection, const json_t *text)
+{
+	json_t *state = json_loads(json_string_value(text), 0, NULL);
+
+	if (json_is_object(json_object_get(state, "lost")))
+		json_object_update_missing(json_object_get(state, "lost"),
+					   json_object_get(recollection->state, "lost"));
+	json_object_update(recollection->state, state);
+	json_decref(state);
+}
+
+static void take_down(struct checkup *checkup, const json_t *news)
+{
+	json_t *all = checkup_recall(checkup, "downs"), *ends = json_object_get(news, "down"),
+	       *times;
+	struct line key = wiring_key(ends);
+
+	if (!json_object_get(all, key.text) && json_object_size(all) < MOST_DOWNS)
+		json_object_set_new(all, key.text, json_pack("{s:O, s:[]}", "ends", ends, "times"));
+	times = json_object_get(json_object_get(all, key.text), "times");
+	if (json_array_size(times) == MOST_TIMES)
+		json_array_remove(times, 0);
+	json_array_append(times, json_object_get(news, "time_ms"));
+}
+
+static void take_news(struct checkup *checkup)
+{
+	static const char *const members[] = { "lost", "downs", "open", "accepted" };
+	json_t *state = checkup->recollection->state, *news;
+	size_t i;
+
+	json_array_foreach(checkup->news, i, news)
+		if (json_is_string(json_object_get(news, "state")))
+			take_state(checkup->recollection, json_object_get(news, "state"));
+	for (i = 0; i < ARRAY_SIZE(members); i++)
+		if (!json_is_object(json_object_get(state, members[i])))
+			json_object_set_new(state, members[i], json_object());
+	json_array_foreach(checkup->news, i, news)
+		if (json_object_get(news, "down"))
+			take_down(checkup, news);
+}
+
+static void check_counted(struct checkup *checkup)
+{
+	for (const struct counted_port *each = checkup->counted;
+	     each < checkup->counted + checkup->num_counted; each++) {
+		const struct port *end = end_port_of(each->rise.port);
+
+		/* Nothing is sent to a host that is set up, but for the queries of its counters. */
+		if (each->is_silent && !exam_has_explained(&checkup->exam, end))
+			report_silent(&checkup->exam, end,
+				      "does not answer when asked for its counters");
+		report_rise(&checkup->exam, &each->rise, each->is_alarming, "in the last hour");
+	}
+}
+
+/* Only the master and an observer have a model that is current. */
+static void run_checks(struct checkup *checkup)
+{
+	struct exam *exam = &checkup->exam;
+
+	relay_warnings(checkup);
+	relay_problems(checkup);
+	relay_managers(checkup);
+	if (!checkup->sees_fabric || !(checkup->is_master || checkup->is_observer))
+		return;
+	check_lids(exam);
+	check_losses(checkup);
+	check_empty_ports(exam);
+	if (checkup->is_observer)
+		check_states(exam);
+	relay_requests(checkup);
+	check_counted(checkup);
+	check_rates(exam);
+	check_uplinks(exam);
+	check_rails(exam);
+	check_names(exam);
+}
+
+/* The first end of the first cable or else the first node, and its far end. New objects. */
+static json_t *ends_of(const struct finding *finding)
+{
+	const json_t *cable = json_array_get(finding->cables, 0),
+		     *node = json_array_get(finding->nodes, 0);
+	bool by_peer = !strcmp(json_text_of(cable, "counted_by"), "peer");
+	json_t *ends = json_array();
+
+	if (node)
+		json_array_append(ends, (json_t *)node);
+	for (int i = 0; i < 2 && !node && cable; i++) {
+		bool is_peer = i != by_peer;
+
+		json_array_append_new(
+			ends,
+			json_pack(
+				"{s:s, s:s, s:I}", "name",
+				json_text_of(cable, is_peer ? "peer" : "node"), "guid",
+				json_text_of(cable, is_peer ? "peer_guid" : "node_guid"), "port",
+				(json_int_t)json_number_of(cable, is_peer ? "peer_port" : "port")));
+	}
+	return ends;
+}
+
+static void log_about(struct checkup *checkup, int level, const char *kind, const json_t *ends,
+		      char *message)
+{
+	checkup_log(checkup, level, kind, json_array_get(ends, 0), json_array_get(ends, 1),
+		    message);
+}
+
+static void announce(struct checkup *checkup, const struct finding *finding, json_t *open)
+{
+	const json_t *problem = json_object_get(checkup->problem_lines, finding_id(finding).text);
+	json_t *ends = ends_of(finding);
+
+	json_object_set_new(open, "severity", json_integer(finding->severity));
+	if (is_among(finding->kind, logged_kinds, ARRAY_SIZE(logged_kinds))) {
+		json_decref(ends);
+		return;
+	}
+	json_object_set_new(open, "message", json_string(finding->message));
+	json_object_set_new(open, "ends", ends);
+	/* A problem has its event from its subsystem. */
+	if (!problem)
+		log_about(checkup, finding->severity == SEVERITY_ERROR ? LOG_ERR : LOG_WARNING,
+			  finding->kind, ends, xstrdup(finding->message));
+}
+
+/* Returns whether it is too young to count. */
+static bool follow_up(const struct finding *found, void *arg)
+{
+	struct finding *finding = (struct finding *)found;
+	struct checkup *checkup = arg;
+	struct finding_id id = finding_id(finding);
+	json_t *all = checkup_recall(checkup, "open"), *open = json_object_get(all, id.text);
+
+	json_object_set_new(checkup->found, id.text, json_true());
+	if (finding->severity == SEVERITY_NOTE)
+		return false;
+	if (!json_is_object(open) ||
+	    (finding->since_ms &&
+	     finding->since_ms > json_number_of(open, "since_ms") + PATIENCE_MS)) {
+		open = json_pack(
+			"{s:I}", "since_ms",
+			(json_int_t)(finding->since_ms ? finding->since_ms : checkup->now_ms));
+		json_object_set_new(all, id.text, open);
+	}
+	finding->since_ms = json_number_of(open, "since_ms");
+	if (llabs(checkup->now_ms - finding->since_ms) < PATIENCE_MS &&
+	    !json_object_get(checkup->problem_lines, id.text) &&
+	    is_among(finding->kind, passing_kinds, ARRAY_SIZE(passing_kinds))) {
+		checkup_expire(checkup, finding->since_ms + PATIENCE_MS);
+		return true;
+	}
+	if (!json_object_get(open, "severity") ||
+	    finding->severity < json_number_of(open, "severity"))
+		announce(checkup, finding, open);
+	return false;
+}
+
+/* After a start some take a while to be found again. Those that never counted need not wait. */
+static void close_past(struct checkup *checkup)
+{
+	json_t *all = checkup_recall(checkup, "open"),
+	       *accepted = checkup_recall(checkup, "accepted"), *each;
+	const char *id;
+	void *next;
+
+	json_object_foreach_safe(all, next, id, each) {
+		if (json_object_get(checkup->found, id) ||
+		    (!checkup->is_warm && json_object_get(each, "severity") &&
+		     json_number_of(each, "since_ms") < checkup->monitors_since_ms))
+			continue;
+		if (json_object_get(each, "message"))
+			log_about(checkup, LOG_INFO, "resolved", json_object_get(each, "ends"),
+				  xasprintf("this is over: %s", json_text_of(each, "message")));
+		json_object_del(accepted, id);
+		json_object_del(all, id);
+	}
+	json_object_foreach_safe(accepted, next, id, each)
+		if (checkup->is_warm && !json_object_get(checkup->found, id))
+			json_object_del(accepted, id);
+}
+
+static void take_request(struct checkup *checkup, const struct finding *finding, const json_t *news)
+{
+	json_t *all = checkup_recall(checkup, "accepted"), *ends = ends_of(finding), *accepted;
+	struct finding_id id = finding_id(finding);
+
+	if (json_flag_of(news, "undo")) {
+		json_object_del(all, id.text);
+		log_about(checkup, LOG_INFO, "ack", ends,
+			  xasprintf("%s no longer accepts that %s", json_text_of(news, "by"),
+				    finding->message));
+	} else {
+		accepted = json_deep_copy(json_object_get(news, "ack"));
+		json_object_set_new(accepted, "severity", json_integer(finding->severity));
+		json_object_set_new(all, id.text, accepted);
+		log_about(checkup, LOG_INFO, "ack", ends,
+			  xasprintf("%s has accepted that %s: %s", json_text_of(news, "by"),
+				    finding->message, json_text_of(accepted, "reason")));
+	}
+	json_decref(ends);
+}
+
+/* It does not hold for a fault that has come again since, or has got worse. */
+static void mark_if_accepted(struct checkup *checkup, struct finding *finding)
+{
+	json_t *all = checkup_recall(checkup, "accepted"), *news, *accepted;
+	struct finding_id id = finding_id(finding);
+	int64_t until_ms;
+	size_t i;
+
+	json_array_foreach(checkup->requests, i, news)
+		if (json_object_get(json_object_get(news, "ids"), id.text))
+			take_request(checkup, finding, news);
+	accepted = json_object_get(all, id.text);
+	until_ms = json_number_of(accepted, "until_ms");
+	if (!accepted)
+		return;
+	if ((until_ms && until_ms <= checkup->now_ms) ||
+	    finding->since_ms > json_number_of(accepted, "time_ms") ||
+	    finding->severity < json_number_of(accepted, "severity")) {
+		json_object_del(all, id.text);
+		return;
+	}
+	if (until_ms)
+		checkup_expire(checkup, until_ms);
+	finding->accepted = json_pack("{s:s, s:s, s:o}", "reason", json_text_of(accepted, "reason"),
+				      "by", json_text_of(accepted, "by"), "until",
+				      until_ms ? when_to_json(until_ms) : json_null());
+}
+
+static void count(struct checkup *checkup, const struct finding *finding)
+{
+	const char *severity = severity_name(finding->severity);
+	const json_t *problem = json_object_get(checkup->problem_lines, finding_id(finding).text);
+	json_t *of_kind;
+
+	if (finding->accepted) {
+		checkup->num_accepted++;
+		return;
+	}
+	checkup->num_of[finding->severity]++;
+	if (!json_object_get(checkup->counts, finding->kind))
+		json_object_set_new(checkup->counts, finding->kind, json_object());
+	of_kind = json_object_get(checkup->counts, finding->kind);
+	json_set_count(of_kind, severity, json_number_of(of_kind, severity) + 1);
+	if (finding->severity == SEVERITY_NOTE ||
+	    is_among(finding->kind, logged_kinds, ARRAY_SIZE(logged_kinds)) ||
+	    checkup->num_lines++ >= MOST_LINES)
+		return;
+	json_array_append_new(
+		checkup->lines,
+		json_string(problem ? json_text_of(problem, "message") : finding->message));
+}
+
+static json_t *list_explained(const struct checkup *checkup)
+{
+	json_t *list = json_array();
+
+	for_each_node(node, checkup->fabric)
+		for_each_port(port, node)
+			if (json_array_size(list) < MOST_LISTED &&
+			    guid_map_get(&checkup->exam.explained, (uintptr_t)port))
+				json_array_append_new(list, json_pack("{s:o, s:i}", "node_guid",
+								      json_guid(node->guid), "port",
+								      port->num));
+	return list;
+}
+
+static void sum_up(struct checkup *checkup)
+{
+	struct findings *report = &checkup->exam.report;
+	json_t *findings;
+
+	for (size_t i = 0; i < report->count; i++)
+		mark_if_accepted(checkup, report->items[i]);
+	findings = findings_to_json(report);
+	for (size_t i = 0; i < report->count; i++)
+		count(checkup, report->items[i]);
+	while (json_array_size(findings) > MOST_LISTED)
+		json_array_remove(findings, json_array_size(findings) - 1);
+	checkup->reply =
+		json_pack("{s:o, s:b, s:o}", "findings", findings, "truncated",
+			  report->count > MOST_LISTED, "explained", list_explained(checkup));
+}
+
+void checkup_run(struct checkup *checkup)
+{
+	checkup->exam.fabric = checkup->fabric;
+	checkup->problem_lines = json_object();
+	checkup->found = json_object();
+	checkup->counts = json_object();
+	checkup->lines = json_array();
+	wording_prepare(checkup->fabric);
+	take_news(checkup);
+	if (checkup->sees_fabric)
+		wiring_follow(checkup);
+	run_checks(checkup);
+	findings_drop(&checkup->exam.report, follow_up, checkup);
+	close_past(checkup);
+	sum_up(checkup);
+	checkup->state = json_dumps(checkup->recollection->state, JSON_COMPACT | JSON_SORT_KEYS);
+	exam_clear(&checkup->exam);
+	fabric_destroy(checkup->fabric);
+	checkup->fabric = NULL;
+}
+
+void checkup_free(struct checkup *checkup)
+{
+	if (!checkup)
+		return;
+	while (checkup->num_events)
+		free(checkup->events[--checkup->num_events].message);
+	if (checkup->fabric)
+		fabric_destroy(checkup->fabric);
+	json_decref(checkup->status);
+	json_decref(checkup->problems);
+	json_decref(checkup->news);
+	json_decref(checkup->requests);
+	json_decref(checkup->reply);
+	json_decref(checkup->counts);
+	json_decref(checkup->lines);
+	json_decref(checkup->problem_lines);
+	json_decref(checkup->found);
+	free(checkup->counted);
+	free(checkup->database);
+	free(checkup->events);
+	free(checkup->state);
+	free(checkup);
+}
+
+void recollection_clear(struct recollection *recollection)
+{
+	json_decref(recollection->state);
+	wiring_free(recollection->wiring);
+}

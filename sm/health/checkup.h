@@ -1,0 +1,111 @@
+/*
+ * One making of the list of findings, off the loop. What it remembers from one to the next is this
+ * JSON, which is stored and replicated. Readers keep the members that they do not know.
+ *
+ *   lost      for each cable that has gone: its two "ends", and the "time_ms"
+ *   downs     for each cable or switch that has gone within an hour: its "ends", and the "times"
+ *   open      for each finding but notes, by its id: "since_ms", and once it counts its
+ *             "severity", "message" and "ends"
+ *   accepted  for each that is: "reason", "by", "severity", "time_ms", and "until_ms" or 0
+ *
+ * An end has "guid", "port", "name" and "type": "switch", "host" or "other".
+ */
+#ifndef SM_HEALTH_CHECKUP_H
+#define SM_HEALTH_CHECKUP_H
+
+#include <stdlib.h>
+
+#include "db/records.h"
+#include "fabric/health/exam.h"
+
+/* What outlasts a checkup. Only the job touches it. */
+struct recollection {
+	json_t *state;
+	struct wiring *wiring; /* as it last was; NULL before the first whole model */
+};
+
+struct counted_port {
+	struct rise rise; /* of the last hour */
+	bool is_alarming, is_silent;
+};
+
+struct checkup {
+	struct recollection *recollection;
+	struct fabric *fabric;
+	json_t *status;	  /* what the subsystems add to that reply */
+	json_t *problems; /* {kind, message}, and most have {node_guid, port} */
+	json_t *news;	  /* since the last one: each has a "state" from elsewhere, or a "down" */
+	json_t *requests; /* each has a set of "ids", "by", and an "ack" or "undo" */
+	struct counted_port *counted;
+	size_t num_counted;
+	char *database; /* its path */
+	int64_t now_ms, started_ms;
+	int64_t sure_ms;  /* see loop_sure_ms() */
+	bool sees_fabric; /* the model is whole, and more than the local port */
+	bool is_master, is_observer;
+	int64_t monitors_since_ms; /* INT64_MAX if it does not */
+	bool is_warm;		   /* for so long that what is not found now is over */
+
+	/* The results. */
+	struct exam exam;
+	json_t *reply;	/* to "findings" */
+	json_t *counts; /* see health_counts() */
+	json_t *lines;	/* see health_problems() */
+	size_t num_lines, num_accepted, num_of[SEVERITY_NOTE + 1];
+	struct event_record *events;
+	size_t num_events, event_capacity;
+	char *state;	/* as text */
+	int64_t due_ms; /* when time alone will change the list; 0 for never */
+
+	/* For the checks. */
+	json_t *problem_lines; /* by the id of each finding that is a subsystem's problem */
+	json_t *found;	       /* the set of all ids */
+};
+
+void checkup_run(struct checkup *checkup);
+void checkup_free(struct checkup *checkup);
+void recollection_clear(struct recollection *recollection);
+
+static inline json_t *checkup_recall(const struct checkup *checkup, const char *name)
+{
+	return json_object_get(checkup->recollection->state, name);
+}
+
+/* The list is to be made again by then. */
+void checkup_expire(struct checkup *checkup, int64_t time_ms);
+
+/* Has an event logged. @about is an end, or NULL. Takes over @message. */
+void checkup_log(struct checkup *checkup, int level, const char *kind, const json_t *about,
+		 const json_t *peer, char *message);
+
+/* relay.c */
+void relay_warnings(struct checkup *checkup);
+void relay_problems(struct checkup *checkup);
+void relay_managers(struct checkup *checkup);
+void relay_requests(struct checkup *checkup);
+
+/* wiring.c: brings "lost" up to date with the fabric. */
+void wiring_follow(struct checkup *checkup);
+void wiring_free(struct wiring *wiring);
+/* New objects: an end, and the name under which the cable of two is remembered. */
+json_t *wiring_end(uint64_t guid, int port, const char *name, const char *type);
+struct line wiring_key(const json_t *ends);
+
+static inline uint64_t end_guid(const json_t *end)
+{
+	return strtoull(json_text_of(end, "guid"), NULL, 16);
+}
+
+/* NULL if its node is gone. */
+static inline const struct port *end_port(const struct fabric *fabric, const json_t *end)
+{
+	const struct node *node = fabric_find_node(fabric, end_guid(end));
+	unsigned long long num = json_number_of(end, "port");
+
+	return node && num <= node->num_ports ? &node->ports[num] : NULL;
+}
+
+/* losses.c */
+void check_losses(struct checkup *checkup);
+
+#endif
