@@ -89,7 +89,7 @@ int command_ctl(char **words)
 	if (wants_help(words)) {
 		puts("Usage: weft-sim ctl [OPTION...] COMMAND\n"
 		     "Reports on a running fabric, or injects a fault.\n\n" SOCKET_HELP
-		     "  --json            for status, check, violations, refusals and route\n\nCommands:");
+		     "  --json            for status, sent, check, violations, refusals and route\n\nCommands:");
 		control_help(stdout);
 		puts("NODE is a description, its first word, or a GUID.\n\n"
 		     "Example:\n  weft-sim ctl --socket /tmp/fabric pull leaf0-0 5");

@@ -61,6 +61,7 @@ struct endpoint {
 	struct host *host;
 	struct external *external;
 	unsigned reregistrations;
+	uint64_t gets_sent, sets_sent;
 };
 
 /* Tables are NULL while they hold what they held at power-on. */

@@ -121,11 +121,19 @@ static bool admit(struct packet *packet)
 	return true;
 }
 
+uint64_t sim_sent(const struct port *from, uint8_t method)
+{
+	return method == UMAD_METHOD_SET ? endpoint_of(from)->sets_sent :
+					   endpoint_of(from)->gets_sent;
+}
+
 bool network_route(struct packet *packet)
 {
 	struct sim *sim = sim_of(packet->from);
 	struct route route;
 
+	endpoint_of(packet->from)->gets_sent += packet->header.method == UMAD_METHOD_GET;
+	endpoint_of(packet->from)->sets_sent += packet->header.method == UMAD_METHOD_SET;
 	if (device_is_mute(packet->from->node) ||
 	    (sim->on_packet && !sim->on_packet(packet->from, &packet->header, sim->packet_arg)))
 		return false;

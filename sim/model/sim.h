@@ -239,6 +239,9 @@ const uint8_t *sim_vl_arbitration(const struct port *port, unsigned block);
 uint64_t sim_smps(const struct sim *sim, const struct node *node, uint8_t method,
 		  uint16_t attribute);
 
+/* Gets or Sets of any class that an end port has sent, whether they arrived or not. */
+uint64_t sim_sent(const struct port *from, uint8_t method);
+
 unsigned sim_reregistrations(const struct port *port);
 
 /* How often @port's link has gone down. */

@@ -197,6 +197,7 @@ static const struct command {
 	bool has_json;
 } commands[] = {
 	{ "status", "", "counts of ports, packets and findings", report_status, true },
+	{ "sent", "NODE", "counts of the Gets and Sets that NODE has sent", report_sent, true },
 	{ "check", "[NODE]", "judge what is cabled to NODE; exit 1 on a fault", report_check,
 	  true },
 	{ "violations", "", "list them by rule; exit 1 if there are any", report_violations, true },

@@ -17,6 +17,7 @@ struct call {
 
 /* Handlers return an exit status, or -1 for a bad word. */
 int report_status(struct call *call);
+int report_sent(struct call *call);
 int report_check(struct call *call);
 int report_violations(struct call *call);
 int report_refusals(struct call *call);

@@ -60,6 +60,19 @@ int report_status(struct call *call)
 	return finish(call, report, print_counts, true);
 }
 
+int report_sent(struct call *call)
+{
+	uint64_t gets = 0, sets = 0;
+
+	for_each_port(port, call->nodes[0]) {
+		gets += is_end_port(port) ? sim_sent(port, UMAD_METHOD_GET) : 0;
+		sets += is_end_port(port) ? sim_sent(port, UMAD_METHOD_SET) : 0;
+	}
+	return finish(call,
+		      json_pack("{sI sI}", "gets", (json_int_t)gets, "sets", (json_int_t)sets),
+		      print_counts, true);
+}
+
 static void print_findings(FILE *out, json_t *report)
 {
 	json_t *finding;
