@@ -242,6 +242,13 @@ uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey)
 	return MAX(limited, 0);
 }
 
+bool mad_endpoint_is_limited(struct mad_endpoint *endpoint)
+{
+	uint16_t index = mad_endpoint_pkey_index(endpoint, PKEY_DEFAULT);
+
+	return endpoint->num_pkeys && endpoint->pkeys[index] != (PKEY_DEFAULT | PKEY_FULL_MEMBER);
+}
+
 void mad_endpoint_invalidate_pkeys(struct mad_endpoint *endpoint)
 {
 	endpoint->pkeys_stale_at =

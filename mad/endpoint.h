@@ -63,6 +63,9 @@ int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *er
 /* Where the local port holds @pkey, preferably as a full member; 0 if that is unknown. */
 uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey);
 
+/* Whether the local port is known to be less than a full member of the default partition. */
+bool mad_endpoint_is_limited(struct mad_endpoint *endpoint);
+
 /* The local table may have changed, so it is read again before it is a second old. */
 void mad_endpoint_invalidate_pkeys(struct mad_endpoint *endpoint);
 

@@ -28,6 +28,7 @@ include tests/config.mk
 include tests/classic.mk
 include tests/perf.mk
 include tests/operator.mk
+include tests/health.mk
 include tests/fuzz.mk
 include tests/kernel.mk
 

@@ -17,8 +17,14 @@
 
 /* A change of master, or another manager at work, looks like these for a while. */
 #define PATIENCE_MS 15000
-static const char *const passing_kinds[] = { "no_master",     "manager_silent", "not_active",
-					     "port_training", "duplicate_lid",	"unmanaged_port" };
+static const char *const passing_kinds[] = { "no_master", "manager_silent", "unmanaged_port" };
+/* So it does like these, and an observer sees them end only with its next sweep. */
+static const char *const swept_kinds[] = { "not_active", "port_training", "duplicate_lid" };
+
+/* The model alone shows these, so after a start they are found at once or are over. */
+static const char *const plain_kinds[] = { "switch_lost", "link_lost",	  "hosts_down",
+					   "flapping",	  "link_narrow",  "link_slow",
+					   "few_uplinks", "rail_crossed", "duplicate_name" };
 
 /* The status has these as warnings, and the subsystems log them. */
 static const char *const logged_kinds[] = { "manager", "database", "drained", "quarantined" };
@@ -182,10 +188,20 @@ static void announce(struct checkup *checkup, const struct finding *finding, jso
 	}
 	json_object_set_new(open, "message", json_string(finding->message));
 	json_object_set_new(open, "ends", ends);
+	json_object_set_new(
+		open, "is_plain",
+		json_boolean(is_among(finding->kind, plain_kinds, ARRAY_SIZE(plain_kinds))));
 	/* A problem has its event from its subsystem. */
 	if (!problem)
 		log_about(checkup, finding->severity == SEVERITY_ERROR ? LOG_ERR : LOG_WARNING,
 			  finding->kind, ends, xstrdup(finding->message));
+}
+
+static int64_t patience_with(const struct checkup *checkup, const struct finding *finding)
+{
+	if (is_among(finding->kind, swept_kinds, ARRAY_SIZE(swept_kinds)))
+		return MAX(PATIENCE_MS, checkup->model_age_ms);
+	return is_among(finding->kind, passing_kinds, ARRAY_SIZE(passing_kinds)) ? PATIENCE_MS : 0;
 }
 
 /* Returns whether it is too young to count. */
@@ -208,10 +224,11 @@ static bool follow_up(const struct finding *found, void *arg)
 		json_object_set_new(all, id.text, open);
 	}
 	finding->since_ms = json_number_of(open, "since_ms");
-	if (llabs(checkup->now_ms - finding->since_ms) < PATIENCE_MS &&
+	if (!json_object_get(open, "severity") &&
 	    !json_object_get(checkup->problem_lines, id.text) &&
-	    is_among(finding->kind, passing_kinds, ARRAY_SIZE(passing_kinds))) {
-		checkup_expire(checkup, finding->since_ms + PATIENCE_MS);
+	    llabs(checkup->now_ms - finding->since_ms) < patience_with(checkup, finding)) {
+		checkup_expire(checkup, MAX(finding->since_ms + PATIENCE_MS,
+					    checkup->now_ms + PATIENCE_MS / 3));
 		return true;
 	}
 	if (!json_object_get(open, "severity") ||
@@ -221,6 +238,14 @@ static bool follow_up(const struct finding *found, void *arg)
 }
 
 /* After a start some take a while to be found again. Those that never counted need not wait. */
+static bool may_be_found_yet(const struct checkup *checkup, const json_t *open)
+{
+	if (json_flag_of(open, "is_plain"))
+		return checkup->monitors_since_ms == INT64_MAX;
+	return !checkup->is_warm && json_object_get(open, "severity") &&
+	       json_number_of(open, "since_ms") < checkup->monitors_since_ms;
+}
+
 static void close_past(struct checkup *checkup)
 {
 	json_t *all = checkup_recall(checkup, "open"),
@@ -229,9 +254,7 @@ static void close_past(struct checkup *checkup)
 	void *next;
 
 	json_object_foreach_safe(all, next, id, each) {
-		if (json_object_get(checkup->found, id) ||
-		    (!checkup->is_warm && json_object_get(each, "severity") &&
-		     json_number_of(each, "since_ms") < checkup->monitors_since_ms))
+		if (json_object_get(checkup->found, id) || may_be_found_yet(checkup, each))
 			continue;
 		if (json_object_get(each, "message"))
 			log_about(checkup, LOG_INFO, "resolved", json_object_get(each, "ends"),

@@ -5,7 +5,7 @@
  *   lost      for each cable that has gone: its two "ends", and the "time_ms"
  *   downs     for each cable or switch that has gone within an hour: its "ends", and the "times"
  *   open      for each finding but notes, by its id: "since_ms", and once it counts its
- *             "severity", "message" and "ends"
+ *             "severity", "message", "ends", and whether it "is_plain" from the model
  *   accepted  for each that is: "reason", "by", "severity", "time_ms", and "until_ms" or 0
  *
  * An end has "guid", "port", "name" and "type": "switch", "host" or "other".
@@ -40,8 +40,9 @@ struct checkup {
 	size_t num_counted;
 	char *database; /* its path */
 	int64_t now_ms, started_ms;
-	int64_t sure_ms;  /* see loop_sure_ms() */
-	bool sees_fabric; /* the model is whole, and more than the local port */
+	int64_t model_age_ms; /* see subnet_model_age() */
+	int64_t sure_ms;      /* see loop_sure_ms() */
+	bool sees_fabric;     /* the model is whole, and more than the local port */
 	bool is_master, is_observer;
 	int64_t monitors_since_ms; /* INT64_MAX if it does not */
 	bool is_warm;		   /* for so long that what is not found now is over */
@@ -107,5 +108,7 @@ static inline const struct port *end_port(const struct fabric *fabric, const jso
 
 /* losses.c */
 void check_losses(struct checkup *checkup);
+/* Adds the host that @end belongs to, if it does. @end may be NULL. */
+void involve_host(struct finding *finding, const json_t *end);
 
 #endif

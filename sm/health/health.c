@@ -145,6 +145,7 @@ static struct checkup *prepare(struct health *health)
 		.requests = json_array(),
 		.database = xstrdup(store_path(core->store)),
 		.now_ms = now_ms,
+		.model_age_ms = (int64_t)(subnet_model_age(health->subnet) / NS_PER_MS),
 		.sure_ms = loop_sure_ms(core->loop),
 		.started_ms = health->started_ms,
 		.monitors_since_ms = health->monitors_since_ms,

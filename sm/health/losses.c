@@ -25,7 +25,7 @@ static json_t *end_to_json(const json_t *end)
 			 json_text_of(end, "guid"));
 }
 
-static void involve_host(struct finding *finding, const json_t *end)
+void involve_host(struct finding *finding, const json_t *end)
 {
 	struct label host;
 

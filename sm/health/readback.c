@@ -127,7 +127,12 @@ static void begin(void *arg)
 {
 	struct readback *readback = arg;
 
-	if (!subnet_is_whole(readback->subnet) || subnet_is_alone(readback->subnet)) {
+	/* Routes may seem lost only because the model lags, so a sweep must come in between. */
+	bool is_early =
+		readback->bad_readings == 1 && loop_now(readback->core->loop) - readback->began <
+						       subnet_model_age(readback->subnet);
+
+	if (is_early || !subnet_is_whole(readback->subnet) || subnet_is_alone(readback->subnet)) {
 		timer_start(&readback->due, NS_PER_SEC / 4);
 		return;
 	}
@@ -145,6 +150,8 @@ static void on_change(void *self, const struct change *change)
 	if (change->kind != CHANGE_MODEL || !readback->began)
 		return;
 	readback->is_disturbed = true;
+	if (readback->bad_readings == 1)
+		readback->bad_readings = 0;
 	if (timer_pending(&readback->due))
 		timer_start_within(&readback->due, QUIET_TIME);
 }

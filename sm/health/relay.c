@@ -34,25 +34,62 @@ static struct finding *relay(struct exam *exam, enum severity severity, const ch
 	return finding;
 }
 
+/* Maps the address of each port that has lost its cable to the end that it led to. */
+static void index_former_ends(const struct checkup *checkup, struct guid_map *former)
+{
+	json_t *loss, *end;
+	const char *key;
+	size_t i;
+
+	json_object_foreach(checkup_recall(checkup, "lost"), key, loss) {
+		const json_t *ends = json_object_get(loss, "ends");
+
+		json_array_foreach(ends, i, end)
+			if (end_port(checkup->fabric, end))
+				guid_map_put(former, (uintptr_t)end_port(checkup->fabric, end),
+					     json_array_get(ends, !i));
+	}
+}
+
+/* A node that has not answered since the start has no name in the model. */
+static void name_silent_node(json_t *problem, const json_t *end)
+{
+	const char *message = json_text_of(problem, "message");
+	int length = (int)(strstr(message, "; ") ? strstr(message, "; ") - message :
+						   (ptrdiff_t)strlen(message));
+
+	json_object_set_new(problem, "message",
+			    json_sprintf("%.*s, and was \"%s\"%s", length, message,
+					 json_text_of(end, "name"), message + length));
+}
+
 void relay_problems(struct checkup *checkup)
 {
 	struct exam *exam = &checkup->exam;
-	const json_t *problem;
+	struct guid_map former = { 0 };
+	json_t *problem;
 	size_t i;
 
+	if (json_array_size(checkup->problems))
+		index_former_ends(checkup, &former);
 	json_array_foreach(checkup->problems, i, problem) {
 		const struct port *port = member_port(exam->fabric, problem);
 		const char *kind = json_text_of(problem, "kind");
-		struct finding *finding =
-			relay(exam, SEVERITY_ERROR,
-			      strcmp(kind, "node_unreachable") ? kind : "node_silent", port,
-			      json_text_of(problem, "message"));
+		bool is_unread = !strcmp(kind, "node_unreachable");
+		const json_t *end =
+			is_unread && port ? guid_map_get(&former, (uintptr_t)port) : NULL;
+		struct finding *finding;
 
-		json_object_set(checkup->problem_lines, finding_id(finding).text,
-				(json_t *)problem);
+		if (end)
+			name_silent_node(problem, end);
+		finding = relay(exam, SEVERITY_ERROR, is_unread ? "node_silent" : kind, port,
+				json_text_of(problem, "message"));
+		involve_host(finding, end);
+		json_object_set(checkup->problem_lines, finding_id(finding).text, problem);
 		if (port)
 			exam_explain(exam, port);
 	}
+	guid_map_clear(&former);
 }
 
 /* Begins a finding on a cable or switch that weftd remembers, and that may not be there now. */
@@ -177,12 +214,15 @@ void relay_managers(struct checkup *checkup)
 	const json_t *others = json_object_get(checkup->status, "other_managers"), *each;
 	struct exam *exam = &checkup->exam;
 	struct finding *finding;
+	const struct port *port;
 
 	json_array_foreach(others, i, each) {
 		masters += is_live_master(each);
 		if (json_flag_of(each, "answering"))
 			continue;
-		finding = findings_add(&exam->report, SEVERITY_WARNING, "manager_silent", NULL,
+		port = fabric_find_port(exam->fabric, end_guid(each));
+		finding = findings_add(&exam->report, SEVERITY_WARNING, "manager_silent",
+				       port ? port->node->ports : NULL,
 				       "the subnet manager on \"%s\" does not answer",
 				       json_text_of(each, "name"));
 		finding->subject = end_guid(each);

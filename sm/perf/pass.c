@@ -57,9 +57,16 @@ struct pass {
 	struct reader readers[READERS];
 };
 
+/* Other limited members would drop its queries, count them as violations and raise traps. */
+bool perf_lacks_membership(const struct perf *perf)
+{
+	return core_is_observer(perf->core) && mad_endpoint_is_limited(perf->core->endpoint);
+}
+
 bool perf_is_running(const struct perf *perf)
 {
-	return perf->core->config->perfmgr && core_may_monitor(perf->core);
+	return perf->core->config->perfmgr && core_may_monitor(perf->core) &&
+	       !perf_lacks_membership(perf);
 }
 
 uint64_t perf_interval_s(const struct perf *perf)
@@ -280,6 +287,7 @@ static void begin_pass(void *arg)
 	pass->started_ms = loop_wall_ms(pass->perf->core->loop);
 	pass->expected_ns = unhindered_ns(fabric);
 	pma_client_use_fabric(pass->client, fabric);
+	mad_endpoint_invalidate_pkeys(pass->perf->core->endpoint);
 	ledger_load(pass->perf->ledger);
 	timer_start(&pass->tick, 0);
 }
@@ -289,6 +297,9 @@ void pass_abandon(struct pass *pass)
 	stop_reading(pass);
 	timer_stop(&pass->due);
 	pass->ended_at = 0;
+	/* Nothing tells an observer that its keys have changed. */
+	if (perf_lacks_membership(pass->perf))
+		timer_start(&pass->due, SHORTEST_INTERVAL_S * NS_PER_SEC);
 }
 
 void pass_note_check(struct pass *pass)
@@ -323,7 +334,8 @@ struct pass *pass_create(struct perf *perf)
 
 void pass_destroy(struct pass *pass)
 {
-	pass_abandon(pass);
+	stop_reading(pass);
+	timer_stop(&pass->due);
 	pma_client_destroy(pass->client);
 	free(pass);
 }

@@ -50,6 +50,8 @@ static void describe(void *arg, json_t *status)
 	if (!perf->core->config->perfmgr)
 		warning = json_string(
 			"the performance manager is off (perfmgr FALSE), so there are no port counters; set perfmgr TRUE");
+	else if (perf_lacks_membership(perf))
+		warning = json_string(NO_MEMBERSHIP);
 	else if (perf_is_running(perf) && failed)
 		warning = json_sprintf(
 			"%zu port%s gave no counters in the last pass; see the column reading of the view port_counters",

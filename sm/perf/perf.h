@@ -44,6 +44,11 @@ void perf_destroy(struct perf *perf);
 /* Whether this manager is the one that reads counters. If not, what it has is old. */
 bool perf_is_running(const struct perf *perf);
 
+/* Whether it is an observer's, whose port may not talk to every other. */
+bool perf_lacks_membership(const struct perf *perf);
+#define NO_MEMBERSHIP \
+	"this port is no full member of the default partition, so there are no port counters; make it one, or observe from the master's port"
+
 /* Seconds from one pass to the next: as configured, or by the fabric's size at the last pass. */
 uint64_t perf_interval_s(const struct perf *perf);
 

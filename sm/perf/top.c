@@ -149,8 +149,11 @@ json_t *top_run(void *arg, const json_t *request, struct error *err)
 		error_format(
 			err,
 			"the performance manager is off; set perfmgr TRUE in weftd's configuration");
+	else if (perf_lacks_membership(perf))
+		error_format(err, NO_MEMBERSHIP);
 	else if (!perf_is_running(perf))
-		error_format(err, "this weftd is %s, and only the one master reads counters",
+		error_format(err,
+			     "this weftd is %s, and only the master or an observer reads counters",
 			     core_role_name(perf->core));
 	if (!perf_is_running(perf))
 		return NULL;

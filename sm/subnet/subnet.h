@@ -45,6 +45,9 @@ unsigned subnet_lid_limit(const struct subnet *subnet);
 bool subnet_is_idle(const struct subnet *subnet);
 bool subnet_is_explored(const struct subnet *subnet);
 bool subnet_is_whole(const struct subnet *subnet);
+
+/* Every port has been read within this many ns. A manager gets traps, so for it this is 0. */
+uint64_t subnet_model_age(const struct subnet *subnet);
 /* Whether this master has come to rest with this model, so that each change is worth an event. */
 bool subnet_is_up(const struct subnet *subnet);
 /* Alone on its port, a manager cannot know whether the subnet has a master. */

@@ -19,7 +19,8 @@ struct watch {
 	uint64_t *guids; /* of the nodes of this sweep; NULL between two */
 	size_t num_guids, next_guid;
 	unsigned sweeps;
-	uint64_t ended_at;
+	uint64_t began_at, ended_at;
+	uint64_t read_since;	   /* when the last whole sweep began */
 	struct guid_map announced; /* nodes and cables that the events do not have as gone */
 	bool has_news;
 };
@@ -51,6 +52,7 @@ static void begin_sweep(struct watch *watch)
 	for_each_node(node, fabric)
 		watch->guids[watch->num_guids++] = node->guid;
 	watch->sweeps++;
+	watch->began_at = loop_now(watch->subnet->core->loop);
 }
 
 static void tick(void *arg)
@@ -63,6 +65,9 @@ static void tick(void *arg)
 	timer_start(&watch->tick, TICK);
 	if (!subnet->explored)
 		watch->ended_at = now;
+	/* The answers to a sweep's last Gets come after its end. */
+	if (!watch->guids)
+		watch->read_since = watch->began_at;
 	if (!watch->guids && now - watch->ended_at < pause)
 		return;
 	if (!watch->guids)
@@ -83,6 +88,11 @@ static void tick(void *arg)
 	free(watch->guids);
 	watch->guids = NULL;
 	watch->ended_at = now;
+}
+
+uint64_t subnet_model_age(const struct subnet *subnet)
+{
+	return subnet->watch ? loop_now(subnet->core->loop) - subnet->watch->read_since : 0;
 }
 
 static uint64_t key_of_cable(const struct port *a, const struct port *b)
@@ -140,6 +150,7 @@ struct watch *watch_create(struct subnet *subnet)
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 
 	watch->subnet = subnet;
+	watch->began_at = watch->read_since = loop_now(subnet->core->loop);
 	core_register(subnet->core, &subsystem, watch);
 	timer_init(&watch->tick, subnet->core->loop, tick, watch);
 	timer_start(&watch->tick, TICK);

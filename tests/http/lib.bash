@@ -9,7 +9,7 @@ echo 'perfmgr_sweep_time_s 1' >"$scratch/weftd.conf"
 # Starts weftd with $scratch/weftd.conf, and sets $url, which ends with a slash, and $port.
 start_http() {
 	start_weftd -F "$scratch/weftd.conf" --http-address 0
-	url=$(weft status --json | jq -r .http_url)
+	url=$(status_json | jq -r .http_url)
 	port=${url##*:}
 	port=${port%/}
 }
@@ -26,7 +26,7 @@ status() {
 
 # passes N: whether so many passes over the counters are done.
 passes() {
-	weft status --json | jq -e ".perfmgr.passes >= $1"
+	status_json | jq -e ".perfmgr.passes >= $1"
 }
 
 # needs PROGRAM...: skips the test without them.

@@ -77,7 +77,7 @@ for _ in {1..100}; do
 	idle+=("$fd")
 done
 eventually has_descriptors $((before + 60))
-weft status >/dev/null
+status_json >/dev/null
 (($(descriptors) <= before + 65)) || fail "$(descriptors) sockets are open"
 for fd in "${idle[@]}"; do
 	exec {fd}>&-

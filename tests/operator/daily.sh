@@ -67,7 +67,7 @@ extra leaf2:3' unprivileged diff "$broken" "$(date +%FT%T.%3N)"
 # A switch is one finding, not one for each of its cables.
 weft-sim ctl power spine3 off
 eventually links_are 40
-finds 'switch_lost' unprivileged doctor
+finds "switch_lost spine3 $(echo spine3:{1..8})" unprivileged doctor
 weft-sim ctl power spine3 on
 eventually links_are 48
 weft-sim ctl power leaf6 off

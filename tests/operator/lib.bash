@@ -11,7 +11,7 @@ echo 'perfmgr_sweep_time_s 1' >weftd.conf
 
 # status_has JQ-CONDITION
 status_has() {
-	weft status --json | jq -e "$1"
+	status_json | jq -e "$1"
 }
 
 # links_are N: whether weftd has stored so many, all Active.
