@@ -79,9 +79,9 @@ same() {
 	[ "$2" = "$3" ] || fail "$1 differs: $(diff <(echo "$2") <(echo "$3") | head -20)"
 }
 
-# status_json [FLAG...]: whatever the fabric's health, which decides the exit status.
+# Whatever the fabric's health, which decides the exit status.
 status_json() {
-	{ weft status --json "$@" || true; } | grep .
+	{ weft status --json || true; } | grep .
 }
 
 # sql QUERY: of the database in $WEFT_STATE_DIR, by the stock sqlite3, with spaces between columns.

@@ -106,7 +106,7 @@ static void take_counters(const struct health *health, struct checkup *checkup)
 	for_each_node(node, subnet_fabric(health->subnet)) {
 		for_each_external_port(port, node) {
 			const struct perf_port *record = perf_port(health->perf, port);
-			bool is_silent = port->peer && record->reading == READING_SILENT;
+			bool is_silent = port->peer && record->is_mute;
 			struct hourly_errors errors;
 			struct counted_port *counted;
 

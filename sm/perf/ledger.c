@@ -157,14 +157,17 @@ static void set_reading(struct perf_port *record, enum reading reading)
 {
 	record->urgent |= record->reading != reading;
 	record->unstored = true;
+	record->is_mute = reading == READING_SILENT && record->reading == READING_SILENT;
 	record->reading = reading;
 }
 
-void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading)
+void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading,
+			 bool is_calm)
 {
 	struct perf_port *record = record_of(ledger, port);
 
 	set_reading(record, reading);
+	record->is_mute |= reading == READING_SILENT && is_calm;
 	record->rates = (struct port_rates){ 0 };
 }
 

@@ -88,9 +88,14 @@ static struct port *port_of(const struct reader *reader)
 
 static void fail_port(struct pass *pass, const struct port *port, enum reading reading)
 {
+	const struct perf *perf = pass->perf;
+
 	pass->ports++;
 	pass->failed_ports++;
-	ledger_note_failure(pass->perf->ledger, port, reading);
+	/* An observer learns of a fault too late to tell. */
+	ledger_note_failure(perf->ledger, port, reading,
+			    core_may_write(perf->core) && !perf->disturbed_at &&
+				    perf->repaired_at < pass->started_at);
 }
 
 static void go_on(struct reader *reader);
@@ -145,7 +150,7 @@ static bool start_reading(struct reader *reader, const struct port *port)
 		return false;
 	if ((is_end_port(port) && port->info.state != PORT_ACTIVE) ||
 	    !(assignment ? lid == assignment->record.lid : lid && core_is_observer(perf->core))) {
-		ledger_note_failure(pass->perf->ledger, port, READING_PENDING);
+		ledger_note_failure(pass->perf->ledger, port, READING_PENDING, false);
 		return false;
 	}
 	routing_sl(routes_current(perf->routes), subnet_fabric(perf->subnet)->sm_port,

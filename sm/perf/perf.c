@@ -77,6 +77,7 @@ static void note_repaired(struct perf *perf)
 		bucket++;
 	perf->stats.repairs[bucket]++;
 	perf->stats.repair_seconds += seconds;
+	perf->repaired_at = loop_now(perf->core->loop);
 	perf->disturbed_at = 0;
 }
 

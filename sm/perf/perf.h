@@ -16,6 +16,7 @@ struct perf_port {
 	int64_t told_ms; /* of the last rise that an earlier run or another master has read */
 	struct port_rates rates;
 	uint8_t reading; /* enum reading */
+	bool is_mute;	 /* silent, and not merely because it was asked during a fault */
 	bool unstored;
 	bool urgent; /* more than traffic is unstored */
 };

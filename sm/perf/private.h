@@ -22,6 +22,7 @@ struct perf {
 	uint64_t new_master_at; /* or when the model was begun, since there may be one then */
 	size_t alarms;		/* in this pass */
 	uint64_t disturbed_at;	/* when the repair under way began; 0 if there is none */
+	uint64_t repaired_at;	/* when the last one ended */
 };
 
 /* pass.c */
@@ -44,7 +45,9 @@ const struct perf_port *ledger_find(const struct ledger *ledger, const struct po
 uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 			      const struct pma_counters *counters);
 void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select);
-void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading);
+/* @is_calm says that nothing else in the fabric can be the cause. */
+void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading,
+			 bool is_calm);
 /* Takes a rise that an earlier run or another master has read. */
 void ledger_note_earlier(struct ledger *ledger, const struct error_rise *rise, bool is_telling);
 /* Hands the pass that began at @start_ms to the store. */

@@ -417,6 +417,33 @@ TEST(a_refused_join_names_the_host_the_group_and_both_rates)
 	rig_destroy(rig);
 }
 
+static bool swallow_counters(struct port *from, void *mad, void *count)
+{
+	bool swallows = from == port_of("h20") &&
+			((const struct umad_hdr *)mad)->mgmt_class == UMAD_CLASS_PERF_MGMT;
+
+	*(unsigned *)count += swallows;
+	return !swallows;
+}
+
+TEST_LOOP(a_host_is_not_called_silent_for_one_query_that_was_lost_in_a_fault, 2)
+{
+	unsigned swallowed = 0;
+
+	rig = rig_create(TREE, 1);
+	master = rig_start(rig, "h0", "");
+	rig_run(rig, 60 * NS_PER_SEC);
+	sim_on_packet(rig->sim, swallow_counters, &swallowed);
+	rig_run_until(rig, swallowed);
+	if (_i)
+		lose_cable();
+	rig_run_until(rig, perf_stats(api_of(master)->perf)->failed_ports);
+	ck_assert_int_eq(!strstr(ask_text(master, "findings"), "node_silent"), _i);
+	rig_run(rig, 40 * NS_PER_SEC);
+	assert_contains(ask_text(master, "findings"), "when asked for its counters");
+	rig_destroy(rig);
+}
+
 TEST(a_replaced_switch_is_not_missed)
 {
 	struct node *spine;

@@ -39,6 +39,7 @@ lists() {
 		'any(.findings[]; .kind == $kind and .severity == $severity and (.message | contains($name)))'
 }
 
+# shellcheck disable=SC2120 # the flags are optional
 doctor_json() {
 	{ weft doctor --json "$@" || true; } | grep .
 }
