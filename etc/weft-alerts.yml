@@ -1,6 +1,36 @@
-# Prometheus alerting rules for weftd's /metrics. List this file under rule_files, and scrape every
-# weftd of a subnet, standbys too, in one job whose name starts with "weft".
+# Prometheus alerting rules for weftd's /metrics or /metrics/summary. List this file under rule_files,
+# and scrape every weftd of a subnet, standbys too, in one job whose name starts with "weft".
 groups:
+  # One alert for each finding of weft doctor. A finding that weft ack has accepted raises none.
+  - name: weft-findings
+    interval: 15s
+    rules:
+      - alert: WeftSwitchLost
+        expr: max by (job, id, kind, subject, hosts) (weft_finding_info{kind="switch_lost"})
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The switch {{ $labels.subject }} is gone{{ with $labels.hosts }}, and with it {{ . }}{{ end }}
+      - alert: WeftFabricError
+        expr: >
+          max by (job, id, kind, subject, hosts) (weft_finding_info{severity="error", kind!="switch_lost"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: &finding >-
+            {{ $labels.kind }}{{ with $labels.subject }} at {{ . }}{{ end }}{{ with $labels.hosts }},
+            which touches {{ . }}{{ end }}; run weft doctor
+      - alert: WeftFabricWarning
+        expr: >
+          max by (job, id, kind, subject, hosts) (weft_finding_info{severity="warning", kind!~"switch_lost|database"})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: *finding
+
   - name: weft-manager
     rules:
       - alert: WeftDown
@@ -13,7 +43,7 @@ groups:
       - alert: WeftNoMaster
         expr: >
           count by (job) (up{job=~"weft.*"})
-          unless count by (job) (weft_state{state="master"} == 1)
+          unless count by (job) (weft_state{state=~"master|observer"} == 1)
         for: 1m
         labels:
           severity: critical
@@ -48,77 +78,9 @@ groups:
         annotations:
           summary: The SA of {{ $labels.instance }} is so slow that hosts may time out
       - alert: WeftCountersUnread
-        expr: weft_perfmgr_failed_ports > 0 and ignoring (state) weft_state{state="master"} == 1
+        expr: weft_perfmgr_failed_ports > 0 and ignoring (state) weft_state{state=~"master|observer"} == 1
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: "{{ $value }} ports give no counters; the label reading of weft_port_info shows which"
-
-  # Symbol and receive errors are expected of a link that goes down and trains again.
-  - name: weft-cables
-    rules:
-      - alert: InfinibandSwitchPortErrors
-        expr: >
-          (
-            (
-              increase(infiniband_switch_port_symbol_error_total[1h]) >= 120
-              or increase(infiniband_switch_port_receive_errors_total[1h]) >= 10
-              or increase(infiniband_switch_port_link_error_recovery_total[1h]) >= 10
-              or increase(infiniband_switch_port_local_link_integrity_errors_total[1h]) >= 10
-            )
-            unless increase(infiniband_switch_port_link_downed_total[1h]) > 0
-          ) * on (instance, guid, port) group_left (switch, uplink, uplink_port) infiniband_switch_uplink_info
-        labels:
-          severity: warning
-        annotations:
-          summary: >-
-            Errors on the cable from {{ $labels.switch }} port {{ $labels.port }}
-            to {{ $labels.uplink }} port {{ $labels.uplink_port }}
-      - alert: InfinibandHostPortErrors
-        expr: >
-          (
-            (
-              increase(infiniband_hca_port_symbol_error_total[1h]) >= 120
-              or increase(infiniband_hca_port_receive_errors_total[1h]) >= 10
-              or increase(infiniband_hca_port_link_error_recovery_total[1h]) >= 10
-              or increase(infiniband_hca_port_local_link_integrity_errors_total[1h]) >= 10
-            )
-            unless increase(infiniband_hca_port_link_downed_total[1h]) > 0
-          ) * on (instance, guid, port) group_left (hca, uplink, uplink_port) infiniband_hca_uplink_info
-        labels:
-          severity: warning
-        annotations:
-          summary: >-
-            Errors on the cable from {{ $labels.hca }} port {{ $labels.port }}
-            to {{ $labels.uplink }} port {{ $labels.uplink_port }}
-      - alert: InfinibandLinkFlapping
-        expr: >
-          (increase(infiniband_switch_port_link_downed_total[1h]) >= 5)
-          * on (instance, guid) group_left (switch) infiniband_switch_info
-        labels:
-          severity: warning
-        annotations:
-          summary: The link at {{ $labels.switch }} port {{ $labels.port }} keeps going down
-      - alert: InfinibandLinkSlower
-        expr: >
-          (
-            infiniband_switch_port_rate_bytes_per_second
-            < max_over_time(infiniband_switch_port_rate_bytes_per_second[1d])
-          ) * on (instance, guid, port) group_left (switch, uplink, uplink_port) infiniband_switch_uplink_info
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: >-
-            The cable from {{ $labels.switch }} port {{ $labels.port }}
-            to {{ $labels.uplink }} port {{ $labels.uplink_port }} runs slower than it did
-      - alert: InfinibandDiscards
-        expr: >
-          (increase(infiniband_switch_port_transmit_discards_total[1h]) >= 1000)
-          * on (instance, guid, port) group_left (switch, uplink, uplink_port) infiniband_switch_uplink_info
-        labels:
-          severity: warning
-        annotations:
-          summary: >-
-            {{ $labels.switch }} port {{ $labels.port }} discards packets bound for {{ $labels.uplink }}

@@ -195,4 +195,5 @@ CLEANFILES += sm/api/http/page_files.c
 sm/api/http/page_files.c: $(PAGE_FILES) scripts/embed sm/local.mk
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && (cd $(srcdir) && scripts/embed $(PAGE_FILES)) >$@.new && mv $@.new $@
 
-dist_pkgdata_DATA = etc/weft-alerts.yml
+dist_pkgdata_DATA = etc/weft-alerts.yml etc/weft-dashboard.json
+dist_pkgdata_SCRIPTS = etc/weft-slurm-drain

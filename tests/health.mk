@@ -7,3 +7,4 @@ tests_health_health_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
 	tests/sa/fixture.c tests/config/site.c \
 	tests/health/kinds_test.c
 tests_health_health_test_LDADD = $(SCENARIO_LIBS)
+LONG_TESTS += tests/health/slurm.sh

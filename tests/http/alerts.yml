@@ -39,26 +39,41 @@ tests:
         eval_time: 20m
         exp_samples: [{ labels: '{alertname="WeftSlowSA", instance="a"}', value: 1 }]
 
-  # Port 1 is noisy, 2 has retrained once, 3 flaps, 4 has slowed down and 5 discards.
+  # An observer and a master see the same. The port that is not Active is so for one scrape only.
   - interval: 1m
     input_series:
-      - { series: 'infiniband_switch_info{guid="g", switch="s"}', values: 1x20 }
-      - { series: 'infiniband_switch_uplink_info{guid="g", port="1"}', values: 1x20 }
-      - { series: 'infiniband_switch_uplink_info{guid="g", port="2"}', values: 1x20 }
-      - { series: 'infiniband_switch_uplink_info{guid="g", port="4"}', values: 1x20 }
-      - { series: 'infiniband_switch_uplink_info{guid="g", port="5"}', values: 1x20 }
-      - { series: 'infiniband_switch_port_symbol_error_total{guid="g", port="1"}', values: 0+20x20 }
-      - { series: 'infiniband_switch_port_symbol_error_total{guid="g", port="2"}', values: 0x5 9000x15 }
-      - { series: 'infiniband_switch_port_link_downed_total{guid="g", port="2"}', values: 0x5 1x15 }
-      - { series: 'infiniband_switch_port_link_downed_total{guid="g", port="3"}', values: 0+1x20 }
-      - { series: 'infiniband_switch_port_rate_bytes_per_second{guid="g", port="1"}', values: 4x20 }
-      - { series: 'infiniband_switch_port_rate_bytes_per_second{guid="g", port="4"}', values: 4x5 1x15 }
-      - { series: 'infiniband_switch_port_transmit_discards_total{guid="g", port="5"}', values: 0+100x20 }
+      - { series: 'up{job="weft-site", instance="a"}', values: 1x20 }
+      - { series: 'weft_state{job="weft-site", instance="a", state="observer"}', values: 1x20 }
+      - series: 'weft_finding_info{instance="a", id="1", kind="switch_lost", severity="error", subject="leaf3", hosts="gpu[8-11]"}'
+        values: _x2 1x18
+      - series: 'weft_finding_info{instance="b", id="1", kind="switch_lost", severity="error", subject="leaf3", hosts="gpu[8-11]"}'
+        values: _x2 1x18
+      - series: 'weft_finding_info{id="2", kind="node_silent", severity="error", subject="gpu1 mlx5_0", hosts="gpu1"}'
+        values: 1x20
+      - series: 'weft_finding_info{id="3", kind="not_active", severity="error"}'
+        values: _x9 1 stale
+      - series: 'weft_finding_info{id="4", kind="link_narrow", severity="warning", subject="leaf1:3 to spine0:2"}'
+        values: 1x20
     promql_expr_test:
-      - expr: count by (alertname, port) (ALERTS{alertstate="firing"})
-        eval_time: 20m
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
         exp_samples:
-          - { labels: '{alertname="InfinibandSwitchPortErrors", port="1"}', value: 1 }
-          - { labels: '{alertname="InfinibandLinkFlapping", port="3"}', value: 1 }
-          - { labels: '{alertname="InfinibandLinkSlower", port="4"}', value: 1 }
-          - { labels: '{alertname="InfinibandDiscards", port="5"}', value: 1 }
+          - { labels: '{alertname="WeftSwitchLost"}', value: 1 }
+          - { labels: '{alertname="WeftFabricError"}', value: 1 }
+          - { labels: '{alertname="WeftFabricWarning"}', value: 1 }
+    alert_rule_test:
+      - alertname: WeftSwitchLost
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, id: "1", kind: switch_lost, subject: leaf3, hosts: "gpu[8-11]" }
+            exp_annotations: { summary: "The switch leaf3 is gone, and with it gpu[8-11]" }
+      - alertname: WeftFabricError
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, id: "2", kind: node_silent, subject: gpu1 mlx5_0, hosts: gpu1 }
+            exp_annotations: { summary: "node_silent at gpu1 mlx5_0, which touches gpu1; run weft doctor" }
+      - alertname: WeftFabricWarning
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, id: "4", kind: link_narrow, subject: "leaf1:3 to spine0:2" }
+            exp_annotations: { summary: "link_narrow at leaf1:3 to spine0:2; run weft doctor" }

@@ -19,6 +19,9 @@ rule_files: [ "$rules" ]
 scrape_configs:
   - job_name: weft
     static_configs: [ { targets: [ "127.0.0.1:$port" ] } ]
+  - job_name: summary
+    metrics_path: /metrics/summary
+    static_configs: [ { targets: [ "127.0.0.1:$port" ] } ]
 END
 background prometheus --config.file "$scratch/prometheus.yml" --storage.tsdb.path "$scratch/tsdb" \
 	--web.listen-address 127.0.0.1:0 2>"$scratch/prometheus.log"
@@ -33,10 +36,21 @@ eventually prints '=> 0 @' query "$errors"
 same "alerts on a healthy fabric" "" "$(query ALERTS)"
 weft-sim ctl count '<img' 1 symbol-errors 777
 eventually prints '=> 777 @' query "$errors"
-eventually prints 'InfinibandHostPortErrors.*firing.*uplink="leaf0-1"' query ALERTS
-same "alerts" 1 "$(query ALERTS | wc -l)"
+eventually prints 'WeftFabricWarning.*kind="link_errors".*leaf0-1' query ALERTS
+same "alerts" 1 "$(query 'ALERTS{job="weft"}' | wc -l)"
+weft-sim ctl power leaf3-1 off
+eventually prints 'WeftSwitchLost.*firing.*hosts="h\[14-15\]".*subject="leaf3-1"' query ALERTS
 
 # Every metric that a rule names must exist, or the rule could never fire.
-grep -Eo '\b(weft|infiniband)_[a-z_]+' "$rules" | sort -u | while read -r name; do
+grep -Eo '\bweft_[a-z_]+' "$rules" | sort -u | while read -r name; do
 	prints '=>' query "$name"
 done
+
+# Every panel of the dashboard has something to show, from the small scrape alone.
+# shellcheck disable=SC2016 # the dollars are Grafana's
+jq -r '.panels[].targets[].expr' "$top_srcdir/etc/weft-dashboard.json" |
+	sed 's/$job/summary/g; s/$__rate_interval/1m/g' >"$scratch/panels"
+[ -s "$scratch/panels" ]
+while read -r expression; do
+	eventually prints '=>' query "$expression"
+done <"$scratch/panels"
