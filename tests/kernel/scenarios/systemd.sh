@@ -78,6 +78,11 @@ sqlite3 /var/lib/weft/fabric.db 'SELECT count(*) FROM hosts' >/dev/null
 prints '^2$' as_user nobody weft sql -H 'SELECT count(*) FROM hosts'
 ok 'anyone can read the database after sqlite3 has opened it'
 
+systemctl start weft-observer
+prints '^State: +observer' as_user nobody weft status --wait 60
+systemctl stop weft-observer
+ok "the observer's unit starts, and weft finds it with no flag"
+
 rm -r /var/lib/weft
 for node in a1 a2 b1; do
 	weft-sim ctl pull $node 1
