@@ -46,6 +46,35 @@ static void refuse_flag(const struct invocation *call, int code, const struct op
 	command_usage_error(call, "the flag %.60s is not supported", word);
 }
 
+static void refuse_abbreviation(const struct invocation *call, const char *word,
+				const struct option *flags)
+{
+	size_t length = strcspn(word, "=");
+	const char *whole = NULL;
+
+	for (; !strncmp(word, "--", 2) && flags->name; flags++) {
+		if (strncmp(word + 2, flags->name, length - 2) != 0)
+			continue;
+		if (!flags->name[length - 2])
+			return;
+		whole = flags->name;
+	}
+	if (whole)
+		command_usage_error(
+			call, "the flag %.*s is not supported; if you mean --%s, write it in full",
+			(int)length, word, whole);
+}
+
+int command_getopt(const struct invocation *call, const char *spec, const struct option *flags)
+{
+	int index = -1, code = getopt_long(call->argc, call->argv, spec, flags, &index);
+	bool has_word_of_value = index >= 0 && optarg == call->argv[optind - 1];
+
+	if (!call->is_classic && (index >= 0 || code == ':'))
+		refuse_abbreviation(call, call->argv[optind - 1 - has_word_of_value], flags);
+	return code;
+}
+
 void command_print_help(const struct command *command)
 {
 	printf("%s.\n\n%s", command->summary, command->help);
@@ -57,7 +86,7 @@ int command_next_flag(struct invocation *call, const char *letters, const struct
 
 	snprintf(spec, sizeof(spec), ":h%s", letters);
 	for (;;) {
-		int code = getopt_long(call->argc, call->argv, spec, flags, NULL);
+		int code = command_getopt(call, spec, flags);
 
 		if (code == 'h' || code == FLAG_HELP) {
 			command_print_help(call->command);

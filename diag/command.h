@@ -24,6 +24,7 @@ struct invocation {
 	char **argv;
 	const char *state_dir; /* NULL unless given */
 	bool json;
+	bool is_classic; /* it imitates a stock tool, so long flags may be abbreviated */
 };
 
 /* Long flags without a letter count from FLAG_OWN. */
@@ -50,6 +51,12 @@ enum {
  * a bad flag.
  */
 int command_next_flag(struct invocation *call, const char *letters, const struct option *flags);
+
+/*
+ * getopt_long(), except that it exits at a long flag that is not written in full: a flag that the
+ * command lacks would pass for another that begins with it.
+ */
+int command_getopt(const struct invocation *call, const char *spec, const struct option *flags);
 
 void command_print_help(const struct command *command);
 

@@ -67,6 +67,15 @@ static const struct command *find_command(const struct invocation *call, const c
 	command_usage_error(call, "there is no command \"%.60s\"", name);
 }
 
+static const struct command *find_classic(const char *name)
+{
+	const struct command *const *each = classic_commands;
+
+	while (*each && strcmp(name, (*each)->name) != 0)
+		each++;
+	return *each;
+}
+
 /* @name is NULL for the list of commands. */
 static int help_on(const struct invocation *call, const char *name)
 {
@@ -81,9 +90,9 @@ static int dispatch(int argc, char **argv)
 {
 	static const struct option flags[] = { { "version", no_argument, NULL, 'V' },
 					       COMMON_FLAGS };
-	struct invocation call = { 0 };
+	struct invocation call = { .argc = argc, .argv = argv };
 
-	for (int code; (code = getopt_long(argc, argv, "+:hV", flags, NULL)) != -1;) {
+	for (int code; (code = command_getopt(&call, "+:hV", flags)) != -1;) {
 		if (code == 'h' || code == FLAG_HELP) {
 			print_help();
 			return EXIT_SUCCESS;
@@ -108,6 +117,7 @@ static int dispatch(int argc, char **argv)
 	if (!strcmp(argv[optind], "help"))
 		return help_on(&call, argv[optind + 1]);
 	call.command = find_command(&call, argv[optind]);
+	call.is_classic = find_classic(call.command->name);
 	call.argc = argc - optind;
 	call.argv = argv + optind;
 	optind = 0;
@@ -117,10 +127,11 @@ static int dispatch(int argc, char **argv)
 /* Started through a link called "ibhosts", it is that tool. */
 static int dispatch_by_program_name(int argc, char **argv)
 {
-	for (const struct command *const *each = classic_commands; argc && *each; each++)
-		if (!strcmp(basename(argv[0]), (*each)->name))
-			return (*each)->run(&(struct invocation){
-				.command = *each, .argc = argc, .argv = argv });
+	const struct command *tool = argc ? find_classic(basename(argv[0])) : NULL;
+
+	if (tool)
+		return tool->run(&(struct invocation){
+			.command = tool, .argc = argc, .argv = argv, .is_classic = true });
 	return dispatch(argc, argv);
 }
 

@@ -358,8 +358,9 @@ struct fabric *mad_session_discover(struct mad_session *session, uint64_t m_key,
 		scan(session, m_key);
 	fabric = discovery_fabric(session->discovery);
 	if (!fabric->sm_port) {
-		error_format(err, "%s does not answer; check its driver, or give its M_Key with -y",
-			     mad_session_port_name(session));
+		error_format(err, "%s does not answer%s", mad_session_port_name(session),
+			     m_key ? " to the M_Key given with -y; check that key, and its driver" :
+				     "; check its driver, or give its M_Key with -y");
 		return NULL;
 	}
 	return fabric;

@@ -1,6 +1,7 @@
 /* The file that -F names: one "key value" a line. */
 #include "sm/config/options.h"
 
+#include <jansson.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -10,8 +11,8 @@
 
 #define FILE_MAX_MIB 4
 
-/* Of the keys that have no effect, the summary names this many. */
-#define NAMED_IN_SUMMARY 8
+/* A list of keys that has grown this long goes on in another line of the log. */
+#define LIST_WIDTH 400
 
 /* Hexadecimal numbers this long may be keys. */
 #define SECRET_DIGITS 8
@@ -21,8 +22,8 @@ struct reading {
 	struct report *report;
 	struct line_reader reader;
 	bool has_secret;
-	size_t ignored, nvidia, chosen;
-	struct line chosen_keys; /* ignored, though the site has set them */
+	size_t ignored, nvidia;
+	json_t *chosen; /* by name, the keys that are ignored though the site has set them */
 };
 
 #define FAIL(reading, at, ...)                                                            \
@@ -119,9 +120,8 @@ static void ignore_foreign(struct reading *reading, const struct foreign_key *ke
 	reading->nvidia += key->group->is_nvidia;
 	if (!*value)
 		FAIL(reading, value, "%s needs a value", key->key);
-	else if (check_foreign(reading, key, value) && reading->chosen++ < NAMED_IN_SUMMARY)
-		line_format(&reading->chosen_keys, "%s%s%s", reading->chosen_keys.text,
-			    reading->chosen > 1 ? ", " : "", key->key);
+	else if (check_foreign(reading, key, value))
+		json_object_set_new(reading->chosen, key->key, json_true());
 }
 
 static void warn_unknown(struct reading *reading, char *key)
@@ -218,10 +218,23 @@ static void apply_line(struct reading *reading, char *key)
 		mask_long_numbers(reading->report->lines[line].text);
 }
 
+/* As many of the chosen keys from *@next on as fit a line. */
+static struct line list_chosen(const struct reading *reading, void **next)
+{
+	struct line list = { "" };
+
+	for (; *next && strlen(list.text) < LIST_WIDTH;
+	     *next = json_object_iter_next(reading->chosen, *next))
+		line_format(&list, "%s%s%s", list.text, *list.text ? ", " : "",
+			    json_object_iter_key(*next));
+	return list;
+}
+
 static void summarise(const struct reading *reading)
 {
 	struct place place = { .file = reading->reader.name };
 	struct line nvidia = { "" }, chosen = { "" };
+	void *next = json_object_iter(reading->chosen);
 	struct stat st;
 
 	if (reading->has_secret && !stat(place.file, &st) && S_ISREG(st.st_mode) &&
@@ -232,13 +245,17 @@ static void summarise(const struct reading *reading)
 		return;
 	if (reading->nvidia)
 		line_format(&nvidia, " (%zu of NVIDIA's)", reading->nvidia);
-	if (reading->chosen)
-		line_format(&chosen, "; not at OpenSM's default: %s%s", reading->chosen_keys.text,
-			    reading->chosen > NAMED_IN_SUMMARY ? " and more" : "");
+	if (next)
+		line_format(&chosen, "; not at OpenSM's default: %s",
+			    list_chosen(reading, &next).text);
 	report_add(reading->report, LOG_INFO, place,
 		   "%zu key%s%s %s no effect in Weft, as weft.conf(5) explains%s", reading->ignored,
 		   plural(reading->ignored), nvidia.text, reading->ignored == 1 ? "has" : "have",
 		   chosen.text);
+	while (next)
+		report_add(reading->report, LOG_INFO, place,
+			   "also without effect, and not at OpenSM's default: %s",
+			   list_chosen(reading, &next).text);
 }
 
 void config_read_file(struct sm_config *config, struct report *report)
@@ -248,8 +265,10 @@ void config_read_file(struct sm_config *config, struct report *report)
 
 	if (line_reader_open_named(&reading.reader, config->config_file, FILE_MAX_MIB, report))
 		return;
+	reading.chosen = json_object();
 	while (!report_is_full(report) && (line = line_reader_next_content(&reading.reader)))
 		apply_line(&reading, line);
 	summarise(&reading);
+	json_decref(reading.chosen);
 	line_reader_close(&reading.reader);
 }

@@ -28,6 +28,7 @@ mkdir keyless
 ln -s ../h0/status.sock ../h0/fabric.db keyless
 exits 0 'a scan failed: .*M_Key.*as weftd knows it' scanning --state-dir keyless doctor -y 0x99 -t 200
 prints '^Not checked: the forwarding .*the scan failed' cat output
+prints 'does not answer to the M_Key given with -y' cat output
 same 'the warnings without a device' '' "$(weft doctor 2>&1 >/dev/null)"
 
 start_on h3 0x77

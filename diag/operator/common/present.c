@@ -149,6 +149,9 @@ int present_load(const struct invocation *call, struct present *present, struct 
 	}
 	if (!present->fabric)
 		return -1;
+	if (present->source.m_key && present->provenance == FROM_DAEMON && !present->scan_failed)
+		log_warning(
+			"the M_Key given with -y was not tried: this is the fabric as weftd knows it, and --live scans with the key");
 	if (present->provenance == FROM_SCAN &&
 	    !fabric_find_port(present->fabric, daemon_port_guid(present))) {
 		json_decref(present->status);

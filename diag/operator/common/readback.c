@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fabric/health/wording.h"
 #include "fabric/path.h"
 #include "util/alloc.h"
 #include "util/progress.h"
@@ -32,6 +33,65 @@ static bool is_in_service(const struct port *end)
 	return lid_is_unicast(end->info.lid) && (!end->num || end->info.state == PORT_ACTIVE);
 }
 
+enum unread_cause {
+	UNREAD_SILENT,
+	UNREAD_REFUSED,
+	UNREAD_OUT_OF_SERVICE,
+	UNREAD_CAUSES
+};
+
+struct unread {
+	size_t count;
+	const struct port *example;
+};
+
+static bool holds_key(const struct pkey_table *table, uint16_t key)
+{
+	for (size_t i = 0; i < table->count; i++)
+		if (table->keys[i] == key)
+			return true;
+	return false;
+}
+
+/* Counters are asked for in the default partition, where one of the two must be a full member. */
+static const char *why_silent(struct mad_session *session, const struct port *local,
+			      const struct port *far)
+{
+	struct pkey_table tables[2] = { { .port = local }, { .port = end_port_of(far) } };
+	bool is_kept_apart = true;
+
+	readback_pkeys(session, tables, 2);
+	for (int i = 0; i < 2; i++) {
+		is_kept_apart &=
+			tables[i].keys && !holds_key(&tables[i], PKEY_DEFAULT | PKEY_FULL_MEMBER);
+		free(tables[i].keys);
+	}
+	return is_kept_apart ?
+		       "neither it nor the local port is a full member of the default partition, so ask from the master's host" :
+		       "its performance agent is silent, or no route leads there and back";
+}
+
+static void explain_unread(struct mad_session *session, const struct fabric *fabric,
+			   const struct unread unread[UNREAD_CAUSES], struct error *err)
+{
+	static const char *const verbs[] = { "did not answer", "refused", "could not be asked" };
+
+	err->text[0] = '\0';
+	for (enum unread_cause cause = 0; cause < UNREAD_CAUSES; cause++) {
+		const struct port *example = unread[cause].example;
+
+		if (!example)
+			continue;
+		error_format(err, "%s%s%zu port%s %s, such as %s: %s", err->text,
+			     *err->text ? "; " : "", unread[cause].count,
+			     plural(unread[cause].count), verbs[cause], say_port(example).text,
+			     cause == UNREAD_SILENT ?
+				     why_silent(session, fabric->sm_port, example) :
+			     cause == UNREAD_REFUSED ? "its agent does not give its counters" :
+						       "it has no LID, or is not Active");
+	}
+}
+
 struct pma_counters *readback_counters(struct mad_session *session, const struct fabric *fabric,
 				       const struct port *const *ports, size_t count,
 				       struct error *err)
@@ -39,6 +99,7 @@ struct pma_counters *readback_counters(struct mad_session *session, const struct
 	struct pma_question *questions = xcalloc(count, sizeof(*questions)), *next = questions;
 	struct pma_agent *agents = xcalloc(count, sizeof(*agents));
 	struct pma_counters *counters = NULL;
+	struct unread unread[UNREAD_CAUSES] = { 0 };
 	struct guid_map by_lid = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
@@ -60,12 +121,19 @@ struct pma_counters *readback_counters(struct mad_session *session, const struct
 		counters = xcalloc(count, sizeof(*counters));
 	next = questions;
 	for (size_t i = 0; counters && i < count; i++) {
-		if (!is_in_service(end_port_of(ports[i])))
-			continue;
-		if (!next->error && !next->status)
-			counters[i] = next->counters;
-		next++;
+		const struct pma_question *asked =
+			is_in_service(end_port_of(ports[i])) ? next++ : NULL;
+		enum unread_cause cause = !asked       ? UNREAD_OUT_OF_SERVICE :
+					  asked->error ? UNREAD_SILENT :
+							 UNREAD_REFUSED;
+
+		if (asked && !asked->error && !asked->status)
+			counters[i] = asked->counters;
+		if (!counters[i].bits[COUNTER_SYMBOL_ERRORS] && !unread[cause].count++)
+			unread[cause].example = ports[i];
 	}
+	if (counters)
+		explain_unread(session, fabric, unread, err);
 	guid_map_clear(&by_lid);
 	free(agents);
 	free(questions);
@@ -94,6 +162,8 @@ static const struct smp_question *take_pkeys(struct pkey_table *table,
 
 		whole &= !answer->error && !answer->status;
 		pkey_block_decode(answer->data, block);
+		if (!first)
+			table->index0 = block[0];
 		for (unsigned i = 0; whole && i < MIN(capacity - first, PKEY_BLOCK_SIZE); i++)
 			if (block[i] & ~PKEY_FULL_MEMBER)
 				keys[table->count++] = block[i];

@@ -10,7 +10,8 @@ struct smp_question readback_question(const struct port *port, uint16_t attribut
 
 /*
  * A new array, to be freed, with the counters of each of the external @ports. One that cannot be
- * asked or does not answer offers none. NULL if the local port cannot ask at all.
+ * asked or does not answer offers none, and @err then says how many those are and why. NULL if the
+ * local port cannot ask at all.
  */
 struct pma_counters *readback_counters(struct mad_session *session, const struct fabric *fabric,
 				       const struct port *const *ports, size_t count,
@@ -20,6 +21,7 @@ struct pkey_table {
 	const struct port *port;
 	uint16_t *keys; /* to be freed: the entries in use; NULL if the table cannot be read */
 	size_t count;
+	uint16_t index0; /* its first entry, even if that is not in use */
 };
 
 /* Fills each table from its port. */

@@ -125,8 +125,6 @@ void check_counters(struct exam *exam)
 			ports[suspects++] = ports[i];
 		}
 	}
-	if (unread)
-		error_format(&err, "%zu port%s did not answer", unread, plural(unread));
 	if (!first || unread)
 		exam_skip(exam, first ? "some error counters" : "error counters", err.text);
 	if (suspects)
