@@ -155,6 +155,14 @@ json_t *path_describe(const struct port *from, unsigned from_lid, const struct p
 		count_or_null(reachable ? walk.least_mtu : 0), "forward", there, "reverse", back);
 }
 
+json_t *path_describe_failure(const struct port *from, const struct port *to, const char *problem)
+{
+	return json_pack("{s:o, s:o, s:b, s:s, s:n, s:n, s:{s:[], s:s}, s:{s:[], s:s}}", "from",
+			 end_json(from, 0), "to", end_json(to, 0), "reachable", false, "problem",
+			 problem, "gbps", "mtu", "forward", "hops", "fault", problem, "reverse",
+			 "hops", "fault", problem);
+}
+
 /* The stronger of the memberships that @keys hold in @partition, as a P_Key; or 0. */
 static uint16_t membership(const uint16_t *keys, size_t count, uint16_t partition)
 {
@@ -200,6 +208,41 @@ void path_add_partitions(json_t *path, const uint16_t *from, size_t num_from, co
 					"both are limited members of every partition that they share" :
 					"they share no partition"));
 	json_object_set_new(path, "partitions", list);
+}
+
+static const char *usable_partition(const json_t *path)
+{
+	const json_t *each;
+	size_t i;
+
+	json_array_foreach(json_object_get(path, "partitions"), i, each)
+		if (json_flag_of(each, "usable"))
+			return json_text_of(each, "pkey");
+	return NULL;
+}
+
+static const char *why_keys_fail(uint16_t a, uint16_t b)
+{
+	if (!(a & ~PKEY_FULL_MEMBER) || !(b & ~PKEY_FULL_MEMBER))
+		return "an entry is empty";
+	if ((a ^ b) & ~PKEY_FULL_MEMBER)
+		return "they are of different partitions";
+	return (a | b) & PKEY_FULL_MEMBER ? NULL : "both are limited";
+}
+
+void path_add_index0(json_t *path, uint16_t from, uint16_t to)
+{
+	const char *why = why_keys_fail(from, to), *partition = usable_partition(path);
+	json_t *warning = NULL;
+
+	if (why && partition)
+		warning = json_sprintf(
+			"the keys at index 0, 0x%04x and 0x%04x, cannot talk: %s. Programs that use that index, as NCCL does by default, fail; give partition %s the flag indx0",
+			from, to, why, partition);
+	json_object_set_new(path, "index0",
+			    json_pack("{s:o, s:o, s:b, s:o?}", "from", json_sprintf("0x%04x", from),
+				      "to", json_sprintf("0x%04x", to), "usable", !why, "warning",
+				      warning));
 }
 
 void path_add_errors(json_t *hop, const uint64_t near[NUM_COUNTERS],

@@ -27,12 +27,22 @@ typedef int path_lookup(const struct node *node, unsigned lid, void *arg);
 json_t *path_describe(const struct port *from, unsigned from_lid, const struct port *to,
 		      unsigned to_lid, path_lookup *lookup, void *arg);
 
+/* The same object, without hops, for two ports that cannot talk because of @problem. */
+json_t *path_describe_failure(const struct port *from, const struct port *to, const char *problem);
+
 /*
  * Adds "partitions": [{pkey, from, to, usable}] for each partition that both P_Key tables hold.
  * The ends are "full" or "limited" members, and two limited ones cannot use it.
  */
 void path_add_partitions(json_t *path, const uint16_t *from, size_t num_from, const uint16_t *to,
 			 size_t num_to);
+
+/*
+ * After that, adds "index0": {from, to, usable, warning} for the first entry of each P_Key table,
+ * which programs such as NCCL use without asking. The warning is null unless the two share a usable
+ * partition that those keys do not give them.
+ */
+void path_add_index0(json_t *path, uint16_t from, uint16_t to);
 
 /*
  * Adds to @hop "errors": {counter: count} with the error counters that are not 0, of both ends of

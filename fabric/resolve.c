@@ -194,27 +194,6 @@ static bool may_be_lid(const char *word, uint64_t number)
 	return number <= LID_PERMISSIVE && strlen(word) < GUID_DIGITS;
 }
 
-struct node **fabric_resolve_all(const struct fabric *fabric, const char *word, size_t *count,
-				 struct error *err)
-{
-	struct referent referent = { 0 };
-	struct candidates found;
-	uint64_t number;
-
-	*count = 1;
-	if (guid_from_text(word, &number))
-		return resolve_number(fabric, number, may_be_lid(word, number), &referent, err) ?
-			       NULL :
-			       xmemdup(&referent.node, sizeof(referent.node));
-	found = find_candidates(fabric, word);
-	*count = found.count;
-	if (found.fit >= FIT_SHORT_HOST)
-		return found.nodes;
-	explain_candidates(word, &found, err);
-	free(found.nodes);
-	return NULL;
-}
-
 static int resolve_node(const struct fabric *fabric, const char *word, struct referent *referent,
 			struct error *err)
 {
@@ -280,6 +259,60 @@ int fabric_resolve(const struct fabric *fabric, const char *word, struct referen
 		referent->lid = 0;
 	referent->port = &referent->node->ports[num];
 	return 0;
+}
+
+bool nodes_share_host(const struct node *a, const struct node *b)
+{
+	size_t length, other_length;
+	const char *host = name_host(a->name, &length), *other = name_host(b->name, &other_length);
+
+	return a->type == NODE_CA && b->type == NODE_CA && length == other_length &&
+	       !strncmp(host, other, length);
+}
+
+/* An adapter that is called just "node7" fits best, but the word means "node7 mlx5_1" too. */
+static void add_other_adapters(const struct fabric *fabric, const char *word,
+			       struct candidates *found)
+{
+	if (found->fit < FIT_ANY_CASE || strchr(word, ' '))
+		return;
+	for_each_node(node, fabric)
+		if (fit_of(word, node) == FIT_HOST && nodes_share_host(node, found->nodes[0]))
+			found->nodes[found->count++] = node;
+}
+
+struct referent *fabric_resolve_all(const struct fabric *fabric, const char *word, size_t *count,
+				    struct error *err)
+{
+	uint64_t num, number;
+	size_t length = split_port(fabric, word, &num);
+	char *name = length ? xasprintf("%.*s", (int)length, word) : xstrdup(word);
+	struct candidates found = { 0 };
+	struct referent *all;
+
+	if (!guid_from_text(name, &number))
+		found = find_candidates(fabric, name);
+	add_other_adapters(fabric, name, &found);
+	all = xcalloc(found.count + 1, sizeof(*all));
+	*count = 0;
+	for (size_t i = 0; found.fit >= FIT_SHORT_HOST && i < found.count; i++) {
+		struct node *node = found.nodes[i];
+
+		if (!length || (num <= node->num_ports && (num || node_is_switch(node))))
+			all[(*count)++] =
+				(struct referent){ node, length ? &node->ports[num] : NULL, 0 };
+	}
+	if (!*count && length && found.count > 1 && found.fit >= FIT_SHORT_HOST)
+		error_format(err, "none of the %zu nodes that \"%.64s\" fits has a port %u",
+			     found.count, name, (unsigned)num);
+	else if (!*count)
+		*count = !fabric_resolve(fabric, word, all, err);
+	free(found.nodes);
+	free(name);
+	if (*count)
+		return all;
+	free(all);
+	return NULL;
 }
 
 static struct port *only_cabled_port(const struct node *node, const char *word, struct error *err)

@@ -33,9 +33,15 @@ struct port *fabric_resolve_end_port(const struct fabric *fabric, const char *wo
 /* The port that takes a cable: a switch needs :PORT, and an adapter with two cables too. */
 struct port *fabric_resolve_port(const struct fabric *fabric, const char *word, struct error *err);
 
-/* Every node that @word fits, such as all adapters of a host, in an array to be freed; or NULL. */
-struct node **fabric_resolve_all(const struct fabric *fabric, const char *word, size_t *count,
-				 struct error *err);
+/*
+ * Every node that @word fits, such as all adapters of a host, in an array to be freed; or NULL.
+ * After :PORT, those that have the port.
+ */
+struct referent *fabric_resolve_all(const struct fabric *fabric, const char *word, size_t *count,
+				    struct error *err);
+
+/* Whether both are adapters, and their names begin with the same host. */
+bool nodes_share_host(const struct node *a, const struct node *b);
 
 /* The part of @name that is the host's or the switch's own name. */
 const char *name_host(const char *name, size_t *length);

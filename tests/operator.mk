@@ -16,6 +16,7 @@ SHELL_TESTS += \
 	tests/operator/managers.sh \
 	tests/operator/plan.sh \
 	tests/operator/planted.sh \
+	tests/operator/rails.sh \
 	tests/operator/ring.sh \
 	tests/operator/sql.sh \
 	tests/operator/standby.sh

@@ -234,23 +234,18 @@ static int resolve_node(struct query *query, struct error *err)
 {
 	struct fabric *fabric = load_all_nodes(query->db);
 	json_t *guids = json_array();
-	struct node **nodes = NULL;
-	struct referent place;
-	struct error unused;
-	size_t count = 0;
+	size_t count;
+	struct referent *found = fabric_resolve_all(fabric, query->node_word, &count, err);
 
-	if (!fabric_resolve(fabric, query->node_word, &place, err)) {
-		json_array_append_new(guids, json_guid(place.node->guid));
-		query->port = place.port && place.node->num_ports > 1 ? place.port->num : 0;
-	} else {
-		nodes = fabric_resolve_all(fabric, query->node_word, &count, &unused);
+	for (size_t i = 0; i < count; i++) {
+		json_array_append_new(guids, json_guid(found[i].node->guid));
+		if (found[i].port && found[i].node->num_ports > 1)
+			query->port = found[i].port->num;
 	}
-	for (size_t i = 0; nodes && i < count; i++)
-		json_array_append_new(guids, json_guid(nodes[i]->guid));
 	if (json_array_size(guids))
 		query->guids = json_dumps(guids, JSON_COMPACT);
 	json_decref(guids);
-	free(nodes);
+	free(found);
 	fabric_destroy(fabric);
 	return query->guids ? 0 : -1;
 }
@@ -384,7 +379,8 @@ const struct command events_command = {
 	.help = "Usage: weft events [FLAG...] [--json]\n"
 		"  --since TIME            such as " WHEN_FORMS "\n"
 		"  --until TIME\n"
-		"  --node NODE[:PORT]      by name, LID or GUID; also one that has left\n"
+		"  --node NODE[:PORT]      by name, LID or GUID; also one that has left.\n"
+		"                          A host's name means all of its adapters\n"
 		"  --kind WORD             kinds that contain it, such as link or link_down\n"
 		"  --problems              warnings and errors only\n"
 		"  -n, --lines N           the last N; 0 for all. Without --since, 50\n"

@@ -25,4 +25,5 @@ libdiag_a_SOURCES += \
 	diag/operator/export/dot.c \
 	diag/operator/export/export.c diag/operator/export/export.h \
 	diag/operator/export/slurm.c \
-	diag/operator/path.c
+	diag/operator/path.c \
+	diag/operator/path_pairs.c diag/operator/path_pairs.h

@@ -63,8 +63,13 @@ static void add_partitions(const struct api *api, json_t *path, const struct por
 	const uint16_t *to_keys =
 		readback ? readback_keys(readback, to, &num_to) : pkeys_of(to, &num_to);
 
-	if (!readback || (from_keys && to_keys))
-		path_add_partitions(path, from_keys, num_from, to_keys, num_to);
+	if (readback && (!from_keys || !to_keys))
+		return;
+	path_add_partitions(path, from_keys, num_from, to_keys, num_to);
+	if (readback && num_from && num_to)
+		path_add_index0(path, from_keys[0], to_keys[0]);
+	else if (!readback && pkeys_blocks_known(from) && pkeys_blocks_known(to))
+		path_add_index0(path, pkeys_entry(from, 0), pkeys_entry(to, 0));
 }
 
 static json_t *describe_path(struct api *api, const struct port *from, unsigned from_lid,
@@ -115,7 +120,8 @@ static const struct port *named_end(const struct api *api, const json_t *request
 	if (text_to_number(json_text_of(request, name), UINT64_MAX, &guid))
 		port = fabric_find_port(subnet_fabric(api->subnet), guid);
 	if (!port) {
-		error_format(err, "\"%s\" is not the GUID of a port in the subnet", name);
+		error_format(err, "no port in the subnet has the GUID \"%.40s\"",
+			     json_text_of(request, name));
 		return NULL;
 	}
 	*lid = wanted > port->info.lid && wanted <= port_last_lid(port) ? wanted : 0;
