@@ -292,13 +292,10 @@ struct deferred_reply *drains_add(void *arg, const json_t *request, struct error
 	return change_policy(routes, request, &drain, true, err);
 }
 
-/* What is drained is often switched off, so @word is looked up among the drains themselves. */
-static struct cable *find_by_record(const struct drains *drains, const char *word)
+/* The nodes at the ends of the drains, with the names that they had then. */
+static struct fabric *recorded_nodes(const struct drains *drains)
 {
 	struct fabric *recorded = fabric_create();
-	struct referent referent;
-	struct cable *drain = NULL;
-	struct error ignored;
 
 	for (size_t i = 0; i < 2 * drains->count; i++) {
 		const struct cable_end *end = &drains->list[i / 2].ends[i % 2];
@@ -308,28 +305,66 @@ static struct cable *find_by_record(const struct drains *drains, const char *wor
 				fabric_add_node(recorded, end->guid, NODE_SWITCH, NODE_MAX_PORTS),
 				end->name);
 	}
-	if (!fabric_resolve(recorded, word, &referent, &ignored))
-		drain = drain_at(drains, referent.node->guid,
-				 referent.port ? referent.port->num : 0);
+	return recorded;
+}
+
+/*
+ * What is drained is often switched off or replaced, so @word is looked up among the drains
+ * themselves. @err changes only if it fits several.
+ */
+static struct cable *find_by_record(const struct drains *drains, const char *word,
+				    struct error *err)
+{
+	struct fabric *recorded = recorded_nodes(drains);
+	struct cable *drain = NULL;
+	const struct node *owner = NULL;
+	struct error ignored;
+	size_t count;
+	struct referent *found = fabric_resolve_all(recorded, word, &count, &ignored);
+
+	for (const struct referent *each = found; found && each < found + count; each++) {
+		struct cable *fitting =
+			drain_at(drains, each->node->guid, each->port ? each->port->num : 0);
+
+		if (!fitting || fitting == drain)
+			continue;
+		if (drain) {
+			error_format(
+				err,
+				"\"%.64s\" fits the drains of both %s and %s; use the GUID of one",
+				word, node_label(owner).text, node_label(each->node).text);
+			drain = NULL;
+			break;
+		}
+		drain = fitting;
+		owner = each->node;
+	}
+	free(found);
 	fabric_destroy(recorded);
+	return drain;
+}
+
+static struct cable *find_by_port(const struct drains *drains, const struct port *port,
+				  struct error *err)
+{
+	struct cable *drain = drain_at(drains, port->node->guid, port->num);
+
+	if (!drain && port->num)
+		drain = drain_at(drains, port->peer->node->guid, port->peer->num);
+	if (!drain)
+		error_format(err, "%s has no drain of its own; weft drain lists those there are",
+			     port->num ? port_label(port).text : node_label(port->node).text);
 	return drain;
 }
 
 static struct cable *find_drain(struct routes *routes, const json_t *request, struct error *err)
 {
 	const struct port *port = routes_find_target(routes, request, err);
-	const char *word = json_text_of(request, "target");
-	struct cable *drain;
+	struct cable *drain = port ? find_by_port(routes->drains, port, err) : NULL;
 
-	if (!port)
-		return core_may_write(routes->core) ? find_by_record(routes->drains, word) : NULL;
-	drain = drain_at(routes->drains, port->node->guid, port->num);
-	if (!drain && port->num)
-		drain = drain_at(routes->drains, port->peer->node->guid, port->peer->num);
-	if (!drain)
-		error_format(err, "%s has no drain of its own; weft drain lists those there are",
-			     port->num ? port_label(port).text : node_label(port->node).text);
-	return drain;
+	if (drain || !core_may_write(routes->core))
+		return drain;
+	return find_by_record(routes->drains, json_text_of(request, "target"), err);
 }
 
 struct deferred_reply *drains_remove(void *arg, const json_t *request, struct error *err)

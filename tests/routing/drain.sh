@@ -44,3 +44,13 @@ same 'the routes after undrain' "$original" "$(routes)"
 exits 0 'Still in use: .* last path to 1 host' weft drain --force h3:1
 exits 0 '"stored": true' weft undrain --json leaf1:2
 eventually weft-sim ctl check
+
+# Another switch has taken the name of one that is drained.
+exits 0 'Drained' weft drain spine0
+weft-sim ctl power spine0 off
+weft-sim ctl describe spine1 spine0
+eventually sql_is 1 "SELECT count(*) = 1 AND NOT EXISTS (SELECT 1 FROM switches WHERE name = 'spine1')
+	FROM switches WHERE name = 'spine0'"
+exits 0 'Undrained: the switch "spine0"' weft undrain spine0
+exits 0 'Nothing is drained' weft drain
+exits 1 'has no drain of its own' weft undrain spine0
