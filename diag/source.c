@@ -34,7 +34,7 @@ bool source_take_flag(const struct invocation *call, struct source *source, int 
 	}
 }
 
-static int read_names(const struct invocation *call, struct source *source, struct error *err)
+int source_read_names(const struct invocation *call, struct source *source, struct error *err)
 {
 	if (!source->names_read &&
 	    name_map_find(source->name_map, state_dir_find(call->state_dir), &source->names, err))
@@ -48,6 +48,13 @@ void source_rename(const struct source *source, struct node *node)
 	name_map_apply(source->names, node);
 }
 
+void source_rename_all(const struct source *source, struct fabric *fabric)
+{
+	for_each_node(node, fabric)
+		if (name_map_get(source->names, node->guid))
+			source_rename(source, node);
+}
+
 struct mad_session *source_session(const struct invocation *call, struct source *source,
 				   struct error *err)
 {
@@ -56,7 +63,7 @@ struct mad_session *source_session(const struct invocation *call, struct source 
 
 	if (source->session)
 		return source->session;
-	if (read_names(call, source, err) || local_port_find(&source->wish, &choice, err))
+	if (source_read_names(call, source, err) || local_port_find(&source->wish, &choice, err))
 		return NULL;
 	source->session = mad_session_open(&choice, timeout_ms, err);
 	if (!source->session)
@@ -69,7 +76,7 @@ struct mad_session *source_session(const struct invocation *call, struct source 
 struct fabric *source_fabric(const struct invocation *call, struct source *source,
 			     struct error *err)
 {
-	if (source->fabric || read_names(call, source, err))
+	if (source->fabric || source_read_names(call, source, err))
 		return source->fabric;
 	if (source->from)
 		source->fabric = fabric_load(source->from, err);
@@ -78,9 +85,7 @@ struct fabric *source_fabric(const struct invocation *call, struct source *sourc
 	if (!source->fabric)
 		return NULL;
 	source->scanned = !source->from;
-	for_each_node(node, source->fabric)
-		if (name_map_get(source->names, node->guid))
-			source_rename(source, node);
+	source_rename_all(source, source->fabric);
 	if (source->scanned && !source->quiet)
 		mad_session_warn_of_gaps(source->fabric);
 	return source->fabric;

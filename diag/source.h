@@ -23,9 +23,11 @@ struct source {
 	struct fabric *fabric;
 	bool scanned;
 
+	/* After that, or source_read_names(); NULL if there is no map. */
+	struct name_map *names;
+
 	/* Private. */
 	struct mad_session *session;
-	struct name_map *names;
 	bool names_read;
 };
 
@@ -79,6 +81,10 @@ struct mad_session *source_session(const struct invocation *call, struct source 
 
 /* Names a node that the command has read itself, after source_session(), by the node-name map. */
 void source_rename(const struct source *source, struct node *node);
+
+/* For a fabric that the command has loaded itself: reads the map once, and applies it. */
+int source_read_names(const struct invocation *call, struct source *source, struct error *err);
+void source_rename_all(const struct source *source, struct fabric *fabric);
 
 void source_close(struct source *source);
 

@@ -144,6 +144,11 @@ int name_map_find(const char *flag, const char *state_dir, struct name_map **map
 	return result;
 }
 
+void name_map_write_entry(FILE *out, uint64_t node_guid, const char *name)
+{
+	fprintf(out, "0x%016" PRIx64 " \"%.*s\"\n", node_guid, NAME_MAX_BYTES, name);
+}
+
 static void write_map(FILE *out, const void *arg)
 {
 	const struct name_map *map = arg;
@@ -152,7 +157,7 @@ static void write_map(FILE *out, const void *arg)
 	fputs("# Weft node-names, version 1\n# weftd's copy of its node name map, for the commands\n",
 	      out);
 	for (const struct entry *entry; (entry = guid_map_next(&map->entries, &cursor));)
-		fprintf(out, "0x%016" PRIx64 " \"%s\"\n", entry->guid, entry->name);
+		name_map_write_entry(out, entry->guid, entry->name);
 }
 
 int name_map_publish(const struct name_map *map, const char *state_dir, struct error *err)

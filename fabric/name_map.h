@@ -2,6 +2,8 @@
 #ifndef FABRIC_NAME_MAP_H
 #define FABRIC_NAME_MAP_H
 
+#include <stdio.h>
+
 #include "fabric/fabric.h"
 #include "util/error.h"
 
@@ -22,6 +24,9 @@ int name_map_find(const char *flag, const char *state_dir, struct name_map **map
 
 /* Leaves a copy in the state folder for name_map_find(); a NULL @map removes it. */
 int name_map_publish(const struct name_map *map, const char *state_dir, struct error *err);
+
+/* Writes one line of such a file. @name must be printable, and is cut if it is too long. */
+void name_map_write_entry(FILE *out, uint64_t node_guid, const char *name);
 
 /* These take a NULL map too. NULL if the node is not in it. */
 const char *name_map_get(const struct name_map *map, uint64_t node_guid);

@@ -14,11 +14,13 @@ SHELL_TESTS += \
 	tests/operator/export.sh \
 	tests/operator/foreign.sh \
 	tests/operator/managers.sh \
+	tests/operator/messages.sh \
 	tests/operator/plan.sh \
 	tests/operator/planted.sh \
 	tests/operator/rails.sh \
 	tests/operator/ring.sh \
 	tests/operator/sql.sh \
-	tests/operator/standby.sh
+	tests/operator/standby.sh \
+	tests/operator/work_list.sh
 EXTRA_DIST += tests/operator/findings.bash tests/operator/lib.bash
 EXTRA_DIST += bench/operator

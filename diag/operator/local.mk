@@ -4,12 +4,16 @@ libdiag_a_SOURCES += \
 	diag/operator/common/sheet.c diag/operator/common/sheet.h \
 	diag/operator/common/present.c diag/operator/common/present.h \
 	diag/operator/common/readback.c diag/operator/common/readback.h \
+	diag/operator/compare/cabling_index.c diag/operator/compare/cabling_index.h \
 	diag/operator/compare/cabling_layout.c diag/operator/compare/cabling_layout.h \
 	diag/operator/compare/cabling_model.c diag/operator/compare/cabling_model.h \
 	diag/operator/compare/cabling_rows.c diag/operator/compare/cabling_rows.h \
 	diag/operator/compare/compare.c diag/operator/compare/compare.h \
 	diag/operator/compare/diff.c \
 	diag/operator/compare/match.c diag/operator/compare/match.h \
+	diag/operator/compare/naming.c diag/operator/compare/naming.h \
+	diag/operator/compare/plan_names.c diag/operator/compare/plan_names.h \
+	diag/operator/compare/work_list.c diag/operator/compare/work_list.h \
 	diag/operator/doctor/ack.c \
 	diag/operator/doctor/answers.c \
 	diag/operator/doctor/counters.c \

@@ -76,18 +76,20 @@ static void check_routing(struct fabric *fabric)
 	route_graph_free(graph);
 }
 
-static void compare_both_ways(const struct fabric *given, bool is_plan, const struct fabric *known)
+static void compare_both_ways(const struct fabric *given, const struct plan_index *plan,
+			      const struct fabric *known)
 {
-	struct version versions[] = { { given, "the input", is_plan }, { known, "now", false } };
+	struct version versions[] = { { .fabric = given, .title = "the input", .plan = plan },
+				      { .fabric = known, .title = "now" } };
 
 	for (int i = 0; i < 2; i++) {
-		struct findings findings = { 0 };
+		struct work_list list = { 0 };
 
-		compare_fabrics(&versions[i], &versions[!i], &findings);
-		for (size_t j = 0; j < findings.count; j++)
-			assert_printable(findings.items[j]->message);
-		assert_json_is_sound(findings_to_json(&findings));
-		findings_clear(&findings);
+		compare_fabrics(&versions[i], &versions[!i], &list);
+		for (size_t j = 0; j < list.findings.count; j++)
+			assert_printable(list.findings.items[j]->message);
+		assert_json_is_sound(work_list_to_json(&list));
+		work_list_clear(&list);
 	}
 }
 
@@ -104,7 +106,7 @@ FUZZ_TARGET(topology)
 	known = fuzz_fabric();
 	wording_prepare(known);
 	wording_prepare(fabric);
-	compare_both_ways(fabric, false, known);
+	compare_both_ways(fabric, NULL, known);
 	check_routing(fabric);
 	fabric_destroy(known);
 	fabric_destroy(fabric);
@@ -120,11 +122,14 @@ static void check_plan(const struct plan *plan)
 	node_set_description(fabric_find_lid(known, 3)->node, "gpu1 mlx5_1");
 	wording_prepare(known);
 	for (int with_reference = 0; with_reference < 2; with_reference++) {
-		planned = plan_build(plan, with_reference ? known : NULL, &err);
+		struct plan_index index = { 0 };
+
+		planned = plan_build(plan, with_reference ? known : NULL, &index, &err);
 		if (planned)
-			compare_both_ways(planned, true, known);
+			compare_both_ways(planned, &index, known);
 		else
 			assert_contains(err.text, "input");
+		plan_index_clear(&index);
 		fabric_destroy(planned);
 	}
 	fabric_destroy(known);

@@ -86,7 +86,7 @@ TEST_LOOP(one_change_is_one_finding_of_its_kind, 100)
 	struct fabric *before = generate("ft2 4 3 2 2 --spare 1 --shuffle");
 	struct fabric *after = generate("ft2 4 3 2 2 --spare 1 --shuffle");
 	bool isl = _i % 2 || !strcmp(kind, "extra");
-	struct findings report = { 0 };
+	struct work_list list = { 0 };
 	struct rng rng = { _i };
 	struct port *port = random_cable(after, &rng, isl), *other;
 
@@ -97,9 +97,9 @@ TEST_LOOP(one_change_is_one_finding_of_its_kind, 100)
 	wording_prepare(before);
 	wording_prepare(after);
 	compare_fabrics(&(struct version){ .fabric = before, .title = "before" },
-			&(struct version){ .fabric = after, .title = "after" }, &report);
-	assert_only(&report, kind, "port");
-	findings_clear(&report);
+			&(struct version){ .fabric = after, .title = "after" }, &list);
+	assert_only(&list.findings, kind, "port");
+	work_list_clear(&list);
 	fabric_destroy(before);
 	fabric_destroy(after);
 }

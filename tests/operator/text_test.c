@@ -123,6 +123,7 @@ TEST(a_damaged_plan_is_read_or_refused_by_its_name)
 	for (int round = 0; round < 1000; round++) {
 		struct fabric *model = NULL;
 		char text[sizeof(sound)];
+		struct plan_index index = { 0 };
 		struct plan plan;
 
 		memcpy(text, sound, sizeof(sound));
@@ -130,10 +131,11 @@ TEST(a_damaged_plan_is_read_or_refused_by_its_name)
 			text[rng_below(&rng, sizeof(text) - 1)] =
 				bytes[rng_below(&rng, sizeof(bytes) - 1)];
 		if (!plan_read(&plan, "plan.csv", text, &err))
-			model = plan_build(&plan, fabric, &err);
+			model = plan_build(&plan, fabric, &index, &err);
 		ck_assert(model || (round % 5 && !strncmp(err.text, "plan.csv:", 9)));
 		accepted += !!model;
 		fabric_destroy(model);
+		plan_index_clear(&index);
 		plan_clear(&plan);
 	}
 	ck_assert_uint_lt(accepted, 1000);

@@ -3,19 +3,24 @@
 
 #include <csv.h>
 #include <string.h>
+#include <strings.h>
 
-#include "util/text.h"
+#include "util/alloc.h"
+#include "util/macros.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_CHARACTER                                                                \
 	"\xef\xbf\xbd" /* what a no-break space becomes in a file that is not UTF-8 \
 			*/
 
+/* Beyond that, a spreadsheet shows a number as 1.23E+11. */
+#define MOST_DIGITS_SHOWN 11
+
 void sheet_start(struct sheet *sheet, const char *text, char separator)
 {
 	sheet->next = text;
 	sheet->separator = separator;
-	sheet->lines_read = 0;
+	sheet->lines_read = sheet->rows_read = 0;
 }
 
 static size_t blank_length(const char *text)
@@ -98,6 +103,8 @@ static void read_row(struct sheet *sheet)
 	bool is_unclosed;
 
 	sheet->line = sheet->lines_read + 1;
+	/* Excel takes a first line such as "sep=;" for an instruction, and does not show it. */
+	sheet->rows_read += sheet->lines_read || strncasecmp(sheet->next, "sep=", 4) != 0;
 	sheet->has_stray_quote = false;
 	if (parse_row(sheet))
 		return;
@@ -124,17 +131,40 @@ const char *sheet_cell(const struct sheet *sheet, int column)
 	return column >= 0 && (unsigned)column < sheet->num_cells ? sheet->cells[column] : "";
 }
 
+/* Such as MAR1 or 1-Mar. */
+static bool is_day_of_month(const char *text)
+{
+	static const char months[] = "janfebmaraprmayjunjulaugsepoctnovdec";
+	static const char day[] = "0123456789 -/";
+	const char *word = text + strspn(text, day);
+
+	for (const char *month = months; *month; month += 3)
+		if (!strncasecmp(word, month, 3))
+			return !word[3 + strspn(word + 3, day)] && strpbrk(text, "0123456789");
+	return false;
+}
+
+/* Whether a spreadsheet would make a number or a date of @text, and show another text for it. */
+static bool would_be_converted(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	if (!text[digits])
+		return digits > MOST_DIGITS_SHOWN || (digits > 1 && *text == '0');
+	return (digits && !text[strspn(text, "0123456789.,:/-+eE%")]) || is_day_of_month(text);
+}
+
 void sheet_write_text(FILE *out, const char *text)
 {
 	const char *first = text + strspn(text, " ");
 	/* A spreadsheet would compute the text, or drop its first character. */
-	bool guarded = *first && strchr("=+-@'", *first);
-	struct line cell;
+	bool guarded = (*first && strchr("=+-@'", *first)) || would_be_converted(first);
+	char *cell = xasprintf("%s%s", guarded ? "'" : "", text);
 
-	line_format(&cell, "%s%s", guarded ? "'" : "", text);
 	/* Where the separator is a semicolon, a spreadsheet would start a new cell after one. */
 	if (guarded || strpbrk(text, ",;|\" "))
-		csv_fwrite(out, cell.text, strlen(cell.text));
+		csv_fwrite(out, cell, strlen(cell));
 	else
 		fputs(text, out);
+	free(cell);
 }

@@ -11,7 +11,7 @@
 struct sheet {
 	const char *next; /* the text that is left */
 	char separator;
-	unsigned lines_read;
+	unsigned lines_read, rows_read; /* a row may have several lines */
 
 	/* The row last read. Cells have no blanks around them, and are "" past the last. */
 	unsigned line; /* where it begins, from 1 */
@@ -29,7 +29,10 @@ bool sheet_next(struct sheet *sheet);
 /* The cell in @column, which may be -1 for none. */
 const char *sheet_cell(const struct sheet *sheet, int column);
 
-/* Writes @text so that a spreadsheet never takes it for a formula. sheet_next() undoes that. */
+/*
+ * Writes @text so that a spreadsheet never takes it for a formula, nor changes it as it does 007
+ * or 1-2. sheet_next() undoes that.
+ */
 void sheet_write_text(FILE *out, const char *text);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * A heading is read as a string of known words, whatever its case and punctuation, so that
- * "Source Port", "src_port" and "SrcPort#" are the same. One unknown word, as in "Source rack",
+ * "Source Port", "src_port" and "SrcPort#" are the same. One unknown word, as in "Source floor",
  * makes it a column that does not matter.
  */
 #include "diag/operator/compare/cabling_layout.h"
@@ -29,9 +29,16 @@ enum {
 	HOST = 1 << 10,
 	ADAPTER = 1 << 11,
 	FILLER = 1 << 12,
+	RACKS = 1 << 13,
+	PLACES = 1 << 14,
+	CABLES = 1 << 15,
+	LABELS = 1 << 16,
+	IDS = 1 << 17,
 
 	SIDES = NEAR | FAR,
 	KINDS = SWITCH | SPINE | HOST | ADAPTER,
+	/* A column with one of these helps to find a cable, and says nothing of the cabling. */
+	GUIDES = RACKS | PLACES | CABLES | LABELS | IDS,
 };
 
 static const struct {
@@ -50,6 +57,11 @@ static const struct {
 	{ SPINE, "spine core" },
 	{ HOST, "host server" },
 	{ ADAPTER, "hca ca adapter nic" },
+	{ RACKS, "rack cabinet" },
+	{ PLACES, "location loc" },
+	{ CABLES, "cable" },
+	{ LABELS, "label tag" },
+	{ IDS, "id identifier ref serial sn" },
 	{ FILLER, "number num no nr side link ib fields expected planned connected connects" },
 };
 
@@ -109,6 +121,8 @@ static void sort_headings(struct headings *h, struct plan_layout *layout)
 				       meaning & PORTS ? COLUMN_PORT :
 							 COLUMN_NODE;
 
+		if (meaning & GUIDES)
+			continue;
 		if (meaning & SPEEDS)
 			layout->speed = layout->speed == NO_COLUMN ? (int)i : layout->speed;
 		else if (meaning & WIDTHS)
@@ -116,6 +130,39 @@ static void sort_headings(struct headings *h, struct plan_layout *layout)
 		else if (meaning)
 			h->columns[role][h->counts[role]++] = (int)i;
 	}
+}
+
+/* Finds up to @room columns with the first of @choices that a heading means, @besides aside. */
+static unsigned find_guides(const struct headings *h, const unsigned *choices, unsigned besides,
+			    int *columns, unsigned room)
+{
+	unsigned count = 0;
+
+	for (; *choices && !count; choices++)
+		for (unsigned i = 0; i < h->sheet->num_cells && count < room; i++)
+			if ((h->meanings[i] & ~besides) == *choices)
+				columns[count++] = (int)i;
+	return count;
+}
+
+/* A plan is no worse for having several columns that could be these, so the likeliest is taken. */
+static void sort_guides(struct headings *h, struct plan_layout *layout)
+{
+	static const unsigned racks[] = { RACKS,	  RACKS | IDS, RACKS | LABELS,
+					  RACKS | PLACES, PLACES,      0 };
+	static const unsigned ids[] = { CABLES | IDS,
+					CABLES | LABELS,
+					CABLES | LABELS | IDS,
+					LABELS,
+					LABELS | IDS,
+					CABLES,
+					0 };
+
+	h->counts[COLUMN_RACK] =
+		find_guides(h, racks, NAMES | SIDES | KINDS, h->columns[COLUMN_RACK], 2);
+	if (!find_guides(h, ids, SIDES, &layout->cable_id, 1))
+		find_guides(h, (const unsigned[]){ CABLES | NAMES, IDS, 0 }, 0, &layout->cable_id,
+			    1);
 }
 
 /* In "Host, HCA, Switch" the second goes with the first; in "HCA, Switch" it is an end itself. */
@@ -173,11 +220,12 @@ static void pair_up(const struct headings *h, const int anchors[2], enum end_col
 static enum layout_outcome read_headings(const struct sheet *sheet, struct plan_layout *layout,
 					 struct error *err)
 {
-	static const char *const roles[] = { "node", "GUID", "port", "adapter" };
+	static const char *const roles[] = { "node", "GUID", "port", "adapter", "rack" };
 	struct headings h = { .sheet = sheet };
 	enum end_column anchor;
 
 	sort_headings(&h, layout);
+	sort_guides(&h, layout);
 	set_adapters_apart(&h);
 	anchor = h.counts[COLUMN_NODE] >= 2 ? COLUMN_NODE : COLUMN_GUID;
 	/* Two cells such as "Source" and "Destination" may stand above the real headings. */
@@ -235,7 +283,7 @@ static enum layout_outcome search(struct sheet *sheet, const char *text, row_jud
 		sheet_start(sheet, text, *separator);
 		for (int row = 0; row < MOST_TITLE_ROWS; row++) {
 			const char *start = sheet->next;
-			unsigned lines = sheet->lines_read;
+			unsigned lines = sheet->lines_read, rows = sheet->rows_read;
 			enum layout_outcome outcome;
 
 			if (!sheet_next(sheet))
@@ -247,6 +295,7 @@ static enum layout_outcome search(struct sheet *sheet, const char *text, row_jud
 			if (judge == read_bare_row) {
 				sheet->next = start;
 				sheet->lines_read = lines;
+				sheet->rows_read = rows;
 			}
 			return outcome;
 		}

@@ -12,12 +12,13 @@ enum end_column {
 	COLUMN_GUID,
 	COLUMN_PORT,
 	COLUMN_ADAPTER,
+	COLUMN_RACK,
 	END_COLUMNS
 };
 
 struct plan_layout {
 	int ends[2][END_COLUMNS]; /* each end has a node or a GUID */
-	int speed, width;
+	int speed, width, cable_id;
 };
 
 enum layout_outcome {

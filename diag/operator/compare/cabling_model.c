@@ -35,7 +35,7 @@ struct builder {
 	const struct fabric *reference;
 	struct fabric *fabric;
 	struct guid_map meanings[SPELLINGS];
-	struct guid_map rows; /* by the address of a port: the row that has used it */
+	struct plan_index *index;
 	size_t num_found;
 };
 
@@ -45,6 +45,7 @@ struct choice {
 	struct node *only;
 	struct node *const *nodes;
 	size_t count;
+	bool is_host; /* the name is of a host, and the nodes are its adapters */
 };
 
 /* Ignores case, and how many blanks there are. */
@@ -109,6 +110,18 @@ static struct node *node_with_guid(const struct fabric *fabric, uint64_t guid)
 	return node ? node : port ? port->node : NULL;
 }
 
+static bool are_adapters_of_one_host(const struct meaning *meaning, const struct plan_end *end)
+{
+	for (size_t i = 0; i < meaning->count; i++) {
+		const struct node *node = meaning->nodes[i];
+
+		if (!nodes_share_host(node, meaning->nodes[0]) || node_namesake(node) ||
+		    !strchr(node->name, ' ') || end->port > node->num_ports)
+			return false;
+	}
+	return !strchr(end->name, ' ');
+}
+
 static void look_up(struct builder *b, const struct plan_end *end, struct choice *choice)
 {
 	uint64_t key = key_of(end->name, strlen(end->name)), guid;
@@ -123,6 +136,7 @@ static void look_up(struct builder *b, const struct plan_end *end, struct choice
 		if (meaning) {
 			choice->nodes = meaning->nodes;
 			choice->count = meaning->count;
+			choice->is_host = are_adapters_of_one_host(meaning, end);
 			return;
 		}
 	}
@@ -208,19 +222,50 @@ static struct port *copy_of(struct builder *b, const struct port *real)
 	return &node->ports[real->num];
 }
 
+static bool is_used(const struct builder *b, const struct port *port)
+{
+	return plan_index_row(b->index, port);
+}
+
+static bool is_called(const struct builder *b, const struct port *port, const struct plan_end *end)
+{
+	const struct planned_node *planned = plan_index_node(b->index, port->node);
+
+	return planned && !node_is_switch(port->node) && !strcasecmp(planned->name, end->name) &&
+	       (!end->port || end->port == port->num);
+}
+
 static struct port *planned_port(struct builder *b, const struct plan_end *end)
 {
 	struct meaning *meaning = meaning_for(b, UNKNOWN_NAME, end->name, strlen(end->name));
 	uint64_t guid = PLANNED_GUIDS + (b->reference ? b->reference->num_nodes : 0);
+	const struct node *last = meaning->planned;
+	unsigned num = MAX(end->port, 1);
 
-	if (!meaning->planned) {
+	/* A host that is named without an adapter has one more for each further cable. */
+	if (!last || (!node_is_switch(last) && is_used(b, &last->ports[num]) && !end->guid &&
+		      !end->host_length && !end->name[plan_host_length(end->name)])) {
 		meaning->planned = fabric_add_node(
 			b->fabric, guid + b->fabric->num_nodes,
 			meaning->highest_port > MOST_ADAPTER_PORTS ? NODE_SWITCH : NODE_CA,
 			meaning->highest_port);
 		node_set_description(meaning->planned, end->name);
 	}
-	return &meaning->planned->ports[MAX(end->port, 1)];
+	return &meaning->planned->ports[num];
+}
+
+/* A cabled port of the host that no row has claimed, or NULL. */
+static const struct port *unclaimed_port(const struct builder *b, const struct choice *choice)
+{
+	for (size_t i = 0; i < choice->count; i++) {
+		const struct node *copy = fabric_find_node(b->fabric, choice->nodes[i]->guid);
+
+		for_each_external_port(port, choice->nodes[i])
+			if ((choice->end->port ? choice->end->port == port->num : !!port->peer) &&
+			    !(copy && is_used(b, &copy->ports[port->num])))
+				return port;
+	}
+	return NULL;
 }
 
 /* Several widths and speeds give 100 Gb/s, and any of them will do. */
@@ -242,14 +287,14 @@ static int plug(struct builder *b, const struct plan_row *row, struct port *port
 		struct error *err)
 {
 	for (int i = 0; i < 2 && ports[i]; i++) {
-		const struct plan_row *earlier = guid_map_get(&b->rows, (uintptr_t)ports[i]);
+		const struct plan_row *earlier = plan_index_row(b->index, ports[i]);
 
 		if (earlier && ports[i]->peer != ports[!i])
 			return error_set(
 				err, "%s is in line %u too, with %s; a port takes one cable",
 				say_port(ports[i]).text, earlier->line,
 				ports[i]->peer ? say_port(ports[i]->peer).text : "no cable");
-		guid_map_put(&b->rows, (uintptr_t)ports[i], (void *)row);
+		plan_index_add(b->index, row, &row->ends[i + !row->ends[0].name], ports[i]);
 	}
 	if (ports[1])
 		port_link(ports[0], ports[1]);
@@ -272,29 +317,78 @@ static int add_spare_port(struct builder *b, const struct plan_row *row, struct 
 	return real ? plug(b, row, (struct port *[]){ copy_of(b, real), NULL }, err) : -1;
 }
 
-static int add_cable(struct builder *b, const struct plan_row *row, struct error *err)
+/* Whether the row does not say which adapter of a host it means, and nor does the cabling. */
+static bool is_loose(const struct choice *choice, const struct choice *other)
 {
+	return choice->is_host && !cabled_as_planned(choice, other);
+}
+
+/*
+ * The port of the model that @choice means, or NULL. @far is that of the other end, if it is known
+ * yet. Sets *@real if the reference has the port.
+ */
+static struct port *find_port(struct builder *b, const struct choice *choice,
+			      const struct choice *other, const struct port *far,
+			      const struct port **real, struct error *err)
+{
+	const struct port *found;
+
+	if (choice->count && !is_loose(choice, other)) {
+		*real = pick_port(choice, other, err);
+		return *real ? copy_of(b, *real) : NULL;
+	}
+	/* Some plans list each cable from both ends. */
+	if (far && far->peer && is_called(b, far->peer, choice->end))
+		return far->peer;
+	found = unclaimed_port(b, choice);
+	if (!found)
+		return planned_port(b, choice->end);
+	*real = found;
+	return copy_of(b, found);
+}
+
+/* The higher, the less sure it is which port the end means. */
+static int doubt_about(struct builder *b, const struct choice *choice)
+{
+	const char *name = choice->end->name;
+
+	if (choice->count)
+		return choice->is_host;
+	return meaning_for(b, UNKNOWN_NAME, name, strlen(name))->highest_port <= MOST_ADAPTER_PORTS;
+}
+
+/* Rows that are @loose take the adapters that the others have left, so they come last. */
+static int add_cable(struct builder *b, const struct plan_row *row, bool loose, struct error *err)
+{
+	struct port *ports[2] = { NULL, NULL };
 	const struct port *real = NULL;
 	struct choice choices[2];
-	struct port *ports[2];
 	struct link_rate rate;
+	int first;
 
 	for (int i = 0; i < 2; i++)
 		look_up(b, &row->ends[i], &choices[i]);
-	for (int i = 0; i < 2; i++) {
-		if (!choices[i].count) {
-			ports[i] = planned_port(b, &row->ends[i]);
-			continue;
-		}
-		real = pick_port(&choices[i], &choices[!i], err);
-		if (!real)
+	if (loose != (is_loose(&choices[0], &choices[1]) || is_loose(&choices[1], &choices[0])))
+		return 0;
+	first = doubt_about(b, &choices[0]) > doubt_about(b, &choices[1]);
+	for (int turn = 0; turn < 2; turn++) {
+		int i = first ^ turn;
+
+		ports[i] = find_port(b, &choices[i], &choices[!i], ports[!i], &real, err);
+		if (!ports[i])
 			return -1;
-		ports[i] = copy_of(b, real);
 	}
 	rate = rate_to_expect(row, real);
 	for (int i = 0; i < 2 && (rate.lanes || rate.speed); i++)
 		port_set_rate(ports[i], rate.lanes, rate.speed);
 	return plug(b, row, ports, err);
+}
+
+static int add_row(struct builder *b, const struct plan_row *row, bool loose, struct error *err)
+{
+	if (row->ends[0].name && row->ends[1].name)
+		return add_cable(b, row, loose, err);
+	return b->reference && !loose ? add_spare_port(b, row, err) : 0;
 }
 
 static void note_highest_ports(struct builder *b)
@@ -324,13 +418,10 @@ static int build(struct builder *b, struct error *err)
 	if (b->reference)
 		for_each_node(node, b->reference)
 			index_node(b, node);
-	for (size_t i = 0; i < b->plan->count; i++) {
-		const struct plan_row *row = &b->plan->rows[i];
-		bool whole = row->ends[0].name && row->ends[1].name;
-
-		if (whole ? add_cable(b, row, err) : b->reference && add_spare_port(b, row, err))
-			return plan_blame(b->plan, row->line, err);
-	}
+	for (int loose = 0; loose < 2; loose++)
+		for (size_t i = 0; i < b->plan->count; i++)
+			if (add_row(b, &b->plan->rows[i], loose, err))
+				return plan_blame(b->plan, b->plan->rows[i].line, err);
 	if (b->reference && !b->num_found)
 		return error_set(
 			err,
@@ -340,9 +431,10 @@ static int build(struct builder *b, struct error *err)
 }
 
 struct fabric *plan_build(const struct plan *plan, const struct fabric *reference,
-			  struct error *err)
+			  struct plan_index *index, struct error *err)
 {
 	struct builder b = { .plan = plan,
+			     .index = index,
 			     .reference = reference && reference->num_nodes ? reference : NULL,
 			     .fabric = fabric_create() };
 	struct meaning *meaning;
@@ -352,6 +444,7 @@ struct fabric *plan_build(const struct plan *plan, const struct fabric *referenc
 		b.fabric = NULL;
 	} else {
 		wording_prepare(b.fabric);
+		plan_index_finish(index, b.fabric);
 	}
 	for (int i = 0; i < SPELLINGS; i++) {
 		for (size_t cursor = 0; (meaning = guid_map_next(&b.meanings[i], &cursor));) {
@@ -360,6 +453,5 @@ struct fabric *plan_build(const struct plan *plan, const struct fabric *referenc
 		}
 		guid_map_clear(&b.meanings[i]);
 	}
-	guid_map_clear(&b.rows);
 	return b.fabric;
 }

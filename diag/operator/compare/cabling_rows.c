@@ -27,6 +27,11 @@ static const char *content(const struct sheet *sheet, int column)
 	return cell;
 }
 
+static char *copy_content(const struct sheet *sheet, int column)
+{
+	return *content(sheet, column) ? xstrdup(content(sheet, column)) : NULL;
+}
+
 /* An adapter as hosts call it, such as mlx5_0, HCA-1 or ibp12s0; but not a label such as IB7. */
 static bool is_adapter(const char *text)
 {
@@ -74,6 +79,9 @@ static int read_end(const struct sheet *sheet, const int *columns, struct plan_e
 	end->name = xasprintf("%.*s%s%.*s", name_length ? (int)name_length : INT_MAX,
 			      *name ? name : guid, *adapter ? " " : "",
 			      adapter_length ? (int)adapter_length : INT_MAX, adapter);
+	if (*adapter)
+		end->host_length = name_length ? name_length : strlen(*name ? name : guid);
+	end->rack = copy_content(sheet, columns[COLUMN_RACK]);
 	return read_guid(guid, &end->guid, err);
 }
 
@@ -124,6 +132,7 @@ static int read_row(const struct sheet *sheet, const struct plan_layout *layout,
 	for (int i = 0; i < 2; i++)
 		if (read_end(sheet, layout->ends[i], &row->ends[i], err))
 			return -1;
+	row->cable_id = copy_content(sheet, layout->cable_id);
 	if (*width && !read_width(width, &row->rate.lanes))
 		return error_set(err, "\"%s\" is not a width such as 4x", width);
 	if (*speed && !read_speed(speed, row))
@@ -169,7 +178,7 @@ static int read_rows(struct plan *plan, struct sheet *sheet, const struct plan_l
 			return error_set(err, "this row does not use the separator of the others");
 		plan->rows = xgrow(plan->rows, &plan->capacity, plan->count + 1, sizeof(*row));
 		row = &plan->rows[plan->count++];
-		*row = (struct plan_row){ .line = sheet->line };
+		*row = (struct plan_row){ .line = sheet->line, .number = sheet->rows_read };
 		if (read_row(sheet, layout, row, err))
 			return -1;
 	}
@@ -204,9 +213,13 @@ int plan_read(struct plan *plan, const char *name, const char *text, struct erro
 
 void plan_clear(struct plan *plan)
 {
-	for (size_t i = 0; i < plan->count; i++)
-		for (int end = 0; end < 2; end++)
+	for (size_t i = 0; i < plan->count; i++) {
+		for (int end = 0; end < 2; end++) {
 			free(plan->rows[i].ends[end].name);
+			free(plan->rows[i].ends[end].rack);
+		}
+		free(plan->rows[i].cable_id);
+	}
 	free(plan->rows);
 	*plan = (struct plan){ 0 };
 }

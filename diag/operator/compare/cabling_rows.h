@@ -9,15 +9,19 @@
 
 struct plan_end {
 	char *name; /* with the adapter, if the row has one; NULL for the far end of a spare port */
-	uint64_t guid; /* or 0 */
-	unsigned port; /* or 0 */
+	uint64_t guid;	      /* or 0 */
+	unsigned port;	      /* or 0 */
+	unsigned host_length; /* of the name before the adapter, if a cell gives that; or 0 */
+	char *rack;	      /* or NULL */
 };
 
 struct plan_row {
 	struct plan_end ends[2];
 	struct link_rate rate; /* what it leaves out is unknown */
 	unsigned mbps;	       /* if it gives a number for the speed */
-	unsigned line;
+	unsigned line;	       /* of the file */
+	unsigned number;       /* as a spreadsheet counts rows */
+	char *cable_id;	       /* or NULL */
 };
 
 struct plan {

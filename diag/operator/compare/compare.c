@@ -4,10 +4,10 @@
  */
 #include "diag/operator/compare/compare.h"
 
+#include <ctype.h>
 #include <string.h>
 
-#include "diag/operator/compare/match.h"
-#include "fabric/health/wording.h"
+#include "diag/operator/compare/naming.h"
 #include "fabric/link_rate.h"
 #include "util/text.h"
 
@@ -19,7 +19,9 @@ enum {
 struct comparison {
 	const struct version *versions[2];
 	struct match match;
-	struct findings *report;
+	struct naming naming;
+	struct work_list *list;
+	struct findings *report; /* the list's */
 	struct port **cables[2];
 	size_t num_cables[2];
 	struct guid_map explained; /* by the address of each end */
@@ -53,6 +55,18 @@ static void explain(struct comparison *c, struct finding *finding, const struct 
 		finding_involve(finding, port);
 }
 
+static void place(struct comparison *c, const struct finding *finding, const struct port *port)
+{
+	name_place(&c->naming, c->list, finding, port);
+}
+
+/* Of a cable that runs differently on the two sides, the one to send someone to is the plan's. */
+static void place_either(struct comparison *c, const struct finding *finding,
+			 const struct port *before, const struct port *after)
+{
+	place(c, finding, c->versions[AFTER]->plan && !c->versions[BEFORE]->plan ? after : before);
+}
+
 /* Of the two ways to undo a swap, the one with less walking: on one node, or else at switches. */
 static unsigned ease_of_swap(const struct port *a, const struct port *b)
 {
@@ -68,14 +82,18 @@ static void report_swap(struct comparison *c, const struct port *port, const str
 	struct finding *finding;
 
 	finding = findings_add(c->report, SEVERITY_WARNING, "swapped", NULL,
-			       "%s leads to %s, and %s to %s", say_port(a).text,
-			       say_port(a->peer).text, say_port(b).text, say_port(b->peer).text);
+			       "%s leads to %s, and %s to %s", name_port(&c->naming, a).text,
+			       name_port(&c->naming, a->peer).text, name_port(&c->naming, b).text,
+			       name_port(&c->naming, b->peer).text);
 	finding_advise(finding, "To match %s, swap the plugs in %s and %s.",
-		       c->versions[BEFORE]->title, say_port(a).text, say_port(b).text);
+		       c->versions[BEFORE]->title, name_port(&c->naming, a).text,
+		       name_port(&c->naming, b).text);
 	explain(c, NULL, port);
 	explain(c, NULL, taken);
 	explain(c, finding, a);
 	explain(c, finding, b);
+	place_either(c, finding, port, a);
+	place_either(c, finding, taken, b);
 }
 
 static void find_swap(struct comparison *c, const struct port *port)
@@ -101,13 +119,15 @@ static void find_move_from(struct comparison *c, const struct port *stay)
 	     now->peer->node != match_node(&c->match, BEFORE, stay->peer->node)))
 		return;
 	finding = findings_add(c->report, SEVERITY_WARNING, "moved", NULL,
-			       "%s leads to %s instead of %s", say_port(now).text,
-			       say_port(now->peer).text, say_port(stay->peer).text);
+			       "%s leads to %s instead of %s", name_port(&c->naming, now).text,
+			       name_port(&c->naming, now->peer).text,
+			       name_port(&c->naming, stay->peer).text);
 	finding_advise(finding, "To match %s, move the plug from %s to %s.",
-		       c->versions[BEFORE]->title, say_port(now->peer).text,
-		       say_port(stay->peer).text);
+		       c->versions[BEFORE]->title, name_port(&c->naming, now->peer).text,
+		       name_port(&c->naming, stay->peer).text);
 	explain(c, finding, now);
 	explain(c, NULL, stay);
+	place_either(c, finding, stay, now);
 }
 
 static void find_move(struct comparison *c, const struct port *port)
@@ -126,14 +146,16 @@ static void find_double_move(struct comparison *c, const struct port *port)
 	if (!near)
 		return;
 	for_each_external_port(now, near) {
+		struct finding *finding;
+
 		if (!is_open(c, AFTER, now) || now->peer->node != far)
 			continue;
-		explain(c,
-			findings_add(c->report, SEVERITY_WARNING, "moved", NULL,
-				     "%s, instead of %s", say_cable(now).text,
-				     say_cable(port).text),
-			now);
+		finding = findings_add(c->report, SEVERITY_WARNING, "moved", NULL,
+				       "%s, instead of %s", name_cable(&c->naming, now).text,
+				       name_cable(&c->naming, port).text);
+		explain(c, finding, now);
 		explain(c, NULL, port);
+		place_either(c, finding, port, now);
 		return;
 	}
 }
@@ -172,8 +194,8 @@ static void report_lone_switch(struct comparison *c, int side, const struct node
 	if (!open || (open == 1 && cables > 1))
 		return;
 	finding = findings_add(c->report, SEVERITY_WARNING, lone_kind(side), &node->ports[0],
-			       "the switch %s, with its %zu cable%s%s", say_node(node).text, cables,
-			       plural(cables),
+			       "the switch %s, with its %zu cable%s%s",
+			       name_node(&c->naming, node).text, cables, plural(cables),
 			       !hosts	  ? "" :
 			       hosts == 1 ? " and the host " :
 					    " and the hosts ");
@@ -182,11 +204,19 @@ static void report_lone_switch(struct comparison *c, int side, const struct node
 		if (is_lone_host(c, side, port)) {
 			finding_involve(finding, &port->peer->node->ports[0]);
 			if (finding_list_next(finding, listed++, hosts))
-				finding_append(finding, "%s", say_node(port->peer->node).text);
+				finding_append(finding, "%s",
+					       name_node(&c->naming, port->peer->node).text);
 		}
-		if (is_open(c, side, port))
-			explain(c, finding, port);
+		if (!is_open(c, side, port))
+			continue;
+		explain(c, finding, port);
+		place(c, finding, port);
 	}
+}
+
+static bool has_silent_link(const struct port *port)
+{
+	return port && !port->peer && port->info.state > PORT_DOWN;
 }
 
 /* What the other side shows at one end of a cable that it lacks. */
@@ -196,19 +226,107 @@ static void describe_end(struct comparison *c, int side, const struct port *port
 	const struct port *same = twin(c, side, port);
 
 	if (!match_node(&c->match, side, port->node)) {
-		finding_append(finding, "; %s is not in %s", say_node(port->node).text,
+		finding_append(finding, "; %s is not in %s", name_node(&c->naming, port->node).text,
 			       c->versions[!side]->title);
 		finding_involve(finding, &port->node->ports[0]);
-	} else if (side == BEFORE && same && !same->peer && same->info.state > PORT_DOWN) {
+	} else if (side == BEFORE && has_silent_link(same)) {
 		finding_append(finding, "; %s has link, but nothing answers there",
-			       say_port(same).text);
+			       name_port(&c->naming, same).text);
 	} else if (side == BEFORE && same && same->info.phys_state == PHYS_DISABLED) {
-		finding_append(finding, "; %s is disabled", say_port(same).text);
+		finding_append(finding, "; %s is disabled", name_port(&c->naming, same).text);
+	}
+}
+
+/* The same for "GPU8" and "gpu8.lab"; "" for a node that is no adapter of a named host. */
+static struct label machine_key(const struct comparison *c, const struct node *node)
+{
+	struct label key =
+		node_is_host(node) ? name_machine(&c->naming, node) : (struct label){ "" };
+
+	key.text[strcspn(key.text, ".")] = '\0';
+	for (char *at = key.text; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return key;
+}
+
+/* A new object. For each host that only @side has, it has the indexes of its adapters. */
+static json_t *find_lone_machines(const struct comparison *c, int side)
+{
+	json_t *machines = json_object();
+
+	for_each_node(node, c->versions[side]->fabric) {
+		struct label key = machine_key(c, node);
+
+		if (!*key.text || match_node(&c->match, side, node))
+			continue;
+		if (!json_object_get(machines, key.text))
+			json_object_set_new(machines, key.text, json_array());
+		json_array_append_new(json_object_get(machines, key.text),
+				      json_integer((json_int_t)node->index));
+	}
+	for_each_node(node, c->versions[!side]->fabric) {
+		const struct node *same = match_node(&c->match, !side, node);
+
+		json_object_del(machines, machine_key(c, node).text);
+		if (same)
+			json_object_del(machines, machine_key(c, same).text);
+	}
+	return machines;
+}
+
+static const struct node *adapter_at(const struct comparison *c, int side, const json_t *indexes,
+				     size_t i)
+{
+	return c->versions[side]->fabric->nodes[json_integer_value(json_array_get(indexes, i))];
+}
+
+/* A host is one finding too, unless the switches on all of its cables are, and will list it. */
+static void report_lone_machine(struct comparison *c, int side, const json_t *indexes)
+{
+	size_t adapters = json_array_size(indexes), cables = 0, silent = 0;
+	bool is_alone = false;
+	struct finding *finding;
+
+	for (size_t i = 0; i < adapters; i++) {
+		for_each_external_port(port, adapter_at(c, side, indexes, i)) {
+			if (!is_open(c, side, port))
+				continue;
+			cables++;
+			silent += side == BEFORE && has_silent_link(twin(c, side, port->peer));
+			is_alone |= match_node(&c->match, side, port->peer->node) != NULL;
+		}
+	}
+	if (cables < 2 || !is_alone)
+		return;
+	finding = findings_add(c->report, SEVERITY_WARNING, lone_kind(side),
+			       &adapter_at(c, side, indexes, 0)->ports[0],
+			       "the host \"%s\", with its %zu adapter%s and %zu cables",
+			       name_machine(&c->naming, adapter_at(c, side, indexes, 0)).text,
+			       adapters, plural(adapters), cables);
+	finding->weight = 1.5;
+	if (silent)
+		finding_append(finding, "; %zu of those %s link, but nothing answers there", silent,
+			       silent == 1 ? "has" : "have");
+	for (size_t i = 0; i < adapters; i++) {
+		if (i)
+			finding_involve(finding, &adapter_at(c, side, indexes, i)->ports[0]);
+		for_each_external_port(port, adapter_at(c, side, indexes, i)) {
+			if (!is_open(c, side, port))
+				continue;
+			explain(c, finding, port);
+			place(c, finding, port);
+		}
 	}
 }
 
 static void report_lone(struct comparison *c, int side)
 {
+	json_t *machines = find_lone_machines(c, side), *indexes;
+	const char *key;
+
+	json_object_foreach(machines, key, indexes)
+		report_lone_machine(c, side, indexes);
+	json_decref(machines);
 	for_each_node(node, c->versions[side]->fabric)
 		if (node_is_switch(node) && !match_node(&c->match, side, node))
 			report_lone_switch(c, side, node);
@@ -219,8 +337,9 @@ static void report_lone(struct comparison *c, int side)
 		if (!is_open(c, side, port))
 			continue;
 		finding = findings_add(c->report, SEVERITY_WARNING, lone_kind(side), port, "%s",
-				       say_cable(port).text);
+				       name_cable(&c->naming, port).text);
 		finding->weight = port_is_isl(port);
+		place(c, finding, port);
 		describe_end(c, side, port, finding);
 		describe_end(c, side, port->peer, finding);
 	}
@@ -228,7 +347,7 @@ static void report_lone(struct comparison *c, int side)
 
 static bool is_slower(struct link_rate a, struct link_rate b)
 {
-	if (link_rate_mbps(a) && link_rate_mbps(b))
+	if (link_rate_mbps(a) && link_rate_mbps(b) && a.lanes != b.lanes)
 		return link_rate_mbps(a) < link_rate_mbps(b);
 	return link_rate_is_below(a, b);
 }
@@ -249,14 +368,23 @@ static void compare_rate(struct comparison *c, const struct port *port)
 		return;
 	finding = findings_add(c->report, slower ? SEVERITY_WARNING : SEVERITY_NOTE,
 			       slower ? "slower" : "faster", port, "%s runs at %s instead of %s",
-			       say_cable(port).text, link_rate_label(now).text,
+			       name_cable(&c->naming, port).text, link_rate_label(now).text,
 			       link_rate_label(then).text);
 	finding->weight = (link_rate_mbps(then) + 1.0) / (link_rate_mbps(now) + 1.0);
+	place_either(c, finding, old, port);
 }
 
 static bool same_name(const struct node *a, const struct node *b)
 {
 	return !strcmp(a->name, b->name) || !strcmp(a->description, b->description);
+}
+
+/* A database keeps only the map's name, and a stock tool's file only the description. */
+static bool is_named_by_map(const struct version *version, const struct node *node)
+{
+	const char *name = name_map_get(version->names, node->guid);
+
+	return name && !strcmp(name, node->name);
 }
 
 static const struct port *first_cable(const struct node *node)
@@ -275,6 +403,9 @@ static void compare_identity(struct comparison *c, const struct node *old, const
 
 	if (same_name(old, now) && (!real || old->guid == now->guid))
 		return;
+	if (old->guid == now->guid &&
+	    (is_named_by_map(c->versions[BEFORE], old) || is_named_by_map(c->versions[AFTER], now)))
+		return;
 	if (old->guid == now->guid && !node_is_only_planned(old))
 		finding = findings_add(c->report, SEVERITY_WARNING, "renamed", &now->ports[0],
 				       "\"%s\" is called %s", old->name, say_node(now).text);
@@ -284,7 +415,11 @@ static void compare_identity(struct comparison *c, const struct node *old, const
 				       (real ? node_label(now) : say_node(now)).text,
 				       (real ? node_label(old) : say_node(old)).text);
 	if (cable && !node_is_switch(now))
-		finding_append(finding, ", at %s", say_port(cable->peer).text);
+		finding_append(finding, ", at %s", name_port(&c->naming, cable->peer).text);
+	if (node_is_only_planned(old) && node_is_unnamed(now))
+		finding_advise(finding,
+			       "To give such nodes the plan's names, see --print-name-map.");
+	place_either(c, finding, &old->ports[0], &now->ports[0]);
 }
 
 static bool is_built_in(const struct port *port)
@@ -339,16 +474,19 @@ static size_t skip_what_plan_omits(struct comparison *c, int side)
 }
 
 void compare_fabrics(const struct version *before, const struct version *after,
-		     struct findings *report)
+		     struct work_list *list)
 {
-	struct comparison c = { .versions = { before, after }, .report = report };
+	struct comparison c = { .versions = { before, after },
+				.naming = { &c.match, { before->plan, after->plan } },
+				.list = list,
+				.report = &list->findings };
 	size_t skipped = 0;
 
 	match_fabrics(&c.match, before->fabric, after->fabric);
 	for (int side = 0; side < 2; side++)
 		c.cables[side] = sorted_cables(c.versions[side]->fabric, &c.num_cables[side]);
-	if (before->is_plan != after->is_plan)
-		skipped = skip_what_plan_omits(&c, before->is_plan ? AFTER : BEFORE);
+	if (!before->plan != !after->plan)
+		skipped = skip_what_plan_omits(&c, before->plan ? AFTER : BEFORE);
 
 	for_open_cables(&c, find_swap);
 	for_open_cables(&c, find_move);
@@ -361,7 +499,7 @@ void compare_fabrics(const struct version *before, const struct version *after,
 		if (match_node(&c.match, BEFORE, node))
 			compare_identity(&c, node, match_node(&c.match, BEFORE, node));
 	if (skipped)
-		findings_add(report, SEVERITY_NOTE, "ignored", NULL,
+		findings_add(c.report, SEVERITY_NOTE, "ignored", NULL,
 			     "%zu cable%s in parts of the fabric that the plan does not cover",
 			     skipped, plural(skipped));
 

@@ -2,19 +2,24 @@
 #ifndef DIAG_OPERATOR_COMPARE_COMPARE_H
 #define DIAG_OPERATOR_COMPARE_COMPARE_H
 
-#include "fabric/health/findings.h"
+#include "diag/operator/compare/cabling_index.h"
+#include "diag/operator/compare/work_list.h"
+#include "fabric/name_map.h"
 
 struct version {
 	const struct fabric *fabric; /* with its wording prepared */
 	const char *title;
-	bool is_plan; /* so it is silent on what is inside a switch, and may cover only a part */
+	/* If it is a plan, which is silent on what is inside a switch and may cover only a part. */
+	const struct plan_index *plan;
+	const struct name_map *names; /* or NULL; a name that is from this map is no change */
 };
 
 /*
  * Reports how @after differs from @before, with the kinds missing, swapped, moved, slower, extra,
  * replaced, renamed, faster and ignored. Each cable is in one finding, or two if it is slower too.
+ * Messages and places have the plan's names for nodes, and "cables" and "nodes" the fabric's.
  */
 void compare_fabrics(const struct version *before, const struct version *after,
-		     struct findings *report);
+		     struct work_list *list);
 
 #endif

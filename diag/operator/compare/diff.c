@@ -7,7 +7,7 @@
 #include "diag/operator/common/commands.h"
 #include "diag/operator/common/present.h"
 #include "diag/operator/compare/cabling_model.h"
-#include "diag/operator/compare/compare.h"
+#include "diag/operator/compare/plan_names.h"
 #include "fabric/health/wording.h"
 #include "fabric/topology_read.h"
 #include "util/line_reader.h"
@@ -16,11 +16,21 @@
 
 #define SHOWN_OF_A_KIND 20
 
+enum {
+	FLAG_CSV = FLAG_AFTER_PRESENT,
+	FLAG_PRINT_NAME_MAP
+};
+
+struct output {
+	bool all, csv, name_map;
+};
+
 struct operand {
 	const char *word;
 	struct version version;
 	struct fabric *owned;
 	struct plan plan;
+	struct plan_index index;
 	struct line title;
 };
 
@@ -46,7 +56,7 @@ static int read_text(struct operand *operand, char *text, struct error *err)
 		if (operand->owned || !plan_is_recognised(text))
 			return operand->owned ? 0 : -1;
 	}
-	operand->version.is_plan = true;
+	operand->version.plan = &operand->index;
 	return plan_read(&operand->plan, path, text, err);
 }
 
@@ -84,6 +94,7 @@ static int load(const struct invocation *call, struct present *present, struct o
 		if (!present->fabric && present_load(call, present, err))
 			return -1;
 		operand->version.fabric = present->fabric;
+		operand->version.names = present->source.names;
 		line_format(&operand->title, "the fabric now");
 		return 0;
 	}
@@ -97,13 +108,19 @@ static int load(const struct invocation *call, struct present *present, struct o
 		return error_set(err, "%s has not come yet", when_label(time).text);
 	if (is_time) {
 		line_format(&operand->title, "the fabric of %s", when_label(time).text);
-		operand->version.fabric = operand->owned = past_load(call, time, err);
-		return operand->owned ? 0 : -1;
+		operand->version.names = present->source.names;
+		operand->owned = past_load(call, time, err);
+		if (!operand->owned)
+			return -1;
+	} else {
+		line_format(&operand->title, "%s", word);
+		text_make_printable(operand->title.text);
+		if (read_file(operand, &status, err))
+			return -1;
 	}
-	line_format(&operand->title, "%s", word);
-	text_make_printable(operand->title.text);
-	if (read_file(operand, &status, err))
-		return -1;
+	/* A file may be of any fabric, so only a map that was asked for is applied to it. */
+	if (operand->owned && present->source.name_map)
+		source_rename_all(&present->source, operand->owned);
 	if (operand->owned)
 		wording_prepare(operand->owned);
 	operand->version.fabric = operand->owned;
@@ -113,15 +130,18 @@ static int load(const struct invocation *call, struct present *present, struct o
 static int load_both(const struct invocation *call, struct present *present,
 		     struct operand operands[2], struct error *err)
 {
+	if (source_read_names(call, &present->source, err))
+		return -1;
 	for (int i = 0; i < 2; i++) {
 		operands[i].version.title = operands[i].title.text;
 		if (load(call, present, &operands[i], err))
 			return -1;
 	}
 	for (int i = 0; i < 2; i++) {
-		if (!operands[i].version.is_plan)
+		if (!operands[i].version.plan)
 			continue;
-		operands[i].owned = plan_build(&operands[i].plan, operands[!i].version.fabric, err);
+		operands[i].owned = plan_build(&operands[i].plan, operands[!i].version.fabric,
+					       &operands[i].index, err);
 		operands[i].version.fabric = operands[i].owned;
 		if (!operands[i].owned)
 			return -1;
@@ -140,19 +160,21 @@ static size_t count_cables(const struct fabric *fabric)
 }
 
 static int show(const struct invocation *call, const struct version *before,
-		const struct version *after, bool all)
+		const struct version *after, const struct output *output)
 {
 	size_t cables = count_cables(before->fabric), differences;
-	struct findings report = { 0 };
+	struct work_list list = { 0 };
 
-	compare_fabrics(before, after, &report);
-	differences = findings_count(&report, SEVERITY_WARNING);
+	compare_fabrics(before, after, &list);
+	differences = findings_count(&list.findings, SEVERITY_WARNING);
 	if (call->json) {
 		command_print_json(json_pack("{s:s, s:s, s:b, s:o}", "before", before->title,
 					     "after", after->title, "same", !differences,
-					     "differences", findings_to_json(&report)));
+					     "differences", work_list_to_json(&list)));
+	} else if (output->csv) {
+		work_list_write_csv(stdout, &list);
 	} else {
-		findings_print(&report, true, all ? 0 : SHOWN_OF_A_KIND);
+		work_list_print(&list, output->all ? 0 : SHOWN_OF_A_KIND);
 		if (differences)
 			printf("\n%zu difference%s from %s to %s.\n", differences,
 			       plural(differences), before->title, after->title);
@@ -160,23 +182,48 @@ static int show(const struct invocation *call, const struct version *before,
 			printf("No differences from %s to %s, in %zu cable%s.\n", before->title,
 			       after->title, cables, plural(cables));
 	}
-	findings_clear(&report);
+	work_list_clear(&list);
 	return differences ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int print_name_map(const struct version *a, const struct version *b, struct error *err)
+{
+	if (!a->plan == !b->plan)
+		return error_set(err,
+				 "--print-name-map needs one cabling plan and one fabric, but %s",
+				 a->plan ? "both are plans" : "neither is a plan");
+	return plan_names_write(stdout, a->plan ? a : b, a->plan ? b : a, err);
+}
+
+static struct output take_flags(struct invocation *call, struct present *present)
+{
+	static const struct option flags[] = { { "all", no_argument, NULL, 'a' },
+					       { "csv", no_argument, NULL, FLAG_CSV },
+					       { "print-name-map", no_argument, NULL,
+						 FLAG_PRINT_NAME_MAP },
+					       PRESENT_FLAGS,
+					       COMMON_FLAGS };
+	struct output output = { 0 };
+
+	for (int code; (code = command_next_flag(call, "a" PORT_LETTERS, flags)) != -1;) {
+		output.all |= code == 'a';
+		output.csv |= code == FLAG_CSV;
+		output.name_map |= code == FLAG_PRINT_NAME_MAP;
+		present_take_flag(call, present, code);
+	}
+	if (call->json + output.csv + output.name_map > 1)
+		command_usage_error(call, "--json, --csv and --print-name-map exclude each other");
+	return output;
 }
 
 static int run_diff(struct invocation *call)
 {
-	static const struct option flags[] = { { "all", no_argument, NULL, 'a' },
-					       PRESENT_FLAGS,
-					       COMMON_FLAGS };
 	struct operand operands[2] = { 0 };
 	struct present present = { 0 };
+	struct output output = take_flags(call, &present);
 	struct error err;
-	bool all = false;
 	int status;
 
-	for (int code; (code = command_next_flag(call, "a" PORT_LETTERS, flags)) != -1;)
-		all |= !present_take_flag(call, &present, code);
 	if (optind == call->argc)
 		command_usage_error(
 			call, "name a time, a topology file or a cabling plan to compare with");
@@ -186,10 +233,15 @@ static int run_diff(struct invocation *call)
 
 	if (load_both(call, &present, operands, &err))
 		status = command_fail(&err);
+	else if (output.name_map)
+		status = print_name_map(&operands[0].version, &operands[1].version, &err) ?
+				 command_fail(&err) :
+				 EXIT_SUCCESS;
 	else
-		status = show(call, &operands[0].version, &operands[1].version, all);
+		status = show(call, &operands[0].version, &operands[1].version, &output);
 	for (int i = 0; i < 2; i++) {
 		fabric_destroy(operands[i].owned);
+		plan_index_clear(&operands[i].index);
 		plan_clear(&operands[i].plan);
 	}
 	present_close(&present);
@@ -200,13 +252,15 @@ const struct command diff_command = {
 	.name = "diff",
 	.summary = "Compare the cabling with a past time, a topology file or a plan",
 	.help = "Usage: weft diff [FLAG...] [--json] BEFORE [AFTER]\n"
-		"  -a, --all               list every difference, however many of a kind\n" PRESENT_HELP
+		"  -a, --all               list every difference, however many of a kind\n"
+		"  --csv                   a work list for a spreadsheet, with a row for each\n"
+		"  --print-name-map        print the fabric's GUIDs with the plan's names instead\n" PRESENT_HELP
 		"\nAFTER is now unless given. Each of the two is one of:\n"
 		"  now                     from weftd, or else from a scan\n"
 		"  a time                  " WHEN_FORMS "\n"
 		"  a topology file         as ibnetdiscover prints it; or a copy of fabric.db\n"
 		"  a cabling plan          CSV with columns such as node,port,peer,peer_port,speed\n\n"
 		"Exits with 1 if they differ.\n\n"
-		"Examples:\n  weft diff yesterday\n  weft diff cabling.csv\n",
+		"Examples:\n  weft diff yesterday\n  weft diff --csv cabling.csv > work.csv\n",
 	.run = run_diff,
 };

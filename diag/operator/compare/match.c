@@ -64,8 +64,7 @@ static struct node *stand_in(const struct match *match, const struct port *port)
 	return far && far->peer ? far->peer->node : NULL;
 }
 
-/* The node that has its place on most of the cables that lead to known nodes, or NULL. */
-static struct node *successor(const struct match *match, const struct node *node)
+struct node *match_successor(const struct match *match, const struct node *node)
 {
 	struct node *leader = NULL;
 	unsigned lead = 0, votes = 0, voters = 0;
@@ -100,7 +99,7 @@ static void pair_by_place(struct match *match)
 			struct node *next = port->peer ? port->peer->node : NULL;
 
 			if (next && !match_node(match, 0, next) &&
-			    pair(match, next, successor(match, next)))
+			    pair(match, next, match_successor(match, next)))
 				queue[length++] = next;
 		}
 	}

@@ -24,6 +24,9 @@ static inline struct node *match_node(const struct match *match, int side, const
 	return match->twins[side][node->index];
 }
 
+/* What has the place of @node, of side 0, on most of its cables to paired nodes; or NULL. */
+struct node *match_successor(const struct match *match, const struct node *node);
+
 /* The same port on the other side, or NULL. @port may be NULL. */
 struct port *match_port(const struct match *match, int side, const struct port *port);
 

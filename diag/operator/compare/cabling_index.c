@@ -1,0 +1,124 @@
+/* Keeps the plan's own names, racks and rows beside its model. */
+#include "diag/operator/compare/cabling_index.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "fabric/health/wording.h"
+#include "fabric/resolve.h"
+#include "util/alloc.h"
+#include "util/json.h"
+
+size_t plan_host_length(const char *name)
+{
+	size_t length = strcspn(name, " ");
+
+	return name[length] && isalpha((unsigned char)name[length + 1]) ? length : strlen(name);
+}
+
+static struct planned_node *describe(const struct plan_row *row, const struct plan_end *end,
+				     const struct node *node)
+{
+	struct planned_node *planned = xmalloc(sizeof(*planned));
+	uint64_t guid;
+
+	*planned = (struct planned_node){ .node = node, .row = row };
+	planned->is_named = !guid_from_text(end->name, &guid) || strlen(end->name) < 16;
+	planned->name = xstrdup(planned->is_named ? end->name : node->name);
+	text_make_printable(planned->name);
+	planned->host = xasprintf("%.*s",
+				  (int)(planned->is_named && end->host_length ?
+						end->host_length :
+						plan_host_length(planned->name)),
+				  planned->name);
+	return planned;
+}
+
+void plan_index_add(struct plan_index *index, const struct plan_row *row,
+		    const struct plan_end *end, const struct port *port)
+{
+	struct planned_node *planned = guid_map_get(&index->nodes, (uintptr_t)port->node);
+
+	if (!planned) {
+		planned = describe(row, end, port->node);
+		guid_map_put(&index->nodes, (uintptr_t)port->node, planned);
+	}
+	if (!planned->rack)
+		planned->rack = end->rack;
+	if (!plan_index_row(index, port))
+		guid_map_put(&index->rows, (uintptr_t)port, (void *)row);
+}
+
+static unsigned count_name(json_t *counts, const char *name)
+{
+	unsigned count = json_number_of(counts, name) + 1;
+
+	json_set_count(counts, name, count);
+	return count;
+}
+
+/* A plan may call each adapter by its host alone, where the fabric says which it is. */
+static void add_adapter(struct planned_node *planned)
+{
+	const char *real = planned->node->name;
+	const char *adapter = real + plan_host_length(real);
+	char *old = planned->name;
+
+	if (node_is_switch(planned->node) || node_is_unnamed(planned->node) ||
+	    strcmp(old, planned->host) != 0)
+		return;
+	planned->name = xasprintf("%s%s", old, adapter);
+	free(old);
+}
+
+static void number_namesakes(struct plan_index *index, const struct fabric *model)
+{
+	json_t *totals = json_object();
+
+	for_each_node(node, model) {
+		struct planned_node *planned = guid_map_get(&index->nodes, (uintptr_t)node);
+
+		planned->namesake = count_name(totals, planned->name);
+	}
+	for_each_node(node, model) {
+		struct planned_node *planned = guid_map_get(&index->nodes, (uintptr_t)node);
+
+		if (json_number_of(totals, planned->name) == 1)
+			planned->namesake = 0;
+	}
+	json_decref(totals);
+}
+
+void plan_index_finish(struct plan_index *index, const struct fabric *model)
+{
+	struct planned_node *planned;
+
+	number_namesakes(index, model);
+	for (size_t cursor = 0; (planned = guid_map_next(&index->nodes, &cursor));)
+		if (planned->namesake)
+			add_adapter(planned);
+	number_namesakes(index, model);
+}
+
+void plan_index_clear(struct plan_index *index)
+{
+	struct planned_node *planned;
+
+	for (size_t cursor = 0; (planned = guid_map_next(&index->nodes, &cursor));) {
+		free(planned->name);
+		free(planned->host);
+		free(planned);
+	}
+	guid_map_clear(&index->nodes);
+	guid_map_clear(&index->rows);
+}
+
+const struct planned_node *plan_index_node(const struct plan_index *index, const struct node *node)
+{
+	return index && node ? guid_map_get(&index->nodes, (uintptr_t)node) : NULL;
+}
+
+const struct plan_row *plan_index_row(const struct plan_index *index, const struct port *port)
+{
+	return index && port ? guid_map_get(&index->rows, (uintptr_t)port) : NULL;
+}
