@@ -17,7 +17,8 @@ struct port {
 	uint64_t guid;	   /* of an end port, once known; otherwise 0 */
 	struct port_info info;
 	uint8_t num;
-	bool fdr10; /* which PortInfo reports as QDR */
+	bool fdr10;			     /* which PortInfo reports as QDR */
+	bool fdr10_supported, fdr10_enabled; /* false where that has not been read */
 };
 
 struct node {

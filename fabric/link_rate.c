@@ -5,7 +5,13 @@
 
 struct link_rate link_rate_active(const struct port *port)
 {
-	return (struct link_rate){ port_lanes(port), port_speed(port) };
+	struct link_rate rate = { port_lanes(port), port_speed(port) };
+
+	/* An end that does not give the vendor's attribute cannot tell FDR10 from QDR. */
+	if (rate.speed == SPEED_QDR && !port->fdr10_supported && port->peer &&
+	    port_speed(port->peer) == SPEED_FDR10)
+		rate.speed = SPEED_FDR10;
+	return rate;
 }
 
 unsigned link_rate_mbps(struct link_rate rate)
@@ -50,28 +56,29 @@ static enum link_speed highest_speed(unsigned base, unsigned ext, unsigned ext2)
 	return SPEED_UNKNOWN;
 }
 
+static bool offers_fdr10(const struct port *port, enum link_offer offer)
+{
+	return port->fdr10_supported && (offer == LINK_SUPPORTED || port->fdr10_enabled);
+}
+
 struct link_rate link_rate_best(const struct port *a, const struct port *b, enum link_offer offer)
 {
 	struct port_info x = offered(a, offer), y = offered(b, offer);
-
-	return (struct link_rate){
+	struct link_rate best = {
 		.lanes = most_lanes(x.width_active & y.width_active),
 		.speed = highest_speed(x.speed_active & y.speed_active,
 				       x.ext_speed_active & y.ext_speed_active,
 				       x.ext2_speed_active & y.ext2_speed_active),
 	};
-}
 
-/* Only a vendor's attribute tells FDR10 from QDR, and not every source has read it. */
-static enum link_speed standard_speed(enum link_speed speed)
-{
-	return speed == SPEED_FDR10 ? SPEED_QDR : speed;
+	if (best.speed == SPEED_QDR && offers_fdr10(a, offer) && offers_fdr10(b, offer))
+		best.speed = SPEED_FDR10;
+	return best;
 }
 
 bool link_rate_is_below(struct link_rate rate, struct link_rate other)
 {
-	return (rate.lanes && rate.lanes < other.lanes) ||
-	       (rate.speed && standard_speed(rate.speed) < standard_speed(other.speed));
+	return (rate.lanes && rate.lanes < other.lanes) || (rate.speed && rate.speed < other.speed);
 }
 
 struct rate_label link_rate_label(struct link_rate rate)

@@ -85,7 +85,7 @@ void port_set_rate(struct port *port, unsigned lanes, enum link_speed speed)
 	info->ext_speed_supported = info->ext_speed_enabled = up_to(row->ext);
 	info->ext2_speed_active = row->ext2;
 	info->ext2_speed_supported = info->ext2_speed_enabled = up_to(row->ext2);
-	port->fdr10 = speed == SPEED_FDR10;
+	port->fdr10 = port->fdr10_supported = port->fdr10_enabled = speed == SPEED_FDR10;
 
 	end->capabilities2 |= row->capabilities2 | (lanes == 2 ? CAP2_WIDTH_2X : 0);
 	if (row->ext)

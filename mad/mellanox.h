@@ -3,6 +3,7 @@
 #define MAD_MELLANOX_H
 
 #include "fabric/fabric.h"
+#include "mad/wire.h"
 
 #define VENDOR_MELLANOX 0x0002c9
 
@@ -25,6 +26,14 @@
 #define MELLANOX_ATTR_VIRTUALIZATION_INFO 0xffb0
 #define MELLANOX_VIRTUALIZATION_FLAGS	  4
 #define MELLANOX_VIRTUALIZATION_ENABLED	  0x80
+
+/* Notes in @port what its ExtendedPortInfo says of FDR10. @wire is NULL if it gave none. */
+static inline void mellanox_take_port_info(struct port *port, const uint8_t *wire)
+{
+	port->fdr10 = wire && mlnx_port_info_is_fdr10(wire);
+	port->fdr10_supported = wire && wire[MELLANOX_SPEED_SUPPORTED] & MELLANOX_FDR10;
+	port->fdr10_enabled = wire && wire[MELLANOX_SPEED_ENABLED] & MELLANOX_FDR10;
+}
 
 static inline bool mellanox_is_switchx_or_later(const struct node *node)
 {

@@ -12,6 +12,7 @@ tests_operator_poke_LDADD = $(WEFT_LIBS)
 SHELL_TESTS += \
 	tests/operator/daily.sh \
 	tests/operator/export.sh \
+	tests/operator/fdr10.sh \
 	tests/operator/foreign.sh \
 	tests/operator/managers.sh \
 	tests/operator/messages.sh \

@@ -106,7 +106,7 @@ static void print_hints(const struct port *port, const struct link_style *style)
 	if (style->hints && active.lanes < best.lanes)
 		printf("Could be %uX", best.lanes);
 	putchar(' ');
-	if (best.speed <= SPEED_QDR && scope_could_be_fdr10(style->scope, port))
+	if (best.speed == SPEED_FDR10 && active.speed < SPEED_FDR10)
 		printf("Could be FDR10%s",
 		       active.speed == SPEED_QDR ?
 			       " (Found link at QDR but expected speed is FDR10)" :

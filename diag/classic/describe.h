@@ -15,7 +15,6 @@ json_t *port_json(const struct port *port);
 
 /* How to write the part of a link's line from "==(" on. */
 struct link_style {
-	const struct scope *scope;
 	bool peer_guid;
 	bool lifetimes;
 	bool hints; /* "Could be 4X"; a stored fabric does not say what its ports support */

@@ -116,7 +116,7 @@ static void take_flags(struct tool *tool, struct listing *listing)
 static int run_iblinkinfo(struct invocation *call)
 {
 	struct tool tool = { .call = call };
-	struct listing listing = { .style.scope = &listing.scope };
+	struct listing listing = { 0 };
 	int status = EXIT_SUCCESS;
 
 	take_flags(&tool, &listing);
@@ -130,7 +130,6 @@ static int run_iblinkinfo(struct invocation *call)
 			add_node_json(&listing, listing.scope.nodes[i], links);
 		command_print_json(links);
 	} else {
-		scope_read_fdr10(&tool, &listing.scope);
 		for (size_t i = 0; i < listing.scope.count; i++)
 			print_node(&listing, listing.scope.nodes[i]);
 	}

@@ -74,8 +74,9 @@ static json_t *read_details(struct audit *audit, const struct pma_question *read
 		return json_object();
 	}
 	found = fields_json(question.data, detail->first, detail->end);
-	json_object_foreach_safe(found, next, name, value) if (!json_integer_value(value))
-		json_object_del(found, name);
+	json_object_foreach_safe(found, next, name, value)
+		if (!json_integer_value(value))
+			json_object_del(found, name);
 	return found;
 }
 
@@ -123,9 +124,8 @@ static void print_port(struct audit *audit, const struct port *end, const struct
 	if (!audit->links || read->port == PMA_ALL_PORTS)
 		return;
 	printf("       Link info: %6u%4u[  ] ", end->info.lid, read->port);
-	link_print(
-		&node->ports[read->port],
-		&(struct link_style){ .scope = &audit->scope, .peer_guid = true, .hints = true });
+	link_print(&node->ports[read->port],
+		   &(struct link_style){ .peer_guid = true, .hints = true });
 }
 
 static void add_port_json(struct audit *audit, const struct port *end,
@@ -256,8 +256,6 @@ static int run_audit(struct audit *audit, struct census *census)
 		return tool_fail(tool, NULL);
 	if (tool->call->json)
 		audit->list = json_array();
-	else if (audit->links)
-		scope_read_fdr10(tool, &audit->scope);
 	for (size_t i = 0; i < census->count; i++)
 		report_station(audit, &census->stations[i]);
 	if (audit->clear_errors || audit->clear_traffic)

@@ -30,7 +30,7 @@ int port_view_read(struct tool *tool, struct port_view *view)
 	view->has_vendor_info = mellanox_has_port_info(node) &&
 				!tool_get(tool, &view->at.route, UMAD_SM_ATTR_MLNX_EXT_PORT_INFO,
 					  view->num, view->vendor_info);
-	view->port->fdr10 = view->has_vendor_info && mlnx_port_info_is_fdr10(view->vendor_info);
+	mellanox_take_port_info(view->port, view->has_vendor_info ? view->vendor_info : NULL);
 	return 0;
 }
 
@@ -99,11 +99,7 @@ void port_view_print_vendor_info(const struct port_view *view)
 static json_t *offer_json(const struct port_view *view, enum link_offer offer)
 {
 	struct link_rate best = link_rate_best(view->port, view->port, offer);
-	unsigned at = offer == LINK_ENABLED ? MELLANOX_SPEED_ENABLED : MELLANOX_SPEED_SUPPORTED;
 
-	if (best.speed == SPEED_QDR && view->has_vendor_info &&
-	    view->vendor_info[at] & MELLANOX_FDR10)
-		best.speed = SPEED_FDR10;
 	return json_pack("{s:i, s:s}", "width", best.lanes, "speed", speed_name(best.speed));
 }
 

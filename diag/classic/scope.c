@@ -46,8 +46,7 @@ static struct smp_question *ask_each(struct tool *tool, const struct port_route 
 	return asked;
 }
 
-static void read_fdr10(struct tool *tool, struct scope *scope, struct port_route *readings,
-		       size_t count)
+static void read_fdr10(struct tool *tool, struct port_route *readings, size_t count)
 {
 	struct smp_question *asked;
 	size_t kept = 0;
@@ -56,20 +55,13 @@ static void read_fdr10(struct tool *tool, struct scope *scope, struct port_route
 		if (may_hide_fdr10(readings[i].port))
 			readings[kept++] = readings[i];
 	asked = ask_each(tool, readings, kept, UMAD_SM_ATTR_MLNX_EXT_PORT_INFO);
-	for (size_t i = 0; i < kept; i++) {
-		struct port *port = readings[i].port;
-
-		if (smp_question_check(&asked[i], &tool->err))
-			continue;
-		port->fdr10 = mlnx_port_info_is_fdr10(asked[i].data);
-		if (asked[i].data[MELLANOX_SPEED_SUPPORTED] & MELLANOX_FDR10)
-			guid_map_put(&scope->fdr10_capable, (uintptr_t)port, port);
-	}
+	for (size_t i = 0; i < kept; i++)
+		if (!smp_question_check(&asked[i], &tool->err))
+			mellanox_take_port_info(readings[i].port, asked[i].data);
 	free(asked);
 }
 
-static int read_ports(struct tool *tool, struct scope *scope, struct port_route *readings,
-		      size_t count)
+static int read_ports(struct tool *tool, struct port_route *readings, size_t count)
 {
 	struct smp_question *asked = ask_each(tool, readings, count, UMAD_SM_ATTR_PORT_INFO);
 	int result = 0;
@@ -81,11 +73,11 @@ static int read_ports(struct tool *tool, struct scope *scope, struct port_route 
 			port_info_decode(asked[i].data, &readings[i].port->info);
 	}
 	free(asked);
-	read_fdr10(tool, scope, readings, count);
+	read_fdr10(tool, readings, count);
 	return result;
 }
 
-static int read_adapter_link(struct tool *tool, struct scope *scope, const struct sighting *at)
+static int read_adapter_link(struct tool *tool, const struct sighting *at)
 {
 	struct port_route ends[2] = { { at->arrival, at->route } };
 	struct sighting beyond;
@@ -94,14 +86,14 @@ static int read_adapter_link(struct tool *tool, struct scope *scope, const struc
 		return 0;
 	if (survey_beyond(tool, at, at->arrival->num, &beyond)) {
 		log_warning("%s", tool->err.text);
-		return read_ports(tool, scope, ends, 1);
+		return read_ports(tool, ends, 1);
 	}
 	port_link(at->arrival, beyond.arrival);
 	ends[1] = (struct port_route){ beyond.arrival, beyond.route };
-	return read_ports(tool, scope, ends, 2);
+	return read_ports(tool, ends, 2);
 }
 
-static int read_neighbours(struct tool *tool, struct scope *scope, const struct sighting *at)
+static int read_neighbours(struct tool *tool, const struct sighting *at)
 {
 	struct node *node = at->arrival->node;
 	struct sighting *beyond = xcalloc(node->num_ports, sizeof(*beyond));
@@ -125,13 +117,13 @@ static int read_neighbours(struct tool *tool, struct scope *scope, const struct 
 		port_link(port, far->arrival);
 		readings[linked++] = (struct port_route){ far->arrival, far->route };
 	}
-	result = read_ports(tool, scope, readings, linked);
+	result = read_ports(tool, readings, linked);
 	free(readings);
 	free(beyond);
 	return result;
 }
 
-static int read_switch_links(struct tool *tool, struct scope *scope, const struct sighting *at)
+static int read_switch_links(struct tool *tool, const struct sighting *at)
 {
 	struct node *node = at->arrival->node;
 	struct port_route *readings;
@@ -144,9 +136,9 @@ static int read_switch_links(struct tool *tool, struct scope *scope, const struc
 	readings = xcalloc(node->num_ports, sizeof(*readings));
 	for_each_external_port(port, node)
 		readings[port->num - 1] = (struct port_route){ port, at->route };
-	result = read_ports(tool, scope, readings, node->num_ports);
+	result = read_ports(tool, readings, node->num_ports);
 	free(readings);
-	return result ? result : read_neighbours(tool, scope, at);
+	return result ? result : read_neighbours(tool, at);
 }
 
 static int follow_path(struct tool *tool, const struct fabric *fabric, const char *word,
@@ -207,9 +199,9 @@ static int choose(struct tool *tool, struct scope *scope)
 	scope->nodes = xmemdup(&at.arrival->node, sizeof(at.arrival->node));
 	scope->count = 1;
 	if (node_is_switch(at.arrival->node))
-		return read_switch_links(tool, scope, &at);
+		return read_switch_links(tool, &at);
 	scope->only_port = at.arrival;
-	return read_adapter_link(tool, scope, &at);
+	return read_adapter_link(tool, &at);
 }
 
 int scope_read(struct tool *tool, struct scope *scope)
@@ -225,28 +217,6 @@ int scope_read(struct tool *tool, struct scope *scope)
 	return 0;
 }
 
-void scope_read_fdr10(struct tool *tool, struct scope *scope)
-{
-	struct port_route *readings = NULL;
-	size_t count = 0, capacity = 0;
-
-	if (!tool->source.scanned)
-		return;
-	for_each_node(node, tool->source.fabric) {
-		for_each_external_port(port, node) {
-			struct port_route reading = { .port = port };
-
-			if (!port->peer || !may_hide_fdr10(port) || !may_hide_fdr10(port->peer) ||
-			    !discovery_route(port, &reading.route))
-				continue;
-			readings = xgrow(readings, &capacity, count + 1, sizeof(*readings));
-			readings[count++] = reading;
-		}
-	}
-	read_fdr10(tool, scope, readings, count);
-	free(readings);
-}
-
 bool scope_has_port(const struct scope *scope, const struct port *port)
 {
 	if (scope->only_port)
@@ -255,14 +225,7 @@ bool scope_has_port(const struct scope *scope, const struct port *port)
 	return node_is_switch(port->node) || port->peer || port->info.state;
 }
 
-bool scope_could_be_fdr10(const struct scope *scope, const struct port *port)
-{
-	return !port->fdr10 && guid_map_get(&scope->fdr10_capable, (uintptr_t)port) &&
-	       guid_map_get(&scope->fdr10_capable, (uintptr_t)port->peer);
-}
-
 void scope_free(struct scope *scope)
 {
 	free(scope->nodes);
-	guid_map_clear(&scope->fdr10_capable);
 }

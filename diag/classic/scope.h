@@ -25,7 +25,6 @@ struct scope {
 	struct node **nodes;
 	size_t count;
 	const struct port *only_port;
-	struct guid_map fdr10_capable; /* by the address of the port */
 };
 
 /* Takes one of SCOPE_LETTERS. */
@@ -34,13 +33,8 @@ void scope_take_flag(struct tool *tool, struct scope *scope, int code);
 /* Fills nodes. For one node it reads no more than its neighbours, if it can. Returns 0 or -1. */
 int scope_read(struct tool *tool, struct scope *scope);
 
-/* Asks the ports whose links might run at FDR10 but do not. */
-void scope_read_fdr10(struct tool *tool, struct scope *scope);
-
 /* Whether @port of one of the nodes is to be reported. */
 bool scope_has_port(const struct scope *scope, const struct port *port);
-
-bool scope_could_be_fdr10(const struct scope *scope, const struct port *port);
 
 void scope_free(struct scope *scope);
 

@@ -210,13 +210,13 @@ void discovery_note_port_info(struct port *port, const void *wire)
 	store_port_info(port, wire, true);
 }
 
+/* A link may run at FDR10, or have fallen below it. */
 static bool may_be_fdr10(const struct port *port)
 {
 	const struct node *node = port->node;
-	enum link_speed speed = port_speed(port);
 
 	return mellanox_may_have_port_info(node) && !node->scan->drops_vendor_smps && port->num &&
-	       port->info.state > PORT_DOWN && (speed == SPEED_QDR || speed == SPEED_FDR10);
+	       port->info.state > PORT_DOWN && port_speed(port) <= SPEED_FDR10;
 }
 
 static bool take_port_info(struct port *port, uint32_t modifier, const void *wire)
@@ -243,6 +243,17 @@ static bool take_port_info(struct port *port, uint32_t modifier, const void *wir
 	return true;
 }
 
+/* A link can retrain between FDR10 and QDR from one poll to the next, with PortInfo unchanged. */
+static void take_vendor_info(struct port *port, const struct smp_reply *reply)
+{
+	struct scan *scan = port->node->scan;
+	bool was_fdr10 = port->fdr10;
+
+	mellanox_take_port_info(port, reply->data);
+	scan->changed |= port->fdr10 != was_fdr10;
+	scan->drops_vendor_smps |= reply->error == ETIMEDOUT;
+}
+
 static bool is_unusable(const struct smp_reply *reply)
 {
 	struct port_info info;
@@ -259,8 +270,7 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 	struct port *port = request->arg;
 
 	if (request->attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO) {
-		port->fdr10 = reply->data && mlnx_port_info_is_fdr10(reply->data);
-		port->node->scan->drops_vendor_smps |= reply->error == ETIMEDOUT;
+		take_vendor_info(port, reply);
 		return true;
 	}
 	if (request->attribute == UMAD_SM_ATTR_NODE_DESC && reply->status)
