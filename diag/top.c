@@ -124,7 +124,7 @@ const struct command top_command = {
 	.help = "Usage: weft top [--count N] [--once] [--json]\n"
 		"  -n, --count N  links in each list (default 5)\n"
 		"  -1, --once     print once; otherwise a terminal is redrawn until Ctrl-C\n\n"
-		"The figures are the master weftd's, from its last two passes over the counters.\n\n"
+		"The figures are weftd's, from its last two passes over the counters.\n\n"
 		"Example:\n  weft top --once -n 20\n",
 	.run = run_top,
 };

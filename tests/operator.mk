@@ -16,6 +16,7 @@ SHELL_TESTS += \
 	tests/operator/foreign.sh \
 	tests/operator/managers.sh \
 	tests/operator/messages.sh \
+	tests/operator/observed.sh \
 	tests/operator/plan.sh \
 	tests/operator/planted.sh \
 	tests/operator/rails.sh \
