@@ -23,7 +23,8 @@
 /* The slots that a background queue may hold while it waits for silent devices. */
 #define BACKGROUND_SLOTS 24
 
-#define HOLD_NS NS_PER_MS
+#define HOLD_NS	 NS_PER_MS
+#define FIRST_NS (10 * NS_PER_MS)
 
 /* With a limit on the rate, requests go out so far ahead of their turns. */
 #define BURST_NS (5 * NS_PER_MS)
@@ -46,6 +47,7 @@ struct smp_queue {
 	bool is_reserved; /* by a request that goes alone */
 	enum smp_queue_kind kind;
 	unsigned in_flight, overdue;
+	uint64_t first_until; /* it has just answered, among many that do not */
 };
 
 struct slot {
@@ -91,16 +93,30 @@ static bool queue_can_send(const struct smp_queue *queue)
 	return queue->in_flight - queue->overdue < SHARED_WINDOW;
 }
 
+static void list_behind_urgent(struct smp_queue *queue)
+{
+	struct smp_queue *next = TAILQ_FIRST(&queue->client->ready);
+
+	while (next && next->kind == SMP_QUEUE_URGENT)
+		next = TAILQ_NEXT(next, link);
+	if (next)
+		TAILQ_INSERT_BEFORE(next, queue, link);
+	else
+		TAILQ_INSERT_TAIL(&queue->client->ready, queue, link);
+}
+
 /* Keeps @queue on the ready list exactly while it has something to send. */
 static void requeue(struct smp_queue *queue)
 {
 	struct smp_client *client = queue->client;
 	bool ready = queue_can_send(queue);
+	bool goes_first = queue->kind == SMP_QUEUE_URGENT ||
+			  (queue->first_until && loop_now(client->pump.loop) < queue->first_until);
 
-	if (queue->listed && !ready)
+	if (queue->listed && (!ready || goes_first))
 		TAILQ_REMOVE(&client->ready, queue, link);
-	else if (!queue->listed && ready && queue->kind == SMP_QUEUE_URGENT)
-		TAILQ_INSERT_HEAD(&client->ready, queue, link);
+	if (ready && goes_first)
+		list_behind_urgent(queue);
 	else if (!queue->listed && ready)
 		TAILQ_INSERT_TAIL(&client->ready, queue, link);
 	queue->listed = ready;
@@ -145,6 +161,12 @@ static void detach(struct smp_transaction *transaction)
 /* The callback may destroy the queue. */
 static void finish(struct smp_transaction *transaction, struct smp_reply reply)
 {
+	struct smp_queue *queue = transaction->queue;
+
+	/* Taking turns with hundreds of dead nodes, it would get to send once in many seconds. */
+	if (!reply.error && queue->kind == SMP_QUEUE_DEVICE &&
+	    queue->client->overdue >= SMP_MANY_OVERDUE)
+		queue->first_until = loop_now(queue->client->pump.loop) + FIRST_NS;
 	detach(transaction);
 	transaction->request.done(&transaction->request, &reply);
 	free(transaction);
@@ -289,6 +311,11 @@ static bool has_room(const struct smp_client *client, const struct smp_queue *qu
 		       on_the_wire < client->settings.window + client->held;
 	return client->in_flight + may_be_held < SMP_WINDOW_MAX &&
 	       on_the_wire < client->settings.window;
+}
+
+unsigned smp_client_overdue(const struct smp_client *client)
+{
+	return client->overdue;
 }
 
 static bool take_turn(struct smp_client *client)

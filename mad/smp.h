@@ -92,6 +92,10 @@ struct smp_client *smp_client_create(struct loop *loop, struct mad_endpoint *end
 void smp_client_destroy(struct smp_client *client);
 const struct smp_counters *smp_client_counters(const struct smp_client *client);
 
+/* How many SMPs are being retried now. With many, those to silent nodes hold up the rest. */
+#define SMP_MANY_OVERDUE (SMP_WINDOW_MAX / 2)
+unsigned smp_client_overdue(const struct smp_client *client);
+
 enum smp_permission {
 	SMP_WRITE_NOW,
 	SMP_WRITE_LATER, /* it keeps its slot and its retries, and the guard is asked again soon */

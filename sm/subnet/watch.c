@@ -10,6 +10,9 @@
 #define TICK		(100 * NS_PER_MS)
 #define SMPS_PER_SECOND 2500
 
+/* Polls of nodes that have lost power would pile up in front of those that can show it. */
+#define LONGEST_WAIT (3 * NS_PER_SEC)
+
 /* A cable may be moved and a node renamed between two sweeps, so these are asked for in turn. */
 #define SWEEPS_PER_IDENTITY 6
 
@@ -19,7 +22,7 @@ struct watch {
 	uint64_t *guids; /* of the nodes of this sweep; NULL between two */
 	size_t num_guids, next_guid;
 	unsigned sweeps;
-	uint64_t began_at, ended_at;
+	uint64_t began_at, polled_at, ended_at;
 	uint64_t read_since;	   /* when the last whole sweep began */
 	struct guid_map announced; /* nodes and cables that the events do not have as gone */
 	bool has_news;
@@ -49,8 +52,11 @@ static void begin_sweep(struct watch *watch)
 
 	watch->guids = xcalloc(fabric->num_nodes + 1, sizeof(*watch->guids));
 	watch->num_guids = watch->next_guid = 0;
-	for_each_node(node, fabric)
-		watch->guids[watch->num_guids++] = node->guid;
+	/* Switches first, since they know which hosts are no longer there to be asked. */
+	for (int of_hosts = 0; of_hosts < 2; of_hosts++)
+		for_each_node(node, fabric)
+			if (node_is_switch(node) != of_hosts)
+				watch->guids[watch->num_guids++] = node->guid;
 	watch->sweeps++;
 	watch->began_at = loop_now(watch->subnet->core->loop);
 }
@@ -70,6 +76,10 @@ static void tick(void *arg)
 		watch->read_since = watch->began_at;
 	if (!watch->guids && now - watch->ended_at < pause)
 		return;
+	if (smp_client_overdue(subnet->core->smps) >= SMP_MANY_OVERDUE &&
+	    now - watch->polled_at < LONGEST_WAIT)
+		return;
+	watch->polled_at = now;
 	if (!watch->guids)
 		begin_sweep(watch);
 	for (unsigned spent = 0;
@@ -125,6 +135,14 @@ static void announce(struct watch *watch)
 					port_label(port->peer).text);
 }
 
+static void poll_neighbours(const struct node *node)
+{
+	for_each_external_port(port, node)
+		if (port->peer && node_is_switch(port->peer->node))
+			discovery_poll(port->peer->node, POLL_ROUTINE);
+}
+
+/* A lost link may be the first sign of a lost switch, and its neighbours can tell. */
 static void on_change(void *self, const struct change *change)
 {
 	struct watch *watch = self;
@@ -133,6 +151,10 @@ static void on_change(void *self, const struct change *change)
 		watch->has_news = true;
 	} else if (change->kind == CHANGE_LINK_DOWN) {
 		guid_map_remove(&watch->announced, key_of_cable(change->port, change->peer));
+		if (node_is_switch(change->peer->node))
+			poll_neighbours(change->peer->node);
+	} else if (change->kind == CHANGE_NODE_SILENT) {
+		poll_neighbours(change->node);
 	} else if (change->kind == CHANGE_NODE_LEFT) {
 		guid_map_remove(&watch->announced, change->node->guid);
 	} else if (change->kind == CHANGE_WORK_ENDED && watch->has_news &&

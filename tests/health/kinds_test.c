@@ -498,3 +498,27 @@ TEST(an_observer_that_is_a_limited_member_asks_for_no_counters_and_says_so)
 	ck_assert(!status_says(observer, "no full member"));
 	rig_destroy(rig);
 }
+
+/* The power fails at another point of the sweep in each run. */
+TEST_LOOP(an_observer_tells_a_hall_without_power_from_hosts_that_hang, 3)
+{
+	struct line name;
+	uint64_t gets;
+
+	rig = rig_create("ft3 16", 1);
+	master = rig_start(rig, "h0", "");
+	rig_converge(rig);
+	line_format(&name, "%s --observe", flags_for("perfmgr FALSE\n"));
+	observer = rig_start(rig, "h9", name.text);
+	rig_run(rig, 9 * NS_PER_SEC);
+	gets = sim_sent(observer->port, UMAD_METHOD_GET);
+	rig_run_until(rig, sim_sent(observer->port, UMAD_METHOD_GET) > gets + 3500ULL * _i);
+	for (int i = 0; i < 80; i++) {
+		line_format(&name, "leaf%d-%d", 4 + i / 8, i % 8);
+		sim_power(rig_node(rig, name.text), false);
+	}
+	rig_run(rig, 25 * NS_PER_SEC);
+	ck_assert(status_says(observer, "\"errors\": 80,"));
+	ck_assert(!strstr(ask_text(observer, "findings"), "node_silent"));
+	rig_destroy(rig);
+}
