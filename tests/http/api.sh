@@ -53,15 +53,19 @@ eventually holds 'history?port=h4' '[.errors[] | [.counter, .amount]] == [["symb
 eventually holds 'history?port=h2:1' '.traffic[-1].xmit_gbps | . > 45 and . < 55'
 eventually holds 'path?from=h0&to=h1' '.gbps == 25 and [.forward.hops[].peer] == ["leaf0", "h1"]'
 
+eventually holds fabric '[.links[] | select(.[5] == 50) | .[6:] | sort] == [[0, 50]]'
+eventually holds 'node?name=leaf0:2' '.named_port == 2 and .addresses == [[0, .guid, .lids[0], 0]]'
+
 last=$(get api/events | jq '.events[0].id')
 weft-sim ctl power leaf2 off
 eventually holds "events?after=$last" "all(.events[]; .id > $last) and any(.events[]; .kind == \"link_down\")"
 eventually holds lost '[.cables[] | select(.node == "leaf2" or .peer == "leaf2")] | length == 5'
+eventually holds lost '[.nodes[] | select(.lid and .port_guid) | [.name, .port]] | sort == [["h4", 1], ["h5", 1], ["leaf2", 0]]'
 
 # A cable that is back, or whose port has another, is not lost.
 weft-sim ctl power leaf2 on
 weft-sim ctl plug leaf0 4 leaf1 5
-eventually holds lost '.cables == []'
+eventually holds lost '.cables == [] and .nodes == []'
 
 refuses 400 'give name=' node
 refuses 400 'give from= and to=' 'path?from=h0'

@@ -2,6 +2,7 @@
 #include "sm/api/http/map.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "fabric/link_rate.h"
 #include "fabric/resolve.h"
@@ -67,28 +68,38 @@ static const char *condition_of(const struct api *api, const struct port *port)
 	return "ok";
 }
 
-/* Of the busier direction. Either end knows both, so one that is not read leaves no gap. */
-static unsigned percent_of(const struct api *api, const struct port *port)
+/* Of what @port sends, or -1. Either end knows it, so one that is not read leaves no gap. */
+static int percent_sent(const struct api *api, const struct port *port)
 {
 	const struct port_rates *near = &perf_port(api->perf, port)->rates;
 	const struct port_rates *far = &perf_port(api->perf, port->peer)->rates;
-	double gbps = MAX(MAX(near->xmit_gbps, near->rcv_gbps), MAX(far->xmit_gbps, far->rcv_gbps));
+	double gbps = near->known ? near->xmit_gbps : far->rcv_gbps;
 	double capacity = perf_data_gbps(port);
 
-	return capacity > 0 ? (unsigned)MIN(100 * gbps / capacity + 0.5, 100) : 0;
+	if ((!near->known && !far->known) || capacity <= 0)
+		return -1;
+	return (int)MIN(100 * gbps / capacity + 0.5, 100);
 }
 
 static json_t *node_json(const struct node *node)
 {
-	json_t *lids = json_array();
+	json_t *lids = json_array(), *addresses = json_array();
 
-	for_each_port(port, node)
-		if (is_end_port(port) && port->info.lid)
+	for_each_port(port, node) {
+		if (!is_end_port(port) || !port->guid)
+			continue;
+		if (port->info.lid)
 			json_array_append_new(lids, json_integer(port->info.lid));
-	return json_pack("{s:o, s:s, s:s, s:o, s:b}", "guid", json_guid(node->guid), "name",
-			 node->name, "type",
-			 node_is_aggregation(node) ? "aggregation" : node_type_name(node->type),
-			 "lids", lids, "silent", discovery_is_failing(node));
+		json_array_append_new(addresses,
+				      json_pack("[i, o, i, i]", port->num, json_guid(port->guid),
+						port->info.lid, port->info.lmc));
+	}
+	return json_pack(
+		"{s:o, s:s, s:o, s:s, s:o, s:o, s:b}", "guid", json_guid(node->guid), "name",
+		node->name, "description",
+		json_line(strcmp(node->name, node->description) ? node->description : NULL), "type",
+		node_is_aggregation(node) ? "aggregation" : node_type_name(node->type), "lids",
+		lids, "addresses", addresses, "silent", discovery_is_failing(node));
 }
 
 static int append(const char *text, size_t size, void *out)
@@ -106,19 +117,33 @@ static bool begin_walk(struct api *api, unsigned number, struct evbuffer *out)
 	return number != WALK_END;
 }
 
+static void write_percent(int percent, struct evbuffer *out)
+{
+	if (percent < 0)
+		evbuffer_add_printf(out, ",null");
+	else
+		evbuffer_add_printf(out, ",%d", percent);
+}
+
 static void write_links(const struct api *api, const struct node *node, bool first,
 			struct evbuffer *out)
 {
 	for_each_external_port(port, node) {
 		const struct port *peer = port->peer;
+		int there, back;
 
 		if (!peer || peer->node->guid < node->guid ||
 		    (peer->node == node && peer->num < port->num))
 			continue;
+		there = percent_sent(api, port);
+		back = percent_sent(api, peer);
 		evbuffer_add_printf(out,
-				    "%s[\"0x%016" PRIx64 "\",%u,\"0x%016" PRIx64 "\",%u,\"%s\",%u]",
+				    "%s[\"0x%016" PRIx64 "\",%u,\"0x%016" PRIx64 "\",%u,\"%s\",%d",
 				    first ? "" : ",", node->guid, port->num, peer->node->guid,
-				    peer->num, condition_of(api, port), percent_of(api, port));
+				    peer->num, condition_of(api, port), MAX(MAX(there, back), 0));
+		write_percent(there, out);
+		write_percent(back, out);
+		evbuffer_add_printf(out, "]");
 		first = false;
 	}
 }
@@ -184,7 +209,18 @@ void map_serve_node(struct api *api, struct exchange *exchange)
 	for_each_external_port(port, found.node)
 		json_array_append_new(ports, port_json(api, port));
 	json_object_set_new(object, "ports", ports);
+	json_object_set_new(object, "named_port",
+			    found.port ? json_integer(found.port->num) : json_null());
 	http_reply_json(exchange, object);
+}
+
+/* The LID that @word is, or 0. With an LMC, each LID of a port has a route of its own. */
+static unsigned named_lid(const struct api *api, const char *word)
+{
+	struct referent found;
+	struct error unused;
+
+	return fabric_resolve(subnet_fabric(api->subnet), word, &found, &unused) ? 0 : found.lid;
 }
 
 void map_serve_path(struct api *api, struct exchange *exchange)
@@ -202,7 +238,9 @@ void map_serve_path(struct api *api, struct exchange *exchange)
 	}
 	from = fabric_resolve_end_port(subnet_fabric(api->subnet), from_name, &err);
 	to = from ? fabric_resolve_end_port(subnet_fabric(api->subnet), to_name, &err) : NULL;
-	path = to ? inspect_path(api, from, 0, to, 0, &err) : NULL;
+	path = to ? inspect_path(api, from, named_lid(api, from_name), to, named_lid(api, to_name),
+				 &err) :
+		    NULL;
 	if (path)
 		http_reply_json(exchange, path);
 	else

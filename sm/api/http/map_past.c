@@ -12,6 +12,20 @@ static const char events_sql[] =
 	"SELECT id, time_ms, severity, kind, message, node, node_guid, port, peer, peer_guid, peer_port"
 	" FROM event WHERE id > ?1 ORDER BY id DESC LIMIT 200";
 
+/*
+ * History calls an aggregation node an adapter. Its LID's record knows better, even if a name map
+ * has renamed it; its name serves where no LID was given. @place is the far end of its cable.
+ */
+#define TYPE_OF(type, name, place)                                                                \
+	"iif(" type " = 'ca' AND (instr(" name ", 'Aggregation Node') OR (" place ") IN"          \
+	" (SELECT switch_guid, switch_port FROM lid WHERE is_aggregation)), 'aggregation', " type \
+	")"
+
+#define NEAR_TYPE \
+	TYPE_OF("coalesce(n.type, m.type)", "coalesce(n.name, m.name)", "c.peer_guid, c.peer_port")
+#define FAR_TYPE \
+	TYPE_OF("coalesce(f.type, g.type)", "coalesce(f.name, g.name)", "c.node_guid, c.port")
+
 /* A cable with an end that has another cable now was moved, not lost. */
 static const char lost_sql[] =
 	"WITH departed AS (SELECT guid, name, type, max(until_ms) FROM node_span"
@@ -19,13 +33,35 @@ static const char lost_sql[] =
 	" cable AS (SELECT node_guid, port, peer_guid, peer_port, max(until_ms) AS time_ms"
 	"  FROM cable_span WHERE until_ms > ?1 AND until_ms < " HISTORY_OPEN
 	"  GROUP BY node_guid, port)"
-	" SELECT c.*, coalesce(n.name, m.name) AS node, coalesce(n.type, m.type) AS type,"
-	" coalesce(f.name, g.name) AS peer, coalesce(f.type, g.type) AS peer_type FROM cable c"
+	" SELECT c.*, coalesce(n.name, m.name) AS node, " NEAR_TYPE " AS type,"
+	" coalesce(f.name, g.name) AS peer, " FAR_TYPE " AS peer_type FROM cable c"
 	" LEFT JOIN node n ON n.guid = c.node_guid LEFT JOIN departed m ON m.guid = c.node_guid"
 	" LEFT JOIN node f ON f.guid = c.peer_guid LEFT JOIN departed g ON g.guid = c.peer_guid"
 	" LEFT JOIN port p ON p.node_guid = c.node_guid AND p.port = c.port"
 	" LEFT JOIN port q ON q.node_guid = c.peer_guid AND q.port = c.peer_port"
 	" WHERE p.peer_guid IS NULL AND q.peer_guid IS NULL ORDER BY time_ms DESC LIMIT 5000";
+
+/*
+ * A row for each port whose LID is still reserved, or one for a node with none. A reservation names
+ * no node, so it is matched by the switch port that the cable was in when it left. SQLite
+ * indexes the result of a UNION by itself, but not lid, so lid must be the outer loop.
+ */
+static const char departed_sql[] =
+	"WITH gone AS (SELECT guid, name, type, max(until_ms) AS time_ms FROM node_span"
+	"  WHERE until_ms < " HISTORY_OPEN " AND guid NOT IN (SELECT guid FROM node)"
+	"  GROUP BY guid ORDER BY time_ms DESC LIMIT 5000),"
+	" past AS (SELECT * FROM cable_span WHERE until_ms < " HISTORY_OPEN "),"
+	" plug AS (SELECT node_guid, port, peer_guid, peer_port, from_ms, until_ms FROM past UNION"
+	"  SELECT peer_guid, peer_port, node_guid, port, from_ms, until_ms FROM past),"
+	" held AS (SELECT node_guid, port, port_guid, lid, lmc, is_aggregation"
+	"  FROM lid CROSS JOIN plug ON switch_guid = peer_guid AND switch_port = peer_port"
+	"  AND left_ms BETWEEN from_ms AND until_ms + 60000"
+	"  UNION SELECT guid, 0, port_guid, lid, lmc, 0 FROM gone JOIN lid ON port_guid = guid"
+	"  WHERE type = 'switch')"
+	" SELECT time_ms, guid, name, iif(is_aggregation, 'aggregation', type) AS type, port,"
+	" port_guid, lid, lmc FROM gone"
+	" LEFT JOIN held ON node_guid = guid AND (port = 0) = (type = 'switch')"
+	" ORDER BY time_ms DESC, guid, port";
 
 static const char traffic_sql[] =
 	"SELECT time_ms, seconds, xmit_gbps, rcv_gbps, wait_per_second FROM traffic_history"
@@ -85,7 +121,12 @@ static json_t *query_events(sqlite3 *db, const json_t *arguments)
 
 static json_t *query_lost(sqlite3 *db, const json_t *arguments)
 {
-	return json_pack("{s:o}", "cables", rows_json(db, lost_sql, arguments));
+	json_t *cables = rows_json(db, lost_sql, arguments);
+
+	if (!cables)
+		return NULL;
+	return json_pack("{s:o, s:o}", "cables", cables, "nodes",
+			 rows_json(db, departed_sql, NULL));
 }
 
 static json_t *query_history(sqlite3 *db, const json_t *arguments)
