@@ -55,12 +55,22 @@ static struct perf_port *record_of(struct ledger *ledger, const struct port *por
 	return open_record(&ledger->accounts, port->node->guid, port->num, port->node->num_ports);
 }
 
+/* What a link carried at another width or speed is no share of what it can carry now. */
+static bool expire_rates(struct perf_port *record, const struct port *port)
+{
+	if (record->read_at_gbps == (float)perf_data_gbps(port))
+		return false;
+	record->rates = (struct port_rates){ 0 };
+	return true;
+}
+
 const struct perf_port *ledger_find(const struct ledger *ledger, const struct port *port)
 {
 	const struct account *account = guid_map_get(&ledger->accounts, port->node->guid);
 
 	if (!account || !port->num || port->num > account->num_ports)
 		return NULL;
+	expire_rates(&account->ports[port->num - 1], port);
 	return &account->ports[port->num - 1];
 }
 
@@ -240,8 +250,9 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 	/* While the master changes, hosts and managers use keys that the other has just lost. */
 	if (record->read_at <= perf->new_master_at + KEYS_SETTLING || !record->read_at)
 		rises[COUNTER_XMIT_CONSTRAINT_ERRORS] = rises[COUNTER_RCV_CONSTRAINT_ERRORS] = 0;
-	if (record->read_at && now > record->read_at)
+	if (!expire_rates(record, port) && record->read_at && now > record->read_at)
 		record->rates = rates_of(rises, now - record->read_at);
+	record->read_at_gbps = (float)perf_data_gbps(port);
 	record->tally = tally_pack(&tally, record->tally);
 	record->time_ms += gap_ms;
 	record->read_at = now;

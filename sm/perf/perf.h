@@ -15,8 +15,9 @@ struct perf_port {
 	uint64_t read_at;	      /* the same by loop_now(); 0 if it is from an earlier run */
 	int64_t told_ms; /* of the last rise that an earlier run or another master has read */
 	struct port_rates rates;
-	uint8_t reading; /* enum reading */
-	bool is_mute;	 /* silent, and not merely because it was asked during a fault */
+	float read_at_gbps; /* the link's capacity at the last reading */
+	uint8_t reading;    /* enum reading */
+	bool is_mute;	    /* silent, and not merely because it was asked during a fault */
 	bool unstored;
 	bool urgent; /* more than traffic is unstored */
 };

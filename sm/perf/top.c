@@ -43,7 +43,8 @@ double perf_load(const struct port *port, const struct perf_port *record)
 {
 	double capacity = perf_data_gbps(port);
 
-	return capacity > 0 ? record->rates.xmit_gbps / capacity : 0;
+	/* A reply that was held up shortens the next interval, so a full link can seem overfull. */
+	return capacity > 0 ? MIN(record->rates.xmit_gbps / capacity, 1) : 0;
 }
 
 static json_t *rate_json(const struct perf_port *record, double value)

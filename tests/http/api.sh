@@ -67,6 +67,10 @@ weft-sim ctl power leaf2 on
 weft-sim ctl plug leaf0 4 leaf1 5
 eventually holds lost '.cables == [] and .nodes == []'
 
+# The simulated counter grows as before, at more than the slow link could carry.
+weft-sim ctl degrade h2 1 1xSDR
+eventually holds 'node?name=h2' '.ports[0] | .rate == "1x SDR" and .load == 1'
+
 refuses 400 'give name=' node
 refuses 400 'give from= and to=' 'path?from=h0'
 refuses 400 'give port=' history
@@ -83,3 +87,17 @@ done
 
 kill "$weftd"
 wait "$weftd" || fail "weftd did not stop cleanly: $(tail -20 "$scratch/weftd.log")"
+
+# What was carried at the old rate is no share of the new one. The next reading is far off.
+echo 'perfmgr_sweep_time_s 1' >"$scratch/weftd.conf"
+finish
+rm -rf "$WEFT_STATE_DIR" "$WEFT_SIM_SOCKET"
+serve star 2
+start_http
+weft-sim ctl grow h1 1 xmit-data 312500000
+eventually holds 'node?name=h1' '.ports[0].load | . > 0.09 and . < 0.11'
+echo 'perfmgr_sweep_time_s 3600' >"$scratch/weftd.conf"
+weft reload >/dev/null
+weft-sim ctl degrade h1 1 1xEDR
+eventually holds 'node?name=h1' '.ports[0] | .rate == "1x EDR" and .load == null'
+eventually holds fabric '[.links[] | select(.[4] == "slow") | .[5:]] == [[0, null, null]]'
