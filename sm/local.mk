@@ -178,6 +178,7 @@ PAGE_FILES = \
 	sm/api/http/page/charts.js \
 	sm/api/http/page/dom.js \
 	sm/api/http/page/draw.js \
+	sm/api/http/page/findings.js \
 	sm/api/http/page/index.html \
 	sm/api/http/page/layout.js \
 	sm/api/http/page/levels.js \

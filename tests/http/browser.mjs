@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 // The limit only ends a test that hangs.
 const PATIENCE_MS = 120000;
-const KEY_CODES = { Enter: 13, Escape: 27 };
+const KEY_CODES = { Tab: 9, Enter: 13, Escape: 27, End: 35, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40, "/": 191 };
 
 // Its sandbox cannot start as root or in most containers; it may reach nothing but loopback.
 const FLAGS = ["--headless", "--remote-debugging-pipe", "--no-sandbox", "--disable-gpu",
@@ -53,7 +53,7 @@ export class Browser {
 		});
 	}
 
-	async open(url, scheme = "dark", width = 1500, height = 900) {
+	async open(url, scheme = "dark", width = 1366, height = 768) {
 		const { targetId } = await this.send("Target.createTarget", { url: "about:blank" });
 
 		this.session = (await this.send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
@@ -93,14 +93,16 @@ export class Browser {
 		return this.send("Input.dispatchMouseEvent", { type: "mouseMoved", x, y });
 	}
 
-	/** Waits until a whole refresh has come and gone: each one sets the class of the verdict. */
-	outlastsRefresh() {
-		return this.run(() => new Promise(resolve => {
-			let refreshes = 0;
+	/** Waits until a whole refresh has come and gone: each one begins by asking for the events. */
+	async outlastsRefresh() {
+		const begun = () => this.requests.filter(each => each.includes("/api/events")).length;
+		const wanted = begun() + 2, deadline = Date.now() + PATIENCE_MS;
 
-			new MutationObserver(() => ++refreshes === 2 && resolve())
-				.observe(document.querySelector("#health"), { attributes: true });
-		}));
+		while (begun() < wanted) {
+			if (Date.now() > deadline)
+				throw new Error("the page has stopped refreshing");
+			await sleep(50);
+		}
 	}
 
 	async clickAt({ x, y }, whilePressed = () => {}) {
@@ -130,10 +132,11 @@ export class Browser {
 		await this.send("Input.insertText", { text });
 	}
 
-	async press(key) {
-		for (const type of ["keyDown", "keyUp"])
-			await this.send("Input.dispatchKeyEvent",
-				{ type, key, windowsVirtualKeyCode: KEY_CODES[key], text: key === "Enter" ? "\r" : "" });
+	async press(...keys) {
+		for (const key of keys)
+			for (const type of ["keyDown", "keyUp"])
+				await this.send("Input.dispatchKeyEvent",
+					{ type, key, windowsVirtualKeyCode: KEY_CODES[key], text: key === "Enter" ? "\r" : "" });
 	}
 
 	async screenshot(file) {

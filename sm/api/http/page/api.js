@@ -1,14 +1,22 @@
 // weftd's JSON routes, and the parts of their answers that the page uses.
 
 /**
- * @typedef {{guid: string, name: string, type: string, lids: number[], silent: boolean}} NodeEntry
- * @typedef {[string, number, string, number, string, number]} LinkEntry
+ * @typedef {[number, string, number, number]} Address  a port's number, GUID, LID and LMC
+ * @typedef {{guid: string, name: string, description: string?, type: string, lids: number[],
+ *   addresses: Address[]}} NodeEntry
+ * @typedef {[string, number, string, number, string, number, number | null, number | null]} LinkEntry
  * @typedef {{node: string, node_guid: string, port: number, peer: string, peer_guid: string,
  *   peer_port: number}} Ends
  * @typedef {Ends & {time_ms: number, type: string, peer_type: string}} LostCable
+ * @typedef {{time_ms: number, guid: string, name: string, type: string, port: number,
+ *   port_guid: string?, lid: number, lmc: number}} LostNode
+ * @typedef {{id: string, severity: string, kind: string, message: string, advice: string?, since: string?,
+ *   cables: (Ends & {counted_by?: string})[], nodes: {name: string, guid: string}[], hosts: string[],
+ *   accepted: {reason: string?, by: string?, until: string?}?}} Finding
  * @typedef {Ends & {load: number?, xmit_gbps: number?, rcv_gbps: number?, wait_per_second: number?,
- *   link_errors: number, drops: number, state: string, reading: string}} PortRates
- * @typedef {PortRates & {condition: string?, rate: string?, phys_state: string,
+ *   link_errors: number, drops: number, errors: Record<string, number>,
+ *   state: string, reading: string}} PortRates
+ * @typedef {PortRates & {rate: string?, phys_state: string,
  *   totals: Record<string, number>}} Port
  * @typedef {{hops: (Ends & {width: number?, speed: string?})[], fault: string?}} Way
  * @typedef {{id: number, time_ms: number, severity: string, kind: string, message: string,
@@ -17,17 +25,18 @@
  *   wait_per_second: number?}} Sample
  *
  * @typedef {object} Answers
- * @property {{state: string, converged: boolean, settled: boolean, problems: string[],
- *   problem_count: number, warnings: string[], routing: {warning: string?},
- *   fabric: object, database: {trouble: string?}, perfmgr: {passes: number}}} status
+ * @property {{state: string, converged: boolean, settled: boolean, fabric: object,
+ *   health: {errors: number, warnings: number, version: number},
+ *   database: {current: boolean}, perfmgr: {passes: number}}} status
+ * @property {{findings: Finding[]}} findings
  * @property {{nodes: NodeEntry[], links: LinkEntry[]}} fabric
- * @property {{cables: LostCable[]}} lost
+ * @property {{cables: LostCable[], nodes: LostNode[]}} lost
  * @property {{events: FabricEvent[]}} events
  * @property {{busiest: PortRates[], congested: PortRates[], faulty: PortRates[]}} top
- * @property {NodeEntry & {ports: Port[]}} node
+ * @property {NodeEntry & {ports: Port[], named_port: number?}} node
  * @property {{traffic: Sample[], errors: {time_ms: number, counter: string, amount: number}[]}} history
- * @property {{from: Ends, to: Ends, reachable: boolean, gbps: number?, mtu: number?, sl: number,
- *   forward: Way, reverse: Way}} path
+ * @property {{from: Ends, to: Ends, reachable: boolean, gbps: number?, mtu: number?, sl: number?,
+ *   problem: string?, tables_read?: string, forward: Way, reverse: Way}} path
  */
 
 const PATIENCE_MS = 30000;

@@ -1,5 +1,5 @@
 // A port's history as small charts over one span of time.
-import { clock, make, roughly } from "./dom.js";
+import { clock, groupBy, make, roughly } from "./dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -39,9 +39,9 @@ export function historyCharts({ traffic, errors }) {
 
 		return [[sample.time_ms - sample.seconds * 1000, value], [sample.time_ms, value]];
 	});
-	/** @type {[number, number][]} */
-	const spikes = errors.filter(rise => rise.time_ms >= start)
-		.flatMap(rise => [[rise.time_ms, 0], [rise.time_ms, rise.amount], [rise.time_ms, 0]]);
+	/** @param {typeof errors} rises @returns {[number, number][]} */
+	const spikes = rises => rises.flatMap(rise => [[rise.time_ms, 0], [rise.time_ms, rise.amount], [rise.time_ms, 0]]);
+	const counters = [...groupBy(errors.filter(rise => rise.time_ms >= start), rise => rise.counter)];
 	const waiting = steps("wait_per_second");
 
 	return [
@@ -49,8 +49,8 @@ export function historyCharts({ traffic, errors }) {
 			{ name: "Sent", tone: "sent", points: steps("xmit_gbps", 1e9) }], "b/s", start, end),
 		...waiting.some(([, value]) => value) ?
 			chart([{ name: "Waiting to send", tone: "aside", points: waiting }], " ticks/s", start, end) : [],
-		...spikes.length ?
-			chart([{ name: "Errors", tone: "warn", points: spikes }], " at a reading", start, end) : [],
+		...counters.sort(([a], [b]) => a.localeCompare(b)).flatMap(([name, rises]) =>
+			chart([{ name, tone: "warn", points: spikes(rises) }], " at a reading", start, end)),
 		make("p", "spread faint", make("span", "", clock(start)), make("span", "", clock(end))),
 	];
 }

@@ -1,5 +1,6 @@
 // Makes elements and formats figures. Strings only ever become text nodes, so no name from the
 // fabric can turn into markup.
+import { shortName } from "./names.js";
 
 /** @typedef {Node | string} Content */
 
@@ -22,14 +23,121 @@ export function inputById(id) {
 	return /** @type {HTMLInputElement} */ (byId(id));
 }
 
-/** Leaves an element alone if it would not change, so that selection and focus survive a poll.
+/** What makes a node the same one after an update. A row is known by its first link.
+ * @param {Node} node */
+function identity(node) {
+	if (!(node instanceof HTMLElement))
+		return node.nodeName;
+	const anchor = node.matches("tr") ? node.querySelector("a") : node;
+
+	return `${node.nodeName} ${node.dataset.key ?? anchor?.getAttribute("href") ?? ""}`;
+}
+
+/** @param {Node} old @param {Node} fresh of the same identity */
+function patch(old, fresh) {
+	if (!(old instanceof HTMLElement && fresh instanceof HTMLElement)) {
+		if (old.nodeValue !== fresh.nodeValue)
+			old.nodeValue = fresh.nodeValue;
+		return;
+	}
+	if (old.isEqualNode(fresh))
+		return;
+	for (const name of old.getAttributeNames().filter(each => !fresh.hasAttribute(each)))
+		old.removeAttribute(name);
+	for (const { name, value } of fresh.attributes) {
+		// The content policy forbids setting a style as an attribute.
+		if (name === "style")
+			old.style.cssText = value;
+		else
+			old.setAttribute(name, value);
+	}
+	patchChildren(old, [...fresh.childNodes]);
+}
+
+/** @param {HTMLElement} parent @param {Node[]} wanted */
+function patchChildren(parent, wanted) {
+	const spare = groupBy([...parent.childNodes], identity);
+	const children = wanted.map(fresh => {
+		// A chart holds nothing that can have the focus, so it is simply replaced.
+		const old = fresh instanceof SVGElement ? null : spare.get(identity(fresh))?.shift();
+
+		if (old)
+			patch(old, fresh);
+		return old ?? fresh;
+	});
+
+	for (const old of [...spare.values()].flat())
+		old.remove();
+	let next = parent.firstChild;
+
+	for (const child of children) {
+		if (child === next)
+			next = next.nextSibling;
+		else
+			parent.insertBefore(child, next);
+	}
+}
+
+/** Changes only what differs, so that focus, selection and a click under way survive an update.
+ * If what had the focus is gone, @element takes it.
  * @param {HTMLElement} element @param {Content[]} children */
 export function fill(element, ...children) {
-	const fresh = /** @type {HTMLElement} */ (element.cloneNode());
+	const focused = document.activeElement, hadFocus = element.contains(focused);
 
-	fresh.append(...children);
-	if (!fresh.isEqualNode(element))
-		element.replaceChildren(...fresh.childNodes);
+	patchChildren(element, [...make("div", "", ...children).childNodes]);
+	if (hadFocus && focused instanceof HTMLElement && focused !== document.activeElement)
+		(focused.isConnected ? focused : element).focus({ preventScroll: true });
+}
+
+/** Tells fill() which element @element stands for, wherever it moves among its siblings.
+ * @param {string} key @param {HTMLElement} element */
+export function keyed(key, element) {
+	element.dataset.key = key;
+	return element;
+}
+
+/** The keys of the folds that are open. */
+const unfolded = new Set();
+
+/** A part that opens on demand. If @content is a function, it is called only then, so it may be of any length.
+ * @param {string} key @param {string} summary @param {Content[] | (() => Content[])} content */
+export function fold(key, summary, content) {
+	const element = make("details", "", make("summary", "", summary));
+
+	if (Array.isArray(content))
+		element.append(...content);
+	else if (unfolded.has(key))
+		element.append(...content());
+	element.toggleAttribute("open", unfolded.has(key));
+	return keyed(key, element);
+}
+
+/** @param {() => void} redraw is called when a fold opens or closes */
+export function watchFolds(redraw) {
+	addEventListener("click", event => {
+		const key = /** @type {Element} */ (event.target).closest("summary")?.parentElement?.dataset.key;
+
+		if (!key)
+			return;
+		event.preventDefault();
+		if (!unfolded.delete(key))
+			unfolded.add(key);
+		redraw();
+	});
+}
+
+/** In the order in which the keys first appear.
+ * @template Item, Key @param {Item[]} items @param {(item: Item) => Key} keyOf */
+export function groupBy(items, keyOf) {
+	/** @type {Map<Key, Item[]>} */
+	const groups = new Map();
+
+	for (const item of items) {
+		const key = keyOf(item);
+
+		groups.get(key)?.push(item) ?? groups.set(key, [item]);
+	}
+	return groups;
 }
 
 /** What the page shows is in its address, so that it can be sent to a colleague. */
@@ -56,6 +164,22 @@ export function link(href, ...children) {
 /** @param {string} guid @param {number?} port @param {Content[]} children */
 export function nodeLink(guid, port, ...children) {
 	return link(addressOf(port ? { node: guid, port: `${port}` } : { node: guid }), ...children);
+}
+
+/** @param {string} tone @param {string} title @param {Content[]} text */
+export function card(tone, title, ...text) {
+	return make("div", `finding ${tone}`, make("b", "", title), make("p", "", ...text));
+}
+
+/** @param {string} guid @param {string} name @param {number} port */
+export function portLink(guid, name, port) {
+	return nodeLink(guid, port, port ? `${shortName(name)}:${port}` : shortName(name));
+}
+
+/** @param {import("./api.js").Ends} ends @param {string} joint */
+export function endsText(ends, joint) {
+	return make("span", "", portLink(ends.node_guid, ends.node, ends.port),
+		...ends.peer ? [` ${joint} `, portLink(ends.peer_guid, ends.peer, ends.peer_port)] : []);
 }
 
 /** A table's row. The cell at @wide takes the room that is left.

@@ -1,7 +1,6 @@
 // Paints a layout on the canvas: load in cool colours, and faults in warm ones on top of them.
-import { BLOCK_TITLE } from "./layout.js";
-import { cableTone, isSwitch, loadTone } from "./model.js";
-import { groupTitles } from "./names.js";
+import { FONT } from "./layout.js";
+import { isFaulty, isSwitch, loadTone } from "./model.js";
 
 /**
  * @typedef {import("./model.js").Cable} Cable
@@ -12,7 +11,6 @@ import { groupTitles } from "./names.js";
  * @typedef {{devices: Set<import("./model.js").Device>, cables: Cable[], isPath: boolean}} Emphasis
  */
 
-const FONT = "system-ui, sans-serif";
 const FAULT_TONES = ["bad", "warn", "aside"];
 const DIMMED = 0.3;
 const CORNER = 4, TALLEST_ARC = 400;
@@ -34,13 +32,18 @@ function meanLoad(cables) {
 	return cables.reduce((sum, cable) => sum + cable.load, 0) / Math.max(1, cables.length);
 }
 
+/** @param {import("./model.js").Device} device */
+function ownTone(device) {
+	return device.isUnseen ? "line" : device.tone;
+}
+
 /** The tone of the worst fault of a node or its cables. A host's cable counts against the host alone.
  * @param {Cell} cell */
 function faultTone({ device, cables }) {
-	const tones = cables.filter(cable => cable.condition !== "ok" && (isSwitch(cable.b) || !isSwitch(device)))
-		.map(cableTone);
+	const tones = cables.filter(cable => isFaulty(cable) && (isSwitch(cable.b) || !isSwitch(device)))
+		.map(cable => cable.tone);
 
-	return device.lost || device.silent ? "bad" : FAULT_TONES.find(tone => tones.includes(tone));
+	return device.lostMs ? ownTone(device) : FAULT_TONES.find(tone => tone === device.tone || tones.includes(tone));
 }
 
 /** Begins a path around @box, @room outside it.
@@ -81,7 +84,7 @@ function strokeCable(pen, layout, cable) {
 	const [from, to] = [layout.switches.get(cable.a) || [], layout.switches.get(cable.b) || [],
 		layout.hosts.get(cable) || []].flat();
 
-	pen.setLineDash(cable.condition === "lost" ? [6, 4] : []);
+	pen.setLineDash(cable.lostMs ? [6, 4] : []);
 	if (to)
 		strokeBetween(pen, from, to);
 	pen.setLineDash([]);
@@ -91,7 +94,7 @@ function strokeCable(pen, layout, cable) {
  * @param {Pen} pen @param {Layout} layout @param {number} strength */
 function drawBundles(pen, layout, strength) {
 	const lines = layout.bundles.flatMap(bundle => {
-		const sound = bundle.cables.filter(cable => cable.condition === "ok");
+		const sound = bundle.cables.filter(cable => !isFaulty(cable));
 
 		return sound.length ? [{ ...bundle, load: meanLoad(sound), count: sound.length }] : [];
 	});
@@ -116,31 +119,37 @@ function fitted(pen, text, room) {
 	return shown;
 }
 
+/** In the middle of @box.
+ * @param {Pen} pen @param {string} text @param {Box} box @param {boolean} isUpright */
+function write(pen, text, { x, y, w, h }, isUpright) {
+	pen.save();
+	pen.translate(x + w / 2, y + h / 2);
+	pen.rotate(isUpright ? -Math.PI / 2 : 0);
+	pen.fillText(text, 0, 0.5);
+	pen.restore();
+}
+
 /** @param {Pen} pen @param {Cell} cell */
 function drawNamedSwitch(pen, cell) {
-	const { x, y, w, h, device } = cell, fault = faultTone(cell), isUpright = h > w;
+	const { w, h, device } = cell, fault = faultTone(cell);
 	const strength = pen.globalAlpha;
 
 	outline(pen, cell);
 	pen.fillStyle = colour("card");
 	pen.globalAlpha = 1;
 	pen.fill();
-	pen.fillStyle = colour(device.lost || device.silent ? "bad" : loadTone(meanLoad(cell.cables)));
+	pen.fillStyle = colour(ownTone(device) || loadTone(meanLoad(cell.cables)));
 	pen.globalAlpha = strength * 0.25;
 	pen.fill();
 	pen.globalAlpha = strength;
 	pen.strokeStyle = fault ? colour(fault) : pen.fillStyle;
 	pen.lineWidth = fault ? 2 : 1;
-	pen.setLineDash(device.lost ? [4, 3] : []);
+	pen.setLineDash(device.lostMs ? [4, 3] : []);
 	pen.stroke();
 	pen.setLineDash([]);
-	pen.save();
-	pen.translate(x + w / 2, y + h / 2);
-	pen.rotate(isUpright ? -Math.PI / 2 : 0);
 	pen.fillStyle = colour("text");
 	pen.font = `11px ${FONT}`;
-	pen.fillText(fitted(pen, device.label, Math.max(w, h) - 4), 0, 0.5);
-	pen.restore();
+	write(pen, fitted(pen, device.label, Math.max(w, h) - 4), cell, h > w);
 }
 
 /** @param {Pen} pen @param {Cell} cell */
@@ -149,23 +158,19 @@ function drawSquare(pen, cell) {
 	pen.fillRect(cell.x, cell.y, cell.w, cell.h);
 }
 
-/** @param {Pen} pen @param {import("./layout.js").Block[]} blocks */
-function drawBlocks(pen, blocks) {
-	pen.font = `${blocks[0].w < 40 ? 9 : 10}px ${FONT}`;
-	const choices = groupTitles(blocks.map(block => block.group.map(device => device.label)));
-	const titles = choices.find(choice => choice.every(title => pen.measureText(title).width < blocks[0].w)) ||
-		choices[choices.length - 1];
+/** @param {Pen} pen @param {import("./layout.js").Block} block */
+function drawBlock(pen, block) {
+	const { title } = block;
 
+	outline(pen, block);
+	pen.fillStyle = colour("card");
+	pen.fill();
 	pen.lineWidth = 1;
 	pen.strokeStyle = colour("line");
-	blocks.forEach(({ x, y, w, h }, i) => {
-		outline(pen, { x, y, w, h });
-		pen.fillStyle = colour("card");
-		pen.fill();
-		pen.stroke();
-		pen.fillStyle = colour("faint");
-		pen.fillText(fitted(pen, titles[i], w), x + w / 2, y + BLOCK_TITLE / 2 + 0.5);
-	});
+	pen.stroke();
+	pen.font = title.font;
+	pen.fillStyle = colour("faint");
+	write(pen, title.text, { ...block, h: title.h }, title.isUpright);
 }
 
 /** @param {Pen} pen @param {import("./layout.js").Row} row */
@@ -192,21 +197,30 @@ function drawRing(pen, cell, tone) {
 
 /** @param {Pen} pen @param {Layout} layout @param {Emphasis} emphasis */
 function drawSingleCables(pen, layout, emphasis) {
-	const faulty = layout.bundles.flatMap(bundle => bundle.cables.filter(cable => cable.condition !== "ok"));
+	const faulty = layout.bundles.flatMap(bundle => bundle.cables.filter(isFaulty));
 
 	pen.lineWidth = faulty.length > FEW_FAULTS ? 1 : 2;
 	for (const cable of faulty) {
 		pen.globalAlpha = emphasis.devices.size ? DIMMED : 1;
-		pen.strokeStyle = colour(cableTone(cable));
+		pen.strokeStyle = colour(cable.tone);
 		strokeCable(pen, layout, cable);
 	}
 	pen.globalAlpha = 1;
 	pen.lineWidth = emphasis.isPath ? 2.5 : 1.5;
 	for (const cable of emphasis.cables) {
-		pen.strokeStyle = colour(emphasis.isPath && cable.condition === "ok" ? "good" : cableTone(cable));
+		pen.strokeStyle = colour(cable.tone || (emphasis.isPath ? "good" : loadTone(cable.load)));
 		if (emphasis.isPath || isSwitch(cable.b) || emphasis.devices.has(cable.b))
 			strokeCable(pen, layout, cable);
 	}
+}
+
+/** Marks where the arrow keys are.
+ * @param {Pen} pen @param {Box} box */
+export function drawCursor(pen, box) {
+	outline(pen, box, 3);
+	pen.strokeStyle = colour("accent");
+	pen.lineWidth = 2.5;
+	pen.stroke();
 }
 
 /** @param {Pen} pen @param {Layout} layout @param {Emphasis} emphasis */
@@ -227,8 +241,7 @@ export function draw(pen, layout, emphasis) {
 	pen.globalAlpha = 1;
 	for (const row of layout.rows.filter(each => each.cells.length)) {
 		drawTitle(pen, row);
-		if (row.blocks.length)
-			drawBlocks(pen, row.blocks);
+		row.blocks.forEach(block => drawBlock(pen, block));
 	}
 	drawAll(layout.cells.filter(cell => !isNamed(cell)), drawSquare);
 	drawSingleCables(pen, layout, emphasis);

@@ -2,13 +2,15 @@
 // for each neighbour; a fuller one is packed into a block for each group, with a line for each
 // pair of blocks. So the number of lines stays small however large the fabric is.
 import { hostCables, isSwitch, neighbours } from "./model.js";
+import { groupTitles } from "./names.js";
 
 /**
  * @typedef {import("./model.js").Device} Device
  * @typedef {import("./model.js").Cable} Cable
  * @typedef {{x: number, y: number, w: number, h: number}} Box
  * @typedef {Box & {device: Device, cables: Cable[], block?: Block}} Cell  a host has one cable
- * @typedef {Box & {group: Device[]}} Block
+ * @typedef {{text: string, font: string, h: number, isUpright: boolean}} Title
+ * @typedef {Box & {group: Device[], title: Title}} Block
  * @typedef {{title: string, detail: string, y: number, h: number, cells: Cell[], blocks: Block[]}} Row
  * @typedef {{from: Box, to: Box, cables: Cable[]}} Bundle
  * @typedef {{rows: Row[], switches: Map<Device, Cell>, hosts: Map<Cable, Cell[]>, cells: Cell[],
@@ -18,8 +20,10 @@ import { hostCables, isSwitch, neighbours } from "./model.js";
 const LEFT = 74, MARGIN = 14, WIDEST_GAP = 420;
 const NARROWEST_NAMED = 20, WIDEST_NAMED = 130, ROOM_FOR_NAME = 8;
 const LARGEST_PACKED = 16, LARGEST_HOST = 20;
-const BLOCK_PADDING = 2;
-export const BLOCK_TITLE = 14;
+const BLOCK_PADDING = 2, BLOCK_TITLE = 14, LONGEST_TITLE = 66;
+export const FONT = "system-ui, sans-serif";
+
+const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
 
 /** The largest square cells, up to @largest, of which @count fit.
  * @param {number} count @param {number} width @param {number} height @param {number} largest */
@@ -62,16 +66,32 @@ function namedRow(groups, width, tallest) {
 	return { h, cells, blocks: [] };
 }
 
+/** Titles that tell @groups apart are never cut. They stand upright if they must, and are numbers
+ * if the names are of no use.
+ * @param {Device[][]} groups @param {number} width of a block @returns {Title[]} */
+function titlesOf(groups, width) {
+	const font = ruler.font = `${width < 40 ? 9 : 10}px ${FONT}`;
+	/** @param {string[]} texts */
+	const length = texts => Math.max(...texts.map(text => ruler.measureText(text).width));
+	const choices = groupTitles(groups.map(group => group.map(device => device.label)));
+	const texts = choices.find(choice => length(choice) < width) ??
+		choices.find(choice => length(choice) <= LONGEST_TITLE) ?? groups.map((_, i) => `#${i + 1}`);
+	const isUpright = length(texts) >= width;
+
+	return texts.map(text => ({ text, font, isUpright, h: isUpright ? Math.ceil(length(texts)) + 6 : BLOCK_TITLE }));
+}
+
 /** @param {Device[][]} groups @param {number} width @param {number} tallest */
 function packedRow(groups, width, tallest) {
 	const pitch = width / groups.length, inside = Math.min(pitch * 0.9, 200) - 2 * BLOCK_PADDING;
 	const most = Math.max(...groups.map(group => group.length));
 	const size = cellSize(most, inside, tallest - BLOCK_TITLE, LARGEST_PACKED);
+	const w = inside + 2 * BLOCK_PADDING, titles = titlesOf(groups, w);
 	const grids = groups.map((group, i) =>
-		grid(group.length, size, inside, LEFT + (i + 0.5) * pitch, BLOCK_TITLE));
+		grid(group.length, size, inside, LEFT + (i + 0.5) * pitch, titles[i].h));
 	const h = Math.max(...grids.flat().map(box => box.y)) + size + BLOCK_PADDING;
-	const w = inside + 2 * BLOCK_PADDING;
-	const blocks = groups.map((group, i) => ({ x: LEFT + (i + 0.5) * pitch - w / 2, y: 0, w, h, group }));
+	const blocks = groups.map((group, i) =>
+		({ x: LEFT + (i + 0.5) * pitch - w / 2, y: 0, w, h, group, title: titles[i] }));
 	const cells = groups.flatMap((group, i) =>
 		group.map((device, k) => ({ ...grids[i][k], device, cables: device.cables, block: blocks[i] })));
 

@@ -1,49 +1,83 @@
-// Polls weftd, and shows what the address asks for. The whole fabric is fetched only when
-// something has happened to it or its counters have been read again.
+// Polls weftd, and shows what the address asks for. The status is polled by itself, so that a long
+// answer never holds up the header. The rest is fetched only when the status says that it has changed.
 import { ask, reasonOf } from "./api.js";
-import { address, byId, clock, fill, inputById, make } from "./dom.js";
+import { address, byId, clock, fill, inputById, make, watchFolds } from "./dom.js";
+import { verdictOf } from "./findings.js";
 import { buildModel, cableAt } from "./model.js";
-import { census, eventTable, judge, lostPanel, nodePanel, overviewPanel, pathPanel, refusalPanel } from "./panels.js";
+import {
+	census, choicePanel, eventTable, lostPanel, nodePanel, overviewPanel, pathEndPanel, pathPanel, refusalPanel,
+} from "./panels.js";
 import { findMatches, showMatches, startSearch } from "./search.js";
 import { emphasize, showModel, startView } from "./view.js";
 
 /**
+ * @typedef {import("./api.js").Answers} Answers
  * @typedef {import("./dom.js").Content} Content
  * @typedef {{content: Content[], emphasis: import("./draw.js").Emphasis}} Subject
  */
 
-const POLL_MS = 2000, HIDDEN_POLL_MS = 20000;
+const POLL_MS = 2000, HIDDEN_POLL_MS = 20000, HEADER_MS = 500;
+// The header doubts weftd after the first, and turns red after the second, which a restart does not take.
+const LATE_MS = 3000, GONE_MS = 15000;
 const EVENTS_KEPT = 200;
 const NOTHING = { devices: new Set(), cables: [], isPath: false };
 
-// A link that is replaced between press and release gets no click, so redrawing waits for the next poll.
-let pressed = false;
+/** @type {Answers["status"]?} */
+let status = null;
+let lastAnswerMs = Date.now();
+/** Since when the status has been asked for in vain, or 0; and whether a request for it has failed. */
+let waitingSinceMs = 0, hasFailed = false;
+let isPolling = false, isRefreshing = false, nextPoll = 0;
 
-let model = buildModel({ nodes: [], links: [] }, []);
-/** What the model was built from; "" to have it fetched again. */
-let version = "";
+let model = buildModel({ nodes: [], links: [] }, { cables: [], nodes: [] }, []);
+/** What the model and the losses were fetched for; "" to have them fetched again. */
+let version = "", lostVersion = "";
+/** @type {Answers["lost"]} */
+let lost = { cables: [], nodes: [] };
 /** @type {import("./api.js").FabricEvent[]} */
 let events = [];
-/** @type {HTMLElement[]} */
-let findings = [];
-/** @type {import("./api.js").Answers["top"] | string} */
+/** @type {Answers["top"] | string} */
 let top = "";
 /** @type {import("./draw.js").Emphasis} */
 let subjectEmphasis = NOTHING;
-let lastAnswerMs = Date.now();
+
+/** @param {import("./model.js").Device} device @returns {Subject} */
+function lostSubject(device) {
+	return { content: lostPanel(device), emphasis: { ...NOTHING, devices: new Set([device]), cables: device.cables } };
+}
+
+/** @param {string} word @param {import("./search.js").Match[]} matches @returns {Subject} */
+function choiceSubject(word, matches) {
+	return {
+		content: choicePanel(word, matches),
+		emphasis: { ...NOTHING, devices: new Set(matches.map(match => match.device)) },
+	};
+}
+
+/** For a word that weftd finds ambiguous, or that names a node that has left.
+ * @param {string} word @param {string} refusal @returns {Subject} */
+function unresolvedSubject(word, refusal) {
+	const matches = findMatches(model, word), whole = matches.filter(match => match.isWhole);
+
+	if (whole.length === 1 && whole[0].device.lostMs)
+		return lostSubject(whole[0].device);
+	if (whole.length === 1 || !matches.length)
+		return { content: refusalPanel(refusal), emphasis: NOTHING };
+	return choiceSubject(word, whole.length ? whole : matches);
+}
 
 /** @param {string} name @param {number} number of a port, or 0 @returns {Promise<Subject>} */
 async function nodeSubject(name, number) {
-	const known = model.devices.get(name);
+	const node = await ask("node", { name }).catch(reasonOf);
 
-	if (known?.lost)
-		return { content: lostPanel(known), emphasis: { ...NOTHING, devices: new Set([known]), cables: known.cables } };
+	if (typeof node === "string")
+		return unresolvedSubject(name, node);
 
-	const node = await ask("node", { name }), device = model.devices.get(node.guid);
-	const port = node.ports.length === 1 ? node.ports[0] : node.ports.find(each => each.port === number);
+	const device = model.devices.get(node.guid), wanted = number || node.named_port || 0;
+	const port = node.ports.length === 1 ? node.ports[0] : node.ports.find(each => each.port === wanted);
 	const chosen = port ?
 		{ port, history: await ask("history", { port: `${node.guid}:${port.port}` }).catch(reasonOf) } : null;
-	const cable = cableAt(device, number);
+	const cable = cableAt(device, wanted);
 
 	return {
 		content: nodePanel(node, model, chosen),
@@ -54,7 +88,14 @@ async function nodeSubject(name, number) {
 
 /** @param {string} from @param {string} to @returns {Promise<Subject>} */
 async function pathSubject(from, to) {
-	const path = await ask("path", { from, to });
+	const path = await ask("path", { from, to }).catch(reasonOf);
+
+	if (typeof path === "string") {
+		const content = pathEndPanel("from", { from, to }, findMatches(model, from)) ??
+			pathEndPanel("to", { from, to }, findMatches(model, to)) ?? refusalPanel(path);
+
+		return { content, emphasis: NOTHING };
+	}
 	const cables = path.forward.hops.flatMap(hop => cableAt(model.devices.get(hop.node_guid), hop.port) || []);
 
 	return {
@@ -65,48 +106,58 @@ async function pathSubject(from, to) {
 
 /** @returns {Promise<Subject>} */
 async function subject() {
-	const [node, port, from, to] = ["node", "port", "from", "to"].map(key => address().get(key));
+	const [node, port, from, to, find] = ["node", "port", "from", "to", "find"].map(key => address().get(key));
 
 	if (from && to)
 		return pathSubject(from, to);
 	if (node)
 		return nodeSubject(node, Number(port));
-	return { content: overviewPanel(findings, top), emphasis: NOTHING };
+	if (find)
+		return choiceSubject(find, findMatches(model, find));
+	return { content: overviewPanel(status, model, top), emphasis: NOTHING };
 }
 
 function showSearch() {
-	const matches = findMatches(model);
+	const matches = showMatches(model);
 
-	showMatches(matches);
-	emphasize(matches ? { ...NOTHING, devices: new Set(matches) } : subjectEmphasis);
+	emphasize(matches ? { ...NOTHING, devices: new Set(matches.map(match => match.device)) } : subjectEmphasis);
 }
 
 async function showSubject() {
 	const asked = location.hash;
-	const { content, emphasis } = await subject()
-		.catch(error => ({ content: refusalPanel(reasonOf(error)), emphasis: NOTHING }));
+	const { content, emphasis } = await subject();
 
-	if (asked !== location.hash || pressed)
+	if (asked !== location.hash)
 		return;
 	fill(byId("panel"), ...content);
 	subjectEmphasis = emphasis;
 	showSearch();
 }
 
-/** @param {{tone: string, text: string}} verdict */
-function showVerdict({ tone, text }) {
-	byId("health").className = tone;
-	fill(byId("health"), text);
-	document.title = `${text} · Weft`;
+/** The map must not pass for current while it is not. */
+function showHeader() {
+	const waitedMs = waitingSinceMs && Date.now() - waitingSinceMs;
+	const isSilent = hasFailed || waitedMs > LATE_MS;
+	let verdict = { tone: "faint", text: "Loading" };
+
+	if (isSilent) {
+		version = lostVersion = "";
+		verdict = { tone: waitedMs > GONE_MS ? "bad" : "warn",
+			text: `No answer from weftd since ${clock(lastAnswerMs)}` };
+	} else if (status && (version || status.health.errors || status.health.warnings)) {
+		verdict = verdictOf(status);
+	}
+	document.body.classList.toggle("stale", !version);
+	byId("health").className = verdict.tone;
+	fill(byId("health"), verdict.text);
+	document.title = `${verdict.text} · Weft`;
 }
 
-/** The map must not pass for current while it is not.
- * @param {unknown} error */
-function showSilence(error) {
+/** @param {unknown} error */
+function showFailure(error) {
 	console.warn(error);
-	version = "";
-	document.body.classList.add("stale");
-	showVerdict({ tone: "bad", text: `No answer from weftd since ${clock(lastAnswerMs)}` });
+	version = lostVersion = "";
+	showHeader();
 }
 
 async function refreshEvents() {
@@ -119,37 +170,66 @@ async function refreshEvents() {
 		return;
 	}
 	events = [...answer.events, ...known].slice(0, EVENTS_KEPT);
-	if (!pressed)
-		fill(byId("events"), eventTable(events));
+	fill(byId("events"), eventTable(events));
 }
 
-async function refresh() {
-	const [status, lost] = await Promise.all([ask("status"), ask("lost").catch(reasonOf), refreshEvents()]);
-	const lostCables = typeof lost === "string" ? [] : lost.cables;
-	const seen = JSON.stringify([status.state, status.converged, status.fabric, status.problems,
-		status.warnings, status.perfmgr.passes, events[0]?.id, lostCables]);
+/** Losses come from the database, which lags behind the fabric until weftd is at rest.
+ * @param {Answers["status"]} now @param {string} news */
+async function refreshLost(now, news) {
+	const isAtRest = now.settled && now.database.current;
+
+	if (isAtRest && news === lostVersion)
+		return;
+	const answer = await ask("lost").catch(reasonOf);
+
+	lost = typeof answer === "string" ? { cables: [], nodes: [] } : answer;
+	lostVersion = isAtRest && typeof answer !== "string" ? news : "";
+}
+
+/** @param {Answers["status"]} now */
+async function refresh(now) {
+	await refreshEvents();
+	// The hour is there because losses expire.
+	const news = JSON.stringify([now.state, now.converged, now.fabric, now.health.version, now.perfmgr.passes,
+		events[0]?.id, new Date().getHours()]);
+
+	await refreshLost(now, news);
+	const seen = news + JSON.stringify(lost);
 
 	if (seen !== version) {
-		const [fabric, ranking] = await Promise.all([ask("fabric"), ask("top").catch(reasonOf)]);
+		const [fabric, ranking, { findings }] =
+			await Promise.all([ask("fabric"), ask("top").catch(reasonOf), ask("findings")]);
 
-		model = buildModel(fabric, lostCables);
+		model = buildModel(fabric, lost, findings);
 		top = ranking;
 		version = seen;
 		showModel(model);
 	}
-	const verdict = judge(status, model);
-
-	findings = verdict.findings;
-	lastAnswerMs = Date.now();
-	document.body.classList.remove("stale");
-	showVerdict(verdict);
-	fill(byId("census"), census(status, model));
+	fill(byId("census"), census(now, model));
 	await showSubject();
+	showHeader();
 }
 
 async function poll() {
-	await refresh().catch(showSilence);
-	setTimeout(poll, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+	if (isPolling)
+		return;
+	isPolling = true;
+	clearTimeout(nextPoll);
+	waitingSinceMs = waitingSinceMs || Date.now();
+	const answer = await ask("status").catch(() => null);
+
+	hasFailed = !answer;
+	if (answer) {
+		status = answer;
+		lastAnswerMs = Date.now();
+		waitingSinceMs = 0;
+	}
+	if (answer && !isRefreshing) {
+		isRefreshing = true;
+		refresh(answer).catch(showFailure).finally(() => (isRefreshing = false));
+	}
+	isPolling = false;
+	nextPoll = setTimeout(poll, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
 
 function fillPathForm() {
@@ -167,11 +247,12 @@ byId("path").addEventListener("submit", event => {
 addEventListener("hashchange", () => {
 	fillPathForm();
 	byId("panel").parentElement?.scrollTo(0, 0);
-	showSubject().catch(showSilence);
+	showSubject().catch(showFailure);
 });
-for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"])
-	addEventListener(type, () => (pressed = type === "pointerdown"), true);
+document.addEventListener("visibilitychange", poll);
+watchFolds(() => showSubject().catch(showFailure));
 startView();
 startSearch(showSearch);
 fillPathForm();
+setInterval(showHeader, HEADER_MS);
 poll();

@@ -46,12 +46,27 @@ function stemName(names) {
 	return /\d/.test(stem) ? stem : "";
 }
 
-/** Ways to title all of @groups, from the longest to the shortest.
+/** @param {string} text */
+function backwards(text) {
+	return [...text].reverse().join("");
+}
+
+/** @param {string[]} names */
+function withoutSharedEnds(names) {
+	const start = sharedStart(names).length, end = sharedStart(names.map(backwards)).length;
+
+	return names.map(name => name.slice(start, name.length - end));
+}
+
+/** Ways to title all of @groups so that no two titles are the same, from the longest to the shortest.
+ * There may be none.
  * @param {string[][]} groups */
 export function groupTitles(groups) {
+	/** @param {string[]} titles */
+	const areDistinct = titles => new Set(["", ...titles]).size > titles.length;
 	const stems = groups.map(stemName);
-	const areDistinct = new Set(["", ...stems]).size > stems.length;
-	const brief = areDistinct ? stems : groups.map(names => names[0]);
+	const brief = areDistinct(stems) ? stems : groups.map(names => names[0]);
 
-	return [areDistinct ? stems : groups.map(rangeName), brief, brief.map(name => name.replace(/^\D+(?=\d)/, ""))];
+	return [areDistinct(stems) ? stems : groups.map(rangeName), brief,
+		brief.map(name => name.replace(/^\D+(?=\d)/, "")), withoutSharedEnds(brief)].filter(areDistinct);
 }

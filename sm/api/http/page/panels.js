@@ -1,48 +1,31 @@
-// The text beside the map: what needs attention, a node, a path, and the events.
+// The text beside the map: the overview, a node, a path, and the events.
 import { historyCharts } from "./charts.js";
-import { addressOf, clock, count, link, make, nodeLink, roughly, row } from "./dom.js";
-import {
-	CONDITIONS, cableAt, cableTone, farEnd, findTrouble, hostCables, isHostDown, isSwitch, loadTone,
-} from "./model.js";
-import { shortName, withoutGuids } from "./names.js";
+import { addressOf, card, clock, count, endsText, keyed, link, make, nodeLink, portLink, roughly, row } from "./dom.js";
+import { findingCard, findingSections, remarksOn } from "./findings.js";
+import { SEVERITY_TONES, cableAt, hostCables, isSwitch, loadTone, seenFrom } from "./model.js";
+import { withoutGuids } from "./names.js";
+import { matchName, whereabouts } from "./search.js";
 
 /**
  * @typedef {import("./api.js").Answers} Answers
- * @typedef {import("./dom.js").Content} Content
  * @typedef {import("./model.js").Cable} Cable
  * @typedef {import("./model.js").Device} Device
  * @typedef {import("./model.js").Model} Model
+ * @typedef {import("./search.js").Match} Match
  */
-
-const MOST_FINDINGS = 40;
 
 /** @type {Record<string, string>} */
 const TYPE_NAMES = { switch: "Switch", ca: "Adapter", router: "Router", aggregation: "Aggregation node" };
-/** @type {Record<string, string>} */
-const SEVERITY_TONES = { error: "bad", warning: "warn" };
-
-/** @param {string} tone @param {string} title @param {Content[]} text */
-function finding(tone, title, ...text) {
-	return make("div", `finding ${tone}`, make("b", "", title), make("p", "", ...text));
-}
-
-/** @param {string} guid @param {string} name @param {number} port */
-function portLink(guid, name, port) {
-	return nodeLink(guid, port, `${shortName(name)}:${port}`);
-}
-
-/** @param {import("./api.js").Ends} ends @param {string} joint */
-function endsText(ends, joint) {
-	return make("span", "", portLink(ends.node_guid, ends.node, ends.port),
-		...ends.peer ? [` ${joint} `, portLink(ends.peer_guid, ends.peer, ends.peer_port)] : []);
-}
 
 /** @param {Cable} cable */
-function cableFinding({ a, aPort, b, bPort, condition, lostMs }) {
-	const { tone, text } = CONDITIONS[condition];
-
-	return finding(tone, lostMs ? `${text} since ${clock(lostMs)}` : text,
+function lostCableCard({ a, aPort, b, bPort, tone, isUnseen, lostMs }) {
+	return card(tone, `${isUnseen ? "Out of sight" : "Link down"} since ${clock(lostMs)}`,
 		portLink(a.guid, a.name, aPort), " – ", portLink(b.guid, b.name, bPort));
+}
+
+/** @param {Cable | undefined} cable @param {import("./api.js").Ends} end */
+function remarkLines(cable, end) {
+	return cable ? remarksOn(cable, end.node_guid, end.port).map(({ tone, text }) => make("div", tone, text)) : [];
 }
 
 /** @param {number} percent */
@@ -56,60 +39,27 @@ function loadBar(percent) {
 
 /** @param {string} title @param {HTMLElement[]} rows */
 function section(title, rows) {
-	return rows.length ? [make("h2", "", title), make("table", "", ...rows)] : [];
+	return rows.length ? [make("h2", "", title), keyed(title, make("table", "", ...rows))] : [];
 }
 
 /** @param {Answers["status"]} status @param {Model} model */
 export function census(status, model) {
-	const cables = model.cables.filter(cable => cable.condition !== "lost");
+	const cables = model.cables.filter(cable => !cable.lostMs);
+	const down = model.isCutOff ? 0 : model.cables.filter(cable => cable.lostMs && !isSwitch(cable.b)).length;
 
 	return [
-		count(model.switches.filter(device => !device.lost).length, "switch", "switches"),
-		count(cables.flatMap(cable => [cable.a, cable.b]).filter(end => !isSwitch(end)).length, "host port"),
+		count(model.switches.filter(device => !device.lostMs).length, "switch", "switches"),
+		count(cables.flatMap(cable => [cable.a, cable.b]).filter(end => !isSwitch(end)).length, "host port") +
+			(down ? `, and ${down.toLocaleString("en")} down` : ""),
 		count(cables.length, "link"),
 		status.state,
 	].join(" · ");
 }
 
-/** The header's verdict, and the findings behind it.
- * @param {Answers["status"]} status @param {Model} model */
-export function judge(status, model) {
-	const { switches, cables } = findTrouble(model);
-	const warnings = [status.database.trouble, status.routing.warning, ...status.warnings].flatMap(text => text || []);
-	// In a large cluster some host is always off, and that must not hide a real fault.
-	const hostsDown = cables.filter(isHostDown).length;
-	const faults = cables.filter(cable => cable.condition !== "drained" && !isHostDown(cable));
-	const total = status.problem_count + switches.length + faults.length;
-	const findings = [
-		...switches.slice(0, MOST_FINDINGS).map(device => finding("bad", "Switch lost",
-			nodeLink(device.guid, null, device.label), ` with ${count(hostCables(device).length, "host")}`)),
-		...status.problems.map(text => finding("bad", "Not as intended", text)),
-		...cables.slice(0, MOST_FINDINGS).map(cableFinding),
-	].slice(0, MOST_FINDINGS);
-	const unlisted = status.problem_count + switches.length + cables.length - findings.length;
-	const isGrave = status.problem_count || switches.length || faults.some(cable => cableTone(cable) === "bad");
-	let verdict = { tone: "good", text: "Healthy" };
-
-	if (unlisted)
-		findings.push(make("p", "faint", `and ${unlisted.toLocaleString("en")} more`));
-	findings.push(...warnings.map(text => finding("faint", "Note", withoutGuids(text))));
-	if (total)
-		verdict = { tone: isGrave ? "bad" : "warn", text: count(total, "problem") };
-	else if (status.database.trouble)
-		verdict = { tone: "warn", text: "Database failing" };
-	else if (status.state !== "master")
-		verdict = { tone: "faint", text: `Not master: ${status.state}` };
-	else if (!status.converged)
-		verdict = { tone: "faint", text: "Converging" };
-	if (hostsDown)
-		verdict.text += ` · ${count(hostsDown, "host port")} down`;
-	return { ...verdict, findings };
-}
-
-/** @param {HTMLElement[]} findings @param {Answers["top"] | string} top or why there is none */
-export function overviewPanel(findings, top) {
-	const attention = [make("h2", "", "Needs attention"),
-		...findings.length ? findings : [make("p", "faint", "Nothing.")]];
+/** @param {Answers["status"]?} status @param {Model} model
+ * @param {Answers["top"] | string} top or the reason why there is none */
+export function overviewPanel(status, model, top) {
+	const attention = findingSections(model.findings, status);
 
 	if (typeof top === "string")
 		return [...attention, make("h2", "", "Traffic"), make("p", "faint", top)];
@@ -120,32 +70,34 @@ export function overviewPanel(findings, top) {
 		...section("Waiting to send", top.congested.map(port =>
 			row(0, endsText(port, "→"), `${roughly(port.wait_per_second || 0)} ticks/s`))),
 		...section("Errors in the last hour", top.faulty.map(port =>
-			row(0, endsText(port, "–"), roughly(port.link_errors + port.drops)))),
+			row(0, make("span", "", endsText(port, "–"), make("div", "faint", Object.keys(port.errors).join(", "))),
+				roughly(port.link_errors + port.drops)))),
 	];
 }
 
 /** @param {import("./api.js").Port} port @param {Device | undefined} device @param {boolean} isChosen */
 function portRow(port, device, isChosen) {
 	const cable = cableAt(device, port.port);
-	const peer = device && cable && farEnd(cable, device);
-	const fault = cable && CONDITIONS[cable.condition];
-	const name = peer ? nodeLink(peer.guid, port.peer_port, peer.label) :
+	const far = cable && seenFrom(cable, device, port.port);
+	const name = far ? portLink(far.peer.guid, far.peer.name, far.peerPort) :
 		make("span", "faint", port.peer || port.phys_state);
 	const element = row(1, nodeLink(port.node_guid, port.port, `Port ${port.port}`),
-		make("span", "", name, fault ? make("div", fault.tone, fault.text) : ""),
+		make("span", "", name, ...remarkLines(cable, port)),
 		make("span", "faint", port.rate || ""), cable && port.peer && port.load !== null ? loadBar(cable.load) : "");
 
 	element.classList.toggle("chosen", isChosen);
 	return element;
 }
 
-/** @param {import("./api.js").Port} port @param {Answers["history"] | string} history */
-function portDetail(port, history) {
+/** @param {import("./api.js").Port} port @param {Cable | undefined} cable
+ * @param {Answers["history"] | string} history */
+function portDetail(port, cable, history) {
 	const totals = Object.entries(port.totals).filter(([name, total]) => total && !name.includes("cast_"));
 
 	return [
 		make("h2", "", `Port ${port.port}: ${port.state}`),
 		port.reading === "ok" ? "" : make("p", "faint", `Counters: ${port.reading}`),
+		...cable?.findings.map(findingCard) ?? [],
 		...typeof history === "string" ? [make("p", "warn", history)] : historyCharts(history),
 		...section("Totals", totals.map(([name, total]) =>
 			row(0, name, total < 1e6 ? total.toLocaleString("en") : roughly(total)))),
@@ -158,25 +110,84 @@ function nodeHeading(node) {
 		[TYPE_NAMES[node.type], ...node.lids.map(lid => `LID ${lid}`), node.guid].join(" · "))];
 }
 
+/** A path starts at a port with a LID, of which an adapter may have several.
+ * @param {Answers["node"]} node */
+function pathLinks({ guid, type, ports }) {
+	const cabled = type === "switch" ? [] : ports.filter(port => port.peer);
+
+	if (cabled.length < 2)
+		return [link(addressOf({ node: guid, from: guid }), "Path from here")];
+	return cabled.flatMap(({ port }, i) => [i ? " · " : "",
+		link(addressOf({ node: guid, port: `${port}`, from: `${guid}:${port}` }), `Path from port ${port}`)]);
+}
+
 /**
  * @param {Answers["node"]} node
  * @param {Model} model
  * @param {{port: import("./api.js").Port, history: Answers["history"] | string}?} chosen
  */
 export function nodePanel(node, model, chosen) {
+	const device = model.devices.get(node.guid);
+
 	return [
 		...nodeHeading(node),
-		make("p", "", link(addressOf({ node: node.guid, from: node.guid }), "Path from here")),
-		node.silent ? finding("bad", "Silent", "It does not answer the subnet manager.") : "",
-		...chosen ? portDetail(chosen.port, chosen.history) : [],
-		...section("Ports", node.ports.map(port =>
-			portRow(port, model.devices.get(node.guid), port === chosen?.port))),
+		keyed("paths", make("p", "", ...pathLinks(node))),
+		...device?.findings.map(findingCard) ?? [],
+		...chosen ? portDetail(chosen.port, cableAt(device, chosen.port.port), chosen.history) : [],
+		...section("Ports", node.ports.map(port => portRow(port, device, port === chosen?.port))),
 	];
 }
 
 /** @param {Device} device */
 export function lostPanel(device) {
-	return [...nodeHeading(device), make("h2", "", "No longer in the fabric"), ...device.cables.map(cableFinding)];
+	const hosts = isSwitch(device) ? hostCables(device).length : 0;
+
+	return [...nodeHeading(device), make("h2", "", "No longer in the fabric"),
+		make("p", "", `It has been ${whereabouts(device)}${hosts ? `, with ${count(hosts, "host port")}` : ""}.`),
+		...device.cables.map(lostCableCard)];
+}
+
+/** @param {Match[]} matches @param {(match: Match) => HTMLElement} linkTo */
+function matchTable(matches, linkTo) {
+	return make("table", "", ...matches.map(match =>
+		row(0, linkTo(match), make("span", match.device.lostMs ? "bad" : "faint", whereabouts(match.device)))));
+}
+
+/** @param {Match} match */
+function matchLink(match) {
+	return nodeLink(match.device.guid, match.port, matchName(match));
+}
+
+/** @param {string} word @param {Match[]} matches */
+export function choicePanel(word, matches) {
+	return [make("h1", "", `"${word}" fits ${count(matches.length, "node")}`), matchTable(matches, matchLink)];
+}
+
+/** The ports with a cable at which a path to @match can end.
+ * @param {Match} match @returns {Match[]} */
+function pathEnds(match) {
+	const { device, port } = match;
+	const ports = device.cables.filter(cable => !cable.lostMs).flatMap(cable =>
+		[...cable.a === device ? [cable.aPort] : [], ...cable.b === device ? [cable.bPort] : []]);
+
+	return port || isSwitch(device) || ports.length < 2 ? [match] :
+		ports.sort((a, b) => a - b).map(number => ({ ...match, port: number }));
+}
+
+/** Why one end of a path is not a port in the fabric, and what it may mean; null if weftd's refusal says more.
+ * @param {"from" | "to"} end @param {{from: string, to: string}} words @param {Match[]} matches of that end */
+export function pathEndPanel(end, words, matches) {
+	const whole = matches.filter(match => match.isWhole), meant = whole.length ? whole : matches;
+	const choices = meant.filter(match => !match.device.lostMs).flatMap(pathEnds);
+	/** @param {Match} match */
+	const choose = match => link(addressOf({ ...words,
+		[end]: match.port ? `${match.device.guid}:${match.port}` : match.device.guid }), matchName(match));
+
+	if (!meant.length || (whole.length && choices.length === 1))
+		return null;
+	if (!choices.length)
+		return [make("h1", "", `No path ${end} "${words[end]}"`), matchTable(meant, matchLink)];
+	return [make("h1", "", `Path ${end} which "${words[end]}"?`), matchTable(choices, choose)];
 }
 
 /** @param {Answers["path"]} path @param {Model} model */
@@ -184,19 +195,23 @@ export function pathPanel(path, model) {
 	/** @param {string} title @param {import("./api.js").Way} way */
 	const describe = (title, way) => [
 		...section(title, way.hops.map(hop => {
-			const cable = cableAt(model.devices.get(hop.node_guid), hop.port);
-			const fault = cable && CONDITIONS[cable.condition];
+			const device = model.devices.get(hop.node_guid), cable = cableAt(device, hop.port);
+			const load = cable ? seenFrom(cable, device, hop.port).load : null;
 
-			return row(0, make("span", "", endsText(hop, "→"), fault ? make("div", fault.tone, fault.text) : ""),
-				make("span", "faint", hop.speed ? `${hop.width}x ${hop.speed}` : ""), `${cable?.load ?? 0}%`);
+			return row(0, make("span", "", endsText(hop, "→"), ...remarkLines(cable, hop)),
+				make("span", "faint", hop.speed ? `${hop.width}x ${hop.speed}` : ""), load === null ? "–" : `${load}%`);
 		})),
-		way.fault ? finding("bad", `No path ${title.toLowerCase()}`, way.fault) : "",
+		way.fault ? card("bad", `No path ${title.toLowerCase()}`, way.fault) : "",
 	];
 
 	return [
 		make("h1", "", `${path.from.node} → ${path.to.node}`),
 		path.gbps ? make("p", "faint",
-			`${count(path.forward.hops.length, "cable")} · ${path.gbps} Gb/s · MTU ${path.mtu} · SL ${path.sl}`) : "",
+			`${count(path.forward.hops.length, "cable")} · ${path.gbps} Gb/s · MTU ${path.mtu}`,
+			path.sl === null ? "" : ` · SL ${path.sl}`) : "",
+		path.tables_read ?
+			make("p", "faint", `As read from the switches at ${clock(Date.parse(path.tables_read))}`) : "",
+		path.reachable && path.problem ? card("bad", "They cannot talk", path.problem) : "",
 		...describe("There", path.forward),
 		...describe("Back", path.reverse),
 	];
@@ -204,7 +219,7 @@ export function pathPanel(path, model) {
 
 /** @param {string} why */
 export function refusalPanel(why) {
-	return [finding("warn", "Cannot show that", why)];
+	return [card("warn", "Cannot show that", why)];
 }
 
 /** @param {import("./api.js").FabricEvent[]} events */
@@ -212,7 +227,7 @@ export function eventTable(events) {
 	return make("table", "", ...events.map(event => {
 		const kind = make("span", SEVERITY_TONES[event.severity] || "", event.kind.replace(/_/g, " "));
 
-		return row(2, make("span", "faint", clock(event.time_ms)),
-			event.node_guid ? nodeLink(event.node_guid, event.port, kind) : kind, withoutGuids(event.message));
+		return keyed(`${event.id}`, row(2, make("span", "faint", clock(event.time_ms)),
+			event.node_guid ? nodeLink(event.node_guid, event.port, kind) : kind, withoutGuids(event.message)));
 	}));
 }
