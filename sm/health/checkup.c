@@ -280,6 +280,7 @@ static void take_request(struct checkup *checkup, const struct finding *finding,
 	} else {
 		accepted = json_deep_copy(json_object_get(news, "ack"));
 		json_object_set_new(accepted, "severity", json_integer(finding->severity));
+		json_set_count(accepted, "nodes", json_array_size(finding->nodes));
 		json_object_set_new(all, id.text, accepted);
 		log_about(checkup, LOG_INFO, "ack", ends,
 			  xasprintf("%s has accepted that %s: %s", json_text_of(news, "by"),
@@ -305,7 +306,9 @@ static void mark_if_accepted(struct checkup *checkup, struct finding *finding)
 		return;
 	if ((until_ms && until_ms <= checkup->now_ms) ||
 	    finding->since_ms > json_number_of(accepted, "time_ms") ||
-	    finding->severity < json_number_of(accepted, "severity")) {
+	    finding->severity < json_number_of(accepted, "severity") ||
+	    4 * (long long)json_array_size(finding->nodes) >
+		    5 * json_number_of(accepted, "nodes")) {
 		json_object_del(all, id.text);
 		return;
 	}

@@ -6,7 +6,8 @@
  *   downs     for each cable or switch that has gone within an hour: its "ends", and the "times"
  *   open      for each finding but notes, by its id: "since_ms", and once it counts its
  *             "severity", "message", "ends", and whether it "is_plain" from the model
- *   accepted  for each that is: "reason", "by", "severity", "time_ms", and "until_ms" or 0
+ *   accepted  for each that is: "reason", "by", "time_ms", "until_ms" or 0, and the "severity" and
+ *             the number of "nodes" that it had then
  *
  * An end has "guid", "port", "name" and "type": "switch", "host" or "other".
  */

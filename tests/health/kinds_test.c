@@ -444,6 +444,27 @@ TEST_LOOP(a_host_is_not_called_silent_for_one_query_that_was_lost_in_a_fault, 2)
 	rig_destroy(rig);
 }
 
+TEST(hosts_that_were_accepted_as_off_do_not_hide_many_more)
+{
+	const struct health *health;
+	struct line request;
+
+	rig = rig_create(TREE, 1);
+	start_all(NULL, NULL);
+	health = api_of(master)->health;
+	lose_hosts();
+	rig_run_until(rig, json_object_get(health_counts(health), "hosts_down"));
+	line_format(&request, "{\"command\":\"ack\",\"reason\":\"idle\",\"ids\":[\"%s\"]}",
+		    json_text_of(json_array_get(health_findings(health), 0), "id"));
+	ask_json(master, request.text);
+	for (unsigned more = 1; more <= 3; more++) {
+		sim_pull(rig_port(rig, "leaf7", more));
+		rig_settle(rig);
+		ck_assert_int_eq(!json_object_get(health_counts(health), "hosts_down"), more < 3);
+	}
+	rig_destroy(rig);
+}
+
 TEST(a_replaced_switch_is_not_missed)
 {
 	struct node *spine;
