@@ -38,11 +38,20 @@ static inline bool exam_has_explained(const struct exam *exam, const struct port
 	       guid_map_get(&exam->explained, (uintptr_t)port->node->ports);
 }
 
+/* One end of each cable, and a switch's if it has one. */
+static inline bool is_listed_end(const struct port *port)
+{
+	bool is_switch = node_is_switch(port->node);
+
+	return is_switch == node_is_switch(port->peer->node) ? port_stands_for_cable(port) :
+							       is_switch;
+}
+
 /* Each cable once, by the end that cable_start() gives. */
 #define for_each_cable(port, fabric)                      \
 	for_each_node(port##_node, fabric)                \
 		for_each_external_port(port, port##_node) \
-			if ((port)->peer && cable_start(port) == (port))
+			if ((port)->peer && is_listed_end(port))
 
 /* A check says nothing of a port that an earlier one has explained, so causes come first. */
 

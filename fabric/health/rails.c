@@ -20,7 +20,8 @@ static const char *adapter_at(const struct port *port)
 	struct label host;
 	size_t length;
 
-	if (!port->peer || !host_name_of(port->peer->node, &host))
+	if (!port->peer || node_is_switch(port->peer->node) ||
+	    !strchr(port->peer->node->name, ' ') || !host_name_of(port->peer->node, &host))
 		return NULL;
 	rest = name_host(port->peer->node->name, &length);
 	rest += length + strspn(rest + length, " ");

@@ -55,8 +55,8 @@ bool name_is_makers(const char *name)
 		"Infiniscale",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(makers); i++)
-		if (strstr(name, makers[i]) && strchr(name, ' '))
+	for (size_t i = 0; i < ARRAY_SIZE(makers) && strchr(name, ' '); i++)
+		if (strstr(name, makers[i]))
 			return true;
 	return !strncmp(name, "localhost", 9) || !strncmp(name, "(none)", 6) ||
 	       !strncmp(name, "MF0;switch:", 11);

@@ -59,7 +59,7 @@ static void create_subsystems(struct manager *sm)
 	reload_start(sm);
 	sm->history = history_create(sm);
 	sm->convergence = convergence_create(sm->subnet);
-	sm->health = health_create(core, sm->subnet, sm->routes, sm->perf, sm->ha);
+	sm->health = health_create(core, sm->subnet, sm->convergence, sm->routes, sm->perf, sm->ha);
 	sm->api = (struct api){ core,	sm->subnet, sm->routes,	     sm->perf,
 				sm->sa, sm->ha,	    sm->convergence, sm->health };
 	core_register(core, &inspect_subsystem, &sm->api);

@@ -34,7 +34,7 @@ struct checkup {
 	struct recollection *recollection;
 	struct fabric *fabric;
 	json_t *status;	  /* what the subsystems add to that reply */
-	json_t *problems; /* {kind, message}, and most have {node_guid, port} */
+	json_t *problems; /* see convergence_problems() */
 	json_t *news;	  /* since the last one: each has a "state" from elsewhere, or a "down" */
 	json_t *requests; /* each has a set of "ids", "by", and an "ack" or "undo" */
 	struct counted_port *counted;

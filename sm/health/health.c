@@ -13,8 +13,10 @@
 #define BLOB "findings"
 
 #define TICK NS_PER_SEC
-/* After a checkup, there is none for this many times as long as it took. */
-#define REST_FACTOR 4
+/* After a checkup there is none for this many times as long as it took. Less if somebody waits. */
+#define REST_FACTOR	  20
+#define SHORT_REST_FACTOR 4
+#define LONGEST_REST	  (10 * NS_PER_SEC)
 /* By then the counters have been read, and hosts have asked the SA again. */
 #define WARMING_MS (5 * MS_PER_MINUTE)
 
@@ -31,6 +33,7 @@ struct waiter {
 struct health {
 	struct core *core;
 	struct subnet *subnet;
+	struct convergence *convergence;
 	struct routes *routes;
 	struct perf *perf;
 	struct readback *readback;
@@ -41,7 +44,7 @@ struct health {
 	json_t *news, *idle_ports, *nothing;
 	char *state; /* as text: the last checkup's, or a later one from elsewhere */
 	uint64_t changes, version, status_digest;
-	uint64_t began, rested_at;
+	uint64_t began, ended, took;
 	int64_t started_ms, monitors_since_ms;
 	bool is_outdated;
 	struct waiter *waiters[MOST_WAITING];
@@ -50,11 +53,13 @@ struct health {
 
 static void schedule(struct health *health)
 {
-	uint64_t now = loop_now(health->core->loop);
+	unsigned factor = health->num_waiters ? SHORT_REST_FACTOR : REST_FACTOR;
+	uint64_t rest = MIN(factor * health->took, LONGEST_REST),
+		 rested = loop_now(health->core->loop) - health->ended;
 
 	health->is_outdated = true;
 	if (!health->job)
-		timer_start_within(&health->due, health->rested_at - MIN(health->rested_at, now));
+		timer_start_within(&health->due, rest - MIN(rest, rested));
 }
 
 static json_t *take_status(const struct health *health)
@@ -85,18 +90,6 @@ static uint64_t digest_of_status(const json_t *status)
 	free(text);
 	json_decref(parts);
 	return digest;
-}
-
-static void add_problem(const struct problem *problem, void *list)
-{
-	const struct port *port = problem->port;
-
-	if (json_array_size(list) < MOST_NEWS)
-		json_array_append_new(list, json_pack("{s:s, s:o, s:o*, s:i}", "kind",
-						      problem->kind, "message",
-						      json_line(problem->line.text), "node_guid",
-						      port ? json_guid(port->node->guid) : NULL,
-						      "port", port ? port->num : 0));
 }
 
 static void take_counters(const struct health *health, struct checkup *checkup)
@@ -140,7 +133,7 @@ static struct checkup *prepare(struct health *health)
 		.recollection = &health->recollection,
 		.fabric = fabric_copy(subnet_fabric(health->subnet)),
 		.status = take_status(health),
-		.problems = json_array(),
+		.problems = convergence_problems(health->convergence),
 		.news = health->news,
 		.requests = json_array(),
 		.database = xstrdup(store_path(core->store)),
@@ -156,7 +149,6 @@ static struct checkup *prepare(struct health *health)
 	};
 	health->news = json_array();
 	health->status_digest = digest_of_status(checkup->status);
-	core_find_problems(core, !core_is_busy(core), add_problem, checkup->problems);
 	take_counters(health, checkup);
 	for (size_t i = 0; i < health->num_waiters; i++) {
 		health->waiters[i]->is_served = true;
@@ -233,7 +225,8 @@ static void on_done(void *arg)
 
 	health->job = NULL;
 	health->running = NULL;
-	health->rested_at = now + REST_FACTOR * (now - health->began);
+	health->ended = now;
+	health->took = now - health->began;
 	health->version += !health->last || !json_equal(health->last->reply, checkup->reply);
 	checkup_free(health->last);
 	health->last = checkup;
@@ -373,8 +366,9 @@ static struct deferred_reply *add_waiter(struct health *health, json_t *request,
 	}
 	health->waiters[health->num_waiters] =
 		xmemdup(&(struct waiter){ .request = request }, sizeof(struct waiter));
+	health->num_waiters++;
 	schedule(health);
-	return &health->waiters[health->num_waiters++]->reply;
+	return &health->waiters[health->num_waiters - 1]->reply;
 }
 
 static struct deferred_reply *begin_listing(void *health, const json_t *request, struct error *err)
@@ -441,7 +435,8 @@ static int import_state(void *arg, struct unpacker *in, struct error *err)
 	return 0;
 }
 
-struct health *health_create(struct core *core, struct subnet *subnet, struct routes *routes,
+struct health *health_create(struct core *core, struct subnet *subnet,
+			     struct convergence *convergence, struct routes *routes,
 			     struct perf *perf, struct ha *ha)
 {
 	static const struct control_command commands[] = {
@@ -458,6 +453,7 @@ struct health *health_create(struct core *core, struct subnet *subnet, struct ro
 
 	*health = (struct health){ .core = core,
 				   .subnet = subnet,
+				   .convergence = convergence,
 				   .routes = routes,
 				   .perf = perf,
 				   .recollection.state = json_object(),

@@ -14,8 +14,10 @@
 
 #include "sm/ha/ha.h"
 #include "sm/perf/perf.h"
+#include "sm/subnet/convergence.h"
 
-struct health *health_create(struct core *core, struct subnet *subnet, struct routes *routes,
+struct health *health_create(struct core *core, struct subnet *subnet,
+			     struct convergence *convergence, struct routes *routes,
 			     struct perf *perf, struct ha *ha);
 void health_destroy(struct health *health);
 

@@ -6,10 +6,13 @@
 #include "sm/subnet/private.h"
 #include "util/alloc.h"
 #include "util/hash.h"
+#include "util/json.h"
 #include "util/text.h"
 
 #define AT_REST_DELAY (5 * NS_PER_MS)
 #define BUSY_DELAY    (5 * NS_PER_SEC)
+
+#define MOST_PROBLEMS 100000
 
 struct convergence {
 	struct subnet *subnet;
@@ -22,6 +25,7 @@ struct convergence {
 	struct guid_map reported, found; /* sets of problems: the last check's, and this one's */
 	size_t num_problems, num_new;
 	char *problems[PROBLEMS_LISTED];
+	json_t *all; /* see convergence_problems() */
 };
 
 static void schedule(struct convergence *check)
@@ -76,6 +80,18 @@ static struct fabric_census take_census(const struct fabric *fabric)
 	return census;
 }
 
+static void add_problem(const struct problem *problem, void *list)
+{
+	const struct port *port = problem->port;
+
+	if (json_array_size(list) < MOST_PROBLEMS)
+		json_array_append_new(list, json_pack("{s:s, s:o, s:o*, s:i}", "kind",
+						      problem->kind, "message",
+						      json_line(problem->line.text), "node_guid",
+						      port ? json_guid(port->node->guid) : NULL,
+						      "port", port ? port->num : 0));
+}
+
 static void on_problem(const struct problem *problem, void *arg)
 {
 	const struct port *port = problem->port;
@@ -84,6 +100,7 @@ static void on_problem(const struct problem *problem, void *arg)
 	struct convergence *check = arg;
 
 	guid_map_put(&check->found, key, check);
+	add_problem(problem, check->all);
 	if (check->num_problems < PROBLEMS_LISTED) {
 		check->problems[check->num_problems] = xstrdup(problem->line.text);
 		text_make_printable(check->problems[check->num_problems]);
@@ -99,6 +116,7 @@ static void forget_problems(struct convergence *check)
 	for (size_t i = 0; i < MIN(check->num_problems, PROBLEMS_LISTED); i++)
 		free(check->problems[i]);
 	check->num_problems = check->num_new = 0;
+	json_array_clear(check->all);
 }
 
 static void find_problems(struct convergence *check)
@@ -171,6 +189,7 @@ struct convergence *convergence_create(struct subnet *subnet)
 	struct convergence *check = xcalloc(1, sizeof(*check));
 
 	check->subnet = subnet;
+	check->all = json_array();
 	core_register(subnet->core, &subsystem, check);
 	timer_init(&check->timer, subnet->core->loop, run_check, check);
 	return check;
@@ -181,6 +200,7 @@ void convergence_destroy(struct convergence *check)
 	timer_stop(&check->timer);
 	forget_problems(check);
 	guid_map_clear(&check->reported);
+	json_decref(check->all);
 	free(check);
 }
 
@@ -197,6 +217,18 @@ struct convergence_status convergence_status(const struct convergence *check)
 		.num_problems = check->num_problems,
 		.problems = check->problems,
 	};
+}
+
+json_t *convergence_problems(const struct convergence *check)
+{
+	const struct core *core = check->subnet->core;
+	json_t *list;
+
+	if (check->settled && !check->dirty)
+		return json_deep_copy(check->all);
+	list = json_array();
+	core_find_problems(core, !core_is_busy(core), add_problem, list);
+	return list;
 }
 
 void convergence_on_settled(struct convergence *check, void (*settled)(void *arg), void *arg)

@@ -36,6 +36,9 @@ void convergence_flush(struct convergence *check);
 
 struct convergence_status convergence_status(const struct convergence *check);
 
+/* A new array of all problems as they are now: {kind, message}, and most have {node_guid, port}. */
+json_t *convergence_problems(const struct convergence *check);
+
 /* Calls @settled each time the manager has nothing left to do. */
 void convergence_on_settled(struct convergence *check, void (*settled)(void *arg), void *arg);
 
