@@ -14,5 +14,6 @@ bench-programs: all-am $(EXTRA_PROGRAMS)
 
 bench: all-am bench/echo$(EXEEXT) bench/tap.so$(EXEEXT)
 	$(srcdir)/bench/compare $(BENCH)
+	test -n '$(BENCH)' || $(srcdir)/bench/compare --growth
 
 .PHONY: bench bench-programs

@@ -18,6 +18,7 @@
 struct tally {
 	atomic_ullong smps, sets, table_sets, state_changes;
 	atomic_ullong last_set_us, last_table_us; /* since 1970 */
+	atomic_ullong first_table_us;		  /* since the script last made it 0 */
 };
 
 static struct tally *tally;
@@ -50,6 +51,8 @@ static void count_set(const struct umad_smp *smp)
 	if (attribute == UMAD_SM_ATTR_LINEAR_FT) {
 		tally->table_sets++;
 		tally->last_table_us = tally->last_set_us;
+		if (!tally->first_table_us)
+			tally->first_table_us = tally->last_set_us;
 	}
 }
 
