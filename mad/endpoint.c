@@ -210,6 +210,11 @@ struct mad_endpoint *mad_endpoint_create(struct loop *loop, struct transport *tr
 	return endpoint;
 }
 
+void mad_endpoint_make_read_only(struct mad_endpoint *endpoint)
+{
+	endpoint->transport->is_read_only = true;
+}
+
 void mad_endpoint_destroy(struct mad_endpoint *endpoint)
 {
 	endpoint->transport->ops->close(endpoint->transport);

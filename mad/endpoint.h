@@ -60,6 +60,9 @@ int mad_endpoint_add_class(struct mad_endpoint *endpoint, const struct mad_agent
 /* Makes a MAD_GSI_CLIENT a MAD_CLIENT. Returns 0, or -1 if the port has no QP0. */
 int mad_endpoint_add_smp_classes(struct mad_endpoint *endpoint, struct error *err);
 
+/* From now on its transport sends only what an observer's does. */
+void mad_endpoint_make_read_only(struct mad_endpoint *endpoint);
+
 /* Where the local port holds @pkey, preferably as a full member; 0 if that is unknown. */
 uint16_t mad_endpoint_pkey_index(struct mad_endpoint *endpoint, uint16_t pkey);
 

@@ -23,6 +23,7 @@ struct gmp_transaction {
 	struct gmp_client *client;
 	struct gmp_request request;
 	struct timer timer;
+	uint64_t launched_at;
 	uint32_t tid;
 	unsigned attempt;
 	bool in_flight, overdue;
@@ -69,9 +70,14 @@ static void finish(struct gmp_transaction *transaction, struct gmp_reply reply)
 	free(transaction);
 }
 
-static uint64_t overdue_ns(const struct gmp_client *client)
+static unsigned timeout_ms(const struct gmp_transaction *transaction)
 {
-	return client->settings.timeout_ms * NS_PER_MS / OVERDUE_DIVISOR;
+	return MAX(transaction->client->settings.timeout_ms, transaction->request.least_timeout_ms);
+}
+
+static uint64_t overdue_ns(const struct gmp_transaction *transaction)
+{
+	return timeout_ms(transaction) * NS_PER_MS / OVERDUE_DIVISOR;
 }
 
 static void send_attempt(struct gmp_transaction *transaction)
@@ -80,7 +86,7 @@ static void send_attempt(struct gmp_transaction *transaction)
 	struct gmp_client *client = transaction->client;
 	/* The kernel keeps each attempt open to the end, so that a slow agent's reply counts. */
 	unsigned open_ms =
-		(client->settings.retries + 1 - transaction->attempt) * client->settings.timeout_ms;
+		(client->settings.retries + 1 - transaction->attempt) * timeout_ms(transaction);
 	struct mad_header header = {
 		.base_version = UMAD_BASE_VERSION,
 		.mgmt_class = client->class.mgmt_class,
@@ -93,7 +99,7 @@ static void send_attempt(struct gmp_transaction *transaction)
 
 	mad_header_encode(&header, transaction->mad);
 	set_overdue(transaction, false);
-	timer_start(&transaction->timer, overdue_ns(client));
+	timer_start(&transaction->timer, overdue_ns(transaction));
 	/* A send that fails is an attempt that is lost. */
 	mad_endpoint_send(client->endpoint, &request->to, transaction->mad, transaction->length,
 			  open_ms);
@@ -123,6 +129,7 @@ static void pump(void *arg)
 		client->slots[slot] = next;
 		client->in_flight++;
 		next->in_flight = true;
+		next->launched_at = loop_now(client->loop);
 		next->tid = tid_create(++client->serial, slot);
 		send_attempt(next);
 	}
@@ -137,7 +144,7 @@ static void on_timer(void *arg)
 		retry_or_give_up(transaction);
 	} else {
 		set_overdue(transaction, true);
-		timer_start(&transaction->timer, overdue_ns(client) * (OVERDUE_DIVISOR - 1));
+		timer_start(&transaction->timer, overdue_ns(transaction) * (OVERDUE_DIVISOR - 1));
 	}
 	pump(client);
 }
@@ -154,7 +161,10 @@ static void take_response(struct gmp_transaction *transaction, const struct mad_
 		mad_endpoint_reject(transaction->client->endpoint, message,
 				    "it answers another question");
 	} else if (!(header->status & UMAD_STATUS_BUSY)) { /* a busy agent is asked again in time */
-		finish(transaction, (struct gmp_reply){ .message = message });
+		finish(transaction,
+		       (struct gmp_reply){ .message = message,
+					   .elapsed_ns = loop_now(transaction->client->loop) -
+							 transaction->launched_at });
 	}
 }
 

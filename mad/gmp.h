@@ -26,6 +26,7 @@ struct gmp_settings {
 struct gmp_reply {
 	int error;			   /* 0 or ETIMEDOUT */
 	const struct mad_message *message; /* NULL after an error; its header has the status */
+	uint64_t elapsed_ns;		   /* from the first attempt to the reply */
 };
 
 struct gmp_request {
@@ -35,6 +36,7 @@ struct gmp_request {
 	size_t length;
 	uint32_t modifier;
 	uint16_t attribute;
+	uint16_t least_timeout_ms; /* for a response that is long in coming, such as a table */
 	uint8_t method;
 	/* Called once, from the loop, unless the request is cancelled. */
 	void (*done)(const struct gmp_reply *reply, void *arg);

@@ -271,8 +271,9 @@ static void on_reply(const struct gmp_reply *reply, void *arg)
 	} else if (take_answer(operation, status, data)) {
 		ask(operation);
 	} else {
-		finish(operation->agent,
-		       (struct pma_reply){ .status = status, .data = status ? NULL : data });
+		finish(operation->agent, (struct pma_reply){ .status = status,
+							     .elapsed_ns = reply->elapsed_ns,
+							     .data = status ? NULL : data });
 	}
 }
 

@@ -59,8 +59,9 @@ struct pma_counters {
 struct pma_reply {
 	struct pma_agent *agent;
 	uint8_t port;
-	int error;	 /* 0; ETIMEDOUT; or EHOSTUNREACH for a redirect that leads nowhere */
-	uint16_t status; /* the agent's, if there was no error */
+	int error;	     /* 0; ETIMEDOUT; or EHOSTUNREACH for a redirect that leads nowhere */
+	uint16_t status;     /* the agent's, if there was no error */
+	uint64_t elapsed_ns; /* that the last MAD took to be answered */
 	/* Both NULL unless error and status are 0. */
 	const uint8_t *data;		     /* PMA_DATA_SIZE bytes of the last attribute read */
 	const struct pma_counters *counters; /* from pma_read() only */

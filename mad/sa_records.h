@@ -16,6 +16,11 @@
 #define SA_STATUS(name) (UMAD_SA_STATUS_##name << 8)
 
 /* Without the padding to a multiple of eight that each has in a table. */
+#define NODE_RECORD_SIZE      108
+#define PORT_RECORD_SIZE      68
+#define SWITCH_RECORD_SIZE    24
+#define LINK_RECORD_SIZE      6
+#define SM_RECORD_SIZE	      25
 #define PATH_RECORD_SIZE      64
 #define MULTIPATH_HEADER_SIZE 24
 #define MEMBER_RECORD_SIZE    52

@@ -179,6 +179,7 @@ static void on_answer(const struct smp_request *request, const struct smp_reply 
 
 	question->error = reply->error;
 	question->status = reply->status;
+	question->elapsed_ns = reply->elapsed_ns;
 	if (reply->data)
 		memcpy(question->data, reply->data, SMP_DATA_SIZE);
 }

@@ -5,6 +5,7 @@
 #include "mad/discovery.h"
 #include "mad/local_port.h"
 #include "mad/pma.h"
+#include "mad/sa_records.h"
 
 #define SESSION_DEFAULT_TIMEOUT_MS 1000
 
@@ -46,6 +47,7 @@ struct smp_question {
 	uint8_t data[SMP_DATA_SIZE]; /* what a Set writes; then the answer */
 	int error;		     /* as in struct smp_reply */
 	uint16_t status;
+	uint64_t elapsed_ns;
 };
 
 /* Asks several at a time, and returns how many failed. */
@@ -67,6 +69,7 @@ struct pma_question {
 	uint32_t clear; /* if not 0, pma_clear()'s selection */
 	int error;	/* as in struct pma_reply */
 	uint16_t status;
+	uint64_t elapsed_ns;
 	union {
 		struct pma_counters counters; /* without an attribute */
 		uint8_t data[PMA_DATA_SIZE];  /* with one */
@@ -80,6 +83,26 @@ int mad_session_ask_pma(struct mad_session *session, struct pma_question *questi
 /* Returns 0 if @question was answered; otherwise -1, with the reason. */
 int pma_question_check(const struct pma_question *question, struct error *err);
 
+/* A Get or GetTable of the SA. */
+struct sa_question {
+	uint64_t key, mask;
+	uint8_t asked[PATH_RECORD_SIZE]; /* the start of the record that the mask refers to */
+	uint16_t attribute;
+	bool wants_table;
+	int error; /* as in struct gmp_reply */
+	uint16_t status;
+	uint64_t elapsed_ns;
+	uint8_t *records; /* to be freed: all after the SA header; NULL unless it succeeded */
+	size_t size, stride;
+};
+
+/*
+ * Asks the SA of the port that @local, its PortInfo, describes. Returns 0; or -1, after one
+ * timeout at most, if there is no SA to ask or it has stopped answering.
+ */
+int mad_session_ask_sa(struct mad_session *session, const struct port_info *local,
+		       struct sa_question *questions, size_t count, struct error *err);
+
 /* A PathRecord Get. */
 struct path_question {
 	uint16_t from_lid; /* 0 for the local port */
@@ -90,10 +113,7 @@ struct path_question {
 	uint16_t pkey;
 };
 
-/*
- * Asks the SA of the port that @local, its PortInfo, describes. Returns 0; or -1, after one
- * timeout at most, if there is no SA to ask.
- */
+/* As mad_session_ask_sa(). */
 int mad_session_ask_paths(struct mad_session *session, const struct port_info *local,
 			  struct path_question *questions, size_t count, struct error *err);
 

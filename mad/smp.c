@@ -56,6 +56,7 @@ struct slot {
 	struct timer timer;
 	uint64_t m_key;	  /* of the last attempt */
 	uint64_t late_at; /* a timeout after this means that the process did not run */
+	uint64_t launched_at;
 	uint32_t tid;
 	unsigned attempt;
 	bool overdue;
@@ -287,6 +288,7 @@ static void launch(struct smp_client *client, struct smp_transaction *transactio
 		slot++;
 	slot->transaction = transaction;
 	slot->attempt = 0;
+	slot->launched_at = loop_now(slot->timer.loop);
 	slot->tid = tid_create(++client->serial, (uint32_t)(slot - client->slots));
 	transaction->slot = slot;
 	TAILQ_REMOVE(&queue->waiting, transaction, link);
@@ -385,11 +387,13 @@ static void take_response(struct slot *slot, const struct mad_message *message)
 		   header->attribute != slot->transaction->request.attribute) {
 		mad_endpoint_reject(slot->client->endpoint, message, "it answers another question");
 	} else if (!(status & UMAD_STATUS_BUSY)) { /* a busy device is asked again in time */
-		finish(slot->transaction, (struct smp_reply){
-						  .status = status,
-						  .was_repeated = slot->attempt,
-						  .data = status ? NULL : smp_payload(message),
-					  });
+		finish(slot->transaction,
+		       (struct smp_reply){
+			       .status = status,
+			       .was_repeated = slot->attempt,
+			       .elapsed_ns = loop_now(slot->timer.loop) - slot->launched_at,
+			       .data = status ? NULL : smp_payload(message),
+		       });
 	}
 }
 

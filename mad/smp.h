@@ -46,6 +46,7 @@ struct smp_reply {
 	uint16_t status;     /* the device's, if there was no error */
 	const uint8_t *data; /* SMP_DATA_SIZE bytes; NULL unless error and status are both 0 */
 	bool was_repeated;   /* the request was sent more than once */
+	uint64_t elapsed_ns; /* from the first attempt to the reply */
 };
 
 struct smp_request {

@@ -7,10 +7,7 @@
 /* These records begin with a LID and two more bytes. */
 #define RID_SIZE 4
 
-#define NODE_INFO_SIZE	 40
-#define SWITCH_INFO_SIZE 20
-#define SM_INFO_SIZE	 21
-#define LINK_RECORD_SIZE 6
+#define NODE_INFO_SIZE 40
 
 /* 4.096 us * 2^18 is about a second. */
 #define RESPONSE_TIME 18
@@ -138,7 +135,7 @@ static void visit_node(struct query *query, const struct sa_port *end)
 const struct record_kind node_kind = {
 	.name = "NodeRecord",
 	.attribute = UMAD_SA_ATTR_NODE_REC,
-	.size = RID_SIZE + NODE_INFO_SIZE + NODE_DESCRIPTION_MAX,
+	.size = NODE_RECORD_SIZE,
 	.layout = LAYOUT(node_components),
 	.scan = query_scan_ports,
 	.visit = visit_node,
@@ -180,7 +177,7 @@ static void visit_port(struct query *query, const struct sa_port *end)
 const struct record_kind port_kind = {
 	.name = "PortInfoRecord",
 	.attribute = UMAD_SA_ATTR_PORT_INFO_REC,
-	.size = RID_SIZE + SMP_DATA_SIZE,
+	.size = PORT_RECORD_SIZE,
 	.layout = LAYOUT(port_components),
 	.scan = query_scan_ports,
 	.visit = visit_port,
@@ -200,7 +197,7 @@ static void visit_switch(struct query *query, const struct sa_port *end)
 const struct record_kind switch_kind = {
 	.name = "SwitchInfoRecord",
 	.attribute = UMAD_SA_ATTR_SWITCH_INFO_REC,
-	.size = RID_SIZE + SWITCH_INFO_SIZE,
+	.size = SWITCH_RECORD_SIZE,
 	.layout = LAYOUT(switch_components),
 	.scan = query_scan_ports,
 	.visit = visit_switch,
@@ -264,7 +261,7 @@ static bool scan_managers(struct query *query)
 const struct record_kind sm_kind = {
 	.name = "SMInfoRecord",
 	.attribute = UMAD_SA_ATTR_SM_INFO_REC,
-	.size = RID_SIZE + SM_INFO_SIZE,
+	.size = SM_RECORD_SIZE,
 	.layout = LAYOUT(sm_components),
 	.scan = scan_managers,
 };
