@@ -1,5 +1,8 @@
 libweft_a_SOURCES += \
 	fabric/attributes.h \
+	fabric/capture.c fabric/capture.h \
+	fabric/capture_read.c \
+	fabric/capture_write.c \
 	fabric/counters.c fabric/counters.h \
 	fabric/fabric.c fabric/fabric.h \
 	fabric/generate.c fabric/generate.h \
