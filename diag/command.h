@@ -73,6 +73,7 @@ int command_fail(const struct error *err);
 /* Prints @value and frees it. */
 void command_print_json(json_t *value);
 
+extern const struct command capture_command;
 extern const struct command status_command, priority_command, rebalance_command, sql_command,
 	subnets_command, takeover_command, top_command;
 

@@ -10,6 +10,7 @@ libdiag_a_SOURCES = \
 	diag/takeover.c \
 	diag/top.c
 
+include diag/capture/local.mk
 include diag/classic/local.mk
 include diag/config/local.mk
 include diag/operator/local.mk

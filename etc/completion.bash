@@ -54,7 +54,7 @@ _weft() {
 	'weft export') _weft_offer < <(printf '%s\n' csv dot hosts json slurm) ;;
 	'weft policy') _weft_offer < <(printf '%s\n' revert show) ;;
 	'weft policy show') _weft_offer < <(printf '%s\n' lmc node_names partitions qos sm_sl subnet_prefix) ;;
-	'weft backup'* | 'weft policy '* | 'weft restore'*) ;;
+	'weft backup'* | 'weft capture'* | 'weft policy '* | 'weft restore'*) ;;
 	'weft diff'* | 'weft export '* | 'weft route'* | 'weft sql'*) ;;
 	'weft '*)
 		# As for file names, readline then quotes what the shell would act on.

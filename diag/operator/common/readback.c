@@ -27,8 +27,7 @@ static bool can_be_asked(const struct port *port)
 	return !discovery_is_failing(port->node) && discovery_route(port, &route);
 }
 
-/* Anything but an SMP travels by LID, and only over Active links. */
-static bool is_in_service(const struct port *end)
+bool readback_is_in_service(const struct port *end)
 {
 	return lid_is_unicast(end->info.lid) && (!end->num || end->info.state == PORT_ACTIVE);
 }
@@ -105,7 +104,7 @@ struct pma_counters *readback_counters(struct mad_session *session, const struct
 	for (size_t i = 0; i < count; i++) {
 		const struct port *end = end_port_of(ports[i]);
 
-		if (!is_in_service(end))
+		if (!readback_is_in_service(end))
 			continue;
 		if (!guid_map_get(&by_lid, end->info.lid)) {
 			agents[i] = (struct pma_agent){ .lid = end->info.lid,
@@ -115,14 +114,14 @@ struct pma_counters *readback_counters(struct mad_session *session, const struct
 		*next++ = (struct pma_question){ .agent = guid_map_get(&by_lid, end->info.lid),
 						 .port = ports[i]->num };
 	}
-	if (!is_in_service(fabric->sm_port))
+	if (!readback_is_in_service(fabric->sm_port))
 		error_format(err, "%s is not Active", mad_session_port_name(session));
 	else if (!mad_session_ask_pma(session, questions, next - questions, err))
 		counters = xcalloc(count, sizeof(*counters));
 	next = questions;
 	for (size_t i = 0; counters && i < count; i++) {
 		const struct pma_question *asked =
-			is_in_service(end_port_of(ports[i])) ? next++ : NULL;
+			readback_is_in_service(end_port_of(ports[i])) ? next++ : NULL;
 		enum unread_cause cause = !asked       ? UNREAD_OUT_OF_SERVICE :
 					  asked->error ? UNREAD_SILENT :
 							 UNREAD_REFUSED;
@@ -199,8 +198,7 @@ void readback_pkeys(struct mad_session *session, struct pkey_table *tables, size
 	free(questions);
 }
 
-/* A switch drops whatever is above its LinearFDBTop, no matter what the table holds there. */
-static unsigned lids_forwarded(const struct node *node)
+unsigned readback_lids_forwarded(const struct node *node)
 {
 	const struct switch_info *info = &node->switch_info;
 
@@ -220,7 +218,7 @@ static void read_lfts(struct mad_session *session, struct node *const *switches,
 		lfts[switches[i]->index] = memset(xmalloc(size), LFT_NO_PORT, size);
 	for (unsigned lid = 0; lid < size; lid += LFT_BLOCK_SIZE) {
 		for (size_t i = 0; i < count; i++) {
-			if (lid >= lids_forwarded(switches[i]))
+			if (lid >= readback_lids_forwarded(switches[i]))
 				continue;
 			owners[total] = switches[i];
 			questions[total++] = readback_question(
@@ -230,7 +228,7 @@ static void read_lfts(struct mad_session *session, struct node *const *switches,
 	mad_session_ask(session, questions, total);
 	for (size_t i = 0; i < total; i++) {
 		unsigned lid = questions[i].modifier * LFT_BLOCK_SIZE;
-		unsigned end = MIN(lids_forwarded(owners[i]), size);
+		unsigned end = MIN(readback_lids_forwarded(owners[i]), size);
 		uint8_t **lft = &lfts[owners[i]->index];
 
 		if (questions[i].error || questions[i].status) {
@@ -292,7 +290,7 @@ int readback_entry(const struct node *node, unsigned lid, void *session)
 
 	if (!can_be_asked(node->ports))
 		return PATH_ENTRY_UNKNOWN;
-	if (lid >= lids_forwarded(node))
+	if (lid >= readback_lids_forwarded(node))
 		return LFT_NO_PORT;
 	return mad_session_ask(session, &question, 1) ? PATH_ENTRY_UNKNOWN :
 							question.data[lid % LFT_BLOCK_SIZE];

@@ -8,6 +8,12 @@
 struct smp_question readback_question(const struct port *port, uint16_t attribute,
 				      uint32_t modifier);
 
+/* Whether more than SMPs get to @end. Anything else travels by LID, and only over Active links. */
+bool readback_is_in_service(const struct port *end);
+
+/* A switch drops whatever is above its LinearFDBTop, no matter what the table holds there. */
+unsigned readback_lids_forwarded(const struct node *node);
+
 /*
  * A new array, to be freed, with the counters of each of the external @ports. One that cannot be
  * asked or does not answer offers none, and @err then says how many those are and why. NULL if the
