@@ -11,11 +11,16 @@ libsim_a_SOURCES = \
 	sim/model/network.c sim/model/network.h \
 	sim/model/pma.c \
 	sim/model/process.c \
+	sim/model/replay.c sim/model/replay.h \
+	sim/model/replay_fabric.c \
 	sim/model/route.c sim/model/route.h \
 	sim/model/sim.c sim/model/sim.h \
 	sim/model/sma.c sim/model/sma.h \
 	sim/model/sma_port.c \
 	sim/model/sma_tables.c \
+	sim/model/stand_in.c sim/model/stand_in.h \
+	sim/model/stand_in_paths.c \
+	sim/model/stand_in_sa.c \
 	sim/model/trap.c \
 	sim/model/umad.c sim/model/umad.h \
 	sim/model/umad_private.h \

@@ -1,4 +1,5 @@
 FUZZ_TARGETS = $(FAILOVER_RIG) \
+	tests/fuzz/capture.c \
 	tests/fuzz/daemon.c \
 	tests/fuzz/decoders.c \
 	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "sim/model/sim.h"
+#include "sim/model/replay.h"
 #include "sim/server/protocol.h"
 #include "util/log.h"
 
@@ -18,7 +18,8 @@ int command_demo(char **words);
 
 /* What serve and demo are told about the fabric. */
 struct fabric_options {
-	char *fabric; /* a path or a generator's spec; NULL if none was given */
+	char *fabric;		 /* a path or a generator's spec; NULL if none was given */
+	struct capture *capture; /* to replay, if the fabric is one */
 	struct sim_conditions conditions;
 	uint64_t seed;
 	bool mixed, fussy, planes, linux_hosts, traffic, watch_loops;
@@ -32,8 +33,11 @@ struct fabric_options {
 int fabric_options_parse(struct fabric_options *options, char **words);
 void fabric_options_help(FILE *out);
 
-/* Returns NULL after a message, and sets *@status to the exit status for that. */
-struct fabric *fabric_load(const char *name, int *status);
+/*
+ * Returns NULL after a message, and sets *@status to the exit status for that. If @name is a
+ * capture, and @capture is not NULL, *@capture gets it, to be freed.
+ */
+struct fabric *fabric_load(const char *name, struct capture **capture, int *status);
 
 /* Takes over @fabric and serves it until SIGINT or SIGTERM. Returns an exit status. */
 int serve_fabric(struct fabric *fabric, const struct fabric_options *options);

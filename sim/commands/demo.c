@@ -333,7 +333,7 @@ int command_demo(char **words)
 	demo.options.traffic |= demo.options.shell;
 	if (!demo.options.fabric)
 		demo.options.fabric = xstrdup(DEFAULT_FABRIC);
-	if (!status && (demo.fabric = fabric_load(demo.options.fabric, &status)))
+	if (!status && (demo.fabric = fabric_load(demo.options.fabric, NULL, &status)))
 		status = run_in_folder(&demo);
 	fabric_destroy(demo.fabric);
 	free(demo.options.fabric);

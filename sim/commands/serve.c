@@ -1,4 +1,5 @@
 /* weft-sim gen and serve: the commands that take a fabric. */
+#include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
 #include <string.h>
@@ -27,7 +28,38 @@ static void append_word(char **text, const char *word)
 	*text = longer;
 }
 
-struct fabric *fabric_load(const char *name, int *status)
+static struct fabric *read_stream(FILE *in, const char *name, struct capture **kept,
+				  struct error *err)
+{
+	struct capture *capture;
+	struct fabric *fabric;
+
+	if (!capture_is_next(in))
+		return topology_read_stream(in, name, err);
+	capture = capture_read(in, name, err);
+	fabric = capture ? replay_fabric(capture) : NULL;
+	if (kept)
+		*kept = capture;
+	else
+		capture_free(capture);
+	return fabric;
+}
+
+static struct fabric *read_file(const char *path, struct capture **kept, struct error *err)
+{
+	FILE *in = fopen(path, "re");
+	struct fabric *fabric;
+
+	if (!in) {
+		error_format(err, "%s: %s", path, strerror(errno));
+		return NULL;
+	}
+	fabric = read_stream(in, path, kept, err);
+	fclose(in);
+	return fabric;
+}
+
+struct fabric *fabric_load(const char *name, struct capture **capture, int *status)
 {
 	bool generated = fabric_is_spec(name) ||
 			 (strchr(name, ' ') && !strpbrk(name, "./") && access(name, F_OK));
@@ -37,9 +69,9 @@ struct fabric *fabric_load(const char *name, int *status)
 	if (generated)
 		fabric = fabric_generate(name, &err);
 	else if (!strcmp(name, "-"))
-		fabric = topology_read_stream(stdin, "standard input", &err);
+		fabric = read_stream(stdin, "standard input", capture, &err);
 	else
-		fabric = topology_read(name, &err);
+		fabric = read_file(name, capture, &err);
 	if (!fabric) {
 		log_error("%s", err.text);
 		*status = generated ? EXIT_USAGE : EXIT_FAILURE;
@@ -49,7 +81,8 @@ struct fabric *fabric_load(const char *name, int *status)
 
 static void fabric_help(FILE *out)
 {
-	fputs("\nFABRIC is a file from ibnetdiscover, - for standard input, or one of:\n", out);
+	fputs("\nFABRIC is a file from ibnetdiscover or weft capture, - for standard input, or one of:\n",
+	      out);
 	fabric_generate_help(out);
 }
 
@@ -69,7 +102,7 @@ int command_gen(char **words)
 		append_word(&name, *words);
 	if (!name)
 		return usage_error("name a fabric, such as: weft-sim gen ft3 8");
-	fabric = fabric_load(name, &status);
+	fabric = fabric_load(name, NULL, &status);
 	if (fabric)
 		topology_write(stdout, fabric);
 	fabric_destroy(fabric);
@@ -177,6 +210,8 @@ static struct sim *build_sim(struct fabric *fabric, struct loop *loop,
 
 	*sim_conditions(sim) = options->conditions;
 	sim_watch_loops(sim, options->watch_loops);
+	if (options->capture)
+		sim_replay(sim, options->capture);
 	if (options->mixed)
 		sim_mix_models(sim);
 	if (options->fussy)
@@ -283,8 +318,15 @@ int command_serve(char **words)
 		options.socket = getenv(ENV_SOCKET);
 	if (!status && (!options.fabric || !options.socket || !*options.socket || options.shell))
 		status = usage_error("usage: weft-sim serve FABRIC --socket PATH; see --help");
-	if (!status && (fabric = fabric_load(options.fabric, &status)))
+	fabric = status ? NULL : fabric_load(options.fabric, &options.capture, &status);
+	if (options.capture && (options.mixed || options.planes || options.num_external)) {
+		status = usage_error(
+			"a capture has its own hardware, so --mixed, --planes and --external do not apply");
+		fabric_destroy(fabric);
+	} else if (fabric) {
 		status = serve_fabric(fabric, &options);
+	}
+	capture_free(options.capture);
 	free(options.fabric);
 	return status;
 }

@@ -2,6 +2,8 @@
 #include "sim/model/device.h"
 
 #include "sim/model/external.h"
+#include "sim/model/replay.h"
+#include "sim/model/stand_in.h"
 #include "util/alloc.h"
 
 #define CAP_TRAPS	  0x00000008
@@ -63,6 +65,7 @@ static void erase_port(struct port *port)
 	hw->mads_sent = hw->mads_received = 0;
 	timer_stop(&hw->training);
 	if (hw->end) {
+		stand_in_stop(port);
 		free(hw->end->aliases);
 		hw->end->aliases = NULL;
 		timer_stop(&hw->end->lease);
@@ -140,6 +143,7 @@ static void initialise(struct node *node)
 		};
 	for_each_port(port, node)
 		initialise_port(port);
+	replay_capabilities(node);
 }
 
 static void initialise_keeping_lids(struct node *node)
@@ -306,17 +310,22 @@ void sim_make_fussy(struct sim *sim)
 	}
 }
 
-void sim_set_adaptive_routing(struct node *node, bool on)
+void device_set_adaptive_routing(struct node *node, bool on)
 {
 	struct device *device = device_of(node);
 
-	node->vendor_id = MELLANOX;
-	node->device_id = QUANTUM_ID;
 	device->has_adaptive_routing = true;
 	free(device->adaptive_blocks);
 	device->adaptive_blocks = on ? xcalloc(LFT_BLOCKS, sizeof(bool)) : NULL;
 	for (unsigned block = 0; on && block < LFT_BLOCKS; block++)
 		device->adaptive_blocks[block] = true;
+}
+
+void sim_set_adaptive_routing(struct node *node, bool on)
+{
+	node->vendor_id = MELLANOX;
+	node->device_id = QUANTUM_ID;
+	device_set_adaptive_routing(node, on);
 }
 
 void sim_silence(struct node *node, bool silent)

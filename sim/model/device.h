@@ -60,6 +60,7 @@ struct endpoint {
 	struct umad *issm_holder;
 	struct host *host;
 	struct external *external;
+	struct stand_in *stand_in;
 	unsigned reregistrations;
 	uint64_t gets_sent, sets_sent;
 };
@@ -96,6 +97,7 @@ struct device {
 	size_t mft_size;
 	uint64_t guid; /* as reported */
 	struct sim_model model;
+	const struct capture_node *captured; /* its original, if it is replayed */
 	/* While adaptive routing is on: for each LFT block, whether groups still override it. */
 	bool *adaptive_blocks;
 	bool has_adaptive_routing;
@@ -189,6 +191,7 @@ void sim_record(bool is_violation, const char *rule, const struct port *sender,
 /* device.c */
 void device_create(struct sim *sim, struct node *node);
 void device_destroy(struct node *node);
+void device_set_adaptive_routing(struct node *node, bool on);
 
 /* link.c */
 void port_enter_state(struct port *port, enum port_state state);
@@ -212,6 +215,9 @@ void pma_receive(struct packet *packet);
 
 /* Books what has grown so far. Call it before the link's state changes. */
 void counters_settle(struct port *port);
+
+/* Makes the counters read as @narrow, a PortCounters, and @wide, a PortCountersExtended. */
+void counters_restore(struct port *port, const uint8_t *narrow, const uint8_t *wide);
 
 /* host.c */
 enum host_event {

@@ -120,7 +120,7 @@ int sim_check_active(const struct port *from, struct error *err)
 
 static int claim_lids(const struct port **holders, const struct port *end, struct error *err)
 {
-	if (!end->info.lid)
+	if (!lid_is_unicast(end->info.lid))
 		return error_set(err, "%s has no LID", port_label(end).text);
 	for (unsigned lid = end->info.lid; port_answers_to(end, lid); lid++) {
 		if (holders[lid])

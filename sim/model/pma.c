@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sim/model/network.h"
+#include "sim/model/replay.h"
 #include "util/alloc.h"
 
 #define ATTR_PORT_COUNTERS	    0x0012
@@ -30,6 +31,8 @@ struct counters {
 	uint64_t added[SIM_COUNTERS], per_second[SIM_COUNTERS];
 	uint64_t cleared[2][SIM_COUNTERS];
 	uint64_t settled_at;
+	/* Of a replayed port, sent and received: what was not unicast, and what was multicast. */
+	uint64_t not_unicast[2], multicast[2];
 };
 
 /* Where a counter is, in bits from the start of its attribute, and the bit that clears it. */
@@ -51,9 +54,9 @@ static const struct layout {
 	},
 };
 
-/* In PortCountersExtended. All traffic here is unicast, so one pair repeats the other. */
-#define WIDE_PACKETS_BYTE 24
-#define WIDE_UNICAST_BYTE 40
+/* In PortCountersExtended, sent and received. All traffic that arises here is unicast. */
+static const struct layout unicast[2] = { { 320, 64, 4 }, { 384, 64, 5 } };
+static const struct layout multicast[2] = { { 448, 64, 6 }, { 512, 64, 7 } };
 
 static uint64_t add_saturating(uint64_t a, uint64_t b)
 {
@@ -137,6 +140,12 @@ static void clear(struct port *port, enum view view, uint64_t select)
 		if (shared && i >= SIM_XMIT_DATA && i <= SIM_RCV_PACKETS)
 			counters_of(port)->cleared[WIDE][i] = sim_counter_total(port, i);
 	}
+	for (int i = 0; view == WIDE && i < 2; i++) {
+		if (select >> layouts[WIDE][SIM_XMIT_PACKETS + i].select & 1)
+			counters_of(port)->not_unicast[i] = 0;
+		if (select >> multicast[i].select & 1)
+			counters_of(port)->multicast[i] = 0;
+	}
 }
 
 static void put(uint8_t *data, const struct layout *layout, uint64_t value)
@@ -146,6 +155,53 @@ static void put(uint8_t *data, const struct layout *layout, uint64_t value)
 	value = MIN(value, UINT64_MAX >> (64 - layout->bits)) << -end % 8;
 	for (unsigned byte = (end - 1) / 8; value; value >>= 8)
 		data[byte--] |= value;
+}
+
+static uint64_t take(const uint8_t *data, const struct layout *layout)
+{
+	unsigned end = layout->offset + layout->bits;
+	uint64_t value = 0;
+
+	for (unsigned byte = layout->offset / 8; byte < howmany(end, 8); byte++)
+		value = value << 8 | data[byte];
+	return value >> -end % 8 & UINT64_MAX >> (64 - layout->bits);
+}
+
+void counters_restore(struct port *port, const uint8_t *narrow, const uint8_t *wide)
+{
+	struct counters *counters = counters_of(port);
+
+	for (int i = 0; i < SIM_COUNTERS; i++) {
+		uint64_t in_narrow = take(narrow, &layouts[NARROW][i]);
+		uint64_t in_wide = take(wide, &layouts[WIDE][i]);
+
+		counters->added[i] = MAX(in_narrow, in_wide);
+		counters->cleared[NARROW][i] = counters->added[i] - in_narrow;
+		counters->cleared[WIDE][i] = counters->added[i] - in_wide;
+	}
+	for (int i = 0; i < 2; i++) {
+		counters->not_unicast[i] =
+			take(wide, &layouts[WIDE][SIM_XMIT_PACKETS + i]) - take(wide, &unicast[i]);
+		counters->multicast[i] = take(wide, &multicast[i]);
+	}
+}
+
+static void put_casts(uint8_t *data, const struct port *first, const struct port *last,
+		      const uint64_t *sums)
+{
+	for (int i = 0; i < 2; i++) {
+		uint64_t unicasts = sums[SIM_XMIT_PACKETS + i], multicasts = 0;
+
+		for (const struct port *port = first; port <= last; port++) {
+			const struct counters *counters = hardware(port)->counters;
+
+			unicasts -= counters ? counters->not_unicast[i] : 0;
+			multicasts =
+				add_saturating(multicasts, counters ? counters->multicast[i] : 0);
+		}
+		put(data, &unicast[i], unicasts);
+		put(data, &multicast[i], multicasts);
+	}
 }
 
 /* CounterSelect, with CounterSelect2 above it. */
@@ -184,7 +240,7 @@ static uint16_t port_counters(struct packet *packet, uint8_t *data, enum view vi
 	for (int i = 0; i < SIM_COUNTERS; i++)
 		put(data, &layouts[view][i], sums[i]);
 	if (view == WIDE)
-		memcpy(data + WIDE_UNICAST_BYTE, data + WIDE_PACKETS_BYTE, 2 * sizeof(uint64_t));
+		put_casts(data, &node->ports[first], &node->ports[last], sums);
 	return 0;
 }
 
@@ -210,7 +266,15 @@ static void class_port_info(const struct port *end, uint8_t *data, bool redirect
 	memcpy(data, &info, sizeof(info));
 }
 
-static uint16_t dispatch(struct packet *packet)
+/* What the model does not count, and what the real device refused, is answered as it was then. */
+static bool is_answered_from(const struct capture_answer *captured, const struct packet *packet)
+{
+	return captured && packet->header.method == UMAD_METHOD_GET &&
+	       (captured->status || (captured->key.attribute != ATTR_PORT_COUNTERS &&
+				     captured->key.attribute != ATTR_PORT_COUNTERS_EXTENDED));
+}
+
+static uint16_t dispatch(struct packet *packet, const struct capture_answer *captured)
 {
 	const struct sim_model *model = &device_of(packet->at->node)->model;
 	uint8_t *data = (uint8_t *)packet->words + PMA_DATA_OFFSET;
@@ -222,6 +286,14 @@ static uint16_t dispatch(struct packet *packet)
 		violation("header", packet->from, end, "a performance MAD of class version %u",
 			  packet->header.class_version);
 		return UMAD_STATUS_BAD_VERSION;
+	}
+	if (!redirect && is_answered_from(captured, packet)) {
+		if (captured->status)
+			refusal("captured", packet->from, end,
+				"the real device refused performance attribute 0x%04x", attribute);
+		else
+			capture_get_data(captured, data);
+		return captured->status;
 	}
 	if (redirect || attribute == UMAD_ATTR_CLASS_PORT_INFO) {
 		class_port_info(end, data, redirect);
@@ -235,15 +307,34 @@ static uint16_t dispatch(struct packet *packet)
 	return UMAD_STATUS_ATTR_NOT_SUPPORTED;
 }
 
+static void answer(void *arg)
+{
+	struct packet *packet = arg;
+	uint16_t attribute = be16toh(packet->header.attr_id);
+	const uint8_t *data = (const uint8_t *)packet->words + PMA_DATA_OFFSET;
+	const struct capture_answer *captured =
+		replay_answer(end_port_of(packet->at), CAPTURE_PMA, attribute,
+			      attribute == UMAD_ATTR_CLASS_PORT_INFO ? 0 : data[1]);
+
+	if (device_is_mute(packet->at->node) || replay_drops(packet, captured))
+		packet_free(packet);
+	else
+		network_respond(packet, dispatch(packet, captured));
+}
+
 void pma_receive(struct packet *packet)
 {
+	const struct sim_model *model = &device_of(packet->at->node)->model;
 	uint32_t qp = packet->envelope.dest_qp;
 
-	if (qp == QP_GSI ||
-	    (qp == QP_REDIRECTED && device_of(packet->at->node)->model.redirects_counters)) {
-		network_respond(packet, dispatch(packet));
-		return;
+	if (qp != QP_GSI && !(qp == QP_REDIRECTED && model->redirects_counters)) {
+		violation("address", packet->from, packet->at, "no performance agent is on QP %u",
+			  qp);
+		packet_free(packet);
+	} else if (model->counters_ns) {
+		packet->timer.fire = answer;
+		timer_start(&packet->timer, model->counters_ns);
+	} else {
+		answer(packet);
 	}
-	violation("address", packet->from, packet->at, "no performance agent is on QP %u", qp);
-	packet_free(packet);
 }

@@ -78,6 +78,7 @@ struct sim_model {
 	uint16_t partition_cap, enforcement_cap;
 	uint16_t linear_cap, multicast_cap;
 	uint64_t extra_service_ns; /* a slow device */
+	uint64_t counters_ns;	   /* that its performance agent takes to answer */
 	bool enhanced_port0;
 	bool old;		    /* QDR at most, and refuses bit 31 of PortInfo's modifier */
 	bool hides_extended_speeds; /* unless that bit is set */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sim/model/external.h"
+#include "sim/model/replay.h"
 #include "util/log.h"
 
 #define MULTICAST_TOP_NONE 0xbfff
@@ -75,6 +76,17 @@ uint16_t smp_unsupported(const struct smp *smp)
 		   "cannot %s attribute 0x%04x", smp->is_set ? "Set" : "Get",
 		   be16toh(smp->packet->header.attr_id));
 	return UMAD_STATUS_ATTR_NOT_SUPPORTED;
+}
+
+bool smp_show_captured(struct smp *smp)
+{
+	bool has_data = smp->captured && !smp->captured->status;
+	uint8_t data[CAPTURE_DATA_SIZE] = { 0 };
+
+	if (has_data)
+		capture_get_data(smp->captured, data);
+	memcpy(smp->data, data, SMP_DATA_SIZE);
+	return has_data;
 }
 
 struct port *smp_port(const struct smp *smp, uint32_t number)
@@ -180,8 +192,9 @@ static uint16_t ar_info(struct smp *smp)
 
 	if (!device->has_adaptive_routing || smp->is_set || smp->modifier)
 		return smp_unsupported(smp);
-	memset(smp->data, 0, SMP_DATA_SIZE);
-	smp->data[AR_INFO_ENABLED] = device->adaptive_blocks != NULL;
+	smp_show_captured(smp);
+	smp->data[AR_INFO_ENABLED] =
+		(smp->data[AR_INFO_ENABLED] & ~1) | (device->adaptive_blocks != NULL);
 	return 0;
 }
 
@@ -193,6 +206,13 @@ static uint16_t dispatch(struct smp *smp, uint16_t attribute)
 		violation("header", smp->packet->from, smp->end, "an SMP of class version %u",
 			  smp->packet->header.class_version);
 		return UMAD_STATUS_BAD_VERSION;
+	}
+	if (smp->captured && smp->captured->status == UMAD_STATUS_ATTR_NOT_SUPPORTED)
+		return smp_unsupported(smp);
+	if (smp->captured && smp->captured->status > 0 && !smp->is_set) {
+		refusal("captured", smp->packet->from, smp->end,
+			"the real device refused this Get of attribute 0x%04x", attribute);
+		return smp->captured->status;
 	}
 	switch (attribute) {
 	case UMAD_SM_ATTR_NODE_DESC:
@@ -220,7 +240,9 @@ static uint16_t dispatch(struct smp *smp, uint16_t attribute)
 	case UMAD_SM_ATTR_MCAST_FT:
 		return is_switch ? sma_mft(smp) : smp_unsupported(smp);
 	default:
-		return smp_unsupported(smp);
+		return smp->captured && !smp->is_set && smp_show_captured(smp) ?
+			       0 :
+			       smp_unsupported(smp);
 	}
 }
 
@@ -264,7 +286,8 @@ static void answer(struct packet *packet)
 	uint16_t status;
 
 	(smp.is_set ? device->sets : device->gets)[tally_of(write.attribute)]++;
-	if (!sma_accepts_key(packet)) {
+	smp.captured = replay_answer(smp.end, CAPTURE_SMA, write.attribute, smp.modifier);
+	if (!sma_accepts_key(packet) || replay_drops(packet, smp.captured)) {
 		packet_free(packet);
 		return;
 	}

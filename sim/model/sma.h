@@ -10,6 +10,8 @@ struct smp {
 	struct node *node;
 	struct port *end; /* the end port that received it */
 	uint8_t *data;
+	/* How the real device answered such a Get, or NULL. */
+	const struct capture_answer *captured;
 	uint32_t modifier;
 	bool is_set;
 	bool has_key;		  /* it carries the M_Key, or none is set */
@@ -30,6 +32,9 @@ bool sma_accepts_key(const struct packet *packet);
 
 /* The status for an attribute that the device lacks. To Get one is a fair probe. */
 uint16_t smp_unsupported(const struct smp *smp);
+
+/* Fills the reply with what the real device answered, and returns true; or else with zeros. */
+bool smp_show_captured(struct smp *smp);
 
 /* The port that @number means in a modifier, or NULL after a violation. */
 struct port *smp_port(const struct smp *smp, uint32_t number);

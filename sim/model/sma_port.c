@@ -255,17 +255,21 @@ uint16_t sma_port_info(struct smp *smp)
 uint16_t sma_mlnx_port_info(struct smp *smp)
 {
 	struct port *port;
-	bool supported;
+	bool supported, changes = smp->is_set && smp->data[MLNX_CHANGE_ENABLE] & 1;
+	bool enables = smp->data[MLNX_ENABLED] & 1;
 
 	if (smp->node->vendor_id != MELLANOX)
 		return smp_unsupported(smp);
 	port = smp_port(smp, smp->modifier);
 	if (!port)
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
-	supported = hardware(port)->speed == SPEED_FDR10 && !device_of(smp->node)->model.old;
-	if (smp->is_set && smp->data[MLNX_CHANGE_ENABLE] & 1)
-		hardware(port)->fdr10_enabled = supported && smp->data[MLNX_ENABLED] & 1;
-	memset(smp->data, 0, SMP_DATA_SIZE);
+	if (smp_show_captured(smp))
+		supported = smp->data[MLNX_SUPPORTED] & 1;
+	else
+		supported =
+			hardware(port)->speed == SPEED_FDR10 && !device_of(smp->node)->model.old;
+	if (changes)
+		hardware(port)->fdr10_enabled = supported && enables;
 	smp->data[MLNX_SUPPORTED] = supported;
 	smp->data[MLNX_ENABLED] = hardware(port)->fdr10_enabled;
 	smp->data[MLNX_ACTIVE] = port_speed(port) == SPEED_FDR10;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fabric/names.h"
+#include "sim/model/replay.h"
 #include "sim/server/conditions.h"
 #include "sim/server/control_private.h"
 #include "util/macros.h"
@@ -104,6 +105,14 @@ static int run_adaptive(struct call *call)
 	if (!node_is_switch(call->nodes[0]))
 		return error_set(call->err, "%s is not a switch", node_label(call->nodes[0]).text);
 	return switch_node(call, sim_set_adaptive_routing);
+}
+
+static int run_dismiss(struct call *call)
+{
+	if (sim_dismiss(call->nodes[0]))
+		return 0;
+	return error_set(call->err, "no captured manager runs on %s",
+			 node_label(call->nodes[0]).text);
 }
 
 static int run_reboot(struct call *call)
@@ -218,6 +227,7 @@ static const struct command {
 	  run_adaptive, false },
 	{ "power", "NODE on|off", "switch a node off, or on again", run_power, false },
 	{ "reboot", "NODE [TIME]", "off for TIME, by default 1s", run_reboot, false },
+	{ "dismiss", "NODE", "end the stand-in for a captured manager", run_dismiss, false },
 	{ "clone", "NODE NODE", "reboot the first with the GUIDs of the second", run_clone, false },
 	{ "describe", "NODE TEXT", "change the description, with trap 144", run_describe, false },
 	{ "trap", "NODE PORT NUMBER", "raise a trap", run_trap, false },
