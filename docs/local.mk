@@ -2,6 +2,7 @@
 pagesdir = $(docdir)/docs
 dist_pages_DATA = \
 	docs/architecture.md \
+	docs/capture.md \
 	docs/configuration.md \
 	docs/database.md \
 	docs/failover.md \

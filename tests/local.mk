@@ -25,6 +25,7 @@ include tests/sim.mk
 include tests/sa.mk
 include tests/failover.mk
 include tests/config.mk
+include tests/capture.mk
 include tests/classic.mk
 include tests/perf.mk
 include tests/operator.mk
