@@ -15,6 +15,7 @@ libweft_a_SOURCES += \
 	fabric/health/hostlist.c fabric/health/hostlist.h \
 	fabric/health/links.c \
 	fabric/health/nodes.c \
+	fabric/health/pkeys.c \
 	fabric/health/rails.c \
 	fabric/health/wording.c fabric/health/wording.h \
 	fabric/link_rate.c fabric/link_rate.h \

@@ -57,6 +57,7 @@ static inline bool is_listed_end(const struct port *port)
 
 /* nodes.c */
 void check_lids(struct exam *exam);
+void check_followers(struct exam *exam, const struct port *master);
 void check_names(struct exam *exam);
 void report_silent(struct exam *exam, const struct port *end, const char *how);
 
@@ -78,5 +79,15 @@ uint64_t sum_of_kind(const uint64_t count[NUM_COUNTERS], enum counter_kind kind)
 struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
 			      const struct rise *rise, const char *period);
 void report_rise(struct exam *exam, const struct rise *rise, bool alarming, const char *period);
+
+/* pkeys.c: @tables are those of adapters, and of switch ports that enforce theirs. */
+struct pkey_table {
+	const struct port *port;
+	uint16_t *keys; /* to be freed: the entries in use; NULL if the table cannot be read */
+	size_t count;
+	uint16_t index0; /* its first entry, even if that is not in use */
+};
+
+void check_pkeys(struct exam *exam, const struct pkey_table *tables, size_t count);
 
 #endif

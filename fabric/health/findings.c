@@ -275,11 +275,14 @@ json_t *findings_to_json(struct findings *report)
 	json_t *list = json_array();
 
 	sort(report);
-	for (size_t i = 0; i < report->count; i++)
-		json_array_append_new(list,
-				      report->items[i]->origin ?
-					      json_incref((json_t *)report->items[i]->origin) :
-					      to_json(report->items[i]));
+	for (size_t i = 0; i < report->count; i++) {
+		const struct finding *finding = report->items[i];
+
+		/* One that came as JSON stays as it was, unless it has been followed up since. */
+		json_array_append_new(list, finding->origin && !finding->since_ms ?
+						    json_incref((json_t *)finding->origin) :
+						    to_json(finding));
+	}
 	return list;
 }
 

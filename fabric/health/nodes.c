@@ -106,3 +106,29 @@ void check_names(struct exam *exam)
 					    node_label(example).text),
 			       "Run rdma-ndd on hosts, and list switches in the node-name map.");
 }
+
+void check_followers(struct exam *exam, const struct port *master)
+{
+	const struct port *example = NULL;
+	struct finding *finding;
+	size_t count = 0;
+
+	for_each_node(node, exam->fabric) {
+		for_each_port(port, node) {
+			if (!is_end_port(port) || port->info.state != PORT_ACTIVE ||
+			    !port->info.lid || port->info.sm_lid == master->info.lid)
+				continue;
+			example = example ? example : port;
+			count++;
+		}
+	}
+	if (!example)
+		return;
+	finding = findings_add(
+		&exam->report, SEVERITY_WARNING, "wrong_master", example,
+		"%zu port%s, such as %s, would ask LID %u for paths, but the master is %s at LID %u",
+		count, plural(count), say_port(example).text, example->info.sm_lid,
+		say_port(master).text, master->info.lid);
+	finding->subject = master->guid;
+	finding_advise(finding, "Unless it has just taken over, restart the master.");
+}

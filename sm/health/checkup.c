@@ -19,7 +19,8 @@
 #define PATIENCE_MS 15000
 static const char *const passing_kinds[] = { "no_master", "manager_silent", "unmanaged_port" };
 /* So it does like these, and an observer sees them end only with its next sweep. */
-static const char *const swept_kinds[] = { "not_active", "port_training", "duplicate_lid" };
+static const char *const swept_kinds[] = { "not_active", "port_training", "duplicate_lid",
+					   "wrong_master" };
 
 /* The model alone shows these, so after a start they are found at once or are over. */
 static const char *const plain_kinds[] = { "switch_lost", "link_lost",	  "hosts_down",

@@ -68,8 +68,8 @@ static json_t *take_status(const struct health *health)
 		json_pack("{s:[], s:o, s:o, s:o, s:o}", "warnings", "database_trouble",
 			  json_line(store_trouble(health->core->store)), "routing_warning",
 			  json_line(routes_warning(health->routes)), "idle_ports",
-			  json_deep_copy(health->idle_ports), "lost_routes",
-			  json_line(health->readback ? readback_losses(health->readback) : NULL));
+			  json_deep_copy(health->idle_ports), "table_findings",
+			  health->readback ? readback_findings(health->readback) : json_array());
 
 	core_describe(health->core, status);
 	return status;
@@ -82,7 +82,7 @@ static uint64_t digest_of_status(const json_t *status)
 		"[O?, O?, O?, O?, O?, O?]", json_object_get(status, "warnings"),
 		json_object_get(status, "database_trouble"),
 		json_object_get(status, "routing_warning"), json_object_get(status, "idle_ports"),
-		json_object_get(status, "lost_routes"),
+		json_object_get(status, "table_findings"),
 		json_object_get(json_object_get(status, "sa"), "lasting_refusals"));
 	char *text = json_dumps(parts, JSON_COMPACT);
 	uint64_t digest = hash_text(0, text);

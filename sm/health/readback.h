@@ -17,7 +17,8 @@ int readback_route(const struct node *node, unsigned lid, void *readback);
 const uint16_t *readback_keys(const struct readback *readback, const struct port *port,
 			      size_t *count);
 
-/* Words for the routes between hosts that two readings in a row have lost; or NULL. */
-const char *readback_losses(const struct readback *readback);
+/* A new array of the findings that two readings in a row have shown, as findings_to_json() has
+ * them. */
+json_t *readback_findings(const struct readback *readback);
 
 #endif

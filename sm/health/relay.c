@@ -214,13 +214,15 @@ void relay_managers(struct checkup *checkup)
 	const json_t *others = json_object_get(checkup->status, "other_managers"), *each;
 	struct exam *exam = &checkup->exam;
 	struct finding *finding;
-	const struct port *port;
+	const struct port *master = NULL;
 
 	json_array_foreach(others, i, each) {
+		const struct port *port = fabric_find_port(exam->fabric, end_guid(each));
+
 		masters += is_live_master(each);
+		master = is_live_master(each) ? port : master;
 		if (json_flag_of(each, "answering"))
 			continue;
-		port = fabric_find_port(exam->fabric, end_guid(each));
 		finding = findings_add(&exam->report, SEVERITY_WARNING, "manager_silent",
 				       port ? port->node->ports : NULL,
 				       "the subnet manager on \"%s\" does not answer",
@@ -237,6 +239,8 @@ void relay_managers(struct checkup *checkup)
 			checkup->is_observer ?
 				"Start one. Until then no port is set up and no fault repaired." :
 				"This weftd may be about to take over; see weft status and its log.");
+	if (masters == 1 && master && checkup->is_observer && checkup->sees_fabric)
+		check_followers(exam, master);
 	if (masters < 2 || findings_have(&exam->report, "two_masters"))
 		return;
 	finding = findings_add(&exam->report, SEVERITY_ERROR, "two_masters", NULL,
@@ -282,8 +286,6 @@ void relay_requests(struct checkup *checkup)
 			       "It leads to another subnet; start the service weftd@%s for it.",
 			       json_text_of(each, "guid"));
 	}
-	if (*json_text_of(checkup->status, "lost_routes"))
-		finding_advise(findings_add(&exam->report, SEVERITY_ERROR, "unreachable", NULL,
-					    "%s", json_text_of(checkup->status, "lost_routes")),
-			       "If it stays so, have the master route anew, or restart it.");
+	json_array_foreach(json_object_get(checkup->status, "table_findings"), i, each)
+		findings_add_json(&exam->report, each);
 }

@@ -205,6 +205,25 @@ static void spoil_route(void)
 	sim_overwrite_lft(rig_node(rig, "leaf5"), port_of("h24")->info.lid, 255);
 }
 
+static void mislead_host(void)
+{
+	daemon_kill(standby);
+	port_of("h20")->info.sm_lid = 99;
+}
+
+static void drop_default_key(void)
+{
+	stop_managers();
+	sim_overwrite_pkey(port_of("h20"), 0, 0x8001);
+}
+
+static void limit_all_members(void)
+{
+	stop_managers();
+	sim_overwrite_pkey(port_of("h20"), 1, 0x0005);
+	sim_overwrite_pkey(port_of("h24"), 1, 0x0005);
+}
+
 static void unplug_observer(void)
 {
 	sim_pull(observer->port);
@@ -216,7 +235,8 @@ static const struct fault {
 	int known_by;
 	void (*plant)(void);
 	bool is_from_start;
-	const char *event, *partitions; /* NULL for the kind, and for none */
+	const char *event; /* NULL if it is the kind */
+	const char *settings, *partitions;
 } faults[] = {
 	{ "switch_lost", "error", "\"h31\"", BOTH, .plant = lose_leaf },
 	{ "switch_lost", "warning", "\"spine1\"", BOTH, .plant = lose_spine },
@@ -252,6 +272,10 @@ static const struct fault {
 	{ "not_active", "error", "1 link is", OBSERVER, .plant = reboot_unmanaged },
 	{ "duplicate_lid", "error", "\"h20\"", OBSERVER, .plant = share_lid },
 	{ "unreachable", "error", "\"leaf5\"", OBSERVER, .plant = spoil_route },
+	{ "wrong_master", "warning", "\"h20\"", OBSERVER, .plant = mislead_host,
+	  .settings = "audit_period 0\n" },
+	{ "pkey_mismatch", "error", "\"h20\"", OBSERVER, .plant = drop_default_key },
+	{ "pkey_no_full_member", "warning", "0x0005", OBSERVER, .plant = limit_all_members },
 	{ "local_port", "error", "no link", OBSERVER, .plant = unplug_observer },
 };
 
@@ -268,7 +292,8 @@ static bool lists(const json_t *findings, const struct fault *fault)
 	json_array_foreach(findings, i, each)
 		if (!strcmp(json_text_of(each, "kind"), fault->kind) &&
 		    !strcmp(json_text_of(each, "severity"), fault->severity) &&
-		    strstr(json_text_of(each, "message"), fault->name))
+		    strstr(json_text_of(each, "message"), fault->name) &&
+		    *json_text_of(each, "since"))
 			return true;
 	return false;
 }
@@ -332,7 +357,7 @@ TEST_LOOP(a_fault_is_in_all_outputs_and_outlasts_a_restart_and_a_failover, ARRAY
 	rig = rig_create(TREE, 1);
 	if (fault->is_from_start)
 		fault->plant();
-	start_all(NULL, fault->partitions);
+	start_all(fault->settings, fault->partitions);
 	if (!fault->is_from_start)
 		fault->plant();
 	if (fault->known_by & OBSERVER) {

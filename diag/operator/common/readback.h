@@ -2,6 +2,7 @@
 #ifndef DIAG_OPERATOR_COMMON_READBACK_H
 #define DIAG_OPERATOR_COMMON_READBACK_H
 
+#include "fabric/health/exam.h"
 #include "mad/session.h"
 
 /* A Get for the agent that answers for @port. */
@@ -22,13 +23,6 @@ unsigned readback_lids_forwarded(const struct node *node);
 struct pma_counters *readback_counters(struct mad_session *session, const struct fabric *fabric,
 				       const struct port *const *ports, size_t count,
 				       struct error *err);
-
-struct pkey_table {
-	const struct port *port;
-	uint16_t *keys; /* to be freed: the entries in use; NULL if the table cannot be read */
-	size_t count;
-	uint16_t index0; /* its first entry, even if that is not in use */
-};
 
 /* Fills each table from its port. */
 void readback_pkeys(struct mad_session *session, struct pkey_table *tables, size_t count);

@@ -56,9 +56,11 @@ static void gather(const struct invocation *call, struct request *request, struc
 /* A scan is fresher on these. */
 static bool scan_knows_better(const json_t *finding)
 {
-	static const char *const kinds[] = { "node_silent", "two_masters",    "planes",
-					     "no_master",   "manager_silent", "wrong_master",
-					     "unreachable" };
+	static const char *const kinds[] = {
+		"node_silent", "two_masters",	 "planes",
+		"no_master",   "manager_silent", "wrong_master",
+		"unreachable", "pkey_mismatch",	 "pkey_no_full_member"
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(kinds[i], json_text_of(finding, "kind")))

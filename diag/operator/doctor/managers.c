@@ -2,7 +2,6 @@
 #include "diag/operator/common/readback.h"
 #include "diag/operator/doctor/exam.h"
 #include "util/alloc.h"
-#include "util/text.h"
 
 static bool runs_manager(const struct port *port)
 {
@@ -35,31 +34,6 @@ static void report_masters(struct exam *exam, const struct port **masters, size_
 			finding_append(finding, "%s", say_port(masters[i]).text);
 	}
 	finding_advise(finding, TWO_MASTERS_ADVICE);
-}
-
-static void check_followers(struct exam *exam, const struct port *master)
-{
-	const struct port *example = NULL;
-	struct finding *finding;
-	size_t count = 0;
-
-	for_each_node(node, exam->fabric) {
-		for_each_port(port, node) {
-			if (!is_end_port(port) || port->info.state != PORT_ACTIVE ||
-			    !port->info.lid || port->info.sm_lid == master->info.lid)
-				continue;
-			example = example ? example : port;
-			count++;
-		}
-	}
-	if (!example)
-		return;
-	finding = findings_add(
-		&exam->report, SEVERITY_WARNING, "wrong_master", example,
-		"%zu port%s, such as %s, would ask LID %u for paths, but the master is %s at LID %u",
-		count, plural(count), say_port(example).text, example->info.sm_lid,
-		say_port(master).text, master->info.lid);
-	finding_advise(finding, "Unless it has just taken over, restart the master.");
 }
 
 void check_managers(struct exam *exam)
