@@ -121,12 +121,15 @@ static void print_status(const json_t *status)
 		       json_number_of(json_object_get(status, "health"), "accepted"));
 }
 
-/* An observer has nothing to bring up, so it is ready once it has read the fabric. */
+/* An observer never converges, so what counts is whether the master has brought all links up. */
 static bool is_up(const json_t *status)
 {
-	return json_flag_of(status, strcmp(json_text_of(status, "state"), "observer") ?
-					    "converged" :
-					    "settled");
+	const json_t *fabric = json_object_get(status, "fabric");
+
+	if (strcmp(json_text_of(status, "state"), "observer") != 0)
+		return json_flag_of(status, "converged");
+	return json_flag_of(status, "settled") && json_number_of(fabric, "links") &&
+	       json_number_of(fabric, "links") == json_number_of(fabric, "active_links");
 }
 
 static bool is_worth_waiting(const json_t *status)

@@ -6,10 +6,12 @@ dist_pages_DATA = \
 	docs/configuration.md \
 	docs/database.md \
 	docs/failover.md \
+	docs/findings.md \
 	docs/install.md \
 	docs/map.md \
 	docs/map.png \
 	docs/monitoring.md \
+	docs/observer.md \
 	docs/operations.md \
 	docs/performance.md docs/policy.md \
 	docs/routing.md \

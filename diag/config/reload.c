@@ -73,7 +73,8 @@ static void print_changes(const json_t *reply, bool in_full)
 static bool is_bystander(const json_t *progress)
 {
 	return !strcmp(json_text_of(progress, "state"), "standby") ||
-	       !strcmp(json_text_of(progress, "state"), "inactive");
+	       !strcmp(json_text_of(progress, "state"), "inactive") ||
+	       !strcmp(json_text_of(progress, "state"), "observer");
 }
 
 static void print_progress(const json_t *progress)
@@ -85,7 +86,8 @@ static void print_progress(const json_t *progress)
 	if (json_flag_of(progress, "applied"))
 		puts("Applied.");
 	else if (is_bystander(progress))
-		printf("Loaded. This weftd is %s, so it writes nothing%s.\n",
+		printf("Loaded. This weftd is %s%s, so it writes nothing%s.\n",
+		       strcmp(json_text_of(progress, "state"), "observer") ? "" : "an ",
 		       json_text_of(progress, "state"),
 		       json_object_get(progress, "generation") ? "; the master applies the policy" :
 								 "");

@@ -13,19 +13,26 @@ uint64_t sum_of_kind(const uint64_t count[NUM_COUNTERS], enum counter_kind kind)
 	return sum;
 }
 
-struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
-			      const struct rise *rise, const char *period)
+static struct finding *report_counting(struct exam *exam, enum severity severity, const char *kind,
+				       const struct port *port)
 {
-	const struct port *port = rise->port;
 	struct finding *finding =
 		findings_add(&exam->report, severity, kind, port, "%s", say_port(port).text);
-	const char *separator = "";
 
 	finding->subject = hash_number(port->node->guid, port->num);
 	json_object_set_new(json_array_get(finding->cables, 0), "counted_by",
 			    json_string(cable_start(port) == port ? "node" : "peer"));
 	if (port->peer)
 		finding_append(finding, ", cabled to %s,", say_port(port->peer).text);
+	return finding;
+}
+
+struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
+			      const struct rise *rise, const char *period)
+{
+	struct finding *finding = report_counting(exam, severity, kind, rise->port);
+	const char *separator = "";
+
 	finding_append(finding, " counted");
 	for (int i = 0; i < NUM_COUNTERS; i++) {
 		if (!rise->count[i])
@@ -37,6 +44,20 @@ struct finding *report_counts(struct exam *exam, enum severity severity, const c
 	}
 	finding_append(finding, " %s", period);
 	return finding;
+}
+
+void report_full(struct exam *exam, const struct port *port, uint32_t counters)
+{
+	struct finding *finding = report_counting(exam, SEVERITY_WARNING, "link_errors", port);
+	size_t count = __builtin_popcount(counters), listed = 0;
+
+	finding_append(finding, " counted so many ");
+	for (int i = 0; i < NUM_COUNTERS; i++)
+		if (counters >> i & 1 && finding_list_next(finding, listed++, count))
+			finding_append(finding, "%s", counter_info[i].name);
+	finding_append(finding, " that it can count no further");
+	finding->weight = UINT32_MAX;
+	finding_advise(finding, "Clear the counters with weft perfquery -R, and look again.");
 }
 
 void report_rise(struct exam *exam, const struct rise *rise, bool alarming, const char *period)

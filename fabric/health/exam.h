@@ -78,6 +78,8 @@ struct rise {
 uint64_t sum_of_kind(const uint64_t count[NUM_COUNTERS], enum counter_kind kind);
 struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
 			      const struct rise *rise, const char *period);
+/* @counters has a bit for each that is full. */
+void report_full(struct exam *exam, const struct port *port, uint32_t counters);
 void report_rise(struct exam *exam, const struct rise *rise, bool alarming, const char *period);
 
 /* pkeys.c: @tables are those of adapters, and of switch ports that enforce theirs. */

@@ -64,7 +64,10 @@ static void judge_leaf(struct exam *exam, const struct tiers *tiers, const struc
 	if (leaf->uplinks + explained >= usual->uplinks ||
 	    leaf->hosts * usual->uplinks <= usual->hosts * leaf->uplinks)
 		return;
-	finding = findings_add(&exam->report, SEVERITY_WARNING, "few_uplinks", leaf->node->ports,
+	/* A leaf for a few management hosts is often given few uplinks on purpose. */
+	finding = findings_add(&exam->report,
+			       2 * leaf->hosts < usual->hosts ? SEVERITY_NOTE : SEVERITY_WARNING,
+			       "few_uplinks", leaf->node->ports,
 			       "%s has %u uplink%s for %u hosts, where other leaves have %u",
 			       say_node(leaf->node).text, leaf->uplinks, plural(leaf->uplinks),
 			       leaf->hosts, usual->uplinks);

@@ -133,8 +133,10 @@ static struct deferred_reply *begin_inquiry(void *arg, const json_t *request, st
 
 	if (!keeper_in_force(sm->keeper)) {
 		error_format(
-			err,
-			"this weftd has no policy yet; it gets one from a Weft master, or makes one when it becomes master");
+			err, "%s",
+			core_is_observer(sm->core) ?
+				"this weftd is an observer, which has no policy" :
+				"this weftd has no policy yet; it gets one from a Weft master, or makes one when it becomes master");
 		return NULL;
 	}
 	inquiry = xmalloc(sizeof(*inquiry));

@@ -89,8 +89,7 @@ static json_t *run_pending(void *arg, const json_t *request, struct error *err)
 							"answering", !discovery_is_failing(node)));
 		}
 	}
-	return json_pack("{s:s, s:b, s:I, s:o}", "state", sm_state_name(core_self(sm->core)->state),
-			 "applied",
+	return json_pack("{s:s, s:b, s:I, s:o}", "state", core_state_name(sm->core), "applied",
 			 is_managing && !count && !work_slice_is_over(began) &&
 				 routes_are_idle(sm->routes) &&
 				 sm->reload->start == START_CHECKED &&

@@ -5,6 +5,7 @@
 
 #include "routing/report/uplinks.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 #include "util/log.h"
 #include "util/when.h"
 
@@ -22,10 +23,14 @@ static const char *const passing_kinds[] = { "no_master", "manager_silent", "unm
 static const char *const swept_kinds[] = { "not_active", "port_training", "duplicate_lid",
 					   "wrong_master" };
 
+/* The adapters of one host come up within this time of each other. */
+#define BOOT_MS (2 * MS_PER_MINUTE)
+
 /* The model alone shows these, so after a start they are found at once or are over. */
 static const char *const plain_kinds[] = { "switch_lost", "link_lost",	  "hosts_down",
 					   "flapping",	  "link_narrow",  "link_slow",
-					   "few_uplinks", "rail_crossed", "duplicate_name" };
+					   "few_uplinks", "rail_crossed", "duplicate_name",
+					   "rail_lost" };
 
 /* The status has these as warnings, and the subsystems log them. */
 static const char *const logged_kinds[] = { "manager", "database", "drained", "quarantined" };
@@ -55,7 +60,10 @@ static struct event_subject subject_of(const json_t *end)
 void checkup_log(struct checkup *checkup, int level, const char *kind, const json_t *about,
 		 const json_t *peer, char *message)
 {
-	if (checkup->num_events == MOST_EVENTS || !(checkup->is_master || checkup->is_observer)) {
+	bool is_too_many = checkup->num_events >= MOST_EVENTS && about;
+
+	checkup->num_unlogged += is_too_many;
+	if (is_too_many || !(checkup->is_master || checkup->is_observer)) {
 		free(message);
 		return;
 	}
@@ -119,7 +127,11 @@ static void check_counted(struct checkup *checkup)
 		if (each->is_silent && !exam_has_explained(&checkup->exam, end))
 			report_silent(&checkup->exam, end,
 				      "does not answer when asked for its counters");
-		report_rise(&checkup->exam, &each->rise, each->is_alarming, "in the last hour");
+		if (each->full && each->rise.port->peer)
+			report_full(&checkup->exam, each->rise.port, each->full);
+		else
+			report_rise(&checkup->exam, &each->rise, each->is_alarming,
+				    "in the last hour");
 	}
 }
 
@@ -189,6 +201,8 @@ static void announce(struct checkup *checkup, const struct finding *finding, jso
 	}
 	json_object_set_new(open, "message", json_string(finding->message));
 	json_object_set_new(open, "ends", ends);
+	if (!strcmp(finding->kind, "hosts_down"))
+		json_object_set_new(open, "is_of_many", json_true());
 	json_object_set_new(
 		open, "is_plain",
 		json_boolean(is_among(finding->kind, plain_kinds, ARRAY_SIZE(plain_kinds))));
@@ -198,8 +212,17 @@ static void announce(struct checkup *checkup, const struct finding *finding, jso
 			  finding->kind, ends, xstrdup(finding->message));
 }
 
+bool checkup_has_counted(const struct checkup *checkup, const struct finding *finding)
+{
+	return json_object_get(
+		json_object_get(checkup_recall(checkup, "open"), finding_id(finding).text),
+		"severity");
+}
+
 static int64_t patience_with(const struct checkup *checkup, const struct finding *finding)
 {
+	if (!strcmp(finding->kind, "rail_lost"))
+		return BOOT_MS + checkup->model_age_ms;
 	if (is_among(finding->kind, swept_kinds, ARRAY_SIZE(swept_kinds)))
 		return MAX(PATIENCE_MS, checkup->model_age_ms);
 	return is_among(finding->kind, passing_kinds, ARRAY_SIZE(passing_kinds)) ? PATIENCE_MS : 0;
@@ -230,6 +253,7 @@ static bool follow_up(const struct finding *found, void *arg)
 	    llabs(checkup->now_ms - finding->since_ms) < patience_with(checkup, finding)) {
 		checkup_expire(checkup, MAX(finding->since_ms + PATIENCE_MS,
 					    checkup->now_ms + PATIENCE_MS / 3));
+		checkup->num_young += finding->severity == SEVERITY_ERROR;
 		return true;
 	}
 	if (!json_object_get(open, "severity") ||
@@ -247,15 +271,47 @@ static bool may_be_found_yet(const struct checkup *checkup, const json_t *open)
 	       json_number_of(open, "since_ms") < checkup->monitors_since_ms;
 }
 
+static uint64_t key_of_end(const json_t *end, bool with_port)
+{
+	return hash_number(end_guid(end), with_port ? json_number_of(end, "port") : 0);
+}
+
+/* Fills @hidden with the ports whose cables are lost, and the nodes that have gone with those. */
+static void find_hidden(const struct checkup *checkup, struct guid_map *hidden)
+{
+	json_t *loss, *end;
+	const char *key;
+	size_t i;
+
+	json_object_foreach(checkup_recall(checkup, "lost"), key, loss) {
+		json_array_foreach(json_object_get(loss, "ends"), i, end) {
+			guid_map_put(hidden, key_of_end(end, true), hidden);
+			if (!end_port(checkup->fabric, end))
+				guid_map_put(hidden, key_of_end(end, false), hidden);
+		}
+	}
+}
+
+/* A fault is not over because its switch is off for now, or its host is being rebooted. */
+static bool is_hidden(const json_t *open, const struct guid_map *hidden)
+{
+	return !json_flag_of(open, "is_of_many") &&
+	       guid_map_get(hidden,
+			    key_of_end(json_array_get(json_object_get(open, "ends"), 0), true));
+}
+
 static void close_past(struct checkup *checkup)
 {
+	struct guid_map hidden = { 0 };
 	json_t *all = checkup_recall(checkup, "open"),
 	       *accepted = checkup_recall(checkup, "accepted"), *each;
 	const char *id;
 	void *next;
 
+	find_hidden(checkup, &hidden);
 	json_object_foreach_safe(all, next, id, each) {
-		if (json_object_get(checkup->found, id) || may_be_found_yet(checkup, each))
+		if (json_object_get(checkup->found, id) || may_be_found_yet(checkup, each) ||
+		    is_hidden(each, &hidden))
 			continue;
 		if (json_object_get(each, "message"))
 			log_about(checkup, LOG_INFO, "resolved", json_object_get(each, "ends"),
@@ -264,8 +320,10 @@ static void close_past(struct checkup *checkup)
 		json_object_del(all, id);
 	}
 	json_object_foreach_safe(accepted, next, id, each)
-		if (checkup->is_warm && !json_object_get(checkup->found, id))
+		if (checkup->is_warm && !json_object_get(checkup->found, id) &&
+		    !json_object_get(all, id))
 			json_object_del(accepted, id);
+	guid_map_clear(&hidden);
 }
 
 static void take_request(struct checkup *checkup, const struct finding *finding, const json_t *news)
@@ -373,6 +431,7 @@ static void sum_up(struct checkup *checkup)
 	checkup->reply =
 		json_pack("{s:o, s:b, s:o}", "findings", findings, "truncated",
 			  report->count > MOST_LISTED, "explained", list_explained(checkup));
+	json_set_count(checkup->reply, "young", checkup->num_young);
 }
 
 void checkup_run(struct checkup *checkup)
@@ -390,6 +449,10 @@ void checkup_run(struct checkup *checkup)
 	findings_drop(&checkup->exam.report, follow_up, checkup);
 	close_past(checkup);
 	sum_up(checkup);
+	if (checkup->num_unlogged)
+		checkup_log(checkup, LOG_WARNING, "degraded", NULL, NULL,
+			    xasprintf("%zu more findings have begun or ended; see weft doctor",
+				      checkup->num_unlogged));
 	checkup->state = json_dumps(checkup->recollection->state, JSON_COMPACT | JSON_SORT_KEYS);
 	exam_clear(&checkup->exam);
 	fabric_destroy(checkup->fabric);

@@ -5,7 +5,8 @@
  *   lost      for each cable that has gone: its two "ends", and the "time_ms"
  *   downs     for each cable or switch that has gone within an hour: its "ends", and the "times"
  *   open      for each finding but notes, by its id: "since_ms", and once it counts its
- *             "severity", "message", "ends", and whether it "is_plain" from the model
+ *             "severity", "message", "ends", whether it "is_plain" from the model, and
+ *             whether it "is_of_many" nodes, of which those ends are only one
  *   accepted  for each that is: "reason", "by", "time_ms", "until_ms" or 0, and the "severity" and
  *             the number of "nodes" that it had then
  *
@@ -28,6 +29,7 @@ struct recollection {
 struct counted_port {
 	struct rise rise; /* of the last hour */
 	bool is_alarming, is_silent;
+	uint32_t full; /* as in struct perf_port */
 };
 
 struct checkup {
@@ -50,10 +52,11 @@ struct checkup {
 
 	/* The results. */
 	struct exam exam;
-	json_t *reply;	/* to "findings" */
-	json_t *counts; /* see health_counts() */
-	json_t *lines;	/* see health_problems() */
-	size_t num_lines, num_accepted, num_of[SEVERITY_NOTE + 1];
+	json_t *reply;	  /* to "findings" */
+	json_t *counts;	  /* see health_counts() */
+	json_t *lines;	  /* see health_problems() */
+	size_t num_young; /* errors that may yet pass */
+	size_t num_unlogged, num_lines, num_accepted, num_of[SEVERITY_NOTE + 1];
 	struct event_record *events;
 	size_t num_events, event_capacity;
 	char *state;	/* as text */
@@ -75,6 +78,9 @@ static inline json_t *checkup_recall(const struct checkup *checkup, const char *
 
 /* The list is to be made again by then. */
 void checkup_expire(struct checkup *checkup, int64_t time_ms);
+
+/* Whether an earlier checkup has listed it as an error or a warning. */
+bool checkup_has_counted(const struct checkup *checkup, const struct finding *finding);
 
 /* Has an event logged. @about is an end, or NULL. Takes over @message. */
 void checkup_log(struct checkup *checkup, int level, const char *kind, const json_t *about,

@@ -103,7 +103,7 @@ static void take_counters(const struct health *health, struct checkup *checkup)
 			struct hourly_errors errors;
 			struct counted_port *counted;
 
-			if (!record->recent && !is_silent)
+			if (!record->recent && !is_silent && !record->full)
 				continue;
 			perf_hourly_errors(health->perf, record, &errors);
 			checkup->counted = xgrow(checkup->counted, &capacity,
@@ -112,7 +112,8 @@ static void take_counters(const struct health *health, struct checkup *checkup)
 			*counted = (struct counted_port){
 				{ .port = &checkup->fabric->nodes[node->index]->ports[port->num] },
 				errors.alarming,
-				is_silent
+				is_silent,
+				record->full
 			};
 			memcpy(counted->rise.count, errors.count, sizeof(errors.count));
 		}

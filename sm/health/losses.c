@@ -8,8 +8,9 @@
 #include "util/hash.h"
 #include "util/when.h"
 
-#define FLAP_WINDOW MS_PER_HOUR
-#define FLAP_COUNT  3
+#define FLAP_WINDOW  MS_PER_HOUR
+#define FLAP_COUNT   3
+#define LONGEST_FLAP MS_PER_MINUTE
 
 /* So many adapters that are off, and a quarter of all, are no routine reboot. */
 #define MANY_HOSTS 8
@@ -191,10 +192,26 @@ static struct finding *report_cable(struct checkup *checkup, enum severity sever
 	finding->subject = subject_of(cable->near_end, cable->far_end);
 	involve_cable(finding, cable->near_end, cable->far_end);
 	involve_host(finding, cable->far_end);
+	return finding;
+}
+
+static void explain_cable(struct checkup *checkup, const struct cable *cable)
+{
 	exam_explain(&checkup->exam, cable->near);
 	if (cable->far)
 		exam_explain(&checkup->exam, cable->far);
-	return finding;
+}
+
+/* A cable that has been down for long is lost, though it flapped before. */
+static bool has_stayed_down(struct checkup *checkup, const json_t *ends)
+{
+	const json_t *loss =
+		json_object_get(checkup_recall(checkup, "lost"), wiring_key(ends).text);
+	int64_t at_ms = json_number_of(loss, "time_ms") + LONGEST_FLAP;
+
+	if (loss && at_ms > checkup->now_ms)
+		checkup_expire(checkup, at_ms);
+	return loss && at_ms <= checkup->now_ms;
 }
 
 static void report_flapping_switch(struct checkup *checkup, const struct node *node, size_t count)
@@ -229,6 +246,8 @@ static void judge_downs(struct checkup *checkup, const json_t *downs, bool of_sw
 	finding_append(finding, "went down %zu times in an hour, last at %s", count,
 		       when_label(json_integer_value(json_array_get(times, count - 1))).text);
 	finding->weight = (double)count;
+	if (!has_stayed_down(checkup, ends))
+		explain_cable(checkup, &cable);
 	finding_advise(finding, "%s",
 		       cable.far && node_is_switch(cable.far->node) ?
 			       "Replace the cable." :
@@ -294,6 +313,44 @@ static void check_hosts(struct checkup *checkup)
 	finding_advise(finding, "If they are off on purpose, accept that with weft ack.");
 }
 
+/* The set of the names of the hosts that have a link. */
+static json_t *list_running_hosts(const struct fabric *fabric)
+{
+	json_t *hosts = json_object();
+	struct label host;
+
+	for_each_node(node, fabric)
+		if (host_name_of(node, &host))
+			json_object_set_new(hosts, host.text, json_true());
+	return hosts;
+}
+
+/* A host that is off has only notes. Those stay while this may yet be a host that is booting. */
+static void check_lost_rails(struct checkup *checkup)
+{
+	json_t *running = NULL, *loss;
+	struct finding *finding;
+	struct cable cable;
+	struct label host;
+	const char *key;
+
+	json_object_foreach(checkup_recall(checkup, "lost"), key, loss) {
+		if (!is_down(checkup, loss, &cable) || !is_of_type(cable.far_end, "host") ||
+		    !host_name_in(json_text_of(cable.far_end, "name"), &host))
+			continue;
+		running = running ? running : list_running_hosts(checkup->fabric);
+		if (!json_object_get(running, host.text))
+			continue;
+		finding = report_cable(checkup, SEVERITY_WARNING, "rail_lost", &cable);
+		finding_append(finding, "has been down since %s, though the host has other links",
+			       when_label(json_number_of(loss, "time_ms")).text);
+		finding_advise(finding, "Reseat or replace the cable, or check that adapter.");
+		if (checkup_has_counted(checkup, finding))
+			explain_cable(checkup, &cable);
+	}
+	json_decref(running);
+}
+
 static void check_cables(struct checkup *checkup)
 {
 	struct cable cable;
@@ -310,6 +367,7 @@ static void check_cables(struct checkup *checkup)
 			is_of_type(cable.near_end, "switch") && is_of_type(cable.far_end, "switch");
 		finding = report_cable(checkup, is_isl ? SEVERITY_WARNING : SEVERITY_NOTE,
 				       "link_lost", &cable);
+		explain_cable(checkup, &cable);
 		finding->since_ms = json_number_of(loss, "time_ms");
 		finding_append(finding, "has been down since %s",
 			       when_label(finding->since_ms).text);
@@ -326,5 +384,6 @@ void check_losses(struct checkup *checkup)
 	check_switches(checkup);
 	check_hosts(checkup);
 	check_flapping(checkup);
+	check_lost_rails(checkup);
 	check_cables(checkup);
 }

@@ -82,11 +82,15 @@ static void follow_routes(struct exam *exam, struct survey *survey, const struct
 	struct between between;
 
 	between_walk(&between, exam->fabric, hosts, count, survey_entry, survey);
-	if (between.lost)
-		finding_advise(findings_add(&exam->report, SEVERITY_ERROR, "unreachable", NULL,
-					    "%s",
-					    between_explain(&between, survey_entry, survey).text),
+	if (between.lost) {
+		struct finding *finding =
+			findings_add(&exam->report, SEVERITY_ERROR, "unreachable", between.to, "%s",
+				     between_explain(&between, survey_entry, survey).text);
+
+		finding->subject = 0; /* that port is only an example */
+		finding_advise(finding,
 			       "If it stays so, have the master route anew, or restart it.");
+	}
 	between_clear(&between);
 }
 

@@ -171,6 +171,14 @@ static void set_reading(struct perf_port *record, enum reading reading)
 	record->reading = reading;
 }
 
+void ledger_forget_silence(struct ledger *ledger, const struct port *port)
+{
+	const struct perf_port *record = ledger_find(ledger, port);
+
+	if (record && record->reading == READING_SILENT)
+		set_reading(record_of(ledger, port), READING_PENDING);
+}
+
 void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading,
 			 bool is_calm)
 {
@@ -234,6 +242,7 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 	struct tally tally;
 
 	tally_unpack(record->tally, &tally);
+	record->full = 0;
 	for (int i = 0; i < NUM_COUNTERS; i++) {
 		uint64_t value = counters->value[i];
 		unsigned bits = counters->bits[i];
@@ -246,6 +255,10 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 		record->urgent |= rises[i] && counter_is_error(i);
 		nearly_full |= (uint32_t)is_about_to_saturate(bits, value, rises[i]) << i;
 		ledger->perf->stats.saturated += value == limit_of(bits);
+		/* A master is about to clear it. */
+		if (value == limit_of(bits) && counter_info[i].kind == COUNTS_LINK_ERRORS &&
+		    i != COUNTER_LINK_DOWNED && core_is_observer(perf->core))
+			record->full |= 1U << i;
 	}
 	/* While the master changes, hosts and managers use keys that the other has just lost. */
 	if (record->read_at <= perf->new_master_at + KEYS_SETTLING || !record->read_at)

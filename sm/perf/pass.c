@@ -38,12 +38,14 @@ struct reader {
 	unsigned port; /* the last asked for */
 	uint32_t clearing;
 	bool waiting;
+	struct smp_transaction *check; /* of whose LID it is */
 	struct pma_agent agent;
 };
 
 struct pass {
 	struct perf *perf;
 	struct pma_client *client;
+	struct smp_queue *checks;
 	struct timer due, tick;
 	uint64_t *guids; /* NULL between passes */
 	size_t num_guids, next_guid;
@@ -137,6 +139,51 @@ static void on_counters(const struct pma_reply *reply, void *arg)
 		go_on(reader);
 }
 
+static bool locate_agent(const struct smp_request *request, struct smp_route *route)
+{
+	const struct reader *reader = request->arg;
+	const struct port *port = port_of(reader);
+
+	/* That chooses the M_Key. */
+	if (!port || !discovery_route(port, route))
+		return false;
+	route->lid = reader->agent.lid;
+	return true;
+}
+
+static void on_checked(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct reader *reader = request->arg;
+	const struct port *port = port_of(reader);
+	struct node_info info = { 0 };
+
+	reader->check = NULL;
+	if (reply->data)
+		node_info_decode(reply->data, &info);
+	if (port && info.port_guid == end_port_of(port)->guid) {
+		pma_read(reader->pass->client, &reader->agent, port->num, on_counters, reader);
+		return;
+	}
+	while (port) {
+		ledger_note_failure(reader->pass->perf->ledger, port, READING_PENDING, false);
+		port = node_is_switch(port->node) && reader->port < port->node->num_ports ?
+			       &port->node->ports[++reader->port] :
+			       NULL;
+	}
+	go_on(reader);
+}
+
+/* The master may have given the LID to another port since an observer's last sweep. */
+static void check_agent(struct reader *reader)
+{
+	reader->check = smp_submit(reader->pass->checks,
+				   &(struct smp_request){ .locate = locate_agent,
+							  .done = on_checked,
+							  .arg = reader,
+							  .attribute = UMAD_SM_ATTR_NODE_INFO,
+							  .method = UMAD_METHOD_GET });
+}
+
 /* Returns false if the port cannot be asked now. */
 static bool start_reading(struct reader *reader, const struct port *port)
 {
@@ -145,6 +192,7 @@ static bool start_reading(struct reader *reader, const struct port *port)
 	const struct lid_assignment *assignment = port_assignment(port);
 	unsigned lid = end_port_of(port)->info.lid;
 	unsigned sl = subnet_fabric(perf->subnet)->sm_port->info.sm_sl;
+	bool is_new;
 
 	if (!node_is_switch(port->node) && (!port->peer || perf->core->config->perfmgr_ignore_cas))
 		return false;
@@ -156,9 +204,13 @@ static bool start_reading(struct reader *reader, const struct port *port)
 	routing_sl(routes_current(perf->routes), subnet_fabric(perf->subnet)->sm_port,
 		   end_port_of(port), &sl);
 	/* What an agent offers is asked anew in each pass, since firmware changes. */
-	if (port->num == 1 || reader->agent.lid != lid)
+	is_new = port->num == 1 || reader->agent.lid != lid;
+	if (is_new)
 		reader->agent = (struct pma_agent){ .lid = lid, .sl = sl };
-	pma_read(pass->client, &reader->agent, port->num, on_counters, reader);
+	if (is_new && core_is_observer(perf->core))
+		check_agent(reader);
+	else
+		pma_read(pass->client, &reader->agent, port->num, on_counters, reader);
 	return true;
 }
 
@@ -215,6 +267,8 @@ static uint64_t time_until_due(const struct pass *pass)
 static void stop_reading(struct pass *pass)
 {
 	for (struct reader *reader = pass->readers; reader < pass->readers + READERS; reader++) {
+		if (reader->check)
+			smp_cancel(reader->check);
 		pma_cancel(&reader->agent);
 		*reader = (struct reader){ .pass = pass };
 	}
@@ -331,6 +385,7 @@ struct pass *pass_create(struct perf *perf)
 	pass->perf = perf;
 	/* A manager's endpoint has the class already, so this cannot fail. */
 	pass->client = pma_client_create(perf->core->loop, perf->core->endpoint, &settings, &err);
+	pass->checks = smp_queue_create(perf->core->smps, SMP_QUEUE_BACKGROUND);
 	timer_init(&pass->due, perf->core->loop, begin_pass, pass);
 	timer_init(&pass->tick, perf->core->loop, tick, pass);
 	stop_reading(pass);
@@ -341,6 +396,7 @@ void pass_destroy(struct pass *pass)
 {
 	stop_reading(pass);
 	timer_stop(&pass->due);
+	smp_queue_destroy(pass->checks);
 	pma_client_destroy(pass->client);
 	free(pass);
 }

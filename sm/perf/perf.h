@@ -16,6 +16,7 @@ struct perf_port {
 	int64_t told_ms; /* of the last rise that an earlier run or another master has read */
 	struct port_rates rates;
 	float read_at_gbps; /* the link's capacity at the last reading */
+	uint32_t full;	    /* a bit for each counter of link errors that can count no further */
 	uint8_t reading;    /* enum reading */
 	bool is_mute;	    /* silent, and not merely because it was asked during a fault */
 	bool unstored;

@@ -176,6 +176,7 @@ struct port *routes_find_target(const struct routes *routes, const json_t *reque
 	if (core_may_write(routes->core))
 		return route_find_target(subnet_fabric(routes->subnet),
 					 json_text_of(request, "target"), err);
-	error_format(err, "this weftd is %s; ask the one master", core_role_name(routes->core));
+	error_format(err, "this weftd is %s, and only a weftd that is the sole master can do that",
+		     core_role_name(routes->core));
 	return NULL;
 }

@@ -135,6 +135,33 @@ static void cross_rails(void)
 	}
 }
 
+static void stop_managers(void)
+{
+	daemon_kill(standby);
+	daemon_kill(master);
+}
+
+static void lose_rail(void)
+{
+	sim_describe(rig_node(rig, "h20"), "gpu0 mlx5_0");
+	sim_describe(rig_node(rig, "h24"), "gpu0 mlx5_1");
+	rig_run(rig, 70 * NS_PER_SEC);
+	sim_pull(port_of("gpu0 mlx5_1"));
+}
+
+static void narrow_counters(struct sim_model *model)
+{
+	model->extended_counters = false;
+}
+
+static void fill_counter(void)
+{
+	change_model("leaf5", narrow_counters);
+	rig_run(rig, 60 * NS_PER_SEC);
+	stop_managers();
+	sim_counter_add(rig_port(rig, "leaf5", 5), SIM_LINK_RECOVERIES, 255);
+}
+
 static void shrink_multicast(struct sim_model *model)
 {
 	model->multicast_cap = 0;
@@ -179,12 +206,6 @@ static void hang_manager(void)
 	rig_run_until(rig, is_warm(third));
 	rig_run(rig, 60 * NS_PER_SEC);
 	sim_freeze(third->transport, true);
-}
-
-static void stop_managers(void)
-{
-	daemon_kill(standby);
-	daemon_kill(master);
 }
 
 static void reboot_unmanaged(void)
@@ -260,6 +281,8 @@ static const struct fault {
 	{ "duplicate_guid", "error", "\"leaf", BOTH, .plant = clone_host },
 	{ "duplicate_name", "warning", "\"h21\"", BOTH, .plant = share_name },
 	{ "rail_crossed", "warning", "gpu2", BOTH, .plant = cross_rails },
+	{ "rail_lost", "warning", "gpu0 mlx5_1", BOTH, .plant = lose_rail },
+	{ "link_errors", "warning", "no further", OBSERVER, .plant = fill_counter },
 	{ "link_mismatch", "error", "\"h20\"", MASTER, .plant = mismatch_mtu },
 	{ "multicast_table", "error", "\"leaf5\"", MASTER, .plant = lack_multicast,
 	  .is_from_start = true },
@@ -469,23 +492,101 @@ TEST_LOOP(a_host_is_not_called_silent_for_one_query_that_was_lost_in_a_fault, 2)
 	rig_destroy(rig);
 }
 
-TEST(hosts_that_were_accepted_as_off_do_not_hide_many_more)
+static void accept_first(struct daemon *daemon)
 {
-	const struct health *health;
 	struct line request;
+
+	line_format(&request, "{\"command\":\"ack\",\"reason\":\"known\",\"ids\":[\"%s\"]}",
+		    json_text_of(json_array_get(health_findings(api_of(daemon)->health), 0), "id"));
+	ask_json(daemon, request.text);
+}
+
+static bool counts(const struct daemon *daemon, const char *kind)
+{
+	return json_object_get(health_counts(api_of(daemon)->health), kind);
+}
+
+TEST_LOOP(a_fault_stays_accepted_while_its_switch_is_rebooted, 2)
+{
+	const char *kind = _i ? "link_narrow" : "link_lost";
 
 	rig = rig_create(TREE, 1);
 	start_all(NULL, NULL);
-	health = api_of(master)->health;
+	(_i ? narrow : lose_cable)();
+	rig_run_until(rig, counts(master, kind));
+	accept_first(master);
+	sim_reboot(rig_node(rig, "spine0"), 400 * NS_PER_SEC);
+	rig_run(rig, 430 * NS_PER_SEC);
+	assert_contains(ask_text(master, "findings"), kind);
+	ck_assert(!counts(master, kind));
+	ck_assert(!daemon_sql(
+		master,
+		"SELECT count(*) FROM events WHERE kind = 'resolved' AND message LIKE '%port 5%'"));
+	rig_destroy(rig);
+}
+
+TEST(a_cable_that_may_flap_may_not_therefore_die)
+{
+	rig = rig_create(TREE, 1);
+	start_all("quarantine FALSE\n", NULL);
+	bounce(rig_port(rig, "leaf5", 5), 12 * NS_PER_SEC);
+	ck_assert(counts(master, "flapping"));
+	accept_first(master);
+	lose_cable();
+	rig_run(rig, 70 * NS_PER_SEC);
+	ck_assert(counts(master, "link_lost"));
+	rig_destroy(rig);
+}
+
+/* Hosts come with higher LIDs than any before, one adapter after the other, and then reboot. */
+TEST_LOOP(hosts_that_come_and_go_are_no_finding, 12)
+{
+	rig = rig_create(TREE, _i);
+	sim_describe(rig_node(rig, "h30"), "gpu0 mlx5_0");
+	sim_describe(rig_node(rig, "h31"), "gpu0 mlx5_1");
+	sim_power(rig_node(rig, "leaf7"), false);
+	start_all(NULL, NULL);
+	rig_run(rig, 5 * NS_PER_SEC * _i);
+	sim_power(rig_node(rig, "leaf7"), true);
+	rig_run(rig, 130 * NS_PER_SEC);
+	sim_reboot(rig_node(rig, "gpu0 mlx5_0"), 14 * NS_PER_SEC);
+	sim_reboot(rig_node(rig, "gpu0 mlx5_1"), 50 * NS_PER_SEC);
+	rig_run(rig, 200 * NS_PER_SEC);
+	expect_no_finding_ever(master);
+	expect_no_finding_ever(observer);
+	rig_destroy(rig);
+}
+
+/* The new master gives out all LIDs anew, at each moment of the observer's cycle. */
+TEST_LOOP(an_observer_credits_no_port_with_the_errors_of_another, 15)
+{
+	unsigned lid;
+
+	rig = rig_create(TREE, 1);
+	for_each_node(node, sim_fabric(rig->sim))
+		sim_counter_add(&node->ports[1], SIM_SYMBOL_ERRORS, 1000 * (node->index % 7));
+	start_all(NULL, NULL);
+	rig_run(rig, 2 * NS_PER_SEC * _i);
+	lid = port_of("h20")->info.lid;
+	stop_managers();
+	rig_start(rig, "h27", "-r --lmc 1");
+	rig_run(rig, 100 * NS_PER_SEC);
+	ck_assert_uint_ne(port_of("h20")->info.lid, lid);
+	ck_assert_int_eq(daemon_events(observer, "link_errors"), 0);
+	rig_destroy(rig);
+}
+
+TEST(hosts_that_were_accepted_as_off_do_not_hide_many_more)
+{
+	rig = rig_create(TREE, 1);
+	start_all(NULL, NULL);
 	lose_hosts();
-	rig_run_until(rig, json_object_get(health_counts(health), "hosts_down"));
-	line_format(&request, "{\"command\":\"ack\",\"reason\":\"idle\",\"ids\":[\"%s\"]}",
-		    json_text_of(json_array_get(health_findings(health), 0), "id"));
-	ask_json(master, request.text);
+	rig_run_until(rig, counts(master, "hosts_down"));
+	accept_first(master);
 	for (unsigned more = 1; more <= 3; more++) {
 		sim_pull(rig_port(rig, "leaf7", more));
 		rig_settle(rig);
-		ck_assert_int_eq(!json_object_get(health_counts(health), "hosts_down"), more < 3);
+		ck_assert_int_eq(!counts(master, "hosts_down"), more < 3);
 	}
 	rig_destroy(rig);
 }

@@ -23,7 +23,9 @@ routes_agree() {
 eventually routes_agree
 prints '%.* -> ' weft top
 prints '^SwitchName=leaf2 Nodes=h\[8-11\]' weft export slurm
-prints 'observer' weft drain spine0
+exits 1 'is an observer' weft drain spine0
+exits 1 'is an observer' weft takeover --dry-run
+exits 0 'is an observer, so it writes nothing' weft reload
 
 # Counters that a master would clear before they saturate.
 weft-sim ctl count leaf1 6 symbol-errors 60000

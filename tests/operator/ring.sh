@@ -29,7 +29,7 @@ same 'findings under lash' '' "$(summary)"
 
 # A counter at its limit cannot rise, so it must not pass for a quiet one.
 echo "PerformanceSet \"$(node_id h3)\"[1] PortCounters.SymbolErrorCounter=65535" >&"$console"
-eventually prints '^warning +"h3" port 1, .* 65535 symbol_errors and can count no further' on h1 weft doctor
+eventually prints '^warning +"h3" port 1, .* so many symbol_errors that it can count no further' on h1 weft doctor
 finish
 
 start_ibsim torus 6 1 1 1

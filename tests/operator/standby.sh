@@ -23,7 +23,7 @@ background weft-sim exec --host h3 -- weftd -F standby.conf --state-dir standby 
 eventually standby_is standby
 
 exits 1 'is standby, and only the one master may change routes' standby rebalance
-exits 1 'is standby; ask the one master' standby drain spine0
+exits 1 'is standby, and only a weftd that is the sole master' standby drain spine0
 exits 0 'is standby, so it writes nothing' standby reload
 exits 0 "has not checked these against the ports" standby partitions
 exits 0 'not the master.*503$' curl -s --noproxy '*' -w '%{http_code}' \

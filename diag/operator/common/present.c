@@ -82,9 +82,13 @@ static void load_without_master(const struct invocation *call, struct present *p
 				struct error *err)
 {
 	const char *dir = state_dir_find(call->state_dir);
-	const char *why = !present->status		       ? "no weftd runs" :
-			  has_trouble_storing(present->status) ? "weftd cannot write its database" :
-								 "weftd is not the master";
+	const char *why = !present->status ?
+				  "no weftd runs" :
+			  has_trouble_storing(present->status) ?
+				  "weftd cannot write its database" :
+			  present_is_monitored(present) ?
+				  "weftd cannot read the fabric, as weft status explains" :
+				  "weftd is not the master";
 	struct error unused;
 
 	if (load(call, present, NULL, FROM_SCAN, err) || present->live)

@@ -32,7 +32,8 @@ static bool has_errors(const struct pma_counters *counters)
 static bool compare_readings(struct exam *exam, const struct port *port,
 			     const struct pma_counters *first, const struct pma_counters *second)
 {
-	struct rise rise = { .port = port }, stuck = { .port = port };
+	struct rise rise = { .port = port };
+	uint32_t full = 0;
 	uint64_t losses = second->value[COUNTER_LINK_DOWNED];
 	char period[48];
 
@@ -40,9 +41,9 @@ static bool compare_readings(struct exam *exam, const struct port *port,
 		if (!is_watched(i) || !second->bits[i])
 			continue;
 		rise.count[i] = second->value[i] - MIN(first->value[i], second->value[i]);
-		if (counter_info[i].kind == COUNTS_LINK_ERRORS &&
+		if (counter_info[i].kind == COUNTS_LINK_ERRORS && i != COUNTER_LINK_DOWNED &&
 		    second->value[i] == UINT64_MAX >> (64 - second->bits[i]))
-			stuck.count[i] = second->value[i];
+			full |= 1U << i;
 	}
 	snprintf(period, sizeof(period), "in %s", duration_label(doctor_of(exam)->pause_ms).text);
 	if (rise.count[COUNTER_LINK_DOWNED] ||
@@ -63,10 +64,8 @@ static bool compare_readings(struct exam *exam, const struct port *port,
 	}
 	if (rise.count[COUNTER_LINK_DOWNED])
 		return false;
-	if (sum_of_kind(stuck.count, COUNTS_LINK_ERRORS)) {
-		finding_advise(report_counts(exam, SEVERITY_WARNING, "link_errors", &stuck,
-					     "and can count no further"),
-			       "Clear the counters with weft perfquery -R, and look again.");
+	if (full) {
+		report_full(exam, port, full);
 		return false;
 	}
 	report_rise(exam, &rise,

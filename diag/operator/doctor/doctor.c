@@ -48,6 +48,10 @@ static void gather(const struct invocation *call, struct request *request, struc
 	request->known = daemon_ask(call, STATE_STATUS_SOCKET, "findings", &err);
 	if (!request->known)
 		exam_skip(&doctor->exam, "what weftd has found", err.text);
+	if (json_number_of(request->known, "young") && !doctor->session)
+		exam_skip(
+			&doctor->exam, "ports that are not Active, or a missing master",
+			"weftd has only just seen that, and waits whether it passes; ask again soon");
 	if (json_flag_of(request->known, "truncated"))
 		exam_skip(&doctor->exam, "the rest",
 			  "weftd lists only so many findings; --live finds all");

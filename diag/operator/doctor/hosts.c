@@ -63,7 +63,7 @@ static void report_missing(struct scope *scope)
 		if (finding_list_next(finding, listed++, count))
 			finding_append(finding, "\"%s\"", name);
 	json_object_update(finding->hosts, scope->missing);
-	finding_advise(finding, "Check the name, and that the host is running and cabled.");
+	finding_advise(finding, "Check that the host and its switch are running, and its name.");
 }
 
 static void use(struct scope *scope, const struct port *port)

@@ -260,6 +260,10 @@ static int check_standby(const struct preview *preview, struct error *err)
 {
 	if (master_of(preview))
 		return 0;
+	if (core_is_observer(preview->ha->core))
+		return error_set(
+			err,
+			"this weftd is an observer, which never takes over; run that on a standby");
 	if (core_self(preview->ha->core)->state == SM_MASTER)
 		return error_set(err, "this weftd is master already");
 	return error_set(

@@ -187,6 +187,18 @@ static int switch_of(const struct surveyor *surveyor, const struct port *port)
 	return graph && !port->num ? route_graph_find_switch(graph, port->node->guid) : ROUTE_NONE;
 }
 
+static unsigned count_switch_infos(const struct surveyor *surveyor, const struct port *port)
+{
+	return switch_of(surveyor, port) != ROUTE_NONE;
+}
+
+/* The master raises LinearFDBTop without a word to anyone. */
+static void take_switch_info(struct surveyor *surveyor, const struct port *port, unsigned index,
+			     const uint8_t *data)
+{
+	switch_info_decode(data, &port->node->switch_info);
+}
+
 static unsigned count_routes(const struct surveyor *surveyor, const struct port *port)
 {
 	if (switch_of(surveyor, port) == ROUTE_NONE || !port_carries_traffic(port))
@@ -256,6 +268,7 @@ static void take_identity(struct surveyor *surveyor, const struct port *port, un
 
 static const struct read_kind first_pass[] = {
 	{ UMAD_SM_ATTR_PKEY_TABLE, false, count_first_pkeys, by_index, take_pkeys },
+	{ UMAD_SM_ATTR_SWITCH_INFO, false, count_switch_infos, by_index, take_switch_info },
 	{ 0 },
 };
 
