@@ -87,10 +87,9 @@ static void on_change(void *self, const struct change *change)
 
 	if (change->kind == CHANGE_LINK_DOWN || (change->kind == CHANGE_NODE_READ && change->flag))
 		note_change(perf);
-	if (change->kind == CHANGE_LINK_DOWN) {
-		ledger_forget_silence(perf->ledger, change->port);
-		ledger_forget_silence(perf->ledger, change->peer);
-	}
+	if (change->kind == CHANGE_NODE_READ && change->flag)
+		for_each_external_port(port, change->node)
+			ledger_forget_silence(perf->ledger, port);
 	if (change->kind == CHANGE_CHECKED && change->flag && perf->disturbed_at)
 		note_repaired(perf);
 	if (change->kind == CHANGE_CHECKED || change->kind == CHANGE_CONFIG)

@@ -45,7 +45,7 @@ const struct perf_port *ledger_find(const struct ledger *ledger, const struct po
 uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 			      const struct pma_counters *counters);
 void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select);
-/* What did not answer before its link went down may well do so afterwards. */
+/* A node that has been rebooted, or answers SMPs again, is not silent until it shows that anew. */
 void ledger_forget_silence(struct ledger *ledger, const struct port *port);
 /* @is_calm says that nothing else in the fabric can be the cause. */
 void ledger_note_failure(struct ledger *ledger, const struct port *port, enum reading reading,

@@ -4,6 +4,7 @@
  */
 #include "sm/api/http/metrics.h"
 #include "sm/health/health.h"
+#include "sm/health/readback.h"
 #include "tests/config/site.h"
 #include "util/json.h"
 
@@ -513,7 +514,8 @@ TEST_LOOP(a_fault_stays_accepted_while_its_switch_is_rebooted, 2)
 	rig = rig_create(TREE, 1);
 	start_all(NULL, NULL);
 	(_i ? narrow : lose_cable)();
-	rig_run_until(rig, counts(master, kind));
+	rig_settle(rig);
+	ck_assert(counts(master, kind));
 	accept_first(master);
 	sim_reboot(rig_node(rig, "spine0"), 400 * NS_PER_SEC);
 	rig_run(rig, 430 * NS_PER_SEC);
@@ -545,10 +547,17 @@ TEST_LOOP(hosts_that_come_and_go_are_no_finding, 12)
 	sim_describe(rig_node(rig, "h30"), "gpu0 mlx5_0");
 	sim_describe(rig_node(rig, "h31"), "gpu0 mlx5_1");
 	sim_power(rig_node(rig, "leaf7"), false);
-	start_all(NULL, NULL);
+	start_all("lmc 2\n", NULL);
 	rig_run(rig, 5 * NS_PER_SEC * _i);
 	sim_power(rig_node(rig, "leaf7"), true);
-	rig_run(rig, 130 * NS_PER_SEC);
+	rig_run(rig, 20 * NS_PER_SEC);
+	for_each_node(node, subnet_fabric(api_of(observer)->subnet))
+		if (node_is_switch(node))
+			ck_assert_int_eq(
+				readback_route(node, port_of("h29")->info.lid,
+					       health_readback(api_of(observer)->health)),
+				sim_lft(rig_node(rig, node->name), port_of("h29")->info.lid));
+	rig_run(rig, 110 * NS_PER_SEC);
 	sim_reboot(rig_node(rig, "gpu0 mlx5_0"), 14 * NS_PER_SEC);
 	sim_reboot(rig_node(rig, "gpu0 mlx5_1"), 50 * NS_PER_SEC);
 	rig_run(rig, 200 * NS_PER_SEC);
