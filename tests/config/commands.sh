@@ -62,7 +62,7 @@ exits 0 'LinkState:\.+Active' on h0 weft ibportstate -D 0,1,4 1
 exits 0 'rack two' weft sql 'SELECT name FROM switches'
 exits 255 'give its M_Key' on h4 weft --state-dir "$scratch/elsewhere" ibhosts -t 40
 
-curl -sSf "$(weft status --json | jq -r .http_url)metrics" >metrics
+curl -sSf "$(status_json | jq -r .http_url)metrics" >metrics
 lacks '5ec2e7|158983' cat metrics weftd.log "/proc/$weftd/cmdline" state/fabric.db* ||
 	fail 'a key is on show'
 no_violations

@@ -29,7 +29,7 @@ take_over() {
 }
 
 take_over opensm.partitions
-same 'the warnings' '[]' "$(weft status --json | jq -c .warnings)"
+same 'the warnings' '[]' "$(status_json | jq -c .warnings)"
 finish
 rm -rf state
 

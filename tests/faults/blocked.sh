@@ -14,7 +14,7 @@ repairs() {
 
 lines_are_lost() {
 	weft reload >/dev/null 2>&1
-	[ "$(weft status --json | jq .counters.lost_log_lines)" -gt 0 ]
+	[ "$(status_json | jq .counters.lost_log_lines)" -gt 0 ]
 }
 
 # Each reload logs a long warning for each of these keys.

@@ -43,7 +43,7 @@ for ((round = 0; round < ${KILL_ROUNDS:-8}; round++)); do
 	kill_soon 100
 	start
 	weft status --wait 120 >/dev/null
-	same "the number of drains" $((1 - round % 2)) "$(weft status --json | jq '.drained | length')"
+	same "the number of drains" $((1 - round % 2)) "$(status_json | jq '.drained | length')"
 	same "the LIDs" "$first" "$(lids)"
 done
 eventually weft-sim ctl check

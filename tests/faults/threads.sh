@@ -34,7 +34,7 @@ standby=$!
 eventually prints "copy of the master" weft status
 
 export WEFT_STATE_DIR=$scratch/h0
-url=$(weft status --json | jq -r .http_url)
+url=$(status_json | jq -r .http_url)
 weft-sim ctl reboot spine1-1 50ms
 weft whatif core0-0 >/dev/null || true
 for route in metrics api/fabric api/events; do

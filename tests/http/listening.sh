@@ -13,7 +13,7 @@ start() {
 }
 
 url() {
-	weft status --json | jq -er .http_url
+	status_json | jq -er .http_url
 }
 
 # answers STATUS HOST CURL-FLAG...

@@ -18,7 +18,7 @@ for dump in "$top_srcdir"/tests/fixtures/schema-*.sql; do
 	serve ft2 2 2 2
 	background weft-sim exec --host h0 -- weftd 2>"$scratch/log"
 	weft status --wait 120 >/dev/null
-	same "the number of drains" 1 "$(weft status --json | jq '.drained | length')"
+	same "the number of drains" 1 "$(status_json | jq '.drained | length')"
 	prints "^h3\\|$(lid_of h3)\$" echo "$stored"
 	eventually prints '^2$' weft sql -H "select count(*) from events where kind = 'converged'"
 	same "what $dump holds" "$stored" "$(facts)"

@@ -58,7 +58,7 @@ manages 2 right
 stop
 start server --device mlx5_0
 manages 2 right
-own=$(weft status --json | jq -r .guid)
+own=$(status_json | jq -r .guid)
 stop
 
 # The port is not there at all.
