@@ -10,7 +10,7 @@ libweft_a_SOURCES += \
 	fabric/generate_shapes.c \
 	fabric/health/between.c fabric/health/between.h \
 	fabric/health/errors.c \
-	fabric/health/exam.h \
+	fabric/health/exam.c fabric/health/exam.h \
 	fabric/health/findings.c fabric/health/findings.h \
 	fabric/health/hostlist.c fabric/health/hostlist.h \
 	fabric/health/links.c \

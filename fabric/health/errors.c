@@ -64,6 +64,9 @@ void report_rise(struct exam *exam, const struct rise *rise, bool alarming, cons
 {
 	enum severity severity = alarming ? SEVERITY_WARNING : SEVERITY_NOTE;
 
+	if (sum_of_kind(rise->count, COUNTS_LINK_ERRORS) &&
+	    !exam_has_room(exam, severity, "link_errors"))
+		return;
 	if (sum_of_kind(rise->count, COUNTS_LINK_ERRORS))
 		finding_advise(report_counts(exam, severity, "link_errors", rise, period), "%s",
 			       alarming ?

@@ -18,12 +18,22 @@ struct exam {
 	struct findings report;
 	struct guid_map explained; /* by address: ports whose state a finding accounts for */
 	bool unmanaged;		   /* there is no master, so little else is worth saying */
+	json_t *tally; /* NULL; or an object, which has the number of findings of a kind limited */
 };
+
+/*
+ * What is wrong with a whole fabric would be tens of thousands of findings. Checks of single ports
+ * ask this first, and exam_report_rest() adds one finding for each kind that has been left out.
+ */
+bool exam_has_room(struct exam *exam, enum severity severity, const char *kind);
+void exam_report_rest(struct exam *exam);
 
 static inline void exam_clear(struct exam *exam)
 {
 	findings_clear(&exam->report);
 	guid_map_clear(&exam->explained);
+	json_decref(exam->tally);
+	exam->tally = NULL;
 }
 
 /* Port 0 stands for all of a node. */

@@ -37,7 +37,7 @@ static void check_empty_port(struct exam *exam, const struct port *port)
 {
 	unsigned phys = port->info.phys_state;
 
-	if (phys == PHYS_DISABLED)
+	if (phys == PHYS_DISABLED && exam_has_room(exam, SEVERITY_NOTE, "port_disabled"))
 		finding_advise(findings_add(&exam->report, SEVERITY_NOTE, "port_disabled", port,
 					    "%s is disabled", say_port(port).text),
 			       "If that is not intended, weft ibportstate enables it.");
@@ -60,8 +60,7 @@ void check_states(struct exam *exam)
 {
 	size_t waiting = 0;
 
-	for_each_cable(port, exam->fabric)
-	{
+	for_each_cable(port, exam->fabric) {
 		struct finding *finding;
 
 		if ((!is_idle(port) && !is_idle(port->peer)) || exam_has_explained(exam, port) ||
@@ -71,6 +70,8 @@ void check_states(struct exam *exam)
 			waiting++;
 			continue;
 		}
+		if (!exam_has_room(exam, SEVERITY_ERROR, "not_active"))
+			continue;
 		finding = findings_add(
 			&exam->report, SEVERITY_ERROR, "not_active", port, "%s is %s",
 			say_cable(port).text,
@@ -91,11 +92,13 @@ static void report_rate(struct exam *exam, const struct port *port, enum severit
 	const char *kind = severity == SEVERITY_NOTE   ? "not_enabled" :
 			   active.lanes < better.lanes ? "link_narrow" :
 							 "link_slow";
-	struct finding *finding =
-		findings_add(&exam->report, severity, kind, port, "%s runs at %s, though %s %s",
-			     say_cable(port).text, link_rate_label(active).text, whose,
-			     link_rate_label(better).text);
+	struct finding *finding;
 
+	if (!exam_has_room(exam, severity, kind))
+		return;
+	finding = findings_add(&exam->report, severity, kind, port, "%s runs at %s, though %s %s",
+			       say_cable(port).text, link_rate_label(active).text, whose,
+			       link_rate_label(better).text);
 	finding->weight = -(double)link_rate_mbps(active);
 	finding_advise(finding, "%s", advice);
 }

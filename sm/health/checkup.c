@@ -437,6 +437,7 @@ static void sum_up(struct checkup *checkup)
 void checkup_run(struct checkup *checkup)
 {
 	checkup->exam.fabric = checkup->fabric;
+	checkup->exam.tally = json_object();
 	checkup->problem_lines = json_object();
 	checkup->found = json_object();
 	checkup->counts = json_object();
@@ -446,6 +447,7 @@ void checkup_run(struct checkup *checkup)
 	if (checkup->sees_fabric)
 		wiring_follow(checkup);
 	run_checks(checkup);
+	exam_report_rest(&checkup->exam);
 	findings_drop(&checkup->exam.report, follow_up, checkup);
 	close_past(checkup);
 	sum_up(checkup);

@@ -365,9 +365,12 @@ static void check_cables(struct checkup *checkup)
 			continue;
 		is_isl =
 			is_of_type(cable.near_end, "switch") && is_of_type(cable.far_end, "switch");
+		explain_cable(checkup, &cable);
+		if (!exam_has_room(&checkup->exam, is_isl ? SEVERITY_WARNING : SEVERITY_NOTE,
+				   "link_lost"))
+			continue;
 		finding = report_cable(checkup, is_isl ? SEVERITY_WARNING : SEVERITY_NOTE,
 				       "link_lost", &cable);
-		explain_cable(checkup, &cable);
 		finding->since_ms = json_number_of(loss, "time_ms");
 		finding_append(finding, "has been down since %s",
 			       when_label(finding->since_ms).text);

@@ -80,14 +80,16 @@ void relay_problems(struct checkup *checkup)
 			is_unread && port ? guid_map_get(&former, (uintptr_t)port) : NULL;
 		struct finding *finding;
 
-		if (end)
-			name_silent_node(problem, end);
-		finding = relay(exam, SEVERITY_ERROR, is_unread ? "node_silent" : kind, port,
-				json_text_of(problem, "message"));
-		involve_host(finding, end);
-		json_object_set(checkup->problem_lines, finding_id(finding).text, problem);
 		if (port)
 			exam_explain(exam, port);
+		kind = is_unread ? "node_silent" : kind;
+		if (!exam_has_room(exam, SEVERITY_ERROR, kind))
+			continue;
+		if (end)
+			name_silent_node(problem, end);
+		finding = relay(exam, SEVERITY_ERROR, kind, port, json_text_of(problem, "message"));
+		involve_host(finding, end);
+		json_object_set(checkup->problem_lines, finding_id(finding).text, problem);
 	}
 	guid_map_clear(&former);
 }

@@ -600,6 +600,25 @@ TEST(hosts_that_were_accepted_as_off_do_not_hide_many_more)
 	rig_destroy(rig);
 }
 
+TEST(what_is_wrong_with_every_cable_does_not_make_an_endless_list)
+{
+	rig = rig_create("ft3 12", 1);
+	for_each_node(node, sim_fabric(rig->sim))
+		for_each_external_port(port, node)
+			if (port_stands_for_cable(port))
+				sim_degrade(port, 4, SPEED_QDR);
+	master = rig_start(rig, "h0", "");
+	rig_converge(rig);
+	rig_run(rig, NS_PER_SEC);
+	ck_assert_uint_eq(json_array_size(health_findings(api_of(master)->health)), 1001);
+	assert_contains(
+		json_text_of(json_array_get(health_findings(api_of(master)->health), 0), "message"),
+		"296 more findings of the kind link_slow");
+	ck_assert_int_eq(daemon_events(master, "link_slow"), 100);
+	ck_assert_int_eq(daemon_events(master, "degraded"), 1);
+	rig_destroy(rig);
+}
+
 TEST(a_replaced_switch_is_not_missed)
 {
 	struct node *spine;

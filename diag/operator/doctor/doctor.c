@@ -170,7 +170,9 @@ static void examine(const struct request *request, struct doctor *doctor)
 			  why_no_tables(request, exam));
 	}
 	examine_counters(request, doctor);
-	check_rates(exam);
+	/* weftd lists only so many, and does not know what the flags ask for. */
+	if (has_own_view || request->hosts || exam->wanted.speed || exam->wanted.lanes)
+		check_rates(exam);
 	if (has_own_view) {
 		check_uplinks(exam);
 		check_rails(exam);
