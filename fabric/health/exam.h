@@ -48,13 +48,14 @@ static inline bool exam_has_explained(const struct exam *exam, const struct port
 	       guid_map_get(&exam->explained, (uintptr_t)port->node->ports);
 }
 
-/* One end of each cable, and a switch's if it has one. */
+/* One end of each cable, the same in every run, and a switch's if it has one. */
 static inline bool is_listed_end(const struct port *port)
 {
-	bool is_switch = node_is_switch(port->node);
+	const struct node *near = port->node, *far = port->peer->node;
 
-	return is_switch == node_is_switch(port->peer->node) ? port_stands_for_cable(port) :
-							       is_switch;
+	if (node_is_switch(near) != node_is_switch(far))
+		return node_is_switch(near);
+	return near == far ? port->num <= port->peer->num : near->guid < far->guid;
 }
 
 /* Each cable once, by the end that cable_start() gives. */
