@@ -112,6 +112,25 @@ static void note_claim(struct ha *ha, const struct peer *master)
 	press_claim(ha);
 }
 
+/*
+ * A master may have come and gone while we explored. It would have written to our port, and to
+ * those that we found without a master. Unlike lesser polls, these keep the next round waiting.
+ */
+static void look_for_late_writes(const struct fabric *fabric)
+{
+	bool has_had_master = false;
+
+	for_each_node(node, fabric)
+		for_each_port(port, node)
+			has_had_master |= is_end_port(port) && port->info.sm_lid;
+	discovery_poll(fabric->sm_port->node, POLL_NAME);
+	for_each_node(node, fabric)
+		for_each_port(port, node)
+			if (has_had_master && is_end_port(port) && (port->peer || !port->num) &&
+			    !port->info.sm_lid)
+				discovery_poll(node, POLL_NAME);
+}
+
 /* Returns as ha_hold_election() does. */
 static bool follow(struct ha *ha, struct verdict verdict)
 {
@@ -136,10 +155,9 @@ static bool follow(struct ha *ha, struct verdict verdict)
 	}
 	if (!is_managing || was_writing)
 		return true;
-	/* A master may have come and gone while we explored. It would have written to our port. */
 	if (!ha->checked_own_port) {
 		ha->checked_own_port = true;
-		discovery_poll(subnet_fabric(ha->subnet)->sm_port->node, POLL_SELF);
+		look_for_late_writes(subnet_fabric(ha->subnet));
 		core_post(ha->core, CHANGE_MODEL);
 		return false;
 	}
