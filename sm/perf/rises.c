@@ -5,8 +5,11 @@
 
 #include "db/statement.h"
 #include "util/alloc.h"
+#include "util/when.h"
 
 #define MOST_RISES 10000
+/* A standby that runs has long had older ones, and they would swell every copy. */
+#define OLDEST_SENT_MS (6 * MS_PER_HOUR)
 
 struct kept_rise {
 	struct error_rise rise;
@@ -77,8 +80,13 @@ static uint64_t count_changes(void *rises)
 
 static void export_rises(void *rises, struct packer *out)
 {
-	pack_number(out, count_of(rises), 4);
-	for (size_t i = 0; i < count_of(rises); i++) {
+	size_t count = count_of(rises), first = 0;
+
+	while (first < count && rise_at(rises, first)->rise.time_ms <
+					rise_at(rises, count - 1)->rise.time_ms - OLDEST_SENT_MS)
+		first++;
+	pack_number(out, count - first, 4);
+	for (size_t i = first; i < count; i++) {
 		const struct kept_rise *kept = rise_at(rises, i);
 
 		pack_number(out, kept->rise.node_guid, 8);

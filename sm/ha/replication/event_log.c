@@ -7,13 +7,16 @@
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/text.h"
+#include "util/when.h"
 
 #define MOST_EVENTS 2000
+/* A standby that runs has long had older ones, and they would swell every copy. */
+#define OLDEST_MS (6 * MS_PER_HOUR)
 
 struct event_log {
 	struct core *core;
 	struct event_record ring[MOST_EVENTS];
-	uint64_t added;
+	uint64_t added, dropped;
 	struct guid_map digests; /* of those in the ring */
 	int64_t dropped_ms;	 /* the time of the last that has left it */
 };
@@ -30,15 +33,28 @@ static uint64_t digest_of_event(const struct event_record *event)
 	return hash_text(hash_text(event->time_ms, event->kind), event->message) | 1;
 }
 
-static void keep(struct event_log *log, const struct event_record *event)
+static void drop_old(struct event_log *log, int64_t newest_ms)
 {
-	struct event_record *slot = &log->ring[log->added++ % MOST_EVENTS];
+	while (log->dropped < log->added) {
+		struct event_record *slot = &log->ring[log->dropped % MOST_EVENTS];
 
-	if (slot->message) {
+		if (log->added - log->dropped < MOST_EVENTS &&
+		    slot->time_ms >= newest_ms - OLDEST_MS)
+			return;
 		guid_map_remove(&log->digests, digest_of_event(slot));
 		log->dropped_ms = MAX(log->dropped_ms, slot->time_ms);
 		free(slot->message);
+		slot->message = NULL;
+		log->dropped++;
 	}
+}
+
+static void keep(struct event_log *log, const struct event_record *event)
+{
+	struct event_record *slot;
+
+	drop_old(log, event->time_ms);
+	slot = &log->ring[log->added++ % MOST_EVENTS];
 	*slot = *event;
 	slot->kind = journal_lasting_kind(event->kind);
 	slot->message = xstrdup(event->message);
@@ -118,10 +134,9 @@ static void unpack_subject(struct unpacker *in, struct event_subject *subject)
 static void export_events(void *arg, struct packer *out)
 {
 	const struct event_log *log = arg;
-	size_t count = MIN(log->added, MOST_EVENTS);
 
-	pack_number(out, count, 4);
-	for (uint64_t i = log->added - count; i < log->added; i++) {
+	pack_number(out, log->added - log->dropped, 4);
+	for (uint64_t i = log->dropped; i < log->added; i++) {
 		const struct event_record *event = &log->ring[i % MOST_EVENTS];
 
 		pack_number(out, event->time_ms, 6);
