@@ -75,10 +75,12 @@ libsm_a_SOURCES = \
 	sm/ha/role.c sm/ha/role.h \
 	sm/ha/settings.c \
 	sm/ha/stall.c \
+	sm/ha/takeover/announcement.c sm/ha/takeover/announcement.h \
 	sm/ha/takeover/compare.c sm/ha/takeover/compare.h \
 	sm/ha/takeover/compare_partitions.c \
 	sm/ha/takeover/compare_qos.c \
 	sm/ha/takeover/comparison.c \
+	sm/ha/takeover/inheritance.c sm/ha/takeover/inheritance.h \
 	sm/ha/takeover/missed.c sm/ha/takeover/missed.h \
 	sm/ha/takeover/preview.c sm/ha/takeover/preview.h \
 	sm/ha/takeover/recorder.c sm/ha/takeover/recorder.h \
@@ -114,13 +116,16 @@ libsm_a_SOURCES = \
 	sm/ports/pkey_table.c \
 	sm/ports/pkeys.c sm/ports/pkeys.h \
 	sm/ports/ports.c sm/ports/ports.h \
+	sm/ports/presumed.c \
 	sm/ports/private.h \
 	sm/ports/subsystem.c \
 	sm/ports/vls.c sm/ports/vls.h \
 	sm/sa/aliases.c sm/sa/aliases.h \
+	sm/sa/askers.c \
 	sm/sa/directory.c \
 	sm/sa/fabric_records.c \
 	sm/sa/groups.c sm/sa/groups.h \
+	sm/sa/inherited.c \
 	sm/sa/joins.c \
 	sm/sa/match.c sm/sa/match.h \
 	sm/sa/path_records.c \

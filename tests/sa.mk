@@ -5,6 +5,7 @@ tests_sa_sa_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) \
 	tests/sa/fixture.c tests/sa/fixture.h \
 	tests/sa/clients_test.c \
 	tests/sa/groups_test.c \
+	tests/sa/inheritance_test.c $(FAILOVER_RIG) \
 	tests/sa/paths_test.c \
 	tests/sa/reregistration_test.c tests/config/site.c tests/sim/probe.c \
 	tests/sa/server_test.c \

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "sm/ha/replication/replica.h"
+#include "sm/ha/takeover/inheritance.h"
 #include "sm/ha/takeover/preview.h"
 #include "sm/ha/takeover/takeover.h"
 #include "sm/subnet/keys.h"
@@ -207,7 +208,12 @@ static void take_over(struct handover *handover, uint64_t from)
 	if (peer)
 		peer_note_resigned(peer);
 	subnet_keep_lids(ha->subnet);
-	subnet_invalidate(ha->subnet, NULL);
+	if (!was_master && subnet_is_whole(ha->subnet) && inheritance_is_ready(ha->inheritance)) {
+		ha->overwritten = true;
+		core_post(ha->core, CHANGE_ROUND_DUE);
+	} else {
+		subnet_invalidate(ha->subnet, NULL);
+	}
 }
 
 /* Returns why the request is refused, or NULL if it was carried out. */

@@ -5,6 +5,7 @@
 
 #include "sm/ha/replication/event_log.h"
 #include "sm/ha/replication/replica.h"
+#include "sm/ha/takeover/inheritance.h"
 #include "sm/ha/takeover/preview.h"
 #include "sm/ha/takeover/takeover.h"
 #include "sm/subnet/keys.h"
@@ -47,6 +48,7 @@ void role_enter(struct ha *ha, enum role role, const struct peer *cause, const c
 	va_list args;
 
 	core_set_role(ha->core, role);
+	inheritance_review(ha->inheritance);
 	if (core_self(ha->core)->state == before)
 		return;
 	va_start(args, format);
@@ -150,7 +152,8 @@ static bool follow(struct ha *ha, struct verdict verdict)
 	if (cause)
 		note_overwritten(ha);
 	if (is_managing ? ha->overwritten : was_writing || discovers_again) {
-		subnet_rediscover(ha->subnet);
+		if (was_writing || !inheritance_claim(ha->inheritance))
+			subnet_rediscover(ha->subnet);
 		return false;
 	}
 	if (!is_managing || was_writing)
@@ -251,6 +254,9 @@ bool ha_hold_election(struct ha *ha)
 	if (replica_is_finishing(ha->replica))
 		return false;
 	handover_acknowledge(ha->handover);
+	inheritance_review(ha->inheritance);
+	if (inheritance_is_announcing(ha->inheritance) || subnet_is_invalid(ha->subnet))
+		return false;
 	if (whole && subnet_is_alone(ha->subnet)) {
 		wait_for_company(ha);
 		return true;
@@ -405,11 +411,13 @@ struct ha *ha_create(struct core *core, struct subnet *subnet, struct keeper *ke
 	ha->events = event_log_create(core);
 	ha->preview = preview_create(ha);
 	ha->takeover = takeover_create(ha);
+	ha->inheritance = inheritance_create(ha);
 	return ha;
 }
 
 void ha_destroy(struct ha *ha)
 {
+	inheritance_destroy(ha->inheritance);
 	takeover_destroy(ha->takeover);
 	preview_destroy(ha->preview);
 	event_log_destroy(ha->events);

@@ -34,6 +34,7 @@ struct ha {
 	struct event_log *events;
 	struct preview *preview;
 	struct takeover *takeover;
+	struct inheritance *inheritance;
 	struct settings *settings;
 	struct handover *handover;
 	struct smp_queue *own_port;

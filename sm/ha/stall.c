@@ -10,6 +10,7 @@
 
 #include "mad/wire.h"
 #include "sm/ha/replication/replica.h"
+#include "sm/ha/takeover/inheritance.h"
 #include "sm/ha/takeover/takeover.h"
 
 /*
@@ -184,7 +185,8 @@ enum smp_permission stall_guard_write(void *arg)
 	uint64_t retries = smp_client_counters(ha->core->smps)->retries;
 
 	stall_check(ha);
-	if (!core_may_write(ha->core) || subnet_is_invalid(ha->subnet))
+	if (subnet_is_invalid(ha->subnet) ||
+	    !(core_may_write(ha->core) || inheritance_is_announcing(ha->inheritance)))
 		return SMP_WRITE_REFUSED;
 	/* If an SMP was lost because our cable was out, a standby has taken over. */
 	if (retries != ha->retries_seen && !ha->checking_port) {

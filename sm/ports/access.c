@@ -341,6 +341,7 @@ static bool is_waiting(struct access *access)
 static void note_known(struct access *access)
 {
 	access->surveyed = true;
+	access->presumes_open = false;
 	core_post(access->ports->core, CHANGE_PKEYS_KNOWN);
 }
 
@@ -438,6 +439,8 @@ void access_note_table(const struct port *port)
 
 	access->last_progress = loop_now(access->ports->core->loop);
 	access->changes++;
+	if (access->presumes_open && is_end_port(port) && shows_partitions(port))
+		access->presumes_open = false;
 	if (access->mode == ACCESS_OPEN && is_end_port(port) && shows_partitions(port)) {
 		keep_partitions(access);
 		ports_step_all(access->ports);
@@ -472,6 +475,7 @@ void access_forget(struct access *access)
 	access->any_blocked = false;
 	memset(access->blocked, 0, sizeof(access->blocked));
 	access->mode = ACCESS_SURVEY;
+	access->presumes_open &= !access->begun;
 	access->begun = access->surveyed = access->gate_closed = false;
 }
 

@@ -103,10 +103,9 @@ static void intend_rate(const struct port *port, const struct sm_config *config,
 			       info->ext2_speed_enabled);
 }
 
-struct port_info intent_for_port(const struct port *port, const struct port_orders *orders,
-				 const struct sm_config *config)
+struct port_info intent_to_keep(const struct port_info *held)
 {
-	struct port_info intent = port->info;
+	struct port_info intent = *held;
 
 	/* Zero is "no change" in these, and what was read may not be writable. */
 	intent.state = PORT_NO_CHANGE;
@@ -116,6 +115,13 @@ struct port_info intent_for_port(const struct port *port, const struct port_orde
 	intent.speed_enabled = 0;
 	intent.ext_speed_enabled = 0;
 	intent.ext2_speed_enabled = 0;
+	return intent;
+}
+
+struct port_info intent_for_port(const struct port *port, const struct port_orders *orders,
+				 const struct sm_config *config)
+{
+	struct port_info intent = intent_to_keep(&port->info);
 
 	if (is_end_port(port))
 		intend_address(port, orders, config, &intent);

@@ -18,6 +18,9 @@ struct port_orders {
 	uint8_t vl_high_limit;
 };
 
+/* The payload of a Set that changes nothing. */
+struct port_info intent_to_keep(const struct port_info *held);
+
 /*
  * The payload of a Set that gives @port its parameters and changes neither of its states.
  * @port must have a cable, or be port 0.

@@ -91,8 +91,9 @@ static const struct key_list *counted_keys(const struct port *port)
 	struct access *access;
 
 	port = end_port_of(port);
-	if (!port_assignment(port))
-		return &nothing;
+	wanted = presumed_keys(port);
+	if (wanted || !port_assignment(port))
+		return wanted ? wanted : &nothing;
 	access = access_of(port);
 	table = pkey_table_of(port);
 	if (table->counted_epoch == access->epoch)

@@ -66,6 +66,17 @@ const char *pkeys_warning(const struct ports *ports);
  */
 bool pkeys_are_known(const struct ports *ports);
 
+/*
+ * Until the second call, the end ports of @fabric, which is not the subnet's model, count as
+ * holding what the policy says. The policy must not change meanwhile, nor have partitions that were
+ * found. With @was_right, a policy without partitions is believed further while the live tables are
+ * read.
+ */
+void pkeys_presume(struct ports *ports, struct fabric *fabric);
+void pkeys_stop_presuming(struct ports *ports, bool was_right);
+/* Whether either is so now. */
+bool pkeys_are_presumed(const struct ports *ports);
+
 /* The keys that an end port was found with and keeps, if the policy has yet to list them. */
 const struct key_list *pkeys_unlisted(const struct port *port);
 

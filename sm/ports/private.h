@@ -4,6 +4,7 @@
  *   access.c      which keys each port is to hold, and when they may be given
  *   pkey_table.c  reads and writes one port's table
  *   pkeys.c       what the SA is told
+ *   presumed.c    what it is told before a new master has read the tables
  */
 #ifndef SM_PORTS_PRIVATE_H
 #define SM_PORTS_PRIVATE_H
@@ -39,6 +40,7 @@ struct ports {
 	struct core *core;
 	struct subnet *subnet;
 	struct access *access;
+	struct presumption *presumption; /* NULL unless the SA goes by an inherited model */
 	struct port_routing gates;
 	const struct routing *routing; /* the latest, or NULL */
 	unsigned work;		       /* busy ports and deferred nodes */
@@ -70,8 +72,9 @@ struct access {
 	uint64_t changes;
 	/* While this is closed, keys are only taken away. */
 	bool gate_closed;
-	bool begun;    /* this discovery has begun to manage nodes */
-	bool surveyed; /* and has chosen a mode since */
+	bool begun;	    /* this discovery has begun to manage nodes */
+	bool surveyed;	    /* and has chosen a mode since */
+	bool presumes_open; /* the last master found no partitions, nor has this one so far */
 	struct timer watch;
 	size_t cursor; /* the node that last held the gate */
 	struct timer stepping;
@@ -158,6 +161,9 @@ bool access_may_grant(const struct port *port, uint16_t key);
 bool access_grants_all(const struct access *access);
 /* Whether grants in this partition wait for a port that does not answer. */
 bool access_is_blocked(const struct access *access, uint16_t key);
+
+/* presumed.c: NULL unless the keys of this end port are presumed. */
+const struct key_list *presumed_keys(const struct port *end);
 
 /* pkey_table.c */
 struct pkey_table *pkey_table_of(const struct port *port);

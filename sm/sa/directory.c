@@ -111,6 +111,21 @@ static void put_in_service(struct sa *sa, struct sa_port *entry)
 	entry->in_service = true;
 }
 
+void directory_bind(struct sa *sa, struct sa_port *entry, struct port *port,
+		    const struct lid_record *record)
+{
+	unbind(sa, entry);
+	entry->port = port;
+	entry->lid = record->lid;
+	entry->lmc = record->lmc;
+	entry->map_serial = 0;
+	entry->full_member_at = 0;
+	for (unsigned i = 0; i < 1U << entry->lmc; i++)
+		sa->by_lid[entry->lid + i] = entry;
+	sa->top_lid = MAX(sa->top_lid, entry->lid + (1U << entry->lmc) - 1);
+	groups_attach(sa, entry, attachment_of(port));
+}
+
 static void bind_port(struct sa *sa, struct port *port)
 {
 	const struct lid_record *assignment = &port_assignment(port)->record;
@@ -127,16 +142,7 @@ static void bind_port(struct sa *sa, struct port *port)
 	/* The partitions may have changed while it was away. */
 	if (is_new && entry->num_members)
 		sa->pkeys_seen = UINT64_MAX;
-	unbind(sa, entry);
-	entry->port = port;
-	entry->lid = assignment->lid;
-	entry->lmc = assignment->lmc;
-	entry->map_serial = 0;
-	entry->full_member_at = 0;
-	for (unsigned i = 0; i < 1U << entry->lmc; i++)
-		sa->by_lid[entry->lid + i] = entry;
-	sa->top_lid = MAX(sa->top_lid, assignment_last_lid(port_assignment(port)));
-	groups_attach(sa, entry, attachment_of(port));
+	directory_bind(sa, entry, port, assignment);
 	aliases_write(entry, true);
 	if (is_up)
 		put_in_service(sa, entry);

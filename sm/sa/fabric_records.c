@@ -53,6 +53,7 @@ const struct record_kind class_kind = {
 	.size = sizeof(struct umad_class_port_info),
 	.get_only = true,
 	.hosts_need_it = true,
+	.may_be_provisional = true,
 	.scan = scan_class,
 };
 

@@ -488,6 +488,8 @@ static bool scan_groups(struct query *query)
 	struct member_record asked;
 
 	member_record_decode(query->asked, &asked);
+	if (query->is_provisional)
+		return true; /* members that are not in the model would be left out */
 	if (query_has(query, MCM_MGID)) {
 		offer_group(query, &asked, group_find(query->sa, asked.mgid));
 		return true;
@@ -508,6 +510,7 @@ const struct record_kind member_kind = {
 	.size = MEMBER_RECORD_SIZE,
 	.layout = LAYOUT(member_components),
 	.hosts_need_it = true,
+	.may_be_provisional = true,
 	.scan = scan_groups,
 	.set = join_group,
 	.remove = leave_group,

@@ -135,6 +135,8 @@ static bool scan_paths(struct query *query)
 		paths_add(&request, &source, &destination, 0, paths_wanted(&request));
 		return true;
 	}
+	if (query->is_provisional)
+		return true;
 	if (query_is_restricted(query))
 		return query_refuse(query, SA_STATUS(REQ_DENIED),
 				    "with sa_enhanced_trust_model it must name both ends");
@@ -154,6 +156,7 @@ const struct record_kind path_kind = {
 	.attribute = UMAD_SA_ATTR_PATH_REC,
 	.size = PATH_RECORD_SIZE,
 	.hosts_need_it = true,
+	.may_be_provisional = true,
 	.scan = scan_paths,
 };
 

@@ -98,7 +98,7 @@ static const struct qos_level *find_level(const struct path_request *request,
 				&(struct qos_query){
 					.source = from,
 					.destination = to,
-					.self = subnet_fabric(sa->subnet)->sm_port,
+					.self = sa_fabric(sa)->sm_port,
 					.membership = pkeys_membership,
 					.service_id = request->asked.service_id,
 					.qos_class = request->asked.qos_class,

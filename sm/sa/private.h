@@ -55,8 +55,9 @@ struct sa {
 	struct multicast *multicast;
 	sa_manager_list *list_managers;
 	void *managers_arg;
-	bool open;    /* the directory matches a whole discovery by the one master */
-	bool has_vls; /* the last routing had, which keeps all groups on SL 0 */
+	bool open;		  /* the directory matches a whole discovery by the one master */
+	bool has_vls;		  /* the last routing had, which keeps all groups on SL 0 */
+	struct fabric *inherited; /* what the directory is bound to while it is not open; or NULL */
 	struct guid_map ports, by_alias;
 	struct sa_port **by_lid;
 	unsigned top_lid;
@@ -72,6 +73,7 @@ struct sa {
 	uint64_t pkeys_seen;
 
 	struct server *server;
+	struct askers *askers;
 	struct route_map *map;
 	struct reports *reports;
 	struct reregistration
@@ -90,6 +92,9 @@ void directory_start(struct sa *sa);
 void directory_stop(struct sa *sa);
 /* Enters the model's end ports, and drops the registrations of those that have been down. */
 void directory_update(struct sa *sa);
+/* Makes @entry stand for @port, with the LIDs of @record. */
+void directory_bind(struct sa *sa, struct sa_port *entry, struct port *port,
+		    const struct lid_record *record);
 /* Lets go of the model, and keeps everything that is registered. */
 void directory_close(struct sa *sa);
 /* Drops everything that ports have registered. */
@@ -115,6 +120,12 @@ static inline struct sa_port *sa_find_lid(const struct sa *sa, unsigned lid)
 	return lid <= sa->top_lid ? sa->by_lid[lid] : NULL;
 }
 
+/* The model that the directory's ports are in. */
+static inline const struct fabric *sa_fabric(const struct sa *sa)
+{
+	return sa->inherited ? sa->inherited : subnet_fabric(sa->subnet);
+}
+
 static inline struct gid sa_gid(const struct sa *sa, uint64_t guid)
 {
 	return (struct gid){ sa->core->policy->subnet_prefix, guid };
@@ -124,6 +135,14 @@ static inline bool sa_is_local(const struct sa *sa, struct gid gid)
 {
 	return gid.prefix == sa->core->policy->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
 }
+
+/* inherited.c: does nothing if there is no such model. */
+void inherited_release(struct sa *sa, bool was_right);
+
+/* askers.c */
+struct askers *askers_create(struct core *core);
+void askers_destroy(struct askers *askers);
+void askers_note(struct askers *askers, unsigned lid);
 
 /* paths.c: the code of the highest rate up to @mbps that the settings allow in a record. */
 unsigned sa_allowed_rate(const struct sm_config *config, unsigned mbps);

@@ -80,6 +80,8 @@ uint16_t query_refuse(struct query *query, uint16_t status, const char *format, 
 	va_list args;
 
 	query->status = status;
+	if (query->is_provisional)
+		return status;
 	va_start(args, format);
 	vsnprintf(why.text, sizeof(why.text), format, args);
 	va_end(args);
@@ -382,18 +384,42 @@ static bool scan(struct query *query, size_t steps)
 	return query->status;
 }
 
-bool query_run(struct query *query, size_t steps)
+static enum query_outcome postpone(struct query *query)
 {
+	query_abandon(query);
+	*query = (struct query){ .sa = query->sa,
+				 .table_bytes = query->table_bytes,
+				 .header = query->header,
+				 .address = query->address,
+				 .bytes = query->bytes,
+				 .length = query->length };
+	return QUERY_POSTPONED;
+}
+
+/* What a manager takes before it has won the election might never reach the one that wins. */
+static bool may_run_provisionally(const struct query *query, bool changes)
+{
+	return query->kind->may_be_provisional &&
+	       (!changes || core_self(query->sa->core)->state == SM_MASTER);
+}
+
+enum query_outcome query_run(struct query *query, size_t steps)
+{
+	bool is_set = query->header.method == UMAD_METHOD_SET,
+	     changes = is_set || query->header.method == UMAD_SA_METHOD_DELETE;
+
 	if (!(query->kind ? identify(query) : admit(query))) {
-		if (query->header.method == UMAD_METHOD_SET)
-			query->status = query->kind->set(query);
-		else if (query->header.method == UMAD_SA_METHOD_DELETE)
-			query->status = query->kind->remove(query);
+		if (query->is_provisional && !may_run_provisionally(query, changes))
+			return postpone(query);
+		if (changes)
+			query->status = (is_set ? query->kind->set : query->kind->remove)(query);
 		else if (!scan(query, steps))
-			return false;
+			return query->is_provisional ? postpone(query) : QUERY_UNFINISHED;
 		if (!query->status)
 			refusals_note_success(query);
 	}
+	if (query->is_provisional && (query->status || !(changes || query->count)))
+		return postpone(query);
 	finish(query);
-	return true;
+	return QUERY_DONE;
 }

@@ -17,6 +17,7 @@ struct query {
 	struct mad_address address;
 	uint8_t *bytes; /* the request, padded to a whole MAD */
 	size_t length;
+	bool is_provisional; /* only a success that needs no look at the whole subnet is sent */
 
 	/* Set by query.c before a record_kind is called. */
 	size_t kind_index;
@@ -44,7 +45,8 @@ struct record_kind {
 	bool get_only;	/* no GetTable */
 	bool get_multi; /* in place of Get and GetTable */
 	bool needs_trust;
-	bool hosts_need_it; /* so the strict mode does not keep it from them */
+	bool hosts_need_it;	 /* so the strict mode does not keep it from them */
+	bool may_be_provisional; /* a failed Set or Delete changes nothing; see sa_inherit() */
 	/*
 	 * Offers records from query->cursor on, while query_may_go_on(). Returns whether there are
 	 * no more, or it has refused. The fabric may change before it is called again.
@@ -62,11 +64,17 @@ extern const struct record_kind pkey_kind, sl_to_vl_kind, arbitration_kind, lft_
 extern const struct record_kind path_kind, multipath_kind, member_kind, service_kind, guid_kind;
 extern const struct record_kind inform_kind, inform_record_kind;
 
+enum query_outcome {
+	QUERY_DONE, /* answered or dropped */
+	QUERY_UNFINISHED,
+	QUERY_POSTPONED, /* it was provisional, and is as if it had not been run */
+};
+
 /*
- * Works on a query, which starts zeroed but for its first members, for about @steps. Returns true
- * once it is answered or dropped. Otherwise call it again, or query_abandon().
+ * Works on a query, which starts zeroed but for its first members, for about @steps. Unless it is
+ * done, call it again or query_abandon().
  */
-bool query_run(struct query *query, size_t steps);
+enum query_outcome query_run(struct query *query, size_t steps);
 void query_abandon(struct query *query);
 
 /* Sets the status and returns it, and logs the reason at a bounded rate. */

@@ -67,7 +67,7 @@ static struct event *add_event(struct sa *sa, const uint16_t *pkeys, size_t num_
 	struct reports *reports = sa->reports;
 	struct event *event;
 
-	if (!sa->open || !sa->counters.subscriptions)
+	if ((!sa->open && !sa->inherited) || !sa->counters.subscriptions)
 		return NULL;
 	if (!reports->ring)
 		reports->ring = xcalloc(RING_SIZE, sizeof(*reports->ring));

@@ -88,7 +88,7 @@ static void survey_model(struct route_map *map)
 	map->weakest_isl = map->weakest_host = unlimited;
 	map->strongest_host = (struct capacity){ 0 };
 	map->fastest_isl_mbps = 0;
-	for_each_node(node, subnet_fabric(map->sa->subnet)) {
+	for_each_node(node, sa_fabric(map->sa)) {
 		for_each_external_port(port, node) {
 			struct capacity capacity;
 
@@ -129,7 +129,7 @@ static void survey_switch(struct route_map *map, uint32_t index)
 {
 	const struct route_graph *graph = map->routing->graph;
 	const struct route_switch *sw = &graph->switches[index];
-	const struct node *node = fabric_find_node(subnet_fabric(map->sa->subnet), sw->guid);
+	const struct node *node = fabric_find_node(sa_fabric(map->sa), sw->guid);
 	bool is_weak[LFT_NO_PORT + 1] = { 0 }, any_weak = false;
 
 	for (unsigned num = 1, at = sw->first_port + 1; num <= sw->num_ports; num++, at++) {

@@ -33,6 +33,7 @@ static void admitted(struct sa *sa)
 {
 	bool was_open = sa->open;
 
+	inherited_release(sa, true);
 	directory_update(sa);
 	note_new_routes(sa);
 	reports_resume(sa->reports);
@@ -100,7 +101,8 @@ static void on_change(void *self, const struct change *change)
 
 	switch (change->kind) {
 	case CHANGE_MODEL_DROPPED:
-		directory_close(sa);
+		if (!sa->inherited)
+			directory_close(sa);
 		route_map_outdate(sa->map);
 		break;
 	case CHANGE_NODE_READ:
@@ -142,7 +144,11 @@ static void on_change(void *self, const struct change *change)
 	case CHANGE_BRANCH_FOUND:
 		sa_note_branch(sa, change->port, change->mlid);
 		break;
+	case CHANGE_POLICY:
+		inherited_release(sa, false);
+		break;
 	case CHANGE_CONFIG:
+		inherited_release(sa, false);
 		if (sa->open)
 			groups_configure(sa);
 		reregistration_check_settings(sa->reregistration);
@@ -232,6 +238,7 @@ struct sa *sa_create(struct core *core, struct subnet *subnet, struct ports *por
 	sa->server = server_create(sa);
 	directory_start(sa);
 	state_start(sa);
+	sa->askers = askers_create(core);
 	return sa;
 }
 
@@ -243,6 +250,8 @@ void sa_set_managers(struct sa *sa, sa_manager_list *list, void *arg)
 
 void sa_destroy(struct sa *sa)
 {
+	inherited_release(sa, false);
+	askers_destroy(sa->askers);
 	state_stop(sa);
 	server_destroy(sa->server);
 	directory_stop(sa);

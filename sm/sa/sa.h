@@ -3,6 +3,7 @@
  *
  *   server.c -> query.c -> one record_kind      queues; checks and replies; the records
  *   directory.c                                 the ports, and what each has registered
+ *   inherited.c, askers.c                       answering at once after a takeover
  *   state.c                                     all that, for the database and for a standby
  */
 #ifndef SM_SA_SA_H
@@ -57,6 +58,23 @@ void sa_offer_service(struct sa *sa, uint64_t id, const char *name);
 
 /* A new array of IPoIB's broadcast groups. Those that have members have a join_state. */
 size_t sa_list_broadcast_groups(const struct sa *sa, struct member_record **records);
+
+/*
+ * Answers by @fabric, which it takes over, until this master manages a model of its own. That
+ * covers paths between two named ports, and joins. Whatever fails by it, or is of another kind,
+ * waits. See pkeys_presume() for what the policy must be like.
+ */
+void sa_inherit(struct sa *sa, struct fabric *fabric);
+/* Ends that early. If the model @was_wrong, hosts will be told to ask again. */
+void sa_disinherit(struct sa *sa, bool was_wrong);
+/* That model, or NULL. */
+const struct fabric *sa_inherited(const struct sa *sa);
+/* The LID record of an end port of an old model; NULL unless it is in use and as the record says.
+ */
+const struct lid_record *sa_confirm_inherited(const struct subnet *subnet, const struct port *end);
+
+/* Whether this base LID has asked this master or the last for a path, in the last minute or two. */
+bool sa_was_asked_by(const struct sa *sa, unsigned lid);
 
 /* The records of a GetTableResp. */
 struct sa_table {

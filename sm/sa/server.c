@@ -42,16 +42,25 @@ struct queue {
 
 struct server {
 	struct sa *sa;
-	struct timer timer;
-	STAILQ_HEAD(, queue) turns; /* a queue exists only while it has requests */
+	struct timer timer, retry;
+	/* A queue exists only while it has requests. In the second list, its first must wait. */
+	STAILQ_HEAD(, queue) turns, postponed;
 	struct guid_map by_lid;
 	size_t table_bytes;
 	struct log_limit complaints;
 };
 
+static bool is_provisional(const struct sa *sa)
+{
+	return pkeys_are_presumed(sa->port_setup);
+}
+
 /* With VLs, an SL that is guessed before the routes are known could close a credit loop. */
 static bool can_answer(const struct sa *sa)
 {
+	if (is_provisional(sa))
+		return (sa->inherited || (sa->open && core_may_write(sa->core))) &&
+		       !route_policy_may_use_vls(core_route_policy(sa->core));
 	return sa->open && core_may_write(sa->core) && pkeys_are_known(sa->port_setup) &&
 	       (routes_current(sa->routes) || routes_are_idle(sa->routes) ||
 		!route_policy_may_use_vls(core_route_policy(sa->core)));
@@ -95,8 +104,18 @@ static void end_turn(struct server *server)
 	free(queue);
 }
 
+static void postpone_turn(struct server *server)
+{
+	struct queue *queue = STAILQ_FIRST(&server->turns);
+
+	STAILQ_REMOVE_HEAD(&server->turns, link);
+	STAILQ_INSERT_TAIL(&server->postponed, queue, link);
+	timer_start_within(&server->retry, NS_PER_SEC);
+}
+
 static void drop_older(struct server *server, uint64_t now, uint64_t age)
 {
+	STAILQ_CONCAT(&server->turns, &server->postponed);
 	for (size_t left = server->by_lid.count; left; left--) {
 		struct queue *queue = STAILQ_FIRST(&server->turns);
 
@@ -119,26 +138,37 @@ static void note_latency(struct sa_counters *counters, uint64_t ns)
 	counters->slowest_ns = MAX(counters->slowest_ns, ns);
 }
 
-/* Returns the steps that it took. */
-static size_t take_turn(struct server *server, struct queue *queue, uint64_t now)
+/* Of the first queue. Returns the steps that it took. */
+static size_t take_turn(struct server *server, uint64_t now)
 {
+	struct queue *queue = STAILQ_FIRST(&server->turns);
 	struct request *request = STAILQ_FIRST(&queue->requests);
 	struct sa_counters *counters = &server->sa->counters;
 	size_t before = request->query.steps, steps;
 	uint64_t dropped = counters->dropped;
+	enum query_outcome outcome;
 
 	if (!request->begun && request->last_asked + PATIENCE < now) {
 		drop_request(server, queue);
+		end_turn(server);
 		return 1;
 	}
-	request->begun = true;
-	if (!query_run(&request->query, TURN_STEPS))
-		return request->query.steps - before;
+	request->query.is_provisional = is_provisional(server->sa);
+	outcome = query_run(&request->query, TURN_STEPS);
+	request->begun = outcome != QUERY_POSTPONED;
+	if (outcome == QUERY_POSTPONED) {
+		postpone_turn(server);
+		return REQUEST_STEPS;
+	}
 	steps = request->query.steps - before;
-	if (counters->dropped == dropped)
-		note_latency(counters, loop_now(server->sa->core->loop) - request->arrived);
-	pop_request(server, queue);
-	return steps + REQUEST_STEPS;
+	if (outcome == QUERY_DONE) {
+		if (counters->dropped == dropped)
+			note_latency(counters, loop_now(server->sa->core->loop) - request->arrived);
+		pop_request(server, queue);
+		steps += REQUEST_STEPS;
+	}
+	end_turn(server);
+	return steps;
 }
 
 static bool must_wait(struct sa *sa, const struct queue *queue)
@@ -160,8 +190,7 @@ static void serve(void *arg)
 	for (size_t steps = 0; ready && steps < ROUND_STEPS && !STAILQ_EMPTY(&server->turns);) {
 		if (must_wait(server->sa, STAILQ_FIRST(&server->turns)))
 			return;
-		steps += take_turn(server, STAILQ_FIRST(&server->turns), now);
-		end_turn(server);
+		steps += take_turn(server, now);
 	}
 	if (!STAILQ_EMPTY(&server->turns))
 		timer_start(&server->timer, ready ? 0 : NS_PER_SEC);
@@ -169,8 +198,14 @@ static void serve(void *arg)
 
 void server_wake(struct server *server)
 {
+	STAILQ_CONCAT(&server->turns, &server->postponed);
 	if (!STAILQ_EMPTY(&server->turns))
 		timer_start_within(&server->timer, 0);
+}
+
+static void retry(void *server)
+{
+	server_wake(server);
 }
 
 /* Why there is no place for @message in @queue, which may be NULL; or NULL. */
@@ -262,8 +297,10 @@ static void push_request(struct server *server, struct queue *queue,
 	};
 	memcpy(request->bytes, message->bytes, message->length);
 	memset(request->query.bytes + message->length, 0, size - message->length);
-	if (message->header.attribute == UMAD_SA_ATTR_PATH_REC)
+	if (message->header.attribute == UMAD_SA_ATTR_PATH_REC) {
 		path_prefetch(server->sa, request->query.bytes + SA_HEADER_SIZE);
+		askers_note(server->sa->askers, queue->lid);
+	}
 	STAILQ_INSERT_TAIL(&queue->requests, request, link);
 	queue->top_tid = MAX(queue->top_tid, message->header.tid);
 	queue->num_mads += request->num_mads;
@@ -308,7 +345,9 @@ struct server *server_create(struct sa *sa)
 
 	server->sa = sa;
 	STAILQ_INIT(&server->turns);
+	STAILQ_INIT(&server->postponed);
 	timer_init(&server->timer, sa->core->loop, serve, server);
+	timer_init(&server->retry, sa->core->loop, retry, server);
 	mad_endpoint_on_request(sa->core->endpoint, UMAD_CLASS_SUBN_ADM, on_request, server);
 	return server;
 }
@@ -319,6 +358,7 @@ void server_destroy(struct server *server)
 
 	mad_endpoint_on_request(sa->core->endpoint, UMAD_CLASS_SUBN_ADM, NULL, NULL);
 	timer_stop(&server->timer);
+	timer_stop(&server->retry);
 	drop_older(server, loop_now(sa->core->loop), 0);
 	guid_map_clear(&server->by_lid);
 	free(server);

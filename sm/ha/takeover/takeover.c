@@ -206,6 +206,11 @@ void takeover_note_absence(struct takeover *takeover)
 	takeover->followed = 0;
 }
 
+uint64_t takeover_followed(const struct takeover *takeover)
+{
+	return takeover->followed;
+}
+
 /* Returns whether there is nothing to compare. */
 static bool compare_if_needed(struct takeover *takeover)
 {

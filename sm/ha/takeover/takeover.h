@@ -7,6 +7,8 @@
  *   missed.c             tells what another manager has changed from what it has yet to get
  *   preview.c            when a standby compares; the commands
  *   takeover.c           when a master does
+ *   inheritance.c        when the SA may answer before all that
+ *   announcement.c       tells hosts of their new master for it
  */
 #ifndef SM_HA_TAKEOVER_TAKEOVER_H
 #define SM_HA_TAKEOVER_TAKEOVER_H
@@ -23,6 +25,9 @@ void takeover_tick(struct takeover *takeover);
 void takeover_note_master(struct takeover *takeover, const struct peer *master);
 /* This manager has been frozen or cut off, so it may not know what the master has done. */
 void takeover_note_absence(struct takeover *takeover);
+
+/* The GUID of the last master, if this manager is known to have had its policy; or 0. */
+uint64_t takeover_followed(const struct takeover *takeover);
 
 /* See ha_settle_policy(). */
 bool takeover_settle(struct takeover *takeover);
