@@ -19,11 +19,21 @@
 #include "util/rng.h"
 #include "util/text.h"
 
+struct route_basis {
+	const struct route_graph *graph;
+	const struct route_tables *tables;
+	/* Each is NULL once a run has taken it. */
+	struct route_tables *copy;
+	struct survey *survey; /* of the copy */
+	struct route_check *check;
+};
+
 struct run {
 	const struct route_graph *graph;
 	const struct route_policy *policy;
 	const struct route_tables *installed; /* NULL if no switch holds anything */
 	const struct route_tables *intended;  /* or NULL */
+	struct route_basis basis;	      /* empty unless it fits */
 	unsigned top_lid;		      /* of the LFTs */
 	bool rebalance;
 	bool *blank, any_blank; /* by switch: its installed LFT is empty */
@@ -76,10 +86,19 @@ static uint64_t fingerprint(const struct run *run)
 	return hash;
 }
 
+static void release_basis(struct route_basis *basis)
+{
+	survey_free(basis->survey);
+	route_tables_free(basis->copy);
+	route_check_free(basis->check);
+	*basis = (struct route_basis){ 0 };
+}
+
 static void route_from_scratch(struct run *run)
 {
 	struct route_result *result = run->result;
 
+	release_basis(&run->basis);
 	if (run->memory.hub != ROUTE_NONE) {
 		switch_graph_free(run->switches);
 		run->switches = switch_graph_create(run->graph, run->policy, ROUTE_NONE);
@@ -128,6 +147,27 @@ static const struct route_tables *starting_tables(const struct run *run)
 	return run->intended ? run->intended : run->installed;
 }
 
+static struct route_tables *copy_starting_tables(struct run *run)
+{
+	struct route_tables *copy = run->basis.copy;
+
+	run->basis.copy = NULL;
+	return copy ? copy : route_tables_copy(starting_tables(run));
+}
+
+static struct survey *survey_result(struct run *run, bool is_as_installed)
+{
+	struct survey *survey = run->basis.survey;
+
+	run->basis.survey = NULL;
+	if (survey && is_as_installed) {
+		survey_lose_cables(survey, run->graph);
+		return survey;
+	}
+	survey_free(survey);
+	return survey_create(run->graph, run->result->tables);
+}
+
 static void repair_installed(struct run *run)
 {
 	struct route_result *result = run->result;
@@ -141,10 +181,10 @@ static void repair_installed(struct run *run)
 		run->memory.num_displaced = 0;
 		run->memory.pristine = PRISTINE_NONE;
 	}
-	repair.tables = result->tables = route_tables_copy(starting_tables(run));
+	repair.tables = result->tables = copy_starting_tables(run);
 	restored =
 		undo_restore(&run->memory, run->graph, run->blank, result->tables) || run->intended;
-	repair.survey = survey = survey_create(run->graph, result->tables);
+	repair.survey = survey = survey_result(run, !restored);
 	survey_add_unwritable_branches(survey);
 	if (run->engine != ENGINE_AUTO)
 		repair_shortest(&repair);
@@ -232,6 +272,18 @@ static bool *tree_for(const struct run *run)
 	return tree ? tree : spanning_tree_of_order(run->switches);
 }
 
+static bool change_is_sound(struct run *run)
+{
+	struct route_result *result = run->result;
+
+	result->is_incremental =
+		run->basis.check && !result->vls &&
+		route_verify_change(run->basis.check, run->graph, result->tables, result->tree);
+	route_check_free(run->basis.check);
+	run->basis.check = NULL;
+	return result->is_incremental;
+}
+
 static int judge(struct run *run, struct error *err)
 {
 	struct route_result *result = run->result;
@@ -239,7 +291,8 @@ static int judge(struct run *run, struct error *err)
 
 	if (!result->tree)
 		result->tree = tree_for(run);
-	if (route_verify_vls(run->graph, result->tables, result->vls, result->tree, &verdict))
+	if (change_is_sound(run) ||
+	    route_verify_vls(run->graph, result->tables, result->vls, result->tree, &verdict))
 		return 0;
 	if (run->keeps_unwritable && !verdict.credit_loop)
 		return 0;
@@ -409,6 +462,40 @@ static void find_blank_lfts(struct run *run)
 		run->installed = NULL;
 }
 
+struct route_basis *route_basis_create(const struct route_graph *graph,
+				       const struct route_tables *tables)
+{
+	struct route_basis *basis = xmalloc(sizeof(*basis));
+
+	*basis = (struct route_basis){ .graph = graph,
+				       .tables = tables,
+				       .copy = route_tables_copy(tables),
+				       .check = route_check_create(graph, tables) };
+	basis->survey = survey_create(graph, basis->copy);
+	return basis;
+}
+
+void route_basis_free(struct route_basis *basis)
+{
+	if (basis)
+		release_basis(basis);
+	free(basis);
+}
+
+/* One that does not fit is released at once, since the run needs as much memory again. */
+static void take_basis(struct run *run, struct route_basis *basis)
+{
+	if (basis->graph && run->installed && !run->intended && !run->rebalance &&
+	    route_graph_only_lacks_cables(run->graph, basis->graph) &&
+	    run->installed->num_blocks == basis->tables->num_blocks &&
+	    !memcmp(run->installed->lfts, basis->tables->lfts,
+		    run->graph->num_switches * sizeof(*run->installed->lfts))) {
+		run->basis = *basis;
+		*basis = (struct route_basis){ 0 };
+	}
+	release_basis(basis);
+}
+
 struct route_result *route_compute(const struct route_request *request, struct error *err)
 {
 	static const struct route_policy defaults = { .engine = ENGINE_AUTO };
@@ -428,6 +515,8 @@ struct route_result *route_compute(const struct route_request *request, struct e
 		return run.result;
 	}
 	find_blank_lfts(&run);
+	if (request->basis)
+		take_basis(&run, request->basis);
 	memory_load(&run.memory, run.graph, &request->history);
 	/* The last master may have ended before it passed its history on. */
 	if (!request->history.size && !request->is_foreign)
@@ -440,6 +529,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 		run.result->sl_changed = find_changed_sls(&run);
 		remember(&run);
 	}
+	release_basis(&run.basis);
 	switch_graph_free(run.switches);
 	memory_release(&run.memory);
 	free(run.blank);

@@ -9,6 +9,8 @@
 #include "routing/model/policy.h"
 #include "routing/model/result.h"
 
+struct route_basis;
+
 struct route_request {
 	const struct route_graph *graph;
 	const struct route_policy *policy; /* NULL for the defaults */
@@ -19,6 +21,8 @@ struct route_request {
 	const struct route_tables *installed;
 	/* The tables to start from in their place, with LFTs as long; or NULL. */
 	const struct route_tables *intended;
+	/* Or NULL. It never changes the result, and is of no use to a second run. */
+	struct route_basis *basis;
 	struct route_history history;
 	bool is_foreign; /* another manager made the installed routes */
 	bool rebalance;	 /* forget history, and move to the intended routes or to fresh ones */
@@ -27,5 +31,14 @@ struct route_request {
 /* NULL, with the reason, if the graph cannot be routed as asked or the verifier objects. */
 struct route_result *route_compute(const struct route_request *request, struct error *err);
 void route_result_free(struct route_result *result);
+
+/*
+ * The passes over all of @tables that their repair needs, done before there is a fault. They are
+ * used if the installed tables borrow every LFT of @tables, and the graph has only lost cables.
+ * Both arguments must outlast the basis.
+ */
+struct route_basis *route_basis_create(const struct route_graph *graph,
+				       const struct route_tables *tables);
+void route_basis_free(struct route_basis *basis);
 
 #endif

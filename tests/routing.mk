@@ -3,6 +3,7 @@ tests_unit_routing_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/routing_rig.c tests/unit/routing_rig.h \
 	tests/unit/routing_site.c tests/unit/routing_site.h \
 	tests/unit/routing_balance_test.c \
+	tests/unit/routing_basis_test.c \
 	tests/unit/routing_graph_test.c \
 	tests/unit/routing_vls_test.c \
 	tests/unit/routing_policy_test.c \

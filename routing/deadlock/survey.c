@@ -142,6 +142,30 @@ void survey_free(struct survey *survey)
 	free(survey);
 }
 
+static void lose_port(struct survey *survey, uint32_t sw, unsigned port)
+{
+	const struct route_graph *graph = survey->graph;
+	const uint8_t *lft = route_lft(survey->tables, sw);
+	uint32_t first = graph->switches[sw].first_port;
+
+	survey->cdg[first + port] = (struct port_set){ 0 };
+	for_each_in_port_set(in, &survey->isls[sw])
+		port_set_remove(&survey->cdg[route_far_port(graph, first + in)], port);
+	for (size_t lid = 0; lid < route_lft_size(survey->tables); lid++)
+		if (lft[lid] == port && survey->owners[lid] != ROUTE_NONE)
+			survey->holes[lid] = true;
+	port_set_remove(&survey->isls[sw], port);
+}
+
+void survey_lose_cables(struct survey *survey, const struct route_graph *graph)
+{
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		for_each_in_port_set(port, &survey->isls[sw])
+			if (route_next_switch(graph, sw, port) == ROUTE_NONE)
+				lose_port(survey, sw, port);
+	survey->graph = graph;
+}
+
 void survey_add_multicast(struct survey *survey, const bool *sends)
 {
 	const struct route_graph *graph = survey->graph;

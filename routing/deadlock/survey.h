@@ -14,6 +14,9 @@ struct survey;
 struct survey *survey_create(const struct route_graph *graph, const struct route_tables *tables);
 void survey_free(struct survey *survey);
 
+/* Makes it the survey of the same tables on @graph, which only lacks cables of its own graph. */
+void survey_lose_cables(struct survey *survey, const struct route_graph *graph);
+
 /* Adds one multicast group, which leaves by the ports whose index is true in @sends. */
 void survey_add_multicast(struct survey *survey, const bool *sends);
 

@@ -430,7 +430,7 @@ static bool same_end(const struct route_end_port *a, const struct route_end_port
 	       (a->kind != ROUTE_HOST || a->rate_mbps == b->rate_mbps);
 }
 
-bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)
+static bool is_alike(const struct route_graph *a, const struct route_graph *b, bool may_lack_cables)
 {
 	if (a->num_switches != b->num_switches || a->num_ports != b->num_ports ||
 	    a->num_end_ports != b->num_end_ports)
@@ -441,10 +441,21 @@ bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)
 		    a->switches[i].unwritable != b->switches[i].unwritable)
 			return false;
 	for (uint32_t i = 0; i < a->num_ports; i++)
-		if (!same_cable(&a->ports[i], &b->ports[i]))
+		if (!same_cable(&a->ports[i], &b->ports[i]) &&
+		    !(may_lack_cables && a->ports[i].peer == ROUTE_NONE))
 			return false;
 	for (uint32_t i = 0; i < a->num_end_ports; i++)
 		if (!same_end(&a->end_ports[i], &b->end_ports[i]))
 			return false;
 	return true;
+}
+
+bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)
+{
+	return is_alike(a, b, false);
+}
+
+bool route_graph_only_lacks_cables(const struct route_graph *graph, const struct route_graph *old)
+{
+	return is_alike(graph, old, true);
 }

@@ -127,6 +127,9 @@ void route_sort_end_ports_by_name(const struct route_graph *graph, uint32_t *end
 /* Whether the two call for the same tables: names and presence of end ports do not count. */
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b);
 
+/* The same, but @graph may lack cables between switches that @old has. */
+bool route_graph_only_lacks_cables(const struct route_graph *graph, const struct route_graph *old);
+
 static inline unsigned route_end_port_lids(const struct route_end_port *end)
 {
 	return 1U << end->lmc;

@@ -52,6 +52,7 @@ struct route_result {
 	bool is_restored;  /* all entries are back as they were from scratch */
 	bool was_balanced; /* once, by Weft, and no entry waits for a lost cable */
 	bool has_blank_switch;
+	bool is_incremental;	   /* the verifier had to follow only the entries that change */
 	bool has_gained;	   /* a cable, or a host in a new place */
 	bool tree_fits_throughout; /* so multicast need not wait for the waves */
 	/*

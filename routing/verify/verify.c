@@ -79,9 +79,16 @@ static void add_multicast(struct route_check *check, const bool *sends)
 
 /* A step of the search for a cycle: a channel, and the port of the next switch being tried. */
 struct frame {
-	uint32_t channel;
+	uint32_t channel, sw;
 	int port;
-	struct port_cursor cursor;
+};
+
+struct cycle_search {
+	const struct route_check *check;
+	struct port_set *
+		left; /* by switch: its cables of which it is not yet known that no cycle follows */
+	bool *is_open; /* by channel: it is on the stack */
+	struct frame *stack;
 };
 
 static void describe_cycle(const struct route_graph *graph, const struct frame *cycle,
@@ -97,58 +104,69 @@ static void describe_cycle(const struct route_graph *graph, const struct frame *
 				 cycle[i].port);
 }
 
-enum visit {
-	UNSEEN,
-	OPEN,
-	CLOSED
-};
-
-static bool cycle_from(const struct route_check *check, uint32_t start, uint8_t *visits,
-		       struct frame *stack, struct route_verdict *verdict)
+/* The lowest port in both sets, or -1. */
+static int first_of_both(const struct port_set *a, const struct port_set *b)
 {
-	const struct route_graph *graph = check->graph;
+	for (int word = 0; word < PORT_SET_WORDS; word++)
+		if (a->words[word] & b->words[word])
+			return word * 64 + __builtin_ctzll(a->words[word] & b->words[word]);
+	return -1;
+}
+
+static bool cycle_from(struct cycle_search *search, struct frame start,
+		       struct route_verdict *verdict)
+{
+	const struct route_graph *graph = search->check->graph;
+	struct frame *stack = search->stack;
 	size_t depth = 0, first = 0;
 
-	stack[depth++] = (struct frame){ .channel = start };
-	visits[start] = OPEN;
+	stack[depth++] = start;
 	while (depth) {
 		struct frame *top = &stack[depth - 1];
-		int port = port_set_next(&check->cdg[top->channel], &top->cursor);
-		uint32_t next;
+		uint32_t peer = graph->ports[top->channel].peer, next;
 
-		if (port < 0) {
-			visits[stack[--depth].channel] = CLOSED;
+		top->port = first_of_both(&search->check->cdg[top->channel], &search->left[peer]);
+		search->is_open[top->channel] = top->port >= 0;
+		if (top->port < 0) {
+			port_set_remove(&search->left[top->sw],
+					top->channel - graph->switches[top->sw].first_port);
+			depth--;
 			continue;
 		}
-		top->port = port;
-		if (route_next_switch(graph, graph->ports[top->channel].peer, port) == ROUTE_NONE)
-			continue;
-		next = graph->switches[graph->ports[top->channel].peer].first_port + port;
-		if (visits[next] == UNSEEN) {
-			visits[next] = OPEN;
-			stack[depth++] = (struct frame){ .channel = next };
-		} else if (visits[next] == OPEN) {
+		next = graph->switches[peer].first_port + top->port;
+		if (search->is_open[next]) {
 			while (stack[first].channel != next)
 				first++;
 			describe_cycle(graph, stack + first, depth - first, verdict);
 			return true;
 		}
+		stack[depth++] = (struct frame){ .channel = next, .sw = peer };
 	}
 	return false;
 }
 
 static bool find_cycle(const struct route_check *check, struct route_verdict *verdict)
 {
-	uint32_t count = check->graph->num_ports;
-	uint8_t *visits = xcalloc(count, sizeof(*visits));
-	struct frame *stack = xcalloc(count, sizeof(*stack));
+	const struct route_graph *graph = check->graph;
+	struct cycle_search search = { check, xcalloc(graph->num_switches, sizeof(*search.left)),
+				       xcalloc(graph->num_ports, sizeof(*search.is_open)),
+				       xcalloc(graph->num_ports, sizeof(*search.stack)) };
 	bool found = false;
 
-	for (uint32_t channel = 0; channel < count && !found; channel++)
-		found = visits[channel] == UNSEEN &&
-			cycle_from(check, channel, visits, stack, verdict);
-	free(stack);
-	free(visits);
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++)
+			if (route_next_switch(graph, sw, port) != ROUTE_NONE)
+				port_set_add(&search.left[sw], port);
+	for (uint32_t sw = 0; sw < graph->num_switches && !found; sw++)
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports && !found; port++)
+			found = port_set_has(&search.left[sw], port) &&
+				cycle_from(&search,
+					   (struct frame){ graph->switches[sw].first_port + port,
+							   sw, 0 },
+					   verdict);
+	free(search.left);
+	free(search.is_open);
+	free(search.stack);
 	return found;
 }
 
@@ -268,27 +286,114 @@ static void collect_vl(struct route_check *check, const struct route_vls *vls, u
 	}
 }
 
+struct route_check *route_check_create(const struct route_graph *graph,
+				       const struct route_tables *tables)
+{
+	size_t size = route_lft_size(tables);
+	struct route_check *check = xmalloc(sizeof(*check));
+
+	*check = (struct route_check){ graph, tables, route_graph_lid_owners(graph, size),
+				       xcalloc(size, sizeof(*check->holes)),
+				       xcalloc(graph->num_ports, sizeof(*check->cdg)) };
+	workers_run(graph->num_switches, size, check_switches, check);
+	return check;
+}
+
+void route_check_free(struct route_check *check)
+{
+	if (!check)
+		return;
+	free(check->owners);
+	free(check->holes);
+	free(check->cdg);
+	free(check);
+}
+
 bool route_verify_vls(const struct route_graph *graph, const struct route_tables *tables,
 		      const struct route_vls *vls, const bool *sends, struct route_verdict *verdict)
 {
-	size_t size = route_lft_size(tables);
-	struct route_check check = { graph, tables, route_graph_lid_owners(graph, size),
-				     xcalloc(size, sizeof(*check.holes)),
-				     xcalloc(graph->num_ports, sizeof(*check.cdg)) };
+	struct route_check *check = route_check_create(graph, tables);
 	bool sound = true;
 
-	workers_run(graph->num_switches, size, check_switches, &check);
 	for (unsigned vl = 0; sound && vl < (vls ? vls->num_vls : 1); vl++) {
 		if (vls)
-			collect_vl(&check, vls, vl);
+			collect_vl(check, vls, vl);
 		if (sends && !vl)
-			add_multicast(&check, sends);
-		sound = judge(&check, verdict);
+			add_multicast(check, sends);
+		sound = judge(check, verdict);
 	}
-	free(check.owners);
-	free(check.holes);
-	free(check.cdg);
+	route_check_free(check);
 	return sound;
+}
+
+/* What check_switches() does for one entry. */
+static void check_entry(struct route_check *check, uint32_t sw, unsigned lid)
+{
+	unsigned port = route_lft(check->tables, sw)[lid];
+	int32_t next = route_next_switch(check->graph, sw, port);
+
+	if (next != ROUTE_NONE)
+		port_set_add(&check->cdg[check->graph->switches[sw].first_port + port],
+			     route_lft(check->tables, next)[lid]);
+	else if (check->owners[lid] != ROUTE_NONE && !delivers(check, sw, lid, port))
+		check->holes[lid] = true;
+}
+
+/* The entry has changed, and with it what follows each cable by which the LID arrives. */
+static void check_changed_entry(struct route_check *check, uint32_t sw, unsigned lid)
+{
+	const struct route_switch *at = &check->graph->switches[sw];
+
+	check_entry(check, sw, lid);
+	for (unsigned port = 1; port <= at->num_ports; port++) {
+		const struct route_port *cable = &check->graph->ports[at->first_port + port];
+
+		if (cable->peer != ROUTE_NONE &&
+		    route_lft(check->tables, cable->peer)[lid] == cable->peer_port)
+			check_entry(check, cable->peer, lid);
+	}
+}
+
+static void check_changed_entries(struct route_check *check, uint32_t sw, const uint8_t *old)
+{
+	const uint8_t *lft = route_lft(check->tables, sw);
+
+	for (size_t first = 0; first < route_lft_size(check->tables); first += LFT_BLOCK_SIZE) {
+		if (!memcmp(lft + first, old + first, LFT_BLOCK_SIZE))
+			continue;
+		for (size_t lid = first; lid < first + LFT_BLOCK_SIZE; lid++)
+			if (lft[lid] != old[lid])
+				check_changed_entry(check, sw, lid);
+	}
+}
+
+bool route_verify_change(struct route_check *check, const struct route_graph *graph,
+			 const struct route_tables *tables, const bool *sends)
+{
+	const struct route_graph *old_graph = check->graph;
+	const struct route_tables *old = check->tables;
+	struct route_verdict verdict;
+
+	if (tables->num_blocks != old->num_blocks ||
+	    !route_graph_only_lacks_cables(graph, old_graph))
+		return false;
+	check->graph = graph;
+	check->tables = tables;
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++) {
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++) {
+			if (route_next_switch(graph, sw, port) !=
+			    route_next_switch(old_graph, sw, port)) {
+				check_switches(check, sw, sw + 1);
+				break;
+			}
+		}
+		check_changed_entries(check, sw, route_lft(old, sw));
+	}
+	for (size_t lid = 0; lid < route_lft_size(tables); lid++)
+		if (check->holes[lid])
+			return false;
+	add_multicast(check, sends);
+	return !find_cycle(check, &verdict);
 }
 
 bool route_verify(const struct route_graph *graph, const struct route_tables *tables,

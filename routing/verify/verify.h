@@ -30,4 +30,17 @@ bool route_verify_vls(const struct route_graph *graph, const struct route_tables
 		      const struct route_vls *vls, const bool *sends,
 		      struct route_verdict *verdict);
 
+/* The pass over the tables, done ahead of a change. Both arguments must outlast it. */
+struct route_check *route_check_create(const struct route_graph *graph,
+				       const struct route_tables *tables);
+void route_check_free(struct route_check *check);
+
+/*
+ * Follows only the entries that differ from those of @check, and the cables that @graph has lost.
+ * True means that route_verify_vls() would find all well on one VL. False proves nothing, since
+ * the old dependencies count too. Afterwards @check can only be freed.
+ */
+bool route_verify_change(struct route_check *check, const struct route_graph *graph,
+			 const struct route_tables *tables, const bool *sends);
+
 #endif

@@ -36,6 +36,7 @@ struct routes {
 	struct quarantine *quarantine;
 	struct forecasts *forecasts;
 	struct rebalancer *rebalancer;
+	struct preparer *preparer;
 	/* For the next round, if its graph is the published one. */
 	struct route_tables *target;
 	struct timer check, proceed;
@@ -59,6 +60,7 @@ struct routes {
 	/* While the job runs it has these to itself, and reads the graph, history and policy. */
 	struct job *job;
 	struct route_tables *installed, *intended;
+	struct route_basis *basis;
 	struct error error;
 	bool job_rebalances, job_finds_foreign;
 

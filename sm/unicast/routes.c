@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/unicast/preparer.h"
 #include "sm/unicast/rebalancer.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -92,6 +93,7 @@ void routes_finish_round(struct routes *routes)
 	    (routes->published && routes->published->result->tree_fits_throughout))
 		routes_note_written(routes);
 	rebalancer_note_end(routes->rebalancer, routes->rollout.whole);
+	preparer_note_end(routes->preparer);
 }
 
 void routes_start_over(struct routes *routes)
@@ -166,6 +168,7 @@ static void compute(void *arg)
 		.policy = routes->job_policy,
 		.installed = routes->installed,
 		.intended = routes->intended,
+		.basis = routes->basis,
 		.history = routes->history,
 		.is_foreign = routes->job_finds_foreign,
 		.rebalance = routes->job_rebalances,
@@ -181,6 +184,8 @@ static void release_job(struct routes *routes)
 	route_tables_free(routes->installed);
 	route_tables_free(routes->intended);
 	routes->installed = routes->intended = NULL;
+	route_basis_free(routes->basis);
+	routes->basis = NULL;
 	routes->job = NULL;
 }
 
@@ -389,6 +394,7 @@ static bool has_foreign_table(const struct routes *routes)
 static void start_computing(struct routes *routes)
 {
 	routes->job_finds_foreign = has_foreign_table(routes);
+	routes->basis = preparer_take(routes->preparer);
 	routes->installed = routes_copy_installed(routes, routes->graph);
 	route_policy_free(routes->job_policy);
 	routes->job_policy = route_policy_hold(core_route_policy(routes->core));
@@ -450,6 +456,7 @@ void routes_init(struct routes *routes)
 	timer_init(&routes->proceed, routes->core->loop, proceed, routes);
 	rollout_init(routes);
 	rebalancer_create(routes);
+	routes->preparer = preparer_create(routes);
 }
 
 void routes_reset(struct routes *routes)
@@ -457,6 +464,7 @@ void routes_reset(struct routes *routes)
 	if (routes->job)
 		job_cancel(routes->job);
 	release_job(routes);
+	route_basis_free(preparer_take(routes->preparer));
 	end_round(routes);
 	rollout_clear(routes);
 	routing_release(routes->round);
@@ -476,6 +484,7 @@ void routes_reset(struct routes *routes)
 void routes_release(struct routes *routes)
 {
 	routes_reset(routes);
+	preparer_destroy(routes->preparer);
 	rebalancer_destroy(routes->rebalancer);
 	route_policy_free(routes->job_policy);
 	free(routes->history.data);

@@ -1,0 +1,16 @@
+/* Between rounds, does the part of the next repair that does not depend on the fault. */
+#ifndef SM_UNICAST_PREPARER_H
+#define SM_UNICAST_PREPARER_H
+
+struct routes;
+
+struct preparer *preparer_create(struct routes *routes);
+void preparer_destroy(struct preparer *preparer);
+
+/* A round has ended. */
+void preparer_note_end(struct preparer *preparer);
+
+/* The basis for the published routing, to be freed before that is; or NULL if it is not ready. */
+struct route_basis *preparer_take(struct preparer *preparer);
+
+#endif
