@@ -22,6 +22,7 @@ libweft_a_SOURCES += \
 	fabric/name_map.c fabric/name_map.h \
 	fabric/names.c fabric/names.h \
 	fabric/nearby.c fabric/nearby.h \
+	fabric/node_set.c fabric/node_set.h \
 	fabric/path.c fabric/path.h \
 	fabric/rate.c fabric/rate.h \
 	fabric/resolve.c fabric/resolve.h \

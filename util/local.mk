@@ -23,4 +23,5 @@ libweft_a_SOURCES += \
 	util/sets.h \
 	util/state_dir.c util/state_dir.h \
 	util/text.c util/text.h \
+	util/touch_log.c util/touch_log.h \
 	util/work.h

@@ -5,7 +5,7 @@
 
 #include "util/alloc.h"
 
-_Thread_local uint64_t work_steps;
+_Thread_local uint64_t work_steps, whole_passes;
 
 #define MS_TO_TRUST_THE_CLOCK 86400000
 

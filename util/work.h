@@ -17,6 +17,9 @@
 
 extern _Thread_local uint64_t work_steps;
 
+/* How often work that can follow a change has gone over everything instead. Tests read it. */
+extern _Thread_local uint64_t whole_passes;
+
 /* @began is work_steps at the start of the slice. */
 static inline bool work_slice_is_over(uint64_t began)
 {
