@@ -26,6 +26,8 @@ enum port_fault {
 struct discovery_hooks {
 	/* A poll is over. After the first, the node's description and ports are known. */
 	void (*node_read)(struct node *node, bool changed, void *arg);
+	/* A reply has altered what the model has of @port, or as port 0 of its node. */
+	void (*altered)(struct port *port, void *arg);
 	/* It may have lost what was written to it: it rebooted, or someone else wrote. */
 	void (*node_reset)(struct node *node, void *arg);
 	/* An end port names a master that it did not name when it was last read. */

@@ -161,6 +161,7 @@ void discovery_destroy(struct discovery *discovery)
 	smp_queue_destroy(discovery->probes);
 	smp_queue_destroy(discovery->probes_of_the_silent);
 	fabric_destroy(discovery->fabric);
+	free(discovery->unplugged.guids);
 	free(discovery);
 }
 

@@ -5,6 +5,7 @@
 #include "mad/discovery/private.h"
 
 #include "util/alloc.h"
+#include "util/work.h"
 
 static bool append_hop(struct smp_route *route, unsigned port)
 {
@@ -76,6 +77,22 @@ bool discovery_route_beyond(const struct port *port, struct smp_route *route)
 
 void paths_invalidate(struct discovery *discovery)
 {
+	discovery->are_paths_stale = true;
+	timer_start_within(&discovery->repath, 0);
+}
+
+/* No route leads through an adapter, but for the local one. */
+void paths_lose_cable(const struct port *port, const struct port *peer)
+{
+	struct discovery *discovery = port->node->scan->discovery;
+	const struct node *far = node_is_switch(port->node) ? peer->node : port->node;
+
+	if (node_is_switch(port->node) == node_is_switch(peer->node) ||
+	    far == discovery->fabric->sm_port->node) {
+		paths_invalidate(discovery);
+		return;
+	}
+	node_guids_add(&discovery->unplugged, far);
 	timer_start_within(&discovery->repath, 0);
 }
 
@@ -144,11 +161,13 @@ static void cut_off(struct node *node)
 	}
 }
 
-void paths_rebuild(void *arg)
+static void remove_unreachable(struct discovery *discovery)
 {
-	struct discovery *discovery = arg;
 	struct fabric *fabric = discovery->fabric;
 
+	whole_passes++;
+	discovery->are_paths_stale = false;
+	discovery->unplugged.count = 0;
 	mark_reachable(discovery);
 	for_each_node(node, fabric)
 		if (!node->scan->reached)
@@ -156,6 +175,41 @@ void paths_rebuild(void *arg)
 	for (size_t i = fabric->num_nodes; i--;)
 		if (!fabric->nodes[i]->scan->reached)
 			discovery_remove_node(fabric->nodes[i]);
+}
+
+static bool has_cable(const struct node *node)
+{
+	for_each_external_port(port, node)
+		if (port->peer)
+			return true;
+	return false;
+}
+
+static void remove_unplugged(struct discovery *discovery)
+{
+	struct node_set adapters = { 0 };
+
+	node_set_recall(&adapters, discovery->fabric, &discovery->unplugged);
+	node_set_sort(&adapters);
+	while (adapters.num_nodes) {
+		struct node *node = adapters.nodes[--adapters.num_nodes];
+
+		if (has_cable(node))
+			continue;
+		cut_off(node);
+		discovery_remove_node(node);
+	}
+	node_set_clear(&adapters);
+}
+
+void paths_rebuild(void *arg)
+{
+	struct discovery *discovery = arg;
+
+	if (discovery->are_paths_stale)
+		remove_unreachable(discovery);
+	else
+		remove_unplugged(discovery);
 	timer_start(&discovery->idle, 0);
 }
 

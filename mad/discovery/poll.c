@@ -161,6 +161,8 @@ static bool take_identity(struct node *node, const void *wire)
 
 	node_info_decode(wire, &info);
 	if (info.node_guid == node->guid) {
+		if (node->system_guid != info.system_guid)
+			CALL_HOOK(node->scan->discovery, altered, node->ports);
 		node->system_guid = info.system_guid;
 		return true;
 	}
@@ -178,6 +180,7 @@ static void take_description(struct node *node, const char *text)
 	old_name = xstrdup(node->name);
 	node_set_description(node, text);
 	node->scan->changed = true;
+	CALL_HOOK(node->scan->discovery, altered, node->ports);
 	if (node->scan->known)
 		CALL_HOOK(node->scan->discovery, node_renamed, node, old_name);
 	free(old_name);
@@ -193,11 +196,14 @@ static bool differs_in_settings(const struct port_info *a, const struct port_inf
 static void store_port_info(struct port *port, const void *wire, bool is_own_doing)
 {
 	struct scan *scan = port->node->scan;
-	struct port_info old = port->info;
+	struct port_info old;
 
+	memcpy(&old, &port->info, sizeof(old));
 	port_info_decode(wire, &port->info);
 	/* A reply echoes this bit, and every Set that copied it would make hosts rejoin. */
 	port->info.client_reregister = 0;
+	if (memcmp(&old, &port->info, sizeof(old)) != 0)
+		CALL_HOOK(scan->discovery, altered, port);
 	scan->changed |= old.capabilities != port->info.capabilities ||
 			 (is_own_doing ? old.state > port->info.state :
 					 differs_in_settings(&old, &port->info));
@@ -250,6 +256,7 @@ static void take_vendor_info(struct port *port, const struct smp_reply *reply)
 	bool was_fdr10 = port->fdr10;
 
 	mellanox_take_port_info(port, reply->data);
+	CALL_HOOK(scan->discovery, altered, port);
 	scan->changed |= port->fdr10 != was_fdr10;
 	scan->drops_vendor_smps |= reply->error == ETIMEDOUT;
 }
@@ -279,6 +286,7 @@ static bool take_reply(const struct smp_request *request, const struct smp_reply
 	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && is_end_port(port) && reply->status &&
 	    request->modifier & PORT_INFO_EXTENDED_SPEEDS) {
 		port->info.capabilities &= ~CAP_EXTENDED_SPEEDS;
+		CALL_HOOK(port->node->scan->discovery, altered, port);
 		return false;
 	}
 	if (request->attribute == UMAD_SM_ATTR_PORT_INFO && !is_end_port(port) &&

@@ -5,6 +5,7 @@
 #ifndef MAD_DISCOVERY_PRIVATE_H
 #define MAD_DISCOVERY_PRIVATE_H
 
+#include "fabric/node_set.h"
 #include "mad/discovery.h"
 
 /* The steps of a poll, in the order in which they are taken. */
@@ -74,6 +75,9 @@ struct discovery {
 	unsigned busy, sweeps;
 	unsigned rotation; /* varies the choice among equal routes after a failure */
 	bool sm_port_silent;
+	/* What repath is to do: lay all routes anew, or else look at adapters that lost a cable. */
+	bool are_paths_stale;
+	struct node_guids unplugged;
 };
 
 #define CALL_HOOK(discovery, hook, ...)                                         \
@@ -119,6 +123,8 @@ bool probe_retry_faults(struct node *node);
 void paths_choose_key(const struct discovery *discovery, const struct port *port, bool beyond,
 		      struct smp_route *route);
 void paths_invalidate(struct discovery *discovery);
+/* The cable between these two has been taken out of the model. */
+void paths_lose_cable(const struct port *port, const struct port *peer);
 void paths_rebuild(void *arg);
 /* Checks everything that a failure to reach @node could be due to. */
 void paths_suspect(struct node *node);

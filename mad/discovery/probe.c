@@ -74,7 +74,7 @@ static void drop_link(struct port *port)
 		if (node_is_switch(peer->node) || is_sm_port(peer))
 			discovery_poll(peer->node, POLL_PORTS);
 	}
-	paths_invalidate(discovery);
+	paths_lose_cable(port, peer);
 	CALL_HOOK(discovery, link_down, port, peer);
 }
 
@@ -401,6 +401,7 @@ void probe_note_unreadable(struct port *port)
 	if (port->info.state == PORT_ACTIVE)
 		return;
 	port->info.state = PORT_DOWN;
+	CALL_HOOK(port->node->scan->discovery, altered, port);
 	drop_link(port);
 	probe_abandon(port);
 }
