@@ -21,25 +21,30 @@
 	" ORDER BY until_ms DESC LIMIT 1 OFFSET " NUMBER(HISTORY_SPANS_KEPT) "), 0)"
 
 /* In this order. ?1 is the clock, which may have been set back: time here only goes forward. */
-static const char *const recording[] = {
+static const char *const dating[] = {
 	"INSERT INTO history SELECT ?1, 0 WHERE NOT EXISTS (SELECT 1 FROM history)",
 	"UPDATE history SET latest_ms = max(?1, latest_ms + 1)",
+};
 
+/* In this order, for the nodes whose GUIDs are from ?1 to ?2. */
+static const char *const recording[] = {
 	"UPDATE node_span AS s SET until_ms = " NOW " WHERE until_ms = " HISTORY_OPEN
+	" AND guid BETWEEN ?1 AND ?2"
 	" AND NOT EXISTS (SELECT 1 FROM node n WHERE n.guid = s.guid AND n.name = s.name"
 	"  AND n.type = s.type AND n.num_ports = s.num_ports)",
 
 	"INSERT OR IGNORE INTO node_span SELECT " HISTORY_OPEN ", guid, " NOW
-	", type, name, num_ports FROM node",
+	", type, name, num_ports FROM node WHERE guid BETWEEN ?1 AND ?2",
 
 	"UPDATE cable_span AS s SET until_ms = " NOW " WHERE until_ms = " HISTORY_OPEN
+	" AND node_guid BETWEEN ?1 AND ?2"
 	" AND NOT EXISTS (SELECT 1 FROM port p WHERE p.node_guid = s.node_guid AND p.port = s.port"
 	"  AND p.peer_guid = s.peer_guid AND p.peer_port = s.peer_port"
 	"  AND p.width IS s.width AND p.speed IS s.speed)",
 
 	"INSERT OR IGNORE INTO cable_span SELECT " HISTORY_OPEN ", node_guid, port, " NOW
 	", peer_guid, peer_port, width, speed FROM port"
-	" WHERE (node_guid, port) <= (peer_guid, peer_port)",
+	" WHERE node_guid BETWEEN ?1 AND ?2 AND (node_guid, port) <= (peer_guid, peer_port)",
 };
 
 static const char *const pruning[] = {
@@ -66,15 +71,47 @@ static int run(sqlite3 *db, const char *sql, int64_t time_ms,
 	return sqlite3_finalize(row);
 }
 
-int history_record(sqlite3 *db, int64_t time_ms, int64_t sure_ms)
+/* Each range is from @firsts[i] to @lasts[i]. */
+static int run_on_ranges(sqlite3 *db, const char *sql, const uint64_t *firsts,
+			 const uint64_t *lasts, size_t count)
+{
+	sqlite3_stmt *statement;
+	int code = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+
+	for (size_t i = 0; i < count && !code; i++) {
+		struct binder b = { .statement = statement };
+
+		bind_guid(&b, firsts[i]);
+		bind_guid(&b, lasts[i]);
+		code = statement_run(statement);
+	}
+	sqlite3_finalize(statement);
+	return code;
+}
+
+static int record(sqlite3 *db, const uint64_t *firsts, const uint64_t *lasts, size_t count,
+		  int64_t time_ms, int64_t sure_ms)
 {
 	int code = SQLITE_OK;
 
-	for (size_t i = 0; i < ARRAY_SIZE(recording) && !code; i++)
-		code = run(db, recording[i], time_ms, NULL, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(dating) && !code; i++)
+		code = run(db, dating[i], time_ms, NULL, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(recording) && count && !code; i++)
+		code = run_on_ranges(db, recording[i], firsts, lasts, count);
 	for (size_t i = 0; i < ARRAY_SIZE(pruning) && !code; i++)
 		code = run(db, pruning[i], sure_ms, NULL, NULL);
 	return code;
+}
+
+int history_record(sqlite3 *db, int64_t time_ms, int64_t sure_ms)
+{
+	return record(db, &(uint64_t){ 1 }, &(uint64_t){ UINT64_MAX }, 1, time_ms, sure_ms);
+}
+
+int history_record_nodes(sqlite3 *db, const uint64_t *guids, size_t count, int64_t time_ms,
+			 int64_t sure_ms)
+{
+	return record(db, guids, guids, count, time_ms, sure_ms);
 }
 
 static void take_time(sqlite3_stmt *row, void *time_ms)

@@ -22,6 +22,9 @@
  * @sure_ms; see loop_sure_ms(). Call it inside a transaction.
  */
 int history_record(sqlite3 *db, int64_t time_ms, int64_t sure_ms);
+/* The same if only the rows of these nodes have changed since the last time. */
+int history_record_nodes(sqlite3 *db, const uint64_t *guids, size_t count, int64_t time_ms,
+			 int64_t sure_ms);
 
 /* The earliest time of which the whole topology is known; 0 if none has been recorded. */
 int history_start(sqlite3 *db, int64_t *time_ms);

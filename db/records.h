@@ -2,7 +2,7 @@
 #ifndef DB_RECORDS_H
 #define DB_RECORDS_H
 
-#include "fabric/fabric.h"
+#include "fabric/node_set.h"
 
 /* An end port's LIDs, kept for it while it is away. Zero it first: it is compared as bytes. */
 struct lid_record {
@@ -14,6 +14,14 @@ struct lid_record {
 	uint8_t switch_port;
 	bool is_aggregation;
 	char name[NODE_DESCRIPTION_MAX + 1];
+};
+
+/* What has changed in the model and the LID records. If @nodes is all, so is @lids. */
+struct state_change {
+	const struct fabric *fabric;
+	const struct node_set *nodes;
+	const struct lid_record *lids; /* one with LID 0 has been dropped */
+	size_t num_lids;
 };
 
 /* One end of what an event is about. */

@@ -6,6 +6,7 @@
 #include <syslog.h>
 
 #include "db/difference.h"
+#include "db/history.h"
 #include "db/statement.h"
 #include "fabric/names.h"
 #include "fabric/rate.h"
@@ -34,11 +35,23 @@ enum {
 	TABLES
 };
 
+/* The rows of one GUID: a node's and its ports', or an end port's LID record. None if it is gone.
+ */
+struct group {
+	uint64_t guid;
+	uint16_t counts[TABLES];
+	_Alignas(uint64_t) char rows[];
+};
+
+enum {
+	OF_NODES,
+	OF_LIDS,
+	KINDS
+};
+
 struct state_rows {
-	struct rows {
-		char *data;
-		size_t count;
-	} tables[TABLES];
+	struct guid_map groups[KINDS];
+	bool is_whole; /* so what it does not have is gone */
 };
 
 static void bind_node(struct binder *b, const void *row)
@@ -160,38 +173,106 @@ static void copy_port(struct port_row *row, const struct port *port, bool is_sm)
 	}
 }
 
-struct state_rows *state_rows_take(const struct fabric *fabric, struct lid_record *lids,
-				   size_t num_lids)
+static void *rows_of(const struct group *group, int table)
 {
-	struct node_row *nodes = xcalloc(fabric->num_nodes, sizeof(*nodes));
-	struct state_rows *snapshot = xmalloc(sizeof(*snapshot));
-	struct port_row *ports;
-	size_t num_ports = 0;
+	const char *rows = group->rows;
 
-	for_each_node(node, fabric)
-		num_ports += node->num_ports + node_is_switch(node);
-	ports = xcalloc(num_ports, sizeof(*ports));
-	num_ports = 0;
-	for_each_node(node, fabric) {
-		copy_node(&nodes[node->index], node);
-		/* Nothing is known of an adapter's other ports, which may be in another subnet. */
-		for_each_port(port, node)
-			if (node_is_switch(node) || port->peer || port == fabric->sm_port)
-				copy_port(&ports[num_ports++], port, port == fabric->sm_port);
+	while (table--)
+		rows += group->counts[table] * tables[table].row_size;
+	return (void *)rows;
+}
+
+static struct group *add_group(struct guid_map *groups, const struct group *head)
+{
+	size_t size = sizeof(*head);
+	struct group *group;
+
+	for (int i = 0; i < TABLES; i++)
+		size += head->counts[i] * tables[i].row_size;
+	group = xcalloc(1, size);
+	*group = *head;
+	guid_map_put(groups, group->guid, group);
+	return group;
+}
+
+/* Nothing is known of an adapter's other ports, which may be in another subnet. */
+static bool has_row(const struct fabric *fabric, const struct port *port)
+{
+	return node_is_switch(port->node) || port->peer || port == fabric->sm_port;
+}
+
+static void take_node(struct guid_map *groups, const struct fabric *fabric, const struct node *node)
+{
+	struct group head = { .guid = node->guid, .counts[NODES] = 1 }, *group;
+	struct port_row *row;
+
+	for_each_port(port, node)
+		head.counts[PORTS] += has_row(fabric, port);
+	group = add_group(groups, &head);
+	copy_node(rows_of(group, NODES), node);
+	row = rows_of(group, PORTS);
+	for_each_port(port, node)
+		if (has_row(fabric, port))
+			copy_port(row++, port, port == fabric->sm_port);
+}
+
+struct state_rows *state_rows_take(const struct state_change *change)
+{
+	struct state_rows *snapshot = xcalloc(1, sizeof(*snapshot));
+
+	snapshot->is_whole = change->nodes->is_all;
+	for_each_node(node, change->nodes)
+		take_node(&snapshot->groups[OF_NODES], change->fabric, node);
+	for (size_t i = 0; i < change->nodes->num_gone; i++)
+		add_group(&snapshot->groups[OF_NODES],
+			  &(struct group){ .guid = change->nodes->gone[i] });
+	for (size_t i = 0; i < change->num_lids; i++) {
+		const struct lid_record *lid = &change->lids[i];
+		struct group *group = add_group(
+			&snapshot->groups[OF_LIDS],
+			&(struct group){ .guid = lid->port_guid, .counts[LIDS] = lid->lid != 0 });
+
+		if (lid->lid)
+			memcpy(rows_of(group, LIDS), lid, sizeof(*lid));
 	}
-	*snapshot = (struct state_rows){ {
-		[NODES] = { (char *)nodes, fabric->num_nodes },
-		[PORTS] = { (char *)ports, num_ports },
-		[LIDS] = { (char *)lids, num_lids },
-	} };
 	return snapshot;
 }
 
 void state_rows_free(struct state_rows *snapshot)
 {
-	for (int i = 0; snapshot && i < TABLES; i++)
-		free(snapshot->tables[i].data);
+	struct group *group;
+
+	for (int kind = 0; snapshot && kind < KINDS; kind++) {
+		for (size_t cursor = 0; (group = guid_map_next(&snapshot->groups[kind], &cursor));)
+			free(group);
+		guid_map_clear(&snapshot->groups[kind]);
+	}
 	free(snapshot);
+}
+
+struct state_rows *state_rows_merge(struct state_rows *older, struct state_rows *newer)
+{
+	struct group *group;
+
+	if (!older || newer->is_whole) {
+		state_rows_free(older);
+		return newer;
+	}
+	for (int kind = 0; kind < KINDS; kind++) {
+		struct guid_map *groups = &older->groups[kind];
+
+		for (size_t cursor = 0; (group = guid_map_next(&newer->groups[kind], &cursor));) {
+			free(guid_map_get(groups, group->guid));
+			guid_map_put(groups, group->guid, group);
+			if (!older->is_whole || group->counts[NODES] || group->counts[LIDS])
+				continue;
+			guid_map_remove(groups, group->guid);
+			free(group);
+		}
+		guid_map_clear(&newer->groups[kind]);
+	}
+	free(newer);
+	return older;
 }
 
 static int write_row(const struct table *table, sqlite3_stmt *statement, const void *row)
@@ -205,44 +286,101 @@ static int compare_keys(const void *a, const void *b, void *table)
 	return ((const struct table *)table)->compare(a, b);
 }
 
-static int write_difference(sqlite3 *db, const struct table *table, struct rows fresh,
-			    struct rows stored)
-{
-	sqlite3_stmt *put = NULL, *remove = NULL;
-	int code = sqlite3_prepare_v2(db, table->put, -1, &put, NULL);
-	struct difference rest = { fresh.data,	    stored.data,  fresh.count,	stored.count,
-				   table->row_size, compare_keys, (void *)table };
-	const void *row;
-	bool is_gone;
+struct writing {
+	sqlite3 *db;
+	sqlite3_stmt *statements[TABLES][2]; /* to put and to remove; prepared when first needed */
+	int code;
+};
 
-	if (!code)
-		code = sqlite3_prepare_v2(db, table->remove, -1, &remove, NULL);
-	while (!code && (row = difference_next(&rest, &is_gone)))
-		code = write_row(table, is_gone ? remove : put, row);
-	sqlite3_finalize(put);
-	sqlite3_finalize(remove);
-	return code;
+/* Returns whether any row differed. Either group may be NULL. */
+static bool write_group(struct writing *writing, const struct group *fresh,
+			const struct group *stored)
+{
+	bool differs = false, is_gone;
+	const void *row;
+
+	for (int i = 0; i < TABLES; i++) {
+		const struct table *table = &tables[i];
+		struct difference rest = { fresh ? rows_of(fresh, i) : NULL,
+					   stored ? rows_of(stored, i) : NULL,
+					   fresh ? fresh->counts[i] : 0,
+					   stored ? stored->counts[i] : 0,
+					   table->row_size,
+					   compare_keys,
+					   (void *)table };
+
+		while (!writing->code && (row = difference_next(&rest, &is_gone))) {
+			sqlite3_stmt **statement = &writing->statements[i][is_gone];
+
+			if (!*statement)
+				writing->code = sqlite3_prepare_v2(
+					writing->db, is_gone ? table->remove : table->put, -1,
+					statement, NULL);
+			if (!writing->code)
+				writing->code = write_row(table, *statement, row);
+			differs = true;
+		}
+	}
+	return differs;
 }
 
-int state_rows_write(sqlite3 *db, struct state_rows *fresh, const struct state_rows *stored,
-		     bool keep_lids)
+/* A new array of the GUIDs whose rows may differ, sorted, as SQLite takes them fastest. */
+static size_t list_guids(const struct state_rows *fresh, const struct state_rows *stored, int kind,
+			 uint64_t **guids)
+{
+	const struct guid_map *now = &fresh->groups[kind], *before = &stored->groups[kind];
+	const struct group *group;
+	size_t count = 0;
+
+	*guids = xcalloc(now->count + (fresh->is_whole ? before->count : 0), sizeof(**guids));
+	for (size_t cursor = 0; (group = guid_map_next(now, &cursor));)
+		(*guids)[count++] = group->guid;
+	for (size_t cursor = 0; fresh->is_whole && (group = guid_map_next(before, &cursor));)
+		if (!guid_map_get(now, group->guid))
+			(*guids)[count++] = group->guid;
+	qsort(*guids, count, sizeof(**guids), compare_guids);
+	return count;
+}
+
+/* Gives a new array of the GUIDs whose rows did differ. */
+static size_t write_kind(struct writing *writing, const struct state_rows *fresh,
+			 const struct state_rows *stored, int kind, uint64_t **guids)
+{
+	size_t count = list_guids(fresh, stored, kind, guids), differing = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (write_group(writing, guid_map_get(&fresh->groups[kind], (*guids)[i]),
+				guid_map_get(&stored->groups[kind], (*guids)[i])))
+			(*guids)[differing++] = (*guids)[i];
+	return differing;
+}
+
+int state_rows_write(sqlite3 *db, const struct state_rows *fresh, const struct state_rows *stored,
+		     bool keep_lids, int64_t time_ms, int64_t sure_ms)
 {
 	static const struct state_rows nothing;
-	int code = SQLITE_OK;
+	struct writing writing = { .db = db };
+	uint64_t *nodes, *lids;
+	size_t num_nodes;
 
-	if (!stored) {
-		code = sqlite3_exec(db, "DELETE FROM node; DELETE FROM port", NULL, NULL, NULL);
-		if (!code && !keep_lids)
-			code = sqlite3_exec(db, "DELETE FROM lid", NULL, NULL, NULL);
-		stored = &nothing;
+	if (!stored)
+		writing.code =
+			sqlite3_exec(db, "DELETE FROM node; DELETE FROM port", NULL, NULL, NULL);
+	if (!stored && !keep_lids && !writing.code)
+		writing.code = sqlite3_exec(db, "DELETE FROM lid", NULL, NULL, NULL);
+	num_nodes = write_kind(&writing, fresh, stored ? stored : &nothing, OF_NODES, &nodes);
+	write_kind(&writing, fresh, stored ? stored : &nothing, OF_LIDS, &lids);
+	for (int i = 0; i < TABLES; i++) {
+		sqlite3_finalize(writing.statements[i][0]);
+		sqlite3_finalize(writing.statements[i][1]);
 	}
-	for (int i = 0; i < TABLES && !code; i++) {
-		struct rows *rows = &fresh->tables[i];
-
-		qsort(rows->data, rows->count, tables[i].row_size, tables[i].compare);
-		code = write_difference(db, &tables[i], *rows, stored->tables[i]);
-	}
-	return code;
+	if (!writing.code)
+		writing.code =
+			stored ? history_record_nodes(db, nodes, num_nodes, time_ms, sure_ms) :
+				 history_record(db, time_ms, sure_ms);
+	free(nodes);
+	free(lids);
+	return writing.code;
 }
 
 static void bind_subject(struct binder *b, const struct event_subject *subject)

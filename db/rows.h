@@ -9,20 +9,23 @@
 /* The newest this many events are kept. */
 #define EVENTS_KEPT 200000
 
-/* A compact copy of the model and the LID records, which another thread may have. */
+/* A compact copy of the model and the LID records, or of a change, which another thread may have.
+ */
 struct state_rows;
 
-/* Takes over @lids. */
-struct state_rows *state_rows_take(const struct fabric *fabric, struct lid_record *lids,
-				   size_t num_lids);
+struct state_rows *state_rows_take(const struct state_change *change);
 void state_rows_free(struct state_rows *snapshot);
 
+/* Takes over both, and returns @newer laid over @older, which may be NULL. */
+struct state_rows *state_rows_merge(struct state_rows *older, struct state_rows *newer);
+
 /*
- * Writes the rows in which @fresh differs from @stored. Without @stored everything is replaced,
- * but with @keep_lids the LID records that @fresh does not have are left as they are.
+ * Writes the rows in which @fresh differs from @stored, and records them in the history as of
+ * @time_ms; see history_record(). Without @stored everything is replaced, but with @keep_lids the
+ * LID records that @fresh does not have are left as they are.
  */
-int state_rows_write(sqlite3 *db, struct state_rows *fresh, const struct state_rows *stored,
-		     bool keep_lids);
+int state_rows_write(sqlite3 *db, const struct state_rows *fresh, const struct state_rows *stored,
+		     bool keep_lids, int64_t time_ms, int64_t sure_ms);
 
 int events_write(sqlite3 *db, const struct event_record *events, size_t count);
 int blob_write(sqlite3 *db, const struct blob_record *blob);

@@ -8,7 +8,6 @@
 #include "db/counters.h"
 #include "db/file.h"
 #include "db/guard.h"
-#include "db/history.h"
 #include "db/rows.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -109,8 +108,7 @@ static void add_event(struct batch *batch, const struct event_record *event)
 static void merge(struct batch *batch, struct batch *newer)
 {
 	if (newer->snapshot) {
-		state_rows_free(batch->snapshot);
-		batch->snapshot = newer->snapshot;
+		batch->snapshot = state_rows_merge(batch->snapshot, newer->snapshot);
 		batch->snapshot_ms = newer->snapshot_ms;
 		batch->sure_ms = newer->sure_ms;
 	}
@@ -203,9 +201,7 @@ static void commit(struct writer *writer)
 
 	if (!code && batch->snapshot)
 		code = state_rows_write(writer->db, batch->snapshot, writer->stored.snapshot,
-					!writer->lids_loaded);
-	if (!code && batch->snapshot)
-		code = history_record(writer->db, batch->snapshot_ms, batch->sure_ms);
+					!writer->lids_loaded, batch->snapshot_ms, batch->sure_ms);
 	for (size_t i = 0; i < batch->num_tasks && !code; i++)
 		code = batch->tasks[i].write(writer->db, batch->tasks[i].data);
 	if (!code && batch->num_events)
@@ -476,11 +472,10 @@ const char *store_path(const struct store *store)
 	return store->writer.path;
 }
 
-void store_put_state(struct store *store, const struct fabric *fabric, struct lid_record *lids,
-		     size_t num_lids)
+void store_put_state(struct store *store, const struct state_change *change)
 {
-	state_rows_free(store->waiting.snapshot);
-	store->waiting.snapshot = state_rows_take(fabric, lids, num_lids);
+	store->waiting.snapshot =
+		state_rows_merge(store->waiting.snapshot, state_rows_take(change));
 	store->waiting.snapshot_ms = loop_wall_ms(store->loop);
 	store->waiting.sure_ms = loop_sure_ms(store->loop);
 	schedule(store);

@@ -56,9 +56,8 @@ bool store_read(struct store *store, const char *what, int (*read)(sqlite3 *db, 
 /* For those who read the database by a connection of their own. */
 const char *store_path(const struct store *store);
 
-/* Takes over @lids. */
-void store_put_state(struct store *store, const struct fabric *fabric, struct lid_record *lids,
-		     size_t num_lids);
+/* The first must be of all nodes. */
+void store_put_state(struct store *store, const struct state_change *change);
 void store_put_blob(struct store *store, const char *name, const void *data, size_t size);
 /* Takes over the data. Tasks are written in order, after the state of the same transaction. */
 void store_put_task(struct store *store, const struct store_task *task);

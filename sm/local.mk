@@ -139,6 +139,7 @@ libsm_a_SOURCES = \
 	sm/sa/state.c \
 	sm/sa/subscriptions.c sm/sa/subscriptions.h \
 	sm/sa/table_records.c \
+	sm/subnet/census.c sm/subnet/census.h \
 	sm/subnet/convergence.c sm/subnet/convergence.h \
 	sm/subnet/keys.c sm/subnet/keys.h \
 	sm/subnet/lid_records.c \
@@ -149,6 +150,7 @@ libsm_a_SOURCES = \
 	sm/subnet/problems.c \
 	sm/subnet/resets.c sm/subnet/resets.h \
 	sm/subnet/subnet.c sm/subnet/subnet.h \
+	sm/subnet/touched.c sm/subnet/touched.h \
 	sm/subnet/traps.c \
 	sm/subnet/watch.c \
 	sm/subnet/writer.c sm/subnet/writer.h \

@@ -163,17 +163,16 @@ void core_describe(const struct core *core, json_t *status)
 		each->ops->describe(each->self, status);
 }
 
-void core_find_problems(const struct core *core, bool is_at_rest,
-			void (*found)(const struct problem *problem, void *arg), void *arg)
+void core_find_problems(const struct core *core, struct problem_search *search)
 {
-	struct problem_search search = { .found = found, .arg = arg };
-
 	for_each_subsystem_with(find_problems, each, core)
-		each->ops->find_problems(each->self, &search);
-	if (search.count || !is_at_rest || !core_may_write(core))
-		return;
+		each->ops->find_problems(each->self, search);
+}
+
+void core_find_unexplained(const struct core *core, struct problem_search *search)
+{
 	for_each_subsystem_with(find_unexplained, each, core)
-		each->ops->find_unexplained(each->self, &search);
+		each->ops->find_unexplained(each->self, search);
 }
 
 const struct control_command *core_find_command(const struct core *core, const char *name,
@@ -194,6 +193,12 @@ const struct bound_section *core_sections(const struct core *core)
 	return state_of(core)->sections;
 }
 
+void problem_keep(struct problem_search *search, const struct node *node)
+{
+	if (search->kept)
+		node_guids_add(search->kept, node);
+}
+
 void problem_report(struct problem_search *search, const char *kind, const struct port *port,
 		    const char *format, ...)
 {
@@ -205,6 +210,8 @@ void problem_report(struct problem_search *search, const char *kind, const struc
 	va_end(args);
 	search->found(&problem, search->arg);
 	search->count++;
+	if (port)
+		problem_keep(search, port->node);
 }
 
 struct line request_author(const json_t *request)

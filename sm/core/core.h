@@ -78,8 +78,8 @@ void core_post_change(struct core *core, const struct change *change);
 bool core_is_busy(const struct core *core);
 bool core_has_work_ahead(const struct core *core);
 void core_describe(const struct core *core, json_t *status);
-void core_find_problems(const struct core *core, bool is_at_rest,
-			void (*found)(const struct problem *problem, void *arg), void *arg);
+void core_find_problems(const struct core *core, struct problem_search *search);
+void core_find_unexplained(const struct core *core, struct problem_search *search);
 
 /* NULL if no subsystem has it. Sets *@self to the pointer that its functions need. */
 const struct control_command *core_find_command(const struct core *core, const char *name,

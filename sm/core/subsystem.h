@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "fabric/node_set.h"
 #include "sm/core/changes.h"
 #include "util/error.h"
 
@@ -50,13 +51,20 @@ struct problem {
 	struct line line;
 };
 
+/* It covers the nodes that have been touched, and those that the last search has kept. */
 struct problem_search {
+	const struct node_set *nodes;
+	struct node_guids *kept; /* may be NULL */
 	void (*found)(const struct problem *problem, void *arg);
 	void *arg;
 	size_t count;
 };
 
-/* @kind is static, and becomes that of the event; @port may be NULL. */
+/* Has the next search cover @node too, as a subsystem must for what it counts but does not report.
+ */
+void problem_keep(struct problem_search *search, const struct node *node);
+
+/* @kind is static, and becomes that of the event. @port may be NULL; its node is kept. */
 void problem_report(struct problem_search *search, const char *kind, const struct port *port,
 		    const char *format, ...) PRINTF_LIKE(4, 5);
 

@@ -299,13 +299,18 @@ static bool find_blocked(struct access *access)
 	return changed;
 }
 
-static bool any_end_port(const struct access *access, bool (*test)(const struct port *port))
+/* Of the nodes that have been touched since @cursor. */
+static bool any_end_port(const struct access *access, uint64_t *cursor,
+			 bool (*test)(const struct port *port))
 {
-	for_each_node(node, subnet_fabric(access->ports->subnet))
+	struct node_set nodes = subnet_touched(access->ports->subnet, cursor);
+	bool any = false;
+
+	for_each_node(node, &nodes)
 		for_each_port(port, node)
-			if (is_end_port(port) && port_assignment(port) && test(port))
-				return true;
-	return false;
+			any = any || (is_end_port(port) && port_assignment(port) && test(port));
+	node_set_clear(&nodes);
+	return any;
 }
 
 static void close_gate(struct access *access)
@@ -319,6 +324,7 @@ static void enter(struct access *access, enum access_mode mode)
 {
 	access->mode = mode;
 	access->epoch++;
+	subnet_touch_all(access->ports->subnet);
 	access->changes++;
 	close_gate(access);
 	if (mode == ACCESS_FILE || mode == ACCESS_OPEN)
@@ -350,7 +356,7 @@ static bool advance(struct access *access)
 	bool decides = access->mode == ACCESS_SURVEY && !is_waiting(access);
 	enum access_mode mode;
 
-	if (decides && any_end_port(access, shows_partitions))
+	if (decides && any_end_port(access, &(uint64_t){ 0 }, shows_partitions))
 		keep_partitions(access);
 	else if (decides)
 		enter(access, ACCESS_OPEN);
@@ -402,7 +408,7 @@ void access_note_new_nodes(struct access *access)
 {
 	if (!access->begun)
 		begin(access);
-	else if (any_end_port(access, is_live_and_unread))
+	else if (any_end_port(access, &access->unread_cursor, is_live_and_unread))
 		close_gate(access);
 	access->begun = true;
 	if (access->gate_closed)

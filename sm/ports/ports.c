@@ -180,6 +180,7 @@ void port_send(struct port *port, struct smp_request *request)
 {
 	node_ports(port->node)->busy_ports++;
 	ports_of(port)->work++;
+	subnet_touch_port(ports_of(port)->subnet, port);
 	core_post(ports_of(port)->core, CHANGE_STATUS);
 	writer_send(&managed_port(port)->writer, port, request);
 }
@@ -432,6 +433,7 @@ void ports_step_more(void *arg)
 
 void ports_step_all(struct ports *ports)
 {
+	subnet_touch_all(ports->subnet);
 	ports->access->unstepped = SIZE_MAX;
 	ports_step_more(ports);
 }
@@ -486,6 +488,7 @@ void ports_reset_retries(struct ports *ports)
 			if (!port_is_given_up(port))
 				continue;
 			managed_port(port)->writer.refusals--;
+			subnet_touch_port(ports->subnet, port);
 			ports_step(port);
 		}
 	}

@@ -77,6 +77,7 @@ struct access {
 	struct timer stepping;
 	size_t unstepped; /* the nodes below this index wait for ports_step_all() */
 	uint64_t last_progress;
+	uint64_t unread_cursor; /* of the search for live ports whose tables are not read */
 	/* Partitions in which a port that does not answer holds more than it should. */
 	uint8_t blocked[(PKEY_NUMBER_MASK + 1) / 8];
 	bool any_blocked;

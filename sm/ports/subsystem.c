@@ -161,7 +161,7 @@ static void find_problems(void *arg, struct problem_search *search)
 
 	access->unenforced = access->vls_refused = 0;
 	ports->had_uneven_link &= subnet_has_stray_writes(ports->subnet);
-	for_each_node(node, subnet_fabric(ports->subnet)) {
+	for_each_node(node, search->nodes) {
 		for_each_port(port, node) {
 			const struct managed_port *state =
 				port_assignment(port) && (!port->num || port->peer) ?
@@ -176,6 +176,8 @@ static void find_problems(void *arg, struct problem_search *search)
 				check_ends(search, port);
 			access->unenforced += is_unenforced(ports, port);
 			access->vls_refused += state->vls.refused;
+			if (is_unenforced(ports, port) || state->vls.refused)
+				problem_keep(search, node);
 			if (state->pkeys && state->pkeys->left_out)
 				report_overflow(search, port, state->pkeys->left_out);
 		}
@@ -190,9 +192,7 @@ static void find_problems(void *arg, struct problem_search *search)
 
 static void find_unexplained(void *arg, struct problem_search *search)
 {
-	struct ports *ports = arg;
-
-	for_each_node(node, subnet_fabric(ports->subnet))
+	for_each_node(node, search->nodes)
 		for_each_port(port, node)
 			if ((!port->num || port->peer || port->info.state > PORT_DOWN) &&
 			    !port_is_as_intended(port))

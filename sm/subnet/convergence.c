@@ -14,6 +14,12 @@
 
 #define MOST_PROBLEMS 100000
 
+/* Where one kind of search for problems has to look the next time. */
+struct trail {
+	uint64_t cursor;
+	struct node_guids kept;
+};
+
 struct convergence {
 	struct subnet *subnet;
 	struct timer timer;
@@ -21,8 +27,11 @@ struct convergence {
 	void *on_settled_arg;
 	bool dirty, settled;
 	bool announced; /* that the subnet is up, and no problem has come since */
+	struct census_taker census_taker;
 	struct fabric_census census;
-	struct guid_map reported, found; /* sets of problems: the last check's, and this one's */
+	struct trail problems_trail, unexplained_trail;
+	uint64_t nodes_stored, lids_stored; /* cursors */
+	struct guid_map reported, found;    /* sets of problems: the last check's, and this one's */
 	size_t num_problems, num_new;
 	char *problems[PROBLEMS_LISTED];
 	json_t *all; /* see convergence_problems() */
@@ -59,25 +68,29 @@ static void on_change(void *self, const struct change *change)
 	}
 }
 
-static struct fabric_census take_census(const struct fabric *fabric)
+static void follow_trail(struct subnet *subnet, struct trail *trail, struct problem_search *search,
+			 void (*find)(const struct core *core, struct problem_search *search))
 {
-	struct fabric_census census = { 0 };
+	struct node_set nodes = subnet_touched(subnet, &trail->cursor);
 
-	for_each_node(node, fabric) {
-		census.switches += node_is_switch(node);
-		census.routers += node->type == NODE_ROUTER;
-		for_each_external_port(port, node) {
-			const struct port *peer = port->peer;
+	node_set_recall(&nodes, subnet->fabric, &trail->kept);
+	node_set_sort(&nodes);
+	search->nodes = &nodes;
+	search->kept = &trail->kept;
+	find(subnet->core, search);
+	search->nodes = NULL;
+	node_set_clear(&nodes);
+}
 
-			census.hosts += peer && node->type == NODE_CA;
-			if (!port_stands_for_cable(port))
-				continue;
-			census.links++;
-			census.active_links +=
-				port->info.state == PORT_ACTIVE && peer->info.state == PORT_ACTIVE;
-		}
-	}
-	return census;
+static void search_problems(struct convergence *check, bool is_at_rest,
+			    void (*found)(const struct problem *problem, void *arg), void *arg)
+{
+	struct problem_search search = { .found = found, .arg = arg };
+	struct subnet *subnet = check->subnet;
+
+	follow_trail(subnet, &check->problems_trail, &search, core_find_problems);
+	if (!search.count && is_at_rest && core_may_write(subnet->core))
+		follow_trail(subnet, &check->unexplained_trail, &search, core_find_unexplained);
 }
 
 static void add_problem(const struct problem *problem, void *list)
@@ -122,7 +135,7 @@ static void forget_problems(struct convergence *check)
 static void find_problems(struct convergence *check)
 {
 	forget_problems(check);
-	core_find_problems(check->subnet->core, check->settled, on_problem, check);
+	search_problems(check, check->settled, on_problem, check);
 	guid_map_clear(&check->reported);
 	check->reported = check->found;
 	check->found = (struct guid_map){ 0 };
@@ -154,15 +167,28 @@ static void announce(struct convergence *check)
 
 void convergence_flush(struct convergence *check)
 {
-	const struct subnet *subnet = check->subnet;
+	struct subnet *subnet = check->subnet;
 	struct lid_record *lids;
+	struct node_set nodes;
+	uint64_t *guids;
 	size_t count;
 
 	/* Half a discovery would replace a whole topology. */
 	if (!check->dirty || !subnet->explored)
 		return;
-	count = lid_table_export(subnet->lids, &lids);
-	store_put_state(subnet->core->store, subnet->fabric, lids, count);
+	guids = lid_table_touched(subnet->lids, &check->lids_stored, &count);
+	if (!guids)
+		check->nodes_stored = 0;
+	nodes = subnet_touched(subnet, &check->nodes_stored);
+	if (nodes.is_all)
+		count = lid_table_export(subnet->lids, &lids);
+	else
+		lids = lid_table_export_some(subnet->lids, guids, count);
+	store_put_state(subnet->core->store,
+			&(struct state_change){ subnet->fabric, &nodes, lids, count });
+	node_set_clear(&nodes);
+	free(lids);
+	free(guids);
 }
 
 static void run_check(void *arg)
@@ -171,7 +197,7 @@ static void run_check(void *arg)
 
 	check->settled = !core_is_busy(check->subnet->core);
 	mad_endpoint_invalidate_pkeys(check->subnet->core->endpoint);
-	check->census = take_census(check->subnet->fabric);
+	check->census = census_take(&check->census_taker, check->subnet);
 	find_problems(check);
 	announce(check);
 	convergence_flush(check);
@@ -201,25 +227,29 @@ void convergence_destroy(struct convergence *check)
 	forget_problems(check);
 	guid_map_clear(&check->reported);
 	json_decref(check->all);
+	census_taker_clear(&check->census_taker);
+	free(check->problems_trail.kept.guids);
+	free(check->unexplained_trail.kept.guids);
 	free(check);
 }
 
-struct convergence_status convergence_status(const struct convergence *check)
+struct convergence_status convergence_status(struct convergence *check)
 {
-	const struct subnet *subnet = check->subnet;
+	struct subnet *subnet = check->subnet;
 	bool settled = check->settled && !check->dirty && !core_is_busy(subnet->core);
 
 	return (struct convergence_status){
 		.settled = settled,
 		.converged = settled && core_may_write(subnet->core) && !check->num_problems &&
 			     !core_has_work_ahead(subnet->core),
-		.census = check->dirty ? take_census(subnet->fabric) : check->census,
+		.census = check->dirty ? census_take(&check->census_taker, check->subnet) :
+					 check->census,
 		.num_problems = check->num_problems,
 		.problems = check->problems,
 	};
 }
 
-json_t *convergence_problems(const struct convergence *check)
+json_t *convergence_problems(struct convergence *check)
 {
 	const struct core *core = check->subnet->core;
 	json_t *list;
@@ -227,7 +257,7 @@ json_t *convergence_problems(const struct convergence *check)
 	if (check->settled && !check->dirty)
 		return json_deep_copy(check->all);
 	list = json_array();
-	core_find_problems(core, !core_is_busy(core), add_problem, list);
+	search_problems(check, !core_is_busy(core), add_problem, list);
 	return list;
 }
 

@@ -6,15 +6,11 @@
 #ifndef SM_SUBNET_CONVERGENCE_H
 #define SM_SUBNET_CONVERGENCE_H
 
+#include "sm/subnet/census.h"
 #include "sm/subnet/subnet.h"
 
 /* The status lists this many problems at most, and counts the rest. */
 #define PROBLEMS_LISTED 100
-
-struct fabric_census {
-	size_t switches, hosts, routers; /* hosts counts adapter ports with a cable */
-	size_t links, active_links;
-};
 
 struct convergence;
 
@@ -34,10 +30,10 @@ void convergence_destroy(struct convergence *check);
 /* Puts the present state into the store at once, if it has changed. */
 void convergence_flush(struct convergence *check);
 
-struct convergence_status convergence_status(const struct convergence *check);
+struct convergence_status convergence_status(struct convergence *check);
 
 /* A new array of all problems as they are now: {kind, message}, and most have {node_guid, port}. */
-json_t *convergence_problems(const struct convergence *check);
+json_t *convergence_problems(struct convergence *check);
 
 /* Calls @settled each time the manager has nothing left to do. */
 void convergence_on_settled(struct convergence *check, void (*settled)(void *arg), void *arg);

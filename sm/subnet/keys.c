@@ -189,6 +189,7 @@ static void keep_stored(struct subnet *subnet)
 
 	if (store(subnet, &subnet->keys->ring->set, &subnet->keys->trouble) || !was_troubled)
 		return;
+	subnet_touch_all(subnet);
 	for_each_node(node, subnet->fabric)
 		core_post(subnet->core, CHANGE_NODE_DUE, .node = node);
 	core_post(subnet->core, CHANGE_STATUS);
@@ -278,10 +279,15 @@ static void find_problems(void *arg, struct problem_search *search)
 	}
 	if (!keys->ring->set.generations[0].secret)
 		return;
-	for_each_node(node, subnet->fabric)
-		for_each_port(port, node)
-			keys->unprotected += is_end_port(port) && port_assignment(port) &&
-					     !port->info.m_key && !port->info.m_key_protection;
+	for_each_node(node, search->nodes) {
+		for_each_port(port, node) {
+			if (!is_end_port(port) || !port_assignment(port) || port->info.m_key ||
+			    port->info.m_key_protection)
+				continue;
+			keys->unprotected++;
+			problem_keep(search, node);
+		}
+	}
 }
 
 /* A standby would lock itself out, or change every port's key, by taking over. */

@@ -17,9 +17,7 @@ struct merger {
 /* Frees @records. */
 static void replace_table(struct subnet *subnet, struct lid_record *records, size_t count)
 {
-	if (subnet->lids)
-		lid_table_destroy(subnet->lids);
-	subnet->lids = lid_table_create(records, count, loop_wall_ms(subnet->core->loop));
+	lid_table_load(subnet->lids, records, count, loop_wall_ms(subnet->core->loop));
 	free(records);
 }
 
@@ -52,16 +50,16 @@ void subnet_reserve_live_lids(struct subnet *subnet)
 
 	for_each_node(node, subnet->fabric) {
 		for_each_port(port, node) {
-			struct lid_assignment assignment;
+			struct lid_record record;
 
 			if (!is_end_port(port) || !lid_is_unicast(port->info.lid))
 				continue;
-			memset(&assignment, 0, sizeof(assignment));
-			assignment.record.port_guid = port->guid;
-			assignment.record.lid = port->info.lid;
-			assignment.record.lmc = port->num ? port->info.lmc : 0;
-			assignment_describe(&assignment, port);
-			merge(&merger, &assignment.record);
+			memset(&record, 0, sizeof(record));
+			record.port_guid = port->guid;
+			record.lid = port->info.lid;
+			record.lmc = port->num ? port->info.lmc : 0;
+			lid_record_describe(&record, port);
+			merge(&merger, &record);
 		}
 	}
 	end_merge(&merger);
@@ -163,6 +161,7 @@ void lid_records_load(struct subnet *subnet)
 	struct lid_record *records;
 	size_t count = store_load_lids(subnet->core->store, &records);
 
+	subnet->lids = lid_table_create();
 	replace_table(subnet, records, count);
 	if (subnet->core->config->num_old_lids)
 		add_old_lids(subnet);

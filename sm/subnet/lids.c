@@ -6,9 +6,11 @@
 #include "fabric/rate.h"
 #include "routing/model/lid_order.h"
 #include "util/alloc.h"
+#include "util/touch_log.h"
 
 struct lid_table {
 	struct guid_map by_guid;
+	struct touch_log touches;
 	struct lid_assignment *owners[LID_UNICAST_MAX + 1];
 };
 
@@ -31,6 +33,7 @@ static void evict(struct lid_table *table, struct lid_assignment *assignment)
 	if (!assignment)
 		return;
 	set_owner(table, assignment, NULL);
+	touch_log_add(&table->touches, assignment->record.port_guid);
 	guid_map_remove(&table->by_guid, assignment->record.port_guid);
 	free(assignment);
 }
@@ -60,10 +63,25 @@ static bool is_valid(unsigned lid, unsigned lmc, unsigned limit)
 	       lid + (1U << lmc) <= MIN(limit, LID_UNICAST_MAX + 1);
 }
 
-struct lid_table *lid_table_create(const struct lid_record *records, size_t count, int64_t now_ms)
+struct lid_table *lid_table_create(void)
 {
-	struct lid_table *table = xcalloc(1, sizeof(*table));
+	return xcalloc(1, sizeof(struct lid_table));
+}
 
+static void empty(struct lid_table *table)
+{
+	struct lid_assignment *assignment;
+
+	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor)); free(assignment))
+		set_owner(table, assignment, NULL);
+	guid_map_clear(&table->by_guid);
+}
+
+void lid_table_load(struct lid_table *table, const struct lid_record *records, size_t count,
+		    int64_t now_ms)
+{
+	empty(table);
+	touch_log_add_all(&table->touches);
 	for (const struct lid_record *record = records; count--; record++) {
 		struct lid_assignment *assignment;
 
@@ -71,19 +89,15 @@ struct lid_table *lid_table_create(const struct lid_record *records, size_t coun
 			continue;
 		assignment = grant(table, record->port_guid, record->lid, record->lmc);
 		memcpy(&assignment->record, record, sizeof(*record));
-		assignment_release(assignment, record->left_ms ? record->left_ms : now_ms);
+		assignment_release(table, assignment, record->left_ms ? record->left_ms : now_ms);
 		assignment->may_be_present = !record->left_ms;
 	}
-	return table;
 }
 
 void lid_table_destroy(struct lid_table *table)
 {
-	struct lid_assignment *assignment;
-
-	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor));)
-		free(assignment);
-	guid_map_clear(&table->by_guid);
+	empty(table);
+	touch_log_clear(&table->touches);
 	free(table);
 }
 
@@ -113,7 +127,7 @@ static bool try_lid(struct lid_table *table, const struct port *port, unsigned l
 	assignment = grant(table, port->guid, lid, lmc);
 	assignment->present = true;
 	assignment->record.left_ms = 0;
-	assignment_describe(assignment, port);
+	assignment_describe(table, assignment, port);
 	return true;
 }
 
@@ -259,6 +273,8 @@ void lid_table_assign(struct lid_table *table, struct port **ports, size_t count
 			evict(table, table->owners[lid]);
 	for (enum claim claim = 0; claim < CLAIMS && !rules->afresh; claim++)
 		count = honour(table, ports, count, rules, claim);
+	if (!count)
+		return;
 	route_order_for_lids(ports, count);
 	put_essential_first(table, ports, count, rules);
 	if (rules->floor)
@@ -268,25 +284,47 @@ void lid_table_assign(struct lid_table *table, struct port **ports, size_t count
 		reclaim(table, ports, count, rules);
 }
 
-void assignment_release(struct lid_assignment *assignment, int64_t now_ms)
+void assignment_release(struct lid_table *table, struct lid_assignment *assignment, int64_t now_ms)
 {
 	assignment->present = false;
 	assignment->record.left_ms = now_ms;
+	touch_log_add(&table->touches, assignment->record.port_guid);
 }
 
-void assignment_describe(struct lid_assignment *assignment, const struct port *port)
+void lid_table_date_absences(struct lid_table *table, int64_t now_ms)
+{
+	struct lid_assignment *assignment;
+
+	touch_log_add_all(&table->touches);
+	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor));) {
+		if (assignment->may_be_present && !assignment->present)
+			assignment_release(table, assignment, now_ms);
+		assignment->may_be_present = false;
+	}
+}
+
+void lid_record_describe(struct lid_record *record, const struct port *port)
 {
 	const struct port *peer =
 		port->peer && node_is_switch(port->peer->node) ? port->peer : NULL;
-	struct lid_record *record = &assignment->record;
-	uint64_t switch_guid = peer ? peer->node->guid : 0;
-	unsigned switch_port = peer ? peer->num : 0;
 
-	record->switch_guid = switch_guid;
-	record->switch_port = switch_port;
-	assignment->rate_mbps = port_rate_mbps(port);
+	record->switch_guid = peer ? peer->node->guid : 0;
+	record->switch_port = peer ? peer->num : 0;
 	record->is_aggregation = node_is_aggregation(port->node);
 	strncpy(record->name, port->node->name, sizeof(record->name) - 1);
+}
+
+void assignment_describe(struct lid_table *table, struct lid_assignment *assignment,
+			 const struct port *port)
+{
+	lid_record_describe(&assignment->record, port);
+	assignment->rate_mbps = port_rate_mbps(port);
+	touch_log_add(&table->touches, assignment->record.port_guid);
+}
+
+uint64_t *lid_table_touched(struct lid_table *table, uint64_t *cursor, size_t *count)
+{
+	return touch_log_read(&table->touches, cursor, count);
 }
 
 struct lid_assignment *lid_table_find(const struct lid_table *table, uint64_t port_guid)
@@ -304,16 +342,35 @@ struct lid_assignment *lid_table_next(const struct lid_table *table, size_t *cur
 	return guid_map_next(&table->by_guid, cursor);
 }
 
+static void export(const struct lid_assignment *assignment, struct lid_record *record)
+{
+	memcpy(record, &assignment->record, sizeof(*record));
+	if (assignment->may_be_present)
+		record->left_ms = 0;
+}
+
 size_t lid_table_export(const struct lid_table *table, struct lid_record **records)
 {
 	const struct lid_assignment *assignment;
 	size_t count = 0;
 
 	*records = xcalloc(table->by_guid.count, sizeof(**records));
-	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor)); count++) {
-		memcpy(&(*records)[count], &assignment->record, sizeof(**records));
-		if (assignment->may_be_present)
-			(*records)[count].left_ms = 0;
-	}
+	for (size_t cursor = 0; (assignment = lid_table_next(table, &cursor));)
+		export(assignment, &(*records)[count++]);
 	return count;
+}
+
+struct lid_record *lid_table_export_some(const struct lid_table *table, const uint64_t *guids,
+					 size_t count)
+{
+	struct lid_record *records = xcalloc(count, sizeof(*records));
+
+	for (size_t i = 0; i < count; i++) {
+		const struct lid_assignment *assignment = lid_table_find(table, guids[i]);
+
+		records[i].port_guid = guids[i];
+		if (assignment)
+			export(assignment, &records[i]);
+	}
+	return records;
 }

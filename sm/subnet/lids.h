@@ -26,9 +26,12 @@ struct lid_rules {
 	const struct port *first; /* the manager's own port, which is served even if LIDs run out */
 };
 
-/* Where stored records overlap, the later one wins. */
-struct lid_table *lid_table_create(const struct lid_record *records, size_t count, int64_t now_ms);
+struct lid_table *lid_table_create(void);
 void lid_table_destroy(struct lid_table *table);
+
+/* Replaces all LID assignments. Where the records overlap, the later one wins. */
+void lid_table_load(struct lid_table *table, const struct lid_record *records, size_t count,
+		    int64_t now_ms);
 
 /*
  * Gives each of these end ports a LID assignment: on its live LID if that is valid and no present
@@ -39,10 +42,12 @@ void lid_table_assign(struct lid_table *table, struct port **ports, size_t count
 		      const struct lid_rules *rules);
 
 /* The port has gone. Its LID assignment is kept, but may be freed by any later assignment. */
-void assignment_release(struct lid_assignment *assignment, int64_t now_ms);
+void assignment_release(struct lid_table *table, struct lid_assignment *assignment, int64_t now_ms);
 
 /* Notes the port's name and cable. */
-void assignment_describe(struct lid_assignment *assignment, const struct port *port);
+void assignment_describe(struct lid_table *table, struct lid_assignment *assignment,
+			 const struct port *port);
+void lid_record_describe(struct lid_record *record, const struct port *port);
 
 struct lid_assignment *lid_table_find(const struct lid_table *table, uint64_t port_guid);
 struct lid_assignment *lid_table_owner(const struct lid_table *table, unsigned lid);
@@ -52,6 +57,15 @@ struct lid_assignment *lid_table_next(const struct lid_table *table, size_t *cur
 
 /* A new array, to be freed, of all records. */
 size_t lid_table_export(const struct lid_table *table, struct lid_record **records);
+/* The same for those ports; the record of one that has no LID assignment has LID 0. */
+struct lid_record *lid_table_export_some(const struct lid_table *table, const uint64_t *guids,
+					 size_t count);
+
+/* As touch_log_read(), for the GUIDs of the ports whose records have changed or been dropped. */
+uint64_t *lid_table_touched(struct lid_table *table, uint64_t *cursor, size_t *count);
+
+/* Those that the last master had, and that are not here now, have left with it. */
+void lid_table_date_absences(struct lid_table *table, int64_t now_ms);
 
 /* Whether an end port is in use: Active, or part of a switch with an Active port. */
 bool port_carries_traffic(const struct port *port);

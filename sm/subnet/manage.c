@@ -3,6 +3,8 @@
 
 #include "sm/subnet/resets.h"
 #include "util/alloc.h"
+#include "util/hash.h"
+#include "util/work.h"
 
 static void start_managing(struct subnet *subnet, struct node *node)
 {
@@ -26,16 +28,17 @@ static struct managed_end *end_of(const struct port *port)
 
 void manage_release_port(struct port *port)
 {
-	struct core *core;
+	struct subnet *subnet;
 
 	if (!managed(port->node))
 		return;
-	core = managed(port->node)->subnet->core;
+	subnet = managed(port->node)->subnet;
 	if (is_end_port(port) && port_assignment(port))
-		assignment_release(port_assignment(port), loop_wall_ms(core->loop));
+		assignment_release(subnet->lids, port_assignment(port),
+				   loop_wall_ms(subnet->core->loop));
 	if (is_end_port(port))
 		*end_of(port) = (struct managed_end){ 0 };
-	core_post(core, CHANGE_PORT_RELEASED, .port = port);
+	core_post(subnet->core, CHANGE_PORT_RELEASED, .port = port);
 }
 
 void manage_release_node(struct node *node)
@@ -85,22 +88,54 @@ static unsigned highest_lid_in_use(const struct subnet *subnet)
 /* The smallest table sets the limit, but no port in use is renumbered to suit a new switch. */
 static void find_lid_limit(struct subnet *subnet)
 {
-	unsigned highest = highest_lid_in_use(subnet), needed = 0;
+	unsigned highest = highest_lid_in_use(subnet), needed = 0, old_limit = subnet->lid_limit;
+	bool has_changed = false;
 
+	whole_passes++;
 	/* A LID that not even the largest table holds does not work, so it is not kept. */
 	for_each_node(node, subnet->fabric)
 		if (managed(node) && node->switch_info.linear_cap > highest)
 			needed = highest;
 	subnet->lid_limit = LID_UNICAST_MAX + 1;
+	subnet->is_limit_tight = false;
 	for_each_node(node, subnet->fabric) {
+		unsigned size = node->switch_info.linear_cap;
+		bool too_small;
+
 		if (!managed(node) || !node_is_switch(node))
 			continue;
-		managed(node)->too_small =
-			node->switch_info.linear_cap <= MAX(needed, 1) &&
-			(!port_carries_traffic(&node->ports[0]) || !node->switch_info.linear_cap);
-		if (!managed(node)->too_small)
-			subnet->lid_limit = MIN(subnet->lid_limit, node->switch_info.linear_cap);
+		too_small =
+			size <= MAX(needed, 1) && (!port_carries_traffic(&node->ports[0]) || !size);
+		has_changed |= too_small != managed(node)->too_small;
+		managed(node)->too_small = too_small;
+		subnet->is_limit_tight |= size <= MAX(highest, 1);
+		if (!too_small)
+			subnet->lid_limit = MIN(subnet->lid_limit, size);
 	}
+	if (has_changed || subnet->lid_limit != old_limit)
+		subnet_touch_all(subnet);
+}
+
+static uintptr_t hash_table_size(const struct node *node)
+{
+	return managed(node) && node_is_switch(node) ?
+		       hash_number(node->guid, node->switch_info.linear_cap) :
+		       0;
+}
+
+/* It stands while the tables are the same, and each holds every LID that a port has. */
+static bool lid_limit_stands(struct subnet *subnet, const struct node_set *touched)
+{
+	uintptr_t old_sizes = subnet->table_sizes.total;
+
+	if (node_sum_update(&subnet->table_sizes, subnet, hash_table_size) != old_sizes ||
+	    touched->is_all || subnet->is_limit_tight)
+		return false;
+	for_each_node(node, touched)
+		for_each_port(port, node)
+			if (is_end_port(port) && port->info.lid >= subnet->lid_limit)
+				return false;
+	return true;
 }
 
 /*
@@ -138,6 +173,7 @@ static void accept_assignment(struct subnet *subnet, struct port *port)
 	struct lid_assignment *assignment = lid_table_find(subnet->lids, port->guid);
 
 	end_of(port)->out_of_lids = !assignment || !assignment->present;
+	subnet_touch_port(subnet, port); /* if it got none, that has the next round try again */
 	if (end_of(port)->out_of_lids)
 		return;
 	end_of(port)->assignment = assignment;
@@ -148,12 +184,13 @@ static void accept_assignment(struct subnet *subnet, struct port *port)
 }
 
 /* Returns the ports, to be freed, that needed a LID. */
-static size_t assign_lids(struct subnet *subnet, struct port ***wanting)
+static size_t assign_lids(struct subnet *subnet, const struct node_set *nodes,
+			  struct port ***wanting)
 {
 	size_t count = 0, capacity = 0;
 	struct port **ports = xgrow(NULL, &capacity, 1, sizeof(*ports)), **scratch;
 
-	for_each_node(node, subnet->fabric) {
+	for_each_node(node, nodes) {
 		for_each_port(port, node) {
 			if (!wants_lid(port))
 				continue;
@@ -194,36 +231,30 @@ void subnet_keep_lids(struct subnet *subnet)
 	subnet->reassign_lids = false;
 }
 
-/* Those that the last master had, and that are not here now, have left with it. */
-static void date_absences(struct subnet *subnet)
-{
-	struct lid_assignment *assignment;
-
-	for (size_t cursor = 0; (assignment = lid_table_next(subnet->lids, &cursor));) {
-		if (assignment->may_be_present && !assignment->present)
-			assignment_release(assignment, loop_wall_ms(subnet->core->loop));
-		assignment->may_be_present = false;
-	}
-}
-
 void subnet_manage_new_nodes(struct subnet *subnet)
 {
 	bool is_first = !managed(subnet->fabric->sm_port->node), renumbers = false;
+	struct node_set touched = subnet_touched(subnet, &subnet->manage_cursor);
 	struct port **ports;
 	size_t count;
 
-	for_each_node(node, subnet->fabric)
+	for_each_node(node, &touched)
 		if (!managed(node) && discovery_knows(node))
 			start_managing(subnet, node);
-	find_lid_limit(subnet);
+	if (!lid_limit_stands(subnet, &touched)) {
+		find_lid_limit(subnet);
+		node_set_clear(&touched);
+		touched = node_set_of_all(subnet->fabric);
+	}
 	if (is_first)
 		find_lid_floor(subnet);
 	/* On a running fabric, traps raised during discovery went to the last master. */
 	if (is_first && subnet->lid_floor)
 		subnet_sweep_soon(subnet);
-	count = assign_lids(subnet, &ports);
+	count = assign_lids(subnet, &touched, &ports);
+	node_set_clear(&touched);
 	if (is_first)
-		date_absences(subnet);
+		lid_table_date_absences(subnet->lids, loop_wall_ms(subnet->core->loop));
 	subnet->reassign_lids = false;
 	subnet->assignments++;
 	for (size_t i = 0; i < count; i++)

@@ -25,6 +25,11 @@ static void on_node_read(struct node *node, bool changed, void *arg)
 	core_post(subnet->core, CHANGE_NODE_WRITABLE, .node = node, .flag = changed);
 }
 
+static void on_altered(struct port *port, void *subnet)
+{
+	subnet_touch_port(subnet, port);
+}
+
 static void on_node_reset(struct node *node, void *arg)
 {
 	struct subnet *subnet = arg;
@@ -59,7 +64,8 @@ void observe_name(const struct node *node)
 {
 	for_each_port(port, node)
 		if (is_end_port(port) && port_assignment(port))
-			assignment_describe(port_assignment(port), port);
+			assignment_describe(managed(node)->subnet->lids, port_assignment(port),
+					    port);
 }
 
 static void on_node_renamed(struct node *node, const char *old_name, void *arg)
@@ -164,6 +170,7 @@ static void on_link_sure(struct port *port, void *arg)
 
 static void on_fault_changed(struct port *port, void *arg)
 {
+	subnet_touch_port(arg, port);
 	core_post(((struct subnet *)arg)->core, CHANGE_MODEL);
 }
 
@@ -180,6 +187,7 @@ static void on_idle(void *arg)
 
 const struct discovery_hooks observe_hooks = {
 	.node_read = on_node_read,
+	.altered = on_altered,
 	.node_reset = on_node_reset,
 	.master_changed = on_master_changed,
 	.node_failed = on_node_failed,

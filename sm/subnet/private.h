@@ -3,6 +3,7 @@
 #define SM_SUBNET_PRIVATE_H
 
 #include "sm/subnet/subnet.h"
+#include "util/touch_log.h"
 
 struct subnet {
 	struct core *core;
@@ -12,11 +13,16 @@ struct subnet {
 	struct keys *keys;
 	struct resets *resets;
 	struct watch *watch; /* of an observer */
+	struct touch_log touches;
+	enum role touched_role; /* when that was last read */
 	struct timer tick;
 	uint64_t next_sweep, sweep_interval;
 	unsigned lid_floor, lid_limit; /* see struct lid_rules */
 	uint64_t addressing;	       /* a digest of the prefix and LMC in force */
 	uint32_t assignments;
+	uint64_t manage_cursor;
+	struct node_sum table_sizes; /* a digest of those of the managed switches */
+	bool is_limit_tight;	     /* a table is too small, or may be once its switch is idle */
 	bool explored, up, invalid, stray_writes;
 	bool owns_sm_port;  /* the local port has been seen to name us as its master */
 	bool reassign_lids; /* at the next assignment */
@@ -24,6 +30,9 @@ struct subnet {
 	unsigned stray_lid; /* the last that was logged */
 	struct log_limit trap_limit, stray_limit;
 };
+
+/* touched.c */
+void touched_note_change(struct subnet *subnet, const struct change *change);
 
 /* observe.c */
 extern const struct discovery_hooks observe_hooks;

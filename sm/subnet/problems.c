@@ -63,7 +63,7 @@ static void check_port(const struct subnet *subnet, struct problem_search *searc
 void subnet_find_problems(void *self, struct problem_search *search)
 {
 	check_own_port(self, search);
-	for_each_node(node, subnet_fabric(self)) {
+	for_each_node(node, search->nodes) {
 		check_node(search, node);
 		for_each_port(port, node)
 			check_port(self, search, port);

@@ -95,6 +95,7 @@ static void start_discovery(struct subnet *subnet)
 	subnet->discovery =
 		discovery_create(subnet->core->loop, subnet->core->smps, 0, &observe_hooks, subnet);
 	subnet->fabric = discovery_fabric(subnet->discovery);
+	subnet_touch_all(subnet);
 }
 
 void subnet_stop(struct subnet *subnet)
@@ -172,6 +173,7 @@ static void on_change(void *self, const struct change *change)
 {
 	struct subnet *subnet = self;
 
+	touched_note_change(subnet, change);
 	if (change->kind == CHANGE_CONFIG)
 		follow_config(subnet);
 	if (change->kind == CHANGE_CHECKED && change->flag && core_may_monitor(subnet->core)) {
@@ -221,5 +223,7 @@ void subnet_destroy(struct subnet *subnet)
 	discovery_destroy(subnet->discovery);
 	timer_stop(&subnet->tick);
 	lid_table_destroy(subnet->lids);
+	node_sum_clear(&subnet->table_sizes);
+	touch_log_clear(&subnet->touches);
 	free(subnet);
 }

@@ -10,6 +10,7 @@
 #include "sm/config/config.h"
 #include "sm/core/core.h"
 #include "sm/subnet/lids.h"
+#include "sm/subnet/touched.h"
 
 struct subnet;
 

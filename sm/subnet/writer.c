@@ -18,6 +18,8 @@ bool writer_take_reply(struct writer *writer, struct node *node, const struct sm
 		       const struct smp_reply *reply)
 {
 	writer->outstanding--;
+	if (managed(node))
+		subnet_touch(managed(node)->subnet, node);
 	if (reply->error)
 		discovery_note_silence(node);
 	else if (reply->status)
