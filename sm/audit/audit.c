@@ -44,6 +44,7 @@ struct audit {
 	struct routes *routes;
 	struct smp_queue *queue;
 	struct reader readers[READERS];
+	struct node_sum items;
 	uint64_t interval, next_at;
 	size_t nodes_left; /* they go downwards, because the last takes the index of one that leaves
 			    */
@@ -73,22 +74,22 @@ static struct port *port_in_hand(const struct reader *reader)
 		       NULL;
 }
 
-static uint64_t count_items(const struct fabric *fabric)
+static uintptr_t count_items(const struct node *node)
 {
-	uint64_t count = 0;
+	uintptr_t count = 0;
 
-	for_each_node(node, fabric)
-		for_each_port(port, node)
-			for (const struct audit_kind *kind = audit_kinds;
-			     managed(node) && kind->name; kind++)
-				count += kind->count(port);
+	for_each_port(port, node)
+		for (const struct audit_kind *kind = audit_kinds; managed(node) && kind->name;
+		     kind++)
+			count += kind->count(port);
 	return count;
 }
 
 /* Shortens the interval to suit the fabric as it is now. Returns how long a pass may take. */
 static uint64_t keep_pace(struct audit *audit)
 {
-	uint64_t items = MAX(count_items(subnet_fabric(audit->subnet)), 1);
+	uintptr_t counted = node_sum_update(&audit->items, audit->subnet, count_items);
+	uint64_t items = MAX(counted, 1);
 	uint64_t period = MIN(MAX(items * EASY_INTERVAL, SHORTEST_PERIOD),
 			      audit->core->config->audit_period * NS_PER_SEC);
 
@@ -105,6 +106,7 @@ static void begin_pass(struct audit *audit, bool is_hurried)
 	audit->is_hurried = is_hurried;
 	audit->interval = is_hurried ? 0 : UINT64_MAX;
 	audit->next_at = UINT64_MAX;
+	node_sum_clear(&audit->items);
 	period = keep_pace(audit);
 	audit->nodes_left = subnet_fabric(audit->subnet)->num_nodes;
 	if (is_hurried)
@@ -355,5 +357,6 @@ struct audit *audit_create(struct core *core, struct subnet *subnet, struct rout
 void audit_destroy(struct audit *audit)
 {
 	smp_queue_destroy(audit->queue);
+	node_sum_clear(&audit->items);
 	free(audit);
 }

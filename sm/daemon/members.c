@@ -14,7 +14,8 @@
 struct members {
 	struct manager *sm;
 	struct task_queue *listings, *reviews;
-	uint64_t checked; /* a digest of what the warnings are about */
+	uint64_t checked;      /* a digest of what the warnings are about */
+	struct node_sum nodes; /* their part of that */
 	json_t *warnings;
 };
 
@@ -101,6 +102,16 @@ static json_t *finish_check(struct task *task, struct manager *sm)
 	return json_object();
 }
 
+static uintptr_t hash_name(const struct node *node)
+{
+	return hash_text(node->guid, node->name);
+}
+
+static uintptr_t hash_guid(const struct node *node)
+{
+	return hash_number(0, node->guid);
+}
+
 static void check_if_changed(struct members *members)
 {
 	static const struct task_kind kind = { .work = check,
@@ -114,9 +125,8 @@ static void check_if_changed(struct members *members)
 	if (!policy->partitions->text || !core_may_write(sm->core) || !subnet_is_up(sm->subnet) ||
 	    !keeper_in_force(sm->keeper))
 		return;
-	for_each_node(node, subnet_fabric(sm->subnet))
-		digest += policy->partitions->uses_names ? hash_text(node->guid, node->name) :
-							   hash_number(0, node->guid);
+	digest += node_sum_update(&members->nodes, sm->subnet,
+				  policy->partitions->uses_names ? hash_name : hash_guid);
 	if (digest != members->checked &&
 	    add_task(members->reviews,
 		     &(struct roster_task){ .task.kind = &kind,
@@ -256,5 +266,6 @@ void members_destroy(struct members *members)
 	task_queue_destroy(members->listings);
 	task_queue_destroy(members->reviews);
 	json_decref(members->warnings);
+	node_sum_clear(&members->nodes);
 	free(members);
 }

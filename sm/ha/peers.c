@@ -473,8 +473,9 @@ static void add_peer(struct peers *peers, uint64_t guid)
 static void add_new_peers(struct peers *peers)
 {
 	const struct fabric *fabric = subnet_fabric(peers->ha->subnet);
+	struct node_set touched = subnet_touched(peers->ha->subnet, &peers->cursor);
 
-	for_each_node(node, fabric) {
+	for_each_node(node, &touched) {
 		for_each_port(port, node) {
 			if (!is_end_port(port))
 				break;
@@ -484,6 +485,7 @@ static void add_new_peers(struct peers *peers)
 				add_peer(peers, port->guid);
 		}
 	}
+	node_set_clear(&touched);
 }
 
 /* One that was hidden, or behind a silent node, may have been master on its side all along. */

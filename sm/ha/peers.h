@@ -57,6 +57,7 @@ struct peers {
 	struct sm_info *described;
 	size_t capacity;
 	uint64_t next_inquiry, next_search;
+	uint64_t cursor; /* see subnet_touched() */
 };
 
 #define for_each_peer(p, peers) \

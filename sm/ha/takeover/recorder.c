@@ -14,6 +14,7 @@ struct recorder {
 	struct member_record *groups;
 	size_t num_ports, num_groups;
 	json_t *item;
+	uint64_t cursor;
 };
 
 static void clear(struct recorder *recorder)
@@ -53,9 +54,10 @@ static void on_written(void *arg)
 
 static void gather(struct recorder *recorder)
 {
+	struct node_set touched = subnet_touched(recorder->ha->subnet, &recorder->cursor);
 	size_t capacity = 0;
 
-	for_each_node(node, subnet_fabric(recorder->ha->subnet)) {
+	for_each_node(node, &touched) {
 		for_each_port(port, node) {
 			const struct key_list *keys =
 				is_end_port(port) ? pkeys_unlisted(port) : NULL;
@@ -71,6 +73,7 @@ static void gather(struct recorder *recorder)
 			found->keys.first = keys->first;
 		}
 	}
+	node_set_clear(&touched);
 }
 
 static void on_change(void *self, const struct change *change)
@@ -79,6 +82,9 @@ static void on_change(void *self, const struct change *change)
 	struct ha *ha = recorder->ha;
 	const struct policy *policy = keeper_latest(ha->keeper);
 
+	/* A sweep vouches for ports without touching them. */
+	if (change->kind == CHANGE_SWEEP)
+		recorder->cursor = 0;
 	if ((change->kind != CHANGE_SWEEP && !(change->kind == CHANGE_CHECKED && change->flag)) ||
 	    recorder->job || !core_may_write(ha->core) || !policy ||
 	    policy != keeper_in_force(ha->keeper) || policy->settings->partitions->path ||
