@@ -271,16 +271,18 @@ static bool add_end(struct builder *b, struct route_end_port end)
 	return true;
 }
 
+static unsigned lid_of(const struct builder *b, const struct port *port, unsigned *lmc)
+{
+	*lmc = b->hints->lid_of ? 0 : port->info.lmc;
+	return b->hints->lid_of ? b->hints->lid_of(port, lmc, b->hints->arg) : port->info.lid;
+}
+
 static void add_present_end(struct builder *b, const struct port *port, uint32_t sw, unsigned at)
 {
-	unsigned lid = port->info.lid, lmc = port->info.lmc;
+	unsigned lmc, lid = lid_of(b, port, &lmc);
 	enum route_end_port_kind kind =
 		node_is_aggregation(port->node) ? ROUTE_AGGREGATION : ROUTE_HOST;
 
-	if (b->hints->lid_of) {
-		lmc = 0;
-		lid = b->hints->lid_of(port, &lmc, b->hints->arg);
-	}
 	add_end(b, (struct route_end_port){ .guid = port->guid,
 					    .sw = sw,
 					    .rate_mbps = rate_of(port),
@@ -299,8 +301,11 @@ static void add_absentee(struct builder *b, const struct route_absentee *gone, b
 	const struct port *now = fabric_find_port(b->fabric, gone->guid);
 	bool *taken;
 
-	if (sw == ROUTE_NONE || !gone->switch_port || gone->switch_port > b->nodes[sw]->num_ports ||
-	    b->nodes[sw]->ports[gone->switch_port].peer || (now && now->peer))
+	if (sw == ROUTE_NONE || !gone->switch_port || gone->switch_port > b->nodes[sw]->num_ports)
+		return;
+	/* One that is back in its place, and has no LID yet, keeps its routes meanwhile. */
+	if (b->nodes[sw]->ports[gone->switch_port].peer != (now && now->peer ? now : NULL) ||
+	    (now && now->peer && lid_of(b, now, &(unsigned){ 0 })))
 		return;
 	taken = &port_taken[b->graph->switches[sw].first_port + gone->switch_port];
 	*taken = *taken || add_end(b, (struct route_end_port){ .guid = gone->guid,

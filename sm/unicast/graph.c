@@ -8,6 +8,7 @@
 #include "sm/unicast/quarantine.h"
 #include "util/alloc.h"
 #include "util/json.h"
+#include "util/work.h"
 
 static unsigned lid_of(const struct port *port, unsigned *lmc, void *arg)
 {
@@ -100,6 +101,16 @@ static uint64_t home_of(unsigned lid, void *arg)
 						assignment->record.port_guid;
 }
 
+static int compare_latest_first(const void *a, const void *b, void *lids)
+{
+	const struct route_absentee *x = a, *y = b;
+	int64_t lead = lid_table_owner(lids, y->lid)->record.left_ms -
+		       lid_table_owner(lids, x->lid)->record.left_ms;
+
+	return lead ? (lead > 0) - (lead < 0) : x->lid - y->lid;
+}
+
+/* Of those that have been on one switch port, the last to leave is the one to come back. */
 static size_t list_absentees(const struct routes *routes, struct route_absentee **absentees)
 {
 	size_t count = 0, capacity = 0;
@@ -125,6 +136,9 @@ static size_t list_absentees(const struct routes *routes, struct route_absentee 
 			.name = record->name,
 		};
 	}
+	if (count)
+		qsort_r(*absentees, count, sizeof(**absentees), compare_latest_first,
+			subnet_lids(routes->subnet));
 	return count;
 }
 
@@ -163,11 +177,67 @@ struct route_graph *routes_graph_build(const struct routes *routes, const struct
 	struct route_absentee *absentees;
 	struct route_graph *graph;
 
+	whole_passes++;
 	hints.num_absentees = list_absentees(routes, &absentees);
 	hints.absentees = absentees;
 	graph = route_graph_build(subnet_fabric(routes->subnet), &hints);
 	free(absentees);
 	return graph;
+}
+
+bool routes_graph_has_end(const struct routes *routes, const struct port *port)
+{
+	const struct route_graph *graph = routes->graph;
+	int index = graph ? route_graph_find_end_port(graph, port->guid) : ROUTE_NONE;
+	const struct route_end_port *end = index == ROUTE_NONE ? NULL : &graph->end_ports[index];
+	const struct lid_assignment *assignment = end ? routes_assignment_of(routes, end) : NULL;
+	bool is_aggregation = end && end->kind == ROUTE_AGGREGATION;
+
+	if (!assignment || assignment->record.lmc != end->lmc ||
+	    assignment->record.is_aggregation != is_aggregation ||
+	    assignment->rate_mbps != end->rate_mbps)
+		return false;
+	if (!port->peer)
+		return true;
+	if (port->peer->node->guid != graph->switches[end->sw].guid || port->peer->num != end->port)
+		return false;
+	return !assignment->present || (port_rate_mbps(port) == end->rate_mbps &&
+					node_is_aggregation(port->node) == is_aggregation);
+}
+
+/* Whether a cable that is to be avoided is used all the same depends on all others. */
+static bool has_cable(const struct routes *routes, const struct port *port,
+		      const struct route_port *cable)
+{
+	const struct port *peer = port->peer;
+	void *arg = (void *)routes;
+
+	if (!port_is_isl(port) || peer->node == port->node)
+		return cable->peer == ROUTE_NONE &&
+		       (!peer || port_is_isl(port) || routes_graph_has_end(routes, peer));
+	return cable->peer != ROUTE_NONE && cable->peer_port == peer->num &&
+	       routes->graph->switches[cable->peer].guid == peer->node->guid &&
+	       cable_use(port, arg) == ROUTE_CABLE_USE && cable_use(peer, arg) == ROUTE_CABLE_USE &&
+	       cable->vls == MIN(vls_of(port, arg), vls_of(peer, arg)) &&
+	       cable->rate_mbps == MIN(port_rate_mbps(port), port_rate_mbps(peer));
+}
+
+bool routes_graph_has_switch(const struct routes *routes, const struct node *node)
+{
+	const struct route_graph *graph = routes->graph;
+	int sw = graph ? route_graph_find_switch(graph, node->guid) : ROUTE_NONE;
+	int own = graph ? route_graph_find_end_port(graph, node->ports[0].guid) : ROUTE_NONE;
+
+	if (sw == ROUTE_NONE || graph->switches[sw].num_ports != node->num_ports ||
+	    graph->switches[sw].unwritable != is_unwritable(node, (void *)routes) ||
+	    own == ROUTE_NONE || !port_assignment(node->ports) ||
+	    graph->end_ports[own].lid != port_assignment(node->ports)->record.lid)
+		return false;
+	for_each_external_port(port, node)
+		if (!has_cable(routes, port,
+			       &graph->ports[graph->switches[sw].first_port + port->num]))
+			return false;
+	return true;
 }
 
 struct port *routes_find_target(const struct routes *routes, const json_t *request,

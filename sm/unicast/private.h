@@ -42,9 +42,11 @@ struct routes {
 	enum phase phase;
 	int pending;
 	bool forced, rebalance, is_held;
-	bool follows_another; /* the last master that we saw was not Weft */
-	bool retrying;	      /* the next round asks again the switches that refused a write */
-	bool missed_check;    /* the fabric may have changed while the job ran */
+	bool follows_another;  /* the last master that we saw was not Weft */
+	bool retrying;	       /* the next round asks again the switches that refused a write */
+	bool missed_check;     /* the fabric may have changed while the job ran */
+	bool is_graph_doubted; /* a cable has gone, and may have left the graph */
+	uint64_t cursor;       /* see subnet_touched() */
 
 	struct routing *round; /* the last that began; it has a result once it is computed */
 	const struct route_graph *graph; /* the round's */
@@ -119,6 +121,13 @@ void routes_add_pending(struct routes *routes, int change);
 
 /* graph.c: the graph to route; or, unless @without is NULL, what that failure would leave. */
 struct route_graph *routes_graph_build(const struct routes *routes, const struct port *without);
+
+/*
+ * Whether a new graph is sure to have this switch and its cables as the round's does; and this end
+ * port, both with its cable and without.
+ */
+bool routes_graph_has_switch(const struct routes *routes, const struct node *node);
+bool routes_graph_has_end(const struct routes *routes, const struct port *port);
 
 /* What the "target" of a request to the master means: a cabled port, or port 0 for a switch. */
 struct port *routes_find_target(const struct routes *routes, const json_t *request,

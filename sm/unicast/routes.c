@@ -71,6 +71,7 @@ static void publish(struct routes *routes)
 	core_post(routes->core, CHANGE_ROUTES_COMPUTED, .routing = routes->published);
 	if (!had_vls && !routes->published->result->vls)
 		return;
+	subnet_touch_all(routes->subnet);
 	for_each_node(node, subnet_fabric(routes->subnet))
 		if (managed(node))
 			ports_step_node(node);

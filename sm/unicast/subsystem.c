@@ -62,6 +62,27 @@ static void link_down(struct routes *routes, struct port *port, struct port *pee
 	if (managed(port->node) && managed(peer->node) && managed(port->node)->table &&
 	    managed(peer->node)->table)
 		routes_request(routes, REPAIR_DELAY);
+	routes->is_graph_doubted |=
+		node_is_switch(port->node) == node_is_switch(peer->node) ||
+		!routes_graph_has_end(routes, node_is_switch(port->node) ? peer : port) ||
+		subnet_is_alone(routes->subnet);
+}
+
+/* A host that leaves stays in the graph, so neither that nor its return calls for a new one. */
+static void follow_model(struct routes *routes)
+{
+	struct node_set touched = subnet_touched(routes->subnet, &routes->cursor);
+	bool stands =
+		!touched.is_all && routes->graph && !routes->forced && !routes->is_graph_doubted;
+
+	for_each_node(node, &touched)
+		stands = stands && (!node_is_switch(node) || routes_graph_has_switch(routes, node));
+	node_set_clear(&touched);
+	routes->is_graph_doubted = false;
+	if (stands)
+		routes_poke(routes);
+	else
+		routes_request(routes, 0);
 }
 
 static void reconfigured(struct routes *routes)
@@ -115,6 +136,8 @@ static void on_change(void *self, const struct change *change)
 		link_down(routes, change->port, change->peer);
 		break;
 	case CHANGE_LIDS_ASSIGNED:
+		follow_model(routes);
+		break;
 	case CHANGE_PORT_GIVEN_UP:
 		routes_request(routes, 0);
 		break;
@@ -175,14 +198,21 @@ static void find_problems(void *arg, struct problem_search *search)
 		problem_report(search, "routing_failed", NULL,
 			       "the switches keep the tables they have: %s",
 			       routes_failure(routes));
-	for_each_node(node, subnet_fabric(routes->subnet))
-		if (managed(node) && managed(node)->table && !discovery_is_failing(node) &&
-		    !managed(node)->too_small && table_is_behind(managed(node)->table, &refusal) &&
-		    refusal)
+	for_each_node(node, search->nodes) {
+		bool is_behind;
+
+		if (!managed(node) || !managed(node)->table)
+			continue;
+		is_behind = table_is_behind(managed(node)->table, &refusal);
+		if (!refusal)
+			continue;
+		problem_keep(search, node);
+		if (is_behind && !discovery_is_failing(node) && !managed(node)->too_small)
 			problem_report(
 				search, "refused", node->ports,
 				"%s refuses its forwarding table (status 0x%04x); restart it, or check its firmware",
 				node_label(node).text, refusal);
+	}
 }
 
 static void describe(void *arg, json_t *status)
