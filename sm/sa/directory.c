@@ -117,6 +117,7 @@ static void bind_port(struct sa *sa, struct port *port)
 	struct sa_port *entry = directory_entry(sa, port->guid);
 	bool is_new = !entry->port, is_up = port_carries_traffic(port);
 
+	entry->map_serial = 0;
 	if (!is_new && entry->lid == assignment->lid && entry->lmc == assignment->lmc)
 		return;
 	/* It has been down since it registered, while no one was watching. */
@@ -131,7 +132,6 @@ static void bind_port(struct sa *sa, struct port *port)
 	entry->port = port;
 	entry->lid = assignment->lid;
 	entry->lmc = assignment->lmc;
-	entry->map_serial = 0;
 	entry->full_member_at = 0;
 	for (unsigned i = 0; i < 1U << entry->lmc; i++)
 		sa->by_lid[entry->lid + i] = entry;
@@ -155,43 +155,75 @@ static size_t list_entries(const struct sa *sa, bool only_absent, struct sa_port
 	return count;
 }
 
+static void expire(struct sa *sa, struct sa_port *entry)
+{
+	const struct lid_assignment *assignment =
+		lid_table_find(subnet_lids(sa->subnet), entry->guid);
+	int64_t too_old = loop_steady_ms(sa->core->loop) - ABSENCE_MAX_MS;
+
+	if (!assignment || (assignment->record.left_ms && assignment->record.left_ms < too_old)) {
+		reregistration_ask(sa->reregistration, entry->guid);
+		retire(sa, entry);
+	} else {
+		set_aside(sa, entry);
+	}
+}
+
 void directory_expire(struct sa *sa)
 {
-	int64_t too_old = loop_steady_ms(sa->core->loop) - ABSENCE_MAX_MS;
 	struct sa_port **absent;
 	size_t count = list_entries(sa, true, &absent);
 
-	while (count--) {
-		const struct lid_assignment *assignment =
-			lid_table_find(subnet_lids(sa->subnet), absent[count]->guid);
-
-		if (!assignment ||
-		    (assignment->record.left_ms && assignment->record.left_ms < too_old)) {
-			reregistration_ask(sa->reregistration, absent[count]->guid);
-			retire(sa, absent[count]);
-		} else {
-			set_aside(sa, absent[count]);
-		}
-	}
+	while (count--)
+		expire(sa, absent[count]);
 	free(absent);
+}
+
+/* The LID of a port that is away may have been given to another. */
+static void follow_lids(struct sa *sa)
+{
+	size_t count;
+	uint64_t *guids = lid_table_touched(subnet_lids(sa->subnet), &sa->lids_cursor, &count);
+
+	if (!guids)
+		directory_expire(sa);
+	for (size_t i = 0; i < count; i++) {
+		struct sa_port *entry = guid_map_get(&sa->ports, guids[i]);
+
+		if (entry && !entry->port)
+			expire(sa, entry);
+	}
+	free(guids);
+}
+
+static void bind_node(struct sa *sa, struct node *node)
+{
+	for_each_port(port, node) {
+		if (!is_end_port(port))
+			break;
+		if (!port_assignment(port))
+			continue;
+		bind_port(sa, port);
+		if (node->type == NODE_ROUTER &&
+		    (!sa->first_router || port->guid < sa->first_router))
+			sa->first_router = port->guid;
+	}
 }
 
 void directory_update(struct sa *sa)
 {
-	sa->first_router = 0;
-	for_each_node(node, subnet_fabric(sa->subnet)) {
-		for_each_port(port, node) {
-			if (!is_end_port(port))
-				break;
-			if (!port_assignment(port))
-				continue;
-			bind_port(sa, port);
-			if (node->type == NODE_ROUTER &&
-			    (!sa->first_router || port->guid < sa->first_router))
-				sa->first_router = port->guid;
-		}
-	}
-	directory_expire(sa);
+	const struct sa_port *router = guid_map_get(&sa->ports, sa->first_router);
+	struct node_set touched;
+
+	if (!sa->open || (sa->first_router && !(router && router->port)))
+		sa->nodes_cursor = sa->lids_cursor = 0;
+	touched = subnet_touched(sa->subnet, &sa->nodes_cursor);
+	if (touched.is_all)
+		sa->first_router = 0;
+	for_each_node(node, &touched)
+		bind_node(sa, node);
+	node_set_clear(&touched);
+	follow_lids(sa);
 	sa->open = true;
 }
 

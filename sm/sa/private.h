@@ -70,6 +70,7 @@ struct sa {
 	struct service_record own_service;
 	unsigned alias_smps;
 	uint64_t pkeys_seen;
+	uint64_t nodes_cursor, lids_cursor, pkeys_cursor; /* see subnet_touched() */
 
 	struct server *server;
 	struct route_map *map;

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "fabric/rate.h"
+#include "util/hash.h"
+#include "util/work.h"
 
 #define MTU_SMALLEST 1
 #define MTU_LARGEST  5
@@ -12,17 +14,22 @@
 /* Each switch with a weak cable costs a pass over its LFT. With more, all routes are followed. */
 #define WEAK_SWITCHES_MAX 128
 
+struct extremes {
+	struct capacity weakest_isl, weakest_host, strongest_host;
+	unsigned fastest_isl_mbps;
+};
+
 struct route_map {
 	struct sa *sa;
-	bool current;
+	bool current, is_doubted;
+	struct node_sum digest; /* of what it has taken from the model */
 	unsigned serial;
 	const struct routing *routing; /* may be NULL */
 	uint8_t *mtus;		       /* by index in graph->ports */
-	struct capacity weakest_isl, weakest_host, strongest_host;
+	struct extremes all;
 	/* The LIDs to which some route takes a cable that is weaker than the strongest host. */
 	uint8_t hindered[howmany(LID_UNICAST_MAX + 1, NBBY)];
 	unsigned weak_switches;
-	unsigned fastest_isl_mbps;
 };
 
 static const struct capacity unlimited = { MTU_LARGEST, UINT32_MAX };
@@ -76,36 +83,60 @@ void route_map_outdate(struct route_map *map)
 	map->current = false;
 }
 
+void route_map_doubt(struct route_map *map)
+{
+	map->is_doubted = true;
+}
+
 void route_map_destroy(struct route_map *map)
 {
 	route_map_outdate(map);
+	node_sum_clear(&map->digest);
 	free(map->mtus);
 	free(map);
 }
 
-static void survey_model(struct route_map *map)
+/* Takes in the cables of the ports that @node leads to, so that a switch has those of its hosts. */
+static void widen(struct extremes *extremes, const struct node *node)
 {
-	map->weakest_isl = map->weakest_host = unlimited;
-	map->strongest_host = (struct capacity){ 0 };
-	map->fastest_isl_mbps = 0;
-	for_each_node(node, subnet_fabric(map->sa->subnet)) {
-		for_each_external_port(port, node) {
-			struct capacity capacity;
+	for_each_external_port(port, node) {
+		struct capacity *strongest = &extremes->strongest_host, capacity;
 
-			if (!port->peer || (node_is_switch(node) && !port_is_isl(port)))
-				continue;
-			capacity = capacity_of(port);
-			narrow(node_is_switch(node) ? &map->weakest_isl : &map->weakest_host,
-			       capacity);
-			if (node_is_switch(node))
-				map->fastest_isl_mbps = MAX(map->fastest_isl_mbps, capacity.mbps);
-			else
-				map->strongest_host = (struct capacity){
-					MAX(map->strongest_host.mtu, capacity.mtu),
-					MAX(map->strongest_host.mbps, capacity.mbps)
-				};
+		if (!port->peer || (!node_is_switch(node) && node_is_switch(port->peer->node)))
+			continue;
+		capacity = capacity_of(port->peer);
+		if (port_is_isl(port)) {
+			narrow(&extremes->weakest_isl, capacity);
+			extremes->fastest_isl_mbps = MAX(extremes->fastest_isl_mbps, capacity.mbps);
+		} else {
+			narrow(&extremes->weakest_host, capacity);
+			strongest->mtu = MAX(strongest->mtu, capacity.mtu);
+			strongest->mbps = MAX(strongest->mbps, capacity.mbps);
 		}
 	}
+}
+
+static void survey_model(struct route_map *map)
+{
+	whole_passes++;
+	map->all = (struct extremes){ .weakest_isl = unlimited, .weakest_host = unlimited };
+	for_each_node(node, subnet_fabric(map->sa->subnet))
+		widen(&map->all, node);
+}
+
+/* It stays the same while a host comes or goes that is like another on its switch. */
+static uintptr_t hash_node(const struct node *node)
+{
+	struct extremes own = { .weakest_isl = unlimited, .weakest_host = unlimited };
+	uint64_t hash = node->guid;
+
+	widen(&own, node);
+	if (!own.strongest_host.mtu && !own.fastest_isl_mbps)
+		return 0;
+	for_each_external_port(port, node)
+		if (port_is_isl(port))
+			hash = hash_number(hash, port->num << 8 | mtu_of(port));
+	return hash_bytes(hash, &own, sizeof(own));
 }
 
 static void mark_hindered(struct route_map *map, uint32_t sw, const bool *is_weak)
@@ -133,15 +164,15 @@ static void survey_switch(struct route_map *map, uint32_t index)
 	bool is_weak[LFT_NO_PORT + 1] = { 0 }, any_weak = false;
 
 	for (unsigned num = 1, at = sw->first_port + 1; num <= sw->num_ports; num++, at++) {
-		struct capacity cable = { map->weakest_isl.mtu, graph->ports[at].rate_mbps };
+		struct capacity cable = { map->all.weakest_isl.mtu, graph->ports[at].rate_mbps };
 
 		if (graph->ports[at].peer == ROUTE_NONE)
 			continue;
 		if (node && num <= node->num_ports && node->ports[num].peer)
 			cable.mtu = mtu_of(&node->ports[num]);
 		map->mtus[at] = cable.mtu;
-		narrow(&map->weakest_isl, cable);
-		is_weak[num] = !carries(cable, map->strongest_host);
+		narrow(&map->all.weakest_isl, cable);
+		is_weak[num] = !carries(cable, map->all.strongest_host);
 		any_weak |= is_weak[num];
 	}
 	if (any_weak)
@@ -161,8 +192,14 @@ static void survey_routing(struct route_map *map)
 
 static void bring_up_to_date(struct route_map *map)
 {
-	if (map->current)
+	uintptr_t old_digest = map->digest.total;
+
+	if (map->current && !map->is_doubted)
 		return;
+	map->is_doubted = false;
+	if (node_sum_update(&map->digest, map->sa->subnet, hash_node) == old_digest && map->current)
+		return;
+	route_map_outdate(map);
 	map->current = true;
 	map->serial++;
 	map->routing = routing_hold(routes_current(map->sa->routes));
@@ -174,13 +211,13 @@ static void bring_up_to_date(struct route_map *map)
 unsigned route_map_isl_mtu(struct route_map *map)
 {
 	bring_up_to_date(map);
-	return map->weakest_isl.mtu;
+	return map->all.weakest_isl.mtu;
 }
 
 struct capacity route_map_host_capacity(struct route_map *map)
 {
 	bring_up_to_date(map);
-	return map->weakest_host;
+	return map->all.weakest_host;
 }
 
 /* ROUTE_NONE unless the routing has the port where it is now, with its present LIDs. */
@@ -251,8 +288,8 @@ static bool estimate(const struct route_map *map, const struct sa_port *from,
 	if (!first || !last || !port_carries_traffic(from->port) || !port_carries_traffic(to->port))
 		return false;
 	if (first != last)
-		narrow(capacity, (struct capacity){ map->weakest_isl.mtu,
-						    MAX(map->fastest_isl_mbps, SLOWEST_MBPS) });
+		narrow(capacity, (struct capacity){ map->all.weakest_isl.mtu,
+						    MAX(map->all.fastest_isl_mbps, SLOWEST_MBPS) });
 	return true;
 }
 
@@ -274,8 +311,8 @@ bool route_map_find(struct route_map *map, struct sa_port *from, unsigned from_l
 		way->sl = route_path_sl(map->routing->graph, map->routing->result, from->end,
 					to->end);
 	/* The routing is verified, so the way is there. */
-	if (carries(map->weakest_isl, way->capacity) ||
-	    (carries(map->strongest_host, way->capacity) && !is_hindered(map, from_lid) &&
+	if (carries(map->all.weakest_isl, way->capacity) ||
+	    (carries(map->all.strongest_host, way->capacity) && !is_hindered(map, from_lid) &&
 	     !is_hindered(map, to_lid)))
 		return true;
 	first = map->routing->graph->end_ports[from->end].sw;

@@ -7,8 +7,10 @@
 struct route_map *route_map_create(struct sa *sa);
 void route_map_destroy(struct route_map *map);
 
-/* The model or the routing has changed. */
+/* The routing has changed, or the model is gone. */
 void route_map_outdate(struct route_map *map);
+/* Some nodes have been touched. Clear the map_serial of their ports. */
+void route_map_doubt(struct route_map *map);
 
 /* Of the port's own cable, or of a switch's port 0. */
 struct capacity capacity_of(const struct port *end);

@@ -24,7 +24,6 @@ struct gmp_client *sa_client(const struct sa *sa)
 
 static void note_new_routes(struct sa *sa)
 {
-	route_map_outdate(sa->map);
 	groups_follow_routes(sa);
 	server_wake(sa->server);
 }
@@ -34,6 +33,7 @@ static void admitted(struct sa *sa)
 	bool was_open = sa->open;
 
 	directory_update(sa);
+	route_map_doubt(sa->map);
 	note_new_routes(sa);
 	reports_resume(sa->reports);
 	if (was_open)
@@ -41,6 +41,7 @@ static void admitted(struct sa *sa)
 	groups_configure(sa);
 	reregistration_check_switches(sa->reregistration);
 	sa->pkeys_seen = UINT64_MAX;
+	sa->pkeys_cursor = 0;
 }
 
 static void refresh_ports(struct sa *sa, const struct node *node, bool invalidate)
@@ -83,15 +84,18 @@ static void trap(struct sa *sa, struct port *sender, const void *wire)
 
 static void after_check(struct sa *sa, bool settled)
 {
-	struct sa_port *port;
+	struct node_set touched;
 
 	reregistration_note_check(sa->reregistration, settled);
 	if (!sa->open || !settled || sa->pkeys_seen == pkeys_changes(sa->port_setup))
 		return;
 	sa->pkeys_seen = pkeys_changes(sa->port_setup);
-	for (size_t cursor = 0; (port = guid_map_next(&sa->ports, &cursor));)
-		if (port->port)
-			groups_check_port(sa, port);
+	touched = subnet_touched(sa->subnet, &sa->pkeys_cursor);
+	for_each_node(node, &touched)
+		for_each_port(port, node)
+			if (sa_find_port(sa, port))
+				groups_check_port(sa, sa_find_port(sa, port));
+	node_set_clear(&touched);
 }
 
 static void on_change(void *self, const struct change *change)
@@ -136,6 +140,7 @@ static void on_change(void *self, const struct change *change)
 		server_wake(sa->server);
 		break;
 	case CHANGE_ROUTES_COMPUTED:
+		route_map_outdate(sa->map);
 		note_new_routes(sa);
 		reregistration_check_routing(sa->reregistration);
 		break;
@@ -162,7 +167,6 @@ static bool is_busy(void *arg)
 static void find_problems(void *arg, struct problem_search *search)
 {
 	struct sa *sa = arg;
-	const struct sa_port *port;
 
 	if (sa->open && sa->groups_without_mlid)
 		problem_report(
@@ -170,8 +174,10 @@ static void find_problems(void *arg, struct problem_search *search)
 			"no MLID is left for %zu group%s of the partitions: the switches have room for %u",
 			sa->groups_without_mlid, plural(sa->groups_without_mlid),
 			multicast_capacity(sa->multicast));
-	for (size_t cursor = 0; sa->by_alias.count && (port = guid_map_next(&sa->ports, &cursor));)
-		aliases_find_problems(port, search);
+	for_each_node(node, search->nodes)
+		for_each_port(port, node)
+			if (sa->by_alias.count && sa_find_port(sa, port))
+				aliases_find_problems(sa_find_port(sa, port), search);
 }
 
 static void describe(void *arg, json_t *status)
