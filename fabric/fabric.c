@@ -148,7 +148,12 @@ void port_unlink(struct port *port)
 
 static struct port *twin_of(const struct fabric *copy, const struct port *port)
 {
-	return port ? &copy->nodes[port->node->index]->ports[port->num] : NULL;
+	struct node *twin =
+		port && port->node->index < copy->num_nodes ? copy->nodes[port->node->index] : NULL;
+
+	if (port && (!twin || twin->guid != port->node->guid))
+		twin = fabric_find_node(copy, port->node->guid);
+	return twin && port->num <= twin->num_ports ? &twin->ports[port->num] : NULL;
 }
 
 static void copy_node(struct fabric *copy, const struct node *node)
@@ -157,26 +162,38 @@ static void copy_node(struct fabric *copy, const struct node *node)
 
 	free(twin->name);
 	memcpy(twin, node, sizeof(*node) + (node->num_ports + 1) * sizeof(struct port));
+	twin->index = copy->num_nodes - 1;
 	twin->name = xstrdup(node->name);
 	twin->scan = NULL;
 	twin->owner = NULL;
+	for (struct port *port = twin->ports; port <= twin->ports + twin->num_ports; port++) {
+		port->node = twin;
+		if (port->guid)
+			guid_map_put(&copy->by_port_guid, port->guid, port);
+	}
+}
+
+void fabric_copy_nodes(struct fabric *copy, const struct fabric *fabric, struct node *const *nodes,
+		       size_t count)
+{
+	size_t first = copy->num_nodes;
+
+	for (size_t i = 0; i < count; i++)
+		copy_node(copy, nodes[i]);
+	for (size_t i = 0; i < count; i++) {
+		for_each_external_port(port, copy->nodes[first + i]) {
+			port->peer = twin_of(copy, nodes[i]->ports[port->num].peer);
+			if (port->peer)
+				port->peer->peer = port;
+		}
+	}
+	copy->sm_port = twin_of(copy, fabric->sm_port);
 }
 
 struct fabric *fabric_copy(const struct fabric *fabric)
 {
 	struct fabric *copy = fabric_create();
 
-	for_each_node(node, fabric)
-		copy_node(copy, node);
-	for_each_node(node, copy) {
-		for (struct port *port = node->ports; port <= node->ports + node->num_ports;
-		     port++) {
-			port->node = node;
-			port->peer = twin_of(copy, port->peer);
-			if (port->guid)
-				guid_map_put(&copy->by_port_guid, port->guid, port);
-		}
-	}
-	copy->sm_port = twin_of(copy, fabric->sm_port);
+	fabric_copy_nodes(copy, fabric, fabric->nodes, fabric->num_nodes);
 	return copy;
 }

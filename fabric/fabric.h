@@ -69,6 +69,9 @@ void fabric_destroy(struct fabric *fabric);
 
 /* Its nodes have the same indexes, and neither scan nor owner. */
 struct fabric *fabric_copy(const struct fabric *fabric);
+/* Adds to @copy these nodes of @fabric, which it must lack, and their cables. */
+void fabric_copy_nodes(struct fabric *copy, const struct fabric *fabric, struct node *const *nodes,
+		       size_t count);
 
 /* @guid must be non-zero and new. */
 struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,

@@ -88,6 +88,7 @@ libsm_a_SOURCES = \
 	sm/health/checkup.c sm/health/checkup.h \
 	sm/health/health.c sm/health/health.h \
 	sm/health/losses.c \
+	sm/health/mirror.c \
 	sm/health/readback.c sm/health/readback.h \
 	sm/health/relay.c \
 	sm/health/wiring.c \

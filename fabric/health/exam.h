@@ -7,6 +7,7 @@
 #include "fabric/health/findings.h"
 #include "fabric/health/wording.h"
 #include "fabric/link_rate.h"
+#include "fabric/node_set.h"
 
 #define TWO_MASTERS_ADVICE "Give them the same sm_key, or stop all but one."
 #define SILENT_ADVICE	   "Check its driver, its firmware and its M_Key; or reboot it."
@@ -19,7 +20,25 @@ struct exam {
 	struct guid_map explained; /* by address: ports whose state a finding accounts for */
 	bool unmanaged;		   /* there is no master, so little else is worth saying */
 	json_t *tally; /* NULL; or an object, which has the number of findings of a kind limited */
+	/* NULL; or the only nodes that need examining, and where to note those that will next time.
+	 */
+	const struct node_set *scope;
+	struct node_guids *suspects;
 };
+
+static inline struct node_set exam_scope(const struct exam *exam)
+{
+	return exam->scope ? *exam->scope :
+			     (struct node_set){ .nodes = exam->fabric->nodes,
+						.num_nodes = exam->fabric->num_nodes };
+}
+
+/* A check that walks the scope calls it for each node at fault, even if it does not report that. */
+static inline void exam_suspect(struct exam *exam, const struct node *node)
+{
+	if (exam->suspects)
+		node_guids_add(exam->suspects, node);
+}
 
 /*
  * What is wrong with a whole fabric would be tens of thousands of findings. Checks of single ports
@@ -39,7 +58,7 @@ static inline void exam_clear(struct exam *exam)
 /* Port 0 stands for all of a node. */
 static inline void exam_explain(struct exam *exam, const struct port *port)
 {
-	guid_map_put(&exam->explained, (uintptr_t)port, exam);
+	guid_map_put(&exam->explained, (uintptr_t)port, (void *)port);
 }
 
 static inline bool exam_has_explained(const struct exam *exam, const struct port *port)
@@ -79,6 +98,9 @@ void check_rates(struct exam *exam);
 
 /* rails.c */
 void check_rails(struct exam *exam);
+/* Adds the adapters on @leaf that are not of its rail. The scope needs all leaves of their hosts.
+ */
+void rails_find_strays(const struct node *leaf, struct node_set *strays);
 
 /* errors.c: how much a port's counters have risen in some @period. */
 struct rise {

@@ -37,6 +37,10 @@ static void check_empty_port(struct exam *exam, const struct port *port)
 {
 	unsigned phys = port->info.phys_state;
 
+	if (phys == PHYS_DISABLED || phys == PHYS_TRAINING || phys == PHYS_RECOVERY)
+		exam_suspect(exam, port->node);
+	if (exam_has_explained(exam, port))
+		return;
 	if (phys == PHYS_DISABLED && exam_has_room(exam, SEVERITY_NOTE, "port_disabled"))
 		finding_advise(findings_add(&exam->report, SEVERITY_NOTE, "port_disabled", port,
 					    "%s is disabled", say_port(port).text),
@@ -50,21 +54,26 @@ static void check_empty_port(struct exam *exam, const struct port *port)
 
 void check_empty_ports(struct exam *exam)
 {
-	for_each_node(node, exam->fabric)
+	struct node_set scope = exam_scope(exam);
+
+	for_each_node(node, &scope)
 		for_each_external_port(port, node)
-			if (!port->peer && !exam_has_explained(exam, port))
+			if (!port->peer)
 				check_empty_port(exam, port);
 }
 
 void check_states(struct exam *exam)
 {
+	struct node_set scope = exam_scope(exam);
 	size_t waiting = 0;
 
-	for_each_cable(port, exam->fabric) {
+	for_each_cable(port, &scope) {
 		struct finding *finding;
 
-		if ((!is_idle(port) && !is_idle(port->peer)) || exam_has_explained(exam, port) ||
-		    exam_has_explained(exam, port->peer))
+		if (!is_idle(port) && !is_idle(port->peer))
+			continue;
+		exam_suspect(exam, port->node);
+		if (exam_has_explained(exam, port) || exam_has_explained(exam, port->peer))
 			continue;
 		if (exam->unmanaged) {
 			waiting++;
@@ -94,6 +103,7 @@ static void report_rate(struct exam *exam, const struct port *port, enum severit
 							 "link_slow";
 	struct finding *finding;
 
+	exam_suspect(exam, port->node);
 	if (!exam_has_room(exam, severity, kind))
 		return;
 	finding = findings_add(&exam->report, severity, kind, port, "%s runs at %s, though %s %s",
@@ -122,7 +132,9 @@ static void judge_rate(struct exam *exam, const struct port *port, struct link_r
 
 void check_rates(struct exam *exam)
 {
-	for_each_cable(port, exam->fabric)
+	struct node_set scope = exam_scope(exam);
+
+	for_each_cable(port, &scope)
 		judge_rate(exam, port, link_rate_best(port, port->peer, LINK_ENABLED),
 			   link_rate_best(port, port->peer, LINK_SUPPORTED));
 }

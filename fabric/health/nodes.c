@@ -31,9 +31,10 @@ static void report_shared_lid(struct exam *exam, const struct port *a, const str
 
 void check_lids(struct exam *exam)
 {
+	struct node_set scope = exam_scope(exam);
 	struct guid_map owners = { 0 };
 
-	for_each_node(node, exam->fabric) {
+	for_each_node(node, &scope) {
 		for_each_port(port, node) {
 			unsigned first = port->info.lid;
 
@@ -83,14 +84,17 @@ static void report_namesakes(struct exam *exam, const struct node *first)
 
 void check_names(struct exam *exam)
 {
+	struct node_set scope = exam_scope(exam);
 	const struct node *example = NULL;
 	size_t unnamed = 0;
 
-	for_each_node(node, exam->fabric) {
+	for_each_node(node, &scope) {
 		const struct node *next = node_namesake(node);
 
 		if (node_is_aggregation(node))
 			continue;
+		if (next || node_is_unnamed(node))
+			exam_suspect(exam, node);
 		if (node_is_unnamed(node)) {
 			example = node;
 			unnamed++;

@@ -48,6 +48,20 @@ static const char *rail_of(const struct node *leaf)
 	return agreeing >= FEWEST_AGREEING && 4 * agreeing >= 3 * all ? rail : NULL;
 }
 
+static bool is_stray(const struct port *port, const char *rail)
+{
+	return rail && adapter_at(port) && strcmp(rail, adapter_at(port)) != 0;
+}
+
+void rails_find_strays(const struct node *leaf, struct node_set *strays)
+{
+	const char *rail = node_is_switch(leaf) ? rail_of(leaf) : NULL;
+
+	for_each_external_port(port, leaf)
+		if (is_stray(port, rail))
+			node_set_add(strays, port->peer->node);
+}
+
 static uint64_t key_of(const struct node *node, const char *adapter)
 {
 	struct label host;
@@ -79,21 +93,23 @@ static void report_crossed(struct exam *exam, const struct port *port, const str
 void check_rails(struct exam *exam)
 {
 	struct guid_map places = { 0 }, reported = { 0 };
+	struct node_set scope = exam_scope(exam);
 
-	for_each_node(node, exam->fabric)
+	for_each_node(node, &scope)
 		for_each_external_port(port, node)
 			if (node_is_switch(node) && adapter_at(port))
 				guid_map_put(&places, key_of(port->peer->node, adapter_at(port)),
 					     port);
-	for_each_node(node, exam->fabric) {
+	for_each_node(node, &scope) {
 		const char *rail = node_is_switch(node) ? rail_of(node) : NULL;
 
 		for_each_external_port(port, node) {
-			const struct port *other =
-				rail && adapter_at(port) && strcmp(rail, adapter_at(port)) != 0 ?
-					guid_map_get(&places, key_of(port->peer->node, rail)) :
-					NULL;
+			const struct port *other;
 
+			if (!is_stray(port, rail))
+				continue;
+			exam_suspect(exam, node);
+			other = guid_map_get(&places, key_of(port->peer->node, rail));
 			if (other && other->node != node)
 				report_crossed(exam, port, other, rail, &reported);
 		}

@@ -35,10 +35,16 @@ struct node **sorted_nodes(const struct fabric *fabric)
 
 void wording_prepare(struct fabric *fabric)
 {
-	struct node **nodes = sorted_nodes(fabric);
+	wording_prepare_nodes(fabric->nodes, fabric->num_nodes);
+}
 
-	for (size_t i = 0, first = 0; i < fabric->num_nodes; i++) {
-		if (i + 1 < fabric->num_nodes && !strcmp(nodes[i]->name, nodes[i + 1]->name)) {
+void wording_prepare_nodes(struct node *const *some, size_t count)
+{
+	struct node **nodes = xmemdup(some, count * sizeof(*nodes));
+
+	qsort(nodes, count, sizeof(*nodes), order_nodes);
+	for (size_t i = 0, first = 0; i < count; i++) {
+		if (i + 1 < count && !strcmp(nodes[i]->name, nodes[i + 1]->name)) {
 			nodes[i]->owner = nodes[i + 1];
 			continue;
 		}

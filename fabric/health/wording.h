@@ -11,6 +11,8 @@
 
 /* Call it once the names are final. It uses node->owner. */
 void wording_prepare(struct fabric *fabric);
+/* The same for some nodes, among which are all their namesakes. */
+void wording_prepare_nodes(struct node *const *some, size_t count);
 
 /* The nodes of one name form a ring. Returns the next, or NULL if the name is unique. */
 static inline struct node *node_namesake(const struct node *node)

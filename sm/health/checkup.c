@@ -402,17 +402,29 @@ static void count(struct checkup *checkup, const struct finding *finding)
 		json_string(problem ? json_text_of(problem, "message") : finding->message));
 }
 
+static int compare_places(const void *a, const void *b)
+{
+	const struct port *x = *(struct port *const *)a, *y = *(struct port *const *)b;
+
+	return x->node != y->node ? (x->node->guid > y->node->guid ? 1 : -1) : x->num - y->num;
+}
+
 static json_t *list_explained(const struct checkup *checkup)
 {
+	const struct guid_map *explained = &checkup->exam.explained;
+	const struct port **ports = xcalloc(explained->count, sizeof(*ports)), *port;
 	json_t *list = json_array();
+	size_t count = 0;
 
-	for_each_node(node, checkup->fabric)
-		for_each_port(port, node)
-			if (json_array_size(list) < MOST_LISTED &&
-			    guid_map_get(&checkup->exam.explained, (uintptr_t)port))
-				json_array_append_new(list, json_pack("{s:o, s:i}", "node_guid",
-								      json_guid(node->guid), "port",
-								      port->num));
+	for (size_t cursor = 0; (port = guid_map_next(explained, &cursor));)
+		if (port->num || node_is_switch(port->node))
+			ports[count++] = port;
+	qsort(ports, count, sizeof(*ports), compare_places);
+	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++)
+		json_array_append_new(list, json_pack("{s:o, s:i}", "node_guid",
+						      json_guid(ports[i]->node->guid), "port",
+						      ports[i]->num));
+	free(ports);
 	return list;
 }
 
@@ -442,10 +454,11 @@ void checkup_run(struct checkup *checkup)
 	checkup->found = json_object();
 	checkup->counts = json_object();
 	checkup->lines = json_array();
-	wording_prepare(checkup->fabric);
+	mirror_index(checkup);
 	take_news(checkup);
 	if (checkup->sees_fabric)
 		wiring_follow(checkup);
+	mirror_choose_scope(checkup);
 	run_checks(checkup);
 	exam_report_rest(&checkup->exam);
 	findings_drop(&checkup->exam.report, follow_up, checkup);
@@ -457,7 +470,8 @@ void checkup_run(struct checkup *checkup)
 				      checkup->num_unlogged));
 	checkup->state = json_dumps(checkup->recollection->state, JSON_COMPACT | JSON_SORT_KEYS);
 	exam_clear(&checkup->exam);
-	fabric_destroy(checkup->fabric);
+	node_set_clear(&checkup->scope);
+	node_set_clear(&checkup->touched);
 	checkup->fabric = NULL;
 }
 
@@ -467,8 +481,7 @@ void checkup_free(struct checkup *checkup)
 		return;
 	while (checkup->num_events)
 		free(checkup->events[--checkup->num_events].message);
-	if (checkup->fabric)
-		fabric_destroy(checkup->fabric);
+	node_set_clear(&checkup->touched);
 	json_decref(checkup->status);
 	json_decref(checkup->problems);
 	json_decref(checkup->news);
@@ -489,4 +502,5 @@ void recollection_clear(struct recollection *recollection)
 {
 	json_decref(recollection->state);
 	wiring_free(recollection->wiring);
+	mirror_free(recollection->mirror);
 }

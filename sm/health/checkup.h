@@ -20,10 +20,12 @@
 #include "db/records.h"
 #include "fabric/health/exam.h"
 
-/* What outlasts a checkup. Only the job touches it. */
+/* What outlasts a checkup. While one runs, only the job touches it. */
 struct recollection {
 	json_t *state;
-	struct wiring *wiring; /* as it last was; NULL before the first whole model */
+	struct mirror *mirror;
+	struct wiring *wiring; /* of the touched nodes, as a checkup last saw it; or NULL */
+	bool saw_fabric;       /* the last checkup did */
 };
 
 struct counted_port {
@@ -34,7 +36,8 @@ struct counted_port {
 
 struct checkup {
 	struct recollection *recollection;
-	struct fabric *fabric;
+	struct fabric *fabric; /* the mirror's, like all nodes here */
+	struct node_set touched;
 	json_t *status;	  /* what the subsystems add to that reply */
 	json_t *problems; /* see convergence_problems() */
 	json_t *news;	  /* since the last one: each has a "state" from elsewhere, or a "down" */
@@ -63,6 +66,8 @@ struct checkup {
 	int64_t due_ms; /* when time alone will change the list; 0 for never */
 
 	/* For the checks. */
+	struct node_set scope;
+	size_t host_cables;
 	json_t *problem_lines; /* by the id of each finding that is a subsystem's problem */
 	json_t *found;	       /* the set of all ids */
 };
@@ -86,6 +91,18 @@ bool checkup_has_counted(const struct checkup *checkup, const struct finding *fi
 void checkup_log(struct checkup *checkup, int level, const char *kind, const json_t *about,
 		 const json_t *peer, char *message);
 
+/*
+ * mirror.c. The first runs on the loop, and sets the checkup's fabric and touched. @touched must be
+ * all, unless both this checkup and the last see the fabric.
+ */
+void mirror_follow(struct checkup *checkup, const struct fabric *model,
+		   const struct node_set *touched);
+/* Makes nodes fit to be named. */
+void mirror_index(struct checkup *checkup);
+/* Once "lost" is up to date. */
+void mirror_choose_scope(struct checkup *checkup);
+void mirror_free(struct mirror *mirror);
+
 /* relay.c */
 void relay_warnings(struct checkup *checkup);
 void relay_problems(struct checkup *checkup);
@@ -94,6 +111,8 @@ void relay_requests(struct checkup *checkup);
 
 /* wiring.c: brings "lost" up to date with the fabric. */
 void wiring_follow(struct checkup *checkup);
+/* These nodes, which it sorts, and the cables among them. */
+struct wiring *wiring_of(struct node_set *nodes);
 void wiring_free(struct wiring *wiring);
 /* New objects: an end, and the name under which the cable of two is remembered. */
 json_t *wiring_end(uint64_t guid, int port, const char *name, const char *type);

@@ -46,6 +46,10 @@ struct health {
 	uint64_t changes, version, status_digest;
 	uint64_t began, ended, took;
 	int64_t started_ms, monitors_since_ms;
+	uint64_t nodes_cursor, counters_cursor; /* see subnet_touched() */
+	struct node_guids counted;		/* those that had counters of note */
+	void (*witness)(const struct checkup *checkup, void *arg);
+	void *witness_arg;
 	bool is_outdated;
 	struct waiter *waiters[MOST_WAITING];
 	size_t num_waiters;
@@ -92,32 +96,48 @@ static uint64_t digest_of_status(const json_t *status)
 	return digest;
 }
 
-static void take_counters(const struct health *health, struct checkup *checkup)
+static void take_model(struct health *health, struct checkup *checkup)
 {
+	struct node_set touched;
+
+	if (!checkup->sees_fabric || !health->recollection.saw_fabric)
+		health->nodes_cursor = 0;
+	touched = subnet_touched(health->subnet, &health->nodes_cursor);
+	mirror_follow(checkup, subnet_fabric(health->subnet), &touched);
+	node_set_clear(&touched);
+}
+
+static void take_counters(struct health *health, struct checkup *checkup)
+{
+	struct node_set nodes = subnet_touched(health->subnet, &health->counters_cursor);
 	size_t capacity = 0;
 
-	for_each_node(node, subnet_fabric(health->subnet)) {
+	node_set_recall(&nodes, subnet_fabric(health->subnet), &health->counted);
+	node_set_sort(&nodes);
+	for_each_node(node, &nodes) {
+		const struct node *twin = fabric_find_node(checkup->fabric, node->guid);
+
 		for_each_external_port(port, node) {
 			const struct perf_port *record = perf_port(health->perf, port);
 			bool is_silent = port->peer && record->is_mute;
 			struct hourly_errors errors;
 			struct counted_port *counted;
 
-			if (!record->recent && !is_silent && !record->full)
+			if (!twin || (!record->recent && !is_silent && !record->full))
 				continue;
+			node_guids_add(&health->counted, node);
 			perf_hourly_errors(health->perf, record, &errors);
 			checkup->counted = xgrow(checkup->counted, &capacity,
 						 checkup->num_counted + 1, sizeof(*counted));
 			counted = &checkup->counted[checkup->num_counted++];
-			*counted = (struct counted_port){
-				{ .port = &checkup->fabric->nodes[node->index]->ports[port->num] },
-				errors.alarming,
-				is_silent,
-				record->full
-			};
+			*counted = (struct counted_port){ { .port = &twin->ports[port->num] },
+							  errors.alarming,
+							  is_silent,
+							  record->full };
 			memcpy(counted->rise.count, errors.count, sizeof(errors.count));
 		}
 	}
+	node_set_clear(&nodes);
 }
 
 static struct checkup *prepare(struct health *health)
@@ -132,7 +152,6 @@ static struct checkup *prepare(struct health *health)
 					    INT64_MAX;
 	*checkup = (struct checkup){
 		.recollection = &health->recollection,
-		.fabric = fabric_copy(subnet_fabric(health->subnet)),
 		.status = take_status(health),
 		.problems = convergence_problems(health->convergence),
 		.news = health->news,
@@ -150,6 +169,7 @@ static struct checkup *prepare(struct health *health)
 	};
 	health->news = json_array();
 	health->status_digest = digest_of_status(checkup->status);
+	take_model(health, checkup);
 	take_counters(health, checkup);
 	for (size_t i = 0; i < health->num_waiters; i++) {
 		health->waiters[i]->is_served = true;
@@ -224,6 +244,8 @@ static void on_done(void *arg)
 	struct checkup *checkup = health->running;
 	uint64_t now = loop_now(health->core->loop);
 
+	if (health->witness)
+		health->witness(checkup, health->witness_arg);
 	health->job = NULL;
 	health->running = NULL;
 	health->ended = now;
@@ -251,6 +273,8 @@ static void begin(void *arg)
 	health->is_outdated = false;
 	health->began = loop_now(health->core->loop);
 	health->running = prepare(health);
+	if (health->witness)
+		health->witness(health->running, health->witness_arg);
 	health->job = job_start(health->core->loop, run, on_done, health);
 }
 
@@ -295,6 +319,9 @@ static void on_change(void *self, const struct change *change)
 {
 	struct health *health = self;
 
+	/* Reading counters touches no node. */
+	if (change->kind == CHANGE_COUNTERS)
+		health->counters_cursor = 0;
 	if (change->kind == CHANGE_EVENT)
 		note_event(health, change->event);
 	else if (change->kind == CHANGE_CHECKED || change->kind == CHANGE_COUNTERS)
@@ -333,6 +360,13 @@ void health_note_idle_ports(struct health *health, json_t *ports)
 	health->idle_ports = ports;
 }
 
+void health_set_witness(struct health *health,
+			void (*witness)(const struct checkup *checkup, void *arg), void *arg)
+{
+	health->witness = witness;
+	health->witness_arg = arg;
+}
+
 static void describe(void *arg, json_t *status)
 {
 	static const struct checkup none;
@@ -368,6 +402,7 @@ static struct deferred_reply *add_waiter(struct health *health, json_t *request,
 	health->waiters[health->num_waiters] =
 		xmemdup(&(struct waiter){ .request = request }, sizeof(struct waiter));
 	health->num_waiters++;
+	health->counters_cursor = 0; /* a pass may be under way */
 	schedule(health);
 	return &health->waiters[health->num_waiters - 1]->reply;
 }
@@ -489,6 +524,7 @@ void health_destroy(struct health *health)
 	json_decref(health->news);
 	json_decref(health->idle_ports);
 	json_decref(health->nothing);
+	free(health->counted.guids);
 	free(health->state);
 	free(health);
 }

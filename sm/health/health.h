@@ -4,6 +4,7 @@
  *
  *   health.c    when; the commands; storing and replicating what is remembered
  *   checkup.c   the job: the order of the checks, what is new, and what is accepted
+ *   mirror.c    the copy, and which of its nodes need examining
  *   relay.c     what the subsystems have found
  *   wiring.c    which cables have gone since the last time
  *   losses.c    findings about those
@@ -36,5 +37,11 @@ struct readback *health_readback(const struct health *health);
 
 /* Takes over an array of this host's other ports that have link and no manager: {name, guid}. */
 void health_note_idle_ports(struct health *health, json_t *ports);
+
+struct checkup;
+
+/* For tests: has @witness called before each checkup runs, and after, when it has its reply. */
+void health_set_witness(struct health *health,
+			void (*witness)(const struct checkup *checkup, void *arg), void *arg);
 
 #endif

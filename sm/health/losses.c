@@ -286,14 +286,12 @@ static bool is_down(const struct checkup *checkup, const json_t *loss, struct ca
 
 static void check_hosts(struct checkup *checkup)
 {
-	size_t down = 0, all = 0;
+	size_t down = 0, all = checkup->host_cables;
 	struct finding *finding;
 	struct cable cable;
 	const char *key;
 	json_t *loss;
 
-	for_each_cable(port, checkup->fabric)
-		all += node_is_host(port->peer->node);
 	json_object_foreach(checkup_recall(checkup, "lost"), key, loss)
 		down += is_down(checkup, loss, &cable) && is_of_type(cable.far_end, "host");
 	all += down;
@@ -314,12 +312,12 @@ static void check_hosts(struct checkup *checkup)
 }
 
 /* The set of the names of the hosts that have a link. */
-static json_t *list_running_hosts(const struct fabric *fabric)
+static json_t *list_running_hosts(const struct node_set *nodes)
 {
 	json_t *hosts = json_object();
 	struct label host;
 
-	for_each_node(node, fabric)
+	for_each_node(node, nodes)
 		if (host_name_of(node, &host))
 			json_object_set_new(hosts, host.text, json_true());
 	return hosts;
@@ -338,7 +336,7 @@ static void check_lost_rails(struct checkup *checkup)
 		if (!is_down(checkup, loss, &cable) || !is_of_type(cable.far_end, "host") ||
 		    !host_name_in(json_text_of(cable.far_end, "name"), &host))
 			continue;
-		running = running ? running : list_running_hosts(checkup->fabric);
+		running = running ? running : list_running_hosts(&checkup->scope);
 		if (!json_object_get(running, host.text))
 			continue;
 		finding = report_cable(checkup, SEVERITY_WARNING, "rail_lost", &cable);

@@ -29,23 +29,42 @@ struct wiring {
 	size_t num_nodes, num_cables;
 };
 
-static struct wiring *wiring_of(const struct fabric *fabric)
+static int compare_guids(const void *guid, const void *node)
+{
+	uint64_t x = *(const uint64_t *)guid, y = ((const struct wired_node *)node)->guid;
+
+	return (x > y) - (x < y);
+}
+
+static const struct wired_node *find_node(const struct wiring *wiring, const struct node *node)
+{
+	return bsearch(&node->guid, wiring->nodes, wiring->num_nodes, sizeof(*wiring->nodes),
+		       compare_guids);
+}
+
+struct wiring *wiring_of(struct node_set *nodes)
 {
 	struct wiring *wiring = xcalloc(1, sizeof(*wiring));
 	size_t capacity = 0;
 
-	wiring->nodes = xcalloc(fabric->num_nodes + 1, sizeof(*wiring->nodes));
-	for_each_node(node, fabric)
+	node_set_sort_by_guid(nodes);
+	wiring->nodes = xcalloc(nodes->num_nodes + 1, sizeof(*wiring->nodes));
+	for_each_node(node, nodes)
 		wiring->nodes[wiring->num_nodes++] =
 			(struct wired_node){ node->guid, xstrdup(node->name),
 					     node_is_switch(node) ? "switch" :
 					     node_is_host(node)	  ? "host" :
 								    "other" };
-	for_each_cable(port, fabric) {
+	for_each_cable(port, nodes) {
+		const struct wired_node *far = find_node(wiring, port->peer->node);
+
+		if (!far)
+			continue;
 		wiring->cables = xgrow(wiring->cables, &capacity, wiring->num_cables + 1,
 				       sizeof(*wiring->cables));
 		wiring->cables[wiring->num_cables++] =
-			(struct wired_cable){ { port->node->index, port->peer->node->index },
+			(struct wired_cable){ { find_node(wiring, port->node) - wiring->nodes,
+						far - wiring->nodes },
 					      { port->num, port->peer->num } };
 	}
 	return wiring;
@@ -66,6 +85,7 @@ static struct wiring *wiring_before_start(const struct checkup *checkup)
 {
 	struct fabric *fabric = fabric_create();
 	struct wiring *wiring;
+	struct node_set all;
 	struct error unused;
 	sqlite3 *db;
 
@@ -75,7 +95,9 @@ static struct wiring *wiring_before_start(const struct checkup *checkup)
 		history_read(db, checkup->started_ms - 1, fabric);
 	sqlite3_close(db);
 	db_guard_end();
-	wiring = wiring_of(fabric);
+	all = node_set_of_all(fabric);
+	wiring = wiring_of(&all);
+	node_set_clear(&all);
 	fabric_destroy(fabric);
 	return wiring;
 }
@@ -171,7 +193,7 @@ static json_t *list_newcomers(const struct checkup *checkup, const struct wiring
 		json_array_foreach(json_object_get(loss, "ends"), i, end)
 			if (end_guid(end))
 				guid_map_put(&known, end_guid(end), &known);
-	for_each_node(node, checkup->fabric) {
+	for_each_node(node, &checkup->touched) {
 		snprintf(guid, sizeof(guid), "%" PRIx64, node->guid);
 		if (node_is_switch(node) && !guid_map_get(&known, node->guid))
 			json_object_set_new(newcomers, guid, json_true());
@@ -258,5 +280,5 @@ void wiring_follow(struct checkup *checkup)
 		if (is_over(checkup, loss))
 			json_object_del(lost, key);
 	wiring_free(old);
-	recollection->wiring = wiring_of(checkup->fabric);
+	recollection->wiring = NULL;
 }
