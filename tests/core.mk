@@ -3,7 +3,8 @@ tests_unit_util_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/files_test.c \
 	tests/unit/guid_map_test.c \
 	tests/unit/loop_test.c \
-	tests/unit/text_test.c
+	tests/unit/text_test.c \
+	tests/unit/touch_log_test.c
 tests_unit_util_test_LDADD = $(UNIT_LIBS)
 
 UNIT_TESTS += tests/unit/mad.test
@@ -20,6 +21,7 @@ tests_scenario_core_test_SOURCES = $(UNIT_MAIN) \
 	tests/scenario/firmware_test.c $(FAILOVER_RIG) tests/sim/probe.c \
 	tests/scenario/lids_test.c \
 	tests/scenario/limits_test.c \
+	tests/scenario/reboot_test.c \
 	tests/scenario/storage_test.c \
 	tests/scenario/wiring_test.c
 tests_scenario_core_test_LDADD = $(SCENARIO_LIBS)

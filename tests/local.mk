@@ -12,7 +12,8 @@ UNIT_LIBS = $(WEFT_LIBS) $(CHECK_LIBS)
 
 # tests/scenario holds Check programs too, which run whole daemons on the simulator.
 check_LIBRARIES += tests/librig.a
-tests_librig_a_SOURCES = tests/scenario/rig.c tests/scenario/rig.h
+tests_librig_a_SOURCES = tests/scenario/rig.c tests/scenario/rig.h \
+	tests/scenario/oracle.c tests/scenario/oracle.h
 SCENARIO_LIBS = tests/librig.a libsm.a libsim.a $(UNIT_LIBS)
 
 UNIT_TESTS =

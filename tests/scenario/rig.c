@@ -11,6 +11,7 @@
 #include "db/file.h"
 #include "fabric/generate.h"
 #include "fabric/topology_read.h"
+#include "tests/scenario/oracle.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/loop_virtual.h"
@@ -178,6 +179,7 @@ void daemon_start(struct daemon *daemon, const char *flags)
 					    &err);
 	if (!daemon->sm)
 		rig_fail(daemon->rig, "%s", err.text);
+	daemon->oracle = oracle_create(daemon);
 	free(path);
 }
 
@@ -200,7 +202,9 @@ struct daemon *rig_start(struct rig *rig, const char *node, const char *flags)
 
 void daemon_stop(struct daemon *daemon)
 {
+	oracle_check_database(daemon->oracle);
 	manager_destroy(daemon->sm);
+	oracle_destroy(daemon->oracle);
 	store_close(daemon->store);
 	config_free(&daemon->config);
 	daemon->sm = NULL;
@@ -292,6 +296,8 @@ int64_t daemon_sql(struct daemon *daemon, const char *query)
 	sqlite3 *db;
 
 	rig_run_until(daemon->rig, !daemon->sm || store_is_current(daemon->store));
+	if (daemon->sm)
+		oracle_check_database(daemon->oracle);
 	db = db_open_for_reading(path, &err);
 	if (!db)
 		rig_fail(daemon->rig, "%s", err.text);
@@ -369,6 +375,7 @@ struct daemon *rig_converge(struct rig *rig)
 		sim_check_violations(rig->sim, &why);
 		rig_fail(rig, "not converged: %s", why.text);
 	}
+	oracle_check_database(daemon->oracle);
 	return daemon;
 }
 

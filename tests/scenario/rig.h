@@ -35,6 +35,7 @@ struct daemon {
 	struct transport *transport;
 	struct store *store;
 	struct sm_config config;
+	struct oracle *oracle;
 };
 
 struct rig {
