@@ -108,10 +108,10 @@ TEST(hosts_that_reboot_at_all_times_cause_no_whole_pass)
 	power(daemon, rig_node(rig, "h20"), false);
 	power(daemon, rig_node(rig, "h20"), true);
 	passes = whole_passes;
-	/* One host of each leaf stays. */
-	for (int i = 1; i < 54; i++) {
+	/* Each leaf keeps most of its hosts, so that it remains a leaf whatever its cables. */
+	for (int i = 3; i < 54; i++) {
 		line_format(&name, "h%d", i);
-		if (i % 3)
+		if (i % 3 == 1)
 			sim_reboot(rig_node(rig, name.text), 100 * NS_PER_MS);
 		rig_run(rig, 7 * NS_PER_MS);
 	}
