@@ -26,6 +26,7 @@ static void on_ar_info(const struct smp_request *request, const struct smp_reply
 	state->is_on = reply->data && reply->data[MELLANOX_AR_FLAGS] & MELLANOX_AR_ENABLED;
 	if (!state->is_on || was_on)
 		return;
+	table_routes(table)->may_be_adaptive = true;
 	journal(table_routes(table)->core, LOG_WARNING, "adaptive_routing", port, NULL,
 		"%s has adaptive routing enabled, as another manager left it; writing its whole table",
 		node_label(port->node).text);
@@ -61,9 +62,12 @@ void adaptive_describe(struct routes *routes, json_t *status)
 	const struct node *example = NULL;
 	size_t count = 0;
 
+	if (!routes->may_be_adaptive)
+		return;
 	for_each_node(node, subnet_fabric(routes->subnet))
 		if (state_of(node) && state_of(node)->is_on && !count++)
 			example = node;
+	routes->may_be_adaptive = example;
 	if (example)
 		status_warn(
 			status,

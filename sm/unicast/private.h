@@ -45,6 +45,7 @@ struct routes {
 	bool follows_another;  /* the last master that we saw was not Weft */
 	bool retrying;	       /* the next round asks again the switches that refused a write */
 	bool missed_check;     /* the fabric may have changed while the job ran */
+	bool may_be_adaptive;  /* some switch may have adaptive routing on */
 	bool is_graph_doubted; /* a cable has gone, and may have left the graph */
 	uint64_t cursor;       /* see subnet_touched() */
 
