@@ -17,6 +17,7 @@ libweft_a_SOURCES += \
 	fabric/health/nodes.c \
 	fabric/health/pkeys.c \
 	fabric/health/rails.c \
+	fabric/health/rates.c \
 	fabric/health/wording.c fabric/health/wording.h \
 	fabric/link_rate.c fabric/link_rate.h \
 	fabric/name_map.c fabric/name_map.h \

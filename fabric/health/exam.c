@@ -8,17 +8,29 @@ static long long limit_of(enum severity severity)
 	return severity == SEVERITY_NOTE ? 250 : 1000;
 }
 
-bool exam_has_room(struct exam *exam, enum severity severity, const char *kind)
+bool exam_is_full(const struct exam *exam, enum severity severity, const char *kind)
 {
-	json_t *count;
+	return json_integer_value(json_array_get(json_object_get(exam->tally, kind), severity)) >=
+	       limit_of(severity);
+}
 
-	if (!exam->tally)
-		return true;
+void exam_count(struct exam *exam, enum severity severity, const char *kind, size_t count)
+{
+	json_t *total;
+
 	if (!json_object_get(exam->tally, kind))
 		json_object_set_new(exam->tally, kind, json_pack("[i, i, i]", 0, 0, 0));
-	count = json_array_get(json_object_get(exam->tally, kind), severity);
-	json_integer_set(count, json_integer_value(count) + 1);
-	return json_integer_value(count) <= limit_of(severity);
+	total = json_array_get(json_object_get(exam->tally, kind), severity);
+	json_integer_set(total, json_integer_value(total) + (json_int_t)count);
+}
+
+bool exam_has_room(struct exam *exam, enum severity severity, const char *kind)
+{
+	bool has_room = !exam_is_full(exam, severity, kind);
+
+	if (exam->tally)
+		exam_count(exam, severity, kind, 1);
+	return has_room;
 }
 
 void exam_report_rest(struct exam *exam)

@@ -45,6 +45,9 @@ static inline void exam_suspect(struct exam *exam, const struct node *node)
  * ask this first, and exam_report_rest() adds one finding for each kind that has been left out.
  */
 bool exam_has_room(struct exam *exam, enum severity severity, const char *kind);
+/* Its two halves, for a check that knows how many findings it has. The second needs a tally. */
+bool exam_is_full(const struct exam *exam, enum severity severity, const char *kind);
+void exam_count(struct exam *exam, enum severity severity, const char *kind, size_t count);
 void exam_report_rest(struct exam *exam);
 
 static inline void exam_clear(struct exam *exam)
@@ -94,7 +97,15 @@ void report_silent(struct exam *exam, const struct port *end, const char *how);
 /* links.c */
 void check_empty_ports(struct exam *exam);
 void check_states(struct exam *exam);
+
+/* rates.c */
 void check_rates(struct exam *exam);
+/*
+ * The same for a fabric in which only @touched has changed. All of its cables may be too slow, so
+ * they are counted in @counts, which starts empty, and examined only as far as they are listed.
+ */
+void check_rates_again(struct exam *exam, struct guid_map *counts, const struct node_set *touched);
+void rate_counts_clear(struct guid_map *counts);
 
 /* rails.c */
 void check_rails(struct exam *exam);

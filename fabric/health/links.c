@@ -1,4 +1,4 @@
-/* Ports that are not Active, and links that run slower than they could or should. */
+/* Ports that are not Active. */
 #include "fabric/health/exam.h"
 
 /* A topology file gives no states. */
@@ -92,49 +92,4 @@ void check_states(struct exam *exam)
 		findings_add(&exam->report, SEVERITY_ERROR, "not_active", NULL,
 			     "%zu link%s not Active, for want of a master", waiting,
 			     waiting == 1 ? " is" : "s are");
-}
-
-static void report_rate(struct exam *exam, const struct port *port, enum severity severity,
-			struct link_rate better, const char *whose, const char *advice)
-{
-	struct link_rate active = link_rate_active(port);
-	const char *kind = severity == SEVERITY_NOTE   ? "not_enabled" :
-			   active.lanes < better.lanes ? "link_narrow" :
-							 "link_slow";
-	struct finding *finding;
-
-	exam_suspect(exam, port->node);
-	if (!exam_has_room(exam, severity, kind))
-		return;
-	finding = findings_add(&exam->report, severity, kind, port, "%s runs at %s, though %s %s",
-			       say_cable(port).text, link_rate_label(active).text, whose,
-			       link_rate_label(better).text);
-	finding->weight = -(double)link_rate_mbps(active);
-	finding_advise(finding, "%s", advice);
-}
-
-static void judge_rate(struct exam *exam, const struct port *port, struct link_rate enabled,
-		       struct link_rate supported)
-{
-	struct link_rate active = link_rate_active(port);
-
-	if (link_rate_is_below(active, enabled))
-		report_rate(
-			exam, port, SEVERITY_WARNING, enabled, "both ends have enabled",
-			"Reseat the cable, then reset the link; if that does not help, replace it.");
-	else if (link_rate_is_below(active, exam->wanted) && !node_is_aggregation(port->peer->node))
-		report_rate(exam, port, SEVERITY_WARNING, exam->wanted, "you asked for",
-			    "One end does not offer that; weft ibportstate shows what each does.");
-	else if (link_rate_is_below(active, supported))
-		report_rate(exam, port, SEVERITY_NOTE, supported, "both ends support",
-			    "If that is not intended, enable it with weft ibportstate.");
-}
-
-void check_rates(struct exam *exam)
-{
-	struct node_set scope = exam_scope(exam);
-
-	for_each_cable(port, &scope)
-		judge_rate(exam, port, link_rate_best(port, port->peer, LINK_ENABLED),
-			   link_rate_best(port, port->peer, LINK_SUPPORTED));
 }

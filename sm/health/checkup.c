@@ -152,9 +152,10 @@ static void run_checks(struct checkup *checkup)
 		check_states(exam);
 	relay_requests(checkup);
 	check_counted(checkup);
-	check_rates(exam);
+	check_rates_again(exam, &checkup->recollection->rate_counts, &checkup->touched);
 	check_uplinks(exam);
 	check_rails(exam);
+	mirror_turn_to_names(checkup);
 	check_names(exam);
 }
 
@@ -471,6 +472,7 @@ void checkup_run(struct checkup *checkup)
 	checkup->state = json_dumps(checkup->recollection->state, JSON_COMPACT | JSON_SORT_KEYS);
 	exam_clear(&checkup->exam);
 	node_set_clear(&checkup->scope);
+	node_set_clear(&checkup->names_scope);
 	node_set_clear(&checkup->touched);
 	checkup->fabric = NULL;
 }
@@ -500,6 +502,7 @@ void checkup_free(struct checkup *checkup)
 
 void recollection_clear(struct recollection *recollection)
 {
+	rate_counts_clear(&recollection->rate_counts);
 	json_decref(recollection->state);
 	wiring_free(recollection->wiring);
 	mirror_free(recollection->mirror);

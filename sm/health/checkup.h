@@ -24,8 +24,9 @@
 struct recollection {
 	json_t *state;
 	struct mirror *mirror;
-	struct wiring *wiring; /* of the touched nodes, as a checkup last saw it; or NULL */
-	bool saw_fabric;       /* the last checkup did */
+	struct wiring *wiring;	     /* of the touched nodes, as a checkup last saw it; or NULL */
+	struct guid_map rate_counts; /* see check_rates_again() */
+	bool saw_fabric;	     /* the last checkup did */
 };
 
 struct counted_port {
@@ -66,7 +67,8 @@ struct checkup {
 	int64_t due_ms; /* when time alone will change the list; 0 for never */
 
 	/* For the checks. */
-	struct node_set scope;
+	struct node_set scope,
+		names_scope; /* the second has whole hosts, and all that lack a name */
 	size_t host_cables;
 	json_t *problem_lines; /* by the id of each finding that is a subsystem's problem */
 	json_t *found;	       /* the set of all ids */
@@ -101,6 +103,8 @@ void mirror_follow(struct checkup *checkup, const struct fabric *model,
 void mirror_index(struct checkup *checkup);
 /* Once "lost" is up to date. */
 void mirror_choose_scope(struct checkup *checkup);
+/* Has the exam go on with names_scope. */
+void mirror_turn_to_names(struct checkup *checkup);
 void mirror_free(struct mirror *mirror);
 
 /* relay.c */

@@ -336,7 +336,7 @@ static void check_lost_rails(struct checkup *checkup)
 		if (!is_down(checkup, loss, &cable) || !is_of_type(cable.far_end, "host") ||
 		    !host_name_in(json_text_of(cable.far_end, "name"), &host))
 			continue;
-		running = running ? running : list_running_hosts(&checkup->scope);
+		running = running ? running : list_running_hosts(&checkup->names_scope);
 		if (!json_object_get(running, host.text))
 			continue;
 		finding = report_cable(checkup, SEVERITY_WARNING, "rail_lost", &cable);

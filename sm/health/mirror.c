@@ -20,7 +20,7 @@ struct mirror {
 	struct fabric *fabric;
 	struct guid_map families;
 	uint64_t listing;
-	struct node_guids suspects;
+	struct node_guids suspects, misnamed;
 	struct node_guids bereft; /* namesakes of nodes that have been taken out */
 	size_t host_cables;
 	uint64_t holders[LID_UNICAST_MAX + 1]; /* the GUID of the port last seen with each LID */
@@ -92,6 +92,7 @@ void mirror_free(struct mirror *mirror)
 	guid_map_clear(&mirror->families);
 	fabric_destroy(mirror->fabric);
 	free(mirror->suspects.guids);
+	free(mirror->misnamed.guids);
 	free(mirror->bereft.guids);
 	free(mirror);
 }
@@ -154,7 +155,7 @@ void mirror_follow(struct checkup *checkup, const struct fabric *model,
 void mirror_index(struct checkup *checkup)
 {
 	struct mirror *mirror = checkup->recollection->mirror;
-	struct node_set *scope = &checkup->scope, bereft = { 0 };
+	struct node_set *scope = &checkup->names_scope, bereft = { 0 };
 
 	for_each_node(node, &checkup->touched) {
 		join_family(mirror, node);
@@ -234,7 +235,8 @@ static void add_survivors(struct checkup *checkup, struct mirror *mirror)
 	json_object_foreach(checkup_recall(checkup, "lost"), key, loss)
 		json_array_foreach(json_object_get(loss, "ends"), i, end)
 			if (!strcmp(json_text_of(end, "type"), "host"))
-				list_family(mirror, json_text_of(end, "name"), &checkup->scope);
+				list_family(mirror, json_text_of(end, "name"),
+					    &checkup->names_scope);
 }
 
 void mirror_choose_scope(struct checkup *checkup)
@@ -242,6 +244,7 @@ void mirror_choose_scope(struct checkup *checkup)
 	struct mirror *mirror = checkup->recollection->mirror;
 	struct node_set *scope = &checkup->scope;
 
+	*scope = twins_of(&checkup->touched, mirror->fabric);
 	node_set_recall(scope, mirror->fabric, &mirror->suspects);
 	add_clashing(mirror, scope);
 	if (!scope->is_all) {
@@ -251,4 +254,15 @@ void mirror_choose_scope(struct checkup *checkup)
 	node_set_sort_by_guid(scope);
 	checkup->exam.scope = scope;
 	checkup->exam.suspects = &mirror->suspects;
+}
+
+/* Few sites name all switches, and the other checks would then walk all cables. */
+void mirror_turn_to_names(struct checkup *checkup)
+{
+	struct mirror *mirror = checkup->recollection->mirror;
+
+	node_set_recall(&checkup->names_scope, mirror->fabric, &mirror->misnamed);
+	node_set_sort_by_guid(&checkup->names_scope);
+	checkup->exam.scope = &checkup->names_scope;
+	checkup->exam.suspects = &mirror->misnamed;
 }

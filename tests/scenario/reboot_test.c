@@ -147,6 +147,35 @@ TEST(the_adapter_that_left_a_port_last_keeps_its_routes)
 	rig_destroy(rig);
 }
 
+static int64_t count_findings(const struct daemon *daemon, const char *text)
+{
+	const json_t *finding;
+	int64_t count = 0;
+	size_t i;
+
+	json_array_foreach(health_findings(daemon->sm->health), i, finding)
+		count += !!strstr(json_string_value(json_object_get(finding, "message")), text);
+	return count;
+}
+
+TEST(slow_cables_that_are_not_listed_are_still_counted)
+{
+	struct rig *rig = rig_create("ft3 12", 1);
+	struct daemon *daemon;
+
+	for_each_node(node, sim_fabric(rig->sim))
+		for_each_external_port(port, node)
+			if (port_stands_for_cable(port))
+				sim_degrade(port, 1, SPEED_XDR);
+	daemon = start(rig, "");
+	ck_assert_int_eq(count_findings(daemon, "296 more findings of the kind link_narrow"), 1);
+	power(daemon, rig_node(rig, "h1"), false);
+	power(daemon, rig_node(rig, "h431"), false);
+	ck_assert_int_eq(count_findings(daemon, "294 more findings of the kind link_narrow"), 1);
+	ck_assert_int_eq(count_findings(daemon, " runs at "), 1000);
+	rig_destroy(rig);
+}
+
 static void rename_adapter(struct node *node, unsigned host, unsigned rail)
 {
 	struct line name;
