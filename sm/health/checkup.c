@@ -470,6 +470,8 @@ void checkup_run(struct checkup *checkup)
 			    xasprintf("%zu more findings have begun or ended; see weft doctor",
 				      checkup->num_unlogged));
 	checkup->state = json_dumps(checkup->recollection->state, JSON_COMPACT | JSON_SORT_KEYS);
+	/* Events may have their kinds from its keys. */
+	checkup->tally = json_incref(checkup->exam.tally);
 	exam_clear(&checkup->exam);
 	node_set_clear(&checkup->scope);
 	node_set_clear(&checkup->names_scope);
@@ -493,6 +495,7 @@ void checkup_free(struct checkup *checkup)
 	json_decref(checkup->lines);
 	json_decref(checkup->problem_lines);
 	json_decref(checkup->found);
+	json_decref(checkup->tally);
 	free(checkup->counted);
 	free(checkup->database);
 	free(checkup->events);

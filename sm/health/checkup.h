@@ -63,6 +63,7 @@ struct checkup {
 	size_t num_unlogged, num_lines, num_accepted, num_of[SEVERITY_NOTE + 1];
 	struct event_record *events;
 	size_t num_events, event_capacity;
+	json_t *tally;	/* the exam's */
 	char *state;	/* as text */
 	int64_t due_ms; /* when time alone will change the list; 0 for never */
 

@@ -614,7 +614,9 @@ TEST(what_is_wrong_with_every_cable_does_not_make_an_endless_list)
 	assert_contains(
 		json_text_of(json_array_get(health_findings(api_of(master)->health), 0), "message"),
 		"296 more findings of the kind link_slow");
-	ck_assert_int_eq(daemon_events(master, "link_slow"), 100);
+	ck_assert_int_eq(daemon_events(master, "link_slow"), 101);
+	ck_assert_int_eq(
+		daemon_sql(master, "SELECT count(node) FROM events WHERE kind = 'link_slow'"), 100);
 	ck_assert_int_eq(daemon_events(master, "degraded"), 1);
 	rig_destroy(rig);
 }
