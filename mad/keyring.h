@@ -5,7 +5,7 @@
 #ifndef MAD_KEYRING_H
 #define MAD_KEYRING_H
 
-#include "fabric/fabric.h"
+#include "fabric/node_set.h"
 #include "mad/smp.h"
 
 #define KEYRING_FILE   "keys"
@@ -81,8 +81,8 @@ struct key_search keyring_search_for(const struct keyring *ring, const struct po
 uint64_t keyring_guid_at(const struct keyring *ring, uint64_t local_guid,
 			 const struct smp_route *route);
 
-/* Takes in the cables and LIDs of @fabric, and counts what is new in cable_changes. */
-void keyring_note_cables(struct keyring *ring, const struct fabric *fabric);
+/* Takes in the cables and LIDs of @nodes, and counts what is new in cable_changes. */
+void keyring_note_cables(struct keyring *ring, const struct node_set *nodes);
 
 /* The same for replication. It holds no secret. Unpacking returns 0, or -1 and adds nothing. */
 void keyring_pack_cables(const struct keyring *ring, struct packer *out);

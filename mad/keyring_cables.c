@@ -42,9 +42,9 @@ static void note(struct keyring *ring, uint64_t from, unsigned number, uint64_t 
 	ring->cable_changes++;
 }
 
-void keyring_note_cables(struct keyring *ring, const struct fabric *fabric)
+void keyring_note_cables(struct keyring *ring, const struct node_set *nodes)
 {
-	for_each_node(node, fabric) {
+	for_each_node(node, nodes) {
 		for_each_port(port, node) {
 			if (port->peer && end_port_of(port)->guid)
 				note(ring, end_port_of(port)->guid, port->num,

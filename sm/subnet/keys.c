@@ -20,6 +20,7 @@ struct keys {
 	struct error trouble;	 /* why the ring is not on the disk; empty if it is */
 	struct guid_map foreign; /* port GUID to its row of guid2mkey */
 	uint64_t usual_foreign;
+	uint64_t cursor; /* see subnet_touched() */
 	size_t unprotected;
 	bool is_named; /* m_key is in the configuration */
 };
@@ -117,13 +118,21 @@ static struct key_set set_for(const struct keys *keys, const struct sm_config *c
 	return set;
 }
 
+static void note_cables(struct subnet *subnet)
+{
+	struct node_set touched = subnet_touched(subnet, &subnet->keys->cursor);
+
+	keyring_note_cables(subnet->keys->ring, &touched);
+	node_set_clear(&touched);
+}
+
 static int store(struct subnet *subnet, const struct key_set *set, struct error *err)
 {
 	struct keys *keys = subnet->keys;
 
 	if (key_set_needs_cables(set)) {
 		if (subnet->fabric)
-			keyring_note_cables(keys->ring, subnet->fabric);
+			note_cables(subnet);
 		if (keys->cables_on_disk != keys->ring->cable_changes &&
 		    keyring_store_cables(keys->ring, folder_of(subnet), err))
 			return -1;

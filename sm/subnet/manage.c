@@ -221,6 +221,11 @@ static bool loses_live_lids(const struct port *port)
 		port->info.lmc > assignment->record.lmc);
 }
 
+struct node_set subnet_new_nodes(struct subnet *subnet)
+{
+	return subnet_touched(subnet, &(uint64_t){ subnet->manage_cursor });
+}
+
 uint32_t subnet_count_assignments(const struct subnet *subnet)
 {
 	return subnet->assignments;

@@ -67,7 +67,9 @@ void subnet_sweep_soon(struct subnet *subnet);
 
 /* Starts managing the nodes that are new, and gives a LID to each end port that has none. */
 void subnet_manage_new_nodes(struct subnet *subnet);
-/* How often that has been done. */
+/* A set, to be cleared, that has all nodes that are read and not managed, and some others. */
+struct node_set subnet_new_nodes(struct subnet *subnet);
+/* How often they have been given LIDs. */
 uint32_t subnet_count_assignments(const struct subnet *subnet);
 /* Overrides reassign_lids, since a takeover changes no LID. */
 void subnet_keep_lids(struct subnet *subnet);

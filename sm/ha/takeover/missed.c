@@ -118,6 +118,7 @@ static void add_witness(struct missed *missed, const struct port *port,
 struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t in_step_at_ms)
 {
 	struct missed *missed = xmalloc(sizeof(*missed));
+	struct node_set nodes = subnet_new_nodes(ha->subnet);
 	struct last_master writer = { 0 };
 
 	*missed =
@@ -129,7 +130,7 @@ struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t in_st
 					 known_awaits_any(ha) && known_hearing(ha) != HEARD_SOME };
 	if (followed && has_fresh_link(subnet_fabric(ha->subnet)))
 		followed = 0;
-	for_each_node(node, subnet_fabric(ha->subnet)) {
+	for_each_node(node, &nodes) {
 		if (managed(node) || !discovery_knows(node))
 			continue;
 		for_each_port(port, node) {
@@ -142,6 +143,7 @@ struct missed *missed_find(const struct ha *ha, uint64_t followed, int64_t in_st
 				add_witness(missed, port, &writer);
 		}
 	}
+	node_set_clear(&nodes);
 	return missed;
 }
 
