@@ -17,11 +17,13 @@ libweft_a_SOURCES += \
 	fabric/health/nodes.c \
 	fabric/health/pkeys.c \
 	fabric/health/rails.c \
+	fabric/health/rates.c \
 	fabric/health/wording.c fabric/health/wording.h \
 	fabric/link_rate.c fabric/link_rate.h \
 	fabric/name_map.c fabric/name_map.h \
 	fabric/names.c fabric/names.h \
 	fabric/nearby.c fabric/nearby.h \
+	fabric/node_set.c fabric/node_set.h \
 	fabric/path.c fabric/path.h \
 	fabric/rate.c fabric/rate.h \
 	fabric/resolve.c fabric/resolve.h \

@@ -152,9 +152,10 @@ static void run_checks(struct checkup *checkup)
 		check_states(exam);
 	relay_requests(checkup);
 	check_counted(checkup);
-	check_rates(exam);
+	check_rates_again(exam, &checkup->recollection->rate_counts, &checkup->touched);
 	check_uplinks(exam);
 	check_rails(exam);
+	mirror_turn_to_names(checkup);
 	check_names(exam);
 }
 
@@ -402,17 +403,29 @@ static void count(struct checkup *checkup, const struct finding *finding)
 		json_string(problem ? json_text_of(problem, "message") : finding->message));
 }
 
+static int compare_places(const void *a, const void *b)
+{
+	const struct port *x = *(struct port *const *)a, *y = *(struct port *const *)b;
+
+	return x->node != y->node ? (x->node->guid > y->node->guid ? 1 : -1) : x->num - y->num;
+}
+
 static json_t *list_explained(const struct checkup *checkup)
 {
+	const struct guid_map *explained = &checkup->exam.explained;
+	const struct port **ports = xcalloc(explained->count, sizeof(*ports)), *port;
 	json_t *list = json_array();
+	size_t count = 0;
 
-	for_each_node(node, checkup->fabric)
-		for_each_port(port, node)
-			if (json_array_size(list) < MOST_LISTED &&
-			    guid_map_get(&checkup->exam.explained, (uintptr_t)port))
-				json_array_append_new(list, json_pack("{s:o, s:i}", "node_guid",
-								      json_guid(node->guid), "port",
-								      port->num));
+	for (size_t cursor = 0; (port = guid_map_next(explained, &cursor));)
+		if (port->num || node_is_switch(port->node))
+			ports[count++] = port;
+	qsort(ports, count, sizeof(*ports), compare_places);
+	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++)
+		json_array_append_new(list, json_pack("{s:o, s:i}", "node_guid",
+						      json_guid(ports[i]->node->guid), "port",
+						      ports[i]->num));
+	free(ports);
 	return list;
 }
 
@@ -442,10 +455,11 @@ void checkup_run(struct checkup *checkup)
 	checkup->found = json_object();
 	checkup->counts = json_object();
 	checkup->lines = json_array();
-	wording_prepare(checkup->fabric);
+	mirror_index(checkup);
 	take_news(checkup);
 	if (checkup->sees_fabric)
 		wiring_follow(checkup);
+	mirror_choose_scope(checkup);
 	run_checks(checkup);
 	exam_report_rest(&checkup->exam);
 	findings_drop(&checkup->exam.report, follow_up, checkup);
@@ -456,8 +470,12 @@ void checkup_run(struct checkup *checkup)
 			    xasprintf("%zu more findings have begun or ended; see weft doctor",
 				      checkup->num_unlogged));
 	checkup->state = json_dumps(checkup->recollection->state, JSON_COMPACT | JSON_SORT_KEYS);
+	/* Events may have their kinds from its keys. */
+	checkup->tally = json_incref(checkup->exam.tally);
 	exam_clear(&checkup->exam);
-	fabric_destroy(checkup->fabric);
+	node_set_clear(&checkup->scope);
+	node_set_clear(&checkup->names_scope);
+	node_set_clear(&checkup->touched);
 	checkup->fabric = NULL;
 }
 
@@ -467,8 +485,7 @@ void checkup_free(struct checkup *checkup)
 		return;
 	while (checkup->num_events)
 		free(checkup->events[--checkup->num_events].message);
-	if (checkup->fabric)
-		fabric_destroy(checkup->fabric);
+	node_set_clear(&checkup->touched);
 	json_decref(checkup->status);
 	json_decref(checkup->problems);
 	json_decref(checkup->news);
@@ -478,6 +495,7 @@ void checkup_free(struct checkup *checkup)
 	json_decref(checkup->lines);
 	json_decref(checkup->problem_lines);
 	json_decref(checkup->found);
+	json_decref(checkup->tally);
 	free(checkup->counted);
 	free(checkup->database);
 	free(checkup->events);
@@ -487,6 +505,8 @@ void checkup_free(struct checkup *checkup)
 
 void recollection_clear(struct recollection *recollection)
 {
+	rate_counts_clear(&recollection->rate_counts);
 	json_decref(recollection->state);
 	wiring_free(recollection->wiring);
+	mirror_free(recollection->mirror);
 }

@@ -20,6 +20,7 @@ struct keys {
 	struct error trouble;	 /* why the ring is not on the disk; empty if it is */
 	struct guid_map foreign; /* port GUID to its row of guid2mkey */
 	uint64_t usual_foreign;
+	uint64_t cursor; /* see subnet_touched() */
 	size_t unprotected;
 	bool is_named; /* m_key is in the configuration */
 };
@@ -117,13 +118,21 @@ static struct key_set set_for(const struct keys *keys, const struct sm_config *c
 	return set;
 }
 
+static void note_cables(struct subnet *subnet)
+{
+	struct node_set touched = subnet_touched(subnet, &subnet->keys->cursor);
+
+	keyring_note_cables(subnet->keys->ring, &touched);
+	node_set_clear(&touched);
+}
+
 static int store(struct subnet *subnet, const struct key_set *set, struct error *err)
 {
 	struct keys *keys = subnet->keys;
 
 	if (key_set_needs_cables(set)) {
 		if (subnet->fabric)
-			keyring_note_cables(keys->ring, subnet->fabric);
+			note_cables(subnet);
 		if (keys->cables_on_disk != keys->ring->cable_changes &&
 		    keyring_store_cables(keys->ring, folder_of(subnet), err))
 			return -1;
@@ -189,6 +198,7 @@ static void keep_stored(struct subnet *subnet)
 
 	if (store(subnet, &subnet->keys->ring->set, &subnet->keys->trouble) || !was_troubled)
 		return;
+	subnet_touch_all(subnet);
 	for_each_node(node, subnet->fabric)
 		core_post(subnet->core, CHANGE_NODE_DUE, .node = node);
 	core_post(subnet->core, CHANGE_STATUS);
@@ -278,10 +288,15 @@ static void find_problems(void *arg, struct problem_search *search)
 	}
 	if (!keys->ring->set.generations[0].secret)
 		return;
-	for_each_node(node, subnet->fabric)
-		for_each_port(port, node)
-			keys->unprotected += is_end_port(port) && port_assignment(port) &&
-					     !port->info.m_key && !port->info.m_key_protection;
+	for_each_node(node, search->nodes) {
+		for_each_port(port, node) {
+			if (!is_end_port(port) || !port_assignment(port) || port->info.m_key ||
+			    port->info.m_key_protection)
+				continue;
+			keys->unprotected++;
+			problem_keep(search, node);
+		}
+	}
 }
 
 /* A standby would lock itself out, or change every port's key, by taking over. */
