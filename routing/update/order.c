@@ -25,8 +25,8 @@
 /* Longer chains of waiting than this are taken for a circle. */
 #define LONGEST_CHAIN 64
 
-/* The wave of a change to an unwritable switch. */
-#define NEVER (UINT32_MAX / 2)
+/* The turn of a change to an unwritable switch. */
+#define NEVER (UINT64_MAX / 2)
 
 struct ordering {
 	struct transition *transition;
@@ -47,11 +47,11 @@ struct ordering {
 	/* The LID in hand. */
 	unsigned lid;
 	const struct route_end_port *end;
+	enum urgency urgency;
 	bool *dropped;	/* by switch */
 	bool *paused;	/* by switch: it is dropped though host traffic uses it */
 	bool *changes;	/* by switch */
-	bool *drains;	/* by switch: packets of old routes must be gone before it is written */
-	uint32_t *wave; /* by switch */
+	uint64_t *turn; /* by switch */
 	uint32_t *changed, num_changed;
 };
 
@@ -162,11 +162,14 @@ static int32_t held_up_by(const struct ordering *p, uint32_t sw)
 	return next;
 }
 
-static bool wait_for(struct ordering *p, uint32_t waiter, uint32_t sw)
+/* With @drain, also until the packets that @sw has sent by its old entry are gone. */
+static bool wait_for(struct ordering *p, uint32_t waiter, uint32_t sw, bool drain)
 {
-	if (!p->changes[sw] || p->wave[waiter] > p->wave[sw] || p->wave[waiter] == NEVER)
+	uint64_t turn = MIN((p->turn[sw] | (drain ? TURN_DRAIN - 1 : 0)) + 1, NEVER);
+
+	if (!p->changes[sw] || p->turn[waiter] >= turn)
 		return false;
-	p->wave[waiter] = MIN(p->wave[sw] + 1, NEVER);
+	p->turn[waiter] = turn;
 	return true;
 }
 
@@ -176,26 +179,24 @@ static bool apply_rules(struct ordering *p, uint32_t sw, bool outwards)
 	int32_t next = new_next(p, sw), waiter = held_up_by(p, sw);
 	bool raised = false;
 
-	if (waiter != ROUTE_NONE) {
-		raised |= wait_for(p, waiter, sw);
-		p->drains[waiter] |= works(p, sw);
-	}
+	if (waiter != ROUTE_NONE)
+		raised |= wait_for(p, waiter, sw, works(p, sw));
 	if (p->cdg && next != ROUTE_NONE && goes_down(p, sw, new_port(p, sw), old_port(p, next)))
-		raised |= wait_for(p, sw, next);
+		raised |= wait_for(p, sw, next, false);
 	for (; next != ROUTE_NONE; next = new_next(p, next)) {
 		if (!outwards && (!works(p, sw) || works(p, next)))
 			break;
-		raised |= wait_for(p, sw, next);
+		raised |= wait_for(p, sw, next, !p->cdg && p->urgency == PACED);
 	}
 	return raised;
 }
 
-static bool number_waves(struct ordering *p, bool outwards, uint32_t max_rounds)
+static bool number_turns(struct ordering *p, bool outwards, uint32_t max_rounds)
 {
 	bool raised = true;
 
 	for (uint32_t i = 0; i < p->num_changed; i++)
-		p->wave[p->changed[i]] = is_unwritable(p, p->changed[i]) ? NEVER : 0;
+		p->turn[p->changed[i]] = is_unwritable(p, p->changed[i]) ? NEVER : 0;
 	while (raised && max_rounds--) {
 		raised = false;
 		for (uint32_t i = 0; i < p->num_changed; i++)
@@ -237,27 +238,23 @@ static void make_drops(struct ordering *p)
 
 static void order_lid(struct ordering *p)
 {
-	enum urgency urgency;
-
 	p->end = owner_of(p, p->lid);
 	make_drops(p);
-	urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
+	p->urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
 	if (count_working(p) == p->num_changed && !p->unsafe)
-		urgency = PACED;
+		p->urgency = PACED;
 
 	/* With time to spare, traffic is not sent down the detours that are about to go. */
-	if (!p->cdg || urgency != PACED || !number_waves(p, true, LONGEST_CHAIN))
-		number_waves(p, !p->cdg, 2 * p->num_changed + 2);
+	if (!p->cdg || p->urgency != PACED || !number_turns(p, true, LONGEST_CHAIN))
+		number_turns(p, !p->cdg, 2 * p->num_changed + 2);
 	for (uint32_t i = 0; i < p->num_changed; i++) {
 		uint32_t sw = p->changed[i];
 
-		p->withholds |= p->wave[sw] == NEVER && p->end;
-		p->blocked |= p->wave[sw] == NEVER && p->paused[sw];
-		if (old_port(p, sw) != new_port(p, sw) && p->wave[sw] != NEVER)
-			waves_add_take(p->waves, sw, p->lid, urgency, p->wave[sw],
-				       p->drains[sw] ||
-					       (!p->cdg && urgency == PACED && p->wave[sw]));
-		p->changes[sw] = p->drains[sw] = p->dropped[sw] = p->paused[sw] = false;
+		p->withholds |= p->turn[sw] == NEVER && p->end;
+		p->blocked |= p->turn[sw] == NEVER && p->paused[sw];
+		if (old_port(p, sw) != new_port(p, sw) && p->turn[sw] != NEVER)
+			waves_add_take(p->waves, sw, p->lid, p->urgency, p->turn[sw]);
+		p->changes[sw] = p->dropped[sw] = p->paused[sw] = false;
 	}
 	p->num_changed = 0;
 }
@@ -593,8 +590,7 @@ bool order_transition(struct transition *t, struct route_result *result)
 			      .dropped = xcalloc(count, sizeof(*p.dropped)),
 			      .paused = xcalloc(count, sizeof(*p.paused)),
 			      .changes = xcalloc(count, sizeof(*p.changes)),
-			      .drains = xcalloc(count, sizeof(*p.drains)),
-			      .wave = xcalloc(count, sizeof(*p.wave)),
+			      .turn = xcalloc(count, sizeof(*p.turn)),
 			      .changed = xcalloc(count, sizeof(*p.changed)) };
 	bool differs = add_avoided_cables(&p.wiring) || !t->installed_survey;
 
@@ -627,8 +623,7 @@ bool order_transition(struct transition *t, struct route_result *result)
 	free(p.dropped);
 	free(p.paused);
 	free(p.changes);
-	free(p.drains);
-	free(p.wave);
+	free(p.turn);
 	free(p.changed);
 	return p.interrupts && !p.blocked;
 }

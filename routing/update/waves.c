@@ -3,24 +3,29 @@
 
 #include "util/alloc.h"
 
-#define STAGE_SHIFT   26
+/*
+ * The number of a wave has, from the top: the stage, whether it is paced, the drains that it must
+ * follow, the urgency, and the rest of its turn. So all urgent entries share their drains.
+ */
+#define STAGE_SHIFT   56
+#define PACED_BIT     (UINT64_C(1) << 55)
+#define DRAINS_SHIFT  26
+#define DRAINS_MASK   (PACED_BIT - (UINT64_C(1) << DRAINS_SHIFT))
 #define URGENCY_SHIFT 24
-#define URGENCY_MASK  3
 #define EARLY_WAVE    0
 #define DROP_WAVE     1
 
 struct write {
 	struct route_step step;
-	uint32_t wave;	 /* with the stage and the urgency in its top bits */
+	uint64_t wave;
 	uint32_t before; /* the switch's write before this one, plus 1 */
-	bool drain;
 };
 
 struct waves {
 	struct write *writes;
 	size_t count, capacity;
 	uint32_t *latest; /* by switch: its last write, plus 1 */
-	uint32_t stage;
+	uint64_t stage;
 	uint64_t drain_after_drops; /* a bit for each stage */
 };
 
@@ -33,7 +38,7 @@ struct waves *waves_create(uint32_t num_switches)
 	return waves;
 }
 
-static struct write *write_for(struct waves *waves, uint32_t sw, unsigned lid, uint32_t wave)
+static struct write *write_for(struct waves *waves, uint32_t sw, unsigned lid, uint64_t wave)
 {
 	uint16_t block = lid / LFT_BLOCK_SIZE;
 
@@ -52,12 +57,12 @@ static struct write *write_for(struct waves *waves, uint32_t sw, unsigned lid, u
 }
 
 void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency urgency,
-		    uint32_t wave, bool drain_before)
+		    uint64_t turn)
 {
-	struct write *write = write_for(waves, sw, lid, urgency << URGENCY_SHIFT | wave);
+	uint64_t wave = (urgency == PACED ? PACED_BIT : 0) | turn / TURN_DRAIN << DRAINS_SHIFT |
+			(uint64_t)urgency << URGENCY_SHIFT | turn % TURN_DRAIN;
 
-	write->step.take |= 1ULL << lid % LFT_BLOCK_SIZE;
-	write->drain |= drain_before;
+	write_for(waves, sw, lid, wave)->step.take |= 1ULL << lid % LFT_BLOCK_SIZE;
 }
 
 void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_after)
@@ -85,9 +90,11 @@ void waves_next_stage(struct waves *waves)
 /* Whether the packets that follow what was written before @write must be gone first. */
 static bool follows_drain(const struct waves *waves, const struct write *write)
 {
-	uint32_t stage = write->wave >> STAGE_SHIFT;
+	uint64_t stage = write->wave >> STAGE_SHIFT;
 
 	return stage != write[-1].wave >> STAGE_SHIFT ||
+	       (write->wave & DRAINS_MASK &&
+		write->wave >> DRAINS_SHIFT != write[-1].wave >> DRAINS_SHIFT) ||
 	       (write[-1].wave == (stage << STAGE_SHIFT | DROP_WAVE) &&
 		waves->drain_after_drops >> stage & 1);
 }
@@ -122,11 +129,10 @@ void waves_finish(struct waves *waves, struct route_result *result)
 				.first_step = i,
 				.before_cables = write->wave == EARLY_WAVE,
 				.drain = i && follows_drain(waves, write),
-				.paced = (write->wave >> URGENCY_SHIFT & URGENCY_MASK) == PACED,
+				.paced = write->wave & PACED_BIT,
 			};
 		}
 		result->waves[result->num_waves - 1].num_steps++;
-		result->waves[result->num_waves - 1].drain |= write->drain;
 		result->steps[i] = write->step;
 	}
 	free(waves->writes);

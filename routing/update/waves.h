@@ -11,13 +11,19 @@ enum urgency {
 	PACED,
 };
 
+/*
+ * When an entry is written among those of its urgency. Turns count up in ones, and each multiple of
+ * TURN_DRAIN comes only when the packets that follow earlier entries have left the fabric.
+ */
+#define TURN_DRAIN (UINT64_C(1) << 24)
+
 struct waves;
 
 struct waves *waves_create(uint32_t num_switches);
 
-/* Entries must come block by block. @wave counts within an urgency. */
+/* Entries must come block by block. */
 void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency urgency,
-		    uint32_t wave, bool drain_before);
+		    uint64_t turn);
 void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_after);
 /* One that must be written before inactive cables are let in. Add these first, in any order. */
 void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid);
