@@ -1,7 +1,8 @@
 /*
  * Orders the writes. First the channels are ranked so that old and new dependencies all go upwards.
  * If they cannot, entries move in stages, each with its own ranking; and failing that, an old entry
- * whose dependency goes downwards is dropped before anything else. Then, for each LID:
+ * whose dependency goes downwards is dropped before anything else. Where that would pause hosts,
+ * the entries that no host uses are dropped first, and stages are tried again. Then, for each LID:
  *
  *  - an entry waits for the next switch on its new route, if the dependency into that one's old
  * entry would go downwards;
@@ -25,6 +26,9 @@
 /* Longer chains of waiting than this are taken for a circle. */
 #define LONGEST_CHAIN 64
 
+/* If hosts must pause in any case, no further stage is begun after this many drains. */
+#define PATIENCE 4
+
 /* The turn of a change to an unwritable switch. */
 #define NEVER (UINT64_MAX / 2)
 
@@ -36,7 +40,7 @@ struct ordering {
 	struct route_tables *altered;	      /* from, if that is not the installed */
 	struct cdg *cdg;		      /* NULL if there is no ranking to keep to */
 	bool conflicts;			      /* some old dependencies go downwards */
-	bool unsafe;			      /* the old tables have a credit loop */
+	bool hurries; /* so nothing is paced */
 	bool interrupts, withholds, blocked;
 	int32_t *owners;
 	struct lid_reader reader; /* of from */
@@ -139,16 +143,21 @@ static void drop(struct ordering *p, uint32_t sw, bool drain_after)
 	waves_add_drop(p->waves, sw, p->lid, drain_after);
 }
 
+/* The switch whose entry must go because the old dependency from @sw goes down, or ROUTE_NONE. */
+static int32_t conflict_at(const struct ordering *p, uint32_t sw)
+{
+	int32_t next = old_next(p, sw);
+
+	if (next == ROUTE_NONE || !goes_down(p, sw, old_port(p, sw), old_port(p, next)))
+		return ROUTE_NONE;
+	return p->transition->blank[sw] || is_unwritable(p, sw) ? next : (int32_t)sw;
+}
+
 static void drop_conflicts(struct ordering *p)
 {
-	for (uint32_t sw = 0; sw < p->switches->num_switches; sw++) {
-		int32_t next = old_next(p, sw);
-
-		if (next != ROUTE_NONE && goes_down(p, sw, old_port(p, sw), old_port(p, next)))
-			drop(p,
-			     p->transition->blank[sw] || is_unwritable(p, sw) ? (uint32_t)next : sw,
-			     true);
-	}
+	for (uint32_t sw = 0; sw < p->switches->num_switches; sw++)
+		if (conflict_at(p, sw) != ROUTE_NONE)
+			drop(p, conflict_at(p, sw), true);
 }
 
 /* The switch that must wait for @sw by the second rule, or ROUTE_NONE. */
@@ -241,7 +250,7 @@ static void order_lid(struct ordering *p)
 	p->end = owner_of(p, p->lid);
 	make_drops(p);
 	p->urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
-	if (count_working(p) == p->num_changed && !p->unsafe)
+	if (count_working(p) == p->num_changed && !p->hurries)
 		p->urgency = PACED;
 
 	/* With time to spare, traffic is not sent down the detours that are about to go. */
@@ -435,8 +444,69 @@ static bool earlier_tree_fits(const struct ordering *p, const struct port_set *o
 	return fits;
 }
 
-/* Orders all stages but the last, and ranks the channels for that. False if there are none. */
-static bool order_stages(struct ordering *p, const struct port_set *old, const bool *tree)
+/* A copy of the tables to start from, without the conflicts that no host's packets take. */
+static struct route_tables *without_idle_conflicts(struct ordering *p)
+{
+	struct route_tables *tables = route_tables_copy(p->from);
+
+	for (p->lid = 0; p->lid < route_lft_size(tables); p->lid++) {
+		walk_old_lid(p, p->lid);
+		for (uint32_t sw = 0; sw < tables->num_switches; sw++) {
+			int32_t at = conflict_at(p, sw);
+
+			if (at != ROUTE_NONE && !p->walk->flow[at])
+				route_lft(tables, at)[p->lid] = LFT_NO_PORT;
+		}
+	}
+	return tables;
+}
+
+/* The next stage starts from @tables. Returns the drains that this one has cost. */
+static uint64_t end_stage(struct ordering *p, const struct route_tables *tables)
+{
+	size_t size = route_lft_size(tables);
+
+	for (uint32_t sw = 0; sw < tables->num_switches; sw++)
+		if (memcmp(route_lft(p->from, sw), route_lft(tables, sw), size) != 0)
+			memcpy(alter_lft(p, sw), route_lft(tables, sw), size);
+	p->reader.block = ROUTE_NONE;
+	return waves_next_stage(p->waves);
+}
+
+static void order_stage_of_drops(struct ordering *p, const struct route_tables *rest)
+{
+	for (uint32_t sw = 0; sw < rest->num_switches; sw++)
+		for (unsigned lid = 0; lid < route_lft_size(rest); lid++)
+			if (route_lft(rest, sw)[lid] != route_lft(p->from, sw)[lid])
+				waves_add_drop(p->waves, sw, lid, true);
+	end_stage(p, rest);
+	/* Switches' own LIDs are out of reach from now on. */
+	p->hurries = true;
+}
+
+/* Orders all stages but the last, and ranks the channels for that. */
+static void order_stages(struct ordering *p, struct staging *staging)
+{
+	struct route_tables *next = route_tables_copy(p->from);
+	uint64_t drains = 0;
+
+	p->transition->earlier_tree = staging->earlier_tree;
+	p->to = next;
+	for (unsigned stage = 0;
+	     stage + 1 < staging->count && (staging->spares_hosts || drains < PATIENCE); stage++) {
+		stage_apply(staging, stage, next);
+		rank_between(p, staging->tree);
+		order_blocks(p);
+		drains += end_stage(p, next);
+	}
+	p->to = staging->to;
+	rank_between(p, staging->tree);
+	route_tables_free(next);
+	route_tables_free(staging->stage_of);
+}
+
+/* The dependencies @old do not fit the ranking. Does what stages can, and leaves the rest. */
+static void resolve_conflicts(struct ordering *p, const struct port_set *old, const bool *tree)
 {
 	struct staging staging = { .switches = p->switches,
 				   .wiring = &p->wiring,
@@ -446,29 +516,25 @@ static bool order_stages(struct ordering *p, const struct port_set *old, const b
 				   .earlier_tree = earlier_tree_fits(p, old, tree) ?
 							   p->transition->earlier_tree :
 							   NULL };
-	struct route_tables *next;
-
 	/* The next stage would start without what an unwritable switch holds back. */
-	if (p->wiring.num_unwritable || !stages_find(&staging))
-		return false;
-	p->transition->earlier_tree = staging.earlier_tree;
-	p->to = next = route_tables_copy(p->from);
-	for (unsigned stage = 0; stage + 1 < staging.count; stage++) {
-		stage_apply(&staging, stage, next);
-		rank_between(p, tree);
-		order_blocks(p);
-		waves_next_stage(p->waves);
-		for (uint32_t sw = 0; sw < next->num_switches; sw++)
-			if (memcmp(route_lft(p->from, sw), route_lft(next, sw),
-				   route_lft_size(next)) != 0)
-				memcpy(alter_lft(p, sw), route_lft(next, sw), route_lft_size(next));
-		p->reader.block = ROUTE_NONE;
+	bool may_stage = !p->wiring.num_unwritable;
+	struct route_tables *busy;
+
+	if (may_stage && stages_find(&staging)) {
+		order_stages(p, &staging);
+		return;
 	}
-	p->to = staging.to;
-	rank_between(p, tree);
-	route_tables_free(next);
-	route_tables_free(staging.stage_of);
-	return true;
+	p->conflicts = true;
+	admit_what_fits(p, old);
+	if (!may_stage)
+		return;
+	staging.from = busy = without_idle_conflicts(p);
+	staging.may_pause_hosts = true;
+	if (stages_find(&staging)) {
+		order_stage_of_drops(p, busy);
+		order_stages(p, &staging);
+	}
+	route_tables_free(busy);
 }
 
 /* @survey is of the tables to start from, or NULL. Returns whether all old dependencies fit. */
@@ -492,14 +558,13 @@ static bool rank_for_one_vl(struct ordering *p, const struct survey *survey, con
 		old = survey_dependencies(own);
 		fits = rank_channels(p, new, old, tree);
 	}
-	p->unsafe = !fits && has_cycle(p, old);
-	if (p->unsafe) {
+	if (!fits && has_cycle(p, old)) {
 		/* Dropping entries would cut hosts off to avoid a risk that they already run. */
 		cdg_free(p->cdg);
 		p->cdg = NULL;
-	} else if (!fits && !order_stages(p, old, tree)) {
-		p->conflicts = true;
-		admit_what_fits(p, old);
+		p->hurries = true;
+	} else if (!fits) {
+		resolve_conflicts(p, old, tree);
 	}
 	survey_free(own);
 	survey_free(goal);

@@ -16,6 +16,9 @@
 /* Past this in one stage, only dependencies that fit the ranking are admitted. */
 #define EFFORT_LIMIT 20000000
 
+/* With more entries of hosts to go, the search ends as soon as its pace will not get there. */
+#define FEW_ENTRIES 10000
+
 struct search {
 	struct staging *job;
 	const struct route_graph *wiring;
@@ -204,6 +207,11 @@ static size_t count_busy_differences(struct search *s, const struct route_tables
 	return count;
 }
 
+static bool is_too_slow(size_t before, size_t left, unsigned stages_left)
+{
+	return left > FEW_ENTRIES && left > (before - MIN(before, left)) * stages_left;
+}
+
 /*
  * The entries that are stuck make up a last stage of their own. Returns how bad that is: 0 if there
  * are none, 1 if they carry no host traffic, and more the more do.
@@ -213,12 +221,17 @@ static size_t place_all(struct search *s, const struct route_tables *start,
 {
 	struct route_tables *now = route_tables_copy(start);
 	struct staging *job = s->job;
-	size_t stuck = 0;
+	size_t stuck = 0, busy = 0;
 
-	job->count = 0;
-	while (find_differing_lids(s, now, goal) && job->count < MAX_STAGES &&
-	       fill_stage(s, now, goal))
-		job->count++;
+	for (job->count = 0; find_differing_lids(s, now, goal); job->count++) {
+		size_t before = busy;
+
+		busy = count_busy_differences(s, now, goal);
+		if (job->count == MAX_STAGES ||
+		    (job->count && is_too_slow(before, busy, MAX_STAGES - job->count)) ||
+		    !fill_stage(s, now, goal))
+			break;
+	}
 	for (uint32_t sw = 0; sw < now->num_switches; sw++)
 		for (size_t lid = 0; lid < s->num_lids; lid++)
 			if (s->differs[lid] &&
@@ -272,6 +285,9 @@ static size_t attempt(struct search *s, bool backwards)
 {
 	size_t stuck = backwards ? place_backwards(s) : place_all(s, s->job->from, s->job->to);
 
+	s->job->spares_hosts = stuck <= 1;
+	if (!s->job->spares_hosts && !s->job->may_pause_hosts)
+		return SIZE_MAX;
 	return s->job->count > 1 && !keeps_hosts_waiting(s) ? stuck : SIZE_MAX;
 }
 
@@ -279,6 +295,8 @@ static bool take_better_direction(struct search *s)
 {
 	size_t forwards = attempt(s, false);
 
+	if (s->job->may_pause_hosts)
+		return forwards != SIZE_MAX;
 	if (!forwards || attempt(s, true) < forwards)
 		return true;
 	return forwards != SIZE_MAX && attempt(s, false) == forwards;

@@ -15,18 +15,21 @@ struct staging {
 	const struct switch_graph *switches;
 	const struct route_graph *wiring;
 	const struct route_tables *from, *to;
+	bool may_pause_hosts; /* then they are sought forwards only, so any first few will do */
 	const bool *tree,
 		*earlier_tree; /* what they share is in use throughout; the last may be NULL */
 
 	/* Results. */
 	struct route_tables *stage_of; /* for each entry; to be freed */
 	unsigned count;
+	bool spares_hosts; /* the entries that fit in no stage carry no host traffic */
 };
 
 /*
  * Finds stages such that the dependencies before and after each have no cycle together; but the
  * first or the last may hold the entries for which there is none. Hosts that are waiting for a
- * route get it in the first. Returns false, with no results, if stages are no help.
+ * route get it in the first. Returns false, with no results, if stages are no help, or
+ * would not spare the routes between hosts as they must.
  */
 bool stages_find(struct staging *job);
 

@@ -26,6 +26,7 @@ struct waves {
 	size_t count, capacity;
 	uint32_t *latest; /* by switch: its last write, plus 1 */
 	uint64_t stage;
+	uint64_t drains[2]; /* in this stage: of urgent entries, and of paced ones */
 	uint64_t drain_after_drops; /* a bit for each stage */
 };
 
@@ -62,6 +63,7 @@ void waves_add_take(struct waves *waves, uint32_t sw, unsigned lid, enum urgency
 	uint64_t wave = (urgency == PACED ? PACED_BIT : 0) | turn / TURN_DRAIN << DRAINS_SHIFT |
 			(uint64_t)urgency << URGENCY_SHIFT | turn % TURN_DRAIN;
 
+	waves->drains[urgency == PACED] = MAX(waves->drains[urgency == PACED], turn / TURN_DRAIN);
 	write_for(waves, sw, lid, wave)->step.take |= 1ULL << lid % LFT_BLOCK_SIZE;
 }
 
@@ -82,9 +84,13 @@ void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid)
 	write->step.drop |= 1ULL << lid % LFT_BLOCK_SIZE;
 }
 
-void waves_next_stage(struct waves *waves)
+uint64_t waves_next_stage(struct waves *waves)
 {
+	uint64_t drains = waves->drains[0] + waves->drains[1] + 1;
+
+	waves->drains[0] = waves->drains[1] = 0;
 	waves->stage++;
+	return drains;
 }
 
 /* Whether the packets that follow what was written before @write must be gone first. */

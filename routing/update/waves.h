@@ -28,8 +28,11 @@ void waves_add_drop(struct waves *waves, uint32_t sw, unsigned lid, bool drain_a
 /* One that must be written before inactive cables are let in. Add these first, in any order. */
 void waves_add_early_drop(struct waves *waves, uint32_t sw, unsigned lid);
 
-/* What is added from now on comes after all that was, once its packets have left the fabric. */
-void waves_next_stage(struct waves *waves);
+/*
+ * What is added from now on comes after all that was, once its packets have left the fabric.
+ * Returns how many drains the stage that ends has cost, with that one.
+ */
+uint64_t waves_next_stage(struct waves *waves);
 
 /* Hands the steps and waves to @result, in place of any that it has, and frees @waves. */
 void waves_finish(struct waves *waves, struct route_result *result);

@@ -2,6 +2,7 @@
 #include "routing/model/lid_order.h"
 #include "routing/verify/verify.h"
 #include "tests/unit/routing_site.h"
+#include "util/alloc.h"
 
 static const char *const trees[] = { "ft2 6 3 3", "ft2 5 2 4 2", "ft3 6", "ft4 4" };
 
@@ -176,6 +177,36 @@ TEST_LOOP(new_equipment_moves_no_route_until_a_rebalance, 24)
 	fresh = rig_route(site->graph, NULL);
 	ck_assert(site_holds(site, fresh->tables));
 	route_result_free(fresh);
+	site_free(site);
+}
+
+/* In random order, so that many routes go down and up again for want of a spine. */
+static struct site *site_grown_switch_by_switch(const char *spec, int seed)
+{
+	struct site *site = site_create(rig_fabric("%s --shuffle --seed %d", spec, seed), seed);
+	const struct fabric *fabric = site->fabric;
+	uint32_t *order = xcalloc(fabric->num_nodes, sizeof(*order));
+
+	rng_permutation(&site->rng, order, fabric->num_nodes);
+	for (size_t next = 0; next < fabric->num_nodes; next++) {
+		if (!node_is_switch(fabric->nodes[order[next]]))
+			continue;
+		site_mend_all(site);
+		for (size_t off = next + 1; off < fabric->num_nodes; off++)
+			site_set_switch(site, fabric->nodes[order[off]], ROUTE_CABLE_NEVER);
+		site_run(site);
+	}
+	free(order);
+	return site;
+}
+
+TEST_LOOP(a_tree_that_grew_in_any_order_is_rebalanced_without_pausing_hosts, 20)
+{
+	struct site *site = site_grown_switch_by_switch(_i % 2 ? "ft3 6" : "ft4 4", _i);
+
+	site->rebalance = true;
+	site_run(site);
+	ck_assert(!site->host_route_paused);
 	site_free(site);
 }
 
