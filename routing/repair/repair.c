@@ -20,6 +20,12 @@
 
 #define ATTEMPTS_AROUND_UNWRITABLE 7
 
+/*
+ * About a second of searching for cycles, while newer faults wait. Past it an attempt admits only
+ * what fits the ranking, and no other follows.
+ */
+#define EFFORT_AROUND_UNWRITABLE 200000000
+
 struct mender {
 	struct repair *repair;
 	const struct route_graph *graph;
@@ -28,6 +34,7 @@ struct mender {
 	bool *is_new; /* by LID: a host that had no routes */
 	bool all;     /* the tables may take dependencies that are not admitted */
 	struct walk *walk;
+	struct cdg *cdg;
 	struct detour *detour;
 	int64_t *load;
 	uint8_t *ports, *before;
@@ -116,6 +123,8 @@ static void mend_lid(struct mender *m, unsigned lid)
 {
 	const uint8_t *ports = m->ports, *before = m->before;
 
+	if (m->repair->was_broken)
+		m->cdg->frozen = m->cdg->effort > EFFORT_AROUND_UNWRITABLE;
 	lid_routes_read(&m->reader, lid, m->ports);
 	memcpy(m->before, m->ports, m->graph->num_switches);
 	for (uint32_t sw = 0; m->is_new[lid] && sw < m->graph->num_switches; sw++)
@@ -154,6 +163,7 @@ static void start_mending(struct mender *m, struct repair *repair, struct cdg *c
 {
 	mender_init(m, repair);
 	m->all = all;
+	m->cdg = cdg;
 	clear_avoided_cables(m);
 	m->load = add_new_hosts(m);
 	m->detour = detour_create(repair->switches, cdg, repair->tree, m->load);
@@ -169,6 +179,7 @@ static void finish_mending(struct mender *m)
 			if ((host_of(m, lid) != NULL) == hosts &&
 			    (m->all || survey_has_hole(m->repair->survey, lid)))
 				mend_lid(m, lid);
+	m->repair->effort = m->cdg ? m->cdg->effort : 0;
 	detour_free(m->detour);
 	free(m->load);
 	mender_release(m);
@@ -316,8 +327,11 @@ bool repair_around_unwritable(struct repair *repair)
 {
 	struct repair best = { .broken = INFINITY };
 	bool *was_broken = xcalloc(route_lft_size(repair->tables), sizeof(*was_broken));
+	uint64_t effort = 0;
 
-	for (int attempt = 0; attempt < ATTEMPTS_AROUND_UNWRITABLE && best.broken > 0; attempt++) {
+	for (int attempt = 0; attempt < ATTEMPTS_AROUND_UNWRITABLE && best.broken > 0 &&
+			      effort < EFFORT_AROUND_UNWRITABLE;
+	     attempt++) {
 		struct repair trial = *repair;
 
 		trial.tables = route_tables_copy(repair->tables);
@@ -330,6 +344,7 @@ bool repair_around_unwritable(struct repair *repair)
 		} else {
 			release_results(&trial);
 		}
+		effort += best.tables ? trial.effort : 0;
 	}
 	free(was_broken);
 	if (!best.tables)

@@ -22,7 +22,8 @@ struct repair {
 		*cdg; /* after a repair in place: those of the old tables, the new and the tree */
 	bool moved_host_routes; /* that worked */
 	bool added_hosts;
-	double broken; /* a weighted count of the routes that unwritable switches keep broken */
+	double broken;	 /* a weighted count of the routes that unwritable switches keep broken */
+	uint64_t effort; /* as in struct cdg */
 };
 
 /*
