@@ -16,6 +16,9 @@
 #define TOLERABLE_PEAK	1.25
 #define WORTHWHILE_PEAK 0.9
 
+/* With less than this share, most routes must move, and relief would only delay that. */
+#define BEYOND_RELIEF 0.5
+
 #define PASSES 8
 
 static bool has_bandwidth(const struct route_metrics *own, const struct route_metrics *fresh,
@@ -103,6 +106,8 @@ struct route_advice route_advise(const struct route_request *request)
 	route_result_free(result);
 	route_measure(request->graph, request->installed, &before);
 	advice.moves = !has_bandwidth(&before, &fresh, WORTH_MOVING);
+	if (!request->graph->num_unwritable && !has_bandwidth(&before, &fresh, BEYOND_RELIEF))
+		return advice;
 	if ((!advice.moves && !has_peak(&before, &fresh)) || !is_auto ||
 	    has_aliases(request->graph))
 		return request->graph->num_unwritable ? (struct route_advice){ 0 } : advice;
