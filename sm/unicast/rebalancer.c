@@ -135,14 +135,23 @@ static void advise(void *arg)
 						      .history = self->routing->result->history });
 }
 
+/* Once the fabric is quiet, there is no repair to leave room for. */
+static uint64_t rest_after_job(const struct rebalancer *self)
+{
+	uint64_t quiet = loop_now(self->routes->core->loop) - self->quiet_since;
+
+	return MIN(2 * self->job_time, QUIET_TIME - MIN(quiet, QUIET_TIME));
+}
+
 static void on_advised(void *arg)
 {
 	struct rebalancer *self = arg;
 
 	self->job = NULL;
 	self->job_time = loop_now(self->routes->core->loop) - self->job_began;
-	timer_start_within(&self->timer,
-			   self->routing == routes_current(self->routes) ? 0 : 2 * self->job_time);
+	timer_start_within(&self->timer, self->routing == routes_current(self->routes) ?
+						 0 :
+						 rest_after_job(self));
 }
 
 static void start_job(struct rebalancer *self)
@@ -166,6 +175,11 @@ static void go_on(void *arg)
 	/* The end of the next round brings us back. */
 	if (!routes_current(routes) || routes->phase != PHASE_IDLE || self->is_held)
 		return;
+	/* Routing hears of new switches only when discovery is done. */
+	if (!subnet_is_whole(routes->subnet)) {
+		timer_start(&self->timer, CHECK_DELAY);
+		return;
+	}
 	if (self->advice.moves) {
 		self->is_forced = true;
 		set_due(self, true);
@@ -189,6 +203,7 @@ static void go_on(void *arg)
 
 void rebalancer_note_round(struct rebalancer *self, bool rebalances)
 {
+	self->quiet_since = loop_now(self->routes->core->loop);
 	self->is_forced |= rebalances; /* in case the round is cut short */
 	set_due(self, self->is_due || rebalances);
 }
@@ -211,7 +226,6 @@ void rebalancer_note_end(struct rebalancer *self, bool whole)
 {
 	const struct routing *routing = routes_current(self->routes);
 
-	self->quiet_since = loop_now(self->routes->core->loop);
 	/* With the local cable out, the routes cannot be judged, and what was due stays due. */
 	self->is_held = !whole || (routing && !routing->graph->num_switches);
 	if (!routing || !routing->graph->num_switches)
@@ -222,7 +236,7 @@ void rebalancer_note_end(struct rebalancer *self, bool whole)
 		settle(self, true);
 	else
 		set_due(self, needs_check(self, routing->graph));
-	timer_start(&self->timer, CHECK_DELAY + 2 * self->job_time);
+	timer_start(&self->timer, CHECK_DELAY + rest_after_job(self));
 }
 
 bool rebalancer_is_busy(const struct rebalancer *self)
