@@ -40,7 +40,7 @@ struct ordering {
 	struct route_tables *altered;	      /* from, if that is not the installed */
 	struct cdg *cdg;		      /* NULL if there is no ranking to keep to */
 	bool conflicts;			      /* some old dependencies go downwards */
-	bool hurries; /* so nothing is paced */
+	bool hurries;			      /* so nothing is paced */
 	bool interrupts, withholds, blocked;
 	int32_t *owners;
 	struct lid_reader reader; /* of from */
@@ -361,6 +361,17 @@ static void drop_early(struct ordering *p, uint32_t sw, unsigned lid)
 	waves_add_early_drop(p->waves, sw, lid);
 }
 
+/* The switch beyond @port of @sw, if it sends @lid back over that cable; or ROUTE_NONE. */
+static int32_t feeder_at(const struct ordering *p, uint32_t sw, unsigned port, unsigned lid)
+{
+	const struct route_port *cable = &p->wiring.ports[channel_of(&p->wiring, sw, port)];
+
+	return cable->peer != ROUTE_NONE &&
+			       route_lft(p->from, cable->peer)[lid] == cable->peer_port ?
+		       cable->peer :
+		       ROUTE_NONE;
+}
+
 static void admit_old_host_routes(struct ordering *p)
 {
 	struct demand *demand = demand_create(p->switches, &p->wiring);
@@ -395,6 +406,28 @@ static void admit_what_fits(struct ordering *p, const struct port_set *old)
 }
 
 /*
+ * The unwritable switch @sw will go on sending @lid into an inactive cable. So it must get none;
+ * or, if it gets it from another such switch, the far end must pass none on.
+ */
+static bool disarm_inactive_cable(struct ordering *p, uint32_t sw, unsigned lid)
+{
+	uint32_t far = route_next_switch(&p->wiring, sw, route_lft(p->from, sw)[lid]);
+	bool any = false;
+
+	for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
+		int32_t at = feeder_at(p, sw, port, lid);
+
+		if (at != ROUTE_NONE && is_unwritable(p, at))
+			at = (int32_t)far;
+		if (at == ROUTE_NONE || is_unwritable(p, at))
+			continue;
+		drop_early(p, at, lid);
+		any = true;
+	}
+	return any;
+}
+
+/*
  * Entries that lead into an inactive cable carry nothing yet, but may close a loop as soon as it is
  * Active. Returns whether there were any to drop first. With @or_blank, a cable to a blank switch
  * counts too: the switch may have been wiped since its cables were seen Active.
@@ -406,15 +439,18 @@ static bool clear_inactive_cables(struct ordering *p, bool or_blank)
 	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)
 		for (unsigned lid = 0; lid < route_lft_size(p->from); lid++) {
 			unsigned port = route_lft(p->from, sw)[lid];
-
 			int32_t next = route_next_switch(&p->wiring, sw, port);
+			bool inactive;
 
-			if (next == ROUTE_NONE || is_unwritable(p, sw) ||
-			    !(p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive ||
-			      (or_blank && p->transition->blank[next])))
+			if (next == ROUTE_NONE)
 				continue;
-			drop_early(p, sw, lid);
-			any = true;
+			inactive = p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive;
+			if (is_unwritable(p, sw)) {
+				any |= inactive && disarm_inactive_cable(p, sw, lid);
+			} else if (inactive || (or_blank && p->transition->blank[next])) {
+				drop_early(p, sw, lid);
+				any = true;
+			}
 		}
 	return any;
 }
@@ -591,8 +627,7 @@ static void starve(struct ordering *p, uint32_t sw, unsigned lid)
 	for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
 		const struct route_port *cable = &p->wiring.ports[channel_of(&p->wiring, sw, port)];
 
-		if (cable->peer == ROUTE_NONE ||
-		    route_lft(p->from, cable->peer)[lid] != cable->peer_port)
+		if (feeder_at(p, sw, port, lid) == ROUTE_NONE)
 			continue;
 		if (is_unwritable(p, cable->peer) ||
 		    route_lft(p->to, cable->peer)[lid] == cable->peer_port)
