@@ -154,7 +154,7 @@ static bool is_worth_effort(const struct detour *d)
 /* Routes between hosts count most, and those from a switch without hosts least. */
 static double weigh_unsettled(const struct detour *d)
 {
-	double each_host = d->end->kind == ROUTE_HOST ? 1e12 : 1e6, weight = 0;
+	double each_host = d->end->kind == ROUTE_HOST ? BROKEN_BETWEEN_HOSTS : 1e6, weight = 0;
 
 	for (uint32_t sw = 0; sw < d->switches->num_switches; sw++)
 		if (!d->settled[sw] && !d->switches->graph->switches[sw].unwritable)

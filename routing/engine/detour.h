@@ -5,6 +5,9 @@
 #include "routing/deadlock/cdg.h"
 #include "routing/topology/lid_routes.h"
 
+/* What one route between hosts adds to detour_broken(). Any other route adds far less. */
+#define BROKEN_BETWEEN_HOSTS 1e12
+
 struct detour;
 
 /*

@@ -18,7 +18,9 @@
  */
 #define COUNTING_LIMIT 4000000
 
-#define ATTEMPTS_AROUND_UNWRITABLE 7
+/* The later attempts move working routes between hosts, which only broken ones are worth. */
+#define ATTEMPTS_AROUND_UNWRITABLE 11
+#define ATTEMPTS_THAT_SPARE_HOSTS  7
 
 /*
  * About a second of searching for cycles, while newer faults wait. Past it an attempt admits only
@@ -289,9 +291,9 @@ static void admit_host_routes(struct repair *repair, struct cdg *cdg)
 
 /*
  * Leaves room first for routes between hosts, then for those that were broken, then for a tree; or
- * for the tree before all those.
+ * for the tree before all those. With @hosts_last, the broken routes go before those of hosts.
  */
-static bool repair_broken_first(struct repair *repair, bool tree_first)
+static bool repair_broken_first(struct repair *repair, bool tree_first, bool hosts_last)
 {
 	struct cdg *cdg = cdg_create(repair->switches, repair->switches->graph);
 	struct mender m;
@@ -300,11 +302,14 @@ static bool repair_broken_first(struct repair *repair, bool tree_first)
 		if (tree_first)
 			repair->tree = spanning_tree_grow(repair->switches, cdg,
 							  repair->memory->tree, false);
-		admit_host_routes(repair, cdg);
+		if (!hosts_last)
+			admit_host_routes(repair, cdg);
 		start_mending(&m, repair, cdg, true);
 		for (unsigned lid = 0; lid < route_lft_size(repair->tables); lid++)
 			if (repair->was_broken[lid])
 				mend_lid(&m, lid);
+		if (hosts_last)
+			admit_host_routes(repair, cdg);
 		if (!tree_first)
 			repair->tree = spanning_tree_grow(repair->switches, cdg,
 							  repair->memory->tree, false);
@@ -332,13 +337,16 @@ bool repair_around_unwritable(struct repair *repair)
 	for (int attempt = 0; attempt < ATTEMPTS_AROUND_UNWRITABLE && best.broken > 0 &&
 			      effort < EFFORT_AROUND_UNWRITABLE;
 	     attempt++) {
+		bool hosts_last = attempt >= ATTEMPTS_THAT_SPARE_HOSTS;
 		struct repair trial = *repair;
 
+		if (hosts_last && (!best.tables || best.broken < BROKEN_BETWEEN_HOSTS))
+			break;
 		trial.tables = route_tables_copy(repair->tables);
 		trial.was_broken = was_broken;
-		if ((attempt ? repair_broken_first(&trial, attempt % 2 == 0) :
+		if ((attempt ? repair_broken_first(&trial, attempt % 2 == 0, hosts_last) :
 			       repair_in_place(&trial)) &&
-		    trial.broken < best.broken) {
+		    trial.broken < (hosts_last ? BROKEN_BETWEEN_HOSTS : best.broken)) {
 			release_results(&best);
 			best = trial;
 		} else {

@@ -123,12 +123,11 @@ static void check_routes(struct rig *rig, const struct port *silent)
 	}
 }
 
-TEST_LOOP(routes_are_repaired_while_two_adjacent_switches_are_silent,
-	  unit_setting("SILENCE_SEEDS", 40))
+static void lose_cable_far_from_silent_pair(unsigned seed)
 {
-	struct rig *rig = rig_in_service(_i % 5 == 4 ? "ft3 6" : shapes[_i % 5], _i, "");
+	struct rig *rig = rig_in_service(seed % 5 == 4 ? "ft3 6" : shapes[seed % 5], seed, "");
 	const struct node *own = rig->daemons->port->peer->node;
-	struct rng rng = { _i + 1 };
+	struct rng rng = { seed + 1 };
 	struct port *between, *cable;
 
 	start_hosts(rig);
@@ -138,13 +137,24 @@ TEST_LOOP(routes_are_repaired_while_two_adjacent_switches_are_silent,
 	cable = pick_far_branch(rig, &rng, between->node, between->peer->node);
 	sim_silence(between->node, true);
 	sim_silence(between->peer->node, true);
-	rig_run(rig, _i % 2 * 15 * NS_PER_SEC);
+	rig_run(rig, seed % 2 * 15 * NS_PER_SEC);
 	sim_pull(cable);
 	rig_run(rig, 30 * NS_PER_SEC);
 	if (manager_status(rig->daemons->sm).num_problems <= 2) /* or they hide a third */
 		check_routes(rig, between);
 	rig_assert(rig, !status_says(rig->daemons, "\"rerouting\": true"));
 	recover(rig);
+}
+
+TEST_LOOP(routes_are_repaired_while_two_adjacent_switches_are_silent,
+	  unit_setting("SILENCE_SEEDS", 40))
+{
+	lose_cable_far_from_silent_pair(_i);
+}
+
+TEST(working_routes_make_way_for_a_host_that_silent_switches_would_cut_off)
+{
+	lose_cable_far_from_silent_pair(308);
 }
 
 TEST(routes_between_hosts_on_a_torus_are_repaired_around_silent_switches)
