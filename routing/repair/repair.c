@@ -18,7 +18,15 @@
  */
 #define COUNTING_LIMIT 4000000
 
-#define ATTEMPTS_AROUND_UNWRITABLE 7
+/* The later attempts move working routes between hosts, which only broken ones are worth. */
+#define ATTEMPTS_AROUND_UNWRITABLE 11
+#define ATTEMPTS_THAT_SPARE_HOSTS  7
+
+/*
+ * About a second of searching for cycles, while newer faults wait. Past it an attempt admits only
+ * what fits the ranking, and no other follows.
+ */
+#define EFFORT_AROUND_UNWRITABLE 200000000
 
 struct mender {
 	struct repair *repair;
@@ -28,6 +36,7 @@ struct mender {
 	bool *is_new; /* by LID: a host that had no routes */
 	bool all;     /* the tables may take dependencies that are not admitted */
 	struct walk *walk;
+	struct cdg *cdg;
 	struct detour *detour;
 	int64_t *load;
 	uint8_t *ports, *before;
@@ -116,6 +125,8 @@ static void mend_lid(struct mender *m, unsigned lid)
 {
 	const uint8_t *ports = m->ports, *before = m->before;
 
+	if (m->repair->was_broken)
+		m->cdg->frozen = m->cdg->effort > EFFORT_AROUND_UNWRITABLE;
 	lid_routes_read(&m->reader, lid, m->ports);
 	memcpy(m->before, m->ports, m->graph->num_switches);
 	for (uint32_t sw = 0; m->is_new[lid] && sw < m->graph->num_switches; sw++)
@@ -154,6 +165,7 @@ static void start_mending(struct mender *m, struct repair *repair, struct cdg *c
 {
 	mender_init(m, repair);
 	m->all = all;
+	m->cdg = cdg;
 	clear_avoided_cables(m);
 	m->load = add_new_hosts(m);
 	m->detour = detour_create(repair->switches, cdg, repair->tree, m->load);
@@ -169,6 +181,7 @@ static void finish_mending(struct mender *m)
 			if ((host_of(m, lid) != NULL) == hosts &&
 			    (m->all || survey_has_hole(m->repair->survey, lid)))
 				mend_lid(m, lid);
+	m->repair->effort = m->cdg ? m->cdg->effort : 0;
 	detour_free(m->detour);
 	free(m->load);
 	mender_release(m);
@@ -278,9 +291,9 @@ static void admit_host_routes(struct repair *repair, struct cdg *cdg)
 
 /*
  * Leaves room first for routes between hosts, then for those that were broken, then for a tree; or
- * for the tree before all those.
+ * for the tree before all those. With @hosts_last, the broken routes go before those of hosts.
  */
-static bool repair_broken_first(struct repair *repair, bool tree_first)
+static bool repair_broken_first(struct repair *repair, bool tree_first, bool hosts_last)
 {
 	struct cdg *cdg = cdg_create(repair->switches, repair->switches->graph);
 	struct mender m;
@@ -289,11 +302,14 @@ static bool repair_broken_first(struct repair *repair, bool tree_first)
 		if (tree_first)
 			repair->tree = spanning_tree_grow(repair->switches, cdg,
 							  repair->memory->tree, false);
-		admit_host_routes(repair, cdg);
+		if (!hosts_last)
+			admit_host_routes(repair, cdg);
 		start_mending(&m, repair, cdg, true);
 		for (unsigned lid = 0; lid < route_lft_size(repair->tables); lid++)
 			if (repair->was_broken[lid])
 				mend_lid(&m, lid);
+		if (hosts_last)
+			admit_host_routes(repair, cdg);
 		if (!tree_first)
 			repair->tree = spanning_tree_grow(repair->switches, cdg,
 							  repair->memory->tree, false);
@@ -316,20 +332,27 @@ bool repair_around_unwritable(struct repair *repair)
 {
 	struct repair best = { .broken = INFINITY };
 	bool *was_broken = xcalloc(route_lft_size(repair->tables), sizeof(*was_broken));
+	uint64_t effort = 0;
 
-	for (int attempt = 0; attempt < ATTEMPTS_AROUND_UNWRITABLE && best.broken > 0; attempt++) {
+	for (int attempt = 0; attempt < ATTEMPTS_AROUND_UNWRITABLE && best.broken > 0 &&
+			      effort < EFFORT_AROUND_UNWRITABLE;
+	     attempt++) {
+		bool hosts_last = attempt >= ATTEMPTS_THAT_SPARE_HOSTS;
 		struct repair trial = *repair;
 
+		if (hosts_last && (!best.tables || best.broken < BROKEN_BETWEEN_HOSTS))
+			break;
 		trial.tables = route_tables_copy(repair->tables);
 		trial.was_broken = was_broken;
-		if ((attempt ? repair_broken_first(&trial, attempt % 2 == 0) :
+		if ((attempt ? repair_broken_first(&trial, attempt % 2 == 0, hosts_last) :
 			       repair_in_place(&trial)) &&
-		    trial.broken < best.broken) {
+		    trial.broken < (hosts_last ? BROKEN_BETWEEN_HOSTS : best.broken)) {
 			release_results(&best);
 			best = trial;
 		} else {
 			release_results(&trial);
 		}
+		effort += best.tables ? trial.effort : 0;
 	}
 	free(was_broken);
 	if (!best.tables)

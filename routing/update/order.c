@@ -1,7 +1,8 @@
 /*
  * Orders the writes. First the channels are ranked so that old and new dependencies all go upwards.
  * If they cannot, entries move in stages, each with its own ranking; and failing that, an old entry
- * whose dependency goes downwards is dropped before anything else. Then, for each LID:
+ * whose dependency goes downwards is dropped before anything else. Where that would pause hosts,
+ * the entries that no host uses are dropped first, and stages are tried again. Then, for each LID:
  *
  *  - an entry waits for the next switch on its new route, if the dependency into that one's old
  * entry would go downwards;
@@ -25,8 +26,11 @@
 /* Longer chains of waiting than this are taken for a circle. */
 #define LONGEST_CHAIN 64
 
-/* The wave of a change to an unwritable switch. */
-#define NEVER (UINT32_MAX / 2)
+/* If hosts must pause in any case, no further stage is begun after this many drains. */
+#define PATIENCE 4
+
+/* The turn of a change to an unwritable switch. */
+#define NEVER (UINT64_MAX / 2)
 
 struct ordering {
 	struct transition *transition;
@@ -36,7 +40,7 @@ struct ordering {
 	struct route_tables *altered;	      /* from, if that is not the installed */
 	struct cdg *cdg;		      /* NULL if there is no ranking to keep to */
 	bool conflicts;			      /* some old dependencies go downwards */
-	bool unsafe;			      /* the old tables have a credit loop */
+	bool hurries;			      /* so nothing is paced */
 	bool interrupts, withholds, blocked;
 	int32_t *owners;
 	struct lid_reader reader; /* of from */
@@ -47,11 +51,11 @@ struct ordering {
 	/* The LID in hand. */
 	unsigned lid;
 	const struct route_end_port *end;
+	enum urgency urgency;
 	bool *dropped;	/* by switch */
 	bool *paused;	/* by switch: it is dropped though host traffic uses it */
 	bool *changes;	/* by switch */
-	bool *drains;	/* by switch: packets of old routes must be gone before it is written */
-	uint32_t *wave; /* by switch */
+	uint64_t *turn; /* by switch */
 	uint32_t *changed, num_changed;
 };
 
@@ -139,16 +143,21 @@ static void drop(struct ordering *p, uint32_t sw, bool drain_after)
 	waves_add_drop(p->waves, sw, p->lid, drain_after);
 }
 
+/* The switch whose entry must go because the old dependency from @sw goes down, or ROUTE_NONE. */
+static int32_t conflict_at(const struct ordering *p, uint32_t sw)
+{
+	int32_t next = old_next(p, sw);
+
+	if (next == ROUTE_NONE || !goes_down(p, sw, old_port(p, sw), old_port(p, next)))
+		return ROUTE_NONE;
+	return p->transition->blank[sw] || is_unwritable(p, sw) ? next : (int32_t)sw;
+}
+
 static void drop_conflicts(struct ordering *p)
 {
-	for (uint32_t sw = 0; sw < p->switches->num_switches; sw++) {
-		int32_t next = old_next(p, sw);
-
-		if (next != ROUTE_NONE && goes_down(p, sw, old_port(p, sw), old_port(p, next)))
-			drop(p,
-			     p->transition->blank[sw] || is_unwritable(p, sw) ? (uint32_t)next : sw,
-			     true);
-	}
+	for (uint32_t sw = 0; sw < p->switches->num_switches; sw++)
+		if (conflict_at(p, sw) != ROUTE_NONE)
+			drop(p, conflict_at(p, sw), true);
 }
 
 /* The switch that must wait for @sw by the second rule, or ROUTE_NONE. */
@@ -162,11 +171,14 @@ static int32_t held_up_by(const struct ordering *p, uint32_t sw)
 	return next;
 }
 
-static bool wait_for(struct ordering *p, uint32_t waiter, uint32_t sw)
+/* With @drain, also until the packets that @sw has sent by its old entry are gone. */
+static bool wait_for(struct ordering *p, uint32_t waiter, uint32_t sw, bool drain)
 {
-	if (!p->changes[sw] || p->wave[waiter] > p->wave[sw] || p->wave[waiter] == NEVER)
+	uint64_t turn = MIN((p->turn[sw] | (drain ? TURN_DRAIN - 1 : 0)) + 1, NEVER);
+
+	if (!p->changes[sw] || p->turn[waiter] >= turn)
 		return false;
-	p->wave[waiter] = MIN(p->wave[sw] + 1, NEVER);
+	p->turn[waiter] = turn;
 	return true;
 }
 
@@ -176,26 +188,24 @@ static bool apply_rules(struct ordering *p, uint32_t sw, bool outwards)
 	int32_t next = new_next(p, sw), waiter = held_up_by(p, sw);
 	bool raised = false;
 
-	if (waiter != ROUTE_NONE) {
-		raised |= wait_for(p, waiter, sw);
-		p->drains[waiter] |= works(p, sw);
-	}
+	if (waiter != ROUTE_NONE)
+		raised |= wait_for(p, waiter, sw, works(p, sw));
 	if (p->cdg && next != ROUTE_NONE && goes_down(p, sw, new_port(p, sw), old_port(p, next)))
-		raised |= wait_for(p, sw, next);
+		raised |= wait_for(p, sw, next, false);
 	for (; next != ROUTE_NONE; next = new_next(p, next)) {
 		if (!outwards && (!works(p, sw) || works(p, next)))
 			break;
-		raised |= wait_for(p, sw, next);
+		raised |= wait_for(p, sw, next, !p->cdg && p->urgency == PACED);
 	}
 	return raised;
 }
 
-static bool number_waves(struct ordering *p, bool outwards, uint32_t max_rounds)
+static bool number_turns(struct ordering *p, bool outwards, uint32_t max_rounds)
 {
 	bool raised = true;
 
 	for (uint32_t i = 0; i < p->num_changed; i++)
-		p->wave[p->changed[i]] = is_unwritable(p, p->changed[i]) ? NEVER : 0;
+		p->turn[p->changed[i]] = is_unwritable(p, p->changed[i]) ? NEVER : 0;
 	while (raised && max_rounds--) {
 		raised = false;
 		for (uint32_t i = 0; i < p->num_changed; i++)
@@ -237,27 +247,23 @@ static void make_drops(struct ordering *p)
 
 static void order_lid(struct ordering *p)
 {
-	enum urgency urgency;
-
 	p->end = owner_of(p, p->lid);
 	make_drops(p);
-	urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
-	if (count_working(p) == p->num_changed && !p->unsafe)
-		urgency = PACED;
+	p->urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
+	if (count_working(p) == p->num_changed && !p->hurries)
+		p->urgency = PACED;
 
 	/* With time to spare, traffic is not sent down the detours that are about to go. */
-	if (!p->cdg || urgency != PACED || !number_waves(p, true, LONGEST_CHAIN))
-		number_waves(p, !p->cdg, 2 * p->num_changed + 2);
+	if (!p->cdg || p->urgency != PACED || !number_turns(p, true, LONGEST_CHAIN))
+		number_turns(p, !p->cdg, 2 * p->num_changed + 2);
 	for (uint32_t i = 0; i < p->num_changed; i++) {
 		uint32_t sw = p->changed[i];
 
-		p->withholds |= p->wave[sw] == NEVER && p->end;
-		p->blocked |= p->wave[sw] == NEVER && p->paused[sw];
-		if (old_port(p, sw) != new_port(p, sw) && p->wave[sw] != NEVER)
-			waves_add_take(p->waves, sw, p->lid, urgency, p->wave[sw],
-				       p->drains[sw] ||
-					       (!p->cdg && urgency == PACED && p->wave[sw]));
-		p->changes[sw] = p->drains[sw] = p->dropped[sw] = p->paused[sw] = false;
+		p->withholds |= p->turn[sw] == NEVER && p->end;
+		p->blocked |= p->turn[sw] == NEVER && p->paused[sw];
+		if (old_port(p, sw) != new_port(p, sw) && p->turn[sw] != NEVER)
+			waves_add_take(p->waves, sw, p->lid, p->urgency, p->turn[sw]);
+		p->changes[sw] = p->dropped[sw] = p->paused[sw] = false;
 	}
 	p->num_changed = 0;
 }
@@ -355,6 +361,17 @@ static void drop_early(struct ordering *p, uint32_t sw, unsigned lid)
 	waves_add_early_drop(p->waves, sw, lid);
 }
 
+/* The switch beyond @port of @sw, if it sends @lid back over that cable; or ROUTE_NONE. */
+static int32_t feeder_at(const struct ordering *p, uint32_t sw, unsigned port, unsigned lid)
+{
+	const struct route_port *cable = &p->wiring.ports[channel_of(&p->wiring, sw, port)];
+
+	return cable->peer != ROUTE_NONE &&
+			       route_lft(p->from, cable->peer)[lid] == cable->peer_port ?
+		       cable->peer :
+		       ROUTE_NONE;
+}
+
 static void admit_old_host_routes(struct ordering *p)
 {
 	struct demand *demand = demand_create(p->switches, &p->wiring);
@@ -389,6 +406,28 @@ static void admit_what_fits(struct ordering *p, const struct port_set *old)
 }
 
 /*
+ * The unwritable switch @sw will go on sending @lid into an inactive cable. So it must get none;
+ * or, if it gets it from another such switch, the far end must pass none on.
+ */
+static bool disarm_inactive_cable(struct ordering *p, uint32_t sw, unsigned lid)
+{
+	uint32_t far = route_next_switch(&p->wiring, sw, route_lft(p->from, sw)[lid]);
+	bool any = false;
+
+	for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
+		int32_t at = feeder_at(p, sw, port, lid);
+
+		if (at != ROUTE_NONE && is_unwritable(p, at))
+			at = (int32_t)far;
+		if (at == ROUTE_NONE || is_unwritable(p, at))
+			continue;
+		drop_early(p, at, lid);
+		any = true;
+	}
+	return any;
+}
+
+/*
  * Entries that lead into an inactive cable carry nothing yet, but may close a loop as soon as it is
  * Active. Returns whether there were any to drop first. With @or_blank, a cable to a blank switch
  * counts too: the switch may have been wiped since its cables were seen Active.
@@ -400,15 +439,18 @@ static bool clear_inactive_cables(struct ordering *p, bool or_blank)
 	for (uint32_t sw = 0; sw < p->wiring.num_switches; sw++)
 		for (unsigned lid = 0; lid < route_lft_size(p->from); lid++) {
 			unsigned port = route_lft(p->from, sw)[lid];
-
 			int32_t next = route_next_switch(&p->wiring, sw, port);
+			bool inactive;
 
-			if (next == ROUTE_NONE || is_unwritable(p, sw) ||
-			    !(p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive ||
-			      (or_blank && p->transition->blank[next])))
+			if (next == ROUTE_NONE)
 				continue;
-			drop_early(p, sw, lid);
-			any = true;
+			inactive = p->wiring.ports[channel_of(&p->wiring, sw, port)].inactive;
+			if (is_unwritable(p, sw)) {
+				any |= inactive && disarm_inactive_cable(p, sw, lid);
+			} else if (inactive || (or_blank && p->transition->blank[next])) {
+				drop_early(p, sw, lid);
+				any = true;
+			}
 		}
 	return any;
 }
@@ -438,8 +480,69 @@ static bool earlier_tree_fits(const struct ordering *p, const struct port_set *o
 	return fits;
 }
 
-/* Orders all stages but the last, and ranks the channels for that. False if there are none. */
-static bool order_stages(struct ordering *p, const struct port_set *old, const bool *tree)
+/* A copy of the tables to start from, without the conflicts that no host's packets take. */
+static struct route_tables *without_idle_conflicts(struct ordering *p)
+{
+	struct route_tables *tables = route_tables_copy(p->from);
+
+	for (p->lid = 0; p->lid < route_lft_size(tables); p->lid++) {
+		walk_old_lid(p, p->lid);
+		for (uint32_t sw = 0; sw < tables->num_switches; sw++) {
+			int32_t at = conflict_at(p, sw);
+
+			if (at != ROUTE_NONE && !p->walk->flow[at])
+				route_lft(tables, at)[p->lid] = LFT_NO_PORT;
+		}
+	}
+	return tables;
+}
+
+/* The next stage starts from @tables. Returns the drains that this one has cost. */
+static uint64_t end_stage(struct ordering *p, const struct route_tables *tables)
+{
+	size_t size = route_lft_size(tables);
+
+	for (uint32_t sw = 0; sw < tables->num_switches; sw++)
+		if (memcmp(route_lft(p->from, sw), route_lft(tables, sw), size) != 0)
+			memcpy(alter_lft(p, sw), route_lft(tables, sw), size);
+	p->reader.block = ROUTE_NONE;
+	return waves_next_stage(p->waves);
+}
+
+static void order_stage_of_drops(struct ordering *p, const struct route_tables *rest)
+{
+	for (uint32_t sw = 0; sw < rest->num_switches; sw++)
+		for (unsigned lid = 0; lid < route_lft_size(rest); lid++)
+			if (route_lft(rest, sw)[lid] != route_lft(p->from, sw)[lid])
+				waves_add_drop(p->waves, sw, lid, true);
+	end_stage(p, rest);
+	/* Switches' own LIDs are out of reach from now on. */
+	p->hurries = true;
+}
+
+/* Orders all stages but the last, and ranks the channels for that. */
+static void order_stages(struct ordering *p, struct staging *staging)
+{
+	struct route_tables *next = route_tables_copy(p->from);
+	uint64_t drains = 0;
+
+	p->transition->earlier_tree = staging->earlier_tree;
+	p->to = next;
+	for (unsigned stage = 0;
+	     stage + 1 < staging->count && (staging->spares_hosts || drains < PATIENCE); stage++) {
+		stage_apply(staging, stage, next);
+		rank_between(p, staging->tree);
+		order_blocks(p);
+		drains += end_stage(p, next);
+	}
+	p->to = staging->to;
+	rank_between(p, staging->tree);
+	route_tables_free(next);
+	route_tables_free(staging->stage_of);
+}
+
+/* The dependencies @old do not fit the ranking. Does what stages can, and leaves the rest. */
+static void resolve_conflicts(struct ordering *p, const struct port_set *old, const bool *tree)
 {
 	struct staging staging = { .switches = p->switches,
 				   .wiring = &p->wiring,
@@ -449,29 +552,25 @@ static bool order_stages(struct ordering *p, const struct port_set *old, const b
 				   .earlier_tree = earlier_tree_fits(p, old, tree) ?
 							   p->transition->earlier_tree :
 							   NULL };
-	struct route_tables *next;
-
 	/* The next stage would start without what an unwritable switch holds back. */
-	if (p->wiring.num_unwritable || !stages_find(&staging))
-		return false;
-	p->transition->earlier_tree = staging.earlier_tree;
-	p->to = next = route_tables_copy(p->from);
-	for (unsigned stage = 0; stage + 1 < staging.count; stage++) {
-		stage_apply(&staging, stage, next);
-		rank_between(p, tree);
-		order_blocks(p);
-		waves_next_stage(p->waves);
-		for (uint32_t sw = 0; sw < next->num_switches; sw++)
-			if (memcmp(route_lft(p->from, sw), route_lft(next, sw),
-				   route_lft_size(next)) != 0)
-				memcpy(alter_lft(p, sw), route_lft(next, sw), route_lft_size(next));
-		p->reader.block = ROUTE_NONE;
+	bool may_stage = !p->wiring.num_unwritable;
+	struct route_tables *busy;
+
+	if (may_stage && stages_find(&staging)) {
+		order_stages(p, &staging);
+		return;
 	}
-	p->to = staging.to;
-	rank_between(p, tree);
-	route_tables_free(next);
-	route_tables_free(staging.stage_of);
-	return true;
+	p->conflicts = true;
+	admit_what_fits(p, old);
+	if (!may_stage)
+		return;
+	staging.from = busy = without_idle_conflicts(p);
+	staging.may_pause_hosts = true;
+	if (stages_find(&staging)) {
+		order_stage_of_drops(p, busy);
+		order_stages(p, &staging);
+	}
+	route_tables_free(busy);
 }
 
 /* @survey is of the tables to start from, or NULL. Returns whether all old dependencies fit. */
@@ -495,14 +594,13 @@ static bool rank_for_one_vl(struct ordering *p, const struct survey *survey, con
 		old = survey_dependencies(own);
 		fits = rank_channels(p, new, old, tree);
 	}
-	p->unsafe = !fits && has_cycle(p, old);
-	if (p->unsafe) {
+	if (!fits && has_cycle(p, old)) {
 		/* Dropping entries would cut hosts off to avoid a risk that they already run. */
 		cdg_free(p->cdg);
 		p->cdg = NULL;
-	} else if (!fits && !order_stages(p, old, tree)) {
-		p->conflicts = true;
-		admit_what_fits(p, old);
+		p->hurries = true;
+	} else if (!fits) {
+		resolve_conflicts(p, old, tree);
 	}
 	survey_free(own);
 	survey_free(goal);
@@ -529,8 +627,7 @@ static void starve(struct ordering *p, uint32_t sw, unsigned lid)
 	for (unsigned port = 1; port <= p->wiring.switches[sw].num_ports; port++) {
 		const struct route_port *cable = &p->wiring.ports[channel_of(&p->wiring, sw, port)];
 
-		if (cable->peer == ROUTE_NONE ||
-		    route_lft(p->from, cable->peer)[lid] != cable->peer_port)
+		if (feeder_at(p, sw, port, lid) == ROUTE_NONE)
 			continue;
 		if (is_unwritable(p, cable->peer) ||
 		    route_lft(p->to, cable->peer)[lid] == cable->peer_port)
@@ -593,8 +690,7 @@ bool order_transition(struct transition *t, struct route_result *result)
 			      .dropped = xcalloc(count, sizeof(*p.dropped)),
 			      .paused = xcalloc(count, sizeof(*p.paused)),
 			      .changes = xcalloc(count, sizeof(*p.changes)),
-			      .drains = xcalloc(count, sizeof(*p.drains)),
-			      .wave = xcalloc(count, sizeof(*p.wave)),
+			      .turn = xcalloc(count, sizeof(*p.turn)),
 			      .changed = xcalloc(count, sizeof(*p.changed)) };
 	bool differs = add_avoided_cables(&p.wiring) || !t->installed_survey;
 
@@ -627,8 +723,7 @@ bool order_transition(struct transition *t, struct route_result *result)
 	free(p.dropped);
 	free(p.paused);
 	free(p.changes);
-	free(p.drains);
-	free(p.wave);
+	free(p.turn);
 	free(p.changed);
 	return p.interrupts && !p.blocked;
 }
