@@ -81,12 +81,42 @@ void paths_invalidate(struct discovery *discovery)
 	timer_start_within(&discovery->repath, 0);
 }
 
+static bool is_reached_by_sound_route(const struct port *port)
+{
+	for (unsigned hops = 0; port && !port->node->scan->failing && hops < DR_MAX_HOPS; hops++) {
+		if (is_sm_port(end_port_of(port)))
+			return true;
+		port = last_hop(port);
+	}
+	return false;
+}
+
+/* Returns whether the switch has a route without @lost, and no longer one than it had. */
+static bool do_without(const struct port *lost)
+{
+	struct node *node = lost->node;
+
+	if (node->scan->upstream != lost)
+		return true;
+	for_each_external_port(port, node) {
+		if (port_is_isl(port) && port->peer->node->scan->depth < node->scan->depth &&
+		    is_reached_by_sound_route(port->peer)) {
+			node->scan->upstream = port;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* No route leads through an adapter, but for the local one. */
 void paths_lose_cable(const struct port *port, const struct port *peer)
 {
 	struct discovery *discovery = port->node->scan->discovery;
 	const struct node *far = node_is_switch(port->node) ? peer->node : port->node;
 
+	if (node_is_switch(port->node) && node_is_switch(peer->node) && do_without(port) &&
+	    do_without(peer))
+		return;
 	if (node_is_switch(port->node) == node_is_switch(peer->node) ||
 	    far == discovery->fabric->sm_port->node) {
 		paths_invalidate(discovery);

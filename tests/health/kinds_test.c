@@ -521,9 +521,11 @@ TEST_LOOP(a_fault_stays_accepted_while_its_switch_is_rebooted, 2)
 	rig_run(rig, 430 * NS_PER_SEC);
 	assert_contains(ask_text(master, "findings"), kind);
 	ck_assert(!counts(master, kind));
+	/* A link that narrows is down for a moment, which is over before the acknowledgement. */
 	ck_assert(!daemon_sql(
 		master,
-		"SELECT count(*) FROM events WHERE kind = 'resolved' AND message LIKE '%port 5%'"));
+		"SELECT count(*) FROM events WHERE kind = 'resolved'"
+		" AND message LIKE '%port 5%' AND id > coalesce((SELECT id FROM events WHERE kind = 'ack'), 0)"));
 	rig_destroy(rig);
 }
 
