@@ -421,6 +421,18 @@ void route_sort_end_ports_by_name(const struct route_graph *graph, uint32_t *end
 	qsort_r(end_ports, count, sizeof(*end_ports), compare_names, graph->end_ports);
 }
 
+bool route_graph_is_connected(const struct route_graph *graph)
+{
+	uint32_t *sets = sets_create(graph->num_switches), parts = graph->num_switches;
+
+	for (uint32_t sw = 0; sw < graph->num_switches && parts > 1; sw++)
+		for (unsigned port = 1; port <= graph->switches[sw].num_ports; port++)
+			if (route_next_switch(graph, sw, port) > (int32_t)sw)
+				parts -= sets_join(sets, sw, route_next_switch(graph, sw, port));
+	free(sets);
+	return parts <= 1;
+}
+
 static bool same_cable(const struct route_port *a, const struct route_port *b)
 {
 	return a->peer == b->peer &&

@@ -124,6 +124,9 @@ int32_t *route_graph_lid_owners(const struct route_graph *graph, size_t size);
 void route_sort_end_ports_by_name(const struct route_graph *graph, uint32_t *end_ports,
 				  uint32_t count);
 
+/* Whether its usable cables join all switches, as they must. */
+bool route_graph_is_connected(const struct route_graph *graph);
+
 /* Whether the two call for the same tables: names and presence of end ports do not count. */
 bool route_graph_equal(const struct route_graph *a, const struct route_graph *b);
 

@@ -222,7 +222,8 @@ static bool has_cable(const struct routes *routes, const struct port *port,
 	       cable->rate_mbps == MIN(port_rate_mbps(port), port_rate_mbps(peer));
 }
 
-bool routes_graph_has_switch(const struct routes *routes, const struct node *node)
+/* The index of the switch in the round's graph; ROUTE_NONE unless it is as that has it. */
+static int find_unchanged(const struct routes *routes, const struct node *node)
 {
 	const struct route_graph *graph = routes->graph;
 	int sw = graph ? route_graph_find_switch(graph, node->guid) : ROUTE_NONE;
@@ -232,11 +233,50 @@ bool routes_graph_has_switch(const struct routes *routes, const struct node *nod
 	    graph->switches[sw].unwritable != is_unwritable(node, (void *)routes) ||
 	    own == ROUTE_NONE || !port_assignment(node->ports) ||
 	    graph->end_ports[own].lid != port_assignment(node->ports)->record.lid)
+		return ROUTE_NONE;
+	return sw;
+}
+
+bool routes_graph_has_switch(const struct routes *routes, const struct node *node)
+{
+	const struct route_graph *graph = routes->graph;
+	int sw = find_unchanged(routes, node);
+
+	if (sw == ROUTE_NONE)
 		return false;
 	for_each_external_port(port, node)
 		if (!has_cable(routes, port,
 			       &graph->ports[graph->switches[sw].first_port + port->num]))
 			return false;
+	return true;
+}
+
+static bool is_in_service(const struct port *port)
+{
+	return port->info.state == PORT_ACTIVE && port->peer->info.state == PORT_ACTIVE;
+}
+
+bool routes_graph_follow_switch(const struct routes *routes, struct route_graph *graph,
+				const struct node *node)
+{
+	int sw = find_unchanged(routes, node);
+
+	if (sw == ROUTE_NONE || graph->switches[sw].unwritable)
+		return false;
+	for_each_external_port(port, node) {
+		struct route_port *cable =
+			&graph->ports[graph->switches[sw].first_port + port->num];
+
+		if (cable->unexplored || cable->avoided ||
+		    (!port->peer && port->info.state == PORT_ACTIVE))
+			return false;
+		if (!port->peer)
+			*cable = (struct route_port){ .peer = ROUTE_NONE,
+						      .avoided_peer = ROUTE_NONE };
+		else if (!has_cable(routes, port, cable) ||
+			 (port_is_isl(port) && (cable->inactive || !is_in_service(port))))
+			return false;
+	}
 	return true;
 }
 

@@ -1,4 +1,5 @@
-/* Makes the basis in a job, once the routes have stopped moving. */
+/* Once the routes have stopped moving, builds a graph to be patched, and makes the basis in a job.
+ */
 #include "sm/unicast/preparer.h"
 
 #include "sm/unicast/private.h"
@@ -11,11 +12,76 @@
 struct preparer {
 	struct routes *routes;
 	struct timer timer;
+	struct route_graph *graph;
+	uint64_t cursor; /* see subnet_touched() */
 	/* The job's while it runs. */
 	struct job *job;
 	const struct routing *routing;
 	struct route_basis *basis;
 };
+
+void preparer_drop_graph(struct preparer *self)
+{
+	route_graph_free(self->graph);
+	self->graph = NULL;
+}
+
+void preparer_keep_graph(struct preparer *self, struct route_graph *graph)
+{
+	struct node_set touched = subnet_touched(self->routes->subnet, &self->cursor);
+
+	node_set_clear(&touched);
+	preparer_drop_graph(self);
+	self->graph = graph;
+}
+
+void preparer_follow_model(struct preparer *self)
+{
+	struct node_set touched;
+	bool stands;
+
+	if (!self->graph)
+		return;
+	touched = subnet_touched(self->routes->subnet, &self->cursor);
+	stands = !touched.is_all;
+	for (size_t i = 0; stands && i < touched.num_gone; i++)
+		stands = route_graph_find_switch(self->graph, touched.gone[i]) == ROUTE_NONE;
+	for_each_node(node, &touched)
+		stands = stands && (!node_is_switch(node) ||
+				    routes_graph_follow_switch(self->routes, self->graph, node));
+	node_set_clear(&touched);
+	if (!stands)
+		preparer_drop_graph(self);
+}
+
+struct route_graph *preparer_take_graph(struct preparer *self)
+{
+	const struct lid_table *lids = subnet_lids(self->routes->subnet);
+	struct route_graph *graph;
+
+	preparer_follow_model(self);
+	if (self->graph && !route_graph_is_connected(self->graph))
+		preparer_drop_graph(self);
+	graph = self->graph;
+	self->graph = NULL;
+	for (uint32_t i = 0; graph && i < graph->num_end_ports; i++) {
+		const struct lid_assignment *assignment =
+			lid_table_find(lids, graph->end_ports[i].guid);
+
+		graph->end_ports[i].absent = !assignment || !assignment->present;
+	}
+	return graph;
+}
+
+static void build_graph(struct preparer *self)
+{
+	struct route_graph *graph = routes_graph_build(self->routes, NULL);
+
+	if (route_graph_equal(graph, self->routes->graph))
+		preparer_keep_graph(self, graph);
+	else
+		route_graph_free(graph);
+}
 
 static void drop_basis(struct preparer *self)
 {
@@ -52,6 +118,8 @@ static void start(void *arg)
 		timer_start(&self->timer, DELAY);
 		return;
 	}
+	if (!self->graph)
+		build_graph(self);
 	drop_basis(self);
 	self->routing = routing_hold(routes_current(routes));
 	self->job = job_start(routes->core->loop, prepare, on_prepared, self);
@@ -62,7 +130,7 @@ void preparer_note_end(struct preparer *self)
 	timer_start(&self->timer, DELAY);
 }
 
-struct route_basis *preparer_take(struct preparer *self)
+struct route_basis *preparer_take_basis(struct preparer *self)
 {
 	struct route_basis *basis = NULL;
 
@@ -90,6 +158,7 @@ void preparer_destroy(struct preparer *self)
 	if (self->job)
 		job_cancel(self->job);
 	drop_basis(self);
+	preparer_drop_graph(self);
 	timer_stop(&self->timer);
 	free(self);
 }

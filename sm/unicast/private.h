@@ -109,6 +109,8 @@ struct route_tables *routes_copy_installed(const struct routes *routes,
 
 /* Starts a round within @delay_ns, if the fabric is no longer what was last routed. */
 void routes_request(struct routes *routes, uint64_t delay_ns);
+/* The same if the reason shows in the touched nodes, so that the graph may be patched. */
+void routes_request_for_touched(struct routes *routes, uint64_t delay_ns);
 
 /* Starts one if a switch refused its part of the last. */
 void routes_retry(struct routes *routes);
@@ -131,6 +133,13 @@ struct route_graph *routes_graph_build(const struct routes *routes, const struct
  */
 bool routes_graph_has_switch(const struct routes *routes, const struct node *node);
 bool routes_graph_has_end(const struct routes *routes, const struct port *port);
+
+/*
+ * Takes the cables that this switch has lost out of @graph, which has the round's switches and end
+ * ports. Returns false if anything else may have changed there.
+ */
+bool routes_graph_follow_switch(const struct routes *routes, struct route_graph *graph,
+				const struct node *node);
 
 /* What the "target" of a request to the master means: a cabled port, or port 0 for a switch. */
 struct port *routes_find_target(const struct routes *routes, const json_t *request,

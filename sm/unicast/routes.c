@@ -151,13 +151,15 @@ static void check_fabric(void *arg)
 	core_post(routes->core, CHANGE_STATUS);
 	if (!core_may_write(routes->core) || routes->missed_check)
 		return;
-	graph = routes_graph_build(routes, NULL);
+	graph = preparer_take_graph(routes->preparer);
+	if (!graph)
+		graph = routes_graph_build(routes, NULL);
 	if (routes->forced || !routes->graph || !route_graph_equal(graph, routes->graph) ||
 	    finds_leftovers(routes, graph)) {
 		begin_round(routes, graph);
 		return;
 	}
-	route_graph_free(graph);
+	preparer_keep_graph(routes->preparer, graph);
 	routes_poke(routes);
 }
 
@@ -395,7 +397,7 @@ static bool has_foreign_table(const struct routes *routes)
 static void start_computing(struct routes *routes)
 {
 	routes->job_finds_foreign = has_foreign_table(routes);
-	routes->basis = preparer_take(routes->preparer);
+	routes->basis = preparer_take_basis(routes->preparer);
 	routes->installed = routes_copy_installed(routes, routes->graph);
 	route_policy_free(routes->job_policy);
 	routes->job_policy = route_policy_hold(core_route_policy(routes->core));
@@ -465,7 +467,8 @@ void routes_reset(struct routes *routes)
 	if (routes->job)
 		job_cancel(routes->job);
 	release_job(routes);
-	route_basis_free(preparer_take(routes->preparer));
+	route_basis_free(preparer_take_basis(routes->preparer));
+	preparer_drop_graph(routes->preparer);
 	end_round(routes);
 	rollout_clear(routes);
 	routing_release(routes->round);
@@ -497,9 +500,15 @@ void routes_note_master(struct routes *routes, bool is_weft)
 	routes->follows_another = !is_weft;
 }
 
-void routes_request(struct routes *routes, uint64_t delay_ns)
+void routes_request_for_touched(struct routes *routes, uint64_t delay_ns)
 {
 	timer_start_within(&routes->check, delay_ns);
+}
+
+void routes_request(struct routes *routes, uint64_t delay_ns)
+{
+	preparer_drop_graph(routes->preparer);
+	routes_request_for_touched(routes, delay_ns);
 }
 
 void routes_force(struct routes *routes, bool rebalance)

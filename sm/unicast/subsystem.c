@@ -4,6 +4,7 @@
 #include "sm/unicast/adaptive.h"
 #include "sm/unicast/drains.h"
 #include "sm/unicast/forecasts.h"
+#include "sm/unicast/preparer.h"
 #include "sm/unicast/quarantine.h"
 #include "sm/unicast/rebalancer.h"
 #include "util/alloc.h"
@@ -55,17 +56,23 @@ static void check_neighbours(struct node *node)
 
 static void link_down(struct routes *routes, struct port *port, struct port *peer)
 {
-	if (core_may_write(routes->core) && node_is_switch(port->node) &&
-	    node_is_switch(peer->node))
+	bool is_isl = node_is_switch(port->node) && node_is_switch(peer->node);
+	bool loses_end =
+		subnet_is_alone(routes->subnet) ||
+		(!is_isl &&
+		 (node_is_switch(port->node) == node_is_switch(peer->node) ||
+		  !routes_graph_has_end(routes, node_is_switch(port->node) ? peer : port)));
+
+	if (core_may_write(routes->core) && is_isl)
 		check_neighbours(peer->node);
 	quarantine_note_failure(routes, port, peer);
 	if (managed(port->node) && managed(peer->node) && managed(port->node)->table &&
 	    managed(peer->node)->table)
-		routes_request(routes, REPAIR_DELAY);
-	routes->is_graph_doubted |=
-		node_is_switch(port->node) == node_is_switch(peer->node) ||
-		!routes_graph_has_end(routes, node_is_switch(port->node) ? peer : port) ||
-		subnet_is_alone(routes->subnet);
+		routes_request_for_touched(routes, REPAIR_DELAY);
+	if (is_isl || loses_end)
+		routes->is_graph_doubted = true;
+	if (loses_end)
+		preparer_drop_graph(routes->preparer);
 }
 
 /* A host that leaves stays in the graph, so neither that nor its return calls for a new one. */
@@ -79,10 +86,11 @@ static void follow_model(struct routes *routes)
 		stands = stands && (!node_is_switch(node) || routes_graph_has_switch(routes, node));
 	node_set_clear(&touched);
 	routes->is_graph_doubted = false;
+	preparer_follow_model(routes->preparer);
 	if (stands)
 		routes_poke(routes);
 	else
-		routes_request(routes, 0);
+		routes_request_for_touched(routes, 0);
 }
 
 static void reconfigured(struct routes *routes)

@@ -8,6 +8,7 @@
 #include "sm/health/checkup.h"
 #include "sm/sa/private.h"
 #include "sm/sa/route_map.h"
+#include "sm/unicast/preparer.h"
 #include "sm/unicast/private.h"
 #include "util/alloc.h"
 #include "util/work.h"
@@ -192,6 +193,34 @@ static void check_graph(struct oracle *oracle)
 	route_graph_free(whole);
 }
 
+static bool has_same_flags(const struct route_port *a, const struct route_port *b)
+{
+	return a->avoided == b->avoided && a->avoided_peer == b->avoided_peer &&
+	       a->inactive == b->inactive && a->unexplored == b->unexplored &&
+	       a->unasked == b->unasked && a->has_branch == b->has_branch;
+}
+
+/* It puts the graph back, so that the daemon goes on as it would have. */
+static void check_patched_graph(struct oracle *oracle)
+{
+	const struct routes *routes = manager_of(oracle)->routes;
+	struct route_graph *patched = preparer_take_graph(routes->preparer), *whole;
+
+	if (!patched)
+		return;
+	whole = routes_graph_build(routes, NULL);
+	expect(oracle, route_graph_equal(whole, patched) && whole->top_lid == patched->top_lid,
+	       "the patched routing graph is wrong");
+	for (uint32_t i = 0; i < whole->num_ports; i++)
+		expect(oracle, has_same_flags(&whole->ports[i], &patched->ports[i]),
+		       "port %u of the patched routing graph is wrong", i);
+	for (uint32_t i = 0; i < whole->num_end_ports; i++)
+		expect(oracle, whole->end_ports[i].absent == patched->end_ports[i].absent,
+		       "the patched routing graph is wrong about %s", whole->end_ports[i].name);
+	route_graph_free(whole);
+	preparer_keep_graph(routes->preparer, patched);
+}
+
 static void take_rows(struct oracle *oracle)
 {
 	struct node_set all = node_set_of_all(model_of(oracle));
@@ -210,6 +239,11 @@ static void on_change(void *self, const struct change *change)
 	struct oracle *oracle = self;
 	uint64_t steps = work_steps, passes = whole_passes;
 
+	if (change->kind == CHANGE_LIDS_ASSIGNED) {
+		check_patched_graph(oracle);
+		work_steps = steps;
+		whole_passes = passes;
+	}
 	if (change->kind != CHANGE_CHECKED)
 		return;
 	if (subnet_is_explored(manager_of(oracle)->subnet))

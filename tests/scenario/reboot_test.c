@@ -3,6 +3,8 @@
 #include "tests/scenario/rig.h"
 
 #include "sm/health/health.h"
+#include "sm/unicast/preparer.h"
+#include "sm/unicast/private.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 #include "util/work.h"
@@ -249,5 +251,24 @@ TEST_LOOP(findings_follow_hosts_that_are_renamed_moved_and_lost, 12)
 	}
 	ck_assert_uint_gt(findings, 0);
 	rig_converge(rig);
+	rig_destroy(rig);
+}
+
+TEST_LOOP(a_lost_cable_is_repaired_from_what_was_prepared, 6)
+{
+	struct rig *rig = rig_create("ft3 6", _i);
+	struct daemon *daemon = start(rig, "");
+	struct routes *routes = daemon->sm->routes;
+	struct route_graph *prepared;
+
+	power(daemon, rig_node(rig, "h20"), false);
+	prepared = preparer_take_graph(routes->preparer);
+	ck_assert_ptr_nonnull(prepared);
+	preparer_keep_graph(routes->preparer, prepared);
+	sim_pull(rig_port(rig, _i % 2 ? "leaf3-1" : "spine4-1", 4 + _i / 2));
+	rig_run_until(rig, routes_current(routes)->graph == prepared);
+	ck_assert(routes_current(routes)->result->is_incremental);
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_logged(rig, "rerouting"), 1);
 	rig_destroy(rig);
 }
