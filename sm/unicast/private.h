@@ -56,6 +56,7 @@ struct routes {
 	bool *is_routed; /* by its end ports: the switches forward to it */
 	bool written;
 	struct rollout rollout;
+	struct node_sum idle_cables; /* ends of cables between switches that are not Active */
 	struct route_history history;
 	uint64_t history_changes;
 	struct route_policy *job_policy; /* of the last job */

@@ -43,8 +43,24 @@ bool rollout_holds_cable(const struct routes *routes, const struct port *port)
 	       !(routes->graph && end_is_safe(routes, port) && end_is_safe(routes, port->peer));
 }
 
+static uintptr_t count_idle_cables(const struct node *node)
+{
+	uintptr_t count = 0;
+
+	for_each_external_port(port, node)
+		count += port->info.state != PORT_ACTIVE && port_is_isl(port);
+	return count;
+}
+
+static bool has_idle_cables(struct routes *routes)
+{
+	return node_sum_update(&routes->idle_cables, routes->subnet, count_idle_cables);
+}
+
 void rollout_step_cables(struct routes *routes)
 {
+	if (!has_idle_cables(routes))
+		return;
 	for (uint32_t sw = 0; routes->graph && sw < routes->graph->num_switches; sw++) {
 		struct node *node = routes_switch_at(routes, sw);
 
@@ -68,6 +84,8 @@ static bool cables_are_ready(struct routes *routes)
 {
 	const struct route_graph *graph = routes->graph;
 
+	if (!has_idle_cables(routes))
+		return true;
 	for (uint32_t *sw = &routes->rollout.ready_switches; *sw < graph->num_switches; ++*sw) {
 		const struct node *node = routes_switch_at(routes, *sw);
 
