@@ -2,6 +2,8 @@
  */
 #include "sm/unicast/preparer.h"
 
+#include <malloc.h>
+
 #include "sm/unicast/private.h"
 #include "sm/unicast/rebalancer.h"
 #include "util/alloc.h"
@@ -73,6 +75,7 @@ struct route_graph *preparer_take_graph(struct preparer *self)
 	return graph;
 }
 
+/* One that was kept during the round may have cables that were not Active yet. */
 static void build_graph(struct preparer *self)
 {
 	struct route_graph *graph = routes_graph_build(self->routes, NULL);
@@ -95,6 +98,7 @@ static void prepare(void *arg)
 {
 	struct preparer *self = arg;
 
+	malloc_trim(0); /* the tables that switches no longer need of their own */
 	self->basis = route_basis_create(self->routing->graph, self->routing->result->tables);
 }
 
@@ -118,8 +122,7 @@ static void start(void *arg)
 		timer_start(&self->timer, DELAY);
 		return;
 	}
-	if (!self->graph)
-		build_graph(self);
+	build_graph(self);
 	drop_basis(self);
 	self->routing = routing_hold(routes_current(routes));
 	self->job = job_start(routes->core->loop, prepare, on_prepared, self);

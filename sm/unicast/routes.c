@@ -89,6 +89,9 @@ void routes_note_written(struct routes *routes)
 void routes_finish_round(struct routes *routes)
 {
 	end_round(routes);
+	for (uint32_t sw = 0; routes->round->result && sw < routes->graph->num_switches; sw++)
+		if (routes_table_at(routes, sw))
+			table_borrow(routes_table_at(routes, sw), routes->round, sw);
 	rollout_step_cables(routes);
 	if (routes->rollout.whole ||
 	    (routes->published && routes->published->result->tree_fits_throughout))
@@ -493,6 +496,7 @@ void routes_release(struct routes *routes)
 	route_policy_free(routes->job_policy);
 	free(routes->history.data);
 	free(routes->is_routed);
+	node_sum_clear(&routes->idle_cables);
 }
 
 void routes_note_master(struct routes *routes, bool is_weft)

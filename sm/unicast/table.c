@@ -28,6 +28,10 @@ struct table {
 	struct routes *routes;
 	uint8_t *ports;	 /* LFT_NO_PORT where the block is not known */
 	uint8_t *states; /* of each block */
+	/* A routing's LFT, which stands in for ports but for the blocks that have changed since. */
+	const struct routing *lender;
+	const uint8_t *lent;
+	bool *has_changed; /* NULL if none has; then ports is NULL too */
 	const uint8_t *lft;
 	struct adaptive_state adaptive;
 	unsigned capacity, num_blocks;
@@ -68,6 +72,8 @@ struct table *table_create(struct routes *routes, struct node *node)
 void table_destroy(struct table *table)
 {
 	routes_add_pending(table->routes, -(int)table->pending);
+	routing_release(table->lender);
+	free(table->has_changed);
 	free(table->ports);
 	free(table->states);
 	free(table);
@@ -83,14 +89,62 @@ struct adaptive_state *table_adaptive(struct table *table)
 	return &table->adaptive;
 }
 
-static uint8_t *block_at(const struct table *table, unsigned block)
+static const uint8_t *block_at(const struct table *table, unsigned block)
 {
+	bool is_lent = table->lent && !(table->has_changed && table->has_changed[block]);
+
+	return (is_lent ? table->lent : table->ports) + (size_t)block * LFT_BLOCK_SIZE;
+}
+
+/* The caller fills all of it. */
+static uint8_t *block_to_replace(struct table *table, unsigned block)
+{
+	if (table->lent && !table->has_changed) {
+		table->ports = xreallocarray(NULL, table->capacity, LFT_BLOCK_SIZE);
+		table->has_changed = xcalloc(table->capacity, sizeof(*table->has_changed));
+	}
+	if (table->lent)
+		table->has_changed[block] = true;
 	return table->ports + (size_t)block * LFT_BLOCK_SIZE;
+}
+
+static void set_lender(struct table *table, const struct routing *lender, const uint8_t *lft)
+{
+	routing_hold(lender);
+	routing_release(table->lender);
+	free(table->has_changed);
+	table->has_changed = NULL;
+	table->lender = lender;
+	table->lent = lft;
+}
+
+static void stop_borrowing(struct table *table)
+{
+	for (unsigned block = 0; table->lent && block < table->capacity; block++) {
+		const uint8_t *held = block_at(table, block);
+
+		memmove(block_to_replace(table, block), held, LFT_BLOCK_SIZE);
+	}
+	set_lender(table, NULL, NULL);
+}
+
+void table_borrow(struct table *table, const struct routing *routing, uint32_t sw)
+{
+	const struct route_tables *tables = routing->result->tables;
+
+	if (!table->capacity || table->capacity > tables->num_blocks ||
+	    !table_holds(table, route_lft(tables, sw), table->capacity)) {
+		stop_borrowing(table);
+		return;
+	}
+	free(table->ports);
+	table->ports = NULL;
+	set_lender(table, routing, route_lft(tables, sw));
 }
 
 static void forget_block(struct table *table, unsigned block, enum block_state state)
 {
-	memset(block_at(table, block), LFT_NO_PORT, LFT_BLOCK_SIZE);
+	memset(block_to_replace(table, block), LFT_NO_PORT, LFT_BLOCK_SIZE);
 	table->states[block] = state;
 }
 
@@ -111,6 +165,8 @@ static void survey(struct table *table)
 {
 	unsigned top = table->node->switch_info.linear_top;
 
+	if (!table->surveyed || table->num_blocks > table->capacity)
+		stop_borrowing(table);
 	if (!table->surveyed) {
 		table->surveyed = true;
 		table->blank = !top || !port_carries_traffic(&table->node->ports[0]);
@@ -157,7 +213,7 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 	     is_get = request->method == UMAD_METHOD_GET;
 
 	if (table->surveyed && answered) {
-		memcpy(block_at(table, block), is_get ? reply->data : request->data,
+		memcpy(block_to_replace(table, block), is_get ? reply->data : request->data,
 		       LFT_BLOCK_SIZE);
 		table->states[block] = is_get && table->foreign ? BLOCK_FOREIGN : BLOCK_KNOWN;
 	} else if (table->surveyed && !is_get) {
@@ -258,7 +314,8 @@ static void run_blocks(struct table *table)
 				send_block(table, block, NULL);
 			continue;
 		}
-		wanted = (table->lft ? table->lft : table->ports) + (size_t)block * LFT_BLOCK_SIZE;
+		wanted = table->lft ? table->lft + (size_t)block * LFT_BLOCK_SIZE :
+				      block_at(table, block);
 		if (table->states[block] != BLOCK_KNOWN ||
 		    memcmp(block_at(table, block), wanted, LFT_BLOCK_SIZE) != 0)
 			send_block(table, block, wanted);
@@ -427,23 +484,33 @@ bool table_is_in_use(const struct table *table)
 
 bool table_has_port(const struct table *table, unsigned port)
 {
-	size_t size = (size_t)MIN(table->num_blocks, table->capacity) * LFT_BLOCK_SIZE;
-
-	return size && memchr(table->ports, (int)port, size);
+	for (unsigned block = 0; block < MIN(table->num_blocks, table->capacity); block++)
+		if (memchr(block_at(table, block), (int)port, LFT_BLOCK_SIZE))
+			return true;
+	return false;
 }
 
 bool table_copy(const struct table *table, uint8_t *lft, unsigned num_blocks)
 {
 	if (!table_is_in_use(table))
 		return false;
-	memcpy(lft, table->ports, (size_t)MIN(num_blocks, table->capacity) * LFT_BLOCK_SIZE);
+	for (unsigned block = 0; block < MIN(num_blocks, table->capacity); block++)
+		memcpy(lft + (size_t)block * LFT_BLOCK_SIZE, block_at(table, block),
+		       LFT_BLOCK_SIZE);
 	return true;
 }
 
 bool table_holds(const struct table *table, const uint8_t *lft, unsigned num_blocks)
 {
-	return table_is_in_use(table) && num_blocks <= table->capacity &&
-	       !memcmp(lft, table->ports, (size_t)num_blocks * LFT_BLOCK_SIZE);
+	if (!table_is_in_use(table) || num_blocks > table->capacity)
+		return false;
+	if (lft == table->lent && !table->has_changed)
+		return true;
+	for (unsigned block = 0; block < num_blocks; block++)
+		if (memcmp(lft + (size_t)block * LFT_BLOCK_SIZE, block_at(table, block),
+			   LFT_BLOCK_SIZE) != 0)
+			return false;
+	return true;
 }
 
 bool table_is_usable(const struct table *table)

@@ -5,7 +5,7 @@
 #ifndef SM_UNICAST_TABLE_H
 #define SM_UNICAST_TABLE_H
 
-#include "routing/routing.h"
+#include "routing/shared.h"
 
 struct routes;
 struct table;
@@ -87,5 +87,8 @@ bool table_has_refused(const struct table *table);
 
 /* Whether it missed part of the last routing; *@status is the switch's if it refused, else 0. */
 bool table_is_behind(const struct table *table, unsigned *status);
+
+/* Saves memory by sharing the LFT of switch @sw with @routing, if that is what it holds. */
+void table_borrow(struct table *table, const struct routing *routing, uint32_t sw);
 
 #endif
