@@ -229,7 +229,7 @@ static struct port *pick(const struct rig *rig, unsigned seed, bool cable)
 		struct node *node = fabric->nodes[rng_below(&rng, fabric->num_nodes)];
 		struct port *port = &node->ports[1 + rng_below(&rng, node->num_ports)];
 
-		if (port_is_isl(port) && node != rig_port(rig, "h0", 1)->peer->node)
+		if (port_is_isl(port) && node != rig->daemons->port->peer->node)
 			return cable ? port : node->ports;
 	}
 }

@@ -46,7 +46,7 @@ uint64_t table_writes(const struct rig *rig);
  * loops. */
 struct rig *rig_in_service(const char *spec, unsigned seed, const char *settings);
 
-/* By the seed: a cable between switches, or port 0 of a switch other than h0's. */
+/* By the seed: a cable between switches, or port 0 of a switch other than the first daemon's. */
 struct port *pick_cable(const struct rig *rig, unsigned seed);
 struct port *pick_switch(const struct rig *rig, unsigned seed);
 
