@@ -26,7 +26,7 @@ struct waves {
 	size_t count, capacity;
 	uint32_t *latest; /* by switch: its last write, plus 1 */
 	uint64_t stage;
-	uint64_t drains[2]; /* in this stage: of urgent entries, and of paced ones */
+	uint64_t drains[2];	    /* in this stage: of urgent entries, and of paced ones */
 	uint64_t drain_after_drops; /* a bit for each stage */
 };
 
