@@ -125,7 +125,7 @@ static void mend_lid(struct mender *m, unsigned lid)
 {
 	const uint8_t *ports = m->ports, *before = m->before;
 
-	if (m->repair->was_broken)
+	if (m->cdg && m->repair->was_broken)
 		m->cdg->frozen = m->cdg->effort > EFFORT_AROUND_UNWRITABLE;
 	lid_routes_read(&m->reader, lid, m->ports);
 	memcpy(m->before, m->ports, m->graph->num_switches);
