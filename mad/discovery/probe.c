@@ -188,7 +188,8 @@ static void judge(struct port *claimant, struct port *witness)
 	struct node *named = fabric_find_node(discovery->fabric, scan->twin_guid);
 	struct port *twin;
 
-	if (claimant->info.state <= PORT_DOWN || claimant->peer == witness ||
+	/* A silent witness takes its time, and a claimant with any cable has made a newer claim. */
+	if (claimant->info.state <= PORT_DOWN || claimant->peer ||
 	    port_scan(witness)->fault == FAULT_UNREADABLE)
 		return;
 	if (!named || scan->twin_port > named->num_ports) {

@@ -36,6 +36,28 @@ TEST(two_ports_share_a_guid)
 	rig_destroy(rig);
 }
 
+/* Asking the silent one whether it is still there takes longer than the other's reboot. */
+TEST_LOOP(a_host_that_had_the_guid_of_a_silent_one_stays_once_it_has_its_own, 12)
+{
+	struct rig *rig = rig_create("ft2 3 2 2", _i);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+	struct node *silent = rig_node(rig, "h2"), *host = rig_node(rig, "h5");
+
+	rig_converge(rig);
+	sim_silence(silent, true);
+	clone_node(host, silent);
+	rig_run(rig, (_i + 1) * (200 * NS_PER_MS));
+	sim_power(host, false);
+	sim_set_guids(host, host->guid, host->ports[1].guid);
+	sim_excuse(host, false);
+	sim_power(host, true);
+	rig_run(rig, 5 * NS_PER_SEC);
+	ck_assert_int_eq(daemon_events(daemon, "node_removed"), 1);
+	sim_silence(silent, false);
+	rig_converge(rig);
+	rig_destroy(rig);
+}
+
 TEST(two_ports_share_a_guid_from_the_start)
 {
 	struct rig *rig = rig_create("ft2 3 2 2", 1);
