@@ -223,13 +223,15 @@ static void on_reply(const struct smp_request *request, const struct smp_reply *
 
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
-	const struct port *port = port_in_hand(request->arg);
-
 	const struct reader *reader = request->arg;
+	const struct port *port = port_in_hand(reader);
 
-	if (port && reader->kind->is_beyond && reader->stage != STAGE_IDENTIFY)
+	/* After a stall or a recabling, the model's routes may lead to any device. */
+	if (!port || subnet_is_invalid(reader->audit->subnet))
+		return false;
+	if (reader->kind->is_beyond && reader->stage != STAGE_IDENTIFY)
 		return discovery_route_beyond(port, route);
-	return port && discovery_route(port, route);
+	return discovery_route(port, route);
 }
 
 static void read_item(struct reader *reader, const struct port *port)

@@ -54,6 +54,34 @@ TEST(cables_that_are_swapped_at_leisure_cost_no_new_discovery)
 	end();
 }
 
+static bool count_blind_reads(struct port *from, void *mad, void *count)
+{
+	const struct umad_smp *smp = mad;
+
+	*(unsigned *)count += smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
+			      smp->method == UMAD_METHOD_GET &&
+			      smp->attr_id != htobe16(UMAD_SM_ATTR_SM_INFO) && smp->hop_cnt &&
+			      subnet_is_invalid(master->sm->subnet);
+	return true;
+}
+
+TEST(nothing_is_read_back_by_a_model_that_a_stall_has_outdated)
+{
+	unsigned reads = 0;
+
+	site_begin("ft3 4", NULL, NULL);
+	rig_run(rig, NS_PER_SEC);
+	sim_freeze(master->transport, true);
+	rig_run(rig, 25 * NS_PER_SEC);
+	sim_on_packet(rig->sim, count_blind_reads, &reads);
+	sim_freeze(master->transport, false);
+	rig_settle(rig);
+	ck_assert_int_eq(daemon_events(master, "stalled"), 1);
+	ck_assert_uint_eq(reads, 0);
+	rig_converge(rig);
+	end();
+}
+
 static void await_audit(void)
 {
 	rig_run(rig, 125 * NS_PER_SEC);

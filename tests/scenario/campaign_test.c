@@ -377,6 +377,7 @@ static const unsigned rare_seeds[] = {
 	615997, /* cables are swapped during that survey */
 	620673, /* a host's port on a silent switch now has a cable to another switch */
 	923561, /* a host has its own GUID again while its claim to another's is being checked */
+	925126, /* the audit has a Get queued when its master wakes up among swapped cables */
 	928589, /* a master brings the subnet up and dies while another is discovering it */
 };
 
