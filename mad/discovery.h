@@ -80,8 +80,11 @@ bool discovery_is_idle(const struct discovery *discovery);
 
 void discovery_poll(struct node *node, enum poll poll);
 
-/* A switch says that a link changed. It does not say which, and it may be the one we come by. */
-void discovery_link_changed(struct node *node);
+/*
+ * A switch says that a link changed. It does not say which, and it may be the one we come by. A
+ * trap with the TID of its last has its ports read only if PortStateChange is set.
+ */
+void discovery_link_changed(struct node *node, uint64_t trap_tid);
 
 /* Asks who is at the end of @port's cable, if it has one, whatever its state says. */
 void discovery_check_cable(struct port *port);

@@ -482,11 +482,14 @@ void discovery_poll(struct node *node, enum poll poll)
 		poll_request(node, STEP_END_PORTS | (poll >= POLL_NAME ? STEP_DESCRIPTION : 0));
 }
 
-void discovery_link_changed(struct node *node)
+void discovery_link_changed(struct node *node, uint64_t trap_tid)
 {
 	const struct port *upstream = node->scan->upstream;
+	bool is_repeat = trap_tid && trap_tid == node->scan->trap_tid;
 
-	discovery_poll(node, POLL_PORTS);
+	/* It repeats a trap until the TrapRepress has a route, which its polls would hold up. */
+	discovery_poll(node, is_repeat ? POLL_CHECK : POLL_PORTS);
+	node->scan->trap_tid = trap_tid;
 	if (upstream && upstream->peer)
 		discovery_poll(upstream->peer->node, POLL_CHECK);
 }

@@ -45,6 +45,7 @@ struct scan {
 	struct timer begin, retry;
 	struct port *upstream; /* of a switch: the port at which our SMPs arrive */
 	uint64_t last_poll;
+	uint64_t trap_tid; /* of its last trap 128 */
 	unsigned depth;
 	unsigned steps;	     /* of the poll under way */
 	unsigned next_steps; /* asked for since it began */

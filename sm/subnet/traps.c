@@ -35,7 +35,8 @@ static const char *complaint_of(unsigned number)
 	}
 }
 
-static void act_on(struct subnet *subnet, const struct notice *notice, struct port *sender)
+static void act_on(struct subnet *subnet, const struct notice *notice, struct port *sender,
+		   uint64_t tid)
 {
 	const char *complaint = complaint_of(notice->number);
 	struct node *node = sender->node;
@@ -43,7 +44,7 @@ static void act_on(struct subnet *subnet, const struct notice *notice, struct po
 	if (subnet->core->config->verbose)
 		log_debug("trap %u from %s", notice->number, port_label(sender).text);
 	if (notice->number == UMAD_SM_LINK_STATE_CHANGED_TRAP)
-		discovery_link_changed(node);
+		discovery_link_changed(node, tid);
 	if (notice->number == UMAD_SM_LOCAL_CHANGES_TRAP ||
 	    notice->number == UMAD_SM_SYS_IMG_GUID_CHANGED_TRAP)
 		discovery_poll(node, POLL_NAME);
@@ -87,7 +88,7 @@ bool subnet_handle_trap(struct subnet *subnet, const struct mad_message *message
 	if (!notice.is_generic)
 		return true;
 	if (sender) {
-		act_on(subnet, &notice, sender);
+		act_on(subnet, &notice, sender, message->header.tid);
 		return true;
 	}
 	subnet->stray_traps++;

@@ -355,6 +355,35 @@ TEST(a_storm_of_traps_is_repressed_and_barely_logged)
 	rig_destroy(rig);
 }
 
+static bool lose_represses(struct port *from, void *mad, void *port_reads)
+{
+	const struct umad_smp *smp = mad;
+
+	*(unsigned *)port_reads += smp->hop_cnt && smp->method == UMAD_METHOD_GET &&
+				   be16toh(smp->attr_id) == UMAD_SM_ATTR_PORT_INFO;
+	return smp->method != UMAD_METHOD_TRAP_REPRESS;
+}
+
+TEST(a_repeated_trap_does_not_have_all_ports_read_again)
+{
+	struct rig *rig = rig_create("ft2 2 2 30", 1);
+	struct daemon *daemon =
+		rig_start(rig, "h0", flags_for("perfmgr FALSE\naudit_period 0\nsweep_interval 0"));
+	unsigned port_reads = 0;
+	uint64_t traps;
+
+	rig_converge(rig);
+	sim_on_packet(rig->sim, lose_represses, &port_reads);
+	sim_raise_trap(rig_port(rig, "leaf1", 3), UMAD_SM_LINK_STATE_CHANGED_TRAP);
+	rig_settle(rig);
+	ck_assert_uint_ge(port_reads, 32);
+	port_reads = 0;
+	traps = manager_status(daemon->sm).traps;
+	rig_run_until(rig, manager_status(daemon->sm).traps >= traps + 5);
+	ck_assert_uint_eq(port_reads, 0);
+	rig_destroy(rig);
+}
+
 struct garbler {
 	unsigned seen;
 	const struct port *spared;
