@@ -202,6 +202,7 @@ static void store_port_info(struct port *port, const void *wire, bool is_own_doi
 	port_info_decode(wire, &port->info);
 	/* A reply echoes this bit, and every Set that copied it would make hosts rejoin. */
 	port->info.client_reregister = 0;
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding was copied too */
 	if (memcmp(&old, &port->info, sizeof(old)) != 0)
 		CALL_HOOK(scan->discovery, altered, port);
 	scan->changed |= old.capabilities != port->info.capabilities ||

@@ -187,7 +187,7 @@ static void follow_lids(struct sa *sa)
 
 	if (!guids)
 		directory_expire(sa);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; guids && i < count; i++) {
 		struct sa_port *entry = guid_map_get(&sa->ports, guids[i]);
 
 		if (entry && !entry->port)

@@ -278,8 +278,9 @@ void oracle_check_database(struct oracle *oracle)
 
 static bool is_same_port(const struct port *a, const struct port *b)
 {
-	if (a->guid != b->guid || a->fdr10 != b->fdr10 || !a->peer != !b->peer ||
-	    memcmp(&a->info, &b->info, sizeof(a->info)) != 0)
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding was copied too */
+	if (memcmp(&a->info, &b->info, sizeof(a->info)) != 0 || a->guid != b->guid ||
+	    a->fdr10 != b->fdr10 || !a->peer != !b->peer)
 		return false;
 	return !a->peer ||
 	       (a->peer->node->guid == b->peer->node->guid && a->peer->num == b->peer->num);

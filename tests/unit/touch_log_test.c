@@ -11,7 +11,7 @@ static long read_digits(struct touch_log *log, uint64_t *cursor)
 	uint64_t *guids = touch_log_read(log, cursor, &count);
 	long digits = guids ? 0 : -1;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; guids && i < count; i++)
 		digits = 10 * digits + (long)guids[i];
 	free(guids);
 	return digits;
