@@ -95,22 +95,30 @@ void mft_resume(struct mft *mft, bool reset_retries)
 	mft->context->progressed(mft->context);
 }
 
-bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct port_mask *lasting)
+void mft_find_edge(struct mft *mft)
 {
-	bool differs = memcmp(tree, &mft->tree, sizeof(*tree)) != 0;
-	struct port_mask edge, kept = lasting ? *lasting : *tree, settled = kept;
+	struct port_mask edge;
 
 	memset(&edge, 0xff, sizeof(edge));
 	for_each_external_port(port, mft->node)
 		if (port->peer ? port_is_isl(port) : port->info.state > PORT_DOWN)
 			port_mask_remove(&edge, port->num);
-	for (unsigned i = 0; i < mft->positions && lasting; i++)
-		settled.at[i] &= mft->settled.at[i];
-	if (differs || memcmp(&edge, &mft->edge, sizeof(edge)) != 0 ||
-	    memcmp(&kept, &mft->lasting, sizeof(kept)) != 0 ||
-	    memcmp(&settled, &mft->settled, sizeof(settled)) != 0 || !top_is_right(mft))
+	if (memcmp(&edge, &mft->edge, sizeof(edge)) != 0)
 		note_change(mft);
 	mft->edge = edge;
+}
+
+bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct port_mask *lasting)
+{
+	bool differs = memcmp(tree, &mft->tree, sizeof(*tree)) != 0;
+	struct port_mask kept = lasting ? *lasting : *tree, settled = kept;
+
+	mft_find_edge(mft);
+	for (unsigned i = 0; i < mft->positions && lasting; i++)
+		settled.at[i] &= mft->settled.at[i];
+	if (differs || memcmp(&kept, &mft->lasting, sizeof(kept)) != 0 ||
+	    memcmp(&settled, &mft->settled, sizeof(settled)) != 0 || !top_is_right(mft))
+		note_change(mft);
 	mft->tree = *tree;
 	mft->lasting = kept;
 	mft->settled = settled;
@@ -145,6 +153,7 @@ void mft_want(struct mft *mft, unsigned mlid, const struct port_mask *ports)
 
 		if (lacks ? !mft->lacking_mlid : mft->lacking_mlid == mlid) {
 			mft->lacking_mlid = lacks ? mlid : 0;
+			subnet_touch(mft->context->subnet, mft->node);
 			core_post(mft->context->core, CHANGE_STATUS);
 		}
 		return;
@@ -402,6 +411,8 @@ void mft_find_problems(const struct mft *mft, struct problem_search *search)
 {
 	const struct node *node = mft->node;
 
+	if (mft->top_refused)
+		problem_keep(search, node); /* a later group may need a higher top */
 	if (mft->writer.refused_status)
 		problem_report(
 			search, "multicast_table", node->ports,

@@ -53,6 +53,8 @@ void mft_resume(struct mft *mft, bool reset_retries);
  * which may keep their branches; then it is NULL. Returns whether the tree is other than before.
  */
 bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct port_mask *lasting);
+/* The part of that which follows the ports that lead to no switch. */
+void mft_find_edge(struct mft *mft);
 
 /* Returns whether it was on the tree. */
 bool mft_lose_cable(struct mft *mft, unsigned port);

@@ -4,6 +4,7 @@
 #include "sm/multicast/tree.h"
 #include "sm/unicast/routes.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 
 #define BATCH_DELAY NS_PER_MS
 
@@ -19,7 +20,10 @@ struct multicast {
 	uint8_t changed[howmany(MLID_COUNT, NBBY)];
 	unsigned num_changed, next_entry;
 	unsigned capacity;
+	struct node_sum cables, capacities; /* digests of what the tree and capacity come from */
+	uint64_t cursor;		    /* see subnet_touched() */
 	bool laid_out, has_new_switch;
+	bool is_doubted; /* the tree stands if the digest does */
 };
 
 static bool is_enabled(const struct multicast *multicast)
@@ -138,8 +142,8 @@ static bool prune_changed(struct multicast *multicast)
 		clrbit(multicast->changed, entry);
 		multicast->num_changed--;
 		context->horizon = MAX(context->horizon, entry / MFT_BLOCK_SIZE + 1);
-		tree_prune_to(&multicast->tree, subnet_fabric(multicast->context.subnet),
-			      LID_MULTICAST_BASE + entry, &multicast->leaves[entry]);
+		tree_prune_to(&multicast->tree, LID_MULTICAST_BASE + entry,
+			      &multicast->leaves[entry]);
 		visits += multicast->tree.count + 1;
 	}
 	return !multicast->num_changed;
@@ -162,6 +166,36 @@ static bool set_rules(struct multicast *multicast, bool may_write)
 	return changed;
 }
 
+static uintptr_t hash_cables(const struct node *node)
+{
+	uint64_t hash = node->guid;
+
+	if (!mft_of(node))
+		return 0;
+	for_each_external_port(port, node)
+		if (port_is_isl(port))
+			hash = hash_number(hash_number(hash, port->peer->node->guid),
+					   port->num << 8 | port->peer->num);
+	return hash;
+}
+
+static void check_tree(struct multicast *multicast)
+{
+	struct subnet *subnet = multicast->context.subnet;
+	uintptr_t old = multicast->cables.total;
+	struct node_set touched;
+
+	if (multicast->laid_out && !multicast->is_doubted)
+		return;
+	multicast->is_doubted = false;
+	multicast->laid_out &= node_sum_update(&multicast->cables, subnet, hash_cables) == old;
+	touched = subnet_touched(subnet, &multicast->cursor);
+	for_each_node(node, &touched)
+		if (multicast->laid_out && mft_of(node))
+			mft_find_edge(mft_of(node));
+	node_set_clear(&touched);
+}
+
 static void run_batch(void *arg)
 {
 	struct multicast *multicast = arg;
@@ -170,6 +204,7 @@ static void run_batch(void *arg)
 	timer_stop(&multicast->batch);
 	if (!is_enabled(multicast))
 		return;
+	check_tree(multicast);
 	if (!multicast->laid_out &&
 	    (tree_lay_out(&multicast->tree, &multicast->context) || multicast->has_new_switch))
 		mark_all(multicast);
@@ -197,6 +232,12 @@ static void note_model_changed(struct multicast *multicast)
 	schedule(multicast);
 }
 
+static void doubt_tree(struct multicast *multicast)
+{
+	multicast->is_doubted = true;
+	schedule(multicast);
+}
+
 static void follow_routing(struct multicast *multicast)
 {
 	multicast->laid_out = false;
@@ -214,12 +255,11 @@ static void start_on_node(struct multicast *multicast, struct node *node)
 	note_model_changed(multicast);
 }
 
-/* Any node that goes changes the index of another. */
 static void node_leaves(struct multicast *multicast, struct node *node)
 {
-	note_model_changed(multicast);
 	if (!mft_of(node))
 		return;
+	note_model_changed(multicast);
 	mft_destroy(managed(node)->mft);
 	managed(node)->mft = NULL;
 }
@@ -229,20 +269,31 @@ static void forget(struct multicast *multicast)
 	for_each_node(node, subnet_fabric(multicast->context.subnet))
 		node_leaves(multicast, node);
 	tree_clear(&multicast->tree);
+	multicast->laid_out = false;
 	timer_stop(&multicast->batch);
 	routes_hold(multicast->context.routes, false);
 	multicast->context.may_write = multicast->context.may_grow = false;
 }
 
+static uintptr_t hash_capacity(const struct node *node)
+{
+	return mft_of(node) ? hash_number(0, node->switch_info.multicast_cap) : 0;
+}
+
 static void admitted(struct multicast *multicast)
 {
+	uintptr_t old = multicast->capacities.total;
+
+	doubt_tree(multicast);
+	if (node_sum_update(&multicast->capacities, multicast->context.subnet, hash_capacity) ==
+	    old)
+		return;
 	/* A switch with no table at all is a problem of its own, and no limit for the rest. */
 	multicast->capacity = MLID_COUNT;
 	for_each_node(node, subnet_fabric(multicast->context.subnet))
 		if (mft_of(node) && node->switch_info.multicast_cap)
 			multicast->capacity =
 				MIN(multicast->capacity, node->switch_info.multicast_cap);
-	note_model_changed(multicast);
 }
 
 void multicast_invalidate(struct node *node)
@@ -263,7 +314,10 @@ static void link_down(struct multicast *multicast, struct port *port, struct por
 		on_tree |= mft_lose_cable(mft_of(peer->node), peer->num);
 	if (on_tree)
 		mark_all(multicast);
-	note_model_changed(multicast);
+	if (on_tree || (node_is_switch(port->node) && node_is_switch(peer->node)))
+		note_model_changed(multicast);
+	else
+		doubt_tree(multicast);
 }
 
 static void sweep(struct multicast *multicast)
@@ -343,9 +397,7 @@ static bool is_busy(void *arg)
 
 static void find_problems(void *arg, struct problem_search *search)
 {
-	struct multicast *multicast = arg;
-
-	for_each_node(node, subnet_fabric(multicast->context.subnet))
+	for_each_node(node, search->nodes)
 		if (mft_of(node))
 			mft_find_problems(mft_of(node), search);
 }
@@ -372,6 +424,8 @@ struct multicast *multicast_create(struct core *core, struct subnet *subnet, str
 void multicast_destroy(struct multicast *multicast)
 {
 	timer_stop(&multicast->batch);
+	node_sum_clear(&multicast->cables);
+	node_sum_clear(&multicast->capacities);
 	free(multicast->leaves);
 	free(multicast);
 }

@@ -5,8 +5,7 @@
 
 #include "sm/unicast/routes.h"
 #include "util/alloc.h"
-
-#define NO_PLACE UINT32_MAX
+#include "util/work.h"
 
 /* A lost cable splits the tree until routing mends it, so there may be several roots. */
 struct branch {
@@ -43,7 +42,7 @@ static struct port_mask tree_ports(const struct routing *routing, const struct n
 static void add_branch(struct tree *tree, struct branch branch)
 {
 	branch.mft = mft_of(branch.node);
-	tree->place[branch.node->index] = tree->count;
+	guid_map_put(&tree->by_guid, branch.node->guid, &tree->branches[tree->count]);
 	tree->branches[tree->count++] = branch;
 }
 
@@ -63,7 +62,7 @@ static bool lay_out_from(struct tree *tree, const struct mft_context *context, s
 					routes_are_written(context->routes) ? NULL : &lasting);
 		for_each_external_port(port, branch->node)
 			if (port_mask_has(&ports, port->num) &&
-			    tree->place[port->peer->node->index] == NO_PLACE)
+			    !guid_map_get(&tree->by_guid, port->peer->node->guid))
 				add_branch(tree, (struct branch){ .node = port->peer->node,
 								  .parent = i,
 								  .root = root,
@@ -79,14 +78,13 @@ bool tree_lay_out(struct tree *tree, const struct mft_context *context)
 	bool differs = false;
 
 	tree_clear(tree);
-	tree->place = xcalloc(subnet_fabric(context->subnet)->num_nodes, sizeof(*tree->place));
-	for_each_node(node, subnet_fabric(context->subnet)) {
-		tree->place[node->index] = NO_PLACE;
+	whole_passes++;
+	for_each_node(node, subnet_fabric(context->subnet))
 		num_switches += node_is_switch(node);
-	}
 	tree->branches = xcalloc(num_switches, sizeof(*tree->branches));
 	for_each_node(node, subnet_fabric(context->subnet))
-		if (node_is_switch(node) && mft_of(node) && tree->place[node->index] == NO_PLACE)
+		if (node_is_switch(node) && mft_of(node) &&
+		    !guid_map_get(&tree->by_guid, node->guid))
 			differs |= lay_out_from(tree, context, node);
 	return differs;
 }
@@ -94,7 +92,7 @@ bool tree_lay_out(struct tree *tree, const struct mft_context *context)
 void tree_clear(struct tree *tree)
 {
 	free(tree->branches);
-	free(tree->place);
+	guid_map_clear(&tree->by_guid);
 	*tree = (struct tree){ 0 };
 }
 
@@ -103,31 +101,28 @@ struct mft *tree_table(const struct tree *tree, size_t index)
 	return tree->branches[index].mft;
 }
 
-static void place_members(const struct tree *tree, const struct fabric *fabric,
-			  const struct guid_map *leaves)
+static void place_members(const struct tree *tree, const struct guid_map *leaves)
 {
 	const struct leaf *leaf;
 
 	for (size_t cursor = 0; (leaf = guid_map_next(leaves, &cursor));) {
-		const struct node *node = fabric_find_node(fabric, leaf->switch_guid);
-		struct branch *branch;
+		struct branch *branch = guid_map_get(&tree->by_guid, leaf->switch_guid);
 
-		if (!mft_of(node))
+		if (!branch)
 			continue;
-		branch = &tree->branches[tree->place[node->index]];
 		branch->members_below = leaf->members;
-		for (unsigned port = 0; port < leaf->num_ports && port <= node->num_ports; port++)
+		for (unsigned port = 0; port < leaf->num_ports && port <= branch->node->num_ports;
+		     port++)
 			if (leaf->receivers[port])
 				port_mask_add(&branch->sends, port);
 	}
 }
 
-void tree_prune_to(const struct tree *tree, const struct fabric *fabric, unsigned mlid,
-		   const struct guid_map *leaves)
+void tree_prune_to(const struct tree *tree, unsigned mlid, const struct guid_map *leaves)
 {
 	struct branch *branches = tree->branches;
 
-	place_members(tree, fabric, leaves);
+	place_members(tree, leaves);
 	for (size_t i = tree->count; i--;)
 		if (branches[i].parent != i)
 			branches[branches[i].parent].members_below += branches[i].members_below;

@@ -12,10 +12,10 @@ struct leaf {
 	size_t num_ports;
 };
 
-/* Start it zeroed. It points into the model, so lay it out again after any change of that. */
+/* Start it zeroed. It points to switches, so lay it out again after any change among them. */
 struct tree {
 	struct branch *branches; /* each switch, after the one that it hangs from */
-	uint32_t *place;	 /* by a node's index: its branch */
+	struct guid_map by_guid;
 	size_t count;
 };
 
@@ -27,7 +27,6 @@ void tree_clear(struct tree *tree);
 struct mft *tree_table(const struct tree *tree, size_t index);
 
 /* Tells each table what it should hold for @mlid, whose members are on @leaves. */
-void tree_prune_to(const struct tree *tree, const struct fabric *fabric, unsigned mlid,
-		   const struct guid_map *leaves);
+void tree_prune_to(const struct tree *tree, unsigned mlid, const struct guid_map *leaves);
 
 #endif
