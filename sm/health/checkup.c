@@ -153,7 +153,7 @@ static void run_checks(struct checkup *checkup)
 	relay_requests(checkup);
 	check_counted(checkup);
 	check_rates_again(exam, &checkup->recollection->rate_counts, &checkup->touched);
-	check_uplinks(exam);
+	check_uplinks_again(exam, &checkup->recollection->uplinks, &checkup->touched);
 	check_rails(exam);
 	mirror_turn_to_names(checkup);
 	check_names(exam);
@@ -508,5 +508,6 @@ void recollection_clear(struct recollection *recollection)
 	rate_counts_clear(&recollection->rate_counts);
 	json_decref(recollection->state);
 	wiring_free(recollection->wiring);
+	uplink_survey_free(recollection->uplinks);
 	mirror_free(recollection->mirror);
 }

@@ -24,6 +24,7 @@
 struct recollection {
 	json_t *state;
 	struct mirror *mirror;
+	struct uplink_survey *uplinks;
 	struct wiring *wiring;	     /* of the touched nodes, as a checkup last saw it; or NULL */
 	struct guid_map rate_counts; /* see check_rates_again() */
 	bool saw_fabric;	     /* the last checkup did */
