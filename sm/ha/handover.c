@@ -127,6 +127,7 @@ static void send_errand(struct errand *errand, struct peer *to, enum sm_control 
 void handover_give(struct handover *handover, struct peer *target)
 {
 	handover->target = target->info.guid;
+	target->is_successor = true;
 	handover->predecessor = 0;
 	handover->awaits_acknowledge = target->is_weft;
 	send_errand(&handover->giving, target, SM_CONTROL_HANDOVER, SM_MASTER);

@@ -7,6 +7,7 @@
 #include "mad/keyring.h"
 #include "sm/ha/replication/replica.h"
 #include "sm/ha/role.h"
+#include "sm/ha/takeover/inheritance.h"
 #include "util/alloc.h"
 
 #define STANDBY_INTERVAL NS_PER_SEC
@@ -200,11 +201,16 @@ static void note_silence(struct peer *peer)
 		discovery_poll(port->node, POLL_SELF);
 }
 
+static bool was_master(const struct peer *peer)
+{
+	return peer->info.state == SM_MASTER || (peer->is_successor && peer->ha->vacant);
+}
+
 static void note_gone(struct peer *peer)
 {
 	const struct port *port = peer_locate(peer);
 
-	if (peer->presence != PEER_GONE && peer->info.state == SM_MASTER)
+	if (peer->presence != PEER_GONE && was_master(peer))
 		journal(peer->ha->core, LOG_WARNING, "master_lost", port, NULL,
 			"the master on %s is no longer running", peer_label(peer).text);
 	/* The refusal may be that of another host, if a cable on the way has just been moved. */
@@ -212,7 +218,7 @@ static void note_gone(struct peer *peer)
 	peer->ha->overwritten |= peer->presence == PEER_UNASKED && !core_may_write(peer->ha->core);
 	peer->presence = PEER_GONE;
 	peer->info.state = SM_NOT_ACTIVE;
-	peer->is_weft = false;
+	peer->is_weft = peer->is_successor = false;
 	if (port)
 		discovery_poll(port->node, POLL_SELF);
 }
@@ -250,6 +256,7 @@ static void note_answer(struct peer *peer, const void *wire)
 								 PEER_TRUSTED;
 	if (core_is_observer(ha->core))
 		peer->trust = PEER_TRUSTED;
+	peer->is_successor &= info.state != SM_MASTER && core_self(ha->core)->state != SM_MASTER;
 	peer->info.activity = info.activity;
 	peer->info.priority = info.priority;
 	peer->info.state = info.state <= SM_MASTER ? info.state : SM_NOT_ACTIVE;
@@ -430,8 +437,12 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 	if (peer && (peer->presence != PEER_ANSWERING || peer->info.state != rumour->state ||
 		     peer->info.priority != rumour->priority))
 		poll_peer(peer);
-	if (peer || !rumour->guid || rumour->guid == core_self(ha->core)->guid ||
-	    now < peers->next_search)
+	if (peer || !rumour->guid || rumour->guid == core_self(ha->core)->guid)
+		return;
+	peers->stranger = rumour->guid;
+	peers->stranger_until = now + WEFT_PATIENCE;
+	inheritance_review(ha->inheritance);
+	if (now < peers->next_search)
 		return;
 	peers->next_search = now + POLL_INTERVAL;
 	if (port && (!port->num || port->peer)) {
@@ -440,6 +451,14 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 		subnet_sweep_soon(ha->subnet);
 		ha->outdated = true;
 	}
+}
+
+bool peers_have_stranger(const struct peers *peers)
+{
+	const struct peer *peer = peers_find(peers, peers->stranger);
+
+	return loop_now(peers->ha->core->loop) < peers->stranger_until &&
+	       (!peer || peer->presence == PEER_UNASKED);
 }
 
 static bool is_connected(const struct port *port)
@@ -512,7 +531,7 @@ void peers_refresh(struct peers *peers)
 			note_reach(peer);
 			continue;
 		}
-		if (peer->info.state == SM_MASTER && peer->presence != PEER_LOST)
+		if (was_master(peer) && peer->presence != PEER_LOST)
 			journal(peers->ha->core, LOG_WARNING, "master_lost", peer_locate(peer),
 				NULL, "the master on %s %s", peer_label(peer).text, evidence);
 		drop_peer(peers, peer);

@@ -35,6 +35,7 @@ struct peer {
 	bool is_weft;
 	bool has_news; /* since the poll that is under way was sent */
 	bool has_last_chance;
+	bool is_successor; /* we have handed over to it, and it has yet to say that it is master */
 	bool was_out_of_reach; /* when the model was last whole */
 	bool awaited;	       /* no decision is taken until it has answered, or failed to */
 	/* From the model, when that last had it. */
@@ -57,7 +58,8 @@ struct peers {
 	struct sm_info *described;
 	size_t capacity;
 	uint64_t next_inquiry, next_search;
-	uint64_t cursor; /* see subnet_touched() */
+	uint64_t stranger, stranger_until; /* the GUID of the last rumour that was of no peer */
+	uint64_t cursor;		   /* see subnet_touched() */
 };
 
 #define for_each_peer(p, peers) \
@@ -88,6 +90,8 @@ void peers_excuse(struct peers *peers, uint64_t stall);
 
 /* Word of a manager, from itself or from the master. Anyone can forge it, so it is checked. */
 void peers_hear_of(struct peers *peers, const struct sm_info *rumour);
+/* Whether there has just been word of one that has not been asked yet. */
+bool peers_have_stranger(const struct peers *peers);
 
 /* The remote SMs last until the next call. The flags are left false. */
 struct ballot peers_ballot(struct peers *peers);

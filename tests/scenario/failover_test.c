@@ -306,6 +306,18 @@ TEST_LOOP(an_unknown_master_gets_opensms_patience, 2)
 	rig_destroy(rig);
 }
 
+TEST(a_successor_that_ends_at_once_is_logged_as_a_lost_master)
+{
+	struct pair pair = start_pair(0);
+
+	set_priority(pair.standby, 9);
+	rig_run_until(pair.rig, is_master(pair.standby));
+	daemon_kill(pair.standby);
+	await_master(pair.master);
+	rig_assert(pair.rig, daemon_events(pair.master, "master_lost") == 1);
+	rig_destroy(pair.rig);
+}
+
 static bool hold_activity_still(struct port *from, void *mad, void *master)
 {
 	struct umad_smp *smp = mad;
