@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fabric/rate.h"
 #include "sm/ports/pkeys.h"
 #include "sm/sa/groups.h"
 #include "sm/sa/reregistration.h"
@@ -17,11 +18,13 @@ const struct lid_record *sa_confirm_inherited(const struct subnet *subnet, const
 	if (!record || !port_carries_traffic(end) || record->lid != end->info.lid ||
 	    strncmp(record->name, end->node->name, sizeof(record->name) - 1) != 0)
 		return NULL;
-	return !end->num || (end->peer && record->lmc == end->info.lmc &&
-			     record->switch_guid == at.switch_guid &&
-			     record->switch_port == at.port) ?
-		       record :
-		       NULL;
+	/* The database lacks the rate and the MTU of a switch's own port. */
+	if (!end->num)
+		return port_rate_mbps(end) && end->info.mtu_cap ? record : NULL;
+	if (!end->peer || record->lmc != end->info.lmc)
+		return NULL;
+	return record->switch_guid == at.switch_guid && record->switch_port == at.port ? record :
+											 NULL;
 }
 
 void sa_inherit(struct sa *sa, struct fabric *fabric)
@@ -41,21 +44,52 @@ void sa_inherit(struct sa *sa, struct fabric *fabric)
 	server_wake(sa->server);
 }
 
-void inherited_release(struct sa *sa, bool was_right)
+static bool holds_all_keys(const struct port *port, size_t count)
 {
+	return count <= pkeys_capacity(port) ||
+	       (!is_end_port(port) && !port->info.enforce_inbound && !port->info.enforce_outbound);
+}
+
+/* Nothing is wrong with a path to a port that has left since. */
+static bool was_right_about(const struct sa *sa, const struct sa_port *entry)
+{
+	const struct port *port = fabric_find_port(subnet_fabric(sa->subnet), entry->guid);
+	struct capacity old = capacity_of(entry->port), new;
+	size_t keys;
+
+	if (!port || !port_assignment(port))
+		return true;
+	new = capacity_of(port);
+	pkeys_of(entry->port, &keys);
+	return port_assignment(port)->record.lid == entry->lid &&
+	       old.mtu == new.mtu &&old.mbps == new.mbps &&
+	       !strcmp(port->node->name, entry->port->node->name) && holds_all_keys(port, keys) &&
+	       (!port->peer || holds_all_keys(port->peer, keys));
+}
+
+void inherited_release(struct sa *sa, bool is_managed)
+{
+	bool was_right = is_managed;
+	struct sa_port *entry;
+
 	if (!sa->inherited)
 		return;
+	for (size_t cursor = 0; was_right && (entry = guid_map_next(&sa->ports, &cursor));)
+		was_right = !entry->is_inherited_end || was_right_about(sa, entry);
+	for (size_t cursor = 0; (entry = guid_map_next(&sa->ports, &cursor));) {
+		if (entry->has_inherited_path && !was_right)
+			reregistration_ask(sa->reregistration, entry->guid);
+		entry->is_inherited_end = entry->has_inherited_path = false;
+	}
 	directory_close(sa);
 	route_map_outdate(sa->map);
-	pkeys_stop_presuming(sa->port_setup, was_right);
+	pkeys_stop_presuming(sa->port_setup, is_managed);
 	fabric_destroy(sa->inherited);
 	sa->inherited = NULL;
 }
 
-void sa_disinherit(struct sa *sa, bool was_wrong)
+void sa_disinherit(struct sa *sa)
 {
-	if (sa->inherited && was_wrong)
-		reregistration_ask_all(sa->reregistration);
 	inherited_release(sa, false);
 }
 

@@ -306,6 +306,10 @@ static struct group *create_group(const struct join *join)
 		return NULL;
 	record.mlid =
 		groups_choose_mlid(join->sa, &record, join->port->num_members > MANY_MEMBERSHIPS);
+	/* Until the switches have been read, only an MLID that has been in use is sure to fit. */
+	if (join->sa->inherited && (record.mlid >= LID_MULTICAST_BASE + join->sa->num_mlids ||
+				    join->port->num_members > MANY_MEMBERSHIPS))
+		record.mlid = 0;
 	if (record.mlid)
 		return group_create(join->sa, &record, permanent);
 	query_refuse(join->query, SA_STATUS(NO_RESOURCES),

@@ -328,5 +328,8 @@ size_t paths_add(const struct path_request *request, const struct path_end *from
 			added++;
 		}
 	}
+	if (added && query->sa->inherited)
+		from->port->is_inherited_end = to->port->is_inherited_end =
+			query->requester->has_inherited_path = true;
 	return added;
 }

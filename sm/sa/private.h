@@ -41,6 +41,8 @@ struct sa_port {
 	LIST_HEAD(, subscription) subscriptions;
 	unsigned num_members, num_receiving, num_services, num_subscriptions;
 	uint64_t tables_paid_until; /* see query.c */
+	/* Of a path from the inherited model: it is at one end, or has been given one. */
+	bool is_inherited_end, has_inherited_path;
 	struct aliases *aliases;
 	struct log_limit complaints;
 };
@@ -137,8 +139,11 @@ static inline bool sa_is_local(const struct sa *sa, struct gid gid)
 	return gid.prefix == sa->core->policy->subnet_prefix || gid.prefix == GID_LOCAL_PREFIX;
 }
 
-/* inherited.c: does nothing if there is no such model. */
-void inherited_release(struct sa *sa, bool was_right);
+/*
+ * inherited.c: does nothing if there is no such model. Hosts that have had a path from it will be
+ * told to ask again, unless the subnet's model @is_managed and agrees.
+ */
+void inherited_release(struct sa *sa, bool is_managed);
 
 /* askers.c */
 struct askers *askers_create(struct core *core);

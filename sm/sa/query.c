@@ -405,8 +405,7 @@ static bool may_run_provisionally(const struct query *query, bool changes)
 
 enum query_outcome query_run(struct query *query, size_t steps)
 {
-	bool is_set = query->header.method == UMAD_METHOD_SET,
-	     changes = is_set || query->header.method == UMAD_SA_METHOD_DELETE;
+	bool is_set = query->header.method == UMAD_METHOD_SET, changes = query_changes_state(query);
 
 	if (!(query->kind ? identify(query) : admit(query))) {
 		if (query->is_provisional && !may_run_provisionally(query, changes))

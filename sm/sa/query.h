@@ -81,6 +81,12 @@ void query_abandon(struct query *query);
 uint16_t query_refuse(struct query *query, uint16_t status, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
+static inline bool query_changes_state(const struct query *query)
+{
+	return query->header.method == UMAD_METHOD_SET ||
+	       query->header.method == UMAD_SA_METHOD_DELETE;
+}
+
 static inline bool query_has(const struct query *query, unsigned component)
 {
 	return query->mask & COMPONENT(component);

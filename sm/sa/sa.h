@@ -65,8 +65,8 @@ size_t sa_list_broadcast_groups(const struct sa *sa, struct member_record **reco
  * waits. See pkeys_presume() for what the policy must be like.
  */
 void sa_inherit(struct sa *sa, struct fabric *fabric);
-/* Ends that early. If the model @was_wrong, hosts will be told to ask again. */
-void sa_disinherit(struct sa *sa, bool was_wrong);
+/* Ends that early. Hosts that have had a path will be told to ask again. */
+void sa_disinherit(struct sa *sa);
 /* That model, or NULL. */
 const struct fabric *sa_inherited(const struct sa *sa);
 /* The LID record of an end port of an old model; NULL unless it is in use and as the record says.

@@ -1,5 +1,6 @@
 /*
- * Queues requests by port and serves the ports in turn. Each port's requests keep their order, and
+ * Queues requests by port and serves the ports in turn. Each port's requests keep their order, but
+ * that questions may overtake a request that is postponed; and
  * a large table is built over many turns, between which the loop does its other work.
  */
 #include <string.h>
@@ -35,7 +36,8 @@ struct request {
 
 struct queue {
 	STAILQ_ENTRY(queue) link;
-	STAILQ_HEAD(, request) requests;
+	STAILQ_HEAD(, request) requests, postponed;
+	bool has_postponed_change; /* so later ones must not overtake it */
 	uint64_t top_tid;
 	unsigned lid, num_mads;
 };
@@ -43,9 +45,8 @@ struct queue {
 struct server {
 	struct sa *sa;
 	struct timer timer, retry;
-	/* A queue exists only while it has requests. In the second list, its first must wait. */
-	STAILQ_HEAD(, queue) turns, postponed;
-	struct guid_map by_lid;
+	STAILQ_HEAD(, queue) turns; /* those with requests that are not postponed */
+	struct guid_map by_lid;	    /* a queue exists only while it has requests */
 	size_t table_bytes;
 	struct log_limit complaints;
 };
@@ -100,22 +101,39 @@ static void end_turn(struct server *server)
 		STAILQ_INSERT_TAIL(&server->turns, queue, link);
 		return;
 	}
+	if (!STAILQ_EMPTY(&queue->postponed))
+		return;
 	guid_map_remove(&server->by_lid, queue->lid);
 	free(queue);
 }
 
-static void postpone_turn(struct server *server)
+static void postpone_request(struct server *server, struct queue *queue)
 {
-	struct queue *queue = STAILQ_FIRST(&server->turns);
+	struct request *request = STAILQ_FIRST(&queue->requests);
 
-	STAILQ_REMOVE_HEAD(&server->turns, link);
-	STAILQ_INSERT_TAIL(&server->postponed, queue, link);
+	STAILQ_REMOVE_HEAD(&queue->requests, link);
+	STAILQ_INSERT_TAIL(&queue->postponed, request, link);
+	queue->has_postponed_change |= query_changes_state(&request->query);
 	timer_start_within(&server->retry, NS_PER_SEC);
+}
+
+static void resume_postponed(struct server *server)
+{
+	struct queue *queue;
+
+	timer_stop(&server->retry);
+	for (size_t cursor = 0; (queue = guid_map_next(&server->by_lid, &cursor));) {
+		if (STAILQ_EMPTY(&queue->requests))
+			STAILQ_INSERT_TAIL(&server->turns, queue, link);
+		STAILQ_CONCAT(&queue->postponed, &queue->requests);
+		STAILQ_CONCAT(&queue->requests, &queue->postponed);
+		queue->has_postponed_change = false;
+	}
 }
 
 static void drop_older(struct server *server, uint64_t now, uint64_t age)
 {
-	STAILQ_CONCAT(&server->turns, &server->postponed);
+	resume_postponed(server);
 	for (size_t left = server->by_lid.count; left; left--) {
 		struct queue *queue = STAILQ_FIRST(&server->turns);
 
@@ -154,10 +172,13 @@ static size_t take_turn(struct server *server, uint64_t now)
 		return 1;
 	}
 	request->query.is_provisional = is_provisional(server->sa);
-	outcome = query_run(&request->query, TURN_STEPS);
+	outcome = queue->has_postponed_change && query_changes_state(&request->query) ?
+			  QUERY_POSTPONED :
+			  query_run(&request->query, TURN_STEPS);
 	request->begun = outcome != QUERY_POSTPONED;
 	if (outcome == QUERY_POSTPONED) {
-		postpone_turn(server);
+		postpone_request(server, queue);
+		end_turn(server);
 		return REQUEST_STEPS;
 	}
 	steps = request->query.steps - before;
@@ -173,9 +194,7 @@ static size_t take_turn(struct server *server, uint64_t now)
 
 static bool must_wait(struct sa *sa, const struct queue *queue)
 {
-	uint8_t method = STAILQ_FIRST(&queue->requests)->query.header.method;
-
-	return (method == UMAD_METHOD_SET || method == UMAD_SA_METHOD_DELETE) &&
+	return query_changes_state(&STAILQ_FIRST(&queue->requests)->query) &&
 	       !reregistration_may_change(sa->reregistration);
 }
 
@@ -198,13 +217,15 @@ static void serve(void *arg)
 
 void server_wake(struct server *server)
 {
-	STAILQ_CONCAT(&server->turns, &server->postponed);
+	if (timer_pending(&server->retry))
+		resume_postponed(server);
 	if (!STAILQ_EMPTY(&server->turns))
 		timer_start_within(&server->timer, 0);
 }
 
 static void retry(void *server)
 {
+	resume_postponed(server);
 	server_wake(server);
 }
 
@@ -246,6 +267,13 @@ static bool is_copy(const struct request *request, const struct mad_message *mes
 		       request->begun ? SA_HEADER_SIZE : message->length);
 }
 
+static struct request *find_original(struct request *request, const struct mad_message *message)
+{
+	while (request && !is_copy(request, message))
+		request = STAILQ_NEXT(request, link);
+	return request;
+}
+
 /*
  * Linux repeats a query after each tenth of its timeout, so an SA that is behind would get up to
  * eleven times the work. Returns whether @message is such a copy of a request that waits.
@@ -257,13 +285,12 @@ static bool take_retry(struct server *server, struct queue *queue,
 
 	if (message->header.tid > queue->top_tid)
 		return false;
-	STAILQ_FOREACH(request, &queue->requests, link) {
-		if (is_copy(request, message)) {
-			request->last_asked = loop_now(server->sa->core->loop);
-			return true;
-		}
-	}
-	return false;
+	request = find_original(STAILQ_FIRST(&queue->requests), message);
+	if (!request)
+		request = find_original(STAILQ_FIRST(&queue->postponed), message);
+	if (request)
+		request->last_asked = loop_now(server->sa->core->loop);
+	return request;
 }
 
 static struct queue *open_queue(struct server *server, unsigned lid)
@@ -272,8 +299,8 @@ static struct queue *open_queue(struct server *server, unsigned lid)
 
 	*queue = (struct queue){ .lid = lid };
 	STAILQ_INIT(&queue->requests);
+	STAILQ_INIT(&queue->postponed);
 	guid_map_put(&server->by_lid, lid, queue);
-	STAILQ_INSERT_TAIL(&server->turns, queue, link);
 	return queue;
 }
 
@@ -301,6 +328,8 @@ static void push_request(struct server *server, struct queue *queue,
 		path_prefetch(server->sa, request->query.bytes + SA_HEADER_SIZE);
 		askers_note(server->sa->askers, queue->lid);
 	}
+	if (STAILQ_EMPTY(&queue->requests))
+		STAILQ_INSERT_TAIL(&server->turns, queue, link);
 	STAILQ_INSERT_TAIL(&queue->requests, request, link);
 	queue->top_tid = MAX(queue->top_tid, message->header.tid);
 	queue->num_mads += request->num_mads;
@@ -345,7 +374,6 @@ struct server *server_create(struct sa *sa)
 
 	server->sa = sa;
 	STAILQ_INIT(&server->turns);
-	STAILQ_INIT(&server->postponed);
 	timer_init(&server->timer, sa->core->loop, serve, server);
 	timer_init(&server->retry, sa->core->loop, retry, server);
 	mad_endpoint_on_request(sa->core->endpoint, UMAD_CLASS_SUBN_ADM, on_request, server);
@@ -358,7 +386,6 @@ void server_destroy(struct server *server)
 
 	mad_endpoint_on_request(sa->core->endpoint, UMAD_CLASS_SUBN_ADM, NULL, NULL);
 	timer_stop(&server->timer);
-	timer_stop(&server->retry);
 	drop_older(server, loop_now(sa->core->loop), 0);
 	guid_map_clear(&server->by_lid);
 	free(server);

@@ -218,6 +218,113 @@ TEST(nothing_is_inherited_across_a_link_that_has_been_down)
 	end();
 }
 
+TEST(nothing_is_inherited_while_a_manager_has_been_heard_of_but_not_asked)
+{
+	begin(SMALL_TREE, NULL, NULL);
+	add_standby();
+	daemon_kill(master);
+	peers_hear_of(standby->sm->ha->peers,
+		      &(struct sm_info){ .guid = port_of("h10")->guid, .state = SM_DISCOVERING });
+	sim_on_write(rig->sim, forbid_early_writes, NULL);
+	await_master(standby);
+	end();
+}
+
+TEST(a_join_that_has_to_wait_does_not_hold_up_paths)
+{
+	uint8_t wire[MEMBER_RECORD_SIZE];
+	struct member_record record;
+	struct asker *sender;
+
+	begin(SMALL_TREE, NULL, NULL);
+	add_standby();
+	daemon_kill(master);
+	rig_run_until(rig, is_told("h9"));
+	/* IPoIB does this whenever it sends to an address that nobody listens to. */
+	record = membership("h9", test_group(7), JOIN_SEND_ONLY);
+	member_record_encode(&record, wire);
+	sender = asker_open(rig->loop, sim_open(port_of("h9")), false);
+	sender->to.lid = lid_of("h5");
+	asker_send(sender, &(struct question){ SA_SET, UMAD_SA_ATTR_MCMEMBER_REC, MASK_JOIN, wire,
+					       sizeof(wire), 0 });
+	path_between("h9", "h14");
+	ck_assert_int_eq(core_role(standby->sm->core), ROLE_MASTER_ELECT);
+	ck_assert_int_eq(asker_wait(sender), SA_STATUS(REQ_INVALID));
+	asker_close(sender);
+	end();
+}
+
+TEST(no_mlid_is_given_that_the_switches_may_not_hold)
+{
+	struct member_record record;
+	unsigned count = 0;
+
+	rig = rig_create(SMALL_TREE, 1);
+	for_each_node(node, sim_fabric(rig->sim)) {
+		struct sim_model model = sim_model(node);
+
+		model.multicast_cap = 32;
+		if (node_is_switch(node))
+			sim_set_model(node, &model);
+	}
+	start_master(NULL, NULL);
+	do
+		record = membership("h9", test_group(++count), JOIN_FULL);
+	while (!ask_member(on("h9"), SA_SET, MASK_CREATE, &record));
+	add_standby();
+	daemon_kill(master);
+	rig_run_until(rig, is_told("h9"));
+	record = membership("h9", test_group(count), JOIN_FULL);
+	ck_assert_int_eq(ask_member(on("h9"), SA_SET, MASK_CREATE, &record),
+			 SA_STATUS(NO_RESOURCES));
+	end();
+}
+
+TEST(a_host_that_had_a_path_at_an_old_rate_is_told_to_ask_again)
+{
+	unsigned told, bystander;
+
+	rig = rig_create(SMALL_TREE, 1);
+	sim_degrade(port_of("h9"), 1, SPEED_SDR);
+	start_master(NULL, NULL);
+	add_standby();
+	sim_degrade(port_of("h9"), 4, SPEED_EDR);
+	rig_run(rig, NS_PER_SEC);
+	daemon_kill(master);
+	rig_run_until(rig, is_told("h14") && is_told("h13"));
+	ck_assert_uint_eq(sa_rate_mbps(path_between("h14", "h9").rate.value), 2500);
+	told = sim_reregistrations(port_of("h14"));
+	bystander = sim_reregistrations(port_of("h13"));
+	await_master(standby);
+	ck_assert_uint_eq(sim_reregistrations(port_of("h14")), told + 1);
+	ck_assert_uint_eq(sim_reregistrations(port_of("h13")), bystander);
+	ck_assert_uint_eq(sa_rate_mbps(path_between("h14", "h9").rate.value), 100000);
+	end();
+}
+
+TEST(a_host_that_had_a_path_by_a_key_with_no_room_is_told_to_ask_again)
+{
+	struct sim_model model;
+	struct line flags;
+	unsigned told;
+
+	rig = rig_create(SMALL_TREE, 1);
+	model = sim_model(rig_node(rig, "h9"));
+	model.partition_cap = 1;
+	sim_set_model(rig_node(rig, "h9"), &model);
+	line_format(&flags, "-P %s", rig_file("partitions.conf", TENANTS));
+	master = rig_start(rig, "h0", flags.text);
+	rig_settle(rig);
+	add_standby();
+	daemon_kill(master);
+	rig_run_until(rig, is_told("h2"));
+	path_between("h2", "h9");
+	told = sim_reregistrations(port_of("h2"));
+	rig_settle(rig);
+	ck_assert_uint_eq(sim_reregistrations(port_of("h2")), told + 1);
+	end();
+}
+
 /* More hosts than are told at once. */
 TEST_LOOP(hosts_that_ask_for_paths_are_told_first, 2)
 {
@@ -246,21 +353,32 @@ static void restart(bool is_killed)
 	daemon_start(master, NULL);
 }
 
-TEST_LOOP(a_restarted_master_answers_from_its_database, 4)
+TEST_LOOP(a_restarted_master_answers_from_its_database, 8)
 {
 	struct path_record before, during;
+	unsigned told;
 
-	begin(SMALL_TREE, NULL, _i & 1 ? TENANTS : NULL);
+	rig = rig_create(SMALL_TREE, _i);
+	if (_i & 4)
+		sim_mix_models(rig->sim);
+	start_master(NULL, _i & 1 ? TENANTS : NULL);
 	rig_settle(rig);
 	before = path_between("h9", "h2");
+	told = sim_reregistrations(port_of("h9"));
 	restart(_i & 2);
 	during = path_between("h9", "h2");
 	ck_assert_int_eq(core_role(master->sm->core), ROLE_DISCOVERING);
+	if (_i & 4)
+		before.mtu = during.mtu; /* that of the weakest cable, until the routes are known */
 	assert_same(&before, &during);
+	if (!(_i & 1))
+		path_between("h9", "leaf1");
 
 	/* Another manager may yet win the election, and would never hear of a join. */
 	join("h9", test_group(1), JOIN_FULL);
 	ck_assert(core_may_write(master->sm->core));
+	rig_converge(rig);
+	ck_assert_uint_eq(sim_reregistrations(port_of("h9")), told);
 	end();
 }
 

@@ -57,7 +57,8 @@ bool inheritance_is_ready(const struct inheritance *inheritance)
 
 	return !inheritance->announcement && !sa_inherited(ha->sa) &&
 	       subnet_is_explored(ha->subnet) && !subnet_is_invalid(ha->subnet) &&
-	       !subnet_is_alone(ha->subnet) && !ha->unsteady_until && is_policy_settled(ha) &&
+	       !subnet_is_alone(ha->subnet) && !ha->unsteady_until &&
+	       !peers_have_stranger(ha->peers) && is_policy_settled(ha) &&
 	       replica_status(ha->replica).age_ms < WEFT_PATIENCE / NS_PER_MS &&
 	       find_predecessor(ha) &&
 	       sa_confirm_inherited(ha->subnet, subnet_fabric(ha->subnet)->sm_port);
@@ -203,10 +204,10 @@ static bool shows_other_master(const struct inheritance *inheritance, const stru
 	return node_is_switch(node) && table_has_foreign_top(node);
 }
 
-static void give_up(struct inheritance *inheritance, bool was_wrong)
+static void give_up(struct inheritance *inheritance)
 {
 	stop_loading(inheritance);
-	sa_disinherit(inheritance->ha->sa, was_wrong);
+	sa_disinherit(inheritance->ha->sa);
 	if (inheritance->announcement)
 		on_announced(inheritance);
 }
@@ -225,8 +226,9 @@ void inheritance_review(struct inheritance *inheritance)
 		return;
 	if ((role != ROLE_DISCOVERING && role != ROLE_MASTER_ELECT && role != ROLE_MASTER) ||
 	    ha->stalled || !is_policy_settled(ha) || has_rival(ha) ||
+	    (inheritance->announcement && peers_have_stranger(ha->peers)) ||
 	    (subnet_is_explored(ha->subnet) && subnet_is_alone(ha->subnet)))
-		give_up(inheritance, false);
+		give_up(inheritance);
 }
 
 static void on_change(void *self, const struct change *change)
@@ -239,7 +241,7 @@ static void on_change(void *self, const struct change *change)
 		if (!inheritance->has_started && change->node == sm_port->node)
 			resume(inheritance, sm_port);
 		if (is_under_way(inheritance) && shows_other_master(inheritance, change->node))
-			give_up(inheritance, true);
+			give_up(inheritance);
 	} else if (change->kind == CHANGE_MODEL_DROPPED) {
 		announcement_free(inheritance->announcement);
 		inheritance->announcement = NULL;
