@@ -238,6 +238,8 @@ static void note_answer(struct peer *peer, const void *wire)
 	struct sm_info info;
 
 	note_sign_of_life(peer);
+	if (peer->info.guid == ha->peers->stranger)
+		ha->peers->stranger_until = 0;
 	sm_info_decode(wire, &info);
 	/* It has restarted, and may be another program now. */
 	if (info.activity < peer->info.activity) {
@@ -455,10 +457,7 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 
 bool peers_have_stranger(const struct peers *peers)
 {
-	const struct peer *peer = peers_find(peers, peers->stranger);
-
-	return loop_now(peers->ha->core->loop) < peers->stranger_until &&
-	       (!peer || peer->presence == PEER_UNASKED);
+	return loop_now(peers->ha->core->loop) < peers->stranger_until;
 }
 
 static bool is_connected(const struct port *port)

@@ -90,7 +90,7 @@ void peers_excuse(struct peers *peers, uint64_t stall);
 
 /* Word of a manager, from itself or from the master. Anyone can forge it, so it is checked. */
 void peers_hear_of(struct peers *peers, const struct sm_info *rumour);
-/* Whether there has just been word of one that has not been asked yet. */
+/* Whether there has just been word of one that has not answered yet. */
 bool peers_have_stranger(const struct peers *peers);
 
 /* The remote SMs last until the next call. The flags are left false. */

@@ -111,6 +111,19 @@ TEST_LOOP(a_standby_answers_before_it_has_read_the_fabric, ENDINGS)
 	end();
 }
 
+TEST(a_standby_that_has_only_just_started_is_ready_too)
+{
+	begin(SMALL_TREE, NULL, NULL);
+	slow_down();
+	standby = rig_start(rig, "h5", NULL);
+	rig_run_until(rig, is_warm(standby));
+	rig_settle(rig);
+	daemon_kill(master);
+	rig_run_until(rig, is_told("h9"));
+	ck_assert_int_eq(core_role(standby->sm->core), ROLE_MASTER_ELECT);
+	end();
+}
+
 TEST(the_sa_does_not_pause_while_the_tables_are_read)
 {
 	begin(SMALL_TREE, NULL, NULL);
