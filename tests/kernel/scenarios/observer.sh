@@ -26,6 +26,8 @@ printf '%s\n' 'sweep_interval 1' 'perfmgr_sweep_time_s 2' >"$scratch/weft.conf"
 for node in h0 h5; do
 	start_manager $node --observe -F "$scratch/weft.conf"
 	weft_on $node status --wait 120 >"$scratch/last" || fail "$(cat "$scratch/last")"
+	# Errors from before the first reading are no rise.
+	eventually prints '"passes": [1-9]' weft_on $node status --json
 done
 has_state h0 MASTER
 (($(port_file h5 cap_mask) & 2)) && fail 'the observer has set IsSM'
