@@ -143,7 +143,7 @@ static size_t list_absentees(const struct routes *routes, struct route_absentee 
 }
 
 /* Entries for a port that has left stay in the switches, and must be kept free of loops. */
-static unsigned highest_lid_forwarded(const struct routes *routes)
+unsigned routes_highest_lid_forwarded(const struct routes *routes)
 {
 	unsigned assigned = 0, top = 0;
 	const struct lid_assignment *assignment;
@@ -170,7 +170,7 @@ struct route_graph *routes_graph_build(const struct routes *routes, const struct
 		.is_unasked = is_unasked,
 		.home_of = home_of,
 		.arg = (void *)routes,
-		.top_lid = highest_lid_forwarded(routes),
+		.top_lid = routes_highest_lid_forwarded(routes),
 		.without = without,
 		.largest_part = without,
 	};

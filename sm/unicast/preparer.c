@@ -56,9 +56,22 @@ void preparer_follow_model(struct preparer *self)
 		preparer_drop_graph(self);
 }
 
+/* Neither bears on whether a graph has changed, so nothing has kept them up to date. */
+static void note_absences_and_top(const struct routes *routes, struct route_graph *graph)
+{
+	graph->top_lid = routes_highest_lid_forwarded(routes);
+	for (struct route_end_port *end = graph->end_ports;
+	     end < graph->end_ports + graph->num_end_ports; end++) {
+		const struct lid_assignment *assignment =
+			lid_table_find(subnet_lids(routes->subnet), end->guid);
+
+		end->absent = !assignment || !assignment->present;
+		graph->top_lid = MAX(graph->top_lid, end->lid + route_end_port_lids(end) - 1);
+	}
+}
+
 struct route_graph *preparer_take_graph(struct preparer *self)
 {
-	const struct lid_table *lids = subnet_lids(self->routes->subnet);
 	struct route_graph *graph;
 
 	preparer_follow_model(self);
@@ -66,12 +79,8 @@ struct route_graph *preparer_take_graph(struct preparer *self)
 		preparer_drop_graph(self);
 	graph = self->graph;
 	self->graph = NULL;
-	for (uint32_t i = 0; graph && i < graph->num_end_ports; i++) {
-		const struct lid_assignment *assignment =
-			lid_table_find(lids, graph->end_ports[i].guid);
-
-		graph->end_ports[i].absent = !assignment || !assignment->present;
-	}
+	if (graph)
+		note_absences_and_top(self->routes, graph);
 	return graph;
 }
 

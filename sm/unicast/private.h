@@ -128,6 +128,9 @@ void routes_add_pending(struct routes *routes, int change);
 /* graph.c: the graph to route; or, unless @without is NULL, what that failure would leave. */
 struct route_graph *routes_graph_build(const struct routes *routes, const struct port *without);
 
+/* A graph's top_lid is at least this. */
+unsigned routes_highest_lid_forwarded(const struct routes *routes);
+
 /*
  * Whether a new graph is sure to have this switch and its cables as the round's does; and this end
  * port, both with its cable and without.

@@ -379,6 +379,7 @@ static const unsigned rare_seeds[] = {
 	923561, /* a host has its own GUID again while its claim to another's is being checked */
 	925126, /* the audit has a Get queued when its master wakes up among swapped cables */
 	928589, /* a master brings the subnet up and dies while another is discovering it */
+	1111080, /* the switches come to forward higher LIDs after the next graph was prepared */
 };
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))

@@ -209,8 +209,13 @@ static void check_patched_graph(struct oracle *oracle)
 	if (!patched)
 		return;
 	whole = routes_graph_build(routes, NULL);
-	expect(oracle, route_graph_equal(whole, patched) && whole->top_lid == patched->top_lid,
-	       "the patched routing graph is wrong");
+	expect(oracle, route_graph_equal(whole, patched),
+	       "the patched routing graph has %u switches and %u end ports, and a new one %u and %u",
+	       patched->num_switches, patched->num_end_ports, whole->num_switches,
+	       whole->num_end_ports);
+	expect(oracle, whole->top_lid == patched->top_lid,
+	       "the patched routing graph ends at LID %u, not %u", patched->top_lid,
+	       whole->top_lid);
 	for (uint32_t i = 0; i < whole->num_ports; i++)
 		expect(oracle, has_same_flags(&whole->ports[i], &patched->ports[i]),
 		       "port %u of the patched routing graph is wrong", i);
