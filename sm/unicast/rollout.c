@@ -1,6 +1,8 @@
 /* Writes one routing to the switches, and lets cables and hosts in when that is safe. */
 #include "sm/unicast/private.h"
 
+#include <string.h>
+
 #include "util/alloc.h"
 
 /* Steps queued at once. Those that move working routes go in small batches, with a pause. */
@@ -21,6 +23,17 @@ static bool keeps_up(const struct node *node)
 	       !table_is_behind(managed(node)->table, &refusal);
 }
 
+/* Whether the round may yet send something out by @port, as to an absent host that was there. */
+static bool may_write_port(const struct routes *routes, uint32_t sw, unsigned port)
+{
+	const struct route_result *result =
+		routes->phase >= PHASE_FILL ? routes->round->result : NULL;
+
+	return result ? memchr(route_lft(result->tables, sw), (int)port,
+			       route_lft_size(result->tables)) != NULL :
+			routes->phase != PHASE_IDLE;
+}
+
 /* A cable that the routing has may carry whatever the routing allows for, and any other nothing. */
 static bool end_is_safe(const struct routes *routes, const struct port *port)
 {
@@ -32,7 +45,8 @@ static bool end_is_safe(const struct routes *routes, const struct port *port)
 		return false;
 	cable = &graph->ports[graph->switches[sw].first_port + port->num];
 	if (cable->peer == ROUTE_NONE)
-		return !table_has_port(managed(port->node)->table, port->num);
+		return !table_has_port(managed(port->node)->table, port->num) &&
+		       !may_write_port(routes, sw, port->num);
 	return routes->rollout.cables_let_in && cable->peer_port == port->peer->num &&
 	       graph->switches[cable->peer].guid == port->peer->node->guid;
 }

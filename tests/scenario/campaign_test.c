@@ -379,6 +379,8 @@ static const unsigned rare_seeds[] = {
 	923561, /* a host has its own GUID again while its claim to another's is being checked */
 	925126, /* the audit has a Get queued when its master wakes up among swapped cables */
 	928589, /* a master brings the subnet up and dies while another is discovering it */
+	1108311, /* a switch is cabled to the port of an absent host whose routes are being written
+		  */
 	1111080, /* the switches come to forward higher LIDs after the next graph was prepared */
 };
 
