@@ -127,7 +127,9 @@ static void start(void *arg)
 
 	if (!routes_current(routes) || routes->phase != PHASE_IDLE || !routes_are_whole(routes))
 		return;
-	if (self->job || rebalancer_is_busy(routes->rebalancer)) {
+	/* Building the graph would hold up the replies about a fault that is being looked into. */
+	if (self->job || rebalancer_is_busy(routes->rebalancer) || !routes_are_idle(routes) ||
+	    !subnet_is_idle(routes->subnet)) {
 		timer_start(&self->timer, DELAY);
 		return;
 	}
