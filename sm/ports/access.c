@@ -21,7 +21,7 @@
 
 static uint16_t default_keys[] = { PKEY_DEFAULT, PKEY_DEFAULT_FULL };
 static const struct key_list limited_default = { .keys = &default_keys[0], .count = 1 };
-static const struct key_list full_default = { .keys = &default_keys[1], .count = 1 };
+const struct key_list access_full_default = { .keys = &default_keys[1], .count = 1 };
 
 static const struct partitions *partitions_of(const struct access *access)
 {
@@ -40,7 +40,7 @@ static bool shows_partitions(const struct port *port)
 	return pkey_table_shows_partitions(pkey_table_of(port)->held, pkey_table_size(port));
 }
 
-static struct key_list keys_by_file(const struct port *port, bool is_self)
+struct key_list access_keys_by_file(const struct port *port, bool is_self)
 {
 	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self };
 
@@ -71,7 +71,7 @@ static struct key_list keys_held(const struct port *port)
 
 static struct key_list keys_listed(const struct port *port)
 {
-	struct key_list list = keys_by_file(port, false);
+	struct key_list list = access_keys_by_file(port, false);
 	uint16_t first =
 		pkey_table_size(port) ? pkey_table_of(port)->held[0] & PKEY_NUMBER_MASK : 0;
 
@@ -135,13 +135,18 @@ void access_note_sweep(struct access *access)
 	access->swept = true;
 }
 
-static void forget_found(struct access *access)
+void key_lists_clear(struct guid_map *lists)
 {
 	struct key_list *list;
 
-	for (size_t cursor = 0; (list = guid_map_next(&access->found, &cursor)); free(list))
+	for (size_t cursor = 0; (list = guid_map_next(lists, &cursor)); free(list))
 		key_list_clear(list);
-	guid_map_clear(&access->found);
+	guid_map_clear(lists);
+}
+
+static void forget_found(struct access *access)
+{
+	key_lists_clear(&access->found);
 	guid_map_clear(&access->unconfirmed);
 }
 
@@ -155,7 +160,7 @@ static const struct key_list *wanted_by_end(const struct port *port)
 		return &table->wanted;
 	key_list_clear(&table->wanted);
 	if (access->mode == ACCESS_FILE) {
-		table->wanted = keys_by_file(port, serves_manager(port));
+		table->wanted = access_keys_by_file(port, serves_manager(port));
 		table->name_hash = hash_text(0, port->node->name);
 	} else if ((found = found_keys(port))) {
 		table->wanted = key_list_copy(found->keys, found->count);
@@ -185,7 +190,7 @@ const struct key_list *access_wanted(const struct port *port)
 	if (access_rules_port(port))
 		return end && port_assignment(end) ? wanted_by_end(end) : NULL;
 	if (mode == ACCESS_OPEN || serves_manager(port))
-		return &full_default;
+		return &access_full_default;
 	return mode == ACCESS_KEPT ? &limited_default : NULL;
 }
 

@@ -10,9 +10,6 @@ struct presumption {
 	struct guid_map keys;  /* by port GUID, as they are asked for */
 };
 
-static uint16_t full_default_key = PKEY_DEFAULT_FULL;
-static const struct key_list full_default = { .keys = &full_default_key, .count = 1 };
-
 void pkeys_presume(struct ports *ports, struct fabric *fabric)
 {
 	struct managed *owner =
@@ -31,11 +28,8 @@ void pkeys_presume(struct ports *ports, struct fabric *fabric)
 void pkeys_stop_presuming(struct ports *ports, bool was_right)
 {
 	struct presumption *presumption = ports->presumption;
-	struct key_list *list;
 
-	for (size_t cursor = 0; (list = guid_map_next(&presumption->keys, &cursor)); free(list))
-		key_list_clear(list);
-	guid_map_clear(&presumption->keys);
+	key_lists_clear(&presumption->keys);
 	free(presumption->owner->ports);
 	free(presumption->owner);
 	free(presumption);
@@ -57,9 +51,7 @@ static const struct key_list *keys_by_policy(struct ports *ports, const struct p
 	if (list)
 		return list;
 	list = xmalloc(sizeof(*list));
-	*list = key_list_of(ports->core->policy->partitions,
-			    &(struct partition_port){ end->guid, end->node->type, end->node->name,
-						      end == presumption->fabric->sm_port });
+	*list = access_keys_by_file(end, end == presumption->fabric->sm_port);
 	guid_map_put(&presumption->keys, end->guid, list);
 	return list;
 }
@@ -73,5 +65,5 @@ const struct key_list *presumed_keys(const struct port *end)
 	if (ports->presumption ? managed(end->node) != ports->presumption->owner :
 				 !port_assignment(end))
 		return NULL;
-	return ports->access->presumes_open ? &full_default : keys_by_policy(ports, end);
+	return ports->access->presumes_open ? &access_full_default : keys_by_policy(ports, end);
 }

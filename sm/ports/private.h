@@ -143,6 +143,11 @@ static inline struct access *access_of(const struct port *port)
 }
 
 /* access.c */
+extern const struct key_list access_full_default;
+/* What the policy gives an end port, to be cleared. */
+struct key_list access_keys_by_file(const struct port *port, bool is_self);
+/* Empties a map whose values are allocated key lists. */
+void key_lists_clear(struct guid_map *lists);
 struct access *access_create(struct ports *ports);
 void access_destroy(struct access *access);
 void access_forget(struct access *access);

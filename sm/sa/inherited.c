@@ -54,17 +54,16 @@ static bool holds_all_keys(const struct port *port, size_t count)
 static bool was_right_about(const struct sa *sa, const struct sa_port *entry)
 {
 	const struct port *port = fabric_find_port(subnet_fabric(sa->subnet), entry->guid);
-	struct capacity old = capacity_of(entry->port), new;
+	struct capacity old = capacity_of(entry->port), now;
 	size_t keys;
 
 	if (!port || !port_assignment(port))
 		return true;
-	new = capacity_of(port);
+	now = capacity_of(port);
 	pkeys_of(entry->port, &keys);
-	return port_assignment(port)->record.lid == entry->lid &&
-	       old.mtu == new.mtu &&old.mbps == new.mbps &&
-	       !strcmp(port->node->name, entry->port->node->name) && holds_all_keys(port, keys) &&
-	       (!port->peer || holds_all_keys(port->peer, keys));
+	return port_assignment(port)->record.lid == entry->lid && old.mtu == now.mtu &&
+	       old.mbps == now.mbps && !strcmp(port->node->name, entry->port->node->name) &&
+	       holds_all_keys(port, keys) && (!port->peer || holds_all_keys(port->peer, keys));
 }
 
 void inherited_release(struct sa *sa, bool is_managed)

@@ -1,7 +1,7 @@
 /*
- * Queues requests by port and serves the ports in turn. Each port's requests keep their order, but
- * that questions may overtake a request that is postponed; and
- * a large table is built over many turns, between which the loop does its other work.
+ * Queues requests by port and serves the ports in turn. Each port's requests keep their order,
+ * except that a Get may overtake a request that is postponed. A large table is built over many
+ * turns, between which the loop does its other work.
  */
 #include <string.h>
 
