@@ -44,6 +44,12 @@ struct discovery_hooks {
 	 * led through it. Not called if both neighbours are adapters, which are read again anyway.
 	 */
 	void (*recabled)(struct port *port, void *arg);
+	/*
+	 * A cable was exchanged while new switches were being explored through it, so what was read
+	 * may be another node's. With this hook, each new switch is asked again who it is before
+	 * discovery is idle.
+	 */
+	void (*misled)(void *arg);
 	/* discovery_link_is_sure() may have become true. */
 	void (*link_sure)(struct port *port, void *arg);
 	/* discovery_port_fault() has a new answer. */

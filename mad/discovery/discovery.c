@@ -21,17 +21,46 @@ void discovery_count(struct discovery *discovery, bool *flag, bool counts)
 		timer_start(&discovery->idle, 0);
 }
 
-bool discovery_is_idle(const struct discovery *discovery)
+static bool is_at_rest(const struct discovery *discovery)
 {
 	return !discovery->busy && !timer_pending(&discovery->repath) &&
 	       (discovery->fabric->sm_port || discovery->sm_port_silent);
+}
+
+bool discovery_is_idle(const struct discovery *discovery)
+{
+	return is_at_rest(discovery) && !discovery->unconfirmed.count;
+}
+
+void discovery_note_misled(struct discovery *discovery)
+{
+	if (discovery->hooks.misled)
+		discovery->hooks.misled(discovery->arg);
+}
+
+/* A directed route names ports, so only its end can tell that it still leads where it did. */
+static void confirm_new_switches(struct discovery *discovery)
+{
+	struct node_set switches = { 0 };
+
+	node_set_recall(&switches, discovery->fabric, &discovery->unconfirmed);
+	node_set_sort(&switches);
+	for_each_node(node, &switches)
+		if (!node->scan->failing)
+			poll_request(node, STEP_CONFIRM);
+	node_set_clear(&switches);
 }
 
 static void on_idle(void *arg)
 {
 	struct discovery *discovery = arg;
 
-	if (discovery_is_idle(discovery) && discovery->hooks.idle)
+	if (is_at_rest(discovery))
+		confirm_new_switches(discovery);
+	if (!discovery_is_idle(discovery))
+		return;
+	discovery->exploration++;
+	if (discovery->hooks.idle)
 		discovery->hooks.idle(discovery->arg);
 }
 
@@ -134,6 +163,7 @@ struct discovery *discovery_create(struct loop *loop, struct smp_client *client,
 		.hooks = *hooks,
 		.arg = arg,
 		.m_key = m_key,
+		.exploration = 1,
 		.probes = smp_queue_create(client, SMP_QUEUE_SHARED),
 		.probes_of_the_silent = smp_queue_create(client, SMP_QUEUE_BACKGROUND),
 	};
@@ -162,6 +192,7 @@ void discovery_destroy(struct discovery *discovery)
 	smp_queue_destroy(discovery->probes_of_the_silent);
 	fabric_destroy(discovery->fabric);
 	free(discovery->unplugged.guids);
+	free(discovery->unconfirmed.guids);
 	free(discovery);
 }
 

@@ -67,6 +67,17 @@ bool discovery_rely_on_route(const struct port *port, struct smp_route *route)
 	return true;
 }
 
+bool paths_explore(const struct port *port, struct smp_route *route)
+{
+	if (!discovery_route(port, route))
+		return false;
+	while (!is_sm_port(end_port_of(port))) {
+		port = last_hop(port);
+		port_scan(port)->explored_in = port->node->scan->discovery->exploration;
+	}
+	return true;
+}
+
 bool discovery_route_beyond(const struct port *port, struct smp_route *route)
 {
 	if (!find_path(port, route) || !append_hop(route, port->num))

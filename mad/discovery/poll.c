@@ -21,7 +21,7 @@
 #define STEPS_REREAD (STEP_IDENTITY | STEP_SWITCH_INFO | STEP_END_PORTS | STEP_PORTS)
 
 /* Looks without these are routine, and nobody waits for them. */
-#define STEPS_THAT_EXPLORE (STEP_DESCRIPTION | STEP_PORTS | STEP_SETTLED_PORTS)
+#define STEPS_THAT_EXPLORE (STEP_DESCRIPTION | STEP_PORTS | STEP_SETTLED_PORTS | STEP_CONFIRM)
 
 static void advance(struct node *node);
 
@@ -36,6 +36,8 @@ static bool locate(const struct smp_request *request, struct smp_route *route)
 {
 	const struct port *port = request->arg;
 
+	if (!port->node->scan->known)
+		return paths_explore(port, route);
 	return (request->method == UMAD_METHOD_GET || port->node->scan->adopted) &&
 	       discovery_route(port, route);
 }
@@ -96,7 +98,7 @@ static void start_step(struct node *node, enum step step)
 {
 	if (step == STEP_CHECK || step == STEP_SWITCH_INFO)
 		ask(&node->ports[0], UMAD_SM_ATTR_SWITCH_INFO, 0);
-	if (step == STEP_IDENTITY)
+	if (step & (STEP_IDENTITY | STEP_CONFIRM))
 		ask(&node->ports[0], UMAD_SM_ATTR_NODE_INFO, 0);
 	if (step == STEP_CLEAR && node->scan->adopted && node->switch_info.port_state_change)
 		clear_change(node);
@@ -166,6 +168,8 @@ static bool take_identity(struct node *node, const void *wire)
 		node->system_guid = info.system_guid;
 		return true;
 	}
+	if (current_step(node->scan) == STEP_CONFIRM)
+		discovery_note_misled(node->scan->discovery);
 	if (upstream && upstream->peer)
 		probe_start(upstream->peer);
 	return false;
@@ -415,6 +419,8 @@ static void finish_poll(struct node *node)
 		poll_retry_later(node); /* which forgets the back-off if all stays well */
 		paths_invalidate(scan->discovery);
 	}
+	if (!scan->known && node_is_switch(node) && scan->discovery->hooks.misled)
+		node_guids_add(&scan->discovery->unconfirmed, node);
 	scan->polling = scan->failing = scan->changed = scan->cleared = false;
 	scan->known = true;
 	update_count(scan);

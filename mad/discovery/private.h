@@ -19,6 +19,7 @@ enum step {
 	STEP_PORTS = 1 << 6,
 	STEP_SETTLED_PORTS = 1 << 7, /* all but those about to be armed */
 	STEP_ROUTINE_PORTS = 1 << 8, /* all, though nothing says that one has changed */
+	STEP_CONFIRM = 1 << 9, /* NodeInfo, at the end of the exploration that found the switch */
 };
 
 struct port_scan {
@@ -32,7 +33,9 @@ struct port_scan {
 	/* Its neighbour when it lost a link that was relied on, until it is seen Down. */
 	uint64_t former_guid;
 	bool former_is_switch;
-	bool relied_on; /* since it was last read with its link intact */
+	bool former_was_written;
+	bool relied_on; /* by a write, since it was last read with its link intact */
+	unsigned explored_in; /* the last exploration that read a new node through it */
 	uint8_t fault;
 	uint8_t unconfirmed; /* claims of this port that were not confirmed */
 	bool is_unanswered;  /* its last probe */
@@ -79,6 +82,9 @@ struct discovery {
 	/* What repath is to do: lay all routes anew, or else look at adapters that lost a cable. */
 	bool are_paths_stale;
 	struct node_guids unplugged;
+	/* An exploration ends when discovery is idle, and its new switches have been confirmed. */
+	unsigned exploration;
+	struct node_guids unconfirmed;
 };
 
 #define CALL_HOOK(discovery, hook, ...)                                         \
@@ -100,6 +106,7 @@ static inline bool is_sm_port(const struct port *port)
 /* discovery.c */
 struct node *discovery_add_node(struct discovery *discovery, const struct node_info *info);
 void discovery_remove_node(struct node *node);
+void discovery_note_misled(struct discovery *discovery);
 /* Sets one of the flags whose sum is discovery->busy. */
 void discovery_count(struct discovery *discovery, bool *flag, bool counts);
 
@@ -123,6 +130,8 @@ bool probe_retry_faults(struct node *node);
 /* paths.c */
 void paths_choose_key(const struct discovery *discovery, const struct port *port, bool beyond,
 		      struct smp_route *route);
+/* As discovery_route(), for the first reading of a node. */
+bool paths_explore(const struct port *port, struct smp_route *route);
 void paths_invalidate(struct discovery *discovery);
 /* The cable between these two has been taken out of the model. */
 void paths_lose_cable(const struct port *port, const struct port *peer);

@@ -40,8 +40,9 @@ static void note_former(struct port *port, const struct port *peer)
 {
 	struct port_scan *scan = port_scan(port);
 
-	if (!scan->relied_on)
+	if (!scan->relied_on && scan->explored_in != port->node->scan->discovery->exploration)
 		return;
+	scan->former_was_written = scan->relied_on;
 	scan->relied_on = false;
 	scan->former_guid = peer->node->guid;
 	scan->former_is_switch = node_is_switch(peer->node);
@@ -54,8 +55,12 @@ static void compare_with_former(struct port *port)
 	bool is_other = scan->former_guid && scan->former_guid != far->guid;
 
 	scan->former_guid = 0;
-	if (is_other && (scan->former_is_switch || node_is_switch(far)))
+	if (!is_other || !(scan->former_is_switch || node_is_switch(far)))
+		return;
+	if (scan->former_was_written)
 		CALL_HOOK(port->node->scan->discovery, recabled, port);
+	else
+		discovery_note_misled(port->node->scan->discovery);
 }
 
 /* Takes the cable out of the model. The far end is not known to be up until it is read again. */

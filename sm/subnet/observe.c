@@ -163,6 +163,11 @@ static void on_recabled(struct port *port, void *arg)
 	subnet_note_stray_writes(subnet, "all tables are in doubt");
 }
 
+static void on_misled(void *subnet)
+{
+	subnet_invalidate(subnet, "a cable was exchanged during discovery");
+}
+
 static void on_link_sure(struct port *port, void *arg)
 {
 	core_post(((struct subnet *)arg)->core, CHANGE_LINK_UP, .port = port);
@@ -196,6 +201,7 @@ const struct discovery_hooks observe_hooks = {
 	.link_up = on_link_up,
 	.link_down = on_link_down,
 	.recabled = on_recabled,
+	.misled = on_misled,
 	.link_sure = on_link_sure,
 	.fault_changed = on_fault_changed,
 	.idle = on_idle,
