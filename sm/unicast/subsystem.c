@@ -117,6 +117,9 @@ static void on_switch_change(struct routes *routes, struct node *node, const str
 	case CHANGE_NODE_RESET:
 		table_invalidate(table);
 		adaptive_check(routes, node);
+		/* The poll that has found this out may never end, and so bring no round. */
+		if (discovery_is_failing(node))
+			routes_request(routes, REPAIR_DELAY);
 		break;
 	case CHANGE_NODE_SILENT:
 		resume_table(routes, table, false);

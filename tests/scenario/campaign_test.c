@@ -382,6 +382,9 @@ static const unsigned rare_seeds[] = {
 	1108311, /* a switch is cabled to the port of an absent host whose routes are being written
 		  */
 	1111080, /* the switches come to forward higher LIDs after the next graph was prepared */
+	1108226, /* cables are swapped during a slow discovery, which ends without noticing */
+	1110433, /* the same, but it notices only the cables, and not that it has mixed up hosts */
+	1203464, /* a silent switch answers just long enough to show that it has rebooted */
 };
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
