@@ -48,6 +48,7 @@ struct routes {
 	bool missed_check;     /* the fabric may have changed while the job ran */
 	bool may_be_adaptive;  /* some switch may have adaptive routing on */
 	bool is_graph_doubted; /* a cable has gone, and may have left the graph */
+	uint64_t fault_seen_at;
 	uint64_t cursor;       /* see subnet_touched() */
 
 	struct routing *round; /* the last that began; it has a result once it is computed */
@@ -112,6 +113,8 @@ struct route_tables *routes_copy_installed(const struct routes *routes,
 void routes_request(struct routes *routes, uint64_t delay_ns);
 /* The same if the reason shows in the touched nodes, so that the graph may be patched. */
 void routes_request_for_touched(struct routes *routes, uint64_t delay_ns);
+/* The same for a fault, more of which may be about to show. */
+void routes_request_repair(struct routes *routes);
 
 /* Starts one if a switch refused its part of the last. */
 void routes_retry(struct routes *routes);

@@ -10,6 +10,11 @@
 
 #define HISTORY_BLOB "routing history"
 
+/* How long a repair waits for the rest of a fault to be seen, if discovery is not done sooner. */
+#define REPAIR_DELAY (50 * NS_PER_MS)
+/* About what a repair takes for which nothing has been prepared. */
+#define WHOLE_REPAIR_PER_NODE (15 * NS_PER_US)
+
 struct node *routes_switch_at(const struct routes *routes, uint32_t sw)
 {
 	struct node *node =
@@ -145,6 +150,18 @@ static bool finds_leftovers(const struct routes *routes, const struct route_grap
 	return false;
 }
 
+/* A repair that has to be done again costs more than waiting as long for the rest of the fault. */
+static bool awaits_discovery(struct routes *routes)
+{
+	uint64_t waited = loop_now(routes->core->loop) - routes->fault_seen_at;
+	uint64_t patience = WHOLE_REPAIR_PER_NODE * subnet_fabric(routes->subnet)->num_nodes;
+
+	if (waited >= patience || subnet_is_idle(routes->subnet))
+		return false;
+	timer_start(&routes->check, patience - waited);
+	return true;
+}
+
 static void check_fabric(void *arg)
 {
 	struct routes *routes = arg;
@@ -155,6 +172,8 @@ static void check_fabric(void *arg)
 	if (!core_may_write(routes->core) || routes->missed_check)
 		return;
 	graph = preparer_take_graph(routes->preparer);
+	if (!graph && awaits_discovery(routes))
+		return;
 	if (!graph)
 		graph = routes_graph_build(routes, NULL);
 	if (routes->forced || !routes->graph || !route_graph_equal(graph, routes->graph) ||
@@ -507,6 +526,13 @@ void routes_note_master(struct routes *routes, bool is_weft)
 void routes_request_for_touched(struct routes *routes, uint64_t delay_ns)
 {
 	timer_start_within(&routes->check, delay_ns);
+}
+
+void routes_request_repair(struct routes *routes)
+{
+	if (!timer_pending(&routes->check))
+		routes->fault_seen_at = loop_now(routes->core->loop);
+	routes_request_for_touched(routes, REPAIR_DELAY);
 }
 
 void routes_request(struct routes *routes, uint64_t delay_ns)

@@ -9,9 +9,6 @@
 #include "sm/unicast/rebalancer.h"
 #include "util/alloc.h"
 
-/* How long a repair waits for the rest of a fault to be seen, if discovery is not done sooner. */
-#define REPAIR_DELAY (50 * NS_PER_MS)
-
 static void add_switch(struct routes *routes, struct node *node)
 {
 	managed(node)->table = table_create(routes, node);
@@ -68,7 +65,7 @@ static void link_down(struct routes *routes, struct port *port, struct port *pee
 	quarantine_note_failure(routes, port, peer);
 	if (managed(port->node) && managed(peer->node) && managed(port->node)->table &&
 	    managed(peer->node)->table)
-		routes_request_for_touched(routes, REPAIR_DELAY);
+		routes_request_repair(routes);
 	if (is_isl || loses_end)
 		routes->is_graph_doubted = true;
 	if (loses_end)
@@ -102,6 +99,12 @@ static void reconfigured(struct routes *routes)
 		routes_request(routes, 0);
 }
 
+static void route_around(struct routes *routes)
+{
+	preparer_drop_graph(routes->preparer);
+	routes_request_repair(routes);
+}
+
 static void on_switch_change(struct routes *routes, struct node *node, const struct change *change)
 {
 	struct table *table = managed(node)->table;
@@ -119,11 +122,11 @@ static void on_switch_change(struct routes *routes, struct node *node, const str
 		adaptive_check(routes, node);
 		/* The poll that has found this out may never end, and so bring no round. */
 		if (discovery_is_failing(node))
-			routes_request(routes, REPAIR_DELAY);
+			route_around(routes);
 		break;
 	case CHANGE_NODE_SILENT:
 		resume_table(routes, table, false);
-		routes_request(routes, REPAIR_DELAY);
+		route_around(routes);
 		break;
 	case CHANGE_NODE_RELEASED:
 		table_destroy(table);
