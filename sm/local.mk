@@ -159,20 +159,9 @@ libsm_a_SOURCES = \
 	sm/subnet/touched.c sm/subnet/touched.h \
 	sm/subnet/traps.c \
 	sm/subnet/watch.c \
-	sm/subnet/writer.c sm/subnet/writer.h \
-	sm/unicast/adaptive.c sm/unicast/adaptive.h \
-	sm/unicast/cable.c sm/unicast/cable.h \
-	sm/unicast/drains.c sm/unicast/drains.h \
-	sm/unicast/forecasts.c sm/unicast/forecasts.h \
-	sm/unicast/graph.c \
-	sm/unicast/preparer.c sm/unicast/preparer.h \
-	sm/unicast/private.h \
-	sm/unicast/quarantine.c sm/unicast/quarantine.h \
-	sm/unicast/rebalancer.c sm/unicast/rebalancer.h \
-	sm/unicast/rollout.c \
-	sm/unicast/routes.c sm/unicast/routes.h \
-	sm/unicast/subsystem.c \
-	sm/unicast/table.c sm/unicast/table.h
+	sm/subnet/writer.c sm/subnet/writer.h
+
+include sm/unicast/local.mk
 
 sbin_PROGRAMS += weftd
 weftd_SOURCES = \
