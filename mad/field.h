@@ -25,6 +25,13 @@ struct field {
 #define FIELD(host, host_member, wire, wire_member) \
 	FIELD_BITS(host, host_member, wire, wire_member, 0, 8 * MEMBER_SIZE(wire, wire_member))
 
+/* Each table defines HOST and WIRE as its two structures. */
+#define WORD(host, wire)	      FIELD(HOST, host, WIRE, wire)
+#define BITS(host, wire, shift, bits) FIELD_BITS(HOST, host, WIRE, wire, shift, bits)
+
+#define DECODE(fields, wire, host) fields_decode(fields, ARRAY_SIZE(fields), wire, host)
+#define ENCODE(fields, host, wire) fields_encode(fields, ARRAY_SIZE(fields), host, wire)
+
 static inline uint64_t field_mask(const struct field *field)
 {
 	return UINT64_MAX >> (64 - field->bits);

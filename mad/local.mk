@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	mad/congestion.c mad/congestion.h \
 	mad/discovery.h \
 	mad/discovery/discovery.c \
 	mad/discovery/poll.c \

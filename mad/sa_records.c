@@ -10,18 +10,14 @@
 #include "util/macros.h"
 
 /* Each table defines HOST and WIRE as its two structures. */
-#define WORD(host, wire)	      FIELD(HOST, host, WIRE, wire)
-#define BITS(host, wire, shift, bits) FIELD_BITS(HOST, host, WIRE, wire, shift, bits)
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of members */
 #define GID(host, wire) \
 	WORD(host.prefix, wire.unicast.prefix), WORD(host.guid, wire.unicast.interface_id)
 #define SELECTED(host, wire) BITS(host.selector, wire, 6, 2), BITS(host.value, wire, 0, 6)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-#define DECODE(fields, wire, host) \
-	fields_decode(fields, ARRAY_SIZE(fields), wire, memset(host, 0, sizeof(*(host))))
-#define ENCODE(fields, host, wire, size) \
-	fields_encode(fields, ARRAY_SIZE(fields), host, memset(wire, 0, size))
+#define DECODE_RECORD(fields, wire, host)	DECODE(fields, wire, memset(host, 0, sizeof(*(host))))
+#define ENCODE_RECORD(fields, host, wire, size) ENCODE(fields, host, memset(wire, 0, size))
 
 #define HOST struct sa_header
 #define WIRE ib_sa_mad_t
@@ -36,7 +32,7 @@ static const struct field header_fields[] = {
 
 void sa_header_decode(const void *mad, struct sa_header *header)
 {
-	DECODE(header_fields, mad, header);
+	DECODE_RECORD(header_fields, mad, header);
 }
 
 void sa_header_encode(const struct sa_header *header, void *mad)
@@ -95,12 +91,12 @@ static const struct field multipath_fields[] = {
 
 void path_record_decode(const void *wire, struct path_record *record)
 {
-	DECODE(path_fields, wire, record);
+	DECODE_RECORD(path_fields, wire, record);
 }
 
 void path_record_encode(const struct path_record *record, void *wire)
 {
-	ENCODE(path_fields, record, wire, PATH_RECORD_SIZE);
+	ENCODE_RECORD(path_fields, record, wire, PATH_RECORD_SIZE);
 }
 
 /* MultiPathRecord keeps the first byte of the ServiceID apart from the other seven. */
@@ -112,8 +108,8 @@ void multipath_header_decode(const void *wire, struct multipath_header *header)
 	const uint8_t *bytes = wire;
 	uint64_t id;
 
-	DECODE(multipath_fields, wire, header);
-	DECODE(multipath_parameters, wire, &header->path);
+	DECODE_RECORD(multipath_fields, wire, header);
+	DECODE_RECORD(multipath_parameters, wire, &header->path);
 	memcpy(&id, bytes + SERVICE_ID_HEAD, 1);
 	memcpy((char *)&id + 1, bytes + SERVICE_ID_TAIL, sizeof(id) - 1);
 	header->path.service_id = be64toh(id);
@@ -124,7 +120,7 @@ void multipath_header_encode(const struct multipath_header *header, void *wire)
 	uint64_t id = htobe64(header->path.service_id);
 	uint8_t *bytes = wire;
 
-	ENCODE(multipath_fields, header, wire, MULTIPATH_HEADER_SIZE);
+	ENCODE_RECORD(multipath_fields, header, wire, MULTIPATH_HEADER_SIZE);
 	fields_encode(multipath_parameters, ARRAY_SIZE(multipath_parameters), &header->path, wire);
 	memcpy(bytes + SERVICE_ID_HEAD, &id, 1);
 	memcpy(bytes + SERVICE_ID_TAIL, (char *)&id + 1, sizeof(id) - 1);
@@ -155,12 +151,12 @@ static const struct field member_fields[] = {
 
 void member_record_decode(const void *wire, struct member_record *record)
 {
-	DECODE(member_fields, wire, record);
+	DECODE_RECORD(member_fields, wire, record);
 }
 
 void member_record_encode(const struct member_record *record, void *wire)
 {
-	ENCODE(member_fields, record, wire, MEMBER_RECORD_SIZE);
+	ENCODE_RECORD(member_fields, record, wire, MEMBER_RECORD_SIZE);
 }
 
 #define HOST struct service_record
@@ -176,7 +172,7 @@ void service_record_decode(const void *wire, struct service_record *record)
 {
 	const char *bytes = wire;
 
-	DECODE(service_fields, wire, record);
+	DECODE_RECORD(service_fields, wire, record);
 	memcpy(record->key, bytes + offsetof(WIRE, service_key), SERVICE_KEY_SIZE);
 	memcpy(record->name, bytes + offsetof(WIRE, service_name), SERVICE_NAME_SIZE);
 	memcpy(record->data, bytes + offsetof(WIRE, service_data8), SERVICE_DATA_SIZE);
@@ -186,7 +182,7 @@ void service_record_encode(const struct service_record *record, void *wire)
 {
 	char *bytes = wire;
 
-	ENCODE(service_fields, record, wire, SERVICE_RECORD_SIZE);
+	ENCODE_RECORD(service_fields, record, wire, SERVICE_RECORD_SIZE);
 	memcpy(bytes + offsetof(WIRE, service_key), record->key, SERVICE_KEY_SIZE);
 	memcpy(bytes + offsetof(WIRE, service_name), record->name, SERVICE_NAME_SIZE);
 	memcpy(bytes + offsetof(WIRE, service_data8), record->data, SERVICE_DATA_SIZE);
@@ -214,12 +210,12 @@ static const struct field inform_fields[] = {
 
 void inform_info_decode(const void *wire, struct inform_info *info)
 {
-	DECODE(inform_fields, wire, info);
+	DECODE_RECORD(inform_fields, wire, info);
 }
 
 void inform_info_encode(const struct inform_info *info, void *wire)
 {
-	ENCODE(inform_fields, info, wire, INFORM_INFO_SIZE);
+	ENCODE_RECORD(inform_fields, info, wire, INFORM_INFO_SIZE);
 }
 
 #define HOST struct inform_record
@@ -231,13 +227,13 @@ static const struct field subscriber_fields[] = {
 
 void inform_record_decode(const void *wire, struct inform_record *record)
 {
-	DECODE(subscriber_fields, wire, record);
+	DECODE_RECORD(subscriber_fields, wire, record);
 	inform_info_decode((const char *)wire + offsetof(WIRE, inform_info), &record->info);
 }
 
 void inform_record_encode(const struct inform_record *record, void *wire)
 {
-	ENCODE(subscriber_fields, record, wire, INFORM_RECORD_SIZE);
+	ENCODE_RECORD(subscriber_fields, record, wire, INFORM_RECORD_SIZE);
 	inform_info_encode(&record->info, (char *)wire + offsetof(WIRE, inform_info));
 }
 #undef HOST
@@ -258,12 +254,12 @@ static const struct field guid_fields[] = {
 
 void guid_record_decode(const void *wire, struct guid_record *record)
 {
-	DECODE(guid_fields, wire, record);
+	DECODE_RECORD(guid_fields, wire, record);
 }
 
 void guid_record_encode(const struct guid_record *record, void *wire)
 {
-	ENCODE(guid_fields, record, wire, GUID_RECORD_SIZE);
+	ENCODE_RECORD(guid_fields, record, wire, GUID_RECORD_SIZE);
 }
 
 static const unsigned rates_mbps[] = {

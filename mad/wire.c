@@ -8,13 +8,6 @@
 #include "mad/field.h"
 #include "util/macros.h"
 
-/* Each table defines HOST and WIRE as its two structures. */
-#define WORD(host, wire)	      FIELD(HOST, host, WIRE, wire)
-#define BITS(host, wire, shift, bits) FIELD_BITS(HOST, host, WIRE, wire, shift, bits)
-
-#define DECODE(fields, wire, host) fields_decode(fields, ARRAY_SIZE(fields), wire, host)
-#define ENCODE(fields, host, wire) fields_encode(fields, ARRAY_SIZE(fields), host, wire)
-
 #define HOST struct mad_header
 #define WIRE struct umad_hdr
 static const struct field header_fields[] = {

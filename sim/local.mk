@@ -1,6 +1,7 @@
 # The model, which tests link too.
 noinst_LIBRARIES += libsim.a
 libsim_a_SOURCES = \
+	sim/model/congestion.c sim/model/congestion.h \
 	sim/model/device.c sim/model/device.h \
 	sim/model/external.c sim/model/external.h \
 	sim/model/findings.c \

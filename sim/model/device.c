@@ -68,6 +68,8 @@ static void erase_port(struct port *port)
 		stand_in_stop(port);
 		free(hw->end->aliases);
 		hw->end->aliases = NULL;
+		free(hw->end->congestion);
+		hw->end->congestion = NULL;
 		timer_stop(&hw->end->lease);
 		traps_clear(port);
 	}
@@ -292,6 +294,7 @@ void sim_mix_models(struct sim *sim)
 		model.wild_linear_top = one_in(sim, 4);
 		model.repeats_traps = one_in(sim, 2);
 		model.extended_counters = !model.old;
+		model.lacks_congestion_control = model.old;
 		model.shared_counters = one_in(sim, 2);
 		model.needs_link_reset = model.rejects_extended_port0 = one_in(sim, 2);
 		model.rejects_sl2vl_wildcards = one_in(sim, 4);

@@ -61,6 +61,7 @@ struct endpoint {
 	struct host *host;
 	struct external *external;
 	struct stand_in *stand_in;
+	struct sim_congestion *congestion;
 	unsigned reregistrations;
 	uint64_t gets_sent, sets_sent;
 };

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "sim/model/congestion.h"
 #include "sim/model/external.h"
 #include "sim/model/route.h"
 #include "sim/model/sma.h"
@@ -224,6 +225,8 @@ static void arrive(void *arg)
 		sma_receive(packet);
 	} else if (header->mgmt_class == UMAD_CLASS_PERF_MGMT && packet_is_get_or_set(packet)) {
 		pma_receive(packet);
+	} else if (header->mgmt_class == UMAD_CLASS_CONG_MGMT && packet_is_get_or_set(packet)) {
+		congestion_receive(packet);
 	} else if (endpoint_of(packet->at)->external) {
 		external_arrive(packet);
 	} else {

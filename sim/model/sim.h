@@ -91,6 +91,7 @@ struct sim_model {
 	bool extended_counters;
 	bool shared_counters; /* clearing 32-bit traffic counters clears the 64-bit ones too */
 	bool redirects_counters;
+	bool lacks_congestion_control; /* it answers that class with "unsupported" */
 	/* These insist on what OpenSM does, and the last two though they advertise more. */
 	bool needs_link_reset;	     /* an adapter, after a new NeighborMTU or OperationalVLs */
 	bool rejects_extended_port0; /* bit 31 of the modifier, in a Set of base port 0 */
