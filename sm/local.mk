@@ -19,6 +19,7 @@ libsm_a_SOURCES = \
 	sm/config/file.c \
 	sm/config/flags.c \
 	sm/config/foreign.c \
+	sm/config/guid_files.c \
 	sm/config/http_address.c sm/config/http_address.h \
 	sm/config/items.c sm/config/items.h \
 	sm/config/lists.c \
@@ -37,6 +38,7 @@ libsm_a_SOURCES = \
 	sm/config/qos_rules.h \
 	sm/config/qos_tables.c sm/config/qos_tables.h \
 	sm/config/table.c \
+	sm/config/template.c \
 	sm/config/words.c sm/config/words.h \
 	sm/core/changes.h \
 	sm/core/core.c sm/core/core.h \
@@ -165,6 +167,7 @@ include sm/unicast/local.mk
 
 sbin_PROGRAMS += weftd
 weftd_SOURCES = \
+	sm/daemon/detach.c sm/daemon/detach.h \
 	sm/daemon/main.c \
 	sm/daemon/own_port.c sm/daemon/own_port.h \
 	sm/daemon/service.c sm/daemon/service.h

@@ -28,6 +28,7 @@ SHELL_TESTS += \
 	tests/config/from_opensm.sh \
 	tests/config/like_opensm.sh \
 	tests/config/manual.sh \
+	tests/config/start_lines.sh \
 	tests/policy/commands.sh \
 	tests/policy/opensm.sh
 EXTRA_DIST += tests/config/lib.bash tests/policy/upgrade.sh

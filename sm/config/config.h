@@ -70,10 +70,13 @@ struct sm_config {
 	char *config_file;
 	char *state_dir;
 	char *log_file;
+	char *pidfile;
+	char *create_config;
 	char *device;
 	uint64_t port;
 	uint64_t guid;
 	bool once;
+	bool background;
 	bool verbose;
 	bool check_config;
 	bool help;
@@ -129,6 +132,7 @@ struct sm_config {
 	char *root_guid_file;
 	char *cn_guid_file;
 	char *guid_routing_order_file;
+	char *pgrp_policy_file;
 	bool quarantine;
 	bool quarantine_on_errors;
 
@@ -201,5 +205,8 @@ void config_init_like(struct sm_config *fresh, const struct sm_config *old);
 int config_from_arguments(struct sm_config *config, int argc, char **argv, struct error *err);
 
 void config_print_help(FILE *out);
+
+/* Writes a new file with every key: those that were set, and the others as comments. */
+int config_write_template(const struct sm_config *config, const char *path, struct error *err);
 
 #endif

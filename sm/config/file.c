@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "util/alloc.h"
 #include "util/line_reader.h"
 #include "util/text.h"
 
@@ -30,23 +31,43 @@ struct reading {
 	report_add((reading)->report, LOG_ERR, line_reader_place(&(reading)->reader, at), \
 		   __VA_ARGS__)
 
+/* A template whose variable was not filled in. No partitions file would open the fabric. */
+static bool may_be_blank(const struct option_row *row)
+{
+	if (row->type == OPTION_FILE)
+		return strcmp(row->key, "partition_config_file") != 0;
+	return row->if_too_low || row->type == OPTION_TEXT || row->type == OPTION_LIMIT ||
+	       row->type == OPTION_SL2VL || row->type == OPTION_VLARB;
+}
+
 static void apply_option(struct reading *reading, const struct option_row *row, const char *key,
 			 const char *value)
 {
 	struct config_source *source = option_source(reading->config, row);
 	struct error err;
 	size_t at;
+	int result;
 
 	if (row->flag_only) {
 		FAIL(reading, key, "%s cannot be set in a file; use --%s", row->key, row->flag);
+		return;
+	}
+	if (!*value && may_be_blank(row)) {
+		report_warning(reading->report, line_reader_place(&reading->reader, key),
+			       "%s has no value, so the line is ignored", row->key);
 		return;
 	}
 	if (source->place.line)
 		report_warning(reading->report, line_reader_place(&reading->reader, key),
 			       "%s replaces what line %u says", row->key, source->place.line);
 	source->place = line_reader_place(&reading->reader, value);
-	if (option_set(reading->config, row, row->key, value, &at, &err))
+	free(source->lines);
+	source->lines = xasprintf("%s %s\n", row->key, value);
+	result = option_set(reading->config, row, row->key, value, &at, &err);
+	if (result < 0)
 		FAIL(reading, value + at, "%s", err.text);
+	else if (result == OPTION_REPLACED)
+		report_warning(reading->report, source->place, "%s", err.text);
 	else if (row->type == OPTION_SECRET)
 		reading->has_secret |= *(uint64_t *)option_member(reading->config, row) > 1;
 }
@@ -63,26 +84,22 @@ static bool is_off(const struct refused_key *refused, const char *value)
 	return text_to_number(value, UINT64_MAX, &number) && number < refused->off_below;
 }
 
-/* Returns whether the value is another than OpenSM's default, as far as can be told. */
-static bool check_foreign(struct reading *reading, const struct foreign_key *key, const char *value)
+/* Whether the value is another than OpenSM's default, as far as can be told. */
+static bool is_chosen(const struct foreign_key *key, const char *value)
 {
 	uint64_t number, usual_number;
 	bool flag, usual_flag;
 
+	if (!*value)
+		return false;
 	if (!key->initial)
 		return strstr(key->key, "_file") && strcasecmp(value, "(null)") != 0 &&
 		       !strstr(value, "per-module-logging") && !strstr(key->key, "_files_") &&
 		       !key->group->is_nvidia;
-	if (text_to_number(key->initial, UINT64_MAX, &usual_number)) {
-		if (text_to_number(value, UINT64_MAX, &number))
-			return number != usual_number;
-		FAIL(reading, value, "%s takes a number, not \"%.40s\"", key->key, value);
-	} else {
-		if (option_parse_bool(key->initial, &usual_flag) && option_parse_bool(value, &flag))
-			return flag != usual_flag;
-		FAIL(reading, value, "%s takes TRUE or FALSE, not \"%.40s\"", key->key, value);
-	}
-	return false;
+	if (text_to_number(key->initial, UINT64_MAX, &usual_number))
+		return !text_to_number(value, UINT64_MAX, &number) || number != usual_number;
+	return !option_parse_bool(key->initial, &usual_flag) || !option_parse_bool(value, &flag) ||
+	       flag != usual_flag;
 }
 
 static bool turns_on(const struct lost_feature *feature, const char *value)
@@ -118,9 +135,7 @@ static void ignore_foreign(struct reading *reading, const struct foreign_key *ke
 		return;
 	reading->ignored++;
 	reading->nvidia += key->group->is_nvidia;
-	if (!*value)
-		FAIL(reading, value, "%s needs a value", key->key);
-	else if (check_foreign(reading, key, value))
+	if (is_chosen(key, value))
 		json_object_set_new(reading->chosen, key->key, json_true());
 }
 
@@ -172,13 +187,10 @@ static void apply_other(struct reading *reading, char *key, const char *value)
 			     refused->key, refused->what);
 		return;
 	}
-	while (foreign_key_next(&foreign)) {
-		if (!strcasecmp(key, foreign.key)) {
-			ignore_foreign(reading, &foreign, value);
-			return;
-		}
-	}
-	warn_unknown(reading, key);
+	if (foreign_key_find(key, &foreign))
+		ignore_foreign(reading, &foreign, value);
+	else
+		warn_unknown(reading, key);
 }
 
 static char *unquote(char *value)

@@ -7,82 +7,147 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* getopt_long() returns this plus the row for a long flag. */
+/* getopt returns this plus the place in the list for a long flag. */
 #define LONG_FLAG_BASE 256
 
-static const struct option_row *row_of_code(int code)
+/* Every flag, with the table's rows first and the aliases after them. */
+struct flag {
+	const char *name;
+	char letter;
+	bool has_argument;
+	const struct option_row *row;
+	const struct flag_alias *alias;
+};
+
+/* The list ends with a flag without a name. */
+static struct flag *list_flags(size_t *count)
+{
+	struct flag *flags = NULL;
+	size_t capacity = *count = 0;
+
+	for_each_option(row) {
+		flags = xgrow(flags, &capacity, *count + 1, sizeof(*flags));
+		if (row->flag)
+			flags[(*count)++] =
+				(struct flag){ row->flag, row->letter, row->argument, row, NULL };
+	}
+	for (const struct flag_alias *alias = flag_aliases; alias->flag; alias++) {
+		flags = xgrow(flags, &capacity, *count + 2, sizeof(*flags));
+		if (strcmp(alias->flag, flags[*count - 1].name) != 0)
+			flags[(*count)++] =
+				(struct flag){ alias->flag, alias->letter,
+					       !alias->value || alias->choice, NULL, alias };
+	}
+	flags[*count] = (struct flag){ 0 };
+	return flags;
+}
+
+static const struct flag *flag_of_code(const struct flag *flags, int code)
 {
 	if (code >= LONG_FLAG_BASE)
-		return &option_table[code - LONG_FLAG_BASE];
-	for (size_t i = 0; code && i < option_count; i++)
-		if (option_table[i].letter == code)
-			return &option_table[i];
+		return &flags[code - LONG_FLAG_BASE];
+	for (; code && flags->name; flags++)
+		if (flags->letter == code)
+			return flags;
 	return NULL;
 }
 
-static int explain_bad_flag(int code, const char *word, struct error *err)
+static int explain_bad_flag(const struct flag *flags, int code, const char *word, struct error *err)
 {
-	const struct option_row *row = row_of_code(optopt);
+	const struct flag *flag = flag_of_code(flags, optopt);
 	int shown = MIN(strcspn(word, "="), 60); /* what follows may be a key */
 	const char *nearest = NULL;
 
-	if (row)
-		return error_set(err, "--%s %s", row->flag,
+	if (flag)
+		return error_set(err, "--%s %s", flag->name,
 				 code == ':' ? "needs a value" : "takes no value");
 	if (optopt)
 		return error_set(err, "unknown flag -%c; weftd --help lists the flags", optopt);
-	if (!strncmp(word, "--smkey", strlen("--smkey")))
-		return error_set(
-			err,
-			"--smkey would show the key in the process list; put sm_key in the -F file");
-	for (size_t i = 0; i < option_count; i++)
-		if (option_table[i].flag && text_is_nearer(word + 2, option_table[i].flag, nearest))
-			nearest = option_table[i].flag;
+	for (flag = flags; flag->name && shown > 2; flag++)
+		if (text_is_nearer(word + strspn(word, "-"), flag->name, nearest))
+			nearest = flag->name;
 	if (nearest)
 		return error_set(err, "unknown flag %.*s; did you mean --%s?", shown, word,
 				 nearest);
 	return error_set(err, "unknown flag %.*s; weftd --help lists the flags", shown, word);
 }
 
-static int apply_flag(struct sm_config *config, int code, struct error *err)
+static int set_row(struct sm_config *config, const struct option_row *row, const char *name,
+		   const char *value, struct report *report, struct error *err)
 {
-	const struct option_row *row = row_of_code(code);
-	char name[48];
+	int result = option_set_flag(config, row, name, value, err);
 
-	if (code >= LONG_FLAG_BASE)
-		snprintf(name, sizeof(name), "--%s", row->flag);
-	else
-		snprintf(name, sizeof(name), "-%c", code);
-	return option_set_flag(config, row, name, row->argument ? optarg : "true", err);
+	if (result == OPTION_REPLACED)
+		report_warning(report, (struct place){ 0 }, "%s", err->text);
+	return result < 0 ? -1 : 0;
 }
 
-static int apply_flags(struct sm_config *config, int argc, char **argv, struct error *err)
+static int apply_alias(struct sm_config *config, const struct flag_alias *alias, const char *name,
+		       struct report *report, struct error *err)
 {
-	struct option *flags = xcalloc(option_count + 1, sizeof(*flags)), *flag = flags;
-	char *letters = xcalloc(option_count + 1, 2), *letter = letters;
-	int result = 0;
+	struct foreign_key foreign;
+
+	while (alias->choice && strcmp(alias->choice, optarg) != 0)
+		alias++;
+	if (alias->is_secret)
+		return error_set(err,
+				 "%s would show the key in the process list; put %s in the -F file",
+				 name, alias->key);
+	if (!foreign_key_find(alias->key, &foreign))
+		return set_row(config, option_find(alias->key), name,
+			       alias->value ? alias->value : optarg, report, err);
+	report_warning(report, (struct place){ 0 }, "%s has no effect, like the key %s. %s", name,
+		       alias->key, foreign.group->why);
+	return 0;
+}
+
+static int apply_flag(struct sm_config *config, const struct flag *flag, bool is_long,
+		      struct report *report, struct error *err)
+{
+	char name[48];
+
+	if (is_long)
+		snprintf(name, sizeof(name), "--%s", flag->name);
+	else
+		snprintf(name, sizeof(name), "-%c", flag->letter);
+	if (flag->alias)
+		return apply_alias(config, flag->alias, name, report, err);
+	return set_row(config, flag->row, name, flag->has_argument ? optarg : "TRUE", report, err);
+}
+
+/* As for OpenSM, a long flag may have one hyphen. */
+static int apply_flags(struct sm_config *config, int argc, char **argv, struct report *report,
+		       struct error *err)
+{
+	size_t count;
+	struct flag *flags = list_flags(&count);
+	struct option *options = xcalloc(count + 1, sizeof(*options));
+	char *letters = xcalloc(count + 1, 2), *letter = letters;
+	int code, result = 0;
 
 	*letter++ = ':';
-	for (size_t i = 0; i < option_count; i++) {
-		const struct option_row *row = &option_table[i];
-
-		if (row->flag)
-			*flag++ = (struct option){ row->flag, row->argument != NULL, NULL,
-						   LONG_FLAG_BASE + i };
-		if (row->letter)
-			*letter++ = row->letter;
-		if (row->letter && row->argument)
+	for (size_t i = 0; i < count; i++) {
+		options[i] = (struct option){ flags[i].name, flags[i].has_argument, NULL,
+					      LONG_FLAG_BASE + i };
+		if (flags[i].letter)
+			*letter++ = flags[i].letter;
+		if (flags[i].letter && flags[i].has_argument)
 			*letter++ = ':';
 	}
 	optind = 0;
-	for (int code; !result && (code = getopt_long(argc, argv, letters, flags, NULL)) != -1;)
+	while (!result && (code = getopt_long_only(argc, argv, letters, options, NULL)) != -1) {
+		if (code == '?' && !strcmp(argv[optind - 1], "-?"))
+			code = 'h';
 		result = code == '?' || code == ':' ?
-				 explain_bad_flag(code, argv[optind - 1], err) :
-				 apply_flag(config, code, err);
+				 explain_bad_flag(flags, code, argv[optind - 1], err) :
+				 apply_flag(config, flag_of_code(flags, code),
+					    code >= LONG_FLAG_BASE, report, err);
+	}
 	if (!result && optind < argc)
 		result = error_set(err, "unexpected argument \"%.60s\"; weftd takes only flags",
 				   argv[optind]);
 	free(flags);
+	free(options);
 	free(letters);
 	return result;
 }
@@ -107,14 +172,13 @@ static void tell(const struct report *report, struct error *err)
 int config_from_arguments(struct sm_config *config, int argc, char **argv, struct error *err)
 {
 	struct report report = { 0 };
-	int status;
+	int status = apply_flags(config, argc, argv, &report, err) ? EXIT_USAGE : 0;
 
-	if (apply_flags(config, argc, argv, err))
-		return EXIT_USAGE;
-	if (config->help || config->version)
-		return 0;
-	status = config_load(config, &report) ? EXIT_FAILURE : 0;
-	tell(&report, err);
+	if (!status && !config->help && !config->version) {
+		err->text[0] = '\0';
+		status = config_load(config, &report) ? EXIT_FAILURE : 0;
+		tell(&report, err);
+	}
 	report_clear(&report);
 	return status;
 }
@@ -143,6 +207,8 @@ void config_print_help(FILE *out)
 	for (size_t i = 0; i < option_count; i++)
 		if (option_table[i].flag)
 			print_row(out, &option_table[i]);
+	fputs("\nOpenSM's other flags are taken too. Each that has no effect says why in a warning.\n",
+	      out);
 	fputs("\nKeys that only the -F file can set:\n", out);
 	for (size_t i = 0; i < option_count; i++)
 		if (!option_table[i].flag)

@@ -5,6 +5,7 @@
 #include "sm/config/options.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* clang-format off */
 const struct foreign_group foreign_groups[] = {
@@ -30,11 +31,16 @@ const struct foreign_group foreign_groups[] = {
 	  "max_wire_smps2=4 max_smps_timeout=600000 long_transaction_timeout=500 "
 	  "max_msg_fifo_timeout=10000 single_thread=FALSE",
 	  false },
-	{ "Weft stays in the foreground, has no plugins, and has weft and fabric.db in place of a console and dumps.",
-	  "daemon=FALSE console console_port=10000 sa_db_file sa_db_dump=FALSE dump_files_dir "
-	  "event_db_dump_file event_plugin_name event_plugin_options log_flags=3 "
-	  "force_log_flush=FALSE log_max_size=0 accum_log_file=TRUE per_module_logging_file "
-	  "log_prefix",
+	{ "Only the flag -B puts weftd into the background, so that one file serves a service manager too.",
+	  "daemon=FALSE",
+	  false },
+	{ "The command weft and fabric.db take the place of a console, plugins and dumps.",
+	  "console console_port=10000 sa_db_file sa_db_dump=FALSE dump_files_dir "
+	  "event_db_dump_file event_plugin_name event_plugin_options",
+	  false },
+	{ "Weft appends each line to its log at once and never shortens it; -v adds detail, and logrotate can limit the size.",
+	  "log_flags=3 force_log_flush=FALSE log_max_size=0 accum_log_file=TRUE "
+	  "per_module_logging_file log_prefix",
 	  false },
 	{ "They do not limit the VLs in OpenSM either; max_op_vls does.",
 	  "qos_max_vls=0 qos_ca_max_vls=0 qos_sw0_max_vls=0 qos_swe_max_vls=0 qos_rtr_max_vls=0",
@@ -84,7 +90,7 @@ const struct foreign_group foreign_groups[] = {
 	  "n2n_key_protect_bit n2n_max_outstanding_mads offsweep_balancing_enabled "
 	  "offsweep_balancing_window osm_perflog_dump_limit osm_stats_dump_limit "
 	  "osm_stats_dump_per_sm_port osm_stats_interval override_create_mcg_sl "
-	  "pfrn_mask_clear_timeout pfrn_mask_force_clear_timeout pfrn_sl pgrp_policy_file "
+	  "pfrn_mask_clear_timeout pfrn_mask_force_clear_timeout pfrn_sl "
 	  "plugin_name port_ame_bit_change_action port_ext_speed2_change_action "
 	  "port_ext_speed_change_action port_mepi_speed_change_action port_mtu_change_action "
 	  "port_speed_change_action port_vl_change_action ppcc_algo_dir pqft_structure "
@@ -136,6 +142,45 @@ const struct lost_feature lost_features[] = {
 	{ "rch_policy_file", "routing chains", 0 },
 	{ 0 },
 };
+
+const struct flag_alias flag_aliases[] = {
+	{ "smkey", 'k', .key = "sm_key", .is_secret = true },
+	{ "cc_key", 0, .key = "cc_key", .is_secret = true },
+	{ "V", 'V', .key = "verbose", .value = "TRUE" },
+	{ "debug", 'd', .key = "disable_multicast", .value = "TRUE", .choice = "3" },
+	{ "debug", 'd', .key = "ignore_other_sm", .value = "TRUE", .choice = "0" },
+	{ "debug", 'd', .key = "single_thread", .value = "TRUE", .choice = "1" },
+	{ "debug", 'd', .key = "force_log_flush", .value = "TRUE", .choice = "2" },
+	{ "debug", 'd', .key = "log_flags" }, /* any other number */
+	{ "D", 'D', .key = "log_flags" },
+	{ "congestion_control", 0, .key = "congestion_control", .value = "TRUE" },
+	{ "connect_roots", 'z', .key = "connect_roots", .value = "TRUE" },
+	{ "console", 'q', .key = "console" },
+	{ "console-port", 'C', .key = "console_port" },
+	{ "dimn_ports_file", 0, .key = "port_search_ordering_file" },
+	{ "do_mesh_analysis", 0, .key = "do_mesh_analysis", .value = "TRUE" },
+	{ "dump_files_dir", 0, .key = "dump_files_dir" },
+	{ "erase_log_file", 'e', .key = "accum_log_file", .value = "FALSE" },
+	{ "guid_routing_order_no_scatter", 0, .key = "guid_routing_order_no_scatter", .value = "TRUE" },
+	{ "hop_weights_file", 'w', .key = "hop_weights_file" },
+	{ "ids_guid_file", 'm', .key = "ids_guid_file" },
+	{ "ignore_guids", 'i', .key = "port_prof_ignore_file" },
+	{ "io_guid_file", 'G', .key = "io_guid_file" },
+	{ "lash_start_vl", 0, .key = "lash_start_vl" },
+	{ "lid_matrix_file", 'M', .key = "lid_matrix_dump_file" },
+	{ "log_limit", 'L', .key = "log_max_size" },
+	{ "log_prefix", 0, .key = "log_prefix" },
+	{ "max_reverse_hops", 'H', .key = "max_reverse_hops" },
+	{ "nue_max_num_vls", 0, .key = "nue_max_num_vls" },
+	{ "port-shifting", 0, .key = "port_shifting", .value = "TRUE" },
+	{ "port_search_ordering_file", 'O', .key = "port_search_ordering_file" },
+	{ "sadb_file", 'S', .key = "sa_db_file" },
+	{ "scatter-ports", 0, .key = "scatter_ports" },
+	{ "stay_on_fatal", 'y', .key = "exit_on_fatal", .value = "FALSE" },
+	{ "torus_config", 0, .key = "torus_config" },
+	{ "ucast_cache", 'A', .key = "use_ucast_cache", .value = "TRUE" },
+	{ 0 },
+};
 /* clang-format on */
 
 bool foreign_key_next(struct foreign_key *key)
@@ -158,4 +203,13 @@ bool foreign_key_next(struct foreign_key *key)
 	if (equals)
 		*equals = '\0';
 	return true;
+}
+
+bool foreign_key_find(const char *name, struct foreign_key *key)
+{
+	*key = (struct foreign_key){ 0 };
+	while (foreign_key_next(key))
+		if (!strcasecmp(name, key->key))
+			return true;
+	return false;
 }

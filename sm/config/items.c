@@ -101,6 +101,9 @@ bool config_names_item(const struct sm_config *config, enum item item)
 {
 	if (item == ITEM_PARTITIONS)
 		return config->own.partitions->text;
+	/* A map that cannot be read says nothing, so it takes no name away. */
+	if (item == ITEM_NAMES && config->node_name_map_name && !config->own.names)
+		return false;
 	return config_names(config, item == ITEM_NAMES ? "node_name_map_name" : item_name(item));
 }
 

@@ -60,10 +60,13 @@ static int read_row(struct list *list, const struct line_reader *reader, char *l
 static void read_list(struct list *list, const char *path, struct report *report)
 {
 	struct line_reader reader;
+	struct error err;
 	char *line;
 
-	if (line_reader_open_named(&reader, path, LIST_MAX_MIB, report))
+	if (line_reader_open_path(&reader, path, LIST_MAX_MIB, &err)) {
+		report_add(report, LOG_ERR, (struct place){ 0 }, "%s", err.text);
 		return;
+	}
 	while (!report_is_full(report) && (line = line_reader_next_content(&reader)))
 		read_row(list, &reader, line, report);
 	line_reader_close(&reader);

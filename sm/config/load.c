@@ -27,6 +27,9 @@ static const char *const stock_dirs[] = {
 	"/usr/local/etc/opensm", "/etc/weft", (SYSCONFDIR "/weft"),
 };
 
+/* The first of those: Debian's and RHEL's. */
+#define OPENSM_DIRS 2
+
 static struct place place_of(const struct sm_config *config, const char *key)
 {
 	const struct config_source *source = option_source(config, option_find(key));
@@ -81,10 +84,12 @@ static bool may_be_missing(const struct sm_config *config, const struct option_r
 	       !strcmp(strrchr(path, '/') + 1, row->stock_name);
 }
 
-/* The file to read for @key; NULL if there is none, which may have been reported. */
-static const char *find_file(struct sm_config *config, const char *key, struct report *report)
+/* The file to read for @key; NULL if there is none, which may have been reported at @level. */
+static const char *look_for(struct sm_config *config, const char *key, int level,
+			    struct report *report)
 {
 	const struct option_row *row = option_find(key);
+	const char *outcome = level == LOG_ERR ? "" : "; going on without it";
 	char **path = option_member(config, row);
 	struct stat st;
 
@@ -97,15 +102,21 @@ static const char *find_file(struct sm_config *config, const char *key, struct r
 
 		/* A link that leads nowhere is a file that has been lost. */
 		if (cause != ENOENT || !may_be_missing(config, row, *path) || !lstat(*path, &st))
-			report_add(report, LOG_ERR, place_of(config, key), "%s: cannot read %s: %s",
-				   key, *path, strerror(cause));
+			report_add(report, level, place_of(config, key), "%s: cannot read %s: %s%s",
+				   key, *path, strerror(cause), outcome);
 		return NULL;
 	}
 	if (!S_ISREG(st.st_mode) || st.st_size)
 		return *path;
-	report_add(report, LOG_ERR, place_of(config, key),
-		   "%s: %s is empty; restore it, or do not name it", key, *path);
+	report_add(report, level, place_of(config, key), "%s: %s is empty%s", key, *path,
+		   *outcome ? outcome : "; restore it, or do not name it");
 	return NULL;
+}
+
+/* For a file without which hosts would gain or lose something. */
+static const char *find_file(struct sm_config *config, const char *key, struct report *report)
+{
+	return look_for(config, key, LOG_ERR, report);
 }
 
 static void load_partitions(struct sm_config *config, struct report *report)
@@ -148,7 +159,10 @@ static void load_qos(struct sm_config *config, bool partitions_are_sound, struct
 	const struct option_row *row = option_find("qos_policy_file");
 	bool named =
 		config->qos_policy_file && !may_be_missing(config, row, config->qos_policy_file);
-	const char *path = config->own.qos || named ? find_file(config, row->key, report) : NULL;
+	const char *path = config->own.qos || named ?
+				   look_for(config, row->key,
+					    config->own.qos ? LOG_ERR : LOG_WARNING, report) :
+				   NULL;
 
 	if (path)
 		config->own.qos_policy = qos_policy_read(
@@ -180,12 +194,12 @@ static void check_sm_sl(const struct sm_config *config, struct report *report)
 /* The policy may have QoS classes though these files have none, or the reverse. */
 static void load_routing(struct sm_config *config, struct report *report)
 {
+	const char *engines = config->routing_engine;
 	struct route_settings settings = {
-		.engines = config->routing_engine,
-		.lfts_file = find_file(config, "lfts_file", report),
-		.root_guid_file = find_file(config, "root_guid_file", report),
-		.cn_guid_file = find_file(config, "cn_guid_file", report),
-		.guid_routing_order_file = find_file(config, "guid_routing_order_file", report),
+		.engines = engines,
+		.lfts_file = engines && strcasestr(engines, "file") ?
+				     find_file(config, "lfts_file", report) :
+				     NULL,
 	};
 	struct route_policy **policies = config->route_policies;
 	struct error err;
@@ -201,11 +215,62 @@ static void load_routing(struct sm_config *config, struct report *report)
 		policies[1] = route_policy_may_use_vls(policies[0]) ?
 				      route_policy_create(&settings, &err) :
 				      route_policy_hold(policies[0]);
-	if (!policies[1])
+	if (!policies[1]) {
 		report_add(report, LOG_ERR, (struct place){ 0 }, "%s", err.text);
-	else if (route_policy_warning(policies[config->own.has_qos_classes]))
+		return;
+	}
+	config_read_guid_files(config, policies[0], report);
+	if (policies[1] != policies[0]) {
+		struct report repeated = { 0 };
+
+		config_read_guid_files(config, policies[1], &repeated);
+		report_clear(&repeated);
+	}
+	if (route_policy_warning(policies[config->own.has_qos_classes]))
 		report_warning(report, place_of(config, "routing_engine"), "%s",
 			       route_policy_warning(policies[1]));
+}
+
+/* Names are cosmetic, and no reason to leave a fabric unmanaged, unless partitions go by them. */
+static void load_names(struct sm_config *config, struct report *report)
+{
+	int level = config->own.partitions->uses_names ? LOG_ERR : LOG_WARNING;
+	const char *path = look_for(config, "node_name_map_name", level, report);
+	struct report aside = { 0 };
+
+	if (!path)
+		return;
+	config->own.names = name_map_read(path, level == LOG_ERR ? report : &aside);
+	for (size_t i = 0; i < aside.count; i++)
+		report_warning(report, (struct place){ 0 }, "%s%s", aside.lines[i].text,
+			       aside.lines[i].level == LOG_ERR ? "; the map is not used" : "");
+	report_clear(&aside);
+}
+
+/* Start lines are copied between systems, and Debian and RHEL keep OpenSM's files apart. */
+static void locate_config_file(struct sm_config *config, struct report *report)
+{
+	char *given = config->config_file;
+	struct stat st;
+
+	if (given && (!stock_dir_of(given) || !lstat(given, &st) || errno != ENOENT))
+		return;
+	for (size_t i = 0; i < OPENSM_DIRS; i++) {
+		char *path = xasprintf("%s/opensm.conf", stock_dirs[i]);
+		bool exists = !access(path, F_OK);
+
+		if (exists && !given)
+			report_add(report, LOG_INFO, (struct place){ .file = path },
+				   "this file is not read unless -F names it");
+		if (exists && given && !strcmp(strrchr(given, '/'), "/opensm.conf")) {
+			report_add(report, LOG_INFO, (struct place){ .file = given },
+				   "there is no such file, so %s is read", path);
+			config->config_file = path;
+			free(given);
+			return;
+		}
+		free(path);
+	}
 }
 
 /* OpenSM may be rewriting its cache, so a file that nobody has named is no reason to stop. */
@@ -282,6 +347,7 @@ static void load(struct sm_config *config, struct report *report)
 	const char *path;
 	size_t errors;
 
+	locate_config_file(config, report);
 	if (config->config_file)
 		config_read_file(config, report);
 	apply_flags_again(config);
@@ -292,12 +358,10 @@ static void load(struct sm_config *config, struct report *report)
 	load_qos(config, report->errors == errors, report);
 	imply_second_class(config);
 	check_sm_sl(config, report);
-	path = find_file(config, "node_name_map_name", report);
-	if (path)
-		config->own.names = name_map_read(path, report);
+	load_names(config, report);
 	subnet_settings_finish(&config->own);
 	load_routing(config, report);
-	path = find_file(config, "prefix_routes_file", report);
+	path = look_for(config, "prefix_routes_file", LOG_WARNING, report);
 	if (path)
 		config_read_prefix_routes(config, path, report);
 	load_cache(config, "guid2lid_file", "guid2lid", config_read_old_lids, report);

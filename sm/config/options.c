@@ -37,6 +37,7 @@ void config_free(struct sm_config *config)
 {
 	for_each_option(row) {
 		free(option_source(config, row)->flag_value);
+		free(option_source(config, row)->lines);
 		if (is_text(row))
 			free(*(char **)option_member(config, row));
 		if (row->type == OPTION_GUIDS)
@@ -105,6 +106,14 @@ static int set_number(uint64_t *member, const struct option_row *row, const char
 	if (valid && number >= row->min) {
 		*member = number;
 		return 0;
+	}
+	if (row->if_too_low && option_parse_number(value, UINT64_MAX, &number)) {
+		*member = number > row->max ? row->max : strtoull(row->if_too_low, NULL, 0);
+		error_format(err,
+			     "%s takes a number from %" PRIu64 " to %" PRIu64
+			     ", so %.40s counts as %" PRIu64,
+			     name, row->min, row->max, value, *member);
+		return OPTION_REPLACED;
 	}
 	if (row->type == OPTION_SECRET)
 		return error_set(err, "%s takes 0x and up to 16 hexadecimal digits", name);
@@ -204,12 +213,13 @@ int option_set_flag(struct sm_config *config, const struct option_row *row, cons
 {
 	struct config_source *source = option_source(config, row);
 	size_t at;
+	int result = option_set(config, row, name, value, &at, err);
 
-	if (option_set(config, row, name, value, &at, err))
+	if (result < 0)
 		return -1;
 	free(source->flag_value);
 	source->flag_value = xstrdup(value);
-	return 0;
+	return result;
 }
 
 int config_set(struct sm_config *config, const char *key, const char *value, struct error *err)
@@ -218,7 +228,7 @@ int config_set(struct sm_config *config, const char *key, const char *value, str
 
 	if (!row)
 		return error_set(err, "unknown key \"%.60s\"", key);
-	return option_set_flag(config, row, row->key, value, err);
+	return option_set_flag(config, row, row->key, value, err) < 0 ? -1 : 0;
 }
 
 static bool texts_differ(const char *a, const char *b)

@@ -26,6 +26,7 @@ struct option_row {
 	enum option_type type;
 	const char *initial; /* as a file would give it; NULL for not set */
 	uint64_t min, max;
+	const char *if_too_low;	  /* if set, a number out of range is replaced and not refused */
 	const char *const *words; /* ends with NULL */
 	const char *stock_name;	  /* of a file that OpenSM looks for by itself */
 	const char *flag;	  /* the long flag, if it has one */
@@ -43,6 +44,7 @@ extern const size_t option_count;
 /* One for each row. */
 struct config_source {
 	char *flag_value; /* NULL unless a flag has set it */
+	char *lines;	  /* that have set it, as a file would have them; or NULL */
 	struct place place;
 };
 
@@ -73,8 +75,9 @@ const struct option_row *option_find(const char *key);
 
 /*
  * @name is how the user wrote the option, for the message. On failure, *@at is the offset in @value
- * of what is wrong.
+ * of what is wrong. Returns 0, -1, or OPTION_REPLACED with a warning in @err.
  */
+#define OPTION_REPLACED 1
 int option_set(struct sm_config *config, const struct option_row *row, const char *name,
 	       const char *value, size_t *at, struct error *err);
 
@@ -117,7 +120,18 @@ struct lost_feature {
 	unsigned on_at; /* the one number that turns it on; 0 if any other than 0 does */
 };
 
+/* A flag of OpenSM that has no row of its own. It stands for a key, which may be a foreign one. */
+struct flag_alias {
+	const char *flag;
+	char letter;
+	const char *key;
+	const char *value;  /* NULL if that is the flag's argument */
+	const char *choice; /* if the argument picks the key: the one that picks this */
+	bool is_secret;	    /* so it is refused, because anyone can read a command line */
+};
+
 /* Each ends with a row of NULLs. */
+extern const struct flag_alias flag_aliases[];
 extern const struct lost_feature lost_features[];
 extern const struct foreign_group foreign_groups[];
 extern const struct refused_key refused_keys[];
@@ -132,8 +146,18 @@ struct foreign_key {
 /* Steps through all keys of all groups. Start @key zeroed. */
 bool foreign_key_next(struct foreign_key *key);
 
+/* Finds @name, in any case. */
+bool foreign_key_find(const char *name, struct foreign_key *key);
+
+/* template.c: what stands for the value in the manuals, such as "N". */
+const char *option_placeholder(const struct option_row *row);
+
 /* file.c: applies config_file. */
 void config_read_file(struct sm_config *config, struct report *report);
+
+/* guid_files.c: routing is right without these files, so this only ever adds warnings. */
+void config_read_guid_files(const struct sm_config *config, struct route_policy *policy,
+			    struct report *report);
 
 /* lists.c: these add to @config or to @report. */
 void config_read_prefix_routes(struct sm_config *config, const char *path, struct report *report);

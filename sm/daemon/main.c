@@ -7,6 +7,7 @@
 
 #include "mad/transport_umad.h"
 #include "sm/api/control.h"
+#include "sm/daemon/detach.h"
 #include "sm/daemon/manager.h"
 #include "sm/daemon/own_port.h"
 #include "sm/daemon/service.h"
@@ -35,6 +36,8 @@ struct daemon {
 	int lock;
 	int exit_status;
 	bool leaving;
+	bool detached;
+	bool has_pid_file;
 };
 
 static void on_left(void *arg)
@@ -88,9 +91,14 @@ static void on_settled_once(void *arg)
 	loop_stop(daemon->loop);
 }
 
-static int open_log(struct daemon *daemon, struct error *err)
+static int open_log(struct daemon *daemon, const char *dir, struct error *err)
 {
-	if (log_writer_start(daemon->config.log_file, err))
+	char *own = daemon->detached && !daemon->config.log_file ? xasprintf("%s/weftd.log", dir) :
+								   NULL;
+	int result = log_writer_start(own ? own : daemon->config.log_file, err);
+
+	free(own);
+	if (result)
 		return error_set(err, "%s; choose another file with -f", err->text);
 	log_set_level(daemon->config.verbose ? LOG_DEBUG : LOG_INFO);
 	return 0;
@@ -202,9 +210,16 @@ static int start(struct daemon *daemon, struct error *err)
 
 	if (own_port_check_any(&daemon->config, err))
 		return -1;
-	daemon->lock = state_dir_lock(dir, err);
-	if (daemon->lock < 0 || open_log(daemon, err))
+	/* A service manager that waits for a notification would take the exit for the daemon's. */
+	daemon->detached = daemon->config.background && !getenv("NOTIFY_SOCKET");
+	if (daemon->detached && detach_begin(err))
 		return -1;
+	daemon->lock = state_dir_lock(dir, err);
+	if (daemon->lock < 0 || open_log(daemon, dir, err))
+		return -1;
+	if (daemon->config.pidfile && pid_file_write(daemon->config.pidfile, err))
+		return -1;
+	daemon->has_pid_file = daemon->config.pidfile;
 	daemon->loop = loop_event_create();
 	catch_signals(daemon);
 	timer_init(&daemon->port_poll, daemon->loop, choose_again, daemon);
@@ -214,6 +229,9 @@ static int start(struct daemon *daemon, struct error *err)
 		return -1;
 	daemon->service = service_start(daemon->loop);
 	service_follow(daemon->service, daemon->sm, daemon->why_idle.text);
+	if (daemon->detached)
+		detach_finish(daemon->config.log_file &&
+			      !strcmp(daemon->config.log_file, "stdout"));
 	return 0;
 }
 
@@ -229,6 +247,8 @@ static void stop(struct daemon *daemon)
 		event_free(daemon->signals[i]);
 	if (daemon->loop)
 		loop_destroy(daemon->loop);
+	if (daemon->has_pid_file)
+		unlink(daemon->config.pidfile);
 	if (daemon->lock >= 0)
 		close(daemon->lock);
 	log_to_daemon(STDERR_FILENO, NULL);
@@ -247,6 +267,9 @@ static int run(struct daemon *daemon, struct error *err)
 		puts("weftd " PACKAGE_VERSION);
 		return EXIT_SUCCESS;
 	}
+	if (config->create_config)
+		return config_write_template(config, config->create_config, err) ? EXIT_FAILURE :
+										   EXIT_SUCCESS;
 	if (config->check_config) {
 		puts("The configuration is valid.");
 	} else if (start(daemon, err)) {

@@ -159,11 +159,22 @@ static void propose_earlier(struct transaction *act)
 	policy_release(earlier);
 }
 
+/* A start can do without the map. A reload keeps the last good configuration instead. */
+static bool keeps_names(struct transaction *act)
+{
+	if (act->fresh.own.names || !act->fresh.node_name_map_name ||
+	    !items_get(act->running, ITEM_NAMES))
+		return true;
+	fail(act,
+	     "the node name map that is in use can no longer be read; mend it, or do not name it");
+	return false;
+}
+
 static void propose_files(struct transaction *act)
 {
 	if (act->request.source == FROM_START) {
 		act->named = json_incref(act->running);
-	} else if (!config_load(&act->fresh, &act->report)) {
+	} else if (!config_load(&act->fresh, &act->report) && keeps_names(act)) {
 		act->named = items_named_by(&act->fresh);
 		act->proposal.running = act->running;
 		act->proposal.settings = &act->fresh.own;

@@ -40,6 +40,10 @@ exits 0 '"h1", "h2"' weft partitions
 exits 0 '^Applied' weft reload
 exits 0 '0x7fff 0x8001' on h0 smpquery -y 0x5ec2e7a1 pkeys "$(lid_of h3)"
 
+mv names names.away
+exits 1 'name map that is in use can no longer be read' weft reload
+mv names.away names
+
 partitions 'red=1: @h1'
 exits 1 'found the end of the file' weft reload
 exits 0 'the last reload failed' weft status

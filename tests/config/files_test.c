@@ -1,6 +1,8 @@
 /* Reading the files: what is understood, and what is said about the rest. */
 #include <unistd.h>
 
+#include "routing/model/policy.h"
+#include "sm/config/items.h"
 #include "sm/config/options.h"
 #include "sm/config/qos_policy.h"
 #include "sm/ports/pkey_layout.h"
@@ -76,7 +78,8 @@ static const struct {
 	{ POLICY, "qos-ulps\ndefault: 0\n", "end-qos-ulps" },
 	{ POLICY, "qos-ulps\nipoib: 1\nend-qos-ulps", "DEFAULT" },
 	{ POLICY, "qos-ulps\ndefault: 16\nend-qos-ulps", "f:2:10:" },
-	{ "node_name_map_name", "leaf1 0x5", "f:1:1: expected a node GUID" },
+	{ CONF, "partition_config_file", "needs a value" },
+	{ CONF, "qos on\nqos_policy_file /nowhere/policy", "cannot read" },
 	{ "guid2lid_file", "0x5 0xc000 0xc000", "f:1:5:" },
 };
 
@@ -84,6 +87,68 @@ TEST_LOOP(a_bad_value_is_refused_with_file_line_and_a_suggestion, ARRAY_SIZE(ref
 {
 	ck_assert_uint_gt(load(refused[_i].key, refused[_i].text), 0);
 	assert_contains(said, refused[_i].message);
+}
+
+static const struct {
+	const char *key, *text, *message;
+} tolerated[] = {
+	{ CONF, "max_op_vls 8", "f:1:12: max_op_vls takes a number from 1 to 5, so 8 counts as 5" },
+	{ CONF, "max_op_vls 0", "counts as 1" },
+	{ CONF, "vl_stall_count 0", "counts as 7" },
+	{ CONF, "force_link_speed 255", "counts as 15" },
+	{ CONF, "packet_life_time 0xff", "counts as 31" },
+	{ CONF, "root_guid_file", "has no value" },
+	{ CONF, "log_flags all\nconsole", "not at OpenSM's default: log_flags" },
+	{ CONF, "root_guid_file /nowhere/roots", "going on without it" },
+	{ CONF, "node_name_map_name /nowhere/map", "going on without it" },
+	{ CONF, "prefix_routes_file /nowhere/routes", "going on without it" },
+	{ CONF, "qos_policy_file /nowhere/policy", "going on without it" },
+	{ CONF, "routing_engine ftree\nlfts_file /nowhere/tables", "" },
+	{ "root_guid_file", "", "has no GUID" },
+	{ "cn_guid_file", "# none yet\n", "has no GUID" },
+	{ "guid_routing_order_file", "0x5\nnode7\n", "f:2:1: \"node7\" is neither a GUID" },
+	{ "prefix_routes_file", "\n", "" },
+	{ "node_name_map_name", "leaf1 0x5", "f:1:1: expected a node GUID" },
+};
+
+TEST_LOOP(what_opensm_runs_with_gets_a_warning_at_most, ARRAY_SIZE(tolerated))
+{
+	ck_assert_msg(!load(tolerated[_i].key, tolerated[_i].text), "%s", said);
+	assert_contains(said, tolerated[_i].message);
+}
+
+TEST(a_number_that_is_too_large_counts_as_the_largest)
+{
+	load(CONF, "max_op_vls 1\nmax_op_vls 8");
+	ck_assert_uint_eq(config.max_op_vls, 5);
+}
+
+TEST(a_lost_name_map_takes_no_names_away_and_is_an_error_if_partitions_go_by_it)
+{
+	char *text = xasprintf("node_name_map_name /nowhere/map\npartition_config_file %s\n",
+			       site_write("p", "a=1: \"gpu*\";"));
+
+	ck_assert_uint_eq(load(CONF, text), 1);
+	free(text);
+	ck_assert_uint_eq(load(CONF, "node_name_map_name /nowhere/map"), 0);
+	ck_assert(!config_names_item(&config, ITEM_NAMES));
+}
+
+TEST(a_port_group_stands_for_its_guids)
+{
+	char *groups = xstrdup(site_write(
+		"groups", "port-group\n name: other\n port-guid: 0x1\nend-port-group\n"
+			  "port-group\n name: top row\n use: spines\n port-guid: 0x10, 0x20\n"
+			  " port-guid-range: 0x30-0x31\nend-port-group\n"));
+	char *text = xasprintf("pgrp_policy_file %s\nroot_guid_file %s\n", groups,
+			       site_write("roots", "top row\n0002c90300001234 spine\n"));
+	const uint64_t expected[] = { 0x10, 0x20, 0x30, 0x31, 0x0002c90300001234 };
+
+	ck_assert_msg(!load(CONF, text) && !said[0], "%s", said);
+	ck_assert_uint_eq(config.route_policies[0]->roots.count, ARRAY_SIZE(expected));
+	ck_assert_mem_eq(config.route_policies[0]->roots.guids, expected, sizeof(expected));
+	free(text);
+	free(groups);
 }
 
 TEST(all_errors_are_told_in_one_go)

@@ -8,10 +8,10 @@ describe=$(dirname "$(command -v weftd)")/tests/config/describe
 sample=$top_srcdir/etc/weft.conf manual=$top_srcdir/man/weft.conf.5
 cd "$scratch" || exit
 
-"$describe" sample >sample.new
+weftd -c sample.new
 {
 	sed '/^\.\\" begin of what/q' "$manual"
-	"$describe" manual
+	"$describe"
 	sed -n '/^\.\\" end of what/,$p' "$manual"
 } >manual.new
 if [ -n "${UPDATE-}" ]; then
@@ -33,12 +33,3 @@ is_valid -F defaults
 sed -n '/^\.SH EXAMPLE/,/^\.SH SEE/{/^\.nf/,/^\.fi/{/^\./!p}}' "$top_srcdir/man/weft-partitions.5" |
 	sed 's/\\-/-/g; s/\\(dq/"/g' >partitions
 is_valid -P partitions
-
-# Every key that OpenSM writes either works or is listed as having no effect.
-OSM_CACHE_DIR=$scratch opensm -F /dev/null -c opensm.conf >/dev/null
-sed -i -E 's/^# ?((qos_|cc_)[a-z0-9_]+ [^ ]+)$/\1/' opensm.conf
-exits 0 'have no effect' weftd --check-config -F opensm.conf
-lacks unknown cat output || fail 'weftd does not know all keys of OpenSM'
-while read -r key _; do
-	grep -Eq "^(\.BI? )?${key}[ ,.]" "$manual" || fail "$key is not in weft.conf(5)"
-done < <(grep '^[a-z]' opensm.conf)

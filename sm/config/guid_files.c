@@ -1,0 +1,161 @@
+/* The lists of GUIDs that guide routing, and the port groups whose names may stand in them. */
+#include "sm/config/options.h"
+
+#include <jansson.h>
+#include <string.h>
+#include <strings.h>
+
+#include "routing/model/policy.h"
+#include "util/alloc.h"
+#include "util/line_reader.h"
+#include "util/text.h"
+
+#define FILE_MAX_MIB 16
+#define SEPARATORS   ", \t"
+
+/* More than a subnet has LIDs for. */
+#define MOST_GUIDS 65536
+
+struct reading {
+	struct line_reader reader;
+	struct report *report;
+	json_t *groups; /* by name; see read_groups() */
+};
+
+#define WARN(reading, at, ...) \
+	report_warning((reading)->report, line_reader_place(&(reading)->reader, at), __VA_ARGS__)
+
+static bool open_file(struct reading *reading, const char *key, const char *path)
+{
+	struct error err;
+
+	if (!path)
+		return false;
+	if (!line_reader_open_path(&reading->reader, path, FILE_MAX_MIB, &err))
+		return true;
+	report_warning(reading->report, (struct place){ 0 }, "%s: %s; going on without it", key,
+		       err.text);
+	return false;
+}
+
+static bool read_guid(const char *word, uint64_t *guid)
+{
+	return (strlen(word) == 16 ? option_parse_hex(word, guid) :
+				     text_to_number(word, UINT64_MAX, guid)) &&
+	       *guid;
+}
+
+/* GUIDs, and ranges such as 0x10-0x1f. */
+static void add_members(struct reading *reading, json_t *members, char *list)
+{
+	for (char *word; (word = strtok_r(list, SEPARATORS, &list));) {
+		char *dash = strchr(word, '-');
+		uint64_t first, last;
+
+		if (dash)
+			*dash++ = '\0';
+		if (!read_guid(word, &first) || !read_guid(dash ? dash : word, &last) ||
+		    last - first >= MOST_GUIDS ||
+		    last - first + json_array_size(members) >= MOST_GUIDS) {
+			WARN(reading, word,
+			     "expected a GUID or a range, and %d GUIDs at most in all groups; this is skipped",
+			     MOST_GUIDS);
+			continue;
+		}
+		for (uint64_t i = 0; i <= last - first; i++)
+			json_array_append_new(members, json_integer((json_int_t)(first + i)));
+	}
+}
+
+/* Each group is a stretch of @members, from its first number up to its second. */
+static void read_groups(struct reading *reading, json_t *members)
+{
+	const char *name = NULL;
+	size_t start = 0;
+
+	for (char *key; (key = line_reader_next_content(&reading->reader));) {
+		char *value = key + strcspn(key, ":");
+
+		if (*value)
+			*value++ = '\0';
+		key = trim_blanks(key);
+		if (!strcasecmp(key, "port-group")) {
+			name = NULL;
+			start = json_array_size(members);
+		} else if (!strcasecmp(key, "name")) {
+			name = trim_blanks(value);
+		} else if (!strcasecmp(key, "port-guid") || !strcasecmp(key, "port-guid-range")) {
+			add_members(reading, members, value);
+		} else if (!strcasecmp(key, "end-port-group") && name) {
+			json_object_set_new(reading->groups, name,
+					    json_pack("[I, I]", (json_int_t)start,
+						      (json_int_t)json_array_size(members)));
+		} else if (strcasecmp(key, "use") != 0) {
+			WARN(reading, key,
+			     "Weft takes a group's members from port-guid and port-guid-range only, so \"%.40s\" is skipped",
+			     key);
+		}
+	}
+}
+
+static void add_guid(struct guid_list *list, size_t *capacity, uint64_t guid)
+{
+	list->guids = xgrow(list->guids, capacity, list->count + 1, sizeof(guid));
+	list->guids[list->count++] = guid;
+}
+
+static void read_list(struct reading *reading, const json_t *members, struct guid_list *list)
+{
+	size_t capacity = 0;
+	uint64_t guid;
+
+	for (char *line;
+	     list->count < MOST_GUIDS && (line = line_reader_next_content(&reading->reader));) {
+		const json_t *group = json_object_get(reading->groups, line);
+		json_int_t end = json_integer_value(json_array_get(group, 1));
+
+		for (json_int_t i = json_integer_value(json_array_get(group, 0)); i < end; i++)
+			add_guid(list, &capacity, json_integer_value(json_array_get(members, i)));
+		if (group)
+			continue;
+		line[strcspn(line, SEPARATORS)] = '\0';
+		if (read_guid(line, &guid))
+			add_guid(list, &capacity, guid);
+		else
+			WARN(reading, line,
+			     "\"%.40s\" is neither a GUID, such as 0x0002c90300001234, nor a group of pgrp_policy_file; the line is skipped",
+			     line);
+	}
+}
+
+void config_read_guid_files(const struct sm_config *config, struct route_policy *policy,
+			    struct report *report)
+{
+	const struct {
+		const char *key, *path;
+		struct guid_list *list;
+	} files[] = {
+		{ "root_guid_file", config->root_guid_file, &policy->roots },
+		{ "cn_guid_file", config->cn_guid_file, &policy->compute_nodes },
+		{ "guid_routing_order_file", config->guid_routing_order_file,
+		  &policy->routing_order },
+	};
+	struct reading reading = { .report = report, .groups = json_object() };
+	json_t *members = json_array();
+
+	if (open_file(&reading, "pgrp_policy_file", config->pgrp_policy_file)) {
+		read_groups(&reading, members);
+		line_reader_close(&reading.reader);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		if (!open_file(&reading, files[i].key, files[i].path))
+			continue;
+		read_list(&reading, members, files[i].list);
+		line_reader_close(&reading.reader);
+		if (!files[i].list->count)
+			report_warning(report, (struct place){ .file = files[i].path },
+				       "%s has no GUID; going on without it", files[i].key);
+	}
+	json_decref(members);
+	json_decref(reading.groups);
+}
