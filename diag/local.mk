@@ -13,6 +13,7 @@ libdiag_a_SOURCES = \
 include diag/capture/local.mk
 include diag/classic/local.mk
 include diag/config/local.mk
+include diag/operator/compare/local.mk
 include diag/operator/local.mk
 include diag/routing/local.mk
 

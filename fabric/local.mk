@@ -29,5 +29,8 @@ libweft_a_SOURCES += \
 	fabric/resolve.c fabric/resolve.h \
 	fabric/tally.c fabric/tally.h \
 	fabric/topology_draft.c fabric/topology_draft.h \
+	fabric/topology_lists.c \
+	fabric/topology_parser.c fabric/topology_parser.h \
 	fabric/topology_read.c fabric/topology_read.h \
+	fabric/topology_tables.c \
 	fabric/topology_write.c fabric/topology_write.h

@@ -107,6 +107,16 @@ enum link_speed speed_from_name(const char *name)
 	return SPEED_UNKNOWN;
 }
 
+enum link_speed speed_from_lane_gbps(double gbps)
+{
+	/* The signalling rate is up to a sixteenth above the nominal one. */
+	for (enum link_speed speed = SPEED_SDR; speed <= SPEED_XDR; speed++)
+		if (gbps * 1000 >= speeds[speed].lane_mbps &&
+		    gbps * 1000 <= speeds[speed].lane_mbps * 1.07)
+			return speed;
+	return SPEED_UNKNOWN;
+}
+
 bool rate_from_name(const char *name, unsigned *lanes, enum link_speed *speed)
 {
 	char *end;

@@ -40,6 +40,9 @@ const char *speed_name(enum link_speed speed);
 /* The reverse, in any case; SPEED_UNKNOWN if there is no such speed. */
 enum link_speed speed_from_name(const char *name);
 
+/* The speed of a lane of about @gbps, as 25 and 25.78125 are both EDR; or SPEED_UNKNOWN. */
+enum link_speed speed_from_lane_gbps(double gbps);
+
 /* Reads all of @name as a rate such as "4xEDR". */
 bool rate_from_name(const char *name, unsigned *lanes, enum link_speed *speed);
 

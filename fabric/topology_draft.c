@@ -201,9 +201,10 @@ static int build(struct draft *draft, struct fabric *fabric, struct error *err)
 	for (size_t i = 0; i < draft->num_nodes; i++)
 		ports += draft->nodes[i]->num_ports;
 	if (!ports)
-		return error_set(err,
-				 "%s: no Switch, Ca or Rt record; expected ibnetdiscover output",
-				 draft->file);
+		return error_set(
+			err,
+			"%s: no Switch, Ca or Rt record; expected the output of ibnetdiscover or iblinkinfo, or a .lst or .net_dump file",
+			draft->file);
 	if (ports > TOPOLOGY_MAX_PORTS)
 		return error_set(err, "%s: more than the limit of %d ports", draft->file,
 				 TOPOLOGY_MAX_PORTS);

@@ -12,6 +12,7 @@ struct draft_node {
 	unsigned line;
 	enum node_type type;
 	unsigned num_ports;
+	unsigned first_listed_port; /* in a file that has no records of nodes */
 	uint64_t guid, system_guid, vendor_id, device_id;
 	uint64_t port0_guid, lid, lmc;
 	bool enhanced_port0;

@@ -7,65 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabric/topology_draft.h"
+#include "fabric/topology_parser.h"
 #include "util/line_reader.h"
 #include "util/macros.h"
-
-struct parser {
-	struct draft draft;
-	struct draft_node next;		/* gathers the key=value lines before a record */
-	const struct draft_node *owner; /* of the cable lines that follow */
-	char *at;
-	unsigned line;
-	struct error *err;
-};
-
-#define fail(p, ...) draft_error(&(p)->draft, (p)->err, (p)->line, __VA_ARGS__)
-
-static char *skip_space(char *at)
-{
-	/* Text that went through a web page or a mail has no-break spaces. */
-	for (at += strspn(at, " \t"); !strncmp(at, "\xc2\xa0", 2); at += strspn(at, " \t"))
-		at += 2;
-	return at;
-}
-
-/* Each take_ function moves past what it names and returns true, or stays and returns false. */
-static bool take(char **at, const char *word)
-{
-	char *next = *at;
-
-	for (size_t length; *word; word += length + (word[length] == ' ')) {
-		length = strcspn(word, " ");
-		next = skip_space(next);
-		if (strncasecmp(next, word, length) != 0)
-			return false;
-		next += length;
-	}
-	*at = next;
-	return true;
-}
-
-static bool take_number(char **at, int base, uint64_t max, uint64_t *value)
-{
-	char *start = skip_space(*at), *end;
-	uint64_t number;
-
-	if (!isxdigit((unsigned char)*start))
-		return false;
-	errno = 0;
-	number = strtoull(start, &end, base);
-	if (errno || end == start || number > max)
-		return false;
-	*value = number;
-	*at = end;
-	return true;
-}
-
-static bool take_guid(char **at, uint64_t *guid)
-{
-	return take_number(at, 16, UINT64_MAX, guid);
-}
 
 /* Terminates the string in place. */
 static bool take_id(char **at, char **id)
@@ -80,18 +24,6 @@ static bool take_id(char **at, char **id)
 	return true;
 }
 
-/* A description may hold quotes itself, so it runs to the last one on the line. */
-static const char *take_description(char **at)
-{
-	char *start = strchr(*at, '"'), *end = strrchr(*at, '"');
-
-	if (start == end)
-		return NULL;
-	*end = '\0';
-	*at = end + 1;
-	return start + 1;
-}
-
 /* "lid 5 lmc 0", either part being optional. */
 static void take_lid(char **at, uint64_t *lid, uint64_t *lmc)
 {
@@ -99,21 +31,6 @@ static void take_lid(char **at, uint64_t *lid, uint64_t *lmc)
 		take_number(at, 10, LID_PERMISSIVE, lid);
 	if (take(at, "lmc"))
 		take_number(at, 10, LMC_MAX, lmc);
-}
-
-/* "4xEDR" or "4x EDR". Tools older than the link print question marks or nothing. */
-static void take_rate(char **at, struct draft_cable *cable)
-{
-	char speed[8] = "";
-	uint64_t lanes;
-
-	if (!take_number(at, 10, 12, &lanes) || !take(at, "x"))
-		return;
-	*at = skip_space(*at);
-	for (size_t i = 0; i < sizeof(speed) - 1 && isalnum((unsigned char)**at); i++)
-		speed[i] = *(*at)++;
-	cable->lanes = lanes;
-	cable->speed = speed_from_name(speed);
 }
 
 /* "[3]", then "[ext 12]" in a chassis, then "(guid)" on an end port. */
@@ -165,15 +82,6 @@ static int parse_cable(struct parser *p)
 	return 0;
 }
 
-static struct draft_node *add_node(struct parser *p, struct draft_node *node)
-{
-	node->line = p->line;
-	if (p->draft.num_nodes < TOPOLOGY_MAX_NODES)
-		return draft_add_node(&p->draft, node);
-	(void)fail(p, "more than the limit of %d nodes", TOPOLOGY_MAX_NODES);
-	return NULL;
-}
-
 /* ibnetdiscover's ids are a letter, a hyphen and the GUID in 16 digits. */
 static bool id_to_guid(char *id, uint64_t *guid)
 {
@@ -209,88 +117,8 @@ static int parse_record(struct parser *p, enum node_type type)
 	    take(&p->at, "0"))
 		take_lid(&p->at, &node.lid, &node.lmc);
 	p->next = (struct draft_node){ 0 };
-	p->owner = add_node(p, &node);
+	p->owner = parser_add_node(p, &node);
 	return p->owner ? 0 : -1;
-}
-
-/* A word that names a kind of node and is followed by a number. */
-static enum node_type take_type(char **at)
-{
-	static const struct {
-		const char *word;
-		enum node_type type;
-	} words[] = {
-		{ "Switch", NODE_SWITCH }, { "SW", NODE_SWITCH }, { "Ca", NODE_CA },
-		{ "Hca", NODE_CA },	   { "Rt", NODE_ROUTER }, { "Router", NODE_ROUTER },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		char *after = *at;
-
-		if (take(&after, words[i].word) && isdigit((unsigned char)*skip_space(after))) {
-			*at = after;
-			return words[i].type;
-		}
-	}
-	return 0;
-}
-
-/* In the output of ibnetdiscover -p, after the kind of node: "LID PORT GUID". */
-static bool take_listed_end(char **at, struct draft_end *end)
-{
-	return take_number(at, 10, LID_PERMISSIVE, &end->lid) &&
-	       take_number(at, 10, NODE_MAX_PORTS, &end->port) && take(at, "0x") &&
-	       take_guid(at, &end->guid) && end->guid;
-}
-
-/* That list has no node GUIDs. Ports with one name and consecutive GUIDs are one adapter. */
-static int add_listed_node(struct parser *p, enum node_type type, const char *description,
-			   struct draft_end *end)
-{
-	uint64_t first_guid = type == NODE_SWITCH ? end->guid : end->guid - end->port + 1;
-	char id[32 + NODE_DESCRIPTION_MAX];
-	struct draft_node *node, fresh = { .id = id, .type = type, .description = description };
-
-	snprintf(id, sizeof(id), "%016" PRIx64 " %s", first_guid,
-		 type == NODE_SWITCH ? "" : description);
-	node = draft_find_node(&p->draft, id);
-	if (!node && !(node = add_node(p, &fresh)))
-		return -1;
-	node->guid = node->guid ? MIN(node->guid, end->guid) : end->guid;
-	node->num_ports = MAX(node->num_ports, MAX(end->port, 1));
-	if (type != NODE_SWITCH && !p->draft.sm_node && !p->draft.sm_port_num)
-		p->draft.sm_port_num = end->guid;
-	end->id = node->id;
-	return 0;
-}
-
-/* SW 18 7 0x... 4x QDR - CA 182 1 0x... ( 'leaf' - 'host' ), or without a cable: ... 4x QDR 'leaf'
- */
-static int parse_listed_port(struct parser *p, enum node_type type)
-{
-	struct draft_cable cable = { .line = p->line };
-	char *name = strchr(p->at, '\''), *end = strrchr(p->at, '\''), *middle = NULL;
-	enum node_type far_type = 0;
-
-	if (name == end || !take_listed_end(&p->at, &cable.ends[0]))
-		goto malformed;
-	*name++ = *end = '\0';
-	take_rate(&p->at, &cable);
-	p->at += strcspn(p->at, "-(");
-	if (*p->at) {
-		middle = strstr(name, "' - '");
-		if (!middle || !take(&p->at, "-") || !(far_type = take_type(&p->at)) ||
-		    !take_listed_end(&p->at, &cable.ends[1]))
-			goto malformed;
-		*middle = '\0';
-	}
-	if (add_listed_node(p, type, name, &cable.ends[0]) ||
-	    (middle && add_listed_node(p, far_type, middle + strlen("' - '"), &cable.ends[1])))
-		return -1;
-	draft_add_cable(&p->draft, &cable);
-	return 0;
-malformed:
-	return fail(p, "cannot read this line of ibnetdiscover -p");
 }
 
 /* Returns 1 if the line is no key=value line. */
@@ -379,9 +207,15 @@ static int parse_line(struct parser *p)
 	int result;
 
 	if (take(&p->at, "#")) {
+		parse_table_heading(p);
 		parse_sm_port(p);
 		return 0;
 	}
+	result = parse_subnet_list_line(p);
+	if (result > 0)
+		result = parse_table_line(p);
+	if (result <= 0)
+		return result;
 	/* "[1]" is a port, "[12:30:01]" a time stamp, and "[1]+ Done" a shell's job. */
 	if (take_port(&after, &end) && (mentions_cable(line) || (p->owner && strchr(after, '"'))))
 		return parse_cable(p);
@@ -413,8 +247,9 @@ struct fabric *topology_read_stream(FILE *in, const char *name, struct error *er
 		remove_escapes(p.at);
 		result = parse_line(&p);
 	}
-	if (!result)
+	if (!result && !tables_finish(&p))
 		fabric = draft_build(&p.draft, err);
+	free(p.table.rows);
 	draft_clear(&p.draft);
 	line_reader_close(&reader);
 	return fabric;

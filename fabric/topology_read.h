@@ -1,7 +1,8 @@
 /*
  * Topology files in: the output of ibnetdiscover (also with -p, -g or -f), ibdiagnet's copy of that
- * format, and ibsim's. Prompts and log lines around the records are skipped; a line that looks like
- * a cable is either understood or an error with file and line.
+ * format, and ibsim's; the output of iblinkinfo (also with -l); OpenSM's and ibdiagnet's .lst, and
+ * ibdiagnet's .net_dump. Prompts and log lines around the records are skipped; a line that looks
+ * like a cable is either understood or an error with file and line.
  */
 #ifndef FABRIC_TOPOLOGY_READ_H
 #define FABRIC_TOPOLOGY_READ_H

@@ -14,6 +14,8 @@ SHELL_TESTS += \
 	tests/operator/export.sh \
 	tests/operator/fdr10.sh \
 	tests/operator/foreign.sh \
+	tests/operator/formats.sh \
+	tests/operator/labels.sh \
 	tests/operator/managers.sh \
 	tests/operator/messages.sh \
 	tests/operator/observed.sh \

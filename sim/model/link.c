@@ -81,6 +81,12 @@ static unsigned speeds_within(enum link_speed limit, enum link_speed first, enum
 	return limit < first ? 0 : (2U << (MIN(limit, last) - first)) - 1;
 }
 
+/* A link that its file gives as 1x or 2x is no wider, though its ports support 4x. */
+static unsigned lanes_wired(const struct device_port *hw)
+{
+	return MIN(hw->cable_lanes, hw->lanes);
+}
+
 /* Picks the best width and speed that both ends enable and the cable carries. */
 static bool negotiate(struct port *port)
 {
@@ -88,7 +94,7 @@ static bool negotiate(struct port *port)
 	const struct port_info *peer = &port->peer->info;
 	struct port_info *info = &port->info;
 	enum link_speed limit = MIN(near->cable_speed, far->cable_speed);
-	unsigned lanes = MIN(near->cable_lanes, far->cable_lanes), width = 0;
+	unsigned lanes = MIN(lanes_wired(near), lanes_wired(far)), width = 0;
 	unsigned speeds = info->speed_enabled & peer->speed_enabled &
 			  speeds_within(limit, SPEED_SDR, SPEED_QDR);
 
@@ -164,6 +170,7 @@ void sim_degrade(struct port *port, unsigned lanes, enum link_speed speed)
 	struct port *ends[] = { port, port->peer };
 
 	for (int i = 0; i < 2 && ends[i]; i++) {
+		hardware(ends[i])->lanes = MAX(hardware(ends[i])->lanes, MIN(lanes, 4U));
 		hardware(ends[i])->cable_lanes = lanes;
 		hardware(ends[i])->cable_speed = speed;
 	}

@@ -64,7 +64,7 @@ refuses() {
 refuses 'leaf0,1,spine1,2,EDR' 'in line 2 too'
 refuses 'leaf1,,spine1,2,EDR' 'has 4 ports; say which'
 refuses 'leaf1,9,spine1,2,EDR' 'has no port 9'
-refuses 'leaf1,1/4,spine1,2,EDR' 'is not a port'
+refuses 'leaf1,2/4,spine1,2,EDR' 'is not a port'
 refuses ',4,spine1,2,EDR' 'has no node'
 refuses 'leaf1,4,spine1,2,fast' 'is not a speed'
 refuses 'leaf1,4,"spine1,2,EDR' 'never closed'

@@ -218,6 +218,72 @@ TEST(the_port_list_is_read)
 	assert_contains(err.text, "f:1: cannot read this line");
 }
 
+#define NET_DUMP_COLUMNS \
+	"  #      : IB# : Sta  : PhysSta : MTU : LWA : LSA : FEC mode : Retran : Neighbor Guid : N#     : NLID : Neighbor Description\n"
+
+static const char net_dump[] =
+	"# A comment: with a colon\n"
+	"\"MF0;leaf:MQM9700/U1\", Mellanox, 0x50, LID 7\n" NET_DUMP_COLUMNS
+	"  1/1/1  : 1   : ACT  : LINK UP : 5   : 2x  : 100 : RS       : NO-RTR : 0xa01         : 1      : 4    : \"node mlx5_0\"\n"
+	"  1/1/2  : 2   : DOWN : POLL    : N/A : N/A : N/A : N/A      : N/A    :               :        :      :\n"
+	"  1/17/1 : 33  : ACT  : LINK UP : 5   : 4x  : 50  : RS       : NO-RTR : 0x60          : 1/2/2  : 8    : \"MF0;spine:MQM9700/U1\"\n"
+	"\"MF0;spine:MQM9700/U1\", Mellanox, 0x60, LID 8\n" NET_DUMP_COLUMNS
+	"  1/2/2  : 4   : ACT  : LINK UP : 5   : 4x  : 50  : RS       : NO-RTR : 0x50          : 1/17/1 : 7    : \"MF0;leaf:MQM9700/U1\"\n";
+
+TEST(a_net_dump_names_far_ports_by_their_labels)
+{
+	struct fabric *fabric = read_text(net_dump);
+	const struct node *leaf = fabric_find_node(fabric, 0x50);
+
+	ck_assert_uint_eq(fabric->num_nodes, 3);
+	ck_assert_ptr_eq(leaf->ports[33].peer, &fabric_find_node(fabric, 0x60)->ports[4]);
+	ck_assert(port_speed(&leaf->ports[33]) == SPEED_HDR && !leaf->ports[2].peer);
+	ck_assert_ptr_eq(leaf->ports[1].peer, fabric_find_port(fabric, 0xa01));
+	ck_assert(port_rate_mbps(&leaf->ports[1]) == 200000 && leaf->ports[1].peer->info.lid == 4);
+	fabric_destroy(fabric);
+	ck_assert_ptr_null(read_bytes(net_dump, strstr(net_dump, "\n\"MF0;spine") - net_dump));
+	assert_contains(err.text, "f:6: a cable leads to port 1/2/2");
+}
+
+TEST(a_subnet_list_has_its_numbers_in_hexadecimal)
+{
+	static const char line[] =
+		"{ CA-SM Ports:02 SystemGUID:0000000000000a03 NodeGUID:0000000000000a00 PortGUID:0000000000000a01 VenID:000002c9 DevID:1003 Rev:00000000 {a {b} c} LID:0015 PN:01 } "
+		"{ SW Ports:24 SystemGUID:0000000000000050 NodeGUID:0000000000000050 PortGUID:0000000000000050 VenID:000002c9 DevID:c7380000 Rev:000000a1 {top} LID:0002 PN:14 } PHY=4x LOG=ACT SPD=FDR10\n";
+	struct fabric *fabric = read_text(line);
+	const struct port *port = fabric->sm_port;
+
+	ck_assert(port->guid == 0xa01 && port->info.lid == 21 && port_speed(port) == SPEED_FDR10);
+	ck_assert_str_eq(port->node->description, "a {b} c");
+	ck_assert(port->peer->num == 20 && port->peer->node->num_ports == 36 &&
+		  port->peer->node->device_id == 0xc738);
+	fabric_destroy(fabric);
+	ck_assert_ptr_null(read_bytes(line, strstr(line, " PN:14") - line));
+	assert_contains(err.text, "f:1: cannot read this line");
+}
+
+TEST(links_to_nodes_that_cannot_be_told_apart_are_refused)
+{
+	static const char links[] =
+		"CA: twin:\n 0xa01 0 1[  ] ==( 4X 10.0 Gbps (FDR10) Initialize/ LinkUp)==> 0 1[  ] \"top\" ( )\n"
+		"CA: twin:\n 0xb01 0 1[  ] ==( 4X 10.0 Gbps (FDR10) Initialize/ LinkUp)==> 0 2[  ] \"top\" ( )\n"
+		"Switch: 0x50 top:\n 0 1[  ] ==( 4X 10.0 Gbps Initialize/ LinkUp)==> 0 1[  ] \"twin\" ( )\n";
+
+	ck_assert_ptr_null(read_bytes(links, strlen(links)));
+	assert_contains(err.text, "f:6: several nodes are called \"twin\"");
+}
+
+TEST(ports_of_one_adapter_may_have_guids_8_apart)
+{
+	struct fabric *fabric = read_text("SW 7 1 0x50 4x FDR - CA 4 2 0xa08 ( 'top' - 'a' )\n"
+					  "SW 7 2 0x50 4x FDR - CA 5 1 0xa00 ( 'top' - 'a' )\n"
+					  "CA 4 2 0xa08 4x FDR - SW 7 1 0x50 ( 'a' - 'top' )\n"
+					  "CA 5 1 0xa00 4x FDR - SW 7 2 0x50 ( 'a' - 'top' )\n");
+
+	ck_assert_uint_eq(fabric->num_nodes, 2);
+	fabric_destroy(fabric);
+}
+
 TEST(names_alone_are_enough)
 {
 	struct fabric *fabric = read_text("Ca 1 \"a\"\n[1] \"b\"[1]\nHca 1 \"b\"\n");

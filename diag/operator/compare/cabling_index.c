@@ -45,6 +45,10 @@ void plan_index_add(struct plan_index *index, const struct plan_row *row,
 	}
 	if (!planned->rack)
 		planned->rack = end->rack;
+	if (!planned->guid)
+		planned->guid = end->guid;
+	if (end->port_text)
+		guid_map_put(&index->labels, (uintptr_t)port, end->port_text);
 	if (!plan_index_row(index, port))
 		guid_map_put(&index->rows, (uintptr_t)port, (void *)row);
 }
@@ -57,17 +61,19 @@ static unsigned count_name(json_t *counts, const char *name)
 	return count;
 }
 
-/* A plan may call each adapter by its host alone, where the fabric says which it is. */
+/* A plan may call each adapter by its host alone, and each chip by its director. */
 static void add_adapter(struct planned_node *planned)
 {
-	const char *real = planned->node->name;
-	const char *adapter = real + plan_host_length(real);
+	const struct node *node = planned->node;
+	const char *adapter = node->name + plan_host_length(node->name),
+		   *chip = director_chip(node);
 	char *old = planned->name;
 
-	if (node_is_switch(planned->node) || node_is_unnamed(planned->node) ||
-	    strcmp(old, planned->host) != 0)
+	if (strcmp(old, planned->host) != 0 || node_is_unnamed(node) ||
+	    (node_is_switch(node) && !chip && !node_is_only_planned(node)))
 		return;
-	planned->name = xasprintf("%s%s", old, adapter);
+	planned->name = xasprintf("%s%s%s", old, chip ? " " : "", chip ? chip : adapter);
+	text_make_printable(planned->name);
 	free(old);
 }
 
@@ -111,6 +117,7 @@ void plan_index_clear(struct plan_index *index)
 	}
 	guid_map_clear(&index->nodes);
 	guid_map_clear(&index->rows);
+	guid_map_clear(&index->labels);
 }
 
 const struct planned_node *plan_index_node(const struct plan_index *index, const struct node *node)
@@ -121,4 +128,9 @@ const struct planned_node *plan_index_node(const struct plan_index *index, const
 const struct plan_row *plan_index_row(const struct plan_index *index, const struct port *port)
 {
 	return index && port ? guid_map_get(&index->rows, (uintptr_t)port) : NULL;
+}
+
+const char *plan_index_label(const struct plan_index *index, const struct port *port)
+{
+	return index && port ? guid_map_get(&index->labels, (uintptr_t)port) : NULL;
 }

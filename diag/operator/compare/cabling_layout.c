@@ -34,11 +34,12 @@ enum {
 	CABLES = 1 << 15,
 	LABELS = 1 << 16,
 	IDS = 1 << 17,
+	TYPES = 1 << 18,
 
 	SIDES = NEAR | FAR,
 	KINDS = SWITCH | SPINE | HOST | ADAPTER,
 	/* A column with one of these helps to find a cable, and says nothing of the cabling. */
-	GUIDES = RACKS | PLACES | CABLES | LABELS | IDS,
+	GUIDES = RACKS | PLACES | CABLES | LABELS | IDS | TYPES,
 };
 
 static const struct {
@@ -62,6 +63,7 @@ static const struct {
 	{ CABLES, "cable" },
 	{ LABELS, "label tag" },
 	{ IDS, "id identifier ref serial sn" },
+	{ TYPES, "type protocol" },
 	{ FILLER, "number num no nr side link ib fields expected planned connected connects" },
 };
 
@@ -121,6 +123,12 @@ static void sort_headings(struct headings *h, struct plan_layout *layout)
 				       meaning & PORTS ? COLUMN_PORT :
 							 COLUMN_NODE;
 
+		if (meaning == TYPES && strcasecmp(h->sheet->cells[i], "type") != 0)
+			layout->link_type = (int)i;
+		if (meaning == (ADAPTER | PORTS) && strchr(h->sheet->cells[i], '/'))
+			layout->numbers_adapters = (int)i;
+		if (meaning == (NEAR | NAMES) && strcasestr(h->sheet->cells[i], "start"))
+			layout->start_device = (int)i;
 		if (meaning & GUIDES)
 			continue;
 		if (meaning & SPEEDS)
@@ -181,6 +189,20 @@ static void set_adapters_apart(struct headings *h)
 	}
 }
 
+/* NVIDIA's own example has "Rack, Name, Name, Port", where the first Name is the place in the rack.
+ */
+static void drop_repeated_name(struct headings *h)
+{
+	int *columns = h->columns[COLUMN_NODE];
+
+	if (h->counts[COLUMN_NODE] == 3 && columns[1] + 1 == columns[2] &&
+	    h->meanings[columns[1] - 1] == RACKS && h->meanings[columns[1]] == NAMES &&
+	    h->meanings[columns[2]] == NAMES) {
+		columns[1] = columns[2];
+		h->counts[COLUMN_NODE]--;
+	}
+}
+
 /* Positive if two headings speak of the same end, negative if of different ones. */
 static int affinity(unsigned a, unsigned b)
 {
@@ -227,6 +249,7 @@ static enum layout_outcome read_headings(const struct sheet *sheet, struct plan_
 	sort_headings(&h, layout);
 	sort_guides(&h, layout);
 	set_adapters_apart(&h);
+	drop_repeated_name(&h);
 	anchor = h.counts[COLUMN_NODE] >= 2 ? COLUMN_NODE : COLUMN_GUID;
 	/* Two cells such as "Source" and "Destination" may stand above the real headings. */
 	if (h.counts[anchor] < 2 || (!h.counts[COLUMN_PORT] && sheet->num_filled == 2 &&
@@ -254,7 +277,7 @@ static enum layout_outcome read_bare_row(const struct sheet *sheet, struct plan_
 					 struct error *err)
 {
 	int first = 0, step = sheet->num_filled == 4 ? 2 : 1;
-	unsigned num;
+	struct port_label label;
 
 	if (sheet->num_filled != 2 && sheet->num_filled != 4)
 		return LAYOUT_NONE;
@@ -264,8 +287,8 @@ static enum layout_outcome read_bare_row(const struct sheet *sheet, struct plan_
 		int column = first + end * step;
 		const char *name = sheet_cell(sheet, column);
 
-		if (step == 1 ? !plan_split_end(name, &num) :
-				!*name || !plan_port_number(sheet_cell(sheet, column + 1), &num))
+		if (step == 1 ? !plan_split_end(name, &label) :
+				!*name || !port_label_parse(sheet_cell(sheet, column + 1), &label))
 			return LAYOUT_NONE;
 		layout->ends[end][COLUMN_NODE] = column;
 		layout->ends[end][COLUMN_PORT] = step == 2 ? column + 1 : NO_COLUMN;
@@ -347,13 +370,17 @@ bool plan_port_number(const char *text, unsigned *num)
 	return true;
 }
 
-size_t plan_split_end(const char *text, unsigned *num)
+size_t plan_split_end(const char *text, struct port_label *label)
 {
-	const char *word = strcasestr(text, " port "), *mark = text + strlen(text);
+	const char *word = strcasestr(text, " port "), *mark = strrchr(text, ':');
 
-	if (word && plan_port_number(word + 1, num))
+	if (word && port_label_parse(word + 1, label))
 		return word - text;
-	while (mark > text && *mark != ':' && *mark != '/')
-		mark--;
-	return mark > text && plan_port_number(mark + 1, num) ? (size_t)(mark - text) : 0;
+	if (mark && mark > text && port_label_parse(mark + 1, label))
+		return mark - text;
+	/* A label with slashes of its own begins at the first that it can. */
+	for (mark = text + !!*text; (mark = strchr(mark, '/')); mark++)
+		if (port_label_parse(mark + 1, label))
+			return mark - text;
+	return 0;
 }

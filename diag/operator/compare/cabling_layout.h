@@ -3,6 +3,7 @@
 #define DIAG_OPERATOR_COMPARE_CABLING_LAYOUT_H
 
 #include "diag/operator/common/sheet.h"
+#include "diag/operator/compare/port_labels.h"
 #include "util/error.h"
 
 #define NO_COLUMN (-1)
@@ -18,7 +19,9 @@ enum end_column {
 
 struct plan_layout {
 	int ends[2][END_COLUMNS]; /* each end has a node or a GUID */
-	int speed, width, cable_id;
+	int speed, width, cable_id, link_type;
+	int numbers_adapters; /* the column headed "HCA/Port" */
+	int start_device;     /* the column that marks an NDT file */
 };
 
 enum layout_outcome {
@@ -38,6 +41,6 @@ bool plan_layout_is_heading(const struct sheet *sheet, const struct plan_layout 
 bool plan_port_number(const char *text, unsigned *num);
 
 /* The length of the name in "NAME:PORT", "NAME/PORT" or "NAME port PORT"; 0 if it is not that. */
-size_t plan_split_end(const char *text, unsigned *num);
+size_t plan_split_end(const char *text, struct port_label *label);
 
 #endif

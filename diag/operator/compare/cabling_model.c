@@ -1,194 +1,55 @@
-/* Looks up the names of a cabling plan, and plugs in its cables. */
+/* Plugs in the cables of a plan, and adds the nodes that the fabric lacks. */
 #include "diag/operator/compare/cabling_model.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "diag/operator/compare/cabling_lookup.h"
 #include "fabric/health/wording.h"
-#include "fabric/resolve.h"
 #include "fabric/topology_read.h"
 #include "util/alloc.h"
-#include "util/rng.h"
 
 /* Adapters have one or two ports. */
 #define MOST_ADAPTER_PORTS 2
 
-/* The nodes that one spelling fits, or else what the plan says of a node that is only planned. */
-struct meaning {
-	struct node **nodes;
-	size_t count, capacity;
+/* What the plan says of a name, in case it is of a node that is only planned. */
+struct unknown {
 	unsigned highest_port;
 	struct node *planned;
-};
-
-/* From the best way to fit a name to the worst. */
-enum spelling {
-	WHOLE_NAME,
-	SWITCH_OR_HOST,
-	WITHOUT_DOMAIN,
-	UNKNOWN_NAME,
-	SPELLINGS
 };
 
 struct builder {
 	const struct plan *plan;
 	const struct fabric *reference;
+	struct plan_lookup *lookup;
 	struct fabric *fabric;
-	struct guid_map meanings[SPELLINGS];
+	struct guid_map unknowns;
 	struct plan_index *index;
 	size_t num_found;
 };
 
-/* One end of a row, and the nodes of the reference that it may mean. */
-struct choice {
-	const struct plan_end *end;
-	struct node *only;
-	struct node *const *nodes;
-	size_t count;
-	bool is_host; /* the name is of a host, and the nodes are its adapters */
-};
-
-/* Ignores case, and how many blanks there are. */
-static uint64_t key_of(const char *text, size_t length)
+static struct unknown *unknown_for(struct builder *b, const char *name)
 {
-	uint64_t key = 0;
+	uint64_t key = plan_name_key(name, strlen(name));
+	struct unknown *unknown = guid_map_get(&b->unknowns, key);
 
-	while (length && text[length - 1] == ' ')
-		length--;
-	for (size_t i = 0; i < length; i++)
-		if (text[i] != ' ' || (i && text[i - 1] != ' '))
-			key = mix64(key + 1 + tolower((unsigned char)text[i]));
-	return key ? key : 1;
-}
-
-static struct meaning *meaning_for(struct builder *b, enum spelling spelling, const char *text,
-				   size_t length)
-{
-	uint64_t key = key_of(text, length);
-	struct meaning *meaning = guid_map_get(&b->meanings[spelling], key);
-
-	if (!meaning) {
-		meaning = xcalloc(1, sizeof(*meaning));
-		guid_map_put(&b->meanings[spelling], key, meaning);
+	if (!unknown) {
+		unknown = xcalloc(1, sizeof(*unknown));
+		guid_map_put(&b->unknowns, key, unknown);
 	}
-	return meaning;
-}
-
-static void index_as(struct builder *b, enum spelling spelling, const char *text, size_t length,
-		     struct node *node)
-{
-	struct meaning *meaning = meaning_for(b, spelling, text, length);
-
-	if (meaning->count && meaning->nodes[meaning->count - 1] == node)
-		return;
-	meaning->nodes =
-		xgrow(meaning->nodes, &meaning->capacity, meaning->count + 1, sizeof(node));
-	meaning->nodes[meaning->count++] = node;
-}
-
-static void index_node(struct builder *b, struct node *node)
-{
-	size_t length, bare;
-	const char *host = name_host(node->name, &length);
-	char *with_adapter;
-
-	bare = MIN(length, strcspn(host, "."));
-	with_adapter = xasprintf("%.*s%s", (int)bare, host, host + length);
-	index_as(b, WHOLE_NAME, node->name, strlen(node->name), node);
-	index_as(b, SWITCH_OR_HOST, host, length, node);
-	index_as(b, WITHOUT_DOMAIN, host, bare, node);
-	index_as(b, WITHOUT_DOMAIN, with_adapter, strlen(with_adapter), node);
-	index_as(b, WITHOUT_DOMAIN, node->description, strlen(node->description), node);
-	free(with_adapter);
-}
-
-static struct node *node_with_guid(const struct fabric *fabric, uint64_t guid)
-{
-	struct node *node = fabric_find_node(fabric, guid);
-	const struct port *port = fabric_find_port(fabric, guid);
-
-	return node ? node : port ? port->node : NULL;
-}
-
-static bool are_adapters_of_one_host(const struct meaning *meaning, const struct plan_end *end)
-{
-	for (size_t i = 0; i < meaning->count; i++) {
-		const struct node *node = meaning->nodes[i];
-
-		if (!nodes_share_host(node, meaning->nodes[0]) || node_namesake(node) ||
-		    !strchr(node->name, ' ') || end->port > node->num_ports)
-			return false;
-	}
-	return !strchr(end->name, ' ');
-}
-
-static void look_up(struct builder *b, const struct plan_end *end, struct choice *choice)
-{
-	uint64_t key = key_of(end->name, strlen(end->name)), guid;
-
-	*choice = (struct choice){ .end = end, .nodes = &choice->only };
-	if (!b->reference)
-		return;
-	choice->only = node_with_guid(b->reference, end->guid);
-	for (enum spelling spelling = 0; spelling < UNKNOWN_NAME && !choice->only; spelling++) {
-		const struct meaning *meaning = guid_map_get(&b->meanings[spelling], key);
-
-		if (meaning) {
-			choice->nodes = meaning->nodes;
-			choice->count = meaning->count;
-			choice->is_host = are_adapters_of_one_host(meaning, end);
-			return;
-		}
-	}
-	if (!choice->only && guid_from_text(end->name, &guid))
-		choice->only = node_with_guid(b->reference, guid);
-	choice->count = choice->only != NULL;
-}
-
-static bool may_mean(const struct choice *choice, const struct port *port)
-{
-	if (choice->end->port && choice->end->port != port->num)
-		return false;
-	for (size_t i = 0; i < choice->count; i++)
-		if (choice->nodes[i] == port->node)
-			return true;
-	return false;
-}
-
-/* The one port that @choice may mean and that is cabled to what @other may mean; or NULL. */
-static const struct port *cabled_as_planned(const struct choice *choice, const struct choice *other)
-{
-	const struct port *found = NULL;
-
-	if (other->count && other->count < choice->count) {
-		found = cabled_as_planned(other, choice);
-		return found ? found->peer : NULL;
-	}
-	for (size_t i = 0; i < choice->count; i++) {
-		for_each_external_port(port, choice->nodes[i]) {
-			if (!port->peer || (choice->end->port && choice->end->port != port->num) ||
-			    !may_mean(other, port->peer))
-				continue;
-			if (found)
-				return NULL;
-			found = port;
-		}
-	}
-	return found;
+	return unknown;
 }
 
 static const struct port *pick_port(const struct choice *choice, const struct choice *other,
 				    struct error *err)
 {
-	const struct plan_end *end = choice->end;
 	const struct node *node = choice->nodes[0];
 	const struct port *port = NULL;
 
-	if (choice->count == 1 && end->port && end->port <= node->num_ports)
-		return &node->ports[end->port];
-	if (choice->count == 1 && !end->port && node->num_ports == 1)
+	if (choice->count == 1 && choice->port && choice->port <= node->num_ports)
+		return &node->ports[choice->port];
+	if (choice->count == 1 && !choice->port && node->num_ports == 1)
 		return &node->ports[1];
-	if (end->port || !node_is_switch(node))
+	if (choice->port || !node_is_switch(node))
 		port = cabled_as_planned(choice, other);
 	if (port)
 		return port;
@@ -196,11 +57,11 @@ static const struct port *pick_port(const struct choice *choice, const struct ch
 		error_format(
 			err,
 			"\"%s\" fits %zu nodes, such as %s and %s; give the whole name or the GUID",
-			end->name, choice->count, node_label(node).text,
+			choice->end->name, choice->count, node_label(node).text,
 			node_label(choice->nodes[1]).text);
-	else if (end->port)
+	else if (choice->port)
 		error_format(err, "%s has no port %u; its last is %u", say_node(node).text,
-			     end->port, node->num_ports);
+			     choice->port, node->num_ports);
 	else
 		error_format(err, "%s has %u ports; say which", say_node(node).text,
 			     node->num_ports);
@@ -227,31 +88,33 @@ static bool is_used(const struct builder *b, const struct port *port)
 	return plan_index_row(b->index, port);
 }
 
-static bool is_called(const struct builder *b, const struct port *port, const struct plan_end *end)
+static bool is_called(const struct builder *b, const struct port *port, const struct choice *choice)
 {
 	const struct planned_node *planned = plan_index_node(b->index, port->node);
 
-	return planned && !node_is_switch(port->node) && !strcasecmp(planned->name, end->name) &&
-	       (!end->port || end->port == port->num);
+	return planned && !node_is_switch(port->node) &&
+	       !strcasecmp(planned->name, choice->end->name) &&
+	       (!choice->port || choice->port == port->num);
 }
 
-static struct port *planned_port(struct builder *b, const struct plan_end *end)
+static struct port *planned_port(struct builder *b, const struct choice *choice)
 {
-	struct meaning *meaning = meaning_for(b, UNKNOWN_NAME, end->name, strlen(end->name));
+	const struct plan_end *end = choice->end;
+	struct unknown *unknown = unknown_for(b, choice->name);
 	uint64_t guid = PLANNED_GUIDS + (b->reference ? b->reference->num_nodes : 0);
-	const struct node *last = meaning->planned;
-	unsigned num = MAX(end->port, 1);
+	const struct node *last = unknown->planned;
+	unsigned num = MAX(choice->port, 1);
 
 	/* A host that is named without an adapter has one more for each further cable. */
 	if (!last || (!node_is_switch(last) && is_used(b, &last->ports[num]) && !end->guid &&
-		      !end->host_length && !end->name[plan_host_length(end->name)])) {
-		meaning->planned = fabric_add_node(
+		      !end->host_length && !choice->name[plan_host_length(choice->name)])) {
+		unknown->planned = fabric_add_node(
 			b->fabric, guid + b->fabric->num_nodes,
-			meaning->highest_port > MOST_ADAPTER_PORTS ? NODE_SWITCH : NODE_CA,
-			meaning->highest_port);
-		node_set_description(meaning->planned, end->name);
+			unknown->highest_port > MOST_ADAPTER_PORTS ? NODE_SWITCH : NODE_CA,
+			unknown->highest_port);
+		node_set_description(unknown->planned, choice->name);
 	}
-	return &meaning->planned->ports[num];
+	return &unknown->planned->ports[num];
 }
 
 /* A cabled port of the host that no row has claimed, or NULL. */
@@ -261,7 +124,7 @@ static const struct port *unclaimed_port(const struct builder *b, const struct c
 		const struct node *copy = fabric_find_node(b->fabric, choice->nodes[i]->guid);
 
 		for_each_external_port(port, choice->nodes[i])
-			if ((choice->end->port ? choice->end->port == port->num : !!port->peer) &&
+			if ((choice->port ? choice->port == port->num : !!port->peer) &&
 			    !(copy && is_used(b, &copy->ports[port->num])))
 				return port;
 	}
@@ -305,11 +168,12 @@ static int plug(struct builder *b, const struct plan_row *row, struct port *port
 
 static int add_spare_port(struct builder *b, const struct plan_row *row, struct error *err)
 {
-	struct choice choice, nothing = { .end = &(struct plan_end){ 0 } };
+	struct choice choice, nothing = { 0 };
 	const struct port *real;
 
-	look_up(b, &row->ends[!row->ends[0].name], &choice);
-	if (!choice.count || !choice.end->port || !node_is_switch(choice.nodes[0]))
+	if (plan_look_up(b->lookup, &row->ends[!row->ends[0].name], &choice, err))
+		return -1;
+	if (!choice.count || !choice.port || !node_is_switch(choice.nodes[0]))
 		return error_set(err,
 				 "\"%s\" has no other end; only a switch's port may be left empty",
 				 choice.end->name);
@@ -338,11 +202,11 @@ static struct port *find_port(struct builder *b, const struct choice *choice,
 		return *real ? copy_of(b, *real) : NULL;
 	}
 	/* Some plans list each cable from both ends. */
-	if (far && far->peer && is_called(b, far->peer, choice->end))
+	if (far && far->peer && is_called(b, far->peer, choice))
 		return far->peer;
 	found = unclaimed_port(b, choice);
 	if (!found)
-		return planned_port(b, choice->end);
+		return planned_port(b, choice);
 	*real = found;
 	return copy_of(b, found);
 }
@@ -350,11 +214,9 @@ static struct port *find_port(struct builder *b, const struct choice *choice,
 /* The higher, the less sure it is which port the end means. */
 static int doubt_about(struct builder *b, const struct choice *choice)
 {
-	const char *name = choice->end->name;
-
 	if (choice->count)
 		return choice->is_host;
-	return meaning_for(b, UNKNOWN_NAME, name, strlen(name))->highest_port <= MOST_ADAPTER_PORTS;
+	return unknown_for(b, choice->name)->highest_port <= MOST_ADAPTER_PORTS;
 }
 
 /* Rows that are @loose take the adapters that the others have left, so they come last. */
@@ -367,7 +229,8 @@ static int add_cable(struct builder *b, const struct plan_row *row, bool loose, 
 	int first;
 
 	for (int i = 0; i < 2; i++)
-		look_up(b, &row->ends[i], &choices[i]);
+		if (plan_look_up(b->lookup, &row->ends[i], &choices[i], err))
+			return -1;
 	if (loose != (is_loose(&choices[0], &choices[1]) || is_loose(&choices[1], &choices[0])))
 		return 0;
 	first = doubt_about(b, &choices[0]) > doubt_about(b, &choices[1]);
@@ -391,33 +254,35 @@ static int add_row(struct builder *b, const struct plan_row *row, bool loose, st
 	return b->reference && !loose ? add_spare_port(b, row, err) : 0;
 }
 
+/* A row that cannot be looked up is reported in its turn. */
 static void note_highest_ports(struct builder *b)
 {
 	for (size_t i = 0; i < 2 * b->plan->count; i++) {
 		const struct plan_end *end = &b->plan->rows[i / 2].ends[i % 2];
-		struct meaning *meaning;
+		struct unknown *unknown;
+		struct choice choice;
+		struct error later;
 
-		if (!end->name)
+		if (!end->name || plan_look_up(b->lookup, end, &choice, &later))
 			continue;
-		meaning = meaning_for(b, UNKNOWN_NAME, end->name, strlen(end->name));
-		meaning->highest_port = MAX(meaning->highest_port, MAX(end->port, 1));
+		unknown = unknown_for(b, choice.name);
+		unknown->highest_port = MAX(unknown->highest_port, MAX(choice.port, 1));
+		if (end->port_text)
+			unknown->highest_port = MAX(unknown->highest_port, MOST_ADAPTER_PORTS + 1);
 	}
 }
 
 static int build(struct builder *b, struct error *err)
 {
 	size_t num_ports = 0, cursor = 0;
-	const struct meaning *meaning;
+	const struct unknown *unknown;
 
 	note_highest_ports(b);
-	while ((meaning = guid_map_next(&b->meanings[UNKNOWN_NAME], &cursor)))
-		num_ports += meaning->highest_port;
+	while ((unknown = guid_map_next(&b->unknowns, &cursor)))
+		num_ports += unknown->highest_port;
 	if (num_ports > TOPOLOGY_MAX_PORTS)
 		return error_set(err, "%s: more than the limit of %d ports", b->plan->name,
 				 TOPOLOGY_MAX_PORTS);
-	if (b->reference)
-		for_each_node(node, b->reference)
-			index_node(b, node);
 	for (int loose = 0; loose < 2; loose++)
 		for (size_t i = 0; i < b->plan->count; i++)
 			if (add_row(b, &b->plan->rows[i], loose, err))
@@ -437,8 +302,9 @@ struct fabric *plan_build(const struct plan *plan, const struct fabric *referenc
 			     .index = index,
 			     .reference = reference && reference->num_nodes ? reference : NULL,
 			     .fabric = fabric_create() };
-	struct meaning *meaning;
+	struct unknown *unknown;
 
+	b.lookup = plan_lookup_create(plan, b.reference);
 	if (build(&b, err)) {
 		fabric_destroy(b.fabric);
 		b.fabric = NULL;
@@ -446,12 +312,9 @@ struct fabric *plan_build(const struct plan *plan, const struct fabric *referenc
 		wording_prepare(b.fabric);
 		plan_index_finish(index, b.fabric);
 	}
-	for (int i = 0; i < SPELLINGS; i++) {
-		for (size_t cursor = 0; (meaning = guid_map_next(&b.meanings[i], &cursor));) {
-			free(meaning->nodes);
-			free(meaning);
-		}
-		guid_map_clear(&b.meanings[i]);
-	}
+	for (size_t cursor = 0; (unknown = guid_map_next(&b.unknowns, &cursor));)
+		free(unknown);
+	guid_map_clear(&b.unknowns);
+	plan_lookup_destroy(b.lookup);
 	return b.fabric;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "diag/operator/compare/cabling_layout.h"
+#include "diag/operator/compare/cabling_speed.h"
 #include "fabric/resolve.h"
 #include "util/alloc.h"
 
@@ -32,12 +33,39 @@ static char *copy_content(const struct sheet *sheet, int column)
 	return *content(sheet, column) ? xstrdup(content(sheet, column)) : NULL;
 }
 
-/* An adapter as hosts call it, such as mlx5_0, HCA-1 or ibp12s0; but not a label such as IB7. */
+/* An adapter as hosts call it, such as mlx5_0, HCA-1, ib0 or ibp12s0; but not a label such as IB7.
+ */
 static bool is_adapter(const char *text)
 {
+	struct port_label label;
+
+	if (!strncmp(text, "ib", 2) && !strpbrk(text, " /"))
+		return strpbrk(text, "0123456789");
 	return isalpha((unsigned char)*text) && strpbrk(text, "0123456789") &&
-	       strncasecmp(text, "port", 4) != 0 &&
-	       (strpbrk(text, "_-") || !strncmp(text, "ibp", 3));
+	       strncasecmp(text, "port", 4) != 0 && strncasecmp(text, "blade", 5) != 0 &&
+	       !port_label_parse(text, &label) &&
+	       (strpbrk(text, "_-") || !strncasecmp(text, "ibp", 3) ||
+		!strncasecmp(text, "rail", 4));
+}
+
+/* NDT files repeat the host's name before its adapter. */
+static const char *without_name(const char *port, const char *name)
+{
+	size_t length = strlen(name);
+
+	return length && !strncasecmp(port, name, length) && port[length] == ' ' ?
+		       port + length + 1 :
+		       port;
+}
+
+/* The length of the adapter in "mlx5_0:1", "mlx5_0/1" or "mlx5_0 P1"; 0 if it has no port. */
+static size_t split_adapter(const char *text, struct port_label *label)
+{
+	const char *space = strchr(text, ' ');
+	size_t length = plan_split_end(text, label);
+
+	return !length && space && port_label_parse(space + 1, label) ? (size_t)(space - text) :
+									length;
 }
 
 static int read_guid(const char *text, uint64_t *guid, struct error *err)
@@ -54,7 +82,7 @@ static int read_end(const struct sheet *sheet, const int *columns, struct plan_e
 		    struct error *err)
 {
 	const char *name = content(sheet, columns[COLUMN_NODE]);
-	const char *port = content(sheet, columns[COLUMN_PORT]);
+	const char *port = without_name(content(sheet, columns[COLUMN_PORT]), name);
 	const char *guid = content(sheet, columns[COLUMN_GUID]);
 	const char *adapter = content(sheet, columns[COLUMN_ADAPTER]);
 	size_t name_length = 0, adapter_length = 0;
@@ -65,17 +93,27 @@ static int read_end(const struct sheet *sheet, const int *columns, struct plan_e
 					 "port \"%s\" has no node; fill in the name in every row",
 					 port) :
 			       0;
-	if (is_adapter(port) && !*adapter) {
+	/* "HCA 2, port 1" is the second adapter; with another port it is more than a number can
+	 * say. */
+	if (*adapter && (!*port || !strcmp(port, "1")) && isdigit((unsigned char)*adapter) &&
+	    port_label_parse(adapter, &end->port)) {
+		end->numbers_adapter = true;
+		adapter = "";
+	} else if (is_adapter(port) && !*adapter) {
 		adapter = port;
-		adapter_length = plan_split_end(port, &end->port);
-	} else if (*port && !plan_port_number(port, &end->port)) {
+		adapter_length = split_adapter(port, &end->port);
+	} else if (*port && !port_label_parse(port, &end->port)) {
 		return error_set(
 			err,
-			"\"%s\" is not a port; give the number from 1 to %d that weft iblinkinfo shows",
-			port, NODE_MAX_PORTS);
+			"\"%s\" is not a port; give its label, such as 17/1, or the number from 1 to %d that weft iblinkinfo shows%s",
+			port, NODE_MAX_PORTS,
+			strchr(port, '-') ? ". A spreadsheet may have turned a label into a date" :
+					    "");
 	} else if (!*port && !guid_from_text(name, &as_guid)) {
 		name_length = plan_split_end(name, &end->port);
 	}
+	if (end->port.count && !port_label_is_number(&end->port))
+		end->port_text = xstrdup(name_length ? name + name_length + 1 : port);
 	end->name = xasprintf("%.*s%s%.*s", name_length ? (int)name_length : INT_MAX,
 			      *name ? name : guid, *adapter ? " " : "",
 			      adapter_length ? (int)adapter_length : INT_MAX, adapter);
@@ -85,43 +123,6 @@ static int read_end(const struct sheet *sheet, const int *columns, struct plan_e
 	return read_guid(guid, &end->guid, err);
 }
 
-static bool read_width(const char *text, unsigned *lanes)
-{
-	char rate[SHEET_CELL_SIZE + 8];
-	enum link_speed any;
-	char *end;
-	double count = strtod(text + (tolower((unsigned char)*text) == 'x'), &end);
-
-	if (*end == ',' && end[1] == '0')
-		end += 1 + strspn(end + 1, "0");
-	snprintf(rate, sizeof(rate), "%gxSDR", count);
-	return (!*end || !strcasecmp(end, "x")) && rate_from_name(rate, lanes, &any);
-}
-
-/* EDR, 4xEDR, "4x EDR", HDR100, 100G or "100 Gb/s". */
-static bool read_speed(const char *text, struct plan_row *row)
-{
-	static const char *const units[] = { "", "G", "Gb", "Gb/s", "Gbps", "Gbit", "Gbit/s" };
-	char packed[SHEET_CELL_SIZE] = "", *end = packed;
-	double gbps;
-
-	for (; *text; text++)
-		if (*text != ' ')
-			*end++ = *text == ',' ? '.' : *text;
-	row->rate.speed = speed_from_name(packed);
-	if (row->rate.speed || rate_from_name(packed, &row->rate.lanes, &row->rate.speed))
-		return true;
-	gbps = strtod(packed + (strlen(packed) > 3 && !strncasecmp(packed + 1, "DR", 2) ? 3 : 0),
-		      &end);
-	if (!(gbps >= 1 && gbps <= 10000))
-		return false;
-	row->mbps = (unsigned)(gbps * 1000);
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (!strcasecmp(end, units[i]))
-			return true;
-	return false;
-}
-
 static int read_row(const struct sheet *sheet, const struct plan_layout *layout,
 		    struct plan_row *row, struct error *err)
 {
@@ -129,13 +130,17 @@ static int read_row(const struct sheet *sheet, const struct plan_layout *layout,
 
 	if (sheet->unclosed)
 		return error_set(err, "a quote that opens here is never closed");
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 2; i++) {
 		if (read_end(sheet, layout->ends[i], &row->ends[i], err))
 			return -1;
+		if (layout->numbers_adapters != NO_COLUMN && !row->ends[i].host_length &&
+		    layout->ends[i][COLUMN_PORT] == layout->numbers_adapters)
+			row->ends[i].numbers_adapter = true;
+	}
 	row->cable_id = copy_content(sheet, layout->cable_id);
-	if (*width && !read_width(width, &row->rate.lanes))
+	if (*width && !plan_read_width(width, &row->rate.lanes))
 		return error_set(err, "\"%s\" is not a width such as 4x", width);
-	if (*speed && !read_speed(speed, row))
+	if (*speed && !plan_read_speed(speed, &row->rate, &row->mbps))
 		return error_set(err, "\"%s\" is not a speed such as HDR, 4xHDR or 200G", speed);
 	return 0;
 }
@@ -164,6 +169,29 @@ static bool is_remark(const struct sheet *sheet, const struct plan_layout *layou
 	       plan_layout_is_heading(sheet, layout);
 }
 
+static bool begins_with_any(const char *text, const char *const *words)
+{
+	for (; *words; words++)
+		if (!strncasecmp(text, *words, strlen(*words)))
+			return true;
+	return false;
+}
+
+/* A site's sheet lists its other cables too. In an NDT file, InfiniBand has the type Data. */
+static bool is_of_another_network(const struct sheet *sheet, const struct plan_layout *layout)
+{
+	static const char *const others[] = { "eth",	"nvlink", "mgmt", "management", "console",
+					      "serial", "power",  "swp",  NULL };
+	const char *type = content(sheet, layout->link_type);
+
+	if (layout->start_device != NO_COLUMN && *type &&
+	    !begins_with_any(type, (const char *const[]){ "data", "ib", "infiniband", NULL }))
+		return true;
+	return begins_with_any(type, others) ||
+	       begins_with_any(content(sheet, layout->ends[0][COLUMN_PORT]), others) ||
+	       begins_with_any(content(sheet, layout->ends[1][COLUMN_PORT]), others);
+}
+
 static int read_rows(struct plan *plan, struct sheet *sheet, const struct plan_layout *layout,
 		     struct error *err)
 {
@@ -172,6 +200,10 @@ static int read_rows(struct plan *plan, struct sheet *sheet, const struct plan_l
 
 		if (is_remark(sheet, layout))
 			continue;
+		if (!sheet->unclosed && is_of_another_network(sheet, layout)) {
+			plan->num_foreign++;
+			continue;
+		}
 		if (plan->count == PLAN_MAX_CABLES)
 			return error_set(err, "more than the limit of %d cables", PLAN_MAX_CABLES);
 		if (sheet->num_filled == 1 && !sheet->unclosed)
@@ -208,7 +240,9 @@ int plan_read(struct plan *plan, const char *name, const char *text, struct erro
 			name);
 	if (outcome == LAYOUT_UNCLEAR || read_rows(plan, &sheet, &layout, err))
 		return plan_blame(plan, sheet.line, err);
-	return plan->count ? 0 : error_set(err, "%s: there is no cable below the headings", name);
+	return plan->count ? 0 :
+			     error_set(err, "%s: there is no %scable below the headings", name,
+				       plan->num_foreign ? "InfiniBand " : "");
 }
 
 void plan_clear(struct plan *plan)
@@ -217,6 +251,7 @@ void plan_clear(struct plan *plan)
 		for (int end = 0; end < 2; end++) {
 			free(plan->rows[i].ends[end].name);
 			free(plan->rows[i].ends[end].rack);
+			free(plan->rows[i].ends[end].port_text);
 		}
 		free(plan->rows[i].cable_id);
 	}

@@ -2,6 +2,7 @@
 #ifndef DIAG_OPERATOR_COMPARE_CABLING_ROWS_H
 #define DIAG_OPERATOR_COMPARE_CABLING_ROWS_H
 
+#include "diag/operator/compare/port_labels.h"
 #include "fabric/link_rate.h"
 #include "util/error.h"
 
@@ -9,8 +10,10 @@
 
 struct plan_end {
 	char *name; /* with the adapter, if the row has one; NULL for the far end of a spare port */
-	uint64_t guid;	      /* or 0 */
-	unsigned port;	      /* or 0 */
+	uint64_t guid; /* or 0 */
+	struct port_label port;
+	char *port_text;      /* as written, if that is more than a number; or NULL */
+	bool numbers_adapter; /* on a host, the number says which adapter it is */
 	unsigned host_length; /* of the name before the adapter, if a cell gives that; or 0 */
 	char *rack;	      /* or NULL */
 };
@@ -28,6 +31,7 @@ struct plan {
 	const char *name; /* of the file */
 	struct plan_row *rows;
 	size_t count, capacity;
+	size_t num_foreign; /* rows of Ethernet, power and the like, which are left out */
 };
 
 /* Whether @text has the headings, or the bare rows, of a plan. */

@@ -395,25 +395,51 @@ static const struct port *first_cable(const struct node *node)
 	return NULL;
 }
 
-static void compare_identity(struct comparison *c, const struct node *old, const struct node *now)
+/* A plan's node that was found by its name has the real one's GUID, whatever the plan gives. */
+static uint64_t other_planned_guid(const struct comparison *c, int side, const struct node *node,
+				   const struct node *real)
+{
+	const struct planned_node *planned = plan_index_node(c->versions[side]->plan, node);
+
+	if (!planned || !planned->guid || c->versions[!side]->plan || node->guid != real->guid)
+		return 0;
+	return node_guid_is_real(real) && !node_has_guid(real, planned->guid) ? planned->guid : 0;
+}
+
+/* Returns the finding, or NULL if they are the same. */
+static struct finding *report_identity(struct comparison *c, const struct node *old,
+				       const struct node *now)
 {
 	bool real = node_guid_is_real(old) && node_guid_is_real(now);
-	const struct port *cable = first_cable(now);
-	struct finding *finding;
+	bool same = real ? nodes_are_one_device(old, now) : old->guid == now->guid;
+	uint64_t was = other_planned_guid(c, BEFORE, old, now);
+	uint64_t will_be = other_planned_guid(c, AFTER, now, old);
 
-	if (same_name(old, now) && (!real || old->guid == now->guid))
-		return;
-	if (old->guid == now->guid &&
+	if (was || will_be)
+		return findings_add(c->report, SEVERITY_WARNING, "replaced", &now->ports[0],
+				    "\"%s\" (0x%016" PRIx64 ") has the place of 0x%016" PRIx64,
+				    now->name, will_be ? will_be : now->guid,
+				    was ? was : old->guid);
+	if (same_name(old, now) && (!real || same))
+		return NULL;
+	if (same &&
 	    (is_named_by_map(c->versions[BEFORE], old) || is_named_by_map(c->versions[AFTER], now)))
+		return NULL;
+	if (same && !node_is_only_planned(old))
+		return findings_add(c->report, SEVERITY_WARNING, "renamed", &now->ports[0],
+				    "\"%s\" is called %s", old->name, say_node(now).text);
+	return findings_add(c->report, SEVERITY_WARNING, "replaced", &now->ports[0],
+			    "%s has the place of %s", (real ? node_label(now) : say_node(now)).text,
+			    (real ? node_label(old) : say_node(old)).text);
+}
+
+static void compare_identity(struct comparison *c, const struct node *old, const struct node *now)
+{
+	struct finding *finding = report_identity(c, old, now);
+	const struct port *cable = first_cable(now);
+
+	if (!finding)
 		return;
-	if (old->guid == now->guid && !node_is_only_planned(old))
-		finding = findings_add(c->report, SEVERITY_WARNING, "renamed", &now->ports[0],
-				       "\"%s\" is called %s", old->name, say_node(now).text);
-	else
-		finding = findings_add(c->report, SEVERITY_WARNING, "replaced", &now->ports[0],
-				       "%s has the place of %s",
-				       (real ? node_label(now) : say_node(now)).text,
-				       (real ? node_label(old) : say_node(old)).text);
 	if (cable && !node_is_switch(now))
 		finding_append(finding, ", at %s", name_port(&c->naming, cable->peer).text);
 	if (node_is_only_planned(old) && node_is_unnamed(now))

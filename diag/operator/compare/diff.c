@@ -11,6 +11,7 @@
 #include "fabric/health/wording.h"
 #include "fabric/topology_read.h"
 #include "util/line_reader.h"
+#include "util/log.h"
 #include "util/text.h"
 #include "util/when.h"
 
@@ -57,7 +58,13 @@ static int read_text(struct operand *operand, char *text, struct error *err)
 			return operand->owned ? 0 : -1;
 	}
 	operand->version.plan = &operand->index;
-	return plan_read(&operand->plan, path, text, err);
+	if (plan_read(&operand->plan, path, text, err))
+		return -1;
+	if (operand->plan.num_foreign)
+		log_warning("%s: left out %zu row%s of other networks than InfiniBand",
+			    operand->title.text, operand->plan.num_foreign,
+			    plural(operand->plan.num_foreign));
+	return 0;
 }
 
 /* The file may be a pipe, so it is read once, before it is known what it holds. */
@@ -258,7 +265,7 @@ const struct command diff_command = {
 		"\nAFTER is now unless given. Each of the two is one of:\n"
 		"  now                     from weftd, or else from a scan\n"
 		"  a time                  " WHEN_FORMS "\n"
-		"  a topology file         as ibnetdiscover prints it; or a copy of fabric.db\n"
+		"  a topology file         from ibnetdiscover, iblinkinfo, OpenSM or ibdiagnet; or fabric.db\n"
 		"  a cabling plan          CSV with columns such as node,port,peer,peer_port,speed\n\n"
 		"Exits with 1 if they differ.\n\n"
 		"Examples:\n  weft diff yesterday\n  weft diff --csv cabling.csv > work.csv\n",

@@ -41,6 +41,41 @@ static void pair_by_guid(struct match *match)
 	}
 }
 
+bool node_has_guid(const struct node *node, uint64_t guid)
+{
+	for_each_port(port, node) {
+		/* A file without node GUIDs gives the node a port's, which counts up from the true
+		 * one. */
+		if (port->guid && (port->guid == guid ||
+				   (port->guid == node->guid && port->guid - port->num == guid)))
+			return true;
+	}
+	return node->guid == guid;
+}
+
+bool nodes_are_one_device(const struct node *a, const struct node *b)
+{
+	for_each_port(port, a)
+		if (port->guid && port->num <= b->num_ports &&
+		    b->ports[port->num].guid == port->guid)
+			return true;
+	return a->guid == b->guid;
+}
+
+/* Some formats give only the GUIDs of ports. */
+static void pair_by_port_guid(struct match *match)
+{
+	for_each_node(node, match->fabrics[0]) {
+		for_each_port(port, node) {
+			const struct port *same = fabric_find_port(match->fabrics[1], port->guid);
+
+			if (same && same->num == port->num && node_guid_is_real(node) &&
+			    node_guid_is_real(same->node))
+				pair(match, node, same->node);
+		}
+	}
+}
+
 static void pair_by_name(struct match *match)
 {
 	json_t *indices = json_object();
@@ -114,6 +149,7 @@ void match_fabrics(struct match *match, const struct fabric *a, const struct fab
 			   xcalloc(b->num_nodes, sizeof(struct node *)) },
 	};
 	pair_by_guid(match);
+	pair_by_port_guid(match);
 	pair_by_name(match);
 	pair_by_place(match);
 }

@@ -19,6 +19,12 @@ void match_clear(struct match *match);
 /* Whether the node's GUID is its own, and not one that a file or plan lacked. */
 bool node_guid_is_real(const struct node *node);
 
+/* Whether a plan that gives @guid means @node. */
+bool node_has_guid(const struct node *node, uint64_t guid);
+
+/* Whether two nodes, of different fabrics, have the same GUID or that of a port in common. */
+bool nodes_are_one_device(const struct node *a, const struct node *b);
+
 static inline struct node *match_node(const struct match *match, int side, const struct node *node)
 {
 	return match->twins[side][node->index];

@@ -37,9 +37,16 @@ struct label name_node(const struct naming *naming, const struct node *node)
 struct label name_port(const struct naming *naming, const struct port *port)
 {
 	struct label label = name_node(naming, port->node);
+	int side = side_of(naming, port->node);
+	const char *written = naming->plans[side] ?
+				      plan_index_label(naming->plans[side], port) :
+				      plan_index_label(naming->plans[!side],
+						       match_port(naming->match, side, port));
 
 	if (port->num)
 		text_format(label.text, sizeof(label.text), "%s port %u", label.text, port->num);
+	if (written)
+		text_format(label.text, sizeof(label.text), "%s (%s)", label.text, written);
 	return label;
 }
 

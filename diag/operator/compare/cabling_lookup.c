@@ -1,0 +1,389 @@
+/* Indexes a fabric's names by each way to spell them, and settles how a plan's labels are read. */
+#include "diag/operator/compare/cabling_lookup.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "diag/operator/compare/cabling_index.h"
+#include "diag/operator/compare/host_ports.h"
+#include "fabric/health/wording.h"
+#include "fabric/resolve.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+#include "util/text.h"
+
+/* No host has more adapters. A name that fits more nodes is a maker's, and numbers none of them. */
+#define MOST_ADAPTERS 64
+
+/* Beyond this, a number in the column for adapters is a switch's port. */
+#define MOST_NUMBERED 16
+
+/* The nodes that one spelling fits. */
+struct meaning {
+	struct node **nodes;
+	size_t count, capacity;
+};
+
+/* From the best way to fit a name to the worst. */
+enum spelling {
+	WHOLE_NAME,
+	SWITCH_OR_HOST,
+	WITHOUT_DOMAIN,
+	SPELLINGS
+};
+
+/* The sorts of label that each have two readings. */
+enum sort {
+	PLAIN_NUMBER,
+	WITH_SLASHES,
+	ADAPTER_NUMBER,
+	SORTS
+};
+
+struct plan_lookup {
+	const struct fabric *reference;
+	struct guid_map meanings[SPELLINGS];
+	struct guid_map not_hosts; /* names that some row uses as only a switch's can be */
+	size_t in_place[SORTS][LABEL_READINGS]; /* the cables that are, under each reading */
+};
+
+uint64_t plan_name_key(const char *text, size_t length)
+{
+	uint64_t key = 0;
+
+	while (length && text[length - 1] == ' ')
+		length--;
+	for (size_t i = 0; i < length; i++)
+		if (text[i] != ' ' || (i && text[i - 1] != ' '))
+			key = mix64(key + 1 + tolower((unsigned char)text[i]));
+	return key ? key : 1;
+}
+
+static void index_as(struct plan_lookup *lookup, enum spelling spelling, const char *text,
+		     size_t length, struct node *node)
+{
+	uint64_t key = plan_name_key(text, length);
+	struct meaning *meaning = guid_map_get(&lookup->meanings[spelling], key);
+
+	if (!meaning) {
+		meaning = xcalloc(1, sizeof(*meaning));
+		guid_map_put(&lookup->meanings[spelling], key, meaning);
+	}
+	if (meaning->count && meaning->nodes[meaning->count - 1] == node)
+		return;
+	meaning->nodes =
+		xgrow(meaning->nodes, &meaning->capacity, meaning->count + 1, sizeof(node));
+	meaning->nodes[meaning->count++] = node;
+}
+
+static void index_node(struct plan_lookup *lookup, struct node *node)
+{
+	size_t length, bare;
+	const char *host = name_host(node->name, &length);
+	char *with_adapter;
+
+	bare = MIN(length, strcspn(host, "."));
+	with_adapter = xasprintf("%.*s%s", (int)bare, host, host + length);
+	index_as(lookup, WHOLE_NAME, node->name, strlen(node->name), node);
+	index_as(lookup, SWITCH_OR_HOST, host, length, node);
+	index_as(lookup, WITHOUT_DOMAIN, host, bare, node);
+	index_as(lookup, WITHOUT_DOMAIN, with_adapter, strlen(with_adapter), node);
+	index_as(lookup, WITHOUT_DOMAIN, node->description, strlen(node->description), node);
+	free(with_adapter);
+}
+
+static struct node *node_with_guid(const struct fabric *fabric, uint64_t guid)
+{
+	struct node *node = fabric_find_node(fabric, guid);
+	const struct port *port = fabric_find_port(fabric, guid);
+
+	return node ? node : port ? port->node : NULL;
+}
+
+static void choose_only(struct choice *choice, struct node *node)
+{
+	choice->only = node;
+	choice->nodes = &choice->only;
+	choice->count = node != NULL;
+	choice->is_host = false;
+}
+
+static bool find_name(const struct plan_lookup *lookup, size_t length, struct choice *choice)
+{
+	uint64_t key = plan_name_key(choice->end->name, length);
+
+	for (enum spelling spelling = 0; spelling < SPELLINGS; spelling++) {
+		const struct meaning *meaning = guid_map_get(&lookup->meanings[spelling], key);
+
+		if (meaning) {
+			choice->nodes = meaning->nodes;
+			choice->count = meaning->count;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool are_adapters_of_one_host(const struct choice *choice)
+{
+	for (size_t i = 0; i < choice->count; i++) {
+		const struct node *node = choice->nodes[i];
+
+		if (!nodes_share_host(node, choice->nodes[0]) || node_namesake(node))
+			return false;
+	}
+	return choice->count && choice->count <= MOST_ADAPTERS;
+}
+
+static void find_nodes(const struct plan_lookup *lookup, struct choice *choice)
+{
+	const struct plan_end *end = choice->end;
+	size_t host = end->host_length ? end->host_length : plan_host_length(end->name);
+	uint64_t guid;
+
+	choose_only(choice, node_with_guid(lookup->reference, end->guid));
+	if (choice->count)
+		return;
+	if (find_name(lookup, strlen(end->name), choice)) {
+		choice->is_host = !strchr(end->name, ' ') && are_adapters_of_one_host(choice) &&
+				  strchr(choice->nodes[0]->name, ' ');
+	} else if (guid_from_text(end->name, &guid)) {
+		choose_only(choice, node_with_guid(lookup->reference, guid));
+	} else if (end->name[host] && find_name(lookup, host, choice)) {
+		/* A plan's ib0 says nothing of which mlx5 it is, but its mlx5_1 may be missing. */
+		choice->is_host = are_adapters_of_one_host(choice) &&
+				  !host_names_adapters_like(choice->nodes, choice->count,
+							    end->name + host + 1);
+		if (!choice->is_host)
+			choose_only(choice, NULL);
+	}
+}
+
+/* On a host of adapters with one port each, a port 2 can only be the second adapter. */
+static bool numbers_adapter(const struct choice *choice)
+{
+	const struct plan_end *end = choice->end;
+
+	if (!choice->is_host || !port_label_is_number(&end->port) || end->host_length)
+		return false;
+	for (size_t i = 0; i < choice->count && !end->numbers_adapter; i++)
+		if (end->port.parts[0] <= choice->nodes[i]->num_ports)
+			return false;
+	return end->numbers_adapter || choice->count > 1;
+}
+
+static enum sort sort_of(const struct choice *choice)
+{
+	if (numbers_adapter(choice))
+		return ADAPTER_NUMBER;
+	return port_label_is_number(&choice->end->port) ? PLAIN_NUMBER : WITH_SLASHES;
+}
+
+/* Narrows @choice down to what its label means under @reading. Returns whether that is a port. */
+static bool read_label(struct choice *choice, enum label_reading reading)
+{
+	const struct port_label *label = &choice->end->port;
+	const struct port *port;
+
+	if (!label->count)
+		return true;
+	if (numbers_adapter(choice)) {
+		port = host_port_numbered(choice->nodes, choice->count, label->parts[0], reading);
+		if (!port)
+			return false;
+		choose_only(choice, port->node);
+		choice->port = port->num;
+		return true;
+	}
+	for (size_t i = 0; i < choice->count; i++) {
+		choice->port = port_label_on(label, reading, choice->nodes[i]);
+		if (choice->port && !port_label_is_number(label) && director_chip(choice->nodes[i]))
+			choose_only(choice, choice->nodes[i]);
+		if (choice->port)
+			return true;
+	}
+	return false;
+}
+
+static bool look_up_as(const struct plan_lookup *lookup, const struct plan_end *end,
+		       enum label_reading reading, struct choice *choice, enum sort *sort)
+{
+	choice->end = end;
+	choice->port = 0;
+	choose_only(choice, NULL);
+	if (lookup->reference)
+		find_nodes(lookup, choice);
+	*sort = sort_of(choice);
+	return choice->count && read_label(choice, reading);
+}
+
+/* Of a node that the fabric lacks, only the label says which port and which adapter or chip. */
+static int plan_node(struct choice *choice, bool is_adapter, bool is_chip, struct error *err)
+{
+	const struct plan_end *end = choice->end;
+	const struct port_label *label = &end->port;
+	const uint8_t *chip = label->parts + !label->blade;
+
+	choose_only(choice, NULL);
+	choice->port = is_adapter   ? 1 :
+		       is_chip	    ? chip[1] :
+		       label->count ? port_label_guess(label) :
+				      0;
+	if (is_adapter)
+		text_format(choice->name, sizeof(choice->name), "%s mlx5_%u", end->name,
+			    label->parts[0] - 1U);
+	else if (is_chip)
+		text_format(choice->name, sizeof(choice->name), "%s L%02u/U%u", end->name,
+			    label->blade ? label->blade : label->parts[0], chip[0]);
+	if (choice->port || !label->count)
+		return 0;
+	return error_set(
+		err,
+		"\"%s\" is not a port of any switch that Weft knows; give the number that weft iblinkinfo shows",
+		end->port_text);
+}
+
+/* The label means no port of the nodes that the name fits. */
+static int explain_misfit(const struct plan_lookup *lookup, struct choice *choice, enum sort sort,
+			  struct error *err)
+{
+	const struct plan_end *end = choice->end;
+
+	if (sort == ADAPTER_NUMBER)
+		return plan_node(choice, true, false, err);
+	if (!choice->count)
+		return plan_node(choice,
+				 end->port.count &&
+					 !guid_map_get(&lookup->not_hosts,
+						       plan_name_key(end->name, strlen(end->name))),
+				 end->port.blade, err);
+	if (sort == PLAIN_NUMBER) {
+		choice->port = end->port.parts[0];
+		choice->is_host = false;
+		return 0;
+	}
+	if (director_chip(choice->nodes[0]) && end->port.count + !!end->port.blade == 3)
+		return plan_node(choice, false, true, err);
+	return error_set(
+		err,
+		"\"%s\" is not a port of %s, which has %u; give the number that weft iblinkinfo shows",
+		end->port_text, say_node(choice->nodes[0]).text, choice->nodes[0]->num_ports);
+}
+
+int plan_look_up(const struct plan_lookup *lookup, const struct plan_end *end,
+		 struct choice *choice, struct error *err)
+{
+	struct choice second;
+	enum sort sort;
+	bool has_second = look_up_as(lookup, end, READ_SECOND, &second, &sort);
+	bool has_first = look_up_as(lookup, end, READ_FIRST, choice, &sort);
+	const size_t *in_place = lookup->in_place[sort];
+	bool prefers_second = in_place[READ_SECOND] > in_place[READ_FIRST];
+
+	text_format(choice->name, sizeof(choice->name), "%s", end->name);
+	if (sort == WITH_SLASHES && has_first && has_second && choice->port != second.port &&
+	    in_place[READ_FIRST] == in_place[READ_SECOND])
+		return error_set(
+			err,
+			"\"%s\" of %s may be port %u or port %u, and the cabling does not say which; give the number that weft iblinkinfo shows",
+			end->port_text, say_node(choice->nodes[0]).text, choice->port, second.port);
+	if (sort == ADAPTER_NUMBER ? prefers_second : has_second && (prefers_second || !has_first))
+		has_first = look_up_as(lookup, end, READ_SECOND, choice, &sort);
+	return has_first ? 0 : explain_misfit(lookup, choice, sort, err);
+}
+
+static bool may_mean(const struct choice *choice, const struct port *port)
+{
+	if (choice->port && choice->port != port->num)
+		return false;
+	for (size_t i = 0; i < choice->count; i++)
+		if (choice->nodes[i] == port->node)
+			return true;
+	return false;
+}
+
+const struct port *cabled_as_planned(const struct choice *choice, const struct choice *other)
+{
+	const struct port *found = NULL;
+
+	if (other->count && other->count < choice->count) {
+		found = cabled_as_planned(other, choice);
+		return found ? found->peer : NULL;
+	}
+	for (size_t i = 0; i < choice->count; i++) {
+		for_each_external_port(port, choice->nodes[i]) {
+			if (!port->peer || (choice->port && choice->port != port->num) ||
+			    !may_mean(other, port->peer))
+				continue;
+			if (found)
+				return NULL;
+			found = port;
+		}
+	}
+	return found;
+}
+
+/* Only an end that one reading puts in place, and the other does not, says anything. */
+static void count_in_place(struct plan_lookup *lookup, const struct plan_row *row)
+{
+	bool fits[2][LABEL_READINGS], in_place[2][LABEL_READINGS] = { 0 };
+	struct choice choices[2][LABEL_READINGS];
+	enum sort sorts[2];
+
+	for (int i = 0; i < 2; i++)
+		for (enum label_reading reading = READ_FIRST; reading < LABEL_READINGS; reading++)
+			fits[i][reading] = look_up_as(lookup, &row->ends[i], reading,
+						      &choices[i][reading], &sorts[i]);
+	for (enum label_reading near = READ_FIRST; near < LABEL_READINGS; near++)
+		for (enum label_reading far = READ_FIRST; far < LABEL_READINGS; far++)
+			if (fits[0][near] && fits[1][far] &&
+			    cabled_as_planned(&choices[0][near], &choices[1][far]))
+				in_place[0][near] = in_place[1][far] = true;
+	for (int i = 0; i < 2; i++) {
+		/* Any plan gives the ports of adapters, and of switches without splits, by number.
+		 */
+		if (sorts[i] == PLAIN_NUMBER && !fits[i][READ_SECOND])
+			continue;
+		for (enum label_reading reading = READ_FIRST; reading < LABEL_READINGS; reading++)
+			lookup->in_place[sorts[i]][reading] +=
+				in_place[i][reading] && !in_place[i][!reading];
+	}
+}
+
+struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fabric *reference)
+{
+	struct plan_lookup *lookup = xcalloc(1, sizeof(*lookup));
+
+	lookup->reference = reference;
+	for (size_t i = 0; i < 2 * plan->count; i++) {
+		const struct plan_end *end = &plan->rows[i / 2].ends[i % 2];
+
+		if (end->name &&
+		    (!end->numbers_adapter || end->port_text || end->port.parts[0] > MOST_NUMBERED))
+			guid_map_put(&lookup->not_hosts,
+				     plan_name_key(end->name, strlen(end->name)), lookup);
+	}
+	if (!reference)
+		return lookup;
+	for_each_node(node, reference)
+		index_node(lookup, node);
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->rows[i].ends[0].name && plan->rows[i].ends[1].name)
+			count_in_place(lookup, &plan->rows[i]);
+	return lookup;
+}
+
+void plan_lookup_destroy(struct plan_lookup *lookup)
+{
+	struct meaning *meaning;
+
+	for (int i = 0; i < SPELLINGS; i++) {
+		for (size_t cursor = 0; (meaning = guid_map_next(&lookup->meanings[i], &cursor));) {
+			free(meaning->nodes);
+			free(meaning);
+		}
+		guid_map_clear(&lookup->meanings[i]);
+	}
+	guid_map_clear(&lookup->not_hosts);
+	free(lookup);
+}

@@ -1,0 +1,55 @@
+/* An adapter's name is what follows the host's in its node's name. */
+#include "diag/operator/compare/host_ports.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *adapter_name(const struct node *node)
+{
+	const char *space = strchr(node->name, ' ');
+
+	return space ? space + 1 : "";
+}
+
+bool host_names_adapters_like(struct node *const *adapters, size_t count, const char *name)
+{
+	size_t letters = strcspn(name, "0123456789");
+
+	for (size_t i = 0; i < count; i++)
+		if (strcspn(adapter_name(adapters[i]), "0123456789") == letters &&
+		    !strncasecmp(adapter_name(adapters[i]), name, letters))
+			return true;
+	return false;
+}
+
+static const struct port *in_order(struct node *const *adapters, size_t count, unsigned number)
+{
+	for (size_t i = 0; i < count; i++) {
+		unsigned before = 0;
+
+		for (size_t k = 0; k < count; k++)
+			if (strverscmp(adapter_name(adapters[k]), adapter_name(adapters[i])) < 0)
+				before += adapters[k]->num_ports;
+		if (number > before && number <= before + adapters[i]->num_ports)
+			return &adapters[i]->ports[number - before];
+	}
+	return NULL;
+}
+
+const struct port *host_port_numbered(struct node *const *adapters, size_t count, unsigned number,
+				      enum label_reading reading)
+{
+	char mlx[16], hca[16];
+
+	snprintf(mlx, sizeof(mlx), "mlx5_%u", number - 1);
+	snprintf(hca, sizeof(hca), "HCA-%u", number);
+	if (reading == READ_SECOND || (count == 1 && adapters[0]->num_ports > 1) ||
+	    !(host_names_adapters_like(adapters, count, mlx) ||
+	      host_names_adapters_like(adapters, count, hca)))
+		return in_order(adapters, count, number);
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(adapter_name(adapters[i]), mlx) ||
+		    !strcmp(adapter_name(adapters[i]), hca))
+			return &adapters[i]->ports[1];
+	return NULL;
+}

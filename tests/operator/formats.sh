@@ -1,0 +1,35 @@
+#!/bin/bash
+# What OpenSM and the stock tools write of one fabric is that fabric, in every format.
+# shellcheck source=lib.bash
+. "${top_srcdir:?}/tests/operator/lib.bash"
+
+# Two links are narrow, and the simulator must keep them so.
+weft-sim gen ft2 3 2 6 --rate 4xHDR |
+	sed -E '/"h1" lid|^\[1\]\(200000000100[0-9a-f]*\).*\[2\].*"leaf0"/s/4xHDR/2xHDR/
+		/"h2" lid|^\[1\]\(200000000100[0-9a-f]*\).*\[3\].*"leaf0"/s/4xHDR/1xHDR/' >given.topo
+same 'the narrow ends' 4 "$(grep -c '[12]xHDR' given.topo)"
+serve given.topo
+start_opensm -D 0x43 --dump_files_dir "$scratch"
+eventually test -s opensm-subnet.lst
+on h0 ibnetdiscover >seen.topo
+finds '' weft diff given.topo seen.topo
+
+on h0 ibnetdiscover -p >ports
+on h0 iblinkinfo >links
+on h0 iblinkinfo -l -p >lines
+on h0 iblinkinfo --switches-only >switches
+sed 's/"h3"/"h3 mlx5_0"/; s/4xHDR/4xEDR/' seen.topo >other.topo
+for file in ports links lines switches opensm-subnet.lst; do
+	finds '' weft diff "$file" seen.topo
+	finds '' weft diff seen.topo "$file"
+	exits 0 'in 24 cables' weft diff "$file" seen.topo
+	same "the slower cables against $file" 22 "$(findings weft diff "$file" other.topo | grep -c ^slower)"
+	exits 0 . weft route "$file"
+done
+
+# A replacement is still one where only ports' GUIDs are known.
+guid=$(awk "/^CA .*\\( 'h3'/ { print substr(\$4, 3) }" ports)
+sed "s/$guid/0002c903ffff0001/" ports >replaced
+finds 'replaced h3' weft diff replaced seen.topo
+weft export csv seen.topo >plan.csv
+finds '' weft diff plan.csv ports
