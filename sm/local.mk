@@ -16,6 +16,7 @@ libsm_a_SOURCES = \
 	sm/audit/audit.c sm/audit/audit.h \
 	sm/audit/items.c sm/audit/items.h \
 	sm/config/config.h \
+	sm/config/congestion.c sm/config/congestion.h \
 	sm/config/file.c \
 	sm/config/flags.c \
 	sm/config/foreign.c \
@@ -40,6 +41,8 @@ libsm_a_SOURCES = \
 	sm/config/table.c \
 	sm/config/template.c \
 	sm/config/words.c sm/config/words.h \
+	sm/congestion/attributes.c sm/congestion/attributes.h \
+	sm/congestion/congestion.c sm/congestion/congestion.h \
 	sm/core/changes.h \
 	sm/core/core.c sm/core/core.h \
 	sm/core/journal.c \

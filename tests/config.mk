@@ -2,6 +2,7 @@ UNIT_TESTS += tests/config/config.test
 tests_config_config_test_SOURCES = $(UNIT_MAIN) $(SA_ASKER) $(FAILOVER_RIG) \
 	tests/sa/fixture.c tests/sa/fixture.h \
 	tests/config/site.c tests/config/site.h \
+	tests/config/congestion_test.c \
 	tests/config/files_test.c \
 	tests/config/isolation_test.c \
 	tests/config/keys_test.c \
@@ -25,6 +26,7 @@ tests_config_describe_LDADD = libsm.a $(WEFT_LIBS)
 
 SHELL_TESTS += \
 	tests/config/commands.sh \
+	tests/config/congestion.sh \
 	tests/config/from_opensm.sh \
 	tests/config/like_opensm.sh \
 	tests/config/manual.sh \

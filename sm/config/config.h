@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "sm/config/congestion.h"
 #include "sm/config/qos_tables.h"
 #include "util/error.h"
 
@@ -140,6 +141,11 @@ struct sm_config {
 	bool no_partition_enforcement;
 
 	char *qos_policy_file;
+
+	bool congestion_control;
+	uint64_t cc_key;
+	uint64_t cc_max_outstanding_mads;
+	struct cc_settings cc; /* the other keys that begin with cc_ */
 
 	char *prefix_routes_file;
 	uint64_t sm_assigned_guid;

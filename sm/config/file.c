@@ -57,13 +57,13 @@ static void apply_option(struct reading *reading, const struct option_row *row, 
 			       "%s has no value, so the line is ignored", row->key);
 		return;
 	}
-	if (source->place.line)
+	if (source->place.line && row->type != OPTION_BY_SL)
 		report_warning(reading->report, line_reader_place(&reading->reader, key),
 			       "%s replaces what line %u says", row->key, source->place.line);
 	source->place = line_reader_place(&reading->reader, value);
-	free(source->lines);
-	source->lines = xasprintf("%s %s\n", row->key, value);
 	result = option_set(reading->config, row, row->key, value, &at, &err);
+	free(source->file_value);
+	source->file_value = xstrdup(value);
 	if (result < 0)
 		FAIL(reading, value + at, "%s", err.text);
 	else if (result == OPTION_REPLACED)

@@ -45,16 +45,6 @@ const struct foreign_group foreign_groups[] = {
 	{ "They do not limit the VLs in OpenSM either; max_op_vls does.",
 	  "qos_max_vls=0 qos_ca_max_vls=0 qos_sw0_max_vls=0 qos_swe_max_vls=0 qos_rtr_max_vls=0",
 	  false },
-	{ "Weft does not set up congestion control, and leaves it as it is.",
-	  "congestion_control=FALSE cc_key cc_max_outstanding_mads "
-	  "cc_sw_cong_setting_control_map cc_sw_cong_setting_victim_mask "
-	  "cc_sw_cong_setting_credit_mask cc_sw_cong_setting_threshold "
-	  "cc_sw_cong_setting_packet_size cc_sw_cong_setting_credit_starvation_threshold "
-	  "cc_sw_cong_setting_credit_starvation_return_delay cc_sw_cong_setting_marking_rate "
-	  "cc_ca_cong_setting_port_control cc_ca_cong_setting_control_map "
-	  "cc_ca_cong_setting_ccti_timer cc_ca_cong_setting_ccti_increase "
-	  "cc_ca_cong_setting_trigger_threshold cc_ca_cong_setting_ccti_min cc_cct",
-	  false },
 	{ "They belong to NVIDIA's subnet manager.",
 	  "activity_report_subjects adaptive_timeout_sl_mask additional_gi_supporting_devices "
 	  "additional_mepi_force_devices adv_routing_engine aguid_default_hop_limit "
@@ -135,8 +125,7 @@ const struct lost_feature lost_features[] = {
 	{ "plugin_name", "a plugin", 0 },
 	{ "virt_enabled", "virtual ports, which SR-IOV needs", 2 },
 	{ "sharp_enabled", "SHARP", 2 },
-	{ "congestion_control", "congestion control", 0 },
-	{ "mlnx_congestion_control", "congestion control", 2 },
+	{ "mlnx_congestion_control", "NVIDIA's own congestion control", 2 },
 	{ "rtr_aguid_enable", "alias GUIDs for routers", 1 },
 	{ "enhanced_qos_policy_file", "rate limits by SL", 0 },
 	{ "rch_policy_file", "routing chains", 0 },
@@ -153,7 +142,6 @@ const struct flag_alias flag_aliases[] = {
 	{ "debug", 'd', .key = "force_log_flush", .value = "TRUE", .choice = "2" },
 	{ "debug", 'd', .key = "log_flags" }, /* any other number */
 	{ "D", 'D', .key = "log_flags" },
-	{ "congestion_control", 0, .key = "congestion_control", .value = "TRUE" },
 	{ "connect_roots", 'z', .key = "connect_roots", .value = "TRUE" },
 	{ "console", 'q', .key = "console" },
 	{ "console-port", 'C', .key = "console_port" },

@@ -37,7 +37,7 @@ void config_free(struct sm_config *config)
 {
 	for_each_option(row) {
 		free(option_source(config, row)->flag_value);
-		free(option_source(config, row)->lines);
+		free(option_source(config, row)->file_value);
 		if (is_text(row))
 			free(*(char **)option_member(config, row));
 		if (row->type == OPTION_GUIDS)
@@ -168,13 +168,23 @@ static int set_guids(struct guid_set *set, const char *name, const char *value, 
 	return result;
 }
 
-static int set_table(void *member, const struct option_row *row, const char *name,
-		     const char *value, size_t *at, struct error *err)
+static int parse_compound(void *member, const struct option_row *row, const char *value, size_t *at,
+			  struct error *err)
 {
-	if (row->type == OPTION_SL2VL ? qos_mapping_parse(value, member, at, err) :
-					qos_arbitration_parse(value, member, at, err))
-		return error_set(err, "%s: %s", name, err->text);
-	return 0;
+	switch (row->type) {
+	case OPTION_SL2VL:
+		return qos_mapping_parse(value, member, at, err);
+	case OPTION_VLARB:
+		return qos_arbitration_parse(value, member, at, err);
+	case OPTION_PORT_MASK:
+		return cc_port_mask_parse(value, member, err);
+	case OPTION_CC_ENTRY:
+		return cc_entry_parse(value, member, err);
+	case OPTION_CC_TABLE:
+		return cc_table_parse(value, member, at, err);
+	default:
+		return cc_by_sl_parse(value, row->max, member, err);
+	}
 }
 
 int option_set(struct sm_config *config, const struct option_row *row, const char *name,
@@ -197,7 +207,13 @@ int option_set(struct sm_config *config, const struct option_row *row, const cha
 		return set_guids(member, name, text, at, err);
 	case OPTION_SL2VL:
 	case OPTION_VLARB:
-		return set_table(member, row, name, text, at, err);
+	case OPTION_PORT_MASK:
+	case OPTION_CC_ENTRY:
+	case OPTION_CC_TABLE:
+	case OPTION_BY_SL:
+		if (parse_compound(member, row, text, at, err))
+			return error_set(err, "%s: %s", name, err->text);
+		return 0;
 	case OPTION_TEXT:
 	case OPTION_FILE:
 		free(*(char **)member);
@@ -242,28 +258,6 @@ static bool guids_differ(const struct guid_set *a, const struct guid_set *b)
 	       (a->count && memcmp(a->guids, b->guids, a->count * sizeof(*a->guids)) != 0);
 }
 
-bool option_differs(const struct sm_config *a, const struct sm_config *b,
-		    const struct option_row *row)
-{
-	const void *one = option_member(a, row), *other = option_member(b, row);
-
-	switch (row->type) {
-	case OPTION_BOOL:
-		return *(const bool *)one != *(const bool *)other;
-	case OPTION_TEXT:
-	case OPTION_FILE:
-		return texts_differ(*(char *const *)one, *(char *const *)other);
-	case OPTION_GUIDS:
-		return guids_differ(one, other);
-	case OPTION_SL2VL:
-		return memcmp(one, other, sizeof(struct qos_mapping)) != 0;
-	case OPTION_VLARB:
-		return memcmp(one, other, sizeof(struct qos_arbitration)) != 0;
-	default:
-		return *(const uint64_t *)one != *(const uint64_t *)other;
-	}
-}
-
 static size_t size_of(const struct option_row *row)
 {
 	switch (row->type) {
@@ -278,8 +272,30 @@ static size_t size_of(const struct option_row *row)
 		return sizeof(struct qos_mapping);
 	case OPTION_VLARB:
 		return sizeof(struct qos_arbitration);
+	case OPTION_PORT_MASK:
+		return sizeof(struct cc_port_mask);
+	case OPTION_CC_TABLE:
+		return sizeof(struct cc_table);
+	case OPTION_BY_SL:
+		return sizeof(struct cc_by_sl);
 	default:
 		return sizeof(uint64_t);
+	}
+}
+
+bool option_differs(const struct sm_config *a, const struct sm_config *b,
+		    const struct option_row *row)
+{
+	const void *one = option_member(a, row), *other = option_member(b, row);
+
+	switch (row->type) {
+	case OPTION_TEXT:
+	case OPTION_FILE:
+		return texts_differ(*(char *const *)one, *(char *const *)other);
+	case OPTION_GUIDS:
+		return guids_differ(one, other);
+	default:
+		return memcmp(one, other, size_of(row)) != 0;
 	}
 }
 

@@ -17,6 +17,10 @@ enum option_type {
 	OPTION_GUIDS,
 	OPTION_SL2VL,
 	OPTION_VLARB,
+	OPTION_PORT_MASK,
+	OPTION_CC_ENTRY,
+	OPTION_CC_TABLE,
+	OPTION_BY_SL, /* given once for each SL */
 };
 
 struct option_row {
@@ -44,7 +48,7 @@ extern const size_t option_count;
 /* One for each row. */
 struct config_source {
 	char *flag_value; /* NULL unless a flag has set it */
-	char *lines;	  /* that have set it, as a file would have them; or NULL */
+	char *file_value; /* the same for the file */
 	struct place place;
 };
 

@@ -20,6 +20,8 @@
 /* A key that is part of this item of the subnet's policy. */
 #define OWN(member, kind, name) ROW(#member, own.member, kind), .item = (name)
 #define RESTART			.needs_restart = true
+#define CC(member, kind)	ROW("cc_" #member, cc.member, kind)
+#define CC_NUMBER(member, most) CC(member, OPTION_NUMBER), .initial = "0", .max = (most)
 /* OpenSM runs with any number here. One too large counts as the largest, one too small as @low. */
 #define LENIENT(low) .if_too_low = EXPANDED(low)
 
@@ -203,6 +205,44 @@ const struct option_row option_table[] = {
 	  .help = "keep routes off a link that flaps, until it has been quiet" },
 	{ BOOL(quarantine_on_errors, FALSE),
 	  .help = "also off one that passes an error threshold" },
+
+	{ .section = "Congestion control",
+	  BOOL(congestion_control, FALSE), FLAG(0, "congestion_control", NULL),
+	  .help = "give switches and adapters the settings of the cc_ keys; otherwise they keep their own" },
+	{ SECRET(cc_key, 0),
+	  .help = "the CC_Key that the devices already have; Weft sets none" },
+	{ NUMBER(cc_max_outstanding_mads, 500, 1, UINT32_MAX), LENIENT(500), RESTART,
+	  .help = "requests in flight; more than 16 means 16" },
+	{ CC_NUMBER(sw_cong_setting_control_map, UINT32_MAX),
+	  .help = "what to set in switches, the sum of 1 (victim mask), 2 (credit mask), 4 (threshold and packet size), 8 (credit starvation), 16 (marking rate)" },
+	{ CC(sw_cong_setting_victim_mask, OPTION_PORT_MASK),
+	  .help = "the ports that mark packets even as victims of congestion; bit 0 is port 0" },
+	{ CC(sw_cong_setting_credit_mask, OPTION_PORT_MASK),
+	  .help = "the ports that use credit starvation" },
+	{ CC_NUMBER(sw_cong_setting_threshold, 15),
+	  .help = "how eagerly packets are marked; 0 marks none" },
+	{ CC_NUMBER(sw_cong_setting_packet_size, 255),
+	  .help = "packets of fewer credits than this are not marked" },
+	{ CC_NUMBER(sw_cong_setting_credit_starvation_threshold, 15),
+	  .help = "how eagerly credits are held back; 0 holds none" },
+	{ CC(sw_cong_setting_credit_starvation_return_delay, OPTION_CC_ENTRY), .initial = "0:0",
+	  .help = "how long they are held back" },
+	{ CC_NUMBER(sw_cong_setting_marking_rate, 65535),
+	  .help = "the mean number of packets between two that are marked" },
+	{ CC_NUMBER(ca_cong_setting_port_control, 65535),
+	  .help = "whether adapters slow down one QP (0) or a whole SL (1)" },
+	{ CC_NUMBER(ca_cong_setting_control_map, 65535),
+	  .help = "the SLs to set in adapters; bit 0 is SL 0" },
+	{ CC(ca_cong_setting_ccti_timer, OPTION_BY_SL), .max = 65535,
+	  .help = "the time after which a flow's index into the table falls by 1, in units of 1.024 us; a line for each SL" },
+	{ CC(ca_cong_setting_ccti_increase, OPTION_BY_SL), .max = 255,
+	  .help = "how far that index rises at each notice of congestion" },
+	{ CC(ca_cong_setting_trigger_threshold, OPTION_BY_SL), .max = 255,
+	  .help = "the index at which an adapter logs an event" },
+	{ CC(ca_cong_setting_ccti_min, OPTION_BY_SL), .max = 255,
+	  .help = "the lowest index" },
+	{ CC(cct, OPTION_CC_TABLE),
+	  .help = "the table of delays between packets, with up to 128 entries" },
 
 	{ .section = "Subnet administration",
 	  PATH(prefix_routes_file), .stock_name = "prefix-routes.conf", FLAG(0, "prefix_routes_file", "FILE"),

@@ -23,6 +23,10 @@ const char *option_placeholder(const struct option_row *row)
 		[OPTION_GUIDS] = "GUID,...",
 		[OPTION_SL2VL] = "VL,...",
 		[OPTION_VLARB] = "VL:WEIGHT,...",
+		[OPTION_PORT_MASK] = "HEX",
+		[OPTION_CC_ENTRY] = "SHIFT:MULTIPLIER",
+		[OPTION_CC_TABLE] = "SHIFT:MULTIPLIER,...",
+		[OPTION_BY_SL] = "SL N",
 	};
 
 	return row->argument ? row->argument : names[row->type];
@@ -45,19 +49,24 @@ static void write_comment(FILE *out, const char *text)
 	fputc('\n', out);
 }
 
-static void write_row(FILE *out, const struct option_row *row, const struct config_source *source)
+static void write_row(FILE *out, const struct sm_config *config, const struct option_row *row)
 {
+	const struct config_source *source = option_source(config, row);
+	const char *value = source->flag_value ? source->flag_value : source->file_value;
+	const struct cc_by_sl *by_sl = option_member(config, row);
+
 	fputc('\n', out);
 	write_comment(out, row->help);
 	if (row->needs_restart)
 		fputs("# (a change needs a restart)\n", out);
-	if (source->flag_value)
-		fprintf(out, "%s %s\n", row->key, source->flag_value);
-	else if (source->lines)
-		fputs(source->lines, out);
-	else
+	if (!value)
 		fprintf(out, "#%s %s\n", row->key,
 			row->initial ? row->initial : option_placeholder(row));
+	else if (row->type != OPTION_BY_SL)
+		fprintf(out, "%s %s\n", row->key, value);
+	for (unsigned sl = 0; value && row->type == OPTION_BY_SL && sl < CC_NUM_SLS; sl++)
+		if (!sl || by_sl->values[sl])
+			fprintf(out, "%s %u %u\n", row->key, sl, by_sl->values[sl]);
 }
 
 /* A file that is there may be OpenSM's, with keys that would be lost. Returns NULL with errno. */
@@ -99,7 +108,7 @@ int config_write_template(const struct sm_config *config, const char *path, stru
 		if (row->section)
 			fprintf(out, "\n### %s\n", row->section);
 		if (!row->flag_only)
-			write_row(out, row, option_source(config, row));
+			write_row(out, config, row);
 	}
 	if (ferror(out) | fclose(out))
 		return error_set(err, "cannot write %s: %s", path, strerror(errno));

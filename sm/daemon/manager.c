@@ -6,6 +6,7 @@
 #include "sm/api/http/http.h"
 #include "sm/api/inspect.h"
 #include "sm/audit/audit.h"
+#include "sm/congestion/congestion.h"
 #include "sm/daemon/members.h"
 #include "sm/daemon/reload.h"
 #include "util/alloc.h"
@@ -51,6 +52,7 @@ static void create_subsystems(struct manager *sm)
 	sm->routes = routes_create(core, sm->subnet, sm->keeper, sm->ports);
 	sm->multicast = multicast_create(core, sm->subnet, sm->routes);
 	sm->perf = perf_create(core, sm->subnet, sm->routes);
+	sm->congestion = congestion_create(core, sm->subnet, sm->routes);
 	sm->sa = sa_create(core, sm->subnet, sm->ports, sm->routes, sm->multicast);
 	sm->audit = audit_create(core, sm->subnet, sm->routes);
 	sm->ha = ha_create(core, sm->subnet, sm->keeper, sm->routes, sm->sa);
@@ -79,6 +81,7 @@ static void destroy_subsystems(struct manager *sm)
 	ha_destroy(sm->ha);
 	audit_destroy(sm->audit);
 	sa_destroy(sm->sa);
+	congestion_destroy(sm->congestion);
 	perf_destroy(sm->perf);
 	multicast_destroy(sm->multicast);
 	routes_destroy(sm->routes);

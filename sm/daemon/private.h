@@ -15,6 +15,7 @@ struct manager {
 	struct sa *sa;
 	struct audit *audit;
 	struct perf *perf;
+	struct congestion *congestion;
 	struct ha *ha;
 	struct round *round;
 	struct members *members;

@@ -13,6 +13,9 @@
 
 #define IN_FORCE "partitions in force"
 
+/* The digest of a feature that is off. It is not sent, just as by a release without the feature. */
+#define OFF 1
+
 static uint64_t groups_digest(const struct core *core)
 {
 	return partitions_group_digest(core->policy->partitions);
@@ -47,6 +50,11 @@ static uint64_t engine_digest(const struct core *core)
 	return hash_text(0, core->config->routing_engine ? core->config->routing_engine : "auto");
 }
 
+static uint64_t congestion_digest(const struct core *core)
+{
+	return core->config->congestion_control ? cc_digest(&core->config->cc) : OFF;
+}
+
 static uint64_t has_m_key(const struct core *core)
 {
 	return hash_number(0, core->config->m_key != 0);
@@ -68,6 +76,7 @@ static const struct setting {
 	{ "QoS policy", policy_digest, true },
 	{ "QoS tables", tables_digest, true },
 	{ "routing_engine", engine_digest, false },
+	{ "congestion control", congestion_digest, false },
 	{ "m_key", has_m_key, false },
 	{ "sa_key", has_secret_sa_key, false },
 	{ "subnet_prefix", NULL, true },
@@ -140,6 +149,9 @@ static void export_settings(void *arg, struct packer *out)
 	struct ha *ha = arg;
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (settings[i].digest == congestion_digest &&
+		    own_digest(ha->core, &settings[i]) == OFF)
+			continue;
 		pack_text(out, settings[i].name);
 		pack_number(out, own_digest(ha->core, &settings[i]), 8);
 	}
@@ -152,6 +164,9 @@ static int import_settings(void *arg, struct unpacker *in, struct error *err)
 	struct ha *ha = arg;
 	uint64_t digests[ARRAY_SIZE(settings)] = { 0 };
 
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		if (settings[i].digest == congestion_digest)
+			digests[i] = OFF;
 	while (in->left && !in->failed) {
 		char name[UINT8_MAX + 1];
 		uint64_t digest;
