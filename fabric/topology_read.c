@@ -198,6 +198,33 @@ static void remove_escapes(char *line)
 		*to = '\0';
 }
 
+/* Undoes what a mail program or a word processor does, but not within a name that is in quotes. */
+static void restore_ascii(char *line)
+{
+	static const struct {
+		const char *fancy;
+		char plain;
+	} marks[] = { { "\u00a0", ' ' },  { "\u2013", '-' }, { "\u2018", '\'' },
+		      { "\u2019", '\'' }, { "\u201c", '"' }, { "\u201d", '"' } };
+	char *to = line, *from = line;
+	size_t num_marks = ARRAY_SIZE(marks);
+
+	while (*from && *from != '"') {
+		size_t i = *from & 0x80 ? 0 : num_marks;
+
+		while (i < num_marks && strncmp(from, marks[i].fancy, strlen(marks[i].fancy)) != 0)
+			i++;
+		/* ibnetdiscover -p has more between its names, so blanks are restored there too. */
+		if (*from == '\'' || *from == '{') {
+			num_marks = 1;
+			i = 1;
+		}
+		*to++ = i < num_marks ? marks[i].plain : *from;
+		from += i < num_marks ? strlen(marks[i].fancy) : 1;
+	}
+	memmove(to, from, strlen(from) + 1);
+}
+
 static int parse_line(struct parser *p)
 {
 	char *line = p->at, *after = line;
@@ -245,6 +272,7 @@ struct fabric *topology_read_stream(FILE *in, const char *name, struct error *er
 	while (!result && (p.at = line_reader_next(&reader))) {
 		p.line = reader.number;
 		remove_escapes(p.at);
+		restore_ascii(p.at);
 		result = parse_line(&p);
 	}
 	if (!result && !tables_finish(&p))

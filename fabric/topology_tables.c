@@ -153,7 +153,7 @@ void parse_table_heading(struct parser *p)
 	table->columns[LABEL] = table->columns[NUMBER] = 1;
 	for (int column = 1; (cell = strsep(&rest, ":")); column++)
 		for (enum column i = NUMBER; i < TABLE_COLUMNS; i++)
-			if (!strcasecmp(trim_blanks(cell), names[i]))
+			if (!strncasecmp(skip_space(cell), names[i], strlen(names[i])))
 				table->columns[i] = column;
 	table->has_columns = table->columns[FAR_LABEL] && table->columns[FAR_NAME];
 }

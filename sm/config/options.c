@@ -192,6 +192,7 @@ int option_set(struct sm_config *config, const struct option_row *row, const cha
 {
 	const char *text = strcasecmp(value, NOT_SET) != 0 ? value : "";
 	void *member = option_member(config, row);
+	int result;
 
 	*at = 0;
 	if (!*value)
@@ -211,9 +212,10 @@ int option_set(struct sm_config *config, const struct option_row *row, const cha
 	case OPTION_CC_ENTRY:
 	case OPTION_CC_TABLE:
 	case OPTION_BY_SL:
-		if (parse_compound(member, row, text, at, err))
-			return error_set(err, "%s: %s", name, err->text);
-		return 0;
+		result = parse_compound(member, row, text, at, err);
+		if (result)
+			error_format(err, "%s: %s", name, err->text);
+		return result;
 	case OPTION_TEXT:
 	case OPTION_FILE:
 		free(*(char **)member);

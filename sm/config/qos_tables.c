@@ -40,9 +40,10 @@ int qos_mapping_parse(const char *text, struct qos_mapping *mapping, size_t *at,
 {
 	*mapping = (struct qos_mapping){ 0 };
 	for (*at = 0; text[*at]; skip(text, at, ',')) {
-		if (mapping->count == QOS_SLS)
-			return error_set(err, "expected VLs for %u SLs at most, found more",
-					 QOS_SLS);
+		if (mapping->count == QOS_SLS) {
+			error_format(err, "there are only %u SLs, so the rest is ignored", QOS_SLS);
+			return OPTION_REPLACED;
+		}
 		if (take_number(text, at, "a VL", QOS_DROP_VL, &mapping->vls[mapping->count++],
 				err))
 			return -1;
@@ -53,23 +54,31 @@ int qos_mapping_parse(const char *text, struct qos_mapping *mapping, size_t *at,
 int qos_arbitration_parse(const char *text, struct qos_arbitration *table, size_t *at,
 			  struct error *err)
 {
+	int result = 0;
+
 	*table = (struct qos_arbitration){ 0 };
 	for (*at = 0; text[*at]; skip(text, at, ',')) {
-		if (table->count == QOS_ARBITRATION_MAX)
-			return error_set(err, "expected %u entries at most, found more",
-					 QOS_ARBITRATION_MAX);
-		if (take_number(text, at, "a VL", QOS_DROP_VL - 1, &table->entries[table->count].vl,
-				err))
+		uint8_t vl, weight;
+
+		if (take_number(text, at, "a VL", QOS_DROP_VL, &vl, err))
 			return -1;
 		if (text[*at] != ':')
-			return error_set(err, "expected \":\" and a weight after VL %u",
-					 table->entries[table->count].vl);
+			return error_set(err, "expected \":\" and a weight after VL %u", vl);
 		skip(text, at, ':');
-		if (take_number(text, at, "a weight", UINT8_MAX,
-				&table->entries[table->count++].weight, err))
+		if (take_number(text, at, "a weight", UINT8_MAX, &weight, err))
 			return -1;
+		if (vl == QOS_DROP_VL || table->count == QOS_ARBITRATION_MAX) {
+			error_format(
+				err,
+				"a table has %u entries at most, and none for VL %u, so the others are ignored",
+				QOS_ARBITRATION_MAX, QOS_DROP_VL);
+			result = OPTION_REPLACED;
+			continue;
+		}
+		table->entries[table->count].vl = vl;
+		table->entries[table->count++].weight = weight;
 	}
-	return 0;
+	return result;
 }
 
 static struct qos_tables defaults(void)

@@ -40,7 +40,7 @@ struct qos_tables {
 	struct qos_arbitration vlarb_low, vlarb_high;
 };
 
-/* These take a key's value, and on failure give the offset in it of what is wrong. */
+/* These take a key's value, and return as option_set() does. */
 int qos_mapping_parse(const char *text, struct qos_mapping *mapping, size_t *at, struct error *err);
 int qos_arbitration_parse(const char *text, struct qos_arbitration *table, size_t *at,
 			  struct error *err);

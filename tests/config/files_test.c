@@ -100,6 +100,8 @@ static const struct {
 	{ CONF, "vl_stall_count 0", "counts as 7" },
 	{ CONF, "force_link_speed 255", "counts as 15" },
 	{ CONF, "packet_life_time 0xff", "counts as 31" },
+	{ CONF, "qos_sl2vl 0,1,2,3,4,5,6,7,0,1,2,3,4,5,6,7,0", "the rest is ignored" },
+	{ CONF, "qos_vlarb_low 0:4,15:0", "none for VL 15" },
 	{ CONF, "root_guid_file", "has no value" },
 	{ CONF, "log_flags all\nconsole", "not at OpenSM's default: log_flags" },
 	{ CONF, "root_guid_file /nowhere/roots", "going on without it" },

@@ -18,8 +18,9 @@ on h0 ibnetdiscover -p >ports
 on h0 iblinkinfo >links
 on h0 iblinkinfo -l -p >lines
 on h0 iblinkinfo --switches-only >switches
+sed "s/ /\xc2\xa0/g; s/'/\xe2\x80\x99/g; s/-/\xe2\x80\x93/g" ports >mailed
 sed 's/"h3"/"h3 mlx5_0"/; s/4xHDR/4xEDR/' seen.topo >other.topo
-for file in ports links lines switches opensm-subnet.lst; do
+for file in ports mailed links lines switches opensm-subnet.lst; do
 	finds '' weft diff "$file" seen.topo
 	finds '' weft diff seen.topo "$file"
 	exits 0 'in 24 cables' weft diff "$file" seen.topo

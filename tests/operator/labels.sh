@@ -40,7 +40,7 @@ ndt='#StartDevice,StartPort,EndDevice,EndPort,LinkType'
 # Quantum-2 has two ports in a cage.
 fabric 4xNDR <<-END
 	MF0;leaf:MQM9700/U1:65 1, gpu1 mlx5_0:1 1
-	MF0;leaf:MQM9700/U1:65 4, gpu1 mlx5_1:1 1
+	MF0;leaf:MQM9700/U1:65 4, gpu1 mlx5_1 :1 1
 	MF0;leaf:MQM9700/U1:65 33, MF0;spine:MQM9700/U1:65 64
 END
 for labels in '1/1 2/2 17/1 32/2' '1/1/1 1/2/2 1/17/1 1/32/2' 'IB1/1/1 IB1/2/2 ib1/17/1 Port_1/32/2' \
@@ -61,9 +61,11 @@ for label in 33/1 2/3 1/2/1/2; do
 	plan "$plain" "leaf,$label,gpu1 mlx5_0,1"
 	exits 1 "plan.csv:2: \"$label\" is not a port of" weft diff plan.csv fabric.topo
 done
+plan "$plain" 'leaf,Jan-17,gpu1 mlx5_0,1'
+exits 1 'may have turned a label into a date' weft diff plan.csv fabric.topo
 
 # Speeds that the links have, and some that they do not reach.
-for speed in ndr 400G '400.0 Gbps' '"400,0 Gb/s"' 400000 '"400,000"' '400 Gb/sec (4X NDR)' 'NDR 4x' NDR400 \
+for speed in ndr NDR. 400G '400.0 Gbps' '"400,0 Gb/s"' 400000 '"400,000"' '400 Gb/sec (4X NDR)' 'NDR 4x' NDR400 \
 	'4X 106.25 Gbps' '400.0 Gbps rate'; do
 	plan "$plain,Speed" "leaf,1,gpu1 mlx5_0,1,$speed" leaf,4,gpu1,mlx5_1, leaf,33,spine,64,
 	finds '' weft diff plan.csv fabric.topo

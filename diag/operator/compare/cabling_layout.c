@@ -127,8 +127,6 @@ static void sort_headings(struct headings *h, struct plan_layout *layout)
 			layout->link_type = (int)i;
 		if (meaning == (ADAPTER | PORTS) && strchr(h->sheet->cells[i], '/'))
 			layout->numbers_adapters = (int)i;
-		if (meaning == (NEAR | NAMES) && strcasestr(h->sheet->cells[i], "start"))
-			layout->start_device = (int)i;
 		if (meaning & GUIDES)
 			continue;
 		if (meaning & SPEEDS)

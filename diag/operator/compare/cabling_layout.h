@@ -21,7 +21,6 @@ struct plan_layout {
 	int ends[2][END_COLUMNS]; /* each end has a node or a GUID */
 	int speed, width, cable_id, link_type;
 	int numbers_adapters; /* the column headed "HCA/Port" */
-	int start_device;     /* the column that marks an NDT file */
 };
 
 enum layout_outcome {

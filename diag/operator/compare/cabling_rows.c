@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <time.h>
 
 #include "diag/operator/compare/cabling_layout.h"
 #include "diag/operator/compare/cabling_speed.h"
@@ -39,6 +40,9 @@ static bool is_adapter(const char *text)
 {
 	struct port_label label;
 
+	/* A spreadsheet turns the label 1/17 into Jan-17. */
+	if (strptime(text, "%b-", &(struct tm){ 0 }))
+		return false;
 	if (!strncmp(text, "ib", 2) && !strpbrk(text, " /"))
 		return strpbrk(text, "0123456789");
 	return isalpha((unsigned char)*text) && strpbrk(text, "0123456789") &&
@@ -177,16 +181,13 @@ static bool begins_with_any(const char *text, const char *const *words)
 	return false;
 }
 
-/* A site's sheet lists its other cables too. In an NDT file, InfiniBand has the type Data. */
+/* A site's sheet lists its other cables too. A type that is not known is kept, and so is seen. */
 static bool is_of_another_network(const struct sheet *sheet, const struct plan_layout *layout)
 {
 	static const char *const others[] = { "eth",	"nvlink", "mgmt", "management", "console",
 					      "serial", "power",  "swp",  NULL };
 	const char *type = content(sheet, layout->link_type);
 
-	if (layout->start_device != NO_COLUMN && *type &&
-	    !begins_with_any(type, (const char *const[]){ "data", "ib", "infiniband", NULL }))
-		return true;
 	return begins_with_any(type, others) ||
 	       begins_with_any(content(sheet, layout->ends[0][COLUMN_PORT]), others) ||
 	       begins_with_any(content(sheet, layout->ends[1][COLUMN_PORT]), others);

@@ -84,6 +84,7 @@ bool plan_read_speed(const char *text, struct link_rate *rate, unsigned *mbps)
 	for (; *text && end < copy + sizeof(copy) - 1; text++)
 		if (*text != ',' || strspn(text + 1, "0123456789") != 3)
 			*end++ = *text == ',' ? '.' : *text;
+	end -= end > copy && end[-1] == '.';
 	*end = '\0';
 	while (*(at += strspn(at, BETWEEN)))
 		if (!take_name(&at, &rate->speed) && !take(&at, "rate") &&

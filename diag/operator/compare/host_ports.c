@@ -11,6 +11,14 @@ static const char *adapter_name(const struct node *node)
 	return space ? space + 1 : "";
 }
 
+/* Some hosts leave a blank after it. */
+static bool is_called(const struct node *node, const char *name)
+{
+	const char *own = adapter_name(node);
+
+	return strcspn(own, " ") == strlen(name) && !strncmp(own, name, strlen(name));
+}
+
 bool host_names_adapters_like(struct node *const *adapters, size_t count, const char *name)
 {
 	size_t letters = strcspn(name, "0123456789");
@@ -48,8 +56,7 @@ const struct port *host_port_numbered(struct node *const *adapters, size_t count
 	      host_names_adapters_like(adapters, count, hca)))
 		return in_order(adapters, count, number);
 	for (size_t i = 0; i < count; i++)
-		if (!strcmp(adapter_name(adapters[i]), mlx) ||
-		    !strcmp(adapter_name(adapters[i]), hca))
+		if (is_called(adapters[i], mlx) || is_called(adapters[i], hca))
 			return &adapters[i]->ports[1];
 	return NULL;
 }
