@@ -19,7 +19,7 @@ dist_man_MANS =
 noinst_LIBRARIES = libweft.a
 TESTS =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy LICENSE debian scripts
+EXTRA_DIST = .clang-format .clang-tidy LICENSE debian rpm scripts
 dist_doc_DATA = CHANGELOG.md README.md
 
 # libweft.a is what the three programs share: util, fabric, mad, routing and db.
