@@ -165,10 +165,11 @@ static bool consider(struct proposal *proposal, struct versions *versions, enum 
 
 void proposal_make(struct proposal *proposal, struct report *report)
 {
-	struct versions versions = { .now = { proposal->named, proposal->settings },
-				     .base = { proposal->last_read },
-				     .present = { proposal->present->items,
-						  proposal->present->settings } };
+	struct versions versions = {
+		.now = { .items = proposal->named, .settings = proposal->settings },
+		.base = { .items = proposal->last_read },
+		.present = { .items = proposal->present->items, .settings = proposal->present->settings },
+	};
 
 	proposal->patch = json_object();
 	proposal->now_read = json_object();

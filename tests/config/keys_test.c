@@ -44,7 +44,7 @@ static void count_down(const struct sim_write *write, void *arg)
 /* It restarts with the old file, the new one, a third key, or no file at all. */
 TEST_LOOP(a_crash_while_the_key_changes_locks_nobody_out, 22)
 {
-	static const char *const files[] = { WITH_A, WITH_B, "m_key 0x33\n" LEVEL_2, "lmc 0\n" };
+	static const char *const files[] = { WITH_A, WITH_B, ("m_key 0x33\n" LEVEL_2), "lmc 0\n" };
 	static const uint64_t keys[] = { KEY_A, KEY_B, 0x33, KEY_B };
 
 	site_begin(SMALL_TREE, WITH_A, NULL);

@@ -27,7 +27,7 @@ static struct entry entry_for(const struct port *port, const struct key_list *wa
 {
 	const struct node *node = port->node;
 	struct entry entry = {
-		.port = { port->guid, node->type, xstrdup(node->name) },
+		.port = { port->guid, node->type, xstrdup(node->name), false },
 		.node_guid = node->guid,
 		.num = port->num,
 		.switch_guid = port->peer ? port->peer->node->guid : 0,
@@ -124,7 +124,7 @@ static void add_if_absent(const struct partition *partition, uint64_t guid, void
 		record = &never_seen;
 	guid_map_put(&absence->roster->index, guid, absence->roster);
 	add_entry(absence->roster,
-		  &(struct entry){ .port = { guid, NODE_CA, xstrdup(record->name) },
+		  &(struct entry){ .port = { guid, NODE_CA, xstrdup(record->name), false },
 				   .switch_guid = record->switch_guid,
 				   .switch_port = record->switch_port,
 				   .is_absent = true });
