@@ -64,15 +64,15 @@ static int prepare_upsert(sqlite3 *db, sqlite3_stmt **statement)
 
 	sqlite3_str_appendall(
 		sql,
-		"INSERT INTO counter (node_guid, port, reading, time_ms, tally, xmit_gbps, rcv_gbps, wait_per_second");
+		"INSERT INTO counter (node_guid, port, reading, time_ms, tally, xmit_gbps, rcv_gbps, wait_per_second, fec");
 	for (int i = 0; i < NUM_COUNTERS; i++)
 		sqlite3_str_appendf(sql, ", %s", counter_info[i].name);
-	sqlite3_str_appendall(sql, ") VALUES (?, ?, ?, ?, ?, ?, ?, ?");
+	sqlite3_str_appendall(sql, ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?");
 	for (int i = 0; i < NUM_COUNTERS; i++)
 		sqlite3_str_appendall(sql, ", ?");
 	sqlite3_str_appendall(
 		sql, ") ON CONFLICT (node_guid, port) DO UPDATE SET reading = ?3, time_ms = ?4,"
-		     " tally = ?5, xmit_gbps = ?6, rcv_gbps = ?7, wait_per_second = ?8");
+		     " tally = ?5, xmit_gbps = ?6, rcv_gbps = ?7, wait_per_second = ?8, fec = ?9");
 	for (int i = 0; i < NUM_COUNTERS; i++)
 		sqlite3_str_appendf(sql, ", %s = excluded.%s", counter_info[i].name,
 				    counter_info[i].name);
@@ -103,6 +103,7 @@ static int write_row(sqlite3_stmt *statement, const struct counter_row *row,
 	bind_rate(&b, row->rates.known, row->rates.xmit_gbps);
 	bind_rate(&b, row->rates.known, row->rates.rcv_gbps);
 	bind_rate(&b, row->rates.known, row->rates.wait_per_second);
+	bind_text(&b, row->fec);
 	for (int i = 0; i < NUM_COUNTERS; i++) {
 		uint64_t total = 0;
 		bool known = tally_packed_total(tally, i, &total);

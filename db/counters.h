@@ -28,6 +28,7 @@ struct counter_row {
 	int64_t time_ms; /* of the tally; 0 if there is none */
 	const struct packed_tally *tally;
 	struct port_rates rates;
+	const char *fec; /* a fec_mode_name(), or NULL */
 	uint8_t port;
 	uint8_t reading;
 };

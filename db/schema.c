@@ -76,7 +76,7 @@ static const char version1[] =
 
 	COUNTER_SCHEMA_V1 SA_SCHEMA_V1;
 
-static const char *const migrations[] = { version1 };
+static const char *const migrations[] = { version1, COUNTER_SCHEMA_V2 };
 
 int schema_version(void)
 {

@@ -1,6 +1,8 @@
 /* The names of port counters. */
 #include "fabric/counters.h"
 
+#include <stddef.h>
+
 const struct counter_info counter_info[NUM_COUNTERS] = {
 	{ "symbol_errors", "SymbolErrorCounter", COUNTS_LINK_ERRORS },
 	{ "link_recoveries", "LinkErrorRecoveryCounter", COUNTS_LINK_ERRORS },
@@ -24,7 +26,28 @@ const struct counter_info counter_info[NUM_COUNTERS] = {
 	{ "unicast_rcv_packets", "PortUnicastRcvPkts", COUNTS_TRAFFIC },
 	{ "multicast_xmit_packets", "PortMulticastXmitPkts", COUNTS_TRAFFIC },
 	{ "multicast_rcv_packets", "PortMulticastRcvPkts", COUNTS_TRAFFIC },
+	{ "fec_corrected_blocks", "PortFECCorrectableBlockCounter", COUNTS_CORRECTIONS },
+	{ "fec_uncorrectable_blocks", "PortFECUncorrectableBlockCounter", COUNTS_LINK_ERRORS },
+	{ "local_physical_errors", "PortLocalPhysicalErrors", COUNTS_REASONS },
+	{ "malformed_packets", "PortMalformedPktErrors", COUNTS_REASONS },
+	{ "rcv_buffer_overruns", "PortBufferOverrunErrors", COUNTS_REASONS },
+	{ "dlid_mapping_errors", "PortDLIDMappingErrors", COUNTS_REASONS },
+	{ "vl_mapping_errors", "PortVLMappingErrors", COUNTS_REASONS },
+	{ "looping_errors", "PortLoopingErrors", COUNTS_REASONS },
+	{ "inactive_discards", "PortInactiveDiscards", COUNTS_REASONS },
+	{ "mtu_discards", "PortNeighborMTUDiscards", COUNTS_REASONS },
+	{ "lifetime_discards", "PortSwLifetimeLimitDiscards", COUNTS_REASONS },
+	{ "hoq_discards", "PortSwHOQLifetimeLimitDiscards", COUNTS_REASONS },
 };
+
+const char *fec_mode_name(unsigned mode)
+{
+	static const char *const names[] = { "none", "fire-code", "rs", "rs-low-latency", "rs2" };
+
+	if (mode == FEC_UNKNOWN)
+		return NULL;
+	return mode <= FEC_RS2 ? names[mode] : "other";
+}
 
 const char *reading_name(enum reading reading)
 {

@@ -29,16 +29,32 @@ enum counter {
 	COUNTER_UNICAST_RCV_PACKETS,
 	COUNTER_MULTICAST_XMIT_PACKETS,
 	COUNTER_MULTICAST_RCV_PACKETS,
+	COUNTER_FEC_CORRECTED, /* blocks, from PortExtendedSpeedsCounters */
+	COUNTER_FEC_UNCORRECTABLE,
+	COUNTER_LOCAL_PHYSICAL_ERRORS, /* these six are PortRcvErrorDetails */
+	COUNTER_MALFORMED_PACKETS,
+	COUNTER_RCV_BUFFER_OVERRUNS,
+	COUNTER_DLID_MAPPING_ERRORS,
+	COUNTER_VL_MAPPING_ERRORS,
+	COUNTER_LOOPING_ERRORS,
+	COUNTER_INACTIVE_DISCARDS, /* these four are PortXmitDiscardDetails */
+	COUNTER_MTU_DISCARDS,
+	COUNTER_LIFETIME_DISCARDS,
+	COUNTER_HOQ_DISCARDS,
 	NUM_COUNTERS
 };
 
 #define COUNTER_WORD_BYTES 4
 
+#define COUNTER_BIT(counter) (UINT64_C(1) << (counter))
+
 enum counter_kind {
 	COUNTS_TRAFFIC,
 	COUNTS_WAITING,
+	COUNTS_CORRECTIONS, /* nothing was lost, and fast links always have some */
 	COUNTS_LINK_ERRORS, /* the cable or one of its two ports is at fault */
-	COUNTS_DROPS, /* the cause is elsewhere: routes, partitions, congestion, another cable */
+	COUNTS_DROPS,	/* the cause is elsewhere: routes, partitions, congestion, another cable */
+	COUNTS_REASONS, /* a part of what another counter has counted already */
 };
 
 struct counter_info {
@@ -59,6 +75,20 @@ static inline bool counter_is_data(enum counter counter)
 	return counter == COUNTER_XMIT_DATA || counter == COUNTER_RCV_DATA;
 }
 
+static inline bool counter_is_fec(enum counter counter)
+{
+	return counter == COUNTER_FEC_CORRECTED || counter == COUNTER_FEC_UNCORRECTABLE;
+}
+
+/* The counter that includes what @reason counts. */
+static inline enum counter counter_explained_by(enum counter reason)
+{
+	if (reason >= COUNTER_INACTIVE_DISCARDS)
+		return COUNTER_XMIT_DISCARDS;
+	return reason >= COUNTER_DLID_MAPPING_ERRORS ? COUNTER_RCV_RELAY_ERRORS :
+						       COUNTER_RCV_ERRORS;
+}
+
 /* @count as JSON and SQL show it: data in bytes, and at most what a signed integer holds. */
 static inline int64_t counter_in_units(enum counter counter, uint64_t count)
 {
@@ -66,6 +96,19 @@ static inline int64_t counter_in_units(enum counter counter, uint64_t count)
 
 	return count > (uint64_t)INT64_MAX / unit ? INT64_MAX : (int64_t)(count * unit);
 }
+
+/* PortInfoExtended's FECModeActive. Newer devices have more. */
+enum fec_mode {
+	FEC_NONE,
+	FEC_FIRE_CODE,
+	FEC_RS,
+	FEC_RS_LOW_LATENCY,
+	FEC_RS2,
+	FEC_UNKNOWN = 0xffff /* the port does not tell */
+};
+
+/* "rs", or "other" for a mode that is newer than these; NULL for FEC_UNKNOWN. */
+const char *fec_mode_name(unsigned mode);
 
 /* How the last attempt to read a port's counters went. */
 enum reading {

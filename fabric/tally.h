@@ -14,8 +14,8 @@
 struct tally {
 	uint64_t total[NUM_COUNTERS];
 	uint64_t shown[NUM_COUNTERS]; /* by the hardware, when it was last read */
-	uint32_t known;		      /* has been read */
-	uint32_t wide;		      /* from a 64-bit counter */
+	uint64_t known;		      /* has been read */
+	uint64_t wide;		      /* from the wider of two forms of the counter */
 };
 
 /*

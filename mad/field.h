@@ -37,6 +37,26 @@ static inline uint64_t field_mask(const struct field *field)
 	return UINT64_MAX >> (64 - field->bits);
 }
 
+/* A big-endian field that begins @at bits into @wire, and lies within eight bytes. */
+static inline uint64_t bits_get(const void *wire, unsigned at, unsigned bits)
+{
+	unsigned end = at + bits;
+	uint64_t value = 0;
+
+	for (unsigned byte = at / 8; byte * 8 < end; byte++)
+		value = value << 8 | ((const uint8_t *)wire)[byte];
+	return value >> -end % 8 & UINT64_MAX >> (64 - bits);
+}
+
+static inline void bits_put(void *wire, unsigned at, unsigned bits, uint64_t value)
+{
+	for (unsigned bit = at + bits; bit-- > at; value >>= 1) {
+		uint8_t *byte = (uint8_t *)wire + bit / 8, mask = 0x80 >> bit % 8;
+
+		*byte = value & 1 ? *byte | mask : *byte & ~mask;
+	}
+}
+
 static inline void store_host(void *at, unsigned size, uint64_t value)
 {
 	if (size == 1)

@@ -7,6 +7,7 @@ libweft_a_SOURCES += \
 	mad/discovery/private.h \
 	mad/discovery/probe.c \
 	mad/endpoint.c mad/endpoint.h \
+	mad/fec.c mad/fec.h \
 	mad/field.h \
 	mad/gmp.c mad/gmp.h \
 	mad/keyring.c mad/keyring.h \

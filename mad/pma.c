@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "mad/field.h"
 #include "util/alloc.h"
 
 #define DATA_OFFSET   (MAD_SIZE - PMA_DATA_SIZE)
@@ -55,7 +56,7 @@ struct pma_operation {
 	struct pma_counters *counters; /* of a read, from its first answer on */
 	pma_done done;
 	void *arg;
-	uint32_t select;
+	uint64_t select;
 	uint16_t attribute; /* 0 for a read of all counters */
 	uint16_t asked;	    /* the attribute in flight */
 	uint8_t method, port, redirects;
@@ -72,8 +73,44 @@ static bool has_extended_errors(const struct pma_agent *agent)
 	return has_extended(agent) && agent->capabilities2 & PMA_CAP2_EXTENDED_ERRORS;
 }
 
+uint16_t pma_attribute_of(enum counter counter)
+{
+	if (counter_info[counter].kind != COUNTS_REASONS)
+		return counter_is_fec(counter) ? PMA_EXTENDED_SPEEDS_COUNTERS : PMA_PORT_COUNTERS;
+	return counter >= COUNTER_INACTIVE_DISCARDS ? PMA_XMIT_DISCARD_DETAILS :
+						      PMA_RCV_ERROR_DETAILS;
+}
+
+static unsigned place_of_reason(enum counter reason)
+{
+	return reason - (reason >= COUNTER_INACTIVE_DISCARDS ? COUNTER_INACTIVE_DISCARDS :
+							       COUNTER_LOCAL_PHYSICAL_ERRORS);
+}
+
+uint64_t pma_selection_of(enum counter counter)
+{
+	/* No open source says which bit clears which of them, so all go together. */
+	if (counter_is_fec(counter))
+		return UINT64_MAX;
+	return COUNTER_BIT(counter_info[counter].kind == COUNTS_REASONS ? place_of_reason(counter) :
+									  counter);
+}
+
+/* They follow the selects, with 16 bits each. */
+static void decode_reasons(uint16_t attribute, const uint8_t *data, struct pma_counters *counters)
+{
+	for (int i = 0; i < NUM_COUNTERS; i++) {
+		if (pma_attribute_of(i) != attribute)
+			continue;
+		counters->bits[i] = 16;
+		counters->value[i] = bits_get(data, 32 + 16 * place_of_reason(i), 16);
+	}
+}
+
 static bool offers(const struct pma_agent *agent, bool extended, enum counter counter)
 {
+	if (pma_attribute_of(counter) != PMA_PORT_COUNTERS)
+		return false;
 	if (counter >= COUNTER_UNICAST_XMIT_PACKETS)
 		return extended && agent->capabilities & PMA_CAP_EXTENDED;
 	if (counter == COUNTER_XMIT_WAIT && !(agent->capabilities & PMA_CAP_XMIT_WAIT))
@@ -84,27 +121,21 @@ static bool offers(const struct pma_agent *agent, bool extended, enum counter co
 	       has_extended_errors(agent);
 }
 
-static uint64_t get_bits(const uint8_t *data, unsigned offset, unsigned bits)
-{
-	unsigned end = offset + bits;
-	uint64_t value = 0;
-
-	for (unsigned byte = offset / 8; byte < howmany(end, 8); byte++)
-		value = value << 8 | data[byte];
-	return value >> -end % 8 & UINT64_MAX >> (64 - bits);
-}
-
 void pma_decode(const struct pma_agent *agent, uint16_t attribute, const uint8_t *data,
 		struct pma_counters *counters)
 {
 	bool extended = attribute == PMA_PORT_COUNTERS_EXTENDED;
 
+	if (attribute == PMA_RCV_ERROR_DETAILS || attribute == PMA_XMIT_DISCARD_DETAILS) {
+		decode_reasons(attribute, data, counters);
+		return;
+	}
 	for (int i = 0; i < NUM_COUNTERS; i++) {
 		if (!offers(agent, extended, i))
 			continue;
 		counters->bits[i] = extended ? 64 : layouts[i].bits;
 		counters->value[i] =
-			get_bits(data, extended ? layouts[i].word * 64 : layouts[i].offset,
+			bits_get(data, extended ? layouts[i].word * 64 : layouts[i].offset,
 				 counters->bits[i]);
 	}
 }
@@ -115,6 +146,10 @@ static void put_selection(const struct pma_operation *operation, uint8_t *data)
 	uint32_t select2 = htobe32(operation->select >> 16);
 
 	data[PMA_AT_PORT_SELECT] = operation->port;
+	if (operation->asked == PMA_EXTENDED_SPEEDS_COUNTERS) {
+		bits_put(data, PMA_AT_SPEEDS_SELECT * 8, 64, operation->select);
+		return;
+	}
 	memcpy(data + PMA_AT_COUNTER_SELECT, &select, sizeof(select));
 	if (operation->asked == PMA_PORT_COUNTERS_EXTENDED)
 		memcpy(data + PMA_AT_EXTENDED_SELECT2, &select2, sizeof(select2));
@@ -310,7 +345,7 @@ void pma_read(struct pma_client *client, struct pma_agent *agent, uint8_t port, 
 }
 
 void pma_clear(struct pma_client *client, struct pma_agent *agent, uint16_t attribute, uint8_t port,
-	       uint32_t select, pma_done done, void *arg)
+	       uint64_t select, pma_done done, void *arg)
 {
 	submit(&(struct pma_operation){ .client = client,
 					.agent = agent,

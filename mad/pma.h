@@ -19,14 +19,22 @@
 #define PMA_AT_SELECT2		18
 #define PMA_AT_EXTENDED_SELECT2 4
 
-#define PMA_PORT_COUNTERS	   0x0012
-#define PMA_PORT_COUNTERS_EXTENDED 0x001d
+/* In PortExtendedSpeedsCounters. */
+#define PMA_AT_SPEEDS_SELECT 8
+
+#define PMA_SAMPLES_CONTROL	     0x0010
+#define PMA_PORT_COUNTERS	     0x0012
+#define PMA_RCV_ERROR_DETAILS	     0x0015
+#define PMA_XMIT_DISCARD_DETAILS     0x0016
+#define PMA_PORT_COUNTERS_EXTENDED   0x001d
+#define PMA_EXTENDED_SPEEDS_COUNTERS 0x001f
 
 /* ClassPortInfo.CapabilityMask */
 #define PMA_CAP_ALL_PORTS	 0x0100
 #define PMA_CAP_EXTENDED	 0x0200
 #define PMA_CAP_EXTENDED_NO_CAST 0x0400 /* without unicast and multicast counts */
 #define PMA_CAP_XMIT_WAIT	 0x1000
+#define PMA_CAP_REED_SOLOMON	 0x4000
 #define PMA_CAP_QP1_DROPPED	 0x8000
 /* ClassPortInfo.CapabilityMask2 */
 #define PMA_CAP2_EXTENDED_ERRORS 0x2
@@ -54,6 +62,7 @@ struct pma_agent {
 struct pma_counters {
 	uint64_t value[NUM_COUNTERS];
 	uint8_t bits[NUM_COUNTERS]; /* its width; 0 if it is not offered */
+	bool fec_by_port; /* the FEC blocks are the port's own counts, not a sum of lanes */
 };
 
 struct pma_reply {
@@ -92,12 +101,16 @@ void pma_get(struct pma_client *client, struct pma_agent *agent, uint16_t attrib
  * PMA_PORT_COUNTERS, that is bit n for enum counter n.
  */
 void pma_clear(struct pma_client *client, struct pma_agent *agent, uint16_t attribute, uint8_t port,
-	       uint32_t select, pma_done done, void *arg);
+	       uint64_t select, pma_done done, void *arg);
 
 /* Drops @agent's requests without calling them back. */
 void pma_cancel(struct pma_agent *agent);
 
-/* Enters into @counters what @agent offers of the @data of either kind of port counters. */
+/* The attribute whose Set clears the narrow form of @counter, and its bits in that selection. */
+uint16_t pma_attribute_of(enum counter counter);
+uint64_t pma_selection_of(enum counter counter);
+
+/* Enters into @counters what @agent offers of the @data of port counters, or of their details. */
 void pma_decode(const struct pma_agent *agent, uint16_t attribute, const uint8_t *data,
 		struct pma_counters *counters);
 

@@ -58,6 +58,8 @@ void mad_session_close(struct mad_session *session)
 		pma_client_destroy(session->pma);
 	if (session->sa)
 		gmp_client_destroy(session->sa);
+	if (session->congestion)
+		gmp_client_destroy(session->congestion);
 	if (session->client) {
 		smp_queue_destroy(session->queue);
 		smp_client_destroy(session->client);
@@ -66,6 +68,20 @@ void mad_session_close(struct mad_session *session)
 	loop_destroy(session->loop);
 	keyring_free(session->keyring);
 	free(session);
+}
+
+void mad_session_set_window(struct mad_session *session, unsigned window)
+{
+	if (session->client)
+		smp_client_set_window(session->client, window);
+}
+
+uint64_t mad_session_smps_sent(const struct mad_session *session)
+{
+	const struct smp_counters *sent =
+		session->client ? smp_client_counters(session->client) : NULL;
+
+	return sent ? sent->gets + sent->sets : 0;
 }
 
 void mad_session_use_key(struct mad_session *session, uint64_t m_key)
@@ -264,15 +280,21 @@ int mad_session_set(struct mad_session *session, const struct smp_route *route, 
 	return ask_one(session, &question, data, err);
 }
 
-int mad_session_local_port(struct mad_session *session, struct port_info *info, struct error *err)
+void mad_session_local_address(const struct mad_session *session, struct port_info *info)
 {
 	const struct local_port *port = &session->choice.gsi;
-	uint8_t data[SMP_DATA_SIZE];
 
 	*info = (struct port_info){ .gid_prefix = port->gid_prefix,
 				    .lid = port->lid,
 				    .sm_lid = port->sm_lid,
 				    .sm_sl = port->sm_sl };
+}
+
+int mad_session_local_port(struct mad_session *session, struct port_info *info, struct error *err)
+{
+	uint8_t data[SMP_DATA_SIZE];
+
+	mad_session_local_address(session, info);
 	if (!session->client)
 		return 0;
 	if (mad_session_get(session, &(struct smp_route){ 0 }, UMAD_SM_ATTR_PORT_INFO, 0, data,

@@ -2,6 +2,7 @@
 #ifndef MAD_SESSION_H
 #define MAD_SESSION_H
 
+#include "mad/congestion.h"
 #include "mad/discovery.h"
 #include "mad/local_port.h"
 #include "mad/pma.h"
@@ -21,6 +22,12 @@ struct mad_session *mad_session_open(const struct port_choice *choice, unsigned 
 				     struct error *err);
 void mad_session_close(struct mad_session *session);
 
+/* How many SMPs may be in flight, up to SMP_WINDOW_MAX. */
+void mad_session_set_window(struct mad_session *session, unsigned window);
+
+/* Retries included. */
+uint64_t mad_session_smps_sent(const struct mad_session *session);
+
 /* The M_Key for questions whose routes have none. */
 void mad_session_use_key(struct mad_session *session, uint64_t m_key);
 
@@ -34,6 +41,9 @@ const char *mad_session_port_name(const struct mad_session *session);
 
 /* The local port's PortInfo; without QP0, only its addresses. Returns 0 or -1. */
 int mad_session_local_port(struct mad_session *session, struct port_info *info, struct error *err);
+
+/* Only its addresses, as the kernel has them. That takes no SMP, and so no M_Key. */
+void mad_session_local_address(const struct mad_session *session, struct port_info *info);
 
 /* For asynchronous work of the caller's own: start it, loop_run(), and loop_stop() when done. */
 struct loop *mad_session_loop(const struct mad_session *session);
@@ -66,7 +76,7 @@ struct pma_question {
 	struct pma_agent *agent; /* shared by all questions to one switch or adapter port */
 	uint16_t attribute;	 /* 0 reads all counters, as pma_read() does */
 	uint8_t port;
-	uint32_t clear; /* if not 0, pma_clear()'s selection */
+	uint64_t clear; /* if not 0, pma_clear()'s selection */
 	int error;	/* as in struct pma_reply */
 	uint16_t status;
 	uint64_t elapsed_ns;
@@ -80,16 +90,29 @@ struct pma_question {
 int mad_session_ask_pma(struct mad_session *session, struct pma_question *questions, size_t count,
 			struct error *err);
 
+/* Adds the FEC blocks to those answered @questions that read all counters of a scanned port. */
+void mad_session_add_fec(struct mad_session *session, struct pma_question *questions, size_t count);
+
 /* Returns 0 if @question was answered; otherwise -1, with the reason. */
 int pma_question_check(const struct pma_question *question, struct error *err);
+
+/* A Get of congestion control. @body has the CC_Key, and then the answer. Returns 0 or -1. */
+int mad_session_get_congestion(struct mad_session *session, uint16_t lid, uint8_t sl,
+			       uint16_t attribute, uint32_t modifier, struct cc_body *body,
+			       struct error *err);
+
+/* The stored SA key, or 0 if there is none that is worth sending. */
+uint64_t mad_session_sa_key(const struct mad_session *session);
 
 /* A Get or GetTable of the SA. */
 struct sa_question {
 	uint64_t key, mask;
 	uint8_t asked[PATH_RECORD_SIZE]; /* the start of the record that the mask refers to */
+	uint32_t modifier;
 	uint16_t attribute;
 	bool wants_table;
-	int error; /* as in struct gmp_reply */
+	bool is_hurried; /* even a table gets no more than the session's timeout */
+	int error;	 /* as in struct gmp_reply */
 	uint16_t status;
 	uint64_t elapsed_ns;
 	uint8_t *records; /* to be freed: all after the SA header; NULL unless it succeeded */

@@ -21,7 +21,7 @@ struct mad_session {
 	/* Made when first needed. */
 	struct discovery *discovery;
 	struct pma_client *pma;
-	struct gmp_client *sa;
+	struct gmp_client *sa, *congestion;
 };
 
 /* Questions of any kind that are waited for together. */

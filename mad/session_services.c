@@ -1,9 +1,10 @@
-/* A session's general services: port counters, and the SA. */
+/* A session's general services: port counters, congestion control and the SA. */
 #include "mad/session_private.h"
 
 #include <errno.h>
 #include <string.h>
 
+#include "mad/fec.h"
 #include "util/alloc.h"
 
 #define WINDOW 16
@@ -58,6 +59,65 @@ int mad_session_ask_pma(struct mad_session *session, struct pma_question *questi
 	return 0;
 }
 
+/* Fills @modes with a question for each port that may have FEC, and @owners with whose it is. */
+static size_t list_fec_modes(const struct fabric *fabric, struct pma_question *questions,
+			     size_t count, struct smp_question *modes, struct pma_question **owners)
+{
+	struct guid_map by_lid = { 0 };
+	size_t listed = 0;
+
+	for_each_node(node, fabric)
+		for_each_port(port, node)
+			if (is_end_port(port) && port->info.lid)
+				guid_map_put(&by_lid, port->info.lid, node);
+	for (struct pma_question *q = questions; q < questions + count; q++) {
+		const struct node *node = guid_map_get(&by_lid, q->agent->lid);
+
+		if (q->error || q->status || q->attribute || !node || q->port > node->num_ports ||
+		    !fec_may_be_active(&node->ports[q->port]) ||
+		    !discovery_route(&node->ports[q->port], &modes[listed].route))
+			continue;
+		modes[listed].attribute = UMAD_SM_ATTR_PORT_INFO_EXT;
+		modes[listed].modifier = q->port;
+		owners[listed++] = q;
+	}
+	guid_map_clear(&by_lid);
+	return listed;
+}
+
+void mad_session_add_fec(struct mad_session *session, struct pma_question *questions, size_t count)
+{
+	struct smp_question *modes = xcalloc(count, sizeof(*modes));
+	struct pma_question **owners = xcalloc(count, sizeof(*owners)), *blocks;
+	size_t listed = session->discovery ? list_fec_modes(discovery_fabric(session->discovery),
+							    questions, count, modes, owners) :
+					     0;
+	size_t kept = 0;
+	struct error unused;
+
+	mad_session_ask(session, modes, listed);
+	blocks = xcalloc(listed, sizeof(*blocks));
+	for (size_t i = 0; i < listed; i++) {
+		if (modes[i].error || modes[i].status ||
+		    !fec_has_counters(fec_mode_decode(modes[i].data)))
+			continue;
+		blocks[kept] = (struct pma_question){ .agent = owners[i]->agent,
+						      .attribute = PMA_EXTENDED_SPEEDS_COUNTERS,
+						      .port = owners[i]->port };
+		modes[kept] = modes[i];
+		owners[kept++] = owners[i];
+	}
+	if (mad_session_ask_pma(session, blocks, kept, &unused))
+		kept = 0;
+	for (size_t i = 0; i < kept; i++)
+		if (!blocks[i].error && !blocks[i].status)
+			fec_decode(blocks[i].agent, fec_mode_decode(modes[i].data), blocks[i].data,
+				   &owners[i]->counters);
+	free(blocks);
+	free(owners);
+	free(modes);
+}
+
 int pma_question_check(const struct pma_question *question, struct error *err)
 {
 	unsigned lid = question->agent->lid;
@@ -71,6 +131,66 @@ int pma_question_check(const struct pma_question *question, struct error *err)
 		return error_set(err, "LID %u does not offer these counters (status 0x%04x)", lid,
 				 question->status);
 	return 0;
+}
+
+struct cc_question {
+	struct cc_body *body;
+	int error;
+	uint16_t status;
+};
+
+static void on_cc_answer(const struct gmp_reply *reply, void *arg)
+{
+	struct cc_question *question = batch_answered(arg);
+
+	question->error = reply->error;
+	if (!reply->message)
+		return;
+	question->status = reply->message->header.status;
+	memcpy(question->body, cc_body_of(reply->message), sizeof(*question->body));
+}
+
+int mad_session_get_congestion(struct mad_session *session, uint16_t lid, uint8_t sl,
+			       uint16_t attribute, uint32_t modifier, struct cc_body *body,
+			       struct error *err)
+{
+	struct gmp_settings settings = settings_of(session);
+	struct cc_question question = { .body = body };
+	struct batch batch;
+
+	if (!session->congestion)
+		session->congestion = gmp_client_create(session->loop, session->endpoint, &cc_class,
+							&settings, err);
+	if (!session->congestion)
+		return -1;
+	batch_begin(&batch, session, 1);
+	gmp_submit(session->congestion,
+		   &(struct gmp_request){ .to = gmp_address(session->congestion, lid, sl),
+					  .body = body,
+					  .length = sizeof(*body),
+					  .attribute = attribute,
+					  .modifier = modifier,
+					  .method = UMAD_METHOD_GET,
+					  .done = on_cc_answer,
+					  .arg = batch_add(&batch, &question) });
+	batch_wait(&batch);
+	if (question.error)
+		return error_set(
+			err,
+			"no answer from LID %u; it may lack congestion control, or want another CC_Key",
+			lid);
+	if (question.status)
+		return error_set(err, "LID %u does not offer this attribute (status 0x%04x)", lid,
+				 question.status);
+	return 0;
+}
+
+/* An SA drops a request with a wrong key, so the default one is not worth sending. */
+uint64_t mad_session_sa_key(const struct mad_session *session)
+{
+	uint64_t key = session->keyring ? session->keyring->set.sa_key : 0;
+
+	return key > KEYRING_DEFAULT_KEY ? key : 0;
 }
 
 static void on_sa_answer(const struct gmp_reply *reply, void *arg)
@@ -103,7 +223,10 @@ static void submit_to_sa(struct mad_session *session, const struct port_info *lo
 			   .body = (const char *)&mad + MAD_HEADER_SIZE,
 			   .length = sizeof(mad) - MAD_HEADER_SIZE,
 			   .attribute = question->attribute,
-			   .least_timeout_ms = question->wants_table ? TABLE_TIMEOUT_MS : 0,
+			   .modifier = question->modifier,
+			   .least_timeout_ms = question->wants_table && !question->is_hurried ?
+						       TABLE_TIMEOUT_MS :
+						       0,
 			   .method = question->wants_table ? UMAD_SA_METHOD_GET_TABLE :
 							     UMAD_METHOD_GET,
 			   .done = on_sa_answer,
@@ -159,14 +282,12 @@ static struct sa_question path_query(const struct mad_session *session,
 		.num_paths = 1,
 	};
 	struct sa_question query = {
+		.key = mad_session_sa_key(session),
 		.attribute = UMAD_SA_ATTR_PATH_REC,
 		.mask = 1 << PATH_SLID | 1 << PATH_NUM_PATHS |
 			1 << (question->to_lid ? PATH_DLID : PATH_DGID),
 	};
 
-	/* An SA drops a request with a wrong key, so the default one is not worth sending. */
-	if (session->keyring && session->keyring->set.sa_key > KEYRING_DEFAULT_KEY)
-		query.key = session->keyring->set.sa_key;
 	if (!question->to_lid)
 		record.dgid = (struct gid){ local->gid_prefix, question->to_guid };
 	path_record_encode(&record, query.asked);

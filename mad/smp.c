@@ -437,6 +437,11 @@ void smp_client_destroy(struct smp_client *client)
 	free(client);
 }
 
+void smp_client_set_window(struct smp_client *client, unsigned window)
+{
+	client->settings.window = MIN(MAX(window, 1), SMP_WINDOW_MAX);
+}
+
 const struct smp_counters *smp_client_counters(const struct smp_client *client)
 {
 	return &client->counters;

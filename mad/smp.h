@@ -91,6 +91,8 @@ struct smp_client *smp_client_create(struct loop *loop, struct mad_endpoint *end
 				     const struct smp_settings *settings);
 /* Destroy its queues first. */
 void smp_client_destroy(struct smp_client *client);
+/* Replaces the settings' overall window. */
+void smp_client_set_window(struct smp_client *client, unsigned window);
 const struct smp_counters *smp_client_counters(const struct smp_client *client);
 
 /* How many SMPs are being retried now. With many, those to silent nodes hold up the rest. */

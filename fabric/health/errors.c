@@ -27,6 +27,22 @@ static struct finding *report_counting(struct exam *exam, enum severity severity
 	return finding;
 }
 
+static void append_reasons(struct finding *finding, const struct rise *rise, enum counter sum)
+{
+	bool has_any = false;
+
+	for (int i = 0; i < NUM_COUNTERS; i++) {
+		if (!rise->count[i] || counter_info[i].kind != COUNTS_REASONS ||
+		    counter_explained_by(i) != sum)
+			continue;
+		finding_append(finding, "%s%" PRIu64 " %s", has_any ? ", " : " (", rise->count[i],
+			       counter_info[i].name);
+		has_any = true;
+	}
+	if (has_any)
+		finding_append(finding, ")");
+}
+
 struct finding *report_counts(struct exam *exam, enum severity severity, const char *kind,
 			      const struct rise *rise, const char *period)
 {
@@ -35,10 +51,11 @@ struct finding *report_counts(struct exam *exam, enum severity severity, const c
 
 	finding_append(finding, " counted");
 	for (int i = 0; i < NUM_COUNTERS; i++) {
-		if (!rise->count[i])
+		if (!rise->count[i] || counter_info[i].kind == COUNTS_REASONS)
 			continue;
 		finding_append(finding, "%s %" PRIu64 " %s", separator, rise->count[i],
 			       counter_info[i].name);
+		append_reasons(finding, rise, i);
 		finding->weight += (double)rise->count[i];
 		separator = ",";
 	}
@@ -57,7 +74,24 @@ void report_full(struct exam *exam, const struct port *port, uint32_t counters)
 			finding_append(finding, "%s", counter_info[i].name);
 	finding_append(finding, " that it can count no further");
 	finding->weight = UINT32_MAX;
-	finding_advise(finding, "Clear the counters with weft perfquery -R, and look again.");
+	finding_advise(finding, "Clear the counters with weft perfquery -R%s, and look again.",
+		       counters == COUNTER_BIT(COUNTER_FEC_UNCORRECTABLE) ? " -T" : "");
+}
+
+void report_corrections(struct exam *exam, const struct port *port, double share)
+{
+	struct finding *finding;
+
+	if (share < FEC_STRAIN || !exam_has_room(exam, SEVERITY_NOTE, "fec_strain"))
+		return;
+	finding = report_counting(exam, SEVERITY_NOTE, "fec_strain", port);
+	finding_append(finding,
+		       " receives at least %.0f wrong bits in a million, which FEC corrects",
+		       share * 1e6);
+	finding->weight = share;
+	finding_advise(
+		finding,
+		"The link may soon lose packets. Clean its connectors or replace the cable when you can.");
 }
 
 void report_rise(struct exam *exam, const struct rise *rise, bool alarming, const char *period)

@@ -125,6 +125,9 @@ struct finding *report_counts(struct exam *exam, enum severity severity, const c
 /* @counters has a bit for each that is full. */
 void report_full(struct exam *exam, const struct port *port, uint32_t counters);
 void report_rise(struct exam *exam, const struct rise *rise, bool alarming, const char *period);
+/* FEC has corrected this many blocks for each bit on the link. Above this, few are to spare. */
+#define FEC_STRAIN 1e-5
+void report_corrections(struct exam *exam, const struct port *port, double share);
 
 /* pkeys.c: @tables are those of adapters, and of switch ports that enforce theirs. */
 struct pkey_table {

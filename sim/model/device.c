@@ -118,7 +118,7 @@ static void initialise_port(struct port *port)
 	port_set_rate(port, hw->lanes, model->old ? MIN(hw->speed, SPEED_QDR) : hw->speed);
 	if (port_speed(port) >= SPEED_HDR) {
 		info->width_enabled = info->width_supported |= WIDTH_2X;
-		end_port_of(port)->info.capabilities2 |= CAP2_WIDTH_2X;
+		end_port_of(port)->info.capabilities2 |= CAP2_WIDTH_2X | CAP2_PORT_INFO_EXTENDED;
 	}
 	hw->fdr10_enabled = port->fdr10;
 	hw->epoch++;

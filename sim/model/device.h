@@ -4,6 +4,7 @@
 
 #include <sys/queue.h>
 
+#include "mad/fec.h"
 #include "mad/wire.h"
 #include "sim/model/sim.h"
 #include "util/macros.h"
@@ -178,6 +179,26 @@ static inline struct port *switch_exit(const struct node *node, unsigned lid)
 	    device->lft[lid] > node->num_ports)
 		return NULL;
 	return (struct port *)&node->ports[device->lft[lid]];
+}
+
+/* Devices from HDR on tell their FEC, and each speed has one mode. */
+static inline bool port_tells_fec(const struct port *port)
+{
+	return port_has2(port, CAP2_PORT_INFO_EXTENDED) && !device_of(port->node)->captured;
+}
+
+static inline unsigned fec_of_speed(enum link_speed speed)
+{
+	return speed >= SPEED_HDR ? FEC_RS2 :
+	       speed == SPEED_EDR ? FEC_RS_LOW_LATENCY :
+	       speed == SPEED_FDR ? FEC_FIRE_CODE :
+				    FEC_NONE;
+}
+
+static inline unsigned port_fec_mode(const struct port *port)
+{
+	return port->num && port->info.state > PORT_DOWN ? fec_of_speed(port_speed(port)) :
+							   FEC_NONE;
 }
 
 /* Whether a switch copies packets for @mlid to @out. */

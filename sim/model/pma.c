@@ -5,18 +5,11 @@
 #include "sim/model/replay.h"
 #include "util/alloc.h"
 
-#define ATTR_PORT_COUNTERS	    0x0012
-#define ATTR_PORT_COUNTERS_EXTENDED 0x001d
-
 #define PMA_DATA_OFFSET 64
-#define PMA_DATA_SIZE	192
-#define ALL_PORTS	255
+#define RESPONSE_TIME	18
 
-#define PMA_CAP_ALL_PORTS	 0x0100
-#define PMA_CAP_EXTENDED	 0x0200
-#define PMA_CAP_XMIT_WAIT	 0x1000
-#define PMA_CAP2_EXTENDED_ERRORS 0x2
-#define RESPONSE_TIME		 18
+/* Those that PortCounters and PortCountersExtended have. */
+#define BASIC_COUNTERS SIM_FEC_CORRECTED
 
 /* A MAD with its link and transport headers, in units of four bytes. */
 #define MAD_WORDS 72
@@ -39,7 +32,7 @@ struct counters {
 static const struct layout {
 	uint16_t offset;
 	uint8_t bits, select;
-} layouts[2][SIM_COUNTERS] = {
+} layouts[2][BASIC_COUNTERS] = {
 	[NARROW] = {
 		{ 32, 16, 0 }, { 48, 8, 1 }, { 56, 8, 2 }, { 64, 16, 3 }, { 80, 16, 4 },
 		{ 96, 16, 5 }, { 112, 16, 6 }, { 128, 8, 7 }, { 136, 8, 8 }, { 152, 4, 9 },
@@ -118,8 +111,15 @@ uint64_t sim_counter_total(const struct port *port, enum sim_counter counter)
 		[SIM_XMIT_PACKETS] = hw->mads_sent,
 		[SIM_RCV_PACKETS] = hw->mads_received,
 	};
+	uint64_t total =
+		add_saturating(from_mads[counter], hw->counters ? grown(port, counter) : 0);
 
-	return add_saturating(from_mads[counter], hw->counters ? grown(port, counter) : 0);
+	for (int i = SIM_LOCAL_PHYSICAL_ERRORS; hw->counters && i < SIM_COUNTERS; i++)
+		if (counter == (i >= SIM_INACTIVE_DISCARDS   ? SIM_XMIT_DISCARDS :
+				i >= SIM_DLID_MAPPING_ERRORS ? SIM_RCV_RELAY_ERRORS :
+							       SIM_RCV_ERRORS))
+			total = add_saturating(total, grown(port, i));
+	return total;
 }
 
 static uint64_t shown(const struct port *port, enum view view, enum sim_counter counter)
@@ -133,7 +133,7 @@ static void clear(struct port *port, enum view view, uint64_t select)
 {
 	bool shared = view == NARROW && device_of(port->node)->model.shared_counters;
 
-	for (int i = 0; i < SIM_COUNTERS; i++) {
+	for (int i = 0; i < BASIC_COUNTERS; i++) {
 		if (!(select >> layouts[view][i].select & 1))
 			continue;
 		counters_of(port)->cleared[view][i] = sim_counter_total(port, i);
@@ -171,7 +171,7 @@ void counters_restore(struct port *port, const uint8_t *narrow, const uint8_t *w
 {
 	struct counters *counters = counters_of(port);
 
-	for (int i = 0; i < SIM_COUNTERS; i++) {
+	for (int i = 0; i < BASIC_COUNTERS; i++) {
 		uint64_t in_narrow = take(narrow, &layouts[NARROW][i]);
 		uint64_t in_wide = take(wide, &layouts[WIDE][i]);
 
@@ -212,36 +212,128 @@ static uint64_t selection(const uint8_t *data, enum view view)
 	return more << 16 | data[2] << 8 | data[3];
 }
 
+/* Records a violation unless the ports from @first to @last have counters here. */
+static bool may_select(const struct packet *packet, unsigned first, unsigned last)
+{
+	const struct node *node = packet->at->node;
+	const struct port *end = end_port_of(packet->at);
+
+	if (!packet->header.attr_mod && last <= node->num_ports &&
+	    !is_base_port0(&node->ports[first]) && (node_is_switch(node) || first == end->num))
+		return true;
+	violation("port-select", packet->from, end, "no counters for port %u with modifier %u",
+		  first == last ? first : PMA_ALL_PORTS, be32toh(packet->header.attr_mod));
+	return false;
+}
+
 static uint16_t port_counters(struct packet *packet, uint8_t *data, enum view view)
 {
 	struct node *node = packet->at->node;
-	struct port *end = end_port_of(packet->at);
 	unsigned first = data[1], last = data[1];
-	uint64_t sums[SIM_COUNTERS] = { 0 };
+	uint64_t sums[BASIC_COUNTERS] = { 0 };
 
-	if (node_is_switch(node) && first == ALL_PORTS) {
+	if (node_is_switch(node) && first == PMA_ALL_PORTS) {
 		first = 1;
 		last = node->num_ports;
 	}
-	if (packet->header.attr_mod || last > node->num_ports ||
-	    is_base_port0(&node->ports[first]) || (!node_is_switch(node) && first != end->num)) {
-		violation("port-select", packet->from, end,
-			  "no counters for port %u with modifier %u", data[1],
-			  be32toh(packet->header.attr_mod));
+	if (!may_select(packet, first, last))
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
-	}
 	for (struct port *port = &node->ports[first]; port <= &node->ports[last]; port++) {
 		if (packet->header.method == UMAD_METHOD_SET)
 			clear(port, view, selection(data, view));
-		for (int i = 0; i < SIM_COUNTERS; i++)
+		for (int i = 0; i < BASIC_COUNTERS; i++)
 			sums[i] = add_saturating(sums[i], shown(port, view, i));
 	}
 	memset(data + 4, 0, PMA_DATA_SIZE - 4);
-	for (int i = 0; i < SIM_COUNTERS; i++)
+	for (int i = 0; i < BASIC_COUNTERS; i++)
 		put(data, &layouts[view][i], sums[i]);
 	if (view == WIDE)
 		put_casts(data, &node->ports[first], &node->ports[last], sums);
 	return 0;
+}
+
+/* The counters from @first to @last, with 16 bits each. A switch can sum its ports. */
+static uint16_t details(struct packet *packet, uint8_t *data, enum sim_counter first,
+			enum sim_counter last)
+{
+	struct node *node = packet->at->node;
+	bool is_sum = node_is_switch(node) && data[1] == PMA_ALL_PORTS;
+	unsigned from = is_sum ? 1 : data[1], to = is_sum ? node->num_ports : data[1];
+
+	if (!may_select(packet, from, to))
+		return UMAD_STATUS_INVALID_ATTR_VALUE;
+	memset(data + 4, 0, PMA_DATA_SIZE - 4);
+	for (unsigned i = first; i <= last; i++) {
+		uint64_t sum = 0;
+
+		for (struct port *port = &node->ports[from]; port <= &node->ports[to]; port++) {
+			if (packet->header.method == UMAD_METHOD_SET && data[3] >> (i - first) & 1)
+				counters_of(port)->cleared[NARROW][i] = sim_counter_total(port, i);
+			sum = add_saturating(sum, shown(port, NARROW, i));
+		}
+		put(data, &(struct layout){ 32 + 16 * (i - first), 16, 0 }, sum);
+	}
+	return 0;
+}
+
+/* Which bit selects which counter is not openly defined, so a Set clears all or none. */
+static uint16_t extended_speeds(struct packet *packet, uint8_t *data)
+{
+	static const uint16_t of_port[2] = { 1120, 1152 }, of_lanes[2] = { 352, 736 };
+	bool clears = packet->header.method == UMAD_METHOD_SET &&
+		      take(data, &(struct layout){ 64, 64, 0 }) == UINT64_MAX;
+	struct port *port;
+
+	if (!may_select(packet, data[1], data[1]))
+		return UMAD_STATUS_INVALID_ATTR_VALUE;
+	port = &packet->at->node->ports[data[1]];
+	memset(data + 16, 0, PMA_DATA_SIZE - 16);
+	for (unsigned i = 0; i < 2; i++) {
+		enum sim_counter counter = SIM_FEC_CORRECTED + i;
+		unsigned mode = port_fec_mode(port), lanes = port_lanes(port);
+		uint64_t blocks;
+
+		if (clears)
+			counters_of(port)->cleared[NARROW][counter] =
+				sim_counter_total(port, counter);
+		blocks = shown(port, NARROW, counter);
+		if (mode == FEC_RS2)
+			put(data, &(struct layout){ of_port[i], 32, 0 }, blocks);
+		for (unsigned lane = 0; mode != FEC_RS2 && mode != FEC_NONE && lane < lanes; lane++)
+			put(data, &(struct layout){ of_lanes[i] + 32 * lane, 32, 0 },
+			    blocks / lanes + (lane < blocks % lanes));
+	}
+	return 0;
+}
+
+/* No sample is ever taken. This says that one would have 32-bit counters. */
+static uint16_t samples_control(const struct packet *packet, uint8_t *data)
+{
+	if (!may_select(packet, data[1], data[1]))
+		return UMAD_STATUS_INVALID_ATTR_VALUE;
+	memset(data + 2, 0, PMA_DATA_SIZE - 2);
+	data[3] = 4;
+	return 0;
+}
+
+/* A replayed device has only what its capture shows. */
+static uint16_t optional_counters(struct packet *packet, uint8_t *data, uint16_t attribute)
+{
+	const struct device *device = device_of(packet->at->node);
+	bool has_details = device->model.extended_counters && !device->captured;
+
+	if (attribute == PMA_RCV_ERROR_DETAILS && has_details)
+		return details(packet, data, SIM_LOCAL_PHYSICAL_ERRORS, SIM_LOOPING_ERRORS);
+	if (attribute == PMA_XMIT_DISCARD_DETAILS && has_details)
+		return details(packet, data, SIM_INACTIVE_DISCARDS, SIM_HOQ_DISCARDS);
+	if (attribute == PMA_EXTENDED_SPEEDS_COUNTERS && port_tells_fec(packet->at))
+		return extended_speeds(packet, data);
+	if (attribute == PMA_SAMPLES_CONTROL && packet->header.method == UMAD_METHOD_GET &&
+	    !device->captured)
+		return samples_control(packet, data);
+	refusal("unsupported", packet->from, end_port_of(packet->at),
+		"no performance attribute 0x%04x", attribute);
+	return UMAD_STATUS_ATTR_NOT_SUPPORTED;
 }
 
 static void class_port_info(const struct port *end, uint8_t *data, bool redirect)
@@ -251,6 +343,7 @@ static void class_port_info(const struct port *end, uint8_t *data, bool redirect
 		.base_ver = UMAD_BASE_VERSION,
 		.class_ver = 1,
 		.cap_mask = htobe16(PMA_CAP_XMIT_WAIT | (extended ? PMA_CAP_EXTENDED : 0) |
+				    (port_tells_fec(end) ? PMA_CAP_REED_SOLOMON : 0) |
 				    (node_is_switch(end->node) ? PMA_CAP_ALL_PORTS : 0)),
 		.cap_mask2_resp_time =
 			htobe32((extended ? PMA_CAP2_EXTENDED_ERRORS << 5 : 0) | RESPONSE_TIME),
@@ -270,8 +363,8 @@ static void class_port_info(const struct port *end, uint8_t *data, bool redirect
 static bool is_answered_from(const struct capture_answer *captured, const struct packet *packet)
 {
 	return captured && packet->header.method == UMAD_METHOD_GET &&
-	       (captured->status || (captured->key.attribute != ATTR_PORT_COUNTERS &&
-				     captured->key.attribute != ATTR_PORT_COUNTERS_EXTENDED));
+	       (captured->status || (captured->key.attribute != PMA_PORT_COUNTERS &&
+				     captured->key.attribute != PMA_PORT_COUNTERS_EXTENDED));
 }
 
 static uint16_t dispatch(struct packet *packet, const struct capture_answer *captured)
@@ -299,12 +392,11 @@ static uint16_t dispatch(struct packet *packet, const struct capture_answer *cap
 		class_port_info(end, data, redirect);
 		return redirect ? UMAD_STATUS_REDIRECT : 0;
 	}
-	if (attribute == ATTR_PORT_COUNTERS)
+	if (attribute == PMA_PORT_COUNTERS)
 		return port_counters(packet, data, NARROW);
-	if (attribute == ATTR_PORT_COUNTERS_EXTENDED && model->extended_counters)
+	if (attribute == PMA_PORT_COUNTERS_EXTENDED && model->extended_counters)
 		return port_counters(packet, data, WIDE);
-	refusal("unsupported", packet->from, end, "no performance attribute 0x%04x", attribute);
-	return UMAD_STATUS_ATTR_NOT_SUPPORTED;
+	return optional_counters(packet, data, attribute);
 }
 
 static void answer(void *arg)

@@ -183,6 +183,18 @@ enum sim_counter {
 	SIM_XMIT_PACKETS,
 	SIM_RCV_PACKETS,
 	SIM_XMIT_WAIT,
+	SIM_FEC_CORRECTED, /* blocks; they show while the link has FEC */
+	SIM_FEC_UNCORRECTABLE,
+	SIM_LOCAL_PHYSICAL_ERRORS, /* these three are receive errors too */
+	SIM_MALFORMED_PACKETS,
+	SIM_RCV_BUFFER_OVERRUNS,
+	SIM_DLID_MAPPING_ERRORS, /* these three are relay errors too */
+	SIM_VL_MAPPING_ERRORS,
+	SIM_LOOPING_ERRORS,
+	SIM_INACTIVE_DISCARDS, /* these four are discards too */
+	SIM_MTU_DISCARDS,
+	SIM_LIFETIME_DISCARDS,
+	SIM_HOQ_DISCARDS,
 	SIM_COUNTERS
 };
 

@@ -221,6 +221,8 @@ static uint16_t dispatch(struct smp *smp, uint16_t attribute)
 		return node_info(smp);
 	case UMAD_SM_ATTR_PORT_INFO:
 		return sma_port_info(smp);
+	case UMAD_SM_ATTR_PORT_INFO_EXT:
+		return sma_port_info_extended(smp);
 	case UMAD_SM_ATTR_MLNX_EXT_PORT_INFO:
 		return sma_mlnx_port_info(smp);
 	case ATTRIBUTE_AR_INFO:

@@ -40,6 +40,7 @@ bool smp_show_captured(struct smp *smp);
 struct port *smp_port(const struct smp *smp, uint32_t number);
 
 uint16_t sma_port_info(struct smp *smp);
+uint16_t sma_port_info_extended(struct smp *smp);
 uint16_t sma_mlnx_port_info(struct smp *smp);
 uint16_t sma_lft(struct smp *smp);
 uint16_t sma_mft(struct smp *smp);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fabric/names.h"
+#include "mad/field.h"
 #include "sim/model/sma.h"
 
 #define ALL_WIDTHS	255
@@ -249,6 +250,26 @@ uint16_t sma_port_info(struct smp *smp)
 		apply_addresses(port, &wanted);
 	apply_states(smp, port, &wanted);
 	report(smp, port, is_end_port(port) && wanted.client_reregister);
+	return 0;
+}
+
+uint16_t sma_port_info_extended(struct smp *smp)
+{
+	const struct port *port;
+
+	if (!smp->is_set && smp_show_captured(smp))
+		return 0;
+	if (smp->is_set || !port_tells_fec(smp->end))
+		return smp_unsupported(smp);
+	port = smp_port(smp, smp->modifier);
+	if (!port)
+		return UMAD_STATUS_INVALID_ATTR_VALUE;
+	bits_put(smp->data, 0, 32, FEC_CAP_MODES);
+	bits_put(smp->data, FEC_AT_ACTIVE * 8, 16, port_fec_mode(port));
+	/* Bit n of a mask stands for mode n. */
+	for (unsigned speed = SPEED_FDR; speed <= MIN(hardware(port)->speed, SPEED_NDR); speed++)
+		bits_put(smp->data, FEC_AT_FDR_MODES * 8 + (speed - SPEED_FDR) * 32, 32,
+			 0x10001U << fec_of_speed(speed));
 	return 0;
 }
 

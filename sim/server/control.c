@@ -169,6 +169,18 @@ static const char *const counter_names[SIM_COUNTERS] = {
 	"xmit-packets",
 	"rcv-packets",
 	"xmit-wait",
+	"fec-corrected-blocks",
+	"fec-uncorrectable-blocks",
+	"local-physical-errors",
+	"malformed-packets",
+	"rcv-buffer-overruns",
+	"dlid-mapping-errors",
+	"vl-mapping-errors",
+	"looping-errors",
+	"inactive-discards",
+	"mtu-discards",
+	"lifetime-discards",
+	"hoq-discards",
 };
 
 static int change_counter(struct call *call,

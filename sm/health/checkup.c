@@ -127,6 +127,8 @@ static void check_counted(struct checkup *checkup)
 		if (each->is_silent && !exam_has_explained(&checkup->exam, end))
 			report_silent(&checkup->exam, end,
 				      "does not answer when asked for its counters");
+		if (each->rise.port->peer)
+			report_corrections(&checkup->exam, each->rise.port, each->corrected_share);
 		if (each->full && each->rise.port->peer)
 			report_full(&checkup->exam, each->rise.port, each->full);
 		else

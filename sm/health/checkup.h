@@ -33,7 +33,8 @@ struct recollection {
 struct counted_port {
 	struct rise rise; /* of the last hour */
 	bool is_alarming, is_silent;
-	uint32_t full; /* as in struct perf_port */
+	uint32_t full; /* these two as in struct perf_port */
+	float corrected_share;
 };
 
 struct checkup {

@@ -123,7 +123,8 @@ static void take_counters(struct health *health, struct checkup *checkup)
 			struct hourly_errors errors;
 			struct counted_port *counted;
 
-			if (!twin || (!record->recent && !is_silent && !record->full))
+			if (!twin || (!record->recent && !is_silent && !record->full &&
+				      record->corrected_share < FEC_STRAIN))
 				continue;
 			node_guids_add(&health->counted, node);
 			perf_hourly_errors(health->perf, record, &errors);
@@ -133,7 +134,8 @@ static void take_counters(struct health *health, struct checkup *checkup)
 			*counted = (struct counted_port){ { .port = &twin->ports[port->num] },
 							  errors.alarming,
 							  is_silent,
-							  record->full };
+							  record->full,
+							  record->corrected_share };
 			memcpy(counted->rise.count, errors.count, sizeof(errors.count));
 		}
 	}

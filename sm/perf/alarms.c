@@ -7,17 +7,16 @@
 #include "sm/unicast/quarantine.h"
 #include "util/alloc.h"
 
-#define SLOTS	 6
-#define SLOT_NS	 (3600 * NS_PER_SEC / SLOTS)
-#define COUNTERS (COUNTER_QP1_DROPPED + 1)
+#define SLOTS	6
+#define SLOT_NS (3600 * NS_PER_SEC / SLOTS)
 
 /* A fault of a whole rack must not bury the log. */
 #define ALARMS_A_PASS 100
 
 struct recent_errors {
 	uint64_t newest; /* the number of the slot last written */
-	uint32_t rises[SLOTS][COUNTERS];
-	uint32_t quiet_until[COUNTERS]; /* the slot from which an event is due again */
+	uint32_t rises[SLOTS][NUM_COUNTERS];
+	uint32_t quiet_until[NUM_COUNTERS]; /* the slot from which an event is due again */
 };
 
 static uint64_t present_slot(const struct perf *perf)
@@ -28,7 +27,8 @@ static uint64_t present_slot(const struct perf *perf)
 /* Errors an hour; 0 for none. Links that go down have events of their own. */
 static uint64_t threshold_of(const struct sm_config *config, enum counter counter)
 {
-	if (counter == COUNTER_SYMBOL_ERRORS)
+	/* Behind FEC, a block that is lost is what a symbol error is without it. */
+	if (counter == COUNTER_SYMBOL_ERRORS || counter == COUNTER_FEC_UNCORRECTABLE)
 		return config->perfmgr_symbol_error_threshold;
 	if (counter == COUNTER_XMIT_DISCARDS)
 		return config->perfmgr_discard_threshold;
@@ -54,12 +54,12 @@ void perf_hourly_errors(const struct perf *perf, const struct perf_port *record,
 		return;
 	for (uint64_t age = 0;
 	     present_slot(perf) - recent->newest + age < SLOTS && age <= recent->newest; age++)
-		for (int i = 0; i < COUNTERS; i++)
+		for (int i = 0; i < NUM_COUNTERS; i++)
 			errors->count[i] += recent->rises[(recent->newest - age) % SLOTS][i];
-	for (int i = 0; i < COUNTERS; i++) {
+	for (int i = 0; i < NUM_COUNTERS; i++) {
 		if (counter_info[i].kind == COUNTS_LINK_ERRORS)
 			errors->link_errors += errors->count[i];
-		else
+		else if (counter_info[i].kind == COUNTS_DROPS)
 			errors->drops += errors->count[i];
 		errors->alarming |= is_alarming(perf->core->config, i, errors->count[i]);
 	}
@@ -151,7 +151,7 @@ void alarms_note(struct perf *perf, const struct port *port, struct perf_port *r
 		free(record->recent);
 		record->recent = NULL;
 	}
-	for (int i = 0; i < COUNTERS; i++) {
+	for (int i = 0; i < NUM_COUNTERS; i++) {
 		uint32_t *sum;
 
 		if (!alarms_rise_is_telling(rises, i))
@@ -170,7 +170,7 @@ void alarms_note_earlier(struct perf *perf, struct perf_port *record, const stru
 	uint64_t slot = present_slot(perf), age = (uint64_t)age_ms / (SLOT_NS / NS_PER_MS);
 	uint32_t *sum;
 
-	if (age >= SLOTS || rise->counter >= COUNTERS)
+	if (age >= SLOTS || rise->counter >= NUM_COUNTERS)
 		return;
 	sum = &open_slot(record, slot)->rises[(slot - age) % SLOTS][rise->counter];
 	*sum += MIN(rise->amount, UINT32_MAX - *sum);

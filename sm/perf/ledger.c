@@ -5,6 +5,7 @@
 
 #include "db/file.h"
 #include "db/guard.h"
+#include "mad/fec.h"
 #include "util/alloc.h"
 
 /* A larger fabric stores mere traffic less often than every pass, to spare the disk. */
@@ -61,6 +62,7 @@ static bool expire_rates(struct perf_port *record, const struct port *port)
 	if (record->read_at_gbps == (float)perf_data_gbps(port))
 		return false;
 	record->rates = (struct port_rates){ 0 };
+	record->corrected_share = 0;
 	return true;
 }
 
@@ -186,7 +188,74 @@ void ledger_note_failure(struct ledger *ledger, const struct port *port, enum re
 
 	set_reading(record, reading);
 	record->is_mute |= reading == READING_SILENT && is_calm;
+	record->has_fec_mode = false;
+	record->corrected_share = 0;
 	record->rates = (struct port_rates){ 0 };
+}
+
+bool ledger_needs_fec_mode(struct ledger *ledger, const struct port *port,
+			   const struct pma_counters *counters)
+{
+	struct perf_port *record = record_of(ledger, port);
+	struct tally tally;
+
+	tally_unpack(record->tally, &tally);
+	if (expire_rates(record, port) ||
+	    counters->value[COUNTER_LINK_DOWNED] != tally.shown[COUNTER_LINK_DOWNED] ||
+	    counters->value[COUNTER_RCV_PACKETS] < tally.shown[COUNTER_RCV_PACKETS])
+		record->has_fec_mode = false;
+	return !record->has_fec_mode;
+}
+
+void ledger_note_fec_mode(struct ledger *ledger, const struct port *port, unsigned mode)
+{
+	struct perf_port *record = record_of(ledger, port);
+
+	record->urgent |= record->fec_mode != mode;
+	record->fec_mode = mode;
+	record->has_fec_mode = true;
+}
+
+unsigned perf_fec_mode(const struct perf *perf, const struct port *port)
+{
+	const struct perf_port *record = perf_port(perf, port);
+
+	return record->has_fec_mode && fec_may_be_active(port) ? record->fec_mode : FEC_UNKNOWN;
+}
+
+bool ledger_needs_reasons(struct ledger *ledger, const struct port *port,
+			  const struct pma_counters *counters, uint16_t attribute)
+{
+	const struct perf_port *record = record_of(ledger, port);
+	struct tally tally;
+
+	tally_unpack(record->tally, &tally);
+	for (int i = 0; i < NUM_COUNTERS; i++) {
+		enum counter sum = counter_explained_by(i);
+
+		/* At the first reading of a run, an earlier release may have left them unread. */
+		if (pma_attribute_of(i) == attribute &&
+		    counters->value[sum] != (record->read_at ? tally.shown[sum] : 0))
+			return true;
+	}
+	return false;
+}
+
+/* Returns the rise of one counter. Those before it in @rises are done. */
+static uint64_t take_reading(struct tally *tally, enum counter counter,
+			     const struct pma_counters *counters,
+			     const uint64_t rises[NUM_COUNTERS])
+{
+	bool is_first = !(tally->known & COUNTER_BIT(counter));
+	uint64_t value = counters->value[counter];
+	uint64_t rise = tally_read(tally, counter, value,
+				   counter_is_fec(counter) ? counters->fec_by_port :
+							     counters->bits[counter] == 64);
+
+	/* Reasons are first read when there is something to explain, so they may be news. */
+	if (is_first && counter_info[counter].kind == COUNTS_REASONS)
+		return MIN(value, rises[counter_explained_by(counter)]);
+	return rise;
 }
 
 static uint64_t limit_of(unsigned bits)
@@ -215,6 +284,17 @@ static struct port_rates rates_of(const uint64_t rises[NUM_COUNTERS], uint64_t n
 	};
 }
 
+/* A link that has just trained says nothing about its cable. */
+static float corrected_share(const struct port *port, const uint64_t rises[NUM_COUNTERS],
+			     uint64_t ns)
+{
+	double bits = perf_signal_gbps(port) * (double)ns;
+
+	return bits > 0 && !rises[COUNTER_LINK_DOWNED] ?
+		       (float)((double)rises[COUNTER_FEC_CORRECTED] / bits) :
+		       0;
+}
+
 static void note_rises(struct ledger *ledger, const struct port *port, struct perf_port *record,
 		       const struct tally *tally, const uint64_t rises[NUM_COUNTERS])
 {
@@ -231,14 +311,14 @@ static void note_rises(struct ledger *ledger, const struct port *port, struct pe
 	alarms_note(ledger->perf, port, record, rises);
 }
 
-uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
+uint64_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 			      const struct pma_counters *counters)
 {
 	struct perf *perf = ledger->perf;
 	struct perf_port *record = record_of(ledger, port);
 	uint64_t rises[NUM_COUNTERS] = { 0 }, now = loop_now(perf->core->loop);
 	int64_t gap_ms = loop_wall_ms(perf->core->loop) - record->time_ms;
-	uint32_t nearly_full = 0;
+	uint64_t nearly_full = 0;
 	struct tally tally;
 
 	tally_unpack(record->tally, &tally);
@@ -251,9 +331,9 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 			continue;
 		/* Unless a clearing is stored, a restart would lose what came before it. */
 		record->urgent |= value < tally.shown[i];
-		rises[i] = tally_read(&tally, i, value, bits == 64);
+		rises[i] = take_reading(&tally, i, counters, rises);
 		record->urgent |= rises[i] && counter_is_error(i);
-		nearly_full |= (uint32_t)is_about_to_saturate(bits, value, rises[i]) << i;
+		nearly_full |= (uint64_t)is_about_to_saturate(bits, value, rises[i]) << i;
 		ledger->perf->stats.saturated += value == limit_of(bits);
 		/* A master is about to clear it. */
 		if (value == limit_of(bits) && counter_info[i].kind == COUNTS_LINK_ERRORS &&
@@ -263,8 +343,11 @@ uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 	/* While the master changes, hosts and managers use keys that the other has just lost. */
 	if (record->read_at <= perf->new_master_at + KEYS_SETTLING || !record->read_at)
 		rises[COUNTER_XMIT_CONSTRAINT_ERRORS] = rises[COUNTER_RCV_CONSTRAINT_ERRORS] = 0;
-	if (!expire_rates(record, port) && record->read_at && now > record->read_at)
+	if (!expire_rates(record, port) && record->read_at && now > record->read_at) {
 		record->rates = rates_of(rises, now - record->read_at);
+		record->corrected_share = corrected_share(port, rises, now - record->read_at);
+	}
+	record->has_fec_mode &= fec_may_be_active(port);
 	record->read_at_gbps = (float)perf_data_gbps(port);
 	record->tally = tally_pack(&tally, record->tally);
 	record->time_ms += gap_ms;
@@ -287,14 +370,14 @@ void ledger_note_earlier(struct ledger *ledger, const struct error_rise *rise, b
 		alarms_note_earlier(ledger->perf, record, rise);
 }
 
-void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select)
+void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint64_t counters)
 {
 	struct perf_port *record = record_of(ledger, port);
 	struct tally tally;
 
 	tally_unpack(record->tally, &tally);
 	for (int i = 0; i < NUM_COUNTERS; i++)
-		if (select >> i & 1)
+		if (counters & COUNTER_BIT(i))
 			tally.shown[i] = 0;
 	record->tally = tally_pack(&tally, record->tally);
 	record->urgent = record->unstored = true;
@@ -310,14 +393,19 @@ static void add_rows(struct ledger *ledger, bool all)
 
 			if (!record->urgent && !(all && record->unstored))
 				continue;
-			counter_batch_add_row(ledger->batch, &(struct counter_row){
-								     .node_guid = account->guid,
-								     .port = i + 1,
-								     .time_ms = record->time_ms,
-								     .tally = record->tally,
-								     .rates = record->rates,
-								     .reading = record->reading,
-							     });
+			counter_batch_add_row(
+				ledger->batch,
+				&(struct counter_row){
+					.node_guid = account->guid,
+					.port = i + 1,
+					.time_ms = record->time_ms,
+					.tally = record->tally,
+					.rates = record->rates,
+					.fec = record->has_fec_mode ?
+						       fec_mode_name(record->fec_mode) :
+						       NULL,
+					.reading = record->reading,
+				});
 			record->urgent = record->unstored = false;
 		}
 	}

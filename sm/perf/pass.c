@@ -6,6 +6,7 @@
 
 #include <errno.h>
 
+#include "mad/fec.h"
 #include "sm/unicast/routes.h"
 #include "util/alloc.h"
 
@@ -31,14 +32,26 @@
 #define FIRST_PASS_DELAY  (2 * NS_PER_SEC)
 #define SECOND_PASS_DELAY (5 * NS_PER_SEC)
 
+/* What is read of a port after its counters, where there is cause. */
+enum extra {
+	EXTRA_FEC_MODE,
+	EXTRA_FEC_BLOCKS,
+	EXTRA_RCV_REASONS,
+	EXTRA_DISCARD_REASONS,
+	NUM_EXTRAS
+};
+
 /* Nodes come and go while it waits, so it holds a GUID and no pointer. */
 struct reader {
 	struct pass *pass;
 	uint64_t guid; /* 0 if it has no node */
 	unsigned port; /* the last asked for */
-	uint32_t clearing;
+	struct pma_counters counters;
+	enum extra extra;	     /* the one that is being read */
+	bool skips_extras;	     /* the node has left one unanswered */
+	uint64_t to_clear, clearing; /* COUNTER_BIT()s */
 	bool waiting;
-	struct smp_transaction *check; /* of whose LID it is */
+	struct smp_transaction *check; /* of whose LID it is, or of the FEC mode */
 	struct pma_agent agent;
 };
 
@@ -102,6 +115,9 @@ static void fail_port(struct pass *pass, const struct port *port, enum reading r
 
 static void go_on(struct reader *reader);
 
+static void clear_next(struct reader *reader);
+static void read_extras(struct reader *reader, enum extra first);
+
 static void on_cleared(const struct pma_reply *reply, void *arg)
 {
 	struct reader *reader = arg;
@@ -112,7 +128,113 @@ static void on_cleared(const struct pma_reply *reply, void *arg)
 		ledger_note_cleared(reader->pass->perf->ledger, port, reader->clearing);
 		reader->pass->perf->stats.clears++;
 	}
-	go_on(reader);
+	clear_next(reader);
+}
+
+/* One attribute at a time. */
+static void clear_next(struct reader *reader)
+{
+	uint16_t attribute;
+	uint64_t select = 0;
+
+	if (!reader->to_clear || !core_may_write(reader->pass->perf->core)) {
+		go_on(reader);
+		return;
+	}
+	attribute = pma_attribute_of(__builtin_ctzll(reader->to_clear));
+	reader->clearing = 0;
+	for (int i = 0; i < NUM_COUNTERS; i++)
+		if (pma_attribute_of(i) == attribute && reader->to_clear & COUNTER_BIT(i))
+			select |= pma_selection_of(i);
+	for (int i = 0; i < NUM_COUNTERS; i++)
+		if (pma_attribute_of(i) == attribute && select & pma_selection_of(i))
+			reader->clearing |= COUNTER_BIT(i);
+	reader->to_clear &= ~reader->clearing;
+	pma_clear(reader->pass->client, &reader->agent, attribute, reader->port, select, on_cleared,
+		  reader);
+}
+
+static uint16_t attribute_of(enum extra extra)
+{
+	return extra == EXTRA_FEC_BLOCKS  ? PMA_EXTENDED_SPEEDS_COUNTERS :
+	       extra == EXTRA_RCV_REASONS ? PMA_RCV_ERROR_DETAILS :
+					    PMA_XMIT_DISCARD_DETAILS;
+}
+
+static void on_extra(const struct pma_reply *reply, void *arg)
+{
+	struct reader *reader = arg;
+	const struct port *port = port_of(reader);
+	unsigned mode = port ? perf_fec_mode(reader->pass->perf, port) : FEC_UNKNOWN;
+
+	reader->skips_extras = reply->error;
+	if (reply->data && reader->extra != EXTRA_FEC_BLOCKS)
+		pma_decode(&reader->agent, attribute_of(reader->extra), reply->data,
+			   &reader->counters);
+	else if (reply->data && fec_has_counters(mode))
+		fec_decode(&reader->agent, mode, reply->data, &reader->counters);
+	read_extras(reader, reader->extra + 1);
+}
+
+static bool locate_port(const struct smp_request *request, struct smp_route *route)
+{
+	const struct port *port = port_of(request->arg);
+
+	return port && discovery_route(port, route);
+}
+
+static void on_fec_mode(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct reader *reader = request->arg;
+	const struct port *port = port_of(reader);
+
+	reader->check = NULL;
+	reader->skips_extras = reply->error;
+	if (port && !reply->error)
+		ledger_note_fec_mode(reader->pass->perf->ledger, port,
+				     reply->data ? fec_mode_decode(reply->data) : FEC_UNKNOWN);
+	read_extras(reader, reader->extra + 1);
+}
+
+static bool needs(const struct reader *reader, const struct port *port, enum extra extra)
+{
+	struct perf *perf = reader->pass->perf;
+
+	if (extra == EXTRA_FEC_MODE)
+		return fec_may_be_active(port) &&
+		       ledger_needs_fec_mode(perf->ledger, port, &reader->counters);
+	if (extra == EXTRA_FEC_BLOCKS)
+		return fec_has_counters(perf_fec_mode(perf, port));
+	return ledger_needs_reasons(perf->ledger, port, &reader->counters, attribute_of(extra));
+}
+
+/* The ledger gets all counters of a port together, as one reading. */
+static void read_extras(struct reader *reader, enum extra first)
+{
+	struct pass *pass = reader->pass;
+	const struct port *port = port_of(reader);
+
+	for (reader->extra = first; port && reader->extra < NUM_EXTRAS; reader->extra++) {
+		if (!needs(reader, port, reader->extra) || reader->skips_extras)
+			continue;
+		if (reader->extra == EXTRA_FEC_MODE)
+			reader->check = smp_submit(
+				pass->checks,
+				&(struct smp_request){ .locate = locate_port,
+						       .done = on_fec_mode,
+						       .arg = reader,
+						       .attribute = UMAD_SM_ATTR_PORT_INFO_EXT,
+						       .modifier = port->num,
+						       .method = UMAD_METHOD_GET });
+		else
+			pma_get(pass->client, &reader->agent, attribute_of(reader->extra),
+				port->num, on_extra, reader);
+		return;
+	}
+	pass->ports += port != NULL;
+	reader->to_clear =
+		port ? ledger_note_counters(pass->perf->ledger, port, &reader->counters) : 0;
+	clear_next(reader);
 }
 
 static void on_counters(const struct pma_reply *reply, void *arg)
@@ -121,31 +243,27 @@ static void on_counters(const struct pma_reply *reply, void *arg)
 	struct pass *pass = reader->pass;
 	const struct port *port = port_of(reader);
 
-	reader->clearing = 0;
-	if (port && reply->counters) {
-		pass->ports++;
-		reader->clearing = ledger_note_counters(pass->perf->ledger, port, reply->counters);
-	} else if (port) {
+	if (reply->counters) {
+		reader->counters = *reply->counters;
+		read_extras(reader, EXTRA_FEC_MODE);
+		return;
+	}
+	if (port) {
 		fail_port(pass, port, reply->error == ETIMEDOUT ? READING_SILENT : READING_REFUSED);
 		/* A switch's ports have one agent, so its silence is paid for once. */
 		while (reply->error && node_is_switch(port->node) &&
 		       reader->port < port->node->num_ports)
 			fail_port(pass, &port->node->ports[++reader->port], READING_SILENT);
 	}
-	if (reader->clearing && core_may_write(pass->perf->core))
-		pma_clear(pass->client, &reader->agent, PMA_PORT_COUNTERS, reader->port,
-			  reader->clearing, on_cleared, reader);
-	else
-		go_on(reader);
+	go_on(reader);
 }
 
 static bool locate_agent(const struct smp_request *request, struct smp_route *route)
 {
 	const struct reader *reader = request->arg;
-	const struct port *port = port_of(reader);
 
 	/* That chooses the M_Key. */
-	if (!port || !discovery_route(port, route))
+	if (!locate_port(request, route))
 		return false;
 	route->lid = reader->agent.lid;
 	return true;
@@ -230,6 +348,7 @@ static void go_on(struct reader *reader)
 			continue;
 		}
 		reader->port = 0;
+		reader->skips_extras = false;
 		reader->guid =
 			pass->next_guid < pass->num_guids ? pass->guids[pass->next_guid++] : 0;
 		if (!reader->guid)

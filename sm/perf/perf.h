@@ -15,10 +15,13 @@ struct perf_port {
 	uint64_t read_at;	      /* the same by loop_now(); 0 if it is from an earlier run */
 	int64_t told_ms; /* of the last rise that an earlier run or another master has read */
 	struct port_rates rates;
-	float read_at_gbps; /* the link's capacity at the last reading */
-	uint32_t full;	    /* a bit for each counter of link errors that can count no further */
-	uint8_t reading;    /* enum reading */
-	bool is_mute;	    /* silent, and not merely because it was asked during a fault */
+	float read_at_gbps;    /* the link's capacity at the last reading */
+	uint32_t full;	       /* a bit for each counter of link errors that can count no further */
+	float corrected_share; /* blocks that FEC corrected between two readings, for each bit */
+	uint16_t fec_mode;     /* valid if has_fec_mode */
+	bool has_fec_mode;
+	uint8_t reading; /* enum reading */
+	bool is_mute;	 /* silent, and not merely because it was asked during a fault */
 	bool unstored;
 	bool urgent; /* more than traffic is unstored */
 };
@@ -61,6 +64,9 @@ const struct perf_stats *perf_stats(const struct perf *perf);
 const struct perf_port *perf_port(const struct perf *perf, const struct port *port);
 
 enum reading perf_reading(const struct perf *perf, const struct port *port);
+
+/* Of its present link, as last read; or FEC_UNKNOWN. */
+unsigned perf_fec_mode(const struct perf *perf, const struct port *port);
 
 /* What a port can send, and what its lanes signal, in Gb/s; 0 if that is unknown. */
 double perf_data_gbps(const struct port *port);

@@ -41,10 +41,17 @@ void ledger_load(struct ledger *ledger);
 bool ledger_is_loading(const struct ledger *ledger);
 /* NULL if nothing is known. */
 const struct perf_port *ledger_find(const struct ledger *ledger, const struct port *port);
-/* Returns the counters that are about to saturate, as pma_clear() selects them. */
-uint32_t ledger_note_counters(struct ledger *ledger, const struct port *port,
+/* Whether the link may have trained anew since its FEC mode was read, by its next @counters. */
+bool ledger_needs_fec_mode(struct ledger *ledger, const struct port *port,
+			   const struct pma_counters *counters);
+void ledger_note_fec_mode(struct ledger *ledger, const struct port *port, unsigned mode);
+/* Whether an error counter has moved whose reasons are in @attribute. */
+bool ledger_needs_reasons(struct ledger *ledger, const struct port *port,
+			  const struct pma_counters *counters, uint16_t attribute);
+/* Returns a COUNTER_BIT() for each counter that is about to saturate. */
+uint64_t ledger_note_counters(struct ledger *ledger, const struct port *port,
 			      const struct pma_counters *counters);
-void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint32_t select);
+void ledger_note_cleared(struct ledger *ledger, const struct port *port, uint64_t counters);
 /* A node that has been rebooted, or answers SMPs again, is not silent until it shows that anew. */
 void ledger_forget_silence(struct ledger *ledger, const struct port *port);
 /* @is_calm says that nothing else in the fabric can be the cause. */

@@ -75,6 +75,7 @@ json_t *perf_port_json(const struct perf *perf, const struct port *port)
 	json_object_set_new(object, "rcv_gbps", rate_json(record, record->rates.rcv_gbps));
 	json_object_set_new(object, "wait_per_second",
 			    rate_json(record, record->rates.wait_per_second));
+	json_object_set_new(object, "fec", json_line(fec_mode_name(perf_fec_mode(perf, port))));
 	json_set_count(object, "link_errors", errors.link_errors);
 	json_set_count(object, "drops", errors.drops);
 	json_object_set_new(object, "errors", counts);

@@ -81,6 +81,11 @@ static void count_discards(void)
 	sim_counter_add(rig_port(rig, "leaf5", 5), SIM_XMIT_DISCARDS, 60000);
 }
 
+static void count_stalls(void)
+{
+	sim_counter_add(rig_port(rig, "leaf5", 5), SIM_HOQ_DISCARDS, 40000);
+}
+
 static void count_bad_keys(void)
 {
 	sim_counter_add(rig_port(rig, "leaf5", 1), SIM_RCV_CONSTRAINT_ERRORS, 200);
@@ -271,6 +276,8 @@ static const struct fault {
 	{ "link_slow", "warning", "\"h20\"", BOTH, .plant = slow_down },
 	{ "link_errors", "warning", "5000 symbol_errors", BOTH, .plant = count_errors },
 	{ "drops", "warning", "\"leaf5\" port 5", BOTH, .plant = count_discards },
+	{ "drops", "warning", "40000 xmit_discards (40000 hoq_discards)", BOTH,
+	  .plant = count_stalls },
 	{ "pkey_drops", "warning", "\"h20\"", BOTH, .plant = count_bad_keys },
 	{ "flapping", "warning", "\"h20\"", BOTH, .plant = flap_host },
 	{ "quarantined", "warning", "\"leaf5\" port 5", MASTER, .plant = flap_cable,

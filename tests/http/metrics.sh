@@ -2,7 +2,7 @@
 # shellcheck shell=bash source=lib.bash
 . "${top_srcdir:?}/tests/http/lib.bash"
 
-serve ft2 2 2 2
+serve ft2 2 2 2 --rate 4xHDR
 echo 'http_allowed_hosts sm.example' >>"$scratch/weftd.conf"
 start_http
 prints "^Map: +http://127.0.0.1:$port/" weft status
@@ -13,18 +13,23 @@ printf 'GET /metrics HTTP/1.1\r\nHost: localhost\r\n' >&"$slow"
 
 eventually passes 1
 weft-sim ctl count leaf1 3 symbol-errors 500
-weft-sim ctl grow h2 1 xmit-data 2500000000
+weft-sim ctl count h1 1 fec-corrected-blocks 4000
+weft-sim ctl count h1 1 malformed-packets 3
+weft-sim ctl grow h2 1 xmit-data 5000000000
 weft-sim ctl describe h3 "$hostile_name"
 weft-sim ctl pull leaf0 4
 
 guid=$(weft sql --json "SELECT guid FROM switches WHERE name = 'leaf1'" | jq -r '.[0].guid')
 eventually prints "^infiniband_switch_port_symbol_error_total\{guid=\"$guid\",port=\"3\"\} 500$" get metrics
+eventually prints '^infiniband_hca_port_fec_corrected_blocks_total\{.*\} 4000$' get metrics
+eventually prints '^infiniband_hca_port_malformed_packet_errors_total\{.*\} 3$' get metrics
+prints "^weft_port_fec_info\{guid=\"$guid\",port=\"3\",mode=\"rs2\"\} 1$" get metrics
 eventually prints 'node="leaf0",state="Down",reading="ok"' get metrics
 eventually prints '^weft_converged 1' get metrics
 get metrics >"$scratch/metrics"
 grep -qF 'hca="<img src=x onerror=alert(1)> \"a\\b\",c=\"{}"} 1' "$scratch/metrics" || fail "the name is not escaped"
 prints "^infiniband_switch_uplink_info\{guid=\"$guid\",port=\"3\",switch=\"leaf1\",uplink=\"spine0\",uplink_guid=\"0x[0-9a-f]{16}\",uplink_lid=\"[0-9]+\",uplink_port=\"2\",uplink_type=\"SW\"\} 1$" cat "$scratch/metrics"
-prints '^infiniband_hca_rate_bytes_per_second\{guid="0x[0-9a-f]{16}"\} 12500000000$' cat "$scratch/metrics"
+prints '^infiniband_hca_rate_bytes_per_second\{guid="0x[0-9a-f]{16}"\} 25000000000$' cat "$scratch/metrics"
 prints "^infiniband_switch_port_state\{guid=\"$guid\",port=\"3\",switch=\"leaf1\"\} 1$" cat "$scratch/metrics"
 prints '^infiniband_switch_port_state\{.*,port="4",switch="leaf0"\} 0$' cat "$scratch/metrics"
 
@@ -35,6 +40,8 @@ same "the infiniband_* families" "$(printf 'infiniband_%s\n' {switch,hca}_{,upli
 	{switch,hca}_port_{unicast,multicast}_{transmit,receive}_packets_total \
 	{switch,hca}_port_{transmit_{wait,discards},receive_{,remote_physical_,switch_relay_}errors}_total \
 	{switch,hca}_port_{symbol_error,link_{error_recovery,downed},{vl15,qp1}_dropped}_total \
+	{switch,hca}_port_{local_physical,malformed_packet,buffer_overrun,{dli,vl}_mapping,looping}_errors_total \
+	{switch,hca}_port_{{inactive,mtu,lifetime,hoq}_discards,fec_{corrected,uncorrectable}_blocks}_total \
 	{switch,hca}_port_{local_link_integrity,excessive_buffer_overrun}_errors_total | sort)" \
 	"$(awk '$2 == "TYPE" && $3 ~ /^infiniband_/ { print $3 }' "$scratch/metrics" | sort)"
 prints '^weft_state\{state="master"\} 1$' cat "$scratch/metrics"

@@ -401,3 +401,173 @@ TEST(a_large_fabric_is_read_less_often_unless_an_interval_is_set)
 	ck_assert_uint_eq(perf_interval_s(daemon->sm->perf), 7);
 	rig_destroy(rig);
 }
+
+#define FAST SMALL " --rate 4xHDR"
+
+static int64_t ports_with_fec(struct daemon *daemon, const char *mode)
+{
+	struct error query;
+
+	error_format(&query, "SELECT count(*) FROM port_counters WHERE fec = '%s'", mode);
+	return daemon_sql(daemon, query.text);
+}
+
+/* Whether a finding of this kind and severity has @words in its message. */
+static bool finds(struct daemon *daemon, const char *kind, const char *severity, const char *words)
+{
+	json_t *reply = daemon_ask(daemon, "{\"command\":\"findings\"}"), *each;
+	bool found = false;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "findings"), i, each)
+		found |= !strcmp(json_text_of(each, "kind"), kind) &&
+			 !strcmp(json_text_of(each, "severity"), severity) &&
+			 strstr(json_text_of(each, "message"), words);
+	json_decref(reply);
+	return found;
+}
+
+TEST_LOOP(fec_blocks_are_counted_in_both_forms_and_beyond_32_bits, 2)
+{
+	struct rig *rig = rig_create(FAST, 1);
+	struct port *port = rig_port(rig, "leaf1", 3);
+	struct daemon *daemon;
+
+	if (_i)
+		sim_degrade(port, 4, SPEED_EDR);
+	daemon = watch(rig, "");
+	ck_assert_int_eq(ports_with_fec(daemon, "rs2"), _i ? 14 : 16);
+	ck_assert_int_eq(ports_with_fec(daemon, "rs-low-latency"), _i ? 2 : 0);
+	for (int i = 0; i < 5; i++) {
+		sim_counter_add(port, SIM_FEC_CORRECTED, 1500000000);
+		sim_counter_add(port, SIM_FEC_UNCORRECTABLE, 3);
+		run_passes(daemon, 1);
+	}
+	daemon_stop(daemon);
+	sim_counter_add(port, SIM_FEC_CORRECTED, 1);
+	daemon_start(daemon, NULL);
+	run_passes(daemon, 1);
+	ck_assert_int_eq(total_of(daemon, port, COUNTER_FEC_CORRECTED), 7500000001);
+	ck_assert_int_eq(total_of(daemon, port, COUNTER_FEC_UNCORRECTABLE), 15);
+	rig_destroy(rig);
+}
+
+static bool count_fec_modes(struct port *from, void *mad, void *count)
+{
+	const struct umad_hdr *header = mad;
+
+	*(unsigned *)count += mad_class_is_smp(header->mgmt_class) &&
+			      header->method == UMAD_METHOD_GET &&
+			      header->attr_id == htobe16(UMAD_SM_ATTR_PORT_INFO_EXT);
+	return true;
+}
+
+TEST(the_fec_mode_is_read_again_only_when_a_link_has_trained)
+{
+	struct rig *rig = rig_create(FAST, 1);
+	struct port *port = rig_port(rig, "leaf1", 3);
+	struct daemon *daemon = watch(rig, "");
+	unsigned reads = 0;
+
+	sim_on_packet(rig->sim, count_fec_modes, &reads);
+	run_passes(daemon, 2);
+	ck_assert_uint_eq(reads, 0);
+	sim_degrade(port, 4, SPEED_QDR);
+	rig_converge(rig);
+	run_passes(daemon, 2);
+	ck_assert_uint_eq(reads, 2);
+	ck_assert_int_eq(ports_with_fec(daemon, "none"), 2);
+	sim_pull(port);
+	run_passes(daemon, 2);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(fec) FROM port_counters"), 14);
+	rig_destroy(rig);
+}
+
+TEST(corrections_are_a_note_near_the_limit_and_lost_blocks_a_warning)
+{
+	struct rig *rig = rig_create(FAST, 1);
+	struct port *port = rig_port(rig, "leaf1", 3);
+	struct daemon *daemon = watch(rig, "");
+
+	/* The link signals 212.5 Gb/s. */
+	sim_counter_grow(port, SIM_FEC_CORRECTED, 212500);
+	run_passes(daemon, 3);
+	rig_run(rig, NS_PER_SEC);
+	ck_assert(!finds(daemon, "fec_strain", "note", "") &&
+		  !finds(daemon, "link_errors", "note", ""));
+	sim_counter_grow(port, SIM_FEC_CORRECTED, 4250000);
+	rig_run_until(rig, finds(daemon, "fec_strain", "note", "20 wrong bits in a million"));
+	sim_counter_grow(port, SIM_FEC_CORRECTED, 0);
+	rig_run_until(rig, !finds(daemon, "fec_strain", "note", ""));
+
+	sim_counter_add(port, SIM_FEC_UNCORRECTABLE, 119);
+	rig_run_until(rig, finds(daemon, "link_errors", "note", "119 fec_uncorrectable_blocks"));
+	sim_counter_add(port, SIM_FEC_UNCORRECTABLE, 1);
+	rig_run_until(rig, finds(daemon, "link_errors", "warning", "120 fec_uncorrectable_blocks"));
+	rig_destroy(rig);
+}
+
+static bool drop_optional_counters(struct port *from, void *mad, void *arg)
+{
+	const struct umad_hdr *header = mad;
+
+	return header->mgmt_class != UMAD_CLASS_PERF_MGMT ||
+	       header->attr_id != htobe16(PMA_EXTENDED_SPEEDS_COUNTERS);
+}
+
+TEST(an_agent_that_drops_fec_queries_still_gives_its_other_counters)
+{
+	struct rig *rig = rig_create(FAST, 1);
+	struct port *port = rig_port(rig, "leaf1", 3);
+	struct daemon *daemon;
+
+	sim_on_packet(rig->sim, drop_optional_counters, NULL);
+	daemon = watch(rig, "");
+	sim_counter_add(port, SIM_SYMBOL_ERRORS, 9);
+	run_passes(daemon, 1);
+	ck_assert_int_eq(total_of(daemon, port, COUNTER_SYMBOL_ERRORS), 9);
+	ck_assert_uint_eq(perf_stats(daemon->sm->perf)->failed_ports, 0);
+	/* One timeout for a node, not one for each port. */
+	ck_assert_double_lt(perf_stats(daemon->sm->perf)->pass_seconds, 1.6);
+	rig_destroy(rig);
+}
+
+TEST(reasons_are_read_when_their_counter_moves_and_cleared_in_time)
+{
+	struct rig *rig = rig_create(SMALL, 1);
+	struct port *port = rig_port(rig, "leaf1", 3);
+	struct daemon *daemon = watch(rig, "");
+
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(hoq_discards) FROM port_counters"), 0);
+	sim_counter_add(port, SIM_LOOPING_ERRORS, 2);
+	for (int i = 0; i < 4; i++) {
+		sim_counter_add(port, SIM_HOQ_DISCARDS, 30000);
+		sim_counter_add(port, SIM_MTU_DISCARDS, 1);
+		run_passes(daemon, 1);
+	}
+	ck_assert_int_eq(total_of(daemon, port, COUNTER_HOQ_DISCARDS), 120000);
+	ck_assert_int_eq(total_of(daemon, port, COUNTER_MTU_DISCARDS), 4);
+	ck_assert_int_eq(total_of(daemon, port, COUNTER_XMIT_DISCARDS), 120004);
+	ck_assert_int_eq(total_of(daemon, port, COUNTER_LOOPING_ERRORS), 2);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(hoq_discards) FROM port_counters"), 1);
+	rig_destroy(rig);
+}
+
+TEST(a_tally_as_release_0_1_0_packed_it_keeps_its_meaning)
+{
+	/* 7 symbol errors, of which the hardware shows 2, and 9 multicast packets received. */
+	static const uint8_t stored[40] = { 0x01, 0,	       0x60,	 [8] = 0x01, 0,
+					    0x20, [14] = 0x20, [16] = 7, [24] = 9,   [32] = 5 };
+	struct packed_tally *packed = tally_from_bytes(stored, sizeof(stored));
+	struct tally tally;
+
+	tally_unpack(packed, &tally);
+	ck_assert_uint_eq(tally_read(&tally, COUNTER_SYMBOL_ERRORS, 2, false), 0);
+	ck_assert_uint_eq(tally.total[COUNTER_SYMBOL_ERRORS], 7);
+	ck_assert_uint_eq(tally.total[COUNTER_MULTICAST_RCV_PACKETS], 9);
+	ck_assert_uint_eq(tally.total[COUNTER_FEC_CORRECTED], 0);
+	packed = tally_pack(&tally, packed);
+	ck_assert_uint_eq(tally_packed_size(packed), sizeof(stored));
+	ck_assert_mem_eq(packed, stored, sizeof(stored));
+	free(packed);
+}

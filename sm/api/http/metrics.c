@@ -35,6 +35,18 @@ static const char *const counter_names[NUM_COUNTERS] = {
 	[COUNTER_UNICAST_RCV_PACKETS] = "unicast_receive_packets",
 	[COUNTER_MULTICAST_XMIT_PACKETS] = "multicast_transmit_packets",
 	[COUNTER_MULTICAST_RCV_PACKETS] = "multicast_receive_packets",
+	[COUNTER_FEC_CORRECTED] = "fec_corrected_blocks",
+	[COUNTER_FEC_UNCORRECTABLE] = "fec_uncorrectable_blocks",
+	[COUNTER_LOCAL_PHYSICAL_ERRORS] = "local_physical_errors",
+	[COUNTER_MALFORMED_PACKETS] = "malformed_packet_errors",
+	[COUNTER_RCV_BUFFER_OVERRUNS] = "buffer_overrun_errors",
+	[COUNTER_DLID_MAPPING_ERRORS] = "dli_mapping_errors", /* as the exporter spells it */
+	[COUNTER_VL_MAPPING_ERRORS] = "vl_mapping_errors",
+	[COUNTER_LOOPING_ERRORS] = "looping_errors",
+	[COUNTER_INACTIVE_DISCARDS] = "inactive_discards",
+	[COUNTER_MTU_DISCARDS] = "mtu_discards",
+	[COUNTER_LIFETIME_DISCARDS] = "lifetime_discards",
+	[COUNTER_HOQ_DISCARDS] = "hoq_discards",
 };
 
 enum nodes {
@@ -164,6 +176,16 @@ static void write_state(struct api *api, const struct family *family, const stru
 			reading_name(perf_reading(api->perf, port)));
 }
 
+static void write_fec(struct api *api, const struct family *family, const struct port *port,
+		      struct evbuffer *out)
+{
+	const char *mode = port->num ? fec_mode_name(perf_fec_mode(api->perf, port)) : NULL;
+
+	if (mode)
+		evbuffer_add_printf(out, "%s{" PORT_LABELS ",mode=\"%s\"} 1\n", family->name,
+				    guid_of(port), port->num, mode);
+}
+
 static const struct family gauges[] = {
 	{ SWITCHES, "infiniband_switch_info", "A switch's name and LID", .write = write_info },
 	{ SWITCHES, "infiniband_switch_uplink_info", "The other end of a switch port's cable",
@@ -184,6 +206,8 @@ static const struct family gauges[] = {
 	{ SWITCHES | ADAPTERS, "weft_port_info",
 	  "Every port's state, and how the last reading of its counters went",
 	  .write = write_state },
+	{ SWITCHES | ADAPTERS, "weft_port_fec_info",
+	  "The forward error correction that a link uses", .write = write_fec },
 };
 
 /* The gauges, then each counter of switches, then each of adapters. */
