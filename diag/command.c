@@ -82,7 +82,7 @@ void command_print_help(const struct command *command)
 
 int command_next_flag(struct invocation *call, const char *letters, const struct option *flags)
 {
-	char spec[64];
+	char spec[128];
 
 	snprintf(spec, sizeof(spec), ":h%s", letters);
 	for (;;) {

@@ -21,7 +21,7 @@ _weft_flags() {
 
 # _weft_commands COMMAND...
 _weft_commands() {
-	"$@" --help 2>/dev/null | sed -nE '/^(Example|Conditions)/q; s/^  ([a-z][a-z-]+) .*/\1/p'
+	"$@" --help 2>/dev/null | sed -nE '/^(Example|Conditions)/q; s/^  ([a-z][a-z_-]+) .*/\1/p'
 }
 
 # _weft_nodes COMMAND...: a managed switch, "MF0;leaf1:MQM8700/U1", goes by its short name.
@@ -54,6 +54,9 @@ _weft() {
 	'weft export') _weft_offer < <(printf '%s\n' csv dot hosts json slurm) ;;
 	'weft policy') _weft_offer < <(printf '%s\n' revert show) ;;
 	'weft policy show') _weft_offer < <(printf '%s\n' lmc node_names partitions qos sm_sl subnet_prefix) ;;
+	'weft smpquery') _weft_offer < <(printf '%s\n' {node{desc,info},portinfo{,extended},switchinfo,pkeys,sl2vl,vlarb,guidinfo,mepi}) ;;
+	'weft ibccquery') _weft_offer < <(printf '%s\n' CP CI CK CL SS SP CS CT TI) ;;
+	'weft dump_fts'*) ;;
 	'weft backup'* | 'weft capture'* | 'weft policy '* | 'weft restore'*) ;;
 	'weft diff'* | 'weft export '* | 'weft route'* | 'weft sql'*) ;;
 	'weft '*)

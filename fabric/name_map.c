@@ -67,16 +67,23 @@ static int read_line(struct name_map *map, const struct line_reader *reader, cha
 	return 0;
 }
 
-static struct name_map *parse(struct line_reader *reader, struct report *report)
+/* Has the good lines, whatever @report says of the others. */
+static struct name_map *read_lines(struct line_reader *reader, struct report *report)
 {
 	struct name_map *map = xcalloc(1, sizeof(*map));
-	size_t errors = report->errors;
-	char *line;
 
 	map->text = xstrdup(reader->next);
-	while (!report_is_full(report) && (line = line_reader_next_content(reader)))
+	for (char *line; (line = line_reader_next_content(reader));)
 		read_line(map, reader, line, report);
 	line_reader_close(reader);
+	return map;
+}
+
+static struct name_map *parse(struct line_reader *reader, struct report *report)
+{
+	size_t errors = report->errors;
+	struct name_map *map = read_lines(reader, report);
+
 	if (report->errors == errors)
 		return map;
 	name_map_free(map);
@@ -124,24 +131,42 @@ void name_map_free(struct name_map *map)
 	free(map);
 }
 
+/* Names are no reason to withhold a diagnosis, so whatever is wrong is one warning. */
+static struct name_map *salvage(const char *path)
+{
+	struct report report = { 0 };
+	struct line_reader reader;
+	struct name_map *map;
+	struct error err;
+
+	if (line_reader_open_path(&reader, path, FILE_MAX_MIB, &err)) {
+		log_warning("%s; nodes go by their descriptions", err.text);
+		return NULL;
+	}
+	map = read_lines(&reader, &report);
+	for (size_t i = 0; i < report.count; i++) {
+		if (report.lines[i].level != LOG_ERR)
+			continue;
+		log_warning("%s; skipped %zu bad line%s", report.lines[i].text, report.errors,
+			    plural(report.errors));
+		break;
+	}
+	report_clear(&report);
+	return map;
+}
+
 int name_map_find(const char *flag, const char *state_dir, struct name_map **map, struct error *err)
 {
 	char *published = xasprintf("%s/" STATE_NODE_NAMES, state_dir);
 	const char *const usual[] = { published, "/etc/rdma/ib-node-name-map",
 				      "/etc/opensm/ib-node-name-map" };
-	struct report report = { 0 };
-	int result = 0;
 
-	*map = flag ? name_map_read(flag, &report) : NULL;
-	for (size_t i = 0; i < report.count && !*map && !result; i++)
-		if (report.lines[i].level == LOG_ERR)
-			result = error_set(err, "%s", report.lines[i].text);
-	/* A file that was not asked for is no reason to fail. */
+	*map = flag ? salvage(flag) : NULL;
 	for (size_t i = 0; !flag && !*map && i < ARRAY_SIZE(usual); i++)
-		*map = name_map_read(usual[i], &report);
-	report_clear(&report);
+		if (!access(usual[i], R_OK))
+			*map = salvage(usual[i]);
 	free(published);
-	return result;
+	return 0;
 }
 
 void name_map_write_entry(FILE *out, uint64_t node_guid, const char *name)

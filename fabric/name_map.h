@@ -17,7 +17,8 @@ void name_map_free(struct name_map *map);
 
 /*
  * For commands: the file that @flag names, else the map that weftd uses, else the system's.
- * *@map is NULL if there is none. Returns 0, or -1 with the first error.
+ * *@map is NULL if there is none. Bad lines and unreadable files are only warnings, so it returns
+ * 0.
  */
 int name_map_find(const char *flag, const char *state_dir, struct name_map **map,
 		  struct error *err);

@@ -3,20 +3,46 @@
 
 #include <string.h>
 
+#include "diag/classic/cache.h"
 #include "diag/classic/settings.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
+static bool has_flag(const struct option *flags, int code)
+{
+	while (flags->name && flags->val != code)
+		flags++;
+	return flags->name;
+}
+
+static bool has_no_effect(int code, const char *own_letters)
+{
+	return code == FLAG_NO_EFFECT ||
+	       (code > 0 && code < FLAG_HELP && strchr(NO_EFFECT_LETTERS, code) &&
+		!strchr(own_letters, code));
+}
+
 int tool_next_flag(struct tool *tool, const char *letters, const struct option *flags)
 {
+	struct line all;
+
+	line_format(&all, "%s" NO_EFFECT_LETTERS, letters);
 	for (;;) {
-		int code = command_next_flag(tool->call, letters, flags);
+		int code = command_next_flag(tool->call, all.text, flags);
 
 		if (code == 'V') {
 			printf("%s (weft " PACKAGE_VERSION ")\n", tool->call->command->name);
 			exit(EXIT_SUCCESS);
 		}
-		if (code == 'z')
+		if (has_no_effect(code, letters))
+			continue;
+		if (code == FLAG_WINDOW || (code == 'o' && has_flag(flags, FLAG_WINDOW))) {
+			tool->window = command_number(tool->call, "-o", optarg, 0, UINT32_MAX);
+			continue;
+		}
+		if (code == FLAG_LOAD_CACHE)
+			tool->cache_path = optarg;
+		else if (code == 'z')
 			tool->settings_path = optarg;
 		else if (!source_take_flag(tool->call, &tool->source, code))
 			return code;
@@ -48,7 +74,10 @@ const char *tool_need_argument(const struct tool *tool, const char *what)
 	return word;
 }
 
-/* Flags win. The file is shared with other tools, so its other keys are not ours to judge. */
+/*
+ * Flags win. The file is shared with other tools, so its other keys are not ours to judge. Only a
+ * bad Port stops a tool, because the default port may be on another subnet.
+ */
 static int take_setting(const char *name, const char *value, void *arg, struct error *err)
 {
 	struct tool *tool = arg;
@@ -59,15 +88,21 @@ static int take_setting(const char *name, const char *value, void *arg, struct e
 	if (!strcmp(name, "CA") && !source->wish.device) {
 		source->wish.device = tool->settings_device = xstrdup(value);
 	} else if (!strcmp(name, "Port") && !source->wish.num) {
-		sound = text_to_number(value, NODE_MAX_PORTS, &number);
+		if (!text_to_number(value, NODE_MAX_PORTS, &number))
+			return error_set(err, "the value of Port is not a port's number");
 		source->wish.num = number;
 	} else if (!strcmp(name, "timeout") && !source->timeout_ms) {
 		sound = text_to_number(value, SOURCE_LONGEST_TIMEOUT_MS, &number);
 		source->timeout_ms = number;
 	} else if (!strcmp(name, "m_key") && !source->m_key) {
 		sound = text_to_number(value, UINT64_MAX, &source->m_key);
+	} else if (!strcmp(name, "sa_key")) {
+		sound = text_to_number(value, UINT64_MAX, &tool->sa_key);
 	}
-	return sound ? 0 : error_set(err, "the value of %s is not a number in its range", name);
+	if (sound)
+		return 0;
+	error_format(err, "the value of %s is not a number in its range", name);
+	return SETTING_SKIPPED;
 }
 
 int tool_open(struct tool *tool)
@@ -78,11 +113,30 @@ int tool_open(struct tool *tool)
 			  &tool->err))
 		return -1;
 	tool->session = source_session(tool->call, &tool->source, &tool->err);
+	if (tool->session && tool->window)
+		mad_session_set_window(tool->session, tool->window);
 	return tool->session ? 0 : -1;
+}
+
+struct fabric *tool_read_cache(struct tool *tool, const char *path)
+{
+	struct fabric *fabric = source_read_names(tool->call, &tool->source, &tool->err) ?
+					NULL :
+					cache_read(path, &tool->err);
+
+	if (fabric)
+		source_rename_all(&tool->source, fabric);
+	return fabric;
 }
 
 struct fabric *tool_fabric(struct tool *tool)
 {
+	if (tool->cache_path && tool->source.from)
+		command_usage_error(tool->call, "--load-cache and --from do not go together");
+	if (tool->cache_path && !tool->source.fabric)
+		tool->source.fabric = tool_read_cache(tool, tool->cache_path);
+	if (tool->cache_path)
+		return tool->source.fabric;
 	if (tool->source.from && (tool->port_flags || tool->sm_lid))
 		command_usage_error(
 			tool->call,
@@ -114,6 +168,36 @@ int tool_fail(struct tool *tool, const char *stock_words)
 	fflush(stdout);
 	command_fail(&tool->err);
 	return EXIT_CLASSIC_FAILURE;
+}
+
+const void *find_operation(const void *rows, size_t count, size_t size, const char *word)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct operation_name *name = (const void *)((const char *)rows + i * size);
+
+		if (!strcasecmp(word, name->whole) || !strcasecmp(word, name->alias))
+			return name;
+	}
+	return NULL;
+}
+
+int tool_fail_unknown(struct tool *tool, const char *name)
+{
+	struct line words;
+
+	error_format(&tool->err, "there is no operation \"%.40s\"; see weft %s --help", name,
+		     tool->call->command->name);
+	line_format(&words, "operation '%.40s' not supported", name);
+	text_make_printable(words.text);
+	return tool_fail(tool, words.text);
+}
+
+int tool_fail_operation(struct tool *tool, const char *name, const char *stock_words)
+{
+	struct line words;
+
+	line_format(&words, "operation %s: %s", name, stock_words);
+	return tool_fail(tool, words.text);
 }
 
 int tool_finish(struct tool *tool, int status)

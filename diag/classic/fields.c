@@ -3,6 +3,7 @@
 
 #include <infiniband/mad.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "util/json.h"
 
@@ -56,15 +57,56 @@ void fields_print_selects(const uint8_t *data)
 	fields_print(data, IB_PC_PORT_SELECT_F, IB_PC_COUNTER_SELECT_F + 1);
 }
 
-void fields_print(const uint8_t *data, int first, int end)
+/* Room for the widest field, which is a mask of 256 ports. */
+union value {
+	uint32_t narrow;
+	uint64_t wide;
+	uint8_t bytes[32];
+};
+
+static void print_indented(const uint8_t *data, const char *indent, int first, int end)
 {
 	for (int field = first; field < end; field++) {
-		uint64_t value = 0;
-		char line[256];
+		union value value = { .bytes = { 0 } };
+		char line[2048];
 
 		mad_decode_field((uint8_t *)data, field, &value);
-		puts(mad_dump_field(field, line, sizeof(line), &value));
+		printf("%s%s\n", indent, mad_dump_field(field, line, sizeof(line), &value));
 	}
+}
+
+void fields_print(const uint8_t *data, int first, int end)
+{
+	print_indented(data, "", first, end);
+}
+
+/* libibmad tells a field's width only by how many bits it reads. */
+static unsigned width_of(int field)
+{
+	union value value = { .bytes = { 0 } };
+	uint8_t ones[IB_MAD_SIZE];
+	unsigned bits = 0;
+
+	mad_decode_field(memset(ones, 0xff, sizeof(ones)), field, &value);
+	for (size_t i = 0; i < sizeof(value.bytes); i++)
+		bits += __builtin_popcount(value.bytes[i]);
+	return bits;
+}
+
+static json_t *field_json(const uint8_t *data, int field)
+{
+	union value value = { .bytes = { 0 } };
+	char text[2 * sizeof(value.bytes) + 1];
+	size_t bits = width_of(field);
+
+	mad_decode_field((uint8_t *)data, field, &value);
+	if (bits <= 32)
+		return json_integer(value.narrow);
+	if (bits == 64)
+		return json_guid(value.wide);
+	for (size_t i = 0; i < bits / 8; i++)
+		snprintf(text + 2 * i, 3, "%02x", value.bytes[i]);
+	return json_sprintf("0x%s", text);
 }
 
 json_t *fields_json(const uint8_t *data, int first, int end)
@@ -72,7 +114,25 @@ json_t *fields_json(const uint8_t *data, int first, int end)
 	json_t *object = json_object();
 
 	for (int field = first; field < end; field++)
-		json_set_count(object, mad_field_name(field),
-			       mad_get_field((uint8_t *)data, 0, field));
+		json_object_set_new(object, mad_field_name(field), field_json(data, field));
+	return object;
+}
+
+void port_info_print(const uint8_t *data, const char *indent, bool show_keys)
+{
+	if (!show_keys) {
+		fputs(indent, stdout);
+		field_print(mad_field_name(IB_PORT_MKEY_F), KEY_WITHHELD);
+	}
+	print_indented(data, indent, IB_PORT_MKEY_F + !show_keys, IB_PORT_LAST_F);
+	print_indented(data, indent, IB_PORT_CAPMASK2_F, IB_PORT_LINK_SPEED_EXT_LAST_F);
+}
+
+json_t *port_info_json(const uint8_t *data, bool show_keys)
+{
+	json_t *object = fields_json(data, IB_PORT_MKEY_F + !show_keys, IB_PORT_LAST_F);
+
+	json_object_update_new(
+		object, fields_json(data, IB_PORT_CAPMASK2_F, IB_PORT_LINK_SPEED_EXT_LAST_F));
 	return object;
 }

@@ -250,8 +250,8 @@ static int run_audit(struct audit *audit, struct census *census)
 {
 	struct tool *tool = &audit->tool;
 
-	if (thresholds_read(&audit->thresholds, audit->threshold_file, &tool->err) ||
-	    scope_read(tool, &audit->scope) ||
+	thresholds_read(&audit->thresholds, audit->threshold_file);
+	if (tool_open(tool) || scope_read(tool, &audit->scope) ||
 	    census_take(tool, &audit->scope, !audit->skip_sl, worth_a_look, audit, census))
 		return tool_fail(tool, NULL);
 	if (tool->call->json)
@@ -302,7 +302,9 @@ static int run_ibqueryerrors(struct invocation *call)
 		{ "counters", no_argument, NULL, FLAG_COUNTERS },
 		{ "clear-errors", no_argument, NULL, 'k' },
 		{ "clear-counts", no_argument, NULL, 'K' },
+		{ "GNDN", no_argument, NULL, 'R' },
 		SCOPE_FLAGS,
+		SCAN_FLAGS,
 		NAME_MAP_FLAG,
 		TOOL_FLAGS
 	};
@@ -310,8 +312,9 @@ static int run_ibqueryerrors(struct invocation *call)
 	struct census census = { 0 };
 	int status;
 
-	for (int code; (code = tool_next_flag(&audit.tool, "s:crkK" SCOPE_LETTERS TOOL_LETTERS,
-					      flags)) != -1;)
+	for (int code;
+	     (code = tool_next_flag(&audit.tool, "s:crkKR" SCOPE_LETTERS SCAN_LETTERS TOOL_LETTERS,
+				    flags)) != -1;)
 		take_flag(&audit, code);
 	command_no_more_arguments(call);
 	status = run_audit(&audit, &census);
@@ -336,7 +339,9 @@ const struct command ibqueryerrors_command = {
 		"  -k, --clear-errors      clear the error counters afterwards\n"
 		"  -K, --clear-counts      clear the traffic counters afterwards\n"
 		"  --skip-sl               use SL 0 instead of asking the SA\n" SCOPE_HELP
-		"  -S GUID                 the same as -G\n" NAME_MAP_HELP TOOL_HELP
+		"  -S GUID                 the same as -G\n"
+		"  -R, --GNDN              no effect: it has none in the stock tool either\n" SCAN_HELP
+			NAME_MAP_HELP TOOL_HELP
 		"\nExample:\n  weft ibqueryerrors -r -s PortXmitWait\n",
 	.run = run_ibqueryerrors,
 };

@@ -1,4 +1,4 @@
-/* weft ibroute: the forwarding tables of one switch. */
+/* weft ibroute and weft dump_fts: the forwarding tables of one switch, or of all. */
 #include <string.h>
 
 #include "diag/classic/describe.h"
@@ -13,7 +13,8 @@ struct dump {
 	struct tool tool;
 	bool all, brief, multicast;
 	unsigned first, last; /* last is 0 for the top of the table */
-	struct target target;
+	bool of_all;	      /* it is dump_fts */
+	struct target_text address;
 	struct sighting at;
 	const struct node *node;
 	json_t *list; /* NULL to print text */
@@ -33,8 +34,7 @@ static unsigned count_of(const struct dump *dump)
 static void print_heading(const struct dump *dump, const char *what)
 {
 	printf("%s [0x%x-0x%x] of switch %s guid 0x%016" PRIx64 " (%s):\n", what, dump->first,
-	       dump->last, target_text(&dump->target).text, dump->node->guid,
-	       topology_name(dump->node));
+	       dump->last, dump->address.text, dump->node->guid, topology_name(dump->node));
 }
 
 /* An entry for each LID of the range, in an array to be freed; or NULL. */
@@ -105,7 +105,8 @@ static void find_owners(struct dump *dump, struct entry *entries)
 }
 
 /* *@named is the last port whose name was printed; its further LIDs are told as its paths. */
-static void print_destination(const struct entry *entry, const struct port **named)
+static void print_destination(const struct dump *dump, const struct entry *entry,
+			      const struct port **named)
 {
 	static const char *const types[] = { NULL, "Channel Adapter", "Switch", "Router" };
 	unsigned base = *named ? (*named)->info.lid : 0,
@@ -120,7 +121,8 @@ static void print_destination(const struct entry *entry, const struct port **nam
 	else if (!entry->valid)
 		fputs(": (illegal port)", stdout);
 	else if (!entry->owner)
-		fputs(": (unknown node and type)", stdout);
+		printf(": (%s)", dump->of_all ? "node info not available fabric scan" :
+						"unknown node and type");
 	else
 		printf(": (%s portguid 0x%016" PRIx64 ": '%s')", types[entry->owner->node->type],
 		       entry->owner->guid, topology_name(entry->owner->node));
@@ -155,7 +157,7 @@ static void print_unicast(const struct dump *dump, const struct entry *entries)
 			continue;
 		printf("0x%04x %03u ", entry->lid, entry->port);
 		if (!dump->brief)
-			print_destination(entry, &named);
+			print_destination(dump, entry, &named);
 		putchar('\n');
 		shown++;
 	}
@@ -249,15 +251,36 @@ static int dump_multicast(struct dump *dump, const struct switch_info *info)
 	return 0;
 }
 
+/* Prints the table of dump->node, and leaves its JSON in *@object. Returns 0 or -1. */
+static int dump_table(struct dump *dump, const struct switch_info *info, json_t **object)
+{
+	unsigned first = dump->first, last = dump->last;
+	int result;
+
+	dump->list = dump->tool.call->json ? json_array() : NULL;
+	result = dump->multicast ? dump_multicast(dump, info) : dump_unicast(dump, info);
+	*object = dump->list && !result ?
+			  json_pack("{s:o, s:O}", "switch", node_ref_json(dump->node), "entries",
+				    dump->list) :
+			  NULL;
+	json_decref(dump->list);
+	dump->first = first;
+	dump->last = last;
+	return result;
+}
+
 static int dump_switch(struct dump *dump, const char *address)
 {
 	struct tool *tool = &dump->tool;
 	uint8_t data[SMP_DATA_SIZE];
 	struct switch_info info;
+	struct target target;
+	json_t *object;
 
-	if (target_find(tool, address, NO_PORT, &dump->target))
+	if (target_find(tool, address, NO_PORT, &target))
 		return tool_fail(tool, NULL);
-	dump->at.route = dump->target.route;
+	dump->at.route = target.route;
+	dump->address = target_text(&target);
 	if (survey(tool, &dump->at, 1))
 		return tool_fail(tool, "dump tables: node info failed: valid addr?");
 	dump->node = dump->at.arrival->node;
@@ -269,58 +292,112 @@ static int dump_switch(struct dump *dump, const char *address)
 	if (tool_get(tool, &dump->at.route, UMAD_SM_ATTR_SWITCH_INFO, 0, data))
 		return tool_fail(tool, "dump tables: switch info failed: is a switch node?");
 	switch_info_decode(data, &info);
-	if (dump->multicast ? dump_multicast(dump, &info) : dump_unicast(dump, &info))
+	if (dump_table(dump, &info, &object))
 		return tool_fail(tool, NULL);
-	if (dump->list)
-		command_print_json(json_pack("{s:o, s:O}", "switch", node_ref_json(dump->node),
-					     "entries", dump->list));
+	if (object)
+		command_print_json(object);
 	return EXIT_SUCCESS;
+}
+
+static int dump_switches(struct dump *dump)
+{
+	const struct fabric *fabric = tool_fabric(&dump->tool);
+	struct node **nodes;
+	json_t *all, *object;
+
+	if (!fabric)
+		return tool_fail(&dump->tool, NULL);
+	nodes = fabric_sorted_nodes(fabric);
+	all = json_array();
+	for (size_t i = 0; i < fabric->num_nodes; i++) {
+		dump->node = nodes[i];
+		dump->at = (struct sighting){ .arrival = nodes[i]->ports };
+		if (!node_is_switch(dump->node) ||
+		    !discovery_route(dump->at.arrival, &dump->at.route))
+			continue;
+		text_format(dump->address.text, sizeof(dump->address.text),
+			    "DR path slid 0; dlid 0; %s", dr_path_text(&dump->at.route.path).text);
+		if (dump_table(dump, &dump->node->switch_info, &object))
+			log_warning("cannot read the table of %s: %s", node_label(dump->node).text,
+				    dump->tool.err.text);
+		else if (object)
+			json_array_append_new(all, object);
+	}
+	if (dump->tool.call->json)
+		command_print_json(json_incref(all));
+	json_decref(all);
+	free(nodes);
+	return EXIT_SUCCESS;
+}
+
+#define TABLE_FLAGS                                                                \
+	{ "all", no_argument, NULL, 'a' }, { "no_dests", no_argument, NULL, 'n' }, \
+		{ "Multicast", no_argument, NULL, 'M' }, NAME_MAP_FLAG, TOOL_FLAGS
+#define TABLE_HELP                                                     \
+	"  -a, --all               also the LIDs that have no route\n" \
+	"  -n, --no_dests          do not say who has each LID\n"      \
+	"  -M, --Multicast         the multicast table\n"
+
+static void take_flags(struct dump *dump, const char *letters, const struct option *flags)
+{
+	for (int code; (code = tool_next_flag(&dump->tool, letters, flags)) != -1;) {
+		if (code == 'a')
+			dump->all = true;
+		else if (code == 'n')
+			dump->brief = true;
+		else if (code == 'M')
+			dump->multicast = true;
+		else
+			tool_take_address_flag(&dump->tool, code);
+	}
+}
+
+static void take_range(struct dump *dump)
+{
+	const struct invocation *call = dump->tool.call;
+	const char *first = tool_next_argument(&dump->tool),
+		   *last = tool_next_argument(&dump->tool);
+
+	command_no_more_arguments(call);
+	dump->first = first ? command_number(call, "the first LID", first, 0, LID_PERMISSIVE) : 0;
+	dump->last = last ? command_number(call, "the last LID", last, 0, LID_PERMISSIVE) : 0;
 }
 
 static int run_ibroute(struct invocation *call)
 {
-	static const struct option flags[] = { { "all", no_argument, NULL, 'a' },
-					       { "no_dests", no_argument, NULL, 'n' },
-					       { "Multicast", no_argument, NULL, 'M' },
-					       DIRECT_FLAG,
-					       ADDRESS_FLAGS,
-					       NAME_MAP_FLAG,
-					       TOOL_FLAGS };
+	static const struct option flags[] = { DIRECT_FLAG, ADDRESS_FLAGS, TABLE_FLAGS };
 	struct dump dump = { .tool.call = call };
-	struct tool *tool = &dump.tool;
-	const char *address, *first, *last;
-	int status;
+	const char *address;
 
-	for (int code;
-	     (code = tool_next_flag(tool, "anMDs:" ADDRESS_LETTERS TOOL_LETTERS, flags)) != -1;) {
-		if (code == 'a')
-			dump.all = true;
-		else if (code == 'n')
-			dump.brief = true;
-		else if (code == 'M')
-			dump.multicast = true;
-		else
-			tool_take_address_flag(tool, code);
-	}
-	address = tool_need_argument(tool, "a switch");
-	first = tool_next_argument(tool);
-	last = tool_next_argument(tool);
-	command_no_more_arguments(call);
-	dump.first = first ? command_number(call, "the first LID", first, 0, LID_PERMISSIVE) : 0;
-	dump.last = last ? command_number(call, "the last LID", last, 0, LID_PERMISSIVE) : 0;
-	dump.list = call->json ? json_array() : NULL;
-	status = dump_switch(&dump, address);
-	json_decref(dump.list);
-	return tool_finish(tool, status);
+	take_flags(&dump, "anMDs:" ADDRESS_LETTERS TOOL_LETTERS, flags);
+	address = tool_need_argument(&dump.tool, "a switch");
+	take_range(&dump);
+	return tool_finish(&dump.tool, dump_switch(&dump, address));
 }
+
+static int run_dump_fts(struct invocation *call)
+{
+	static const struct option flags[] = { TABLE_FLAGS };
+	struct dump dump = { .tool.call = call, .of_all = true };
+
+	take_flags(&dump, "anM" TOOL_LETTERS, flags);
+	take_range(&dump);
+	return tool_finish(&dump.tool, dump_switches(&dump));
+}
+
+const struct command dump_fts_command = {
+	.name = "dump_fts",
+	.summary = "Print the forwarding table of every switch",
+	.help = "Usage: weft dump_fts [FLAG...] [--json] [FIRST-LID [LAST-LID]]\n" TABLE_HELP
+		NAME_MAP_HELP TOOL_HELP "\nExample:\n  weft dump_fts -n > tables\n",
+	.run = run_dump_fts,
+};
 
 const struct command ibroute_command = {
 	.name = "ibroute",
 	.summary = "Print a switch's forwarding table",
-	.help = "Usage: weft ibroute [FLAG...] [--json] ADDRESS [FIRST-LID [LAST-LID]]\n"
-		"  -a, --all               also the LIDs that have no route\n"
-		"  -n, --no_dests          do not ask who has each LID\n"
-		"  -M, --Multicast         the multicast table\n" ADDRESS_HELP DIRECT_HELP
-			SM_PORT_HELP NAME_MAP_HELP TOOL_HELP "\nExample:\n  weft ibroute leaf1\n",
+	.help = "Usage: weft ibroute [FLAG...] [--json] ADDRESS [FIRST-LID [LAST-LID]]\n" TABLE_HELP
+		ADDRESS_HELP DIRECT_HELP SM_PORT_HELP NAME_MAP_HELP TOOL_HELP
+		"\nExample:\n  weft ibroute leaf1\n",
 	.run = run_ibroute,
 };

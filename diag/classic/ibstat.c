@@ -185,6 +185,9 @@ static int run_ibstat(struct invocation *call)
 	static const struct option flags[] = { { "list_of_cas", no_argument, NULL, 'l' },
 					       { "short", no_argument, NULL, 's' },
 					       { "port_list", no_argument, NULL, 'p' },
+					       { "config", required_argument, NULL, 'z' },
+					       NO_EFFECT_FLAG("verbose"),
+					       NO_EFFECT_FLAG("debug"),
 					       { "version", no_argument, NULL, 'V' },
 					       COMMON_FLAGS };
 	struct request request = { .port = ALL_PORTS };
@@ -192,7 +195,7 @@ static int run_ibstat(struct invocation *call)
 	const char *port;
 	int failed;
 
-	for (int code; (code = tool_next_flag(&tool, "lspV", flags)) != -1;) {
+	for (int code; (code = tool_next_flag(&tool, "lspVz:", flags)) != -1;) {
 		request.names_only |= code == 'l';
 		request.no_ports |= code == 's';
 		request.guids_only |= code == 'p';
@@ -218,6 +221,8 @@ const struct command ibstat_command = {
 		"  -l, --list_of_cas       only the names of the devices\n"
 		"  -s, --short             leave out the ports\n"
 		"  -p, --port_list         only the GUIDs of the ports\n"
+		"  -z, --config FILE       no effect: none of its settings applies here\n"
+		"  -v, --verbose, -d, --debug  no effect: there is no trace\n"
 		"\nExample:\n  weft ibstat mlx5_0 1\n",
 	.run = run_ibstat,
 };

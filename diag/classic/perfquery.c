@@ -1,25 +1,35 @@
 /* weft perfquery: reads and resets the counters of one node's ports. */
 #include <endian.h>
+#include <infiniband/mad.h>
 #include <string.h>
 
 #include "diag/classic/counters.h"
 #include "diag/classic/fields.h"
 #include "diag/classic/survey.h"
+#include "mad/fec.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
 #define SELECT_ALL 0xffff
 
+/* These two do not begin as the other optional attributes do. */
+static const struct detail speeds = { "extended_speeds", "PortExtendedSpeedsCounters",
+				      PMA_EXTENDED_SPEEDS_COUNTERS, IB_PESC_SYNC_HDR_ERR_CTR_F,
+				      IB_PESC_LAST_F };
+static const struct detail samples = { "smplctl", "PortSamplesControl", PMA_SAMPLES_CONTROL,
+				       IB_PSC_OPCODE_F, IB_PSC_LAST_F };
+
 struct query {
 	uint16_t attribute;
 	const struct detail *detail; /* NULL for the two kinds of port counters */
 	bool all_ports, each_port, read, reset;
-	uint32_t mask; /* 0 for all counters */
+	uint64_t mask; /* 0 for all counters */
 	uint8_t ports[PMA_ALL_PORTS];
 	size_t num_ports;
 	bool sum;
 	struct target target;
 	struct pma_agent agent;
+	uint16_t fec_modes[PMA_ALL_PORTS + 1]; /* by port, with -T */
 };
 
 static void print_counters(const struct pma_counters *counters, enum counter first,
@@ -61,19 +71,49 @@ static void print_extended(const struct query *query, const struct pma_question 
 	print_counters(counters, COUNTER_XMIT_WAIT, COUNTER_QP1_DROPPED);
 }
 
+static void show_speeds(const struct query *query, const struct pma_question *answer, json_t *list)
+{
+	unsigned mode = query->fec_modes[answer->port];
+	bool by_port = fec_counts_by_port(&query->agent, mode);
+	int first = by_port ? IB_PESC_RSFEC_SYNC_HDR_ERR_CTR_F : speeds.first;
+	int end = by_port ? IB_PESC_RSFEC_LAST_F : speeds.end;
+	struct pma_counters blocks = { 0 };
+	json_t *counters;
+
+	if (!list) {
+		printf("# %s%s counters: Lid %u port %u\n", speeds.title,
+		       by_port ? " with RS-FEC Active" : "", query->target.lid, answer->port);
+		fields_print(answer->data, IB_PESC_PORT_SELECT_F, speeds.first);
+		fields_print(answer->data, first, end);
+		return;
+	}
+	if (fec_has_counters(mode))
+		fec_decode(&query->agent, mode, answer->data, &blocks);
+	counters = counters_json(&blocks);
+	json_object_update_new(counters, fields_json(answer->data, first, end));
+	json_array_append_new(list, json_pack("{s:i, s:i, s:s?, s:o}", "lid", query->target.lid,
+					      "port", answer->port, "fec", fec_mode_name(mode),
+					      "counters", counters));
+}
+
 /* Adds to @list, or prints if that is NULL. */
 static void show(const struct query *query, const struct pma_question *answer,
 		 const struct pma_counters *counters, json_t *list)
 {
 	const struct detail *detail = query->detail;
 
-	if (list) {
+	if (detail == &speeds) {
+		show_speeds(query, answer, list);
+	} else if (list) {
 		json_array_append_new(
 			list,
 			json_pack("{s:i, s:i, s:o}", "lid", query->target.lid, "port", answer->port,
 				  "counters",
 				  detail ? fields_json(answer->data, detail->first, detail->end) :
 					   counters_json(counters)));
+	} else if (detail == &samples) {
+		printf("# %s: Lid %u port %u\n", detail->title, query->target.lid, answer->port);
+		fields_print(answer->data, detail->first, detail->end);
 	} else if (detail) {
 		printf("# %s counters: Lid %u port %u\n", detail->title, query->target.lid,
 		       answer->port);
@@ -99,7 +139,7 @@ static void add_counters(struct pma_counters *sum, const struct pma_counters *mo
 }
 
 /* Asks about each port. Returns how many were answered before the first that was not. */
-static size_t ask_ports(struct tool *tool, struct query *query, uint32_t clear,
+static size_t ask_ports(struct tool *tool, struct query *query, uint64_t clear,
 			struct pma_question *asked)
 {
 	size_t good = 0;
@@ -144,8 +184,10 @@ static int read_ports(struct tool *tool, struct query *query, struct pma_questio
 	return 0;
 }
 
-static uint32_t reset_selection(const struct query *query)
+static uint64_t reset_selection(const struct query *query)
 {
+	if (query->detail == &speeds && !query->mask)
+		return UINT64_MAX;
 	if (query->mask || query->detail)
 		return query->mask ? query->mask : SELECT_ALL;
 	return SELECT_ALL | counters_selection(&query->agent, query->attribute, true, true);
@@ -159,6 +201,8 @@ static int fail_for(struct tool *tool, const struct query *query, bool resetting
 
 	if (!query->detail)
 		return tool_fail(tool, words[resetting][query->attribute != PMA_PORT_COUNTERS]);
+	if (query->detail == &samples)
+		return tool_fail(tool, "sampctlquery");
 	snprintf(text, sizeof(text), "cannot %s %s", resetting ? "reset" : "query",
 		 query->detail->title);
 	return tool_fail(tool, text);
@@ -194,6 +238,30 @@ static int list_every_port(struct tool *tool, struct query *query)
 	query->num_ports = 0;
 	for (unsigned num = !info.enhanced_port0; num <= at.arrival->node->num_ports; num++)
 		query->ports[query->num_ports++] = num;
+	return 0;
+}
+
+/* Only the Reed-Solomon form of the counters depends on the mode, but JSON always tells it. */
+static int read_fec_modes(struct tool *tool, struct query *query)
+{
+	bool is_needed = query->agent.capabilities & PMA_CAP_REED_SOLOMON;
+	struct sighting at = { .route = query->target.route };
+
+	for (size_t i = 0; i < ARRAY_SIZE(query->fec_modes); i++)
+		query->fec_modes[i] = FEC_UNKNOWN;
+	if (!is_needed && !tool->call->json)
+		return 0;
+	if (survey(tool, &at, 1))
+		return is_needed ? -1 : 0;
+	for (size_t i = 0; i < query->num_ports && port_has2(at.arrival, CAP2_PORT_INFO_EXTENDED);
+	     i++) {
+		uint8_t data[SMP_DATA_SIZE];
+
+		if (!tool_get(tool, &at.route, UMAD_SM_ATTR_PORT_INFO_EXT, query->ports[i], data))
+			query->fec_modes[query->ports[i]] = fec_mode_decode(data);
+		else if (is_needed)
+			return -1;
+	}
 	return 0;
 }
 
@@ -244,6 +312,8 @@ static int run_query(struct tool *tool, const char *address, struct query *query
 	}
 	query->sum = (query->sum || query->num_ports > 1) && query->all_ports &&
 		     !query->each_port && !query->detail;
+	if (query->detail == &speeds && query->read && read_fec_modes(tool, query))
+		return tool_fail(tool, "smp query portinfo extended failed");
 	return read_and_reset(tool, query);
 }
 
@@ -278,6 +348,9 @@ static void take_flag(struct tool *tool, struct query *query, int code)
 	if (letter || code >= FLAG_TOOL) {
 		query->detail = &details[letter ? letter - detail_letters : code - FLAG_TOOL];
 		query->attribute = query->detail->attribute;
+	} else if (code == 'T' || code == 'c') {
+		query->detail = code == 'T' ? &speeds : &samples;
+		query->attribute = query->detail->attribute;
 	} else if (code == 'x') {
 		query->attribute = query->detail ? query->attribute : PMA_PORT_COUNTERS_EXTENDED;
 	} else if (code == 'a') {
@@ -295,6 +368,8 @@ static void take_flag(struct tool *tool, struct query *query, int code)
 static void take_flags(struct tool *tool, struct query *query)
 {
 	static const struct option own[] = { { "extended", no_argument, NULL, 'x' },
+					     { "extended_speeds", no_argument, NULL, 'T' },
+					     { "smplctl", no_argument, NULL, 'c' },
 					     { "all_ports", no_argument, NULL, 'a' },
 					     { "loop_ports", no_argument, NULL, 'l' },
 					     { "reset_after_read", no_argument, NULL, 'r' },
@@ -307,7 +382,7 @@ static void take_flags(struct tool *tool, struct query *query)
 	for (int i = 0; i < NUM_DETAILS; i++)
 		flags[i] = (struct option){ details[i].flag, no_argument, NULL, FLAG_TOOL + i };
 	memcpy(flags + NUM_DETAILS, own, sizeof(own));
-	for (int code; (code = tool_next_flag(tool, "xalrRDEXSs:" ADDRESS_LETTERS TOOL_LETTERS,
+	for (int code; (code = tool_next_flag(tool, "xalrRDEXSTcs:" ADDRESS_LETTERS TOOL_LETTERS,
 					      flags)) != -1;)
 		take_flag(tool, query, code);
 }
@@ -326,7 +401,11 @@ static int run_perfquery(struct invocation *call)
 	if (ports)
 		parse_ports(call, ports, &query);
 	if (mask)
-		query.mask = command_number(call, "the reset mask", mask, 1, UINT32_MAX);
+		query.mask = command_number(call, "the reset mask", mask, 1,
+					    query.detail == &speeds ? UINT64_MAX : UINT32_MAX);
+	/* A Set of that attribute would start a sample. */
+	if (query.detail == &samples && query.reset)
+		command_usage_error(call, "-c shows settings, which cannot be reset");
 	return tool_finish(&tool, run_query(&tool, address, &query));
 }
 
@@ -342,6 +421,8 @@ const struct command perfquery_command = {
 		"  -R, --Reset_only        only reset\n"
 		"  -D, --xmtdisc           the reasons for transmit discards\n"
 		"  -E, --rcverr            the kinds of receive errors\n"
+		"  -T, --extended_speeds   what forward error correction has counted\n"
+		"  -c, --smplctl           how the port samples its counters\n"
 		"  -X, --xmtsl             data sent on each SL\n"
 		"  -S, --rcvsl             data received on each SL\n"
 		"  --oprcvcounters, --flowctlcounters, --vloppackets, --vlopdata,\n"

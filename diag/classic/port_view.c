@@ -83,7 +83,7 @@ void port_view_print(const struct port_view *view, bool show_keys)
 	if (!is_end_port(view->port))
 		return;
 	if (!show_keys)
-		field_print("Mkey", "<not displayed>");
+		field_print("Mkey", KEY_WITHHELD);
 	print_each(view->info, keys + !show_keys, ARRAY_SIZE(keys) - !show_keys);
 }
 

@@ -189,7 +189,7 @@ static int choose(struct tool *tool, struct scope *scope)
 	struct sighting at;
 	struct target target;
 
-	if (!scope->address || scope->hops || tool->source.from ||
+	if (!scope->address || scope->hops || tool_reads_file(tool) ||
 	    target_is_name(tool, scope->address))
 		return choose_from_fabric(tool, scope);
 	if (target_find(tool, scope->address, NO_PORT, &target) || tool->source.scanned)

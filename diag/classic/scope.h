@@ -15,6 +15,7 @@
 	"  -D, --Direct ROUTE      only the node at a directed route\n"
 
 #define TYPE_BIT(type) (1U << (type))
+#define ALL_TYPES      (TYPE_BIT(NODE_CA) | TYPE_BIT(NODE_SWITCH) | TYPE_BIT(NODE_ROUTER))
 
 /* Start it zeroed, and end with scope_free(). */
 struct scope {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/line_reader.h"
+#include "util/log.h"
 
 #define MAX_MIB 1
 
@@ -14,8 +15,10 @@ static int take_line(char *line, settings_taker *take, void *arg, struct error *
 
 	line[strcspn(line, "#")] = '\0';
 	value = strchr(line, '=');
-	if (!value)
-		return *trim_blanks(line) ? error_set(err, "expected NAME=VALUE") : 0;
+	if (!value) {
+		error_format(err, "expected NAME=VALUE");
+		return *trim_blanks(line) ? SETTING_SKIPPED : 0;
+	}
 	*value++ = '\0';
 	return take(trim_blanks(line), trim_blanks(value), arg, err);
 }
@@ -30,8 +33,14 @@ int settings_read(const char *path, const char *usual_path, settings_taker *take
 		return 0;
 	if (line_reader_open_path(&reader, path ? path : usual_path, MAX_MIB, err))
 		return -1;
-	for (char *line; !result && (line = line_reader_next(&reader));)
+	for (char *line; !result && (line = line_reader_next(&reader));) {
 		result = take_line(line, take, arg, err);
+		if (result != SETTING_SKIPPED)
+			continue;
+		log_warning("%s:%u: %s; the line is skipped", reader.name, reader.number,
+			    err->text);
+		result = 0;
+	}
 	if (result)
 		error_format(err, "%s:%u: %s", reader.name, reader.number, err->text);
 	line_reader_close(&reader);

@@ -6,7 +6,10 @@
 
 #define SETTINGS_FOLDER "/etc/infiniband-diags"
 
-/* Returns 0, or -1 with what is wrong with the value. */
+/* For a line that is wrong, but harmless to leave out. It becomes a warning. */
+#define SETTING_SKIPPED 1
+
+/* Returns 0; or -1 or SETTING_SKIPPED, with what is wrong with the value. */
 typedef int settings_taker(const char *name, const char *value, void *arg, struct error *err);
 
 /* Reads @path, or if that is NULL @usual_path if it is readable. Returns 0 or -1. */

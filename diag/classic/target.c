@@ -114,6 +114,15 @@ int target_find_service(struct tool *tool, const char *word, int port, struct ta
 	return 0;
 }
 
+int target_fail(struct tool *tool, const char *what, const char *word)
+{
+	struct line words;
+
+	line_format(&words, "can't resolve %s %.80s", what, word);
+	text_make_printable(words.text);
+	return tool_fail(tool, words.text);
+}
+
 struct target_text target_text(const struct target *target)
 {
 	struct target_text out;

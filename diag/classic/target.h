@@ -23,6 +23,9 @@ int target_find(struct tool *tool, const char *word, int port, struct target *ta
 /* The same for general services, which need a LID and the SL that leads there. */
 int target_find_service(struct tool *tool, const char *word, int port, struct target *target);
 
+/* tool_fail() after one of those, with the stock tool's word for @what the address is. */
+int target_fail(struct tool *tool, const char *what, const char *word);
+
 /* The local port's PortInfo, with sm_lid as --sm_port would have it. Opens the port. */
 int target_local(struct tool *tool, struct port_info *local);
 

@@ -42,16 +42,19 @@ static int take_limit(const char *name, const char *value, void *arg, struct err
 	struct thresholds *thresholds = arg;
 	enum counter counter = add_to_list(&thresholds->limited, name);
 
-	if (counter < NUM_COUNTERS &&
-	    !text_to_number(value, UINT64_MAX, &thresholds->limit[counter]))
-		return error_set(err, "the threshold of %s is not a number", name);
-	return 0;
+	if (counter == NUM_COUNTERS ||
+	    text_to_number(value, UINT64_MAX, &thresholds->limit[counter]))
+		return 0;
+	error_format(err, "the threshold of %s is not a number", name);
+	return SETTING_SKIPPED;
 }
 
-int thresholds_read(struct thresholds *thresholds, const char *path, struct error *err)
+void thresholds_read(struct thresholds *thresholds, const char *path)
 {
-	return settings_read(path, SETTINGS_FOLDER "/error_thresholds", take_limit, thresholds,
-			     err);
+	struct error err;
+
+	if (settings_read(path, SETTINGS_FOLDER "/error_thresholds", take_limit, thresholds, &err))
+		log_warning("%s; every error is reported", err.text);
 }
 
 void thresholds_suppress(struct thresholds *thresholds, const char *names)

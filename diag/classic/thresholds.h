@@ -16,8 +16,8 @@ struct thresholds {
 	struct counter_list limited, suppressed;
 };
 
-/* @path is NULL for the usual file, if there is one. Returns 0 or -1. */
-int thresholds_read(struct thresholds *thresholds, const char *path, struct error *err);
+/* @path is NULL for the usual file, if there is one. What cannot be read is only a warning. */
+void thresholds_read(struct thresholds *thresholds, const char *path);
 
 /* @names are separated by commas. */
 void thresholds_suppress(struct thresholds *thresholds, const char *names);

@@ -2,12 +2,16 @@
 #include <errno.h>
 #include <string.h>
 
+#include "diag/classic/cache.h"
 #include "diag/classic/describe.h"
+#include "diag/classic/topology_text.h"
 #include "fabric/rate.h"
 #include "fabric/topology_write.h"
 #include "util/json.h"
 
-#define ALL_TYPES (TYPE_BIT(NODE_CA) | TYPE_BIT(NODE_SWITCH) | TYPE_BIT(NODE_ROUTER))
+enum {
+	FLAG_CACHE = FLAG_AFTER_DIFF
+};
 
 typedef void node_printer(FILE *out, const struct node *node);
 
@@ -15,7 +19,9 @@ struct report_form {
 	node_printer *print; /* NULL for a topology file */
 	unsigned types;
 	unsigned style; /* of topology_write_styled() */
-	const char *path;
+	bool with_effort;
+	struct comparison comparison;
+	const char *path, *cache_path;
 };
 
 static void print_list_entry(FILE *out, const struct node *node)
@@ -77,59 +83,99 @@ static void list_nodes(const struct fabric *fabric, const struct report_form *fo
 	free(nodes);
 }
 
+static void print_report(struct tool *tool, const struct report_form *form,
+			 const struct fabric *fabric, const struct fabric *earlier)
+{
+	if (form->print || tool->call->json)
+		list_nodes(fabric, form, tool->call->json);
+	else if (earlier)
+		topology_print_changes(earlier, fabric, form->style, form->comparison.checks);
+	else if (form->with_effort)
+		topology_print_with_effort(fabric, form->style,
+					   tool->session ? mad_session_smps_sent(tool->session) :
+							   0);
+	else
+		topology_write_styled(stdout, fabric, form->style);
+}
+
 static int report(struct tool *tool, const struct report_form *form)
 {
 	const struct fabric *fabric = tool_fabric(tool);
+	struct fabric *earlier = NULL;
 
+	if (!fabric && tool->source.from)
+		return tool_fail(tool, NULL);
 	if (!fabric)
-		return tool_fail(tool, tool->source.from ? NULL : "discover failed\n");
+		return tool_fail(tool, tool_reads_file(tool) ? "loading cached fabric failed\n" :
+							       "discover failed\n");
+	if (form->comparison.path && !(earlier = tool_read_cache(tool, form->comparison.path)))
+		return tool_fail(tool, "loading cached fabric for diff failed\n");
 	/* Only now, so that a scan that fails leaves an older file as it was. */
 	if (form->path && !freopen(form->path, "w", stdout)) {
 		error_format(&tool->err, "cannot write %s: %s", form->path, strerror(errno));
 		command_fail(&tool->err);
 		exit(EXIT_CLASSIC_FAILURE);
 	}
-	if (form->print || tool->call->json)
-		list_nodes(fabric, form, tool->call->json);
-	else
-		topology_write_styled(stdout, fabric, form->style);
+	print_report(tool, form, fabric, earlier);
+	fabric_destroy(earlier);
+	if (form->cache_path && cache_write(form->cache_path, fabric, &tool->err))
+		return tool_fail(tool, form->path ? NULL : "caching ibnetdiscover data failed\n");
 	return EXIT_SUCCESS;
+}
+
+static void take_flag(const struct tool *tool, struct report_form *form, int code)
+{
+	if (code == 'f' || code == 'g') {
+		form->style |= code == 'f' ? TOPOLOGY_FULL : TOPOLOGY_GROUPED;
+	} else if (code == 'm') {
+		form->with_effort = true;
+	} else if (code == FLAG_CACHE) {
+		form->cache_path = optarg;
+	} else if (code == FLAG_DIFF || code == FLAG_DIFF_CHECK) {
+		comparison_take_flag(tool, &form->comparison, code,
+				     ALL_TYPES | CHECK_PORT | CHECK_LID | CHECK_DESCRIPTION);
+	} else if (code == 'p') {
+		form->print = print_ports;
+		form->types = ALL_TYPES;
+	} else if (code != 's' && form->print != print_ports) {
+		form->print = print_list_entry;
+		form->types = code == 'l' ? ALL_TYPES :
+					    TYPE_BIT(code == 'H' ? NODE_CA :
+						     code == 'S' ? NODE_SWITCH :
+								   NODE_ROUTER);
+	}
 }
 
 static int run_ibnetdiscover(struct invocation *call)
 {
 	static const struct option flags[] = { { "full", no_argument, NULL, 'f' },
+					       { "show", no_argument, NULL, 's' },
 					       { "list", no_argument, NULL, 'l' },
 					       { "grouping", no_argument, NULL, 'g' },
 					       { "Hca_list", no_argument, NULL, 'H' },
 					       { "Switch_list", no_argument, NULL, 'S' },
 					       { "Router_list", no_argument, NULL, 'R' },
 					       { "ports", no_argument, NULL, 'p' },
+					       { "max_hops", no_argument, NULL, 'm' },
+					       { "cache", required_argument, NULL, FLAG_CACHE },
+					       DIFF_FLAGS,
+					       SCAN_FLAGS,
 					       FROM_FLAG,
 					       NAME_MAP_FLAG,
 					       TOOL_FLAGS };
-	struct report_form form = { .types = ALL_TYPES };
+	struct report_form form = { .types = ALL_TYPES,
+				    .comparison.checks = ALL_TYPES | CHECK_PORT };
 	struct tool tool = { .call = call };
-	bool ports = false;
 
-	for (int code; (code = tool_next_flag(&tool, "flgHSRp" TOOL_LETTERS, flags)) != -1;) {
-		if (code == 'f' || code == 'g') {
-			form.style |= code == 'f' ? TOPOLOGY_FULL : TOPOLOGY_GROUPED;
-		} else if (code == 'p') {
-			ports = true;
-		} else {
-			form.print = print_list_entry;
-			form.types = code == 'l' ? ALL_TYPES :
-						   TYPE_BIT(code == 'H' ? NODE_CA :
-							    code == 'S' ? NODE_SWITCH :
-									  NODE_ROUTER);
-		}
-	}
-	if (form.style && call->json)
-		command_usage_error(call,
-				    "-f and -g shape the text, so they do not go with --json");
-	if (ports)
-		form = (struct report_form){ .print = print_ports, .types = ALL_TYPES };
+	for (int code;
+	     (code = tool_next_flag(&tool, "fslgHSRpm" SCAN_LETTERS TOOL_LETTERS, flags)) != -1;)
+		take_flag(&tool, &form, code);
+	if ((form.style || form.with_effort || form.comparison.path) && call->json)
+		command_usage_error(
+			call,
+			"-f, -g, -m and --diff shape the text, so they do not go with --json");
+	if (form.cache_path && tool.source.from)
+		command_usage_error(call, "--cache needs the ports' states, which --from may lack");
 	form.path = tool_next_argument(&tool);
 	command_no_more_arguments(call);
 	return tool_finish(&tool, report(&tool, &form));
@@ -178,7 +224,12 @@ const struct command ibnetdiscover_command = {
 		"  -S, --Switch_list       a line for each switch\n"
 		"  -R, --Router_list       a line for each router\n"
 		"  -g, --grouping          group the nodes that share a system image GUID\n"
-		"  -f, --full              add each port's speed, width and VL codes\n" FROM_HELP
+		"  -f, --full              add each port's speed, width and VL codes\n"
+		"  -m, --max_hops          add the longest route and the number of SMPs sent\n"
+		"  -s, --show              no effect: a long scan shows its progress on a terminal\n"
+		"  --cache FILE            also store the fabric, for --load-cache and --diff\n" DIFF_HELP
+		"  --diffcheck KEY,...     what to compare: sw, ca, router, port, lid, nodedesc;\n"
+		"                          by default the first four\n" SCAN_HELP FROM_HELP
 			NAME_MAP_HELP TOOL_HELP "\nExample:\n  weft ibnetdiscover > fabric.topo\n",
 	.run = run_ibnetdiscover,
 };

@@ -4,22 +4,6 @@
 # shellcheck source=lib.bash
 . "$top_srcdir/tests/classic/lib.bash"
 
-tools=(ibnetdiscover ibhosts ibswitches ibrouters ibnodes iblinkinfo ibstat ibstatus sminfo perfquery
-	ibqueryerrors ibping ibtracert ibroute ibportstate)
-
-# Each flag in a stock tool's help is either in ours or refused.
-check_stock_flags() {
-	local help long letter rest flag
-	help=$(weft "$1" --help)
-	while IFS=', ' read -r long letter rest; do
-		[[ $long != --help && $long != --version && $help != *"$long"[$' ,\n']* ]] || continue
-		for flag in "$long" "$letter"; do
-			[[ $flag != -* || $flag = -- || $help = *" $flag"[\ ,]* ]] ||
-				exits 2 "the flag $flag is not supported" weft "$1" "$flag"
-		done
-	done < <("$1" --help 2>&1 | grep -E '^ +--')
-}
-
 check_refusals() {
 	local tool
 	for tool in "${tools[@]}"; do
@@ -27,16 +11,17 @@ check_refusals() {
 		exits 2 'the flag --nonsense is not supported' weft "$tool" --nonsense
 		exits 0 "^  weft $tool" weft "$tool" --help
 	done
-	for tool in ibnetdiscover iblinkinfo ibstat sminfo perfquery ibqueryerrors ibping ibtracert \
-		ibroute ibportstate; do
-		check_stock_flags $tool
-	done
 	exits 2 'the flag --from is not supported' weft perfquery --from "$mixed"
 	exits 2 'do not go with it' weft ibhosts -C mlx5_0 --from "$mixed"
 	exits 2 'do not go with it' weft ibhosts -P 1 "$mixed"
 	exits 2 'do not go with it' weft iblinkinfo -s 1 --from "$mixed"
 	exits 2 'do not go with --json' weft ibnetdiscover -g --json
 	exits 2 '--from does not hold' weft iblinkinfo -p --from "$mixed"
+	exits 2 'cannot be reset' weft perfquery -c -R 1 1
+	exits 2 'has no key "state"' weft ibnetdiscover --diffcheck port,state
+	exits 2 'expected a GID' weft saquery --sgid 12
+	exits 2 '--sl takes a number from 0 to 15' weft saquery -p --sl 16
+	exits 2 'unexpected "3" for this record' weft saquery LFTR 1/2/3
 	exits 2 '-S only answers' weft ibping -S -c 3
 	exits 2 '-t takes a number' weft ibhosts -t soon
 	exits 2 '-P needs a value' weft ibhosts -P
@@ -53,8 +38,8 @@ check_keys() {
 	echo 'm_key=0x1234 # of the old host' >"$scratch/ibdiag.conf"
 	prints 'old qib0' on admin weft ibhosts -z "$scratch/ibdiag.conf"
 	prints '^Mkey:\.*0x0*1234' on admin weft ibportstate -y 0x1234 -K -D 0,1,10,2,2 1
-	echo 'timeout=soon' >"$scratch/ibdiag.conf"
-	exits 255 'ibdiag.conf:1: the value of timeout' on admin weft ibhosts -z "$scratch/ibdiag.conf"
+	echo 'Port=first' >"$scratch/ibdiag.conf"
+	exits 255 'ibdiag.conf:1: the value of Port' on admin weft ibhosts -z "$scratch/ibdiag.conf"
 }
 
 # The tests run in the build folder.

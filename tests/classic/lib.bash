@@ -3,6 +3,8 @@
 
 mixed=${top_srcdir:?}/tests/classic/mixed.topo
 host="admin mlx5_0"
+tools=(ibnetdiscover ibhosts ibswitches ibrouters ibnodes iblinkinfo ibstat ibstatus sminfo perfquery
+	ibqueryerrors ibping ibtracert ibroute dump_fts ibportstate ibaddr smpquery saquery ibccquery)
 
 # Filters. Each takes out one thing that may differ.
 
@@ -50,6 +52,15 @@ nodes_and_traffic() {
 as_stored() {
 	sed -E "s/^(SW( +[^ ]+){3}) [^ ]+ [^ ]+ {36}'/\\1 '/; s/\\([^()]*Could be.*\\)$/( )/
 		/generated on/d"
+}
+
+# Of several equally short directed routes to a switch, a scan may find any.
+tables() {
+	sed -E 's/(DR path slid 0; dlid 0;) [0-9,]+/\1 ROUTE/' | records '^(Uni|Multi)cast'
+}
+
+clocks() {
+	sed -E 's/((Time[Ss]tamp:|ActCount)\.+)[0-9]+/\1N/'
 }
 
 times() {

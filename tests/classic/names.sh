@@ -41,7 +41,8 @@ check_candidates() {
 
 # harmless COMMAND...: it shows a hostile name, in valid UTF-8 and without control characters.
 harmless() {
-	on admin weft "$@" >"$scratch/both" 2>&1 || true
+	on admin weft "$@" >"$scratch/stdout" 2>"$scratch/stderr" || true
+	cat "$scratch/stdout" "$scratch/stderr" >"$scratch/both"
 	grep -q evil "$scratch/both" || fail "weft $* shows no name: $(cat "$scratch/both")"
 	iconv -f UTF-8 -t UTF-8 "$scratch/both" >/dev/null || fail "weft $* prints broken UTF-8"
 	if LC_ALL=C grep -aP '[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80\xae|^forged' "$scratch/both"; then
@@ -64,7 +65,7 @@ check_hostile_descriptions() {
 		harmless $command
 		# shellcheck disable=SC2086
 		harmless $command --json
-		jq -e . "$scratch/both" >/dev/null || fail "weft $command --json is not JSON"
+		jq -e . "$scratch/stdout" >/dev/null || fail "weft $command --json is not JSON"
 	done
 	harmless ibnetdiscover -g
 	harmless perfquery evil

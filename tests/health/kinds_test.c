@@ -83,7 +83,7 @@ static void count_discards(void)
 
 static void count_stalls(void)
 {
-	sim_counter_add(rig_port(rig, "leaf5", 5), SIM_HOQ_DISCARDS, 40000);
+	sim_counter_add(rig_port(rig, "leaf5", 5), SIM_HOQ_DISCARDS, 20000);
 }
 
 static void count_bad_keys(void)
@@ -276,7 +276,7 @@ static const struct fault {
 	{ "link_slow", "warning", "\"h20\"", BOTH, .plant = slow_down },
 	{ "link_errors", "warning", "5000 symbol_errors", BOTH, .plant = count_errors },
 	{ "drops", "warning", "\"leaf5\" port 5", BOTH, .plant = count_discards },
-	{ "drops", "warning", "40000 xmit_discards (40000 hoq_discards)", BOTH,
+	{ "drops", "warning", "20000 xmit_discards (20000 hoq_discards)", BOTH,
 	  .plant = count_stalls },
 	{ "pkey_drops", "warning", "\"h20\"", BOTH, .plant = count_bad_keys },
 	{ "flapping", "warning", "\"h20\"", BOTH, .plant = flap_host },
