@@ -33,8 +33,8 @@ static void explain_no_connection(const char *dir, const char *socket_name, stru
 
 static bool takes_time(const char *command)
 {
-	static const char *const slow[] = { "reload", "partitions", "drain",   "undrain",
-					    "policy", "revert",	    "preview", "survey" };
+	static const char *const slow[] = { "reload", "partitions", "drain",  "undrain", "policy",
+					    "revert", "preview",    "survey", "tenant" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(slow); i++)
 		if (!strcmp(command, slow[i]))

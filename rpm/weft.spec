@@ -14,7 +14,9 @@ BuildRequires:  libcsv-devel
 BuildRequires:  opensm-devel
 BuildRequires:  pkgconfig(check) >= 0.15
 BuildRequires:  pkgconfig(gnutls)
+BuildRequires:  pkgconfig(gnutls)
 BuildRequires:  pkgconfig(icu-uc)
+BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(jansson) >= 2.11
 BuildRequires:  pkgconfig(libevent_core) >= 2.1
 BuildRequires:  pkgconfig(libibmad)

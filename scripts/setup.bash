@@ -41,8 +41,8 @@ install_packages() {
 
 install_build_packages() {
 	install_packages gcc libc6-dev make autoconf automake pkg-config libcsv-dev libevent-dev \
-		libibmad-dev libibumad-dev libicu-dev libjansson-dev libopensm-dev libsqlite3-dev \
-		libsystemd-dev nettle-dev
+		libgnutls28-dev libibmad-dev libibumad-dev libicu-dev libjansson-dev libmicrohttpd-dev \
+		libopensm-dev libsqlite3-dev libsystemd-dev nettle-dev
 }
 
 # unpack_into FOLDER PACKAGE...: the files of those that are not there yet. None of their scripts run.
@@ -70,7 +70,7 @@ unpack_package() {
 install_test_packages() {
 	install_build_packages
 	install_packages check sqlite3 jq ibsim-utils ibutils infiniband-diags \
-		libopensm9 libosmcomp5 libosmvendor5 libwrap0 mandoc socat graphviz curl
+		libopensm9 libosmcomp5 libosmvendor5 libwrap0 mandoc socat graphviz curl openssl
 	unpack_package opensm
 }
 

@@ -3,6 +3,8 @@ noinst_LIBRARIES += libsm.a
 libsm_a_SOURCES = \
 	sm/api/api.c sm/api/api.h \
 	sm/api/control.c sm/api/control.h \
+	sm/api/http/connections.c \
+	sm/api/http/gate.c sm/api/http/gate.h \
 	sm/api/http/http.c sm/api/http/http.h \
 	sm/api/http/listen.c sm/api/http/listen.h \
 	sm/api/http/map.h \
@@ -11,6 +13,11 @@ libsm_a_SOURCES = \
 	sm/api/http/metrics.c sm/api/http/metrics.h \
 	sm/api/http/metrics_daemon.c \
 	sm/api/http/metrics_findings.c \
+	sm/api/http/private.h \
+	sm/api/http/rest.c sm/api/http/rest.h \
+	sm/api/http/rest_listings.c \
+	sm/api/http/rest_openstack.c \
+	sm/api/http/rest_pkeys.c \
 	sm/api/http/server.c sm/api/http/server.h \
 	sm/api/inspect.c sm/api/inspect.h \
 	sm/audit/audit.c sm/audit/audit.h \
@@ -21,6 +28,7 @@ libsm_a_SOURCES = \
 	sm/config/flags.c \
 	sm/config/foreign.c \
 	sm/config/guid_files.c \
+	sm/config/http_access.c sm/config/http_access.h \
 	sm/config/http_address.c sm/config/http_address.h \
 	sm/config/items.c sm/config/items.h \
 	sm/config/lists.c \
@@ -40,6 +48,7 @@ libsm_a_SOURCES = \
 	sm/config/qos_tables.c sm/config/qos_tables.h \
 	sm/config/table.c \
 	sm/config/template.c \
+	sm/config/tenants.c sm/config/tenants.h \
 	sm/config/words.c sm/config/words.h \
 	sm/congestion/attributes.c sm/congestion/attributes.h \
 	sm/congestion/congestion.c sm/congestion/congestion.h \
@@ -115,9 +124,15 @@ libsm_a_SOURCES = \
 	sm/policy/draft.h \
 	sm/policy/keeper.c sm/policy/keeper.h \
 	sm/policy/merge.c \
+	sm/policy/merge_tenants.c \
 	sm/policy/policy.c sm/policy/policy.h \
+	sm/policy/tenant_draft.c sm/policy/tenant_draft.h \
+	sm/policy/tenant_edit.c sm/policy/tenant_edit.h \
+	sm/policy/tenant_networks.c \
+	sm/policy/tenant_request.c \
 	sm/ports/access.c \
 	sm/ports/intent.c sm/ports/intent.h \
+	sm/ports/member_state.c \
 	sm/ports/pkey_layout.c sm/ports/pkey_layout.h \
 	sm/ports/pkey_table.c \
 	sm/ports/pkeys.c sm/ports/pkeys.h \
@@ -164,9 +179,14 @@ libsm_a_SOURCES = \
 	sm/subnet/touched.c sm/subnet/touched.h \
 	sm/subnet/traps.c \
 	sm/subnet/watch.c \
-	sm/subnet/writer.c sm/subnet/writer.h
+	sm/subnet/writer.c sm/subnet/writer.h \
+	sm/tenants/commands.c \
+	sm/tenants/tenants.c sm/tenants/tenants.h
 
 include sm/unicast/local.mk
+
+# What libsm.a needs beyond WEFT_LIBS.
+SM_LIBS = $(HTTP_LIBS) $(GNUTLS_LIBS)
 
 sbin_PROGRAMS += weftd
 weftd_SOURCES = \
@@ -174,7 +194,7 @@ weftd_SOURCES = \
 	sm/daemon/main.c \
 	sm/daemon/own_port.c sm/daemon/own_port.h \
 	sm/daemon/service.c sm/daemon/service.h
-weftd_LDADD = libsm.a $(WEFT_LIBS) $(SYSTEMD_LIBS)
+weftd_LDADD = libsm.a $(WEFT_LIBS) $(SYSTEMD_LIBS) $(SM_LIBS)
 
 # The map's files are served as they are written.
 PAGE_FILES = \

@@ -22,7 +22,7 @@ tests_policy_policy_test_LDADD = $(SCENARIO_LIBS)
 
 check_PROGRAMS += tests/config/describe
 tests_config_describe_SOURCES = tests/config/describe.c
-tests_config_describe_LDADD = libsm.a $(WEFT_LIBS)
+tests_config_describe_LDADD = libsm.a $(WEFT_LIBS) $(SM_LIBS)
 
 SHELL_TESTS += \
 	tests/config/commands.sh \
@@ -37,4 +37,4 @@ EXTRA_DIST += tests/config/lib.bash tests/policy/upgrade.sh
 
 EXTRA_PROGRAMS += bench/partitions
 bench_partitions_SOURCES = bench/partitions.c
-bench_partitions_LDADD = libsm.a libsim.a $(WEFT_LIBS)
+bench_partitions_LDADD = libsm.a libsim.a $(WEFT_LIBS) $(SM_LIBS)

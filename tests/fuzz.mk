@@ -7,7 +7,7 @@ FUZZ_TARGETS = $(FAILOVER_RIG) \
 	tests/fuzz/script.c tests/fuzz/script.h \
 	tests/fuzz/settings.c \
 	tests/fuzz/wiring.c
-FUZZ_LIBS = tests/librig.a libsm.a libsim.a libdiag.a $(WEFT_LIBS) $(IBMAD_LIBS) $(CSV_LIBS)
+FUZZ_LIBS = tests/librig.a libsm.a libsim.a libdiag.a $(WEFT_LIBS) $(IBMAD_LIBS) $(CSV_LIBS) $(SM_LIBS)
 
 UNIT_TESTS += tests/fuzz/replay.test
 tests_fuzz_replay_test_SOURCES = $(UNIT_MAIN) $(FUZZ_TARGETS) tests/fuzz/replay.c

@@ -14,7 +14,7 @@ UNIT_LIBS = $(WEFT_LIBS) $(CHECK_LIBS)
 check_LIBRARIES += tests/librig.a
 tests_librig_a_SOURCES = tests/scenario/rig.c tests/scenario/rig.h \
 	tests/scenario/oracle.c tests/scenario/oracle.h
-SCENARIO_LIBS = tests/librig.a libsm.a libsim.a $(UNIT_LIBS)
+SCENARIO_LIBS = tests/librig.a libsm.a libsim.a $(UNIT_LIBS) $(SM_LIBS)
 
 UNIT_TESTS =
 SHELL_TESTS =
@@ -26,6 +26,7 @@ include tests/sim.mk
 include tests/sa.mk
 include tests/failover.mk
 include tests/config.mk
+include tests/tenants.mk
 include tests/capture.mk
 include tests/classic.mk
 include tests/perf.mk

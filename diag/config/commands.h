@@ -22,4 +22,9 @@ void reload_take_flag(const struct invocation *call, int code, struct reload_ord
 int reload_carry_out(const struct invocation *call, json_t *request,
 		     const struct reload_order *order);
 
+/* tenants.c: the part of weft partitions that changes them. The arguments follow the verb. */
+bool tenants_is_verb(const char *word);
+int tenants_carry_out(const struct invocation *call, const char *verb, bool is_limited,
+		      bool has_index0);
+
 #endif

@@ -4,4 +4,5 @@ libdiag_a_SOURCES += \
 	diag/config/commands.h \
 	diag/config/partitions.c \
 	diag/config/policy.c \
-	diag/config/reload.c
+	diag/config/reload.c \
+	diag/config/tenants.c

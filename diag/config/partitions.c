@@ -122,7 +122,8 @@ static void print_partitions(const json_t *reply, bool in_full)
 	json_array_foreach(json_object_get(reply, "partitions"), i, partition) {
 		const char *name = json_text_of(partition, "name");
 
-		printf("%s%s%s%s\n", json_text_of(partition, "pkey"), *name ? " " : "", name,
+		printf("%s%s%s%s%s\n", json_text_of(partition, "pkey"), *name ? " " : "", name,
+		       json_flag_of(partition, "tenant") ? ", a tenant" : "",
 		       json_flag_of(partition, "ipoib") ? ", with IPoIB" : "");
 		for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++)
 			(in_full ? print_in_full : print_briefly)(
@@ -132,16 +133,26 @@ static void print_partitions(const json_t *reply, bool in_full)
 
 static int run_partitions(struct invocation *call)
 {
-	static const struct option flags[] = { { "all", no_argument, NULL, 'a' }, COMMON_FLAGS };
+	static const struct option flags[] = { { "all", no_argument, NULL, 'a' },
+					       { "limited", no_argument, NULL, 'l' },
+					       { "index0", no_argument, NULL, '0' },
+					       COMMON_FLAGS };
 	const char *word = NULL;
 	struct error err;
-	bool all = false;
+	bool all = false, is_limited = false, has_index0 = false;
 	json_t *reply;
 
-	while (command_next_flag(call, "a", flags) != -1)
-		all = true;
+	for (int code; (code = command_next_flag(call, "a", flags)) != -1;) {
+		all |= code == 'a';
+		is_limited |= code == 'l';
+		has_index0 |= code == '0';
+	}
 	if (optind < call->argc)
 		word = call->argv[optind++];
+	if (word && tenants_is_verb(word))
+		return tenants_carry_out(call, word, is_limited, has_index0);
+	if (is_limited || has_index0)
+		command_usage_error(call, "--limited and --index0 are for weft partitions add");
 	command_no_more_arguments(call);
 	reply = daemon_ask(call, STATE_STATUS_SOCKET, "partitions", &err);
 	if (!reply)
@@ -165,12 +176,22 @@ static int run_partitions(struct invocation *call)
 
 const struct command partitions_command = {
 	.name = "partitions",
-	.summary = "Show who is in which partition",
+	.summary = "Show who is in which partition, and make tenants",
 	.help = "Usage: weft partitions [--all] [--json] [PARTITION | NODE]\n"
-		"  -a, --all           list every member\n\n"
+		"       weft partitions create [--index0] NAME PKEY\n"
+		"       weft partitions add [--limited] [--index0] NAME MEMBER...\n"
+		"       weft partitions remove NAME MEMBER...\n"
+		"       weft partitions delete NAME\n"
+		"  -a, --all           list every member\n"
+		"  --limited           the members can talk to full members, but not to each other\n"
+		"  --index0            put the key first in the members' tables, where most\n"
+		"                      programs look for it\n\n"
 		"PARTITION is a name or a P_Key; NODE is a name or a port GUID. A member is\n"
 		"pending while its table, or its switch port's, lacks the key, and absent\n"
 		"if it is listed by GUID but is not in the subnet.\n\n"
-		"Example:\n  weft partitions gpu17\n",
+		"A tenant is a partition that needs no file. MEMBER is a port GUID, an adapter's\n"
+		"name, or hosts such as gpu[01-04], which stand for all their ports. A change\n"
+		"returns when it is in force. It needs write access to weftd's control socket.\n\n"
+		"Example:\n  weft partitions create blue 0x10 && weft partitions add blue gpu17 gpu18\n",
 	.run = run_partitions,
 };

@@ -14,6 +14,9 @@ struct api {
 	struct ha *ha;
 	struct convergence *convergence;
 	struct health *health;
+	struct keeper *keeper;
+	struct ports *ports;
+	struct tenants *tenants;
 };
 
 /* Its pointers last until the loop runs again. */

@@ -15,21 +15,21 @@
 #include "util/loop_event.h"
 #include "util/state_dir.h"
 
-#define MAX_CLIENTS	 64 /* a socket; the oldest makes way for a new one */
-#define MAX_REQUEST_SIZE 4096
-#define CLIENT_TIME	 (5 * NS_PER_SEC)
-#define RETRY_TIME	 (2 * NS_PER_SEC)
+#define MAX_CLIENTS 64 /* a socket; the oldest makes way for a new one */
+#define CLIENT_TIME (5 * NS_PER_SEC)
+#define RETRY_TIME  (2 * NS_PER_SEC)
 
 static const struct socket_spec {
 	const char *name;
 	mode_t mode;
 	bool may_change;
+	size_t max_request_size;
 } sockets[] = {
-	{ STATE_STATUS_SOCKET, 0666, false },
-	{ STATE_CONTROL_SOCKET, 0660, true },
+	{ STATE_STATUS_SOCKET, 0666, false, 64 << 10 },
+	{ STATE_CONTROL_SOCKET, 0660, true, 1 << 20 },
 };
 
-static const struct socket_spec spare_socket = { .may_change = false };
+static const struct socket_spec spare_socket = { .max_request_size = 64 << 10 };
 
 struct client {
 	TAILQ_ENTRY(client) link;
@@ -164,7 +164,7 @@ static void on_readable(struct bufferevent *stream, void *arg)
 	size_t length;
 	char *line = evbuffer_readln(input, &length, EVBUFFER_EOL_LF);
 
-	if (!line && evbuffer_get_length(input) < MAX_REQUEST_SIZE)
+	if (!line && evbuffer_get_length(input) < client->door->spec->max_request_size)
 		return;
 	if (line)
 		request = json_loadb(line, length, 0, NULL);
@@ -207,7 +207,7 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
 	timer_init(&client->deadline, door->server->loop, drop_client, client);
 	timer_start(&client->deadline, CLIENT_TIME);
 	bufferevent_setcb(stream, on_readable, NULL, on_closed, client);
-	bufferevent_setwatermark(stream, EV_READ, 0, MAX_REQUEST_SIZE);
+	bufferevent_setwatermark(stream, EV_READ, 0, door->spec->max_request_size);
 	bufferevent_enable(stream, EV_READ);
 	if (++door->num_clients > MAX_CLIENTS)
 		drop_client(TAILQ_FIRST(&door->clients));

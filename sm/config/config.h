@@ -13,6 +13,7 @@
 #include "sm/config/qos_tables.h"
 #include "util/error.h"
 
+struct json_t;
 struct report;
 
 /* The values of part_enforce. */
@@ -57,10 +58,12 @@ struct subnet_settings {
 	bool has_overrides;   /* see keeper_override() */
 	bool has_qos_classes; /* QoS is on, and something gives SLs or VLs a meaning */
 	struct qos_tables qos_tables[QOS_TARGETS];
-	struct partitions *partitions; /* never NULL: without a file, the default one alone */
+	/* Never NULL: without a file, the default one alone. The first has the tenants too. */
+	struct partitions *partitions, *file_partitions;
+	const struct json_t *tenants;  /* see tenants.h; NULL until there has been one */
 	struct qos_policy *qos_policy; /* NULL without qos or without a file */
 	struct name_map *names;	       /* may be NULL */
-	uint64_t digests[ITEMS];       /* equal for items that mean the same */
+	uint64_t digests[ITEMS];       /* equal for items that mean the same, tenants apart */
 };
 
 /* Members are named as their keys, most of which are OpenSM's. table.c says what each means. */
@@ -177,9 +180,16 @@ struct sm_config {
 	uint64_t perfmgr_discard_threshold;
 	char *http_address;
 	char *http_allowed_hosts;
+	char *http_token_file;
+	char *http_tls_cert_file;
+	char *http_tls_key_file;
+	char *http_tls_client_ca_file;
+	uint64_t http_rate_limit;
+	bool http_require_login;
 
 	/* What config_load() has read. */
 	struct route_policy *route_policies[2]; /* without and with QoS classes */
+	struct http_access *http_access;
 	struct prefix_route *prefix_routes;
 	size_t num_prefix_routes;
 	struct guid_value *old_lids, *old_m_keys;

@@ -8,6 +8,7 @@
 #include "sm/config/options.h"
 #include "sm/config/partitions_edit.h"
 #include "sm/config/qos_policy.h"
+#include "sm/config/tenants.h"
 #include "util/alloc.h"
 #include "util/hash.h"
 #include "util/json.h"
@@ -133,7 +134,18 @@ static uint64_t digest_of_partitions(const struct partitions *partitions)
 	return hash_number(sum, order);
 }
 
-void subnet_settings_finish(struct subnet_settings *settings)
+/* Partitions that were found say all that the ports hold, so no tenant is added to them. */
+static void add_tenants(struct subnet_settings *settings, struct report *report)
+{
+	partitions_free(settings->file_partitions);
+	settings->file_partitions = settings->partitions;
+	settings->partitions =
+		settings->tenants && !settings->partitions->is_found ?
+			tenants_lay_over(settings->partitions, settings->tenants, report) :
+			partitions_hold(settings->partitions);
+}
+
+void subnet_settings_finish(struct subnet_settings *settings, struct report *report)
 {
 	struct partitions *partitions = settings->partitions;
 	const uint64_t files[ITEMS] = { [ITEM_PARTITIONS] = digest_of_partitions(partitions),
@@ -143,15 +155,16 @@ void subnet_settings_finish(struct subnet_settings *settings)
 
 	for_each_item(item)
 		settings->digests[item] = hash_number(digest_of_keys(settings, item), files[item]);
-	for (size_t i = 0; i < partitions->count; i++)
-		any |= partitions->list[i].sl;
-	settings->has_qos_classes = settings->qos && any;
 	/* Less enforcement widens access as surely as more members do. */
 	if (partitions->text)
 		partitions->digest = hash_number(partitions->digest, settings->part_enforce);
 	if (partitions->uses_names)
 		partitions->digest =
 			hash_number(partitions->digest, name_map_digest(settings->names));
+	add_tenants(settings, report);
+	for (size_t i = 0; i < settings->partitions->count; i++)
+		any |= settings->partitions->list[i].sl;
+	settings->has_qos_classes = settings->qos && any;
 }
 
 /* Keys that a later release has added are skipped. */
@@ -181,7 +194,8 @@ static void parse_partitions(struct subnet_settings *settings, const json_t *ite
 	if (!parsed)
 		return;
 	parsed->is_found = json_flag_of(item, "found");
-	if (parsed->is_found) {
+	parsed->was_found = json_flag_of(item, "was_found");
+	if (parsed->is_found || parsed->was_found) {
 		free(parsed->path);
 		parsed->path = NULL;
 	}
@@ -215,7 +229,8 @@ int items_parse(struct sm_config *config, const json_t *items, struct error *err
 		settings->qos_policy = parse_qos_policy(rules, settings->partitions, &report);
 	if (*names)
 		settings->names = name_map_parse("the policy's node names", names, &report);
-	subnet_settings_finish(settings);
+	settings->tenants = json_object_get(items, POLICY_TENANTS);
+	subnet_settings_finish(settings, &report);
 	for (size_t i = 0; i < report.count && !result; i++)
 		if (report.lines[i].level == LOG_ERR)
 			result = error_set(err, "%s", report.lines[i].text);

@@ -34,7 +34,7 @@ static inline uint64_t item_number(const struct subnet_settings *settings, enum 
 }
 
 /* Fills in what follows from the other members. */
-void subnet_settings_finish(struct subnet_settings *settings);
+void subnet_settings_finish(struct subnet_settings *settings, struct report *report);
 
 /* Whether @config names @item, even if it gives it the default; and a new object of all such. */
 bool config_names_item(const struct sm_config *config, enum item item);
@@ -43,7 +43,10 @@ json_t *items_named_by(const struct sm_config *config);
 /* A new value with the keys that @settings has for @item, and with @file unless that is NULL. */
 json_t *item_of(const struct subnet_settings *settings, enum item item, const char *file);
 
-/* Fills in config->own, after config_init(). Returns 0, or -1 with the first error. */
+/*
+ * Fills in config->own, after config_init(). @items must outlast it. Returns 0, or -1 with the
+ * first error.
+ */
 int items_parse(struct sm_config *config, const json_t *items, struct error *err);
 
 #endif

@@ -9,6 +9,7 @@
 #include "fabric/name_map.h"
 #include "mad/keyring.h"
 #include "routing/routing.h"
+#include "sm/config/http_access.h"
 #include "sm/config/http_address.h"
 #include "sm/config/items.h"
 #include "sm/config/partitions.h"
@@ -320,10 +321,32 @@ static void check_keys(struct sm_config *config, struct report *report)
 			"the strict mode keeps nobody out while sa_key is the default; set a secret one");
 }
 
-static void check_http(const struct sm_config *config, struct report *report)
+static void require_key(const struct sm_config *config, bool is_lacking, const char *key,
+			const char *needed, struct report *report)
 {
+	if (is_lacking)
+		report_add(report, LOG_ERR, place_of(config, key), "%s needs %s", key, needed);
+}
+
+static void load_http(struct sm_config *config, struct report *report)
+{
+	struct http_files files = { find_file(config, "http_token_file", report),
+				    find_file(config, "http_tls_cert_file", report),
+				    find_file(config, "http_tls_key_file", report),
+				    find_file(config, "http_tls_client_ca_file", report) };
+	bool has_tls = config->http_tls_cert_file;
 	struct error err;
 
+	config->http_access = http_access_read(config, &files, report);
+	require_key(config, files.key && !has_tls, "http_tls_key_file", "http_tls_cert_file",
+		    report);
+	require_key(config, files.client_ca && !has_tls, "http_tls_client_ca_file",
+		    "http_tls_cert_file", report);
+	require_key(config, config->http_require_login && !config->http_token_file,
+		    "http_require_login", "http_token_file", report);
+	if (files.tokens && !config->http_address)
+		report_warning(report, place_of(config, "http_token_file"),
+			       "the REST API is not served until http_address is set too");
 	if (config->http_address &&
 	    http_address_parse(config->http_address, &(struct http_address){ 0 }, &err))
 		report_add(report, LOG_ERR, place_of(config, "http_address"), "http_address: %s",
@@ -352,14 +375,14 @@ static void load(struct sm_config *config, struct report *report)
 		config_read_file(config, report);
 	apply_flags_again(config);
 	check_keys(config, report);
-	check_http(config, report);
+	load_http(config, report);
 	errors = report->errors;
 	load_partitions(config, report);
 	load_qos(config, report->errors == errors, report);
 	imply_second_class(config);
 	check_sm_sl(config, report);
 	load_names(config, report);
-	subnet_settings_finish(&config->own);
+	subnet_settings_finish(&config->own, report);
 	load_routing(config, report);
 	path = look_for(config, "prefix_routes_file", LOG_WARNING, report);
 	if (path)

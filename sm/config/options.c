@@ -7,6 +7,7 @@
 
 #include "fabric/name_map.h"
 #include "routing/routing.h"
+#include "sm/config/http_access.h"
 #include "sm/config/qos_policy.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -28,6 +29,7 @@ void config_init(struct sm_config *config)
 		.own.partitions = partitions_create_default(),
 		.sources = xcalloc(option_count, sizeof(*config->sources)),
 	};
+	config->own.file_partitions = partitions_hold(config->own.partitions);
 	for_each_option(row)
 		if (row->initial && option_set(config, row, row->key, row->initial, &at, &err))
 			abort();
@@ -43,7 +45,9 @@ void config_free(struct sm_config *config)
 		if (row->type == OPTION_GUIDS)
 			free(((struct guid_set *)option_member(config, row))->guids);
 	}
+	http_access_release(config->http_access);
 	partitions_free(config->own.partitions);
+	partitions_free(config->own.file_partitions);
 	qos_policy_free(config->own.qos_policy);
 	route_policy_free(config->route_policies[0]);
 	route_policy_free(config->route_policies[1]);

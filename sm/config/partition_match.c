@@ -156,7 +156,7 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct part
 		.last_rule = xreallocarray(NULL, PKEY_NUMBER_MASK + 1, sizeof(uint32_t)),
 	};
 	size_t count = 0, room = 0;
-	int leader = -1;
+	int leader = -1, own_leader = -1;
 
 	find_rules(&search, port);
 	for (size_t i = 0; i < ARRAY_SIZE(ranks); i++)
@@ -170,8 +170,12 @@ size_t partitions_keys_of(const struct partitions *partitions, const struct part
 			count += add_keys(&search, rule, port->is_self, *keys + count);
 			if (partitions->list[rule->partition].index0)
 				leader = MAX(leader, rule->partition);
+			if (rule->index0)
+				own_leader = rule->partition;
 		}
 	}
+	if (own_leader >= 0)
+		leader = own_leader;
 	*first = leader < 0 ? 0 : partitions->list[leader].pkey;
 	work_steps += ARRAY_SIZE(ranks) / 2 + count;
 	free(search.last_rule);

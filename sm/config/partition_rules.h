@@ -23,6 +23,7 @@ struct member {
 	enum membership membership;
 	uint64_t guid;
 	const char *pattern;
+	bool index0; /* which outranks that of any partition */
 };
 
 /* What follows a partition's name, or an MGID. */
@@ -39,7 +40,7 @@ struct rule {
 	uint32_t previous;
 	uint16_t partition;
 	uint8_t kind;
-	uint8_t membership;
+	uint8_t membership : 7, index0 : 1;
 };
 
 struct draft_group {

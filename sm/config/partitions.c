@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/config/partitions_edit.h"
 #include "util/alloc.h"
 #include "util/hash.h"
 
@@ -120,7 +121,8 @@ void partitions_add_member(struct partitions *partitions, unsigned index,
 	struct rule rule = { .guid = member->kind == MEMBERS_BY_GUID ? member->guid : 0,
 			     .partition = index,
 			     .kind = member->kind,
-			     .membership = member->membership };
+			     .membership = member->membership,
+			     .index0 = member->index0 };
 	struct guid_map *map = member->pattern ? &rules->by_literal : &rules->by_guid;
 	uint64_t key = member->pattern ? rules_index_pattern(rules, member->pattern) : member->guid;
 
@@ -251,15 +253,37 @@ bool partitions_list_guid(const struct partitions *partitions, uint64_t guid)
 }
 
 void partitions_visit_guids(const struct partitions *partitions,
-			    void (*visit)(const struct partition *partition, uint64_t guid,
-					  void *arg),
-			    void *arg)
+			    void (*visit)(const struct listed_member *member, void *arg), void *arg)
 {
 	const struct partition_rules *rules = partitions->rules;
 
-	for (const struct rule *rule = rules->list; rule < rules->list + rules->count; rule++)
+	for (const struct rule *rule = rules->list; rule < rules->list + rules->count; rule++) {
+		const struct partition *partition = &partitions->list[rule->partition];
+
 		if (rule->guid)
-			visit(&partitions->list[rule->partition], rule->guid, arg);
+			visit(&(struct listed_member){ partition, rule->guid, rule->membership,
+						       rule->index0 || partition->index0 },
+			      arg);
+	}
+}
+
+const struct partition_group *partition_broadcast(const struct partition *partition)
+{
+	for (size_t i = 0; i < partition->num_groups; i++)
+		if (partition_group_is_broadcast(&partition->groups[i]))
+			return &partition->groups[i];
+	return NULL;
+}
+
+bool partitions_default_is_open(const struct partitions *partitions)
+{
+	const struct partition_rules *rules = partitions->rules;
+	const struct rule *last = NULL;
+
+	for (const struct rule *rule = rules->list; rule < rules->list + rules->count; rule++)
+		if (!rule->partition && (rule->kind == MEMBERS_ALL || rule->kind == MEMBERS_CAS))
+			last = rule;
+	return last && last->membership & MEMBER_FULL;
 }
 
 bool partitions_are_open(const struct partitions *partitions)
@@ -301,4 +325,16 @@ const char *membership_name(enum membership membership)
 	static const char *const names[] = { "none", "limited", "full", "both" };
 
 	return names[membership];
+}
+
+struct line membership_change_words(enum membership from, enum membership to)
+{
+	struct line words = { "has lost" };
+
+	if (to && !from)
+		line_format(&words, "has gained %s membership of", membership_name(to));
+	else if (to)
+		line_format(&words, "has gone from %s to %s in", membership_name(from),
+			    membership_name(to));
+	return words;
 }

@@ -31,6 +31,8 @@ struct partition {
 	uint8_t sl;    /* for paths that no QoS policy speaks of */
 	bool ipoib;
 	bool index0;
+	bool is_tenant;
+	struct partition_group limits;	/* of a tenant: its MTU and rate, with or without a group */
 	struct partition_group *groups; /* IPoIB's broadcast group is among them */
 	size_t num_groups;
 };
@@ -41,6 +43,7 @@ struct partitions {
 	char *path;	 /* NULL if there is no file */
 	char *text;	 /* that was read; NULL for the default ones */
 	bool is_found;	 /* the text lists what ports were found to hold, so there is no path */
+	bool was_found;	 /* the same, until a tenant was made; each can still become one */
 	uint64_t digest; /* of who is in what, in this order, and of how that is enforced */
 	bool uses_names; /* so config_load() adds the node name map to the digest */
 	struct partition_rules *rules;
@@ -91,11 +94,20 @@ static inline bool partitions_rule_port(const struct partitions *partitions, uin
 	       (!partitions->is_found || partitions_list_guid(partitions, guid));
 }
 
-/* Calls @visit for each rule that names a port GUID. */
+struct listed_member {
+	const struct partition *partition;
+	uint64_t guid;
+	enum membership membership;
+	bool index0; /* by its own flag, or by the partition's */
+};
+
+/* Calls @visit for each rule that names a port GUID. Of two for one port, the later counts. */
 void partitions_visit_guids(const struct partitions *partitions,
-			    void (*visit)(const struct partition *partition, uint64_t guid,
-					  void *arg),
+			    void (*visit)(const struct listed_member *member, void *arg),
 			    void *arg);
+
+/* IPoIB's broadcast group, or NULL. */
+const struct partition_group *partition_broadcast(const struct partition *partition);
 
 /* Words for the name patterns that match none of @names; empty if there are none. */
 struct line partitions_idle_patterns(const struct partitions *partitions, const char *const *names,
@@ -104,10 +116,16 @@ struct line partitions_idle_patterns(const struct partitions *partitions, const 
 /* Whether every port is a full member of the default partition, and there is no other. */
 bool partitions_are_open(const struct partitions *partitions);
 
+/* Whether a host that no rule names is a full member of the default partition. */
+bool partitions_default_is_open(const struct partitions *partitions);
+
 /* Equal for files that give the same multicast groups and SLs. */
 uint64_t partitions_group_digest(const struct partitions *partitions);
 
 /* "none", "limited", "full" or "both". */
 const char *membership_name(enum membership membership);
+
+/* What stands between a port and a partition in an event, such as "has lost". */
+struct line membership_change_words(enum membership from, enum membership to);
 
 #endif

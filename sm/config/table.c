@@ -301,10 +301,24 @@ const struct option_row option_table[] = {
 	  .help = "raise an event when a port is congested" },
 	{ NUMBER(perfmgr_xmit_wait_threshold, 65535, 0, UINT32_MAX),
 	  .help = "the growth of PortXmitWait between two readings that counts as that" },
-	{ TEXT(http_address), FLAG(0, "http-address", "ADDRESS"), RESTART,
-	  .help = "serve /metrics and the map at this port, on loopback, or at this address:port" },
+
+	{ .section = "The HTTP server",
+	  TEXT(http_address), FLAG(0, "http-address", "ADDRESS"), RESTART,
+	  .help = "serve /metrics, the map and the REST API at this port, on loopback, or at this address:port" },
 	{ TEXT(http_allowed_hosts),
 	  .help = "further names by which browsers may ask for it, with commas between them" },
+	{ PATH(http_token_file),
+	  .help = "turns the REST API on; each line is a name, a token, and perhaps \"read-only\"" },
+	{ BOOL(http_require_login, FALSE),
+	  .help = "ask for a token for the map and /metrics too" },
+	{ NUMBER(http_rate_limit, 2000, 1, 1000000),
+	  .help = "the requests to the REST API that one token may make in a second" },
+	{ PATH(http_tls_cert_file),
+	  .help = "serve HTTPS, with the certificate and its chain in this PEM file" },
+	{ PATH(http_tls_key_file),
+	  .help = "its private key, if that is in a file of its own" },
+	{ PATH(http_tls_client_ca_file),
+	  .help = "a client with a certificate from this authority may use the whole REST API without a token" },
 };
 /* clang-format on */
 

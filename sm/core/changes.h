@@ -37,7 +37,12 @@ enum change_kind {
 	CHANGE_SWEEP,	      /* it is time to try again what devices have refused */
 	CHANGE_CHECKED,	      /* flag: convergence was checked, with the flag at rest */
 	/* From policy/. */
-	CHANGE_POLICY, /* policy: it is about to be in force. CHANGE_CONFIG follows if need be */
+	/*
+	 * policy, flag: it is about to be in force, and with the flag differs in its tenants at
+	 * most. CHANGE_CONFIG follows if need be, and then the next.
+	 */
+	CHANGE_POLICY,
+	CHANGE_TENANTS,	      /* policy: the one that was in force had other tenants */
 	CHANGE_POLICY_STORED, /* there may be a new latest policy, or news of storing it */
 	/* From ports/. */
 	CHANGE_PORT_ACTIVE,   /* port: by our write */

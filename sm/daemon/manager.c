@@ -9,6 +9,7 @@
 #include "sm/congestion/congestion.h"
 #include "sm/daemon/members.h"
 #include "sm/daemon/reload.h"
+#include "sm/tenants/tenants.h"
 #include "util/alloc.h"
 
 #define OBSERVER_SMPS_PER_SECOND 5000
@@ -56,14 +57,16 @@ static void create_subsystems(struct manager *sm)
 	sm->sa = sa_create(core, sm->subnet, sm->ports, sm->routes, sm->multicast);
 	sm->audit = audit_create(core, sm->subnet, sm->routes);
 	sm->ha = ha_create(core, sm->subnet, sm->keeper, sm->routes, sm->sa);
+	sm->tenants = tenants_create(core, sm->subnet, sm->keeper, sm->ports, sm->ha);
 	sm->round = round_create(sm);
 	sm->members = members_create(sm);
 	reload_start(sm);
 	sm->history = history_create(sm);
 	sm->convergence = convergence_create(sm->subnet);
 	sm->health = health_create(core, sm->subnet, sm->convergence, sm->routes, sm->perf, sm->ha);
-	sm->api = (struct api){ core,	sm->subnet, sm->routes,	     sm->perf,
-				sm->sa, sm->ha,	    sm->convergence, sm->health };
+	sm->api = (struct api){ core,	    sm->subnet, sm->routes,	 sm->perf,
+				sm->sa,	    sm->ha,	sm->convergence, sm->health,
+				sm->keeper, sm->ports,	sm->tenants };
 	core_register(core, &inspect_subsystem, &sm->api);
 	sm->http = http_create(&sm->api);
 }
@@ -78,6 +81,7 @@ static void destroy_subsystems(struct manager *sm)
 	reload_stop(sm);
 	members_destroy(sm->members);
 	round_destroy(sm->round);
+	tenants_destroy(sm->tenants);
 	ha_destroy(sm->ha);
 	audit_destroy(sm->audit);
 	sa_destroy(sm->sa);

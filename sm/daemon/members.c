@@ -144,19 +144,22 @@ static void compare(void *arg)
 	roster_compare(work->roster, work->policy->settings, work->result);
 }
 
+static enum membership membership_in(const json_t *change, const char *member)
+{
+	enum membership membership = MEMBER_BOTH;
+
+	while (membership && strcmp(membership_name(membership), json_text_of(change, member)) != 0)
+		membership--;
+	return membership;
+}
+
 static void log_membership(const struct manager *sm, const json_t *change, const char *cause)
 {
-	const char *from = json_text_of(change, "from"), *to = json_text_of(change, "to"),
-		   *name = json_text_of(change, "partition");
-	struct line what = { "" };
+	const char *name = json_text_of(change, "partition");
+	struct line what =
+		membership_change_words(membership_in(change, "from"), membership_in(change, "to"));
 	uint64_t guid = 0;
 
-	if (!strcmp(to, "none"))
-		line_format(&what, "has lost");
-	else if (!strcmp(from, "none"))
-		line_format(&what, "has gained %s membership of", to);
-	else
-		line_format(&what, "has gone from %s to %s in", from, to);
 	text_to_number(json_text_of(change, "guid"), UINT64_MAX, &guid);
 	journal(sm->core, LOG_INFO, "membership", fabric_find_port(subnet_fabric(sm->subnet), guid),
 		NULL, "\"%s\" (0x%016" PRIx64 ") %s %s%s%s through %s",

@@ -17,6 +17,7 @@ struct manager {
 	struct perf *perf;
 	struct congestion *congestion;
 	struct ha *ha;
+	struct tenants *tenants;
 	struct round *round;
 	struct members *members;
 	struct reload *reload;

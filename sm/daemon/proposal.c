@@ -117,7 +117,7 @@ static bool would_undo(const struct subnet_settings *base, const struct subnet_s
 		 edited->allow_both_pkeys == base->allow_both_pkeys)
 		line_format(example, "this host still has the earlier allow_both_pkeys");
 	else
-		return partitions_would_undo(base->partitions, present->partitions,
+		return partitions_would_undo(base->partitions, present->file_partitions,
 					     edited->partitions, example);
 	return true;
 }
@@ -168,7 +168,8 @@ void proposal_make(struct proposal *proposal, struct report *report)
 	struct versions versions = {
 		.now = { .items = proposal->named, .settings = proposal->settings },
 		.base = { .items = proposal->last_read },
-		.present = { .items = proposal->present->items, .settings = proposal->present->settings },
+		.present = { .items = proposal->present->items,
+			     .settings = proposal->present->settings },
 	};
 
 	proposal->patch = json_object();
@@ -209,9 +210,9 @@ json_t *proposal_revert(const struct policy *present, const struct policy *earli
 	for_each_item(item) {
 		json_t *value = json_incref(items_get(earlier->items, item));
 
-		/* Without the item, ports would keep the keys that they have. */
+		/* Without the item or tenants, ports would keep the keys that they have. */
 		if (!value)
-			value = item == ITEM_PARTITIONS ?
+			value = item == ITEM_PARTITIONS && !present->settings->tenants ?
 					item_of(earlier->settings, item, PARTITIONS_OPEN) :
 					json_null();
 		if (present->settings->digests[item] != earlier->settings->digests[item])

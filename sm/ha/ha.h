@@ -34,6 +34,9 @@ const struct subnet_settings *ha_live_settings(const struct ha *ha);
 /* Answers a Get or Set of SMInfo. */
 void ha_answer(struct ha *ha, const struct mad_message *request);
 
+/* The name of the node on which another manager is master; or NULL. */
+const char *ha_master_name(struct ha *ha);
+
 size_t ha_count_others(const struct ha *ha);
 
 /*

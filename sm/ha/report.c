@@ -84,6 +84,14 @@ static json_t *reason_json(const struct sm_info *master, const struct sm_info *n
 	return json_sprintf("it has the lowest GUID of those with priority %u", master->priority);
 }
 
+const char *ha_master_name(struct ha *ha)
+{
+	struct ballot ballot = peers_ballot(ha->peers);
+	const struct peer *peer = peers_find_remote_sm(ha->peers, election_master(&ballot));
+
+	return peer ? peer->name : NULL;
+}
+
 static json_t *master_json(struct ha *ha)
 {
 	struct ballot ballot = peers_ballot(ha->peers);

@@ -354,6 +354,8 @@ static void on_change(void *self, const struct change *change)
 		replica_note_writing(((struct ha *)self)->replica);
 	else if (change->kind == CHANGE_CONFIG)
 		reconfigured(self);
+	else if (change->kind == CHANGE_TENANTS)
+		settings_note_reload(self);
 	else if (change->kind == CHANGE_POLICY_STORED)
 		follow_policy(self);
 }

@@ -15,6 +15,10 @@ struct policy *draft_create(json_t *json, struct error *err);
 /* Advances the clock, and adds an entry to the log, which it returns. */
 json_t *draft_add_change(struct policy *draft, const struct policy_author *author);
 
+/* merge_tenants.c: a new value, or NULL if neither side has one. */
+json_t *merge_tenants(const struct policy *const sides[2],
+		      void (*set_aside)(const char *what, void *arg), void *arg);
+
 /* Makes the text and the id. Returns @draft, which must not change any more. */
 struct policy *draft_seal(struct policy *draft);
 

@@ -163,6 +163,10 @@ static void make_next(void *arg)
 {
 	struct step *step = arg;
 
+	if (step->edit.make_patch)
+		step->edit.patch = step->from ? step->edit.make_patch(step->from, &step->author,
+								      step->edit.arg) :
+						json_object();
 	for_each_item(item)
 		if (is_act(step) && items_get(step->edit.patch, item) &&
 		    (item != ITEM_PARTITIONS || step->edit.is_forced))
@@ -182,18 +186,31 @@ static void make_next(void *arg)
 		step->effective->parsed.own.has_overrides = true;
 }
 
+static bool settings_differ(const struct subnet_settings *a, const struct subnet_settings *b)
+{
+	return memcmp(a->digests, b->digests, sizeof(a->digests)) != 0 ||
+	       !a->tenants != !b->tenants || a->has_qos_classes != b->has_qos_classes;
+}
+
 static void put_in_force(struct keeper *keeper)
 {
 	struct policy *old = keeper->in_force, *next = keeper->effective;
+	bool is_reconfigured, has_other_tenants;
 
 	if (old == next)
 		return;
-	core_post(keeper->core, CHANGE_POLICY, .policy = next);
+	is_reconfigured = !old || settings_differ(old->settings, next->settings);
+	has_other_tenants = old && old->settings->tenants != next->settings->tenants;
+	core_post(keeper->core, CHANGE_POLICY, .policy = next,
+		  .flag = !is_reconfigured &&
+			  json_equal(json_object_get(old->items, POLICY_DRAINS),
+				     json_object_get(next->items, POLICY_DRAINS)));
 	keeper->in_force = policy_hold(next);
 	keeper->core->policy = next->settings;
-	if (!old || memcmp(old->settings->digests, next->settings->digests,
-			   sizeof(old->settings->digests)) != 0)
+	if (is_reconfigured)
 		core_post(keeper->core, CHANGE_CONFIG);
+	if (has_other_tenants)
+		core_post(keeper->core, CHANGE_TENANTS, .policy = old);
 	policy_release(old);
 	core_post(keeper->core, CHANGE_STATUS);
 }

@@ -32,6 +32,9 @@ struct replication_view {
 /* The keeper takes over the JSON. */
 struct policy_edit {
 	json_t *patch; /* see policy_derive() */
+	/* In its place, for an act: makes it in the job, from the generation that it follows. */
+	json_t *(*make_patch)(const struct policy *from, struct policy_author *author, void *arg);
+	void *arg; /* is in use until the reply */
 	enum policy_rank rank;
 	struct line who, what;
 	/* If not NULL, the edit fails should an item of the patch be other than in this one. */

@@ -13,6 +13,7 @@
 
 #include "fabric/name_map.h"
 #include "sm/config/partitions_edit.h"
+#include "sm/config/tenants.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
@@ -115,8 +116,8 @@ static void merge_acts_on_partitions(struct merge *merge)
 {
 	const struct subnet_settings *first = merge->sides[merge->first]->settings,
 				     *second = merge->sides[!merge->first]->settings;
-	uint64_t *digests[] = { partitions_digests(first->partitions),
-				partitions_digests(second->partitions) };
+	uint64_t *digests[] = { partitions_digests(first->file_partitions),
+				partitions_digests(second->file_partitions) };
 	struct subnet_settings keys = *first;
 	char *text;
 
@@ -124,7 +125,7 @@ static void merge_acts_on_partitions(struct merge *merge)
 		merge->choices[pkey] =
 			choose_partition(merge, pkey, digests[0][pkey], digests[1][pkey]);
 	keys.part_enforce |= second->part_enforce;
-	text = partitions_merge(first->partitions, second->partitions, merge->choices);
+	text = partitions_merge(first->file_partitions, second->file_partitions, merge->choices);
 	json_object_set_new(merge->items, item_name(ITEM_PARTITIONS),
 			    item_of(&keys, ITEM_PARTITIONS, text));
 	free(text);
@@ -141,9 +142,9 @@ static bool is_unlisted(uint64_t guid, const void *partitions)
 static void merge_found_partitions(struct merge *merge)
 {
 	const struct subnet_settings *first = merge->sides[merge->first]->settings;
-	char *more = partitions_write(merge->sides[!merge->first]->settings->partitions,
-				      is_unlisted, first->partitions);
-	char *text = xasprintf("%s\n%s", first->partitions->text, more);
+	char *more = partitions_write(merge->sides[!merge->first]->settings->file_partitions,
+				      is_unlisted, first->file_partitions);
+	char *text = xasprintf("%s\n%s", first->file_partitions->text, more);
 	json_t *value = item_of(first, ITEM_PARTITIONS, text);
 
 	json_object_set_new(value, "found", json_true());
@@ -180,7 +181,8 @@ static const char *choose_name(struct merge *merge, uint64_t guid)
 	    (names[0] && names[1] ? !strcmp(names[0], names[1]) : names[0] == names[1]))
 		return names[winner];
 	for (int i = 0; i < 4; i++)
-		keys[i % 2] += count_keys(merge->sides[i / 2]->settings->partitions, names[i % 2]);
+		keys[i % 2] +=
+			count_keys(merge->sides[i / 2]->settings->file_partitions, names[i % 2]);
 	if (keys[0] != keys[1])
 		winner = keys[1] < keys[0];
 	line_format(&line, "one side's name for the node 0x%016" PRIx64, guid);
@@ -230,8 +232,8 @@ static void merge_item(struct merge *merge, enum item item)
 		merge_acts_on_partitions(merge);
 	else if (item == ITEM_NAMES && conflict == RANK_ACT)
 		merge_acts_on_names(merge);
-	else if (are_partitions && merge->sides[0]->settings->partitions->is_found &&
-		 merge->sides[1]->settings->partitions->is_found &&
+	else if (are_partitions && merge->sides[0]->settings->file_partitions->is_found &&
+		 merge->sides[1]->settings->file_partitions->is_found &&
 		 news_of(merge, winner, name).rank == RANK_FOUND)
 		merge_found_partitions(merge);
 	else
@@ -283,6 +285,8 @@ static void merge_items(struct merge *merge)
 	merge_drains_of(merge, 0, drains);
 	merge_drains_of(merge, 1, drains);
 	json_object_set_new(merge->items, POLICY_DRAINS, drains);
+	json_object_set_new(merge->items, POLICY_TENANTS,
+			    merge_tenants(merge->sides, set_aside, merge));
 }
 
 /* All of @a, and those of @b that the first side has not seen, in the order of their times. */
@@ -343,8 +347,8 @@ struct policy *policy_merge(const struct policy *a, const struct policy *b,
 		return NULL;
 	}
 	for (int side = 0; side < 2; side++)
-		partitions_visit_dropped(merge.sides[side]->settings->partitions,
-					 draft->settings->partitions, merge.choices, set_aside,
+		partitions_visit_dropped(merge.sides[side]->settings->file_partitions,
+					 draft->settings->file_partitions, merge.choices, set_aside,
 					 &merge);
 	entry = draft_add_change(draft, author);
 	json_object_set_new(entry, "set_aside", merge.set_aside);

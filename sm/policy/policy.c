@@ -5,6 +5,7 @@
 
 #include "fabric/name_map.h"
 #include "sm/config/partitions_edit.h"
+#include "sm/config/tenants.h"
 #include "util/alloc.h"
 #include "util/digest.h"
 #include "util/json.h"
@@ -222,8 +223,8 @@ static void mark_part(struct policy *draft, const char *part, const json_t *entr
 
 static void mark_partitions(struct policy *draft, const struct policy *base, const json_t *entry)
 {
-	uint64_t *before = partitions_digests(base->settings->partitions);
-	uint64_t *after = partitions_digests(draft->settings->partitions);
+	uint64_t *before = partitions_digests(base->settings->file_partitions);
+	uint64_t *after = partitions_digests(draft->settings->file_partitions);
 	char part[32];
 
 	for (unsigned pkey = 1; pkey <= PKEY_NUMBER_MASK; pkey++) {
@@ -257,7 +258,7 @@ static void mark_items(struct policy *draft, const struct policy *base, const js
 		       const json_t *entry)
 {
 	enum policy_rank rank = json_number_of(entry, "rank");
-	bool has_file = draft->settings->partitions->path;
+	bool has_file = draft->settings->file_partitions->path;
 
 	for_each_item(item) {
 		if (!items_get(patch, item) && (base || item >= ITEM_PARTITIONS))
@@ -289,7 +290,8 @@ static json_t *list_touched(const struct policy *draft, const struct policy *bas
 				*after = draft->settings->partitions;
 	json_t *touched = json_object();
 
-	if (base->settings->digests[ITEM_PARTITIONS] != draft->settings->digests[ITEM_PARTITIONS])
+	if (base->settings->digests[ITEM_PARTITIONS] != draft->settings->digests[ITEM_PARTITIONS] ||
+	    base->settings->tenants != draft->settings->tenants)
 		partitions_visit_changed(before, after, touch_membership, touched);
 	if (json_object_size(touched) > MOST_TOUCHED || before->is_found != after->is_found) {
 		json_object_clear(touched);
@@ -353,6 +355,22 @@ bool policy_has_patch(const struct policy *policy, const json_t *patch)
 	return is_same;
 }
 
+/* Whoever applies a file in place of what the fabric was found with has seen the tenants in it. */
+static bool brings_clash(const struct policy *draft, const struct policy *base,
+			 const struct policy_author *author, struct error *err)
+{
+	const struct subnet_settings *before = base->settings, *after = draft->settings;
+	struct line example, unused;
+
+	if (author->ends_overrides || before->partitions->is_found || after->partitions->is_found ||
+	    tenants_count_clashes(after->file_partitions, after->tenants, &example) <=
+		    tenants_count_clashes(before->file_partitions, before->tenants, &unused))
+		return false;
+	error_format(err, "%s; change the file, or delete the tenant with weft partitions delete",
+		     example.text);
+	return true;
+}
+
 struct policy *policy_derive(const struct policy *base, const json_t *patch,
 			     const struct policy_author *author, struct error *err)
 {
@@ -369,6 +387,10 @@ struct policy *policy_derive(const struct policy *base, const json_t *patch,
 	draft = draft_create(json, err);
 	if (!draft)
 		return NULL;
+	if (base && items_get(patch, ITEM_PARTITIONS) && brings_clash(draft, base, author, err)) {
+		policy_release(draft);
+		return NULL;
+	}
 	entry = draft_add_change(draft, author);
 	mark_items(draft, base, patch, entry);
 	mark_drains(draft, patch, entry);

@@ -1,9 +1,11 @@
 /*
- * The subnet's policy: its settings and its drains, as one value that never changes. Any thread
- * may use it. It is stored and exchanged as this JSON, of which readers keep what they do not know:
+ * The subnet's policy: its settings, tenants and drains, as one value that never changes. Any
+ * thread may use it. It is stored and exchanged as this JSON, of which readers keep what they do
+ * not know:
  *
  *   version  1
- *   items    those of config/items.h, and "drains": an object with a member for each drain
+ *   items    those of config/items.h; "tenants", as in config/tenants.h; and "drains", an object
+ *            with a member for each drain
  *   clock    for each run of a manager that has changed the policy, how often it has
  *   changed  for each part, the marks of the changes that made it what it is; see merge.c
  *   log      the latest changes, oldest first; that of an act says what it has "touched"

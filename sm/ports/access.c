@@ -8,6 +8,7 @@
  */
 #include "sm/ports/private.h"
 
+#include "sm/config/tenants.h"
 #include "sm/ports/pkeys.h"
 #include "util/alloc.h"
 #include "util/hash.h"
@@ -15,6 +16,8 @@
 
 #define GATE_POLL    NS_PER_MS
 #define BLOCKED_POLL NS_PER_SEC
+
+#define MOST_STEPPED_AT_ONCE 500
 
 /* A port that is neither silent nor getting anywhere is waited for this long. */
 #define GATE_PATIENCE (5 * NS_PER_SEC)
@@ -213,13 +216,6 @@ bool access_grants_all(const struct access *access)
 	return !access->gate_closed && !access->any_blocked;
 }
 
-static bool is_in_reach(const struct port *port)
-{
-	return port_assignment(port) &&
-	       (!port->num || (port->peer && port_assignment(port->peer))) &&
-	       !discovery_is_failing(port->node) && !port_is_given_up(port);
-}
-
 /* The next key from *@index on that the port holds and should not; 0 if there is none. */
 static uint16_t next_excess(const struct port *port, unsigned *index)
 {
@@ -242,7 +238,7 @@ static uint16_t next_excess(const struct port *port, unsigned *index)
 
 static bool holds_gate(const struct port *port)
 {
-	if (!is_in_reach(port))
+	if (!port_is_in_reach(port))
 		return false;
 	if (access_of(port)->mode == ACCESS_SURVEY)
 		return is_end_port(port) && port_is_configured(port) && !pkey_table_is_read(port);
@@ -318,9 +314,10 @@ static bool any_end_port(const struct access *access, uint64_t *cursor,
 	return any;
 }
 
-static void close_gate(struct access *access)
+static void close_gate(struct access *access, bool for_all)
 {
 	access->gate_closed = true;
+	access->steps_all |= for_all;
 	access->last_progress = loop_now(access->ports->core->loop);
 	timer_start_within(&access->watch, 0);
 }
@@ -331,7 +328,7 @@ static void enter(struct access *access, enum access_mode mode)
 	access->epoch++;
 	subnet_touch_all(access->ports->subnet);
 	access->changes++;
-	close_gate(access);
+	close_gate(access, true);
 	if (mode == ACCESS_FILE || mode == ACCESS_OPEN)
 		forget_found(access);
 }
@@ -383,13 +380,46 @@ static bool advance(struct access *access)
 	return true;
 }
 
+void access_note_denial(const struct port *port)
+{
+	const struct port *end = is_end_port(port) ? port : port->peer;
+
+	if (end && end->guid)
+		guid_map_put(&access_of(port)->denied, end->guid,
+			     (void *)(uintptr_t)end->guid); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static void step_denied(struct access *access)
+{
+	struct guid_map denied = access->denied;
+	void *guid;
+
+	access->denied = (struct guid_map){ 0 };
+	for (size_t cursor = 0; (guid = guid_map_next(&denied, &cursor));) {
+		struct port *port =
+			fabric_find_port(subnet_fabric(access->ports->subnet), (uintptr_t)guid);
+
+		if (port)
+			ports_step(port);
+		if (port && port->peer)
+			ports_step(port->peer);
+	}
+	guid_map_clear(&denied);
+}
+
 static void watch(void *arg)
 {
 	struct access *access = arg;
 
 	if (!advance(access))
 		return;
-	ports_step_all(access->ports);
+	if (access->steps_all || access->denied.count > MOST_STEPPED_AT_ONCE) {
+		guid_map_clear(&access->denied);
+		ports_step_all(access->ports);
+	} else {
+		step_denied(access);
+	}
+	access->steps_all &= access->gate_closed;
 	core_post(access->ports->core, CHANGE_STATUS);
 }
 
@@ -407,7 +437,7 @@ static void begin(struct access *access)
 
 static bool is_live_and_unread(const struct port *port)
 {
-	return port_is_live(port) && is_in_reach(port) && !pkey_table_is_read(port);
+	return port_is_live(port) && port_is_in_reach(port) && !pkey_table_is_read(port);
 }
 
 void access_note_new_nodes(struct access *access)
@@ -415,22 +445,22 @@ void access_note_new_nodes(struct access *access)
 	if (!access->begun)
 		begin(access);
 	else if (any_end_port(access, &access->unread_cursor, is_live_and_unread))
-		close_gate(access);
+		close_gate(access, true);
 	access->begun = true;
 	if (access->gate_closed)
 		watch(access);
 }
 
-static void forget_listed(const struct partition *partition, uint64_t guid, void *access)
+static void forget_listed(const struct listed_member *member, void *access)
 {
-	forget_port(access, guid);
+	forget_port(access, member->guid);
 }
 
 void access_note_reload(struct access *access)
 {
 	const struct subnet_settings *policy = access->ports->core->policy;
-	uint64_t digest =
-		hash_number(policy->digests[ITEM_PARTITIONS], policy->digests[ITEM_NAMES]);
+	uint64_t digest = hash_number(policy->digests[ITEM_PARTITIONS] + !policy->tenants,
+				      policy->digests[ITEM_NAMES]);
 	bool has_changed = digest != access->digest;
 
 	access->digest = digest;
@@ -458,6 +488,48 @@ void access_note_table(const struct port *port)
 	}
 }
 
+static void forget_wanted(struct port *end)
+{
+	struct pkey_table *table = pkey_table_of(end);
+
+	table->wanted_epoch = table->counted_epoch = table->right_epoch = 0;
+	table->layout_epoch = table->clean_epoch = 0;
+	if (end->peer && port_assignment(end->peer)) {
+		table = pkey_table_of(end->peer);
+		table->right_epoch = table->layout_epoch = table->clean_epoch = 0;
+	}
+	access_of(end)->changes++;
+}
+
+static void note_member(uint64_t guid, void *arg)
+{
+	struct access *access = arg;
+	struct port *port = fabric_find_port(subnet_fabric(access->ports->subnet), guid);
+
+	if (!port || !port_assignment(port))
+		return;
+	forget_wanted(port);
+	subnet_touch_port(access->ports->subnet, port);
+	access_note_denial(port);
+}
+
+/* The other ports keep what has been worked out for them, so this costs what has changed. */
+void access_note_tenants(struct access *access, const struct subnet_settings *old)
+{
+	if (!access->begun || access->mode != ACCESS_FILE)
+		return;
+	tenants_visit_changed(old->tenants, access->ports->core->policy->tenants, note_member,
+			      access);
+	if (!access->denied.count)
+		return;
+	close_gate(access, access->denied.count > MOST_STEPPED_AT_ONCE);
+	if (access->denied.count > MOST_STEPPED_AT_ONCE)
+		ports_step_all(access->ports);
+	else
+		step_denied(access);
+	watch(access);
+}
+
 void access_note_name(struct node *node)
 {
 	for_each_port(port, node) {
@@ -466,13 +538,7 @@ void access_note_name(struct node *node)
 		if (!table || !is_end_port(port) || access_of(port)->mode != ACCESS_FILE ||
 		    table->name_hash == hash_text(0, node->name))
 			continue;
-		table->wanted_epoch = table->counted_epoch = table->right_epoch = 0;
-		table->layout_epoch = table->clean_epoch = 0;
-		if (port->peer && port_assignment(port->peer)) {
-			table = pkey_table_of(port->peer);
-			table->right_epoch = table->layout_epoch = table->clean_epoch = 0;
-		}
-		access_of(port)->changes++;
+		forget_wanted(port);
 		ports_step_node(node);
 		core_post(access_of(port)->ports->core, CHANGE_STATUS);
 	}
@@ -483,6 +549,7 @@ void access_forget(struct access *access)
 	timer_stop(&access->watch);
 	timer_stop(&access->stepping);
 	forget_found(access);
+	guid_map_clear(&access->denied);
 	access->any_blocked = false;
 	memset(access->blocked, 0, sizeof(access->blocked));
 	access->mode = ACCESS_SURVEY;

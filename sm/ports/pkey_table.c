@@ -59,7 +59,7 @@ static unsigned blocks_needed(const struct port *port)
 	if (!is_end_port(port) && !access_rules_port(port) && !port->info.enforce_inbound &&
 	    !port->info.enforce_outbound)
 		return 0;
-	return access->mode == ACCESS_KEPT || access->ports->core->policy->partitions->path ?
+	return access->mode == ACCESS_KEPT || access->ports->core->policy->partitions->text ?
 		       all :
 		       MIN(all, 1);
 }
@@ -121,6 +121,8 @@ static int find_difference(const struct port *port, uint16_t keys[PKEY_BLOCK_SIZ
 		return -1;
 	rules.partial =
 		!access_grants_all(access_of(port)) && !find_allowed(port, wanted, &allowed);
+	if (rules.partial)
+		access_note_denial(port);
 	target = xmemdup(table->held, table->blocks_known * bytes);
 	table->left_out = pkey_layout(target, rules.partial ? &allowed : wanted, &rules);
 	for (; block >= 0; block--) {

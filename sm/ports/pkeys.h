@@ -77,6 +77,17 @@ void pkeys_stop_presuming(struct ports *ports, bool was_right);
 /* Whether either is so now. */
 bool pkeys_are_presumed(const struct ports *ports);
 
+/* member_state.c, for the port with this GUID. A port that is absent has nothing under way. */
+/* Whether its table, or its switch port's, is about to change. */
+bool pkeys_are_under_way(const struct ports *ports, uint64_t guid);
+/* Whether both have @key. */
+bool pkeys_are_in_force(const struct ports *ports, uint64_t guid, uint16_t key);
+/* The port whose table may let it do more in this partition than it should; NULL if there is none.
+ */
+const struct port *pkeys_find_holdout(const struct ports *ports, uint64_t guid, uint16_t pkey);
+/* Whether any port that does not answer can use this partition, and should not. */
+bool pkeys_are_blocked(const struct ports *ports, uint16_t pkey);
+
 /* The keys that an end port was found with and keeps, if the policy has yet to list them. */
 const struct key_list *pkeys_unlisted(const struct port *port);
 

@@ -4,6 +4,7 @@
  *   access.c      which keys each port is to hold, and when they may be given
  *   pkey_table.c  reads and writes one port's table
  *   pkeys.c       what the SA is told
+ *   member_state.c  what those are told who have changed a membership
  *   presumed.c    what it is told before a new master has read the tables
  */
 #ifndef SM_PORTS_PRIVATE_H
@@ -79,6 +80,10 @@ struct access {
 	size_t cursor; /* the node that last held the gate */
 	struct timer stepping;
 	size_t unstepped; /* the nodes below this index wait for ports_step_all() */
+	/* When the gate opens, all ports are stepped; or else the end ports that were denied a key.
+	 */
+	bool steps_all;
+	struct guid_map denied;
 	uint64_t last_progress;
 	uint64_t unread_cursor; /* of the search for live ports whose tables are not read */
 	/* Partitions in which a port that does not answer holds more than it should. */
@@ -121,6 +126,14 @@ static inline bool port_is_live(const struct port *port)
 	       (port->peer && port->peer->info.state == PORT_ACTIVE);
 }
 
+/* Whether it can be set up. */
+static inline bool port_is_in_reach(const struct port *port)
+{
+	return port_assignment(port) &&
+	       (!port->num || (port->peer && port_assignment(port->peer))) &&
+	       !discovery_is_failing(port->node) && !port_is_given_up(port);
+}
+
 /* These need a managed node. */
 static inline struct node_ports *node_ports(const struct node *node)
 {
@@ -153,6 +166,9 @@ void access_destroy(struct access *access);
 void access_forget(struct access *access);
 void access_note_new_nodes(struct access *access);
 void access_note_reload(struct access *access);
+void access_note_tenants(struct access *access, const struct subnet_settings *old);
+/* The port lacks a key that it may not be given yet. */
+void access_note_denial(const struct port *port);
 void access_note_name(struct node *node);
 void access_note_link_down(struct access *access, const struct port *port);
 void access_note_sweep(struct access *access);

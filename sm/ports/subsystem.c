@@ -5,6 +5,7 @@
 #include <infiniband/umad_str.h>
 
 #include "fabric/rate.h"
+#include "sm/policy/policy.h"
 #include "sm/ports/pkeys.h"
 #include "sm/subnet/resets.h"
 #include "util/alloc.h"
@@ -86,6 +87,9 @@ static void on_change(void *self, const struct change *change)
 		break;
 	case CHANGE_ROUTES_COMPUTED:
 		follow_routing(ports, change->routing);
+		break;
+	case CHANGE_TENANTS:
+		access_note_tenants(ports->access, change->policy->settings);
 		break;
 	case CHANGE_CONFIG:
 		access_note_reload(ports->access);

@@ -338,13 +338,15 @@ static bool records_differ(const struct member_record *a, const struct member_re
 
 static void update_group(struct sa *sa, struct group *group, struct member_record record)
 {
+	const struct partitions *partitions = sa->core->policy->partitions;
 	struct member_record retuned = group->record;
 
 	record.mlid = group->record.mlid;
 	if (!records_differ(&record, &group->record))
 		return;
 	/* Without a file, the group that the hosts know is a better guess than the default. */
-	if (!sa->core->policy->partitions->path && group->members.count)
+	if (!partitions->path && !partitions_find(partitions, record.pkey)->is_tenant &&
+	    group->members.count)
 		return;
 	ip_group_inherit(&retuned, &record);
 	group->retuned = gid_equal(record.mgid, mgid_of_broadcast(record.mgid)) &&

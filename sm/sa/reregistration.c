@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "sm/config/qos_policy.h"
+#include "sm/ports/pkeys.h"
 #include "sm/sa/groups.h"
 #include "sm/unicast/table.h"
 #include "util/hash.h"
@@ -52,17 +53,19 @@ static uint64_t digest_of_settings(const struct core *core)
 	return hash_number(digest, sa_allowed_rate(core->config, UINT32_MAX));
 }
 
-/* Returns whether a partition that was there before has another SL. */
-static bool note_partition_sls(struct reregistration *self)
+/* A new list of the partitions that were there before, and have another SL. */
+static struct key_list note_partition_sls(struct reregistration *self)
 {
 	const struct partitions *partitions = self->sa->core->policy->partitions;
-	bool changed = false;
+	struct key_list changed = { .keys = xcalloc(partitions->count, sizeof(*changed.keys)) };
 
 	for (size_t i = 0; i < partitions->count; i++) {
 		uint8_t old = self->sls[partitions->list[i].pkey];
 
-		changed |= old != NO_SL && old != partitions->list[i].sl;
+		if (old != NO_SL && old != partitions->list[i].sl)
+			changed.keys[changed.count++] = partitions->list[i].pkey;
 	}
+	key_list_sort(&changed);
 	memset(self->sls, NO_SL, sizeof(self->sls));
 	for (size_t i = 0; i < partitions->count; i++)
 		self->sls[partitions->list[i].pkey] = partitions->list[i].sl;
@@ -243,14 +246,49 @@ void sa_outdate_paths(struct sa *sa, const char *why)
 	announce(sa, why, hosts, deaf);
 }
 
+/* One whose keys are not known may be. */
+static bool is_in_any(const struct sa_port *entry, const struct key_list *partitions)
+{
+	size_t count;
+	const uint16_t *keys = entry && entry->port ? pkeys_of(entry->port, &count) : NULL;
+
+	while (keys && count)
+		if (key_list_membership(partitions, keys[--count]))
+			return true;
+	return !keys;
+}
+
+/* One tenant's new SL is no reason to disturb the others. */
+static void ask_members(struct reregistration *self, const struct key_list *partitions)
+{
+	struct sa *sa = self->sa;
+	const struct lid_assignment *assignment;
+	size_t hosts = 0, deaf = 0;
+
+	for (size_t cursor = 0; (assignment = lid_table_next(subnet_lids(sa->subnet), &cursor));) {
+		const struct sa_port *entry =
+			guid_map_get(&sa->ports, assignment->record.port_guid);
+
+		if (!is_in_any(entry, partitions))
+			continue;
+		hosts += entry && count_host(self, entry->port, &deaf);
+		reregistration_ask(self, assignment->record.port_guid);
+	}
+	announce(sa, "the SL of a partition has changed", hosts, deaf);
+}
+
 void reregistration_check_settings(struct reregistration *self)
 {
 	uint64_t settings = digest_of_settings(self->sa->core);
+	struct key_list changed = note_partition_sls(self);
 
-	if (!note_partition_sls(self) && settings == self->settings)
-		return;
+	if (settings != self->settings)
+		sa_outdate_paths(self->sa,
+				 "the settings for the SLs or rates of paths have changed");
+	else if (changed.count)
+		ask_members(self, &changed);
 	self->settings = settings;
-	sa_outdate_paths(self->sa, "the settings for the SLs or rates of paths have changed");
+	key_list_clear(&changed);
 }
 
 void reregistration_check_routing(struct reregistration *self)
@@ -314,7 +352,7 @@ struct reregistration *reregistration_create(struct sa *sa, bool has_state)
 	self->sa = sa;
 	self->started_ms = loop_wall_ms(sa->core->loop);
 	self->settings = digest_of_settings(sa->core);
-	note_partition_sls(self);
+	free(note_partition_sls(self).keys);
 	self->mark = mark_file_open(sa->core->loop, path, &token, on_removed, self);
 	timer_init(&self->quiet, sa->core->loop, on_quiet, self);
 	timer_init(&self->telling, sa->core->loop, tell_ports, self);

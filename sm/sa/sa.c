@@ -1,4 +1,5 @@
 /* What the SA does about each change, and what it has to report. */
+#include "sm/policy/policy.h"
 #include "sm/ports/pkeys.h"
 #include "sm/sa/aliases.h"
 #include "sm/sa/groups.h"
@@ -151,6 +152,12 @@ static void on_change(void *self, const struct change *change)
 		break;
 	case CHANGE_POLICY:
 		inherited_release(sa, false);
+		break;
+	case CHANGE_TENANTS:
+		if (sa->open && partitions_group_digest(change->policy->settings->partitions) !=
+					partitions_group_digest(sa->core->policy->partitions))
+			groups_configure(sa);
+		reregistration_check_settings(sa->reregistration);
 		break;
 	case CHANGE_CONFIG:
 		inherited_release(sa, false);

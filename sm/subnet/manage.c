@@ -223,7 +223,14 @@ static bool loses_live_lids(const struct port *port)
 
 struct node_set subnet_new_nodes(struct subnet *subnet)
 {
-	return subnet_touched(subnet, &(uint64_t){ subnet->manage_cursor });
+	uint64_t cursor = MAX(subnet->manage_cursor, subnet->all_managed_cursor);
+	struct node_set touched = subnet_touched(subnet, &cursor);
+
+	for_each_node(node, &touched)
+		if (!managed(node))
+			return touched;
+	subnet->all_managed_cursor = cursor;
+	return touched;
 }
 
 uint32_t subnet_count_assignments(const struct subnet *subnet)

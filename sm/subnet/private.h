@@ -21,6 +21,7 @@ struct subnet {
 	uint64_t addressing;	       /* a digest of the prefix and LMC in force */
 	uint32_t assignments;
 	uint64_t manage_cursor;
+	uint64_t all_managed_cursor; /* no node that was touched before it is new */
 	struct node_sum table_sizes; /* a digest of those of the managed switches */
 	bool is_limit_tight;	     /* a table is too small, or may be once its switch is idle */
 	bool explored, up, invalid, stray_writes;

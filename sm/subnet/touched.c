@@ -37,7 +37,8 @@ void touched_note_change(struct subnet *subnet, const struct change *change)
 	switch (change->kind) {
 	case CHANGE_POLICY:
 	case CHANGE_CONFIG:
-		subnet_touch_all(subnet);
+		if (!change->flag)
+			subnet_touch_all(subnet);
 		break;
 	case CHANGE_NODE_READ:
 		if (change->flag)

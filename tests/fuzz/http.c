@@ -1,6 +1,6 @@
 /*
  * The target for HTTP: the input is what a client sends. The server needs real sockets and time,
- * and changes nothing, so one daemon serves all inputs on a loopback port of its own.
+ * so one daemon serves all inputs on a loopback port of its own. Tenants outlast an input.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -14,6 +14,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "util/alloc.h"
 #include "util/loop_event.h"
+#include "util/replace_file.h"
 #include "util/state_dir.h"
 
 /* A client that is left waiting for this long says that it has no more to send. */
@@ -58,6 +59,11 @@ static uint16_t find_port(void)
 	return port;
 }
 
+static void write_token(FILE *out, const void *arg)
+{
+	fputs("0123456789abcdef\n", out);
+}
+
 static void start_site(void)
 {
 	struct error err;
@@ -72,6 +78,11 @@ static void start_site(void)
 	sim_counter_grow(sim_port(site.sim, "leaf0", 3), SIM_XMIT_DATA, 1000000);
 	sim_counter_grow(sim_port(site.sim, "leaf0", 4), SIM_SYMBOL_ERRORS, 10);
 	config_init(&site.config);
+	path = xasprintf("%s/tokens", site.dir);
+	ck_assert(!replace_file(path, 0600, write_token, NULL, &err));
+	ck_assert(!config_set(&site.config, "http_token_file", path, &err) &&
+		  !config_set(&site.config, "http_rate_limit", "1000000", &err));
+	free(path);
 	ck_assert(!config_set(&site.config, "http_address", "127.0.0.1:0", &err) &&
 		  !config_set(&site.config, "http_allowed_hosts", "map.example,sm", &err) &&
 		  !config_set(&site.config, "state_dir", site.dir, &err) &&

@@ -3,9 +3,11 @@
 
 #include <string.h>
 
+#include "sm/api/http/gate.h"
 #include "sm/api/http/listen.h"
 #include "sm/api/http/map.h"
 #include "sm/api/http/metrics.h"
+#include "sm/api/http/rest.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
@@ -51,7 +53,15 @@ static void serve_page(struct api *api, struct exchange *exchange)
 			return;
 		}
 	}
-	http_refuse(exchange, HTTP_NOTFOUND, "there is no such page; try / or /metrics");
+	http_refuse(exchange, MHD_HTTP_NOT_FOUND, "there is no such page; try / or /metrics");
+}
+
+static void serve_other(struct api *api, struct exchange *exchange)
+{
+	if (http_api_path(http_path(exchange)))
+		rest_serve(api, exchange);
+	else
+		serve_page(api, exchange);
 }
 
 static const struct http_route routes[] = {
@@ -60,7 +70,7 @@ static const struct http_route routes[] = {
 	{ "/api/fabric", map_serve_fabric },   { "/api/history", map_serve_history },
 	{ "/api/lost", map_serve_lost },       { "/api/node", map_serve_node },
 	{ "/api/path", map_serve_path },       { "/api/status", map_serve_status },
-	{ "/api/top", map_serve_top },	       { NULL, serve_page },
+	{ "/api/top", map_serve_top },	       { NULL, serve_other },
 };
 
 static void on_listening(int fd, void *arg)
@@ -68,8 +78,25 @@ static void on_listening(int fd, void *arg)
 	struct http *http = arg;
 
 	http->server = http_server_create(http->api, &http->address, fd, routes);
-	log_info("the fabric map is at %s, and metrics at %smetrics", http_server_url(http->server),
-		 http_server_url(http->server));
+	if (http->server)
+		log_info("the fabric map is at %s, and metrics at %smetrics",
+			 http_server_url(http->server), http_server_url(http->server));
+	else
+		log_error(
+			"the HTTP server cannot start; check the limits on threads and open files");
+}
+
+static void on_change(void *self, const struct change *change)
+{
+	struct http *http = self;
+
+	if (change->kind != CHANGE_CONFIG || !http->server ||
+	    http_server_follow_config(http->server))
+		return;
+	http_server_destroy(http->server);
+	http->server = NULL;
+	http_listen_stop(http->listen);
+	http->listen = http_listen_start(http->api->core->loop, &http->address, on_listening, http);
 }
 
 static void describe(void *self, json_t *status)
@@ -84,7 +111,7 @@ static void describe(void *self, json_t *status)
 
 struct http *http_create(struct api *api)
 {
-	static const struct subsystem subsystem = { .describe = describe };
+	static const struct subsystem subsystem = { .on_change = on_change, .describe = describe };
 	const char *address = api->core->config->http_address;
 	struct http *http = xcalloc(1, sizeof(*http));
 	struct error err;

@@ -25,7 +25,8 @@ static void serve_command(struct api *api, struct exchange *exchange, const char
 	json_t *reply = api_execute(api, request, false, NULL);
 
 	if (json_object_get(reply, "error"))
-		http_refuse(exchange, HTTP_SERVUNAVAIL, "%s", json_text_of(reply, "error"));
+		http_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "%s",
+			    json_text_of(reply, "error"));
 	else
 		http_reply_json(exchange, json_incref(reply));
 	json_decref(reply);
@@ -102,11 +103,6 @@ static json_t *node_json(const struct node *node)
 		lids, "addresses", addresses, "silent", discovery_is_failing(node));
 }
 
-static int append(const char *text, size_t size, void *out)
-{
-	return evbuffer_add(out, text, size);
-}
-
 static bool begin_walk(struct api *api, unsigned number, struct evbuffer *out)
 {
 	static const char *const joints[] = {
@@ -151,16 +147,12 @@ static void write_links(const struct api *api, const struct node *node, bool fir
 static void write_node(struct api *api, unsigned number, const struct node *node, bool first,
 		       struct evbuffer *out)
 {
-	json_t *object;
-
 	if (number == WALK_LINKS) {
 		write_links(api, node, first, out);
 		return;
 	}
-	object = node_json(node);
 	evbuffer_add(out, ",", !first);
-	json_dump_callback(object, append, out, JSON_COMPACT);
-	json_decref(object);
+	http_write_json(out, node_json(node));
 }
 
 void map_serve_fabric(struct api *api, struct exchange *exchange)
@@ -197,11 +189,12 @@ void map_serve_node(struct api *api, struct exchange *exchange)
 	struct error err;
 
 	if (!name) {
-		http_refuse(exchange, HTTP_BADREQUEST, "give name=, a node's name, LID or GUID");
+		http_refuse(exchange, MHD_HTTP_BAD_REQUEST,
+			    "give name=, a node's name, LID or GUID");
 		return;
 	}
 	if (fabric_resolve(subnet_fabric(api->subnet), name, &found, &err)) {
-		http_refuse(exchange, HTTP_NOTFOUND, "%s", err.text);
+		http_refuse(exchange, MHD_HTTP_NOT_FOUND, "%s", err.text);
 		return;
 	}
 	object = node_json(found.node);
@@ -232,7 +225,7 @@ void map_serve_path(struct api *api, struct exchange *exchange)
 	json_t *path;
 
 	if (!from_name || !to_name) {
-		http_refuse(exchange, HTTP_BADREQUEST,
+		http_refuse(exchange, MHD_HTTP_BAD_REQUEST,
 			    "give from= and to=, each a name, LID or GUID");
 		return;
 	}
@@ -244,5 +237,6 @@ void map_serve_path(struct api *api, struct exchange *exchange)
 	if (path)
 		http_reply_json(exchange, path);
 	else
-		http_refuse(exchange, to ? HTTP_SERVUNAVAIL : HTTP_NOTFOUND, "%s", err.text);
+		http_refuse(exchange, to ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_NOT_FOUND, "%s",
+			    err.text);
 }

@@ -1,10 +1,53 @@
 /* The map's routes that answer from the database, off the loop. Each has a bound on its rows. */
 #include "sm/api/http/map.h"
 
+#include "db/file.h"
+#include "db/guard.h"
 #include "db/history.h"
 #include "fabric/resolve.h"
+#include "util/alloc.h"
 #include "util/json.h"
 #include "util/text.h"
+
+struct inquiry {
+	const char *path;
+	json_t *(*query)(sqlite3 *db, const json_t *arguments); /* NULL if SQLite has failed */
+	json_t *arguments;
+};
+
+static json_t *run_inquiry(void *arg, struct error *err)
+{
+	const struct inquiry *inquiry = arg;
+	json_t *result = NULL;
+	sqlite3 *db;
+
+	db_guard_begin();
+	db = db_open_for_reading(inquiry->path, err);
+	if (db) {
+		result = inquiry->query(db, inquiry->arguments);
+		error_format(err, "cannot read the database: %s", sqlite3_errmsg(db));
+	}
+	sqlite3_close(db);
+	db_guard_end();
+	return result;
+}
+
+static void free_inquiry(void *inquiry)
+{
+	json_decref(((struct inquiry *)inquiry)->arguments);
+	free(inquiry);
+}
+
+/* Takes over @arguments. */
+static void reply_from_database(const struct api *api, struct exchange *exchange,
+				json_t *(*query)(sqlite3 *db, const json_t *arguments),
+				json_t *arguments)
+{
+	struct inquiry inquiry = { store_path(api->core->store), query, arguments };
+
+	http_reply_from_job(exchange, &(struct http_work){ run_inquiry, free_inquiry,
+							   xmemdup(&inquiry, sizeof(inquiry)) });
+}
 
 #define LOST_FOR_MS (INT64_C(1000) * 86400)
 
@@ -145,17 +188,17 @@ void map_serve_events(struct api *api, struct exchange *exchange)
 	uint64_t after = 0;
 
 	if (text && !text_to_number(text, INT64_MAX, &after))
-		http_refuse(exchange, HTTP_BADREQUEST, "after= takes the id of an event");
+		http_refuse(exchange, MHD_HTTP_BAD_REQUEST, "after= takes the id of an event");
 	else
-		http_reply_from_database(exchange, query_events,
-					 json_pack("[I]", (json_int_t)after));
+		reply_from_database(api, exchange, query_events,
+				    json_pack("[I]", (json_int_t)after));
 }
 
 void map_serve_lost(struct api *api, struct exchange *exchange)
 {
 	json_int_t since_ms = loop_wall_ms(api->core->loop) - LOST_FOR_MS;
 
-	http_reply_from_database(exchange, query_lost, json_pack("[I]", since_ms));
+	reply_from_database(api, exchange, query_lost, json_pack("[I]", since_ms));
 }
 
 void map_serve_history(struct api *api, struct exchange *exchange)
@@ -165,14 +208,13 @@ void map_serve_history(struct api *api, struct exchange *exchange)
 	struct error err;
 
 	if (!name) {
-		http_refuse(exchange, HTTP_BADREQUEST, "give port=, such as port=leaf1:7");
+		http_refuse(exchange, MHD_HTTP_BAD_REQUEST, "give port=, such as port=leaf1:7");
 		return;
 	}
 	port = fabric_resolve_port(subnet_fabric(api->subnet), name, &err);
 	if (port)
-		http_reply_from_database(
-			exchange, query_history,
-			json_pack("[o, i]", json_guid(port->node->guid), port->num));
+		reply_from_database(api, exchange, query_history,
+				    json_pack("[o, i]", json_guid(port->node->guid), port->num));
 	else
-		http_refuse(exchange, HTTP_NOTFOUND, "%s", err.text);
+		http_refuse(exchange, MHD_HTTP_NOT_FOUND, "%s", err.text);
 }

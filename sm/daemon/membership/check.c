@@ -47,7 +47,7 @@ static void check_patterns(struct check *check)
 		if (!check->roster->entries[i].is_absent)
 			names[count++] =
 				entry_port_under(&check->roster->entries[i], check->settings).name;
-	words = partitions_idle_patterns(check->settings->partitions, names, count);
+	words = partitions_idle_patterns(check->settings->file_partitions, names, count);
 	if (words.text[0])
 		json_array_append_new(check->warnings, json_line(words.text));
 	free(names);
@@ -55,7 +55,7 @@ static void check_patterns(struct check *check)
 
 static void check_full_members(struct check *check)
 {
-	const struct partitions *partitions = check->settings->partitions;
+	const struct partitions *partitions = check->settings->file_partitions;
 	/* By the whole P_Key, so full members count in the upper half. */
 	size_t *members = xcalloc(UINT16_MAX + 1, sizeof(*members));
 
@@ -96,7 +96,7 @@ static void check_absent(struct check *check, const struct entry *entry,
 		     ", which is the node GUID of \"%s\"; only a port GUID makes a member, such as 0x%016" PRIx64,
 		     entry->port.guid, meant->port.name, meant->port.guid);
 	else if (successor &&
-		 !partitions_list_guid(check->settings->partitions, successor->port.guid))
+		 !partitions_list_guid(check->settings->file_partitions, successor->port.guid))
 		warn(check,
 		     "the partitions list 0x%016" PRIx64
 		     " (\"%s\"), whose cable now leads to 0x%016" PRIx64
@@ -118,7 +118,7 @@ static void check_guids(struct check *check)
 	}
 	for (struct entry *entry = first; entry < end; entry++)
 		if (entry->is_absent &&
-		    partitions_list_guid(check->settings->partitions, entry->port.guid))
+		    partitions_list_guid(check->settings->file_partitions, entry->port.guid))
 			check_absent(check, entry, &by_node, &by_place);
 	end_kind(check, "GUIDs in the partitions are those of nodes or of replaced adapters");
 	guid_map_clear(&by_node);
@@ -129,10 +129,10 @@ json_t *roster_check(struct roster *roster, const struct subnet_settings *settin
 {
 	struct check check = { roster, settings, json_array(), 0 };
 
-	if (!roster->is_whole || !roster->count || !settings->partitions->text)
+	if (!roster->is_whole || !roster->count || !settings->file_partitions->text)
 		return check.warnings;
-	roster_add_absent(roster, settings->partitions);
-	if (settings->partitions->uses_names)
+	roster_add_absent(roster, settings->file_partitions);
+	if (settings->file_partitions->uses_names)
 		check_patterns(&check);
 	check_full_members(&check);
 	check_guids(&check);

@@ -112,9 +112,10 @@ struct absence {
 	struct guid_map records;
 };
 
-static void add_if_absent(const struct partition *partition, uint64_t guid, void *arg)
+static void add_if_absent(const struct listed_member *member, void *arg)
 {
 	static const struct lid_record never_seen;
+	uint64_t guid = member->guid;
 	struct absence *absence = arg;
 	const struct lid_record *record = guid_map_get(&absence->records, guid);
 
@@ -162,8 +163,9 @@ struct key_list entry_keys(const struct roster *roster, const struct entry *entr
 
 json_t *entry_json(const struct entry *entry)
 {
-	return json_pack("{s:o, s:i, s:o, s:s, s:b}", "name", json_line(entry->port.name), "port",
-			 entry->num, "guid", json_guid(entry->port.guid), "type",
+	return json_pack("{s:o, s:i, s:o, s:o*, s:s, s:b}", "name", json_line(entry->port.name),
+			 "port", entry->num, "guid", json_guid(entry->port.guid), "node_guid",
+			 entry->node_guid ? json_guid(entry->node_guid) : NULL, "type",
 			 node_type_name(entry->port.type), "absent", entry->is_absent);
 }
 
@@ -185,10 +187,11 @@ static json_t *open_partition(const struct partitions *partitions, json_t **by_p
 	json_t **entry = &by_pkey[(pkey + 1) & PKEY_NUMBER_MASK];
 
 	if (!*entry)
-		*entry = json_pack("{s:o, s:o, s:b, s:[], s:[], s:[], s:[]}", "pkey",
+		*entry = json_pack("{s:o, s:o, s:b, s:b, s:[], s:[], s:[], s:[]}", "pkey",
 				   pkey_json(pkey), "name", partition_name_json(partitions, pkey),
-				   "ipoib", partition && partition->ipoib, "full", "limited",
-				   "pending", "absent");
+				   "ipoib", partition && partition->ipoib, "tenant",
+				   partition && partition->is_tenant, "full", "limited", "pending",
+				   "absent");
 	return *entry;
 }
 

@@ -293,7 +293,7 @@ static bool group_differs(const struct partitions *partitions, const struct memb
 	const struct partition *partition = partitions_find(partitions, record->pkey);
 	struct partition_group live = group_of(record);
 
-	if (!record->join_state || !partitions->path || !partition)
+	if (!record->join_state || !partitions->path || !partition || partition->is_tenant)
 		return false;
 	for (const struct partition_group *own = partition->groups;
 	     own && own < partition->groups + partition->num_groups; own++)
@@ -319,7 +319,7 @@ static void adopt_ports(struct comparison *comparison)
 		}
 	}
 	compare_adopt(comparison, ITEM_PARTITIONS,
-		      found_partitions(comparison->parsed.own.partitions, ports, count,
+		      found_partitions(comparison->parsed.own.file_partitions, ports, count,
 				       survey->groups, survey->num_groups));
 	while (count)
 		key_list_clear(&ports[--count].keys);
@@ -343,7 +343,7 @@ static void adopt_groups_and_enforcement(struct comparison *comparison)
 {
 	const struct subnet_settings *own = &comparison->parsed.own;
 	const struct survey *survey = comparison->survey;
-	char *text, *rest = partitions_write(own->partitions, NULL, NULL);
+	char *text, *rest = partitions_write(own->file_partitions, NULL, NULL);
 	struct subnet_settings keys = *own;
 	size_t size, count = 0;
 	FILE *out = open_memstream(&text, &size);
@@ -390,11 +390,11 @@ void partitions_adopt(struct comparison *comparison)
 		compare_note(
 			comparison, "partitions", false,
 			"ports keep their P_Keys, and new ones get only limited default membership");
-	if (mismatch.ports && !shows)
+	if (mismatch.ports && !shows && !comparison->parsed.own.tenants)
 		compare_adopt(comparison, ITEM_PARTITIONS, json_null());
 	else if (mismatch.ports || (is_silent && shows))
 		adopt_ports(comparison);
-	else if (!is_silent &&
+	else if (comparison->parsed.own.file_partitions->text &&
 		 (!comparison->missed || missed_may_adopt(comparison->missed, ITEM_PARTITIONS)))
 		adopt_groups_and_enforcement(comparison);
 }

@@ -1,6 +1,7 @@
 /* The life of a comparison: a survey on the loop, and then a job. */
 #include "sm/ha/takeover/compare.h"
 
+#include "sm/config/tenants.h"
 #include "sm/ha/role.h"
 #include "util/alloc.h"
 
@@ -52,8 +53,10 @@ void comparison_start(struct comparison *comparison, unsigned scope,
 		      const struct sa_samples *samples, void (*done)(void *arg), void *arg)
 {
 	if (scope & SURVEY_PREVIEW || compare_may_adopt(comparison, ITEM_PARTITIONS))
-		scope |= items_get(comparison->items, ITEM_PARTITIONS) ? SURVEY_ALL_PKEYS :
-									 SURVEY_PKEYS;
+		scope |= items_get(comparison->items, ITEM_PARTITIONS) ||
+					 json_object_get(comparison->items, POLICY_TENANTS) ?
+				 SURVEY_ALL_PKEYS :
+				 SURVEY_PKEYS;
 	comparison->samples = samples;
 	comparison->done = done;
 	comparison->arg = arg;

@@ -226,7 +226,7 @@ static void on_change(void *self, const struct change *change)
 {
 	struct preview *preview = self;
 
-	if (change->kind != CHANGE_CONFIG)
+	if (change->kind != CHANGE_CONFIG && change->kind != CHANGE_TENANTS)
 		return;
 	cancel(preview);
 	if (preview->last)

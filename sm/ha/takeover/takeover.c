@@ -283,7 +283,7 @@ static void on_change(void *self, const struct change *change)
 		takeover->followed = takeover->suspects = 0;
 		takeover->has_taken_all = false;
 		known_note_managing(ha);
-	} else if (change->kind == CHANGE_CONFIG) {
+	} else if (change->kind == CHANGE_CONFIG || change->kind == CHANGE_TENANTS) {
 		cancel(takeover);
 		core_post(ha->core, CHANGE_ROUND_DUE);
 	} else if (change->kind == CHANGE_CHECKED && change->flag && core_may_write(ha->core) &&
