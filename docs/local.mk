@@ -12,11 +12,13 @@ dist_pages_DATA = \
 	docs/map.png \
 	docs/monitoring.md \
 	docs/observer.md \
+	docs/openapi.json \
 	docs/operations.md \
 	docs/performance.md docs/policy.md \
 	docs/routing.md \
 	docs/sa.md \
 	docs/security.md \
 	docs/simulator.md \
+	docs/tenants.md \
 	docs/testing.md \
 	docs/tools.md
