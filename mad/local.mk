@@ -24,4 +24,5 @@ libweft_a_SOURCES += \
 	mad/transport.h \
 	mad/transport_umad.c mad/transport_umad.h \
 	mad/umad_address.h \
+	mad/virtualization.c mad/virtualization.h \
 	mad/wire.c mad/wire.h
