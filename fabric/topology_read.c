@@ -254,7 +254,7 @@ static int parse_line(struct parser *p)
 	result = parse_key(p);
 	if (result <= 0)
 		return result;
-	if (mentions_cable(line))
+	if (mentions_cable(line) || (strstr(line, "] ==(") && strstr(line, ")==>")))
 		return fail(p, "this looks like a cable, but something stands before it");
 	parse_sm_port(p);
 	return 0;

@@ -95,7 +95,7 @@ static int parse_link(struct parser *p, char *middle)
 		take_lane_speed(&middle, &row.cable);
 	if (strstr(middle, "FDR10"))
 		row.cable.speed = SPEED_FDR10;
-	if (strstr(right, ")==>"))
+	if (strstr(right, "\" (") && strstr(strstr(right, "\" ("), ")==>"))
 		return fail(p, "more than one cable on a line");
 	take_link_guid(&right, far);
 	if (take(&right, "["))
@@ -185,7 +185,7 @@ static int parse_dump_row(struct parser *p)
 		goto malformed;
 	near->label = cells[LABEL];
 	far->label = cells[FAR_LABEL];
-	if (!near->description ||
+	if (!near->end.guid ||
 	    !take_number(&cells[NUMBER], 10, NODE_MAX_PORTS, &near->end.port) || *cells[NUMBER])
 		goto malformed;
 	if (take_width(&cells[WIDTH], &row.cable))
@@ -202,12 +202,27 @@ malformed:
 	return fail(p, "cannot read this line of a .net_dump file");
 }
 
+/* The "==(" of a row of iblinkinfo, and not one in a node's name; or NULL. */
+static char *find_link(char *line)
+{
+	bool in_name = false;
+
+	if (!isdigit((unsigned char)*skip_space(line)))
+		return NULL;
+	for (; (line = strpbrk(line, "\"]")); line++) {
+		in_name ^= *line == '"';
+		if (!in_name && !strncmp(line, "] ==(", strlen("] ==(")))
+			return line + strlen("] ");
+	}
+	return NULL;
+}
+
 int parse_table_line(struct parser *p)
 {
-	char *middle = strstr(p->at, "] ==("), *first = skip_space(p->at);
+	char *middle = find_link(p->at), *first = skip_space(p->at);
 
 	if (middle)
-		return parse_link(p, middle + strlen("] "));
+		return parse_link(p, middle);
 	if (take_link_heading(p->at, &p->table.node) || take_dump_heading(p->at, &p->table.node))
 		return 0;
 	/* A row begins with a port's label, such as 7, 1/7/1 or sw7p1. */

@@ -273,6 +273,24 @@ TEST(links_to_nodes_that_cannot_be_told_apart_are_refused)
 	assert_contains(err.text, "f:6: several nodes are called \"twin\"");
 }
 
+TEST(a_name_that_looks_like_a_link_stays_a_name)
+{
+	static const char *const files[] = {
+		"Ca 1 \"H-0000000000000a00\" # \"1[  ] ==( x )==>\"\n",
+		"0xa01 \"1[  ] ==( x )==>\" 4 1[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 0x50 7 3[  ] \"a)==>\" ( )\n",
+	};
+	static const char stamped[] = "Mon: 7 1[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 4 1[  ] \"a\" ( )\n";
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		struct fabric *fabric = read_text(files[i]);
+
+		ck_assert_str_eq(fabric->nodes[0]->description, "1[  ] ==( x )==>");
+		fabric_destroy(fabric);
+	}
+	ck_assert_ptr_null(read_bytes(stamped, strlen(stamped)));
+	assert_contains(err.text, "something stands before it");
+}
+
 TEST(ports_of_one_adapter_may_have_guids_8_apart)
 {
 	struct fabric *fabric = read_text("SW 7 1 0x50 4x FDR - CA 4 2 0xa08 ( 'top' - 'a' )\n"
