@@ -32,6 +32,8 @@ completiondir = $(datadir)/bash-completion/completions
 if SYSTEMD
 unit_DATA = etc/weftd.service etc/weftd@.service etc/weft-observer.service
 endif
+slurmdir = $(pkgdatadir)
+dist_slurm_SCRIPTS = etc/weft-slurm-prolog etc/weft-slurm-epilog
 dist_udev_DATA = etc/90-weft.rules
 sysusers_DATA = etc/sysusers/weft.conf
 completion_DATA = $(COMPLETIONS)

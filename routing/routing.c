@@ -8,8 +8,10 @@
 
 #include "routing/deadlock/spanning.h"
 #include "routing/engine/fresh.h"
+#include "routing/engine/jobs/pace.h"
 #include "routing/engine/layered.h"
 #include "routing/model/dump_read.h"
+#include "routing/repair/placement.h"
 #include "routing/repair/repair.h"
 #include "routing/repair/undo.h"
 #include "routing/repair/unseen.h"
@@ -33,6 +35,7 @@ struct run {
 	const struct route_policy *policy;
 	const struct route_tables *installed; /* NULL if no switch holds anything */
 	const struct route_tables *intended;  /* or NULL */
+	const struct route_jobs *jobs; /* or NULL */
 	struct route_basis basis;	      /* empty unless it fits */
 	unsigned top_lid;		      /* of the LFTs */
 	bool rebalance;
@@ -46,6 +49,7 @@ struct run {
 	struct route_result *result;
 	struct survey *installed_survey;
 	struct cdg *cdg; /* of a repair in place */
+	struct route_tables *originals; /* new ones, before the jobs were placed */
 	enum order_safety safety;
 	bool keeps_unwritable; /* even where that leaves routes broken */
 	bool from_scratch;     /* so the installed entries are nothing to return to */
@@ -238,6 +242,60 @@ static int make_tables(struct run *run, struct error *err)
 	return 0;
 }
 
+/* Where the jobs' flows run now. Entries that others have written are no place to keep them. */
+static const struct route_tables *previous_tables(const struct run *run)
+{
+	return run->rebalance ? run->installed : starting_tables(run);
+}
+
+/* Those of the new tables; and of the old if they fit, so that nothing pauses for a job's sake. */
+static struct cdg *collect_dependencies(const struct run *run)
+{
+	struct survey *survey = survey_create(run->graph, run->result->tables);
+	struct cdg *cdg = cdg_create(run->switches, run->graph);
+	bool fits;
+
+	survey_add_multicast(survey, run->result->tree);
+	survey_add_unwritable_branches(survey);
+	fits = cdg_admit_all(cdg, survey_dependencies(survey));
+	survey_free(survey);
+	if (!fits) {
+		cdg_free(cdg);
+		return NULL;
+	}
+	if (run->installed) {
+		survey = survey_create(run->graph, run->installed);
+		cdg_admit_all(cdg, survey_dependencies(survey));
+		survey_free(survey);
+	}
+	return cdg;
+}
+
+static void add_jobs(struct run *run)
+{
+	struct route_jobs jobs = *run->jobs;
+	bool starts_anew = run->from_scratch || run->rebalance;
+	struct placement placement = { .switches = run->switches,
+				       .jobs = &jobs,
+.memory = starts_anew ? &(struct memory){ .hub = ROUTE_NONE } : &run->memory,
+				       .tables = run->result->tables,
+				       .previous = previous_tables(run) };
+
+	jobs.may_gain |= run->memory.cable_added;
+	/* A repair's own will do if it began from the installed tables. */
+	if (!run->installed_survey) {
+		cdg_free(run->cdg);
+		run->cdg = NULL;
+	}
+	placement.cdg = run->cdg ? run->cdg : collect_dependencies(run);
+	if (starts_anew)
+		run->originals = route_tables_copy(run->result->tables);
+	if (placement.cdg)
+		place_jobs(&placement);
+	if (placement.cdg != run->cdg)
+		cdg_free(placement.cdg);
+}
+
 static int assign_vls(struct run *run, struct error *err)
 {
 	struct layering layering = { .switches = run->switches,
@@ -354,7 +412,11 @@ static int attempt(struct run *run, enum route_engine engine, struct error *err)
 	run->result->engine = names[run->engine];
 	run->safety = ORDER_ONE_VL;
 	run->from_scratch = run->keeps_unwritable = false;
+	route_tables_free(run->originals);
+	run->originals = NULL;
 	status = make_tables(run, err);
+	if (!status && run->jobs && run->engine == ENGINE_AUTO)
+		add_jobs(run);
 	if (!status && run->engine == ENGINE_LAYERED)
 		status = assign_vls(run, err);
 	if (!status)
@@ -397,13 +459,17 @@ static bool is_back_to_scratch(const struct run *run)
 static void remember(struct run *run)
 {
 	struct route_result *result = run->result;
+	bool moves = result->num_steps;
 	struct memory next;
 
-	if (run->from_scratch) {
+	if (run->originals)
+		moves = !undo_start_from(&run->memory, run->originals, result);
+	else if (run->from_scratch)
 		run->memory.num_displaced = 0;
+	if (run->from_scratch) {
 		run->memory.pristine = fingerprint(run);
 		/* Each run makes these tables again, until switches hold them. */
-		run->memory.lfts_lost = result->num_steps || result->extent != ROUTE_ALL_STEPS;
+		run->memory.lfts_lost = moves || result->extent != ROUTE_ALL_STEPS;
 	} else {
 		run->memory.lfts_lost |= run->any_blank;
 		if (!run->rebalance)
@@ -503,6 +569,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 			   .policy = request->policy ? request->policy : &defaults,
 			   .installed = request->installed,
 			   .intended = request->intended,
+.jobs = request->jobs,
 			   .top_lid = request->installed ? route_lft_size(request->installed) - 1 :
 							   request->graph->top_lid,
 			   .rebalance = request->rebalance };
@@ -528,7 +595,11 @@ struct route_result *route_compute(const struct route_request *request, struct e
 	} else {
 		run.result->sl_changed = find_changed_sls(&run);
 		remember(&run);
+		if (run.jobs)
+			run.result->paces = jobs_measure(run.switches, run.result->tables,
+							 previous_tables(&run), run.jobs);
 	}
+	route_tables_free(run.originals);
 	release_basis(&run.basis);
 	switch_graph_free(run.switches);
 	memory_release(&run.memory);
@@ -548,5 +619,6 @@ void route_result_free(struct route_result *result)
 	free(result->lasting_tree);
 	free(result->vls);
 	free(result->sl_changed);
+	free(result->paces);
 	free(result);
 }

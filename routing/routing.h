@@ -24,6 +24,8 @@ struct route_request {
 	/* Or NULL. It never changes the result, and is of no use to a second run. */
 	struct route_basis *basis;
 	struct route_history history;
+	/* Or NULL. An empty list takes back the entries of jobs that have ended. */
+	const struct route_jobs *jobs;
 	bool is_foreign; /* another manager made the installed routes */
 	bool rebalance;	 /* forget history, and move to the intended routes or to fresh ones */
 };

@@ -5,6 +5,7 @@ tests_unit_routing_test_SOURCES = $(UNIT_MAIN) \
 	tests/unit/routing_balance_test.c \
 	tests/unit/routing_basis_test.c \
 	tests/unit/routing_graph_test.c \
+	tests/unit/routing_jobs_test.c \
 	tests/unit/routing_vls_test.c \
 	tests/unit/routing_policy_test.c \
 	tests/unit/routing_repair_test.c \
@@ -18,9 +19,14 @@ tests_scenario_routing_test_SOURCES = $(UNIT_MAIN) \
 	tests/scenario/audit_test.c \
 	tests/scenario/routing_balance_test.c \
 	tests/scenario/routing_drain_test.c \
+	tests/scenario/routing_jobs.c tests/scenario/routing_jobs.h \
+	tests/scenario/routing_jobs_test.c \
 	tests/scenario/routing_repair_test.c \
 	tests/scenario/routing_silence_test.c
 tests_scenario_routing_test_LDADD = $(SCENARIO_LIBS)
 
-SHELL_TESTS += tests/routing/drain.sh tests/routing/offline.sh
+tests_scenario_campaign_test_SOURCES += tests/scenario/campaign_jobs.c tests/scenario/routing_jobs.c
+
+SHELL_TESTS += tests/routing/drain.sh tests/routing/jobs.sh tests/routing/offline.sh \
+	tests/routing/schedulers.sh
 EXTRA_DIST += bench/routing

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diag/routing/job_trial.h"
 #include "diag/routing/shared.h"
 #include "routing/report/dump_write.h"
 #include "routing/report/metrics.h"
@@ -16,12 +17,13 @@
 enum {
 	FLAG_DUMP = FLAG_OWN,
 	FLAG_VLS,
+	FLAG_JOBS,
 	FLAG_QUICK
 };
 
 struct task {
 	struct route_settings settings;
-	const char *source, *dump_dir;
+	const char *source, *dump_dir, *jobs_file;
 	unsigned lmc, vls;
 	bool quick;
 
@@ -37,6 +39,8 @@ struct report {
 	double seconds;
 	struct route_verdict verdict;
 	struct route_metrics metrics;
+	json_t *jobs; /* or NULL */
+	double plain_bandwidth; /* in random permutations, before they were placed */
 };
 
 static void read_flags(struct invocation *call, struct task *task)
@@ -51,7 +55,8 @@ static void read_flags(struct invocation *call, struct task *task)
 						 'X' },
 					       { "dump", required_argument, NULL, FLAG_DUMP },
 					       { "lanes", required_argument, NULL, FLAG_VLS },
-					       { "quick", no_argument, NULL, FLAG_QUICK },
+					       { "jobs", required_argument, NULL, FLAG_JOBS },
+{ "quick", no_argument, NULL, FLAG_QUICK },
 					       COMMON_FLAGS };
 
 	for (int code; (code = command_next_flag(call, "R:Ql:U:a:u:X:", flags)) != -1;)
@@ -71,6 +76,8 @@ static void read_flags(struct invocation *call, struct task *task)
 			task->settings.guid_routing_order_file = optarg;
 		else if (code == FLAG_DUMP)
 			task->dump_dir = optarg;
+		else if (code == FLAG_JOBS)
+			task->jobs_file = optarg;
 		else if (code == FLAG_VLS)
 			task->vls = command_number(call, "--lanes", optarg, 1, ROUTE_MAX_VLS);
 		else
@@ -101,6 +108,19 @@ static int route(struct task *task, struct report *report, struct error *err)
 		&(struct route_request){ .graph = task->graph, .policy = task->policy }, err);
 	report->seconds = (double)(monotonic_ns() - began) / NS_PER_SEC;
 	return task->result ? 0 : -1;
+}
+
+static int try_jobs(struct task *task, struct report *report, struct error *err)
+{
+	struct job_trial trial = { task->jobs_file, task->fabric, task->graph, task->policy,
+				   task->result };
+
+	if (!task->quick)
+		route_measure(task->graph, task->result->tables, &report->metrics);
+	report->plain_bandwidth = report->metrics.random_bandwidth;
+	report->jobs = job_trial_run(&trial, err);
+	task->result = trial.result;
+	return report->jobs ? 0 : -1;
 }
 
 static uint32_t count_left_out(const struct task *task)
@@ -155,6 +175,11 @@ static void print_json(const struct task *task, const struct report *report)
 						 "random_bandwidth", metrics->random_bandwidth,
 						 "shift_bandwidth", metrics->shift_bandwidth));
 	}
+	if (report->jobs && !task->quick)
+		json_object_set_new(out, "random_bandwidth_before",
+				    json_real(report->plain_bandwidth));
+	if (report->jobs)
+		json_object_update(out, report->jobs);
 	command_print_json(out);
 }
 
@@ -183,6 +208,11 @@ static void print_text(const struct task *task, const struct report *report)
 	printf("Time:          %.3f s to route and verify\n", report->seconds);
 	if (*task->result->warning)
 		printf("Warning:       %s\n", task->result->warning);
+	if (report->jobs && !task->quick)
+		printf("Other traffic: keeps %.1f%% of its bandwidth in random permutations\n",
+		       100 * metrics->random_bandwidth / report->plain_bandwidth);
+	if (report->jobs)
+		job_trial_print(report->jobs);
 }
 
 static int route_and_report(const struct invocation *call, struct task *task)
@@ -190,15 +220,18 @@ static int route_and_report(const struct invocation *call, struct task *task)
 	struct report report = { 0 };
 	struct error err;
 
-	if (route(task, &report, &err))
+	if (route(task, &report, &err) || (task->jobs_file && try_jobs(task, &report, &err)))
 		return command_fail(&err);
 	if (task->settings.engines && !strstr(task->settings.engines, task->result->engine))
 		log_info("%s", route_policy_describe(task->policy));
 	if (task->dump_dir &&
-	    route_dump_all(task->dump_dir, task->fabric, task->graph, task->result, &err))
+	    route_dump_all(task->dump_dir, task->fabric, task->graph, task->result, &err)) {
+		json_decref(report.jobs);
 		return command_fail(&err);
+	}
 	judge(task, &report);
 	(call->json ? print_json : print_text)(task, &report);
+	json_decref(report.jobs);
 	return report.left_out || *report.verdict.problem ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -231,8 +264,10 @@ const struct command route_command = {
 		"  -u, --cn_guid_file FILE     the ports of compute nodes\n"
 		"  -X, --guid_routing_order_file FILE\n"
 		"                              the order in which ports are routed\n"
-		"      --lanes N             data VLs of every cable (8)\n"
+		"      --lanes N               data VLs of every cable (8)\n"
 		"      --dump DIR              write the tables there, in OpenSM's formats\n"
+		"      --jobs FILE             place these jobs too; each line has the arguments\n"
+		"                              of a weft job start\n"
 		"      --quick                 skip stretch, busiest link and bandwidth\n\n"
 		"Exits with 1 if a port cannot be reached, or there is a credit loop.\n\n"
 		"Example:\n  weft ibnetdiscover > fabric.topo && weft route fabric.topo\n",

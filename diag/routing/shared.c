@@ -52,4 +52,4 @@ struct line routing_say_target(const json_t *target)
 }
 
 const struct command *const routing_commands[] = { &route_command, &whatif_command, &drain_command,
-						   &undrain_command, NULL };
+						   &undrain_command, &job_command, NULL };

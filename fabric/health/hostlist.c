@@ -15,12 +15,12 @@
 
 #define MOST_HOSTS 65536
 
-bool host_name_in(const char *adapter, struct label *name)
+static bool take_host_name(const char *adapter, struct label *name)
 {
 	size_t length;
 	const char *host = name_host(adapter, &length);
 
-	if (name_is_makers(adapter) || !isalnum((unsigned char)*host))
+	if (!isalnum((unsigned char)*host))
 		return false;
 	for (size_t i = 0; i < length; i++)
 		if (!isalnum((unsigned char)host[i]) && !strchr("-_.", host[i]))
@@ -29,9 +29,25 @@ bool host_name_in(const char *adapter, struct label *name)
 	return true;
 }
 
+bool host_name_in(const char *adapter, struct label *name)
+{
+	return !name_is_makers(adapter) && take_host_name(adapter, name);
+}
+
+/* By the node-name map. */
+static bool is_renamed(const struct node *node)
+{
+	struct label own;
+
+	snprintf(own.text, sizeof(own.text), "%s", node->description);
+	text_make_printable(own.text);
+	return *own.text ? strcmp(node->name, own.text) != 0 : strncmp(node->name, "0x", 2) != 0;
+}
+
 bool host_name_of(const struct node *node, struct label *name)
 {
-	return node_is_host(node) && !node_is_unnamed(node) && host_name_in(node->name, name);
+	return node_is_host(node) && (!node_is_unnamed(node) || is_renamed(node)) &&
+	       take_host_name(node->name, name);
 }
 
 void warn_of_unnamed_hosts(const struct fabric *fabric)
@@ -112,9 +128,8 @@ static void write_ranges(FILE *out, const char **names, size_t count)
 	fputc(']', out);
 }
 
-void hostlist_write(FILE *out, const char **names, size_t count)
+static void write_names(FILE *out, const char **names, size_t count)
 {
-	qsort(names, count, sizeof(*names), compare_names);
 	for (size_t i = 0, group; i < count; i += group) {
 		for (group = 1; i + group < count && share_stem(names[i], names[i + group]);)
 			group++;
@@ -125,6 +140,25 @@ void hostlist_write(FILE *out, const char **names, size_t count)
 		else
 			fputs(names[i], out);
 	}
+}
+
+void hostlist_write(FILE *out, const char **names, size_t count)
+{
+	qsort(names, count, sizeof(*names), compare_names);
+	write_names(out, names, count);
+}
+
+char *hostlist_in_order(const char **names, size_t count)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		abort();
+	write_names(out, names, count);
+	fclose(out);
+	return text;
 }
 
 /* Adds the names that are @done followed by what @rest, up to @end, stands for. */
@@ -145,8 +179,11 @@ static int expand(json_t *names, size_t *tries, const char *done, const char *re
 		return error_set(err, "a [ has no ]");
 	if (!open && ++*tries > MOST_HOSTS)
 		return error_set(err, "it has more than %d hosts", MOST_HOSTS);
+	if (!open && json_object_get(names, name))
+		return 0;
 	if (!open)
-		return json_object_set_new(names, name, json_true()) ?
+		return json_object_set_new(names, name,
+					   json_integer((json_int_t)json_object_size(names))) ?
 			       error_set(err, "it is not text") :
 			       0;
 	for (const char *at = open + 1; at <= close; at++) {

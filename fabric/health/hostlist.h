@@ -22,7 +22,11 @@ void warn_of_unnamed_hosts(const struct fabric *fabric);
 /* Writes distinct @names, which it sorts, with ranges: "gpu[01-04,09],login1". */
 void hostlist_write(FILE *out, const char **names, size_t count);
 
-/* The reverse: a new object with a member for each name. NULL with the reason. */
+/* The same in the order given, as a new string. */
+char *hostlist_in_order(const char **names, size_t count);
+
+/* The reverse: a new object that has each name's place in the list, from 0. NULL with the reason.
+ */
 json_t *hostlist_read(const char *list, struct error *err);
 
 #endif

@@ -194,6 +194,17 @@ bool cdg_admit(struct cdg *cdg, uint32_t channel, unsigned port)
 	return admitted;
 }
 
+bool cdg_admit_feeders(struct cdg *cdg, const struct switch_graph *switches,
+		       const struct route_tables *tables, unsigned lid, uint32_t sw, unsigned port)
+{
+	for_each_link(in, switches, sw)
+		if (!cdg_has(cdg, in->back, port) &&
+		    route_lft(tables, in->peer)[lid] == in->peer_port &&
+		    !cdg_admit(cdg, in->back, port))
+			return false;
+	return true;
+}
+
 void cdg_admit_most(struct cdg *cdg, const struct port_set *sets)
 {
 	uint64_t limit = cdg->effort + EFFORT_LIMIT;

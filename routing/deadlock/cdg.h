@@ -36,6 +36,10 @@ bool cdg_admit_all(struct cdg *cdg, const struct port_set *sets);
 /* Admits the dependency of @channel on @port of the next switch, unless that closes a cycle. */
 bool cdg_admit(struct cdg *cdg, uint32_t channel, unsigned port);
 
+/* Admits what it takes for the packets to @lid that @tables send to @sw to go on by @port. */
+bool cdg_admit_feeders(struct cdg *cdg, const struct switch_graph *switches,
+		       const struct route_tables *tables, unsigned lid, uint32_t sw, unsigned port);
+
 /* Admits as much of @sets as a bounded effort allows. */
 void cdg_admit_most(struct cdg *cdg, const struct port_set *sets);
 

@@ -2,6 +2,7 @@
 #ifndef ROUTING_MODEL_RESULT_H
 #define ROUTING_MODEL_RESULT_H
 
+#include "routing/model/job.h"
 #include "routing/model/tables.h"
 
 /* What one run passes to the next, as bytes to store. Damaged or foreign ones are ignored. */
@@ -64,6 +65,7 @@ struct route_result {
 	bool *tree, *lasting_tree;
 	struct route_vls *vls; /* see vls.h; NULL if one VL is enough */
 	bool *sl_changed;      /* the same */
+	struct job_pace *paces; /* by job of the request, or NULL */
 	const char *engine;    /* static */
 	char warning[256];     /* what the operator should know about these tables, or "" */
 };

@@ -69,6 +69,11 @@ struct route_tables *route_tables_copy(const struct route_tables *tables)
 	return create(tables->num_switches, route_lft_size(tables) - 1, tables);
 }
 
+void route_tables_assign(struct route_tables *to, const struct route_tables *from)
+{
+	fill_lfts(&(struct fill){ to, from }, 0, to->num_switches);
+}
+
 void route_tables_free(struct route_tables *tables)
 {
 	if (!tables)
@@ -83,4 +88,17 @@ bool route_lft_is_empty(const struct route_tables *tables, uint32_t sw)
 	const uint8_t *lft = route_lft(tables, sw);
 
 	return lft[0] == LFT_NO_PORT && !memcmp(lft, lft + 1, route_lft_size(tables) - 1);
+}
+
+bool route_arrives(const struct route_graph *graph, const struct route_tables *tables, uint32_t sw,
+		   const struct route_end_port *end, unsigned lid)
+{
+	int32_t at = (int32_t)sw;
+
+	for (uint32_t hops = 0; hops < graph->num_switches && at != ROUTE_NONE; hops++) {
+		if ((uint32_t)at == end->sw)
+			return route_lft(tables, at)[lid] == end->port;
+		at = route_next_switch(graph, at, route_lft(tables, at)[lid]);
+	}
+	return false;
 }

@@ -2,6 +2,7 @@
 #include "routing/repair/relief.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "routing/topology/lid_routes.h"
 #include "util/alloc.h"
@@ -15,6 +16,7 @@
 struct relief {
 	const struct switch_graph *switches;
 	struct cdg *cdg;
+	const struct relief_scope *scope;
 	struct walk *walk;
 	int64_t *load;
 	uint8_t *ports;
@@ -85,8 +87,9 @@ static bool relieve_switch(struct relief *r, uint32_t sw, double limit)
 	return true;
 }
 
-static uint64_t relieve_lid(struct relief *r, const struct route_end_port *host, double limit)
+static uint64_t relieve_lid(struct relief *r, const struct lid_routes *routes, double limit)
 {
+	const struct route_end_port *host = routes->end;
 	uint64_t changes = 0;
 
 	r->home = host->sw;
@@ -96,7 +99,8 @@ static uint64_t relieve_lid(struct relief *r, const struct route_end_port *host,
 		uint32_t sw = r->walk->order[i];
 
 		if (sw != r->home && r->walk->flow[sw] &&
-		    !r->switches->graph->switches[sw].unwritable)
+		    !r->switches->graph->switches[sw].unwritable &&
+ !(r->scope->is_pinned && r->scope->is_pinned(r->scope->arg, sw, routes->lid)))
 			changes += relieve_switch(r, sw, limit);
 	}
 	if (changes)
@@ -106,23 +110,26 @@ static uint64_t relieve_lid(struct relief *r, const struct route_end_port *host,
 }
 
 uint64_t relief_pass(const struct switch_graph *switches, struct cdg *cdg,
-		     struct route_tables *tables, double limit)
+		     struct route_tables *tables, double limit, const struct relief_scope *scope)
 {
 	struct relief r = { .switches = switches,
 			    .cdg = cdg,
+.scope = scope,
 			    .walk = walk_create(switches, switches->graph),
 			    .load = xcalloc(switches->graph->num_ports, sizeof(*r.load)) };
-	struct lid_set *set = lid_set_create(switches, NULL);
+	struct lid_set *set = lid_set_create(switches, scope->lids);
 	struct lid_reader reader = lid_reader_open(tables);
 	uint64_t changes = 0;
 
+	if (scope->load)
+		memcpy(r.load, scope->load, switches->graph->num_ports * sizeof(*r.load));
 	for (uint32_t i = 0; i < set->count; i++)
 		lid_routes_read(&reader, set->lids[i].lid, set->lids[i].ports);
 	lid_set_add_load(switches, set, r.load);
 	for (uint32_t i = 0; i < set->count; i++) {
 		r.ports = set->lids[i].ports;
 		cdg->frozen = cdg->effort > EFFORT_LIMIT;
-		changes += relieve_lid(&r, set->lids[i].end, limit);
+		changes += relieve_lid(&r, &set->lids[i], limit);
 	}
 	lid_set_write(set, tables);
 	lid_reader_close(&reader);
@@ -130,4 +137,27 @@ uint64_t relief_pass(const struct switch_graph *switches, struct cdg *cdg,
 	walk_free(r.walk);
 	free(r.load);
 	return changes;
+}
+
+/* A forwarding loop is a cycle of dependencies, so it needs no check of its own. */
+bool relief_move_entry(const struct switch_graph *switches, struct cdg *cdg,
+		       struct route_tables *tables, uint32_t sw, const struct route_end_port *end, unsigned lid, unsigned port)
+{
+	const struct route_graph *graph = switches->graph;
+	int32_t next = route_next_switch(graph, sw, port);
+	size_t mark = cdg->journal_size;
+	unsigned then;
+
+	if (route_lft(tables, sw)[lid] == port || next == ROUTE_NONE ||
+	    graph->switches[sw].unwritable || !route_arrives(graph, tables, next, end, lid))
+		return false;
+	then = route_lft(tables, next)[lid];
+	if ((route_next_switch(graph, next, then) != ROUTE_NONE &&
+	     !cdg_admit(cdg, channel_of(graph, sw, port), then)) ||
+	    !cdg_admit_feeders(cdg, switches, tables, lid, sw, port)) {
+		cdg_roll_back(cdg, mark);
+		return false;
+	}
+	route_lft(tables, sw)[lid] = port;
+	return true;
 }

@@ -34,41 +34,49 @@ static bool arrives(const struct route_graph *graph, const struct route_tables *
 		    const bool *blank, int32_t sw, const struct route_end_port *end, unsigned lid)
 {
 	for (uint32_t hops = 0; hops < graph->num_switches && sw != ROUTE_NONE; hops++) {
-		if ((uint32_t)sw == end->sw || blank[sw])
+		if ((uint32_t)sw == end->sw || (blank && blank[sw]))
 			return true;
 		sw = route_next_switch(graph, sw, route_lft(tables, sw)[lid]);
 	}
 	return false;
 }
 
-bool undo_restore(struct memory *memory, const struct route_graph *graph, const bool *blank,
+bool *undo_find_working(struct memory *memory, const struct route_graph *graph, const bool *blank,
 		  struct route_tables *tables)
 {
 	int32_t *owners = route_graph_lid_owners(graph, LID_UNICAST_MAX + 1);
-	bool *works = xcalloc(memory->num_displaced, sizeof(*works)), any = false;
+	bool *works = xcalloc(memory->num_displaced, sizeof(*works));
 
 	swap_all(memory, tables);
 	for (size_t i = 0; i < memory->num_displaced; i++) {
 		const struct displaced *entry = &memory->displaced[i];
 		int32_t owner = owners[entry->lid];
 
-		works[i] = (entry->due || memory->cable_added) && owner != ROUTE_NONE &&
-			   !graph->switches[entry->sw].unwritable && !blank[entry->sw] &&
+		works[i] = owner != ROUTE_NONE &&
+			   !graph->switches[entry->sw].unwritable && !(blank && blank[entry->sw]) &&
 			   graph->end_ports[owner].sw != entry->sw &&
 			   arrives(graph, tables, blank, entry->sw, &graph->end_ports[owner],
 				   entry->lid);
 	}
 	swap_all(memory, tables);
+	free(owners);
+	return works;
+}
+
+bool undo_restore(struct memory *memory, const struct route_graph *graph, const bool *blank,
+		  struct route_tables *tables)
+{
+	bool *works = undo_find_working(memory, graph, blank, tables), any = false;
+
 	for (size_t i = 0; i < memory->num_displaced; i++) {
 		uint8_t *place = entry_in(tables, &memory->displaced[i]);
 
-		if (works[i] && *place != memory->displaced[i].port) {
+		if (works[i] && (memory->displaced[i].due || memory->cable_added) && *place != memory->displaced[i].port) {
 			*place = memory->displaced[i].port;
 			any = true;
 		}
 	}
 	free(works);
-	free(owners);
 	return any;
 }
 
@@ -224,4 +232,50 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 	}
 	memory->num_displaced = kept;
 	free(settled);
+}
+
+static bool lists_all_steps(const struct memory *memory, const struct route_result *result)
+{
+	for (const struct route_step *step = result->steps;
+	     step < result->steps + result->num_steps; step++)
+		for (uint64_t rest = step->take | step->drop; rest; rest &= rest - 1) {
+			struct displaced entry = {
+				.sw = step->sw,
+				.lid = step->block * LFT_BLOCK_SIZE + __builtin_ctzll(rest)
+			};
+
+			if (!memory->num_displaced ||
+			    !bsearch(&entry, memory->displaced, memory->num_displaced,
+				     sizeof(entry), compare_entries))
+				return false;
+		}
+	return true;
+}
+
+bool undo_start_from(struct memory *memory, const struct route_tables *originals,
+		     const struct route_result *result)
+{
+	struct displaced *old = memory->displaced;
+	size_t num_old = memory->num_displaced, next = 0, capacity = 0;
+
+	memory->displaced = NULL;
+	memory->num_displaced = 0;
+	for (uint32_t sw = 0; sw < originals->num_switches; sw++) {
+		const uint8_t *lft = route_lft(originals, sw), *now = route_lft(result->tables, sw);
+
+		for (unsigned lid = 1; lid < route_lft_size(originals); lid++) {
+			struct displaced entry = { sw, lid, lft[lid], lft[lid] == now[lid] };
+
+			while (next < num_old && compare_entries(&old[next], &entry) < 0)
+				next++;
+			if (entry.port == LFT_NO_PORT ||
+			    (entry.due && (next == num_old || compare_entries(&old[next], &entry))))
+				continue;
+			memory->displaced = xgrow(memory->displaced, &capacity,
+						  memory->num_displaced + 1, sizeof(entry));
+			memory->displaced[memory->num_displaced++] = entry;
+		}
+	}
+	free(old);
+	return lists_all_steps(memory, result);
 }

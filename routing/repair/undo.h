@@ -6,8 +6,15 @@
 #include "routing/repair/history.h"
 
 /*
+ * A new array that says of each displaced entry whether its original route arrives. So does one
+ * through a switch that is true in @blank, which may be NULL. @tables ends as it began.
+ */
+bool *undo_find_working(struct memory *memory, const struct route_graph *graph, const bool *blank,
+			struct route_tables *tables);
+
+/*
  * Gives @tables, a copy of the installed ones, those original entries whose routes arrive again.
- * Routes through a switch that is true in @blank are taken to arrive. Returns whether any changed.
+ * Returns whether any changed.
  */
 bool undo_restore(struct memory *memory, const struct route_graph *graph, const bool *blank,
 		  struct route_tables *tables);
@@ -21,6 +28,13 @@ void undo_reserve_dependencies(struct memory *memory, struct route_tables *table
 /* Notes what the steps of @result displace, and forgets the entries that are back for good. */
 void undo_record(struct memory *memory, const struct route_graph *graph,
 		 const struct route_tables *installed, struct route_result *result);
+
+/*
+ * Starts the list anew, with the entries of @originals from which those of @result differ. Those that were
+ * listed stay, in case they are not written. Returns whether the steps of @result write no others.
+ */
+bool undo_start_from(struct memory *memory, const struct route_tables *originals,
+		     const struct route_result *result);
 
 /* Whether an original entry leads to a port that has no usable cable now. */
 bool undo_awaits_cable(const struct memory *memory, const struct route_graph *graph);

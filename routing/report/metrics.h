@@ -2,7 +2,7 @@
 #ifndef ROUTING_REPORT_METRICS_H
 #define ROUTING_REPORT_METRICS_H
 
-#include "routing/model/tables.h"
+#include "routing/topology/bandwidth.h"
 
 struct route_metrics {
 	uint32_t hosts;
@@ -20,13 +20,5 @@ struct route_metrics {
 
 void route_measure(const struct route_graph *graph, const struct route_tables *tables,
 		   struct route_metrics *metrics);
-
-/* That share when end port from[i] sends to to[i], for all i at once. */
-double route_pattern_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
-			       const uint32_t *from, const uint32_t *to, uint32_t count);
-
-/* The mean of that over seeded random permutations of @hosts. */
-double route_random_bandwidth(const struct route_graph *graph, const struct route_tables *tables,
-			      const uint32_t *hosts, uint32_t count, unsigned permutations);
 
 #endif

@@ -5,6 +5,7 @@
 #include "routing/deadlock/survey.h"
 #include "routing/repair/history.h"
 #include "routing/repair/relief.h"
+#include "routing/repair/undo.h"
 #include "routing/report/metrics.h"
 #include "util/alloc.h"
 
@@ -77,7 +78,7 @@ static struct route_tables *relieve(const struct route_request *request,
 	for (int pass = 0; cdg && pass < PASSES; pass++) {
 		double limit = (double)fresh->busiest_link * (1.1 - 0.1 * pass);
 
-		if (!relief_pass(switches, cdg, tables, limit))
+		if (!relief_pass(switches, cdg, tables, limit, &(struct relief_scope){ 0 }))
 			continue;
 		route_measure(request->graph, tables, own);
 		if (has_bandwidth(own, fresh, GOOD_ENOUGH) && (!has_peak(own, fresh) || pass > 1))
@@ -89,7 +90,7 @@ static struct route_tables *relieve(const struct route_request *request,
 	return tables;
 }
 
-struct route_advice route_advise(const struct route_request *request)
+static struct route_advice advise(const struct route_request *request)
 {
 	struct route_request scratch = { .graph = request->graph, .policy = request->policy };
 	struct route_metrics fresh, before, after;
@@ -127,5 +128,24 @@ struct route_advice route_advise(const struct route_request *request)
 		route_tables_free(advice.tables);
 		advice.tables = NULL;
 	}
+	return advice;
+}
+
+struct route_advice route_advise(const struct route_request *request)
+{
+	struct route_request plain = *request;
+	struct route_advice advice;
+	struct route_tables *tables;
+	struct memory memory;
+
+	if (!request->jobs)
+		return advise(request);
+	plain.installed = tables = route_tables_copy(request->installed);
+	memory_load(&memory, request->graph, &request->history);
+	memory.cable_added = true; /* so that every entry goes back that can */
+	undo_restore(&memory, request->graph, NULL, tables);
+	memory_release(&memory);
+	advice = advise(&plain);
+	route_tables_free(tables);
 	return advice;
 }

@@ -10,7 +10,10 @@ struct route_advice {
 		*tables; /* new ones that gain it; NULL if only routing from scratch does */
 };
 
-/* Uses the graph, policy, installed tables and history of @request. Any thread may call it. */
+/*
+ * Uses the graph, policy, installed tables and history of @request. If that has jobs, the advice is
+ * about the tables without their entries. Any thread may call it.
+ */
 struct route_advice route_advise(const struct route_request *request);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "routing/report/forecast.h"
 #include "sm/unicast/cable.h"
+#include "sm/unicast/jobs.h"
 #include "sm/unicast/private.h"
 #include "util/alloc.h"
 
@@ -22,6 +23,7 @@ struct forecasts {
 	struct route_policy *policy;
 	struct route_tables *installed;
 	struct route_history history;
+	struct route_jobs jobs;
 	json_t *answer;
 	struct error error;
 };
@@ -34,7 +36,8 @@ static void work(void *arg)
 					   .repair = { .graph = f->after,
 						       .policy = f->policy,
 						       .installed = f->installed,
-						       .history = f->history } };
+						       .history = f->history,
+.jobs = f->jobs.count ? &f->jobs : NULL } };
 
 	f->answer = route_forecast(&forecast, &f->error);
 }
@@ -47,6 +50,7 @@ static void release_inputs(struct forecasts *f)
 	route_policy_free(f->policy);
 	route_tables_free(f->installed);
 	free(f->history.data);
+	route_jobs_clear(&f->jobs);
 	f->job = NULL;
 }
 
@@ -79,6 +83,8 @@ static void start(struct forecasts *f, const struct port *target)
 				 .policy = route_policy_hold(core_route_policy(routes->core)),
 				 .history = { xmemdup(history->data, history->size),
 					      history->size } };
+	f->jobs = route_jobs_copy(jobs_declared(routes->jobs));
+	f->jobs.may_gain = true;
 	f->installed = routes_copy_installed(routes, f->after);
 	sm_port = route_graph_find_end_port(f->after, subnet_fabric(routes->subnet)->sm_port->guid);
 	f->manager_cut_off = sm_port == ROUTE_NONE || f->after->end_ports[sm_port].absent;

@@ -4,6 +4,7 @@ libsm_a_SOURCES += \
 	sm/unicast/drains.c sm/unicast/drains.h \
 	sm/unicast/forecasts.c sm/unicast/forecasts.h \
 	sm/unicast/graph.c \
+	sm/unicast/jobs.c sm/unicast/jobs.h \
 	sm/unicast/preparer.c sm/unicast/preparer.h \
 	sm/unicast/private.h \
 	sm/unicast/quarantine.c sm/unicast/quarantine.h \

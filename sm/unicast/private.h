@@ -35,6 +35,7 @@ struct routes {
 	struct drains *drains;
 	struct quarantine *quarantine;
 	struct forecasts *forecasts;
+	struct jobs *jobs;
 	struct rebalancer *rebalancer;
 	struct preparer *preparer;
 	/* For the next round, if its graph is the published one. */
@@ -43,6 +44,7 @@ struct routes {
 	enum phase phase;
 	int pending;
 	bool forced, rebalance, is_held;
+	bool only_places; /* the round began because jobs had changed, and nothing else */
 	bool follows_another;  /* the last master that we saw was not Weft */
 	bool retrying;	       /* the next round asks again the switches that refused a write */
 	bool missed_check;     /* the fabric may have changed while the job ran */
@@ -65,6 +67,7 @@ struct routes {
 	/* While the job runs it has these to itself, and reads the graph, history and policy. */
 	struct job *job;
 	struct route_tables *installed, *intended;
+	const struct route_jobs *job_jobs;
 	struct route_basis *basis;
 	struct error error;
 	bool job_rebalances, job_finds_foreign;
@@ -115,6 +118,9 @@ void routes_request(struct routes *routes, uint64_t delay_ns);
 void routes_request_for_touched(struct routes *routes, uint64_t delay_ns);
 /* The same for a fault, more of which may be about to show. */
 void routes_request_repair(struct routes *routes);
+
+/* Starts one for the jobs, unless a round is under way. Ask again when that has ended. */
+void routes_request_placement(struct routes *routes);
 
 /* Starts one if a switch refused its part of the last. */
 void routes_retry(struct routes *routes);

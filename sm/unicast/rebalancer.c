@@ -25,6 +25,7 @@ struct rebalancer {
 	bool is_unverified;
 	bool has_whole_history; /* a crash or a takeover may lose the record of the last repairs */
 	bool is_held;		/* the last round could not be finished */
+	bool awaits_round;
 	uint64_t changes;
 	uint64_t quiet_since, job_began, job_time;
 
@@ -33,6 +34,7 @@ struct rebalancer {
 	const struct routing *routing;
 	struct route_policy *policy;
 	struct route_advice advice;
+	bool is_stale; /* there has been another routing since, and not only for jobs */
 };
 
 static uint64_t key_of_cable(const struct route_graph *graph, uint32_t sw, unsigned num)
@@ -126,13 +128,15 @@ static void drop_advice(struct rebalancer *self)
 
 static void advise(void *arg)
 {
+	static const struct route_jobs some_jobs;
 	struct rebalancer *self = arg;
 
 	self->advice =
 		route_advise(&(struct route_request){ .graph = self->routing->graph,
 						      .policy = self->policy,
 						      .installed = self->routing->result->tables,
-						      .history = self->routing->result->history });
+						      .history = self->routing->result->history,
+.jobs = self->routing->result->paces ? &some_jobs : NULL });
 }
 
 /* Once the fabric is quiet, there is no repair to leave room for. */
@@ -149,15 +153,14 @@ static void on_advised(void *arg)
 
 	self->job = NULL;
 	self->job_time = loop_now(self->routes->core->loop) - self->job_began;
-	timer_start_within(&self->timer, self->routing == routes_current(self->routes) ?
-						 0 :
-						 rest_after_job(self));
+	timer_start_within(&self->timer, self->is_stale ? rest_after_job(self) : 0);
 }
 
 static void start_job(struct rebalancer *self)
 {
 	self->routing = routing_hold(routes_current(self->routes));
 	self->policy = route_policy_hold(core_route_policy(self->routes->core));
+	self->is_stale = false;
 	self->job_began = loop_now(self->routes->core->loop);
 	self->job = job_start(self->routes->core->loop, advise, on_advised, self);
 }
@@ -170,10 +173,11 @@ static void go_on(void *arg)
 
 	if (self->job)
 		return;
-	if (self->routing != routes_current(routes))
+	if (self->is_stale)
 		drop_advice(self);
 	/* The end of the next round brings us back. */
-	if (!routes_current(routes) || routes->phase != PHASE_IDLE || self->is_held)
+	self->awaits_round = !routes_current(routes) || routes->phase != PHASE_IDLE || self->is_held;
+	if (self->awaits_round)
 		return;
 	/* Routing hears of new switches only when discovery is done. */
 	if (!subnet_is_whole(routes->subnet)) {
@@ -203,6 +207,8 @@ static void go_on(void *arg)
 
 void rebalancer_note_round(struct rebalancer *self, bool rebalances)
 {
+	if (self->routes->only_places)
+		return;
 	self->quiet_since = loop_now(self->routes->core->loop);
 	self->is_forced |= rebalances; /* in case the round is cut short */
 	set_due(self, self->is_due || rebalances);
@@ -212,6 +218,9 @@ void rebalancer_note_routing(struct rebalancer *self)
 {
 	const struct route_result *result = routes_current(self->routes)->result;
 
+	if (self->routes->only_places)
+		return;
+	self->is_stale = true;
 	if (is_as_from_scratch(self))
 		return;
 	self->is_forced |=
@@ -230,6 +239,11 @@ void rebalancer_note_end(struct rebalancer *self, bool whole)
 	self->is_held = !whole || (routing && !routing->graph->num_switches);
 	if (!routing || !routing->graph->num_switches)
 		return;
+	if (self->routes->only_places) {
+		if (self->awaits_round)
+			timer_start_within(&self->timer, 0);
+		return;
+	}
 	self->has_whole_history |= whole && routing->result->is_balanced;
 	self->is_unverified &= !self->has_whole_history;
 	if (whole && is_as_from_scratch(self))
@@ -247,7 +261,7 @@ bool rebalancer_is_busy(const struct rebalancer *self)
 void rebalancer_forget(struct rebalancer *self)
 {
 	self->is_forced = self->is_due;
-	self->is_unverified = true;
+	self->is_unverified = self->is_stale = true;
 	self->has_whole_history = self->is_held = false;
 	guid_map_clear(&self->baseline);
 }

@@ -215,6 +215,9 @@ static uint64_t pause_before(const struct routes *routes, const struct route_wav
 	if (wave->drain && !routes->rollout.step)
 		return LIFETIME_UNIT_NS
 		       << MIN(routes->core->config->packet_life_time, LIFETIME_MAX);
+	/* A job is waiting, and each entry moves only the traffic from one switch to one port. */
+	if (routes->only_places)
+		return 0;
 	return wave->paced && (routes->rollout.wave || routes->rollout.step) ? PACED_PAUSE : 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/unicast/jobs.h"
 #include "sm/unicast/preparer.h"
 #include "sm/unicast/rebalancer.h"
 #include "util/alloc.h"
@@ -103,6 +104,7 @@ void routes_finish_round(struct routes *routes)
 		routes_note_written(routes);
 	rebalancer_note_end(routes->rebalancer, routes->rollout.whole);
 	preparer_note_end(routes->preparer);
+	jobs_note_end(routes->jobs);
 }
 
 void routes_start_over(struct routes *routes)
@@ -111,9 +113,10 @@ void routes_start_over(struct routes *routes)
 	routes_force(routes, false);
 }
 
-static void begin_round(struct routes *routes, struct route_graph *graph)
+static void begin_round(struct routes *routes, struct route_graph *graph, bool only_places)
 {
 	end_round(routes);
+	routes->only_places = only_places;
 	rollout_clear(routes);
 	routing_release(routes->round);
 	routes->round = routing_create(graph);
@@ -178,7 +181,11 @@ static void check_fabric(void *arg)
 		graph = routes_graph_build(routes, NULL);
 	if (routes->forced || !routes->graph || !route_graph_equal(graph, routes->graph) ||
 	    finds_leftovers(routes, graph)) {
-		begin_round(routes, graph);
+		begin_round(routes, graph, false);
+		return;
+	}
+	if (routes->phase == PHASE_IDLE && graph->num_switches && jobs_want_round(routes->jobs)) {
+		begin_round(routes, graph, routes_are_whole(routes));
 		return;
 	}
 	preparer_keep_graph(routes->preparer, graph);
@@ -195,6 +202,7 @@ static void compute(void *arg)
 		.intended = routes->intended,
 		.basis = routes->basis,
 		.history = routes->history,
+		.jobs = routes->job_jobs,
 		.is_foreign = routes->job_finds_foreign,
 		.rebalance = routes->job_rebalances,
 	};
@@ -282,7 +290,7 @@ static void report_result(struct routes *routes)
 		journal(routes->core, LOG_INFO, "routed", NULL, NULL,
 			"routing %u switches with the engine %s", routes->graph->num_switches,
 			result->engine);
-	if (result->num_steps)
+	if (result->num_steps && !routes->only_places)
 		journal(routes->core, LOG_INFO, routes->job_rebalances ? "rebalanced" : "rerouted",
 			NULL, NULL, "%s: writing %zu table block%s",
 			routes->job_rebalances ? "rebalancing" : "rerouting", result->num_steps,
@@ -405,6 +413,7 @@ static void choose_intended(struct routes *routes)
 		routes->intended = routes->rebalance ? NULL : without_drift(routes);
 	}
 	routes->rebalance = false;
+	routes->only_places &= !routes->job_rebalances;
 	rebalancer_note_round(routes->rebalancer, routes->job_rebalances);
 }
 
@@ -426,6 +435,8 @@ static void start_computing(struct routes *routes)
 	routes->packet_life_time = routes->core->config->packet_life_time;
 	announce_policy(routes);
 	choose_intended(routes);
+	routes->job_jobs =
+		jobs_take(routes->jobs, routes->published && !route_graph_equal(routes->graph, routes->published->graph));
 	log_debug("computing routes for %u switches, of which %u cannot be written, and %u ports",
 		  routes->graph->num_switches, routes->graph->num_unwritable,
 		  routes->graph->num_end_ports);
@@ -480,6 +491,7 @@ void routes_init(struct routes *routes)
 	timer_init(&routes->check, routes->core->loop, check_fabric, routes);
 	timer_init(&routes->proceed, routes->core->loop, proceed, routes);
 	rollout_init(routes);
+	routes->jobs = jobs_create(routes);
 	rebalancer_create(routes);
 	routes->preparer = preparer_create(routes);
 }
@@ -500,6 +512,7 @@ void routes_reset(struct routes *routes)
 	route_tables_free(routes->target);
 	routes->target = NULL;
 	rebalancer_forget(routes->rebalancer);
+	jobs_forget(routes->jobs);
 	routes->written = false;
 	routes->engine = NULL;
 	routes->warning.text[0] = routes->failure.text[0] = '\0';
@@ -512,6 +525,7 @@ void routes_release(struct routes *routes)
 	routes_reset(routes);
 	preparer_destroy(routes->preparer);
 	rebalancer_destroy(routes->rebalancer);
+	jobs_destroy(routes->jobs);
 	route_policy_free(routes->job_policy);
 	free(routes->history.data);
 	free(routes->is_routed);
@@ -533,6 +547,12 @@ void routes_request_repair(struct routes *routes)
 	if (!timer_pending(&routes->check))
 		routes->fault_seen_at = loop_now(routes->core->loop);
 	routes_request_for_touched(routes, REPAIR_DELAY);
+}
+
+void routes_request_placement(struct routes *routes)
+{
+	if (routes->phase == PHASE_IDLE && routes->graph)
+		routes_request_for_touched(routes, 0);
 }
 
 void routes_request(struct routes *routes, uint64_t delay_ns)

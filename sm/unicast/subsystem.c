@@ -4,6 +4,7 @@
 #include "sm/unicast/adaptive.h"
 #include "sm/unicast/drains.h"
 #include "sm/unicast/forecasts.h"
+#include "sm/unicast/jobs.h"
 #include "sm/unicast/preparer.h"
 #include "sm/unicast/quarantine.h"
 #include "sm/unicast/rebalancer.h"
@@ -246,6 +247,7 @@ static void describe(void *arg, json_t *status)
 	adaptive_describe(routes, status);
 	drains_describe(routes, status);
 	quarantine_describe(routes, status);
+	jobs_describe(routes->jobs, status);
 }
 
 static json_t *rebalance(void *arg, const json_t *request, struct error *err)
@@ -267,6 +269,9 @@ static const struct control_command commands[] = {
 	{ .name = "drain", .changes = true, .begin = drains_add },
 	{ .name = "undrain", .changes = true, .begin = drains_remove },
 	{ .name = "whatif", .run = forecasts_ask },
+	{ .name = "job_start", .changes = true, .begin = jobs_start },
+	{ .name = "job_end", .changes = true, .run = jobs_end },
+	{ .name = "job_list", .run = jobs_list },
 	{ 0 },
 };
 

@@ -18,7 +18,7 @@ struct campaign {
 	struct addressee addressees[MAX_DAEMONS][256]; /* by the serial number in the TID */
 	struct rig *rig;
 	struct fabric *fabric;
-	struct rng rng;
+	struct rng rng, job_rng;
 	uint16_t *lids;	       /* by node index: that of an adapter while it is Active */
 	bool had_two_masters;  /* which may have given one LID to two ports */
 	bool had_blind_master; /* which may have done so too */
@@ -52,5 +52,9 @@ void cause_fault(struct campaign *c);
 
 /* Ends every fault but moved cables and new GUIDs, and starts every daemon. */
 void mend_everything(struct campaign *c);
+
+/* Starts a job, ends one or does neither; and lets a moment pass. */
+void change_jobs(struct campaign *c);
+void end_all_jobs(struct daemon *managing);
 
 #endif

@@ -2,7 +2,8 @@
  * Random faults on random fabrics. Throughout: no loop, no violation, no data between two tenants,
  * and no LID changes under a port that is in use. Once all is mended: one master, converged, every
  * host in its groups, each tenant as its file says, the tables as the master believes, and the
- * bandwidth of a fresh start.
+ * bandwidth of a fresh start. Jobs start and end among the faults. Those that are left must have the
+ * pace that the master says, and are ended before the bandwidth is judged.
  *
  * No manager can keep an SMP from following a cable that has just been moved. Once one that can do
  * harm has really reached the wrong device, only the state at the end is judged.
@@ -16,6 +17,7 @@
 
 #include "mad/tid.h"
 #include "sm/unicast/routes.h"
+#include "tests/scenario/routing_jobs.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -192,7 +194,7 @@ static void set_up(struct campaign *c, unsigned seed)
 	char *spec;
 	struct sim_conditions *conditions;
 
-	*c = (struct campaign){ .rng = { seed } };
+	*c = (struct campaign){ .rng = { seed }, .job_rng = { mix64(seed) } };
 	spec = xasprintf("%s --spare 1 --shuffle --seed %u", shapes[below(c, ARRAY_SIZE(shapes))],
 			 seed + 1);
 	c->rig = rig_create(spec, seed);
@@ -300,10 +302,9 @@ static bool holds_cables_back(const struct campaign *c)
 	return false;
 }
 
-static void judge_routes(struct campaign *c)
+static struct daemon *await_routes(struct campaign *c)
 {
 	struct daemon *managing;
-	double balance;
 
 	/* A new master looks at the balance after a few seconds. */
 	do {
@@ -312,12 +313,25 @@ static void judge_routes(struct campaign *c)
 		rig_run(c->rig, 4 * NS_PER_SEC);
 	} while (rig_converge(c->rig) != managing || holds_cables_back(c));
 	check_beliefs(managing);
+	return managing;
+}
+
+static void judge_routes(struct campaign *c, bool has_jobs)
+{
+	struct daemon *managing = await_routes(c);
+	double balance;
+
+	if (has_jobs) {
+		check_paces(managing);
+		end_all_jobs(managing);
+		managing = await_routes(c);
+	}
 	balance = balance_against_fresh(managing);
 	if (balance < 0.98)
 		rig_fail(c->rig, "the bandwidth is %.3f of a fresh start's", balance);
 }
 
-static void play(unsigned seed)
+static void play(unsigned seed, bool has_jobs)
 {
 	struct campaign c;
 	unsigned masters = 0;
@@ -326,6 +340,8 @@ static void play(unsigned seed)
 	if (below(&c, 4))
 		rig_converge(c.rig);
 	for (unsigned i = 0; i < FAULTS && !has_violation(&c); i++) {
+		if (has_jobs)
+			change_jobs(&c);
 		cause_fault(&c);
 		rig_run(c.rig, (64 * NS_PER_US) << below(&c, 17));
 	}
@@ -339,7 +355,7 @@ static void play(unsigned seed)
 	rig_assert(c.rig, masters == 1);
 	reload_all(&c); /* after a takeover, only that replaces the last master's partitions */
 	judge_hosts(&c);
-	judge_routes(&c);
+	judge_routes(&c, has_jobs);
 	rig_destroy(c.rig);
 	free(c.guids);
 	free(c.lids);
@@ -347,9 +363,10 @@ static void play(unsigned seed)
 
 TEST_LOOP(random_faults_leave_no_trace, unit_setting("CAMPAIGN_SEEDS", QUICK_SEEDS))
 {
-	play(unit_setting("CAMPAIGN_FIRST", 0) + _i);
+	play(unit_setting("CAMPAIGN_FIRST", 0) + _i, true);
 }
 
+/* These were found without jobs, which would change their course. */
 static const unsigned rare_seeds[] = {
 	100117, /* a dead switch's LID passes through a silent one, whose hosts are not on record */
 	100130, /* the audit begins a pass while most links are down */
@@ -389,5 +406,5 @@ static const unsigned rare_seeds[] = {
 
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
 {
-	play(rare_seeds[_i]);
+	play(rare_seeds[_i], false);
 }

@@ -16,6 +16,7 @@ struct site {
 	struct guid_map faults; /* by port: how its cable may be used */
 	struct route_history history;
 	unsigned top_lid;
+	const struct route_jobs *jobs; /* or NULL */
 
 	/* For the next run only. */
 	bool rebalance;

@@ -4,6 +4,7 @@
 #include "diag/daemon.h"
 #include "diag/operator/common/commands.h"
 #include "diag/operator/doctor/exam.h"
+#include "diag/routing/job_words.h"
 #include "fabric/health/hostlist.h"
 #include "routing/report/uplinks.h"
 #include "util/state_dir.h"
@@ -220,6 +221,8 @@ static void print_summary(const struct exam *exam, const json_t *counts)
 	if (accepted)
 		printf("%zu accepted finding%s not shown; see weft ack.\n", accepted,
 		       accepted == 1 ? " is" : "s are");
+	json_array_foreach(doctor_of(exam)->jobs, i, each)
+		printf("Job %s has %s.\n", json_text_of(each, "id"), job_say_pace(each).text);
 	json_array_foreach(doctor_of(exam)->unchecked, i, each)
 		printf("Not checked: %s (%s).\n", json_text_of(each, "what"),
 		       json_text_of(each, "why"));
@@ -240,11 +243,11 @@ static void show(const struct invocation *call, const struct request *request, s
 			json_array_insert(accepted, 0, json_array_get(findings, i - 1));
 			json_array_remove(findings, i - 1);
 		}
-		command_print_json(json_pack("{s:b, s:s, s:O, s:o, s:o, s:O}", "healthy",
+		command_print_json(json_pack("{s:b, s:s, s:O, s:o, s:o, s:O, s:O*}", "healthy",
 					     !findings_is_bad(&exam->report), "source",
 					     sources[request->present.provenance], "fabric", counts,
 					     "findings", findings, "accepted", accepted,
-					     "not_checked", doctor_of(exam)->unchecked));
+					     "not_checked", doctor_of(exam)->unchecked, "jobs", doctor_of(exam)->jobs));
 	} else {
 		findings_print(&exam->report, false, request->all ? 0 : SHOWN_OF_A_KIND);
 		print_summary(exam, counts);
@@ -353,6 +356,7 @@ static int run_doctor(struct invocation *call)
 	}
 	exam_clear(&doctor.exam);
 	json_decref(doctor.unchecked);
+	json_decref(doctor.jobs);
 	json_decref(request.hosts);
 	json_decref(request.known);
 	sqlite3_close(doctor.db);

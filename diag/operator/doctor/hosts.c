@@ -133,6 +133,32 @@ static int ask_daemon(const struct invocation *call, struct scope *scope, struct
 	return 0;
 }
 
+static bool has_any(const json_t *job, const json_t *names)
+{
+	struct error unused;
+	json_t *hosts = hostlist_read(json_text_of(job, "hosts"), &unused), *rank;
+	const char *name;
+	bool any = false;
+
+	json_object_foreach(hosts, name, rank)
+		any |= json_object_get(names, name) != NULL;
+	json_decref(hosts);
+	return any;
+}
+
+/* A weftd of an earlier release refuses the question, and has no jobs. */
+static void ask_for_jobs(const struct invocation *call, struct scope *scope)
+{
+	struct error unused;
+	json_t *reply = daemon_ask(call, STATE_STATUS_SOCKET, "job_list", &unused), *job;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "jobs"), i, job)
+		if (has_any(job, scope->names))
+			json_array_append(doctor_of(scope->exam)->jobs, job);
+	json_decref(reply);
+}
+
 static void ask_switches(struct scope *scope)
 {
 	const struct fabric *fabric = scope->exam->fabric;
@@ -215,6 +241,9 @@ void narrow_to_hosts(const struct invocation *call, struct exam *exam, const jso
 		else
 			exam_skip(exam, "the routes between these hosts", err.text);
 	}
+	doctor_of(exam)->jobs = json_array();
+	if (doctor_of(exam)->has_monitor)
+		ask_for_jobs(call, &scope);
 	findings_drop(&exam->report, is_beside, &scope);
 	json_decref(scope.missing);
 	guid_map_clear(&scope.used);
