@@ -28,6 +28,8 @@ libdiag_a_SOURCES += \
 	diag/operator/events.c \
 	diag/operator/export/dot.c \
 	diag/operator/export/export.c diag/operator/export/export.h \
+	diag/operator/export/kubernetes.c \
 	diag/operator/export/slurm.c \
+	diag/operator/export/tree.c diag/operator/export/tree.h \
 	diag/operator/path.c \
 	diag/operator/path_pairs.c diag/operator/path_pairs.h

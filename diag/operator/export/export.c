@@ -18,12 +18,20 @@
 
 enum format {
 	FORMAT_SLURM,
+	FORMAT_SLURM_BLOCK,
+	FORMAT_SLURM_YAML,
+	FORMAT_KUEUE,
+	FORMAT_VOLCANO,
+	FORMAT_KUBERNETES,
+	/* Those above are for schedulers. */
 	FORMAT_DOT,
 	FORMAT_CSV,
 	FORMAT_JSON,
 	FORMAT_HOSTS,
 	NUM_FORMATS
 };
+
+#define FLAG_LABELS FLAG_AFTER_PRESENT
 
 void export_csv(FILE *out, const struct fabric *fabric)
 {
@@ -160,11 +168,32 @@ static bool has_few_hosts(const struct fabric *fabric)
 	return hosts <= MOST_HOSTS_DRAWN;
 }
 
+static int write_for_scheduler(enum format format, const struct fabric *fabric, bool json,
+			       const json_t *keys, struct error *err)
+{
+	struct host_tree tree;
+
+	if (host_tree_find(&tree, fabric, err))
+		return -1;
+	if (format == FORMAT_SLURM)
+		export_slurm(stdout, &tree);
+	else if (format == FORMAT_SLURM_BLOCK)
+		export_slurm_block(stdout, &tree);
+	else if (format == FORMAT_SLURM_YAML)
+		export_slurm_yaml(stdout, &tree);
+	else if (format == FORMAT_KUEUE)
+		export_kueue(stdout, &tree, keys);
+	else if (format == FORMAT_VOLCANO)
+		export_volcano(stdout, &tree);
+	else
+		export_kubernetes(stdout, &tree, keys, json);
+	host_tree_clear(&tree);
+	return 0;
+}
+
 static int write_format(enum format format, const struct fabric *fabric, bool json, bool each_host,
 			struct error *err)
 {
-	if (format == FORMAT_SLURM)
-		return export_slurm(stdout, fabric, err);
 	if (format == FORMAT_HOSTS)
 		return export_hosts(stdout, fabric, json, err);
 	if (format == FORMAT_DOT)
@@ -178,62 +207,90 @@ static int write_format(enum format format, const struct fabric *fabric, bool js
 
 static enum format take_format(struct invocation *call)
 {
-	static const char *const names[] = { "slurm", "dot", "csv", "json", "hosts" };
+	static const char *const names[] = { "slurm",	"slurm-block", "slurm-yaml", "kueue",
+					     "volcano", "kubernetes",  "dot",	     "csv",
+					     "json",	"hosts" };
 	const char *word = optind < call->argc ? call->argv[optind++] : call->json ? "json" : "";
 
 	for (enum format format = 0; format < NUM_FORMATS; format++) {
 		if (strcasecmp(word, names[format]) != 0)
 			continue;
-		if (call->json && format < FORMAT_JSON)
-			command_usage_error(call,
-					    "--json goes with the formats json and hosts only");
+		if (call->json && format < FORMAT_JSON && format != FORMAT_KUBERNETES)
+			command_usage_error(
+				call,
+				"--json goes with the formats json, hosts and kubernetes only");
 		return format;
 	}
-	command_usage_error(call, "name a format: slurm, dot, csv, json or hosts");
+	command_usage_error(
+		call,
+		"name a format: slurm, slurm-block, slurm-yaml, kubernetes, kueue, volcano, dot, csv, json or hosts");
 }
 
 static int run_export(struct invocation *call)
 {
-	static const struct option flags[] = {
-		{ "all", no_argument, NULL, 'a' }, FROM_FLAG, PRESENT_FLAGS, COMMON_FLAGS
-	};
+	static const struct option flags[] = { { "all", no_argument, NULL, 'a' },
+					       { "labels", required_argument, NULL, FLAG_LABELS },
+					       FROM_FLAG,
+					       PRESENT_FLAGS,
+					       COMMON_FLAGS };
 	struct present present = { 0 };
 	bool each_host = false, is_of_file;
+	const char *labels = NULL;
+	json_t *keys = NULL;
 	size_t absent = 0;
 	enum format format;
 	struct error err;
 	int failed;
 
 	for (int code; (code = command_next_flag(call, "a" PORT_LETTERS, flags)) != -1;)
-		each_host |= !present_take_flag(call, &present, code);
+		if (code == FLAG_LABELS)
+			labels = optarg;
+		else
+			each_host |= !present_take_flag(call, &present, code);
 	format = take_format(call);
 	if (optind < call->argc && !present.source.from)
 		present.source.from = call->argv[optind++];
 	command_no_more_arguments(call);
+	if (labels && format != FORMAT_KUBERNETES && format != FORMAT_KUEUE)
+		command_usage_error(call,
+				    "--labels goes with the formats kubernetes and kueue only");
+	if (labels)
+		keys = export_read_label_keys(labels, &err);
+	if (labels && !keys)
+		command_usage_error(call, "in --labels, %s", err.text);
 
 	is_of_file = present.source.from;
 	failed = present_load(call, &present, &err);
 	if (!failed && present.provenance == FROM_SCAN)
 		mad_session_warn_of_gaps(present.fabric);
-	if (!failed && format == FORMAT_SLURM && !is_of_file)
+	if (!failed && format < FORMAT_DOT && !is_of_file)
 		absent = present_add_absent_hosts(call, &present);
 	if (absent)
 		log_warning(
 			"listed %zu adapter%s that weftd knows, but that %s not in the subnet now",
 			absent, plural(absent), absent == 1 ? "is" : "are");
-	if (!failed)
+	if (!failed && format < FORMAT_DOT)
+		failed = write_for_scheduler(format, present.fabric, call->json, keys, &err);
+	else if (!failed)
 		failed = write_format(format, present.fabric, call->json, each_host, &err);
+	json_decref(keys);
 	present_close(&present);
 	return failed ? command_fail(&err) : EXIT_SUCCESS;
 }
 
 const struct command export_command = {
 	.name = "export",
-	.summary = "Print the topology for Slurm, Graphviz, a spreadsheet or MPI",
+	.summary = "Print the topology for a scheduler, Graphviz, a spreadsheet or MPI",
 	.help = "Usage: weft export [FLAG...] FORMAT [TOPOLOGY-FILE]\n"
-		"  -a, --all               dot: draw each host, even if there are more than 64\n" FROM_HELP
+		"  -a, --all               dot: draw each host, even if there are more than 64\n"
+		"  --labels KEY,...        kubernetes, kueue: the labels' keys, from the leaves up\n" FROM_HELP
 			PRESENT_HELP "\nFormats:\n"
-		"  slurm                   topology.conf\n"
+		"  slurm                   topology.conf, for the tree plugin\n"
+		"  slurm-block             topology.conf, for the block plugin\n"
+		"  slurm-yaml              topology.yaml, with both\n"
+		"  kubernetes              commands that label the nodes\n"
+		"  kueue                   a Topology over those labels\n"
+		"  volcano                 HyperNodes\n"
 		"  dot                     a drawing for Graphviz\n"
 		"  csv                     a row for each cable; weft diff takes it as a plan\n"
 		"  json                    nodes and links\n"
