@@ -7,7 +7,11 @@ bench_tap_so_CFLAGS = $(WEFT_CFLAGS) -fPIC
 bench_tap_so_LDFLAGS = -shared
 bench_tap_so_LDADD = $(UMAD_LIBS) -ldl
 
-EXTRA_DIST += bench/compare bench/reload
+EXTRA_PROGRAMS += bench/jobs_judge
+bench_jobs_judge_SOURCES = bench/jobs_judge.c
+bench_jobs_judge_LDADD = $(WEFT_LIBS)
+
+EXTRA_DIST += bench/compare bench/jobs bench/reload
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 bench-programs: all-am $(EXTRA_PROGRAMS)
