@@ -23,12 +23,15 @@
  *   node_guid: string?, port: number?}} FabricEvent
  * @typedef {{time_ms: number, seconds: number, xmit_gbps: number?, rcv_gbps: number?,
  *   wait_per_second: number?}} Sample
+ * @typedef {{id: string, hosts: string, num_hosts: number, traffic: string, state: string, pace: number?,
+ *   worst_link: {guid: string, name: string, port: number, peer_name: string, flows: number}?}} Job
  *
  * @typedef {object} Answers
  * @property {{state: string, converged: boolean, settled: boolean, fabric: object,
- *   health: {errors: number, warnings: number, version: number},
+ *   health: {errors: number, warnings: number, version: number}, jobs: {count: number, version: number},
  *   database: {current: boolean}, perfmgr: {passes: number}}} status
  * @property {{findings: Finding[]}} findings
+ * @property {{jobs: Job[]}} jobs
  * @property {{nodes: NodeEntry[], links: LinkEntry[]}} fabric
  * @property {{cables: LostCable[], nodes: LostNode[]}} lost
  * @property {{events: FabricEvent[]}} events

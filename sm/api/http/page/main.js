@@ -38,6 +38,9 @@ let lost = { cables: [], nodes: [] };
 let events = [];
 /** @type {Answers["top"] | string} */
 let top = "";
+/** @type {import("./api.js").Job[]} */
+let jobs = [];
+let jobsVersion = -1;
 /** @type {import("./draw.js").Emphasis} */
 let subjectEmphasis = NOTHING;
 
@@ -114,7 +117,7 @@ async function subject() {
 		return nodeSubject(node, Number(port));
 	if (find)
 		return choiceSubject(find, findMatches(model, find));
-	return { content: overviewPanel(status, model, top), emphasis: NOTHING };
+	return { content: overviewPanel(status, model, top, jobs), emphasis: NOTHING };
 }
 
 function showSearch() {
@@ -187,8 +190,16 @@ async function refreshLost(now, news) {
 }
 
 /** @param {Answers["status"]} now */
+async function refreshJobs(now) {
+	if (version && now.jobs.version === jobsVersion)
+		return;
+	jobs = now.jobs.count ? (await ask("jobs")).jobs : [];
+	jobsVersion = now.jobs.version;
+}
+
+/** @param {Answers["status"]} now */
 async function refresh(now) {
-	await refreshEvents();
+	await Promise.all([refreshEvents(), refreshJobs(now)]);
 	// The hour is there because losses expire.
 	const news = JSON.stringify([now.state, now.converged, now.fabric, now.health.version, now.perfmgr.passes,
 		events[0]?.id, new Date().getHours()]);

@@ -56,10 +56,23 @@ export function census(status, model) {
 	].join(" · ");
 }
 
+/** @param {import("./api.js").Job} job */
+function jobRow({ id, hosts, num_hosts: size, traffic, state, pace, worst_link: worst }) {
+	const name = make("span", "", `${id} · ${count(size, "host")} · ${traffic}`);
+
+	name.title = hosts;
+	return row(0, make("span", "", name, worst ? make("div", "faint", "Worst link: ",
+		portLink(worst.guid, worst.name, worst.port), ` → ${worst.peer_name}, ${count(worst.flows, "flow")}`) : ""),
+	pace === null ? make("span", "faint", state) : make("span", pace ? "" : "bad", `${Math.round(100 * pace)}%`));
+}
+
 /** @param {Answers["status"]?} status @param {Model} model
- * @param {Answers["top"] | string} top or the reason why there is none */
-export function overviewPanel(status, model, top) {
-	const attention = findingSections(model.findings, status);
+ * @param {Answers["top"] | string} top or the reason why there is none
+ * @param {import("./api.js").Job[]} jobs */
+export function overviewPanel(status, model, top, jobs) {
+	const slowestFirst = [...jobs].sort((a, b) => (a.pace ?? 1) - (b.pace ?? 1));
+	const attention = [...findingSections(model.findings, status),
+		...section("Jobs, by expected pace", slowestFirst.map(jobRow))];
 
 	if (typeof top === "string")
 		return [...attention, make("h2", "", "Traffic"), make("p", "faint", top)];
