@@ -35,7 +35,7 @@ struct run {
 	const struct route_policy *policy;
 	const struct route_tables *installed; /* NULL if no switch holds anything */
 	const struct route_tables *intended;  /* or NULL */
-	const struct route_jobs *jobs; /* or NULL */
+	const struct route_jobs *jobs;	      /* or NULL */
 	struct route_basis basis;	      /* empty unless it fits */
 	unsigned top_lid;		      /* of the LFTs */
 	bool rebalance;
@@ -48,7 +48,7 @@ struct run {
 	enum route_engine engine;
 	struct route_result *result;
 	struct survey *installed_survey;
-	struct cdg *cdg; /* of a repair in place */
+	struct cdg *cdg;		/* of a repair in place */
 	struct route_tables *originals; /* new ones, before the jobs were placed */
 	enum order_safety safety;
 	bool keeps_unwritable; /* even where that leaves routes broken */
@@ -277,7 +277,9 @@ static void add_jobs(struct run *run)
 	bool starts_anew = run->from_scratch || run->rebalance;
 	struct placement placement = { .switches = run->switches,
 				       .jobs = &jobs,
-.memory = starts_anew ? &(struct memory){ .hub = ROUTE_NONE } : &run->memory,
+				       .memory = starts_anew ?
+							 &(struct memory){ .hub = ROUTE_NONE } :
+							 &run->memory,
 				       .tables = run->result->tables,
 				       .previous = previous_tables(run) };
 
@@ -569,7 +571,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 			   .policy = request->policy ? request->policy : &defaults,
 			   .installed = request->installed,
 			   .intended = request->intended,
-.jobs = request->jobs,
+			   .jobs = request->jobs,
 			   .top_lid = request->installed ? route_lft_size(request->installed) - 1 :
 							   request->graph->top_lid,
 			   .rebalance = request->rebalance };

@@ -4,7 +4,8 @@
 
 #include "diag/command.h"
 
-extern const struct command route_command, whatif_command, drain_command, undrain_command, job_command;
+extern const struct command route_command, whatif_command, drain_command, undrain_command,
+	job_command;
 
 /* Ends with NULL. */
 extern const struct command *const routing_commands[];

@@ -61,7 +61,8 @@ static struct order read_flags(struct invocation *call)
 			order.from = optarg;
 	}
 	if (!!order.words.stride + !!order.words.flows_file + order.words.all_to_all > 1)
-		command_usage_error(call, "give only one of --ring-stride, --flows and --all-to-all");
+		command_usage_error(call,
+				    "give only one of --ring-stride, --flows and --all-to-all");
 	return order;
 }
 
@@ -205,7 +206,8 @@ static int run_job(struct invocation *call)
 	if (!strcmp(verb, "list"))
 		return list(call);
 	if (strcmp(verb, "suggest") != 0)
-		command_usage_error(call, "\"%.40s\" is none of start, end, list and suggest", verb);
+		command_usage_error(call, "\"%.40s\" is none of start, end, list and suggest",
+				    verb);
 	count = command_number(call, "suggest", take_word(call, "the number of hosts"), 1,
 			       UINT16_MAX);
 	command_no_more_arguments(call);

@@ -65,7 +65,8 @@ static void find_candidates(struct choice *c, const json_t *among, const json_t 
 				port->peer->node, 0, false
 			};
 		}
-		c->candidates[json_number_of(c->places, host.text)].rate_mbps += port_rate_mbps(port);
+		c->candidates[json_number_of(c->places, host.text)].rate_mbps +=
+			port_rate_mbps(port);
 	}
 }
 

@@ -28,8 +28,9 @@ static int read_job(struct queue *queue, const struct fabric *fabric, char *line
 		return -1;
 	queue->jobs = xgrow(queue->jobs, &queue->capacity, queue->count + 1, sizeof(job));
 	queue->jobs[queue->count++] = job;
-	return queue->count > MAX_JOBS ? error_set(err, "a file may have at most %d jobs", MAX_JOBS) :
-					 0;
+	return queue->count > MAX_JOBS ?
+		       error_set(err, "a file may have at most %d jobs", MAX_JOBS) :
+		       0;
 }
 
 static int read_jobs(struct queue *queue, const struct job_trial *trial, struct error *err)
@@ -78,7 +79,8 @@ static long start(struct job_trial *trial, struct route_jobs *jobs, struct route
 static json_t *compare(const struct job_trial *trial, const struct route_jobs *jobs,
 		       const struct route_tables *plain, long moved)
 {
-	struct switch_graph *switches = switch_graph_create(trial->graph, trial->policy, ROUTE_NONE);
+	struct switch_graph *switches =
+		switch_graph_create(trial->graph, trial->policy, ROUTE_NONE);
 	struct job_pace *before = jobs_measure(switches, plain, NULL, jobs);
 	double hosts = 0, sum = 0, sum_before = 0;
 	json_t *list = json_array();
@@ -87,7 +89,8 @@ static json_t *compare(const struct job_trial *trial, const struct route_jobs *j
 		json_t *job = job_to_json(jobs->list[i]);
 		json_t *old = job_pace_to_json(trial->graph, &before[i]);
 
-		json_object_update_new(job, job_pace_to_json(trial->graph, &trial->result->paces[i]));
+		json_object_update_new(job,
+				       job_pace_to_json(trial->graph, &trial->result->paces[i]));
 		json_object_set(job, "pace_before", json_object_get(old, "pace"));
 		json_array_append_new(list, job);
 		json_decref(old);

@@ -37,7 +37,8 @@ static int read_flow(json_t *flows, const json_t *ranks, char *line, struct erro
 				 JOB_MAX_FLOWS);
 	for (char *word = strtok_r(line, blanks, &rest); word; word = strtok_r(NULL, blanks, &rest))
 		if (json_array_size(flow) == 2)
-			return error_set(err, "a line has two hosts, and \"%.64s\" is a third", word);
+			return error_set(err, "a line has two hosts, and \"%.64s\" is a third",
+					 word);
 		else if (json_array_append_new(flow, rank_for(ranks, word)))
 			return error_set(
 				err,
@@ -121,7 +122,8 @@ static int read_flag(struct job_words *words, char *flag, char **rest, struct er
 	} else if (!strcmp(flag, "--ring-stride")) {
 		value = value ? value : next_word(rest);
 		if (!value || !text_to_number(value, UINT16_MAX, &stride) || !stride)
-			return error_set(err, "--ring-stride takes a number from 1 to %d", UINT16_MAX);
+			return error_set(err, "--ring-stride takes a number from 1 to %d",
+					 UINT16_MAX);
 		words->stride = stride;
 	} else {
 		return error_set(err, "\"%.64s\" is no flag of weft job start", flag);
@@ -160,7 +162,8 @@ struct line job_say_traffic(const json_t *job)
 
 struct line job_say_worst_link(const json_t *job)
 {
-	const json_t *link = json_object_get(job, "worst_link"), *pace = json_object_get(job, "pace");
+	const json_t *link = json_object_get(job, "worst_link"),
+		     *pace = json_object_get(job, "pace");
 	double flows = json_number_value(json_object_get(link, "flows"));
 	struct line words = { "" };
 
@@ -181,7 +184,8 @@ struct line job_say_pace(const json_t *job)
 	if (!json_is_number(pace))
 		line_format(&words, "no known pace");
 	else
-		line_format(&words, "an expected pace of %.2f of a link%s%s", json_number_value(pace),
+		line_format(&words, "an expected pace of %.2f of a link%s%s",
+			    json_number_value(pace),
 			    json_is_object(json_object_get(job, "worst_link")) ?
 				    "; its worst link is " :
 			    *words.text ? "; " :

@@ -39,7 +39,7 @@ struct report {
 	double seconds;
 	struct route_verdict verdict;
 	struct route_metrics metrics;
-	json_t *jobs; /* or NULL */
+	json_t *jobs;		/* or NULL */
 	double plain_bandwidth; /* in random permutations, before they were placed */
 };
 
@@ -56,7 +56,7 @@ static void read_flags(struct invocation *call, struct task *task)
 					       { "dump", required_argument, NULL, FLAG_DUMP },
 					       { "lanes", required_argument, NULL, FLAG_VLS },
 					       { "jobs", required_argument, NULL, FLAG_JOBS },
-{ "quick", no_argument, NULL, FLAG_QUICK },
+					       { "quick", no_argument, NULL, FLAG_QUICK },
 					       COMMON_FLAGS };
 
 	for (int code; (code = command_next_flag(call, "R:Ql:U:a:u:X:", flags)) != -1;)

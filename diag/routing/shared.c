@@ -51,5 +51,6 @@ struct line routing_say_target(const json_t *target)
 	return words;
 }
 
-const struct command *const routing_commands[] = { &route_command, &whatif_command, &drain_command,
-						   &undrain_command, &job_command, NULL };
+const struct command *const routing_commands[] = { &route_command, &whatif_command,
+						   &drain_command, &undrain_command,
+						   &job_command,   NULL };

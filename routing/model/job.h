@@ -64,7 +64,7 @@ struct job_pace {
 	/* The link that holds that flow back: a port that sends, on a switch or ROUTE_NONE. */
 	int32_t sw;
 	uint8_t port;
-	double flows; /* on that link; the pairs of an all-to-all count as fractions */
+	double flows;	/* on that link; the pairs of an all-to-all count as fractions */
 	uint32_t moved; /* flows that were running, and have left a route that still works */
 };
 

@@ -192,7 +192,8 @@ static int connect_ranks(struct declaration *d, uint32_t from, uint32_t to, stru
 {
 	const struct member *a = &d->members[d->first_member[from]],
 			    *b = &d->members[d->first_member[to]];
-	uint32_t num_a = count_rails(d, from), num_b = count_rails(d, to), before = d->job->num_flows;
+	uint32_t num_a = count_rails(d, from), num_b = count_rails(d, to),
+		 before = d->job->num_flows;
 
 	if (from == to)
 		return 0;
@@ -277,7 +278,8 @@ struct route_job *route_job_declare(const struct fabric *fabric, const json_t *r
 				    struct error *err)
 {
 	struct declaration d = { .job = xcalloc(1, sizeof(*d.job)) };
-	bool failed = read_request(d.job, request, err) || read_hosts(&d, json_text_of(request, "hosts"), err);
+	bool failed = read_request(d.job, request, err) ||
+		      read_hosts(&d, json_text_of(request, "hosts"), err);
 
 	if (!failed) {
 		find_members(&d, fabric);

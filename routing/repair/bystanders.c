@@ -11,7 +11,7 @@
 #include "util/alloc.h"
 
 /* Of the bandwidth without jobs. It leaves a margin for the error of a sample. */
-#define GOOD_ENOUGH  0.982
+#define GOOD_ENOUGH   0.982
 #define FLOWS_SAMPLED 50000
 
 /* Hosts times switches. */
@@ -27,7 +27,8 @@ bool bystanders_may_notice(const struct switch_graph *switches)
 static double bandwidth(const struct bystanders *b, const struct route_tables *tables)
 {
 	return route_random_bandwidth(b->switches->graph, tables, b->switches->hosts,
-				      b->switches->num_hosts, FLOWS_SAMPLED / MAX(b->switches->num_hosts, 64) + 1);
+				      b->switches->num_hosts,
+				      FLOWS_SAMPLED / MAX(b->switches->num_hosts, 64) + 1);
 }
 
 struct way {

@@ -1,4 +1,5 @@
-/* Running flows keep their routes, new ones get theirs, and all other entries go back as they were. */
+/* Running flows keep their routes, new ones get theirs, and all other entries go back as they were.
+ */
 #include "routing/repair/placement.h"
 
 #include <string.h>
@@ -44,8 +45,10 @@ static void tidy(struct placer *placer)
 			const struct displaced *entry = &p->memory->displaced[i];
 
 			if (placer->may_return[i] && !is_pinned(placer, entry->sw, entry->lid))
-				any |= relief_move_entry(p->switches, p->cdg, p->tables, entry->sw,
-							 &p->switches->graph->end_ports[placer->owners[entry->lid]], entry->lid, entry->port);
+				any |= relief_move_entry(
+					p->switches, p->cdg, p->tables, entry->sw,
+					&p->switches->graph->end_ports[placer->owners[entry->lid]],
+					entry->lid, entry->port);
 		}
 	}
 }
@@ -158,7 +161,7 @@ void place_jobs(const struct placement *p)
 	const struct route_jobs *jobs = p->jobs;
 	struct placer placer = {
 		.p = p,
-.owners = route_graph_lid_owners(p->switches->graph, route_lft_size(p->tables)),
+		.owners = route_graph_lid_owners(p->switches->graph, route_lft_size(p->tables)),
 		.is_all_to_all = xcalloc(route_lft_size(p->tables), sizeof(bool)),
 		.may_return = undo_find_working(p->memory, p->switches->graph, NULL, p->tables)
 	};

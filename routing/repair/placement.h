@@ -15,7 +15,8 @@ struct placement {
 	struct memory *memory;
 	struct route_tables *tables;
 	const struct route_tables *previous; /* on which the jobs are running, or NULL */
-	struct cdg *cdg; /* has the dependencies of the tables and of their tree, and gains the new */
+	struct cdg
+		*cdg; /* has the dependencies of the tables and of their tree, and gains the new */
 };
 
 void place_jobs(const struct placement *placement);

@@ -100,7 +100,7 @@ static uint64_t relieve_lid(struct relief *r, const struct lid_routes *routes, d
 
 		if (sw != r->home && r->walk->flow[sw] &&
 		    !r->switches->graph->switches[sw].unwritable &&
- !(r->scope->is_pinned && r->scope->is_pinned(r->scope->arg, sw, routes->lid)))
+		    !(r->scope->is_pinned && r->scope->is_pinned(r->scope->arg, sw, routes->lid)))
 			changes += relieve_switch(r, sw, limit);
 	}
 	if (changes)
@@ -114,7 +114,7 @@ uint64_t relief_pass(const struct switch_graph *switches, struct cdg *cdg,
 {
 	struct relief r = { .switches = switches,
 			    .cdg = cdg,
-.scope = scope,
+			    .scope = scope,
 			    .walk = walk_create(switches, switches->graph),
 			    .load = xcalloc(switches->graph->num_ports, sizeof(*r.load)) };
 	struct lid_set *set = lid_set_create(switches, scope->lids);
@@ -141,7 +141,8 @@ uint64_t relief_pass(const struct switch_graph *switches, struct cdg *cdg,
 
 /* A forwarding loop is a cycle of dependencies, so it needs no check of its own. */
 bool relief_move_entry(const struct switch_graph *switches, struct cdg *cdg,
-		       struct route_tables *tables, uint32_t sw, const struct route_end_port *end, unsigned lid, unsigned port)
+		       struct route_tables *tables, uint32_t sw, const struct route_end_port *end,
+		       unsigned lid, unsigned port)
 {
 	const struct route_graph *graph = switches->graph;
 	int32_t next = route_next_switch(graph, sw, port);

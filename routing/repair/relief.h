@@ -27,6 +27,7 @@ uint64_t relief_pass(const struct switch_graph *switches, struct cdg *cdg,
  * switch has no route. Returns whether the entry has changed.
  */
 bool relief_move_entry(const struct switch_graph *switches, struct cdg *cdg,
-		       struct route_tables *tables, uint32_t sw, const struct route_end_port *end, unsigned lid, unsigned port);
+		       struct route_tables *tables, uint32_t sw, const struct route_end_port *end,
+		       unsigned lid, unsigned port);
 
 #endif

@@ -42,7 +42,7 @@ static bool arrives(const struct route_graph *graph, const struct route_tables *
 }
 
 bool *undo_find_working(struct memory *memory, const struct route_graph *graph, const bool *blank,
-		  struct route_tables *tables)
+			struct route_tables *tables)
 {
 	int32_t *owners = route_graph_lid_owners(graph, LID_UNICAST_MAX + 1);
 	bool *works = xcalloc(memory->num_displaced, sizeof(*works));
@@ -52,8 +52,8 @@ bool *undo_find_working(struct memory *memory, const struct route_graph *graph, 
 		const struct displaced *entry = &memory->displaced[i];
 		int32_t owner = owners[entry->lid];
 
-		works[i] = owner != ROUTE_NONE &&
-			   !graph->switches[entry->sw].unwritable && !(blank && blank[entry->sw]) &&
+		works[i] = owner != ROUTE_NONE && !graph->switches[entry->sw].unwritable &&
+			   !(blank && blank[entry->sw]) &&
 			   graph->end_ports[owner].sw != entry->sw &&
 			   arrives(graph, tables, blank, entry->sw, &graph->end_ports[owner],
 				   entry->lid);
@@ -71,7 +71,8 @@ bool undo_restore(struct memory *memory, const struct route_graph *graph, const 
 	for (size_t i = 0; i < memory->num_displaced; i++) {
 		uint8_t *place = entry_in(tables, &memory->displaced[i]);
 
-		if (works[i] && (memory->displaced[i].due || memory->cable_added) && *place != memory->displaced[i].port) {
+		if (works[i] && (memory->displaced[i].due || memory->cable_added) &&
+		    *place != memory->displaced[i].port) {
 			*place = memory->displaced[i].port;
 			any = true;
 		}
@@ -239,10 +240,9 @@ static bool lists_all_steps(const struct memory *memory, const struct route_resu
 	for (const struct route_step *step = result->steps;
 	     step < result->steps + result->num_steps; step++)
 		for (uint64_t rest = step->take | step->drop; rest; rest &= rest - 1) {
-			struct displaced entry = {
-				.sw = step->sw,
-				.lid = step->block * LFT_BLOCK_SIZE + __builtin_ctzll(rest)
-			};
+			struct displaced entry = { .sw = step->sw,
+						   .lid = step->block * LFT_BLOCK_SIZE +
+							  __builtin_ctzll(rest) };
 
 			if (!memory->num_displaced ||
 			    !bsearch(&entry, memory->displaced, memory->num_displaced,

@@ -30,8 +30,9 @@ void undo_record(struct memory *memory, const struct route_graph *graph,
 		 const struct route_tables *installed, struct route_result *result);
 
 /*
- * Starts the list anew, with the entries of @originals from which those of @result differ. Those that were
- * listed stay, in case they are not written. Returns whether the steps of @result write no others.
+ * Starts the list anew, with the entries of @originals from which those of @result differ. Those
+ * that were listed stay, in case they are not written. Returns whether the steps of @result write
+ * no others.
  */
 bool undo_start_from(struct memory *memory, const struct route_tables *originals,
 		     const struct route_result *result);

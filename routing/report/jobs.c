@@ -10,13 +10,13 @@ json_t *job_to_json(const struct route_job *job)
 	static const char *const patterns[] = { "ring", "flows", "all-to-all" };
 	uint64_t pairs = (uint64_t)job->num_ports * (job->num_ports - 1);
 
-	return json_pack("{s:s, s:o, s:I, s:I, s:s, s:o, s:I, s:b, s:n, s:n}", "id", job->id,
-			 "hosts", json_line(job->hosts), "num_hosts", (json_int_t)job->num_hosts,
-			 "num_ports", (json_int_t)job->num_ports, "traffic", patterns[job->pattern],
-			 "ring_stride",
-			 job->pattern == JOB_RING ? json_integer(job->stride) : json_null(), "flows",
-			 (json_int_t)(job->pattern == JOB_ALL_TO_ALL ? pairs : job->num_flows),
-			 "no_disturb", job->no_disturb, "pace", "worst_link");
+	return json_pack(
+		"{s:s, s:o, s:I, s:I, s:s, s:o, s:I, s:b, s:n, s:n}", "id", job->id, "hosts",
+		json_line(job->hosts), "num_hosts", (json_int_t)job->num_hosts, "num_ports",
+		(json_int_t)job->num_ports, "traffic", patterns[job->pattern], "ring_stride",
+		job->pattern == JOB_RING ? json_integer(job->stride) : json_null(), "flows",
+		(json_int_t)(job->pattern == JOB_ALL_TO_ALL ? pairs : job->num_flows), "no_disturb",
+		job->no_disturb, "pace", "worst_link");
 }
 
 static json_t *rounded(double value)

@@ -37,7 +37,7 @@ static void work(void *arg)
 						       .policy = f->policy,
 						       .installed = f->installed,
 						       .history = f->history,
-.jobs = f->jobs.count ? &f->jobs : NULL } };
+						       .jobs = f->jobs.count ? &f->jobs : NULL } };
 
 	f->answer = route_forecast(&forecast, &f->error);
 }

@@ -159,10 +159,9 @@ static json_t *answer_for(const struct jobs *self, const struct waiter *waiter)
 	else if (!reason)
 		reason = "its routes are taking longer than usual";
 	reply = describe(self, index);
-	json_object_update_new(reply,
-			       json_pack("{s:s?, s:o, s:I}", "reason", reason, "displaced",
-					 json_deep_copy(waiter->displaced), "flows_moved",
-					 (json_int_t)(reason ? 0 : self->moved)));
+	json_object_update_new(reply, json_pack("{s:s?, s:o, s:I}", "reason", reason, "displaced",
+						json_deep_copy(waiter->displaced), "flows_moved",
+						(json_int_t)(reason ? 0 : self->moved)));
 	return reply;
 }
 

@@ -1,7 +1,7 @@
 /*
- * The jobs that schedulers have declared. A change of them gets a round of its own, once no other is
- * under way; and every round places them all. They are stored and replicated, but are no part of the
- * policy: a job lasts for hours, and losing one costs only its speed.
+ * The jobs that schedulers have declared. A change of them gets a round of its own, once no other
+ * is under way; and every round places them all. They are stored and replicated, but are no part of
+ * the policy: a job lasts for hours, and losing one costs only its speed.
  */
 #ifndef SM_UNICAST_JOBS_H
 #define SM_UNICAST_JOBS_H

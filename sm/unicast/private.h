@@ -44,14 +44,14 @@ struct routes {
 	enum phase phase;
 	int pending;
 	bool forced, rebalance, is_held;
-	bool only_places; /* the round began because jobs had changed, and nothing else */
+	bool only_places;      /* the round began because jobs had changed, and nothing else */
 	bool follows_another;  /* the last master that we saw was not Weft */
 	bool retrying;	       /* the next round asks again the switches that refused a write */
 	bool missed_check;     /* the fabric may have changed while the job ran */
 	bool may_be_adaptive;  /* some switch may have adaptive routing on */
 	bool is_graph_doubted; /* a cable has gone, and may have left the graph */
 	uint64_t fault_seen_at;
-	uint64_t cursor;       /* see subnet_touched() */
+	uint64_t cursor; /* see subnet_touched() */
 
 	struct routing *round; /* the last that began; it has a result once it is computed */
 	const struct route_graph *graph; /* the round's */

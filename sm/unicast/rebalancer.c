@@ -131,12 +131,12 @@ static void advise(void *arg)
 	static const struct route_jobs some_jobs;
 	struct rebalancer *self = arg;
 
-	self->advice =
-		route_advise(&(struct route_request){ .graph = self->routing->graph,
-						      .policy = self->policy,
-						      .installed = self->routing->result->tables,
-						      .history = self->routing->result->history,
-.jobs = self->routing->result->paces ? &some_jobs : NULL });
+	self->advice = route_advise(&(struct route_request){
+		.graph = self->routing->graph,
+		.policy = self->policy,
+		.installed = self->routing->result->tables,
+		.history = self->routing->result->history,
+		.jobs = self->routing->result->paces ? &some_jobs : NULL });
 }
 
 /* Once the fabric is quiet, there is no repair to leave room for. */
@@ -176,7 +176,8 @@ static void go_on(void *arg)
 	if (self->is_stale)
 		drop_advice(self);
 	/* The end of the next round brings us back. */
-	self->awaits_round = !routes_current(routes) || routes->phase != PHASE_IDLE || self->is_held;
+	self->awaits_round =
+		!routes_current(routes) || routes->phase != PHASE_IDLE || self->is_held;
 	if (self->awaits_round)
 		return;
 	/* Routing hears of new switches only when discovery is done. */

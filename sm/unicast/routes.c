@@ -435,8 +435,9 @@ static void start_computing(struct routes *routes)
 	routes->packet_life_time = routes->core->config->packet_life_time;
 	announce_policy(routes);
 	choose_intended(routes);
-	routes->job_jobs =
-		jobs_take(routes->jobs, routes->published && !route_graph_equal(routes->graph, routes->published->graph));
+	routes->job_jobs = jobs_take(
+		routes->jobs,
+		routes->published && !route_graph_equal(routes->graph, routes->published->graph));
 	log_debug("computing routes for %u switches, of which %u cannot be written, and %u ports",
 		  routes->graph->num_switches, routes->graph->num_unwritable,
 		  routes->graph->num_end_ports);

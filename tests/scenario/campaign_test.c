@@ -2,8 +2,8 @@
  * Random faults on random fabrics. Throughout: no loop, no violation, no data between two tenants,
  * and no LID changes under a port that is in use. Once all is mended: one master, converged, every
  * host in its groups, each tenant as its file says, the tables as the master believes, and the
- * bandwidth of a fresh start. Jobs start and end among the faults. Those that are left must have the
- * pace that the master says, and are ended before the bandwidth is judged.
+ * bandwidth of a fresh start. Jobs start and end among the faults. Those that are left must have
+ * the pace that the master says, and are ended before the bandwidth is judged.
  *
  * No manager can keep an SMP from following a cable that has just been moved. Once one that can do
  * harm has really reached the wrong device, only the state at the end is judged.

@@ -17,7 +17,8 @@ json_t *ring_request(const struct ring *ring)
 	for (size_t i = 0; i < ring->count; i++)
 		names[i] = ring->hosts[i]->name;
 	hosts = hostlist_in_order(names, ring->count);
-	request = json_pack("{s:s, s:s, s:s}", "command", "job_start", "id", ring->id, "hosts", hosts);
+	request = json_pack("{s:s, s:s, s:s}", "command", "job_start", "id", ring->id, "hosts",
+			    hosts);
 	free(hosts);
 	free(names);
 	return request;
@@ -46,7 +47,8 @@ static double follow(const struct ring *ring, size_t rank, unsigned (*load)[NODE
 
 double ring_pace(const struct rig *rig, const struct ring *rings, size_t count, size_t index)
 {
-	unsigned(*load)[NODE_MAX_PORTS + 1] = xcalloc(sim_fabric(rig->sim)->num_nodes, sizeof(*load));
+	unsigned(*load)[NODE_MAX_PORTS + 1] =
+		xcalloc(sim_fabric(rig->sim)->num_nodes, sizeof(*load));
 	double pace = 1;
 
 	for (size_t i = 0; i < count; i++)
@@ -93,7 +95,8 @@ void check_paces(struct daemon *master)
 		double listed = json_number_value(json_object_get(job, "pace"));
 		double real = ring_pace(master->rig, rings, count, i);
 
-		if (strcmp(json_text_of(job, "state"), "placed") != 0 || fabs(listed - real) > 0.001)
+		if (strcmp(json_text_of(job, "state"), "placed") != 0 ||
+		    fabs(listed - real) > 0.001)
 			rig_fail(master->rig, "job %s is %s with a pace of %.3f, but has %.3f",
 				 json_text_of(job, "id"), json_text_of(job, "state"), listed, real);
 	}

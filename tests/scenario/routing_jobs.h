@@ -14,13 +14,15 @@ struct ring {
 /* A new request that starts @ring. */
 json_t *ring_request(const struct ring *ring);
 
-/* Of the slowest flow of rings[@index] while all @count run, in the true tables; 0 if one is lost. */
+/* Of the slowest flow of rings[@index] while all @count run, in the true tables; 0 if one is lost.
+ */
 double ring_pace(const struct rig *rig, const struct ring *rings, size_t count, size_t index);
 
 /* The list of jobs that @daemon has, to be freed. */
 json_t *list_jobs(struct daemon *daemon);
 
-/* Fails unless every job of @master is placed, and has in the true tables the pace that it lists. */
+/* Fails unless every job of @master is placed, and has in the true tables the pace that it lists.
+ */
 void check_paces(struct daemon *master);
 
 void end_job(struct daemon *master, const char *id);

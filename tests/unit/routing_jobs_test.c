@@ -136,7 +136,8 @@ TEST(running_flows_move_only_if_that_is_needed_and_allowed)
 	uint32_t moved[2] = { 0 }, slowed = 0;
 
 	for (unsigned seed = 0; seed < 12; seed++) {
-		struct batch *b[] = { batch_create("ft3 6", seed, 1), batch_create("ft3 6", seed, 1) };
+		struct batch *b[] = { batch_create("ft3 6", seed, 1),
+				      batch_create("ft3 6", seed, 1) };
 		bool alike = true;
 
 		for (size_t job = 0; job < 6; job++) {

@@ -306,7 +306,7 @@ void site_run(struct site *site)
 							.policy = site->policy,
 							.installed = state.tables,
 							.history = site->history,
-.jobs = site->jobs,
+							.jobs = site->jobs,
 							.rebalance = site->rebalance },
 			       &err);
 	ck_assert_msg(result, "%s", err.text);

@@ -247,7 +247,8 @@ static void show(const struct invocation *call, const struct request *request, s
 					     !findings_is_bad(&exam->report), "source",
 					     sources[request->present.provenance], "fabric", counts,
 					     "findings", findings, "accepted", accepted,
-					     "not_checked", doctor_of(exam)->unchecked, "jobs", doctor_of(exam)->jobs));
+					     "not_checked", doctor_of(exam)->unchecked, "jobs",
+					     doctor_of(exam)->jobs));
 	} else {
 		findings_print(&exam->report, false, request->all ? 0 : SHOWN_OF_A_KIND);
 		print_summary(exam, counts);

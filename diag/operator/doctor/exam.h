@@ -12,7 +12,7 @@ struct doctor {
 	bool has_monitor;	     /* that weftd is the master, or an observer */
 	unsigned pause_ms;	     /* between two readings of the counters */
 	bool watches_all;  /* read every port twice, even if it is clean or weftd counts too */
-	json_t *jobs; /* with --hosts: those that the master has on them */
+	json_t *jobs;	   /* with --hosts: those that the master has on them */
 	json_t *unchecked; /* an array of what was left out, and why */
 };
 

@@ -10,11 +10,14 @@
 #define EFFORT_LIMIT 150000000
 
 /* A try may take this many flows from home, and place so many. */
-static const struct try {
+static const struct
+try {
 	uint32_t moves, steps;
-} tries[] = { { 0, 6 },	  { 1, 4 },   { 1, 4 },	  { 1, 6 },   { 1, 6 },	  { 2, 8 },
-	      { 2, 8 },	  { 3, 12 },  { 4, 16 },  { 6, 24 },  { 9, 40 },  { 16, 80 },
-	      { 32, 200 }, { UINT32_MAX, 1500 } };
+}
+tries[] = {
+	{ 0, 6 },  { 1, 4 },  { 1, 4 },	 { 1, 6 },  { 1, 6 },	{ 2, 8 },    { 2, 8 },
+	{ 3, 12 }, { 4, 16 }, { 6, 24 }, { 9, 40 }, { 16, 80 }, { 32, 200 }, { UINT32_MAX, 1500 }
+};
 
 #define STEPS_WHEN_TIRED 40
 
@@ -37,7 +40,8 @@ static struct flow *choose_victim(struct chain *c, uint32_t channel, const struc
 	struct flow *best = NULL;
 	uint32_t least = UINT32_MAX;
 
-	for (uint32_t rider = t->channels[channel].first_rider; rider; rider = *rider_next(t, rider)) {
+	for (uint32_t rider = t->channels[channel].first_rider; rider;
+	     rider = *rider_next(t, rider)) {
 		struct flow *flow = rider_flow(t, rider);
 		bool is_at_home = flow_is_at_home(flow);
 		/* The flow that wants most of the channel is the one whose leaving helps most. */
@@ -115,7 +119,8 @@ static void note_obstacles(struct chain *c, const struct flow *flow)
 	for (uint32_t hop = 0; hop < path.hops; hop++)
 		if (!channel_has_room(&t->channels[path.channels[hop]], flow->weight,
 				      flow_need(flow)))
-			for (uint32_t rider = t->channels[path.channels[hop]].first_rider; rider; rider = *rider_next(t, rider))
+			for (uint32_t rider = t->channels[path.channels[hop]].first_rider; rider;
+			     rider = *rider_next(t, rider))
 				c->obstacles[rider_flow(t, rider)->job - t->jobs]++;
 }
 

@@ -1,7 +1,7 @@
 /*
- * Finds room for one flow. If all its paths are full, it takes the one that displaces least, and the
- * flows that were there look for room in turn. In a fat tree such a chain is the alternating path
- * by which a Clos network is rearranged.
+ * Finds room for one flow. If all its paths are full, it takes the one that displaces least, and
+ * the flows that were there look for room in turn. In a fat tree such a chain is the alternating
+ * path by which a Clos network is rearranged.
  */
 #ifndef ROUTING_ENGINE_JOBS_CHAIN_H
 #define ROUTING_ENGINE_JOBS_CHAIN_H

@@ -211,10 +211,9 @@ struct job_pace *jobs_measure(const struct switch_graph *switches,
 	float *load = xcalloc(graph->num_ports, sizeof(*load));
 
 	for (size_t i = 0; i < jobs->count; i++)
-		paces[i] = (struct job_pace){
-			.pace = job_add_load(switches, tables, jobs->list[i], load),
-			.sw = ROUTE_NONE
-		};
+		paces[i] = (struct job_pace){ .pace = job_add_load(switches, tables, jobs->list[i],
+								   load),
+					      .sw = ROUTE_NONE };
 	for (size_t i = 0; i < jobs->count; i++) {
 		const struct route_job *job = jobs->list[i];
 		int32_t *ends;

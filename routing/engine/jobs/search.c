@@ -116,8 +116,9 @@ static void spread_from(struct search *s, int direction, uint32_t sw)
 		if (cost >= there->cost)
 			continue;
 		if (direction == FROM_SOURCE)
-			cost += is_refused(s, here.channel, channel) ? INFINITY :
-								       entry_cost(s, sw, link->port);
+			cost += is_refused(s, here.channel, channel) ?
+					INFINITY :
+					entry_cost(s, sw, link->port);
 		else
 			cost += is_refused(s, channel, here.channel) ?
 					INFINITY :
@@ -140,7 +141,7 @@ static bool spread(struct search *s, int direction, int32_t *middle)
 		spread_from(s, direction, side->queue[side->first++]);
 	for (uint32_t i = side->first; i < side->count; i++) {
 		const struct reached *in = &s->sides[FROM_SOURCE].labels[side->queue[i]],
-				   *out = &s->sides[FROM_TARGET].labels[side->queue[i]];
+				     *out = &s->sides[FROM_TARGET].labels[side->queue[i]];
 
 		if (MIN(in->layer, out->layer) < s->first_layer)
 			continue;
@@ -155,7 +156,8 @@ static bool spread(struct search *s, int direction, int32_t *middle)
 
 static struct flow_path path_through(const struct search *s, uint32_t middle)
 {
-	const struct reached *ins = s->sides[FROM_SOURCE].labels, *outs = s->sides[FROM_TARGET].labels;
+	const struct reached *ins = s->sides[FROM_SOURCE].labels,
+			     *outs = s->sides[FROM_TARGET].labels;
 	struct flow_path path = { 0 };
 
 	for (uint32_t sw = middle; sw != s->flow->from; sw = ins[sw].neighbour)

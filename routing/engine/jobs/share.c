@@ -66,7 +66,8 @@ static void measure_cuts(struct sharing *s)
 /* A flow that needs more than half of a link leaves no room for a second. */
 static float room_for(const struct cut *cut, const struct flow *flow)
 {
-	float need = flow_need(flow), fitting = need ? floorf(cut->link_rate * RATE_SLACK / need) : 0;
+	float need = flow_need(flow),
+	      fitting = need ? floorf(cut->link_rate * RATE_SLACK / need) : 0;
 
 	return flow->weight * (fitting ? cut->link_rate / fitting : need);
 }
@@ -94,7 +95,8 @@ static const struct cut *find_narrow_cut(struct sharing *s, const struct traffic
 	return NULL;
 }
 
-/* Lowers one job's floor, but not below @limit: the fastest, and of those the one that loses least. */
+/* Lowers one job's floor, but not below @limit: the fastest, and of those the one that loses least.
+ */
 static bool slow_one_down(struct sharing *s, float limit)
 {
 	struct traffic *t = s->traffic;
@@ -333,7 +335,8 @@ void share_links(struct traffic *t, const struct route_jobs *jobs)
 {
 	struct sharing s = { .traffic = t,
 			     .chain = chain_create(t),
-			     .cuts = xcalloc(2 * (size_t)t->switches->num_switches, sizeof(*s.cuts)),
+			     .cuts = xcalloc(2 * (size_t)t->switches->num_switches,
+					     sizeof(*s.cuts)),
 			     .relief = xcalloc(t->num_jobs, sizeof(*s.relief)) };
 	bool may_gain = jobs->may_gain;
 

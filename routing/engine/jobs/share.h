@@ -6,8 +6,8 @@
 
 /*
  * Places the flows that have no path. A job gives up pace only to one that would otherwise be
- * slower than it then is. If @jobs may gain, running flows also move if that speeds up a job and slows
- * down none.
+ * slower than it then is. If @jobs may gain, running flows also move if that speeds up a job and
+ * slows down none.
  */
 void share_links(struct traffic *traffic, const struct route_jobs *jobs);
 

@@ -28,7 +28,8 @@ static void sum_up(struct traffic *t, uint32_t channel)
 	use->load = use->fixed;
 	use->need = 0;
 	use->has_loose = false;
-	for (uint32_t rider = t->channels[channel].first_rider; rider; rider = *rider_next(t, rider)) {
+	for (uint32_t rider = t->channels[channel].first_rider; rider;
+	     rider = *rider_next(t, rider)) {
 		const struct flow *flow = rider_flow(t, rider);
 
 		use->load += flow->weight;

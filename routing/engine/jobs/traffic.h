@@ -36,8 +36,8 @@ struct flow {
 struct traffic_job {
 	const struct route_job *declared;
 	struct flow *flows, *end;
-	float ceiling; /* the pace that its hosts' own cables allow */
-	float floor;   /* the pace that it is to keep */
+	float ceiling;	/* the pace that its hosts' own cables allow */
+	float floor;	/* the pace that it is to keep */
 	float entitled; /* the pace that it had before new jobs came */
 	bool is_new;
 };
