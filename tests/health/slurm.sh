@@ -1,5 +1,5 @@
 #!/bin/bash
-# weft-slurm-drain with a real slurmctld, in a network namespace that has only loopback.
+# The scripts and the export for Slurm with a real slurmctld, in a network namespace that has only loopback.
 if [ -z "${in_namespace-}" ]; then
 	# As root, slurmctld would want to drop its groups, which a user namespace forbids.
 	isolate=(unshare --net --map-user 1 --map-group 1 --keep-caps)
@@ -16,6 +16,13 @@ export LD_LIBRARY_PATH=$plugins SLURM_CONF=$scratch/slurm.conf
 ip link set lo up
 # Slurm resolves no address, not even a numeric one, on a host that has only 127.0.0.1.
 ip address add 127.0.0.2/8 dev lo
+# Slurm passes on no environment.
+for script in prolog epilog; do
+	printf '#!/bin/bash\nPATH=%q WEFT_STATE_DIR=%q exec %q >>%q 2>&1\n' "$PATH" "$scratch/h0" \
+		"$(realpath "$top_srcdir")/etc/weft-slurm-$script" "$scratch/scripts.log" >$script
+	chmod +x $script
+done
+weft-sim gen ft2 4 4 4 | sed -E 's/"h(0|15)"/"localhost"/' | weft export slurm /dev/stdin >topology.conf 2>/dev/null
 cat >slurm.conf <<END
 ClusterName=test
 SlurmctldHost=$(hostname -s)(127.0.0.1)
@@ -28,20 +35,49 @@ SlurmctldPidFile=$scratch/slurmctld.pid
 ProctrackType=proctrack/pgid
 MailProg=/bin/true
 SlurmdTimeout=0
-$(for i in {1..14}; do echo "NodeName=h$i NodeAddr=127.0.0.1 Port=$((7000 + i))"; done)
+TopologyPlugin=topology/tree
+PrologSlurmctld=$scratch/prolog
+EpilogSlurmctld=$scratch/epilog
+$(for i in {1..14}; do echo "NodeName=h$i State=IDLE NodeAddr=127.0.0.1 Port=$((7000 + i))"; done)
 PartitionName=all Nodes=ALL Default=YES
 PartitionName=some Nodes=h[4-13]
 END
-background "$slurmctld" -D 2>slurmctld.log
+# Under the name of Debian's file, it runs no prolog.
+ln -s "$slurmctld" slurmctld
+background ./slurmctld -D 2>slurmctld.log
 eventually prints ' is UP' scontrol ping
-# No slurmd will report them.
-scontrol update NodeName='h[1-14]' State=DOWN Reason=new
-scontrol update NodeName='h[1-14]' State=RESUME
 
 serve ft2 4 4 4
 launch h0
 export WEFT_STATE_DIR=$scratch/h0
 eventually is_healthy
+
+prints 'SwitchName=leaf1 .*Nodes=h\[4-7\]' scontrol show topology
+lacks 'topology.*(warning|error)|(warning|error).*topology' cat slurmctld.log
+
+# allocate NAME SALLOC-FLAG...: prints the job's ID.
+allocate() {
+	timeout -s KILL 60 salloc --quiet --no-shell --immediate=30 --job-name "$@" >&2
+	squeue -h -n "$1" -o %i
+}
+
+ring=$(allocate ring --nodelist 'h[1,4,8,12]')
+eventually prints "^$ring +4 +ring +1.00" weft job list
+pairs=$(allocate pairs --nodelist 'h[2,5,9]' --comment weft:all-to-all)
+eventually prints "^$pairs +3 +all-to-all" weft job list
+single=$(allocate single --nodelist h3)
+lacks "^$single " weft job list
+scancel "$ring" "$pairs" "$single"
+eventually prints 'No job' weft job list
+halt h0
+alone=$(allocate alone --nodelist 'h[6-7]')
+eventually prints 'JobState=RUNNING Reason=None' scontrol show job "$alone"
+scancel "$alone"
+launch h0
+eventually is_healthy
+# No slurmd will say that the jobs have gone.
+scontrol update NodeName='h[1-14]' State=DOWN Reason=new
+scontrol update NodeName='h[1-14]' State=RESUME
 
 PATH=$top_srcdir/etc:$PATH
 drained() {
