@@ -8,6 +8,7 @@ dist_pages_DATA = \
 	docs/failover.md \
 	docs/findings.md \
 	docs/install.md \
+	docs/jobs.md \
 	docs/map.md \
 	docs/map.png \
 	docs/monitoring.md \

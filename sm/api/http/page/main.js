@@ -193,7 +193,9 @@ async function refreshLost(now, news) {
 async function refreshJobs(now) {
 	if (version && now.jobs.version === jobsVersion)
 		return;
-	jobs = now.jobs.count ? (await ask("jobs")).jobs : [];
+	const answer = now.jobs.count ? await ask("jobs").catch(reasonOf) : "";
+
+	jobs = typeof answer === "string" ? [] : answer.jobs;
 	jobsVersion = now.jobs.version;
 }
 
