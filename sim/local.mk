@@ -5,6 +5,7 @@ libsim_a_SOURCES = \
 	sim/model/device.c sim/model/device.h \
 	sim/model/external.c sim/model/external.h \
 	sim/model/findings.c \
+	sim/model/function.c sim/model/function.h \
 	sim/model/host.c \
 	sim/model/judge.c \
 	sim/model/judge_loops.c \
@@ -19,6 +20,7 @@ libsim_a_SOURCES = \
 	sim/model/sma.c sim/model/sma.h \
 	sim/model/sma_port.c \
 	sim/model/sma_tables.c \
+	sim/model/sma_vports.c \
 	sim/model/stand_in.c sim/model/stand_in.h \
 	sim/model/stand_in_paths.c \
 	sim/model/stand_in_sa.c \
@@ -26,7 +28,8 @@ libsim_a_SOURCES = \
 	sim/model/umad.c sim/model/umad.h \
 	sim/model/umad_private.h \
 	sim/model/umad_rmpp.c \
-	sim/model/umad_send.c
+	sim/model/umad_send.c \
+	sim/model/vports.h
 
 bin_PROGRAMS += weft-sim
 weft_sim_SOURCES = \
@@ -39,6 +42,7 @@ weft_sim_SOURCES = \
 	sim/main.c \
 	sim/server/conditions.c sim/server/conditions.h \
 	sim/server/control.c sim/server/control.h \
+	sim/server/control_functions.c \
 	sim/server/control_private.h \
 	sim/server/control_report.c \
 	sim/server/protocol.c sim/server/protocol.h \

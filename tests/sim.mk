@@ -8,7 +8,8 @@ tests_sim_model_test_SOURCES = $(UNIT_MAIN) \
 	tests/sim/host_test.c \
 	tests/sim/kernel_test.c \
 	tests/sim/port_test.c \
-	tests/sim/table_test.c
+	tests/sim/table_test.c \
+	tests/sim/vport_test.c
 tests_sim_model_test_LDADD = libsim.a $(UNIT_LIBS)
 
 UNIT_TESTS += tests/unit/topology.test

@@ -22,6 +22,7 @@ struct fabric_options {
 	struct capture *capture; /* to replay, if the fabric is one */
 	struct sim_conditions conditions;
 	uint64_t seed;
+	uint64_t functions, reading; /* for each cabled port of a host */
 	bool mixed, fussy, planes, linux_hosts, traffic, watch_loops;
 	const char *external[MAX_EXTERNAL_ADAPTERS]; /* names of nodes */
 	size_t num_external;

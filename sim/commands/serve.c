@@ -10,7 +10,7 @@
 #include "fabric/topology_read.h"
 #include "fabric/topology_write.h"
 #include "sim/commands/command.h"
-#include "sim/model/device.h"
+#include "sim/model/function.h"
 #include "sim/server/conditions.h"
 #include "sim/server/server.h"
 #include "sim/server/softib_link.h"
@@ -19,6 +19,11 @@
 #include "util/loop_event.h"
 #include "util/rng.h"
 #include "util/text.h"
+
+#define MAX_FUNCTIONS 1024
+
+/* Locally administered, and then the node's number, the port's and the index. */
+#define FUNCTION_GUID_BASE 0x02f0000000000000ULL
 
 static void append_word(char **text, const char *word)
 {
@@ -116,6 +121,8 @@ void fabric_options_help(FILE *out)
 	      "  --fussy          firmware that insists on being set up as OpenSM does it\n"
 	      "  --planes         an adapter's ports are the planes of one XDR port\n"
 	      "  --linux-hosts    every adapter joins IPoIB's groups and resolves a path\n"
+	      "  --functions N    every adapter's port runs N virtual functions, such as h0-vf1\n"
+	      "  --reading N      how those ports answer; see weft-sim(1)\n"
 	      "  --external NODE  this adapter's host is the running kernel; for scripts/kernel-test\n"
 	      "  --traffic        data counters grow, at a different load on each cable\n"
 	      "  --watch-loops    look for forwarding and credit loops after every write\n",
@@ -167,6 +174,12 @@ int fabric_options_parse(struct fabric_options *options, char **words)
 			options->socket = value;
 		} else if ((value = take_option(&words, "seed"))) {
 			seed = value;
+		} else if ((value = take_option(&words, "functions"))) {
+			if (parse_number(value, MAX_FUNCTIONS, &options->functions, &err))
+				return usage_error("--functions: %s", err.text);
+		} else if ((value = take_option(&words, "reading"))) {
+			if (parse_number(value, SIM_READINGS - 1, &options->reading, &err))
+				return usage_error("--reading: %s", err.text);
 		} else if ((value = take_option(&words, "external"))) {
 			if (options->num_external == MAX_EXTERNAL_ADAPTERS)
 				return usage_error("at most %d adapters can be external",
@@ -203,6 +216,25 @@ static void add_traffic(struct port *port, struct rng *rng)
 	sim_counter_grow(port->peer, SIM_RCV_PACKETS, words / 1024);
 }
 
+static void start_functions(struct port *port, const struct fabric_options *options)
+{
+	const struct node *node = port->node;
+	char name[NODE_DESCRIPTION_MAX + 1], suffix[8] = "";
+	struct sim_function function = { .description = name };
+
+	if (port->num > 1)
+		snprintf(suffix, sizeof(suffix), "p%u", port->num);
+	sim_virtualize(port,
+		       &(struct sim_virtualization){ .reading = sim_reading(options->reading) });
+	for (unsigned index = 1; index <= options->functions; index++) {
+		function.guid =
+			FUNCTION_GUID_BASE | (uint64_t)node->index << 24 | port->num << 16 | index;
+		snprintf(name, sizeof(name), "%.*s%s-vf%u", (int)MIN(strcspn(node->name, " "), 40),
+			 node->name, suffix, index);
+		sim_start_function(sim_add_function(sim_of(port), &function), port, index);
+	}
+}
+
 static struct sim *build_sim(struct fabric *fabric, struct loop *loop,
 			     const struct fabric_options *options)
 {
@@ -222,6 +254,10 @@ static struct sim *build_sim(struct fabric *fabric, struct loop *loop,
 		model.planes = options->planes && node->type == NODE_CA && node->num_ports > 1;
 		if (model.planes)
 			sim_set_model(node, &model);
+		for_each_external_port(port, node)
+			if (options->functions && port->peer && node->type == NODE_CA &&
+			    !node_is_aggregation(node))
+				start_functions(port, options);
 	}
 	return sim;
 }
@@ -237,6 +273,9 @@ static void start_hosts(struct sim *sim, const struct fabric_options *options)
 		for_each_external_port(port, node) {
 			if (port->peer && options->linux_hosts && is_host)
 				sim_start_host(port, false);
+			for_each_function(function, port) if (options->linux_hosts &&
+							      !endpoint_of(function)->external)
+				sim_start_host(function, true);
 			if (port->peer && options->traffic)
 				add_traffic(port, &rng);
 		}

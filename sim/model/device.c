@@ -2,6 +2,7 @@
 #include "sim/model/device.h"
 
 #include "sim/model/external.h"
+#include "sim/model/function.h"
 #include "sim/model/replay.h"
 #include "sim/model/stand_in.h"
 #include "util/alloc.h"
@@ -146,6 +147,8 @@ static void initialise(struct node *node)
 	for_each_port(port, node)
 		initialise_port(port);
 	replay_capabilities(node);
+	for_each_external_port(port, node)
+		functions_initialise(port);
 }
 
 static void initialise_keeping_lids(struct node *node)
@@ -244,6 +247,8 @@ void device_destroy(struct node *node)
 			host_destroy(end->host);
 		if (end && end->external)
 			external_destroy(end->external);
+		if (end && end->virtualization)
+			virtualization_destroy(end->virtualization);
 		free(end);
 	}
 	free(node->owner);

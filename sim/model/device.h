@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "mad/fec.h"
+#include "mad/virtualization.h"
 #include "mad/wire.h"
 #include "sim/model/sim.h"
 #include "util/macros.h"
@@ -23,13 +24,15 @@
 #define SL2VL_ALL_OUTPUTS 0x10000
 #define SL2VL_ALL_INPUTS  0x20000
 
-/* NodeDescription to SMInfo each have a tally; the last is for all other attributes. */
-#define SMP_TALLIES (UMAD_SM_ATTR_SM_INFO - UMAD_SM_ATTR_NODE_DESC + 2)
+/* NodeDescription to SMInfo each have a tally, then all others one, then virtual ports' each. */
+#define OTHER_SMPS_TALLY (UMAD_SM_ATTR_SM_INFO - UMAD_SM_ATTR_NODE_DESC + 1)
+#define SMP_TALLIES	 (OTHER_SMPS_TALLY + 2 + ATTR_VPORT_PKEY_TABLE - ATTR_VIRTUALIZATION_INFO)
 
 struct packet;
 
 struct sim {
 	struct fabric *fabric;
+	struct fabric *functions; /* a node for each; NULL until there is one */
 	struct loop *loop;
 	struct rng rng;
 	struct sim_conditions conditions;
@@ -63,6 +66,7 @@ struct endpoint {
 	struct external *external;
 	struct stand_in *stand_in;
 	struct sim_congestion *congestion;
+	struct virtualization *virtualization;
 	unsigned reregistrations;
 	uint64_t gets_sent, sets_sent;
 };
@@ -90,8 +94,18 @@ struct device_port {
 	uint64_t seen_at;
 };
 
+/* What only the device of a virtual function has. */
+struct function {
+	struct port *physical; /* NULL while it is stopped */
+	uint16_t index;
+	uint16_t lid; /* as assigned */
+	uint16_t lid_index;
+	bool shares_lid;
+};
+
 struct device {
 	struct sim *sim;
+	struct function *function;
 	bool off, silent, excused;
 	uint8_t *lft;
 	size_t lft_size;
@@ -133,8 +147,25 @@ static inline struct endpoint *endpoint_of(const struct port *port)
 	return hardware(end_port_of(port))->end;
 }
 
+/* NULL for a physical port. */
+static inline struct function *function_of(const struct port *port)
+{
+	return device_of(port->node)->function;
+}
+
+static inline bool is_vport_attribute(uint16_t attribute)
+{
+	return attribute >= ATTR_VIRTUALIZATION_INFO && attribute <= ATTR_VPORT_PKEY_TABLE;
+}
+
 static inline bool device_is_mute(const struct node *node)
 {
+	const struct function *function = device_of(node)->function;
+
+	if (function && !function->physical)
+		return true;
+	if (function)
+		node = function->physical->node;
 	return device_of(node)->off || device_of(node)->silent;
 }
 

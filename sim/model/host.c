@@ -19,6 +19,7 @@
 enum {
 	PATH_DGID = 8,
 	PATH_SGID = 24,
+	PATH_HOP_LIMIT = 47,
 	PATH_COUNT = 49,
 	PATH_PKEY = 50,
 	PATH_SL = 53
@@ -202,6 +203,13 @@ static void note_success(struct host *host, const struct umad_sa_packet *reply)
 	host->status.joins++;
 }
 
+/* HopLimit 0 gives an address without a GRH, which a function neither sends to nor answers. */
+static bool lacks_grh(const struct host *host, const struct umad_sa_packet *reply)
+{
+	return host->step == RESOLVE_PATH && !reply->data[PATH_HOP_LIMIT] &&
+	       (function_of(host->port) || function_of(host->peer));
+}
+
 static void receive(const struct mad_packet *packet, void *arg)
 {
 	const struct umad_hdr *header = packet->data;
@@ -212,7 +220,7 @@ static void receive(const struct mad_packet *packet, void *arg)
 		host->status.class_infos += !failed;
 	if ((uint32_t)be64toh(header->tid) != host->step_tid)
 		return;
-	if (!failed) {
+	if (!failed && !lacks_grh(host, packet->data)) {
 		note_success(host, packet->data);
 		host->step++;
 		host->backoff_s = 1;
@@ -221,6 +229,8 @@ static void receive(const struct mad_packet *packet, void *arg)
 	}
 	if (packet->status) {
 		host->status.timeouts++;
+	} else if (!failed) {
+		host->status.local_paths++;
 	} else {
 		host->has_path = false;
 		host->status.refusals++;
@@ -269,7 +279,7 @@ const struct sim_host *sim_start_host(struct port *port, bool needs_grh)
 		return &host->status;
 	host = endpoint_of(port)->host = xcalloc(1, sizeof(*host));
 	host->port = port;
-	host->needs_grh = needs_grh;
+	host->needs_grh = needs_grh || function_of(port);
 	host->umad = umad_open(port, UMAD_GSI, receive, host);
 	host->agent = umad_add_agent(host->umad, &sa_client);
 	timer_init(&host->next_step, sim->loop, take_step, host);

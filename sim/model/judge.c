@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fabric/names.h"
+#include "sim/model/function.h"
 #include "sim/model/route.h"
 #include "util/alloc.h"
 
@@ -118,6 +119,23 @@ int sim_check_active(const struct port *from, struct error *err)
 	return check_part(from, check_active, err);
 }
 
+static int check_functions(const struct part *part, struct error *err)
+{
+	for (size_t i = 0; i < part->num_end_ports; i++)
+		for_each_function(function, part->ends[i]) if (
+			!port_is_active(function)) return error_set(err, "function %s on %s is %s",
+								    node_label(function->node).text,
+								    port_label(part->ends[i]).text,
+								    port_state_name(
+									    function->info.state));
+	return 0;
+}
+
+int sim_check_functions(const struct port *from, struct error *err)
+{
+	return check_part(from, check_functions, err);
+}
+
 static int claim_lids(const struct port **holders, const struct port *end, struct error *err)
 {
 	if (!lid_is_unicast(end->info.lid))
@@ -137,8 +155,12 @@ static int check_lids(const struct part *part, struct error *err)
 	unsigned sm_lid = part->ends[0]->info.sm_lid;
 	int result = 0;
 
-	for (size_t i = 0; i < part->num_end_ports && !result; i++)
+	for (size_t i = 0; i < part->num_end_ports && !result; i++) {
 		result = claim_lids(holders, part->ends[i], err);
+		for_each_function(function,
+				  part->ends[i]) if (!result && function_is_addressable(function))
+			result = claim_lids(holders, function, err);
+	}
 	for (size_t i = 0; i < part->num_end_ports && !result; i++)
 		if (part->ends[i]->info.sm_lid != sm_lid || !holders[sm_lid])
 			result = error_set(err, "%s takes LID %u for the SM's, which %s",
@@ -199,6 +221,11 @@ static int check_routes(const struct part *part, struct error *err)
 		for (unsigned lid = end->info.lid; port_answers_to(end, lid); lid++)
 			for (size_t s = 0; s < part->num_switches && !result; s++)
 				result = check_way(part->switches[s], end, lid, proven, nodes, err);
+		for_each_function(function, end) for (size_t s = 0;
+						      s < part->num_switches && !result &&
+						      function_is_addressable(function);
+						      s++) result =
+			check_way(part->switches[s], end, function->info.lid, proven, nodes, err);
 	}
 	free(proven);
 	return result;
@@ -225,6 +252,8 @@ bool sim_reaches(const struct port *from, const struct port *to, uint16_t pkey, 
 	bool held = false;
 	struct route route;
 
+	envelope.has_grh = function_of(to);
+	envelope.dgid[1] = sim_guid(to, 0);
 	for (unsigned i = 0; i < pkey_capacity(from) && !held; i++)
 		held = sim_pkey(from, i) == pkey;
 	route = route_by_lid(from, &envelope, false);
@@ -262,7 +291,7 @@ static void replicate(struct flood *flood, const struct port *in, unsigned mlid,
 			flood_across(flood, out, to);
 }
 
-unsigned sim_multicast_copies(const struct port *from, unsigned mlid, const struct port *to)
+static unsigned flood_copies(const struct port *from, unsigned mlid, const struct port *to)
 {
 	struct flood flood = { .entries = xcalloc(sim_of(from)->fabric->num_nodes, 1) };
 
@@ -275,4 +304,16 @@ unsigned sim_multicast_copies(const struct port *from, unsigned mlid, const stru
 	free(flood.queue);
 	free(flood.entries);
 	return flood.copies;
+}
+
+unsigned sim_multicast_copies(const struct port *from, unsigned mlid, const struct port *to)
+{
+	const struct port *source = sim_physical_port(from), *target = sim_physical_port(to);
+
+	if ((from != source && !port_is_active(from)) ||
+	    (to != target && to->info.state < PORT_ARMED))
+		return 0;
+	/* An adapter itself copies a packet to its other virtual ports. */
+	return (from != to && source == target && port_is_active(source)) +
+	       flood_copies(source, mlid, target);
 }

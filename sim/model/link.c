@@ -1,5 +1,6 @@
 /* Cables, link training, and what a change of a port's state sets off. */
 #include "sim/model/external.h"
+#include "sim/model/function.h"
 
 /* PortInfo's width bits, widest first. */
 static const struct {
@@ -15,6 +16,7 @@ void port_enter_state(struct port *port, enum port_state state)
 		return;
 	host_notify(port, HOST_PORT_STATE);
 	external_notify(port);
+	functions_follow(port);
 }
 
 static void report_link_change(struct port *port)

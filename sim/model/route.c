@@ -1,6 +1,8 @@
 /* Forwarding, hop by hop. */
 #include "sim/model/route.h"
 
+#include "sim/model/function.h"
+
 /* No sound route is longer, so a packet that gets this far is circling. */
 #define MAX_HOPS 1024
 
@@ -113,24 +115,38 @@ static bool follow_tables(struct route *route, const struct envelope *envelope, 
 	return lose_way(route, route->at, "a forwarding loop", -1);
 }
 
+static bool is_ready(const struct port *end)
+{
+	return port_is_active(end) || end->info.state == PORT_ARMED;
+}
+
+/* The packet has come to a physical port, and may be for one of its functions. */
+static void take_in(struct route *route, const struct envelope *envelope)
+{
+	const struct port *end = end_port_of(route->at);
+	struct port *addressed = function_addressed(end, envelope);
+
+	if (!addressed)
+		lose_way(route, end, "the port has another LID", -1);
+	else if (envelope->dest_qp != QP_SMI && !(is_ready(end) && is_ready(addressed)))
+		lose_way(route, addressed, "the port is not Armed", -1);
+	else if (addressed != end && !envelope->has_grh)
+		drop(route, addressed, "gid", "a function takes nothing without a GRH", -1);
+	else if (addressed != end)
+		route->at = addressed;
+}
+
 struct route route_by_lid(const struct port *from, const struct envelope *envelope, bool count)
 {
-	struct route route = { .at = (struct port *)from };
+	struct route route = { .at = sim_physical_port(from) };
 	bool is_data = envelope->dest_qp != QP_SMI;
 
-	if (is_data && !port_is_active(from)) {
+	if (!route.at || (is_data && !(port_is_active(from) && port_is_active(route.at))))
 		lose_way(&route, from, "the port is not Active", -1);
-	} else if (!lid_is_unicast(envelope->dlid)) {
+	else if (!lid_is_unicast(envelope->dlid))
 		lose_way(&route, from, "not a unicast LID", -1);
-	} else if (!port_answers_to(from, envelope->dlid) &&
-		   follow_tables(&route, envelope, count)) {
-		const struct port *end = end_port_of(route.at);
-
-		if (!port_answers_to(end, envelope->dlid))
-			lose_way(&route, end, "the port has another LID", -1);
-		else if (is_data && !port_is_active(end) && end->info.state != PORT_ARMED)
-			lose_way(&route, end, "the port is not Armed", -1);
-	}
+	else if (function_addressed(route.at, envelope) || follow_tables(&route, envelope, count))
+		take_in(&route, envelope);
 	return route;
 }
 

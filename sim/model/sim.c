@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "sim/model/network.h"
+#include "sim/model/function.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -26,12 +26,14 @@ struct sim *sim_create(struct fabric *fabric, struct loop *loop, uint64_t seed)
 
 void sim_destroy(struct sim *sim)
 {
+	functions_destroy(sim);
 	for_each_node(node, sim->fabric)
 		device_destroy(node);
 	packets_destroy(sim);
 	process_loops_destroy(sim);
 	guid_map_clear(&sim->requests);
 	fabric_destroy(sim->fabric);
+	fabric_destroy(sim->functions);
 	free(sim->hosts);
 	free(sim->findings);
 	free(sim);

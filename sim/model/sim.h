@@ -215,6 +215,7 @@ struct sim_host {
 	uint16_t mlids[SIM_HOST_GROUPS];
 	unsigned joins, paths, class_infos; /* answered with success, ever */
 	unsigned refusals, timeouts;
+	unsigned local_paths;  /* with HopLimit 0 though an end is a function; asked for again */
 	uint16_t last_refusal; /* its status */
 	bool settled;	       /* Active, and nothing is left to ask */
 	uint8_t path_sl;       /* of the path that it has cached */

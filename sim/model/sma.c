@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sim/model/external.h"
+#include "sim/model/function.h"
 #include "sim/model/replay.h"
 #include "util/log.h"
 
@@ -17,7 +18,9 @@
 
 static unsigned tally_of(uint16_t attribute)
 {
-	return MIN((unsigned)attribute - UMAD_SM_ATTR_NODE_DESC, SMP_TALLIES - 1);
+	if (is_vport_attribute(attribute))
+		return OTHER_SMPS_TALLY + 1 + attribute - ATTR_VIRTUALIZATION_INFO;
+	return MIN((unsigned)attribute - UMAD_SM_ATTR_NODE_DESC, OTHER_SMPS_TALLY);
 }
 
 static uint64_t smps_of(const struct node *node, uint8_t method, uint16_t attribute)
@@ -41,6 +44,15 @@ uint64_t sim_smps(const struct sim *sim, const struct node *node, uint8_t method
 		return smps_of(node, method, attribute);
 	for_each_node(each, sim->fabric)
 		sum += smps_of(each, method, attribute);
+	return sum;
+}
+
+uint64_t sim_vport_smps(const struct sim *sim, const struct node *node, uint8_t method)
+{
+	uint64_t sum = 0;
+
+	for (uint16_t id = ATTR_VIRTUALIZATION_INFO; is_vport_attribute(id); id++)
+		sum += sim_smps(sim, node, method, id);
 	return sum;
 }
 
@@ -214,6 +226,8 @@ static uint16_t dispatch(struct smp *smp, uint16_t attribute)
 			"the real device refused this Get of attribute 0x%04x", attribute);
 		return smp->captured->status;
 	}
+	if (is_vport_attribute(attribute) && virtualization_of(smp->end))
+		return sma_vports(smp, attribute);
 	switch (attribute) {
 	case UMAD_SM_ATTR_NODE_DESC:
 		return node_description(smp);
@@ -255,7 +269,7 @@ static bool could_close_loop(const struct smp *smp, uint16_t attribute)
 
 	if (attribute != UMAD_SM_ATTR_PORT_INFO)
 		return attribute == UMAD_SM_ATTR_LINEAR_FT || attribute == UMAD_SM_ATTR_MCAST_FT ||
-		       attribute == UMAD_SM_ATTR_SWITCH_INFO;
+		       attribute == UMAD_SM_ATTR_SWITCH_INFO || attribute == ATTR_VPORT_INFO;
 	port_info_decode(smp->data, &info);
 	return info.state == PORT_ACTIVE || info.lid;
 }
@@ -289,7 +303,8 @@ static void answer(struct packet *packet)
 
 	(smp.is_set ? device->sets : device->gets)[tally_of(write.attribute)]++;
 	smp.captured = replay_answer(smp.end, CAPTURE_SMA, write.attribute, smp.modifier);
-	if (!sma_accepts_key(packet) || replay_drops(packet, smp.captured)) {
+	if (!sma_accepts_key(packet) || replay_drops(packet, smp.captured) ||
+	    sma_drops_vport_attribute(&smp, write.attribute)) {
 		packet_free(packet);
 		return;
 	}

@@ -49,4 +49,10 @@ uint16_t sma_sl2vl(struct smp *smp);
 uint16_t sma_vl_arbitration(struct smp *smp);
 uint16_t sma_guids(struct smp *smp);
 
+/* For a port with virtualization. */
+uint16_t sma_vports(struct smp *smp, uint16_t attribute);
+
+/* Whether the firmware leaves this SMP unanswered, for being about virtual ports. */
+bool sma_drops_vport_attribute(const struct smp *smp, uint16_t attribute);
+
 #endif

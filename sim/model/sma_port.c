@@ -3,6 +3,7 @@
 
 #include "fabric/names.h"
 #include "mad/field.h"
+#include "sim/model/function.h"
 #include "sim/model/sma.h"
 
 #define ALL_WIDTHS	255
@@ -179,6 +180,7 @@ static void apply_addresses(struct port *end, const struct port_info *wanted)
 		host_notify(end, HOST_REREGISTER);
 	else if (new_sm)
 		host_notify(end, HOST_NEW_SM);
+	functions_follow(end);
 }
 
 static void apply_states(struct smp *smp, struct port *port, const struct port_info *wanted)

@@ -1,6 +1,7 @@
 /* Traps: raised by devices, sent to the master's LID, and repeated until they are repressed. */
 #include <iba/ib_types.h>
 
+#include "sim/model/function.h"
 #include "sim/model/sma.h"
 #include "util/alloc.h"
 
@@ -23,6 +24,7 @@ struct trap {
 	unsigned number;
 	uint64_t raised_at;
 	uint16_t changes;
+	uint16_t vport; /* its index, for trap 1144 */
 	struct umad_smp smp;
 };
 
@@ -77,6 +79,19 @@ static void describe_offence(struct trap *trap, const struct packet *cause)
 	memcpy(trap->smp.data, &notice, SMP_DATA_SIZE);
 }
 
+static void encode_vendor_notice(struct trap *trap, struct notice *notice)
+{
+	struct vport_notice details = { trap->number, notice->lid, trap->changes, trap->vport,
+					notice->other_changes };
+
+	notice->is_generic = 0;
+	notice->type = TYPE_INFORMATIONAL;
+	notice->producer = MELLANOX;
+	notice->number = trap->end->node->device_id;
+	notice_encode(notice, trap->smp.data);
+	vport_notice_encode(&details, trap->smp.data);
+}
+
 static void compose(struct trap *trap, const struct port *port)
 {
 	const struct port *end = trap->end;
@@ -103,12 +118,15 @@ static void compose(struct trap *trap, const struct port *port)
 		.tid = htobe64(TRAP_TID_BASE + ++sim_of(end)->last_trap),
 		.attr_id = htobe16(UMAD_ATTR_NOTICE),
 	};
-	notice_encode(&notice, trap->smp.data);
+	if (trap->number >= TRAP_VPORT_LOCAL_CHANGE)
+		encode_vendor_notice(trap, &notice);
+	else
+		notice_encode(&notice, trap->smp.data);
 }
 
 static bool has_master(const struct port *end)
 {
-	return end->info.sm_lid && !device_of(end->node)->off;
+	return end->info.sm_lid && !device_of(end->node)->off && !function_of(end);
 }
 
 void trap_raise(struct port *port, unsigned number, const struct packet *cause)
@@ -132,10 +150,25 @@ void trap_raise(struct port *port, unsigned number, const struct packet *cause)
 	timer_start(&trap->repeat, 0);
 }
 
+/* The physical port speaks for a function. */
+static void trap_function_change(const struct function *function, uint16_t changes)
+{
+	struct trap *trap;
+
+	if (virtualization_of(function->physical)->how.loses_traps)
+		return;
+	trap = trap_of(function->physical, TRAP_VPORT_LOCAL_CHANGE);
+	trap->changes = changes;
+	trap->vport = function->index;
+	trap_raise(function->physical, TRAP_VPORT_LOCAL_CHANGE, NULL);
+}
+
 void trap_local_change(struct port *end, uint16_t changes)
 {
 	struct trap *trap;
 
+	if (function_of(end) && end->info.state != PORT_DOWN)
+		trap_function_change(function_of(end), changes);
 	if (!has_master(end))
 		return;
 	trap = trap_of(end, UMAD_SM_LOCAL_CHANGES_TRAP);

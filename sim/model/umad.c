@@ -90,7 +90,7 @@ struct umad *umad_open(struct port *end, unsigned qps,
 
 	*umad = (struct umad){ .port = end,
 			       .id = ++sim_of(end)->last_client,
-			       .qps = qps,
+			       .qps = function_of(end) ? qps & ~UMAD_SMI : qps,
 			       .general_qp = QP_GSI,
 			       .receive = receive,
 			       .arg = arg };

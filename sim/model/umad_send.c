@@ -350,6 +350,8 @@ static const char *address_fault(const struct umad_agent *agent, const struct ma
 							  NULL;
 	if (!to->qpn)
 		return "QP0 takes only SMPs";
+	if (function_of(packet->from) && !to->has_grh)
+		return "a function needs a GRH";
 	if (to->pkey_index >= pkey_capacity(packet->from))
 		return "the P_Key index is beyond the table";
 	return to->has_grh && to->gid_index >= packet->from->info.guid_cap ?

@@ -226,6 +226,7 @@ static const struct command {
 	{ "route", "NODE NODE", "follow the tables; exit 1 if data would not arrive", report_route,
 	  true },
 	{ "topology", "", "print the cabling and LIDs as they are now", report_topology, false },
+	{ "functions", "", "list the virtual functions that run", report_functions, false },
 	{ "clear", "", "forget the violations and refusals", run_clear, false },
 	{ "pull", "NODE PORT", "pull a cable", run_pull, false },
 	{ "mend", "NODE PORT", "put it back", run_mend, false },
@@ -246,6 +247,11 @@ static const struct command {
 	{ "count", "NODE PORT COUNTER N", "add N to a counter such as symbol-errors", run_count,
 	  false },
 	{ "grow", "NODE PORT COUNTER N", "add N every second", run_grow, false },
+	{ "virtualize", "NODE PORT READING", "choose how a port answers for virtual ports",
+	  run_virtualize, false },
+	{ "start", "NODE PORT INDEX GUID [TEXT]", "start a virtual function, or move it here",
+	  run_start_function, false },
+	{ "stop", "FUNCTION", "stop a virtual function", run_stop_function, false },
 	{ "set", "CONDITION VALUE", "change a condition", run_set, false },
 };
 

@@ -23,5 +23,9 @@ int report_violations(struct call *call);
 int report_refusals(struct call *call);
 int report_route(struct call *call);
 int report_topology(struct call *call);
+int report_functions(struct call *call);
+int run_virtualize(struct call *call);
+int run_start_function(struct call *call);
+int run_stop_function(struct call *call);
 
 #endif

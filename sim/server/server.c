@@ -13,6 +13,7 @@
 
 #include "mad/umad_address.h"
 #include "sim/model/umad.h"
+#include "sim/model/vports.h"
 #include "sim/server/control.h"
 #include "sim/server/protocol.h"
 #include "sim/server/sysfs.h"
@@ -127,8 +128,12 @@ static int register_agent(struct umad *umad, const struct agent_request *request
 
 static struct node *viewed_node(const struct connection *c, struct path_request *request)
 {
+	const struct sim *sim = c->server->sim;
+	struct node *node = fabric_find_node(sim->fabric, request->view.node_guid);
+
 	request->path[sizeof(request->path) - 1] = '\0';
-	return fabric_find_node(sim_fabric(c->server->sim), request->view.node_guid);
+	return node || !sim->functions ? node :
+					 fabric_find_node(sim->functions, request->view.node_guid);
 }
 
 static void look_up(struct connection *c, struct path_request *request)
@@ -190,7 +195,7 @@ static void find_node(struct connection *c, const char *name)
 	struct sim *sim = c->server->sim;
 	struct error err;
 	const struct node *node =
-		*name ? sim_find(sim, name, &err) : sim_fabric(sim)->sm_port->node;
+		*name ? sim_find_host(sim, name, &err) : sim_fabric(sim)->sm_port->node;
 
 	if (node)
 		reply(c, 0, &node->guid, sizeof(node->guid));

@@ -32,7 +32,8 @@ bool sysfs_device_file(struct node *node, unsigned layout, unsigned number,
 {
 	unsigned ports = node_is_switch(node) ? 1 : node->num_ports;
 	bool planes = device_of(node)->model.planes, split = planes || layout & LAYOUT_SPLIT_SMI;
-	bool ethernet = layout & LAYOUT_ETHERNET_FIRST, has_qp0 = !(layout & LAYOUT_NO_QP0);
+	bool ethernet = layout & LAYOUT_ETHERNET_FIRST,
+	     has_qp0 = !(layout & LAYOUT_NO_QP0) && !device_of(node)->function;
 	unsigned gsi_ports = planes ? 1 : ports;
 
 	if (ethernet && !number--) {
