@@ -29,7 +29,7 @@ tests_sim_deny_so_LDFLAGS = -shared
 tests_sim_deny_so_LDADD = -ldl
 
 SHELL_TESTS += tests/sim/no_permission.sh
-SHELL_TESTS += tests/sim/commands.sh tests/sim/congestion.sh
+SHELL_TESTS += tests/sim/commands.sh tests/sim/congestion.sh tests/sim/functions.sh
 SHELL_TESTS += tests/sim/demo.sh tests/sim/like_ibsim.sh tests/sim/stock.sh
 LONG_TESTS += tests/sim/installed.sh tests/sim/osmtest.sh
 EXTRA_DIST += tests/sim/lib.bash

@@ -105,18 +105,18 @@ struct sim_function {
 };
 
 /* A function that runs nowhere yet. It lasts as long as the sim, as do programs on it. */
-struct port *sim_add_function(struct sim *sim, const struct sim_function *function);
+struct port *sim_add_function(struct sim *sim, const struct sim_function *wanted);
 
 /*
- * Starts @function at @index, which is at least 1, on @port, with trap 1146. It has no LID and a
- * new P_Key table, and is in Init. If it was running, or another had that index, that one stops
+ * Starts the function @port at @index, at least 1, of @physical, with trap 1146. It has no LID and
+ * a new P_Key table, and is in Init. If it was running, or another had that index, that one stops
  * first: so this is also a restart and a migration. A port that was not virtualized gets reading 0.
  *
  * While the physical link is down, a function is Down; it returns in Init with its LID and keys.
  * A reboot of the host restarts all its functions, and clears VirtualizationEnable.
  */
-void sim_start_function(struct port *function, struct port *port, unsigned index);
-void sim_stop_function(struct port *function);
+void sim_start_function(struct port *port, struct port *physical, unsigned index);
+void sim_stop_function(struct port *port);
 
 /* The physical port that @function runs on, or NULL; for any other port, that port itself. */
 struct port *sim_physical_port(const struct port *function);
