@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "diag/capture/steps.h"
+#include "mad/virtualization.h"
 #include "util/alloc.h"
 #include "util/digest.h"
 
@@ -34,7 +35,7 @@ struct anonymiser {
 	size_t count, capacity;
 	struct guid_map by_guid, by_low_bits; /* into guids, once that is sorted */
 	struct guid_map nodes;		      /* by their new GUIDs */
-	struct numbering hosts, groups, services;
+	struct numbering hosts, groups, services, vnodes;
 	struct guid_map adapters; /* by host number, how many it has so far */
 	size_t switches, others;
 };
@@ -135,10 +136,38 @@ static void map_node_info(struct anonymiser *a, uint8_t *wire)
 	map_wire_guid(a, wire + offsetof(ib_node_info_t, port_guid));
 }
 
-/* No field that we know of is a GUID, but firmware may have more, so the fabric's are looked for.
- */
-static void map_vendor_attribute(struct anonymiser *a, uint8_t *wire)
+static void collect_vport_guid(struct anonymiser *a, uint16_t attribute, const uint8_t *wire)
 {
+	struct vport_info vport;
+	struct vnode_info vnode;
+
+	if (attribute == ATTR_VPORT_INFO) {
+		vport_info_decode(wire, &vport);
+		map_guid(a, vport.guid);
+	} else if (attribute == ATTR_VNODE_INFO) {
+		vnode_info_decode(wire, &vnode);
+		map_guid(a, vnode.guid);
+	}
+}
+
+static void rename_vnode(struct anonymiser *a, uint8_t *wire)
+{
+	size_t length = strnlen((const char *)wire, NODE_DESCRIPTION_MAX), number;
+
+	if (a->is_collecting)
+		return;
+	number = number_of(&a->vnodes, wire, length);
+	memset(wire, 0, NODE_DESCRIPTION_MAX);
+	if (length)
+		snprintf((char *)wire, NODE_DESCRIPTION_MAX, "vnode%zu", number);
+}
+
+/* Firmware may have more fields than we know of, so the fabric's GUIDs are looked for everywhere.
+ */
+static void map_vendor_attribute(struct anonymiser *a, uint16_t attribute, uint8_t *wire)
+{
+	if (a->is_collecting)
+		collect_vport_guid(a, attribute, wire);
 	for (size_t at = 0; !a->is_collecting && at + sizeof(uint64_t) <= SMP_DATA_SIZE; at++) {
 		if (!guid_at(wire + at) || !guid_map_get(&a->by_guid, guid_at(wire + at)))
 			continue;
@@ -165,8 +194,10 @@ static void map_answer(struct anonymiser *a, const struct capture_node *node,
 		map_wire_guid(a, data + offsetof(ib_sm_info_t, guid));
 	} else if (is_smp && attribute == UMAD_SM_ATTR_NODE_DESC && !answer->status) {
 		memcpy(data, node->description, NODE_DESCRIPTION_MAX);
+	} else if (is_smp && attribute == ATTR_VNODE_DESCRIPTION) {
+		rename_vnode(a, data);
 	} else if (is_smp && attribute >= FIRST_VENDOR_ATTRIBUTE) {
-		map_vendor_attribute(a, data);
+		map_vendor_attribute(a, attribute, data);
 	} else {
 		return;
 	}
@@ -325,6 +356,7 @@ void capture_anonymise(struct capture *capture)
 	free_with_values(&a.hosts.numbers);
 	free_with_values(&a.groups.numbers);
 	free_with_values(&a.services.numbers);
+	free_with_values(&a.vnodes.numbers);
 	free_with_values(&a.adapters);
 	guid_map_clear(&a.nodes);
 	guid_map_clear(&a.by_low_bits);

@@ -5,6 +5,7 @@
 #include "diag/capture/steps.h"
 #include "diag/operator/common/readback.h"
 #include "mad/mellanox.h"
+#include "mad/virtualization.h"
 #include "util/alloc.h"
 #include "util/progress.h"
 
@@ -25,6 +26,7 @@ struct get {
 
 /* The Gets of one attribute from some nodes. */
 struct plan {
+	const struct capturing *job;
 	struct get *gets;
 	size_t count, capacity;
 	uint16_t attribute;
@@ -154,6 +156,20 @@ static void plan_virtualization(struct plan *plan, const struct port *port)
 		plan_end_port(plan, port);
 }
 
+static void plan_vports(struct plan *plan, const struct port *port)
+{
+	uint32_t *modifiers;
+	size_t count;
+
+	if (!is_end_port(port) || !port_has2(port, CAP2_VIRTUALIZATION))
+		return;
+	modifiers = capture_vport_modifiers(captured(plan->job, port->node), port, plan->attribute,
+					    &count);
+	for (size_t i = 0; i < count; i++)
+		add(plan, modifiers[i]);
+	free(modifiers);
+}
+
 /* NodeInfo is first, so that a node that has fallen silent is asked nothing more. */
 static const struct kind {
 	uint16_t attribute;
@@ -174,6 +190,11 @@ static const struct kind {
 	{ UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, plan_mellanox_port },
 	{ MELLANOX_ATTR_AR_INFO, plan_adaptive_routing },
 	{ MELLANOX_ATTR_VIRTUALIZATION_INFO, plan_virtualization },
+	{ ATTR_VPORT_STATE, plan_vports },
+	{ ATTR_VPORT_INFO, plan_vports },
+	{ ATTR_VNODE_INFO, plan_vports },
+	{ ATTR_VNODE_DESCRIPTION, plan_vports },
+	{ ATTR_VPORT_PKEY_TABLE, plan_vports },
 };
 
 static bool is_in_reach(const struct port *end)
@@ -285,7 +306,7 @@ static void keep(const struct capturing *job, struct get *get)
 
 static void read_nodes(const struct capturing *job, struct node *const *nodes, size_t count)
 {
-	struct plan plan = { 0 };
+	struct plan plan = { .job = job };
 
 	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
 		plan.count = 0;

@@ -4,4 +4,5 @@ libdiag_a_SOURCES += \
 	diag/capture/counters.c \
 	diag/capture/devices.c \
 	diag/capture/sa.c \
-	diag/capture/steps.h
+	diag/capture/steps.h \
+	diag/capture/vports.c

@@ -17,6 +17,14 @@ int capture_check_link(const struct capturing *job, struct error *err);
 /* Asks every subnet management agent and every manager, and sorts the answers. Fails as above. */
 int capture_devices(const struct capturing *job, struct error *err);
 
+/*
+ * For capture_devices(): the modifiers, to be freed, with which to ask @port for an attribute of
+ * its virtual ports. They follow from @node's answers to VirtualizationInfo, VPortState and
+ * VNodeInfo.
+ */
+uint32_t *capture_vport_modifiers(struct capture_node *node, const struct port *port,
+				  uint16_t attribute, size_t *count);
+
 /* The entry at @index of the P_Key table that capture_devices() read from @end, or 0. */
 uint16_t captured_pkey(const struct capturing *job, const struct port *end, unsigned index);
 

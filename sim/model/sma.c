@@ -228,6 +228,12 @@ static uint16_t dispatch(struct smp *smp, uint16_t attribute)
 	}
 	if (is_vport_attribute(attribute) && virtualization_of(smp->end))
 		return sma_vports(smp, attribute);
+	if (is_vport_attribute(attribute) && smp->is_set &&
+	    port_has2(smp->end, CAP2_VIRTUALIZATION)) {
+		refusal("captured", smp->packet->from, smp->end,
+			"captured virtual ports take no Set");
+		return UMAD_STATUS_ATTR_NOT_SUPPORTED;
+	}
 	switch (attribute) {
 	case UMAD_SM_ATTR_NODE_DESC:
 		return node_description(smp);
