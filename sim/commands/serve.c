@@ -273,9 +273,9 @@ static void start_hosts(struct sim *sim, const struct fabric_options *options)
 		for_each_external_port(port, node) {
 			if (port->peer && options->linux_hosts && is_host)
 				sim_start_host(port, false);
-			for_each_function(function, port) if (options->linux_hosts &&
-							      !endpoint_of(function)->external)
-				sim_start_host(function, true);
+			for_each_function(function, port)
+				if (options->linux_hosts && !endpoint_of(function)->external)
+					sim_start_host(function, true);
 			if (port->peer && options->traffic)
 				add_traffic(port, &rng);
 		}

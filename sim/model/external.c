@@ -1,6 +1,7 @@
 /* The simulator's side of an external port: its packets in both directions, and its events. */
 #include "sim/model/external.h"
 
+#include "sim/model/function.h"
 #include "sim/model/route.h"
 #include "util/alloc.h"
 
@@ -163,15 +164,21 @@ static void send_unicast(struct port *port, const struct datagram *datagram)
 		hand_over(end_port_of(route.at), datagram);
 }
 
+static void copy_to(const struct port *from, const struct port *to, const struct datagram *datagram)
+{
+	if (!is_end_port(to) || !endpoint_of(to)->external)
+		return;
+	for (unsigned n = sim_multicast_copies(from, datagram->envelope.dlid, to); n; n--)
+		hand_over(to, datagram);
+}
+
 static void send_multicast(const struct port *from, const struct datagram *datagram)
 {
 	for_each_node(node, sim_of(from)->fabric) {
 		for_each_port(to, node) {
-			if (!is_end_port(to) || !endpoint_of(to)->external)
-				continue;
-			for (unsigned n = sim_multicast_copies(from, datagram->envelope.dlid, to);
-			     n; n--)
-				hand_over(to, datagram);
+			copy_to(from, to, datagram);
+			for_each_function(function, to)
+				copy_to(from, function, datagram);
 		}
 	}
 }

@@ -83,8 +83,7 @@ struct port *function_addressed(const struct port *end, const struct envelope *e
 
 	if (envelope->dest_qp == QP_SMI)
 		return owner;
-	for_each_function(function, end)
-	{
+	for_each_function(function, end) {
 		if (function->info.lid != envelope->dlid)
 			continue;
 		if (envelope->has_grh && envelope->dgid[1] == sim_guid(function, 0))
@@ -139,7 +138,8 @@ static void follow(struct port *port)
 
 void functions_follow(struct port *port)
 {
-	for_each_function(function, port) follow(function);
+	for_each_function(function, port)
+		follow(function);
 }
 
 static void forget(struct port *port, const struct sim_virtualization *how)
@@ -170,7 +170,8 @@ void functions_initialise(struct port *port)
 	virtualization->enabled = false;
 	if (virtualization->table0)
 		forget(virtualization->table0, &virtualization->how);
-	for_each_function(function, port) forget(function, &virtualization->how);
+	for_each_function(function, port)
+		forget(function, &virtualization->how);
 }
 
 void sim_virtualize(struct port *port, const struct sim_virtualization *how)

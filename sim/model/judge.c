@@ -122,12 +122,12 @@ int sim_check_active(const struct port *from, struct error *err)
 static int check_functions(const struct part *part, struct error *err)
 {
 	for (size_t i = 0; i < part->num_end_ports; i++)
-		for_each_function(function, part->ends[i]) if (
-			!port_is_active(function)) return error_set(err, "function %s on %s is %s",
-								    node_label(function->node).text,
-								    port_label(part->ends[i]).text,
-								    port_state_name(
-									    function->info.state));
+		for_each_function(function, part->ends[i])
+			if (!port_is_active(function))
+				return error_set(err, "function %s on %s is %s",
+						 node_label(function->node).text,
+						 port_label(part->ends[i]).text,
+						 port_state_name(function->info.state));
 	return 0;
 }
 
@@ -157,9 +157,9 @@ static int check_lids(const struct part *part, struct error *err)
 
 	for (size_t i = 0; i < part->num_end_ports && !result; i++) {
 		result = claim_lids(holders, part->ends[i], err);
-		for_each_function(function,
-				  part->ends[i]) if (!result && function_is_addressable(function))
-			result = claim_lids(holders, function, err);
+		for_each_function(function, part->ends[i])
+			if (!result && function_is_addressable(function))
+				result = claim_lids(holders, function, err);
 	}
 	for (size_t i = 0; i < part->num_end_ports && !result; i++)
 		if (part->ends[i]->info.sm_lid != sm_lid || !holders[sm_lid])
@@ -221,11 +221,12 @@ static int check_routes(const struct part *part, struct error *err)
 		for (unsigned lid = end->info.lid; port_answers_to(end, lid); lid++)
 			for (size_t s = 0; s < part->num_switches && !result; s++)
 				result = check_way(part->switches[s], end, lid, proven, nodes, err);
-		for_each_function(function, end) for (size_t s = 0;
-						      s < part->num_switches && !result &&
-						      function_is_addressable(function);
-						      s++) result =
-			check_way(part->switches[s], end, function->info.lid, proven, nodes, err);
+		for_each_function(function, end)
+			for (size_t s = 0;
+			     s < part->num_switches && !result && function_is_addressable(function);
+			     s++)
+				result = check_way(part->switches[s], end, function->info.lid,
+						   proven, nodes, err);
 	}
 	free(proven);
 	return result;

@@ -57,9 +57,9 @@ static void list_lids(struct graph *graph, const struct fabric *fabric)
 				held[lid] = 1;
 	for_each_node(node, fabric)
 		for_each_external_port(port, node)
-			for_each_function(function,
-					  port) if (function->info.lid && function->info.lid < top)
-				held[function->info.lid] = 1;
+			for_each_function(function, port)
+				if (function->info.lid && function->info.lid < top)
+					held[function->info.lid] = 1;
 	graph->lids = xcalloc(top, sizeof(*graph->lids));
 	for (size_t lid = 0; lid < top; lid++)
 		if (held[lid])

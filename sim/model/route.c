@@ -130,8 +130,9 @@ static void take_in(struct route *route, const struct envelope *envelope)
 		lose_way(route, end, "the port has another LID", -1);
 	else if (envelope->dest_qp != QP_SMI && !(is_ready(end) && is_ready(addressed)))
 		lose_way(route, addressed, "the port is not Armed", -1);
-	else if (addressed != end && !envelope->has_grh)
-		drop(route, addressed, "gid", "a function takes nothing without a GRH", -1);
+	else if (addressed != end &&
+		 !(envelope->has_grh && envelope->dgid[1] == sim_guid(addressed, 0)))
+		drop(route, addressed, "gid", "a function needs a GRH with its GID", -1);
 	else if (addressed != end)
 		route->at = addressed;
 }

@@ -81,7 +81,8 @@ static void set_virtualization_info(struct smp *smp)
 	if (!wanted.client_reregister)
 		return;
 	reregister(smp->end);
-	for_each_function(function, smp->end) reregister(function);
+	for_each_function(function, smp->end)
+		reregister(function);
 }
 
 static uint16_t virtualization_info(struct smp *smp)
@@ -273,7 +274,8 @@ static uint16_t vport_pkeys(struct smp *smp)
 		vport = next ? next : function_after(smp->end, 0);
 	}
 	if (smp->is_set && function_of(vport) && misfits(smp, SIM_PKEYS_TO_ALL))
-		for_each_function(function, smp->end) pkey_block(smp, function, block);
+		for_each_function(function, smp->end)
+			pkey_block(smp, function, block);
 	return pkey_block(smp, vport, block);
 }
 

@@ -25,7 +25,8 @@ int report_functions(struct call *call)
 {
 	for_each_node(node, sim_fabric(call->sim))
 		for_each_external_port(port, node)
-			for_each_function(function, port) print_function(call->out, function);
+			for_each_function(function, port)
+				print_function(call->out, function);
 	return 0;
 }
 

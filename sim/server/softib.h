@@ -50,7 +50,8 @@ struct softib_port {
 struct softib_adapter {
 	__u64 node_guid, system_guid;
 	__u32 num_ports;
-	char name[20]; /* of the kernel's device; terminated */
+	__u32 is_function; /* it has no QP0, and requires a GRH */
+	char name[20];	   /* of the kernel's device; terminated */
 	char description[64];
 };
 

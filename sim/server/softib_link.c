@@ -9,6 +9,7 @@
 
 #include "fabric/names.h"
 #include "sim/model/external.h"
+#include "sim/model/vports.h"
 #include "sim/server/softib.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -195,7 +196,7 @@ struct softib_link *softib_link_create(struct sim *sim, struct loop *loop, const
 				       struct error *err)
 {
 	static const struct external_ops ops = { on_datagram, on_change };
-	struct node *node = sim_find(sim, name, err);
+	struct node *node = sim_find_host(sim, name, err);
 	struct softib_link *link;
 
 	if (!node || check_adapter(node, name, err))
@@ -205,6 +206,7 @@ struct softib_link *softib_link_create(struct sim *sim, struct loop *loop, const
 	link->base = loop_event_base(loop);
 	link->adapter.system_guid = node->system_guid ? node->system_guid : node->guid;
 	link->adapter.num_ports = node->num_ports;
+	link->adapter.is_function = device_of(node)->function != NULL;
 	memcpy(link->adapter.name, name, strlen(name));
 	memcpy(link->adapter.description, node->description, strlen(node->description));
 	if (plug(link, err)) {

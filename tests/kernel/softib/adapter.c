@@ -172,6 +172,11 @@ static int get_port_immutable(struct ib_device *device, u32 port_num,
 		.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
 		.max_mad_size = IB_MGMT_MAD_SIZE,
 	};
+	/* As mlx5 does for a virtual function. */
+	if (adapter_of(device)->identity.is_function) {
+		immutable->core_cap_flags &= ~RDMA_CORE_CAP_IB_SMI;
+		immutable->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
+	}
 	return 0;
 }
 
