@@ -6,6 +6,7 @@
 . "$top_srcdir/tests/classic/lib.bash"
 
 spine=0x2c90300003000 storage2=0x2c90300000202
+register=$PWD/tests/capture/register
 cd "$scratch"
 
 # each FILTER TOOL ARGUMENTS...
@@ -69,8 +70,9 @@ echo '0x2c90300002000 "edge"' >map
 serve "$mixed" --linux-hosts --training 0
 start_opensm -R minhop -Q
 eventually prints '3 valid mlids' on admin ibroute -M 11
-eventually prints '^settled_hosts 7$' weft-sim ctl status
-on node2 "$OLDPWD/tests/capture/register" service key 0x2c903000007aa
+# The host "old" is too slow for IPoIB's group.
+eventually prints '^settled_hosts 6$' weft-sim ctl status
+on node2 "$register" service key 0x2c903000007aa
 compare_smps
 compare_congestion
 compare_records

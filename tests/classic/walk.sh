@@ -117,6 +117,7 @@ serve "$mixed" --linux-hosts --training 0
 start_opensm -R minhop
 eventually on admin ibtracert -m 0xc000 4 8
 eventually prints '3 valid mlids' on admin ibroute -M 11
+eventually prints '^settled_hosts 6$' weft-sim ctl status
 background weft-sim exec --host node2 -- ibping -S
 eventually prints ' 1 received' on admin ibping -c 1 -t 100 8
 weft-sim ctl describe old elder
