@@ -327,7 +327,8 @@ void jobs_describe(const struct jobs *self, json_t *status)
 {
 	json_object_set_new(status, "jobs",
 			    json_pack("{s:I, s:I}", "count", (json_int_t)self->declared.count,
-				      "version", (json_int_t)(self->changes + self->rounds)));
+				      "version",
+				      (json_int_t)self->changes + (json_int_t)self->rounds));
 }
 
 bool jobs_want_round(const struct jobs *self)
