@@ -44,6 +44,7 @@ libweft_a_SOURCES += \
 	routing/report/uplinks.c routing/report/uplinks.h \
 	routing/routing.c routing/routing.h \
 	routing/topology/bandwidth.c routing/topology/bandwidth.h \
+	routing/topology/dimensions.c routing/topology/dimensions.h \
 	routing/topology/lid_routes.c routing/topology/lid_routes.h \
 	routing/topology/switch_graph.c routing/topology/switch_graph.h \
 	routing/topology/shape.c routing/topology/shape.h \

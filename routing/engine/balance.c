@@ -55,7 +55,8 @@ struct stop {
 
 struct balancer {
 	const struct switch_graph *switches;
-	struct way *ways; /* as the switch graph's links, but sorted by peer */
+	const uint8_t *dimensions; /* or NULL */
+	struct way *ways;	   /* as the switch graph's links, but sorted by peer */
 	struct channel *channels;
 	uint8_t *choice_of;	/* by channel: its index among its stop's choices, if it is one */
 	const uint8_t **routed; /* by LID: its routes, once it has them */
@@ -101,6 +102,21 @@ static inline float cost_of(const struct balancer *b, const struct channel *chan
 	return switch_graph_cost(b->switches, (float)(channel->load + 1), channel->slowness);
 }
 
+/* Returns how many of the @count choices are left. */
+static uint32_t keep_lowest_dimension(const uint8_t *dimensions, struct way *choices,
+				      uint32_t count)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (kept && dimensions[choices[i].port] < dimensions[choices->port])
+			kept = 0;
+		if (!kept || dimensions[choices[i].port] == dimensions[choices->port])
+			choices[kept++] = choices[i];
+	}
+	return kept;
+}
+
 static uint32_t add_stop(struct balancer *b, uint32_t sw, uint32_t first)
 {
 	const struct way *end = &b->ways[b->switches->first_link[sw + 1]];
@@ -111,6 +127,8 @@ static uint32_t add_stop(struct balancer *b, uint32_t sw, uint32_t first)
 		choices[count] = *way;
 		count += b->hops[way->peer] < hops;
 	}
+	if (b->dimensions)
+		count = keep_lowest_dimension(b->dimensions + first_port, choices, count);
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t channel = first_port + choices[i].port;
 
@@ -417,11 +435,13 @@ static void balancer_release(struct balancer *b)
 	free(b->leader_via);
 }
 
-void balance_lids(const struct switch_graph *switches, struct lid_set *set, int64_t *load)
+void balance_lids(const struct switch_graph *switches, struct lid_set *set, int64_t *load,
+		  const uint8_t *dimensions)
 {
 	int64_t *before = xmemdup(load, switches->graph->num_ports * sizeof(*load));
 	struct balancer b = balancer_create(switches);
 
+	b.dimensions = dimensions;
 	for (uint32_t first = 0, end = 0; first < set->count; first = end) {
 		while (end < set->count && alias_of(&set->lids[end]) == alias_of(&set->lids[first]))
 			end++;

@@ -14,6 +14,8 @@
 #include "routing/engine/detour.h"
 #include "routing/engine/fat_tree.h"
 #include "routing/engine/updown.h"
+#include "routing/topology/bandwidth.h"
+#include "routing/topology/dimensions.h"
 #include "util/alloc.h"
 
 /* Hosts times channels above which a tree with unequal leaves takes the formula all the same. */
@@ -23,6 +25,10 @@
 #define NEGLIGIBLE_SHARE 0.0005
 #define IMPROVE_LIMIT	 100000000 /* hosts times channels times passes */
 #define IMPROVE_PASSES	 8
+
+/* With fewer switches, there are too few paths for the order of dimensions to matter. */
+#define FEWEST_FOR_DIMENSIONS 16
+#define FLOWS_SAMPLED	      50000
 
 static bool leaves_are_equal(const struct switch_graph *switches)
 {
@@ -163,11 +169,12 @@ static void admit_by_demand(struct draft *draft)
 	demand_free(demand);
 }
 
-static bool *route_any_shape(const struct switch_graph *switches, struct route_tables *tables)
+static bool *route_balanced(const struct switch_graph *switches, const uint8_t *dimensions,
+			    struct route_tables *tables)
 {
 	struct draft draft = draft_create(switches);
 
-	balance_lids(switches, draft.set, draft.load);
+	balance_lids(switches, draft.set, draft.load, dimensions);
 	if (switches->is_tree)
 		admit_all(&draft, tables);
 	if (!draft.all_admitted)
@@ -175,11 +182,40 @@ static bool *route_any_shape(const struct switch_graph *switches, struct route_t
 	return draft_finish(&draft, tables);
 }
 
+static double sample_bandwidth(const struct switch_graph *switches,
+			       const struct route_tables *tables)
+{
+	return route_random_bandwidth(switches->graph, tables, switches->hosts, switches->num_hosts,
+				      FLOWS_SAMPLED / MAX(switches->num_hosts, 64) + 1);
+}
+
+/* Routes in the order of dimensions have few dependencies, so few or none must be refused. */
+static bool *route_any_shape(const struct switch_graph *switches, struct route_tables *tables)
+{
+	uint8_t *dimensions = switches->is_tree || switches->num_switches < FEWEST_FOR_DIMENSIONS ?
+				      NULL :
+				      dimensions_find(switches);
+	struct route_tables *ordered = dimensions ? route_tables_copy(tables) : NULL;
+	bool *tree = route_balanced(switches, NULL, tables), *other;
+
+	if (!dimensions)
+		return tree;
+	other = route_balanced(switches, dimensions, ordered);
+	if (sample_bandwidth(switches, ordered) > sample_bandwidth(switches, tables)) {
+		route_tables_assign(tables, ordered);
+		memcpy(tree, other, switches->graph->num_ports * sizeof(*tree));
+	}
+	route_tables_free(ordered);
+	free(other);
+	free(dimensions);
+	return tree;
+}
+
 void fresh_route_shortest(const struct switch_graph *switches, struct route_tables *tables)
 {
 	struct draft draft = draft_create(switches);
 
-	balance_lids(switches, draft.set, draft.load);
+	balance_lids(switches, draft.set, draft.load, NULL);
 	draft_finish(&draft, tables);
 }
 

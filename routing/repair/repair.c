@@ -113,7 +113,7 @@ static int64_t *add_new_hosts(struct mender *m)
 		for (unsigned lid = 1; lid <= m->graph->top_lid; lid++)
 			if (!is_new[lid] && walk_host(m, lid))
 				walk_add_load(m->walk, m->ports, 1, load);
-		balance_lids(switches, set, load);
+		balance_lids(switches, set, load, NULL);
 		lid_set_write(set, m->repair->tables);
 		m->reader.block = ROUTE_NONE;
 	}

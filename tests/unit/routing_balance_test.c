@@ -248,3 +248,16 @@ TEST(switch_cabled_to_itself_and_empty_leaf_leave_a_tree_a_tree)
 				    1);
 	rig_release(&r);
 }
+
+/* In the order of dimensions, a cable carries the hosts of one switch to those of one row. */
+TEST_LOOP(a_hyperx_loads_all_its_cables_alike, 4)
+{
+	struct routed s = rig_routed(rig_fabric("hyperx 6 6 3 --shuffle --seed %d", _i + 1),
+				     (struct route_settings){ 0 });
+	struct route_metrics metrics;
+
+	route_measure(s.graph, s.result->tables, &metrics);
+	ck_assert_uint_eq(metrics.busiest_link, 54);
+	ck_assert_double_eq(metrics.stretch, 1);
+	rig_release(&s);
+}
