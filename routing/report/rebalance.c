@@ -5,7 +5,6 @@
 #include "routing/deadlock/survey.h"
 #include "routing/repair/history.h"
 #include "routing/repair/relief.h"
-#include "routing/repair/undo.h"
 #include "routing/report/metrics.h"
 #include "util/alloc.h"
 
@@ -134,18 +133,19 @@ static struct route_advice advise(const struct route_request *request)
 struct route_advice route_advise(const struct route_request *request)
 {
 	struct route_request plain = *request;
-	struct route_advice advice;
-	struct route_tables *tables;
-	struct memory memory;
+	struct route_advice advice = { 0 };
+	struct route_result *ended;
+	struct error unused;
 
 	if (!request->jobs)
 		return advise(request);
-	plain.installed = tables = route_tables_copy(request->installed);
-	memory_load(&memory, request->graph, &request->history);
-	memory.cable_added = true; /* so that every entry goes back that can */
-	undo_restore(&memory, request->graph, NULL, tables);
-	memory_release(&memory);
-	advice = advise(&plain);
-	route_tables_free(tables);
+	plain.jobs = &(struct route_jobs){ 0 };
+	ended = route_compute(&plain, &unused);
+	if (ended) {
+		plain.installed = ended->tables;
+		plain.history = ended->history;
+		advice = advise(&plain);
+	}
+	route_result_free(ended);
 	return advice;
 }

@@ -12,7 +12,7 @@ struct route_advice {
 
 /*
  * Uses the graph, policy, installed tables and history of @request. If that has jobs, the advice is
- * about the tables without their entries. Any thread may call it.
+ * about the tables that their end would leave. Any thread may call it.
  */
 struct route_advice route_advise(const struct route_request *request);
 

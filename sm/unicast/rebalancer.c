@@ -2,6 +2,7 @@
 #include "sm/unicast/rebalancer.h"
 
 #include "routing/report/rebalance.h"
+#include "sm/unicast/jobs.h"
 #include "sm/unicast/private.h"
 #include "util/alloc.h"
 #include "util/hash.h"
@@ -241,7 +242,13 @@ void rebalancer_note_end(struct rebalancer *self, bool whole)
 	if (!routing || !routing->graph->num_switches)
 		return;
 	if (self->routes->only_places) {
-		if (self->awaits_round)
+		/* Dependencies may have kept some entries from going back after the last job. */
+		bool has_leftovers =
+			!jobs_declared(self->routes->jobs)->count && !routing->result->is_restored;
+
+		self->is_unverified |= has_leftovers;
+		self->is_stale |= has_leftovers && !self->is_due;
+		if (self->awaits_round || has_leftovers)
 			timer_start_within(&self->timer, 0);
 		return;
 	}

@@ -2,7 +2,7 @@
  * Restores balance by itself. After a round in which capacity has appeared, returned or changed
  * speed, a job compares the routes with fresh ones. If that finds something to gain, another round
  * moves routes once the fabric has been quiet for a few seconds. A loss alone starts nothing.
- * Jobs that start and end neither cause a comparison nor put one off.
+ * Jobs that start and end put no comparison off, and only the end of the last may cause one.
  * A new master makes that comparison once too, but says so only if there is something to gain.
  */
 #ifndef SM_UNICAST_REBALANCER_H

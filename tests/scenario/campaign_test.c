@@ -404,6 +404,15 @@ static const unsigned rare_seeds[] = {
 	1203464, /* a silent switch answers just long enough to show that it has rebooted */
 };
 
+static const unsigned rare_seeds_with_jobs[] = {
+	5000126, /* balance is checked while some displaced entries cannot go back */
+};
+
+TEST_LOOP(rare_faults_among_jobs_leave_no_trace, ARRAY_SIZE(rare_seeds_with_jobs))
+{
+	play(rare_seeds_with_jobs[_i], true);
+}
+
 TEST_LOOP(rare_faults_leave_no_trace, ARRAY_SIZE(rare_seeds))
 {
 	play(rare_seeds[_i], false);
