@@ -10,8 +10,9 @@
 #include "routing/topology/lid_routes.h"
 #include "util/alloc.h"
 
-/* Of the bandwidth without jobs. It leaves a margin for the error of a sample. */
+/* Of the bandwidth without jobs. Both leave a margin for the error of a sample. */
 #define GOOD_ENOUGH   0.982
+#define TOLERABLE     0.975
 #define FLOWS_SAMPLED 50000
 
 /* Hosts times switches. */
@@ -89,10 +90,11 @@ static void gather(const struct bystanders *b, struct route_tables *tables)
 	free(queue);
 }
 
-void bystanders_compensate(const struct bystanders *b)
+bool bystanders_compensate(const struct bystanders *b)
 {
 	const struct switch_graph *switches = b->switches;
-	double goal = GOOD_ENOUGH * bandwidth(b, b->plain), best = bandwidth(b, b->tables);
+	double plain = bandwidth(b, b->plain), goal = GOOD_ENOUGH * plain,
+	       best = bandwidth(b, b->tables);
 	bool *lids = xcalloc(route_lft_size(b->tables), sizeof(*lids));
 	struct relief_scope scope = { .lids = lids, .is_pinned = b->is_pinned, .arg = b->arg };
 
@@ -117,4 +119,5 @@ void bystanders_compensate(const struct bystanders *b)
 		route_tables_free(trial);
 	}
 	free(lids);
+	return best >= TOLERABLE * plain;
 }

@@ -19,7 +19,8 @@ struct bystanders {
 /* Whether the fabric is small enough for that. */
 bool bystanders_may_notice(const struct switch_graph *switches);
 
-/* Moves entries that are not pinned, if random permutations have lost too much. */
-void bystanders_compensate(const struct bystanders *bystanders);
+/* Moves entries that are not pinned, if random permutations have lost too much. Returns false
+ * if they still have. */
+bool bystanders_compensate(const struct bystanders *bystanders);
 
 #endif

@@ -16,11 +16,13 @@
 #define TIDYING_PASSES 4
 
 #define BALANCING_PASSES 4
+#define BALANCING_TRIES	 3
 #define WORTHWHILE	 1.02
 
 struct placer {
 	const struct placement *p;
 	struct traffic *traffic;
+	struct route_tables *plain; /* without jobs; NULL if other traffic will not notice them */
 	int32_t *owners;
 	bool *is_all_to_all; /* by LID: the base LID of a port in such a job */
 	bool *may_return;    /* by displaced entry */
@@ -88,8 +90,9 @@ static void note_all_to_all(struct placer *placer, size_t index)
 	job_pairs_close(&pairs);
 }
 
-/* Moves the job's pairs off the links that carry more than one of its ports can send. */
-static bool relieve_pairs(const struct placer *placer, size_t index, struct route_tables *tables)
+/* Moves the job's pairs off the links that carry more than @slack times what a port sends. */
+static bool relieve_pairs(const struct placer *placer, size_t index, float slack,
+			  struct route_tables *tables)
 {
 	const struct placement *p = placer->p;
 	uint32_t num_channels = p->switches->graph->num_ports;
@@ -105,8 +108,9 @@ static bool relieve_pairs(const struct placer *placer, size_t index, struct rout
 			job_add_load(p->switches, tables, p->jobs->list[i], flows);
 	for (uint32_t channel = 0; channel < num_channels; channel++)
 		load[channel] = (int64_t)(flows[channel] * full);
-	while (pass < BALANCING_PASSES && relief_pass(&pairs.switches, p->cdg, tables,
-						      full * p->switches->host_slowness, &scope))
+	while (pass < BALANCING_PASSES &&
+	       relief_pass(&pairs.switches, p->cdg, tables,
+			   slack * full * p->switches->host_slowness, &scope))
 		pass++;
 	free(load);
 	free(flows);
@@ -126,20 +130,38 @@ static bool is_better(const struct job_pace *now, const struct job_pace *before,
 	return gains;
 }
 
-static void balance_pairs(const struct placer *placer, size_t index)
+/* Returns whether they lose no more than they may. */
+static bool spare_bystanders(struct placer *placer, struct route_tables *tables)
+{
+	const struct placement *p = placer->p;
+
+	return !placer->plain ||
+	       bystanders_compensate(&(struct bystanders){ p->switches, p->cdg, tables,
+							   placer->plain, is_pinned, placer });
+}
+
+/* Each try moves fewer entries than the last, since they carry much other traffic too. */
+static void balance_pairs(struct placer *placer, size_t index)
 {
 	const struct placement *p = placer->p;
 	struct route_tables *trial = route_tables_copy(p->tables);
-	struct job_pace *before, *after;
+	struct job_pace *before = jobs_measure(p->switches, p->tables, NULL, p->jobs);
+	bool is_done = false;
 
-	if (relieve_pairs(placer, index, trial)) {
-		before = jobs_measure(p->switches, p->tables, NULL, p->jobs);
-		after = jobs_measure(p->switches, trial, NULL, p->jobs);
-		if (is_better(after, before, p->jobs->count))
+	for (int try = 0; !is_done && try < BALANCING_TRIES &&
+			  relieve_pairs(placer, index, 1 + (float)try / 4, trial);
+	     try++) {
+		struct job_pace *after = jobs_measure(p->switches, trial, NULL, p->jobs);
+
+		is_done =
+			is_better(after, before, p->jobs->count) && spare_bystanders(placer, trial);
+		if (is_done)
 			route_tables_assign(p->tables, trial);
-		free(before);
+		else
+			route_tables_assign(trial, p->tables);
 		free(after);
 	}
+	free(before);
 	route_tables_free(trial);
 }
 
@@ -165,9 +187,9 @@ void place_jobs(const struct placement *p)
 		.is_all_to_all = xcalloc(route_lft_size(p->tables), sizeof(bool)),
 		.may_return = undo_find_working(p->memory, p->switches->graph, NULL, p->tables)
 	};
-	struct route_tables *plain =
-		jobs->count && bystanders_may_notice(p->switches) ? without_jobs(&placer) : NULL;
 
+	if (jobs->count && bystanders_may_notice(p->switches))
+		placer.plain = without_jobs(&placer);
 	for (size_t i = 0; i < jobs->count; i++)
 		if (jobs->list[i]->pattern == JOB_ALL_TO_ALL)
 			note_all_to_all(&placer, i);
@@ -181,10 +203,8 @@ void place_jobs(const struct placement *p)
 		if (jobs->list[i]->pattern == JOB_ALL_TO_ALL &&
 		    (jobs->is_new[i] || (jobs->may_gain && route_jobs_may_disturb(jobs, i))))
 			balance_pairs(&placer, i);
-	if (plain)
-		bystanders_compensate(&(struct bystanders){ p->switches, p->cdg, p->tables, plain,
-							    is_pinned, &placer });
-	route_tables_free(plain);
+	spare_bystanders(&placer, p->tables);
+	route_tables_free(placer.plain);
 	traffic_free(placer.traffic);
 	free(placer.owners);
 	free(placer.is_all_to_all);
