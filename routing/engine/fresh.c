@@ -247,7 +247,7 @@ void fresh_route_nearly_safe(const struct switch_graph *switches, struct route_t
 	const struct lid_set *set = draft.set;
 	struct lid_reader reader = lid_reader_open(tables);
 
-	free(fresh_route(switches, tables));
+	free(route_balanced(switches, NULL, tables));
 	for (const struct lid_routes *routes = set->lids; routes < set->lids + set->count;
 	     routes++) {
 		lid_routes_read(&reader, routes->lid, routes->ports);

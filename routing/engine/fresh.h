@@ -14,7 +14,7 @@ bool *fresh_route(const struct switch_graph *switches, struct route_tables *tabl
 void fresh_route_shortest(const struct switch_graph *switches, struct route_tables *tables);
 
 /*
- * Shortest paths too, as many as possible of them those of fresh_route(). They are a little
+ * Shortest paths too, as many as possible of them those of one VL. They are a little
  * less balanced, but far fewer of them form credit loops.
  */
 void fresh_route_nearly_safe(const struct switch_graph *switches, struct route_tables *tables);
