@@ -3,8 +3,9 @@
  *
  *	jobs_judge TOPOLOGY TABLES JOBS
  *
- * Each line of JOBS has an ID, a host list and a stride. It prints the pace, the bound that the
- *cuts put on it, and the bandwidth in random permutations. All links count as equally fast.
+ * Each line of JOBS has an ID, a host list and a stride. It prints the pace; the bound that the
+ *cuts put on it; that bound if no job may be slower than the slowest is now; and the bandwidth in
+ *random permutations. All links count as equally fast.
  */
 #include <stdio.h>
 #include <string.h>
@@ -98,13 +99,16 @@ static unsigned follow(const struct route_job *job, unsigned *load, unsigned mor
 	return most;
 }
 
-static double sum_of_paces(void)
+/* Also finds the most flows that share a link. */
+static double sum_of_paces(unsigned *most)
 {
 	unsigned *load = xcalloc(graph->num_ports, sizeof(*load));
 	double sum = 0;
 
 	for (size_t i = 0; i < num_jobs; i++)
 		follow(jobs[i], load, 1);
+	for (uint32_t channel = 0; channel < graph->num_ports; channel++)
+		*most = MAX(*most, load[channel]);
 	for (size_t i = 0; i < num_jobs; i++)
 		if (follow(jobs[i], load, 0))
 			sum += (double)jobs[i]->num_hosts / follow(jobs[i], load, 0);
@@ -217,7 +221,7 @@ static double hope(size_t first)
  * a cable of every cut that it crosses. Tries every k for every job, and leaves the best in *@best.
  */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as there are jobs */
-static void search(size_t job, double sum, double *best)
+static void search(size_t job, double sum, unsigned most_sharing, double *best)
 {
 	if (job == num_jobs) {
 		*best = MAX(*best, sum);
@@ -225,9 +229,9 @@ static void search(size_t job, double sum, double *best)
 	}
 	if (sum + hope(job) <= *best)
 		return;
-	for (unsigned sharing = fewest_sharing(job); sharing <= SLOWEST; sharing++) {
+	for (unsigned sharing = fewest_sharing(job); sharing <= most_sharing; sharing++) {
 		take_cables(job, 1.0 / sharing);
-		search(job + 1, sum + (double)jobs[job]->num_hosts / sharing, best);
+		search(job + 1, sum + (double)jobs[job]->num_hosts / sharing, most_sharing, best);
 		take_cables(job, -1.0 / sharing);
 	}
 }
@@ -236,7 +240,8 @@ int main(int argc, char **argv)
 {
 	struct error err = { "usage: jobs_judge TOPOLOGY TABLES JOBS" };
 	struct route_metrics metrics;
-	double hosts = 0, pace, bound;
+	double hosts = 0, pace, bound, fair_bound;
+	unsigned most = 1;
 	struct table_dump *dump;
 	struct fabric *fabric;
 
@@ -250,10 +255,13 @@ int main(int argc, char **argv)
 	read_jobs(fabric, argv[3]);
 	for (size_t i = 0; i < num_jobs; i++)
 		hosts += jobs[i]->num_hosts;
-	bound = pace = sum_of_paces();
+	fair_bound = pace = sum_of_paces(&most);
 	find_cuts();
-	search(0, 0, &bound);
+	search(0, 0, most, &fair_bound);
+	bound = fair_bound;
+	search(0, 0, SLOWEST, &bound);
 	route_measure(graph, tables, &metrics);
-	printf("%.3f %.3f %.4f\n", pace / hosts, bound / hosts, metrics.random_bandwidth);
+	printf("%.3f %.3f %.3f %.4f\n", pace / hosts, bound / hosts, fair_bound / hosts,
+	       metrics.random_bandwidth);
 	return EXIT_SUCCESS;
 }
