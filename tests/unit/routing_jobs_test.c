@@ -204,6 +204,23 @@ TEST(a_lost_cable_slows_the_smallest_job_that_it_must)
 	batch_free(b);
 }
 
+/* After a cable has moved, two leaves of different pods have one shortest path between them. */
+TEST(a_flow_climbs_higher_if_its_shortest_paths_are_full)
+{
+	struct batch *b = batch_create("ft3 6", 0, 1);
+	struct port *up = rig_port(b->site->fabric, "leaf0-0", "spine0-0");
+	struct port *other = rig_port(b->site->fabric, "leaf1-1", "spine1-0");
+	struct port *down = up->peer, *other_down = other->peer;
+
+	port_link(up, other_down);
+	port_link(other, down);
+	b->site->rebalance = true;
+	site_run(b->site);
+	start_on(b, "h0,h9,h1,h10,h2,h11", "");
+	ck_assert_double_eq(pace_of(b, 0), 1);
+	batch_free(b);
+}
+
 /* The first host of each leaf is reached over the same spine. */
 TEST(all_to_all_spreads_the_pairs_of_a_job)
 {

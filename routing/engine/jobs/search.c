@@ -11,6 +11,7 @@
 #define LOOSE_COST    1.0F
 #define CONFLICT_COST 1.5F /* for each earlier conflict there */
 #define NOISE_COST    0.5F
+#define HOP_COST      0.05F
 #define CHANGE_COST   0.02F /* of an entry, which takes other traffic with it */
 #define LOAD_COST     0.01F /* for a full channel */
 
@@ -50,6 +51,9 @@ struct search {
 	/* The flow in hand. */
 	const struct flow *flow;
 	enum chain_reach reach;
+	bool climbs; /* both sides go only up the tree, but as far as it goes */
+	float least;
+	int32_t middle; /* where they meet at that cost */
 	uint32_t vetoes[MAX_VETOES], num_vetoes;
 };
 
@@ -99,6 +103,7 @@ static bool is_refused(const struct search *s, uint32_t in, uint32_t out)
 static void spread_from(struct search *s, int direction, uint32_t sw)
 {
 	struct side *side = &s->sides[direction];
+	const uint32_t *level = s->traffic->switches->level;
 	struct reached here = side->labels[sw];
 
 	for_each_link(link, s->traffic->switches, sw) {
@@ -106,13 +111,15 @@ static void spread_from(struct search *s, int direction, uint32_t sw)
 		uint32_t channel = direction == FROM_SOURCE ? link->channel : link->back;
 		float cost;
 
+		if (s->climbs && level[link->peer] <= level[sw])
+			continue;
 		if (there->layer < s->first_layer) {
 			*there = (struct reached){ s->layer, INFINITY, NO_CHANNEL, sw };
 			side->queue[side->count++] = link->peer;
 		}
 		if (there->layer != s->layer || here.cost >= there->cost)
 			continue;
-		cost = here.cost + cost_of(s, channel);
+		cost = here.cost + HOP_COST + cost_of(s, channel);
 		if (cost >= there->cost)
 			continue;
 		if (direction == FROM_SOURCE)
@@ -129,11 +136,10 @@ static void spread_from(struct search *s, int direction, uint32_t sw)
 	s->effort += switch_graph_degree(s->traffic->switches, sw);
 }
 
-/* Returns whether the sides have met. Sets *@middle if they have on a way that can be taken. */
-static bool spread(struct search *s, int direction, int32_t *middle)
+/* Returns whether the sides have met.  */
+static bool spread(struct search *s, int direction)
 {
 	struct side *side = &s->sides[direction];
-	float least = INFINITY;
 	bool met = false;
 
 	s->layer++;
@@ -146,9 +152,9 @@ static bool spread(struct search *s, int direction, int32_t *middle)
 		if (MIN(in->layer, out->layer) < s->first_layer)
 			continue;
 		met = true;
-		if (in->cost + out->cost < least && !is_refused(s, in->channel, out->channel)) {
-			least = in->cost + out->cost;
-			*middle = (int32_t)side->queue[i];
+		if (in->cost + out->cost < s->least && !is_refused(s, in->channel, out->channel)) {
+			s->least = in->cost + out->cost;
+			s->middle = (int32_t)side->queue[i];
 		}
 	}
 	return met;
@@ -169,12 +175,24 @@ static struct flow_path path_through(const struct search *s, uint32_t middle)
 	return path;
 }
 
-static struct flow_path cheapest_shortest(struct search *s)
+static bool has_circle(const struct search *s, const struct flow_path *path)
+{
+	for (uint32_t hop = 1; hop < path->hops; hop++)
+		for (uint32_t earlier = 0; earlier < hop; earlier++)
+			if (s->graph->ports[path->channels[hop]].peer ==
+			    s->graph->ports[path->channels[earlier]].peer)
+				return true;
+	return false;
+}
+
+static struct flow_path cheapest(struct search *s, bool climbs)
 {
 	uint32_t ends[] = { s->flow->from, s->flow->to->sw };
 	struct side *sides = s->sides;
-	int32_t middle = ROUTE_NONE;
+	struct flow_path path;
 
+	s->climbs = climbs;
+	s->least = INFINITY;
 	s->first_layer = ++s->layer;
 	for (int i = 0; i < 2; i++) {
 		sides[i].labels[ends[i]] = (struct reached){ s->layer, 0, NO_CHANNEL, ends[i] };
@@ -183,9 +201,12 @@ static struct flow_path cheapest_shortest(struct search *s)
 		sides[i].count = 1;
 	}
 	for (int hops = 0; hops < MAX_FLOW_HOPS; hops++)
-		if (spread(s, hops % 2, &middle))
+		if (spread(s, hops % 2) && !climbs)
 			break;
-	return middle == ROUTE_NONE ? (struct flow_path){ 0 } : path_through(s, middle);
+	if (s->least == INFINITY)
+		return (struct flow_path){ 0 };
+	path = path_through(s, s->middle);
+	return has_circle(s, &path) ? (struct flow_path){ 0 } : path;
 }
 
 static float path_cost(const struct search *s, const struct flow_path *path)
@@ -195,6 +216,23 @@ static float path_cost(const struct search *s, const struct flow_path *path)
 	for (uint32_t hop = 0; hop < path->hops; hop++)
 		cost += cost_of(s, path->channels[hop]);
 	return cost;
+}
+
+/* Leaves with one parent in common have one shortest path, but many over the levels above. */
+static struct flow_path cheapest_of_all(struct search *s)
+{
+	const struct switch_graph *switches = s->traffic->switches;
+	struct flow_path shortest = cheapest(s, false), longer;
+	float cost = path_cost(s, &shortest);
+
+	if (cost < LOOSE_COST || !switches->is_tree ||
+	    shortest.hops >= 2 * (switches->num_levels - 1))
+		return shortest;
+	longer = cheapest(s, true);
+	return path_cost(s, &longer) + HOP_COST * (float)longer.hops <
+			       cost + HOP_COST * (float)shortest.hops ?
+		       longer :
+		       shortest;
 }
 
 static bool admit(struct search *s, const struct flow_path *path)
@@ -213,7 +251,7 @@ struct flow_path search_path(struct search *s, const struct flow *flow, enum cha
 		return flow->home;
 	present_cost = path_cost(s, &present);
 	for (s->num_vetoes = 0; present_cost > 0 && s->num_vetoes < MAX_VETOES;) {
-		struct flow_path path = cheapest_shortest(s);
+		struct flow_path path = cheapest_of_all(s);
 		uint32_t hop;
 
 		if (path_cost(s, &path) >= present_cost)

@@ -1,4 +1,7 @@
-/* Finds the path on which a flow displaces least: a shortest one, or the route of the tables. */
+/*
+ * Finds the path on which a flow displaces least: a shortest one, the route of the tables, or in a
+ * tree any that goes up and then down.
+ */
 #ifndef ROUTING_ENGINE_JOBS_SEARCH_H
 #define ROUTING_ENGINE_JOBS_SEARCH_H
 
