@@ -75,6 +75,7 @@ libsm_a_SOURCES = \
 	sm/ha/ha.h \
 	sm/ha/handover.c \
 	sm/ha/peers.c sm/ha/peers.h \
+	sm/ha/replication/difference.c sm/ha/replication/difference.h \
 	sm/ha/replication/event_log.c sm/ha/replication/event_log.h \
 	sm/ha/replication/exchange.c sm/ha/replication/exchange.h \
 	sm/ha/replication/known.c sm/ha/replication/known.h \

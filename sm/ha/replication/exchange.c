@@ -4,6 +4,7 @@
 #include <infiniband/umad_types.h>
 #include <string.h>
 
+#include "sm/ha/replication/difference.h"
 #include "sm/ha/replication/known.h"
 #include "sm/ha/replication/snapshot.h"
 #include "sm/ha/role.h"
@@ -23,6 +24,8 @@
 /* Reads that time out, beyond the SMP client's retries, before a reading fails. */
 #define MOST_TIMEOUTS 3
 #define RETRY_TIME    NS_PER_SEC
+/* A snapshot of up to this size is read by its chunks. */
+#define SMALL_SNAPSHOT 4096
 
 /*
  * A standby that is cut off notices within this. Until then it trusts that it has every act, and
@@ -40,21 +43,29 @@ struct exchange {
 	struct ha *ha;
 	struct bound_section sections[3];
 	struct snapshot *own;
-	uint64_t announced_id, previous_id;
+	struct policy *announced, *previous;
+	struct packer offered; /* the difference from the previous one */
+	uint64_t offered_as;
 	uint8_t announced_flags;
 	struct peer *source; /* that is being read */
 	struct stamp wanted;
 	struct snapshot_reading reading;
+	struct policy *base; /* ours, while it is the difference from it that is read */
+	uint8_t difference[DIFFERENCE_MAX_SIZE];
+	uint32_t difference_asked;
 	struct request requests[WINDOW];
 	unsigned outstanding, timeouts;
 	uint64_t cut_off_until; /* 0 unless a peer has just been cut off */
 };
 
+static uint64_t id_of(const struct policy *policy)
+{
+	return policy ? policy->id : 0;
+}
+
 static uint64_t own_id(const struct exchange *exchange)
 {
-	const struct policy *policy = keeper_latest(exchange->ha->keeper);
-
-	return policy ? policy->id : 0;
+	return id_of(keeper_latest(exchange->ha->keeper));
 }
 
 static uint64_t policy_changes(void *arg)
@@ -196,20 +207,41 @@ void exchange_note_answer(struct exchange *exchange, struct peer *peer, const ui
 	exchange_review(exchange);
 }
 
+/* Empty if nothing is on offer under that digest. */
+static struct unpacker find_offer(struct exchange *exchange, uint64_t digest)
+{
+	const struct snapshot *snapshot = own_snapshot(exchange);
+	const struct policy *base = exchange->previous;
+
+	if (digest == snapshot->digest)
+		return (struct unpacker){ .at = snapshot->bytes, .left = snapshot->size };
+	if (!base || digest != hash_number(snapshot->digest, base->id))
+		return (struct unpacker){ 0 };
+	if (exchange->offered_as != digest) {
+		exchange->offered.size = 0;
+		exchange->offered_as = digest;
+		difference_make((const uint8_t *)base->text, base->size,
+				snapshot->bytes + snapshot->index_size,
+				snapshot->size - snapshot->index_size, &exchange->offered);
+	}
+	return (struct unpacker){ .at = exchange->offered.data, .left = exchange->offered.size };
+}
+
 void exchange_answer_read(struct exchange *exchange, const struct mad_message *request,
 			  const struct sm_info *sender)
 {
 	uint32_t offset = request->header.modifier - EXCHANGE_READ;
 	struct unpacker in = stamp_in(smp_payload(request));
-	const struct snapshot *snapshot = own_snapshot(exchange);
 	struct ha *ha = exchange->ha;
 	uint8_t data[SMP_DATA_SIZE] = { 0 };
-	bool is_valid = sender->sm_key == core_self(ha->core)->sm_key &&
-			peers_allow(ha->peers, sender->guid) &&
-			unpack_number(&in, 8) == snapshot->digest && offset < snapshot->size;
+	bool is_peer = sender->sm_key == core_self(ha->core)->sm_key &&
+		       peers_allow(ha->peers, sender->guid);
+	struct unpacker offer =
+		is_peer ? find_offer(exchange, unpack_number(&in, 8)) : (struct unpacker){ 0 };
+	bool is_valid = offset < offer.left;
 
 	if (is_valid) {
-		memcpy(data, snapshot->bytes + offset, MIN(snapshot->size - offset, sizeof(data)));
+		memcpy(data, offer.at + offset, MIN(offer.left - offset, sizeof(data)));
 		keeper_note_progress(ha->keeper);
 		if (handover_is_target(ha->handover, sender->guid))
 			handover_note_progress(ha->handover);
@@ -234,20 +266,27 @@ static bool has_news(const struct exchange *exchange, const struct peer *peer)
 	const struct stamp *stamp = &peer->stamp;
 
 	return peer->presence == PEER_ANSWERING && stamp->is_signed && stamp->id &&
-	       stamp->id != own_id(exchange) && stamp->id != exchange->previous_id &&
+	       stamp->id != own_id(exchange) && stamp->id != id_of(exchange->previous) &&
 	       stamp->considered != pairing_of(exchange, stamp->id);
 }
 
-static void stop_reading(struct exchange *exchange)
+static void cancel_reads(struct exchange *exchange)
 {
 	for (struct request *at = exchange->requests; at < exchange->requests + WINDOW; at++) {
 		if (at->transaction)
 			smp_cancel(at->transaction);
 		at->transaction = NULL;
 	}
+	exchange->outstanding = exchange->timeouts = 0;
+	policy_release(exchange->base);
+	exchange->base = NULL;
+}
+
+static void stop_reading(struct exchange *exchange)
+{
+	cancel_reads(exchange);
 	snapshot_reading_clear(&exchange->reading);
 	exchange->source = NULL;
-	exchange->outstanding = exchange->timeouts = 0;
 	core_post(exchange->ha->core, CHANGE_ROUND_DUE);
 }
 
@@ -303,16 +342,17 @@ static void send_read(struct request *request)
 				   .method = UMAD_METHOD_GET,
 				   .attribute = UMAD_SM_ATTR_SM_INFO,
 				   .modifier = EXCHANGE_READ + request->range.offset };
+	uint64_t digest = exchange->wanted.digest;
 	struct packer out = { 0 };
 
 	sm_info_encode(core_self(exchange->ha->core), smp.data);
-	pack_number(&out, exchange->wanted.digest, 8);
+	pack_number(&out, exchange->base ? hash_number(digest, exchange->base->id) : digest, 8);
 	put_stamp(&out, smp.data);
 	exchange->outstanding++;
 	request->transaction = smp_submit(exchange->ha->peers->queue, &smp);
 }
 
-static void go_on(struct exchange *exchange)
+static void read_chunks(struct exchange *exchange)
 {
 	if (!exchange->outstanding &&
 	    !snapshot_reading_advance(&exchange->reading, own_snapshot(exchange))) {
@@ -330,6 +370,37 @@ static void go_on(struct exchange *exchange)
 		finish_reading(exchange);
 }
 
+/* Its first read tells its size. */
+static void read_difference(struct exchange *exchange)
+{
+	struct unpacker in = { .at = exchange->difference, .left = sizeof(exchange->difference) };
+	struct snapshot *snapshot = exchange->reading.snapshot;
+	uint32_t size = unpack_number(&in, 4);
+	bool is_read;
+
+	size = MIN(size, sizeof(exchange->difference));
+	for (struct request *at = exchange->requests; at < exchange->requests + WINDOW; at++) {
+		if (at->transaction ||
+		    (exchange->difference_asked && exchange->difference_asked >= size))
+			continue;
+		at->range = (struct byte_range){ exchange->difference_asked, SMP_DATA_SIZE };
+		exchange->difference_asked += SMP_DATA_SIZE;
+		send_read(at);
+	}
+	if (exchange->outstanding)
+		return;
+	is_read = difference_apply((const uint8_t *)exchange->base->text, exchange->base->size,
+				   (struct unpacker){ .at = exchange->difference, .left = size },
+				   snapshot->bytes + snapshot->index_size,
+				   snapshot->size - snapshot->index_size);
+	(is_read ? finish_reading : fail)(exchange);
+}
+
+static void go_on(struct exchange *exchange)
+{
+	(exchange->base ? read_difference : read_chunks)(exchange);
+}
+
 static void on_read(const struct smp_request *sent, const struct smp_reply *reply)
 {
 	struct request *request = sent->arg;
@@ -338,9 +409,14 @@ static void on_read(const struct smp_request *sent, const struct smp_reply *repl
 	request->transaction = NULL;
 	exchange->outstanding--;
 	if (reply->data) {
-		memcpy(exchange->reading.snapshot->bytes + request->range.offset, reply->data,
-		       request->range.size);
+		uint8_t *to =
+			exchange->base ? exchange->difference : exchange->reading.snapshot->bytes;
+
+		memcpy(to + request->range.offset, reply->data, request->range.size);
 		go_on(exchange);
+	} else if (exchange->base && !reply->error) {
+		cancel_reads(exchange);
+		read_chunks(exchange);
 	} else if (reply->error && exchange->source->presence == PEER_ANSWERING &&
 		   exchange->timeouts++ < MOST_TIMEOUTS) {
 		send_read(request);
@@ -355,6 +431,10 @@ static void start_reading(struct exchange *exchange, struct peer *peer)
 
 	exchange->source = peer;
 	exchange->wanted = *stamp;
+	if (stamp->size > SMALL_SNAPSHOT && !stamp->failed_at)
+		exchange->base = policy_hold(keeper_latest(exchange->ha->keeper));
+	exchange->difference_asked = 0;
+	memset(exchange->difference, 0, SMP_DATA_SIZE);
 	if (snapshot_reading_begin(&exchange->reading, stamp->digest, stamp->index_size,
 				   stamp->size))
 		go_on(exchange);
@@ -364,12 +444,14 @@ static void start_reading(struct exchange *exchange, struct peer *peer)
 
 static void announce(struct exchange *exchange)
 {
-	if (exchange->announced_id == own_id(exchange) &&
+	if (id_of(exchange->announced) == own_id(exchange) &&
 	    exchange->announced_flags == own_flags(exchange))
 		return;
-	if (exchange->announced_id != own_id(exchange))
-		exchange->previous_id = exchange->announced_id;
-	exchange->announced_id = own_id(exchange);
+	if (id_of(exchange->announced) != own_id(exchange)) {
+		policy_release(exchange->previous);
+		exchange->previous = exchange->announced;
+		exchange->announced = policy_hold(keeper_latest(exchange->ha->keeper));
+	}
 	exchange->announced_flags = own_flags(exchange);
 	for_each_peer(peer, exchange->ha->peers)
 		if (peer->stamp.is_present && peer->presence == PEER_ANSWERING)
@@ -480,5 +562,8 @@ struct exchange *exchange_create(struct ha *ha)
 void exchange_destroy(struct exchange *exchange)
 {
 	snapshot_release(exchange->own);
+	policy_release(exchange->announced);
+	policy_release(exchange->previous);
+	free(exchange->offered.data);
 	free(exchange);
 }

@@ -12,6 +12,10 @@
  *
  * A manager that is answered with a new id reads that snapshot by Gets of SMInfo, whose modifier is
  * EXCHANGE_READ plus the offset. They carry its SMInfo with the key, and from byte 24 the digest.
+ *
+ * With hash_number() of the digest and of the reader's own id in that place, they read how the
+ * snapshot's contents differ from the reader's policy; see difference.h. That is refused unless it
+ * is the policy that the other manager had before.
  */
 #ifndef SM_HA_REPLICATION_EXCHANGE_H
 #define SM_HA_REPLICATION_EXCHANGE_H
