@@ -74,8 +74,7 @@ static bool is_kept(const char *state_dir, const json_t *log, const json_t *entr
 
 static json_t *list_history(const struct policy *policy, const char *state_dir)
 {
-	const json_t *log = json_object_get(policy->json, "log"), *entry;
-	json_t *history = json_array();
+	json_t *log = policy_history(policy), *history = json_array(), *entry;
 	size_t i;
 
 	json_array_foreach(log, i, entry)
@@ -86,6 +85,7 @@ static json_t *list_history(const struct policy *policy, const char *state_dir)
 						json_line(policy_describe_change(entry).text),
 						"set_aside", json_object_get(entry, "set_aside"),
 						"kept", is_kept(state_dir, log, entry)));
+	json_decref(log);
 	return history;
 }
 

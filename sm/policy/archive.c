@@ -90,9 +90,27 @@ static void print_json(FILE *out, const void *json)
 	json_dumpf(json, out, JSON_COMPACT);
 }
 
-/* Also removes a later generation, which a change that failed has left. */
-static void prune(const char *dir, uint64_t present)
+/* Whether it is the generation before or after one of the last changes that were not routine. */
+static bool is_landmark(const json_t *history, uint64_t generation)
 {
+	unsigned left = GENERATIONS_KEPT / 2;
+
+	for (size_t i = json_array_size(history); i-- && left;) {
+		const json_t *entry = json_array_get(history, i);
+
+		if (json_flag_of(entry, "routine"))
+			continue;
+		if ((uint64_t)json_number_of(entry, "generation") - generation <= 1)
+			return true;
+		left--;
+	}
+	return false;
+}
+
+/* Also removes a later generation, which a change that failed has left. */
+static void prune(const char *dir, const struct policy *present)
+{
+	json_t *history = policy_history(present);
 	struct dirent **names;
 	int count = scandir(dir, &names, NULL, versionsort), kept = 0;
 	size_t prefix = strlen(STATE_POLICY ".");
@@ -103,7 +121,8 @@ static void prune(const char *dir, uint64_t present)
 
 		if (strncmp(names[i]->d_name, STATE_POLICY ".", prefix) != 0 ||
 		    !text_to_number(names[i]->d_name + prefix, UINT64_MAX, &generation) ||
-		    (generation <= present && kept++ < GENERATIONS_KEPT))
+		    (generation <= present->generation &&
+		     (kept++ < GENERATIONS_KEPT || is_landmark(history, generation))))
 			continue;
 		path = path_of(dir, generation);
 		unlink(path);
@@ -111,13 +130,14 @@ static void prune(const char *dir, uint64_t present)
 	}
 	if (count >= 0)
 		free(names);
+	json_decref(history);
 }
 
 static void tidy_up(const char *dir, const struct policy *policy)
 {
 	struct error err;
 
-	prune(dir, policy->generation);
+	prune(dir, policy);
 	if (name_map_publish(policy->settings->names, dir, &err))
 		log_warning("commands will not show weftd's node names: %s", err.text);
 }

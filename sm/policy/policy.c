@@ -11,8 +11,9 @@
 #include "util/json.h"
 #include "util/pack.h"
 
-#define FORMAT	    1
-#define LOG_ENTRIES 100
+#define FORMAT		1
+#define LOG_ENTRIES	100
+#define EARLIER_ENTRIES 10
 
 /* An act that changes more memberships counts as a change of all. */
 #define MOST_TOUCHED	     64
@@ -167,6 +168,15 @@ bool policy_has_act_since(const struct policy *policy, const struct policy_topic
 		    ((is_cut && !i) || touches(policy, entry, topic)))
 			return true;
 	return false;
+}
+
+json_t *policy_history(const struct policy *policy)
+{
+	json_t *history = json_array();
+
+	json_array_extend(history, json_object_get(policy->json, "earlier"));
+	json_array_extend(history, json_object_get(policy->json, "log"));
+	return history;
 }
 
 const json_t *policy_last_change(const struct policy *policy)
@@ -371,6 +381,26 @@ static bool brings_clash(const struct policy *draft, const struct policy *base,
 	return true;
 }
 
+/* A controller fills the log in seconds, and an operator may still want to revert a reload. */
+static json_t *add_routine_change(struct policy *draft, const struct policy_author *author)
+{
+	const json_t *log = json_object_get(draft->json, "log");
+	json_t *oldest = json_array_get(log, 0), *entry;
+
+	if (json_array_size(log) >= LOG_ENTRIES && !json_flag_of(oldest, "routine")) {
+		json_t *earlier = json_array();
+
+		json_array_extend(earlier, json_object_get(draft->json, "earlier"));
+		json_array_append(earlier, oldest);
+		if (json_array_size(earlier) > EARLIER_ENTRIES)
+			json_array_remove(earlier, 0);
+		json_object_set_new(draft->json, "earlier", earlier);
+	}
+	entry = draft_add_change(draft, author);
+	json_object_set_new(entry, "routine", json_true());
+	return entry;
+}
+
 struct policy *policy_derive(const struct policy *base, const json_t *patch,
 			     const struct policy_author *author, struct error *err)
 {
@@ -391,7 +421,10 @@ struct policy *policy_derive(const struct policy *base, const json_t *patch,
 		policy_release(draft);
 		return NULL;
 	}
-	entry = draft_add_change(draft, author);
+	if (json_object_size(patch) == 1 && json_object_get(patch, POLICY_TENANTS))
+		entry = add_routine_change(draft, author);
+	else
+		entry = draft_add_change(draft, author);
 	mark_items(draft, base, patch, entry);
 	mark_drains(draft, patch, entry);
 	if (base && author->rank == RANK_ACT)

@@ -9,6 +9,7 @@
  *   clock    for each run of a manager that has changed the policy, how often it has
  *   changed  for each part, the marks of the changes that made it what it is; see merge.c
  *   log      the latest changes, oldest first; that of an act says what it has "touched"
+ *   earlier  entries that changes of the tenants, which are "routine", have pushed out of the log
  *
  * The generation is the sum of the clock, so it grows along every history.
  */
@@ -98,6 +99,8 @@ struct policy_topic {
 bool policy_has_act_since(const struct policy *policy, const struct policy_topic *topic,
 			  const struct policy *base, int64_t time_ms);
 
+/* A new array of the changes that are on record, oldest first. */
+json_t *policy_history(const struct policy *policy);
 const json_t *policy_last_change(const struct policy *policy);
 
 /* "a reload, by root on admin1", for an entry of the log. */
