@@ -35,6 +35,16 @@ static bool is_plain(const char *secret)
 	return !*secret;
 }
 
+static char *unquoted(char *word)
+{
+	size_t length = strlen(word);
+
+	if (length < 3 || !strchr("\"'", *word) || word[length - 1] != *word)
+		return word;
+	word[length - 1] = '\0';
+	return word + 1;
+}
+
 /* No message repeats a word of the line, since any of them may be the secret. */
 static const char *add_token(struct http_access *access, char *const *words, size_t count)
 {
@@ -45,6 +55,9 @@ static const char *add_token(struct http_access *access, char *const *words, siz
 		return "expected a name, a token, and perhaps \"read-only\"";
 	if (count == 2 && !strcasecmp(secret, "read-only"))
 		return "expected a name before the token, since this one is read-only";
+	/* Or else a heading would be a login, and a token that comes first would show in events. */
+	if (count > 1 && strlen(secret) < SHORTEST_SOUND)
+		return "expected a name, and then a token of at least 16 characters";
 	if (count > 1 && strlen(words[0]) > HTTP_NAME_MAX)
 		return "the name is longer than 64 bytes";
 	if (!is_plain(secret))
@@ -57,6 +70,7 @@ static const char *add_token(struct http_access *access, char *const *words, siz
 	text_make_printable(token->name);
 	digest_of(secret, strlen(secret), token->digest);
 	token->is_read_only = count == 3;
+	token->is_short = strlen(secret) < SHORTEST_SOUND;
 	access->num_tokens++;
 	return NULL;
 }
@@ -69,11 +83,12 @@ static size_t split(char *line, char *words[static 4])
 
 	for (char *word = strtok_r(line, BLANKS, &rest); word && *word != '#' && count < 4;
 	     word = strtok_r(NULL, BLANKS, &rest))
-		words[count++] = word;
+		words[count++] = unquoted(word);
 	return count;
 }
 
-static void read_tokens(struct http_access *access, const char *path, struct report *report)
+static void read_tokens(struct http_access *access, const char *path, bool has_client_ca,
+			struct report *report)
 {
 	struct place first_bare = { 0 };
 	struct line_reader reader;
@@ -94,10 +109,10 @@ static void read_tokens(struct http_access *access, const char *path, struct rep
 			first_bare = place;
 		if (complaint)
 			report_add(report, LOG_ERR, place, "%s", complaint);
-		else if (count && strlen(words[count > 1]) < SHORTEST_SOUND)
+		else if (count == 1 && strlen(words[0]) < SHORTEST_SOUND)
 			report_warning(
 				report, place,
-				"this token has fewer than %d characters, so it can be guessed",
+				"this token has fewer than %d characters, so it can be guessed, and is taken only on loopback",
 				SHORTEST_SOUND);
 	}
 	line_reader_close(&reader);
@@ -105,6 +120,9 @@ static void read_tokens(struct http_access *access, const char *path, struct rep
 		report_add(
 			report, LOG_ERR, first_bare,
 			"expected a name and a token; only a token that is alone in the file needs no name");
+	if (!lines && !has_client_ca)
+		report_warning(report, (struct place){ .file = path },
+			       "the file has no token, so nobody can use the REST API");
 	if (!stat(path, &st) && st.st_mode & S_IROTH)
 		report_warning(
 			report, (struct place){ .file = path },
@@ -172,7 +190,7 @@ struct http_access *http_access_read(const struct sm_config *config, const struc
 		.rate_limit = config->http_rate_limit,
 	};
 	if (files->tokens)
-		read_tokens(access, files->tokens, report);
+		read_tokens(access, files->tokens, files->client_ca, report);
 	if (!files->certificate)
 		return access;
 	if (gnutls_certificate_allocate_credentials(&access->tls))

@@ -13,7 +13,7 @@
 struct http_token {
 	char name[HTTP_NAME_MAX + 1];
 	uint8_t digest[DIGEST_SIZE];
-	bool is_read_only;
+	bool is_read_only, is_short;
 };
 
 struct http_access {

@@ -90,6 +90,13 @@ printf 'one 0123456789abcdef-secret\ntwo 0123456789abcdef-secret\nstray-secret\n
 echo "http_token_file $scratch/bad" >"$scratch/weftd.conf"
 exits 1 'bad:2: an earlier line has the same token' weft reload
 lacks secret cat "$scratch/output" || fail "an error repeats a token"
+for mistake in 'name token' '0123456789abcdef-secret k8s'; do
+	printf '%s\n' "$mistake" 'k8s 0123456789abcdef-other' >"$scratch/bad"
+	exits 1 'bad:1: expected a name, and then a token of at least 16' weft reload
+done
+echo 'k8s "a-new-token-with-a-#-in-it"' >"$scratch/tokens"
+configure "$tokens"
+call 200 GET /ufmRest/app/ufm_version
 
 # certificate NAME [ISSUER]
 certificate() {

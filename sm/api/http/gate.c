@@ -87,7 +87,7 @@ static int log_in(struct http_gate *gate, const struct http_access *access,
 		return refuse(why, MHD_HTTP_UNAUTHORIZED,
 			      "this needs a token from http_token_file");
 	token = find_token(access, head->authorization);
-	if (token) {
+	if (token && (!token->is_short || head->is_from_loopback)) {
 		line_format(&caller->who, "the token \"%s\"", token->name);
 		caller->may_write = !token->is_read_only;
 		return 0;
