@@ -60,9 +60,11 @@ static bool is_listed(const struct port *port)
 static struct key_list keys_held(const struct port *port)
 {
 	const uint16_t *held = pkey_table_of(port)->held;
+	/* A port that was away may have missed a withdrawal, just as this manager may have. */
+	bool may_be_stale = ports_of(port)->core->policy->has_overrides;
 	/* Full default membership is what a reboot leaves, so only a port in use is believed. */
-	struct key_list list = key_list_copy(
-		held, port_is_live(port) || shows_partitions(port) ? pkey_table_size(port) : 0);
+	bool is_believed = port_is_live(port) || (shows_partitions(port) && !may_be_stale);
+	struct key_list list = key_list_copy(held, is_believed ? pkey_table_size(port) : 0);
 
 	if (list.count)
 		list.first = held[0] & PKEY_NUMBER_MASK;

@@ -222,6 +222,14 @@ bool missed_may_adopt(const struct missed *missed, enum item item)
 		missed->base->settings->digests[item] == missed->latest->settings->digests[item]);
 }
 
+static bool was_master(const struct missed *missed, const struct port *port)
+{
+	for (size_t i = 0; i < missed->num_suspects; i++)
+		if (missed->suspects[i] == port->guid)
+			return true;
+	return false;
+}
+
 /* A grant that a suspect has had may have been withdrawn since, so it waits while one can ask. */
 static enum membership settle(const struct missed *missed, const struct port *port, uint16_t pkey,
 			      enum membership ours, enum membership held)
@@ -231,6 +239,9 @@ static enum membership settle(const struct missed *missed, const struct port *po
 				      MIN(surveyed(port)->seen_until_ms, missed->in_step_at_ms) :
 				      missed->in_step_at_ms;
 
+	/* It was a full member as the master, whatever the policy said. */
+	if (pkey == PKEY_DEFAULT && was_master(missed, port))
+		return ours;
 	if (ours == held || !may_lack_act(missed, port, &topic))
 		return held;
 	if (missed->is_final ||
