@@ -195,6 +195,7 @@ static void parse_partitions(struct subnet_settings *settings, const json_t *ite
 		return;
 	parsed->is_found = json_flag_of(item, "found");
 	parsed->was_found = json_flag_of(item, "was_found");
+	parsed->confines = json_flag_of(item, "confines");
 	if (parsed->is_found || parsed->was_found) {
 		free(parsed->path);
 		parsed->path = NULL;

@@ -44,6 +44,7 @@ struct partitions {
 	char *text;	 /* that was read; NULL for the default ones */
 	bool is_found;	 /* the text lists what ports were found to hold, so there is no path */
 	bool was_found;	 /* the same, until a tenant was made; each can still become one */
+	bool confines;	 /* and tenants had made their members limited in the default partition */
 	uint64_t digest; /* of who is in what, in this order, and of how that is enforced */
 	bool uses_names; /* so config_load() adds the node name map to the digest */
 	struct partition_rules *rules;

@@ -45,6 +45,15 @@ const char *tenant_value_text(const json_t *value)
 	return blank ? blank + 1 : "";
 }
 
+int64_t tenant_value_time(const json_t *value)
+{
+	const char *mark =
+		json_is_string(value) ? json_string_value(value) : json_text_of(value, "mark");
+	const char *colon = memrchr(mark, ':', strcspn(mark, " "));
+
+	return colon ? strtoll(colon + 1, NULL, 10) : 0;
+}
+
 enum membership tenant_membership(const json_t *value)
 {
 	if (!value)
@@ -56,6 +65,21 @@ enum membership tenant_membership(const json_t *value)
 bool tenant_member_has_index0(const json_t *value)
 {
 	return strstr(tenant_value_text(value), " index0");
+}
+
+uint16_t tenants_pkey_of_network(const json_t *tenants, const char *id)
+{
+	return strtoul(tenant_value_text(json_object_get(json_object_get(tenants, "networks"), id)),
+		       NULL, 0);
+}
+
+struct tenant_binding tenants_binding_of(const json_t *tenants, const json_t *port)
+{
+	char *rest;
+	uint64_t guid = strtoull(tenant_value_text(port), &rest, 0);
+
+	rest += *rest == ' ';
+	return (struct tenant_binding){ guid, tenants_pkey_of_network(tenants, rest), rest };
 }
 
 /* Not finished, so that more can be added. */
@@ -102,7 +126,7 @@ static void add_members(struct partitions *all, unsigned index, json_t *members,
 
 		if (!member.guid)
 			continue;
-		if (confines && !partitions_list_guid(all, member.guid))
+		if (confines)
 			partitions_add_member(all, 0,
 					      &(struct member){ .kind = MEMBERS_BY_GUID,
 								.membership = MEMBER_LIMITED,
@@ -121,6 +145,8 @@ static void add_tenant(struct partitions *all, uint16_t pkey, const json_t *tena
 
 	if (index < 0)
 		return;
+	free(all->list[index].name);
+	all->list[index].name = xstrdup(json_text_of(settings, "name"));
 	all->list[index].is_tenant = true;
 	all->list[index].limits = flags.group;
 	all->list[index].sl = flags.group.sl;
@@ -130,8 +156,8 @@ static void add_tenant(struct partitions *all, uint16_t pkey, const json_t *tena
 }
 
 /* In the order of their keys, since that of an object differs from one manager to the next. */
-struct partitions *tenants_lay_over(const struct partitions *file, const json_t *tenants,
-				    struct report *report)
+static struct partitions *lay_over(const struct partitions *file, const json_t *tenants, bool joins,
+				   struct report *report)
 {
 	json_t **by_pkey = xcalloc(PKEY_NUMBER_MASK + 1, sizeof(*by_pkey)), *tenant;
 	struct partitions *all = copy_of(file);
@@ -140,11 +166,52 @@ struct partitions *tenants_lay_over(const struct partitions *file, const json_t 
 	json_object_foreach(json_object_get(tenants, "partitions"), key, tenant)
 		by_pkey[strtoul(key, NULL, 0) & PKEY_NUMBER_MASK] = tenant;
 	for (unsigned pkey = 1; pkey < PKEY_DEFAULT; pkey++)
-		if (by_pkey[pkey] && !partitions_find(file, pkey))
-			add_tenant(all, pkey, by_pkey[pkey], !file->text);
+		if (by_pkey[pkey] && (joins || !partitions_find(file, pkey)))
+			add_tenant(all, pkey, by_pkey[pkey], !file->text || file->confines);
 	free(by_pkey);
 	partitions_finish(all, report);
 	return all;
+}
+
+struct partitions *tenants_lay_over(const struct partitions *file, const json_t *tenants,
+				    struct report *report)
+{
+	return lay_over(file, tenants, false, report);
+}
+
+struct partitions *tenants_join_found(const struct partitions *found, const json_t *tenants)
+{
+	struct report unused = { 0 };
+	struct partitions *all = lay_over(found, tenants, true, &unused);
+
+	report_clear(&unused);
+	return all;
+}
+
+/* The last rule counts. */
+static enum membership default_membership(const struct partition_rules *rules, uint64_t guid)
+{
+	for (uint32_t number = index_get(&rules->by_guid, guid); number;
+	     number = rules->list[number - 1].previous)
+		if (!rules->list[number - 1].partition)
+			return rules->list[number - 1].membership;
+	return MEMBER_NONE;
+}
+
+bool tenants_share_default(const struct partitions *partitions)
+{
+	const struct partition_rules *rules = partitions->rules;
+	bool has_two = false, has_full = false;
+	unsigned first = 0;
+
+	for (const struct rule *rule = rules->list; rule < rules->list + rules->count; rule++) {
+		if (!partitions->list[rule->partition].is_tenant)
+			continue;
+		first = first ? first : rule->partition;
+		has_two |= first != rule->partition;
+		has_full = has_full || default_membership(rules, rule->guid) & MEMBER_FULL;
+	}
+	return has_two && has_full;
 }
 
 size_t tenants_count_clashes(const struct partitions *file, const json_t *tenants,

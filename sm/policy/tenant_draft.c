@@ -26,10 +26,10 @@ void tenant_draft_begin(struct tenant_draft *draft, const struct policy *base,
 		.tenants = tenants ? json_copy((json_t *)tenants) : json_object(),
 		.file = partitions_hold(base->settings->file_partitions),
 		.settings = base->settings,
-		.time_ms = author->time_ms,
 	};
-	snprintf(draft->mark, sizeof(draft->mark), "%s:%lld", author->run,
-		 json_number_of(json_object_get(base->json, "clock"), author->run) + 1);
+	snprintf(draft->mark, sizeof(draft->mark), "%s:%lld:%" PRId64, author->run,
+		 json_number_of(json_object_get(base->json, "clock"), author->run) + 1,
+		 author->time_ms);
 	json_object_foreach(json_object_get(tenants, "partitions"), key, tenant)
 		draft->num_members += json_object_size(json_object_get(tenant, "members"));
 }
@@ -82,32 +82,47 @@ void tenant_draft_put(struct tenant_draft *draft, const char *table, const char 
 		put(draft, own(draft->tenants, draft->base, table), key, text);
 }
 
-static void forget_older_half(json_t *withdrawn)
+/* One note about all tenants takes their place, with the time of the latest. */
+static void forget_older_half(const struct tenant_draft *draft, json_t *withdrawn)
 {
-	int64_t sum = 0, mean;
+	struct tenant_key all = tenant_key_of_member(0, 0);
+	int64_t latest = tenant_value_time(json_object_get(withdrawn, all.text)), sum = 0, mean;
 	const char *key;
 	json_t *value;
 	void *next;
 
+	json_object_del(withdrawn, all.text);
 	json_object_foreach(withdrawn, key, value)
-		sum += strtoll(tenant_value_text(value), NULL, 10) % (INT64_MAX / UINT16_MAX);
+		sum += tenant_value_time(value) % (INT64_MAX / UINT16_MAX);
 	mean = sum / (int64_t)json_object_size(withdrawn);
-	json_object_foreach_safe(withdrawn, next, key, value)
-		if (strtoll(tenant_value_text(value), NULL, 10) <= mean ||
-		    json_object_size(withdrawn) > WITHDRAWALS_KEPT)
-			json_object_del(withdrawn, key);
+	json_object_foreach_safe(withdrawn, next, key, value) {
+		if (tenant_value_time(value) > mean)
+			continue;
+		latest = MAX(latest, tenant_value_time(value));
+		json_object_del(withdrawn, key);
+	}
+	json_object_set_new(withdrawn, all.text,
+			    json_sprintf("%.*s:%" PRId64,
+					 (int)(strrchr(draft->mark, ':') - draft->mark),
+					 draft->mark, latest));
 }
 
-/* Another manager may have granted it while this one was away. */
+/* Another manager may have granted it too, unknown to this one. */
 static void note_withdrawal(struct tenant_draft *draft, uint16_t pkey, uint64_t guid)
 {
 	json_t *withdrawn = own(draft->tenants, draft->base, "withdrawn");
-	char time[24];
 
 	if (json_object_size(withdrawn) >= WITHDRAWALS_KEPT)
-		forget_older_half(withdrawn);
-	snprintf(time, sizeof(time), "%" PRId64, draft->time_ms);
-	put(draft, withdrawn, tenant_key_of_member(pkey, guid).text, time);
+		forget_older_half(draft, withdrawn);
+	json_object_set_new(withdrawn, tenant_key_of_member(pkey, guid).text,
+			    json_string(draft->mark));
+}
+
+static void note_change(struct tenant_request *request, struct tenant_change change)
+{
+	request->changes = xgrow(request->changes, &request->changes_capacity,
+				 request->num_changes + 1, sizeof(change));
+	request->changes[request->num_changes++] = change;
 }
 
 static void set_number(json_t *settings, const char *name, int value)
@@ -169,13 +184,10 @@ void tenant_draft_set_member(struct tenant_draft *draft, uint16_t pkey, uint64_t
 	struct tenant_key key = tenant_key_of_guid(guid);
 	const json_t *old = json_object_get(tenant_members(draft, pkey), key.text);
 	struct tenant_change change = { guid, pkey, tenant_membership(old), membership };
-	struct tenant_request *request = draft->request;
 	char text[sizeof("limited index0")];
 
-	request->changes = xgrow(request->changes, &request->changes_capacity,
-				 request->num_changes + 1, sizeof(change));
-	request->changes[request->num_changes++] = change;
-	if (!old && !membership)
+	note_change(draft->request, change);
+	if (!membership)
 		note_withdrawal(draft, pkey, guid);
 	if (change.from == membership && tenant_member_has_index0(old) == index0)
 		return;
@@ -186,12 +198,31 @@ void tenant_draft_set_member(struct tenant_draft *draft, uint16_t pkey, uint64_t
 	    key.text, membership ? text : NULL);
 }
 
+static void recall_withdrawals(struct tenant_draft *draft, uint16_t pkey,
+			       const struct guid_map *kept)
+{
+	const char *key;
+	json_t *note;
+
+	json_object_foreach(json_object_get(draft->tenants, "withdrawn"), key, note) {
+		char *slash;
+		uint64_t guid = strtoul(key, &slash, 0) == pkey && *slash ?
+					strtoull(slash + 1, NULL, 0) :
+					0;
+
+		if (guid && !guid_map_get(kept, guid))
+			note_change(draft->request,
+				    (struct tenant_change){ .guid = guid, .pkey = pkey });
+	}
+}
+
 void tenant_draft_keep_members(struct tenant_draft *draft, uint16_t pkey,
 			       const struct guid_map *kept)
 {
 	json_t *members = json_copy(tenant_members(draft, pkey)), *value;
 	const char *key;
 
+	recall_withdrawals(draft, pkey, kept);
 	json_object_foreach(members, key, value)
 		if (!guid_map_get(kept, strtoull(key, NULL, 0)))
 			tenant_draft_set_member(draft, pkey, strtoull(key, NULL, 0), MEMBER_NONE,
@@ -243,6 +274,34 @@ static void adopt_partition(struct tenant_draft *draft, const struct partition *
 	draft->request = asked;
 }
 
+struct confinement {
+	const json_t *tenants;
+	bool is_broken;
+};
+
+static void check_confinement(const struct listed_member *member, void *arg)
+{
+	struct confinement *confinement = arg;
+	struct tenant_key guid = tenant_key_of_guid(member->guid);
+	const char *key;
+	json_t *tenant;
+
+	if (member->partition->pkey != PKEY_DEFAULT || !(member->membership & MEMBER_FULL))
+		return;
+	json_object_foreach(json_object_get(confinement->tenants, "partitions"), key, tenant)
+		if (json_object_get(json_object_get(tenant, "members"), guid.text))
+			confinement->is_broken = true;
+}
+
+/* As they are if an earlier release was master meanwhile, and has left all as it was. */
+static bool were_found_confined(const struct tenant_draft *draft)
+{
+	struct confinement confinement = { draft->base, false };
+
+	partitions_visit_guids(draft->file, check_confinement, &confinement);
+	return draft->base && !confinement.is_broken;
+}
+
 /*
  * Tenants are not laid over partitions that were found, so the rest of those become a file's. That
  * holds every tenant that there was before as well.
@@ -252,10 +311,12 @@ void tenant_draft_adopt(struct tenant_draft *draft, uint16_t pkey)
 	struct partitions *file = draft->file, *none;
 	struct report unused = { 0 };
 	uint8_t *choices;
+	bool confines;
 	char *text;
 
 	if (!file->is_found && !(file->was_found && partitions_find(file, pkey)))
 		return;
+	confines = file->is_found ? were_found_confined(draft) : file->confines;
 	choices = xcalloc(PKEY_NUMBER_MASK + 1, sizeof(*choices));
 	for (const struct partition *found = file->list + 1; found < file->list + file->count;
 	     found++) {
@@ -269,8 +330,10 @@ void tenant_draft_adopt(struct tenant_draft *draft, uint16_t pkey)
 	json_decref(draft->file_item);
 	draft->file_item = item_of(draft->settings, ITEM_PARTITIONS, text);
 	json_object_set_new(draft->file_item, "was_found", json_true());
+	json_object_set_new(draft->file_item, "confines", json_boolean(confines));
 	draft->file = partitions_parse("the live partitions", text, true, &unused);
 	draft->file->was_found = true;
+	draft->file->confines = confines;
 	report_clear(&unused);
 	partitions_free(none);
 	partitions_free(file);

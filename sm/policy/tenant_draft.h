@@ -11,8 +11,7 @@ struct tenant_draft {
 	struct partitions *file;
 	json_t *file_item; /* NULL unless a tenant has been taken out of the file's partitions */
 	const struct subnet_settings *settings;
-	char mark[48];
-	int64_t time_ms;
+	char mark[72];
 	size_t num_members;
 	struct tenant_request *request; /* that is being carried out */
 };
@@ -34,7 +33,10 @@ void tenant_draft_delete(struct tenant_draft *draft, uint16_t pkey);
 /* The tenant must be there, unless @membership is MEMBER_NONE. */
 void tenant_draft_set_member(struct tenant_draft *draft, uint16_t pkey, uint64_t guid,
 			     enum membership membership, bool index0);
-/* Ends all memberships but those of the GUIDs in @kept. */
+/*
+ * Ends all memberships but those of the GUIDs in @kept. Those that have lately ended are among the
+ * request's changes too, so that a second try waits for their switches as the first has.
+ */
 void tenant_draft_keep_members(struct tenant_draft *draft, uint16_t pkey,
 			       const struct guid_map *kept);
 

@@ -8,30 +8,9 @@
 
 #include "util/json.h"
 
-struct binding {
-	uint64_t guid; /* 0 if there is no such port */
-	uint16_t pkey; /* 0 if its network is not known */
-	const char *network;
-};
-
 static json_t *table_of(const struct tenant_draft *draft, const char *name)
 {
 	return json_object_get(draft->tenants, name);
-}
-
-static uint16_t pkey_of_network(const struct tenant_draft *draft, const char *id)
-{
-	return strtoul(tenant_value_text(json_object_get(table_of(draft, "networks"), id)), NULL,
-		       0);
-}
-
-static struct binding binding_of(const struct tenant_draft *draft, const json_t *port)
-{
-	char *rest;
-	uint64_t guid = strtoull(tenant_value_text(port), &rest, 0);
-
-	rest += *rest == ' ';
-	return (struct binding){ guid, pkey_of_network(draft, rest), rest };
 }
 
 bool tenant_has_network(const struct tenant_draft *draft, uint16_t pkey)
@@ -46,7 +25,7 @@ bool tenant_has_network(const struct tenant_draft *draft, uint16_t pkey)
 }
 
 static bool is_bound_by_other(const struct tenant_draft *draft, const char *own_id,
-			      const struct binding *binding)
+			      const struct tenant_binding *binding)
 {
 	struct tenant_key guid = tenant_key_of_guid(binding->guid);
 	const char *id;
@@ -54,7 +33,8 @@ static bool is_bound_by_other(const struct tenant_draft *draft, const char *own_
 
 	json_object_foreach(table_of(draft, "ports"), id, port)
 		if (!strncmp(tenant_value_text(port), guid.text, strlen(guid.text)) &&
-		    strcmp(id, own_id) != 0 && binding_of(draft, port).pkey == binding->pkey)
+		    strcmp(id, own_id) != 0 &&
+		    tenants_binding_of(draft->tenants, port).pkey == binding->pkey)
 			return true;
 	return false;
 }
@@ -62,7 +42,7 @@ static bool is_bound_by_other(const struct tenant_draft *draft, const char *own_
 void tenant_put_network(struct tenant_draft *draft)
 {
 	struct tenant_request *request = draft->request;
-	uint16_t old = pkey_of_network(draft, request->id);
+	uint16_t old = tenants_pkey_of_network(draft->tenants, request->id);
 
 	if (old && old != request->pkey) {
 		tenant_refuse(
@@ -87,7 +67,7 @@ static void sort_ports(struct tenant_draft *draft, struct guid_map *others, json
 	json_t *port;
 
 	json_object_foreach(table_of(draft, "ports"), id, port) {
-		struct binding binding = binding_of(draft, port);
+		struct tenant_binding binding = tenants_binding_of(draft->tenants, port);
 
 		if (!strcmp(binding.network, request->id))
 			json_object_set(own, id, port);
@@ -103,14 +83,14 @@ void tenant_delete_network(struct tenant_draft *draft)
 	json_t *own, *port;
 	const char *id;
 
-	request->pkey = pkey_of_network(draft, request->id);
+	request->pkey = tenants_pkey_of_network(draft->tenants, request->id);
 	if (!request->pkey)
 		return;
 	tenant_draft_adopt(draft, request->pkey);
 	own = json_object();
 	sort_ports(draft, &others, own);
 	json_object_foreach(own, id, port) {
-		uint64_t guid = binding_of(draft, port).guid;
+		uint64_t guid = tenants_binding_of(draft->tenants, port).guid;
 
 		if (!guid_map_get(&others, guid))
 			tenant_draft_set_member(draft, request->pkey, guid, MEMBER_NONE, false);
@@ -124,8 +104,8 @@ void tenant_delete_network(struct tenant_draft *draft)
 	json_decref(own);
 }
 
-static bool may_bind(struct tenant_draft *draft, const struct binding *binding,
-		     const struct binding *ending)
+static bool may_bind(struct tenant_draft *draft, const struct tenant_binding *binding,
+		     const struct tenant_binding *ending)
 {
 	struct tenant_request *request = draft->request;
 	const char *other;
@@ -155,10 +135,11 @@ static bool may_bind(struct tenant_draft *draft, const struct binding *binding,
 void tenant_put_port(struct tenant_draft *draft)
 {
 	struct tenant_request *request = draft->request;
-	struct binding old =
-		binding_of(draft, json_object_get(table_of(draft, "ports"), request->id));
-	struct binding named = { request->num_members ? request->members->guid : 0,
-				 pkey_of_network(draft, request->network), request->network };
+	struct tenant_binding old = tenants_binding_of(
+		draft->tenants, json_object_get(table_of(draft, "ports"), request->id));
+	struct tenant_binding named = { request->num_members ? request->members->guid : 0,
+					tenants_pkey_of_network(draft->tenants, request->network),
+					request->network };
 	bool binds = request->action == TENANT_PUT_PORT && named.guid;
 	struct line value = { "" };
 
@@ -166,7 +147,7 @@ void tenant_put_port(struct tenant_draft *draft)
 		old = named;
 	if (!old.guid || !old.pkey || is_bound_by_other(draft, request->id, &old) ||
 	    (binds && old.guid == named.guid && old.pkey == named.pkey))
-		old = (struct binding){ 0 };
+		old = (struct tenant_binding){ 0 };
 	if (binds && !may_bind(draft, &named, &old))
 		return;
 	request->pkey = binds ? named.pkey : old.pkey;

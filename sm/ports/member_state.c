@@ -63,6 +63,32 @@ static bool may_exceed(const struct port *port, uint16_t pkey)
 		!key_list_covers(wanted, pkey | PKEY_FULL_MEMBER));
 }
 
+static bool leads_to_silence(const struct port *port)
+{
+	return !port->peer && port->info.state == PORT_ACTIVE;
+}
+
+static bool had_host(const struct ports *ports, const struct port *port)
+{
+	const struct lid_assignment *each;
+
+	for (size_t cursor = 0; (each = lid_table_next(subnet_lids(ports->subnet), &cursor));)
+		if (each->record.switch_guid == port->node->guid &&
+		    each->record.switch_port == port->num)
+			return true;
+	return false;
+}
+
+/* Any such link that had no host may lead to a switch that is missing. */
+static const struct port *find_link_to_silent_switch(const struct ports *ports)
+{
+	for_each_node(node, subnet_fabric(ports->subnet))
+		for_each_external_port(port, node)
+			if (leads_to_silence(port) && !had_host(ports, port))
+				return port;
+	return NULL;
+}
+
 /* A port that has been silent since this master started is in no model, but may well be in use. */
 static const struct port *find_silent_link(const struct ports *ports, uint64_t guid)
 {
@@ -74,7 +100,9 @@ static const struct port *find_silent_link(const struct ports *ports, uint64_t g
 					  &sw->ports[last->record.switch_port] :
 					  NULL;
 
-	return port && !port->peer && port->info.state == PORT_ACTIVE ? port : NULL;
+	if (last && last->record.switch_guid && !sw)
+		return find_link_to_silent_switch(ports);
+	return port && leads_to_silence(port) ? port : NULL;
 }
 
 const struct port *pkeys_find_holdout(const struct ports *ports, uint64_t guid, uint16_t pkey)

@@ -43,15 +43,19 @@ struct tenants {
 	size_t batch_size;
 };
 
+static uint16_t key_of(const struct tenant_change *change)
+{
+	return change->pkey | (change->to == MEMBER_FULL ? PKEY_FULL_MEMBER : 0);
+}
+
 static json_t *list_pending(const struct tenants *self, const struct tenant_request *request)
 {
 	json_t *pending = json_array();
 
 	for (size_t i = 0; i < request->num_changes; i++) {
 		const struct tenant_change *change = &request->changes[i];
-		uint16_t key = change->pkey | (change->to == MEMBER_FULL ? PKEY_FULL_MEMBER : 0);
 
-		if (change->to && !pkeys_are_in_force(self->ports, change->guid, key))
+		if (change->to && !pkeys_are_in_force(self->ports, change->guid, key_of(change)))
 			json_array_append_new(pending, json_guid(change->guid));
 	}
 	return pending;
@@ -95,6 +99,9 @@ static bool is_master(const struct tenants *self, struct tenant_request *request
 
 	if (core_may_write(self->core))
 		return true;
+	if (core_role(self->core) == ROLE_MASTER_ELECT)
+		return tenant_refuse(request, TENANT_UNAVAILABLE,
+				     "this weftd is still taking over; try again shortly");
 	if (master)
 		return tenant_refuse(
 			request, TENANT_UNAVAILABLE,
@@ -186,11 +193,12 @@ static void start_batch(struct tenants *self)
 {
 	struct policy_edit edit = { .make_patch = make_patch, .arg = self, .rank = RANK_ACT };
 	struct deferred_reply *reply;
-	struct order *order;
 	size_t members = 0;
 	struct error err;
 
-	while ((order = TAILQ_FIRST(&self->waiting)) && members < TENANT_REQUEST_MEMBERS_MAX) {
+	for (struct order *order = TAILQ_FIRST(&self->waiting), *next;
+	     order && members < TENANT_REQUEST_MEMBERS_MAX; order = next) {
+		next = TAILQ_NEXT(order, link);
 		if (order->request->refusal || !is_ready(self, order->request)) {
 			answer(self, &self->waiting, order);
 			continue;
@@ -215,14 +223,57 @@ static void start_batch(struct tenants *self)
 		on_edited(json_pack("{s:o}", "error", json_line(err.text)), self);
 }
 
+static bool lacks_room(const struct port *port, size_t keys)
+{
+	return port && pkeys_capacity(port) && pkeys_capacity(port) < keys;
+}
+
+/* Why a port that answers does not get its key; NULL if it has it, or is only pending. */
+static const char *why_withheld(const struct tenants *self, const struct tenant_change *change)
+{
+	const struct port *port = fabric_find_port(subnet_fabric(self->subnet), change->guid);
+	const struct key_list *wanted;
+
+	if (!change->to || !port || discovery_is_failing(port->node) ||
+	    pkeys_are_in_force(self->ports, change->guid, key_of(change)))
+		return NULL;
+	wanted = pkeys_wanted(port);
+	if (!wanted || !key_list_covers(wanted, key_of(change)))
+		return NULL;
+	if (pkeys_are_blocked(self->ports, change->pkey))
+		return "a former member that does not answer may still use it";
+	if (lacks_room(port, wanted->count) || lacks_room(port->peer, wanted->count))
+		return "its P_Key table, or that of its switch port, is full";
+	return NULL;
+}
+
+/* Whether the port may be in use, and may be one of those that are still to be taken in. */
+static bool is_being_found(const struct tenants *self, uint64_t guid)
+{
+	const struct port *port = fabric_find_port(subnet_fabric(self->subnet), guid);
+
+	if (port)
+		return !port_assignment(port) &&
+		       (port_carries_traffic(port) || !subnet_is_whole(self->subnet));
+	return !subnet_is_whole(self->subnet) && lid_table_find(subnet_lids(self->subnet), guid);
+}
+
 /* Returns whether it is in force, as far as it can be. A refusal means that it is not. */
 static bool check_change(const struct tenants *self, struct tenant_request *request,
 			 const struct tenant_change *change)
 {
 	const struct port *holdout;
+	const char *why;
 
-	if (pkeys_are_under_way(self->ports, change->guid))
+	if (pkeys_are_under_way(self->ports, change->guid) ||
+	    (change->to != MEMBER_FULL && is_being_found(self, change->guid)))
 		return false;
+	if ((why = why_withheld(self, change)))
+		return tenant_refuse(
+			request, TENANT_UNAVAILABLE,
+			"the change is stored, but 0x%016" PRIx64
+			" cannot get partition 0x%04x yet, because %s; see weft status",
+			change->guid, change->pkey, why);
 	holdout = change->to == MEMBER_FULL ?
 			  NULL :
 			  pkeys_find_holdout(self->ports, change->guid, change->pkey);
@@ -316,6 +367,10 @@ static void describe(void *arg, json_t *status)
 			"the stored tenants are not applied, because ports keep what another kind of master gave them; the next change of a tenant, or a partitions file, applies them");
 	else if (tenants_count_clashes(policy->file_partitions, policy->tenants, &clash))
 		status_warn(status, "%s; delete that tenant, or change the file", clash.text);
+	else if (policy->file_partitions->was_found && tenants_share_default(policy->partitions))
+		status_warn(
+			status,
+			"members of tenants were found as full members of the default partition, so tenants can reach each other there; apply a partitions file that has ALL=limited");
 	else if (policy->file_partitions->text && partitions_default_is_open(policy->partitions))
 		status_warn(
 			status,

@@ -65,3 +65,27 @@ for first in h5 h0; do
 	lacks 0x0001 on h1 smpquery -y 0x77 pkeys "$(lid_of h2)"
 	finish
 done
+
+echo 'Tenants are made while the standby is of the earlier release, which then takes over.'
+rm -rf h0.state h5.state
+serve ft2 2 2 4 --linux-hosts
+echo '# No partitions file.' >standby.conf
+printf '%s\n' 'sm_priority 5' 'http_address 127.0.0.1:0' "http_token_file $scratch/tokens" >site.conf
+echo 0123456789abcdef >tokens
+export WEFT_STATE_DIR=$scratch/h0.state
+start_weftd h0 -F site.conf
+run h5 "$OLD_WEFT"
+stands_by h5
+weft partitions create blue 1
+weft partitions create red 2
+exits 0 'runs an earlier release' weft partitions add blue h1 h2 0x0200000000000077
+kill -KILL "$weftd"
+eventually prints '^State: +master, converged' weft --state-dir h5.state status
+prints '0x7fff 0x8001 0x0000' on h1 smpquery -D pkeys 0
+start_weftd h0 -F site.conf
+eventually prints '^State: +master, converged' weft status
+prints 0200000000000077 curl --silent --noproxy '*' --user x:0123456789abcdef \
+	"$(status_json | jq -r .http_url)ufmRest/resources/pkeys?guids_data=true"
+weft partitions add red h3
+prints '0x7fff 0x8002 0x0000' on h3 smpquery -D pkeys 0
+prints '0x7fff 0x8001 0x0000' on h1 smpquery -D pkeys 0

@@ -1,8 +1,10 @@
 /* What a reply about a tenant promises, among silent ports, failovers and splits. */
+#include <infiniband/umad_types.h>
 #include <string.h>
 
 #include "sm/api/http/gate.h"
 #include "sm/api/http/rest.h"
+#include "sm/ports/pkey_layout.h"
 #include "tests/tenants/asking.h"
 #include "util/alloc.h"
 #include "util/work.h"
@@ -69,25 +71,28 @@ TEST(a_silent_member_is_pending_and_is_shut_out_at_its_switch)
 	end();
 }
 
-/* In the second case, it has been silent since before the master started. */
-TEST_LOOP(a_revocation_that_cannot_be_enforced_is_no_success, 2)
+/* In the later cases, the host or its switch has been silent since before the master started. */
+TEST_LOOP(a_revocation_that_cannot_be_enforced_is_no_success, 3 * 3)
 {
+	static const enum tenant_action actions[] = { TENANT_REMOVE, TENANT_REPLACE,
+						      TENANT_DELETE };
 	struct node *silent;
 
 	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT);
-	silent = rig_node(rig, _i ? "h9" : "leaf2");
+	silent = rig_node(rig, _i % 3 == 1 ? "h9" : "leaf2");
 	tenant_add(master, 1, GUID("h1"));
 	tenant_add(master, 1, GUID("h9"));
 	rig_settle(rig);
 	sim_silence(silent, true);
-	if (_i) {
+	if (_i % 3) {
 		daemon_stop(master);
 		daemon_start(master, NULL);
 		rig_run(rig, 20 * NS_PER_SEC);
 	}
 	for (int try = 0; try < 2; try++) {
 		ck_assert_int_eq(
-			carry_out(master, request_for(TENANT_REMOVE, 1, GUID("h9"), false)),
+			carry_out(master, request_for(actions[_i / 3], 1,
+						      _i / 3 ? GUID("h1") : GUID("h9"), false)),
 			TENANT_UNAVAILABLE);
 		ck_assert_msg(strstr(last_outcome(), "may still use"), "%s", last_outcome());
 	}
@@ -95,6 +100,66 @@ TEST_LOOP(a_revocation_that_cannot_be_enforced_is_no_success, 2)
 	rig_run_until(rig, !talk("h9", "h1"));
 	rig_converge(rig);
 	tenant_remove(master, 1, GUID("h9"));
+	end();
+}
+
+TEST(a_grant_that_is_withheld_from_a_port_that_answers_is_no_success)
+{
+	uint16_t pkey = 2;
+
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT);
+	tenant_add(master, 1, GUID("h9"));
+	sim_silence(rig_node(rig, "leaf2"), true);
+	sim_silence(rig_node(rig, "h9"), true);
+	ck_assert(carry_out(master, request_for(TENANT_REMOVE, 1, GUID("h9"), false)));
+	ck_assert(carry_out(master, request_for(TENANT_ADD, 1, GUID("h1"), false)));
+	assert_contains(last_outcome(), "a former member");
+	sim_silence(rig_node(rig, "leaf2"), false);
+	sim_silence(rig_node(rig, "h9"), false);
+	rig_converge(rig);
+	tenant_add(master, 1, GUID("h1"));
+	tenant_add(master, 1, GUID("h2"));
+	while (!carry_out(master, request_for(TENANT_ADD, pkey, GUID("h1"), false)))
+		ck_assert(switch_has("h1", PKEY_FULL_MEMBER | pkey++));
+	assert_contains(last_outcome(), "is full");
+	ck_assert(talk("h1", "h2"));
+	end();
+}
+
+TEST(a_change_of_one_member_is_replicated_in_a_few_smps)
+{
+	uint64_t reads;
+
+	begin_pair();
+	for (uint64_t guid = 1; guid <= 300; guid++)
+		tenant_add(master, 1 + guid % 10, guid * 0x10001);
+	reads = sim_sent(standby->port, UMAD_METHOD_GET);
+	tenant_remove(master, 1, 50 * 0x10001);
+	ck_assert_uint_eq(keeper_latest(standby->sm->keeper)->id,
+			  keeper_latest(master->sm->keeper)->id);
+	ck_assert_uint_lt(sim_sent(standby->port, UMAD_METHOD_GET) - reads, 40);
+	end();
+}
+
+TEST(a_reload_can_be_reverted_after_many_changes_of_tenants)
+{
+	char request[80];
+
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT);
+	for (uint64_t guid = 1; guid <= 300; guid++) {
+		tenant_add(master, 1, guid);
+		if (guid != 150)
+			continue;
+		snprintf(request, sizeof(request),
+			 "{\"command\":\"revert\",\"generation\":%" PRIu64 "}",
+			 keeper_latest(master->sm->keeper)->generation);
+		site_change("partitions.conf", LIMITED_DEFAULT "wrong=9: @h1=full;\n");
+	}
+	assert_keys("h1", "7fff 8009");
+	assert_contains(ask_text(master, "policy"), "a reload");
+	ask_json(master, request);
+	rig_converge(rig);
+	assert_keys("h1", "7fff");
 	end();
 }
 
@@ -178,9 +243,10 @@ TEST(a_tenants_new_sl_disturbs_no_other_host)
 }
 
 /* Steps are separated by spaces: + adds, - removes, and x deletes. Then come a key and a GUID. */
-static struct policy *after(const struct policy *base, const char *run, const char *steps)
+static struct policy *after(const struct policy *base, const char *run, int64_t time_ms,
+			    const char *steps)
 {
-	struct policy_author author = { .rank = RANK_ACT };
+	struct policy_author author = { .rank = RANK_ACT, .time_ms = time_ms };
 	struct policy *policy = policy_hold(base), *next;
 	struct error err;
 
@@ -206,18 +272,25 @@ static struct policy *after(const struct policy *base, const char *run, const ch
 
 static const struct {
 	const char *common, *one, *other, *merged;
+	int64_t one_ms, other_ms;
 } merges[] = {
-	{ "+1a", "+1b", "+1c", "1a1b1c" },
-	{ "+1a +1b", "-1a", "+1c", "1b1c" },
-	{ "+1a +1b +1c", "-1a", "-1b", "1c" },
-	{ "+2z", "+1a", "+1b", "1a1b2z" },
-	{ "+1a", "-1a", "+1b", "1b" },
+	{ "+1a", "+1b", "+1c", "1a1b1c", 1, 1 },
+	{ "+1a +1b", "-1a", "+1c", "1b1c", 1, 1 },
+	{ "+1a +1b +1c", "-1a", "-1b", "1c", 1, 1 },
+	{ "+2z", "+1a", "+1b", "1a1b2z", 1, 1 },
+	{ "+1a", "-1a", "+1b", "1b", 1, 1 },
 	/* The key has gone to another customer meanwhile. */
-	{ "+1a", "-1a +1x", "+1b", "1x" },
+	{ "+1a", "-1a +1x", "+1b", "1x", 1, 1 },
 	/* One side is told to remove what only the other has been given. */
-	{ "+1a", "-1b", "+1b +1c", "1a1c" },
-	{ "+1a +2z", "x1.", "+1b", "2z" },
-	{ "+2z", "x1.", "+1b", "2z" },
+	{ "+1a", "-1b", "+1b +1c", "1a1c", 1, 1 },
+	{ "+1a +2z", "x1.", "+1b", "2z", 1, 1 },
+	{ "+2z", "x1.", "+1b", "2z", 1, 1 },
+	/* A master has died with a request that nobody has heard of, and the client goes on. */
+	{ "+1a", "+1b", "+1b -1b", "1a", 1, 2 },
+	{ "+1a +1b", "-1b", "-1b +1b", "1a1b", 1, 2 },
+	{ "+1a", "-1b", "+1b", "1a1b", 1, 2 },
+	{ "+1a", "x1.", "+1b", "1b", 1, 2 },
+	{ "+1a", "-1a +1x", "+1x -1a +1b", "1b1x", 1, 2 },
 };
 
 TEST_LOOP(a_merge_keeps_both_sides_grants_and_withdrawals, 2 * ARRAY_SIZE(merges))
@@ -229,9 +302,11 @@ TEST_LOOP(a_merge_keeps_both_sides_grants_and_withdrawals, 2 * ARRAY_SIZE(merges
 	struct error err;
 
 	first = policy_derive(NULL, nothing, &author, &err);
-	common = after(first, "first", merges[_i / 2].common);
-	sides[0] = after(common, _i % 2 ? "one" : "other", merges[_i / 2].one);
-	sides[1] = after(common, _i % 2 ? "other" : "one", merges[_i / 2].other);
+	common = after(first, "first", 0, merges[_i / 2].common);
+	sides[0] =
+		after(common, _i % 2 ? "one" : "other", merges[_i / 2].one_ms, merges[_i / 2].one);
+	sides[1] = after(common, _i % 2 ? "other" : "one", merges[_i / 2].other_ms,
+			 merges[_i / 2].other);
 	merged = policy_merge(sides[0], sides[1], &author, &err);
 	for (uint16_t pkey = 1; pkey <= 2; pkey++)
 		for (int guid = 'a'; guid <= 'z'; guid++)
@@ -249,9 +324,82 @@ TEST_LOOP(a_merge_keeps_both_sides_grants_and_withdrawals, 2 * ARRAY_SIZE(merges
 	json_decref(nothing);
 }
 
-TEST_LOOP(a_token_is_taken_in_clear_only_on_loopback, 4)
+TEST(a_withdrawal_counts_after_its_note_is_forgotten)
 {
-	struct http_token token = { .name = "k8s" };
+	struct policy_author author = { .run = "first" };
+	struct policy *policies[6];
+	struct tenant_request *flood = request_for(TENANT_REMOVE, 2, 0, false);
+	json_t *patch = json_object(), *members;
+	struct error err;
+
+	policies[0] = policy_derive(NULL, patch, &author, &err);
+	policies[1] = after(policies[0], "first", 0, "+1a");
+	policies[2] = after(policies[1], "dead", 1, "+1b");
+	policies[3] = after(policies[1], "heir", 2, "+1b -1b");
+	free(flood->members);
+	tenant_request_reserve(flood, 2000);
+	for (; flood->num_members < 2000; flood->num_members++)
+		flood->members[flood->num_members].guid = 1000 + flood->num_members;
+	author.time_ms = 3;
+	json_decref(patch);
+	patch = tenants_edit(policies[3], &author, &flood, 1);
+	ck_assert(!json_object_get(
+		json_object_get(json_object_get(patch, POLICY_TENANTS), "withdrawn"),
+		tenant_key_of_member(1, 'b').text));
+	policies[4] = policy_derive(policies[3], patch, &author, &err);
+	policies[5] = policy_merge(policies[2], policies[4], &author, &err);
+	members = json_object_get(tenants_find(policies[5]->settings->tenants, 1), "members");
+	ck_assert(json_object_size(members) == 1 &&
+		  json_object_get(members, tenant_key_of_guid('a').text));
+	for (size_t i = 0; i < ARRAY_SIZE(policies); i++)
+		policy_release(policies[i]);
+	tenant_request_free(flood);
+	json_decref(patch);
+}
+
+static uint16_t default_key_of(const struct policy *policy, uint64_t guid)
+{
+	struct key_list list = key_list_of(policy->settings->partitions,
+					   &(struct partition_port){ guid, NODE_CA, "", false });
+	uint16_t key = list.keys[0];
+
+	key_list_clear(&list);
+	return key;
+}
+
+/* The other master has left them as they were in the first case, and not in the second. */
+TEST_LOOP(tenants_stay_apart_after_another_kind_of_master, 2)
+{
+	struct policy_author author = { .run = "first" };
+	char *text = xasprintf("Default=0x7fff: 0x61=%s, 0x63=full; one=1: 0x61=full;",
+			       _i ? "full" : "limited");
+	json_t *nothing = json_object(),
+	       *found = json_pack("{s:{s:s, s:b}}", "partitions", "file", text, "found", true);
+	struct policy *policies[4];
+	struct partitions *listed;
+	struct error err;
+
+	policies[0] = policy_derive(NULL, nothing, &author, &err);
+	policies[1] = after(policies[0], "first", 0, "+1a +2b");
+	policies[2] = policy_derive(policies[1], found, &author, &err);
+	listed = tenants_join_found(policies[2]->settings->partitions,
+				    policies[2]->settings->tenants);
+	ck_assert(partitions_find(listed, 2) && partitions_list_guid(listed, 'b'));
+	policies[3] = after(policies[2], "first", 0, "+2c");
+	ck_assert_int_eq(default_key_of(policies[3], 'c'), _i ? 0xffff : 0x7fff);
+	ck_assert(tenants_share_default(policies[3]->settings->partitions) == _i);
+	for (size_t i = 0; i < ARRAY_SIZE(policies); i++)
+		policy_release(policies[i]);
+	partitions_free(listed);
+	json_decref(nothing);
+	json_decref(found);
+	free(text);
+}
+
+TEST_LOOP(a_token_in_clear_or_a_short_one_is_taken_only_on_loopback, 8)
+{
+	struct http_token token = { .name = "k8s", .is_short = _i & 4 };
+	int status = _i & 1 || _i == 2 ? 0 : _i & 2 ? 401 : 403;
 	struct http_access access = {
 		.tokens = &token, .num_tokens = 1, .has_api = true, .rate_limit = 10
 	};
@@ -264,8 +412,8 @@ TEST_LOOP(a_token_is_taken_in_clear_only_on_loopback, 4)
 	struct error why;
 
 	digest_of("secret", strlen("secret"), token.digest);
-	ck_assert_int_eq(http_gate_admit(&gate, &access, &head, 1, &caller, &why), _i ? 0 : 403);
-	ck_assert(caller.may_write == !!_i);
+	ck_assert_int_eq(http_gate_admit(&gate, &access, &head, 1, &caller, &why), status);
+	ck_assert(caller.may_write == !status);
 	http_gate_clear(&gate);
 }
 

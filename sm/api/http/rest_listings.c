@@ -125,6 +125,7 @@ void rest_get_ports(const struct rest_call *call)
 }
 
 struct listing {
+	struct policy *policy;
 	struct partitions *partitions;
 	uint16_t pkey; /* 0 for all */
 	bool has_members, has_details;
@@ -215,9 +216,8 @@ static json_t *partition_json(const struct listing *listing, const struct partit
 	return object;
 }
 
-static json_t *list_partitions(void *arg, struct error *err)
+static json_t *list_partitions(struct listing *listing)
 {
-	struct listing *listing = arg;
 	const struct partitions *partitions = listing->partitions;
 	const struct partition *one = partitions_find(partitions, listing->pkey);
 	json_t *all;
@@ -242,11 +242,32 @@ static json_t *list_partitions(void *arg, struct error *err)
 	return all;
 }
 
+/*
+ * Partitions that were found lack the members that are absent, and the tenants that have only such.
+ * A client would give those GUIDs and keys to others, though the next change brings them back.
+ */
+static json_t *make_listing(void *arg, struct error *err)
+{
+	struct listing *listing = arg;
+	const struct subnet_settings *settings = listing->policy->settings;
+	json_t *all;
+
+	if (settings->tenants && settings->partitions->is_found) {
+		listing->partitions = tenants_join_found(settings->partitions, settings->tenants);
+		listing->ports = NULL;
+	} else {
+		listing->partitions = partitions_hold(settings->partitions);
+	}
+	all = list_partitions(listing);
+	partitions_free(listing->partitions);
+	return all;
+}
+
 static void free_listing(void *arg)
 {
 	struct listing *listing = arg;
 
-	partitions_free(listing->partitions);
+	policy_release(listing->policy);
 	guid_map_clear(&listing->pending);
 	free(listing);
 }
@@ -277,10 +298,10 @@ void rest_get_pkeys(const struct rest_call *call)
 		return;
 	}
 	listing.has_details = listing.has_members || is_set(call, "qos_conf");
-	listing.partitions = partitions_hold(api->core->policy->partitions);
+	listing.policy = policy_hold(keeper_in_force(api->keeper));
 	if (listing.ports && listing.has_members)
-		partitions_visit_guids(listing.partitions, note_if_pending, &listing);
+		partitions_visit_guids(api->core->policy->partitions, note_if_pending, &listing);
 	http_reply_from_job(call->exchange,
-			    &(struct http_work){ list_partitions, free_listing,
+			    &(struct http_work){ make_listing, free_listing,
 						 xmemdup(&listing, sizeof(listing)) });
 }
