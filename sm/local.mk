@@ -15,6 +15,7 @@ libsm_a_SOURCES = \
 	sm/api/http/metrics_findings.c \
 	sm/api/http/private.h \
 	sm/api/http/rest.c sm/api/http/rest.h \
+	sm/api/http/rest_jobs.c \
 	sm/api/http/rest_listings.c \
 	sm/api/http/rest_openstack.c \
 	sm/api/http/rest_pkeys.c \

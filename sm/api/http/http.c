@@ -33,6 +33,11 @@ static void serve_findings(struct api *api, struct exchange *exchange)
 	http_reply_json(exchange, json_pack("{s:O}", "findings", health_findings(api->health)));
 }
 
+static void serve_jobs(struct api *api, struct exchange *exchange)
+{
+	rest_list_jobs(&(struct rest_call){ .api = api, .exchange = exchange });
+}
+
 static const char *type_of(const char *name)
 {
 	const char *ending = strrchr(name, '.');
@@ -65,12 +70,19 @@ static void serve_other(struct api *api, struct exchange *exchange)
 }
 
 static const struct http_route routes[] = {
-	{ "/metrics/summary", serve_summary }, { "/api/findings", serve_findings },
-	{ "/metrics", serve_metrics },	       { "/api/events", map_serve_events },
-	{ "/api/fabric", map_serve_fabric },   { "/api/history", map_serve_history },
-	{ "/api/lost", map_serve_lost },       { "/api/node", map_serve_node },
-	{ "/api/path", map_serve_path },       { "/api/status", map_serve_status },
-	{ "/api/top", map_serve_top },	       { NULL, serve_other },
+	{ "/metrics/summary", serve_summary },
+	{ "/api/findings", serve_findings },
+	{ "/metrics", serve_metrics },
+	{ "/api/events", map_serve_events },
+	{ "/api/fabric", map_serve_fabric },
+	{ "/api/history", map_serve_history },
+	{ "/api/lost", map_serve_lost },
+	{ "/api/node", map_serve_node },
+	{ "/api/path", map_serve_path },
+	{ "/api/status", map_serve_status },
+	{ "/api/top", map_serve_top },
+	{ "/api/jobs", serve_jobs },
+	{ NULL, serve_other },
 };
 
 static void on_listening(int fd, void *arg)

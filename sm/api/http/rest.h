@@ -54,6 +54,11 @@ void rest_delete_guids(const struct rest_call *call);
 void rest_set_qos(const struct rest_call *call);
 void rest_delete_pkey(const struct rest_call *call);
 
+/* rest_jobs.c */
+void rest_list_jobs(const struct rest_call *call);
+void rest_start_job(const struct rest_call *call);
+void rest_end_job(const struct rest_call *call);
+
 /* rest_openstack.c */
 void rest_put_network(const struct rest_call *call);
 void rest_delete_network(const struct rest_call *call);
