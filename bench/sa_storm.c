@@ -1,13 +1,16 @@
 /*
  * Asks the SA for paths from the local port to random LIDs, 16 at a time, and prints the answers a
- * second, how many were not paths, and the slowest in seconds.
+ * second, how many were not paths, and the slowest in seconds. With a pause it asks for one at a
+ * time, which leaves the processors to what is being measured, and SIGTERM ends it early.
  *
- * Usage: sa-storm SECONDS TOP_LID
+ * Usage: sa-storm SECONDS TOP_LID [PAUSE_MICROSECONDS]
  */
 #include <err.h>
 #include <infiniband/umad.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "mad/gmp.h"
 #include "mad/sa_records.h"
@@ -22,7 +25,7 @@ struct storm {
 	umad_port_t port;
 	int fd, agent;
 	void *umad;
-	unsigned top_lid;
+	unsigned top_lid, pause_us;
 	struct rng rng;
 	uint32_t serial;
 	uint64_t sent_at[WINDOW];
@@ -51,13 +54,23 @@ static void ask(struct storm *storm, unsigned slot)
 		errx(EXIT_FAILURE, "cannot send");
 }
 
+/* The signal is blocked, so that it interrupts no reading. */
+static bool is_told_to_end(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGTERM);
+}
+
 static void run(struct storm *storm, uint64_t duration)
 {
+	unsigned window = storm->pause_us ? 1 : WINDOW;
 	uint64_t start = monotonic_ns(), answers = 0, failures = 0, slowest = 0, now = start;
 
-	for (unsigned slot = 0; slot < WINDOW; slot++)
+	for (unsigned slot = 0; slot < window; slot++)
 		ask(storm, slot);
-	for (unsigned waiting = WINDOW; waiting; answers++) {
+	for (unsigned waiting = window; waiting; answers++) {
 		struct mad_header header;
 		int length = MAD_SIZE;
 
@@ -67,7 +80,9 @@ static void run(struct storm *storm, uint64_t duration)
 		mad_header_decode(umad_get_mad(storm->umad), &header);
 		failures += umad_status(storm->umad) || header.status;
 		slowest = MAX(slowest, now - storm->sent_at[header.tid % WINDOW]);
-		if (now - start < duration)
+		if (storm->pause_us)
+			usleep(storm->pause_us);
+		if (now - start < duration && !(storm->pause_us && is_told_to_end()))
 			ask(storm, header.tid % WINDOW);
 		else
 			waiting--;
@@ -79,10 +94,16 @@ static void run(struct storm *storm, uint64_t duration)
 int main(int argc, char **argv)
 {
 	struct storm storm = { .rng = { 1 } };
+	sigset_t end;
 
-	storm.top_lid = argc == 3 ? strtoul(argv[2], NULL, 10) : 0;
+	storm.top_lid = argc == 3 || argc == 4 ? strtoul(argv[2], NULL, 10) : 0;
 	if (!storm.top_lid)
-		errx(2, "usage: sa-storm SECONDS TOP_LID");
+		errx(2, "usage: sa-storm SECONDS TOP_LID [PAUSE_MICROSECONDS]");
+	storm.pause_us = argc == 4 ? strtoul(argv[3], NULL, 10) : 0;
+	sigemptyset(&end);
+	sigaddset(&end, SIGTERM);
+	if (storm.pause_us)
+		sigprocmask(SIG_BLOCK, &end, NULL);
 	storm.fd = umad_open_port(NULL, 0);
 	if (storm.fd < 0 || umad_get_port(NULL, 0, &storm.port) < 0)
 		errx(EXIT_FAILURE, "cannot open a port");
