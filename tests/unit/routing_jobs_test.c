@@ -175,6 +175,24 @@ TEST_LOOP(a_running_job_gives_up_pace_only_to_one_that_is_no_faster, 24)
 	batch_free(b);
 }
 
+TEST_LOOP(no_job_is_slower_once_another_has_ended, 16)
+{
+	struct batch *b = batch_create(_i % 2 ? "ft3 6" : "ft2 8 4 6", _i, 1);
+	double before[6];
+
+	for (size_t job = 0; job < ARRAY_SIZE(before); job++)
+		start(b, 8, job % 3 == 1 ? "\"all_to_all\":true" : "");
+	while (b->jobs.count > 1) {
+		for (size_t i = 0; i < b->jobs.count; i++)
+			before[i] = pace_of(b, i);
+		route_jobs_remove(&b->jobs, 0);
+		site_run(b->site);
+		for (size_t i = 0; i < b->jobs.count; i++)
+			ck_assert_double_ge(pace_of(b, i) + 0.002, before[i + 1]);
+	}
+	batch_free(b);
+}
+
 /* A leaf has six hosts and three cables upwards, and all hosts send to the other leaf. */
 TEST(a_new_job_is_not_starved_by_one_that_came_first)
 {

@@ -291,6 +291,27 @@ static struct traffic_job *next_to_gain(const struct traffic *t, const bool *is_
 	return best;
 }
 
+/* All-to-all jobs have no floor on each channel, so what a gain costs them is seen afterwards. */
+static bool attempt_gain(struct sharing *s, struct traffic_job *job)
+{
+	struct traffic *t = s->traffic;
+	struct traffic_mark mark = traffic_mark(t);
+	float *before = xcalloc(t->num_jobs, sizeof(*before));
+	bool gains;
+
+	for (size_t i = 0; i < t->num_jobs; i++)
+		if (t->jobs[i].pairs && !t->jobs[i].is_new)
+			before[i] = traffic_rate_of_pairs(t, &t->jobs[i]);
+	gains = attempt_fairly(s, job, job->floor * WORTHWHILE, INFINITY);
+	for (size_t i = 0; gains && i < t->num_jobs; i++)
+		gains = !before[i] ||
+			traffic_rate_of_pairs(t, &t->jobs[i]) * RATE_SLACK >= before[i];
+	if (!gains)
+		traffic_roll_back(t, mark);
+	free(before);
+	return gains;
+}
+
 static void seek_gains(struct sharing *s, const struct route_jobs *jobs)
 {
 	struct traffic *t = s->traffic;
@@ -302,7 +323,7 @@ static void seek_gains(struct sharing *s, const struct route_jobs *jobs)
 		is_done[i] = t->jobs[i].flows == t->jobs[i].end ||
 			     !(jobs->is_new[i] || route_jobs_may_disturb(jobs, i));
 	while (chain_effort(s->chain) < limit && (job = next_to_gain(t, is_done))) {
-		is_done[job - t->jobs] = !attempt_fairly(s, job, job->floor * WORTHWHILE, INFINITY);
+		is_done[job - t->jobs] = !attempt_gain(s, job);
 		raise_floors(t);
 	}
 	free(is_done);

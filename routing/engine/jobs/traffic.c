@@ -1,6 +1,7 @@
 /* Keeps the flows, their paths and the use of each channel in step, and can undo any change. */
 #include "routing/engine/jobs/traffic.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "routing/engine/jobs/pace.h"
@@ -114,6 +115,16 @@ float traffic_pace(const struct traffic *t, const struct traffic_job *job)
 			pace = MIN(pace, use->rate / use->load / flow->own_rate);
 		}
 	return pace;
+}
+
+float traffic_rate_of_pairs(const struct traffic *t, const struct traffic_job *job)
+{
+	float rate = INFINITY;
+
+	for (uint32_t channel = 0; channel < t->switches->graph->num_ports; channel++)
+		if (job->pairs[channel] > 0)
+			rate = MIN(rate, t->channels[channel].rate / t->channels[channel].load);
+	return rate;
 }
 
 unsigned traffic_port_at(const struct traffic *t, uint32_t sw, unsigned lid)
@@ -233,20 +244,21 @@ static void find_home(struct traffic *t, struct flow *flow, const struct route_t
 	}
 }
 
-static void add_channels(struct traffic *t, const struct route_jobs *jobs)
+static void add_channels(struct traffic *t)
 {
 	const struct route_graph *graph = t->switches->graph;
-	float *load = xcalloc(graph->num_ports, sizeof(*load));
 
-	for (size_t i = 0; i < jobs->count; i++)
-		if (jobs->list[i]->pattern == JOB_ALL_TO_ALL)
-			job_add_load(t->switches, t->tables, jobs->list[i], load);
 	for (uint32_t channel = 0; channel < graph->num_ports; channel++)
-		t->channels[channel] =
-			(struct channel_use){ .rate = (float)graph->ports[channel].rate_mbps,
-					      .load = load[channel],
-					      .fixed = load[channel] };
-	free(load);
+		t->channels[channel].rate = (float)graph->ports[channel].rate_mbps;
+	for (struct traffic_job *job = t->jobs; job < t->jobs + t->num_jobs; job++) {
+		if (job->declared->pattern != JOB_ALL_TO_ALL)
+			continue;
+		job->pairs = xcalloc(graph->num_ports, sizeof(*job->pairs));
+		job_add_load(t->switches, t->tables, job->declared, job->pairs);
+		for (uint32_t channel = 0; channel < graph->num_ports; channel++)
+			t->channels[channel].load = t->channels[channel].fixed +=
+				job->pairs[channel];
+	}
 }
 
 struct traffic *traffic_create(const struct switch_graph *switches, struct cdg *cdg,
@@ -268,11 +280,11 @@ struct traffic *traffic_create(const struct switch_graph *switches, struct cdg *
 		.channels = xcalloc(switches->graph->num_ports, sizeof(*t->channels)),
 		.flow_to = xcalloc(route_lft_size(tables), sizeof(*t->flow_to)),
 	};
-	add_channels(t, jobs);
-	for (size_t i = 0; i < jobs->count; i++) {
-		struct traffic_job *job = &t->jobs[i];
-
-		*job = (struct traffic_job){ .declared = jobs->list[i], .is_new = jobs->is_new[i] };
+	for (size_t i = 0; i < jobs->count; i++)
+		t->jobs[i] = (struct traffic_job){ .declared = jobs->list[i],
+						   .is_new = jobs->is_new[i] };
+	add_channels(t);
+	for (struct traffic_job *job = t->jobs; job < t->jobs + t->num_jobs; job++) {
 		add_flows(t, job);
 		if (previous && !job->is_new)
 			for (struct flow *flow = job->flows; flow < job->end; flow++)
@@ -286,6 +298,8 @@ struct traffic *traffic_create(const struct switch_graph *switches, struct cdg *
 
 void traffic_free(struct traffic *t)
 {
+	for (size_t i = 0; i < t->num_jobs; i++)
+		free(t->jobs[i].pairs);
 	free(t->jobs);
 	free(t->flows);
 	free(t->channels);

@@ -36,6 +36,7 @@ struct flow {
 struct traffic_job {
 	const struct route_job *declared;
 	struct flow *flows, *end;
+	float *pairs;	/* of an all-to-all job, which has no flows: its load by channel; or NULL */
 	float ceiling;	/* the pace that its hosts' own cables allow */
 	float floor;	/* the pace that it is to keep */
 	float entitled; /* the pace that it had before new jobs came */
@@ -84,6 +85,9 @@ void traffic_set_floor(struct traffic *traffic, struct traffic_job *job, float f
 
 /* The pace of those of its flows that have a path. */
 float traffic_pace(const struct traffic *traffic, const struct traffic_job *job);
+
+/* The same for an all-to-all job, but in Mb/s. */
+float traffic_rate_of_pairs(const struct traffic *traffic, const struct traffic_job *job);
 
 struct traffic_mark {
 	size_t changes, dependencies;
