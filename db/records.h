@@ -12,9 +12,22 @@ struct lid_record {
 	uint16_t lid;
 	uint8_t lmc;
 	uint8_t switch_port;
-	bool is_aggregation;
+	bool is_aggregation, is_virtual;
 	char name[NODE_DESCRIPTION_MAX + 1];
 };
+
+/* Both flags as they are stored and sent. A reader that knows only the first takes neither for a
+ * host. */
+static inline unsigned lid_record_kind(const struct lid_record *record)
+{
+	return record->is_virtual ? 2 : record->is_aggregation;
+}
+
+static inline void lid_record_set_kind(struct lid_record *record, uint64_t kind)
+{
+	record->is_aggregation = kind == 1;
+	record->is_virtual = kind == 2;
+}
 
 /* What has changed in the model and the LID records. If @nodes is all, so is @lids. */
 struct state_change {

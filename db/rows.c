@@ -10,6 +10,7 @@
 #include "db/statement.h"
 #include "fabric/names.h"
 #include "fabric/rate.h"
+#include "fabric/vports.h"
 #include "util/alloc.h"
 
 /* Every row begins with the GUID that is its key. Rows are zeroed, so they compare as bytes. */
@@ -28,9 +29,17 @@ struct port_row {
 	uint8_t num, peer_num, lmc, state, phys_state, lanes, speed, mtu, vls, is_sm;
 };
 
+struct vport_row {
+	uint64_t node_guid, guid, vnode_guid;
+	uint16_t index, lid;
+	uint8_t num, state;
+	char name[NODE_DESCRIPTION_MAX + 1];
+};
+
 enum {
 	NODES,
 	PORTS,
+	VPORTS,
 	LIDS,
 	TABLES
 };
@@ -39,7 +48,7 @@ enum {
  */
 struct group {
 	uint64_t guid;
-	uint16_t counts[TABLES];
+	uint32_t counts[TABLES];
 	_Alignas(uint64_t) char rows[];
 };
 
@@ -89,6 +98,20 @@ static void bind_port(struct binder *b, const void *row)
 	bind_int(b, port->is_sm);
 }
 
+static void bind_vport(struct binder *b, const void *row)
+{
+	const struct vport_row *vport = row;
+
+	bind_guid(b, vport->node_guid);
+	bind_int(b, vport->num);
+	bind_int(b, vport->index);
+	bind_guid(b, vport->guid);
+	bind_guid(b, vport->vnode_guid);
+	bind_int_if(b, vport->lid, vport->lid);
+	bind_text(b, port_state_name(vport->state));
+	bind_text(b, vport->name);
+}
+
 static void bind_lid(struct binder *b, const void *row)
 {
 	const struct lid_record *lid = row;
@@ -97,7 +120,7 @@ static void bind_lid(struct binder *b, const void *row)
 	bind_int(b, lid->lid);
 	bind_int(b, lid->lmc);
 	bind_text(b, lid->name);
-	bind_int(b, lid->is_aggregation);
+	bind_int(b, lid_record_kind(lid));
 	bind_guid(b, lid->switch_guid);
 	bind_int(b, lid->switch_port);
 	bind_int_if(b, lid->left_ms, lid->left_ms);
@@ -118,6 +141,14 @@ static int compare_ports(const void *a, const void *b)
 			 ((const struct port_row *)a)->num - ((const struct port_row *)b)->num;
 }
 
+/* Of one node. */
+static int compare_vports(const void *a, const void *b)
+{
+	const struct vport_row *x = a, *y = b;
+
+	return x->num != y->num ? x->num - y->num : x->index - y->index;
+}
+
 /* Each row binds its key first, so deleting binds the same way and SQLite drops the rest. */
 static const struct table {
 	size_t row_size;
@@ -131,6 +162,9 @@ static const struct table {
 	[PORTS] = { sizeof(struct port_row), compare_ports, bind_port,
 		    "REPLACE INTO port VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ? / 1000.0, ?, ?, ?, ?, ?)",
 		    "DELETE FROM port WHERE node_guid = ? AND port = ?" },
+	[VPORTS] = { sizeof(struct vport_row), compare_vports, bind_vport,
+		     "REPLACE INTO vport VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		     "DELETE FROM vport WHERE node_guid = ? AND port = ? AND vport = ?" },
 	[LIDS] = { sizeof(struct lid_record), compare_guids, bind_lid,
 		   "REPLACE INTO lid VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		   "DELETE FROM lid WHERE port_guid = ?" },
@@ -173,6 +207,18 @@ static void copy_port(struct port_row *row, const struct port *port, bool is_sm)
 	}
 }
 
+static void copy_vport(struct vport_row *row, const struct port *vport)
+{
+	row->node_guid = physical_of(vport)->node->guid;
+	row->num = physical_of(vport)->num;
+	row->index = vport_index(vport);
+	row->guid = vport->guid;
+	row->vnode_guid = vport->node->guid;
+	row->lid = vport_lid_holder(vport)->info.lid;
+	row->state = vport->info.state;
+	memcpy(row->name, vport->node->name, strnlen(vport->node->name, NODE_DESCRIPTION_MAX));
+}
+
 static void *rows_of(const struct group *group, int table)
 {
 	const char *rows = group->rows;
@@ -204,16 +250,22 @@ static bool has_row(const struct fabric *fabric, const struct port *port)
 static void take_node(struct guid_map *groups, const struct fabric *fabric, const struct node *node)
 {
 	struct group head = { .guid = node->guid, .counts[NODES] = 1 }, *group;
+	struct vport_row *vport_row;
 	struct port_row *row;
 
-	for_each_port(port, node)
+	for_each_port(port, node) {
 		head.counts[PORTS] += has_row(fabric, port);
+		for_each_vport(vport, port) head.counts[VPORTS]++;
+	}
 	group = add_group(groups, &head);
 	copy_node(rows_of(group, NODES), node);
 	row = rows_of(group, PORTS);
-	for_each_port(port, node)
+	vport_row = rows_of(group, VPORTS);
+	for_each_port(port, node) {
 		if (has_row(fabric, port))
 			copy_port(row++, port, port == fabric->sm_port);
+		for_each_vport(vport, port) copy_vport(vport_row++, vport);
+	}
 }
 
 struct state_rows *state_rows_take(const struct state_change *change)
@@ -365,7 +417,8 @@ int state_rows_write(sqlite3 *db, const struct state_rows *fresh, const struct s
 
 	if (!stored)
 		writing.code =
-			sqlite3_exec(db, "DELETE FROM node; DELETE FROM port", NULL, NULL, NULL);
+			sqlite3_exec(db, "DELETE FROM node; DELETE FROM port; DELETE FROM vport",
+				     NULL, NULL, NULL);
 	if (!stored && !keep_lids && !writing.code)
 		writing.code = sqlite3_exec(db, "DELETE FROM lid", NULL, NULL, NULL);
 	num_nodes = write_kind(&writing, fresh, stored ? stored : &nothing, OF_NODES, &nodes);
@@ -452,7 +505,7 @@ int lids_read(sqlite3 *db, struct lid_record **lids, size_t *count)
 		lid->lid = sqlite3_column_int(row, 1);
 		lid->lmc = sqlite3_column_int(row, 2);
 		snprintf(lid->name, sizeof(lid->name), "%s", column_text(row, 3));
-		lid->is_aggregation = sqlite3_column_int(row, 4);
+		lid_record_set_kind(lid, sqlite3_column_int(row, 4));
 		lid->switch_guid = column_guid(row, 5);
 		lid->switch_port = sqlite3_column_int(row, 6);
 		lid->left_ms = sqlite3_column_int64(row, 7);

@@ -76,7 +76,20 @@ static const char version1[] =
 
 	COUNTER_SCHEMA_V1 SA_SCHEMA_V1;
 
-static const char *const migrations[] = { version1, COUNTER_SCHEMA_V2 };
+static const char version2[] =
+	"CREATE TABLE vport ("
+	" node_guid TEXT, port INTEGER, vport INTEGER, guid TEXT, vnode_guid TEXT, lid INTEGER,"
+	" state TEXT, name TEXT, PRIMARY KEY (node_guid, port, vport)"
+	") WITHOUT ROWID;"
+
+	"CREATE VIEW virtual_ports AS SELECT"
+	" n.name AS node, v.node_guid, v.port, v.vport, v.guid AS port_guid, v.vnode_guid, v.lid,"
+	" v.state, v.name"
+	" FROM vport v JOIN node n ON n.guid = v.node_guid;"
+
+	COUNTER_SCHEMA_V2;
+
+static const char *const migrations[] = { version1, version2 };
 
 int schema_version(void)
 {

@@ -75,7 +75,7 @@ void command_print_json(json_t *value);
 
 extern const struct command capture_command;
 extern const struct command status_command, priority_command, rebalance_command, sql_command,
-	subnets_command, takeover_command, top_command;
+	subnets_command, takeover_command, top_command, vports_command;
 
 /* Families of commands. Each list ends with NULL. */
 extern const struct command *const classic_commands[];

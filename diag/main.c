@@ -9,19 +9,13 @@
 #include "util/text.h"
 
 static const struct command *const daemon_commands[] = {
-	&status_command,
-	&reload_command,
-	&policy_command,
-	&partitions_command,
-	&top_command,
-	&sql_command,
-	&rebalance_command,
-	&priority_command,
-	&takeover_command,
-	&subnets_command,
-	&backup_command,
-	&restore_command,
-	NULL,
+	&status_command,   &reload_command,
+	&policy_command,   &partitions_command,
+	&vports_command,   &top_command,
+	&sql_command,	   &rebalance_command,
+	&priority_command, &takeover_command,
+	&subnets_command,  &backup_command,
+	&restore_command,  NULL,
 };
 
 static const struct family {

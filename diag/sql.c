@@ -149,23 +149,14 @@ static int prepare(sqlite3 *db, const char *sql, sqlite3_stmt **statement, struc
 	return 0;
 }
 
-static int run_sql(struct invocation *call)
+static int show(const struct invocation *call, const char *sql, bool headings)
 {
-	static const struct option flags[] = { { "no-header", no_argument, NULL, 'H' },
-					       COMMON_FLAGS };
 	sqlite3_stmt *statement = NULL;
-	bool headings = true;
 	struct error err;
-	const char *sql;
 	sqlite3 *db;
 	char *path;
 	int result;
 
-	while (command_next_flag(call, "H", flags) != -1)
-		headings = false;
-	if (optind + 1 != call->argc)
-		command_usage_error(call, "give the query as one argument, in quotes");
-	sql = call->argv[optind];
 	path = xasprintf("%s/" STATE_DATABASE, state_dir_find(call->state_dir));
 	db = db_open_for_reading(path, &err);
 	free(path);
@@ -180,6 +171,42 @@ static int run_sql(struct invocation *call)
 	return result ? command_fail(&err) : EXIT_SUCCESS;
 }
 
+static int run_sql(struct invocation *call)
+{
+	static const struct option flags[] = { { "no-header", no_argument, NULL, 'H' },
+					       COMMON_FLAGS };
+	bool headings = true;
+
+	while (command_next_flag(call, "H", flags) != -1)
+		headings = false;
+	if (optind + 1 != call->argc)
+		command_usage_error(call, "give the query as one argument, in quotes");
+	return show(call, call->argv[optind], headings);
+}
+
+static int run_vports(struct invocation *call)
+{
+	static const struct option flags[] = { COMMON_FLAGS };
+
+	command_next_flag(call, "", flags);
+	if (optind != call->argc)
+		command_usage_error(call, "it takes no argument");
+	return show(call,
+		    "SELECT node, port, vport, port_guid, lid, state, name FROM virtual_ports"
+		    " ORDER BY node, node_guid, port, vport",
+		    true);
+}
+
+const struct command vports_command = {
+	.name = "vports",
+	.summary = "List the virtual ports of SR-IOV functions",
+	.help = "Usage: weft vports [--json]\n\n"
+		"Lists the functions that weftd has found running. One that is in Init waits for\n"
+		"a master with virt_enabled 2.\n\n"
+		"Example:\n  weft vports\n",
+	.run = run_vports,
+};
+
 const struct command sql_command = {
 	.name = "sql",
 	.summary = "Query the topology and the event log",
@@ -187,7 +214,7 @@ const struct command sql_command = {
 		"  -H, --no-header  leave out the names of the columns\n\n"
 		"The views, which weft-database(5) describes, are hosts, switches, ports, links,\n"
 		"events, counters, port_counters, error_history, traffic_history, multicast_groups,\n"
-		"multicast_members, services, subscriptions and alias_guids.\n"
+		"multicast_members, services, subscriptions, alias_guids and virtual_ports.\n"
 		"The query can only read, and works whether or not weftd is running.\n\n"
 		"Example:\n  weft sql \"select node, port, peer, width, speed from links where width < 4\"\n",
 	.run = run_sql,

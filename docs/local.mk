@@ -22,4 +22,5 @@ dist_pages_DATA = \
 	docs/simulator.md \
 	docs/tenants.md \
 	docs/testing.md \
-	docs/tools.md
+	docs/tools.md \
+	docs/virtual-ports.md

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "fabric/vports.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -13,8 +14,15 @@ struct fabric *fabric_create(void)
 	return xcalloc(1, sizeof(struct fabric));
 }
 
-static void free_node(struct node *node)
+void node_free(struct node *node)
 {
+	for_each_external_port(port, node) {
+		for (struct port *vport = port->vports, *next; vport; vport = next) {
+			next = vport->node->vport->next;
+			node_free(vport->node);
+		}
+	}
+	free(node->vport);
 	free(node->name);
 	free(node);
 }
@@ -24,19 +32,19 @@ void fabric_destroy(struct fabric *fabric)
 	if (!fabric)
 		return;
 	for (size_t i = 0; i < fabric->num_nodes; i++)
-		free_node(fabric->nodes[i]);
+		node_free(fabric->nodes[i]);
 	guid_map_clear(&fabric->by_guid);
 	guid_map_clear(&fabric->by_port_guid);
+	guid_map_clear(&fabric->by_vport_guid);
 	free(fabric->nodes);
 	free(fabric);
 }
 
-struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
-			     unsigned num_ports)
+struct node *node_create(uint64_t guid, enum node_type type, unsigned num_ports)
 {
 	struct node *node = xcalloc(1, sizeof(*node) + (num_ports + 1) * sizeof(struct port));
 
-	assert(num_ports <= NODE_MAX_PORTS && !fabric_find_node(fabric, guid));
+	assert(num_ports <= NODE_MAX_PORTS);
 	node->guid = guid;
 	node->type = type;
 	node->num_ports = num_ports;
@@ -45,7 +53,15 @@ struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_typ
 		node->ports[i].num = i;
 	}
 	node_set_description(node, "");
+	return node;
+}
 
+struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
+			     unsigned num_ports)
+{
+	struct node *node = node_create(guid, type, num_ports);
+
+	assert(!fabric_find_node(fabric, guid));
 	node->index = fabric->num_nodes++;
 	fabric->nodes = xgrow(fabric->nodes, &fabric->capacity, fabric->num_nodes, sizeof(node));
 	fabric->nodes[node->index] = node;
@@ -66,7 +82,7 @@ void fabric_remove_node(struct fabric *fabric, struct node *node)
 	guid_map_remove(&fabric->by_guid, node->guid);
 	last->index = node->index;
 	fabric->nodes[last->index] = last;
-	free_node(node);
+	node_free(node);
 }
 
 void fabric_set_port_guid(struct fabric *fabric, struct port *port, uint64_t guid)
@@ -168,6 +184,7 @@ static void copy_node(struct fabric *copy, const struct node *node)
 	twin->owner = NULL;
 	for (struct port *port = twin->ports; port <= twin->ports + twin->num_ports; port++) {
 		port->node = twin;
+		port->vports = NULL;
 		if (port->guid)
 			guid_map_put(&copy->by_port_guid, port->guid, port);
 	}

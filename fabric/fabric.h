@@ -13,8 +13,9 @@
 
 struct port {
 	struct node *node;
-	struct port *peer; /* the other end of its cable; itself for a loopback plug */
-	uint64_t guid;	   /* of an end port, once known; otherwise 0 */
+	struct port *peer;   /* the other end of its cable; itself for a loopback plug */
+	uint64_t guid;	     /* of an end port, once known; otherwise 0 */
+	struct port *vports; /* the first; see vports.h */
 	struct port_info info;
 	uint8_t num;
 	bool fdr10;			     /* which PortInfo reports as QDR */
@@ -34,6 +35,7 @@ struct node {
 	char description[NODE_DESCRIPTION_MAX + 1]; /* as the node gave it: show name instead */
 	char *name;				    /* printable and never empty */
 	struct switch_info switch_info;
+	struct vport *vport; /* only of a VNode */
 	struct scan *scan;   /* discovery's state for this node */
 	void *owner;	     /* for the program that holds the model */
 	struct port ports[]; /* 0 to num_ports; only a switch has a port 0 */
@@ -45,7 +47,7 @@ struct fabric {
 	size_t capacity;
 	struct port *sm_port; /* the end port from which it was discovered, if known */
 	struct guid_map by_guid;
-	struct guid_map by_port_guid;
+	struct guid_map by_port_guid, by_vport_guid;
 };
 
 /* The body must not add or remove nodes. */
@@ -72,6 +74,10 @@ struct fabric *fabric_copy(const struct fabric *fabric);
 /* Adds to @copy these nodes of @fabric, which it must lack, and their cables. */
 void fabric_copy_nodes(struct fabric *copy, const struct fabric *fabric, struct node *const *nodes,
 		       size_t count);
+
+/* A node that is in no fabric. The second frees the virtual ports of its ports too. */
+struct node *node_create(uint64_t guid, enum node_type type, unsigned num_ports);
+void node_free(struct node *node);
 
 /* @guid must be non-zero and new. */
 struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,

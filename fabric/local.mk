@@ -33,4 +33,5 @@ libweft_a_SOURCES += \
 	fabric/topology_parser.c fabric/topology_parser.h \
 	fabric/topology_read.c fabric/topology_read.h \
 	fabric/topology_tables.c \
+	fabric/vports.c fabric/vports.h \
 	fabric/topology_write.c fabric/topology_write.h

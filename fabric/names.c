@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "fabric/vports.h"
 #include "util/macros.h"
 
 #define NODE_FORMAT "\"%.200s\" (0x%016" PRIx64 ")"
@@ -23,8 +24,13 @@ struct label port_label(const struct port *port)
 {
 	struct label label;
 
-	snprintf(label.text, sizeof(label.text), NODE_FORMAT " port %u", port->node->name,
-		 port->node->guid, port->num);
+	if (port_is_virtual(port))
+		snprintf(label.text, sizeof(label.text),
+			 "virtual port %u (0x%016" PRIx64 ") of \"%s\" port %u", vport_index(port),
+			 port->guid, physical_of(port)->node->name, physical_of(port)->num);
+	else
+		snprintf(label.text, sizeof(label.text), NODE_FORMAT " port %u", port->node->name,
+			 port->node->guid, port->num);
 	return label;
 }
 

@@ -23,9 +23,6 @@
 #define MELLANOX_AR_ENABLED   1
 
 /* The same for VirtualizationInfo, and whether the port's virtual ports are enabled. */
-#define MELLANOX_ATTR_VIRTUALIZATION_INFO 0xffb0
-#define MELLANOX_VIRTUALIZATION_FLAGS	  4
-#define MELLANOX_VIRTUALIZATION_ENABLED	  0x80
 
 /* Notes in @port what its ExtendedPortInfo says of FDR10. @wire is NULL if it gave none. */
 static inline void mellanox_take_port_info(struct port *port, const uint8_t *wire)

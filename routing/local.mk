@@ -14,6 +14,7 @@ libweft_a_SOURCES += \
 	routing/engine/jobs/share.c routing/engine/jobs/share.h \
 	routing/engine/jobs/traffic.c routing/engine/jobs/traffic.h \
 	routing/engine/layered.c routing/engine/layered.h \
+	routing/engine/virtual.c routing/engine/virtual.h \
 	routing/engine/updown.c routing/engine/updown.h \
 	routing/model/dump_read.c routing/model/dump_read.h \
 	routing/model/graph.c routing/model/graph.h \

@@ -10,6 +10,7 @@
 #include "routing/engine/fresh.h"
 #include "routing/engine/jobs/pace.h"
 #include "routing/engine/layered.h"
+#include "routing/engine/virtual.h"
 #include "routing/model/dump_read.h"
 #include "routing/repair/placement.h"
 #include "routing/repair/repair.h"
@@ -83,8 +84,9 @@ static uint64_t fingerprint(const struct run *run)
 	}
 	for (const struct route_end_port *end = graph->end_ports;
 	     end < graph->end_ports + graph->num_end_ports; end++)
-		hash = mix64(hash + ((uint64_t)end->sw << 40 | (uint64_t)end->lid << 24 |
-				     end->port << 16 | end->lmc << 8 | end->kind));
+		if (end->kind != ROUTE_VIRTUAL)
+			hash = mix64(hash + ((uint64_t)end->sw << 40 | (uint64_t)end->lid << 24 |
+					     end->port << 16 | end->lmc << 8 | end->kind));
 	for (uint32_t i = 0; i < switches->num_hosts; i++)
 		hash = mix64(hash + switches->hosts[i]);
 	return hash;
@@ -419,6 +421,8 @@ static int attempt(struct run *run, enum route_engine engine, struct error *err)
 	status = make_tables(run, err);
 	if (!status && run->jobs && run->engine == ENGINE_AUTO)
 		add_jobs(run);
+	if (!status)
+		virtual_follow_physical(run->graph, run->result->tables);
 	if (!status && run->engine == ENGINE_LAYERED)
 		status = assign_vls(run, err);
 	if (!status)

@@ -142,6 +142,9 @@ libsm_a_SOURCES = \
 	sm/ports/presumed.c \
 	sm/ports/private.h \
 	sm/ports/subsystem.c \
+	sm/ports/vport.c \
+	sm/ports/vport_keys.c \
+	sm/ports/vport_probe.c \
 	sm/ports/vls.c sm/ports/vls.h \
 	sm/sa/aliases.c sm/sa/aliases.h \
 	sm/sa/askers.c \
@@ -180,6 +183,9 @@ libsm_a_SOURCES = \
 	sm/subnet/subnet.c sm/subnet/subnet.h \
 	sm/subnet/touched.c sm/subnet/touched.h \
 	sm/subnet/traps.c \
+	sm/subnet/vport_scan.c \
+	sm/subnet/vports.c sm/subnet/vports.h \
+	sm/subnet/vports_private.h \
 	sm/subnet/watch.c \
 	sm/subnet/writer.c sm/subnet/writer.h \
 	sm/tenants/commands.c \

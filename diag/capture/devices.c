@@ -189,7 +189,7 @@ static const struct kind {
 	{ UMAD_SM_ATTR_LED_INFO, plan_end_port },
 	{ UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, plan_mellanox_port },
 	{ MELLANOX_ATTR_AR_INFO, plan_adaptive_routing },
-	{ MELLANOX_ATTR_VIRTUALIZATION_INFO, plan_virtualization },
+	{ ATTR_VIRTUALIZATION_INFO, plan_virtualization },
 	{ ATTR_VPORT_STATE, plan_vports },
 	{ ATTR_VPORT_INFO, plan_vports },
 	{ ATTR_VNODE_INFO, plan_vports },

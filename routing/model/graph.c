@@ -299,24 +299,32 @@ static void add_absentee(struct builder *b, const struct route_absentee *gone, b
 {
 	int sw = route_graph_find_switch(b->graph, gone->switch_guid);
 	const struct port *now = fabric_find_port(b->fabric, gone->guid);
+	struct route_end_port end = { .guid = gone->guid,
+				      .sw = sw,
+				      .rate_mbps = gone->rate_mbps,
+				      .lid = gone->lid,
+				      .lmc = gone->lmc,
+				      .port = gone->switch_port,
+				      .kind = gone->kind,
+				      .absent = !gone->is_present,
+				      .name = gone->name };
+	const struct port *facing;
 	bool *taken;
 
 	if (sw == ROUTE_NONE || !gone->switch_port || gone->switch_port > b->nodes[sw]->num_ports)
 		return;
+	facing = &b->nodes[sw]->ports[gone->switch_port];
+	if (gone->kind == ROUTE_VIRTUAL) {
+		if (!port_is_isl(facing) && !now)
+			add_end(b, end);
+		return;
+	}
 	/* One that is back in its place, and has no LID yet, keeps its routes meanwhile. */
-	if (b->nodes[sw]->ports[gone->switch_port].peer != (now && now->peer ? now : NULL) ||
+	if (facing->peer != (now && now->peer ? now : NULL) ||
 	    (now && now->peer && lid_of(b, now, &(unsigned){ 0 })))
 		return;
 	taken = &port_taken[b->graph->switches[sw].first_port + gone->switch_port];
-	*taken = *taken || add_end(b, (struct route_end_port){ .guid = gone->guid,
-							       .sw = sw,
-							       .rate_mbps = gone->rate_mbps,
-							       .lid = gone->lid,
-							       .lmc = gone->lmc,
-							       .port = gone->switch_port,
-							       .kind = gone->kind,
-							       .absent = true,
-							       .name = gone->name });
+	*taken = *taken || add_end(b, end);
 }
 
 static void add_ends(struct builder *b)

@@ -36,6 +36,7 @@ enum route_end_port_kind {
 	ROUTE_HOST, /* an adapter or a router */
 	ROUTE_AGGREGATION,
 	ROUTE_SWITCH,
+	ROUTE_VIRTUAL, /* it shares the switch port, and the routes, of its physical port */
 };
 
 /* An end port with the LIDs lid to lid + 2^lmc - 1, delivered by one port of one switch. */
@@ -60,13 +61,14 @@ struct route_graph {
 	uint16_t top_lid;
 };
 
-/* An end port that is gone, and where it was last cabled. */
+/* An end port that is gone or virtual, and where it was last cabled. */
 struct route_absentee {
 	uint64_t guid, switch_guid;
 	uint32_t rate_mbps; /* 0 if it is not known */
 	uint16_t lid;
 	uint8_t lmc, switch_port;
 	enum route_end_port_kind kind;
+	bool is_present; /* a virtual port */
 	const char *name;
 };
 
@@ -98,7 +100,8 @@ struct route_graph_hints {
 	const struct port *without;
 	unsigned top_lid;  /* at least, since switches may still forward LIDs up to it */
 	bool largest_part; /* whether or not it has the fabric's SM port */
-	/* Left out if their switch is gone or their port on it has another cable. */
+	/* Left out if their switch is gone or, unless they are virtual, their port has another
+	 * cable. */
 	const struct route_absentee *absentees;
 	size_t num_absentees;
 };
@@ -132,6 +135,12 @@ bool route_graph_equal(const struct route_graph *a, const struct route_graph *b)
 
 /* The same, but @graph may lack cables between switches that @old has. */
 bool route_graph_only_lacks_cables(const struct route_graph *graph, const struct route_graph *old);
+
+/* Whether users' traffic depends on the routes to it. */
+static inline bool route_end_port_is_used(const struct route_end_port *end)
+{
+	return end->kind == ROUTE_HOST || end->kind == ROUTE_VIRTUAL;
+}
 
 static inline unsigned route_end_port_lids(const struct route_end_port *end)
 {

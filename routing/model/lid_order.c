@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fabric/vports.h"
 #include "routing/model/graph.h"
 #include "util/alloc.h"
 
@@ -51,6 +52,8 @@ void route_order_for_lids(struct port **ports, size_t count)
 		*place = (struct place){ .port = ports[i], .kind = ROUTE_HOST, .group = i };
 		if (node_is_switch(ports[i]->node)) {
 			place->kind = ROUTE_SWITCH;
+		} else if (port_is_virtual(ports[i])) {
+			place->kind = ROUTE_VIRTUAL;
 		} else if (node_is_aggregation(ports[i]->node)) {
 			place->kind = ROUTE_AGGREGATION;
 		} else if (ports[i]->peer) {

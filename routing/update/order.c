@@ -249,7 +249,7 @@ static void order_lid(struct ordering *p)
 {
 	p->end = owner_of(p, p->lid);
 	make_drops(p);
-	p->urgency = p->end && p->end->kind == ROUTE_HOST ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
+	p->urgency = p->end && route_end_port_is_used(p->end) ? URGENT_FOR_HOSTS : URGENT_OTHERWISE;
 	if (count_working(p) == p->num_changed && !p->hurries)
 		p->urgency = PACED;
 

@@ -39,7 +39,7 @@ static const struct route_end_port *owner_of(const struct search *s, unsigned li
 
 static bool is_host(const struct search *s, unsigned lid)
 {
-	return owner_of(s, lid) && owner_of(s, lid)->kind == ROUTE_HOST;
+	return owner_of(s, lid) && route_end_port_is_used(owner_of(s, lid));
 }
 
 /* Returns whether there are any. */

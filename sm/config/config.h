@@ -67,6 +67,9 @@ struct subnet_settings {
 };
 
 /* Members are named as their keys, most of which are OpenSM's. table.c says what each means. */
+/* The value of virt_enabled with which virtual ports are managed. */
+#define VIRT_MANAGED 2
+
 struct sm_config {
 	/* What this manager's files say. What is in force is the policy; see sm/policy/. */
 	struct subnet_settings own;
@@ -164,6 +167,7 @@ struct sm_config {
 	bool sa_etm_allow_untrusted_guidinfo_rec;
 	bool sa_etm_allow_guidinfo_rec_by_vf;
 	bool sa_check_sgid_spoofing;
+	uint64_t virt_enabled, virt_default_hop_limit;
 	uint64_t sa_etm_max_num_mcgs; /* 0 in these three is no limit */
 	uint64_t sa_etm_max_num_srvcs;
 	uint64_t sa_etm_max_num_event_subs;

@@ -95,7 +95,7 @@ const struct foreign_group foreign_groups[] = {
 	  "updn_lid_tracking_converge_routes updn_lid_tracking_mode "
 	  "updn_lid_tracking_prefer_total_routes use_optimized_port_mask_slvl "
 	  "use_scatter_for_switch_lid validate_smps verbose_bypass_policy_file "
-	  "virt_default_hop_limit virt_dump_file virt_enabled virt_max_ports_in_process "
+	  "virt_dump_file virt_max_ports_in_process "
 	  "vs_key_ci_protect_bits vs_key_lease_period vs_max_outstanding_mads",
 	  true },
 	{ 0 },
@@ -123,7 +123,6 @@ const struct lost_feature lost_features[] = {
 	{ "fast_recovery_enabled", "fast recovery", 2 },
 	{ "event_plugin_name", "a plugin, such as armgr for adaptive routing", 0 },
 	{ "plugin_name", "a plugin", 0 },
-	{ "virt_enabled", "virtual ports, which SR-IOV needs", 2 },
 	{ "sharp_enabled", "SHARP", 2 },
 	{ "mlnx_congestion_control", "NVIDIA's own congestion control", 2 },
 	{ "rtr_aguid_enable", "alias GUIDs for routers", 1 },

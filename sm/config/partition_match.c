@@ -117,12 +117,13 @@ static void find_rules(struct search *search, const struct partition_port *port)
 	const struct partition_rules *rules = search->rules;
 
 	follow_chain(search, rules->by_kind[MEMBERS_ALL]);
-	follow_chain(search, rules->by_kind[port->type]);
+	follow_chain(search, rules->by_kind[port->is_virtual ? MEMBERS_VCAS : port->type]);
 	/* The very last rule is ours, and add_keys() applies it. */
 	if (port->is_self)
 		follow_chain(search, rules->list[rules->count - 1].previous);
 	follow_chain(search, index_get(&rules->by_guid, port->guid));
-	if (rules->by_literal.count)
+	/* A virtual port is named by whoever rents it. */
+	if (rules->by_literal.count && !port->is_virtual)
 		follow_patterns(search);
 }
 

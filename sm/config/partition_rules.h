@@ -7,8 +7,9 @@
 #include "sm/config/partitions.h"
 #include "util/report.h"
 
-/* The first three are enum node_type. */
+/* Those of physical ports are enum node_type. They go into digests, so none may change. */
 enum member_kind {
+	MEMBERS_VCAS,
 	MEMBERS_CAS = NODE_CA,
 	MEMBERS_SWITCHES = NODE_SWITCH,
 	MEMBERS_ROUTERS = NODE_ROUTER,

@@ -76,6 +76,7 @@ struct partition_port {
 	enum node_type type;
 	const char *name; /* its node's */
 	bool is_self;	  /* it is the master's */
+	bool is_virtual;
 };
 
 /*

@@ -406,12 +406,12 @@ static int read_group(struct parser *parser)
 static int identify_member(struct parser *parser, struct member *member)
 {
 	static const char *const keywords[] = {
-		"ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "ALL", "SELF", "mgid", NULL,
+		"ALL_VCAS", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "ALL", "SELF", "mgid", NULL,
 	};
 	const char *word = parser->word;
 
-	for (member->kind = MEMBERS_CAS; member->kind <= MEMBERS_SELF; member->kind++)
-		if (is_word(parser, keywords[member->kind - MEMBERS_CAS]))
+	for (member->kind = MEMBERS_VCAS; member->kind <= MEMBERS_SELF; member->kind++)
+		if (is_word(parser, keywords[member->kind]))
 			return 0;
 	if (parser->token != TOKEN_END && option_parse_number(word, UINT64_MAX, &member->guid) &&
 	    member->guid)

@@ -33,7 +33,8 @@ void rule_index_clear(struct rule_index *index)
 
 const char *member_keyword(enum member_kind kind)
 {
-	static const char *const keywords[] = { [MEMBERS_CAS] = "ALL_CAS",
+	static const char *const keywords[] = { [MEMBERS_VCAS] = "ALL_VCAS",
+						[MEMBERS_CAS] = "ALL_CAS",
 						[MEMBERS_SWITCHES] = "ALL_SWITCHES",
 						[MEMBERS_ROUTERS] = "ALL_ROUTERS",
 						[MEMBERS_ALL] = "ALL",

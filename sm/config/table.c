@@ -206,6 +206,12 @@ const struct option_row option_table[] = {
 	{ BOOL(quarantine_on_errors, FALSE),
 	  .help = "also off one that passes an error threshold" },
 
+	{ .section = "Virtual ports",
+	  NUMBER(virt_enabled, 0, 0, VIRT_MANAGED),
+	  .help = "2 brings up the virtual ports that SR-IOV needs; with 0 or 1 they are only listed" },
+	{ NUMBER(virt_default_hop_limit, 2, 1, 255), LENIENT(2),
+	  .help = "the HopLimit of a path that has a virtual port at either end" },
+
 	{ .section = "Congestion control",
 	  BOOL(congestion_control, FALSE), FLAG(0, "congestion_control", NULL),
 	  .help = "give switches and adapters the settings of the cc_ keys; otherwise they keep their own" },

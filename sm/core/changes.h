@@ -22,20 +22,25 @@ enum change_kind {
 				*/
 	CHANGE_NODE_MANAGED, /* node: the master has started managing it, and written nothing yet */
 	CHANGE_NODE_READ, /* node, flag: a poll has ended, and with the flag found something new */
-	CHANGE_NODE_WRITABLE, /* node, flag: follows that, for those who write to it */
-	CHANGE_NODE_RESET,    /* node: it may have lost what was written to it */
-	CHANGE_NODE_SILENT,   /* node: it has stopped answering */
-	CHANGE_NODE_DUE,      /* node: its ports may need other settings now */
-	CHANGE_NODE_LEFT,     /* node: it has gone from the fabric */
-	CHANGE_NODE_RELEASED, /* node: it is no longer managed, so free what you keep for it */
-	CHANGE_LINK_UP,	      /* port: it is known who is at the far end */
-	CHANGE_LINK_DOWN,     /* port, peer: the cable is out of the model; both still have LIDs */
-	CHANGE_PORT_RELEASED, /* port: follows that, for a port of a managed node */
-	CHANGE_LIVE_LIDS,     /* hosts that are in use are about to get other LIDs */
-	CHANGE_LIDS_ASSIGNED, /* all new nodes are managed, and have their LIDs */
-	CHANGE_TRAP,	      /* port, notice: its sender, and the Notice as on the wire */
-	CHANGE_SWEEP,	      /* it is time to try again what devices have refused */
-	CHANGE_CHECKED,	      /* flag: convergence was checked, with the flag at rest */
+	CHANGE_NODE_WRITABLE,  /* node, flag: follows that, for those who write to it */
+	CHANGE_NODE_RESET,     /* node: it may have lost what was written to it */
+	CHANGE_NODE_SILENT,    /* node: it has stopped answering */
+	CHANGE_NODE_DUE,       /* node: its ports may need other settings now */
+	CHANGE_NODE_LEFT,      /* node: it has gone from the fabric */
+	CHANGE_NODE_RELEASED,  /* node: it is no longer managed, so free what you keep for it */
+	CHANGE_LINK_UP,	       /* port: it is known who is at the far end */
+	CHANGE_LINK_DOWN,      /* port, peer: the cable is out of the model; both still have LIDs */
+	CHANGE_PORT_RELEASED,  /* port: follows that, for a port of a managed node */
+	CHANGE_LIVE_LIDS,      /* hosts that are in use are about to get other LIDs */
+	CHANGE_LIDS_ASSIGNED,  /* all new nodes are managed, and have their LIDs */
+	CHANGE_VPORT_MANAGED,  /* port: it has a LID assignment, and nothing is written to it yet */
+	CHANGE_VPORT_LEAVING,  /* port, flag: it is about to lose that; with the flag it has stopped
+				*/
+	CHANGE_VPORT_RELEASED, /* port: follows that, so free what you keep for it */
+	CHANGE_VPORTS,	/* port: its virtual ports, or what may be done with them, have changed */
+	CHANGE_TRAP,	/* port, notice: its sender, and the Notice as on the wire */
+	CHANGE_SWEEP,	/* it is time to try again what devices have refused */
+	CHANGE_CHECKED, /* flag: convergence was checked, with the flag at rest */
 	/* From policy/. */
 	/*
 	 * policy, flag: it is about to be in force, and with the flag differs in its tenants at
@@ -46,6 +51,7 @@ enum change_kind {
 	CHANGE_POLICY_STORED, /* there may be a new latest policy, or news of storing it */
 	/* From ports/. */
 	CHANGE_PORT_ACTIVE,   /* port: by our write */
+	CHANGE_VPORT_ACTIVE,  /* port: the same for a virtual port */
 	CHANGE_PORT_GIVEN_UP, /* port: it keeps refusing its settings */
 	CHANGE_PKEYS_KNOWN,   /* pkeys_are_known() is true */
 	/* From unicast/ and multicast/. */

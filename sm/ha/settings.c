@@ -66,6 +66,11 @@ static uint64_t has_secret_sa_key(const struct core *core)
 }
 
 /* Those without a function are keys with a number or a truth value. None may be a secret. */
+static uint64_t virtualization_digest(const struct core *core)
+{
+	return core->config->virt_enabled == VIRT_MANAGED ? OFF << 1 : OFF;
+}
+
 static const struct setting {
 	const char *name;
 	uint64_t (*digest)(const struct core *core);
@@ -96,6 +101,7 @@ static const struct setting {
 	{ "head_of_queue_lifetime", NULL, false },
 	{ "leaf_head_of_queue_lifetime", NULL, false },
 	{ "disable_multicast", NULL, false },
+	{ "virt_enabled", virtualization_digest, false },
 };
 
 struct settings {
@@ -103,6 +109,11 @@ struct settings {
 	uint64_t master_digests[ARRAY_SIZE(settings)]; /* 0 where it has not said */
 	char differences[96];
 };
+
+static bool is_sent_only_if_on(const struct setting *setting)
+{
+	return setting->digest == congestion_digest || setting->digest == virtualization_digest;
+}
 
 /* Never 0. */
 static uint64_t own_digest(const struct core *core, const struct setting *setting)
@@ -149,8 +160,7 @@ static void export_settings(void *arg, struct packer *out)
 	struct ha *ha = arg;
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		if (settings[i].digest == congestion_digest &&
-		    own_digest(ha->core, &settings[i]) == OFF)
+		if (is_sent_only_if_on(&settings[i]) && own_digest(ha->core, &settings[i]) == OFF)
 			continue;
 		pack_text(out, settings[i].name);
 		pack_number(out, own_digest(ha->core, &settings[i]), 8);
@@ -165,7 +175,7 @@ static int import_settings(void *arg, struct unpacker *in, struct error *err)
 	uint64_t digests[ARRAY_SIZE(settings)] = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		if (settings[i].digest == congestion_digest)
+		if (is_sent_only_if_on(&settings[i]))
 			digests[i] = OFF;
 	while (in->left && !in->failed) {
 		char name[UINT8_MAX + 1];

@@ -38,14 +38,17 @@ static bool serves_manager(const struct port *port)
 	return port == sm_port || (port->peer == sm_port && !is_end_port(port));
 }
 
+/* A virtual port that is not in use may hold what another function has left there. */
 static bool shows_partitions(const struct port *port)
 {
-	return pkey_table_shows_partitions(pkey_table_of(port)->held, pkey_table_size(port));
+	return (!port_is_virtual(port) || port_is_live(port)) &&
+	       pkey_table_shows_partitions(pkey_table_of(port)->held, pkey_table_size(port));
 }
 
 struct key_list access_keys_by_file(const struct port *port, bool is_self)
 {
-	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self };
+	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self,
+				      port_is_virtual(port) };
 
 	return key_list_of(partitions_of(access_of(port)), &end);
 }
@@ -187,13 +190,31 @@ bool access_rules_port(const struct port *port)
 	       (mode == ACCESS_KEPT && (is_end_port(port) || !port_is_live(port)));
 }
 
+static const struct key_list *wanted_by_all(const struct port *facing, const struct key_list *own)
+{
+	struct pkey_table *table = pkey_table_of(facing);
+
+	if (table->wanted_epoch == access_of(facing)->epoch)
+		return &table->wanted;
+	key_list_clear(&table->wanted);
+	table->wanted = key_list_copy(own->keys, own->count);
+	table->wanted.first = own->first;
+	if (vport_keys_add(facing, &table->wanted))
+		table->wanted_epoch = access_of(facing)->epoch;
+	return &table->wanted;
+}
+
 const struct key_list *access_wanted(const struct port *port)
 {
 	enum access_mode mode = access_of(port)->mode;
 	const struct port *end = is_end_port(port) ? port : port->peer;
 
-	if (access_rules_port(port))
-		return end && port_assignment(end) ? wanted_by_end(end) : NULL;
+	if (access_rules_port(port)) {
+		const struct key_list *own =
+			end && port_assignment(end) ? wanted_by_end(end) : NULL;
+
+		return own && end != port && end->vports ? wanted_by_all(port, own) : own;
+	}
 	if (mode == ACCESS_OPEN || serves_manager(port))
 		return &access_full_default;
 	return mode == ACCESS_KEPT ? &limited_default : NULL;
@@ -243,9 +264,16 @@ static bool holds_gate(const struct port *port)
 	if (!port_is_in_reach(port))
 		return false;
 	if (access_of(port)->mode == ACCESS_SURVEY)
-		return is_end_port(port) && port_is_configured(port) && !pkey_table_is_read(port);
+		return is_end_port(port) && !port_is_virtual(port) && port_is_configured(port) &&
+		       !pkey_table_is_read(port);
 	return port_is_live(port) &&
 	       (!pkey_table_is_read(port) || next_excess(port, &(unsigned){ 0 }));
+}
+
+static bool is_true_of_any(const struct port *port, bool (*test)(const struct port *port))
+{
+	for_each_vport(vport, port) if (port_assignment(vport) && test(vport)) return true;
+	return test(port);
 }
 
 /* True also if that takes too long to tell. What has been found out is kept for the next time. */
@@ -260,7 +288,7 @@ static bool is_gate_held(struct access *access)
 			return true;
 		}
 		for_each_port(port, fabric->nodes[access->cursor % fabric->num_nodes])
-			if (holds_gate(port))
+			if (is_true_of_any(port, holds_gate))
 				return true;
 	}
 	return false;
@@ -276,6 +304,20 @@ static bool switch_stops(const struct port *end, uint16_t key)
 	       !pkey_table_covers(pkey_table_of(facing)->held, pkey_table_size(facing), key);
 }
 
+static void block_excess(const struct port *port, uint8_t *blocked)
+{
+	unsigned index = 0;
+
+	if (!is_end_port(port) || !port_assignment(port) || !port_is_live(port))
+		return;
+	for (uint16_t key; (key = next_excess(port, &index));) {
+		if (switch_stops(port, key))
+			continue;
+		blocked[(key & PKEY_NUMBER_MASK) / 8] |= 1 << key % 8;
+		timer_start(&access_of(port)->watch, BLOCKED_POLL);
+	}
+}
+
 /* Returns whether the set has changed. */
 static bool find_blocked(struct access *access)
 {
@@ -284,16 +326,8 @@ static bool find_blocked(struct access *access)
 
 	for_each_node(node, subnet_fabric(access->ports->subnet)) {
 		for_each_port(port, node) {
-			unsigned index = 0;
-
-			if (!is_end_port(port) || !port_assignment(port) || !port_is_live(port))
-				continue;
-			for (uint16_t key; (key = next_excess(port, &index));) {
-				if (switch_stops(port, key))
-					continue;
-				blocked[(key & PKEY_NUMBER_MASK) / 8] |= 1 << key % 8;
-				timer_start(&access->watch, BLOCKED_POLL);
-			}
+			block_excess(port, blocked);
+			for_each_vport(vport, port) block_excess(vport, blocked);
 		}
 	}
 	changed = memcmp(blocked, access->blocked, sizeof(blocked)) != 0;
@@ -311,7 +345,8 @@ static bool any_end_port(const struct access *access, uint64_t *cursor,
 
 	for_each_node(node, &nodes)
 		for_each_port(port, node)
-			any = any || (is_end_port(port) && port_assignment(port) && test(port));
+			any = any || (is_end_port(port) && port_assignment(port) &&
+				      is_true_of_any(port, test));
 	node_set_clear(&nodes);
 	return any;
 }
@@ -399,7 +434,7 @@ static void step_denied(struct access *access)
 	access->denied = (struct guid_map){ 0 };
 	for (size_t cursor = 0; (guid = guid_map_next(&denied, &cursor));) {
 		struct port *port =
-			fabric_find_port(subnet_fabric(access->ports->subnet), (uintptr_t)guid);
+			fabric_find_end(subnet_fabric(access->ports->subnet), (uintptr_t)guid);
 
 		if (port)
 			ports_step(port);
@@ -482,6 +517,9 @@ void access_note_table(const struct port *port)
 
 	access->last_progress = loop_now(access->ports->core->loop);
 	access->changes++;
+	/* What a virtual port is found with may be what it keeps. */
+	if (access->mode == ACCESS_KEPT && port_is_virtual(port))
+		access_note_vports(physical_of(port));
 	if (access->presumes_open && is_end_port(port) && shows_partitions(port))
 		access->presumes_open = false;
 	if (access->mode == ACCESS_OPEN && is_end_port(port) && shows_partitions(port)) {
@@ -498,15 +536,22 @@ static void forget_wanted(struct port *end)
 	table->layout_epoch = table->clean_epoch = 0;
 	if (end->peer && port_assignment(end->peer)) {
 		table = pkey_table_of(end->peer);
-		table->right_epoch = table->layout_epoch = table->clean_epoch = 0;
+		table->wanted_epoch = table->right_epoch = 0;
+		table->layout_epoch = table->clean_epoch = 0;
 	}
 	access_of(end)->changes++;
+}
+
+void access_note_vports(struct port *physical)
+{
+	if (port_assignment(physical))
+		forget_wanted(physical);
 }
 
 static void note_member(uint64_t guid, void *arg)
 {
 	struct access *access = arg;
-	struct port *port = fabric_find_port(subnet_fabric(access->ports->subnet), guid);
+	struct port *port = fabric_find_end(subnet_fabric(access->ports->subnet), guid);
 
 	if (!port || !port_assignment(port))
 		return;

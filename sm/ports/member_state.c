@@ -5,7 +5,7 @@
 
 static struct port *find_member(const struct ports *ports, uint64_t guid)
 {
-	struct port *port = fabric_find_port(subnet_fabric(ports->subnet), guid);
+	struct port *port = fabric_find_end(subnet_fabric(ports->subnet), guid);
 
 	return port && port_assignment(port) ? port : NULL;
 }
@@ -116,7 +116,7 @@ const struct port *pkeys_find_holdout(const struct ports *ports, uint64_t guid, 
 	if (facing && may_exceed(facing, pkey))
 		return facing;
 	if (facing && pkeys_capacity(facing) && facing->info.enforce_inbound &&
-	    facing->info.enforce_outbound)
+	    facing->info.enforce_outbound && !(physical_of(end)->vports && holds(facing, pkey)))
 		return NULL;
 	return may_exceed(end, pkey) ? end : NULL;
 }

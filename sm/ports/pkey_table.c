@@ -7,8 +7,6 @@
 #include "util/alloc.h"
 #include "util/work.h"
 
-#define BLOCK_OF(modifier) ((modifier)&0xffff)
-
 unsigned pkeys_capacity(const struct port *port)
 {
 	return is_end_port(port) ? port->node->partition_cap :
@@ -162,8 +160,11 @@ static void outdate(const struct port *port)
 	if (table)
 		table->right_epoch = table->counted_epoch = table->clean_epoch = 0;
 	table = port->peer && managed(port->peer->node) ? managed_port(port->peer)->pkeys : NULL;
-	if (table)
-		table->counted_epoch = 0;
+	if (!table)
+		return;
+	table->counted_epoch = 0;
+	for_each_vport(vport, port->peer) if (port_assignment(vport)) pkey_table_of(vport)
+		->counted_epoch = 0;
 }
 
 static void take_block(struct port *port, unsigned block, const uint8_t *data)
@@ -187,7 +188,7 @@ static void take_block(struct port *port, unsigned block, const uint8_t *data)
 
 static void judge_write(struct port *port, const struct smp_request *request)
 {
-	size_t first = (size_t)BLOCK_OF(request->modifier) * PKEY_BLOCK_SIZE;
+	size_t first = (size_t)pkey_table_of(port)->block * PKEY_BLOCK_SIZE;
 	uint16_t sent[PKEY_BLOCK_SIZE];
 
 	pkey_block_decode(request->data, sent);
@@ -197,16 +198,44 @@ static void judge_write(struct port *port, const struct smp_request *request)
 		writer_reset_retries(&managed_port(port)->writer);
 }
 
+/* The reply to a Set may only echo it, so each block is read back. */
+static void take_virtual_block(struct port *port, const struct smp_request *request,
+			       const struct smp_reply *reply)
+{
+	struct pkey_table *table = pkey_table_of(port);
+	size_t first = (size_t)table->block * PKEY_BLOCK_SIZE;
+	bool is_check = table->block < table->blocks_known;
+	uint16_t expected[PKEY_BLOCK_SIZE];
+
+	if (!port_take_reply(port, request, reply)) {
+		pkey_table_invalidate(port);
+	} else if (request->method == UMAD_METHOD_SET) {
+		take_block(port, table->block, request->data);
+		table->blocks_to_check = MAX(table->blocks_to_check, table->block + 1);
+	} else {
+		if (is_check)
+			memcpy(expected, table->held + first, sizeof(expected));
+		take_block(port, table->block, reply->data);
+		if (!is_check || !memcmp(expected, table->held + first, sizeof(expected)))
+			return;
+		vport_probe_doubt(physical_of(port));
+		vports_note_surprise(physical_of(port),
+				     "does not keep the P_Keys that it is given");
+	}
+}
+
 static void on_block(const struct smp_request *request, const struct smp_reply *reply)
 {
-	unsigned block = BLOCK_OF(request->modifier);
 	bool is_set = request->method == UMAD_METHOD_SET;
 	struct port *port = request->arg;
 	struct pkey_table *table = managed_port(port)->pkeys;
+	unsigned block = table ? table->block : 0;
 
 	if (table)
 		table->is_being_written = false;
-	if (port_take_reply(port, request, reply) && table && block <= table->blocks_known) {
+	if (port_is_virtual(port)) {
+		take_virtual_block(port, request, reply);
+	} else if (port_take_reply(port, request, reply) && table && block <= table->blocks_known) {
 		take_block(port, block, reply->data);
 		if (is_set)
 			judge_write(port, request);
@@ -260,7 +289,12 @@ bool pkey_table_step(struct port *port)
 		pkey_block_encode(keys, request.data);
 		outdate(port);
 	}
+	table->block = block;
 	request.modifier = (is_end_port(port) ? 0 : port->num << 16) | block;
+	if (port_is_virtual(port)) {
+		request.attribute = ATTR_VPORT_PKEY_TABLE;
+		request.modifier = vport_pkey_modifier(port, block);
+	}
 	port_send(port, &request);
 	return true;
 }

@@ -182,12 +182,12 @@ void port_send(struct port *port, struct smp_request *request)
 	ports_of(port)->work++;
 	subnet_touch_port(ports_of(port)->subnet, port);
 	core_post(ports_of(port)->core, CHANGE_STATUS);
-	writer_send(&managed_port(port)->writer, port, request);
+	managed_port(port)->transaction = writer_send(&managed_port(port)->writer, port, request);
 }
 
 static void announce_giving_up(struct port *port, bool had_given_up)
 {
-	if (!port_is_given_up(port) || had_given_up)
+	if (!port_is_given_up(port) || had_given_up || port_is_virtual(port))
 		return;
 	core_post(ports_of(port)->core, CHANGE_PORT_GIVEN_UP, .port = port);
 	discovery_check_cable(port); /* it may be another device that refuses */
@@ -208,7 +208,10 @@ bool port_take_reply(struct port *port, const struct smp_request *request,
 
 	node_ports(port->node)->busy_ports--;
 	ports_of(port)->work--;
-	writer_take_reply(&managed_port(port)->writer, port->node, request, reply);
+	writer_take_reply(&managed_port(port)->writer, physical_of(port)->node, request, reply);
+	/* An adapter that is well may drop a vendor's attribute, and would be asked for ever. */
+	if (reply->error && port_is_virtual(port))
+		writer_note_refusal(&managed_port(port)->writer, request->attribute, 0);
 	announce_giving_up(port, had_given_up);
 	return reply->data;
 }
@@ -342,8 +345,11 @@ static void send_set(struct port *port, enum port_state state)
 	struct managed_port *own = managed_port(port);
 	struct port_info intent = intent_of(port);
 
-	if (is_end_port(port) && moves_the_sa(&port->info, &intent))
+	if (is_end_port(port) && moves_the_sa(&port->info, &intent)) {
 		port_assignment(port)->registered = false;
+		for_each_vport(vport, port) if (port_assignment(vport)) port_assignment(vport)
+			->registered = false;
+	}
 	intent.client_reregister = must_reregister(port);
 	if (intent.client_reregister)
 		port_assignment(port)->asked_again = false;
@@ -395,15 +401,25 @@ static void advance(struct port *port)
 		send_set(port, PORT_ACTIVE);
 }
 
-void ports_step(struct port *port)
+static void step(struct port *port)
 {
 	if (!managed(port->node) || managed_port(port)->writer.outstanding ||
 	    port_is_given_up(port) || discovery_is_failing(port->node))
 		return;
 	if (!discovery_is_current(port->node))
-		set_deferred(port->node, true);
-	else if (has_intent(port))
+		set_deferred(physical_of(port)->node, true);
+	else if (!has_intent(physical_of(port)))
+		return;
+	else if (port_is_virtual(port))
+		vport_step(port);
+	else
 		advance(port);
+}
+
+void ports_step(struct port *port)
+{
+	step(port);
+	for_each_vport(vport, port) step(vport);
 }
 
 void ports_step_node(struct node *node)
@@ -464,6 +480,7 @@ void ports_invalidate(struct port *port)
 	pkey_table_invalidate(port);
 	state->vls = (struct vl_work){ 0 };
 	state->tolerated = 0;
+	for_each_vport(vport, port) if (port_assignment(vport)) pkey_table_check(vport);
 }
 
 void ports_recheck(struct port *port)
@@ -478,18 +495,25 @@ void ports_release(struct port *port)
 	struct managed_port *state = managed_port(port);
 
 	pkey_table_free(state->pkeys);
+	vport_probe_free(state->probe);
 	*state = (struct managed_port){ .writer.outstanding = state->writer.outstanding };
+}
+
+static void retry(struct ports *ports, struct port *port)
+{
+	if (!port_is_given_up(port))
+		return;
+	managed_port(port)->writer.refusals--;
+	subnet_touch_port(ports->subnet, port);
+	ports_step(port);
 }
 
 void ports_reset_retries(struct ports *ports)
 {
 	for_each_node(node, subnet_fabric(ports->subnet)) {
 		for_each_port(port, node) {
-			if (!port_is_given_up(port))
-				continue;
-			managed_port(port)->writer.refusals--;
-			subnet_touch_port(ports->subnet, port);
-			ports_step(port);
+			retry(ports, port);
+			for_each_vport(vport, port) retry(ports, vport);
 		}
 	}
 }

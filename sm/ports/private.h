@@ -6,6 +6,8 @@
  *   pkeys.c       what the SA is told
  *   member_state.c  what those are told who have changed a membership
  *   presumed.c    what it is told before a new master has read the tables
+ *   vport_keys.c  what the switch port in front of virtual ports is to hold
+ *   vport_probe.c  how their tables are addressed
  */
 #ifndef SM_PORTS_PRIVATE_H
 #define SM_PORTS_PRIVATE_H
@@ -13,6 +15,7 @@
 #include "routing/shared.h"
 #include "sm/ports/pkey_layout.h"
 #include "sm/ports/ports.h"
+#include "sm/subnet/vports.h"
 #include "sm/subnet/writer.h"
 
 /* Whether a switch takes one SL-to-VL table for all input ports, as it says that it does. */
@@ -35,6 +38,13 @@ struct managed_port {
 	struct vl_work vls;
 	uint64_t tolerated; /* the mismatch that was left after the last good Set */
 	struct writer writer;
+	/* Of a physical port that has virtual ones. */
+	struct vport_probe *probe;
+	bool vports_skip_armed;
+	/* Of a virtual port. */
+	bool lacks_room; /* its keys do not all fit into the table of its switch port */
+	bool is_just_read, must_be_read;
+	struct smp_transaction *transaction;
 };
 
 struct ports {
@@ -97,7 +107,7 @@ struct access {
 
 /* Made when first needed, for a port with a LID assignment. */
 struct pkey_table {
-	struct key_list wanted;	 /* of an end port */
+	struct key_list wanted;	 /* of an end port, or of one that faces virtual ports */
 	struct key_list counted; /* the same, less what a table is known to lack */
 	uint64_t wanted_epoch, counted_epoch, right_epoch, layout_epoch;
 	uint64_t clean_epoch; /* it holds nothing that it should not */
@@ -108,6 +118,7 @@ struct pkey_table {
 	unsigned unused_from; /* as of layout_epoch, so that it stands still while blocks are
 				 written */
 	uint16_t *held;
+	unsigned block; /* of the SMP that is under way */
 	bool is_being_written;
 };
 
@@ -122,6 +133,8 @@ static inline bool port_is_live(const struct port *port)
 {
 	if (!port->num)
 		return port_carries_traffic(port);
+	if (port_is_virtual(port))
+		return port->info.state >= PORT_ARMED;
 	return port->info.state == PORT_ACTIVE ||
 	       (port->peer && port->peer->info.state == PORT_ACTIVE);
 }
@@ -169,6 +182,8 @@ void access_note_reload(struct access *access);
 void access_note_tenants(struct access *access, const struct subnet_settings *old);
 /* The port lacks a key that it may not be given yet. */
 void access_note_denial(const struct port *port);
+/* The virtual ports of this one have changed, and so may what its switch port is to hold. */
+void access_note_vports(struct port *physical);
 void access_note_name(struct node *node);
 void access_note_link_down(struct access *access, const struct port *port);
 void access_note_sweep(struct access *access);
@@ -202,6 +217,29 @@ void pkey_table_check(struct port *port);
 void pkey_table_free(struct pkey_table *table);
 /* The ENFORCE_ bits that a switch port is to have now. */
 unsigned pkey_table_enforcement(const struct port *port);
+
+/* vport.c, for a virtual port that is managed */
+void vport_begin(struct ports *ports, struct port *vport);
+void vport_end(struct port *vport);
+void vport_step(struct port *vport);
+bool vport_is_as_intended(const struct port *vport);
+void vports_find_problems(struct problem_search *search, const struct port *physical);
+
+/*
+ * vport_keys.c: adds to @all the keys of the virtual ports that @facing has room for. Returns false
+ * if that may change when more has been read.
+ */
+bool vport_keys_add(const struct port *facing, struct key_list *all);
+
+/* vport_probe.c */
+/* Returns whether the table of this virtual port must not be used yet. */
+bool vport_probe_step(const struct port *vport);
+/* Once it may. */
+uint32_t vport_pkey_modifier(const struct port *vport, unsigned block);
+bool vport_probe_is_undecided(const struct port *physical);
+/* Has its tables probed again. */
+void vport_probe_doubt(const struct port *physical);
+void vport_probe_free(struct vport_probe *probe);
 
 /* vls.c */
 bool vls_await_routing(const struct ports *ports);

@@ -35,6 +35,16 @@ static void follow_routing(struct ports *ports, const struct routing *routing)
 		ports_step_all(ports);
 }
 
+static void follow_vports(struct port *physical)
+{
+	if (!port_assignment(physical))
+		return;
+	access_note_vports(physical);
+	ports_step(physical);
+	if (physical->peer)
+		ports_step(physical->peer);
+}
+
 static void on_change(void *self, const struct change *change)
 {
 	struct ports *ports = self;
@@ -77,6 +87,15 @@ static void on_change(void *self, const struct change *change)
 		break;
 	case CHANGE_PORT_RELEASED:
 		ports_release(change->port);
+		break;
+	case CHANGE_VPORT_MANAGED:
+		vport_begin(ports, change->port);
+		break;
+	case CHANGE_VPORT_RELEASED:
+		vport_end(change->port);
+		break;
+	case CHANGE_VPORTS:
+		follow_vports(change->port);
 		break;
 	case CHANGE_LIDS_ASSIGNED:
 		access_note_new_nodes(ports->access);
@@ -178,6 +197,7 @@ static void find_problems(void *arg, struct problem_search *search)
 				continue;
 			if (port->num)
 				check_ends(search, port);
+			vports_find_problems(search, port);
 			access->unenforced += is_unenforced(ports, port);
 			access->vls_refused += state->vls.refused;
 			if (is_unenforced(ports, port) || state->vls.refused)
@@ -194,16 +214,24 @@ static void find_problems(void *arg, struct problem_search *search)
 				pkey);
 }
 
+static void report_pending(struct problem_search *search, const struct port *port)
+{
+	problem_report(search, "port_pending", physical_of(port),
+		       "%s is %s and not yet set up; it is being retried", port_label(port).text,
+		       port_state_name(port->info.state));
+}
+
 static void find_unexplained(void *arg, struct problem_search *search)
 {
-	for_each_node(node, search->nodes)
-		for_each_port(port, node)
+	for_each_node(node, search->nodes) {
+		for_each_port(port, node) {
 			if ((!port->num || port->peer || port->info.state > PORT_DOWN) &&
 			    !port_is_as_intended(port))
-				problem_report(search, "port_pending", port,
-					       "%s is %s and not yet set up; it is being retried",
-					       port_label(port).text,
-					       port_state_name(port->info.state));
+				report_pending(search, port);
+			for_each_vport(vport, port) if (!vport_is_as_intended(vport))
+				report_pending(search, vport);
+		}
+	}
 }
 
 static void describe(void *arg, json_t *status)

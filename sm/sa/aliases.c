@@ -233,6 +233,9 @@ static uint16_t check_right(struct query *query, const struct sa_port *port)
 	bool by_function = query->address.has_grh &&
 			   gid_decode(query->address.gid).guid != query->requester->guid;
 
+	if (port->is_virtual)
+		return query_refuse(query, SA_STATUS(REQ_DENIED),
+				    "a virtual port has no alias GUIDs");
 	if (port != query->requester && !query->trusted)
 		return query_refuse(query, SA_STATUS(REQ_DENIED),
 				    "changing the GUIDs of %s takes the SA key",

@@ -120,8 +120,10 @@ void directory_bind(struct sa *sa, struct sa_port *entry, struct port *port,
 	entry->lmc = record->lmc;
 	entry->map_serial = 0;
 	entry->full_member_at = 0;
+	entry->is_virtual = port_is_virtual(port);
 	for (unsigned i = 0; i < 1U << entry->lmc; i++)
-		sa->by_lid[entry->lid + i] = entry;
+		if (!entry->is_virtual || vport_lid_holder(port) == port)
+			sa->by_lid[entry->lid + i] = entry;
 	sa->top_lid = MAX(sa->top_lid, entry->lid + (1U << entry->lmc) - 1);
 	groups_attach(sa, entry, attachment_of(port));
 }
@@ -211,6 +213,7 @@ static void bind_node(struct sa *sa, struct node *node)
 		if (!port_assignment(port))
 			continue;
 		bind_port(sa, port);
+		for_each_vport(vport, port) if (port_assignment(vport)) bind_port(sa, vport);
 		if (node->type == NODE_ROUTER &&
 		    (!sa->first_router || port->guid < sa->first_router))
 			sa->first_router = port->guid;
@@ -289,10 +292,11 @@ void directory_note_gone(struct sa *sa, const struct port *port, bool is_down)
 
 	if (!entry)
 		return;
+	for_each_vport(vport, port) directory_note_gone(sa, vport, is_down);
 	/* If it is our own cable, the others have not gone anywhere. */
 	if (subnet_is_alone(sa->subnet))
 		directory_close(sa);
-	else if (is_down)
+	else if (is_down || !lid_table_find(subnet_lids(sa->subnet), entry->guid))
 		retire(sa, entry);
 	else
 		set_aside(sa, entry);

@@ -70,7 +70,7 @@ static bool find_end(const struct path_request *request, bool is_destination, st
 		*end = path_end_of(sa, sa_find_lid(sa, lid));
 	end->first_lid = lid;
 	end->num_lids = 1;
-	return end->port && end->port == sa_find_lid(sa, lid);
+	return end->port && (end->port == sa_find_lid(sa, lid) || end->port->lid == lid);
 }
 
 static size_t paths_wanted(const struct path_request *request)

@@ -166,8 +166,8 @@ static bool choose_sl(const struct path_request *request, const struct qos_level
 
 	/* Mappings go by the kind of port, so the ends and their switch ports speak for all. */
 	if (policy->qos && from != to)
-		dropped = dropped_sls(from) | dropped_sls(from->peer) | dropped_sls(to) |
-			  dropped_sls(to->peer);
+		dropped = dropped_sls(physical_of(from)) | dropped_sls(from->peer) |
+			  dropped_sls(physical_of(to)) | dropped_sls(to->peer);
 	if (way->dictates_sl) {
 		path->sl = way->sl;
 	} else if (level) {
@@ -255,6 +255,17 @@ static bool choose_limits(const struct path_request *request, const struct qos_l
 	return path->mtu.value && path->rate.value;
 }
 
+/* Anything but 0 makes Linux add a GRH, without which nothing reaches a virtual port. */
+static unsigned hop_limit_of(const struct sa *sa, const struct path_end *from,
+			     const struct path_end *to)
+{
+	if (!sa_is_local(sa, to->gid))
+		return HOP_LIMIT_ROUTED;
+	return from->port->is_virtual || to->port->is_virtual ?
+		       sa->core->config->virt_default_hop_limit :
+		       0;
+}
+
 /* What all paths between the two have in common. Hints go back as they came. */
 static struct path_record begin_path(const struct path_request *request,
 				     const struct path_end *from, const struct path_end *to)
@@ -265,8 +276,7 @@ static struct path_record begin_path(const struct path_request *request,
 		.sgid = from->gid,
 		.dgid = to->gid,
 		.reversible = true,
-		/* Anything but 0 makes Linux add a GRH. */
-		.hop_limit = sa_is_local(request->query->sa, to->gid) ? 0 : HOP_LIMIT_ROUTED,
+		.hop_limit = hop_limit_of(request->query->sa, from, to),
 		.service_id = path_asks(request, PATH_SERVICE_ID_LOW) ? asked->service_id : 0,
 		.qos_class = path_asks(request, PATH_QOS_CLASS) ? asked->qos_class : 0,
 		.flow_label = path_asks(request, PATH_FLOW_LABEL) ? asked->flow_label : 0,

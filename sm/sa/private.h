@@ -28,6 +28,7 @@ struct sa_port {
 	struct port *port; /* NULL while it is not in the model */
 	uint16_t lid;
 	uint8_t lmc;
+	bool is_virtual;
 	bool in_service;	 /* as subscribers have been told */
 	uint64_t full_member_at; /* see sa_is_full_member() */
 	/* route_map.c keeps these four. They hold while map_serial is its map's; 0 never is. */

@@ -215,7 +215,7 @@ bool query_scan_ports(struct query *query)
 	for (; *lid <= last && query_may_go_on(query); ++*lid) {
 		struct sa_port *port = sa_find_lid(query->sa, *lid);
 
-		if (port && port->lid == *lid && query_sees(query, port))
+		if (port && port->lid == *lid && !port->is_virtual && query_sees(query, port))
 			query->kind->visit(query, port);
 	}
 	return *lid > last;
@@ -242,15 +242,21 @@ static bool takes_method(const struct record_kind *kind, unsigned method)
 /* A switch makes sure of a packet's source LID, but the sender writes its GRH. */
 static uint16_t identify(struct query *query)
 {
+	struct sa_port *named;
 	struct gid source;
 
 	query->requester = sa_find_lid(query->sa, query->address.lid);
 	if (!query->requester)
 		return query_refuse(query, STATUS_DROP, "no port has that LID");
-	if (!query->address.has_grh || !query->sa->core->config->sa_check_sgid_spoofing)
+	if (!query->address.has_grh)
 		return 0;
 	source = gid_decode(query->address.gid);
-	if (sa_find_gid(query->sa, source) == query->requester ||
+	named = sa_find_gid(query->sa, source);
+	/* Virtual ports that share a LID differ in nothing else. Their adapter vouches for the GID.
+	 */
+	if (named && named->is_virtual && named->lid == query->requester->lid)
+		query->requester = named;
+	if (named == query->requester || !query->sa->core->config->sa_check_sgid_spoofing ||
 	    (!sa_is_local(query->sa, source) && query->requester->port->node->type == NODE_ROUTER))
 		return 0;
 	return query_refuse(query, STATUS_DROP, "its source GID %s is not one of that port's",

@@ -98,8 +98,7 @@ json_t *refusals_list(const struct sa *sa)
 	json_t *list = json_array();
 
 	for (size_t cursor = 0; (refusal = guid_map_next(&sa->refusals, &cursor));) {
-		const struct port *port =
-			fabric_find_port(subnet_fabric(sa->subnet), refusal->guid);
+		const struct port *port = fabric_find_end(subnet_fabric(sa->subnet), refusal->guid);
 
 		if (port && !is_over(sa, refusal) && refusal->count >= LASTING_COUNT &&
 		    refusal->last_at - refusal->first_at >= LASTING_TIME)

@@ -176,7 +176,7 @@ static void tell_ports(void *arg)
 
 	for (size_t i = 0; i < self->num_asked; i++) {
 		struct port *port =
-			fabric_find_port(subnet_fabric(self->sa->subnet), self->asked[i]);
+			fabric_find_end(subnet_fabric(self->sa->subnet), self->asked[i]);
 
 		if (port)
 			ports_step(port);
@@ -217,7 +217,8 @@ static bool count_host(struct reregistration *self, const struct port *port, siz
 {
 	if (!port || node_is_switch(port->node) || !port_carries_traffic(port))
 		return false;
-	*deaf += self->sa->core->config->no_clients_rereg || !port_has(port, CAP_CLIENT_REREGISTER);
+	*deaf += self->sa->core->config->no_clients_rereg ||
+		 !port_has(physical_of(port), CAP_CLIENT_REREGISTER);
 	return true;
 }
 
@@ -302,8 +303,7 @@ void reregistration_check_routing(struct reregistration *self)
 		const struct route_end_port *end = &routing->graph->end_ports[i];
 
 		if (!routing->result->sl_changed[end->sw] ||
-		    !count_host(self, fabric_find_port(subnet_fabric(sa->subnet), end->guid),
-				&deaf))
+		    !count_host(self, fabric_find_end(subnet_fabric(sa->subnet), end->guid), &deaf))
 			continue;
 		reregistration_ask(self, end->guid);
 		hosts++;
@@ -330,16 +330,23 @@ void reregistration_check_switches(struct reregistration *self)
 	}
 }
 
-void sa_note_branch(struct sa *sa, const struct port *end, unsigned mlid)
+static bool has_joined(const struct sa_port *port, unsigned mlid)
 {
-	const struct sa_port *port = sa_find_port(sa, end);
 	const struct member *member;
 
-	if (!sa->reregistration->is_unconfirmed || !port || !port_assignment(end)->registered)
+	if (port)
+		LIST_FOREACH(member, &port->members, of_port)
+			if (member->group->record.mlid == mlid)
+				return true;
+	return false;
+}
+
+void sa_note_branch(struct sa *sa, const struct port *end, unsigned mlid)
+{
+	if (!sa->reregistration->is_unconfirmed || !sa_find_port(sa, end) ||
+	    !port_assignment(end)->registered || has_joined(sa_find_port(sa, end), mlid))
 		return;
-	LIST_FOREACH(member, &port->members, of_port)
-		if (member->group->record.mlid == mlid)
-			return;
+	for_each_vport(vport, end) if (has_joined(sa_find_port(sa, vport), mlid)) return;
 	distrust(sa->reregistration);
 }
 

@@ -63,9 +63,9 @@ static unsigned mtu_of(const struct port *port)
 
 struct capacity capacity_of(const struct port *end)
 {
-	unsigned mbps = port_rate_mbps(end);
+	unsigned mbps = port_rate_mbps(physical_of(end));
 
-	return (struct capacity){ mtu_of(end), MAX(mbps, SLOWEST_MBPS) };
+	return (struct capacity){ mtu_of(physical_of(end)), MAX(mbps, SLOWEST_MBPS) };
 }
 
 struct route_map *route_map_create(struct sa *sa)
@@ -223,13 +223,14 @@ struct capacity route_map_host_capacity(struct route_map *map)
 /* ROUTE_NONE unless the routing has the port where it is now, with its present LIDs. */
 static int32_t find_end(const struct route_map *map, const struct sa_port *port)
 {
-	int32_t index = map->routing ? routing_find_end_port(map->routing, port->port) : ROUTE_NONE;
+	const struct port *holder = port->is_virtual ? vport_lid_holder(port->port) : port->port;
+	int32_t index = map->routing ? routing_find_end_port(map->routing, holder) : ROUTE_NONE;
 	const struct route_end_port *end;
 
 	if (index == ROUTE_NONE)
 		return ROUTE_NONE;
 	end = &map->routing->graph->end_ports[index];
-	if (end->lid != port->lid || end->lmc != port->lmc ||
+	if (end->lid != port->lid || (end->lmc != port->lmc && holder == port->port) ||
 	    map->routing->graph->switches[end->sw].guid != port->attachment.switch_guid)
 		return ROUTE_NONE;
 	return index;
@@ -237,12 +238,15 @@ static int32_t find_end(const struct route_map *map, const struct sa_port *port)
 
 static void learn_port(const struct route_map *map, struct sa_port *port)
 {
+	const struct port *physical;
+
 	if (port->map_serial == map->serial)
 		return;
+	physical = physical_of(port->port);
 	port->map_serial = map->serial;
 	port->end = find_end(map, port);
 	port->capacity = capacity_of(port->port);
-	port->capabilities2 = port_has(port->port, CAP_MASK2) ? port->port->info.capabilities2 : 0;
+	port->capabilities2 = port_has(physical, CAP_MASK2) ? physical->info.capabilities2 : 0;
 }
 
 struct walk {
@@ -283,7 +287,8 @@ static bool estimate(const struct route_map *map, const struct sa_port *from,
 {
 	uint64_t first = from->attachment.switch_guid, last = to->attachment.switch_guid;
 
-	if (from == to || from->port->peer == to->port)
+	if (physical_of(from->port) == physical_of(to->port) ||
+	    from->port->peer == physical_of(to->port))
 		return true;
 	if (!first || !last || !port_carries_traffic(from->port) || !port_carries_traffic(to->port))
 		return false;

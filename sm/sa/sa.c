@@ -84,6 +84,12 @@ static void trap(struct sa *sa, struct port *sender, const void *wire)
 		reports_forward(sa, entry, wire);
 }
 
+static void check_groups(struct sa *sa, const struct port *port)
+{
+	if (sa_find_port(sa, port))
+		groups_check_port(sa, sa_find_port(sa, port));
+}
+
 static void after_check(struct sa *sa, bool settled)
 {
 	struct node_set touched;
@@ -94,9 +100,10 @@ static void after_check(struct sa *sa, bool settled)
 	sa->pkeys_seen = pkeys_changes(sa->port_setup);
 	touched = subnet_touched(sa->subnet, &sa->pkeys_cursor);
 	for_each_node(node, &touched)
-		for_each_port(port, node)
-			if (sa_find_port(sa, port))
-				groups_check_port(sa, sa_find_port(sa, port));
+		for_each_port(port, node) {
+			check_groups(sa, port);
+			for_each_vport(vport, port) check_groups(sa, vport);
+		}
 	node_set_clear(&touched);
 }
 
@@ -136,7 +143,11 @@ static void on_change(void *self, const struct change *change)
 	case CHANGE_CHECKED:
 		after_check(sa, change->flag);
 		break;
+	case CHANGE_VPORT_LEAVING:
+		directory_note_gone(sa, change->port, change->flag);
+		break;
 	case CHANGE_PORT_ACTIVE:
+	case CHANGE_VPORT_ACTIVE:
 		directory_note_active(sa, change->port);
 		break;
 	case CHANGE_PKEYS_KNOWN:

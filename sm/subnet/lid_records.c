@@ -71,7 +71,7 @@ void lid_records_date_absences(struct subnet *subnet)
 
 	for (size_t cursor = 0; (assignment = lid_table_next(subnet->lids, &cursor));) {
 		const struct port *port =
-			fabric_find_port(subnet->fabric, assignment->record.port_guid);
+			fabric_find_end(subnet->fabric, assignment->record.port_guid);
 
 		assignment->may_be_present &= port && (port->peer || !port->num);
 	}
@@ -98,7 +98,7 @@ static void export_lids(void *arg, struct packer *out)
 		pack_number(out, assignment->record.port_guid, 8);
 		pack_number(out, assignment->record.switch_guid, 8);
 		pack_number(out, assignment->record.switch_port, 1);
-		pack_number(out, assignment->record.is_aggregation, 1);
+		pack_number(out, lid_record_kind(&assignment->record), 1);
 		pack_number(out, assignment->record.left_ms, 6);
 		pack_text(out, assignment->record.name);
 	}
@@ -118,7 +118,7 @@ static int import_lids(void *arg, struct unpacker *in, struct error *err)
 		record.port_guid = unpack_number(in, 8);
 		record.switch_guid = unpack_number(in, 8);
 		record.switch_port = unpack_number(in, 1);
-		record.is_aggregation = unpack_number(in, 1);
+		lid_record_set_kind(&record, unpack_number(in, 1));
 		record.left_ms = (int64_t)unpack_number(in, 6);
 		unpack_text(in, record.name, sizeof(record.name));
 		text_make_printable(record.name);

@@ -4,9 +4,14 @@
 #include <string.h>
 
 #include "fabric/rate.h"
+#include "fabric/vports.h"
 #include "routing/model/lid_order.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 #include "util/touch_log.h"
+
+/* A virtual port that restarts or migrates within this time keeps its LID. */
+#define VPORT_GRACE_MS 60000
 
 struct lid_table {
 	struct guid_map by_guid;
@@ -113,7 +118,7 @@ static enum occupancy occupancy(const struct lid_table *table, unsigned lid, uns
 
 static unsigned lmc_of(const struct port *port, const struct lid_rules *rules)
 {
-	return node_is_switch(port->node) ? 0 : rules->lmc;
+	return node_is_switch(port->node) || port_is_virtual(port) ? 0 : rules->lmc;
 }
 
 static bool try_lid(struct lid_table *table, const struct port *port, unsigned lid,
@@ -199,6 +204,48 @@ static size_t allocate(struct lid_table *table, struct port **ports, size_t coun
 	return left;
 }
 
+static uint64_t key_of_place(uint64_t switch_guid, unsigned port)
+{
+	return hash_number(switch_guid, port);
+}
+
+/*
+ * Virtual ports come and go with new GUIDs, and would use up all LIDs. Taking one that was used on
+ * the same cable costs no write to any switch. Serves one on each cable, and returns as honour().
+ */
+static size_t succeed(struct lid_table *table, struct port **ports, size_t count,
+		      const struct lid_rules *rules)
+{
+	struct guid_map vacant = { 0 };
+	struct lid_assignment *old;
+	size_t left = 0;
+
+	for (size_t cursor = 0; (old = lid_table_next(table, &cursor));)
+		if (old->record.is_virtual && !old->present && !old->may_be_present &&
+		    old->record.left_ms < rules->now_ms - VPORT_GRACE_MS)
+			guid_map_put(&vacant,
+				     key_of_place(old->record.switch_guid, old->record.switch_port),
+				     old);
+	for (size_t i = 0; i < count; i++) {
+		const struct port *peer = port_is_virtual(ports[i]) ? ports[i]->peer : NULL;
+		uint64_t key = peer ? key_of_place(peer->node->guid, peer->num) : 0;
+
+		old = guid_map_get(&vacant, key);
+		guid_map_remove(&vacant, key);
+		if (!old || !try_lid(table, ports[i], old->record.lid, rules, RESERVED))
+			ports[left++] = ports[i];
+	}
+	guid_map_clear(&vacant);
+	return left;
+}
+
+static bool has_virtual(struct port *const *ports, size_t count)
+{
+	while (count && !port_is_virtual(ports[count - 1]))
+		count--;
+	return count;
+}
+
 struct absence {
 	int64_t since_ms;
 	unsigned lid;
@@ -273,6 +320,10 @@ void lid_table_assign(struct lid_table *table, struct port **ports, size_t count
 			evict(table, table->owners[lid]);
 	for (enum claim claim = 0; claim < CLAIMS && !rules->afresh; claim++)
 		count = honour(table, ports, count, rules, claim);
+	for (size_t before = 0; count != before && has_virtual(ports, count);) {
+		before = count;
+		count = succeed(table, ports, count, rules);
+	}
 	if (!count)
 		return;
 	route_order_for_lids(ports, count);
@@ -310,7 +361,8 @@ void lid_record_describe(struct lid_record *record, const struct port *port)
 
 	record->switch_guid = peer ? peer->node->guid : 0;
 	record->switch_port = peer ? peer->num : 0;
-	record->is_aggregation = node_is_aggregation(port->node);
+	record->is_virtual = port_is_virtual(port);
+	record->is_aggregation = !record->is_virtual && node_is_aggregation(port->node);
 	strncpy(record->name, port->node->name, sizeof(record->name) - 1);
 }
 

@@ -19,7 +19,8 @@ struct lid_assignment {
 };
 
 struct lid_rules {
-	unsigned lmc;		  /* for adapters and routers; a switch has one LID */
+	unsigned lmc; /* for adapters and routers; a switch or a virtual port has one LID */
+	int64_t now_ms;
 	unsigned limit;		  /* every LID must be below it */
 	unsigned floor;		  /* LIDs below it may be in use unseen, and are given out last */
 	bool afresh;		  /* ignore live and stored LIDs */
@@ -36,7 +37,8 @@ void lid_table_load(struct lid_table *table, const struct lid_record *records, s
 /*
  * Gives each of these end ports a LID assignment: on its live LID if that is valid and no present
  * port has it, else on its stored one, else on a free one. Where two want one LID, the port that
- * carries traffic keeps it. A port is left without only if there is none. Reorders @ports.
+ * carries traffic keeps it. A new virtual port takes over from one that has left its place. A port
+ * is left without only if there is none. Reorders @ports.
  */
 void lid_table_assign(struct lid_table *table, struct port **ports, size_t count,
 		      const struct lid_rules *rules);

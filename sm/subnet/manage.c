@@ -26,13 +26,11 @@ static struct managed_end *end_of(const struct port *port)
 	return &managed(port->node)->ends[port->num];
 }
 
-void manage_release_port(struct port *port)
+void manage_release_port(struct subnet *subnet, struct port *port)
 {
-	struct subnet *subnet;
-
+	vports_forget_port(subnet, port);
 	if (!managed(port->node))
 		return;
-	subnet = managed(port->node)->subnet;
 	if (is_end_port(port) && port_assignment(port))
 		assignment_release(subnet->lids, port_assignment(port),
 				   loop_wall_ms(subnet->core->loop));
@@ -41,15 +39,15 @@ void manage_release_port(struct port *port)
 	core_post(subnet->core, CHANGE_PORT_RELEASED, .port = port);
 }
 
-void manage_release_node(struct node *node)
+void manage_release_node(struct subnet *subnet, struct node *node)
 {
 	struct managed *state = managed(node);
 
+	for_each_port(port, node)
+		manage_release_port(subnet, port);
 	if (!state)
 		return;
-	for_each_port(port, node)
-		manage_release_port(port);
-	core_post(state->subnet->core, CHANGE_NODE_RELEASED, .node = node);
+	core_post(subnet->core, CHANGE_NODE_RELEASED, .node = node);
 	discovery_adopt(node, false);
 	free(state);
 	node->owner = NULL;
@@ -156,7 +154,7 @@ static void report_renumbering(struct subnet *subnet, const struct port *port, u
 {
 	const struct lid_assignment *holder = lid_table_owner(subnet->lids, port->info.lid);
 	const struct port *other =
-		holder ? fabric_find_port(subnet->fabric, holder->record.port_guid) : NULL;
+		holder ? fabric_find_end(subnet->fabric, holder->record.port_guid) : NULL;
 
 	if (other && other != port && other->info.lid == port->info.lid)
 		journal(subnet->core, LOG_WARNING, "lid_changed", port, other,
@@ -183,32 +181,53 @@ static void accept_assignment(struct subnet *subnet, struct port *port)
 		report_renumbering(subnet, port, assignment->record.lid);
 }
 
-/* Returns the ports, to be freed, that needed a LID. */
+struct port_list {
+	struct port **ports;
+	size_t count, capacity;
+};
+
+static void list_port(struct port_list *list, struct port *port)
+{
+	list->ports = xgrow(list->ports, &list->capacity, list->count + 1, sizeof(*list->ports));
+	list->ports[list->count++] = port;
+}
+
+/* Returns the physical ports, to be freed, that needed a LID. */
 static size_t assign_lids(struct subnet *subnet, const struct node_set *nodes,
 			  struct port ***wanting)
 {
-	size_t count = 0, capacity = 0;
-	struct port **ports = xgrow(NULL, &capacity, 1, sizeof(*ports)), **scratch;
+	struct port_list list = { 0 };
+	size_t count;
 
+	list.ports = xgrow(NULL, &list.capacity, 1, sizeof(*list.ports));
 	for_each_node(node, nodes) {
 		for_each_port(port, node) {
 			if (!wants_lid(port))
 				continue;
-			ports = xgrow(ports, &capacity, count + 1, sizeof(*ports));
-			ports[count++] = port;
+			vports_yield_guid(subnet, port);
+			list_port(&list, port);
 		}
 	}
-	scratch = xmemdup(ports, count * sizeof(*ports));
-	lid_table_assign(subnet->lids, scratch, count,
+	count = list.count;
+	*wanting = xmemdup(list.ports, count * sizeof(*list.ports));
+	for_each_node(node, nodes)
+		for_each_port(port, node)
+			for_each_vport(vport, port) if (vport_wants_lid(subnet, vport))
+				list_port(&list, vport);
+	lid_table_assign(subnet->lids, list.ports, list.count,
 			 &(struct lid_rules){ .lmc = subnet->core->policy->lmc,
+					      .now_ms = loop_wall_ms(subnet->core->loop),
 					      .limit = subnet->lid_limit,
 					      .floor = subnet->lid_floor,
 					      .afresh = subnet->reassign_lids,
 					      .first = subnet->fabric->sm_port });
-	free(scratch);
+	free(list.ports);
 	for (size_t i = 0; i < count; i++)
-		accept_assignment(subnet, ports[i]);
-	*wanting = ports;
+		accept_assignment(subnet, (*wanting)[i]);
+	for_each_node(node, nodes)
+		for_each_port(port, node)
+			if (port->vports)
+				vports_manage(subnet, port);
 	return count;
 }
 
@@ -264,7 +283,6 @@ void subnet_manage_new_nodes(struct subnet *subnet)
 	if (is_first && subnet->lid_floor)
 		subnet_sweep_soon(subnet);
 	count = assign_lids(subnet, &touched, &ports);
-	node_set_clear(&touched);
 	if (is_first)
 		lid_table_date_absences(subnet->lids, loop_wall_ms(subnet->core->loop));
 	subnet->reassign_lids = false;
@@ -276,5 +294,10 @@ void subnet_manage_new_nodes(struct subnet *subnet)
 	core_post(subnet->core, CHANGE_LIDS_ASSIGNED);
 	for (size_t i = 0; i < count; i++)
 		core_post(subnet->core, CHANGE_NODE_DUE, .node = ports[i]->node);
+	for_each_node(node, &touched)
+		for_each_port(port, node)
+			if (port->vports)
+				core_post(subnet->core, CHANGE_VPORTS, .port = port);
+	node_set_clear(&touched);
 	free(ports);
 }

@@ -105,7 +105,7 @@ static void on_node_removed(struct node *node, void *arg)
 		journal(subnet->core, LOG_INFO, "node_removed", &node->ports[0], NULL,
 			"%s has left the subnet", node_label(node).text);
 	core_post(subnet->core, CHANGE_NODE_LEFT, .node = node);
-	manage_release_node(node);
+	manage_release_node(subnet, node);
 	core_post(subnet->core, CHANGE_MODEL);
 }
 
@@ -138,8 +138,8 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	core_post(subnet->core, CHANGE_LINK_DOWN, .port = port, .peer = peer);
 	lose_touch(port);
 	lose_touch(peer);
-	manage_release_port(port);
-	manage_release_port(peer);
+	manage_release_port(subnet, port);
+	manage_release_port(subnet, peer);
 	if (!has_events(subnet, port->node) || !has_events(subnet, peer->node) || is_our_reset)
 		return;
 	/* With our own cable out, we cannot know about any other. */
@@ -179,10 +179,12 @@ static void on_fault_changed(struct port *port, void *arg)
 	core_post(((struct subnet *)arg)->core, CHANGE_MODEL);
 }
 
-static void on_idle(void *arg)
+void observe_idle(void *arg)
 {
 	struct subnet *subnet = arg;
 
+	if (!subnet->explored && vports_are_awaited(subnet))
+		return;
 	if (!subnet->explored) {
 		subnet->explored = true;
 		core_post(subnet->core, CHANGE_MODEL);
@@ -204,6 +206,6 @@ const struct discovery_hooks observe_hooks = {
 	.misled = on_misled,
 	.link_sure = on_link_sure,
 	.fault_changed = on_fault_changed,
-	.idle = on_idle,
+	.idle = observe_idle,
 	.choose_key = keys_choose,
 };

@@ -12,6 +12,7 @@ struct subnet {
 	struct lid_table *lids;
 	struct keys *keys;
 	struct resets *resets;
+	struct vports *vports;
 	struct watch *watch; /* of an observer */
 	struct touch_log touches;
 	enum role touched_role; /* when that was last read */
@@ -37,12 +38,14 @@ void touched_note_change(struct subnet *subnet, const struct change *change);
 
 /* observe.c */
 extern const struct discovery_hooks observe_hooks;
+/* Discovery has nothing left to do, and nor may vports.c. */
+void observe_idle(void *subnet);
 /* Tells the node's LID assignments its present name. */
 void observe_name(const struct node *node);
 
 /* manage.c: the port has lost its cable, or the node is leaving the model. */
-void manage_release_port(struct port *port);
-void manage_release_node(struct node *node);
+void manage_release_port(struct subnet *subnet, struct port *port);
+void manage_release_node(struct subnet *subnet, struct node *node);
 
 /* lid_records.c: loads the stored reservations, and has them replicated. */
 void lid_records_load(struct subnet *subnet);
@@ -53,6 +56,19 @@ void lid_records_date_absences(struct subnet *subnet);
 /* watch.c: an observer's sweeps, and its events for what appears. */
 struct watch *watch_create(struct subnet *subnet);
 void watch_destroy(struct watch *watch);
+
+/* vports.c */
+void vports_start(struct subnet *subnet);
+void vports_stop(struct subnet *subnet);
+/* Whether some that may be in use, and are to be managed, are still being read. */
+bool vports_are_awaited(const struct subnet *subnet);
+/* The port has lost its cable, or is leaving the model. */
+void vports_forget_port(struct subnet *subnet, struct port *port);
+/* This physical port is about to get a LID, so no virtual one may have its GUID. */
+void vports_yield_guid(struct subnet *subnet, const struct port *port);
+bool vport_wants_lid(struct subnet *subnet, struct port *vport);
+/* Starts managing those of its virtual ports that have, or share, a LID assignment. */
+void vports_manage(struct subnet *subnet, struct port *physical);
 
 /* problems.c */
 void subnet_find_problems(void *self, struct problem_search *search);

@@ -69,7 +69,7 @@ bool subnet_is_alone(const struct subnet *subnet)
 
 bool subnet_locate_port(const struct smp_request *request, struct smp_route *route)
 {
-	const struct port *port = request->arg;
+	const struct port *port = physical_of(request->arg);
 
 	return !managed(port->node)->subnet->invalid && discovery_rely_on_route(port, route);
 }
@@ -102,7 +102,7 @@ void subnet_stop(struct subnet *subnet)
 {
 	core_post(subnet->core, CHANGE_MODEL_DROPPED);
 	for_each_node(node, subnet->fabric)
-		manage_release_node(node);
+		manage_release_node(subnet, node);
 }
 
 /* This cancels every SMP that has not gone out, so it is also how the manager stops writing. */
@@ -203,6 +203,7 @@ struct subnet *subnet_create(struct core *core)
 	lid_records_load(subnet);
 	keys_start(subnet);
 	subnet->resets = resets_create(subnet);
+	vports_start(subnet);
 	if (core_is_observer(core))
 		subnet->watch = watch_create(subnet);
 	return subnet;
@@ -218,6 +219,7 @@ void subnet_destroy(struct subnet *subnet)
 {
 	if (subnet->watch)
 		watch_destroy(subnet->watch);
+	vports_stop(subnet);
 	resets_destroy(subnet->resets);
 	keys_stop(subnet);
 	discovery_destroy(subnet->discovery);

@@ -6,6 +6,7 @@
 #define SM_SUBNET_SUBNET_H
 
 #include "fabric/names.h"
+#include "fabric/vports.h"
 #include "mad/discovery.h"
 #include "sm/config/config.h"
 #include "sm/core/core.h"

@@ -20,6 +20,7 @@ void subnet_touch(struct subnet *subnet, const struct node *node)
 
 void subnet_touch_port(struct subnet *subnet, const struct port *port)
 {
+	port = physical_of(port);
 	touch_log_add(&subnet->touches, port->node->guid);
 	if (!port->num)
 		touch_neighbours(subnet, port->node);

@@ -6,12 +6,14 @@
 static struct port *find_sender(const struct subnet *subnet, unsigned lid)
 {
 	const struct lid_assignment *assignment = lid_table_owner(subnet->lids, lid);
+	const struct port *port =
+		assignment && assignment->present ?
+			fabric_find_end(subnet->fabric, assignment->record.port_guid) :
+			NULL;
 
 	if (!lid)
 		return subnet->fabric->sm_port;
-	return assignment && assignment->present ?
-		       fabric_find_port(subnet->fabric, assignment->record.port_guid) :
-		       NULL;
+	return port ? physical_of(port) : NULL;
 }
 
 static const char *complaint_of(unsigned number)

@@ -132,7 +132,7 @@ static bool is_ready(const struct tenants *self, struct tenant_request *request)
 static void log_change(const struct tenants *self, const struct tenant_request *request,
 		       const struct tenant_change *change)
 {
-	const struct port *port = fabric_find_port(subnet_fabric(self->subnet), change->guid);
+	const struct port *port = fabric_find_end(subnet_fabric(self->subnet), change->guid);
 	struct line who = { "" };
 
 	line_format(&who, port ? "\"%s\" (0x%016" PRIx64 ")" : "%sthe absent port 0x%016" PRIx64,

@@ -121,7 +121,7 @@ static size_t list_absentees(const struct routes *routes, struct route_absentee 
 	     (assignment = lid_table_next(subnet_lids(routes->subnet), &cursor));) {
 		const struct lid_record *record = &assignment->record;
 
-		if (assignment->present || !record->switch_guid ||
+		if ((assignment->present && !record->is_virtual) || !record->switch_guid ||
 		    assignment_last_lid(assignment) >= subnet_lid_limit(routes->subnet))
 			continue;
 		*absentees = xgrow(*absentees, &capacity, count + 1, sizeof(**absentees));
@@ -132,7 +132,10 @@ static size_t list_absentees(const struct routes *routes, struct route_absentee 
 			.rate_mbps = assignment->rate_mbps,
 			.lid = record->lid,
 			.lmc = record->lmc,
-			.kind = record->is_aggregation ? ROUTE_AGGREGATION : ROUTE_HOST,
+			.kind = record->is_virtual     ? ROUTE_VIRTUAL :
+				record->is_aggregation ? ROUTE_AGGREGATION :
+							 ROUTE_HOST,
+			.is_present = assignment->present,
 			.name = record->name,
 		};
 	}

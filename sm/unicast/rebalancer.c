@@ -61,9 +61,11 @@ static size_t list_capacity(const struct route_graph *graph, uint64_t **keys)
 				(*keys)[count++] = key_of_cable(graph, sw, num);
 	for (const struct route_end_port *end = graph->end_ports;
 	     end < graph->end_ports + graph->num_end_ports; end++)
-		(*keys)[count++] = hash_number(
-			hash_number(end->guid, graph->switches[end->sw].guid),
-			(uint64_t)(end->kind == ROUTE_HOST ? end->rate_mbps : 0) << 16 | end->lid);
+		if (end->kind != ROUTE_VIRTUAL)
+			(*keys)[count++] = hash_number(
+				hash_number(end->guid, graph->switches[end->sw].guid),
+				(uint64_t)(end->kind == ROUTE_HOST ? end->rate_mbps : 0) << 16 |
+					end->lid);
 	return count;
 }
 

@@ -134,8 +134,7 @@ static void let_hosts_in(struct routes *routes)
 		if (!assignment || routes->is_routed[i])
 			continue;
 		routes->is_routed[i] = true;
-		port = fabric_find_port(subnet_fabric(routes->subnet),
-					assignment->record.port_guid);
+		port = fabric_find_end(subnet_fabric(routes->subnet), assignment->record.port_guid);
 		if (port && port->peer) {
 			ports_step(port);
 			ports_step(port->peer);

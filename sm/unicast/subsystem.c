@@ -91,6 +91,17 @@ static void follow_model(struct routes *routes)
 		routes_request_for_touched(routes, 0);
 }
 
+/* One that returns to its place is in the graph still. */
+static void add_vport(struct routes *routes, const struct port *vport)
+{
+	const struct route_graph *graph = routes->graph;
+	int index = graph ? route_graph_find_end_port(graph, vport->guid) : ROUTE_NONE;
+
+	if (vport_lid_holder(vport) == vport &&
+	    (index == ROUTE_NONE || !routes_assignment_of(routes, &graph->end_ports[index])))
+		routes_request(routes, 0);
+}
+
 static void reconfigured(struct routes *routes)
 {
 	if (routes->packet_life_time != routes->core->config->packet_life_time ||
@@ -152,6 +163,9 @@ static void on_change(void *self, const struct change *change)
 		break;
 	case CHANGE_LIDS_ASSIGNED:
 		follow_model(routes);
+		break;
+	case CHANGE_VPORT_MANAGED:
+		add_vport(routes, change->port);
 		break;
 	case CHANGE_PORT_GIVEN_UP:
 		routes_request(routes, 0);

@@ -110,7 +110,8 @@ static struct qos_policy *read_policy(char *path, const struct partitions *parti
 
 static void check_keys(const struct partitions *partitions, const struct port *port, bool is_self)
 {
-	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self };
+	struct partition_port end = { port->guid, port->node->type, port->node->name, is_self,
+				      false };
 	uint16_t *keys, first;
 	size_t count = partitions_keys_of(partitions, &end, &keys, &first);
 

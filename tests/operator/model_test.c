@@ -243,12 +243,15 @@ TEST_LOOP(a_path_says_why_it_ends, ARRAY_SIZE(dead_ends))
 TEST(the_rails_of_a_host_are_one_leaf_to_slurm)
 {
 	struct exam exam = begin("rail 2 4 3 2");
+	struct host_tree tree;
 	struct error err;
 	size_t size, leaves = 0;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 
-	ck_assert_int_eq(export_slurm(out, exam.fabric, &err), 0);
+	ck_assert_int_eq(host_tree_find(&tree, exam.fabric, &err), 0);
+	export_slurm(out, &tree);
+	host_tree_clear(&tree);
 	fclose(out);
 	for (const char *at = text; (at = strstr(at, " Nodes=")); at++)
 		leaves++;

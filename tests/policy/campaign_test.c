@@ -281,7 +281,7 @@ static bool copy_policy(struct campaign *c, int who)
 	for (int h = 0; h < HOSTS; h++) {
 		struct key_list keys = key_list_of(
 			policy->partitions,
-			&(struct partition_port){ c->hosts[h]->guid, NODE_CA, "", false });
+			&(struct partition_port){ c->hosts[h]->guid, NODE_CA, "", false, false });
 
 		for (int t = 0; t < TENANTS; t++)
 			files->members[t] |= (key_list_membership(&keys, t + 1) != MEMBER_NONE)

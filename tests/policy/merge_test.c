@@ -63,8 +63,9 @@ static unsigned level(const struct state *state, int t, int p)
 
 static unsigned level_in(const struct policy *policy, int t, int p)
 {
-	struct key_list keys = key_list_of(policy->settings->partitions,
-					   &(struct partition_port){ p + 1, NODE_CA, "", false });
+	struct key_list keys =
+		key_list_of(policy->settings->partitions,
+			    &(struct partition_port){ p + 1, NODE_CA, "", false, false });
 	unsigned membership = key_list_membership(&keys, t + 1);
 
 	key_list_clear(&keys);

@@ -154,6 +154,16 @@ static void check_directory(struct oracle *oracle)
 				       sa_find_lid(sa, assignment_last_lid(assignment)) == entry,
 			       "the directory is wrong about %s", port_label(port).text);
 			bound++;
+			for_each_vport(vport, port)
+			{
+				if (!port_assignment(vport))
+					continue;
+				entry = sa_find_port(sa, vport);
+				expect(oracle,
+				       entry && entry->lid == port_assignment(vport)->record.lid,
+				       "the directory is wrong about %s", port_label(vport).text);
+				bound++;
+			}
 			if (node->type == NODE_ROUTER &&
 			    (!first_router || port->guid < first_router))
 				first_router = port->guid;
@@ -162,7 +172,8 @@ static void check_directory(struct oracle *oracle)
 	for (size_t cursor = 0; (entry = guid_map_next(&sa->ports, &cursor));) {
 		bound -= entry->port != NULL;
 		expect(oracle,
-		       lid_table_find(subnet_lids(sa->subnet), entry->guid) || !entry->num_members,
+		       lid_table_find(subnet_lids(sa->subnet), entry->guid) ||
+			       !entry->num_members || (entry->port && entry->is_virtual),
 		       "a port without a LID is still in groups");
 	}
 	expect(oracle, !bound && first_router == sa->first_router,

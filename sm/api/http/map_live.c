@@ -181,6 +181,20 @@ static json_t *port_json(const struct api *api, const struct port *port)
 	return object;
 }
 
+static json_t *vports_json(const struct node *node)
+{
+	json_t *list = json_array();
+
+	for_each_external_port(port, node)
+		for_each_vport(vport, port) json_array_append_new(
+			list, json_pack("{s:i, s:i, s:o, s:o, s:i, s:s}", "port", port->num,
+					"vport", vport_index(vport), "guid", json_guid(vport->guid),
+					"name", json_line(vport->node->name), "lid",
+					vport_lid_holder(vport)->info.lid, "state",
+					port_state_name(vport->info.state)));
+	return list;
+}
+
 void map_serve_node(struct api *api, struct exchange *exchange)
 {
 	const char *name = http_parameter(exchange, "name");
@@ -202,6 +216,7 @@ void map_serve_node(struct api *api, struct exchange *exchange)
 	for_each_external_port(port, found.node)
 		json_array_append_new(ports, port_json(api, port));
 	json_object_set_new(object, "ports", ports);
+	json_object_set_new(object, "virtual_ports", vports_json(found.node));
 	json_object_set_new(object, "named_port",
 			    found.port ? json_integer(found.port->num) : json_null());
 	http_reply_json(exchange, object);

@@ -27,7 +27,8 @@ static struct entry entry_for(const struct port *port, const struct key_list *wa
 {
 	const struct node *node = port->node;
 	struct entry entry = {
-		.port = { port->guid, node->type, xstrdup(node->name), false },
+		.port = { port->guid, node->type, xstrdup(node->name), false,
+			  port_is_virtual(port) },
 		.node_guid = node->guid,
 		.num = port->num,
 		.switch_guid = port->peer ? port->peer->node->guid : 0,
@@ -41,6 +42,17 @@ static struct entry entry_for(const struct port *port, const struct key_list *wa
 	if (wanted)
 		entry.wanted = key_list_copy(wanted->keys, wanted->count);
 	return entry;
+}
+
+static void add_vport(struct roster *roster, const struct port *vport, const struct ports *ports,
+		      bool with_tables)
+{
+	struct entry entry =
+		entry_for(vport, pkeys_follow_file(ports) ? NULL : pkeys_wanted(vport), NULL);
+
+	if (with_tables)
+		entry.passing = pkeys_passing(vport);
+	add_entry(roster, &entry);
 }
 
 static void take_departed(struct roster *roster, const struct lid_table *lids)
@@ -83,6 +95,8 @@ struct roster *roster_take(const struct subnet *subnet, const struct ports *port
 			if (with_tables && is_master)
 				entry.passing = pkeys_passing(port);
 			add_entry(roster, &entry);
+			for_each_vport(vport, port) if (port_assignment(vport))
+				add_vport(roster, vport, ports, with_tables);
 		}
 	}
 	free(sorted);
@@ -124,11 +138,11 @@ static void add_if_absent(const struct listed_member *member, void *arg)
 	if (!record)
 		record = &never_seen;
 	guid_map_put(&absence->roster->index, guid, absence->roster);
-	add_entry(absence->roster,
-		  &(struct entry){ .port = { guid, NODE_CA, xstrdup(record->name), false },
-				   .switch_guid = record->switch_guid,
-				   .switch_port = record->switch_port,
-				   .is_absent = true });
+	add_entry(absence->roster, &(struct entry){ .port = { guid, NODE_CA, xstrdup(record->name),
+							      false, record->is_virtual },
+						    .switch_guid = record->switch_guid,
+						    .switch_port = record->switch_port,
+						    .is_absent = true });
 }
 
 void roster_add_absent(struct roster *roster, const struct partitions *partitions)
@@ -163,10 +177,12 @@ struct key_list entry_keys(const struct roster *roster, const struct entry *entr
 
 json_t *entry_json(const struct entry *entry)
 {
-	return json_pack("{s:o, s:i, s:o, s:o*, s:s, s:b}", "name", json_line(entry->port.name),
-			 "port", entry->num, "guid", json_guid(entry->port.guid), "node_guid",
+	return json_pack("{s:o, s:i, s:o, s:o*, s:s, s:b, s:o*}", "name",
+			 json_line(entry->port.name), "port", entry->num, "guid",
+			 json_guid(entry->port.guid), "node_guid",
 			 entry->node_guid ? json_guid(entry->node_guid) : NULL, "type",
-			 node_type_name(entry->port.type), "absent", entry->is_absent);
+			 node_type_name(entry->port.type), "absent", entry->is_absent, "virtual",
+			 entry->port.is_virtual ? json_true() : NULL);
 }
 
 json_t *pkey_json(uint16_t pkey)

@@ -219,10 +219,10 @@ static void compare_features(struct comparison *comparison)
 			comparison, "adaptive_routing", true,
 			"adaptive routing is enabled on %zu switch%s, and Weft does not maintain it",
 			survey->num_adaptive, survey->num_adaptive == 1 ? "" : "es");
-	if (survey->num_virtual)
+	if (survey->num_virtual && !comparison->manages_vports)
 		compare_note(
 			comparison, "virtual_ports", true,
-			"virtual ports are enabled on %zu port%s, and Weft does not manage them",
+			"virtual ports are enabled on %zu port%s, and this weftd manages them only with virt_enabled 2",
 			survey->num_virtual, plural(survey->num_virtual));
 	if (survey->num_silent)
 		compare_note(comparison, "unread", true,

@@ -21,7 +21,8 @@ struct comparison {
 	json_t *items;
 	enum adoption adoption;
 	struct route_policy *route_policies[2]; /* as in struct sm_config */
-	bool is_foreign;			/* the master is not Weft */
+	bool manages_vports;
+	bool is_foreign;       /* the master is not Weft */
 	struct missed *missed; /* NULL unless a change of the policy may have been missed */
 
 	/* What compare_run() gives. Items then has the patch applied, and parsed is made from it.

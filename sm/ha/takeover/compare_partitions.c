@@ -208,7 +208,7 @@ static struct partition_port end_of(const struct subnet_settings *settings, cons
 
 	return (struct partition_port){ port->guid, port->node->type,
 					mapped ? mapped : port->node->name,
-					port->info.lid == port->info.sm_lid };
+					port->info.lid == port->info.sm_lid, false };
 }
 
 static struct key_list keys_to_keep(const struct comparison *comparison, const struct port *port)

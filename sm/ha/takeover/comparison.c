@@ -12,6 +12,7 @@ struct comparison *comparison_create(struct ha *ha, const struct policy *policy)
 
 	*comparison = (struct comparison){
 		.ha = ha,
+		.manages_vports = config->virt_enabled == VIRT_MANAGED,
 		.items = policy ? json_copy((json_t *)policy->items) : items_named_by(config),
 		.adoption = keeper_doubt(ha->keeper) ? ADOPT_ALL :
 			    policy		     ? ADOPT_NOTHING :

@@ -6,6 +6,7 @@
 
 #include "fabric/rate.h"
 #include "mad/mellanox.h"
+#include "mad/virtualization.h"
 #include "sm/ha/role.h"
 #include "sm/ports/pkey_layout.h"
 #include "util/alloc.h"
@@ -238,8 +239,10 @@ static unsigned count_virtual(const struct surveyor *surveyor, const struct port
 static void take_virtual(struct surveyor *surveyor, const struct port *port, unsigned index,
 			 const uint8_t *data)
 {
-	surveyor->survey->num_virtual +=
-		!!(data[MELLANOX_VIRTUALIZATION_FLAGS] & MELLANOX_VIRTUALIZATION_ENABLED);
+	struct virtualization_info info;
+
+	virtualization_info_decode(data, &info);
+	surveyor->survey->num_virtual += info.enabled;
 }
 
 static void note_silence(struct survey *survey, const struct port *port)
@@ -280,7 +283,7 @@ static const struct read_kind second_pass[] = {
 	  take_arbitration },
 	{ UMAD_SM_ATTR_LINEAR_FT, false, count_routes, by_index, take_routes },
 	{ MELLANOX_ATTR_AR_INFO, true, count_adaptive, by_index, take_adaptive },
-	{ MELLANOX_ATTR_VIRTUALIZATION_INFO, true, count_virtual, by_index, take_virtual },
+	{ ATTR_VIRTUALIZATION_INFO, true, count_virtual, by_index, take_virtual },
 	{ UMAD_SM_ATTR_NODE_INFO, false, count_identities, by_index, take_identity },
 	{ 0 },
 };

@@ -7,6 +7,7 @@
  * @typedef {[string, number, string, number, string, number, number | null, number | null]} LinkEntry
  * @typedef {{node: string, node_guid: string, port: number, peer: string, peer_guid: string,
  *   peer_port: number}} Ends
+ * @typedef {{port: number, vport: number, guid: string, name: string, lid: number, state: string}} VirtualPort
  * @typedef {Ends & {time_ms: number, type: string, peer_type: string}} LostCable
  * @typedef {{time_ms: number, guid: string, name: string, type: string, port: number,
  *   port_guid: string?, lid: number, lmc: number}} LostNode
@@ -36,7 +37,7 @@
  * @property {{cables: LostCable[], nodes: LostNode[]}} lost
  * @property {{events: FabricEvent[]}} events
  * @property {{busiest: PortRates[], congested: PortRates[], faulty: PortRates[]}} top
- * @property {NodeEntry & {ports: Port[], named_port: number?}} node
+ * @property {NodeEntry & {ports: Port[], virtual_ports: VirtualPort[], named_port: number?}} node
  * @property {{traffic: Sample[], errors: {time_ms: number, counter: string, amount: number}[]}} history
  * @property {{from: Ends, to: Ends, reachable: boolean, gbps: number?, mtu: number?, sl: number?,
  *   problem: string?, tables_read?: string, forward: Way, reverse: Way}} path

@@ -117,6 +117,12 @@ function portDetail(port, cable, history) {
 	];
 }
 
+/** @param {import("./api.js").VirtualPort} vport */
+function vportRow({ port, vport, guid, name, lid, state }) {
+	return row(1, `${port}.${vport}`, make("span", "", name, make("div", "faint", guid)),
+		make("span", state === "Active" ? "faint" : "warn", state === "Active" ? `LID ${lid}` : state));
+}
+
 /** @param {import("./api.js").NodeEntry} node */
 function nodeHeading(node) {
 	return [make("h1", "", node.name), make("p", "faint",
@@ -148,6 +154,7 @@ export function nodePanel(node, model, chosen) {
 		...device?.findings.map(findingCard) ?? [],
 		...chosen ? portDetail(chosen.port, cableAt(device, chosen.port.port), chosen.history) : [],
 		...section("Ports", node.ports.map(port => portRow(port, device, port === chosen?.port))),
+		...section("Virtual ports", node.virtual_ports.map(vportRow)),
 	];
 }
 
