@@ -6,7 +6,7 @@ root=$guest_folder/root
 
 # The guest uses these programs as the host has them.
 host_programs=(bash ip rdma setpriv sqlite3 opensm saquery sminfo smpquery ibstat ibstatus ibnetdiscover
-	iblinkinfo ibroute ibtracert ibping perfquery)
+	iblinkinfo ibroute ibtracert ibping perfquery ibaddr dump_fts ibccquery)
 
 # depends PACKAGE PATTERN: the packages that it needs and whose names match.
 depends() {

@@ -32,6 +32,28 @@ ok 'ibstat, ibstatus, ibnetdiscover, iblinkinfo, ibroute, ibtracert, perfquery a
 control 'the output for another port differs' \
 	same ibstat "$(output_of ibstat h5)" "$(output_of weft ibstat h15)"
 
+for operation in NI ND PI PKeys SL2VL VLArb GI; do
+	agrees smpquery -C h5 $operation "$far"
+done
+agrees smpquery -C h5 -D SI 0,1
+agrees ibaddr -C h5
+agrees ibaddr -C h5 -L "$far"
+# The tables of nodes and of all paths take many segments.
+for records in "" -c -s -g -m -x -p -D "PIR $far" LFTR "--src-to-dst $near:$far"; do
+	# shellcheck disable=SC2086
+	agrees saquery -C h5 $records
+done
+for operation in CP CI CK CS CT; do
+	agrees ibccquery -C h5 $operation "$far"
+done
+# A switch has several shortest directed routes.
+same dump_fts "$(output_of dump_fts -C h5 | sed 's/; 0[0-9,]* guid/ guid/' | sort)" \
+	"$(output_of weft dump_fts -C h5 | sed 's/; 0[0-9,]* guid/ guid/' | sort)"
+prints '^36 valid lids' weft dump_fts -C h5
+ok 'smpquery, ibaddr, saquery, ibccquery and dump_fts agree'
+control 'the records of another port differ' \
+	same saquery "$(output_of saquery -C h5 "$near")" "$(output_of weft saquery -C h5 "$far")"
+
 answers() {
 	prints ' 2 received' "$@" -C h5 -c 2 -f "$far"
 }
