@@ -262,6 +262,25 @@ void guid_record_encode(const struct guid_record *record, void *wire)
 	ENCODE_RECORD(guid_fields, record, wire, GUID_RECORD_SIZE);
 }
 
+/*
+ * iba/ib_types.h lacks this record. Its layout is that of illumos and of Intel's fabric tools, and
+ * the latter scramble its 64-bit fields with this number.
+ */
+#define TRACE_SCRAMBLE 0x55555555
+
+void trace_record_encode(const struct trace_record *record, void *wire)
+{
+	memset(wire, 0, TRACE_RECORD_SIZE);
+	bits_put(wire, 0, 64, record->prefix ^ TRACE_SCRAMBLE);
+	bits_put(wire, 88, 8, record->node_type);
+	bits_put(wire, 96, 64, record->node_id ^ TRACE_SCRAMBLE);
+	bits_put(wire, 160, 64, record->chassis_id ^ TRACE_SCRAMBLE);
+	bits_put(wire, 224, 64, record->entry_port_id ^ TRACE_SCRAMBLE);
+	bits_put(wire, 288, 64, record->exit_port_id ^ TRACE_SCRAMBLE);
+	bits_put(wire, 352, 8, record->entry_port);
+	bits_put(wire, 360, 8, record->exit_port);
+}
+
 static const unsigned rates_mbps[] = {
 	[2] = 2500,    [3] = 10000,   [4] = 30000,   [5] = 5000,    [6] = 20000,    [7] = 40000,
 	[8] = 60000,   [9] = 80000,   [10] = 120000, [11] = 14000,  [12] = 56000,   [13] = 112000,

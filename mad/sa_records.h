@@ -28,6 +28,7 @@
 #define INFORM_INFO_SIZE      36
 #define INFORM_RECORD_SIZE    60
 #define GUID_RECORD_SIZE      72
+#define TRACE_RECORD_SIZE     46
 #define SA_NOTICE_SIZE	      80
 
 #define GID_SIZE	 16
@@ -155,6 +156,12 @@ struct guid_record {
 	uint8_t block;
 };
 
+/* One node on a path. The IDs are GUIDs, and the port numbers are those of a switch. */
+struct trace_record {
+	uint64_t prefix, node_id, chassis_id, entry_port_id, exit_port_id;
+	uint8_t node_type, entry_port, exit_port;
+};
+
 /* These take a whole MAD, and leave its common header alone. */
 void sa_header_decode(const void *mad, struct sa_header *header);
 void sa_header_encode(const struct sa_header *header, void *mad);
@@ -182,6 +189,8 @@ void inform_record_encode(const struct inform_record *record, void *wire);
 
 void guid_record_decode(const void *wire, struct guid_record *record);
 void guid_record_encode(const struct guid_record *record, void *wire);
+
+void trace_record_encode(const struct trace_record *record, void *wire);
 
 /* Mb/s for a rate code, or 0 if there is no such code. The codes are not in order. */
 unsigned sa_rate_mbps(unsigned code);

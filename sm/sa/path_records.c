@@ -1,4 +1,4 @@
-/* PathRecord and MultiPathRecord: which ends a request means, and in what order they are paired. */
+/* PathRecord, MultiPathRecord and TraceRecord: which ends a request means, and how they pair. */
 #include "sm/sa/groups.h"
 #include "sm/sa/paths.h"
 
@@ -249,4 +249,105 @@ const struct record_kind multipath_kind = {
 	.size = PATH_RECORD_SIZE,
 	.get_multi = true,
 	.scan = scan_multipath,
+};
+
+/* The first path that a Get of the same PathRecord would bring. Returns whether there is one. */
+static bool find_traced_path(struct query *query, struct path_record *path)
+{
+	struct query get = *query;
+	struct path_request request = { .query = query, .wire = query->asked, .mask = query->mask };
+	struct path_end source, destination;
+
+	path_record_decode(query->asked, &request.asked);
+	if (path_request_check(&request) || !find_end(&request, false, &source) ||
+	    !find_end(&request, true, &destination))
+		return false;
+	if (!source.port || !destination.port) {
+		query_refuse(query, SA_STATUS(INSUF_COMPS), "it must name both ends");
+		return false;
+	}
+	get.kind = &path_kind;
+	get.header.method = UMAD_METHOD_GET;
+	request.query = &get;
+	if (!paths_add(&request, &source, &destination, 0, 1))
+		return false;
+	path_record_decode(get.answer, path);
+	return true;
+}
+
+/* By the latest routing. NULL if that has no way on from @entry's node. */
+static const struct port *exit_of(const struct sa *sa, const struct port *entry, unsigned lid)
+{
+	const struct routing *routing = routes_current(sa->routes);
+	const struct node *node = entry->node;
+	int sw = routing ? route_graph_find_switch(routing->graph, node->guid) : ROUTE_NONE;
+	unsigned exit;
+
+	if (sw == ROUTE_NONE || lid > routing->graph->top_lid)
+		return NULL;
+	exit = route_lft(routing->result->tables, sw)[lid];
+	return exit <= node->num_ports ? &node->ports[exit] : NULL;
+}
+
+static struct trace_record hop_of(const struct query *query, const struct port *entry,
+				  const struct port *exit)
+{
+	const struct node *node = entry->node;
+	bool is_switch = node_is_switch(node);
+
+	return (struct trace_record){ .prefix = sa_gid(query->sa, 0).prefix,
+				      .node_type = node->type,
+				      .node_id = node->guid,
+				      .chassis_id = node->system_guid,
+				      .entry_port_id = is_switch ? 0 : entry->guid,
+				      .entry_port = is_switch ? entry->num : 0,
+				      .exit_port = is_switch ? exit->num : 0 };
+}
+
+/* Returns the number of nodes; 0 if the way is broken, or has one that the requester may not see.
+ */
+static size_t follow_path(const struct query *query, const struct path_record *path,
+			  struct trace_record hops[DR_MAX_HOPS + 1])
+{
+	const struct port *entry = sa_find_lid(query->sa, path->slid)->port;
+
+	for (size_t count = 0; entry && count <= DR_MAX_HOPS; count++) {
+		struct sa_port *end = sa_find_port(query->sa, end_port_of(entry));
+		bool is_last = end && end == sa_find_lid(query->sa, path->dlid);
+		const struct port *exit = is_last ? end_port_of(entry) :
+					  !count && entry->num ?
+						    entry :
+						    exit_of(query->sa, entry, path->dlid);
+
+		if (!end || !exit || !query_sees(query, end))
+			return 0;
+		hops[count] = hop_of(query, entry, exit);
+		if (is_last)
+			return count + 1;
+		entry = exit->peer;
+	}
+	return 0;
+}
+
+static bool scan_trace(struct query *query)
+{
+	struct trace_record hops[DR_MAX_HOPS + 1];
+	struct path_record path;
+	size_t count = find_traced_path(query, &path) ? follow_path(query, &path, hops) : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint8_t wire[TRACE_RECORD_SIZE];
+
+		trace_record_encode(&hops[i], wire);
+		query_add(query, wire);
+	}
+	return true;
+}
+
+/* Its requests are PathRecords. */
+const struct record_kind trace_kind = {
+	.name = "TraceRecord",
+	.attribute = UMAD_SA_ATTR_TRACE_REC,
+	.size = TRACE_RECORD_SIZE,
+	.scan = scan_trace,
 };

@@ -30,7 +30,7 @@ static const struct record_kind *const kinds[] = {
 	&port_kind, &service_kind,   &inform_kind,   &inform_record_kind,
 	&guid_kind, &multipath_kind, &switch_kind,   &link_kind,
 	&sm_kind,   &pkey_kind,	     &sl_to_vl_kind, &arbitration_kind,
-	&lft_kind,  &mft_kind,
+	&lft_kind,  &mft_kind,	     &trace_kind,
 };
 
 _Static_assert(ARRAY_SIZE(kinds) == SA_RECORD_KINDS, "each kind has a counter");
@@ -49,6 +49,8 @@ static const char *method_name(unsigned method)
 		return "Set";
 	case UMAD_SA_METHOD_GET_TABLE:
 		return "GetTable";
+	case UMAD_SA_METHOD_GET_TRACE_TABLE:
+		return "GetTraceTable";
 	case UMAD_SA_METHOD_GET_MULTI:
 		return "GetMulti";
 	case UMAD_SA_METHOD_DELETE:
@@ -144,6 +146,7 @@ uint16_t query_check_limit(struct query *query, unsigned held, uint64_t limit, c
 static bool wants_table(const struct query *query)
 {
 	return query->header.method == UMAD_SA_METHOD_GET_TABLE ||
+	       query->header.method == UMAD_SA_METHOD_GET_TRACE_TABLE ||
 	       query->header.method == UMAD_SA_METHOD_GET_MULTI;
 }
 
@@ -223,6 +226,8 @@ bool query_scan_ports(struct query *query)
 
 static bool takes_method(const struct record_kind *kind, unsigned method)
 {
+	if (kind == &trace_kind)
+		return method == UMAD_SA_METHOD_GET_TRACE_TABLE;
 	switch (method) {
 	case UMAD_METHOD_GET:
 		return kind->scan && !kind->get_multi;

@@ -62,7 +62,7 @@ struct record_kind {
 extern const struct record_kind class_kind, node_kind, port_kind, switch_kind, link_kind, sm_kind;
 extern const struct record_kind pkey_kind, sl_to_vl_kind, arbitration_kind, lft_kind, mft_kind;
 extern const struct record_kind path_kind, multipath_kind, member_kind, service_kind, guid_kind;
-extern const struct record_kind inform_kind, inform_record_kind;
+extern const struct record_kind inform_kind, inform_record_kind, trace_kind;
 
 enum query_outcome {
 	QUERY_DONE, /* answered or dropped */

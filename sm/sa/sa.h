@@ -16,7 +16,7 @@
 
 struct member_record;
 
-#define SA_RECORD_KINDS 18
+#define SA_RECORD_KINDS 19
 
 /* Bucket n counts the replies that took at most 10^(n + 1) microseconds; the last, the rest. */
 #define SA_LATENCY_BUCKETS 7

@@ -1,6 +1,7 @@
 /* PathRecord and MultiPathRecord. */
 #include "tests/sa/fixture.h"
 
+#include "mad/field.h"
 #include "util/alloc.h"
 #include "util/loop_virtual.h"
 
@@ -344,5 +345,66 @@ TEST_LOOP(limits_on_the_rate_cap_paths_and_groups_alike, 5)
 	listed = membership("h1", BROADCAST, JOIN_FULL);
 	ck_assert(!ask_member(on("h1"), SA_SET, MASK_BROADCAST_JOIN, &listed));
 	ck_assert_uint_eq(listed.rate.value, limits[_i].code);
+	end();
+}
+
+static int ask_trace(const char *asker, uint64_t mask, const char *from, const char *to)
+{
+	uint8_t wire[PATH_RECORD_SIZE];
+
+	path_record_encode(&(struct path_record){ .slid = lid_of(from), .dlid = lid_of(to) }, wire);
+	return asker_call(on(asker), &(struct question){ UMAD_SA_METHOD_GET_TRACE_TABLE,
+							 UMAD_SA_ATTR_TRACE_REC, mask, wire,
+							 sizeof(wire), 0 });
+}
+
+static uint64_t traced_guid(size_t hop, unsigned byte)
+{
+	return bits_get(asker_record(on("h1"), hop), byte * 8, 64) ^ 0x55555555;
+}
+
+TEST(a_trace_names_each_node_and_the_ports_that_the_switches_use)
+{
+	const struct port *entry;
+
+	begin("ft3 4", NULL, NULL);
+	ck_assert_int_eq(ask_trace("h1", MASK_PATH_BY_LIDS, "h2", "h15"), 0);
+	ck_assert_uint_eq(on("h1")->header.method, UMAD_SA_METHOD_GET_TABLE_RESP);
+	ck_assert_uint_eq(on("h1")->count, 7);
+	ck_assert_uint_eq(traced_guid(0, 28), port_of("h2")->guid);
+	entry = port_of("h2")->peer;
+	for (size_t hop = 1; hop < 6; hop++) {
+		const uint8_t *record = asker_record(on("h1"), hop);
+
+		ck_assert_uint_eq(record[11], NODE_SWITCH);
+		ck_assert_uint_eq(traced_guid(hop, 12), entry->node->guid);
+		ck_assert_uint_eq(record[44], entry->num);
+		ck_assert_uint_eq(record[45], sim_lft(entry->node, lid_of("h15")));
+		entry = entry->node->ports[record[45]].peer;
+	}
+	ck_assert_uint_eq(traced_guid(6, 28), port_of("h15")->guid);
+
+	ck_assert_int_eq(ask_trace("h1", MASK_PATH_BY_LIDS, "leaf0-0", "h1"), 0);
+	ck_assert_uint_eq(on("h1")->count, 2);
+	ck_assert_int_eq(ask_trace("h1", MASK_PATH_BY_LIDS, "h1", "h1"), 0);
+	ck_assert_uint_eq(on("h1")->count, 1);
+	ck_assert_int_eq(ask_trace("h1", 1 << PATH_SLID, "h1", "h2"), SA_STATUS(INSUF_COMPS));
+	end();
+}
+
+TEST(a_trace_shows_no_node_of_another_tenant)
+{
+	begin("ft2 2 1 2", NULL,
+	      "Default=0x7fff: ALL=limited, ALL_SWITCHES=full, SELF=full;\nred=1: \"h1\"=full, \"h3\"=full;\n");
+	ck_assert_int_eq(ask_trace("h1", MASK_PATH_BY_LIDS, "h1", "h3"), 0);
+	ck_assert_uint_eq(on("h1")->count, 5);
+	ck_assert_int_eq(ask_trace("h2", MASK_PATH_BY_LIDS, "h1", "h3"), 0);
+	ck_assert_uint_eq(on("h2")->count, 0);
+	end();
+
+	begin("ft2 2 1 2", NULL, "Default=0x7fff: ALL=limited, SELF=full;\nred=1: ALL_CAS=full;\n");
+	path_between("h1", "h3");
+	ck_assert_int_eq(ask_trace("h1", MASK_PATH_BY_LIDS, "h1", "h3"), 0);
+	ck_assert_uint_eq(on("h1")->count, 0);
 	end();
 }
