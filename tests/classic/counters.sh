@@ -28,6 +28,12 @@ json_is '["rs-low-latency",5000003,7]' "$query" perfquery -T leaf1:10
 exits 0 'PortFECUncorrectableBlockCtr:\.+7$' on admin weft perfquery -T -r 10 1
 exits 0 'PortFECUncorrectableBlockCtr:\.+0$' on admin perfquery -T 10 1
 
+# With no weftd, doctor reads the blocks itself.
+weft-sim ctl grow 0x2c90300001000 3 fec-uncorrectable-blocks 100
+weft-sim ctl grow 0x2c90300001000 1 fec-corrected-blocks 20000000
+exits 1 'port 3, .* counted [0-9]+ fec_uncorrectable_blocks' on admin weft doctor --pause 1
+prints 'port 1, .* wrong bits in a million' cat "$scratch/output"
+
 amount=0
 for reason in {local-physical,dlid-mapping,vl-mapping,looping}-errors malformed-packets \
 	rcv-buffer-overruns {inactive,mtu,lifetime,hoq}-discards; do

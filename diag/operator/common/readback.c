@@ -118,6 +118,8 @@ struct pma_counters *readback_counters(struct mad_session *session, const struct
 		error_format(err, "%s is not Active", mad_session_port_name(session));
 	else if (!mad_session_ask_pma(session, questions, next - questions, err))
 		counters = xcalloc(count, sizeof(*counters));
+	if (counters)
+		mad_session_add_fec(session, questions, next - questions);
 	next = questions;
 	for (size_t i = 0; counters && i < count; i++) {
 		const struct pma_question *asked =

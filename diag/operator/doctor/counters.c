@@ -3,6 +3,7 @@
 
 #include "diag/operator/common/readback.h"
 #include "diag/operator/doctor/exam.h"
+#include "fabric/rate.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "util/when.h"
@@ -28,6 +29,17 @@ static bool has_errors(const struct pma_counters *counters)
 	return false;
 }
 
+static void check_corrections(struct exam *exam, const struct port *port,
+			      const struct pma_counters *first, const struct pma_counters *second)
+{
+	uint64_t before = first->value[COUNTER_FEC_CORRECTED],
+		 after = second->value[COUNTER_FEC_CORRECTED];
+	double bits = port_rate_mbps(port) * 1e3 * (double)doctor_of(exam)->pause_ms;
+
+	if (first->bits[COUNTER_FEC_CORRECTED] && after > before && bits > 0)
+		report_corrections(exam, port, (double)(after - before) / bits);
+}
+
 /* Returns whether the port has link errors that are merely old. */
 static bool compare_readings(struct exam *exam, const struct port *port,
 			     const struct pma_counters *first, const struct pma_counters *second)
@@ -38,7 +50,7 @@ static bool compare_readings(struct exam *exam, const struct port *port,
 	char period[48];
 
 	for (int i = 0; i < NUM_COUNTERS; i++) {
-		if (!is_watched(i) || !second->bits[i])
+		if (!is_watched(i) || !first->bits[i] || !second->bits[i])
 			continue;
 		rise.count[i] = second->value[i] - MIN(first->value[i], second->value[i]);
 		if (counter_info[i].kind == COUNTS_LINK_ERRORS && i != COUNTER_LINK_DOWNED &&
@@ -64,6 +76,7 @@ static bool compare_readings(struct exam *exam, const struct port *port,
 	}
 	if (rise.count[COUNTER_LINK_DOWNED])
 		return false;
+	check_corrections(exam, port, first, second);
 	if (full) {
 		report_full(exam, port, full);
 		return false;
