@@ -34,13 +34,11 @@ bool source_take_flag(const struct invocation *call, struct source *source, int 
 	}
 }
 
-int source_read_names(const struct invocation *call, struct source *source, struct error *err)
+void source_read_names(const struct invocation *call, struct source *source)
 {
-	if (!source->names_read &&
-	    name_map_find(source->name_map, state_dir_find(call->state_dir), &source->names, err))
-		return -1;
+	if (!source->names_read)
+		source->names = name_map_find(source->name_map, state_dir_find(call->state_dir));
 	source->names_read = true;
-	return 0;
 }
 
 void source_rename(const struct source *source, struct node *node)
@@ -63,7 +61,8 @@ struct mad_session *source_session(const struct invocation *call, struct source 
 
 	if (source->session)
 		return source->session;
-	if (source_read_names(call, source, err) || local_port_find(&source->wish, &choice, err))
+	source_read_names(call, source);
+	if (local_port_find(&source->wish, &choice, err))
 		return NULL;
 	source->session = mad_session_open(&choice, timeout_ms, err);
 	if (!source->session)
@@ -76,8 +75,9 @@ struct mad_session *source_session(const struct invocation *call, struct source 
 struct fabric *source_fabric(const struct invocation *call, struct source *source,
 			     struct error *err)
 {
-	if (source->fabric || source_read_names(call, source, err))
+	if (source->fabric)
 		return source->fabric;
+	source_read_names(call, source);
 	if (source->from)
 		source->fabric = fabric_load(source->from, err);
 	else if (source_session(call, source, err))

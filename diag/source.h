@@ -83,7 +83,7 @@ struct mad_session *source_session(const struct invocation *call, struct source 
 void source_rename(const struct source *source, struct node *node);
 
 /* For a fabric that the command has loaded itself: reads the map once, and applies it. */
-int source_read_names(const struct invocation *call, struct source *source, struct error *err);
+void source_read_names(const struct invocation *call, struct source *source);
 void source_rename_all(const struct source *source, struct fabric *fabric);
 
 void source_close(struct source *source);

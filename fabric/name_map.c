@@ -155,18 +155,18 @@ static struct name_map *salvage(const char *path)
 	return map;
 }
 
-int name_map_find(const char *flag, const char *state_dir, struct name_map **map, struct error *err)
+struct name_map *name_map_find(const char *flag, const char *state_dir)
 {
 	char *published = xasprintf("%s/" STATE_NODE_NAMES, state_dir);
 	const char *const usual[] = { published, "/etc/rdma/ib-node-name-map",
 				      "/etc/opensm/ib-node-name-map" };
+	struct name_map *map = flag ? salvage(flag) : NULL;
 
-	*map = flag ? salvage(flag) : NULL;
-	for (size_t i = 0; !flag && !*map && i < ARRAY_SIZE(usual); i++)
+	for (size_t i = 0; !flag && !map && i < ARRAY_SIZE(usual); i++)
 		if (!access(usual[i], R_OK))
-			*map = salvage(usual[i]);
+			map = salvage(usual[i]);
 	free(published);
-	return 0;
+	return map;
 }
 
 void name_map_write_entry(FILE *out, uint64_t node_guid, const char *name)

@@ -17,11 +17,9 @@ void name_map_free(struct name_map *map);
 
 /*
  * For commands: the file that @flag names, else the map that weftd uses, else the system's.
- * *@map is NULL if there is none. Bad lines and unreadable files are only warnings, so it returns
- * 0.
+ * NULL if there is none. Bad lines and unreadable files are only warnings.
  */
-int name_map_find(const char *flag, const char *state_dir, struct name_map **map,
-		  struct error *err);
+struct name_map *name_map_find(const char *flag, const char *state_dir);
 
 /* Leaves a copy in the state folder for name_map_find(); a NULL @map removes it. */
 int name_map_publish(const struct name_map *map, const char *state_dir, struct error *err);

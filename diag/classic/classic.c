@@ -120,10 +120,9 @@ int tool_open(struct tool *tool)
 
 struct fabric *tool_read_cache(struct tool *tool, const char *path)
 {
-	struct fabric *fabric = source_read_names(tool->call, &tool->source, &tool->err) ?
-					NULL :
-					cache_read(path, &tool->err);
+	struct fabric *fabric = cache_read(path, &tool->err);
 
+	source_read_names(tool->call, &tool->source);
 	if (fabric)
 		source_rename_all(&tool->source, fabric);
 	return fabric;

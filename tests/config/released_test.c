@@ -155,13 +155,12 @@ TEST_LOOP(a_released_state_folder_opens_whole, 2)
 	struct daemon *daemon = begin_site();
 	const char *addition = _i ? "n2n_key 1 two\n" : "";
 	struct name_map *names;
-	struct error err;
 
 	install_database(daemon->state_dir, _i);
 	install_file(daemon->state_dir, KEYRING_FILE, addition);
 	install_file(daemon->state_dir, KEYRING_CABLES, addition);
 	install_file(daemon->state_dir, "node-names", "");
-	ck_assert(!name_map_find(NULL, daemon->state_dir, &names, &err));
+	names = name_map_find(NULL, daemon->state_dir);
 	ck_assert_str_eq(name_map_get(names, rig_node(rig, "h3")->guid), "storage 1");
 	name_map_free(names);
 

@@ -137,8 +137,7 @@ static int load(const struct invocation *call, struct present *present, struct o
 static int load_both(const struct invocation *call, struct present *present,
 		     struct operand operands[2], struct error *err)
 {
-	if (source_read_names(call, &present->source, err))
-		return -1;
+	source_read_names(call, &present->source);
 	for (int i = 0; i < 2; i++) {
 		operands[i].version.title = operands[i].title.text;
 		if (load(call, present, &operands[i], err))
