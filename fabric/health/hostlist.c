@@ -34,20 +34,9 @@ bool host_name_in(const char *adapter, struct label *name)
 	return !name_is_makers(adapter) && take_host_name(adapter, name);
 }
 
-/* By the node-name map. */
-static bool is_renamed(const struct node *node)
-{
-	struct label own;
-
-	snprintf(own.text, sizeof(own.text), "%s", node->description);
-	text_make_printable(own.text);
-	return *own.text ? strcmp(node->name, own.text) != 0 : strncmp(node->name, "0x", 2) != 0;
-}
-
 bool host_name_of(const struct node *node, struct label *name)
 {
-	return node_is_host(node) && (!node_is_unnamed(node) || is_renamed(node)) &&
-	       take_host_name(node->name, name);
+	return node_is_host(node) && !node_is_unnamed(node) && take_host_name(node->name, name);
 }
 
 void warn_of_unnamed_hosts(const struct fabric *fabric)

@@ -68,10 +68,19 @@ bool name_is_makers(const char *name)
 	       !strncmp(name, "MF0;switch:", 11);
 }
 
+/* By the node-name map. */
+static bool is_renamed(const struct node *node)
+{
+	struct label own;
+
+	snprintf(own.text, sizeof(own.text), "%s", node->description);
+	text_make_printable(own.text);
+	return *own.text ? strcmp(node->name, own.text) != 0 : strncmp(node->name, "0x", 2) != 0;
+}
+
 bool node_is_unnamed(const struct node *node)
 {
-	return (!strncmp(node->name, "0x", 2) && !node->description[0]) ||
-	       name_is_makers(node->name);
+	return (!node->description[0] || name_is_makers(node->name)) && !is_renamed(node);
 }
 
 struct label say_node(const struct node *node)

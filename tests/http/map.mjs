@@ -445,6 +445,14 @@ const scenes = {
 		await keepsNamesAsText();
 	},
 
+	async jobs() {
+		await page.shows("#health", /^Healthy$/);
+		weft("job", "start", "7", "h[0,2,1,3]");
+		await page.shows("#panel", /7 · 4 hosts · ring[^]*Worst link: leaf0[^]*2 flows[^]*50%/);
+		weft("job", "start", "8", "h[0-3]");
+		await page.shows("#panel", /8 · 4 hosts · ring\s*100%/);
+	},
+
 	async search() {
 		await page.shows("#health", /^Healthy$/);
 		await findsEveryForm();

@@ -79,6 +79,7 @@ rails | wiring >"$scratch/rails.topo"
 scene rails "$scratch/rails.topo"
 scene torus torus 3 3 2 1
 scene pair pair
+scene jobs ft2 2 1 2
 
 # The map and routing each find the leaves, and must agree.
 leaves=8 scene leaves ft3 4 --stray 2 --shuffle --cut 0.05
