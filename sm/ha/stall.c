@@ -9,6 +9,7 @@
 #include "sm/ha/role.h"
 
 #include "mad/wire.h"
+#include "sm/ha/replication/known.h"
 #include "sm/ha/replication/replica.h"
 #include "sm/ha/takeover/inheritance.h"
 #include "sm/ha/takeover/takeover.h"
@@ -111,7 +112,8 @@ static void go_on(struct ha *ha, uint64_t stall)
 void stall_check(struct ha *ha)
 {
 	uint64_t now = loop_now(ha->core->loop), stall = now - ha->last_tick;
-	bool has_peers = !TAILQ_EMPTY(&ha->peers->list);
+	/* One that has gone out of our sight may still have us in its own. */
+	bool has_peers = !TAILQ_EMPTY(&ha->peers->list) || (stall >= SHORT_STALL && known_any(ha));
 
 	if (core_role(ha->core) == ROLE_LEAVING || core_is_observer(ha->core))
 		return;

@@ -402,6 +402,7 @@ static const unsigned rare_seeds[] = {
 	1108226, /* cables are swapped during a slow discovery, which ends without noticing */
 	1110433, /* the same, but it notices only the cables, and not that it has mixed up hosts */
 	1203464, /* a silent switch answers just long enough to show that it has rebooted */
+	1405644, /* the master stalls while its standby is out of its sight, but not the reverse */
 };
 
 static const unsigned rare_seeds_with_jobs[] = {

@@ -101,6 +101,14 @@ static struct record *find_or_add(struct records *records, const struct record *
 	return &records->list[records->count - 1];
 }
 
+bool known_any(const struct ha *ha)
+{
+	struct records records;
+
+	load(ha, &records);
+	return records.count;
+}
+
 void known_load(struct ha *ha)
 {
 	if (keeper_note(ha->keeper, NOTE_FOLDER) &&

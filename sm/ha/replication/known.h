@@ -18,6 +18,9 @@ extern const struct replicated_section known_section;
 /* At the start. */
 void known_load(struct ha *ha);
 
+/* Whether any other manager is remembered, in reach or not. */
+bool known_any(const struct ha *ha);
+
 /* A number that stays the same for as long as this manager has its state folder. */
 uint32_t known_own_folder(const struct ha *ha);
 
