@@ -70,7 +70,7 @@ void report_full(struct exam *exam, const struct port *port, uint32_t counters)
 
 	finding_append(finding, " counted so many ");
 	for (int i = 0; i < NUM_COUNTERS; i++)
-		if (counters >> i & 1 && finding_list_next(finding, listed++, count))
+		if (counters & COUNTER_BIT(i) && finding_list_next(finding, listed++, count))
 			finding_append(finding, "%s", counter_info[i].name);
 	finding_append(finding, " that it can count no further");
 	finding->weight = UINT32_MAX;

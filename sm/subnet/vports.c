@@ -251,14 +251,17 @@ void vports_forget_port(struct subnet *subnet, struct port *port)
 	free(host);
 }
 
+/* Not before it is Active: no function can be in use until then, and the hosts come first. */
 static void follow_port(struct subnet *subnet, struct port *port)
 {
 	struct vport_host *host = host_of(subnet, port);
 
-	if (!host && port->peer && port->guid && port_has2(port, CAP2_VIRTUALIZATION)) {
+	if (!host && port->peer && port->info.state == PORT_ACTIVE && port->guid &&
+	    port_has2(port, CAP2_VIRTUALIZATION)) {
 		host = xmemdup(&(struct vport_host){ .subnet = subnet, .port = port },
 			       sizeof(*host));
 		guid_map_put(&subnet->vports->hosts, port->guid, host);
+		timer_start_within(&subnet->vports->tick, TICK);
 		read_host(host, SCAN_ALL);
 	} else if (host && host->is_in_doubt && !host->scan) {
 		read_host(host, SCAN_ALL);
@@ -389,14 +392,14 @@ static void on_change(void *self, const struct change *change)
 		take_trap(subnet, change->port, change->notice);
 	else if (change->kind == CHANGE_CONFIG)
 		follow_config(subnet);
+	else if (change->kind == CHANGE_PORT_ACTIVE && change->port->node->type == NODE_CA)
+		follow_port(subnet, change->port);
 	if (!change->node || change->node->type != NODE_CA)
 		return;
 	for_each_port(port, change->node) {
 		if (change->kind == CHANGE_NODE_READ)
 			follow_port(subnet, port);
 		host = host_of(subnet, port);
-		if (host && !timer_pending(&subnet->vports->tick))
-			timer_start(&subnet->vports->tick, TICK);
 		/* What was read before the node was managed could not turn virtualization on. */
 		if (host && (change->kind == CHANGE_NODE_RESET ||
 			     (change->kind == CHANGE_NODE_MANAGED && are_managed(subnet))))
@@ -485,7 +488,10 @@ static void describe(void *self, json_t *status)
 	if (!core_may_monitor(subnet->core))
 		return;
 	for (size_t cursor = 0; (host = guid_map_next(&subnet->vports->hosts, &cursor));) {
-		bool waits = !host->info.enabled && host->info.index_top;
+		/* They may not show until it is enabled. Without any, the top and the cap can be 1.
+		 */
+		bool waits =
+			!host->info.enabled && host->info.index_top && host->info.vport_cap > 1;
 		bool is_active = false, lacks_guid = false;
 
 		for_each_vport(vport, host->port)

@@ -87,8 +87,9 @@ bool daemon_has_problem(struct daemon *daemon, const char *text);
 
 void rig_run(struct rig *rig, uint64_t ns);
 
-#define rig_run_until(rig, condition)                                                \
-	for (uint64_t give_up = loop_now((rig)->loop) + RIG_PATIENCE; !(condition);) \
+#define rig_run_until(rig, condition)                                 \
+	for (uint64_t give_up = loop_now((rig)->loop) + RIG_PATIENCE; \
+	     !__builtin_expect(!!(condition), 0);)                    \
 	rig_step((rig), give_up, #condition)
 
 /* Fires one timer, or fails with @awaited if none is due by @deadline. */

@@ -359,8 +359,9 @@ TEST(a_withdrawal_counts_after_its_note_is_forgotten)
 
 static uint16_t default_key_of(const struct policy *policy, uint64_t guid)
 {
-	struct key_list list = key_list_of(policy->settings->partitions,
-					   &(struct partition_port){ guid, NODE_CA, "", false });
+	struct key_list list =
+		key_list_of(policy->settings->partitions,
+			    &(struct partition_port){ guid, NODE_CA, "", false, false });
 	uint16_t key = list.keys[0];
 
 	key_list_clear(&list);
