@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-#define DEFAULT_PARTITION_CAP 64
+#define DEFAULT_PARTITION_CAP 128
 
 static unsigned take_digit(unsigned *number, unsigned base)
 {

@@ -84,7 +84,7 @@ enum sim_misfit {
 struct sim_virtualization {
 	struct sim_reading reading;
 	enum sim_misfit misfit;
-	uint16_t partition_cap; /* of each function; 0 for 64 */
+	uint16_t partition_cap; /* of each function; 0 for 128 */
 	bool loses_traps;	/* 1144 and 1146 */
 };
 

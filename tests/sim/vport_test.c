@@ -130,7 +130,7 @@ TEST_LOOP(the_index_and_the_block_are_in_either_half, 16)
 		ck_assert_uint_eq(read_vport(at(FAR) ^ FAR * 0x10001).guid, host->guid);
 	assert_ok(probe_get(probe, host, ATTR_VNODE_INFO, at(NEAR)));
 	vnode_info_decode(probe->reply.smp.data, &node);
-	ck_assert(node.guid == GUID(NEAR) && node.partition_cap == 64);
+	ck_assert(node.guid == GUID(NEAR) && node.partition_cap == 128);
 	assert_ok(probe_get(probe, host, ATTR_VNODE_DESCRIPTION, at(NEAR)));
 	ck_assert_str_eq((char *)probe->reply.smp.data, "vm");
 	assert_ok(probe_get(probe, host, ATTR_VPORT_STATE,
