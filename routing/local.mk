@@ -50,6 +50,8 @@ libweft_a_SOURCES += \
 	routing/topology/switch_graph.c routing/topology/switch_graph.h \
 	routing/topology/shape.c routing/topology/shape.h \
 	routing/update/order.c routing/update/order.h \
+	routing/update/ordering.h \
 	routing/update/stages.c routing/update/stages.h \
+	routing/update/turns.c \
 	routing/update/waves.c routing/update/waves.h \
 	routing/verify/verify.c routing/verify/verify.h
