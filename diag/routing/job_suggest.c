@@ -39,16 +39,9 @@ static bool is_usable(const struct port *port)
 	return port->info.state == PORT_ACTIVE || port->info.state == PORT_NO_CHANGE;
 }
 
-static bool is_listed(const json_t *names, const char *name)
+static void find_candidates(struct choice *c, const json_t *allowed, const json_t *taken)
 {
-	struct label bare;
-
-	text_format(bare.text, sizeof(bare.text), "%.*s", (int)strcspn(name, "."), name);
-	return json_object_get(names, name) || json_object_get(names, bare.text);
-}
-
-static void find_candidates(struct choice *c, const json_t *among, const json_t *busy)
-{
+	json_t *among = allowed ? hostlist_index(allowed) : NULL, *busy = hostlist_index(taken);
 	struct label host;
 
 	c->candidates = xcalloc(c->tiers.num_hosts, sizeof(*c->candidates));
@@ -56,7 +49,7 @@ static void find_candidates(struct choice *c, const json_t *among, const json_t 
 		const struct port *port = c->tiers.hosts[i];
 
 		if (!is_usable(port) || !host_name_of(port->node, &host) ||
-		    (among && !is_listed(among, host.text)) || is_listed(busy, host.text))
+		    (among && !hostlist_find(among, host.text)) || hostlist_find(busy, host.text))
 			continue;
 		if (!json_object_get(c->places, host.text)) {
 			json_set_count(c->places, host.text, c->count);
@@ -68,6 +61,8 @@ static void find_candidates(struct choice *c, const json_t *among, const json_t 
 		c->candidates[json_number_of(c->places, host.text)].rate_mbps +=
 			port_rate_mbps(port);
 	}
+	json_decref(among);
+	json_decref(busy);
 }
 
 static int fastest_first(const void *a, const void *b)
@@ -221,6 +216,10 @@ int job_suggest(const struct invocation *call, size_t count, const char *among, 
 		tiers_find(&c.tiers, c.fabric);
 		find_candidates(&c, allowed, busy);
 		failed = choose(&c, count, &err);
+		if (failed && json_object_size(allowed) > c.count)
+			error_format(&err,
+				     "%s; the others in --among are in a job, down or unknown",
+				     err.text);
 	}
 	if (!failed)
 		print(call, &c);

@@ -2,12 +2,14 @@
 #include "diag/routing/job_trial.h"
 
 #include "diag/routing/job_words.h"
+#include "fabric/health/hostlist.h"
 #include "routing/engine/jobs/pace.h"
 #include "routing/model/job_declare.h"
 #include "routing/report/jobs.h"
 #include "util/alloc.h"
 #include "util/json.h"
 #include "util/line_reader.h"
+#include "util/log.h"
 
 #define MAX_MIB	 16
 #define MAX_JOBS 10000
@@ -17,12 +19,29 @@ struct queue {
 	size_t count, capacity;
 };
 
+/* The prolog declares no such job. It would end those that share its host, and lift the mean. */
+static bool has_one_host(const struct job_words *words)
+{
+	struct error unused;
+	json_t *hosts = hostlist_read(words->hosts, &unused);
+	size_t count = json_object_size(hosts);
+
+	json_decref(hosts);
+	return count == 1;
+}
+
 static int read_job(struct queue *queue, const struct fabric *fabric, char *line, struct error *err)
 {
 	struct job_words words;
-	json_t *request = job_words_read(&words, line, err) ? NULL : job_request(&words, err);
-	struct route_job *job = request ? route_job_declare(fabric, request, err) : NULL;
+	struct route_job *job;
+	json_t *request;
 
+	if (job_words_read(&words, line, err))
+		return -1;
+	if (has_one_host(&words))
+		return 0;
+	request = job_request(&words, err);
+	job = request ? route_job_declare(fabric, request, err) : NULL;
 	json_decref(request);
 	if (!job)
 		return -1;
@@ -46,7 +65,9 @@ static int read_jobs(struct queue *queue, const struct job_trial *trial, struct 
 	line_reader_close(&reader);
 	if (!status && !trial->graph->num_switches)
 		return error_set(err, "this fabric has no switch, so there is no route to choose");
-	return status || queue->count ? status : error_set(err, "%s has no job", trial->path);
+	return status || queue->count ?
+		       status :
+		       error_set(err, "%s has no job of several hosts", trial->path);
 }
 
 /* Returns how many running flows have moved for it, or -1. */
@@ -56,9 +77,14 @@ static long start(struct job_trial *trial, struct route_jobs *jobs, struct route
 	struct route_result *result;
 	long moved = 0;
 
-	for (size_t i = jobs->count; i--;)
-		if (route_job_displaces(job, jobs->list[i]))
-			route_jobs_remove(jobs, i);
+	for (size_t i = jobs->count; i--;) {
+		if (!route_job_displaces(job, jobs->list[i]))
+			continue;
+		log_warning(
+			"job %s is left out, since the later job %s has its ID or some of its hosts",
+			jobs->list[i]->id, job->id);
+		route_jobs_remove(jobs, i);
+	}
 	route_jobs_add(jobs, job, true);
 	result = route_compute(&(struct route_request){ .graph = trial->graph,
 							.policy = trial->policy,

@@ -10,40 +10,48 @@
 
 #define MAX_FLOWS_MIB 16
 
+#define SEPARATORS " \t,;\""
+
 /* NULL if @word is neither a host of the job nor the rank of one. */
-static json_t *rank_for(const json_t *ranks, const char *word)
+static json_t *rank_for(const json_t *index, size_t num_hosts, const char *word)
 {
 	uint64_t rank;
 
-	if (json_object_get(ranks, word))
-		return json_incref(json_object_get(ranks, word));
+	if (hostlist_find(index, word))
+		return json_incref(hostlist_find(index, word));
 	if (strspn(word, "0123456789") != strlen(word))
 		return NULL;
 	word += MIN(strspn(word, "0"), strlen(word) - 1);
-	return text_to_number(word, json_object_size(ranks) - 1, &rank) ?
-		       json_integer((json_int_t)rank) :
-		       NULL;
+	return text_to_number(word, num_hosts - 1, &rank) ? json_integer((json_int_t)rank) : NULL;
 }
 
-static int read_flow(json_t *flows, const json_t *ranks, char *line, struct error *err)
+static int read_flow(json_t *flows, const json_t *index, size_t num_hosts, char *line,
+		     struct error *err)
 {
-	static const char blanks[] = " \t,;\"";
-	json_t *flow = json_array();
+	json_t *flow;
 	char *rest;
 
+	/* A spreadsheet's empty row. */
+	if (!line[strspn(line, SEPARATORS)])
+		return 0;
+	flow = json_array();
 	json_array_append_new(flows, flow);
 	if (json_array_size(flows) > JOB_MAX_FLOWS)
 		return error_set(err, "a job may have at most %d flows; try --all-to-all",
 				 JOB_MAX_FLOWS);
-	for (char *word = strtok_r(line, blanks, &rest); word; word = strtok_r(NULL, blanks, &rest))
+	for (char *word = strtok_r(line, SEPARATORS, &rest); word;
+	     word = strtok_r(NULL, SEPARATORS, &rest))
 		if (json_array_size(flow) == 2)
 			return error_set(err, "a line has two hosts, and \"%.64s\" is a third",
 					 word);
-		else if (json_array_append_new(flow, rank_for(ranks, word)))
+		else if (json_array_append_new(flow, rank_for(index, num_hosts, word)))
 			return error_set(
 				err,
-				"\"%.64s\" is neither one of the job's hosts nor a rank from 0 to %zu",
-				word, json_object_size(ranks) - 1);
+				"\"%.64s\" is neither one of the job's hosts nor a rank from 0 to %zu%s",
+				word, num_hosts - 1,
+				json_array_size(flows) == 1 && !json_array_size(flow) ?
+					"; a heading needs a # before it" :
+					"");
 	if (json_array_size(flow) < 2)
 		return error_set(err, "a line has two hosts: the one that sends, and its target");
 	return 0;
@@ -52,7 +60,7 @@ static int read_flow(json_t *flows, const json_t *ranks, char *line, struct erro
 /* As ranks, which keeps the request small. */
 static int read_flows(json_t *flows, const struct job_words *words, struct error *err)
 {
-	json_t *ranks = hostlist_read(words->hosts, err);
+	json_t *ranks = hostlist_read(words->hosts, err), *index;
 	struct line_reader reader;
 	int status = 0;
 
@@ -62,12 +70,14 @@ static int read_flows(json_t *flows, const struct job_words *words, struct error
 		json_decref(ranks);
 		return -1;
 	}
+	index = hostlist_index(ranks);
 	for (char *line; !status && (line = line_reader_next_content(&reader));)
-		if (read_flow(flows, ranks, line, err))
+		if (read_flow(flows, index, json_object_size(ranks), line, err))
 			status = error_set(err, "%s:%u: %s", reader.name, reader.number, err->text);
 	if (!status && !json_array_size(flows))
 		status = error_set(err, "%s has no flow", reader.name);
 	line_reader_close(&reader);
+	json_decref(index);
 	json_decref(ranks);
 	return status;
 }
@@ -93,15 +103,23 @@ json_t *job_request(const struct job_words *words, struct error *err)
 	return NULL;
 }
 
+/* Quotes keep blanks in a word and are dropped, as in a shell. */
 static char *next_word(char **rest)
 {
-	char *word = strtok_r(NULL, " \t", rest);
-	size_t length = word ? strlen(word) : 0;
+	char *word = *rest + strspn(*rest, " \t"), *from = word, *to = word, quote = 0;
 
-	if (length < 2 || !strchr("'\"", *word) || word[length - 1] != *word)
-		return word;
-	word[length - 1] = '\0';
-	return word + 1;
+	if (!*word)
+		return NULL;
+	for (; *from && (quote || !strchr(" \t", *from)); from++)
+		if (*from == quote)
+			quote = 0;
+		else if (!quote && strchr("'\"", *from))
+			quote = *from;
+		else
+			*to++ = *from;
+	*rest = *from ? from + 1 : from;
+	*to = '\0';
+	return word;
 }
 
 static int read_flag(struct job_words *words, char *flag, char **rest, struct error *err)
@@ -125,6 +143,8 @@ static int read_flag(struct job_words *words, char *flag, char **rest, struct er
 			return error_set(err, "--ring-stride takes a number from 1 to %d",
 					 UINT16_MAX);
 		words->stride = stride;
+	} else if (!strcmp(flag, "--wait") && (value || next_word(rest))) {
+		return 0;
 	} else {
 		return error_set(err, "\"%.64s\" is no flag of weft job start", flag);
 	}

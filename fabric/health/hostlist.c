@@ -224,3 +224,31 @@ json_t *hostlist_read(const char *list, struct error *err)
 	json_decref(names);
 	return NULL;
 }
+
+/* With a dot after it, it stands for that host in some domain. */
+static struct line first_label(const char *name, const char *suffix)
+{
+	struct line label;
+
+	line_format(&label, "%.*s%s", (int)strcspn(name, "."), name, suffix);
+	return label;
+}
+
+json_t *hostlist_index(const json_t *names)
+{
+	json_t *index = json_copy((json_t *)names), *place;
+	const char *name;
+
+	json_object_foreach((json_t *)names, name, place)
+		if (strchr(name, '.'))
+			json_object_set(index, first_label(name, ".").text, place);
+	return index;
+}
+
+json_t *hostlist_find(const json_t *index, const char *name)
+{
+	json_t *place = json_object_get(index, name);
+
+	return place ? place :
+		       json_object_get(index, first_label(name, strchr(name, '.') ? "" : ".").text);
+}

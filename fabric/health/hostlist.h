@@ -29,4 +29,10 @@ char *hostlist_in_order(const char **names, size_t count);
  */
 json_t *hostlist_read(const char *list, struct error *err);
 
+/* A new object in which hostlist_find() looks for the hosts of such a list. */
+json_t *hostlist_index(const json_t *names);
+
+/* The place of @name, or NULL. It and the list need not agree on whether a name has its domain. */
+json_t *hostlist_find(const json_t *index, const char *name);
+
 #endif

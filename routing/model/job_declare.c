@@ -20,8 +20,8 @@ struct member {
 
 struct declaration {
 	struct route_job *job;
-	json_t *ranks;	     /* by host name */
-	json_t *short_ranks; /* by the first label of each name that has several */
+	json_t *ranks; /* by host name */
+	json_t *index; /* of those */
 	struct member *members;
 	uint32_t *first_member; /* by rank, and one more */
 	size_t capacity;	/* of the job's flows */
@@ -41,14 +41,6 @@ int route_job_check_id(const char *id, struct error *err)
 		JOB_ID_MAX);
 }
 
-static struct label first_label(const char *name)
-{
-	struct label label;
-
-	text_format(label.text, sizeof(label.text), "%.*s", (int)strcspn(name, "."), name);
-	return label;
-}
-
 static int read_hosts(struct declaration *d, const char *list, struct error *err)
 {
 	const char *name, **names;
@@ -57,27 +49,13 @@ static int read_hosts(struct declaration *d, const char *list, struct error *err
 	d->ranks = hostlist_read(list, err);
 	if (!d->ranks)
 		return error_set(err, "the list of hosts cannot be read: %s", err->text);
-	d->short_ranks = json_object();
+	d->index = hostlist_index(d->ranks);
 	names = xcalloc(json_object_size(d->ranks), sizeof(*names));
-	json_object_foreach(d->ranks, name, rank) {
+	json_object_foreach(d->ranks, name, rank)
 		names[d->job->num_hosts++] = name;
-		if (strchr(name, '.'))
-			json_object_set(d->short_ranks, first_label(name).text, rank);
-	}
 	d->job->hosts = hostlist_in_order(names, d->job->num_hosts);
 	free(names);
 	return 0;
-}
-
-/* A scheduler and a node description need not agree on whether a name has its domain. */
-static const json_t *rank_of(const struct declaration *d, const char *name)
-{
-	const json_t *rank = json_object_get(d->ranks, name);
-
-	if (rank)
-		return rank;
-	return strchr(name, '.') ? json_object_get(d->ranks, first_label(name).text) :
-				   json_object_get(d->short_ranks, name);
 }
 
 /* Such as " mlx5_2". */
@@ -122,7 +100,8 @@ static void find_members(struct declaration *d, const struct fabric *fabric)
 	d->members = xgrow(NULL, &capacity, 1, sizeof(*d->members));
 	d->first_member = xcalloc(job->num_hosts + 1, sizeof(*d->first_member));
 	for_each_node(node, fabric) {
-		const json_t *rank = host_name_of(node, &host) ? rank_of(d, host.text) : NULL;
+		const json_t *rank =
+			host_name_of(node, &host) ? hostlist_find(d->index, host.text) : NULL;
 
 		for_each_external_port(port, node) {
 			if (!rank || !port->peer || !port->guid)
@@ -228,7 +207,7 @@ static int add_listed_flows(struct declaration *d, const json_t *flows, struct e
 			const json_t *host = json_array_get(flow, side);
 
 			if (json_is_string(host))
-				host = rank_of(d, json_string_value(host));
+				host = hostlist_find(d->index, json_string_value(host));
 			ranks[side] = json_is_integer(host) ? json_integer_value(host) : -1;
 		}
 		if (json_array_size(flow) != 2 || MIN(ranks[0], ranks[1]) < 0 ||
@@ -255,21 +234,66 @@ static int add_flows(struct declaration *d, const json_t *request, struct error 
 	return 0;
 }
 
+/* Otherwise the pace would say that all is well with traffic that was never declared. */
+static int check_flows(const struct route_job *job, struct error *err)
+{
+	if (job->num_flows || job->num_hosts == 1 || job->pattern == JOB_ALL_TO_ALL)
+		return 0;
+	if (job->pattern == JOB_FLOWS)
+		return error_set(err, "in these flows each host sends only to itself");
+	return error_set(err, "with a stride of %u, each of the %u hosts sends only to itself",
+			 job->stride, job->num_hosts);
+}
+
+int route_job_check_request(const json_t *request, struct error *err)
+{
+	static const struct {
+		const char *name, *type_words;
+		json_type type;
+	} known[] = {
+		{ "command", "a string", JSON_STRING },
+		{ "id", "a string", JSON_STRING },
+		{ "hosts", "a string, such as \"gpu[01-04],login1\"", JSON_STRING },
+		{ "ring_stride", "a whole number", JSON_INTEGER },
+		{ "flows", "a list of pairs", JSON_ARRAY },
+		{ "all_to_all", "true or false", JSON_TRUE },
+		{ "no_disturb", "true or false", JSON_TRUE },
+	};
+	const char *name;
+	json_t *value;
+
+	json_object_foreach((json_t *)request, name, value) {
+		json_type type = json_is_boolean(value) ? JSON_TRUE : json_typeof(value);
+		size_t i = 0;
+
+		while (i < ARRAY_SIZE(known) && strcmp(name, known[i].name) != 0)
+			i++;
+		if (i == ARRAY_SIZE(known))
+			return error_set(err, "a job has no member \"%.64s\"", name);
+		if (type != known[i].type && type != JSON_NULL)
+			return error_set(err, "\"%s\" must be %s", name, known[i].type_words);
+	}
+	return 0;
+}
+
 static int read_request(struct route_job *job, const json_t *request, struct error *err)
 {
 	const json_t *stride = json_object_get(request, "ring_stride");
-	bool has_flows = json_object_get(request, "flows");
+	const json_t *flows = json_object_get(request, "flows");
+	bool has_stride = stride && !json_is_null(stride),
+	     has_flows = flows && !json_is_null(flows);
 	bool is_all_to_all = json_flag_of(request, "all_to_all");
 
 	if (route_job_check_id(json_text_of(request, "id"), err))
 		return -1;
-	if (!!stride + has_flows + is_all_to_all > 1)
+	if (has_stride + has_flows + is_all_to_all > 1)
 		return error_set(err, "give only one of a ring's stride, flows and all-to-all");
-	if (stride && (json_integer_value(stride) < 1 || json_integer_value(stride) > UINT16_MAX))
+	if (has_stride &&
+	    (json_integer_value(stride) < 1 || json_integer_value(stride) > UINT16_MAX))
 		return error_set(err, "a ring's stride is a number from 1 to %d", UINT16_MAX);
 	text_format(job->id, sizeof(job->id), "%s", json_text_of(request, "id"));
 	job->pattern = has_flows ? JOB_FLOWS : is_all_to_all ? JOB_ALL_TO_ALL : JOB_RING;
-	job->stride = stride ? json_integer_value(stride) : 1;
+	job->stride = has_stride ? json_integer_value(stride) : 1;
 	job->no_disturb = json_flag_of(request, "no_disturb");
 	return 0;
 }
@@ -283,10 +307,11 @@ struct route_job *route_job_declare(const struct fabric *fabric, const json_t *r
 
 	if (!failed) {
 		find_members(&d, fabric);
-		failed = check_members(&d, err) || add_flows(&d, request, err);
+		failed = check_members(&d, err) || add_flows(&d, request, err) ||
+			 check_flows(d.job, err);
 	}
 	json_decref(d.ranks);
-	json_decref(d.short_ranks);
+	json_decref(d.index);
 	free(d.members);
 	free(d.first_member);
 	if (!failed)

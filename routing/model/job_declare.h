@@ -15,6 +15,12 @@
 struct route_job *route_job_declare(const struct fabric *fabric, const json_t *request,
 				    struct error *err);
 
+/*
+ * For a request that another program wrote. Returns 0, or -1 for a member of an unknown name or the
+ * wrong type: to pass over it would place other traffic, or move flows that are to stay.
+ */
+int route_job_check_request(const json_t *request, struct error *err);
+
 /* Returns 0, or -1 if no job can have this ID. */
 int route_job_check_id(const char *id, struct error *err);
 

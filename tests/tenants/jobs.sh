@@ -12,6 +12,12 @@ replied '.displaced == ["4711"]'
 call 400 POST /ufmRest/weft/jobs '{"id": "lost", "hosts": "h99"}'
 replied '.error | test("unknown host h99")'
 call 400 POST /ufmRest/weft/jobs '[]'
+call 400 POST /ufmRest/weft/jobs '{"id": "a", "hosts": "h2,h4", "no_disturb": "true"}'
+replied '.error | test("no_disturb. must be true or false")'
+call 400 POST /ufmRest/weft/jobs '{"id": "a", "hosts": "h2,h4", "ring-stride": 3}'
+replied '.error | test("no member .ring-stride")'
+call 400 POST /ufmRest/weft/jobs '{"id": 7, "hosts": "h2,h4"}'
+replied '.error | test("id. must be a string")'
 same "the map's list" next "$(get api/jobs | jq -r '.jobs[].id')"
 
 login=(--user x:0123456789abcdef-reader)

@@ -137,11 +137,13 @@ static bool has_any(const json_t *job, const json_t *names)
 {
 	struct error unused;
 	json_t *hosts = hostlist_read(json_text_of(job, "hosts"), &unused), *rank;
+	json_t *index = hostlist_index(names);
 	const char *name;
 	bool any = false;
 
 	json_object_foreach(hosts, name, rank)
-		any |= json_object_get(names, name) != NULL;
+		any |= hostlist_find(index, name) != NULL;
+	json_decref(index);
 	json_decref(hosts);
 	return any;
 }

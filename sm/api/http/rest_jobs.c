@@ -1,6 +1,7 @@
 /* The calls of weft job, which are Weft's own. Their bodies and replies are the commands'. */
 #include "sm/api/http/rest.h"
 
+#include "routing/model/job_declare.h"
 #include "util/json.h"
 
 /* Answers and returns true if asking again, or elsewhere, may help. */
@@ -53,8 +54,12 @@ void rest_list_jobs(const struct rest_call *call)
 
 void rest_start_job(const struct rest_call *call)
 {
+	struct error err;
+
 	if (!json_is_object(call->body))
 		http_refuse(call->exchange, MHD_HTTP_BAD_REQUEST, "the body must be a JSON object");
+	else if (route_job_check_request(call->body, &err))
+		http_refuse(call->exchange, MHD_HTTP_BAD_REQUEST, "%s", err.text);
 	else if (!is_unavailable(call))
 		execute(call, "job_start", json_copy((json_t *)call->body), MHD_HTTP_BAD_REQUEST);
 }
