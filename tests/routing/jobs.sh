@@ -16,6 +16,16 @@ printf 'h0,h4\r\n2 h8 # by rank\r\n' | iconv -t UTF-16 >flows.txt
 echo "9 $ring --flows flows.txt" >jobs.txt
 same 'the job of a file of flows' '[2,0.5,1]' \
 	"$(weft route --json --jobs jobs.txt "$fabric" | jq -c '.jobs[0] | [.flows, .pace_before, .pace]')"
+printf 'h0.example.org,h4\n,\nh1,h8\n' >'my flows.csv'
+echo "9 h[0,4,1],h8.example.org --wait 5 --flows='my flows.csv'" >jobs.txt
+exits 0 '^9 +4 +2 flows +0.50 +1.00' weft route --jobs jobs.txt "$fabric"
+sed -i '1i source,target' 'my flows.csv'
+exits 1 'flows.csv:1: "source" .* a heading needs a #' weft route --jobs jobs.txt "$fabric"
+# As squeue lists a cluster whose nodes are shared, and are not all on the fabric.
+printf '1_1 h[2-3]\n2 %s\n3 h0\n4 login1\n5 h5\n' "$ring" >jobs.txt
+same 'the jobs of several hosts' '["1_1","2"]' "$(weft route --json --jobs jobs.txt "$fabric" | jq -c '[.jobs[].id]')"
+echo '6 h[8-9]' >>jobs.txt
+exits 0 'job 2 is left out, since the later job 6' weft route --jobs jobs.txt "$fabric"
 printf '1 h[0-3]\n2 h[4-5],gpu9\n' >jobs.txt
 exits 1 'jobs.txt:2: unknown host gpu9' weft route --jobs jobs.txt "$fabric"
 echo '1 h[0-3] --ring' >jobs.txt
@@ -26,6 +36,8 @@ same 'the hosts of one pod' 'h[0-3]' "$(weft job suggest --from ft3.net 4)"
 same 'the fullest leaf, and then one that fits' 'h[8-11,1-2]' \
 	"$(weft job suggest --from ft2.net --among 'h[1-2,5-11]' 6)"
 same 'the pod that has enough' 'h[4-5,7]' "$(weft job suggest --from ft3.net --among 'h[0-1,4-5,7,8]' 3)"
+same 'hosts with a domain' 'h[1-2]' "$(weft job suggest --from ft2.net --among 'h[1-2].example.org' 2)"
+exits 1 'others in --among are .* unknown' weft job suggest --from ft2.net --among 'gpu[1-2]' 2
 
 spine_of() {
 	weft-sim ctl route "$1" "$2" | grep -o -m 1 'spine[0-9]' | head -n 1
@@ -44,7 +56,7 @@ exits 2 'only one of' weft job start 8 'h[9-10]' --all-to-all --ring-stride 2
 exits 2 "name the job's hosts" weft job start 8
 printf 'h9 h10\nh9 h3\n' >flows.txt
 exits 1 'flows.txt:2: "h3" is neither' weft job start 8 'h[9-10]' --flows flows.txt
-exits 0 'Job 8 is placed' weft job start 8 'h[2,6,3,10]' --no-disturb
+exits 0 'Job 8 is placed' weft job start 8 'h[2,6,3,10].example.org' --no-disturb
 
 weft-sim ctl degrade h12 1 1xEDR
 eventually prints 'h\[13-15\]' weft job suggest 3
@@ -74,5 +86,14 @@ eventually prints '^10 +4 +ring, stride 2' weft job list
 "$top_srcdir/etc/weft-slurm-epilog"
 eventually lacks '^10 ' weft job list
 SLURM_JOB_NODELIST='h4,gpu1' exits 0 'job 10: ' "$top_srcdir/etc/weft-slurm-prolog"
+# This ssh runs the command in a shell, as sshd does, in a folder where the host list fits a file.
+printf '#!/bin/sh\nshift\nexec sh -c "$*"\n' >ssh
+chmod +x ssh
+touch h4
+echo "commands=('$PWD/ssh sm1 weft')" >defaults
+sed "s|/etc/default/weft-slurm|$PWD/defaults|g" "$top_srcdir/etc/weft-slurm-prolog" >prolog
+SLURM_JOB_ID=11 bash prolog
+eventually prints '^11 ' weft job list
+exits 0 '^11 +4 ' weft job list
 kill -STOP "$weftd"
 exits 0 'no answer from weft' "$top_srcdir/etc/weft-slurm-prolog"
