@@ -88,5 +88,5 @@ bool route_jobs_may_disturb(const struct route_jobs *jobs, size_t index)
 	for (size_t i = 0; i < jobs->count; i++)
 		if (jobs->list[i]->no_disturb && (i == index || jobs->is_new[i]))
 			return false;
-	return true;
+	return !jobs->no_disturb;
 }

@@ -45,7 +45,8 @@ struct route_jobs {
 	struct route_job **list;
 	bool *is_new; /* by job: it carries no traffic yet, so its routes are free to move */
 	size_t count;
-	bool may_gain; /* jobs or links have changed, so a slow job may now have a better way */
+	bool may_gain;	 /* jobs or links have changed, so a slow job may now have a better way */
+	bool no_disturb; /* as if each job had that flag */
 };
 
 /* The list holds its jobs. */

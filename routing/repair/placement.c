@@ -178,6 +178,72 @@ static struct route_tables *without_jobs(const struct placer *placer)
 	return tables;
 }
 
+static void arrange(struct placer *placer, const struct route_jobs *jobs)
+{
+	const struct placement *p = placer->p;
+
+	placer->traffic = traffic_create(p->switches, p->cdg, p->tables, p->previous, jobs);
+	traffic_write(placer->traffic, p->tables);
+	tidy(placer);
+	share_links(placer->traffic, jobs);
+	traffic_write(placer->traffic, p->tables);
+	tidy(placer);
+	for (size_t i = 0; i < jobs->count; i++)
+		if (jobs->list[i]->pattern == JOB_ALL_TO_ALL &&
+		    (jobs->is_new[i] || (jobs->may_gain && route_jobs_may_disturb(jobs, i))))
+			balance_pairs(placer, i);
+}
+
+/* Floors protect no all-to-all job, and do not foresee what balancing one will give a new job. */
+static bool may_be_unfair(const struct placement *p)
+{
+	const struct route_jobs *jobs = p->jobs;
+	bool has_pairs = false;
+
+	for (size_t i = 0; i < jobs->count; i++)
+		has_pairs |= jobs->list[i]->pattern == JOB_ALL_TO_ALL;
+	return has_pairs && p->previous && !jobs->is_new[0] && jobs->is_new[jobs->count - 1];
+}
+
+/* Whether each running job that has lost pace is no slower than some new one. */
+static bool is_fair(const struct placement *p)
+{
+	struct job_pace *now = jobs_measure(p->switches, p->tables, NULL, p->jobs), *before;
+	struct route_jobs running = *p->jobs;
+	double slowest_new = 1;
+	bool fair = true;
+
+	while (running.is_new[running.count - 1]) {
+		running.count--;
+		slowest_new = MIN(slowest_new, now[running.count].pace);
+	}
+	before = jobs_measure(p->switches, p->previous, NULL, &running);
+	for (size_t i = 0; i < running.count; i++)
+		fair &= now[i].pace * RATE_SLACK >= MIN(before[i].pace, slowest_new);
+	free(before);
+	free(now);
+	return fair;
+}
+
+/* If no running flow moves, a job loses pace only on links that hold the new job back as much. */
+static void arrange_fairly(struct placer *placer)
+{
+	const struct placement *p = placer->p;
+	struct route_tables *start = route_tables_copy(p->tables);
+	size_t dependencies = p->cdg->journal_size;
+	struct route_jobs jobs = *p->jobs;
+
+	arrange(placer, &jobs);
+	if (!is_fair(p)) {
+		traffic_free(placer->traffic);
+		route_tables_assign(p->tables, start);
+		cdg_roll_back(p->cdg, dependencies);
+		jobs.no_disturb = true;
+		arrange(placer, &jobs);
+	}
+	route_tables_free(start);
+}
+
 void place_jobs(const struct placement *p)
 {
 	const struct route_jobs *jobs = p->jobs;
@@ -193,16 +259,10 @@ void place_jobs(const struct placement *p)
 	for (size_t i = 0; i < jobs->count; i++)
 		if (jobs->list[i]->pattern == JOB_ALL_TO_ALL)
 			note_all_to_all(&placer, i);
-	placer.traffic = traffic_create(p->switches, p->cdg, p->tables, p->previous, jobs);
-	traffic_write(placer.traffic, p->tables);
-	tidy(&placer);
-	share_links(placer.traffic, jobs);
-	traffic_write(placer.traffic, p->tables);
-	tidy(&placer);
-	for (size_t i = 0; i < jobs->count; i++)
-		if (jobs->list[i]->pattern == JOB_ALL_TO_ALL &&
-		    (jobs->is_new[i] || (jobs->may_gain && route_jobs_may_disturb(jobs, i))))
-			balance_pairs(&placer, i);
+	if (may_be_unfair(p))
+		arrange_fairly(&placer);
+	else
+		arrange(&placer, jobs);
 	spare_bystanders(&placer, p->tables);
 	route_tables_free(placer.plain);
 	traffic_free(placer.traffic);

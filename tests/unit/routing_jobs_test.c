@@ -175,6 +175,25 @@ TEST_LOOP(a_running_job_gives_up_pace_only_to_one_that_is_no_faster, 24)
 	batch_free(b);
 }
 
+/* Every third job is all-to-all, so such jobs both start and are running. */
+TEST_LOOP(no_new_job_overtakes_one_that_it_slows_among_all_to_all_jobs, 60)
+{
+	static const char *const shapes[] = { "ft2 8 2 8", "ft2 6 3 8", "ft3 6 --cut 0.08" };
+	struct batch *b = batch_create(shapes[_i % 3], _i, 1);
+	double before[6];
+
+	for (size_t job = 0; job < ARRAY_SIZE(before); job++) {
+		start(b, b->num_hosts / ARRAY_SIZE(before), job % 3 ? "" : "\"all_to_all\":true");
+		for (size_t i = 0; i < job; i++)
+			ck_assert_msg(pace_of(b, i) + 0.002 >= MIN(before[i], pace_of(b, job)),
+				      "job %zu at %.3f slows job %zu from %.3f to %.3f", job,
+				      pace_of(b, job), i, before[i], pace_of(b, i));
+		for (size_t i = 0; i <= job; i++)
+			before[i] = pace_of(b, i);
+	}
+	batch_free(b);
+}
+
 TEST_LOOP(no_job_is_slower_once_another_has_ended, 16)
 {
 	struct batch *b = batch_create(_i % 2 ? "ft3 6" : "ft2 8 4 6", _i, 1);
@@ -316,7 +335,8 @@ TEST(a_ring_keeps_to_each_rail_even_if_a_host_has_lost_one)
 	struct error err;
 
 	port_unlink(&rig_node(fabric, "h1 mlx5_0")->ports[1]);
-	job = declare(fabric, "h3.example.org,h[1,0],h1", "", &err);
+	job = declare(fabric, "h3.example.org,h[1,0],h1", "\"ring_stride\":null,\"flows\":null",
+		      &err);
 	ck_assert_str_eq(job->hosts, "h3.example.org,h[1,0]");
 	ck_assert_uint_eq(job->num_flows, 2 + 2 + 3);
 	ck_assert_str_eq(name_of(fabric, job, job->flows[0].from), "h3 mlx5_1");
@@ -340,6 +360,8 @@ TEST(a_bad_declaration_says_what_is_wrong)
 		{ "h0,h1", "\"flows\":[[\"h0\",\"h2\"]]", "flow 1 is not a pair" },
 		{ "h0,h1", "\"flows\":7", "must be a list" },
 		{ "h0,h1", "\"id\":\"a b\"", "a job's ID" },
+		{ "h0,h1", "\"ring_stride\":4", "each of the 2 hosts sends only to itself" },
+		{ "h0,h1", "\"flows\":[[1,1]]", "sends only to itself" },
 	};
 	struct fabric *fabric = rig_fabric("ft3 4");
 	struct error err;

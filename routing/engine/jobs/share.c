@@ -34,7 +34,13 @@ struct sharing {
 	struct chain *chain;
 	struct cut *cuts; /* two for each switch */
 	float *relief;	  /* by job: how much its slowing down would help */
+	bool no_disturb;  /* as if each new job had that flag */
 };
+
+static bool may_not_disturb(const struct sharing *s, const struct traffic_job *job)
+{
+	return job->is_new && (job->declared->no_disturb || s->no_disturb);
+}
 
 /* From the whole link to a half, a third, and so on; in larger steps once it is slow. */
 static float step_down(float pace)
@@ -171,7 +177,7 @@ static bool wants_path(const struct traffic *t, const struct flow *flow)
 static bool attempt(struct sharing *s, struct traffic_job *job, float pace, float limit)
 {
 	struct traffic *t = s->traffic;
-	enum chain_reach reach = job->is_new && job->declared->no_disturb ? CHAIN_LOOSE : CHAIN_ANY;
+	enum chain_reach reach = may_not_disturb(s, job) ? CHAIN_LOOSE : CHAIN_ANY;
 	struct traffic_mark mark = traffic_mark(t);
 	bool fits;
 
@@ -213,7 +219,7 @@ static bool attempt_fairly(struct sharing *s, struct traffic_job *job, float pac
 		if (traffic_pace(t, other) * RATE_SLACK >= due)
 			traffic_set_floor(t, other, MAX(other->floor, due));
 		else
-			is_fair = i < t->num_jobs && !job->declared->no_disturb &&
+			is_fair = i < t->num_jobs && !may_not_disturb(s, job) &&
 				  attempt(s, other, due, INFINITY);
 	}
 	if (!is_fair)
@@ -358,7 +364,8 @@ void share_links(struct traffic *t, const struct route_jobs *jobs)
 			     .chain = chain_create(t),
 			     .cuts = xcalloc(2 * (size_t)t->switches->num_switches,
 					     sizeof(*s.cuts)),
-			     .relief = xcalloc(t->num_jobs, sizeof(*s.relief)) };
+			     .relief = xcalloc(t->num_jobs, sizeof(*s.relief)),
+			     .no_disturb = jobs->no_disturb };
 	bool may_gain = jobs->may_gain;
 
 	measure_cuts(&s);
