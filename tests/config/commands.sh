@@ -72,10 +72,10 @@ lacks '5ec2e7|158983' cat metrics weftd.log "/proc/$weftd/cmdline" state/fabric.
 no_violations
 
 # Each key that asks for a feature which Weft lacks is named, unless it turns that feature off.
-printf '%s\n' 'ar_sl_mask 0xFFFF' 'event_plugin_name armgr' 'virt_enabled 2' 'sharp_enabled 2' >nvidia.conf
+printf '%s\n' 'ar_sl_mask 0xFFFF' 'event_plugin_name armgr' 'shield_mode 3' 'sharp_enabled 2' >nvidia.conf
 for lost in 'ar_sl_mask asks for adaptive routing' 'event_plugin_name asks for .*adaptive routing' \
-	'virt_enabled asks for virtual ports' 'sharp_enabled asks for SHARP'; do
+	'shield_mode asks for SHIELD' 'sharp_enabled asks for SHARP'; do
 	exits 0 "nvidia.conf:.*$lost" weftd --check-config -F nvidia.conf
 done
-printf '%s\n' 'ar_sl_mask 0' 'event_plugin_name (null)' 'virt_enabled 1' 'sharp_enabled 0' >nvidia.conf
+printf '%s\n' 'ar_sl_mask 0' 'event_plugin_name (null)' 'virt_enabled 2' 'sharp_enabled 0' >nvidia.conf
 same 'what is said to be lost' 0 "$(weftd --check-config -F nvidia.conf 2>&1 | grep -c 'asks for' || true)"
