@@ -18,6 +18,12 @@
 /* For the ports. Clients give up after 10 s. */
 #define PATIENCE (6 * NS_PER_SEC)
 
+/*
+ * A batch costs much the same whatever its size. So the next one waits for the clients of the last
+ * to ask again, for half as long as that took, or this.
+ */
+#define LONGEST_GATHERING (25 * NS_PER_MS)
+
 struct order {
 	TAILQ_ENTRY(order) link;
 	struct tenant_request *request;
@@ -41,6 +47,8 @@ struct tenants {
 	/* The job's, while there are any. */
 	struct tenant_request *batch[MOST_WAITING];
 	size_t batch_size;
+	uint64_t batch_began, gathers_until;
+	size_t num_expected;
 };
 
 static uint16_t key_of(const struct tenant_change *change)
@@ -165,11 +173,12 @@ static void log_request(const struct tenants *self, const struct tenant_request 
 static void on_edited(json_t *outcome, void *arg)
 {
 	struct tenants *self = arg;
+	uint64_t now = loop_now(self->core->loop);
 	struct order *order;
 
 	TAILQ_FOREACH(order, &self->editing, link) {
 		order->outcome = json_deep_copy(outcome);
-		order->deadline = loop_now(self->core->loop) + PATIENCE;
+		order->deadline = now + PATIENCE;
 		if (json_object_get(outcome, "error") && !order->request->refusal)
 			tenant_refuse(order->request, TENANT_UNAVAILABLE, "%s",
 				      json_text_of(outcome, "error"));
@@ -177,6 +186,8 @@ static void on_edited(json_t *outcome, void *arg)
 			log_request(self, order->request);
 	}
 	TAILQ_CONCAT(&self->applying, &self->editing, link);
+	self->gathers_until = now + MIN((now - self->batch_began) / 2, LONGEST_GATHERING);
+	self->num_expected = self->batch_size;
 	self->batch_size = 0;
 	timer_start(&self->timer, 0);
 	json_decref(outcome);
@@ -216,6 +227,7 @@ static void start_batch(struct tenants *self)
 		return;
 	line_format(&edit.what, "%zu request%s about tenants", self->batch_size,
 		    plural(self->batch_size));
+	self->batch_began = loop_now(self->core->loop);
 	reply = keeper_edit(self->keeper, &edit, &err);
 	if (reply)
 		*reply = (struct deferred_reply){ on_edited, self };
@@ -321,15 +333,17 @@ static void go_on(void *arg)
 {
 	struct tenants *self = arg;
 	uint64_t began = work_steps;
+	bool is_gathering;
 
 	for (struct order *order = TAILQ_FIRST(&self->applying), *next; order; order = next) {
 		next = TAILQ_NEXT(order, link);
 		if (check_order(self, order, began))
 			answer(self, &self->applying, order);
 	}
-	if (!self->batch_size)
+	is_gathering = self->num_expected && loop_now(self->core->loop) < self->gathers_until;
+	if (!self->batch_size && !is_gathering)
 		start_batch(self);
-	if (!TAILQ_EMPTY(&self->applying))
+	if (!TAILQ_EMPTY(&self->applying) || (is_gathering && !TAILQ_EMPTY(&self->waiting)))
 		timer_start_within(&self->timer, work_slice_is_over(began) ? 0 : NS_PER_MS);
 }
 
@@ -338,6 +352,7 @@ struct deferred_reply *tenants_submit(struct tenants *self, struct tenant_reques
 	struct order *order = xcalloc(1, sizeof(*order));
 
 	order->request = request;
+	self->num_expected -= self->num_expected > 0;
 	if (self->num_orders++ >= MOST_WAITING)
 		tenant_refuse(request, TENANT_UNAVAILABLE,
 			      "%d changes of tenants are waiting already; try again shortly",
