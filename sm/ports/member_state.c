@@ -102,7 +102,7 @@ static const struct port *find_silent_link(const struct ports *ports, uint64_t g
 
 	if (last && last->record.switch_guid && !sw)
 		return find_link_to_silent_switch(ports);
-	return port && leads_to_silence(port) ? port : NULL;
+	return port && (leads_to_silence(port) || !discovery_knows(sw)) ? port : NULL;
 }
 
 const struct port *pkeys_find_holdout(const struct ports *ports, uint64_t guid, uint16_t pkey)

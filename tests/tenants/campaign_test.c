@@ -398,3 +398,15 @@ TEST_LOOP(no_packet_crosses_tenants_and_no_change_is_lost,
 {
 	play(unit_setting("CAMPAIGN_FIRST", 0) + _i);
 }
+
+static const unsigned rare_seeds[] = {
+	25,  /* a handover, and the last master's port is a full member of the default partition */
+	56,  /* a switch answers again, and its hosts are still to be taken in */
+	78,  /* hosts return with the keys of a tenant that was deleted meanwhile */
+	312, /* a switch falls silent in the middle of a discovery */
+};
+
+TEST_LOOP(rare_faults_let_no_packet_cross, ARRAY_SIZE(rare_seeds))
+{
+	play(rare_seeds[_i]);
+}
