@@ -120,7 +120,7 @@ static void take_news(struct checkup *checkup)
 static void check_counted(struct checkup *checkup)
 {
 	for (const struct counted_port *each = checkup->counted;
-	     each < checkup->counted + checkup->num_counted; each++) {
+	     each && each < checkup->counted + checkup->num_counted; each++) {
 		const struct port *end = end_port_of(each->rise.port);
 
 		/* Nothing is sent to a host that is set up, but for the queries of its counters. */

@@ -256,7 +256,7 @@ static void on_done(void *arg)
 	checkup_free(health->last);
 	health->last = checkup;
 	for (struct event_record *event = checkup->events;
-	     event < checkup->events + checkup->num_events; event++) {
+	     event && event < checkup->events + checkup->num_events; event++) {
 		event->kind = journal_lasting_kind(event->kind);
 		journal_record(health->core, event);
 	}

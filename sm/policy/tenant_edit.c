@@ -154,7 +154,7 @@ static void add_members(struct tenant_draft *draft)
 
 	tenant_draft_open(draft, request->pkey);
 	for (const struct tenant_member *member = request->members;
-	     member < request->members + request->num_members; member++)
+	     member && member < request->members + request->num_members; member++)
 		tenant_draft_set_member(draft, request->pkey, member->guid, member->membership,
 					gets_index0(draft, member->guid));
 }
