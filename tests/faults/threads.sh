@@ -23,7 +23,8 @@ converges() {
 }
 
 echo 'Default=0x7fff, ipoib: ALL=full;' >"$scratch/partitions"
-printf '%s\n' 'perfmgr_sweep_time_s 1' 'http_address 127.0.0.1:0' \
+echo 0123456789abcdef >"$scratch/tokens"
+printf '%s\n' 'perfmgr_sweep_time_s 1' 'http_address 127.0.0.1:0' "http_token_file $scratch/tokens" \
 	"partition_config_file $scratch/partitions" >"$scratch/weft.conf"
 serve ft3 8 --cut 0.05 --linux-hosts --traffic
 start h0 1
@@ -41,9 +42,20 @@ for route in metrics api/fabric api/events; do
 	curl -fsS --noproxy '*' -o /dev/null "$url$route"
 done
 echo 'red=1: "h1*"=full;' >>"$scratch/partitions"
+rest=(curl -fsS --noproxy '*' --parallel --parallel-immediate --user x:0123456789abcdef)
+clients=()
+for pkey in 2 3 4; do
+	"${rest[@]}" "${url}ufmRest/resources/pkeys?[1-4]" \
+		-d "{\"pkey\": \"0x$pkey\", \"guids\": [\"$(on "h$pkey" ibstat -p)\"]}" >/dev/null &
+	clients+=($!)
+done
+"${rest[@]}" "${url}ufmRest/resources/{ports,pkeys}?guids_data=true&[1-4]" >/dev/null &
+clients+=($!)
 weft policy >/dev/null &
 weft reload >/dev/null
-wait $!
+for client in $! "${clients[@]}"; do
+	wait "$client"
+done
 weft partitions >/dev/null
 weft --state-dir "$scratch/h9" takeover --dry-run >/dev/null || true
 weft policy revert 1 --force >/dev/null
