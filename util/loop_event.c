@@ -102,6 +102,12 @@ void doorbell_destroy(struct doorbell *bell)
 	free(bell);
 }
 
+/*
+ * Each job that nobody waits for counts here at its end, and so does each start. That shows the
+ * thread sanitizer an order which otherwise only Jansson's reference counts give, out of its sight.
+ */
+static _Atomic unsigned job_events;
+
 static void *run_job(void *arg)
 {
 	struct thread_job *job = arg;
@@ -113,6 +119,7 @@ static void *run_job(void *arg)
 	}
 	job->release(job->job.arg);
 	free(job);
+	job_events++;
 	return NULL;
 }
 
@@ -155,6 +162,7 @@ static struct job *start_job(const struct job *wanted)
 {
 	struct thread_job *job = xcalloc(1, sizeof(*job));
 
+	job_events++;
 	job->job = *wanted;
 	job->finished = doorbell_create(wanted->loop, on_job_finished, job);
 	job->thread = thread_start(run_job, job);

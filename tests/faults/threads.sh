@@ -42,7 +42,7 @@ for route in metrics api/fabric api/events; do
 	curl -fsS --noproxy '*' -o /dev/null "$url$route"
 done
 echo 'red=1: "h1*"=full;' >>"$scratch/partitions"
-rest=(curl -fsS --noproxy '*' --parallel --parallel-immediate --user x:0123456789abcdef)
+rest=(curl -f --no-progress-meter --noproxy '*' --parallel --parallel-immediate --user x:0123456789abcdef)
 clients=()
 for pkey in 2 3 4; do
 	"${rest[@]}" "${url}ufmRest/resources/pkeys?[1-4]" \
