@@ -1,11 +1,11 @@
 /*
  * Brings each virtual port from Init to Active:
  *
- *   the probe -> P_Keys -> LID and Armed -> P_Keys checked -> (it is still the same) -> Active
+ *   the probe -> P_Keys -> (Get) -> LID and Armed -> P_Keys checked -> (Get) -> Active
  *
  * A function can be exchanged for another tenant's at any time, and then returns to Init. So keys
- * that are checked while it is Armed are those that it turns Active with. An adapter that refuses
- * Armed gets one more Get just before Active, and the keys are checked again after it.
+ * that are checked while it is Armed are those that it turns Active with. Each Get shows that the
+ * keys have gone to the same function; one that arrives later has a new table.
  */
 #include "sm/ports/private.h"
 
@@ -102,24 +102,23 @@ static void advance(struct port *vport)
 {
 	struct managed_port *state = managed_port(vport);
 	bool skips_armed = managed_port(physical_of(vport))->vports_skip_armed;
+	bool is_active = vport->info.state == PORT_ACTIVE;
 
-	if (state->must_be_read) {
+	if (!state->must_be_read && !is_active && !may_carry_traffic(vport))
+		return;
+	if (state->must_be_read || (!is_active && !state->is_just_read)) {
 		send_info(vport, UMAD_METHOD_GET, PORT_NO_CHANGE);
-	} else if (vport->info.state == PORT_ACTIVE) {
+	} else if (is_active) {
 		/* The functions learn of a new master from the physical port. */
 		if (vport->info.lid != wanted_lid(vport) ||
 		    (must_reregister(vport) && !port_lacks_parameters(physical_of(vport))))
 			send_info(vport, UMAD_METHOD_SET, PORT_NO_CHANGE);
-	} else if (!may_carry_traffic(vport)) {
-		return;
 	} else if (vport->info.state == PORT_INIT && !skips_armed) {
 		send_info(vport, UMAD_METHOD_SET, PORT_ARMED);
 	} else if (vport->info.lid != wanted_lid(vport)) {
 		send_info(vport, UMAD_METHOD_SET, PORT_NO_CHANGE);
-	} else if (state->is_just_read) {
-		send_info(vport, UMAD_METHOD_SET, PORT_ACTIVE);
 	} else {
-		send_info(vport, UMAD_METHOD_GET, PORT_NO_CHANGE);
+		send_info(vport, UMAD_METHOD_SET, PORT_ACTIVE);
 	}
 }
 
@@ -152,6 +151,7 @@ void vport_end(struct port *vport)
 
 static void report_lack_of_room(struct problem_search *search, const struct port *vport)
 {
+	problem_keep(search, physical_of(vport)->node);
 	problem_report(
 		search, "pkey_table_full", vport->peer,
 		"%s %s, because %s has room for only %u P_Keys; put that adapter's functions in fewer partitions",
@@ -172,7 +172,7 @@ void vports_find_problems(struct problem_search *search, const struct port *phys
 		const struct managed_port *state =
 			port_assignment(vport) ? managed_port(vport) : NULL;
 
-		if (port_is_given_up(vport))
+		if (state && port_is_given_up(vport))
 			problem_report(
 				search, "virtual_port", physical,
 				"%s does not take its settings (attribute 0x%04x, status 0x%04x); restart that function, and please send us a capture",
