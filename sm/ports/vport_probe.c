@@ -14,8 +14,10 @@
 #include "util/alloc.h"
 
 #define MARKER	       PKEY_DEFAULT
-#define MOST_WITNESSES 6
+#define MOST_WITNESSES 7
 #define MOST_BLOCKS    4 /* that are tried, from the last one down */
+
+#define NO_KNOWN_PLACE "selects a VPortPKeyTable in no way that weftd knows"
 
 enum trial_step {
 	READ_BLOCK,
@@ -31,6 +33,7 @@ struct witness {
 	uint32_t modifier;
 	uint16_t attribute;
 	bool had_marker;
+	bool is_sibling; /* the same block of another index */
 };
 
 struct trial {
@@ -42,15 +45,17 @@ struct trial {
 	struct witness witnesses[MOST_WITNESSES];
 	unsigned num_witnesses, witness;
 	bool is_live, has_failed, has_default_key;
+	bool has_spread; /* to a sibling, which no place of the index explains */
 };
 
 struct vport_probe {
 	struct port *physical;
 	struct smp_transaction *transaction; /* NULL between probes */
 	enum index_place place;
-	unsigned lowest, highest; /* the indexes that have passed; 0 if none */
-	unsigned undecided;	  /* the highest index when both halves last passed throughout */
-	unsigned subject;	  /* the index that is being probed */
+	enum index_place favourite; /* it alone has passed, but only once */
+	unsigned lowest, highest;   /* the indexes that have passed; 0 if none */
+	unsigned undecided;	    /* the highest index when both halves last passed throughout */
+	unsigned subject;	    /* the index that is being probed */
 	unsigned blocks_tried;
 	bool tries_index0;
 	bool doubts_index0; /* it shows no key, so what passes for index 1 may be the port's own */
@@ -100,7 +105,17 @@ static void add_witness(struct trial *trial, uint16_t attribute, uint32_t modifi
 		if (trial->witnesses[i].attribute == attribute &&
 		    trial->witnesses[i].modifier == modifier)
 			return;
-	trial->witnesses[trial->num_witnesses++] = (struct witness){ modifier, attribute, false };
+	trial->witnesses[trial->num_witnesses++] =
+		(struct witness){ .modifier = modifier, .attribute = attribute };
+}
+
+static void add_sibling(struct trial *trial, unsigned index)
+{
+	trial->witnesses[trial->num_witnesses++] = (struct witness){
+		.modifier = vport_modifier(trial->place, index, trial->block),
+		.attribute = ATTR_VPORT_PKEY_TABLE,
+		.is_sibling = true,
+	};
 }
 
 /* Where a marker lands if the device ignores a half, takes an index for 0, or writes to all. */
@@ -114,12 +129,14 @@ static void choose_witnesses(const struct port *physical, struct trial *trial)
 	for (size_t i = 0; i < ARRAY_SIZE(halves); i++)
 		if (halves[i] * PKEY_BLOCK_SIZE < physical->node->partition_cap)
 			add_witness(trial, UMAD_SM_ATTR_PKEY_TABLE, halves[i]);
+	/* A device that counts one too high may give one table for the last index and the next. */
+	if (trial->index && trial->index < UINT16_MAX)
+		add_sibling(trial, trial->index + 1);
 	for_each_vport(other, physical)
 	{
 		if (vport_index(other) == trial->index)
 			continue;
-		add_witness(trial, ATTR_VPORT_PKEY_TABLE,
-			    vport_modifier(trial->place, vport_index(other), trial->block));
+		add_sibling(trial, vport_index(other));
 		break;
 	}
 }
@@ -128,7 +145,9 @@ static void choose_witnesses(const struct port *physical, struct trial *trial)
 static void begin_trial(struct vport_probe *probe, enum index_place place, const struct port *vport)
 {
 	const struct port *owner = probe->tries_index0 ? probe->physical : vport;
-	unsigned size = MAX(owner->node->partition_cap, 1), last = (size - 1) / PKEY_BLOCK_SIZE;
+	/* If index 0 has a table of its own, that may be as small as a function's. */
+	unsigned size = MAX(MIN(owner->node->partition_cap, vport->node->partition_cap), 1);
+	unsigned last = (size - 1) / PKEY_BLOCK_SIZE;
 	struct trial *trial = &probe->trial;
 
 	probe->subject = vport_index(vport);
@@ -157,20 +176,41 @@ static void note_pass(struct vport_probe *probe, enum index_place place, const s
 	probe->highest = MAX(probe->highest, probe->subject);
 }
 
+/*
+ * A function that restarts fails the right place. The wrong one can pass meanwhile, if the index
+ * is low enough to be a block, so then the result must come twice. And if the block is a
+ * function's index too, both modifiers name a table, so neither should have failed.
+ */
+static void note_winner(struct vport_probe *probe, enum index_place place, const struct port *vport)
+{
+	unsigned size = MAX(vport->node->partition_cap, probe->physical->node->partition_cap);
+	const struct port *mirror = vport_find(probe->physical, probe->trial.block);
+	unsigned first = probe->trial.index * PKEY_BLOCK_SIZE;
+
+	if (mirror && first < mirror->node->partition_cap) {
+		vports_note_surprise(probe->physical, NO_KNOWN_PLACE);
+	} else if (probe->favourite == place || first >= size) {
+		note_pass(probe, place, vport);
+	} else {
+		probe->favourite = place;
+		begin_trial(probe, INDEX_HIGH, vport);
+	}
+}
+
 static void judge_both(struct vport_probe *probe, const struct port *vport)
 {
 	const struct trial *high = &probe->high, *low = &probe->trial;
 
 	if (high->has_failed != low->has_failed) {
-		note_pass(probe, low->has_failed ? INDEX_HIGH : INDEX_LOW, vport);
+		note_winner(probe, low->has_failed ? INDEX_HIGH : INDEX_LOW, vport);
 	} else if (probe->tries_index0) {
 		probe->undecided = probe->subject;
 	} else if (low->has_failed) {
-		vports_note_surprise(probe->physical,
-				     "selects a VPortPKeyTable in no way that weftd knows");
+		vports_note_surprise(probe->physical, NO_KNOWN_PLACE);
 	} else if (!low->block && high->has_default_key != low->has_default_key) {
 		note_pass(probe, high->has_default_key ? INDEX_HIGH : INDEX_LOW, vport);
 	} else {
+		probe->favourite = INDEX_UNKNOWN;
 		probe->tries_index0 = !low->block;
 		probe->blocks_tried = low->block ? probe->blocks_tried + 1 : 0;
 		begin_trial(probe, INDEX_HIGH, vport);
@@ -184,7 +224,7 @@ static void end_trial(struct vport_probe *probe)
 
 	if (!vport || !vports_are_sure(probe->physical)) {
 		/* It has shown nothing, and is made again if need be. */
-	} else if (probe->place && trial->has_failed) {
+	} else if (trial->has_spread || (probe->place && trial->has_failed)) {
 		vports_note_surprise(probe->physical,
 				     "does not keep the P_Keys of its virtual ports apart");
 	} else if (probe->place) {
@@ -255,7 +295,9 @@ static void on_reply(const struct smp_request *request, const struct smp_reply *
 		send_step(probe, is_marked ? WITNESS_AFTER : UNMARK);
 		break;
 	case WITNESS_AFTER:
-		trial->has_failed |= is_marked && !trial->witnesses[trial->witness].had_marker;
+		is_marked &= !trial->witnesses[trial->witness].had_marker;
+		trial->has_failed |= is_marked;
+		trial->has_spread |= is_marked && trial->witnesses[trial->witness].is_sibling;
 		send_step(probe, ++trial->witness < trial->num_witnesses ? WITNESS_AFTER : UNMARK);
 		break;
 	case UNMARK:
@@ -296,6 +338,7 @@ bool vport_probe_step(const struct port *vport)
 	subject = probe->transaction ? NULL : choose_subject(probe);
 	if (subject && (probe->place || vport_index(subject) != probe->undecided)) {
 		probe->blocks_tried = probe->undecided = 0;
+		probe->favourite = INDEX_UNKNOWN;
 		probe->tries_index0 = probe->doubts_index0 = false;
 		begin_trial(probe, probe->place ? probe->place : INDEX_HIGH, subject);
 	}
