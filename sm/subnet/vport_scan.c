@@ -267,6 +267,12 @@ static void take_first_states(struct vport_host *host, const uint8_t *data)
 
 static scan_step take_virtualization_info;
 
+/* The reply to a Set may only echo it. */
+static void read_back(struct vport_host *host, const uint8_t *data)
+{
+	get(host, ATTR_VIRTUALIZATION_INFO, 0, take_virtualization_info);
+}
+
 /* VPortStateChange may hold back further traps. Either a 1 or a 0 clears it, so both are tried. */
 static void write_virtualization_info(struct vport_host *host)
 {
@@ -278,7 +284,7 @@ static void write_virtualization_info(struct vport_host *host)
 	info.client_reregister = false;
 	info.state_change &= !host->scan->writes++;
 	virtualization_info_encode(&info, request.data);
-	submit(host, &request, take_virtualization_info);
+	submit(host, &request, read_back);
 }
 
 static void take_virtualization_info(struct vport_host *host, const uint8_t *data)

@@ -187,6 +187,10 @@ void vports_end_scan(struct vport_host *host, bool was_answered, const char *sur
 
 	stop_reading(host);
 	note_answer(host, was_answered);
+	/* A function that stops while it is first read never enters the model. */
+	if (host->was_misread && !surprise)
+		host->surprises = 0;
+	host->was_misread = surprise;
 	next = host->next_depth;
 	host->next_depth = SCAN_NONE;
 	if (host->surprises >= SURPRISES_TO_GIVE_UP && next != SCAN_ALL)

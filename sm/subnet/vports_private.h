@@ -26,6 +26,7 @@ struct vport_host {
 	const char *surprise;
 	uint8_t surprises; /* since a function last stopped or started */
 	bool is_in_doubt;  /* until a reading that began after the last surprise has ended */
+	bool was_misread;  /* the last surprise came in a reading */
 	bool is_left_alone;
 	uint8_t silences; /* readings in a row that got no answer */
 };
