@@ -136,7 +136,7 @@ static void let_hosts_in(struct routes *routes)
 		routes->is_routed[i] = true;
 		port = fabric_find_end(subnet_fabric(routes->subnet), assignment->record.port_guid);
 		if (port && port->peer) {
-			ports_step(port);
+			ports_step(physical_of(port)); /* other virtual ports may share the LID */
 			ports_step(port->peer);
 		}
 	}
