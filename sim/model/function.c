@@ -244,6 +244,8 @@ void sim_start_function(struct port *port, struct port *physical, unsigned index
 		sim_stop_function(sim_function_at(physical, index));
 	virtualization->functions = xgrow(virtualization->functions, &virtualization->capacity,
 					  index + 1, sizeof(port));
+	if (!virtualization->top)
+		virtualization->first_guid = sim_guid(port, 0);
 	while (virtualization->top < index)
 		virtualization->functions[++virtualization->top] = NULL;
 	virtualization->functions[index] = port;

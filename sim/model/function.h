@@ -11,6 +11,7 @@ struct virtualization {
 	struct port **functions; /* by index; NULL where none runs, and at 0 */
 	size_t capacity;
 	unsigned top;	     /* the highest index that was ever used */
+	uint64_t first_guid; /* of the first function that ever ran */
 	struct port *table0; /* holds the separate P_Key table of vport 0 */
 	bool enabled, state_change;
 };

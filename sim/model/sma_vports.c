@@ -147,8 +147,10 @@ static uint16_t set_function(struct smp *smp, struct port *vport, const struct v
 	if (wanted->state && !may_enter(smp, vport->info.state, wanted->state))
 		return refuse(smp, "virtual port %u cannot go from %s to %s", function->index,
 			      port_state_name(vport->info.state), port_state_name(wanted->state));
-	if (!function->shares_lid && (wanted->lid || state >= PORT_ARMED) &&
-	    !lid_is_unicast(wanted->lid))
+	/* It may be meant for a function that shared a LID, and has just made way for this one. */
+	if (!function->shares_lid && !wanted->lid && state >= PORT_ARMED)
+		return refuse(smp, "virtual port %u needs a LID", function->index);
+	if (wanted->lid > LID_UNICAST_MAX)
 		return smp_reject(smp, "lid", "LID %u of virtual port %u is not a unicast LID",
 				  wanted->lid, function->index);
 	if (!function->shares_lid)
@@ -185,7 +187,7 @@ static uint64_t reported_guid(const struct smp *smp, const struct port *vport)
 	if (vport != smp->end && misfits(smp, SIM_ZERO_GUIDS))
 		return 0;
 	if (vport != smp->end && misfits(smp, SIM_EQUAL_GUIDS))
-		vport = function_after(smp->end, 0);
+		return virtualization_of(smp->end)->first_guid;
 	return sim_guid(vport, 0);
 }
 

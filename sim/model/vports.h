@@ -75,7 +75,7 @@ enum sim_misfit {
 	SIM_NEVER_ANSWERS,	 /* these attributes */
 	SIM_REFUSES_ALL,
 	SIM_ZERO_GUIDS,	 /* its functions report GUID 0 */
-	SIM_EQUAL_GUIDS, /* they all report the GUID of the first */
+	SIM_EQUAL_GUIDS, /* they all report the GUID of the first that ran there */
 	SIM_HIGHER_REVISION,
 	SIM_TOP_BEYOND_CAP,
 	SIM_MISFITS

@@ -149,7 +149,8 @@ TEST_LOOP(arming_is_optional_required_or_refused, 3)
 	ck_assert_int_eq(set_vport(FAR, 41, PORT_ARMED), _i == SIM_ARMING_REFUSED ? BAD_VALUE : 0);
 	assert_ok(set_vport(FAR, 41, PORT_ACTIVE));
 	ck_assert(far->info.state == PORT_ACTIVE && far->info.lid == 41);
-	assert_rejected(set_vport(FAR, 0, 0), BAD_VALUE, "lid");
+	assert_refused(set_vport(FAR, 0, 0), BAD_VALUE, "vport");
+	assert_rejected(set_vport(FAR, 0xc000, 0), BAD_VALUE, "lid");
 	assert_ok(set_vport(FAR, 41, PORT_DOWN));
 	ck_assert_uint_eq(far->info.state, PORT_INIT);
 }
