@@ -27,6 +27,7 @@ include tests/sa.mk
 include tests/failover.mk
 include tests/config.mk
 include tests/tenants.mk
+include tests/vports.mk
 include tests/capture.mk
 include tests/classic.mk
 include tests/perf.mk
