@@ -255,7 +255,8 @@ static void take_node(struct guid_map *groups, const struct fabric *fabric, cons
 
 	for_each_port(port, node) {
 		head.counts[PORTS] += has_row(fabric, port);
-		for_each_vport(vport, port) head.counts[VPORTS]++;
+		for_each_vport(vport, port)
+			head.counts[VPORTS]++;
 	}
 	group = add_group(groups, &head);
 	copy_node(rows_of(group, NODES), node);
@@ -264,7 +265,8 @@ static void take_node(struct guid_map *groups, const struct fabric *fabric, cons
 	for_each_port(port, node) {
 		if (has_row(fabric, port))
 			copy_port(row++, port, port == fabric->sm_port);
-		for_each_vport(vport, port) copy_vport(vport_row++, vport);
+		for_each_vport(vport, port)
+			copy_vport(vport_row++, vport);
 	}
 }
 

@@ -183,6 +183,7 @@ libsm_a_SOURCES = \
 	sm/subnet/subnet.c sm/subnet/subnet.h \
 	sm/subnet/touched.c sm/subnet/touched.h \
 	sm/subnet/traps.c \
+	sm/subnet/vport_reports.c \
 	sm/subnet/vport_scan.c \
 	sm/subnet/vports.c sm/subnet/vports.h \
 	sm/subnet/vports_private.h \

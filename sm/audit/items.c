@@ -8,6 +8,7 @@
 #include "sm/ports/intent.h"
 #include "sm/ports/pkeys.h"
 #include "sm/ports/vls.h"
+#include "sm/subnet/vports.h"
 #include "sm/unicast/table.h"
 
 static bool is_in_service(const struct port *port)
@@ -79,11 +80,6 @@ static unsigned count_pkey_blocks(const struct port *port)
 	return is_in_service(port) ? pkeys_blocks_known(port) : 0;
 }
 
-static uint32_t pkey_modifier(const struct port *port, unsigned block)
-{
-	return (is_end_port(port) ? 0 : port->num << 16) | block;
-}
-
 static bool pkeys_differ(struct port *port, unsigned block, const uint8_t *data)
 {
 	unsigned first = block * PKEY_BLOCK_SIZE;
@@ -94,6 +90,48 @@ static bool pkeys_differ(struct port *port, unsigned block, const uint8_t *data)
 		if ((keys[i] & PKEY_NUMBER_MASK ? keys[i] : 0) != pkeys_entry(port, first + i))
 			return true;
 	return false;
+}
+
+static unsigned count_vport_blocks(const struct port *port)
+{
+	unsigned count = 0;
+
+	for_each_vport(vport, port)
+		count += count_pkey_blocks(vport);
+	return count;
+}
+
+/* The blocks of all its virtual ports are numbered through. Makes *@index that within the one. */
+static struct port *vport_at(const struct port *port, unsigned *index)
+{
+	struct port *vport = port->vports;
+
+	while (*index >= count_pkey_blocks(vport)) {
+		*index -= count_pkey_blocks(vport);
+		vport = vport->node->vport->next;
+	}
+	return vport;
+}
+
+static uint32_t vport_block_modifier(const struct port *port, unsigned index)
+{
+	const struct port *vport = vport_at(port, &index);
+
+	return pkeys_modifier(vport, index);
+}
+
+static bool vport_keys_differ(struct port *port, unsigned index, const uint8_t *data)
+{
+	struct port *vport = vport_at(port, &index);
+
+	return !port_is_busy(vport) && pkeys_differ(vport, index, data);
+}
+
+static void mend_vport_keys(struct port *port, unsigned index)
+{
+	struct port *vport = vport_at(port, &index);
+
+	pkeys_write_again(vport, index);
 }
 
 static bool has_qos(const struct port *port)
@@ -205,8 +243,10 @@ const struct audit_kind audit_kinds[] = {
 	  port_info_differs, mend_port },
 	{ "neighbour", UMAD_SM_ATTR_NODE_INFO, true, count_neighbours, no_modifier,
 	  neighbour_differs, mend_neighbour },
-	{ "P_Key table", UMAD_SM_ATTR_PKEY_TABLE, false, count_pkey_blocks, pkey_modifier,
+	{ "P_Key table", UMAD_SM_ATTR_PKEY_TABLE, false, count_pkey_blocks, pkeys_modifier,
 	  pkeys_differ, pkeys_write_again },
+	{ "P_Key table of a virtual port", ATTR_VPORT_PKEY_TABLE, false, count_vport_blocks,
+	  vport_block_modifier, vport_keys_differ, mend_vport_keys },
 	{ "SL-to-VL table", UMAD_SM_ATTR_SLVL_TABLE, false, count_mappings, mapping_modifier,
 	  mapping_differs, mend_port },
 	{ "VL arbitration table", UMAD_SM_ATTR_VL_ARB_TABLE, false, count_arbitration,

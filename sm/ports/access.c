@@ -272,7 +272,9 @@ static bool holds_gate(const struct port *port)
 
 static bool is_true_of_any(const struct port *port, bool (*test)(const struct port *port))
 {
-	for_each_vport(vport, port) if (port_assignment(vport) && test(vport)) return true;
+	for_each_vport(vport, port)
+		if (port_assignment(vport) && test(vport))
+			return true;
 	return test(port);
 }
 
@@ -327,7 +329,8 @@ static bool find_blocked(struct access *access)
 	for_each_node(node, subnet_fabric(access->ports->subnet)) {
 		for_each_port(port, node) {
 			block_excess(port, blocked);
-			for_each_vport(vport, port) block_excess(vport, blocked);
+			for_each_vport(vport, port)
+				block_excess(vport, blocked);
 		}
 	}
 	changed = memcmp(blocked, access->blocked, sizeof(blocked)) != 0;

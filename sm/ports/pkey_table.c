@@ -163,8 +163,9 @@ static void outdate(const struct port *port)
 	if (!table)
 		return;
 	table->counted_epoch = 0;
-	for_each_vport(vport, port->peer) if (port_assignment(vport)) pkey_table_of(vport)
-		->counted_epoch = 0;
+	for_each_vport(vport, port->peer)
+		if (port_assignment(vport))
+			pkey_table_of(vport)->counted_epoch = 0;
 }
 
 static void take_block(struct port *port, unsigned block, const uint8_t *data)
@@ -256,6 +257,13 @@ static unsigned entries_in_use(const struct port *port)
 	return size;
 }
 
+uint32_t pkeys_modifier(const struct port *port, unsigned block)
+{
+	if (port_is_virtual(port))
+		return vport_pkey_modifier(port, block);
+	return (is_end_port(port) ? 0 : port->num << 16) | block;
+}
+
 bool pkey_table_step(struct port *port)
 {
 	struct smp_request request = { .done = on_block,
@@ -284,17 +292,17 @@ bool pkey_table_step(struct port *port)
 		block = find_difference(port, keys);
 		if (block < 0)
 			return false;
+		if (port_is_virtual(port) && vport_confirm(port))
+			return true;
 		request.method = UMAD_METHOD_SET;
 		table->is_being_written = true;
 		pkey_block_encode(keys, request.data);
 		outdate(port);
 	}
 	table->block = block;
-	request.modifier = (is_end_port(port) ? 0 : port->num << 16) | block;
-	if (port_is_virtual(port)) {
+	request.modifier = pkeys_modifier(port, block);
+	if (port_is_virtual(port))
 		request.attribute = ATTR_VPORT_PKEY_TABLE;
-		request.modifier = vport_pkey_modifier(port, block);
-	}
 	port_send(port, &request);
 	return true;
 }
@@ -320,7 +328,11 @@ void pkeys_write_again(struct port *port, unsigned block)
 {
 	struct pkey_table *table = pkey_table_of(port);
 
-	table->blocks_to_restore = MAX(table->blocks_to_restore, block + 1);
+	/* Another function may have taken its place, which a plain write would give our keys. */
+	if (port_is_virtual(port))
+		pkey_table_invalidate(port);
+	else
+		table->blocks_to_restore = MAX(table->blocks_to_restore, block + 1);
 	ports_step(port);
 }
 

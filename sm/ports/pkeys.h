@@ -45,6 +45,9 @@ unsigned pkeys_capacity(const struct port *port);
 /* The blocks of that table that are known, from 0 on. */
 unsigned pkeys_blocks_known(const struct port *port);
 
+/* The modifier of one of those blocks. */
+uint32_t pkeys_modifier(const struct port *port, unsigned block);
+
 /* Someone else has written to this block. It gets back what it held, each key at its index. */
 void pkeys_write_again(struct port *port, unsigned block);
 

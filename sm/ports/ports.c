@@ -347,8 +347,9 @@ static void send_set(struct port *port, enum port_state state)
 
 	if (is_end_port(port) && moves_the_sa(&port->info, &intent)) {
 		port_assignment(port)->registered = false;
-		for_each_vport(vport, port) if (port_assignment(vport)) port_assignment(vport)
-			->registered = false;
+		for_each_vport(vport, port)
+			if (port_assignment(vport))
+				port_assignment(vport)->registered = false;
 	}
 	intent.client_reregister = must_reregister(port);
 	if (intent.client_reregister)
@@ -419,7 +420,8 @@ static void step(struct port *port)
 void ports_step(struct port *port)
 {
 	step(port);
-	for_each_vport(vport, port) step(vport);
+	for_each_vport(vport, port)
+		step(vport);
 }
 
 void ports_step_node(struct node *node)
@@ -480,7 +482,9 @@ void ports_invalidate(struct port *port)
 	pkey_table_invalidate(port);
 	state->vls = (struct vl_work){ 0 };
 	state->tolerated = 0;
-	for_each_vport(vport, port) if (port_assignment(vport)) pkey_table_check(vport);
+	for_each_vport(vport, port)
+		if (port_assignment(vport))
+			pkey_table_check(vport);
 }
 
 void ports_recheck(struct port *port)
@@ -513,7 +517,8 @@ void ports_reset_retries(struct ports *ports)
 	for_each_node(node, subnet_fabric(ports->subnet)) {
 		for_each_port(port, node) {
 			retry(ports, port);
-			for_each_vport(vport, port) retry(ports, vport);
+			for_each_vport(vport, port)
+				retry(ports, vport);
 		}
 	}
 }

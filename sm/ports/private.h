@@ -222,6 +222,9 @@ unsigned pkey_table_enforcement(const struct port *port);
 void vport_begin(struct ports *ports, struct port *vport);
 void vport_end(struct port *vport);
 void vport_step(struct port *vport);
+/* Asks whether the function is still the same, unless it has just answered. Returns whether it did.
+ */
+bool vport_confirm(struct port *vport);
 bool vport_is_as_intended(const struct port *vport);
 void vports_find_problems(struct problem_search *search, const struct port *physical);
 

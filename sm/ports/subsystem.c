@@ -228,8 +228,9 @@ static void find_unexplained(void *arg, struct problem_search *search)
 			if ((!port->num || port->peer || port->info.state > PORT_DOWN) &&
 			    !port_is_as_intended(port))
 				report_pending(search, port);
-			for_each_vport(vport, port) if (!vport_is_as_intended(vport))
-				report_pending(search, vport);
+			for_each_vport(vport, port)
+				if (!vport_is_as_intended(vport))
+					report_pending(search, vport);
 		}
 	}
 }

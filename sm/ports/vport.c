@@ -1,7 +1,7 @@
 /*
  * Brings each virtual port from Init to Active:
  *
- *   the probe -> P_Keys -> (Get) -> LID and Armed -> P_Keys checked -> (Get) -> Active
+ *   the probe -> (Get) -> P_Keys -> (Get) -> LID and Armed -> P_Keys checked -> (Get) -> Active
  *
  * A function can be exchanged for another tenant's at any time, and then returns to Init. So keys
  * that are checked while it is Armed are those that it turns Active with. Each Get shows that the
@@ -87,6 +87,14 @@ static void send_info(struct port *vport, uint8_t method, enum port_state state)
 	port_send(vport, &request);
 }
 
+bool vport_confirm(struct port *vport)
+{
+	if (managed_port(vport)->is_just_read)
+		return false;
+	send_info(vport, UMAD_METHOD_GET, PORT_NO_CHANGE);
+	return true;
+}
+
 static bool may_carry_traffic(const struct port *vport)
 {
 	const struct port_routing *gates = &ports_of(vport)->gates;
@@ -167,8 +175,7 @@ void vports_find_problems(struct problem_search *search, const struct port *phys
 			search, "virtual_port", physical,
 			"the virtual ports of %s stay down, because weftd cannot tell which P_Key table is whose; start one more function there, and please send us a capture",
 			port_label(physical).text);
-	for_each_vport(vport, physical)
-	{
+	for_each_vport(vport, physical) {
 		const struct managed_port *state =
 			port_assignment(vport) ? managed_port(vport) : NULL;
 

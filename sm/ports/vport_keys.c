@@ -39,10 +39,10 @@ bool vport_keys_add(const struct port *facing, struct key_list *all)
 	const struct key_list *own;
 
 	/* What is in use is never pushed out. */
-	for_each_vport(vport, facing->peer) if (port_is_live(vport) && (own = pkeys_wanted(vport)))
-		add_keys(all, own, room, facing);
 	for_each_vport(vport, facing->peer)
-	{
+		if (port_is_live(vport) && (own = pkeys_wanted(vport)))
+			add_keys(all, own, room, facing);
+	for_each_vport(vport, facing->peer) {
 		if (!(own = pkeys_wanted(vport)))
 			continue;
 		managed_port(vport)->lacks_room = all->count + count_missing(all, own) > room;

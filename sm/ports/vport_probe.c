@@ -132,8 +132,7 @@ static void choose_witnesses(const struct port *physical, struct trial *trial)
 	/* A device that counts one too high may give one table for the last index and the next. */
 	if (trial->index && trial->index < UINT16_MAX)
 		add_sibling(trial, trial->index + 1);
-	for_each_vport(other, physical)
-	{
+	for_each_vport(other, physical) {
 		if (vport_index(other) == trial->index)
 			continue;
 		add_sibling(trial, vport_index(other));
@@ -316,10 +315,10 @@ static const struct port *choose_subject(const struct vport_probe *probe)
 {
 	const struct port *subject = NULL;
 
-	for_each_vport(vport,
-		       probe->physical) if (port_assignment(vport) && !has_passed(probe, vport) &&
-					    (!subject || vport_index(vport) > probe->highest))
-		subject = vport;
+	for_each_vport(vport, probe->physical)
+		if (port_assignment(vport) && !has_passed(probe, vport) &&
+		    (!subject || vport_index(vport) > probe->highest))
+			subject = vport;
 	return subject;
 }
 

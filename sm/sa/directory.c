@@ -213,7 +213,9 @@ static void bind_node(struct sa *sa, struct node *node)
 		if (!port_assignment(port))
 			continue;
 		bind_port(sa, port);
-		for_each_vport(vport, port) if (port_assignment(vport)) bind_port(sa, vport);
+		for_each_vport(vport, port)
+			if (port_assignment(vport))
+				bind_port(sa, vport);
 		if (node->type == NODE_ROUTER &&
 		    (!sa->first_router || port->guid < sa->first_router))
 			sa->first_router = port->guid;
@@ -292,7 +294,8 @@ void directory_note_gone(struct sa *sa, const struct port *port, bool is_down)
 
 	if (!entry)
 		return;
-	for_each_vport(vport, port) directory_note_gone(sa, vport, is_down);
+	for_each_vport(vport, port)
+		directory_note_gone(sa, vport, is_down);
 	/* If it is our own cable, the others have not gone anywhere. */
 	if (subnet_is_alone(sa->subnet))
 		directory_close(sa);

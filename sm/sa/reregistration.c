@@ -346,7 +346,9 @@ void sa_note_branch(struct sa *sa, const struct port *end, unsigned mlid)
 	if (!sa->reregistration->is_unconfirmed || !sa_find_port(sa, end) ||
 	    !port_assignment(end)->registered || has_joined(sa_find_port(sa, end), mlid))
 		return;
-	for_each_vport(vport, end) if (has_joined(sa_find_port(sa, vport), mlid)) return;
+	for_each_vport(vport, end)
+		if (has_joined(sa_find_port(sa, vport), mlid))
+			return;
 	distrust(sa->reregistration);
 }
 

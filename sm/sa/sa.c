@@ -102,7 +102,8 @@ static void after_check(struct sa *sa, bool settled)
 	for_each_node(node, &touched)
 		for_each_port(port, node) {
 			check_groups(sa, port);
-			for_each_vport(vport, port) check_groups(sa, vport);
+			for_each_vport(vport, port)
+				check_groups(sa, vport);
 		}
 	node_set_clear(&touched);
 }

@@ -212,8 +212,9 @@ static size_t assign_lids(struct subnet *subnet, const struct node_set *nodes,
 	*wanting = xmemdup(list.ports, count * sizeof(*list.ports));
 	for_each_node(node, nodes)
 		for_each_port(port, node)
-			for_each_vport(vport, port) if (vport_wants_lid(subnet, vport))
-				list_port(&list, vport);
+			for_each_vport(vport, port)
+				if (vport_wants_lid(subnet, vport))
+					list_port(&list, vport);
 	lid_table_assign(subnet->lids, list.ports, list.count,
 			 &(struct lid_rules){ .lmc = subnet->core->policy->lmc,
 					      .now_ms = loop_wall_ms(subnet->core->loop),

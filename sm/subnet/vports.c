@@ -1,10 +1,7 @@
-/* Follows virtual ports in and out of the model, and says what is wrong with them. */
+/* Follows virtual ports in and out of the model. */
 #include "sm/subnet/vports_private.h"
 
-#include <inttypes.h>
-
 #include "util/alloc.h"
-#include "util/text.h"
 
 #define TICK NS_PER_SEC
 
@@ -16,28 +13,6 @@
 
 /* A function that restarts unseen explains one surprise, and the second try writes no keys. */
 #define SURPRISES_TO_GIVE_UP 2
-#define SILENCES_TO_REPORT   2
-
-struct vports {
-	struct guid_map hosts; /* by port GUID */
-	struct timer tick;
-	unsigned ticks;
-	size_t awaited;	     /* readings that are not routine */
-	bool has_duplicates; /* some virtual port may be waiting for another to give up its GUID */
-	bool were_managed;
-};
-
-static bool are_managed(const struct subnet *subnet)
-{
-	return subnet->core->config->virt_enabled == VIRT_MANAGED;
-}
-
-static struct vport_host *host_of(const struct subnet *subnet, const struct port *port)
-{
-	struct vport_host *host = guid_map_get(&subnet->vports->hosts, port->guid);
-
-	return host && host->port == port ? host : NULL;
-}
 
 static struct vport_host *managed_host_of(const struct port *port)
 {
@@ -95,9 +70,9 @@ static void stop_managing(struct subnet *subnet, struct port *vport, bool is_dow
 /* The sharers have a copy of the LID, and get another in the next round. */
 static void release_sharers(struct subnet *subnet, const struct port *holder)
 {
-	for_each_vport(vport, physical_of(holder)) if (vport != holder &&
-						       vport_lid_holder(vport) == holder)
-		stop_managing(subnet, vport, true);
+	for_each_vport(vport, physical_of(holder))
+		if (vport != holder && vport_lid_holder(vport) == holder)
+			stop_managing(subnet, vport, true);
 }
 
 static void retry_duplicates(struct subnet *subnet)
@@ -106,8 +81,9 @@ static void retry_duplicates(struct subnet *subnet)
 
 	for (size_t cursor = 0; subnet->vports->has_duplicates &&
 				(host = guid_map_next(&subnet->vports->hosts, &cursor));)
-		for_each_vport(vport, host->port) if (vport->guid && !managed(vport->node))
-			subnet_touch_port(subnet, vport);
+		for_each_vport(vport, host->port)
+			if (vport->guid && !managed(vport->node))
+				subnet_touch_port(subnet, vport);
 	subnet->vports->has_duplicates = false;
 }
 
@@ -148,7 +124,8 @@ void vports_note_arrival(struct vport_host *host, struct port *vport)
 static void leave_alone(struct vport_host *host)
 {
 	host->is_left_alone = true;
-	for_each_vport(vport, host->port) stop_managing(host->subnet, vport, false);
+	for_each_vport(vport, host->port)
+		stop_managing(host->subnet, vport, false);
 	subnet_touch_port(host->subnet, host->port);
 	core_post(host->subnet->core, CHANGE_STATUS);
 }
@@ -339,9 +316,9 @@ void vports_manage(struct subnet *subnet, struct port *physical)
 	struct vport_host *host = host_of(subnet, physical);
 
 	for (int shares = 0; shares < 2; shares++)
-		for_each_vport(vport, physical) if (has_own_assignment(vport) != shares &&
-						    may_be_managed(host, vport))
-			start_managing(subnet, vport);
+		for_each_vport(vport, physical)
+			if (has_own_assignment(vport) != shares && may_be_managed(host, vport))
+				start_managing(subnet, vport);
 }
 
 static void tick(void *arg)
@@ -416,112 +393,12 @@ static bool is_busy(void *self)
 	return ((const struct subnet *)self)->vports->awaited;
 }
 
-static void report_unmanaged(struct subnet *subnet, struct problem_search *search,
-			     const struct port *vport)
-{
-	const struct port *rival = fabric_find_end(subnet->fabric, vport->guid);
-
-	if (rival && rival != vport)
-		problem_report(search, "virtual_port", physical_of(vport),
-			       "%s stays down, because %s has the same GUID; give it another",
-			       port_label(vport).text, port_label(rival).text);
-	else
-		problem_report(search, "virtual_port", physical_of(vport),
-			       "%s stays down, because no LID is left for it",
-			       port_label(vport).text);
-}
-
-static void find_problems(void *self, struct problem_search *search)
-{
-	struct subnet *subnet = self;
-
-	if (!are_managed(subnet) || !subnet->vports->hosts.count || !core_may_write(subnet->core))
-		return;
-	for_each_node(node, search->nodes) {
-		for_each_port(port, node) {
-			const struct vport_host *host = host_of(subnet, port);
-
-			if (host && (host->is_left_alone || (host->silences == SILENCES_TO_REPORT &&
-							     !discovery_is_failing(node))))
-				problem_report(
-					search, "virtual_port", port,
-					"the virtual ports of %s are left alone, because it %s; please send us a capture",
-					port_label(port).text,
-					host->is_left_alone ?
-						host->surprise :
-						"does not give its VirtualizationInfo");
-			for_each_vport(vport, port) if (vport->guid && !managed(vport->node) &&
-							vports_may_write(host) &&
-							port_assignment(port))
-				report_unmanaged(subnet, search, vport);
-		}
-	}
-}
-
-struct tally {
-	size_t ports;
-	const struct port *example;
-};
-
-static void count_if(struct tally *tally, const struct port *port, bool is_so)
-{
-	tally->ports += is_so;
-	if (is_so && (!tally->example || port->guid < tally->example->guid))
-		tally->example = port;
-}
-
-static void warn(json_t *status, const struct tally *tally, const char *what)
-{
-	struct line others = { "" };
-
-	if (tally->ports > 1)
-		line_format(&others, " and %zu more port%s", tally->ports - 1,
-			    plural(tally->ports - 1));
-	if (tally->ports)
-		status_warn(status, "virtual functions on %s%s %s", port_label(tally->example).text,
-			    others.text, what);
-}
-
-static void describe(void *self, json_t *status)
-{
-	const struct subnet *subnet = self;
-	struct tally down = { 0 }, in_use = { 0 }, nameless = { 0 };
-	bool is_observer = core_is_observer(subnet->core);
-	const struct vport_host *host;
-
-	if (!core_may_monitor(subnet->core))
-		return;
-	for (size_t cursor = 0; (host = guid_map_next(&subnet->vports->hosts, &cursor));) {
-		/* They may not show until it is enabled. Without any, the top and the cap can be 1.
-		 */
-		bool waits =
-			!host->info.enabled && host->info.index_top && host->info.vport_cap > 1;
-		bool is_active = false, lacks_guid = false;
-
-		for_each_vport(vport, host->port)
-		{
-			waits |= vport->guid && vport->info.state != PORT_ACTIVE;
-			is_active |= vport->info.state == PORT_ACTIVE;
-			lacks_guid |= !vport->guid;
-		}
-		count_if(&down, host->port, waits && (is_observer || !are_managed(subnet)));
-		count_if(&in_use, host->port, is_active && !is_observer && !are_managed(subnet));
-		count_if(&nameless, host->port, lacks_guid);
-	}
-	warn(status, &down,
-	     "stay down until the master manages virtual ports; set virt_enabled 2 there");
-	warn(status, &in_use,
-	     "were set up by another manager, and weftd does not keep up their routes and partitions; set virt_enabled 2");
-	warn(status, &nameless,
-	     "stay down, because they have no GUID; give each one with ip link set DEVICE vf N port_guid");
-}
-
 void vports_start(struct subnet *subnet)
 {
 	static const struct subsystem subsystem = { .on_change = on_change,
 						    .is_busy = is_busy,
-						    .find_problems = find_problems,
-						    .describe = describe };
+						    .find_problems = vport_reports_find,
+						    .describe = vport_reports_describe };
 
 	subnet->vports = xcalloc(1, sizeof(*subnet->vports));
 	subnet->vports->were_managed = are_managed(subnet);

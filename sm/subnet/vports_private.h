@@ -1,12 +1,15 @@
 /*
- *   vports.c      when adapters are read, which virtual ports are managed, and what is reported
- *   vport_scan.c  one reading of one physical port
+ *   vports.c         when adapters are read, and which virtual ports are managed
+ *   vport_scan.c     one reading of one physical port
+ *   vport_reports.c  problems and warnings
  */
 #ifndef SM_SUBNET_VPORTS_PRIVATE_H
 #define SM_SUBNET_VPORTS_PRIVATE_H
 
 #include "sm/subnet/private.h"
 #include "sm/subnet/vports.h"
+
+#define SILENCES_TO_REPORT 2
 
 enum scan_depth {
 	SCAN_NONE,
@@ -30,6 +33,31 @@ struct vport_host {
 	bool is_left_alone;
 	uint8_t silences; /* readings in a row that got no answer */
 };
+
+struct vports {
+	struct guid_map hosts; /* by port GUID */
+	struct timer tick;
+	unsigned ticks;
+	size_t awaited;	     /* readings that are not routine */
+	bool has_duplicates; /* some virtual port may be waiting for another to give up its GUID */
+	bool were_managed;
+};
+
+static inline bool are_managed(const struct subnet *subnet)
+{
+	return subnet->core->config->virt_enabled == VIRT_MANAGED;
+}
+
+static inline struct vport_host *host_of(const struct subnet *subnet, const struct port *port)
+{
+	struct vport_host *host = guid_map_get(&subnet->vports->hosts, port->guid);
+
+	return host && host->port == port ? host : NULL;
+}
+
+/* vport_reports.c: find_problems and describe of struct subsystem, for a subnet. */
+void vport_reports_find(void *self, struct problem_search *search);
+void vport_reports_describe(void *self, json_t *status);
 
 /* vports.c */
 bool vports_may_write(const struct vport_host *host);

@@ -154,8 +154,7 @@ static void check_directory(struct oracle *oracle)
 				       sa_find_lid(sa, assignment_last_lid(assignment)) == entry,
 			       "the directory is wrong about %s", port_label(port).text);
 			bound++;
-			for_each_vport(vport, port)
-			{
+			for_each_vport(vport, port) {
 				if (!port_assignment(vport))
 					continue;
 				entry = sa_find_port(sa, vport);

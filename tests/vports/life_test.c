@@ -253,3 +253,34 @@ TEST_LOOP(keys_never_serve_a_function_that_took_anothers_index,
 	cloud_converge();
 	cloud_end();
 }
+
+TEST(a_function_that_stopped_unseen_leaves_no_key_to_its_host)
+{
+	struct port *guest;
+
+	begin_with(.loses_traps = true, .reading.unknown_index = SIM_UNKNOWN_IS_VPORT0);
+	guest = guest_on("h1", 5);
+	admit(guest, BLUE);
+	cloud_converge();
+	cloud_watch_closely();
+	sim_stop_function(guest);
+	admit(guest, RED);
+	cloud_converge();
+	cloud_end();
+}
+
+TEST(the_audit_puts_the_keys_of_a_function_right)
+{
+	struct port *guest;
+
+	begin_with(.loses_traps = false);
+	guest_on("h1", 2);
+	guest = guest_on("h1", 5);
+	admit(guest, BLUE);
+	cloud_converge();
+	sim_overwrite_pkey(guest, 40, FULL(RED));
+	rig_run_until(rig, !sim_pkey(guest, 40));
+	ck_assert_int_eq(daemon_events(master, "drift"), 1);
+	cloud_converge();
+	cloud_end();
+}

@@ -186,12 +186,14 @@ static json_t *vports_json(const struct node *node)
 	json_t *list = json_array();
 
 	for_each_external_port(port, node)
-		for_each_vport(vport, port) json_array_append_new(
-			list, json_pack("{s:i, s:i, s:o, s:o, s:i, s:s}", "port", port->num,
-					"vport", vport_index(vport), "guid", json_guid(vport->guid),
-					"name", json_line(vport->node->name), "lid",
-					vport_lid_holder(vport)->info.lid, "state",
-					port_state_name(vport->info.state)));
+		for_each_vport(vport, port)
+			json_array_append_new(list,
+					      json_pack("{s:i, s:i, s:o, s:o, s:i, s:s}", "port",
+							port->num, "vport", vport_index(vport),
+							"guid", json_guid(vport->guid), "name",
+							json_line(vport->node->name), "lid",
+							vport_lid_holder(vport)->info.lid, "state",
+							port_state_name(vport->info.state)));
 	return list;
 }
 

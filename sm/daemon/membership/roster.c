@@ -95,8 +95,9 @@ struct roster *roster_take(const struct subnet *subnet, const struct ports *port
 			if (with_tables && is_master)
 				entry.passing = pkeys_passing(port);
 			add_entry(roster, &entry);
-			for_each_vport(vport, port) if (port_assignment(vport))
-				add_vport(roster, vport, ports, with_tables);
+			for_each_vport(vport, port)
+				if (port_assignment(vport))
+					add_vport(roster, vport, ports, with_tables);
 		}
 	}
 	free(sorted);
