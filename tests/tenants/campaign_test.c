@@ -195,9 +195,10 @@ static void send_call(struct campaign *c, struct daemon *daemon)
 	struct tenant_request *request =
 		tenant_request_create(actions[pick(c, ARRAY_SIZE(actions))]);
 	struct call *call = &c->calls[c->num_calls];
-	unsigned named = pick(c, 1U << HOSTS) & pick(c, 1U << HOSTS);
+	unsigned named = pick(c, 1U << HOSTS);
 	struct tenant *tenant;
 
+	named &= pick(c, 1U << HOSTS);
 	*call = (struct call){ .campaign = c, .daemon = daemon, .tenant = (int)pick(c, TENANTS) };
 	request->pkey = call->tenant + 1;
 	request->index0 = call->tenant ? pick(c, 8) == 0 : true;

@@ -4,9 +4,11 @@
 
 #include "sm/api/http/gate.h"
 #include "sm/api/http/rest.h"
+#include "sm/ha/replication/difference.h"
 #include "sm/ports/pkey_layout.h"
 #include "tests/tenants/asking.h"
 #include "util/alloc.h"
+#include "util/rng.h"
 #include "util/work.h"
 
 #define GUID(name) (port_of(name)->guid)
@@ -139,6 +141,35 @@ TEST(a_change_of_one_member_is_replicated_in_a_few_smps)
 			  keeper_latest(master->sm->keeper)->id);
 	ck_assert_uint_lt(sim_sent(standby->port, UMAD_METHOD_GET) - reads, 40);
 	end();
+}
+
+TEST(a_difference_gives_the_text_back_and_a_damaged_one_stays_in_bounds)
+{
+	struct rng rng = { 1 };
+	struct packer out = { 0 };
+	uint8_t base[4000], text[3900], made[sizeof(text)];
+
+	for (size_t i = 0; i < sizeof(base); i++)
+		base[i] = rng_below(&rng, 256);
+	memcpy(text, base + 2100, 1900);
+	memcpy(text + 1900, base, 2000);
+	text[0]++;
+	text[1000]++;
+	text[sizeof(text) - 1]++;
+	ck_assert(difference_make(base, sizeof(base), text, sizeof(text), &out) && out.size < 100);
+	for (size_t size = 0; size <= out.size; size++)
+		ck_assert(difference_apply(base, sizeof(base),
+					   (struct unpacker){ .at = out.data, .left = size }, made,
+					   sizeof(made)) == (size == out.size));
+	ck_assert_mem_eq(made, text, sizeof(text));
+	/* The first step's count, and the offset and the size that follow its one byte. */
+	for (const char *at = "\4\11\15"; *at; out.data[(int)*at++] = 0) {
+		out.data[(int)*at] = 1;
+		ck_assert(!difference_apply(base, sizeof(base),
+					    (struct unpacker){ .at = out.data, .left = out.size },
+					    made, sizeof(made)));
+	}
+	free(out.data);
 }
 
 TEST(a_reload_can_be_reverted_after_many_changes_of_tenants)
