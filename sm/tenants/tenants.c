@@ -243,7 +243,7 @@ static bool lacks_room(const struct port *port, size_t keys)
 /* Why a port that answers does not get its key; NULL if it has it, or is only pending. */
 static const char *why_withheld(const struct tenants *self, const struct tenant_change *change)
 {
-	const struct port *port = fabric_find_port(subnet_fabric(self->subnet), change->guid);
+	const struct port *port = fabric_find_end(subnet_fabric(self->subnet), change->guid);
 	const struct key_list *wanted;
 
 	if (!change->to || !port || discovery_is_failing(port->node) ||
