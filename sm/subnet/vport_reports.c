@@ -69,6 +69,18 @@ static void warn(json_t *status, const struct tally *tally, const char *what)
 			    others.text, what);
 }
 
+void vport_reports_note_scan(struct vport_host *host)
+{
+	/* They may not show until it is enabled. Without any, the top and the cap can be 1. */
+	host->has_waiting = !host->info.enabled && host->info.index_top && host->info.vport_cap > 1;
+	host->has_active = host->has_nameless = false;
+	for_each_vport(vport, host->port) {
+		host->has_waiting |= vport->guid && vport->info.state != PORT_ACTIVE;
+		host->has_active |= vport->info.state == PORT_ACTIVE;
+		host->has_nameless |= !vport->guid;
+	}
+}
+
 void vport_reports_describe(void *self, json_t *status)
 {
 	const struct subnet *subnet = self;
@@ -79,20 +91,11 @@ void vport_reports_describe(void *self, json_t *status)
 	if (!core_may_monitor(subnet->core))
 		return;
 	for (size_t cursor = 0; (host = guid_map_next(&subnet->vports->hosts, &cursor));) {
-		/* They may not show until it is enabled. Without any, the top and the cap can be 1.
-		 */
-		bool waits =
-			!host->info.enabled && host->info.index_top && host->info.vport_cap > 1;
-		bool is_active = false, lacks_guid = false;
-
-		for_each_vport(vport, host->port) {
-			waits |= vport->guid && vport->info.state != PORT_ACTIVE;
-			is_active |= vport->info.state == PORT_ACTIVE;
-			lacks_guid |= !vport->guid;
-		}
-		count_if(&down, host->port, waits && (is_observer || !are_managed(subnet)));
-		count_if(&in_use, host->port, is_active && !is_observer && !are_managed(subnet));
-		count_if(&nameless, host->port, lacks_guid);
+		count_if(&down, host->port,
+			 host->has_waiting && (is_observer || !are_managed(subnet)));
+		count_if(&in_use, host->port,
+			 host->has_active && !is_observer && !are_managed(subnet));
+		count_if(&nameless, host->port, host->has_nameless);
 	}
 	warn(status, &down,
 	     "stay down until the master manages virtual ports; set virt_enabled 2 there");

@@ -164,6 +164,7 @@ void vports_end_scan(struct vport_host *host, bool was_answered, const char *sur
 
 	stop_reading(host);
 	note_answer(host, was_answered);
+	vport_reports_note_scan(host);
 	/* A function that stops while it is first read never enters the model. */
 	if (host->was_misread && !surprise)
 		host->surprises = 0;

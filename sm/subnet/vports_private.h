@@ -31,7 +31,8 @@ struct vport_host {
 	bool is_in_doubt;  /* until a reading that began after the last surprise has ended */
 	bool was_misread;  /* the last surprise came in a reading */
 	bool is_left_alone;
-	uint8_t silences; /* readings in a row that got no answer */
+	bool has_waiting, has_active, has_nameless; /* functions, at the end of the last reading */
+	uint8_t silences;			    /* readings in a row that got no answer */
 };
 
 struct vports {
@@ -58,6 +59,7 @@ static inline struct vport_host *host_of(const struct subnet *subnet, const stru
 /* vport_reports.c: find_problems and describe of struct subsystem, for a subnet. */
 void vport_reports_find(void *self, struct problem_search *search);
 void vport_reports_describe(void *self, json_t *status);
+void vport_reports_note_scan(struct vport_host *host);
 
 /* vports.c */
 bool vports_may_write(const struct vport_host *host);
