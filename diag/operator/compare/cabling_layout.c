@@ -47,7 +47,7 @@ static const struct {
 	const char *words;
 } vocabulary[] = {
 	{ NAMES, "node name device dev system equipment endpoint nodedesc nodedescription" },
-	{ PORTS, "port interface intf" },
+	{ PORTS, "port interface intf termination" },
 	{ GUIDS, "guid" },
 	{ SPEEDS, "speed rate gbps gbs gbits" },
 	{ WIDTHS, "width lanes" },

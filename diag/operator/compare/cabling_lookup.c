@@ -108,11 +108,12 @@ static void choose_only(struct choice *choice, struct node *node)
 	choice->is_host = false;
 }
 
-static bool find_name(const struct plan_lookup *lookup, size_t length, struct choice *choice)
+static bool find_name(const struct plan_lookup *lookup, const char *name, size_t length,
+		      enum spelling worst, struct choice *choice)
 {
-	uint64_t key = plan_name_key(choice->end->name, length);
+	uint64_t key = plan_name_key(name, length);
 
-	for (enum spelling spelling = 0; spelling < SPELLINGS; spelling++) {
+	for (enum spelling spelling = 0; spelling <= worst; spelling++) {
 		const struct meaning *meaning = guid_map_get(&lookup->meanings[spelling], key);
 
 		if (meaning) {
@@ -135,28 +136,55 @@ static bool are_adapters_of_one_host(const struct choice *choice)
 	return choice->count && choice->count <= MOST_ADAPTERS;
 }
 
+/* The first @host characters of @name are the host's or switch's, and the rest an adapter's. */
+static void find_named(const struct plan_lookup *lookup, const char *name, size_t host,
+		       enum spelling worst, struct choice *choice)
+{
+	uint64_t guid;
+
+	if (find_name(lookup, name, strlen(name), worst, choice)) {
+		choice->is_host = !strchr(name, ' ') && are_adapters_of_one_host(choice) &&
+				  strchr(choice->nodes[0]->name, ' ');
+	} else if (guid_from_text(name, &guid)) {
+		choose_only(choice, node_with_guid(lookup->reference, guid));
+	} else if (name[host] && find_name(lookup, name, host, worst, choice)) {
+		/* A plan's ib0 says nothing of which mlx5 it is, but its mlx5_1 may be missing. */
+		choice->is_host =
+			are_adapters_of_one_host(choice) &&
+			!host_names_adapters_like(choice->nodes, choice->count, name + host + 1);
+		if (!choice->is_host)
+			choose_only(choice, NULL);
+	}
+}
+
+/* Tries "gpu1:mlx5_0" as "gpu1 mlx5_0", and "gpu1.example.org" as a "gpu1" that has no domain. */
+static void find_respelled(const struct plan_lookup *lookup, size_t host, struct choice *choice)
+{
+	char *name = xstrdup(choice->end->name);
+	size_t mark = strcspn(name, ":/"), bare = strcspn(name, ".");
+
+	if (!name[host] && name[mark] && isalpha((unsigned char)name[mark + 1])) {
+		host = mark;
+		name[host] = ' ';
+		find_named(lookup, name, host, WITHOUT_DOMAIN, choice);
+	}
+	if (!choice->count && bare < host && isalpha((unsigned char)name[bare + 1])) {
+		memmove(name + bare, name + host, strlen(name + host) + 1);
+		find_named(lookup, name, bare, SWITCH_OR_HOST, choice);
+	}
+	free(name);
+}
+
 static void find_nodes(const struct plan_lookup *lookup, struct choice *choice)
 {
 	const struct plan_end *end = choice->end;
 	size_t host = end->host_length ? end->host_length : plan_host_length(end->name);
-	uint64_t guid;
 
 	choose_only(choice, node_with_guid(lookup->reference, end->guid));
-	if (choice->count)
-		return;
-	if (find_name(lookup, strlen(end->name), choice)) {
-		choice->is_host = !strchr(end->name, ' ') && are_adapters_of_one_host(choice) &&
-				  strchr(choice->nodes[0]->name, ' ');
-	} else if (guid_from_text(end->name, &guid)) {
-		choose_only(choice, node_with_guid(lookup->reference, guid));
-	} else if (end->name[host] && find_name(lookup, host, choice)) {
-		/* A plan's ib0 says nothing of which mlx5 it is, but its mlx5_1 may be missing. */
-		choice->is_host = are_adapters_of_one_host(choice) &&
-				  !host_names_adapters_like(choice->nodes, choice->count,
-							    end->name + host + 1);
-		if (!choice->is_host)
-			choose_only(choice, NULL);
-	}
+	if (!choice->count)
+		find_named(lookup, end->name, host, WITHOUT_DOMAIN, choice);
+	if (!choice->count)
+		find_respelled(lookup, host, choice);
 }
 
 /* On a host of adapters with one port each, a port 2 can only be the second adapter. */

@@ -149,6 +149,15 @@ static int read_row(const struct sheet *sheet, const struct plan_layout *layout,
 	return 0;
 }
 
+/* The line of dashes below the headings of a table in a wiki. */
+static bool is_rule(const struct sheet *sheet)
+{
+	for (unsigned i = 0; i < sheet->num_cells; i++)
+		if (sheet->cells[i][strspn(sheet->cells[i], "-=:")])
+			return false;
+	return true;
+}
+
 /* Titles of sections, sums, comments and repeated headings. */
 static bool is_remark(const struct sheet *sheet, const struct plan_layout *layout)
 {
@@ -168,7 +177,8 @@ static bool is_remark(const struct sheet *sheet, const struct plan_layout *layou
 	if (sheet->num_filled == 1)
 		return sheet->num_cells > 1 || *first == '#' || !strpbrk(first, ",;|") ||
 		       strstr(first, ", ");
-	return !about_cable || !strncmp(first, "# ", 2) || !strcasecmp(first, "sum") ||
+	return !about_cable || is_rule(sheet) || !strncmp(first, "# ", 2) ||
+	       !strcasecmp(first, "sum") ||
 	       (!strncasecmp(first, "total", 5) && !isalnum((unsigned char)first[5])) ||
 	       plan_layout_is_heading(sheet, layout);
 }
