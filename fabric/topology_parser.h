@@ -21,6 +21,7 @@ struct link_table {
 	bool has_columns;
 	struct table_row *rows;
 	size_t count, capacity;
+	struct guid_map shared_names; /* while the rows are added */
 };
 
 struct parser {

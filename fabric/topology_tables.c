@@ -10,6 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fabric/health/wording.h"
 #include "fabric/topology_read.h"
 #include "util/alloc.h"
 #include "util/hash.h"
@@ -185,8 +186,8 @@ static int parse_dump_row(struct parser *p)
 		goto malformed;
 	near->label = cells[LABEL];
 	far->label = cells[FAR_LABEL];
-	if (!near->end.guid ||
-	    !take_number(&cells[NUMBER], 10, NODE_MAX_PORTS, &near->end.port) || *cells[NUMBER])
+	if (!near->end.guid || !take_number(&cells[NUMBER], 10, NODE_MAX_PORTS, &near->end.port) ||
+	    *cells[NUMBER])
 		goto malformed;
 	if (take_width(&cells[WIDTH], &row.cable))
 		take_lane_speed(&cells[SPEED], &row.cable);
@@ -281,11 +282,37 @@ static int add_near_end(struct parser *p, struct table_row *row, struct guid_map
 	return 0;
 }
 
+static uint64_t name_key(const struct listed_end *listed, unsigned port)
+{
+	return hash_text(port, listed->description) | 1;
+}
+
+/* Notes each name whose far ends cannot all be ports of one adapter. */
+static void find_shared_names(struct link_table *table)
+{
+	struct guid_map seen = { 0 };
+
+	for (struct table_row *row = table->rows; row < table->rows + table->count; row++) {
+		struct listed_end *far = &row->ends[1];
+		uint64_t key;
+
+		if (!far->description)
+			continue;
+		key = name_key(far, far->end.port);
+		if (far->end.port > MOST_ADAPTER_PORTS || name_is_makers(far->description) ||
+		    guid_map_get(&seen, key))
+			guid_map_put(&table->shared_names, name_key(far, 0), far);
+		guid_map_put(&seen, key, far);
+	}
+	guid_map_clear(&seen);
+}
+
 /* An end without a row of its own: an adapter, or a switch beyond the part that was listed. */
 static int add_unlisted_end(struct parser *p, struct listed_end *far)
 {
 	struct draft_end *end = &far->end;
 	bool is_switch = end->port > MOST_ADAPTER_PORTS || !strncmp(far->description, "MF0;", 4);
+	uint64_t lid = end->lid;
 	char id[32 + NODE_DESCRIPTION_MAX];
 	struct draft_node *node, fresh = { .id = id,
 					   .type = is_switch ? NODE_SWITCH : NODE_CA,
@@ -299,7 +326,10 @@ static int add_unlisted_end(struct parser *p, struct listed_end *far)
 			far->label ? far->label : "0", far->description);
 	if (end->guid && !far->label)
 		return add_listed_node(p, fresh.type, far->description, end);
-	snprintf(id, sizeof(id), "%" PRIx64 " beyond %s", end->guid ? end->guid : end->lid,
+	/* Each port of an adapter has a LID of its own, so only the name joins them. */
+	if (!is_switch && !guid_map_get(&p->table.shared_names, name_key(far, 0)))
+		lid = 0;
+	snprintf(id, sizeof(id), "%" PRIx64 " beyond %s", end->guid ? end->guid : lid,
 		 far->description);
 	node = draft_find_node(&p->draft, id);
 	/* A .net_dump file may give one GUID for both ports of an adapter. */
@@ -336,6 +366,7 @@ int tables_finish(struct parser *p)
 	if (!table->count)
 		return 0;
 	find_switches(table);
+	find_shared_names(table);
 	for (size_t i = 0; !result && i < table->count; i++) {
 		p->line = table->rows[i].cable.line;
 		result = add_near_end(p, &table->rows[i], &rows);
@@ -350,5 +381,6 @@ int tables_finish(struct parser *p)
 		draft_add_cable(&p->draft, &row->cable);
 	}
 	guid_map_clear(&rows);
+	guid_map_clear(&table->shared_names);
 	return result;
 }

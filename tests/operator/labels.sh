@@ -64,6 +64,19 @@ done
 plan "$plain" 'leaf,Jan-17,gpu1 mlx5_0,1'
 exits 1 'may have turned a label into a date' weft diff plan.csv fabric.topo
 
+# Names and headings as inventories and wikis have them.
+fits "$plain" leaf.example.org,1,gpu1.example.org,mlx5_0 leaf,4,gpu1.example.org,ib1 leaf,33,spine.example.org,64
+fits from,to leaf:1,gpu1:mlx5_0 leaf:4,gpu1.example.org/mlx5_1 leaf:33,spine:64
+plan from,to leaf:4,gpu1:mlx5_0 leaf:1,gpu1.example.org:mlx5_1 leaf:33,spine:64
+finds 'swapped MF0;leaf:MQM9700/U1:1 MF0;leaf:MQM9700/U1:4' weft diff plan.csv fabric.topo
+sed 's/"gpu1 /"gpu1.east /' fabric.topo >east.topo
+plan "$plain" leaf,1,gpu1.west,mlx5_0 leaf,4,gpu1.east,mlx5_1 leaf,33,spine,64
+exits 1 '^replaced .*gpu1.west' weft diff plan.csv east.topo
+fits 'ID,Device A,Termination A,Device B,Termination B' 1,leaf,1,gpu1,ib0 2,leaf,4,gpu1,ib1 3,leaf,33,spine,64
+plan '| Node | Port | Peer | Peer port |' '|---|--:|:---|:-:|' '| leaf | 1 | gpu1 | mlx5_0 |' \
+	'| leaf | 4 | gpu1 | mlx5_1 |' '| leaf | 33 | spine | 64 |'
+exits 0 'No differences.* in 3 cables' weft diff plan.csv fabric.topo
+
 # Speeds that the links have, and some that they do not reach.
 for speed in ndr NDR. 400G '400.0 Gbps' '"400,0 Gb/s"' 400000 '"400,000"' '400 Gb/sec (4X NDR)' 'NDR 4x' NDR400 \
 	'4X 106.25 Gbps' '400.0 Gbps rate'; do
@@ -131,3 +144,17 @@ exits 0 'No differences' weft diff plan.csv fabric.topo
 plan 'node,port,peer,peer_guid' tor,1,node1, 'tor,2,node2 mlx5_0,0x0002c903ffff0000'
 exits 1 "^replaced .*node2 mlx5_0.*$guid.* has the place of 0x0002c903ffff0000" weft diff plan.csv fabric.topo
 exits 1 "^replaced .*0x0002c903ffff0000.* has the place of $guid" weft diff fabric.topo plan.csv
+
+# iblinkinfo --switches-only gives adapters no GUID, and each of their ports a LID.
+fabric 4xEDR <<<$'leaf:36 1, nas HCA-1:2 1\nleaf:36 2, nas HCA-1:2 2'
+row() {
+	echo "  1 ${1}[  ] ==( 4X 25.78125 Gbps Active/  LinkUp)==>  $2 ${3}[  ] \"nas HCA-1\" ( )"
+}
+{
+	echo "Switch: 0x$(sed -n 's/^Switch.*"S-\(.*\)" #.*/\1/p' fabric.topo) leaf:"
+	row 1 7 1
+	row 2 8 2
+} >links
+finds '' weft diff links fabric.topo
+row 3 9 1 >>links
+same 'the adapters, if the name is on two first ports' 3 "$(weft-sim gen links | grep -c ^Ca)"
