@@ -275,6 +275,9 @@ void config_read_file(struct sm_config *config, struct report *report)
 	struct reading reading = { .config = config, .report = report };
 	char *line;
 
+	/* This is how a start line keeps OpenSM from its default file; nothing was cut short. */
+	if (!strcmp(config->config_file, "/dev/null"))
+		return;
 	if (line_reader_open_named(&reading.reader, config->config_file, FILE_MAX_MIB, report))
 		return;
 	reading.chosen = json_object();

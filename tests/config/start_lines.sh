@@ -88,6 +88,9 @@ for flags in -d0 -d1 -d3 -d10 '-maxsmps 8' '-console local' -Qr; do
 	check_flag $flags
 done
 ((compared > 90)) || fail "only $compared flags were compared"
+exits 0 'is valid' weftd -F /dev/null --check-config
+: >emptied.conf
+exits 1 'the file is empty' weftd -F emptied.conf --check-config
 exits 1 'cannot create blank.conf: File exists' weftd -c blank.conf
 
 # Each key, as OpenSM writes it.
