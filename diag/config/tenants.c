@@ -93,7 +93,7 @@ static int add_named(const struct directory *directory, const char *name, json_t
 	if (!ports)
 		return error_set(
 			err,
-			"no port is called \"%.80s\"; for a host that is off, give its port GUID",
+			"no port is called \"%.80s\"; for a virtual function or a host that is off, give its port GUID",
 			name);
 	json_array_foreach(ports, i, port) {
 		json_array_foreach(ports, k, other)

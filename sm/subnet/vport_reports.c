@@ -100,7 +100,7 @@ void vport_reports_describe(void *self, json_t *status)
 	warn(status, &down,
 	     "stay down until the master manages virtual ports; set virt_enabled 2 there");
 	warn(status, &in_use,
-	     "were set up by another manager, and weftd does not keep up their routes and partitions; set virt_enabled 2");
+	     "are up, but weftd does not keep up their routes and partitions; set virt_enabled 2");
 	warn(status, &nameless,
 	     "stay down, because they have no GUID; give each one with ip link set DEVICE vf N port_guid");
 }

@@ -23,4 +23,12 @@ same 'functions after one has stopped' 8 "$(weft-sim ctl functions | wc -l)"
 
 if on h1-vf1 smpquery -D nodeinfo 0 >/dev/null 2>&1; then fail 'a function has QP0'; fi
 prints 'Channel Adapter' on h1 smpquery -D nodeinfo 0
+
+# What weftd has set up itself is not put down to another manager once it stops managing it.
+echo 'virt_enabled 2' >"$scratch/weft.conf"
+start_weftd h0 -F "$scratch/weft.conf"
+eventually prints '"h3-vf2" .*: Active' weft-sim ctl functions
+echo 'virt_enabled 0' >"$scratch/weft.conf"
+weft reload
+eventually prints 'virtual functions on .* are up, but weftd does not keep up' weft status
 no_violations

@@ -20,7 +20,7 @@ exits 1 'default partition' weft partitions create red 0xffff
 exits 1 'not a P_Key' weft partitions create red 0x8000
 exits 1 'is not a number' weft partitions create 17 0x21
 exits 1 'there is no tenant red' weft partitions add red h1
-exits 1 'no port is called "h9"' weft partitions add blue h1 h9
+exits 1 'no port is called "h9"; for a virtual function .* port GUID' weft partitions add blue h1 h9
 exits 2 'needs' weft partitions add blue
 exits 2 'takes no --limited' weft partitions remove --limited blue h1
 same "the keys after refusals" 0x7fff "$(keys_of h1)"
