@@ -449,6 +449,26 @@ TEST_LOOP(a_token_in_clear_or_a_short_one_is_taken_only_on_loopback, 8)
 	http_gate_clear(&gate);
 }
 
+TEST(a_higher_rate_limit_holds_at_once)
+{
+	struct http_token token = { .name = "k8s" };
+	struct http_access access = {
+		.tokens = &token, .num_tokens = 1, .has_api = true, .rate_limit = 1
+	};
+	struct http_head head = { "GET", "/ufmRest/resources/pkeys", "sm", "Bearer secret",
+				  .is_encrypted = true };
+	struct http_gate gate = { 0 };
+	struct http_caller caller;
+	struct error why;
+
+	digest_of("secret", strlen("secret"), token.digest);
+	ck_assert_int_eq(http_gate_admit(&gate, &access, &head, 1, &caller, &why), 0);
+	ck_assert_int_eq(http_gate_admit(&gate, &access, &head, 1, &caller, &why), 429);
+	access.rate_limit = 100;
+	ck_assert_int_eq(http_gate_admit(&gate, &access, &head, 1, &caller, &why), 0);
+	http_gate_clear(&gate);
+}
+
 TEST(the_openapi_file_has_every_route_and_no_other)
 {
 	char *path = xasprintf("%s/docs/openapi.json", getenv("top_srcdir"));

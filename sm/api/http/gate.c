@@ -114,8 +114,13 @@ static bool is_within_rate(struct http_gate *gate, const struct http_access *acc
 			   const struct http_caller *caller, uint64_t now_ns)
 {
 	uint64_t key = hash_text(0, caller->who.text);
-	uint64_t *paid_until = guid_map_get(&gate->allowances, key);
+	uint64_t *paid_until;
 
+	/* What was used up under another limit does not count against this one. */
+	if (gate->rate_limit != access->rate_limit)
+		http_gate_clear(gate);
+	gate->rate_limit = access->rate_limit;
+	paid_until = guid_map_get(&gate->allowances, key);
 	if (!paid_until)
 		guid_map_put(&gate->allowances, key, paid_until = xcalloc(1, sizeof(*paid_until)));
 	if (*paid_until >= now_ns + NS_PER_SEC)

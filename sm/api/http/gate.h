@@ -25,6 +25,7 @@ struct http_caller {
 struct http_gate {
 	const char *machine, *own_names;
 	struct guid_map allowances; /* by caller */
+	uint64_t rate_limit;	    /* that they were counted under */
 	struct log_limit complaints;
 };
 
