@@ -105,10 +105,21 @@ static const struct port *find_silent_link(const struct ports *ports, uint64_t g
 	return port && (leads_to_silence(port) || !discovery_knows(sw)) ? port : NULL;
 }
 
+/* One that is in use and not managed keeps whatever keys it was once given. */
+static const struct port *find_unmanaged_vport(const struct ports *ports, uint64_t guid)
+{
+	const struct port *port = fabric_find_end(subnet_fabric(ports->subnet), guid);
+
+	return port && port_is_virtual(port) && port_is_live(port) ? port : NULL;
+}
+
 const struct port *pkeys_find_holdout(const struct ports *ports, uint64_t guid, uint16_t pkey)
 {
+	const struct port *vport;
 	const struct port *end = find_member(ports, guid), *facing = end ? facing_of(end) : NULL;
 
+	if (!end && (vport = find_unmanaged_vport(ports, guid)))
+		return vport;
 	if (!end)
 		return find_silent_link(ports, guid);
 	if (!port_is_live(end))

@@ -98,7 +98,7 @@ void vport_reports_describe(void *self, json_t *status)
 		count_if(&nameless, host->port, host->has_nameless);
 	}
 	warn(status, &down,
-	     "stay down until the master manages virtual ports; set virt_enabled 2 there");
+	     "stay down until the master manages virtual ports; set virt_enabled 2 in its settings");
 	warn(status, &in_use,
 	     "are up, but weftd does not keep up their routes and partitions; set virt_enabled 2");
 	warn(status, &nameless,

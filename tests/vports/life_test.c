@@ -284,3 +284,17 @@ TEST(the_audit_puts_the_keys_of_a_function_right)
 	cloud_converge();
 	cloud_end();
 }
+
+TEST(a_function_that_is_no_longer_managed_cannot_be_expelled)
+{
+	begin_with(0);
+	site_change("weft.conf", "virt_enabled 0\n");
+	rig_run(rig, NS_PER_SEC);
+	rig_converge(rig);
+	ck_assert(carry_out(master, request_for(TENANT_REMOVE, RED, red->guid, false)));
+	ck_assert_msg(strstr(last_outcome(), "may still use"), "%s", last_outcome());
+	sim_stop_function(red);
+	rig_run(rig, NS_PER_SEC);
+	expel(red, RED);
+	cloud_end();
+}
