@@ -85,6 +85,10 @@ static struct deferred_reply *begin_listing(void *arg, const json_t *request, st
 					       .release = release };
 	struct members *members = arg;
 
+	if (core_is_observer(members->sm->core)) {
+		error_format(err, "an observer does not know the master's partitions; weft smpquery PKeys LID shows what a port holds");
+		return NULL;
+	}
 	return add_task(members->listings, &(struct roster_task){ .task.kind = &kind }, err);
 }
 

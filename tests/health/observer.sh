@@ -24,6 +24,7 @@ eventually routes_agree
 prints '%.* -> ' weft top
 prints '^SwitchName=leaf2 Nodes=h\[8-11\]' weft export slurm
 exits 1 'is an observer' weft drain spine0
+exits 1 'observer does not know' weft partitions
 exits 1 'is an observer' weft takeover --dry-run
 exits 0 'is an observer, so it writes nothing' weft reload
 
