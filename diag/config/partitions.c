@@ -101,7 +101,8 @@ static void print_in_full(const char *kind, const json_t *members)
 	json_array_foreach(members, i, port) {
 		printf("  %-7s  %s", kind, json_text_of(port, "guid"));
 		if (json_flag_of(port, "virtual") && !json_flag_of(port, "absent"))
-			printf("  a virtual function that calls itself \"%s\"", json_text_of(port, "name"));
+			printf("  a virtual function that calls itself \"%s\"",
+			       json_text_of(port, "name"));
 		else if (!json_flag_of(port, "absent"))
 			printf("  \"%s\" port %lld", json_text_of(port, "name"),
 			       json_number_of(port, "port"));

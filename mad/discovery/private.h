@@ -34,7 +34,7 @@ struct port_scan {
 	uint64_t former_guid;
 	bool former_is_switch;
 	bool former_was_written;
-	bool relied_on; /* by a write, since it was last read with its link intact */
+	bool relied_on;	      /* by a write, since it was last read with its link intact */
 	unsigned explored_in; /* the last exploration that read a new node through it */
 	uint8_t fault;
 	uint8_t unconfirmed; /* claims of this port that were not confirmed */

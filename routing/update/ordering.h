@@ -1,4 +1,5 @@
-/* What order.c, which ranks the channels, shares with turns.c, which then orders each LID's writes. */
+/* What order.c, which ranks the channels, shares with turns.c, which then orders each LID's writes.
+ */
 #ifndef ROUTING_UPDATE_ORDERING_H
 #define ROUTING_UPDATE_ORDERING_H
 

@@ -86,7 +86,9 @@ static struct deferred_reply *begin_listing(void *arg, const json_t *request, st
 	struct members *members = arg;
 
 	if (core_is_observer(members->sm->core)) {
-		error_format(err, "an observer does not know the master's partitions; weft smpquery PKeys LID shows what a port holds");
+		error_format(
+			err,
+			"an observer does not know the master's partitions; weft smpquery PKeys LID shows what a port holds");
 		return NULL;
 	}
 	return add_task(members->listings, &(struct roster_task){ .task.kind = &kind }, err);

@@ -242,7 +242,7 @@ TEST_LOOP(damaged_files_do_no_harm, 3)
 		"qos TRUE\nqos_vlarb_low 0:1,1:2\nallowed_sm_guids 0x1,0x2\nm_key 0x5\nlog_flags 3\n",
 		"a=5, ipoib, defmember=full, rate=40G:\nmgid=ff12:401b::1,sl=2\n0x7, \"g*\"=both, ALL;",
 		("port-groups\nport-group\nname: a\nport-guid: 1-5\nport-name: n/P1\nend-port-group\n"
-		"end-port-groups\nqos-levels\nqos-level\nname: DEFAULT\nsl: 1\nend-qos-level\nend-qos-levels"),
+		 "end-port-groups\nqos-levels\nqos-level\nname: DEFAULT\nsl: 1\nend-qos-level\nend-qos-levels"),
 	};
 	char *text = xstrdup(texts[_i]);
 	size_t length = strlen(text);

@@ -279,7 +279,8 @@ TEST(a_name_that_looks_like_a_link_stays_a_name)
 		"Ca 1 \"H-0000000000000a00\" # \"1[  ] ==( x )==>\"\n",
 		"0xa01 \"1[  ] ==( x )==>\" 4 1[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 0x50 7 3[  ] \"a)==>\" ( )\n",
 	};
-	static const char stamped[] = "Mon: 7 1[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 4 1[  ] \"a\" ( )\n";
+	static const char stamped[] =
+		"Mon: 7 1[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 4 1[  ] \"a\" ( )\n";
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		struct fabric *fabric = read_text(files[i]);
