@@ -38,8 +38,8 @@ void touched_note_change(struct subnet *subnet, const struct change *change);
 
 /* observe.c */
 extern const struct discovery_hooks observe_hooks;
-/* Discovery has nothing left to do, and nor may vports.c. */
-void observe_idle(void *subnet);
+/* Discovery has nothing left to do, and nor may vports.c. @arg is the subnet. */
+void observe_idle(void *arg);
 /* Tells the node's LID assignments its present name. */
 void observe_name(const struct node *node);
 
