@@ -22,18 +22,17 @@ struct flag {
 /* The list ends with a flag without a name. */
 static struct flag *list_flags(size_t *count)
 {
-	struct flag *flags = NULL;
-	size_t capacity = *count = 0;
+	size_t capacity = option_count + 1;
+	struct flag *flags = xcalloc(capacity, sizeof(*flags));
 
-	for_each_option(row) {
-		flags = xgrow(flags, &capacity, *count + 1, sizeof(*flags));
+	*count = 0;
+	for_each_option(row)
 		if (row->flag)
 			flags[(*count)++] =
 				(struct flag){ row->flag, row->letter, row->argument, row, NULL };
-	}
 	for (const struct flag_alias *alias = flag_aliases; alias->flag; alias++) {
 		flags = xgrow(flags, &capacity, *count + 2, sizeof(*flags));
-		if (strcmp(alias->flag, flags[*count - 1].name) != 0)
+		if (!*count || strcmp(alias->flag, flags[*count - 1].name) != 0)
 			flags[(*count)++] =
 				(struct flag){ alias->flag, alias->letter,
 					       !alias->value || alias->choice, NULL, alias };

@@ -62,8 +62,8 @@ static void add_members(struct reading *reading, json_t *members, char *list)
 			     MOST_GUIDS);
 			continue;
 		}
-		for (uint64_t i = 0; i <= last - first; i++)
-			json_array_append_new(members, json_integer((json_int_t)(first + i)));
+		for (uint64_t guid = first; guid - first <= last - first; guid++)
+			json_array_append_new(members, json_integer((json_int_t)guid));
 	}
 }
 
