@@ -14,6 +14,8 @@
 struct reset {
 	uint64_t guid;
 	unsigned count;
+	bool is_on_own_link; /* so the reset is itself what drops the model */
+	bool may_be_lost;    /* the last one */
 	struct label label;
 };
 
@@ -68,6 +70,7 @@ void resets_destroy(struct resets *resets)
 
 bool resets_begin(struct resets *resets, const struct port *port)
 {
+	const struct port *sm_port = resets->subnet->fabric->sm_port;
 	struct reset *reset = guid_map_get(&resets->by_guid, port->guid);
 
 	if (!reset) {
@@ -75,9 +78,14 @@ bool resets_begin(struct resets *resets, const struct port *port)
 		*reset = (struct reset){ .guid = port->guid, .label = port_label(port) };
 		guid_map_put(&resets->by_guid, port->guid, reset);
 	}
+	/* The Set that resets a link also gives the port its LID. */
+	if (reset->may_be_lost && port->info.lid != port_assignment(port)->record.lid)
+		reset->count--;
+	reset->may_be_lost = false;
 	if (reset->count == RESETS_MAX)
 		return false;
 	reset->count++;
+	reset->is_on_own_link = port == sm_port || port->peer == sm_port;
 	timer_start(&resets->deadline, TRAINING_SECONDS * NS_PER_SEC);
 	return true;
 }
@@ -90,6 +98,14 @@ void resets_end(struct resets *resets, const struct port *port)
 		return;
 	guid_map_remove(&resets->by_guid, port->guid);
 	free(reset);
+}
+
+void resets_note_cancelled(struct resets *resets)
+{
+	struct reset *reset;
+
+	for (size_t cursor = 0; (reset = guid_map_next(&resets->by_guid, &cursor));)
+		reset->may_be_lost = !reset->is_on_own_link;
 }
 
 bool resets_cover(const struct resets *resets, const struct node *node)

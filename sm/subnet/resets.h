@@ -19,6 +19,9 @@ bool resets_begin(struct resets *resets, const struct port *port);
 /* @port is back, and needs no further reset. */
 void resets_end(struct resets *resets, const struct port *port);
 
+/* The model is about to be dropped, and with it the resets that have not gone out. */
+void resets_note_cancelled(struct resets *resets);
+
 /* Whether a port of @node is awaited, so that its coming and going is no news. */
 bool resets_cover(const struct resets *resets, const struct node *node);
 

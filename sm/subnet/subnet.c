@@ -109,6 +109,7 @@ void subnet_stop(struct subnet *subnet)
 void subnet_rediscover(struct subnet *subnet)
 {
 	subnet_stop(subnet);
+	resets_note_cancelled(subnet->resets);
 	discovery_destroy(subnet->discovery);
 	start_discovery(subnet);
 }
