@@ -6,7 +6,8 @@
  *               a member's name is its port GUID, and its value "MARK full|limited [index0]"
  *   networks    by OpenStack's id: "MARK P_KEY"
  *   ports       by OpenStack's id: "MARK GUID NETWORK"
- *   withdrawn   by "P_KEY/GUID", where 0 stands for all: "MARK"; see merge_tenants.c
+ *   withdrawn   by "P_KEY/GUID", where 0 stands for all: "MARK [CAUSE...]"; see
+ *               merge_tenants.c, and tenant_draft.h for the causes
  *
  * A mark is "RUN:COUNT:TIME_MS", and stands for the change of the policy that has made the value.
  */

@@ -5,6 +5,7 @@
 
 #include "sm/config/partitions_edit.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 #include "util/json.h"
 #include "util/report.h"
 
@@ -107,15 +108,45 @@ static void forget_older_half(const struct tenant_draft *draft, json_t *withdraw
 					 draft->mark, latest));
 }
 
-/* Another manager may have granted it too, unknown to this one. */
-static void note_withdrawal(struct tenant_draft *draft, uint16_t pkey, uint64_t guid)
+/*
+ * Another manager may have granted it too, unknown to this one. The causes of the last withdrawal
+ * stay unless it has been granted since.
+ */
+static void note_withdrawal(struct tenant_draft *draft, uint16_t pkey, uint64_t guid,
+			    bool was_granted)
 {
 	json_t *withdrawn = own(draft->tenants, draft->base, "withdrawn");
+	struct tenant_key key = tenant_key_of_member(pkey, guid);
+	const char *causes;
 
 	if (json_object_size(withdrawn) >= WITHDRAWALS_KEPT)
 		forget_older_half(draft, withdrawn);
-	json_object_set_new(withdrawn, tenant_key_of_member(pkey, guid).text,
-			    json_string(draft->mark));
+	causes = was_granted ? "" : tenant_value_text(json_object_get(withdrawn, key.text));
+	json_object_set_new(withdrawn, key.text,
+			    json_sprintf("%s%s%s", draft->mark, *causes ? " " : "", causes));
+}
+
+struct tenant_cause tenant_cause(const char *table, const char *id)
+{
+	struct tenant_cause cause;
+
+	snprintf(cause.text, sizeof(cause.text), "%016" PRIx64, hash_text(hash_text(0, table), id));
+	return cause;
+}
+
+void tenant_draft_note_cause(struct tenant_draft *draft, uint16_t pkey, uint64_t guid,
+			     struct tenant_cause cause)
+{
+	json_t *withdrawn = own(draft->tenants, draft->base, "withdrawn");
+	struct tenant_key key = tenant_key_of_member(pkey, guid);
+	const char *earlier = tenant_value_text(json_object_get(withdrawn, key.text));
+	struct line causes = { "" };
+
+	if (strstr(earlier, cause.text))
+		return;
+	/* If they are too many for a line, the oldest drop out. */
+	line_format(&causes, "%s%s%s", cause.text, *earlier ? " " : "", earlier);
+	put(draft, withdrawn, key.text, causes.text);
 }
 
 static void note_change(struct tenant_request *request, struct tenant_change change)
@@ -188,7 +219,7 @@ void tenant_draft_set_member(struct tenant_draft *draft, uint16_t pkey, uint64_t
 
 	note_change(draft->request, change);
 	if (!membership)
-		note_withdrawal(draft, pkey, guid);
+		note_withdrawal(draft, pkey, guid, old != NULL);
 	if (change.from == membership && tenant_member_has_index0(old) == index0)
 		return;
 	draft->num_members += !old;
@@ -198,22 +229,54 @@ void tenant_draft_set_member(struct tenant_draft *draft, uint16_t pkey, uint64_t
 	    key.text, membership ? text : NULL);
 }
 
-static void recall_withdrawals(struct tenant_draft *draft, uint16_t pkey,
-			       const struct guid_map *kept)
+/* What the note under @key is about. */
+static struct tenant_change withdrawal_of(const char *key)
+{
+	char *slash;
+	uint16_t pkey = strtoul(key, &slash, 0);
+
+	return (struct tenant_change){ .guid = *slash ? strtoull(slash + 1, NULL, 0) : 0,
+				       .pkey = pkey };
+}
+
+static void recall(struct tenant_draft *draft, struct tenant_change ended)
+{
+	if (ended.guid && !json_object_get(tenant_members(draft, ended.pkey),
+					   tenant_key_of_guid(ended.guid).text))
+		note_change(draft->request, ended);
+}
+
+void tenant_draft_recall_tenant(struct tenant_draft *draft, uint16_t pkey,
+				const struct guid_map *kept)
 {
 	const char *key;
 	json_t *note;
 
 	json_object_foreach(json_object_get(draft->tenants, "withdrawn"), key, note) {
-		char *slash;
-		uint64_t guid = strtoul(key, &slash, 0) == pkey && *slash ?
-					strtoull(slash + 1, NULL, 0) :
-					0;
+		struct tenant_change ended = withdrawal_of(key);
 
-		if (guid && !guid_map_get(kept, guid))
-			note_change(draft->request,
-				    (struct tenant_change){ .guid = guid, .pkey = pkey });
+		if (ended.pkey == pkey && ended.guid && !guid_map_get(kept, ended.guid))
+			recall(draft, ended);
 	}
+}
+
+uint16_t tenant_draft_recall_cause(struct tenant_draft *draft, struct tenant_cause cause)
+{
+	int64_t latest = INT64_MIN;
+	uint16_t pkey = 0;
+	const char *key;
+	json_t *note;
+
+	json_object_foreach(json_object_get(draft->tenants, "withdrawn"), key, note) {
+		if (!strstr(tenant_value_text(note), cause.text))
+			continue;
+		recall(draft, withdrawal_of(key));
+		if (tenant_value_time(note) >= latest) {
+			latest = tenant_value_time(note);
+			pkey = withdrawal_of(key).pkey;
+		}
+	}
+	return pkey;
 }
 
 void tenant_draft_keep_members(struct tenant_draft *draft, uint16_t pkey,
@@ -222,13 +285,13 @@ void tenant_draft_keep_members(struct tenant_draft *draft, uint16_t pkey,
 	json_t *members = json_copy(tenant_members(draft, pkey)), *value;
 	const char *key;
 
-	recall_withdrawals(draft, pkey, kept);
+	tenant_draft_recall_tenant(draft, pkey, kept);
 	json_object_foreach(members, key, value)
 		if (!guid_map_get(kept, strtoull(key, NULL, 0)))
 			tenant_draft_set_member(draft, pkey, strtoull(key, NULL, 0), MEMBER_NONE,
 						false);
 	json_decref(members);
-	note_withdrawal(draft, pkey, 0);
+	note_withdrawal(draft, pkey, 0, tenants_find(draft->tenants, pkey) != NULL);
 }
 
 void tenant_draft_delete(struct tenant_draft *draft, uint16_t pkey)

@@ -33,12 +33,28 @@ void tenant_draft_delete(struct tenant_draft *draft, uint16_t pkey);
 /* The tenant must be there, unless @membership is MEMBER_NONE. */
 void tenant_draft_set_member(struct tenant_draft *draft, uint16_t pkey, uint64_t guid,
 			     enum membership membership, bool index0);
-/*
- * Ends all memberships but those of the GUIDs in @kept. Those that have lately ended are among the
- * request's changes too, so that a second try waits for their switches as the first has.
- */
+/* Ends all memberships but those of the GUIDs in @kept, and recalls those that have ended. */
 void tenant_draft_keep_members(struct tenant_draft *draft, uint16_t pkey,
 			       const struct guid_map *kept);
+
+/*
+ * A second try of a request finds nothing left to end, and yet must wait for the switches as the
+ * first has. So it recalls memberships that have lately ended, which puts them among its changes.
+ * It finds them by their tenant, or by their cause: the network, port or name that it is about.
+ */
+struct tenant_cause {
+	char text[sizeof("0123456789abcdef")];
+};
+
+/* For @id in "networks" or "ports", or for a name in "partitions". */
+struct tenant_cause tenant_cause(const char *table, const char *id);
+/* For a membership that the request has just ended, or with a @guid of 0 for all of a tenant. */
+void tenant_draft_note_cause(struct tenant_draft *draft, uint16_t pkey, uint64_t guid,
+			     struct tenant_cause cause);
+/* Returns the P_Key of the latest that has this cause, or 0. */
+uint16_t tenant_draft_recall_cause(struct tenant_draft *draft, struct tenant_cause cause);
+void tenant_draft_recall_tenant(struct tenant_draft *draft, uint16_t pkey,
+				const struct guid_map *kept);
 
 /* Turns a partition that was found on the fabric into a tenant. Does nothing for any other. */
 void tenant_draft_adopt(struct tenant_draft *draft, uint16_t pkey);

@@ -25,11 +25,19 @@ static bool refuse_file_partition(struct tenant_draft *draft, const struct parti
 		partition->name, *partition->name ? " " : "", partition->pkey);
 }
 
-static bool refuse_missing(struct tenant_request *request)
+static bool refuse_missing(struct tenant_draft *draft)
 {
-	return tenant_refuse(request, TENANT_MISSING, "there is no tenant %s",
-			     request->pkey ? tenant_key_of_pkey(request->pkey).text :
-					     request->name);
+	struct tenant_request *request = draft->request;
+
+	tenant_refuse(request, TENANT_MISSING, "there is no tenant %s",
+		      request->pkey ? tenant_key_of_pkey(request->pkey).text : request->name);
+	if (request->action != TENANT_DELETE)
+		return false;
+	if (!request->pkey)
+		request->pkey =
+			tenant_draft_recall_cause(draft, tenant_cause("partitions", request->name));
+	tenant_draft_recall_tenant(draft, request->pkey, &(struct guid_map){ 0 });
+	return false;
 }
 
 /* Leaves the request with a P_Key in place of the name. */
@@ -42,7 +50,7 @@ static bool resolve_name(struct tenant_draft *draft)
 		return true;
 	request->pkey = find_by_name(draft, request->name);
 	if (!request->pkey)
-		return of_file ? refuse_file_partition(draft, of_file) : refuse_missing(request);
+		return of_file ? refuse_file_partition(draft, of_file) : refuse_missing(draft);
 	request->name[0] = '\0';
 	return true;
 }
@@ -201,8 +209,13 @@ static void replace_members(struct tenant_draft *draft)
 
 static void delete_tenant(struct tenant_draft *draft)
 {
-	tenant_draft_keep_members(draft, draft->request->pkey, &(struct guid_map){ 0 });
-	tenant_draft_delete(draft, draft->request->pkey);
+	const struct tenant_request *request = draft->request;
+
+	tenant_draft_keep_members(draft, request->pkey, &(struct guid_map){ 0 });
+	tenant_draft_delete(draft, request->pkey);
+	if (request->fate)
+		tenant_draft_note_cause(draft, request->pkey, 0,
+					tenant_cause("partitions", request->name));
 }
 
 static bool may_begin(struct tenant_draft *draft)
@@ -220,7 +233,7 @@ static bool may_begin(struct tenant_draft *draft)
 	if (tenants_find(draft->tenants, request->pkey) || request->action == TENANT_CREATE ||
 	    (request->follows_members && request->action != TENANT_CHANGE))
 		return true;
-	return refuse_missing(request);
+	return refuse_missing(draft);
 }
 
 static void carry_out(struct tenant_draft *draft)

@@ -58,7 +58,10 @@ struct tenant_request {
 	size_t num_members;
 	struct line who;
 
-	/* What has come of it. Every membership that it has named or ended is among the changes. */
+	/*
+	 * What has come of it. Every membership that it has named or ended is among the changes,
+	 * and so are those that an earlier try may have ended, even if it is now TENANT_MISSING.
+	 */
 	enum tenant_refusal refusal;
 	struct error why;
 	const char *fate; /* of the tenant: "created", "changed", "deleted" or NULL */

@@ -59,6 +59,15 @@ void tenant_put_network(struct tenant_draft *draft)
 	tenant_draft_put(draft, "networks", request->id, tenant_key_of_pkey(request->pkey).text);
 }
 
+/* Deleting either the port or its network must wait until this is in force. */
+static void unbind(struct tenant_draft *draft, const char *id, const struct tenant_binding *binding)
+{
+	tenant_draft_set_member(draft, binding->pkey, binding->guid, MEMBER_NONE, false);
+	tenant_draft_note_cause(draft, binding->pkey, binding->guid, tenant_cause("ports", id));
+	tenant_draft_note_cause(draft, binding->pkey, binding->guid,
+				tenant_cause("networks", binding->network));
+}
+
 /* The GUIDs that other networks bind to @pkey, and in @own those that this one does. */
 static void sort_ports(struct tenant_draft *draft, struct guid_map *others, json_t *own)
 {
@@ -82,18 +91,21 @@ void tenant_delete_network(struct tenant_draft *draft)
 	struct guid_map others = { 0 };
 	json_t *own, *port;
 	const char *id;
+	uint16_t former = tenant_draft_recall_cause(draft, tenant_cause("networks", request->id));
 
 	request->pkey = tenants_pkey_of_network(draft->tenants, request->id);
-	if (!request->pkey)
+	if (!request->pkey) {
+		request->pkey = former;
 		return;
+	}
 	tenant_draft_adopt(draft, request->pkey);
 	own = json_object();
 	sort_ports(draft, &others, own);
 	json_object_foreach(own, id, port) {
-		uint64_t guid = tenants_binding_of(draft->tenants, port).guid;
+		struct tenant_binding binding = tenants_binding_of(draft->tenants, port);
 
-		if (!guid_map_get(&others, guid))
-			tenant_draft_set_member(draft, request->pkey, guid, MEMBER_NONE, false);
+		if (!guid_map_get(&others, binding.guid))
+			unbind(draft, id, &binding);
 		tenant_draft_put(draft, "ports", id, NULL);
 	}
 	tenant_draft_put(draft, "networks", request->id, NULL);
@@ -129,8 +141,7 @@ static bool may_bind(struct tenant_draft *draft, const struct tenant_binding *bi
 
 /*
  * A deletion names the GUID and the network too, if it can. That ends the membership of a port that
- * was bound before Weft was the manager, and makes a second try wait for the switch as the first
- * has.
+ * was bound before Weft was the manager.
  */
 void tenant_put_port(struct tenant_draft *draft)
 {
@@ -153,12 +164,13 @@ void tenant_put_port(struct tenant_draft *draft)
 	request->pkey = binds ? named.pkey : old.pkey;
 	if (old.guid) {
 		tenant_draft_adopt(draft, old.pkey);
-		tenant_draft_set_member(draft, old.pkey, old.guid, MEMBER_NONE, false);
+		unbind(draft, request->id, &old);
 	}
 	if (binds) {
 		tenant_draft_open(draft, named.pkey);
 		tenant_draft_set_member(draft, named.pkey, named.guid, MEMBER_FULL, true);
 	}
+	tenant_draft_recall_cause(draft, tenant_cause("ports", request->id));
 	line_format(&value, "%s %s", tenant_key_of_guid(named.guid).text, request->network);
 	tenant_draft_put(draft, "ports", request->id, binds ? value.text : NULL);
 }

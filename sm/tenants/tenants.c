@@ -56,6 +56,13 @@ static uint16_t key_of(const struct tenant_change *change)
 	return change->pkey | (change->to == MEMBER_FULL ? PKEY_FULL_MEMBER : 0);
 }
 
+/* A client takes "there is no such tenant" for a deletion that is done, so that waits too. */
+static bool has_failed(const struct tenant_request *request)
+{
+	return request->refusal &&
+	       !(request->refusal == TENANT_MISSING && request->action == TENANT_DELETE);
+}
+
 static json_t *list_pending(const struct tenants *self, const struct tenant_request *request)
 {
 	json_t *pending = json_array();
@@ -179,7 +186,7 @@ static void on_edited(json_t *outcome, void *arg)
 	TAILQ_FOREACH(order, &self->editing, link) {
 		order->outcome = json_deep_copy(outcome);
 		order->deadline = now + PATIENCE;
-		if (json_object_get(outcome, "error") && !order->request->refusal)
+		if (json_object_get(outcome, "error") && !has_failed(order->request))
 			tenant_refuse(order->request, TENANT_UNAVAILABLE, "%s",
 				      json_text_of(outcome, "error"));
 		if (!order->request->refusal)
@@ -298,6 +305,13 @@ static bool check_change(const struct tenants *self, struct tenant_request *requ
 	return true;
 }
 
+/* Whether it may have ended more memberships than a second try can recall. */
+static bool ends_unnamed_members(const struct tenant_request *request)
+{
+	return request->action == TENANT_DELETE || request->action == TENANT_REPLACE ||
+	       request->action == TENANT_DELETE_NETWORK;
+}
+
 /* Returns whether it is time to answer. */
 static bool check_order(const struct tenants *self, struct order *order, uint64_t began)
 {
@@ -305,7 +319,7 @@ static bool check_order(const struct tenants *self, struct order *order, uint64_
 	bool is_managing = pkeys_are_known(self->ports) && !subnet_is_invalid(self->subnet) &&
 			   core_may_write(self->core);
 
-	if (request->refusal)
+	if (has_failed(request))
 		return true;
 	while (is_managing && order->num_done < request->num_changes &&
 	       !work_slice_is_over(began) &&
@@ -314,19 +328,20 @@ static bool check_order(const struct tenants *self, struct order *order, uint64_
 	if (is_managing && order->num_done == request->num_changes) {
 		if (keeper_overrides(self->keeper, ITEM_PARTITIONS))
 			is_ready(self, request);
-		else if (request->action == TENANT_DELETE &&
+		else if (ends_unnamed_members(request) && request->pkey &&
 			 pkeys_are_blocked(self->ports, request->pkey))
 			tenant_refuse(
 				request, TENANT_UNAVAILABLE,
-				"the tenant is deleted, but a port that does not answer may still use its P_Key; see weft status");
+				"the change is stored, but a port that does not answer may still use partition 0x%04x; see weft status",
+				request->pkey);
 		return true;
 	}
-	if (!request->refusal && loop_now(self->core->loop) >= order->deadline &&
+	if (!has_failed(request) && loop_now(self->core->loop) >= order->deadline &&
 	    is_master(self, request))
 		tenant_refuse(request, TENANT_UNAVAILABLE,
 			      "the change is stored, but has not reached all its ports within %d s",
 			      (int)(PATIENCE / NS_PER_SEC));
-	return request->refusal;
+	return has_failed(request);
 }
 
 static void go_on(void *arg)
@@ -419,7 +434,7 @@ void tenants_destroy(struct tenants *self)
 	TAILQ_CONCAT(&self->applying, &self->waiting, link);
 	for (struct order *order = TAILQ_FIRST(&self->applying), *next; order; order = next) {
 		next = TAILQ_NEXT(order, link);
-		if (!order->request->refusal)
+		if (!has_failed(order->request))
 			tenant_refuse(order->request, TENANT_UNAVAILABLE, "weftd is stopping");
 		answer(self, &self->applying, order);
 	}

@@ -105,6 +105,98 @@ TEST_LOOP(a_revocation_that_cannot_be_enforced_is_no_success, 3 * 3)
 	end();
 }
 
+/* A request of OpenStack's, or of weft partitions if it has a name. */
+struct call {
+	enum tenant_action action;
+	uint16_t pkey;
+	const char *id, *network, *host, *name;
+};
+
+static enum tenant_refusal make_call(const struct call *call)
+{
+	struct tenant_request *request =
+		request_for(call->action, call->pkey, call->host ? GUID(call->host) : 0, true);
+
+	request->follows_members = false;
+	text_format(request->id, sizeof(request->id), "%s", call->id ? call->id : "");
+	text_format(request->network, sizeof(request->network), "%s",
+		    call->network ? call->network : "");
+	if (call->name)
+		tenant_request_set_name(request, call->name);
+	return carry_out(master, request);
+}
+
+/* Each takes h9 out of the tenant 1, and a second try cannot tell so from what it names. */
+static const struct call revocations[] = {
+	{ TENANT_DELETE_NETWORK, .id = "one" },
+	{ TENANT_PUT_PORT, .id = "p", .network = "one", .host = "h3" },
+	{ TENANT_PUT_PORT, .id = "p", .network = "two", .host = "h9" },
+	{ TENANT_PUT_PORT, .id = "p" },
+	{ TENANT_DELETE_PORT, .id = "p" },
+	{ TENANT_DELETE, .name = "blue sky" },
+	{ TENANT_DELETE, .pkey = 1 },
+};
+
+TEST_LOOP(a_second_try_waits_for_the_switch_as_the_first_has, ARRAY_SIZE(revocations))
+{
+	static const struct call before[] = {
+		{ TENANT_CREATE, 1, .name = "blue sky" },
+		{ TENANT_PUT_NETWORK, 1, .id = "one" },
+		{ TENANT_PUT_NETWORK, 2, .id = "two" },
+		{ TENANT_PUT_PORT, .id = "p", .network = "one", .host = "h9" },
+	}, unrelated = { TENANT_PUT_PORT, .id = "q", .network = "two", .host = "h2" };
+	const struct call *call = &revocations[_i];
+
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT);
+	for (size_t i = 0; i < ARRAY_SIZE(before); i++)
+		ck_assert_msg(!make_call(&before[i]), "%s", last_outcome());
+	rig_settle(rig);
+	sim_silence(rig_node(rig, "h9"), true);
+	/* The last try goes to a master that has only the policy to go by. */
+	for (int try = 0; try < 4; try++) {
+		if (try % 3 == 0) {
+			daemon_stop(master);
+			daemon_start(master, NULL);
+			rig_run(rig, 20 * NS_PER_SEC);
+		}
+		/* Another removal of that member must not make it forget the first. */
+		if (try == 2)
+			ck_assert(carry_out(master,
+					    request_for(TENANT_REMOVE, 1, GUID("h9"), false)));
+		ck_assert_int_eq(make_call(call), TENANT_UNAVAILABLE);
+		assert_contains(last_outcome(), "may still use");
+	}
+	for (int try = 0; try < 2; try++)
+		ck_assert_msg(!make_call(&unrelated), "%s", last_outcome());
+	sim_silence(rig_node(rig, "h9"), false);
+	rig_run_until(rig, !switch_has("h9", 0x8001));
+	rig_converge(rig);
+	ck_assert_int_eq(make_call(call),
+			 call->action == TENANT_DELETE ? TENANT_MISSING : TENANT_ACCEPTED);
+	end();
+}
+
+/* So many members leave with h9 that the note of its removal is dropped at once. */
+TEST(a_second_try_of_a_large_removal_waits_too)
+{
+	struct tenant_request *many = request_for(TENANT_ADD, 1, 0, false);
+
+	site_begin(SMALL_TREE, NULL, LIMITED_DEFAULT);
+	tenant_add(master, 1, GUID("h9"));
+	free(many->members);
+	tenant_request_reserve(many, 1100);
+	for (; many->num_members < 1100; many->num_members++)
+		many->members[many->num_members] =
+			(struct tenant_member){ UINT64_MAX - many->num_members, MEMBER_FULL };
+	ck_assert(!carry_out(master, many));
+	rig_settle(rig);
+	sim_silence(rig_node(rig, "leaf2"), true);
+	for (int try = 0; try < 2; try++)
+		ck_assert_int_eq(carry_out(master, request_for(TENANT_REPLACE, 1, 0, false)),
+				 TENANT_UNAVAILABLE);
+	end();
+}
+
 TEST(a_grant_that_is_withheld_from_a_port_that_answers_is_no_success)
 {
 	uint16_t pkey = 2;
