@@ -23,6 +23,7 @@ struct core_state {
 	size_t num_subsystems, num_sections;
 	struct registration subsystems[REGISTRY_SIZE];
 	struct bound_section sections[REGISTRY_SIZE + 1];
+	struct standby_view standbys;
 };
 
 #define state_of(core) container_of(core, struct core_state, core)
@@ -128,6 +129,19 @@ void core_restore_section(struct core *core, const struct replicated_section *se
 	    section->import(self, &(struct unpacker){ stored.data, stored.size, false }, &err))
 		log_warning("in the database, %s; it is ignored", err.text);
 	free(stored.data);
+}
+
+void core_set_standbys(struct core *core, const struct standby_view *view)
+{
+	state_of(core)->standbys = *view;
+}
+
+bool core_standby_is_behind(const struct core *core, const struct replicated_section *section,
+			    uint64_t changes)
+{
+	const struct standby_view *view = &state_of(core)->standbys;
+
+	return view->is_behind && view->is_behind(view->self, section, changes);
 }
 
 void core_unregister_all(struct core *core)

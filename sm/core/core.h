@@ -88,6 +88,17 @@ const struct control_command *core_find_command(const struct core *core, const c
 /* Ends with one that has no ops. */
 const struct bound_section *core_sections(const struct core *core);
 
+/* What those who wait for the standbys must know of them, which ha/ fills in. */
+struct standby_view {
+	/* Whether one that is copying from us has yet to import that many changes of @section. */
+	bool (*is_behind)(void *self, const struct replicated_section *section, uint64_t changes);
+	void *self;
+};
+
+void core_set_standbys(struct core *core, const struct standby_view *view);
+bool core_standby_is_behind(const struct core *core, const struct replicated_section *section,
+			    uint64_t changes);
+
 /* Logs an event and stores it. @about and @peer may be NULL; port 0 stands for its node. */
 void journal(const struct core *core, int level, const char *kind, const struct port *about,
 	     const struct port *peer, const char *format, ...) PRINTF_LIKE(6, 7);

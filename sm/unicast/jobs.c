@@ -1,4 +1,7 @@
-/* Keeps the list of jobs, and answers each start when its routes are written or cannot be soon. */
+/*
+ * Keeps the list of jobs. Answers each start when its routes are written and the standbys have it,
+ * or when that cannot be soon.
+ */
 #include "sm/unicast/jobs.h"
 
 #include <string.h>
@@ -19,12 +22,18 @@
 /* A scheduler is kept waiting no longer than this. */
 #define PATIENCE (3 * NS_PER_SEC)
 
+/* For the standbys, which copy four times a second. It runs while the routes are computed. */
+#define COPY_PATIENCE (400 * NS_PER_MS)
+#define COPY_POLL     (2 * NS_PER_MS)
+
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	struct deferred_reply reply;
 	struct route_job *job;
 	json_t *displaced; /* the IDs of the jobs that gave way to it */
-	uint64_t deadline;
+	json_t *answer;	   /* once it is known, while it waits for the standbys */
+	uint64_t began;
+	uint64_t changes; /* of the list, with this job in it */
 };
 
 struct jobs {
@@ -154,7 +163,7 @@ static json_t *answer_for(const struct jobs *self, const struct waiter *waiter)
 		reason = NULL;
 	else if (!strcmp(state_of(self, index), "unplaced"))
 		reason = "only the routing engine auto places jobs";
-	else if (!reason && loop_now(self->routes->core->loop) < waiter->deadline)
+	else if (!reason && loop_now(self->routes->core->loop) - waiter->began < PATIENCE)
 		return NULL;
 	else if (!reason)
 		reason = "its routes are taking longer than usual";
@@ -172,11 +181,20 @@ static void dismiss(struct jobs *self, struct waiter *waiter, json_t *reply)
 	TAILQ_REMOVE(&self->waiters, waiter, link);
 	route_job_free(waiter->job);
 	json_decref(waiter->displaced);
+	json_decref(waiter->answer);
 	free(waiter);
 	if (to.deliver)
 		to.deliver(reply, to.arg);
 	else
 		json_decref(reply);
+}
+
+static bool awaits_copy(const struct jobs *self, const struct waiter *waiter)
+{
+	const struct core *core = self->routes->core;
+
+	return core_may_write(core) && loop_now(core->loop) - waiter->began < COPY_PATIENCE &&
+	       core_standby_is_behind(core, &jobs_section, waiter->changes);
 }
 
 static void answer_waiters(void *arg)
@@ -185,13 +203,15 @@ static void answer_waiters(void *arg)
 	uint64_t now = loop_now(self->routes->core->loop);
 
 	for (struct waiter *waiter = TAILQ_FIRST(&self->waiters), *next; waiter; waiter = next) {
-		json_t *reply = answer_for(self, waiter);
-
 		next = TAILQ_NEXT(waiter, link);
-		if (reply)
-			dismiss(self, waiter, reply);
+		if (!waiter->answer)
+			waiter->answer = answer_for(self, waiter);
+		if (!waiter->answer)
+			timer_start_within(&self->answer, waiter->began + PATIENCE - now);
+		else if (awaits_copy(self, waiter))
+			timer_start_within(&self->answer, COPY_POLL);
 		else
-			timer_start_within(&self->answer, waiter->deadline - now);
+			dismiss(self, waiter, json_incref(waiter->answer));
 	}
 }
 
@@ -281,7 +301,7 @@ struct deferred_reply *jobs_start(void *arg, const json_t *request, struct error
 	waiter = xmalloc(sizeof(*waiter));
 	*waiter = (struct waiter){ .job = job,
 				   .displaced = json_array(),
-				   .deadline = loop_now(routes->core->loop) + PATIENCE };
+				   .began = loop_now(routes->core->loop) };
 	TAILQ_INSERT_TAIL(&self->waiters, waiter, link);
 	/* Saying it again must not free the flows of a running job to move. */
 	known = find_job(self, job->id);
@@ -291,6 +311,7 @@ struct deferred_reply *jobs_start(void *arg, const json_t *request, struct error
 	} else {
 		add_job(self, job, waiter->displaced);
 	}
+	waiter->changes = self->changes;
 	answer_soon(self);
 	return &waiter->reply;
 }

@@ -1,6 +1,7 @@
 /* Jobs start and end on a whole daemon, among faults, restarts and rebalancing. */
 #include "tests/scenario/routing_jobs.h"
 
+#include "tests/scenario/failover_rig.h"
 #include "util/alloc.h"
 #include "util/json.h"
 #include "util/rng.h"
@@ -206,6 +207,37 @@ TEST(jobs_outlast_a_crash_and_a_failover)
 		end_job(second, c.rings[i].id);
 	rig_settle(rig);
 	ck_assert_uint_eq(tables_hash(rig), original);
+	finish(&c);
+}
+
+/* In the second case it is the standby that dies, and the start must not suffer for it. */
+TEST_LOOP(a_start_waits_briefly_for_the_standby, 2)
+{
+	struct rig *rig = rig_in_service("ft2 8 4 4", 1, "");
+	struct daemon *first = rig->daemons, *second = rig_start(rig, "h5", "");
+	struct cluster c = cluster_on(rig, 1);
+	struct daemon *survivor = _i ? first : second;
+	json_t *jobs;
+
+	rig_run_until(rig, is_warm(second));
+	ck_assert_ptr_eq(rig_converge(rig), first);
+	if (_i)
+		daemon_kill(second);
+	for (size_t i = 0; i < RINGS; i++) {
+		uint64_t began = loop_now(first->sm->core->loop);
+		unsigned most_ms = !_i ? 300 : i < RINGS - 1 ? 450 : 50;
+
+		start(first, &c.rings[i]);
+		ck_assert_uint_lt(loop_now(first->sm->core->loop) - began, most_ms * NS_PER_MS);
+	}
+	if (!_i)
+		daemon_kill(first);
+	rig_run_until(rig, core_may_write(survivor->sm->core));
+	rig_converge(rig);
+	jobs = list_jobs(survivor);
+	ck_assert_uint_eq(json_array_size(jobs), RINGS);
+	json_decref(jobs);
+	check_paces(survivor);
 	finish(&c);
 }
 

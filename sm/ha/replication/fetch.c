@@ -22,19 +22,25 @@ struct fetch {
 	struct replica *replica;
 	struct gmp_client *client;
 	struct request requests[WINDOW];
-	unsigned outstanding;
+	unsigned outstanding; /* of those */
+	struct request receipt;
 	struct snapshot_reading reading;
 	uint32_t age_ms;
 	uint32_t assignments; /* the master's */
 };
 
+static void cancel(struct request *request)
+{
+	if (request->transaction)
+		gmp_cancel(request->transaction);
+	request->transaction = NULL;
+}
+
 void fetch_cancel(struct fetch *fetch)
 {
-	for (struct request *at = fetch->requests; at < fetch->requests + WINDOW; at++) {
-		if (at->transaction)
-			gmp_cancel(at->transaction);
-		at->transaction = NULL;
-	}
+	for (struct request *at = fetch->requests; at < fetch->requests + WINDOW; at++)
+		cancel(at);
+	cancel(&fetch->receipt);
 	snapshot_reading_clear(&fetch->reading);
 	fetch->outstanding = 0;
 }
@@ -89,7 +95,7 @@ static void submit(struct request *request, uint16_t attribute, struct packer *a
 	pack_number(&body, core_self(replica->ha->core)->sm_key, 8);
 	pack_number(&body, core_self(replica->ha->core)->guid, 8);
 	pack_bytes(&body, arguments->data, arguments->size);
-	request->fetch->outstanding++;
+	request->fetch->outstanding += request != &request->fetch->receipt;
 	request->transaction = gmp_submit(
 		client, &(struct gmp_request){
 				.to = gmp_address(client, replica->master->lid, replica->sl),
@@ -103,6 +109,21 @@ static void submit(struct request *request, uint16_t attribute, struct packer *a
 			});
 	free(body.data);
 	free(arguments->data);
+}
+
+/* No round waits for this. Without it, the master only waits a little longer for us. */
+static void on_receipt(const struct gmp_reply *reply, void *arg)
+{
+	((struct request *)arg)->transaction = NULL;
+}
+
+static void send_receipt(struct fetch *fetch, const struct snapshot *imported)
+{
+	struct packer arguments = { 0 };
+
+	pack_number(&arguments, imported->digest, 8);
+	fetch->receipt.range.offset = imported->size;
+	submit(&fetch->receipt, REPLICATION_READ, &arguments, on_receipt);
 }
 
 static void import(struct fetch *fetch)
@@ -120,10 +141,12 @@ static void import(struct fetch *fetch)
 	snapshot_release(replica->held);
 	replica->held = intact ? snapshot_use(fetch->reading.snapshot) : NULL;
 	fetch_cancel(fetch);
-	if (intact)
-		replica_copied(replica, fetch->age_ms * NS_PER_MS, 0);
-	else
+	if (!intact) {
 		replica_failed(replica, "it arrived damaged");
+		return;
+	}
+	send_receipt(fetch, replica->held);
+	replica_copied(replica, fetch->age_ms * NS_PER_MS, 0);
 }
 
 static void on_read(const struct gmp_reply *reply, void *arg);
@@ -239,6 +262,7 @@ struct fetch *fetch_create(struct replica *replica)
 					  &class, &settings, &err);
 	for (size_t i = 0; i < WINDOW; i++)
 		fetch->requests[i].fetch = fetch;
+	fetch->receipt.fetch = fetch;
 	return fetch;
 }
 

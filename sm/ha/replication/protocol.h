@@ -10,6 +10,9 @@
  *                        state (1), whether it is Weft (1). A GUID of 0 ends the list.
  *   REPLICATION_READ   request  the digest that was offered (8); the modifier is the offset
  *               reply    REPLICATION_PAYLOAD bytes of the snapshot
+ *
+ * A read at the very end of the snapshot is a receipt: the standby has imported it. The reply is
+ * empty, or from release 0.1.0 a refusal.
  */
 #ifndef SM_HA_REPLICATION_PROTOCOL_H
 #define SM_HA_REPLICATION_PROTOCOL_H

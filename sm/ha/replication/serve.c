@@ -12,6 +12,9 @@
 /* A snapshot holds up the loop, so a large one is taken less often: once a second at 4 MB. */
 #define PAUSE_NS_PER_BYTE 250
 
+/* A standby that has not asked for this long is not waited for. */
+#define READER_PATIENCE (3 * ROLE_TICK)
+
 struct replication_server {
 	struct ha *ha;
 	struct snapshot *latest;
@@ -22,6 +25,7 @@ struct replication_server {
 
 struct reader {
 	struct snapshot *offered;
+	struct snapshot *imported; /* by its last receipt; NULL if it has sent none */
 	struct replica_status status;
 	uint64_t heard_at;
 };
@@ -55,6 +59,12 @@ static void pack_managers(struct packer *out, const struct peer *reader)
 	}
 }
 
+static void note_imported(struct reader *reader)
+{
+	snapshot_release(reader->imported);
+	reader->imported = snapshot_use(reader->offered);
+}
+
 static void offer(struct replication_server *server, struct peer *peer, struct unpacker *in,
 		  struct packer *out)
 {
@@ -71,6 +81,9 @@ static void offer(struct replication_server *server, struct peer *peer, struct u
 	refresh(server, core_self(ha->core)->state != SM_MASTER);
 	snapshot_release(reader->offered);
 	reader->offered = snapshot_use(server->latest);
+	/* Changes that cancel out leave nothing to import. */
+	if (reader->imported && reader->imported->digest == reader->offered->digest)
+		note_imported(reader);
 	pack_number(out, reader->offered->digest, 8);
 	pack_number(out, reader->offered->index_size, 4);
 	pack_number(out, reader->offered->size, 4);
@@ -84,10 +97,13 @@ static uint16_t read_on(const struct peer *peer, uint32_t offset, struct unpacke
 {
 	const struct snapshot *snapshot = peer->reader ? peer->reader->offered : NULL;
 
-	if (!snapshot || snapshot->digest != unpack_number(in, 8) || offset >= snapshot->size)
+	if (!snapshot || snapshot->digest != unpack_number(in, 8) || offset > snapshot->size)
 		return REPLICATION_NOT_ON_OFFER;
-	pack_bytes(out, snapshot->bytes + offset,
-		   MIN(snapshot->size - offset, REPLICATION_PAYLOAD));
+	if (offset == snapshot->size)
+		note_imported(peer->reader);
+	else
+		pack_bytes(out, snapshot->bytes + offset,
+			   MIN(snapshot->size - offset, REPLICATION_PAYLOAD));
 	return 0;
 }
 
@@ -170,10 +186,29 @@ bool replica_status_of(const struct peer *peer, struct replica_status *status)
 	return true;
 }
 
+static bool is_behind(void *arg, const struct replicated_section *section, uint64_t changes)
+{
+	const struct ha *ha = arg;
+	size_t index = 0;
+
+	while (core_sections(ha->core)[index].ops != section)
+		index++;
+	for_each_peer(peer, ha->peers) {
+		const struct reader *reader = peer->reader;
+
+		if (reader && reader->imported && reader->imported->changes[index] < changes &&
+		    loop_now(ha->core->loop) - reader->heard_at < READER_PATIENCE)
+			return true;
+	}
+	return false;
+}
+
 void replication_server_forget_reader(struct peer *peer)
 {
-	if (peer->reader)
+	if (peer->reader) {
 		snapshot_release(peer->reader->offered);
+		snapshot_release(peer->reader->imported);
+	}
 	free(peer->reader);
 	peer->reader = NULL;
 }
@@ -191,6 +226,7 @@ struct replication_server *replication_server_create(struct ha *ha)
 	struct replication_server *server = xcalloc(1, sizeof(*server));
 
 	server->ha = ha;
+	core_set_standbys(ha->core, &(struct standby_view){ is_behind, ha });
 	mad_endpoint_on_request(ha->core->endpoint, MAD_CLASS_WEFT, on_request, server);
 	return server;
 }
@@ -198,6 +234,7 @@ struct replication_server *replication_server_create(struct ha *ha)
 void replication_server_destroy(struct replication_server *server)
 {
 	mad_endpoint_on_request(server->ha->core->endpoint, MAD_CLASS_WEFT, NULL, NULL);
+	core_set_standbys(server->ha->core, &(struct standby_view){ 0 });
 	snapshot_release(server->latest);
 	free(server);
 }
