@@ -147,6 +147,24 @@ bool node_is_aggregation(const struct node *node)
 	return node->type == NODE_CA && strstr(node->description, "Aggregation Node");
 }
 
+struct node_info node_info_of(const struct port *end)
+{
+	const struct node *node = end->node;
+
+	return (struct node_info){ .base_version = 1,
+				   .class_version = 1,
+				   .type = node->type,
+				   .num_ports = node->num_ports,
+				   .system_guid = node->system_guid,
+				   .node_guid = node->guid,
+				   .port_guid = end->guid,
+				   .partition_cap = node->partition_cap,
+				   .device_id = node->device_id,
+				   .revision = node->revision,
+				   .local_port = end->num,
+				   .vendor_id = node->vendor_id };
+}
+
 void port_link(struct port *a, struct port *b)
 {
 	port_unlink(a);

@@ -101,6 +101,9 @@ struct node **fabric_sorted_nodes(const struct fabric *fabric);
 /* Takes up to NODE_DESCRIPTION_MAX bytes of @text, which need not be terminated, and sets name. */
 void node_set_description(struct node *node, const char *text);
 
+/* What the node would answer through this end port. */
+struct node_info node_info_of(const struct port *end);
+
 /* Joins two ports, first unplugging whatever either was joined to. */
 void port_link(struct port *a, struct port *b);
 void port_unlink(struct port *port);

@@ -76,24 +76,14 @@ static void write_node(FILE *out, const struct node *node, const struct port *or
 				    .type = node->type,
 				    .num_ports = node->num_ports,
 				    .stored_ports = count_stored(node) };
+	struct node_info info;
 
 	while (!is_stored(end) && end->num < node->num_ports)
 		end++;
 	if (origin && origin->node == node)
 		end = origin;
-	node_info_encode(&(struct node_info){ .base_version = UMAD_BASE_VERSION,
-					      .class_version = 1,
-					      .type = node->type,
-					      .num_ports = node->num_ports,
-					      .system_guid = node->system_guid,
-					      .node_guid = node->guid,
-					      .port_guid = end->guid,
-					      .partition_cap = node->partition_cap,
-					      .device_id = node->device_id,
-					      .revision = node->revision,
-					      .local_port = end->num,
-					      .vendor_id = node->vendor_id },
-			 entry.node_info);
+	info = node_info_of(end);
+	node_info_encode(&info, entry.node_info);
 	if (node_is_switch(node)) {
 		entry.lid = htole16(end->info.lid);
 		entry.lmc = end->info.lmc;

@@ -111,20 +111,7 @@ static void visit_node(struct query *query, const struct sa_port *end)
 {
 	uint8_t record[RID_SIZE + NODE_INFO_SIZE + NODE_DESCRIPTION_MAX] = { 0 };
 	const struct node *node = end->port->node;
-	const struct node_info info = {
-		.base_version = UMAD_BASE_VERSION,
-		.class_version = 1,
-		.type = node->type,
-		.num_ports = node->num_ports,
-		.system_guid = node->system_guid,
-		.node_guid = node->guid,
-		.port_guid = end->guid,
-		.partition_cap = node->partition_cap,
-		.device_id = node->device_id,
-		.revision = node->revision,
-		.local_port = end->port->num,
-		.vendor_id = node->vendor_id,
-	};
+	const struct node_info info = node_info_of(end->port);
 
 	put_be16(record, end->lid);
 	node_info_encode(&info, record + RID_SIZE);
