@@ -65,43 +65,47 @@ static uint64_t has_secret_sa_key(const struct core *core)
 	return hash_number(0, core->config->sa_key > KEYRING_DEFAULT_KEY);
 }
 
-/* Those without a function are keys with a number or a truth value. None may be a secret. */
 static uint64_t virtualization_digest(const struct core *core)
 {
 	return core->config->virt_enabled == VIRT_MANAGED ? OFF << 1 : OFF;
 }
 
+/* Those without a function are keys with a number or a truth value. None may be a secret. */
 static const struct setting {
 	const char *name;
 	uint64_t (*digest)(const struct core *core);
-	bool is_policy;
+	enum {
+		SETTING_OWN,
+		SETTING_FEATURE, /* its own too, but sent only while it is not OFF */
+		SETTING_POLICY,
+	} kind;
 } settings[] = {
-	{ "partitions", members_digest, true },
-	{ "multicast groups", groups_digest, true },
-	{ "QoS policy", policy_digest, true },
-	{ "QoS tables", tables_digest, true },
-	{ "routing_engine", engine_digest, false },
-	{ "congestion control", congestion_digest, false },
-	{ "m_key", has_m_key, false },
-	{ "sa_key", has_secret_sa_key, false },
-	{ "subnet_prefix", NULL, true },
-	{ "lmc", NULL, true },
-	{ "sm_sl", NULL, true },
-	{ "part_enforce", NULL, true },
-	{ "m_key_protection_level", NULL, false },
-	{ "m_key_lease_period", NULL, false },
-	{ "m_key_per_port", NULL, false },
-	{ "sa_enhanced_trust_model", NULL, false },
-	{ "max_op_vls", NULL, false },
-	{ "force_link_width", NULL, false },
-	{ "force_link_speed", NULL, false },
-	{ "force_link_speed_ext", NULL, false },
-	{ "subnet_timeout", NULL, false },
-	{ "packet_life_time", NULL, false },
-	{ "head_of_queue_lifetime", NULL, false },
-	{ "leaf_head_of_queue_lifetime", NULL, false },
-	{ "disable_multicast", NULL, false },
-	{ "virt_enabled", virtualization_digest, false },
+	{ "partitions", members_digest, SETTING_POLICY },
+	{ "multicast groups", groups_digest, SETTING_POLICY },
+	{ "QoS policy", policy_digest, SETTING_POLICY },
+	{ "QoS tables", tables_digest, SETTING_POLICY },
+	{ "routing_engine", engine_digest, SETTING_OWN },
+	{ "congestion control", congestion_digest, SETTING_FEATURE },
+	{ "m_key", has_m_key, SETTING_OWN },
+	{ "sa_key", has_secret_sa_key, SETTING_OWN },
+	{ "subnet_prefix", NULL, SETTING_POLICY },
+	{ "lmc", NULL, SETTING_POLICY },
+	{ "sm_sl", NULL, SETTING_POLICY },
+	{ "part_enforce", NULL, SETTING_POLICY },
+	{ "m_key_protection_level", NULL, SETTING_OWN },
+	{ "m_key_lease_period", NULL, SETTING_OWN },
+	{ "m_key_per_port", NULL, SETTING_OWN },
+	{ "sa_enhanced_trust_model", NULL, SETTING_OWN },
+	{ "max_op_vls", NULL, SETTING_OWN },
+	{ "force_link_width", NULL, SETTING_OWN },
+	{ "force_link_speed", NULL, SETTING_OWN },
+	{ "force_link_speed_ext", NULL, SETTING_OWN },
+	{ "subnet_timeout", NULL, SETTING_OWN },
+	{ "packet_life_time", NULL, SETTING_OWN },
+	{ "head_of_queue_lifetime", NULL, SETTING_OWN },
+	{ "leaf_head_of_queue_lifetime", NULL, SETTING_OWN },
+	{ "disable_multicast", NULL, SETTING_OWN },
+	{ "virt_enabled", virtualization_digest, SETTING_FEATURE },
 };
 
 struct settings {
@@ -109,11 +113,6 @@ struct settings {
 	uint64_t master_digests[ARRAY_SIZE(settings)]; /* 0 where it has not said */
 	char differences[96];
 };
-
-static bool is_sent_only_if_on(const struct setting *setting)
-{
-	return setting->digest == congestion_digest || setting->digest == virtualization_digest;
-}
 
 /* Never 0. */
 static uint64_t own_digest(const struct core *core, const struct setting *setting)
@@ -136,7 +135,7 @@ static void compare(struct ha *ha)
 
 	own->differences[0] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(settings) && length < sizeof(own->differences); i++)
-		if (own->master_digests[i] && !settings[i].is_policy &&
+		if (own->master_digests[i] && settings[i].kind != SETTING_POLICY &&
 		    own->master_digests[i] != own_digest(ha->core, &settings[i]))
 			length += snprintf(own->differences + length,
 					   sizeof(own->differences) - length, "%s%s",
@@ -160,7 +159,8 @@ static void export_settings(void *arg, struct packer *out)
 	struct ha *ha = arg;
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		if (is_sent_only_if_on(&settings[i]) && own_digest(ha->core, &settings[i]) == OFF)
+		if (settings[i].kind == SETTING_FEATURE &&
+		    own_digest(ha->core, &settings[i]) == OFF)
 			continue;
 		pack_text(out, settings[i].name);
 		pack_number(out, own_digest(ha->core, &settings[i]), 8);
@@ -175,7 +175,7 @@ static int import_settings(void *arg, struct unpacker *in, struct error *err)
 	uint64_t digests[ARRAY_SIZE(settings)] = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		if (is_sent_only_if_on(&settings[i]))
+		if (settings[i].kind == SETTING_FEATURE)
 			digests[i] = OFF;
 	while (in->left && !in->failed) {
 		char name[UINT8_MAX + 1];
