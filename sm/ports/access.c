@@ -296,16 +296,6 @@ static bool is_gate_held(struct access *access)
 	return false;
 }
 
-static bool switch_stops(const struct port *end, uint16_t key)
-{
-	const struct port *facing = end->peer;
-
-	return facing && !is_end_port(facing) && port_assignment(facing) &&
-	       facing->info.enforce_inbound && facing->info.enforce_outbound &&
-	       pkey_table_size(facing) && pkey_table_is_read(facing) &&
-	       !pkey_table_covers(pkey_table_of(facing)->held, pkey_table_size(facing), key);
-}
-
 static void block_excess(const struct port *port, uint8_t *blocked)
 {
 	unsigned index = 0;
@@ -313,7 +303,7 @@ static void block_excess(const struct port *port, uint8_t *blocked)
 	if (!is_end_port(port) || !port_assignment(port) || !port_is_live(port))
 		return;
 	for (uint16_t key; (key = next_excess(port, &index));) {
-		if (switch_stops(port, key))
+		if (pkey_table_guards(port) && !pkey_table_holds(port->peer, key))
 			continue;
 		blocked[(key & PKEY_NUMBER_MASK) / 8] |= 1 << key % 8;
 		timer_start(&access_of(port)->watch, BLOCKED_POLL);
@@ -429,13 +419,11 @@ void access_note_denial(const struct port *port)
 			     (void *)(uintptr_t)end->guid); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static void step_denied(struct access *access)
+static void step_denied(const struct access *access, const struct guid_map *denied)
 {
-	struct guid_map denied = access->denied;
 	void *guid;
 
-	access->denied = (struct guid_map){ 0 };
-	for (size_t cursor = 0; (guid = guid_map_next(&denied, &cursor));) {
+	for (size_t cursor = 0; (guid = guid_map_next(denied, &cursor));) {
 		struct port *port =
 			fabric_find_end(subnet_fabric(access->ports->subnet), (uintptr_t)guid);
 
@@ -444,6 +432,18 @@ static void step_denied(struct access *access)
 		if (port && port->peer)
 			ports_step(port->peer);
 	}
+}
+
+/* Those that were denied a key, or all ports if that is asked for or costs less. */
+static void step_ports(struct access *access, bool all)
+{
+	struct guid_map denied = access->denied;
+
+	access->denied = (struct guid_map){ 0 };
+	if (all || denied.count > MOST_STEPPED_AT_ONCE)
+		ports_step_all(access->ports);
+	else
+		step_denied(access, &denied);
 	guid_map_clear(&denied);
 }
 
@@ -453,12 +453,7 @@ static void watch(void *arg)
 
 	if (!advance(access))
 		return;
-	if (access->steps_all || access->denied.count > MOST_STEPPED_AT_ONCE) {
-		guid_map_clear(&access->denied);
-		ports_step_all(access->ports);
-	} else {
-		step_denied(access);
-	}
+	step_ports(access, access->steps_all);
 	access->steps_all &= access->gate_closed;
 	core_post(access->ports->core, CHANGE_STATUS);
 }
@@ -573,10 +568,7 @@ void access_note_tenants(struct access *access, const struct subnet_settings *ol
 	if (!access->denied.count)
 		return;
 	close_gate(access, access->denied.count > MOST_STEPPED_AT_ONCE);
-	if (access->denied.count > MOST_STEPPED_AT_ONCE)
-		ports_step_all(access->ports);
-	else
-		step_denied(access);
+	step_ports(access, false);
 	watch(access);
 }
 

@@ -10,13 +10,6 @@ static struct port *find_member(const struct ports *ports, uint64_t guid)
 	return port && port_assignment(port) ? port : NULL;
 }
 
-/* NULL if the port is not cabled to a switch. */
-static const struct port *facing_of(const struct port *end)
-{
-	return end->peer && !is_end_port(end->peer) && port_assignment(end->peer) ? end->peer :
-										    NULL;
-}
-
 static bool is_being_set_up(const struct port *port)
 {
 	const struct access *access = access_of(port);
@@ -35,18 +28,12 @@ bool pkeys_are_under_way(const struct ports *ports, uint64_t guid)
 	return end && (is_being_set_up(end) || (facing_of(end) && is_being_set_up(end->peer)));
 }
 
-static bool holds(const struct port *port, uint16_t key)
-{
-	return pkey_table_covers(pkey_table_of(port)->held, pkey_table_size(port), key);
-}
-
 bool pkeys_are_in_force(const struct ports *ports, uint64_t guid, uint16_t key)
 {
-	const struct port *end = find_member(ports, guid), *facing = end ? facing_of(end) : NULL;
+	const struct port *end = find_member(ports, guid);
 
-	return end && holds(end, key) &&
-	       (!facing || !(facing->info.enforce_inbound || facing->info.enforce_outbound) ||
-		holds(facing, key));
+	return end && pkey_table_holds(end, key) &&
+	       (!port_is_filtered(end) || pkey_table_holds(end->peer, key));
 }
 
 /* Whether it may hold more of this partition than it should. */
@@ -58,8 +45,8 @@ static bool may_exceed(const struct port *port, uint16_t pkey)
 		return false;
 	if (!wanted || !pkey_table_is_read(port))
 		return true;
-	return (holds(port, pkey) && !key_list_covers(wanted, pkey)) ||
-	       (holds(port, pkey | PKEY_FULL_MEMBER) &&
+	return (pkey_table_holds(port, pkey) && !key_list_covers(wanted, pkey)) ||
+	       (pkey_table_holds(port, pkey | PKEY_FULL_MEMBER) &&
 		!key_list_covers(wanted, pkey | PKEY_FULL_MEMBER));
 }
 
@@ -68,41 +55,50 @@ static bool leads_to_silence(const struct port *port)
 	return !port->peer && port->info.state == PORT_ACTIVE;
 }
 
-static bool had_host(const struct ports *ports, const struct port *port)
+/* NULL if that is not in the model. */
+static struct port *last_switch_port(const struct ports *ports, const struct lid_assignment *host)
 {
-	const struct lid_assignment *each;
+	struct node *sw = fabric_find_node(subnet_fabric(ports->subnet), host->record.switch_guid);
 
-	for (size_t cursor = 0; (each = lid_table_next(subnet_lids(ports->subnet), &cursor));)
-		if (each->record.switch_guid == port->node->guid &&
-		    each->record.switch_port == port->num)
-			return true;
-	return false;
+	return sw && host->record.switch_port <= sw->num_ports ?
+		       &sw->ports[host->record.switch_port] :
+		       NULL;
 }
 
 /* Any such link that had no host may lead to a switch that is missing. */
 static const struct port *find_link_to_silent_switch(const struct ports *ports)
 {
+	struct guid_map had_host = { 0 }; /* by the address of the port */
+	const struct lid_assignment *each;
+	const struct port *found = NULL;
+
+	for (size_t cursor = 0; (each = lid_table_next(subnet_lids(ports->subnet), &cursor));) {
+		struct port *port = last_switch_port(ports, each);
+
+		if (port && leads_to_silence(port))
+			guid_map_put(&had_host, (uintptr_t)port, port);
+	}
 	for_each_node(node, subnet_fabric(ports->subnet))
 		for_each_external_port(port, node)
-			if (leads_to_silence(port) && !had_host(ports, port))
-				return port;
-	return NULL;
+			if (!found && leads_to_silence(port) &&
+			    !guid_map_get(&had_host, (uintptr_t)port))
+				found = port;
+	guid_map_clear(&had_host);
+	return found;
 }
 
 /* A port that has been silent since this master started is in no model, but may well be in use. */
 static const struct port *find_silent_link(const struct ports *ports, uint64_t guid)
 {
 	const struct lid_assignment *last = lid_table_find(subnet_lids(ports->subnet), guid);
-	const struct node *sw =
-		last ? fabric_find_node(subnet_fabric(ports->subnet), last->record.switch_guid) :
-		       NULL;
-	const struct port *port = sw && last->record.switch_port <= sw->num_ports ?
-					  &sw->ports[last->record.switch_port] :
-					  NULL;
+	const struct port *port;
 
-	if (last && last->record.switch_guid && !sw)
+	if (!last || !last->record.switch_guid)
+		return NULL;
+	if (!fabric_find_node(subnet_fabric(ports->subnet), last->record.switch_guid))
 		return find_link_to_silent_switch(ports);
-	return port && (leads_to_silence(port) || !discovery_knows(sw)) ? port : NULL;
+	port = last_switch_port(ports, last);
+	return port && (leads_to_silence(port) || !discovery_knows(port->node)) ? port : NULL;
 }
 
 /* One that is in use and not managed keeps whatever keys it was once given. */
@@ -126,8 +122,7 @@ const struct port *pkeys_find_holdout(const struct ports *ports, uint64_t guid, 
 		return NULL;
 	if (facing && may_exceed(facing, pkey))
 		return facing;
-	if (facing && pkeys_capacity(facing) && facing->info.enforce_inbound &&
-	    facing->info.enforce_outbound && !(physical_of(end)->vports && holds(facing, pkey)))
+	if (pkey_table_guards(end) && !(physical_of(end)->vports && pkey_table_holds(facing, pkey)))
 		return NULL;
 	return may_exceed(end, pkey) ? end : NULL;
 }

@@ -69,6 +69,19 @@ bool pkey_table_is_read(const struct port *port)
 	return !needed || pkey_table_of(port)->blocks_known >= needed;
 }
 
+bool pkey_table_holds(const struct port *port, uint16_t key)
+{
+	return pkey_table_covers(pkey_table_of(port)->held, pkey_table_size(port), key);
+}
+
+bool pkey_table_guards(const struct port *end)
+{
+	const struct port *facing = facing_of(end);
+
+	return facing && facing->info.enforce_inbound && facing->info.enforce_outbound &&
+	       pkey_table_size(facing) && pkey_table_is_read(facing);
+}
+
 /* Of @wanted, what the port has already or may be given now. Returns whether that is all of it. */
 static bool find_allowed(const struct port *port, const struct key_list *wanted,
 			 struct key_list *allowed)

@@ -4,14 +4,6 @@
 #include "sm/ports/private.h"
 #include "util/alloc.h"
 
-static bool is_filtered(const struct port *end)
-{
-	const struct port *facing = end->peer;
-
-	return facing && !is_end_port(facing) && port_assignment(facing) &&
-	       (facing->info.enforce_inbound || facing->info.enforce_outbound);
-}
-
 /* A host joins as soon as it holds a key, which can be before we or its switch have caught up. */
 static bool is_catching_up(const struct port *port, const struct key_list *wanted)
 {
@@ -61,7 +53,7 @@ static struct key_list passing_keys(const struct port *port, const struct key_li
 {
 	struct key_list own = keys_on(port, wanted), facing = { 0 }, both;
 
-	if (is_filtered(port))
+	if (port_is_filtered(port))
 		facing = keys_on(port->peer, wanted);
 	if (!own.keys || !facing.keys)
 		return own.keys ? own : facing;

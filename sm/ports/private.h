@@ -147,6 +147,21 @@ static inline bool port_is_in_reach(const struct port *port)
 	       !discovery_is_failing(port->node) && !port_is_given_up(port);
 }
 
+/* The switch port that an end port is cabled to, if that is managed; or NULL. */
+static inline const struct port *facing_of(const struct port *end)
+{
+	return end->peer && !is_end_port(end->peer) && port_assignment(end->peer) ? end->peer :
+										    NULL;
+}
+
+/* Whether that port checks P_Keys in either direction, so that a member needs its key there too. */
+static inline bool port_is_filtered(const struct port *end)
+{
+	const struct port *facing = facing_of(end);
+
+	return facing && (facing->info.enforce_inbound || facing->info.enforce_outbound);
+}
+
 /* These need a managed node. */
 static inline struct node_ports *node_ports(const struct node *node)
 {
@@ -208,6 +223,10 @@ struct pkey_table *pkey_table_of(const struct port *port);
 unsigned pkey_table_size(const struct port *port);
 bool pkey_table_is_read(const struct port *port);
 bool pkey_table_is_right(const struct port *port);
+/* Whether the entries that are known cover @key. */
+bool pkey_table_holds(const struct port *port, uint16_t key);
+/* Whether its switch port checks P_Keys in both directions, by a table that is known. */
+bool pkey_table_guards(const struct port *end);
 /* Returns whether it sent an SMP. */
 bool pkey_table_step(struct port *port);
 /* The port may have lost its table. */
