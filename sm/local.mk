@@ -146,6 +146,7 @@ libsm_a_SOURCES = \
 	sm/ports/vport_keys.c \
 	sm/ports/vport_probe.c \
 	sm/ports/vls.c sm/ports/vls.h \
+	sm/ports/wanted.c \
 	sm/sa/aliases.c sm/sa/aliases.h \
 	sm/sa/askers.c \
 	sm/sa/directory.c \

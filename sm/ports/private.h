@@ -1,7 +1,8 @@
 /*
  * Partitions on ports:
  *
- *   access.c      which keys each port is to hold, and when they may be given
+ *   wanted.c      which keys each port is to hold
+ *   access.c      when they may be given
  *   pkey_table.c  reads and writes one port's table
  *   pkeys.c       what the SA is told
  *   member_state.c  what those are told who have changed a membership
@@ -183,12 +184,36 @@ static inline struct access *access_of(const struct port *port)
 	return ports_of(port)->access;
 }
 
-/* access.c */
+static inline const struct partitions *access_partitions(const struct access *access)
+{
+	return access->ports->core->policy->partitions;
+}
+
+/* wanted.c */
 extern const struct key_list access_full_default;
 /* What the policy gives an end port, to be cleared. */
 struct key_list access_keys_by_file(const struct port *port, bool is_self);
 /* Empties a map whose values are allocated key lists. */
 void key_lists_clear(struct guid_map *lists);
+/* The virtual ports of this one have changed, and so may what its switch port is to hold. */
+void access_note_vports(struct port *physical);
+void access_note_link_down(struct access *access, const struct port *port);
+void access_note_sweep(struct access *access);
+/* Whether its table is made to hold what is wanted and nothing else. */
+bool access_rules_port(const struct port *port);
+/* NULL while that depends on a table that is not yet read. */
+const struct key_list *access_wanted(const struct port *port);
+/* Whether it is this manager's port, or the switch port in front of that. */
+bool port_serves_manager(const struct port *port);
+/* Whether its table, as far as it is read, is evidence that the fabric has partitions. */
+bool port_shows_partitions(const struct port *port);
+/* What an end port and its switch port are to hold is worked out anew. */
+void access_forget_wanted(struct port *end);
+/* These drop the keys that one port was found with, and those of all. */
+void access_forget_port(struct access *access, uint64_t guid);
+void access_forget_found(struct access *access);
+
+/* access.c */
 struct access *access_create(struct ports *ports);
 void access_destroy(struct access *access);
 void access_forget(struct access *access);
@@ -197,17 +222,9 @@ void access_note_reload(struct access *access);
 void access_note_tenants(struct access *access, const struct subnet_settings *old);
 /* The port lacks a key that it may not be given yet. */
 void access_note_denial(const struct port *port);
-/* The virtual ports of this one have changed, and so may what its switch port is to hold. */
-void access_note_vports(struct port *physical);
 void access_note_name(struct node *node);
-void access_note_link_down(struct access *access, const struct port *port);
-void access_note_sweep(struct access *access);
 /* Blocks of the port's table have been read or written. */
 void access_note_table(const struct port *port);
-/* Whether its table is made to hold what is wanted and nothing else. */
-bool access_rules_port(const struct port *port);
-/* NULL while that depends on a table that is not yet read. */
-const struct key_list *access_wanted(const struct port *port);
 bool access_may_grant(const struct port *port, uint16_t key);
 /* Whether that is so for every port and key. */
 bool access_grants_all(const struct access *access);
