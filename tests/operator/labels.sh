@@ -100,6 +100,36 @@ fits "$p2p" ,,dgx,1,,,leaf,1 ,,dgx,2,,,leaf,2 ,,dgx,3,,,leaf,3 ,,dgx,4,,,leaf,4 
 sed -i 's/dgx,3/dgx,x/; s/dgx,4/dgx,3/; s/dgx,x/dgx,4/' plan.csv
 finds 'swapped leaf:3 leaf:4' weft diff plan.csv fabric.topo
 
+# Adapters that the plan names otherwise than the fabric. The last host's are numbered with a gap.
+fabric 4xNDR < <(
+	port=0
+	for adapter in {a,b,c}\ mlx5_{0,1} d\ mlx5_{2,10}; do
+		echo "leaf:65 $((++port)), $adapter:1 1"
+	done
+)
+# cabled ADAPTER...: what the plan has in the leaf's ports, from the first.
+cabled() {
+	local port=0 adapter
+	echo "$plain" >plan.csv
+	for adapter; do
+		echo "leaf,$((++port)),${adapter/:/,}"
+	done >>plan.csv
+}
+cabled {a,b,c,d}:HCA-{1,2}
+finds '' weft diff plan.csv fabric.topo
+cabled {a,b}:HCA-{1,2} {c,d}:HCA-{2,1}
+finds $'swapped leaf:5 leaf:6\nswapped leaf:7 leaf:8' weft diff plan.csv fabric.topo
+cabled {a,b,c}:ib{1,0} d:ib{0,1}
+exits 0 '^unsure +on "a" and 2 similar hosts, .* ib0 = mlx5_1 port 1' weft diff plan.csv fabric.topo
+# With one rail in the plan there is no order, so only other hosts can settle it.
+plan "$plain" leaf,1,a,ib0 leaf,3,b,ib0 leaf,6,c,ib0 leaf,7,d,ib0
+exits 1 '^unsure +on "d", nothing shows which adapter the plan calls ib0' weft diff plan.csv fabric.topo
+prints '^moved +"c ib0" port 1 leads to "leaf" port 5 instead' cat output
+# A host that has lost an adapter is still judged by the others.
+cabled {a,b}:ib{0,1} c:ib{1,0} d:ib{0,1}
+grep -v -e '^\[6\]' -e '"c mlx5_1"' fabric.topo >lost.topo
+exits 1 '^moved +"c ib0" port 1 leads to "leaf" port 5 instead of "leaf" port 6' weft diff plan.csv lost.topo
+
 # A switch that is set up for split cables has two numbers for each port.
 fabric 2xHDR <<-END
 	leaf:81 1, a mlx5_0:1 1

@@ -118,6 +118,7 @@ void plan_index_clear(struct plan_index *index)
 	guid_map_clear(&index->nodes);
 	guid_map_clear(&index->rows);
 	guid_map_clear(&index->labels);
+	findings_clear(&index->doubts);
 }
 
 const struct planned_node *plan_index_node(const struct plan_index *index, const struct node *node)

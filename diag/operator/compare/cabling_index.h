@@ -3,6 +3,7 @@
 #define DIAG_OPERATOR_COMPARE_CABLING_INDEX_H
 
 #include "diag/operator/compare/cabling_rows.h"
+#include "fabric/health/findings.h"
 
 struct planned_node {
 	const struct node *node;
@@ -19,6 +20,7 @@ struct planned_node {
 struct plan_index {
 	struct guid_map nodes;	      /* by the address of a node */
 	struct guid_map rows, labels; /* by that of a port */
+	struct findings doubts;	      /* notes on what the plan leaves open */
 };
 
 /* @end, which is one of @row's, has been found to mean @port. */

@@ -45,6 +45,7 @@ struct plan_lookup {
 	struct guid_map meanings[SPELLINGS];
 	struct guid_map not_hosts; /* names that some row uses as only a switch's can be */
 	size_t in_place[SORTS][LABEL_READINGS]; /* the cables that are, under each reading */
+	struct aliases aliases;
 };
 
 uint64_t plan_name_key(const char *text, size_t length)
@@ -106,6 +107,7 @@ static void choose_only(struct choice *choice, struct node *node)
 	choice->nodes = &choice->only;
 	choice->count = node != NULL;
 	choice->is_host = false;
+	choice->alias[0] = '\0';
 }
 
 static bool find_name(const struct plan_lookup *lookup, const char *name, size_t length,
@@ -152,7 +154,9 @@ static void find_named(const struct plan_lookup *lookup, const char *name, size_
 		choice->is_host =
 			are_adapters_of_one_host(choice) &&
 			!host_names_adapters_like(choice->nodes, choice->count, name + host + 1);
-		if (!choice->is_host)
+		if (choice->is_host)
+			text_format(choice->alias, sizeof(choice->alias), "%s", name + host + 1);
+		else
 			choose_only(choice, NULL);
 	}
 }
@@ -298,6 +302,23 @@ static int explain_misfit(const struct plan_lookup *lookup, struct choice *choic
 		end->port_text, say_node(choice->nodes[0]).text, choice->nodes[0]->num_ports);
 }
 
+static struct alias_use alias_of(const struct choice *choice)
+{
+	return (struct alias_use){ choice->nodes, choice->count, choice->alias, choice->port };
+}
+
+static void resolve_alias(const struct plan_lookup *lookup, struct choice *choice)
+{
+	struct alias_use use = alias_of(choice);
+	const struct port *port;
+
+	if (!*choice->alias || !aliases_resolve(&lookup->aliases, &use, &port))
+		return;
+	choose_only(choice, port ? port->node : NULL);
+	if (port)
+		choice->port = port->num;
+}
+
 int plan_look_up(const struct plan_lookup *lookup, const struct plan_end *end,
 		 struct choice *choice, struct error *err)
 {
@@ -317,7 +338,10 @@ int plan_look_up(const struct plan_lookup *lookup, const struct plan_end *end,
 			end->port_text, say_node(choice->nodes[0]).text, choice->port, second.port);
 	if (sort == ADAPTER_NUMBER ? prefers_second : has_second && (prefers_second || !has_first))
 		has_first = look_up_as(lookup, end, READ_SECOND, choice, &sort);
-	return has_first ? 0 : explain_misfit(lookup, choice, sort, err);
+	if (!has_first)
+		return explain_misfit(lookup, choice, sort, err);
+	resolve_alias(lookup, choice);
+	return 0;
 }
 
 static bool may_mean(const struct choice *choice, const struct port *port)
@@ -378,7 +402,46 @@ static void count_in_place(struct plan_lookup *lookup, const struct plan_row *ro
 	}
 }
 
-struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fabric *reference)
+static void note_alias(struct plan_lookup *lookup, const struct choice *choice,
+		       const struct choice *other)
+{
+	const struct port *port = cabled_as_planned(choice, other);
+	struct alias_use use = alias_of(choice);
+
+	if (*choice->alias) {
+		aliases_add(&lookup->aliases, &use, port);
+		return;
+	}
+	if (!port && choice->count == 1 && !choice->is_host &&
+	    choice->port <= choice->nodes[0]->num_ports)
+		port = &choice->nodes[0]->ports[MAX(choice->port, 1)];
+	if (port && !node_is_switch(port->node))
+		aliases_exclude(&lookup->aliases, port);
+}
+
+/* A row that cannot be looked up is reported later, in its turn. */
+static void note_aliases(struct plan_lookup *lookup, const struct plan_row *row)
+{
+	struct choice choices[2];
+	struct error later;
+
+	for (int i = 0; i < 2; i++)
+		if (plan_look_up(lookup, &row->ends[i], &choices[i], &later))
+			return;
+	for (int i = 0; i < 2; i++)
+		note_alias(lookup, &choices[i], &choices[!i]);
+}
+
+static void for_cables(struct plan_lookup *lookup, const struct plan *plan,
+		       void (*visit)(struct plan_lookup *lookup, const struct plan_row *row))
+{
+	for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++)
+		if (row->ends[0].name && row->ends[1].name)
+			visit(lookup, row);
+}
+
+struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fabric *reference,
+				       struct findings *doubts)
 {
 	struct plan_lookup *lookup = xcalloc(1, sizeof(*lookup));
 
@@ -395,9 +458,9 @@ struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fab
 		return lookup;
 	for_each_node(node, reference)
 		index_node(lookup, node);
-	for (size_t i = 0; i < plan->count; i++)
-		if (plan->rows[i].ends[0].name && plan->rows[i].ends[1].name)
-			count_in_place(lookup, &plan->rows[i]);
+	for_cables(lookup, plan, count_in_place);
+	for_cables(lookup, plan, note_aliases);
+	aliases_settle(&lookup->aliases, doubts);
 	return lookup;
 }
 
@@ -413,5 +476,6 @@ void plan_lookup_destroy(struct plan_lookup *lookup)
 		guid_map_clear(&lookup->meanings[i]);
 	}
 	guid_map_clear(&lookup->not_hosts);
+	aliases_clear(&lookup->aliases);
 	free(lookup);
 }

@@ -2,6 +2,7 @@
 #ifndef DIAG_OPERATOR_COMPARE_CABLING_LOOKUP_H
 #define DIAG_OPERATOR_COMPARE_CABLING_LOOKUP_H
 
+#include "diag/operator/compare/adapter_aliases.h"
 #include "diag/operator/compare/cabling_rows.h"
 
 /* It points into itself, so it cannot be copied. */
@@ -9,18 +10,21 @@ struct choice {
 	const struct plan_end *end;
 	struct node *only;
 	struct node *const *nodes;
-	size_t count;	/* 0 for a node that is only planned */
-	unsigned port;	/* its number in the fabric, or 0 if the row leaves it open */
-	bool is_host;	/* the name is of a host, and the nodes are its adapters */
+	size_t count;		/* 0 for a node that is only planned */
+	unsigned port;		/* its number in the fabric, or 0 if the row leaves it open */
+	bool is_host;		/* the name is of a host, and the nodes are its adapters */
+	char alias[ALIAS_SIZE]; /* with is_host: what the row calls the adapter, or "" */
 	char name[300]; /* for a node that is only planned, with the adapter or chip that the port
 			   implies */
 };
 
 /*
  * @reference may be NULL. Where labels have two readings, the one under which more of the plan's
- * cables are in place holds for all rows, so that a cable in the wrong port is still found.
+ * cables are in place holds for all rows, so that a cable in the wrong port is still found. Where
+ * that does not settle what the plan calls a host's adapters, a note is added to @doubts.
  */
-struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fabric *reference);
+struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fabric *reference,
+				       struct findings *doubts);
 void plan_lookup_destroy(struct plan_lookup *lookup);
 
 /* Returns 0, or -1 if the label fits no port of the node, or two and nothing says which. */

@@ -304,7 +304,7 @@ struct fabric *plan_build(const struct plan *plan, const struct fabric *referenc
 			     .fabric = fabric_create() };
 	struct unknown *unknown;
 
-	b.lookup = plan_lookup_create(plan, b.reference);
+	b.lookup = plan_lookup_create(plan, b.reference, &index->doubts);
 	if (build(&b, err)) {
 		fabric_destroy(b.fabric);
 		b.fabric = NULL;

@@ -499,6 +499,17 @@ static size_t skip_what_plan_omits(struct comparison *c, int side)
 	return skipped;
 }
 
+static void report_doubts(struct comparison *c, const struct plan_index *plan)
+{
+	for (size_t i = 0; plan && i < plan->doubts.count; i++) {
+		const struct finding *doubt = plan->doubts.items[i];
+
+		finding_advise(findings_add(c->report, doubt->severity, doubt->kind, NULL, "%s",
+					    doubt->message),
+			       "%s", doubt->advice);
+	}
+}
+
 void compare_fabrics(const struct version *before, const struct version *after,
 		     struct work_list *list)
 {
@@ -524,6 +535,8 @@ void compare_fabrics(const struct version *before, const struct version *after,
 	for_each_node(node, before->fabric)
 		if (match_node(&c.match, BEFORE, node))
 			compare_identity(&c, node, match_node(&c.match, BEFORE, node));
+	report_doubts(&c, before->plan);
+	report_doubts(&c, after->plan);
 	if (skipped)
 		findings_add(c.report, SEVERITY_NOTE, "ignored", NULL,
 			     "%zu cable%s in parts of the fabric that the plan does not cover",

@@ -16,8 +16,9 @@ struct version {
 
 /*
  * Reports how @after differs from @before, with the kinds missing, swapped, moved, slower, extra,
- * replaced, renamed, faster and ignored. Each cable is in one finding, or two if it is slower too.
- * Messages and places have the plan's names for nodes, and "cables" and "nodes" the fabric's.
+ * replaced, renamed, faster, unsure and ignored. Each cable is in one finding, or two if it is
+ * slower too. Messages and places have the plan's names for nodes, and "cables" and "nodes" the
+ * fabric's.
  */
 void compare_fabrics(const struct version *before, const struct version *after,
 		     struct work_list *list);

@@ -184,6 +184,9 @@ static int show(const struct invocation *call, const struct version *before,
 		if (differences)
 			printf("\n%zu difference%s from %s to %s.\n", differences,
 			       plural(differences), before->title, after->title);
+		else if (findings_have(&list.findings, "unsure"))
+			printf("\nWhat could be checked is the same in %s and %s, but see \"unsure\" above.\n",
+			       before->title, after->title);
 		else
 			printf("No differences from %s to %s, in %zu cable%s.\n", before->title,
 			       after->title, cables, plural(cables));

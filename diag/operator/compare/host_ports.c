@@ -1,10 +1,10 @@
-/* An adapter's name is what follows the host's in its node's name. */
+/* Counts and compares the adapters of a host by their names. */
 #include "diag/operator/compare/host_ports.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static const char *adapter_name(const struct node *node)
+const char *host_adapter_name(const struct node *node)
 {
 	const char *space = strchr(node->name, ' ');
 
@@ -14,7 +14,7 @@ static const char *adapter_name(const struct node *node)
 /* Some hosts leave a blank after it. */
 static bool is_called(const struct node *node, const char *name)
 {
-	const char *own = adapter_name(node);
+	const char *own = host_adapter_name(node);
 
 	return strcspn(own, " ") == strlen(name) && !strncmp(own, name, strlen(name));
 }
@@ -24,8 +24,8 @@ bool host_names_adapters_like(struct node *const *adapters, size_t count, const 
 	size_t letters = strcspn(name, "0123456789");
 
 	for (size_t i = 0; i < count; i++)
-		if (strcspn(adapter_name(adapters[i]), "0123456789") == letters &&
-		    !strncasecmp(adapter_name(adapters[i]), name, letters))
+		if (strcspn(host_adapter_name(adapters[i]), "0123456789") == letters &&
+		    !strncasecmp(host_adapter_name(adapters[i]), name, letters))
 			return true;
 	return false;
 }
@@ -36,7 +36,8 @@ static const struct port *in_order(struct node *const *adapters, size_t count, u
 		unsigned before = 0;
 
 		for (size_t k = 0; k < count; k++)
-			if (strverscmp(adapter_name(adapters[k]), adapter_name(adapters[i])) < 0)
+			if (strverscmp(host_adapter_name(adapters[k]),
+				       host_adapter_name(adapters[i])) < 0)
 				before += adapters[k]->num_ports;
 		if (number > before && number <= before + adapters[i]->num_ports)
 			return &adapters[i]->ports[number - before];

@@ -4,6 +4,9 @@
 
 #include "diag/operator/compare/port_labels.h"
 
+/* What follows the host's name in that of @node, or "". */
+const char *host_adapter_name(const struct node *node);
+
 /*
  * The port that @number, from 1, means among the @count adapters of a host; or NULL if that one is
  * not in the fabric. At first reading 1 is mlx5_0, 2 is mlx5_1 and so on, as NVIDIA's sheets have
