@@ -3,6 +3,7 @@
 
 #include "db/load.h"
 #include "fabric/name_map.h"
+#include "fabric/topology_read.h"
 #include "util/state_dir.h"
 #include "util/text.h"
 
@@ -85,6 +86,7 @@ struct fabric *source_fabric(const struct invocation *call, struct source *sourc
 	if (!source->fabric)
 		return NULL;
 	source->scanned = !source->from;
+	topology_warn_if_partial(source->fabric, source->from);
 	source_rename_all(source, source->fabric);
 	if (source->scanned && !source->quiet)
 		mad_session_warn_of_gaps(source->fabric);

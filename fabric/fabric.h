@@ -20,6 +20,7 @@ struct port {
 	uint8_t num;
 	bool fdr10;			     /* which PortInfo reports as QDR */
 	bool fdr10_supported, fdr10_enabled; /* false where that has not been read */
+	bool is_listed;			     /* has a row of its own; see is_listing */
 };
 
 struct node {
@@ -46,6 +47,7 @@ struct fabric {
 	size_t num_nodes;
 	size_t capacity;
 	struct port *sm_port; /* the end port from which it was discovered, if known */
+	bool is_listing;      /* read from a table of ports, which may leave some out */
 	struct guid_map by_guid;
 	struct guid_map by_port_guid, by_vport_guid;
 };

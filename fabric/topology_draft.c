@@ -165,6 +165,7 @@ static int build_cable(const struct draft *draft, struct fabric *fabric,
 		ports[i] = find_end(draft, &cable->ends[i], err);
 		if (!ports[i] || set_identity(fabric, ports[i], &cable->ends[i], err))
 			return -1;
+		ports[0]->is_listed |= cable->is_row;
 	}
 	for (int i = 0; i < 2; i++) {
 		if (ports[i]->peer && ports[i]->peer != ports[!i])
@@ -216,6 +217,7 @@ static int build(struct draft *draft, struct fabric *fabric, struct error *err)
 		if (build_cable(draft, fabric, &draft->cables[i], err))
 			return draft_error(draft, err, draft->cables[i].line, "%s", err->text);
 	make_up_port_guids(fabric);
+	fabric->is_listing = draft->is_listing;
 	fabric->sm_port = find_sm_port(draft, fabric);
 	return 0;
 }

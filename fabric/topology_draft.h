@@ -30,6 +30,7 @@ struct draft_cable {
 	unsigned line;
 	unsigned lanes;
 	enum link_speed speed;
+	bool is_row; /* of a table, and of the first end */
 };
 
 /* Start it zeroed, with a file name. Strings other than node ids are borrowed. */
@@ -41,6 +42,7 @@ struct draft {
 	size_t num_cables, cable_capacity;
 	struct guid_map by_id;
 	uint64_t sm_node, sm_port_num;
+	bool is_listing;
 };
 
 struct draft_node *draft_find_node(const struct draft *draft, const char *id);

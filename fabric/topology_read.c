@@ -9,6 +9,7 @@
 
 #include "fabric/topology_parser.h"
 #include "util/line_reader.h"
+#include "util/log.h"
 #include "util/macros.h"
 
 /* Terminates the string in place. */
@@ -295,4 +296,36 @@ struct fabric *topology_read(const char *path, struct error *err)
 	fabric = topology_read_stream(in, path, err);
 	fclose(in);
 	return fabric;
+}
+
+bool topology_only_mentions(const struct fabric *fabric, const struct node *node)
+{
+	for_each_port(port, node)
+		if (port->is_listed)
+			return false;
+	return fabric->is_listing;
+}
+
+bool topology_is_partial(const struct fabric *fabric)
+{
+	bool has_cable = false;
+
+	if (!fabric->is_listing)
+		return false;
+	for_each_node(node, fabric) {
+		for_each_external_port(port, node) {
+			if (port->peer && node_is_switch(node) && !port->is_listed)
+				return true;
+			has_cable |= port->peer != NULL;
+		}
+	}
+	return !has_cable;
+}
+
+void topology_warn_if_partial(const struct fabric *fabric, const char *name)
+{
+	if (topology_is_partial(fabric))
+		log_warning(
+			"%s lists only a part of a fabric, and the result is for that part; for the whole, save the output of iblinkinfo without flags",
+			name);
 }

@@ -23,6 +23,18 @@
 struct fabric *topology_read(const char *path, struct error *err);
 struct fabric *topology_read_stream(FILE *in, const char *name, struct error *err);
 
+/* Whether a listing has @node only at the far end of cables, so that its type and size are guesses.
+ */
+bool topology_only_mentions(const struct fabric *fabric, const struct node *node);
+
+/*
+ * Whether @fabric is from a listing that shows itself to be of a part: it has no cable, or no row
+ * for a switch's cabled port. Switches that it only mentions, by port 1 or 2, may pass for
+ * adapters.
+ */
+bool topology_is_partial(const struct fabric *fabric);
+void topology_warn_if_partial(const struct fabric *fabric, const char *name);
+
 /* Whether @guid is among those given to nodes whose file has none. */
 bool topology_guid_is_made_up(uint64_t guid);
 

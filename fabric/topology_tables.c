@@ -32,6 +32,7 @@ static int add_row(struct parser *p, const struct table_row *row)
 		return fail(p, "more than the limit of %d ports", TOPOLOGY_MAX_PORTS);
 	table->rows = xgrow(table->rows, &table->capacity, table->count + 1, sizeof(*row));
 	table->rows[table->count] = *row;
+	table->rows[table->count].cable.is_row = true;
 	table->rows[table->count++].cable.line = p->line;
 	return 0;
 }
@@ -243,24 +244,56 @@ static uint64_t key_of(const struct listed_end *listed, bool by_guid)
 	return hash_text(listed->end.lid << 8 | listed->end.port, listed->description);
 }
 
-/* Where rows do not say what a node is, a switch is what has one GUID on several ports. */
+/* The same for all ports of a switch, and different for those of an adapter; 0 if not known. */
+static uint64_t address_of(const struct listed_end *listed)
+{
+	if (!listed->description || listed->label)
+		return 0;
+	if (listed->end.guid || !listed->end.lid)
+		return listed->end.guid;
+	return hash_text(listed->end.lid, listed->description);
+}
+
+static bool is_named_as_switch(const char *name)
+{
+	return !strncmp(name, "MF0;", 4) ||
+	       (name_is_makers(name) && (strstr(name, "Switch") || strstr(name, "Quantum")));
+}
+
+static bool shows_switch(const struct table_row *row, bool is_far)
+{
+	const struct listed_end *listed = &row->ends[is_far];
+
+	/* An adapter's port without a link cannot be reached, and so is not listed. */
+	return listed->end.port > MOST_ADAPTER_PORTS || is_named_as_switch(listed->description) ||
+	       (is_far ? row->ends[0].type == NODE_CA : !row->ends[1].description);
+}
+
+/* Where rows do not say what a node is, it is a switch also if it has one address on two ports. */
 static void find_switches(struct link_table *table)
 {
 	struct guid_map seen = { 0 }, switches = { 0 };
 
-	for (struct table_row *row = table->rows; row < table->rows + table->count; row++) {
-		struct draft_end *end = &row->ends[0].end;
-		const struct draft_end *earlier = guid_map_get(&seen, end->guid);
+	for (size_t i = 0; i < 2 * table->count; i++) {
+		struct listed_end *listed = &table->rows[i / 2].ends[i % 2];
+		const struct listed_end *earlier;
+		uint64_t address = address_of(listed);
 
-		if (end->port > MOST_ADAPTER_PORTS || (earlier && earlier->port != end->port))
-			guid_map_put(&switches, end->guid, end);
-		guid_map_put(&seen, end->guid, end);
+		if (!address)
+			continue;
+		earlier = guid_map_get(&seen, address);
+		if (shows_switch(&table->rows[i / 2], i % 2) ||
+		    (earlier && earlier->end.port != listed->end.port))
+			guid_map_put(&switches, address, listed);
+		guid_map_put(&seen, address, listed);
 	}
-	for (struct table_row *row = table->rows; row < table->rows + table->count; row++)
-		if (!row->ends[0].type)
-			row->ends[0].type = guid_map_get(&switches, row->ends[0].end.guid) ?
-						    NODE_SWITCH :
-						    NODE_CA;
+	for (size_t i = 0; i < 2 * table->count; i++) {
+		struct listed_end *listed = &table->rows[i / 2].ends[i % 2];
+
+		if (!listed->type)
+			listed->type =
+				guid_map_get(&switches, address_of(listed)) ? NODE_SWITCH : NODE_CA;
+	}
 	guid_map_clear(&seen);
 	guid_map_clear(&switches);
 }
@@ -311,7 +344,8 @@ static void find_shared_names(struct link_table *table)
 static int add_unlisted_end(struct parser *p, struct listed_end *far)
 {
 	struct draft_end *end = &far->end;
-	bool is_switch = end->port > MOST_ADAPTER_PORTS || !strncmp(far->description, "MF0;", 4);
+	bool is_switch = far->type == NODE_SWITCH || end->port > MOST_ADAPTER_PORTS ||
+			 is_named_as_switch(far->description);
 	uint64_t lid = end->lid;
 	char id[32 + NODE_DESCRIPTION_MAX];
 	struct draft_node *node, fresh = { .id = id,
@@ -365,6 +399,7 @@ int tables_finish(struct parser *p)
 
 	if (!table->count)
 		return 0;
+	p->draft.is_listing = true;
 	find_switches(table);
 	find_shared_names(table);
 	for (size_t i = 0; !result && i < table->count; i++) {

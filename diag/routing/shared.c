@@ -24,7 +24,10 @@ struct fabric *routing_load_fabric(const char *source, unsigned lmc, struct erro
 {
 	struct fabric *fabric = read_fabric(source, err);
 
-	if (!fabric || !route_assign_lids(fabric, lmc, err))
+	if (!fabric)
+		return NULL;
+	topology_warn_if_partial(fabric, source);
+	if (!route_assign_lids(fabric, lmc, err))
 		return fabric;
 	fabric_destroy(fabric);
 	return NULL;

@@ -34,3 +34,29 @@ sed "s/$guid/0002c903ffff0001/" ports >replaced
 finds 'replaced h3' weft diff replaced seen.topo
 weft export csv seen.topo >plan.csv
 finds '' weft diff plan.csv ports
+
+# A listing of a part says nothing of the rest.
+guid_of() {
+	sed -n "s/^Switch: \(0x[0-9a-f]*\) $1:/\1/p" links
+}
+on h0 iblinkinfo -S "$(guid_of leaf0)" >leaf
+on h0 iblinkinfo -l -S "$(guid_of spine1)" >spine
+on h0 iblinkinfo --cas-only >adapters
+for file in leaf spine adapters; do
+	for whole in seen.topo plan.csv; do
+		finds ignored weft diff "$file" "$whole"
+		finds ignored weft diff "$whole" "$file"
+	done
+done
+exits 0 '^ignored +16 cables in parts of the fabric that leaf does not list' weft diff seen.topo leaf
+prints 'in 8 cables' cat output
+exits 0 'warning: adapters lists only a part' weft ibhosts --from adapters
+lacks 'only a part' weft ibhosts --from switches
+sed 's/"h4"/"was"/; s/"h5"/"h4"/; s/"was"/"h5"/' leaf >crossed
+finds $'ignored\nswapped leaf0:5 leaf0:6' weft diff seen.topo crossed
+for flag in '' -l; do
+	on h0 iblinkinfo ${flag:+"$flag"} -S "$(guid_of leaf0)" |
+		sed -n -E '/^Switch/p; s/^(.* 7\[  \] ==\().*/\1 Down\/ Polling)==>  [  ] "" ( )/p' >down
+	finds $'extra leaf0:7\nignored' weft diff down seen.topo
+	finds $'ignored\nmissing leaf0:7' weft diff plan.csv down
+done

@@ -8,6 +8,7 @@
 #include "diag/operator/compare/host_ports.h"
 #include "fabric/health/wording.h"
 #include "fabric/resolve.h"
+#include "fabric/topology_read.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 #include "util/text.h"
@@ -42,6 +43,7 @@ enum sort {
 
 struct plan_lookup {
 	const struct fabric *reference;
+	bool is_partial;
 	struct guid_map meanings[SPELLINGS];
 	struct guid_map not_hosts; /* names that some row uses as only a switch's can be */
 	size_t in_place[SORTS][LABEL_READINGS]; /* the cables that are, under each reading */
@@ -275,6 +277,12 @@ static int plan_node(struct choice *choice, bool is_adapter, bool is_chip, struc
 		end->port_text);
 }
 
+bool plan_may_exceed(const struct plan_lookup *lookup, const struct node *node)
+{
+	return topology_only_mentions(lookup->reference, node) ||
+	       (lookup->is_partial && node_is_switch(node));
+}
+
 /* The label means no port of the nodes that the name fits. */
 static int explain_misfit(const struct plan_lookup *lookup, struct choice *choice, enum sort sort,
 			  struct error *err)
@@ -296,6 +304,9 @@ static int explain_misfit(const struct plan_lookup *lookup, struct choice *choic
 	}
 	if (director_chip(choice->nodes[0]) && end->port.count + !!end->port.blade == 3)
 		return plan_node(choice, false, true, err);
+	choice->port = port_label_guess(&end->port);
+	if (choice->port && plan_may_exceed(lookup, choice->nodes[0]))
+		return 0;
 	return error_set(
 		err,
 		"\"%s\" is not a port of %s, which has %u; give the number that weft iblinkinfo shows",
@@ -456,6 +467,7 @@ struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fab
 	}
 	if (!reference)
 		return lookup;
+	lookup->is_partial = topology_is_partial(reference);
 	for_each_node(node, reference)
 		index_node(lookup, node);
 	for_cables(lookup, plan, count_in_place);

@@ -31,6 +31,9 @@ void plan_lookup_destroy(struct plan_lookup *lookup);
 int plan_look_up(const struct plan_lookup *lookup, const struct plan_end *end,
 		 struct choice *choice, struct error *err);
 
+/* Whether @node may have more ports than the reference, which is then a listing, gives it. */
+bool plan_may_exceed(const struct plan_lookup *lookup, const struct node *node);
+
 /* The one port that @choice may mean and that is cabled to what @other may mean; or NULL. */
 const struct port *cabled_as_planned(const struct choice *choice, const struct choice *other);
 

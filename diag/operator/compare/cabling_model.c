@@ -22,14 +22,14 @@ struct builder {
 	const struct fabric *reference;
 	struct plan_lookup *lookup;
 	struct fabric *fabric;
-	struct guid_map unknowns;
+	struct guid_map
+		unknowns; /* by the key of a name, or by the address of a node that may exceed */
 	struct plan_index *index;
 	size_t num_found;
 };
 
-static struct unknown *unknown_for(struct builder *b, const char *name)
+static struct unknown *unknown_at(struct builder *b, uint64_t key)
 {
-	uint64_t key = plan_name_key(name, strlen(name));
 	struct unknown *unknown = guid_map_get(&b->unknowns, key);
 
 	if (!unknown) {
@@ -37,6 +37,18 @@ static struct unknown *unknown_for(struct builder *b, const char *name)
 		guid_map_put(&b->unknowns, key, unknown);
 	}
 	return unknown;
+}
+
+static struct unknown *unknown_for(struct builder *b, const char *name)
+{
+	return unknown_at(b, plan_name_key(name, strlen(name)));
+}
+
+/* Whether @choice means a port that a listing does not show its node to have. */
+static bool is_unlisted(const struct builder *b, const struct choice *choice)
+{
+	return choice->count == 1 && choice->port > choice->nodes[0]->num_ports &&
+	       plan_may_exceed(b->lookup, choice->nodes[0]);
 }
 
 static const struct port *pick_port(const struct choice *choice, const struct choice *other,
@@ -68,19 +80,23 @@ static const struct port *pick_port(const struct choice *choice, const struct ch
 	return NULL;
 }
 
-static struct port *copy_of(struct builder *b, const struct port *real)
+static struct port *copy_of(struct builder *b, const struct node *model, unsigned num)
 {
-	const struct node *model = real->node;
+	const struct unknown *unknown = guid_map_get(&b->unknowns, (uintptr_t)model);
+	unsigned num_ports = MAX(model->num_ports, unknown ? unknown->highest_port : 0);
 	struct node *node = fabric_find_node(b->fabric, model->guid);
 
 	if (!node) {
-		node = fabric_add_node(b->fabric, model->guid, model->type, model->num_ports);
+		node = fabric_add_node(b->fabric, model->guid,
+				       unknown && num_ports > MOST_ADAPTER_PORTS ? NODE_SWITCH :
+										   model->type,
+				       num_ports);
 		node_set_description(node, model->description);
 		free(node->name);
 		node->name = xstrdup(model->name);
 		b->num_found++;
 	}
-	return &node->ports[real->num];
+	return &node->ports[num];
 }
 
 static bool is_used(const struct builder *b, const struct port *port)
@@ -173,12 +189,19 @@ static int add_spare_port(struct builder *b, const struct plan_row *row, struct 
 
 	if (plan_look_up(b->lookup, &row->ends[!row->ends[0].name], &choice, err))
 		return -1;
+	/* A listing says nothing of the ports that it leaves out. */
+	if (b->reference->is_listing && choice.port &&
+	    (!choice.count || is_unlisted(b, &choice) ||
+	     topology_only_mentions(b->reference, choice.nodes[0])))
+		return 0;
 	if (!choice.count || !choice.port || !node_is_switch(choice.nodes[0]))
 		return error_set(err,
 				 "\"%s\" has no other end; only a switch's port may be left empty",
 				 choice.end->name);
 	real = pick_port(&choice, &nothing, err);
-	return real ? plug(b, row, (struct port *[]){ copy_of(b, real), NULL }, err) : -1;
+	return real ? plug(b, row, (struct port *[]){ copy_of(b, real->node, real->num), NULL },
+			   err) :
+		      -1;
 }
 
 /* Whether the row does not say which adapter of a host it means, and nor does the cabling. */
@@ -197,9 +220,11 @@ static struct port *find_port(struct builder *b, const struct choice *choice,
 {
 	const struct port *found;
 
+	if (is_unlisted(b, choice))
+		return copy_of(b, choice->nodes[0], choice->port);
 	if (choice->count && !is_loose(choice, other)) {
 		*real = pick_port(choice, other, err);
-		return *real ? copy_of(b, *real) : NULL;
+		return *real ? copy_of(b, (*real)->node, (*real)->num) : NULL;
 	}
 	/* Some plans list each cable from both ends. */
 	if (far && far->peer && is_called(b, far->peer, choice))
@@ -208,7 +233,7 @@ static struct port *find_port(struct builder *b, const struct choice *choice,
 	if (!found)
 		return planned_port(b, choice);
 	*real = found;
-	return copy_of(b, found);
+	return copy_of(b, found->node, found->num);
 }
 
 /* The higher, the less sure it is which port the end means. */
@@ -265,7 +290,8 @@ static void note_highest_ports(struct builder *b)
 
 		if (!end->name || plan_look_up(b->lookup, end, &choice, &later))
 			continue;
-		unknown = unknown_for(b, choice.name);
+		unknown = is_unlisted(b, &choice) ? unknown_at(b, (uintptr_t)choice.nodes[0]) :
+						    unknown_for(b, choice.name);
 		unknown->highest_port = MAX(unknown->highest_port, MAX(choice.port, 1));
 		if (end->port_text)
 			unknown->highest_port = MAX(unknown->highest_port, MOST_ADAPTER_PORTS + 1);

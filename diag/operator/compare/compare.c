@@ -9,6 +9,7 @@
 
 #include "diag/operator/compare/naming.h"
 #include "fabric/link_rate.h"
+#include "fabric/topology_read.h"
 #include "util/text.h"
 
 enum {
@@ -24,6 +25,7 @@ struct comparison {
 	struct findings *report; /* the list's */
 	struct port **cables[2];
 	size_t num_cables[2];
+	bool is_partial[2];	   /* the side is a listing of part of a fabric */
 	struct guid_map explained; /* by the address of each end */
 };
 
@@ -106,6 +108,15 @@ static void find_swap(struct comparison *c, const struct port *port)
 		report_swap(c, port, taken);
 }
 
+/* A listing may take a switch that it only mentions for an adapter. */
+static bool is_switch(const struct comparison *c, int side, const struct node *node)
+{
+	const struct node *same = match_node(&c->match, side, node);
+
+	return node_is_switch(node) || (same && node_is_switch(same) &&
+					topology_only_mentions(c->versions[side]->fabric, node));
+}
+
 /* @stay has a cable on both sides, whose other end differs. */
 static void find_move_from(struct comparison *c, const struct port *stay)
 {
@@ -114,8 +125,8 @@ static void find_move_from(struct comparison *c, const struct port *stay)
 
 	/* If the node at the new end is new, so is the cable, unless that node is a switch. */
 	if (!is_open(c, AFTER, now) ||
-	    node_is_switch(now->peer->node) != node_is_switch(stay->peer->node) ||
-	    (!node_is_switch(now->peer->node) &&
+	    is_switch(c, AFTER, now->peer->node) != is_switch(c, BEFORE, stay->peer->node) ||
+	    (!is_switch(c, AFTER, now->peer->node) &&
 	     now->peer->node != match_node(&c->match, BEFORE, stay->peer->node)))
 		return;
 	finding = findings_add(c->report, SEVERITY_WARNING, "moved", NULL,
@@ -225,6 +236,8 @@ static void describe_end(struct comparison *c, int side, const struct port *port
 {
 	const struct port *same = twin(c, side, port);
 
+	if (!same && c->is_partial[!side])
+		return;
 	if (!match_node(&c->match, side, port->node)) {
 		finding_append(finding, "; %s is not in %s", name_node(&c->naming, port->node).text,
 			       c->versions[!side]->title);
@@ -319,7 +332,7 @@ static void report_lone_machine(struct comparison *c, int side, const json_t *in
 	}
 }
 
-static void report_lone(struct comparison *c, int side)
+static void report_lone_nodes(struct comparison *c, int side)
 {
 	json_t *machines = find_lone_machines(c, side), *indexes;
 	const char *key;
@@ -330,6 +343,13 @@ static void report_lone(struct comparison *c, int side)
 	for_each_node(node, c->versions[side]->fabric)
 		if (node_is_switch(node) && !match_node(&c->match, side, node))
 			report_lone_switch(c, side, node);
+}
+
+static void report_lone(struct comparison *c, int side)
+{
+	/* A node that a partial listing lacks may well be there. */
+	if (!c->is_partial[!side])
+		report_lone_nodes(c, side);
 	for (size_t i = 0; i < c->num_cables[side]; i++) {
 		const struct port *port = c->cables[side][i];
 		struct finding *finding;
@@ -499,6 +519,41 @@ static size_t skip_what_plan_omits(struct comparison *c, int side)
 	return skipped;
 }
 
+static bool lists_only_part(const struct comparison *c, int side)
+{
+	const struct fabric *fabric = c->versions[side]->fabric;
+
+	for_each_node(node, fabric)
+		if (!node_is_switch(node) && is_switch(c, side, node))
+			return true;
+	return topology_is_partial(fabric);
+}
+
+static bool listing_speaks_of(const struct port *listed)
+{
+	return listed && (listed->peer || listed->is_listed);
+}
+
+static size_t skip_what_listing_omits(struct comparison *c, int side)
+{
+	size_t skipped = 0;
+
+	for (size_t i = 0; c->is_partial[!side] && i < c->num_cables[side]; i++) {
+		const struct port *port = c->cables[side][i];
+
+		if (!is_open(c, side, port) || listing_speaks_of(twin(c, side, port)) ||
+		    listing_speaks_of(twin(c, side, port->peer)))
+			continue;
+		skipped++;
+		explain(c, NULL, port);
+	}
+	if (skipped)
+		findings_add(c->report, SEVERITY_NOTE, "ignored", NULL,
+			     "%zu cable%s in parts of the fabric that %s does not list", skipped,
+			     plural(skipped), c->versions[!side]->title);
+	return skipped;
+}
+
 static void report_doubts(struct comparison *c, const struct plan_index *plan)
 {
 	for (size_t i = 0; plan && i < plan->doubts.count; i++) {
@@ -510,18 +565,22 @@ static void report_doubts(struct comparison *c, const struct plan_index *plan)
 	}
 }
 
-void compare_fabrics(const struct version *before, const struct version *after,
-		     struct work_list *list)
+size_t compare_fabrics(const struct version *before, const struct version *after,
+		       struct work_list *list)
 {
 	struct comparison c = { .versions = { before, after },
 				.naming = { &c.match, { before->plan, after->plan } },
 				.list = list,
 				.report = &list->findings };
-	size_t skipped = 0;
+	size_t skipped = 0, unlisted;
 
 	match_fabrics(&c.match, before->fabric, after->fabric);
-	for (int side = 0; side < 2; side++)
+	for (int side = 0; side < 2; side++) {
 		c.cables[side] = sorted_cables(c.versions[side]->fabric, &c.num_cables[side]);
+		c.is_partial[side] = lists_only_part(&c, side);
+	}
+	unlisted = skip_what_listing_omits(&c, BEFORE);
+	skip_what_listing_omits(&c, AFTER);
 	if (!before->plan != !after->plan)
 		skipped = skip_what_plan_omits(&c, before->plan ? AFTER : BEFORE);
 
@@ -546,4 +605,5 @@ void compare_fabrics(const struct version *before, const struct version *after,
 	free(c.cables[BEFORE]);
 	free(c.cables[AFTER]);
 	match_clear(&c.match);
+	return c.num_cables[BEFORE] - unlisted;
 }

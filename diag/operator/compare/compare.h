@@ -19,8 +19,10 @@ struct version {
  * replaced, renamed, faster, unsure and ignored. Each cable is in one finding, or two if it is
  * slower too. Messages and places have the plan's names for nodes, and "cables" and "nodes" the
  * fabric's.
+ * Against a listing of part of a fabric, only the ports that it has are compared. Returns the
+ * number of @before's cables, less those that such a listing leaves out.
  */
-void compare_fabrics(const struct version *before, const struct version *after,
-		     struct work_list *list);
+size_t compare_fabrics(const struct version *before, const struct version *after,
+		       struct work_list *list);
 
 #endif

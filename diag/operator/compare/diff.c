@@ -155,24 +155,13 @@ static int load_both(const struct invocation *call, struct present *present,
 	return 0;
 }
 
-static size_t count_cables(const struct fabric *fabric)
-{
-	size_t count = 0;
-
-	for_each_node(node, fabric)
-		for_each_external_port(port, node)
-			count += port->peer && (uintptr_t)port <= (uintptr_t)port->peer;
-	return count;
-}
-
 static int show(const struct invocation *call, const struct version *before,
 		const struct version *after, const struct output *output)
 {
-	size_t cables = count_cables(before->fabric), differences;
 	struct work_list list = { 0 };
+	size_t cables = compare_fabrics(before, after, &list);
+	size_t differences = findings_count(&list.findings, SEVERITY_WARNING);
 
-	compare_fabrics(before, after, &list);
-	differences = findings_count(&list.findings, SEVERITY_WARNING);
 	if (call->json) {
 		command_print_json(json_pack("{s:s, s:s, s:b, s:o}", "before", before->title,
 					     "after", after->title, "same", !differences,

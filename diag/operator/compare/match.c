@@ -19,12 +19,18 @@ struct port *match_port(const struct match *match, int side, const struct port *
 	return twin && port->num <= twin->num_ports ? &twin->ports[port->num] : NULL;
 }
 
+/* A plan does not say what a node is. */
+static bool types_agree(const struct node *a, const struct node *b)
+{
+	return node_is_switch(a) == node_is_switch(b) || node_is_only_planned(a) ||
+	       node_is_only_planned(b);
+}
+
 static bool pair(struct match *match, struct node *a, struct node *b)
 {
-	/* A plan does not say what a node is. */
 	if (!b || match_node(match, 0, a) || match_node(match, 1, b) ||
-	    (node_is_switch(a) != node_is_switch(b) && !node_is_only_planned(a) &&
-	     !node_is_only_planned(b)))
+	    (!types_agree(a, b) && !topology_only_mentions(match->fabrics[0], a) &&
+	     !topology_only_mentions(match->fabrics[1], b)))
 		return false;
 	match->twins[0][a->index] = b;
 	match->twins[1][b->index] = a;
@@ -132,9 +138,13 @@ static void pair_by_place(struct match *match)
 	for (size_t i = 0; i < length; i++) {
 		for_each_external_port(port, queue[i]) {
 			struct node *next = port->peer ? port->peer->node : NULL;
+			struct node *heir;
 
-			if (next && !match_node(match, 0, next) &&
-			    pair(match, next, match_successor(match, next)))
+			if (!next || match_node(match, 0, next))
+				continue;
+			/* A place alone is too little to overrule a listing's guess at a type. */
+			heir = match_successor(match, next);
+			if (heir && types_agree(next, heir) && pair(match, next, heir))
 				queue[length++] = next;
 		}
 	}
