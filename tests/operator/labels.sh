@@ -64,6 +64,34 @@ done
 plan "$plain" 'leaf,Jan-17,gpu1 mlx5_0,1'
 exits 1 'may have turned a label into a date' weft diff plan.csv fabric.topo
 
+# The fabric says which switches with swp ports are InfiniBand, and whether s counts from 0 or 1.
+for labels in 'swp1s0 swp2s1 swp17s0 swp32s1' 'swp1s1 swp2s2 swp17s1 swp32s2' 'swp1 swp4 swp33 swp64'; do
+	read -r a b c d <<<"$labels"
+	plan "$plain" "leaf,$a,gpu1,mlx5_0" "leaf,$b,gpu1,mlx5_1" "leaf,$c,spine,$d" \
+		tor,swp1s0,gpu1,mlx5_2 gpu1,ens1f0np0,tor,swp2 tor,swp49,core,swp1
+	exits 0 'No differences.* in 3 cables' weft diff plan.csv fabric.topo
+	prints 'left out 3 rows' cat output
+done
+plan "$plain" leaf,swp9s1,gpu1,mlx5_0
+exits 1 '"swp9s1" of .* may be port 18 or port 17' weft diff plan.csv fabric.topo
+plan "$plain,Speed" leaf,swp1s0,gpu1,mlx5_0,fast
+exits 1 'plan.csv:2: "fast" is not a speed' weft diff plan.csv fabric.topo
+plan "$plain" leaf,swp1s0,gpu1,mlx5_0 leaf,swp17s0,spine,swp32s1 leaf,swp18s0,lost,swp1s0
+exits 1 '^missing +the switch "lost"' weft diff plan.csv fabric.topo
+
+# A cage in a column of its own, unless the ports do not need one.
+caged='Switch,Cage,Port,Peer,Peer Cage,Peer Port'
+fits "$caged" leaf,1,1,gpu1,,mlx5_0 'leaf,OSFP 2,2,gpu1,4,mlx5_1' leaf,17,1,spine,32,2
+fits "$caged" leaf,7,1,gpu1,7,mlx5_0 leaf,7,4,gpu1,7,mlx5_1 leaf,7,33,spine,7,64
+
+plan side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,side_b_name,type,status,label \
+	leaf,dcim.interface,1/2/2,gpu1,dcim.interface,ib0,aoc,connected,C1 \
+	leaf,dcim.interface,1/1/1,gpu1,dcim.interface,ib1,aoc,connected,C2 \
+	gpu1,dcim.interface,eno1,tor,dcim.interface,Gi1/0/1,cat6,connected, \
+	leaf,dcim.powerport,PSU1,pdu,dcim.poweroutlet,7,,connected,
+exits 1 '^swapped .*cables C2, C1|^swapped .*cables C1, C2' weft diff plan.csv fabric.topo
+prints 'left out 2 rows' cat output
+
 # Names and headings as inventories and wikis have them.
 fits "$plain" leaf.example.org,1,gpu1.example.org,mlx5_0 leaf,4,gpu1.example.org,ib1 leaf,33,spine.example.org,64
 fits from,to leaf:1,gpu1:mlx5_0 leaf:4,gpu1.example.org/mlx5_1 leaf:33,spine:64

@@ -21,6 +21,7 @@ struct plan_index {
 	struct guid_map nodes;	      /* by the address of a node */
 	struct guid_map rows, labels; /* by that of a port */
 	struct findings doubts;	      /* notes on what the plan leaves open */
+	size_t num_ethernet; /* rows that the fabric shows to be Ethernet, which are left out */
 };
 
 /* @end, which is one of @row's, has been found to mean @port. */

@@ -35,6 +35,7 @@ enum {
 	LABELS = 1 << 16,
 	IDS = 1 << 17,
 	TYPES = 1 << 18,
+	CAGES = 1 << 19,
 
 	SIDES = NEAR | FAR,
 	KINDS = SWITCH | SPINE | HOST | ADAPTER,
@@ -48,6 +49,7 @@ static const struct {
 } vocabulary[] = {
 	{ NAMES, "node name device dev system equipment endpoint nodedesc nodedescription" },
 	{ PORTS, "port interface intf termination" },
+	{ CAGES, "cage" },
 	{ GUIDS, "guid" },
 	{ SPEEDS, "speed rate gbps gbs gbits" },
 	{ WIDTHS, "width lanes" },
@@ -121,13 +123,14 @@ static void sort_headings(struct headings *h, struct plan_layout *layout)
 		unsigned meaning = h->meanings[i] = meaning_of(h->sheet->cells[i]);
 		enum end_column role = meaning & GUIDS ? COLUMN_GUID :
 				       meaning & PORTS ? COLUMN_PORT :
+				       meaning & CAGES ? COLUMN_CAGE :
 							 COLUMN_NODE;
 
 		if (meaning == TYPES && strcasecmp(h->sheet->cells[i], "type") != 0)
 			layout->link_type = (int)i;
 		if (meaning == (ADAPTER | PORTS) && strchr(h->sheet->cells[i], '/'))
 			layout->numbers_adapters = (int)i;
-		if (meaning & GUIDES)
+		if (meaning & (role == COLUMN_CAGE ? GUIDES & ~IDS : GUIDES))
 			continue;
 		if (meaning & SPEEDS)
 			layout->speed = layout->speed == NO_COLUMN ? (int)i : layout->speed;
@@ -201,6 +204,34 @@ static void drop_repeated_name(struct headings *h)
 	}
 }
 
+static int find_heading(const struct headings *h, const char *heading)
+{
+	for (unsigned i = 0; i < h->sheet->num_cells; i++)
+		if (!strcasecmp(h->sheet->cells[i], heading))
+			return (int)i;
+	return NO_COLUMN;
+}
+
+/* In NetBox's format for importing cables, a side's name is that of its port. */
+static void take_netbox_names(struct headings *h, struct plan_layout *layout)
+{
+	static const char *const headings[2][3] = {
+		{ "side_a_device", "side_a_name", "side_a_type" },
+		{ "side_b_device", "side_b_name", "side_b_type" },
+	};
+
+	for (int i = 0; i < 4; i++)
+		if (find_heading(h, headings[i / 2][i % 2]) == NO_COLUMN)
+			return;
+	for (int end = 0; end < 2; end++) {
+		h->columns[COLUMN_NODE][end] = find_heading(h, headings[end][0]);
+		h->columns[COLUMN_PORT][end] = find_heading(h, headings[end][1]);
+		layout->ends[end][COLUMN_SOCKET] = find_heading(h, headings[end][2]);
+	}
+	h->counts[COLUMN_NODE] = h->counts[COLUMN_PORT] = 2;
+	layout->link_type = find_heading(h, "type");
+}
+
 /* Positive if two headings speak of the same end, negative if of different ones. */
 static int affinity(unsigned a, unsigned b)
 {
@@ -240,12 +271,13 @@ static void pair_up(const struct headings *h, const int anchors[2], enum end_col
 static enum layout_outcome read_headings(const struct sheet *sheet, struct plan_layout *layout,
 					 struct error *err)
 {
-	static const char *const roles[] = { "node", "GUID", "port", "adapter", "rack" };
+	static const char *const roles[] = { "node", "GUID", "port", "adapter", "rack", "cage" };
 	struct headings h = { .sheet = sheet };
 	enum end_column anchor;
 
 	sort_headings(&h, layout);
 	sort_guides(&h, layout);
+	take_netbox_names(&h, layout);
 	set_adapters_apart(&h);
 	drop_repeated_name(&h);
 	anchor = h.counts[COLUMN_NODE] >= 2 ? COLUMN_NODE : COLUMN_GUID;
@@ -253,7 +285,7 @@ static enum layout_outcome read_headings(const struct sheet *sheet, struct plan_
 	if (h.counts[anchor] < 2 || (!h.counts[COLUMN_PORT] && sheet->num_filled == 2 &&
 				     h.columns[anchor][1] > h.columns[anchor][0] + 1))
 		return LAYOUT_NONE;
-	for (enum end_column role = 0; role < END_COLUMNS; role++) {
+	for (enum end_column role = 0; role < ARRAY_SIZE(roles); role++) {
 		const int *columns = h.columns[role];
 
 		if (h.counts[role] > 2) {

@@ -14,6 +14,8 @@ enum end_column {
 	COLUMN_PORT,
 	COLUMN_ADAPTER,
 	COLUMN_RACK,
+	COLUMN_CAGE,
+	COLUMN_SOCKET, /* NetBox's kind of termination, such as dcim.powerport */
 	END_COLUMNS
 };
 

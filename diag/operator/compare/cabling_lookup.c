@@ -37,6 +37,8 @@ enum spelling {
 enum sort {
 	PLAIN_NUMBER,
 	WITH_SLASHES,
+	SWP_ALONE,
+	SWP_WITH_PART,
 	ADAPTER_NUMBER,
 	SORTS
 };
@@ -45,7 +47,8 @@ struct plan_lookup {
 	const struct fabric *reference;
 	bool is_partial;
 	struct guid_map meanings[SPELLINGS];
-	struct guid_map not_hosts; /* names that some row uses as only a switch's can be */
+	struct guid_map not_hosts;  /* names that some row uses as only a switch's can be */
+	struct guid_map infiniband; /* names in rows that may be Ethernet, but are not */
 	size_t in_place[SORTS][LABEL_READINGS]; /* the cables that are, under each reading */
 	struct aliases aliases;
 };
@@ -60,6 +63,11 @@ uint64_t plan_name_key(const char *text, size_t length)
 		if (text[i] != ' ' || (i && text[i - 1] != ' '))
 			key = mix64(key + 1 + tolower((unsigned char)text[i]));
 	return key ? key : 1;
+}
+
+static uint64_t key_of_end(const struct plan_end *end)
+{
+	return plan_name_key(end->name, strlen(end->name));
 }
 
 static void index_as(struct plan_lookup *lookup, enum spelling spelling, const char *text,
@@ -210,6 +218,8 @@ static enum sort sort_of(const struct choice *choice)
 {
 	if (numbers_adapter(choice))
 		return ADAPTER_NUMBER;
+	if (choice->end->port.style == STYLE_SWP)
+		return choice->end->port.count == 1 ? SWP_ALONE : SWP_WITH_PART;
 	return port_label_is_number(&choice->end->port) ? PLAIN_NUMBER : WITH_SLASHES;
 }
 
@@ -294,8 +304,7 @@ static int explain_misfit(const struct plan_lookup *lookup, struct choice *choic
 	if (!choice->count)
 		return plan_node(choice,
 				 end->port.count &&
-					 !guid_map_get(&lookup->not_hosts,
-						       plan_name_key(end->name, strlen(end->name))),
+					 !guid_map_get(&lookup->not_hosts, key_of_end(end)),
 				 end->port.blade, err);
 	if (sort == PLAIN_NUMBER) {
 		choice->port = end->port.parts[0];
@@ -341,8 +350,8 @@ int plan_look_up(const struct plan_lookup *lookup, const struct plan_end *end,
 	bool prefers_second = in_place[READ_SECOND] > in_place[READ_FIRST];
 
 	text_format(choice->name, sizeof(choice->name), "%s", end->name);
-	if (sort == WITH_SLASHES && has_first && has_second && choice->port != second.port &&
-	    in_place[READ_FIRST] == in_place[READ_SECOND])
+	if (!port_label_is_number(&end->port) && has_first && has_second &&
+	    choice->port != second.port && in_place[READ_FIRST] == in_place[READ_SECOND])
 		return error_set(
 			err,
 			"\"%s\" of %s may be port %u or port %u, and the cabling does not say which; give the number that weft iblinkinfo shows",
@@ -443,11 +452,53 @@ static void note_aliases(struct plan_lookup *lookup, const struct plan_row *row)
 		note_alias(lookup, &choices[i], &choices[!i]);
 }
 
+static bool is_swp(const struct plan_end *end)
+{
+	return end->name && end->port.style == STYLE_SWP;
+}
+
+/* A host is on both networks, so its name alone shows nothing. */
+static bool shows_infiniband(const struct plan_lookup *lookup, const struct plan_end *end)
+{
+	struct choice choice = { .end = end };
+
+	if (!end->name)
+		return false;
+	find_nodes(lookup, &choice);
+	if (!choice.count)
+		return false;
+	if (*choice.alias)
+		return !strncasecmp(choice.alias, "ib", 2);
+	return is_swp(end) || node_is_switch(choice.nodes[0]) || end->guid ||
+	       (!choice.is_host && strchr(end->name, ' '));
+}
+
+static void note_network(struct plan_lookup *lookup, const struct plan_row *row)
+{
+	if (!row->may_be_ethernet ||
+	    (!shows_infiniband(lookup, &row->ends[0]) && !shows_infiniband(lookup, &row->ends[1])))
+		return;
+	for (int i = 0; i < 2; i++)
+		if (is_swp(&row->ends[i]))
+			guid_map_put(&lookup->infiniband, key_of_end(&row->ends[i]), lookup);
+}
+
+bool plan_row_is_ethernet(const struct plan_lookup *lookup, const struct plan_row *row)
+{
+	if (!lookup->reference)
+		return row->flaw;
+	for (int i = 0; i < 2; i++)
+		if (is_swp(&row->ends[i]) &&
+		    guid_map_get(&lookup->infiniband, key_of_end(&row->ends[i])))
+			return false;
+	return row->may_be_ethernet;
+}
+
 static void for_cables(struct plan_lookup *lookup, const struct plan *plan,
 		       void (*visit)(struct plan_lookup *lookup, const struct plan_row *row))
 {
 	for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++)
-		if (row->ends[0].name && row->ends[1].name)
+		if (row->ends[0].name && row->ends[1].name && !plan_row_is_ethernet(lookup, row))
 			visit(lookup, row);
 }
 
@@ -462,14 +513,15 @@ struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fab
 
 		if (end->name &&
 		    (!end->numbers_adapter || end->port_text || end->port.parts[0] > MOST_NUMBERED))
-			guid_map_put(&lookup->not_hosts,
-				     plan_name_key(end->name, strlen(end->name)), lookup);
+			guid_map_put(&lookup->not_hosts, key_of_end(end), lookup);
 	}
 	if (!reference)
 		return lookup;
 	lookup->is_partial = topology_is_partial(reference);
 	for_each_node(node, reference)
 		index_node(lookup, node);
+	for (size_t i = 0; i < plan->count; i++)
+		note_network(lookup, &plan->rows[i]);
 	for_cables(lookup, plan, count_in_place);
 	for_cables(lookup, plan, note_aliases);
 	aliases_settle(&lookup->aliases, doubts);
@@ -488,6 +540,7 @@ void plan_lookup_destroy(struct plan_lookup *lookup)
 		guid_map_clear(&lookup->meanings[i]);
 	}
 	guid_map_clear(&lookup->not_hosts);
+	guid_map_clear(&lookup->infiniband);
 	aliases_clear(&lookup->aliases);
 	free(lookup);
 }

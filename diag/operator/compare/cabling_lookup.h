@@ -27,6 +27,12 @@ struct plan_lookup *plan_lookup_create(const struct plan *plan, const struct fab
 				       struct findings *doubts);
 void plan_lookup_destroy(struct plan_lookup *lookup);
 
+/*
+ * Whether @row may be Ethernet, and no row shows that its switch is InfiniBand: by being, or
+ * leading to, a switch or a named adapter of the reference. Without one, only rows with a flaw are.
+ */
+bool plan_row_is_ethernet(const struct plan_lookup *lookup, const struct plan_row *row);
+
 /* Returns 0, or -1 if the label fits no port of the node, or two and nothing says which. */
 int plan_look_up(const struct plan_lookup *lookup, const struct plan_end *end,
 		 struct choice *choice, struct error *err);

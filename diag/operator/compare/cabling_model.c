@@ -274,6 +274,12 @@ static int add_cable(struct builder *b, const struct plan_row *row, bool loose, 
 
 static int add_row(struct builder *b, const struct plan_row *row, bool loose, struct error *err)
 {
+	if (plan_row_is_ethernet(b->lookup, row)) {
+		b->index->num_ethernet += loose;
+		return 0;
+	}
+	if (row->flaw)
+		return error_set(err, "%s", row->flaw);
 	if (row->ends[0].name && row->ends[1].name)
 		return add_cable(b, row, loose, err);
 	return b->reference && !loose ? add_spare_port(b, row, err) : 0;
@@ -288,7 +294,8 @@ static void note_highest_ports(struct builder *b)
 		struct choice choice;
 		struct error later;
 
-		if (!end->name || plan_look_up(b->lookup, end, &choice, &later))
+		if (!end->name || plan_row_is_ethernet(b->lookup, &b->plan->rows[i / 2]) ||
+		    plan_look_up(b->lookup, end, &choice, &later))
 			continue;
 		unknown = is_unlisted(b, &choice) ? unknown_at(b, (uintptr_t)choice.nodes[0]) :
 						    unknown_for(b, choice.name);
@@ -313,6 +320,11 @@ static int build(struct builder *b, struct error *err)
 		for (size_t i = 0; i < b->plan->count; i++)
 			if (add_row(b, &b->plan->rows[i], loose, err))
 				return plan_blame(b->plan, b->plan->rows[i].line, err);
+	if (b->index->num_ethernet == b->plan->count)
+		return error_set(
+			err,
+			"%s: its ports are named swp, and none of its switches is in the fabric; is it a plan of Ethernet?",
+			b->plan->name);
 	if (b->reference && !b->num_found)
 		return error_set(
 			err,

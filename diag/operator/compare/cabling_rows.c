@@ -82,6 +82,20 @@ static int read_guid(const char *text, uint64_t *guid, struct error *err)
 		text);
 }
 
+static void add_cage(const char *text, struct plan_end *end)
+{
+	char *port = end->port_text;
+	uint8_t cage;
+
+	if (!port_label_parse_cage(text, &cage) || !port_label_fits_in_cage(&end->port))
+		return;
+	end->port_text = port		 ? xasprintf("%u/%s", cage, port) :
+			 end->port.count ? xasprintf("%u/%u", cage, end->port.parts[0]) :
+					   xasprintf("cage %u", cage);
+	end->port = port_label_in_cage(&end->port, cage);
+	free(port);
+}
+
 static int read_end(const struct sheet *sheet, const int *columns, struct plan_end *end,
 		    struct error *err)
 {
@@ -118,6 +132,8 @@ static int read_end(const struct sheet *sheet, const int *columns, struct plan_e
 	}
 	if (end->port.count && !port_label_is_number(&end->port))
 		end->port_text = xstrdup(name_length ? name + name_length + 1 : port);
+	if (!*adapter && !end->numbers_adapter)
+		add_cage(content(sheet, columns[COLUMN_CAGE]), end);
 	end->name = xasprintf("%.*s%s%.*s", name_length ? (int)name_length : INT_MAX,
 			      *name ? name : guid, *adapter ? " " : "",
 			      adapter_length ? (int)adapter_length : INT_MAX, adapter);
@@ -131,16 +147,21 @@ static int read_row(const struct sheet *sheet, const struct plan_layout *layout,
 		    struct plan_row *row, struct error *err)
 {
 	const char *speed = content(sheet, layout->speed), *width = content(sheet, layout->width);
+	int result = 0;
 
 	if (sheet->unclosed)
 		return error_set(err, "a quote that opens here is never closed");
 	for (int i = 0; i < 2; i++) {
-		if (read_end(sheet, layout->ends[i], &row->ends[i], err))
-			return -1;
+		/* One end may show the network of a row whose other end cannot be read. */
+		if (read_end(sheet, layout->ends[i], &row->ends[i],
+			     result ? &(struct error){ 0 } : err))
+			result = -1;
 		if (layout->numbers_adapters != NO_COLUMN && !row->ends[i].host_length &&
 		    layout->ends[i][COLUMN_PORT] == layout->numbers_adapters)
 			row->ends[i].numbers_adapter = true;
 	}
+	if (result)
+		return -1;
 	row->cable_id = copy_content(sheet, layout->cable_id);
 	if (*width && !plan_read_width(width, &row->rate.lanes))
 		return error_set(err, "\"%s\" is not a width such as 4x", width);
@@ -194,13 +215,47 @@ static bool begins_with_any(const char *text, const char *const *words)
 /* A site's sheet lists its other cables too. A type that is not known is kept, and so is seen. */
 static bool is_of_another_network(const struct sheet *sheet, const struct plan_layout *layout)
 {
-	static const char *const others[] = { "eth",	"nvlink", "mgmt", "management", "console",
-					      "serial", "power",  "swp",  NULL };
+	static const char *const others[] = { "eth",	 "nvlink", "mgmt",  "management",
+					      "console", "serial", "power", NULL };
+	static const char *const sockets[] = { "dcim.console", "dcim.power", NULL };
 	const char *type = content(sheet, layout->link_type);
 
-	return begins_with_any(type, others) ||
-	       begins_with_any(content(sheet, layout->ends[0][COLUMN_PORT]), others) ||
-	       begins_with_any(content(sheet, layout->ends[1][COLUMN_PORT]), others);
+	for (int end = 0; end < 2; end++)
+		if (begins_with_any(content(sheet, layout->ends[end][COLUMN_PORT]), others) ||
+		    begins_with_any(content(sheet, layout->ends[end][COLUMN_SOCKET]), sockets))
+			return true;
+	return begins_with_any(type, others) || !strncasecmp(type, "cat", 3);
+}
+
+static bool may_be_ethernet(const struct sheet *sheet, const struct plan_layout *layout,
+			    const struct plan_row *row)
+{
+	static const char *const ours[] = { "ib", "infiniband", NULL };
+
+	if (sheet->unclosed || begins_with_any(content(sheet, layout->link_type), ours))
+		return false;
+	for (int end = 0; end < 2; end++)
+		if (row->ends[end].port.style == STYLE_SWP ||
+		    !strncasecmp(content(sheet, layout->ends[end][COLUMN_PORT]), "swp", 3))
+			return true;
+	return false;
+}
+
+/* Beside ports that are numbered through, a cage says nothing more, or is a part of the hall. */
+static void drop_needless_cages(const struct sheet *start, struct plan_layout *layout)
+{
+	for (int end = 0; end < 2; end++) {
+		int *columns = layout->ends[end];
+		struct port_label label;
+		struct sheet sheet;
+
+		sheet_start(&sheet, start->next, start->separator);
+		while (columns[COLUMN_CAGE] != NO_COLUMN && sheet_next(&sheet))
+			if (*content(&sheet, columns[COLUMN_CAGE]) &&
+			    port_label_parse(content(&sheet, columns[COLUMN_PORT]), &label) &&
+			    !port_label_fits_in_cage(&label))
+				columns[COLUMN_CAGE] = NO_COLUMN;
+	}
 }
 
 static int read_rows(struct plan *plan, struct sheet *sheet, const struct plan_layout *layout,
@@ -208,6 +263,7 @@ static int read_rows(struct plan *plan, struct sheet *sheet, const struct plan_l
 {
 	while (sheet_next(sheet)) {
 		struct plan_row *row;
+		int result;
 
 		if (is_remark(sheet, layout))
 			continue;
@@ -222,8 +278,12 @@ static int read_rows(struct plan *plan, struct sheet *sheet, const struct plan_l
 		plan->rows = xgrow(plan->rows, &plan->capacity, plan->count + 1, sizeof(*row));
 		row = &plan->rows[plan->count++];
 		*row = (struct plan_row){ .line = sheet->line, .number = sheet->rows_read };
-		if (read_row(sheet, layout, row, err))
+		result = read_row(sheet, layout, row, err);
+		row->may_be_ethernet = may_be_ethernet(sheet, layout, row);
+		if (result && !row->may_be_ethernet)
 			return -1;
+		if (result)
+			row->flaw = xstrdup(err->text);
 	}
 	return 0;
 }
@@ -249,6 +309,8 @@ int plan_read(struct plan *plan, const char *name, const char *text, struct erro
 			err,
 			"%s: no row has the headings of a cabling plan, such as node,port,peer,peer_port; weft export csv prints an example",
 			name);
+	if (outcome == LAYOUT_FOUND)
+		drop_needless_cages(&sheet, &layout);
 	if (outcome == LAYOUT_UNCLEAR || read_rows(plan, &sheet, &layout, err))
 		return plan_blame(plan, sheet.line, err);
 	return plan->count ? 0 :
@@ -265,6 +327,7 @@ void plan_clear(struct plan *plan)
 			free(plan->rows[i].ends[end].port_text);
 		}
 		free(plan->rows[i].cable_id);
+		free(plan->rows[i].flaw);
 	}
 	free(plan->rows);
 	*plan = (struct plan){ 0 };

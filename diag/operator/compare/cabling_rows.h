@@ -25,6 +25,8 @@ struct plan_row {
 	unsigned line;	       /* of the file */
 	unsigned number;       /* as a spreadsheet counts rows */
 	char *cable_id;	       /* or NULL */
+	bool may_be_ethernet;  /* it has a label such as swp17, and does not name its network */
+	char *flaw; /* of such a row: why it cannot be InfiniBand as it stands; or NULL */
 };
 
 struct plan {

@@ -58,13 +58,7 @@ static int read_text(struct operand *operand, char *text, struct error *err)
 			return operand->owned ? 0 : -1;
 	}
 	operand->version.plan = &operand->index;
-	if (plan_read(&operand->plan, path, text, err))
-		return -1;
-	if (operand->plan.num_foreign)
-		log_warning("%s: left out %zu row%s of other networks than InfiniBand",
-			    operand->title.text, operand->plan.num_foreign,
-			    plural(operand->plan.num_foreign));
-	return 0;
+	return plan_read(&operand->plan, path, text, err);
 }
 
 /* The file may be a pipe, so it is read once, before it is known what it holds. */
@@ -134,6 +128,21 @@ static int load(const struct invocation *call, struct present *present, struct o
 	return 0;
 }
 
+static int build_plan(struct operand *operand, const struct fabric *reference, struct error *err)
+{
+	size_t foreign;
+
+	operand->owned = plan_build(&operand->plan, reference, &operand->index, err);
+	operand->version.fabric = operand->owned;
+	if (!operand->owned)
+		return -1;
+	foreign = operand->plan.num_foreign + operand->index.num_ethernet;
+	if (foreign)
+		log_warning("%s: left out %zu row%s of other networks than InfiniBand",
+			    operand->title.text, foreign, plural(foreign));
+	return 0;
+}
+
 static int load_both(const struct invocation *call, struct present *present,
 		     struct operand operands[2], struct error *err)
 {
@@ -143,15 +152,10 @@ static int load_both(const struct invocation *call, struct present *present,
 		if (load(call, present, &operands[i], err))
 			return -1;
 	}
-	for (int i = 0; i < 2; i++) {
-		if (!operands[i].version.plan)
-			continue;
-		operands[i].owned = plan_build(&operands[i].plan, operands[!i].version.fabric,
-					       &operands[i].index, err);
-		operands[i].version.fabric = operands[i].owned;
-		if (!operands[i].owned)
+	for (int i = 0; i < 2; i++)
+		if (operands[i].version.plan &&
+		    build_plan(&operands[i], operands[!i].version.fabric, err))
 			return -1;
-	}
 	return 0;
 }
 

@@ -10,6 +10,9 @@
 #include <string.h>
 
 #include "diag/operator/compare/cabling_layout.h"
+#include "fabric/health/wording.h"
+
+#define MOST_IN_CAGE 2
 
 struct panel {
 	unsigned per_cage, per_port;
@@ -37,6 +40,19 @@ static bool take_part(const char **text, uint8_t *part)
 	return value >= 1 && value <= NODE_MAX_PORTS;
 }
 
+static bool parse_swp(const char *text, struct port_label *label)
+{
+	label->style = STYLE_SWP;
+	if (!take_part(&text, &label->parts[label->count++]))
+		return false;
+	if (take_word(&text, "s")) {
+		if (!isdigit((unsigned char)*text))
+			return false;
+		label->parts[label->count++] = *text++ - '0';
+	}
+	return !*text;
+}
+
 static bool parse(const char *text, struct port_label *label)
 {
 	const char *separators = "///";
@@ -44,14 +60,17 @@ static bool parse(const char *text, struct port_label *label)
 	if (take_word(&text, "blade") && !take_part(&text, &label->blade))
 		return false;
 	take_word(&text, "interface");
-	label->names_cage = take_word(&text, "sw");
-	if (label->names_cage)
+	if (!label->blade && take_word(&text, "swp"))
+		return parse_swp(text, label);
+	if (take_word(&text, "sw")) {
+		label->style = STYLE_SW;
 		separators = "ps";
-	else if (!take_word(&text, "port") && !take_word(&text, "ib"))
+	} else if (!take_word(&text, "port") && !take_word(&text, "ib")) {
 		take_word(&text, "p");
+	}
 	while (take_part(&text, &label->parts[label->count++])) {
 		if (!*text)
-			return label->count > 1 || (!label->blade && !label->names_cage);
+			return label->count > 1 || port_label_is_number(label);
 		if (!*separators || tolower((unsigned char)*text++) != *separators++)
 			break;
 		text += strspn(text, " ");
@@ -70,6 +89,31 @@ bool port_label_parse(const char *text, struct port_label *label)
 		return false;
 	*label = read;
 	return true;
+}
+
+bool port_label_parse_cage(const char *text, uint8_t *cage)
+{
+	unsigned num;
+
+	while (isalpha((unsigned char)*text))
+		text++;
+	if (!plan_port_number(text + strspn(text, "-_"), &num))
+		return false;
+	*cage = num;
+	return true;
+}
+
+bool port_label_fits_in_cage(const struct port_label *label)
+{
+	return label->style == STYLE_PLAIN && !label->blade && label->count <= 2 &&
+	       label->parts[0] <= MOST_IN_CAGE;
+}
+
+struct port_label port_label_in_cage(const struct port_label *label, uint8_t cage)
+{
+	return (struct port_label){ .count = label->count + 1,
+				    .parts = { cage, label->parts[0], label->parts[1] },
+				    .style = STYLE_CAGE };
 }
 
 /* One port more than the panel has leads to the switch's own aggregation node. */
@@ -105,6 +149,33 @@ static unsigned counted_through(struct panel panel, uint8_t port)
 	return number_on((struct panel){ 1, panel.per_port }, &port, 1);
 }
 
+/* The @nth port number, from 1, that belongs to @cage; or 0. */
+static unsigned within_cage(struct panel panel, unsigned cage, unsigned nth)
+{
+	unsigned numbers = panel.per_cage * panel.per_port;
+
+	return nth && nth <= numbers ? (cage - 1) * numbers + nth : 0;
+}
+
+/*
+ * At first reading, swp17 is the panel's 17th port, and what follows the s counts from 0. At second
+ * reading swp17 is a cage, and s counts from 1; but where a cage has four numbers, s counts its two
+ * whole ports from 0.
+ */
+static unsigned on_swp(const struct port_label *label, enum label_reading reading,
+		       struct panel panel)
+{
+	const uint8_t *parts = label->parts;
+
+	if (label->count == 1)
+		return reading == READ_FIRST ? counted_through(panel, parts[0]) :
+					       within_cage(panel, parts[0], 1);
+	if (reading == READ_FIRST)
+		return within_cage(panel, parts[0], parts[1] + 1);
+	return within_cage(panel, parts[0],
+			   panel.per_cage > 1 && panel.per_port > 1 ? 2 * parts[1] + 1 : parts[1]);
+}
+
 static unsigned on_fixed_switch(const struct port_label *label, enum label_reading reading,
 				struct panel panel)
 {
@@ -112,7 +183,14 @@ static unsigned on_fixed_switch(const struct port_label *label, enum label_readi
 
 	if (label->blade)
 		return 0;
-	if (label->names_cage)
+	if (label->style == STYLE_SWP)
+		return on_swp(label, reading, panel);
+	if (label->style == STYLE_CAGE &&
+	    (label->count == 1 || (label->count == 2 && parts[1] == 1)))
+		return within_cage(panel, parts[0], 1);
+	if (label->style == STYLE_CAGE)
+		return number_on(panel, parts, label->count);
+	if (label->style == STYLE_SW)
 		return number_on((struct panel){ 2, panel.per_port }, parts, label->count);
 	if (label->count == 1)
 		return reading == READ_FIRST ? parts[0] : counted_through(panel, parts[0]);
@@ -157,6 +235,8 @@ unsigned port_label_on(const struct port_label *label, enum label_reading readin
 		num = port_label_is_number(label) && reading == READ_FIRST ? label->parts[0] : 0;
 	else if (director_chip(node) && !port_label_is_number(label))
 		num = on_director(label, node);
+	else if (node_is_only_planned(node) && !port_label_is_number(label))
+		return port_label_guess(label) <= node->num_ports ? port_label_guess(label) : 0;
 	else
 		num = on_fixed_switch(label, reading, panel_of(node));
 	if (label->count > 1 && panel_of(node).per_cage > 1 && num == node->num_ports && num % 2)

@@ -13,19 +13,36 @@ enum label_reading {
 	LABEL_READINGS
 };
 
+enum label_style {
+	STYLE_PLAIN,
+	STYLE_SW,   /* sw17p1, which leaves no doubt */
+	STYLE_SWP,  /* swp17 or swp17s0, which may be Ethernet; only here can a part be 0 */
+	STYLE_CAGE, /* the cage has a column of its own */
+};
+
 struct port_label {
 	uint8_t count; /* of its numbers; 0 if there is no label */
 	uint8_t parts[LABEL_MOST_PARTS];
-	uint8_t blade;	 /* of a director, as in "Blade 2_Port 1/20"; or 0 */
-	bool names_cage; /* as sw17p1 does, which leaves no doubt */
+	uint8_t blade; /* of a director, as in "Blade 2_Port 1/20"; or 0 */
+	enum label_style style;
 };
 
-/* Reads 7, P7, "Port 7", IB1/7, "ib 1/17/1", 1/17/1/2, sw17p1, sw17p1s2 or "Blade 2_Port 1/20". */
+/*
+ * Reads 7, P7, "Port 7", IB1/7, "ib 1/17/1", 1/17/1/2, sw17p1, sw17p1s2, swp17, swp17s0 or
+ * "Blade 2_Port 1/20".
+ */
 bool port_label_parse(const char *text, struct port_label *label);
+
+/* Reads 17, "Cage 17" or OSFP17. */
+bool port_label_parse_cage(const char *text, uint8_t *cage);
+
+/* Whether @label, which may be empty, can be of a port within a cage; and that port in @cage. */
+bool port_label_fits_in_cage(const struct port_label *label);
+struct port_label port_label_in_cage(const struct port_label *label, uint8_t cage);
 
 static inline bool port_label_is_number(const struct port_label *label)
 {
-	return label->count == 1 && !label->blade;
+	return label->count == 1 && !label->blade && label->style == STYLE_PLAIN;
 }
 
 /*
