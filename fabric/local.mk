@@ -8,6 +8,7 @@ libweft_a_SOURCES += \
 	fabric/generate.c fabric/generate.h \
 	fabric/generate_plan.h \
 	fabric/generate_shapes.c \
+	fabric/guid_file.c fabric/guid_file.h \
 	fabric/health/between.c fabric/health/between.h \
 	fabric/health/errors.c \
 	fabric/health/exam.c fabric/health/exam.h \

@@ -4,13 +4,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fabric/guid_file.h"
 #include "routing/model/dump_read.h"
 #include "util/alloc.h"
-#include "util/line_reader.h"
 #include "util/text.h"
 
-#define GUID_FILE_MAX_MIB 16
-#define SEPARATORS	  ", \t"
+#define SEPARATORS ", \t"
 
 static const struct engine_name {
 	const char *name;
@@ -101,43 +100,25 @@ static int choose_engine(struct route_policy *policy, char *list, bool has_class
 	return 0;
 }
 
-static int read_guid_lines(struct line_reader *reader, struct guid_list *list, struct error *err)
-{
-	size_t capacity = 0;
-	char *line, *rest;
-
-	while ((line = line_reader_next(reader))) {
-		const char *word;
-		uint64_t guid;
-
-		line[strcspn(line, "#")] = '\0';
-		word = strtok_r(line, SEPARATORS, &rest);
-		if (!word)
-			continue;
-		if (!text_to_number(word, UINT64_MAX, &guid) || !guid)
-			return error_set(
-				err,
-				"%s:%u: \"%.40s\" is not a GUID; write one a line, such as "
-				"0x0002c90300001234",
-				reader->name, reader->number, word);
-		list->guids = xgrow(list->guids, &capacity, list->count + 1, sizeof(guid));
-		list->guids[list->count++] = guid;
-	}
-	return 0;
-}
-
 static int read_guids(const char *path, struct guid_list *list, struct error *err)
 {
 	struct line_reader reader;
-	int status;
+	struct guid_file file = { .reader = &reader };
+	const char *word;
 
 	if (!path || !*path)
 		return 0;
 	if (line_reader_open_path(&reader, path, GUID_FILE_MAX_MIB, err))
 		return -1;
-	status = read_guid_lines(&reader, list, err);
+	word = guid_file_read(&file, SIZE_MAX);
+	*list = (struct guid_list){ file.guids, file.count };
+	if (word)
+		error_format(
+			err,
+			"%s:%u: \"%.40s\" is not a GUID; write one a line, such as 0x0002c90300001234",
+			path, reader.number, word);
 	line_reader_close(&reader);
-	return status;
+	return word ? -1 : 0;
 }
 
 static int read_files(struct route_policy *policy, const struct route_settings *settings,

@@ -5,13 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fabric/guid_file.h"
 #include "routing/model/policy.h"
-#include "util/alloc.h"
-#include "util/line_reader.h"
-#include "util/text.h"
-
-#define FILE_MAX_MIB 16
-#define SEPARATORS   ", \t"
 
 /* More than a subnet has LIDs for. */
 #define MOST_GUIDS 65536
@@ -31,30 +26,23 @@ static bool open_file(struct reading *reading, const char *key, const char *path
 
 	if (!path)
 		return false;
-	if (!line_reader_open_path(&reading->reader, path, FILE_MAX_MIB, &err))
+	if (!line_reader_open_path(&reading->reader, path, GUID_FILE_MAX_MIB, &err))
 		return true;
 	report_warning(reading->report, (struct place){ 0 }, "%s: %s; going on without it", key,
 		       err.text);
 	return false;
 }
 
-static bool read_guid(const char *word, uint64_t *guid)
-{
-	return (strlen(word) == 16 ? option_parse_hex(word, guid) :
-				     text_to_number(word, UINT64_MAX, guid)) &&
-	       *guid;
-}
-
 /* GUIDs, and ranges such as 0x10-0x1f. */
 static void add_members(struct reading *reading, json_t *members, char *list)
 {
-	for (char *word; (word = strtok_r(list, SEPARATORS, &list));) {
+	for (char *word; (word = strtok_r(list, GUID_FILE_SEPARATORS, &list));) {
 		char *dash = strchr(word, '-');
 		uint64_t first, last;
 
 		if (dash)
 			*dash++ = '\0';
-		if (!read_guid(word, &first) || !read_guid(dash ? dash : word, &last) ||
+		if (!guid_file_parse(word, &first) || !guid_file_parse(dash ? dash : word, &last) ||
 		    last - first >= MOST_GUIDS ||
 		    last - first + json_array_size(members) >= MOST_GUIDS) {
 			WARN(reading, word,
@@ -98,34 +86,22 @@ static void read_groups(struct reading *reading, json_t *members)
 	}
 }
 
-static void add_guid(struct guid_list *list, size_t *capacity, uint64_t guid)
-{
-	list->guids = xgrow(list->guids, capacity, list->count + 1, sizeof(guid));
-	list->guids[list->count++] = guid;
-}
-
 static void read_list(struct reading *reading, const json_t *members, struct guid_list *list)
 {
-	size_t capacity = 0;
-	uint64_t guid;
+	struct guid_file file = { .reader = &reading->reader, .names = reading->groups };
 
-	for (char *line;
-	     list->count < MOST_GUIDS && (line = line_reader_next_content(&reading->reader));) {
-		const json_t *group = json_object_get(reading->groups, line);
+	for (const char *word; (word = guid_file_read(&file, MOST_GUIDS));) {
+		const json_t *group = json_object_get(reading->groups, word);
 		json_int_t end = json_integer_value(json_array_get(group, 1));
 
 		for (json_int_t i = json_integer_value(json_array_get(group, 0)); i < end; i++)
-			add_guid(list, &capacity, json_integer_value(json_array_get(members, i)));
-		if (group)
-			continue;
-		line[strcspn(line, SEPARATORS)] = '\0';
-		if (read_guid(line, &guid))
-			add_guid(list, &capacity, guid);
-		else
-			WARN(reading, line,
+			guid_file_add(&file, json_integer_value(json_array_get(members, i)));
+		if (!group)
+			WARN(reading, word,
 			     "\"%.40s\" is neither a GUID, such as 0x0002c90300001234, nor a group of pgrp_policy_file; the line is skipped",
-			     line);
+			     word);
 	}
+	*list = (struct guid_list){ file.guids, file.count };
 }
 
 void config_read_guid_files(const struct sm_config *config, struct route_policy *policy,
