@@ -182,23 +182,6 @@ static bool mentions_cable(char *line)
 	return false;
 }
 
-/* A terminal's log keeps the control sequences for colours and the like. */
-static void remove_escapes(char *line)
-{
-	char *to = strstr(line, "\033["), *from = to;
-
-	while (from && *from) {
-		if (!strncmp(from, "\033[", 2)) {
-			from += 2 + strspn(from + 2, "0123456789;?");
-			from += isalpha((unsigned char)*from) != 0;
-		} else {
-			*to++ = *from++;
-		}
-	}
-	if (to)
-		*to = '\0';
-}
-
 /* Undoes what a mail program or a word processor does, but not within a name that is in quotes. */
 static void restore_ascii(char *line)
 {

@@ -1,6 +1,7 @@
 /* Loads a text file whole and cuts it into lines. */
 #include "util/line_reader.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
@@ -123,6 +124,36 @@ char *trim_blanks(char *text)
 	while (end > text && strchr(BLANKS, end[-1]))
 		*--end = '\0';
 	return text + strspn(text, BLANKS);
+}
+
+void remove_escapes(char *line)
+{
+	char *to = strstr(line, "\033["), *from = to;
+
+	while (from && *from) {
+		if (!strncmp(from, "\033[", 2)) {
+			from += 2 + strspn(from + 2, "0123456789;?");
+			from += isalpha((unsigned char)*from) != 0;
+		} else {
+			*to++ = *from++;
+		}
+	}
+	if (to)
+		*to = '\0';
+}
+
+void restore_spaces(char *line)
+{
+	char *to = strstr(line, NO_BREAK_SPACE);
+
+	for (const char *from = to; from && *from; from++) {
+		bool no_break = !strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+
+		from += no_break;
+		*to++ = no_break ? ' ' : *from;
+	}
+	if (to)
+		*to = '\0';
 }
 
 static void cut_comment(char *line)

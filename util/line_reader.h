@@ -49,6 +49,10 @@ struct place line_reader_place(const struct line_reader *reader, const char *at)
 /* Cuts the blanks off both ends of @text, in place. */
 char *trim_blanks(char *text);
 
+/* These undo, in place, a terminal's colours and the no-break spaces of a mail or a web page. */
+void remove_escapes(char *line);
+void restore_spaces(char *line);
+
 void line_reader_close(struct line_reader *reader);
 
 #endif

@@ -90,9 +90,11 @@ static bool says_nothing(const char *line)
 static int read_lines(struct table_dump *dump, struct line_reader *reader, struct error *err)
 {
 	struct dumped_lft *lft = NULL;
-	const char *line;
+	char *line;
 
 	while ((line = line_reader_next(reader))) {
+		remove_escapes(line);
+		restore_spaces(line);
 		line += strspn(line, " \t");
 		if (!strncmp(line, "0x", 2)) {
 			if (read_entry(dump, lft, reader, line, err))

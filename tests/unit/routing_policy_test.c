@@ -108,6 +108,17 @@ TEST(bad_guid_files_are_refused_with_file_and_line)
 		       "input:3: \"node7\" is not a GUID");
 }
 
+TEST(a_guid_of_16_digits_is_hexadecimal_as_it_is_to_weftd)
+{
+	struct route_policy *policy = rig_policy((struct route_settings){
+		.root_guid_file = file_with("0200000000100010\n,,\n0002c90300001234 spine\n") });
+
+	ck_assert_uint_eq(policy->roots.count, 2);
+	ck_assert_uint_eq(policy->roots.guids[0], 0x0200000000100010);
+	ck_assert_uint_eq(policy->roots.guids[1], 0x0002c90300001234);
+	route_policy_free(policy);
+}
+
 /* Writes the GUIDs of the named nodes as a Windows editor would. */
 static const char *guid_file(const struct fabric *fabric, const char *const *names, size_t count)
 {
@@ -223,6 +234,9 @@ static const char *const bad_dumps[][2] = {
 	{ TABLE "0x0001\n", "input:2: expected a unicast LID" },
 	{ TABLE "  Lid  Out   Destination\n       Port     Info \n1 valid lids dumped \n" TABLE,
 	  "input:5: a second table" },
+	/* Colours and no-break spaces do not hide what a line is. */
+	{ "\033[1m" TABLE "\033[0m\u00a0Lid\u00a0Out\n0x0001\u00a0001\n" TABLE,
+	  "input:4: a second table" },
 	{ "Unicast lids [0-2] of switch Lid 1\n", "input:1: this table does not give" },
 	{ "Switch 36 \"S-1\"\n", "input:1: not a line" },
 };
