@@ -124,7 +124,8 @@ uint32_t capture_median_us(const struct capture_node *node, enum capture_agent a
 
 void capture_write(FILE *out, const struct capture *capture);
 
-/* Whether @in starts as a capture does, and no topology file. It consumes nothing. */
+/* Whether @in starts as a capture does, and no topology file. It consumes only a byte-order mark.
+ */
 bool capture_is_next(FILE *in);
 
 /*

@@ -18,7 +18,8 @@ struct reader {
 	struct sha256_ctx sum;
 	struct guid_map guids, cabled; /* sets */
 	size_t line, num_ports;
-	char *text; /* of this line, with its newline if it has one */
+	char *text;	 /* of this line, with one LF for whatever ending it had */
+	bool is_unended; /* the file ends within this line */
 	size_t length, room;
 	uint64_t size; /* of the file so far */
 	json_int_t version;
@@ -196,11 +197,15 @@ static void take_line(struct reader *reader)
 {
 	json_t *line = json_loadb(reader->text, reader->length, 0, NULL);
 
+	/* A line that was cut off is not damaged, and not whole either. */
+	if (!line && reader->is_unended && !reader->has_ended)
+		return;
+	reader->line++;
 	if (reader->has_ended)
 		complain(reader, "something follows the checksum");
 	else if (!json_is_object(line))
 		complain(reader, "it is not a JSON object");
-	else if (reader->line == 1)
+	else if (!reader->version)
 		take_header(reader, line);
 	else if (json_object_get(line, "node"))
 		take_node(reader, line);
@@ -217,19 +222,51 @@ static bool is_too_large(const struct reader *reader)
 	return reader->length > MIB(CAPTURE_LINE_MAX_MIB) || reader->size > MIB(CAPTURE_MAX_MIB);
 }
 
-/* Returns whether there is a line to take. getline() would read one of any length. */
+static void append(struct reader *reader, char c)
+{
+	if (reader->length == reader->room)
+		reader->text = xgrow(reader->text, &reader->room, reader->length + 1, 1);
+	reader->text[reader->length++] = c;
+}
+
+/* A byte, with LF for CR and for CR LF. */
+static int read_byte(struct reader *reader, FILE *in)
+{
+	int c = getc_unlocked(in);
+
+	reader->size += c != EOF;
+	if (c != '\r')
+		return c;
+	c = getc_unlocked(in);
+	if (c != '\n')
+		ungetc(c, in);
+	return '\n';
+}
+
+/*
+ * Returns whether there is a line to take. Line endings and blank lines are not part of the
+ * checksum, since an editor or a transfer changes them. getline() would read a line of any length.
+ */
 static bool read_line(struct reader *reader, FILE *in)
 {
+	bool is_blank = true;
 	int c = 0;
 
 	reader->length = 0;
-	while (c != '\n' && !is_too_large(reader) && (c = getc_unlocked(in)) != EOF) {
-		if (reader->length == reader->room)
-			reader->text = xgrow(reader->text, &reader->room, reader->length + 1, 1);
-		reader->text[reader->length++] = (char)c;
-		reader->size++;
+	while (!is_too_large(reader) && (c = read_byte(reader, in)) != EOF) {
+		if (c == '\n' && !is_blank)
+			break;
+		if (c == '\n') {
+			reader->line++;
+			reader->length = 0;
+			continue;
+		}
+		is_blank &= c == ' ' || c == '\t';
+		append(reader, (char)c);
 	}
-	return !is_too_large(reader) && (c == '\n' || (reader->length && reader->has_ended));
+	reader->is_unended = c == EOF;
+	append(reader, '\n');
+	return !is_blank && !is_too_large(reader);
 }
 
 static int judge(const struct reader *reader, FILE *in, const char *name, struct error *err)
@@ -261,7 +298,6 @@ struct capture *capture_read(FILE *in, const char *name, struct error *err)
 
 	sha256_init(&reader.sum);
 	while (!reader.flaw && reader.version <= CAPTURE_VERSION && read_line(&reader, in)) {
-		reader.line++;
 		take_line(&reader);
 	}
 	if (judge(&reader, in, name, err)) {
@@ -276,5 +312,9 @@ struct capture *capture_read(FILE *in, const char *name, struct error *err)
 
 bool capture_is_next(FILE *in)
 {
-	return ungetc(getc(in), in) == '{';
+	int c = getc(in);
+
+	for (const char *mark = "\xef\xbb\xbf"; *mark && c == (unsigned char)*mark; mark++)
+		c = getc(in);
+	return ungetc(c, in) == '{';
 }

@@ -99,6 +99,12 @@ echo 'What a later release adds is skipped.'
 sed '2s/^{/{"rack":7,/; 2a{"weather":"fine"}' faulty.capture | seal >later.capture
 same wiring "$(weft-sim gen faulty.capture)" "$(weft-sim gen - <later.capture)"
 
+echo 'An editor or a transfer may change the ends of lines.'
+wiring=$(weft-sim gen faulty.capture | grep -v '^#')
+for change in 's/\n/\r\n/g' 's/\n/\r/g' 's/\n$//' 's/\n/\n \n/g' 's/^/\xef\xbb\xbf/'; do
+	same "wiring after $change" "$wiring" "$(sed -z "$change" faulty.capture | weft-sim gen - | grep -v '^#')"
+done
+
 echo 'Bad usage.'
 exits 2 'has its own hardware' weft-sim serve faulty.capture --mixed
 exits 2 'name the file' weft capture
