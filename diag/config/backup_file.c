@@ -314,6 +314,22 @@ static int unpack(sqlite3 *backup, const char *dir, struct error *err)
 	return result;
 }
 
+/* SQLite reads zeros for what the last page lacks, and may find nothing wrong with them. */
+static bool has_whole_pages(sqlite3 *backup, const char *path)
+{
+	sqlite3_stmt *row = NULL;
+	struct stat st;
+	bool is_whole;
+
+	sqlite3_prepare_v2(backup,
+			   "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+			   -1, &row, NULL);
+	is_whole = sqlite3_step(row) == SQLITE_ROW && !stat(path, &st) &&
+		   st.st_size >= sqlite3_column_int64(row, 0);
+	sqlite3_finalize(row);
+	return is_whole;
+}
+
 int backup_restore(const char *path, const char *dir, struct error *err)
 {
 	sqlite3 *backup;
@@ -328,6 +344,8 @@ int backup_restore(const char *path, const char *dir, struct error *err)
 		result = error_set(err, "%s was not made by weft backup", path);
 	else if (!db_is_sound(backup))
 		result = error_set(err, "the backup %s is damaged", path);
+	else if (!has_whole_pages(backup, path))
+		result = error_set(err, "the backup %s is cut short; copy it again", path);
 	else
 		result = unpack(backup, dir, err);
 	sqlite3_close(backup);

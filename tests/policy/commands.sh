@@ -35,6 +35,8 @@ wait "$master"
 exits 1 'add --force' weft restore saved
 head -c 20000 saved >short
 exits 1 'damaged|not a usable backup' weft restore --force short
+head -c -1 saved >short
+exits 1 'short is (cut short|damaged)' weft restore --force short
 exits 1 'not made by weft backup' weft restore --force "$WEFT_STATE_DIR/fabric.db"
 
 # On another host, with no settings, for a fabric that has forgotten everything.
