@@ -157,6 +157,11 @@ prints '^moved +"c ib0" port 1 leads to "leaf" port 5 instead' cat output
 cabled {a,b}:ib{0,1} c:ib{1,0} d:ib{0,1}
 grep -v -e '^\[6\]' -e '"c mlx5_1"' fabric.topo >lost.topo
 exits 1 '^moved +"c ib0" port 1 leads to "leaf" port 5 instead of "leaf" port 6' weft diff plan.csv lost.topo
+plan "$plain" leaf,6,c,ib1 leaf,5,c,ib0
+exits 1 '^unsure +on "c"' weft diff plan.csv lost.topo
+fabric 4xNDR <<<$'leaf:65 1, nas mlx4_0:2 1\nleaf:65 2, nas mlx4_0:2 2'
+cabled nas:ib{1,0}
+exits 1 '^swapped .* "nas" port 1, .* "nas" port 2' weft diff plan.csv fabric.topo
 
 # A switch that is set up for split cables has two numbers for each port.
 fabric 2xHDR <<-END

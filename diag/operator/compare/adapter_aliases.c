@@ -223,7 +223,7 @@ static void report_doubt(const struct kind *kind, struct findings *doubts)
 	const char *name = name_host(host->adapters[0]->name, &length);
 	struct finding *finding;
 
-	if (kind->is_settled ? !kind->defies_order : host->num_ports < 2)
+	if (kind->is_settled ? !kind->defies_order : host->num_ports * host->num_aliases < 2)
 		return;
 	finding = findings_add(doubts, SEVERITY_NOTE, "unsure", NULL, "on \"%.*s\"", (int)length,
 			       name);

@@ -43,6 +43,11 @@ void plan_index_add(struct plan_index *index, const struct plan_row *row,
 		planned = describe(row, end, port->node);
 		guid_map_put(&index->nodes, (uintptr_t)port->node, planned);
 	}
+	/* The plan's ib0 and ib1 may be the two ports of one adapter, which neither then names. */
+	if (end->host_length && strlen(planned->name) > strlen(planned->host) &&
+	    strcasecmp(planned->name + strlen(planned->host), end->name + end->host_length) != 0 &&
+	    !plan_index_row(index, port))
+		planned->name[strlen(planned->host)] = '\0';
 	if (!planned->rack)
 		planned->rack = end->rack;
 	if (!planned->guid)
