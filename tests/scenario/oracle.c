@@ -287,6 +287,16 @@ static int add_row(void *rows, int columns, char **values, char **names)
 	return json_array_append_new(rows, row);
 }
 
+/* Making the schema takes longer than most checks, so all of them share one. */
+static sqlite3 *empty_database(void)
+{
+	static sqlite3 *db;
+
+	if (!db)
+		ck_assert(!sqlite3_open(":memory:", &db) && !schema_migrate(db, 0));
+	return db;
+}
+
 void oracle_check_database(struct oracle *oracle)
 {
 	static const char *const queries[] = {
@@ -299,14 +309,14 @@ void oracle_check_database(struct oracle *oracle)
 		" ORDER BY 1, 2",
 	};
 	struct store *store = oracle->daemon->store;
-	sqlite3 *own, *whole;
+	sqlite3 *own, *whole = empty_database();
 	struct error err;
 
 	if (!oracle->rows || !store_is_current(store))
 		return;
 	own = db_open_for_reading(store_path(store), &err);
 	expect(oracle, own, "%s", err.text);
-	ck_assert(!sqlite3_open(":memory:", &whole) && !schema_migrate(whole, 0) &&
+	ck_assert(!sqlite3_exec(whole, "BEGIN", NULL, NULL, NULL) &&
 		  !state_rows_write(whole, oracle->rows, NULL, false, 1, 1));
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
 		json_t *stored = json_array(), *fresh = json_array();
@@ -320,7 +330,7 @@ void oracle_check_database(struct oracle *oracle)
 		json_decref(fresh);
 	}
 	sqlite3_close(own);
-	sqlite3_close(whole);
+	ck_assert(!sqlite3_exec(whole, "ROLLBACK", NULL, NULL, NULL));
 	state_rows_free(oracle->rows);
 	oracle->rows = NULL;
 }
