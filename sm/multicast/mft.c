@@ -57,11 +57,13 @@ struct mft *mft_create(struct mft_context *context, struct node *node)
 		.node = node,
 		.positions = node->num_ports / MFT_MASK_BITS + 1,
 	};
+	context->num_tables++;
 	return mft;
 }
 
 void mft_destroy(struct mft *mft)
 {
+	mft->context->num_tables--;
 	mft->context->outstanding -= mft->writer.outstanding;
 	free(mft->pages);
 	free(mft);
@@ -110,10 +112,9 @@ void mft_find_edge(struct mft *mft)
 
 bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct port_mask *lasting)
 {
-	bool differs = memcmp(tree, &mft->tree, sizeof(*tree)) != 0;
+	bool differs = !mft_has_tree(mft, tree);
 	struct port_mask kept = lasting ? *lasting : *tree, settled = kept;
 
-	mft_find_edge(mft);
 	for (unsigned i = 0; i < mft->positions && lasting; i++)
 		settled.at[i] &= mft->settled.at[i];
 	if (differs || memcmp(&kept, &mft->lasting, sizeof(kept)) != 0 ||
@@ -123,6 +124,11 @@ bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct po
 	mft->lasting = kept;
 	mft->settled = settled;
 	return differs;
+}
+
+bool mft_has_tree(const struct mft *mft, const struct port_mask *tree)
+{
+	return !memcmp(tree, &mft->tree, sizeof(*tree));
 }
 
 bool mft_lose_cable(struct mft *mft, unsigned port)

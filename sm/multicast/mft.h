@@ -24,7 +24,7 @@ struct mft_context {
 	struct routes *routes;
 	unsigned horizon; /* blocks that are in use, or in which an earlier manager may have written
 			   */
-	unsigned outstanding;
+	unsigned num_tables, outstanding;
 	bool may_write;	     /* what is wanted has been worked out */
 	bool may_grow;	     /* no switch that answers holds a branch off the tree */
 	uint64_t assessment; /* counts the times that all tables were assessed */
@@ -53,7 +53,8 @@ void mft_resume(struct mft *mft, bool reset_retries);
  * which may keep their branches; then it is NULL. Returns whether the tree is other than before.
  */
 bool mft_set_tree(struct mft *mft, const struct port_mask *tree, const struct port_mask *lasting);
-/* The part of that which follows the ports that lead to no switch. */
+bool mft_has_tree(const struct mft *mft, const struct port_mask *tree);
+/* Notes the ports that lead to no switch. Call it when the switch is new or has been touched. */
 void mft_find_edge(struct mft *mft);
 
 /* Returns whether it was on the tree. */

@@ -20,8 +20,8 @@ struct multicast {
 	uint8_t changed[howmany(MLID_COUNT, NBBY)];
 	unsigned num_changed, next_entry;
 	unsigned capacity;
-	struct node_sum cables, capacities; /* digests of what the tree and capacity come from */
-	uint64_t cursor;		    /* see subnet_touched() */
+	struct node_sum capacities; /* a digest of what the capacity comes from */
+	uint64_t cursor;	    /* see subnet_touched() */
 	bool laid_out, has_new_switch;
 	bool is_doubted; /* the tree stands if the digest does */
 };
@@ -166,33 +166,21 @@ static bool set_rules(struct multicast *multicast, bool may_write)
 	return changed;
 }
 
-static uintptr_t hash_cables(const struct node *node)
-{
-	uint64_t hash = node->guid;
-
-	if (!mft_of(node))
-		return 0;
-	for_each_external_port(port, node)
-		if (port_is_isl(port))
-			hash = hash_number(hash_number(hash, port->peer->node->guid),
-					   port->num << 8 | port->peer->num);
-	return hash;
-}
-
 static void check_tree(struct multicast *multicast)
 {
-	struct subnet *subnet = multicast->context.subnet;
-	uintptr_t old = multicast->cables.total;
 	struct node_set touched;
 
 	if (multicast->laid_out && !multicast->is_doubted)
 		return;
 	multicast->is_doubted = false;
-	multicast->laid_out &= node_sum_update(&multicast->cables, subnet, hash_cables) == old;
-	touched = subnet_touched(subnet, &multicast->cursor);
-	for_each_node(node, &touched)
-		if (multicast->laid_out && mft_of(node))
-			mft_find_edge(mft_of(node));
+	touched = subnet_touched(multicast->context.subnet, &multicast->cursor);
+	for_each_node(node, &touched) {
+		if (!mft_of(node))
+			continue;
+		mft_find_edge(mft_of(node));
+		multicast->laid_out =
+			multicast->laid_out && tree_stands_at(&multicast->context, node);
+	}
 	node_set_clear(&touched);
 }
 
@@ -312,12 +300,12 @@ static void link_down(struct multicast *multicast, struct port *port, struct por
 		on_tree |= mft_lose_cable(mft_of(port->node), port->num);
 	if (mft_of(peer->node))
 		on_tree |= mft_lose_cable(mft_of(peer->node), peer->num);
-	if (on_tree)
+	if (on_tree) {
 		mark_all(multicast);
-	if (on_tree || (node_is_switch(port->node) && node_is_switch(peer->node)))
 		note_model_changed(multicast);
-	else
+	} else {
 		doubt_tree(multicast);
+	}
 }
 
 static void sweep(struct multicast *multicast)
@@ -424,7 +412,6 @@ struct multicast *multicast_create(struct core *core, struct subnet *subnet, str
 void multicast_destroy(struct multicast *multicast)
 {
 	timer_stop(&multicast->batch);
-	node_sum_clear(&multicast->cables);
 	node_sum_clear(&multicast->capacities);
 	free(multicast->leaves);
 	free(multicast);

@@ -27,14 +27,16 @@ static struct port_mask tree_ports(const struct routing *routing, const struct n
 
 	if (sw == ROUTE_NONE || routing->graph->switches[sw].num_ports != node->num_ports)
 		return ports;
-	for_each_external_port(port, node) {
-		uint32_t at = routing->graph->switches[sw].first_port + port->num;
+	/* By number, so that only the few ports on the tree are fetched from memory. */
+	for (unsigned num = 1; num <= node->num_ports; num++) {
+		uint32_t at = routing->graph->switches[sw].first_port + num;
+		const struct port *port = &node->ports[num];
 		const struct route_port *cable = &routing->graph->ports[at];
 
 		if ((lasting ? routing->result->lasting_tree : routing->result->tree)[at] &&
 		    port->peer && mft_of(port->peer->node) && port->peer->num == cable->peer_port &&
 		    port->peer->node->guid == routing->graph->switches[cable->peer].guid)
-			port_mask_add(&ports, port->num);
+			port_mask_add(&ports, num);
 	}
 	return ports;
 }
@@ -60,33 +62,42 @@ static bool lay_out_from(struct tree *tree, const struct mft_context *context, s
 
 		differs |= mft_set_tree(branch->mft, &ports,
 					routes_are_written(context->routes) ? NULL : &lasting);
-		for_each_external_port(port, branch->node)
-			if (port_mask_has(&ports, port->num) &&
-			    !guid_map_get(&tree->by_guid, port->peer->node->guid))
-				add_branch(tree, (struct branch){ .node = port->peer->node,
+		for (unsigned num = 1; num <= branch->node->num_ports; num++) {
+			const struct port *peer =
+				port_mask_has(&ports, num) ? branch->node->ports[num].peer : NULL;
+
+			if (peer && !guid_map_get(&tree->by_guid, peer->node->guid))
+				add_branch(tree, (struct branch){ .node = peer->node,
 								  .parent = i,
 								  .root = root,
-								  .up_port = port->peer->num,
-								  .parent_port = port->num });
+								  .up_port = peer->num,
+								  .parent_port = num });
+		}
 	}
 	return differs;
 }
 
 bool tree_lay_out(struct tree *tree, const struct mft_context *context)
 {
-	size_t num_switches = 0;
 	bool differs = false;
 
 	tree_clear(tree);
 	whole_passes++;
-	for_each_node(node, subnet_fabric(context->subnet))
-		num_switches += node_is_switch(node);
-	tree->branches = xcalloc(num_switches, sizeof(*tree->branches));
-	for_each_node(node, subnet_fabric(context->subnet))
-		if (node_is_switch(node) && mft_of(node) &&
-		    !guid_map_get(&tree->by_guid, node->guid))
+	tree->branches = xcalloc(context->num_tables, sizeof(*tree->branches));
+	for_each_node(node, subnet_fabric(context->subnet)) {
+		if (tree->count == context->num_tables)
+			break;
+		if (mft_of(node) && !guid_map_get(&tree->by_guid, node->guid))
 			differs |= lay_out_from(tree, context, node);
+	}
 	return differs;
+}
+
+bool tree_stands_at(const struct mft_context *context, const struct node *node)
+{
+	struct port_mask ports = tree_ports(routes_current(context->routes), node, false);
+
+	return mft_has_tree(mft_of(node), &ports);
 }
 
 void tree_clear(struct tree *tree)

@@ -21,6 +21,8 @@ struct tree {
 
 /* Follows the latest routing, and tells each table. Returns whether any cable came or went. */
 bool tree_lay_out(struct tree *tree, const struct mft_context *context);
+/* Whether a new layout would give this switch the cables that it has. */
+bool tree_stands_at(const struct mft_context *context, const struct node *node);
 void tree_clear(struct tree *tree);
 
 /* The table of each switch, for @index below tree->count. */
