@@ -149,15 +149,20 @@ static size_t list_absentees(const struct routes *routes, struct route_absentee 
 unsigned routes_highest_lid_forwarded(const struct routes *routes)
 {
 	unsigned assigned = 0, top = 0;
-	const struct lid_assignment *assignment;
 
-	for (size_t cursor = 0;
-	     (assignment = lid_table_next(subnet_lids(routes->subnet), &cursor));)
-		if (assignment_last_lid(assignment) < subnet_lid_limit(routes->subnet))
-			assigned = MAX(assigned, assignment_last_lid(assignment));
-	for_each_node(node, subnet_fabric(routes->subnet))
+	for (unsigned lid = subnet_lid_limit(routes->subnet); !assigned && lid-- > 1;) {
+		const struct lid_assignment *owner =
+			lid_table_owner(subnet_lids(routes->subnet), lid);
+
+		if (owner && assignment_last_lid(owner) == lid)
+			assigned = lid;
+	}
+	for_each_node(node, subnet_fabric(routes->subnet)) {
+		if (top >= assigned)
+			break;
 		if (node_is_switch(node))
 			top = MAX(top, node->switch_info.linear_top);
+	}
 	return MIN(assigned, top);
 }
 
