@@ -57,7 +57,7 @@ weft_sim_LDADD = libsim.a $(WEFT_LIBS)
 # people's programs, so it has no sanitizers; and it defines both open() and open64() itself.
 attachdir = $(pkglibdir)
 attach_PROGRAMS = weft-sim-attach.so
-weft_sim_attach_so_SOURCES = sim/attach/attach.h sim/attach/paths.c sim/attach/umad.c sim/server/protocol.c
+weft_sim_attach_so_SOURCES = sim/attach/attach.h sim/attach/paths.c sim/attach/precedent.c sim/attach/precedent.h sim/attach/umad.c sim/server/protocol.c
 weft_sim_attach_so_CFLAGS = $(WEFT_CFLAGS) -fPIC -fvisibility=hidden
 weft_sim_attach_so_LDFLAGS = -shared
 weft_sim_attach_so_LDADD = -ldl

@@ -1,7 +1,8 @@
 /*
  * The preloaded library's umad descriptors. Each is a real socket on which the server writes what
  * arrives, so that poll and epoll work. A second, hidden socket carries write() and ioctl(), which
- * wait for the server's verdict as they would for the kernel's.
+ * wait for the server's verdict as they would for the kernel's. That wait would be most of what an
+ * SMP costs, so it is left out where the verdict is known.
  */
 
 /* These would rename or inline the functions that are defined here. */
@@ -23,12 +24,14 @@
 #include <unistd.h>
 
 #include "sim/attach/attach.h"
+#include "sim/attach/precedent.h"
 
 #define MAX_DESCRIPTORS 65536
 #define SEGMENT_SIZE	256
 
 struct descriptor {
 	int control;
+	struct precedent precedent;
 	size_t header_size; /* the short header until the program asks for P_Key indexes */
 	bool used;
 	pthread_mutex_t calling, reading;
@@ -79,7 +82,20 @@ static int call_locked(struct descriptor *descriptor, enum request request, cons
 	int cancel_state = lock(&descriptor->calling);
 	int result = call(descriptor->control, request, data, length);
 
+	descriptor->precedent.is_set = false;
 	unlock(&descriptor->calling, cancel_state);
+	return result;
+}
+
+static int write_message(struct descriptor *descriptor, const void *message, size_t length)
+{
+	int result;
+
+	if (precedent_covers(&descriptor->precedent, message, length))
+		return protocol_send(descriptor->control, REQUEST_POST, message, length);
+	result = call(descriptor->control, REQUEST_WRITE, message, length);
+	if (result >= 0)
+		precedent_note_taken(&descriptor->precedent, message, length);
 	return result;
 }
 
@@ -148,9 +164,9 @@ static ssize_t peek(int fd, struct ib_user_mad_hdr *header, char *segment)
 /* As the kernel: too little room for the first segment is EINVAL, for the rest ENOSPC. */
 static ssize_t read_message(const struct descriptor *descriptor, int fd, char *buffer, size_t room)
 {
-	size_t header_size = descriptor->header_size, length;
+	size_t header_size = descriptor->header_size, length, seen;
 	struct ib_user_mad_hdr header;
-	char segment[SEGMENT_SIZE];
+	char segment[SEGMENT_SIZE], copy[sizeof(header) + SEGMENT_SIZE];
 	ssize_t error = peek(fd, &header, segment);
 
 	if (error)
@@ -163,8 +179,10 @@ static ssize_t read_message(const struct descriptor *descriptor, int fd, char *b
 	memcpy(buffer + header_size, segment, MIN(length, SEGMENT_SIZE));
 	if (room < header_size + length)
 		return -ENOSPC;
-	if (protocol_receive(fd, &header, sizeof(header)) ||
-	    protocol_receive(fd, buffer + header_size, length))
+	/* What was seen is all there, and is taken in one call. */
+	seen = MIN(length, SEGMENT_SIZE);
+	if (protocol_receive(fd, copy, sizeof(header) + seen) ||
+	    protocol_receive(fd, buffer + header_size + seen, length - seen))
 		return -EIO;
 	return (ssize_t)(header_size + length);
 }
@@ -194,7 +212,7 @@ EXPORT ssize_t write(int fd, const void *buffer, size_t length)
 	struct descriptor *descriptor = descriptor_of(fd);
 	size_t gap;
 	char *widened;
-	int result;
+	int cancel_state, result;
 
 	if (!descriptor)
 		return NEXT(write)(fd, buffer, length);
@@ -207,7 +225,9 @@ EXPORT ssize_t write(int fd, const void *buffer, size_t length)
 	memcpy(widened, buffer, descriptor->header_size);
 	memcpy(widened + sizeof(struct ib_user_mad_hdr),
 	       (const char *)buffer + descriptor->header_size, length - descriptor->header_size);
-	result = call_locked(descriptor, REQUEST_WRITE, widened, length + gap);
+	cancel_state = lock(&descriptor->calling);
+	result = write_message(descriptor, widened, length + gap);
+	unlock(&descriptor->calling, cancel_state);
 	free(widened);
 	return with_errno(result < 0 ? result : (ssize_t)length);
 }

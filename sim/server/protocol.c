@@ -63,12 +63,18 @@ static int send_all(int fd, struct iovec parts[2])
 	return 0;
 }
 
-int protocol_call(int fd, enum request request, const void *data, size_t length,
-		  struct frame *reply)
+int protocol_send(int fd, enum request request, const void *data, size_t length)
 {
 	struct frame frame = { request, length };
 	struct iovec parts[] = { { &frame, sizeof(frame) }, { (void *)data, length } };
-	int result = length > MESSAGE_MAX ? -ENOMEM : send_all(fd, parts);
+
+	return length > MESSAGE_MAX ? -ENOMEM : send_all(fd, parts);
+}
+
+int protocol_call(int fd, enum request request, const void *data, size_t length,
+		  struct frame *reply)
+{
+	int result = protocol_send(fd, request, data, length);
 
 	return result ? result : protocol_receive(fd, reply, sizeof(*reply));
 }

@@ -15,7 +15,7 @@
 
 #define DEVICE_FOLDER "/dev/infiniband"
 
-/* Each request gets one reply, whose code is a result or a negative errno. */
+/* Each request but REQUEST_POST gets one reply, whose code is a result or a negative errno. */
 enum request {
 	REQUEST_LOOKUP = 0x57460101, /* path_request; the reply is a real path with that content */
 	REQUEST_OPEN,		     /* path_request; for umad, the result is a token */
@@ -23,6 +23,7 @@ enum request {
 	REQUEST_REGISTER,	     /* agent_request; the result is the agent */
 	REQUEST_UNREGISTER,	     /* the agent, in 32 bits */
 	REQUEST_WRITE,		     /* ib_user_mad_hdr and a MAD */
+	REQUEST_POST,		     /* the same, for a write that is sure to be taken */
 	REQUEST_FIND,		     /* a node's name or ""; the reply is its GUID or a message */
 	REQUEST_CONTROL,	     /* words, each terminated; the result is an exit status */
 	REQUEST_CONTROL_JSON,	     /* the same, for a report in JSON */
@@ -59,6 +60,8 @@ struct agent_request {
 /* These return a negative errno on failure. None raises SIGPIPE. */
 int protocol_connect(const char *path, int socket_flags);
 int protocol_receive(int fd, void *buffer, size_t length);
+
+int protocol_send(int fd, enum request request, const void *data, size_t length);
 
 /* Sends a request and reads its reply's frame. The caller receives what follows that. */
 int protocol_call(int fd, enum request request, const void *data, size_t length,

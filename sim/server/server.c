@@ -91,7 +91,11 @@ static void on_mad(const struct mad_packet *packet, void *arg)
 	address_to_umad(&packet->address, &header.addr);
 	evbuffer_add(listener->out, &header, sizeof(header));
 	evbuffer_add(listener->out, packet->data, packet->length);
-	flush(listener);
+	/* All that arrives in one turn of the loop goes in one write. */
+	if (evbuffer_get_length(listener->out) > BACKLOG_BYTES)
+		flush(listener);
+	else
+		event_active(listener->writable, EV_WRITE, 0);
 }
 
 static int write_mad(struct umad *umad, const char *data, size_t length)
@@ -236,6 +240,8 @@ static bool serve(struct connection *c, int32_t request, char *data, size_t leng
 	memcpy(&fixed, data, MIN(length, sizeof(fixed)));
 	if (request == REQUEST_WRITE && c->umad && length >= sizeof(struct ib_user_mad))
 		reply(c, write_mad(c->umad, data, length), NULL, 0);
+	else if (request == REQUEST_POST && c->umad && length >= sizeof(struct ib_user_mad))
+		write_mad(c->umad, data, length);
 	else if (request == REQUEST_REGISTER && c->umad)
 		reply(c, register_agent(c->umad, &fixed.registration), NULL, 0);
 	else if (request == REQUEST_UNREGISTER && c->umad)

@@ -29,3 +29,5 @@ weft-sim ctl pull leaf0 5
 opensm_converges
 weft-sim ctl mend leaf0 5
 opensm_converges
+
+on h1 tests/sim/umad-client mistakes

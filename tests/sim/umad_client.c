@@ -1,12 +1,14 @@
 /*
  * A plain libibumad program that checks, under weft-sim exec, what only a real descriptor shows.
- * With a count, it instead holds that many descriptors open at once and uses each.
+ * With a count, it instead holds that many descriptors open at once and uses each. With "mistakes"
+ * it makes some, which are violations.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sa.h>
 #include <infiniband/umad_sm.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,10 +39,9 @@ static void *prepare(uint8_t mgmt_class, uint8_t version, uint8_t method, uint16
 	return header;
 }
 
-/* Asks the node beyond port @exit of the next switch. */
-static void ask_node(int fd, uint8_t exit_port, int timeout_ms)
+/* For the node beyond @exit_port of the next switch. */
+static struct umad_smp *prepare_smp(uint8_t exit_port, uint32_t tid)
 {
-	int agent = umad_register(fd, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
 	struct umad_smp *smp =
 		prepare(UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, UMAD_METHOD_GET, UMAD_SM_ATTR_NODE_INFO);
 
@@ -48,8 +49,49 @@ static void ask_node(int fd, uint8_t exit_port, int timeout_ms)
 	smp->hop_cnt = 2;
 	smp->initial_path[1] = 1;
 	smp->initial_path[2] = exit_port;
+	smp->tid = htobe64(tid);
 	umad_set_addr(buffer, UINT16_MAX, 0, 0, 0);
+	return smp;
+}
+
+static void ask_node(int fd, uint8_t exit_port, int timeout_ms)
+{
+	int agent = umad_register(fd, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
+
+	prepare_smp(exit_port, 0);
 	expect(!umad_send(fd, agent, buffer, MAD_SIZE, timeout_ms, 0));
+}
+
+static bool is_taken(int fd, int agent)
+{
+	return !umad_send(fd, agent, buffer, MAD_SIZE, PATIENCE_MS, 0);
+}
+
+/* Each follows good writes, for whose verdict the library no longer waits. None is answered. */
+static void make_mistakes(int fd)
+{
+	int agent = umad_register(fd, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
+	uint32_t tid = 1;
+
+	for (; tid < 4; tid++) {
+		prepare_smp(99, tid);
+		expect(is_taken(fd, agent));
+	}
+	prepare_smp(99, tid - 1);
+	expect(!is_taken(fd, agent));
+	prepare_smp(99, tid++)->hop_ptr = 1;
+	expect(!is_taken(fd, agent));
+	prepare_smp(99, tid++)->initial_path[1] = 2;
+	expect(!is_taken(fd, agent));
+	prepare_smp(99, tid++)->hop_cnt = UMAD_SMP_MAX_HOPS;
+	expect(!is_taken(fd, agent));
+	prepare_smp(99, tid++);
+	umad_set_addr(buffer, UINT16_MAX, 0, 1, 0);
+	expect(!is_taken(fd, agent));
+	prepare_smp(99, tid++);
+	expect(is_taken(fd, agent) && !umad_unregister(fd, agent));
+	prepare_smp(99, tid);
+	expect(!is_taken(fd, agent));
 }
 
 static void check_timeout(int fd)
@@ -126,7 +168,9 @@ int main(int argc, char **argv)
 	expect(!umad_get_port(NULL, 0, &port) && port.base_lid);
 	fd = umad_open_port(NULL, 0);
 	expect(fd >= 0 && umad_size() == 64);
-	if (argc > 1) {
+	if (argc > 1 && !strcmp(argv[1], "mistakes")) {
+		make_mistakes(fd);
+	} else if (argc > 1) {
 		use_many(strtoul(argv[1], NULL, 10));
 	} else {
 		check_timeout(fd);
