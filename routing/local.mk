@@ -29,6 +29,7 @@ libweft_a_SOURCES += \
 	routing/model/tables.c routing/model/tables.h \
 	routing/model/workers.c routing/model/workers.h \
 	routing/shared.c routing/shared.h \
+	routing/repair/bypass.c routing/repair/bypass.h \
 	routing/repair/bystanders.c routing/repair/bystanders.h \
 	routing/repair/history.c routing/repair/history.h \
 	routing/repair/placement.c routing/repair/placement.h \

@@ -11,7 +11,8 @@ tests_scenario_failover_test_SOURCES = $(UNIT_MAIN) $(FAILOVER_RIG) \
 	tests/scenario/failover_campaign_test.c \
 	tests/scenario/failover_copy_test.c \
 	tests/scenario/failover_routes_test.c \
-	tests/scenario/failover_test.c
+	tests/scenario/failover_test.c \
+	tests/scenario/first_aid_test.c
 tests_scenario_failover_test_LDADD = $(SCENARIO_LIBS)
 
 SHELL_TESTS += tests/ibsim/opensm_peer.sh tests/failover_opensm.sh tests/failover_pair.sh

@@ -169,15 +169,18 @@ static void recall_cable(struct reader *r, struct memory *memory, const int32_t 
 {
 	struct route_port *ports = memory->wiring.ports;
 	bool vacant = true;
-	uint32_t at[2];
+	uint32_t at[2] = { 0 }; /* no cable has channel 0, which is a port 0 */
 
 	for (int i = 0; i < 2; i++) {
 		if (sw[i] == ROUTE_NONE || !port[i] ||
 		    port[i] > r->graph->switches[sw[i]].num_ports)
-			return;
+			continue;
 		at[i] = channel_of(r->graph, sw[i], port[i]);
+		memory->was_usable[at[i]] = flags & CABLE_USABLE;
 		vacant &= ports[at[i]].peer == ROUTE_NONE && !r->occupied[at[i]];
 	}
+	if (!at[0] || !at[1])
+		return;
 	if (r->graph->ports[at[0]].peer == sw[1] && ports[at[0]].peer_port == port[1]) {
 		r->usable += flags & CABLE_USABLE ? 2 : 0;
 		memory->tree[at[0]] = memory->tree[at[1]] = flags & CABLE_ON_TREE;
@@ -260,6 +263,7 @@ static void get_all(struct reader *r, struct memory *memory)
 	get_switches(r, memory);
 	memory->hub = hub ? r->present[hub - 1] : ROUTE_NONE;
 	memory->tree = xcalloc(graph->num_ports, sizeof(*memory->tree));
+	memory->was_usable = xcalloc(graph->num_ports, sizeof(*memory->was_usable));
 	for (uint32_t i = 0; i < r->num_switches; i++) {
 		get_cables(r, memory, i);
 		get_displaced(r, memory, r->present[i]);
@@ -315,6 +319,7 @@ void memory_release(struct memory *memory)
 {
 	free(memory->wiring.ports);
 	free(memory->tree);
+	free(memory->was_usable);
 	free(memory->vls);
 	free(memory->displaced);
 }

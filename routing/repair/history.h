@@ -22,6 +22,7 @@ struct memory {
 	 */
 	struct route_graph wiring;
 	bool cable_missing, cable_added;
+	bool *was_usable; /* by channel, even if its far switch has gone since; or NULL */
 
 	int32_t hub;	       /* or ROUTE_NONE */
 	bool *tree;	       /* or NULL */

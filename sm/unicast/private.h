@@ -7,6 +7,7 @@
 
 enum phase {
 	PHASE_IDLE,
+	PHASE_FIRST_AID,
 	PHASE_READ,
 	PHASE_COMPUTE,
 	/* From here on, rollout.c is in charge. */
@@ -38,6 +39,7 @@ struct routes {
 	struct jobs *jobs;
 	struct rebalancer *rebalancer;
 	struct preparer *preparer;
+	struct first_aid *first_aid;
 	/* For the next round, if its graph is the published one. */
 	struct route_tables *target;
 	struct timer check, proceed;

@@ -200,7 +200,9 @@ static void send_batch(void *arg)
 		struct table *table = routes_table_at(routes, step->sw);
 
 		if (table)
-			table_apply(table, step, route_lft(result->tables, step->sw));
+			table_apply(table, step,
+				    route_lft(result->tables, step->sw) +
+					    (size_t)step->block * LFT_BLOCK_SIZE);
 	}
 	if (rollout->step == wave->num_steps) {
 		rollout->wave++;

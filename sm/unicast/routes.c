@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "sm/unicast/first_aid.h"
 #include "sm/unicast/jobs.h"
 #include "sm/unicast/preparer.h"
 #include "sm/unicast/rebalancer.h"
@@ -42,6 +43,7 @@ static void end_round(struct routes *routes)
 	for (uint32_t sw = 0; routes->graph && sw < routes->graph->num_switches; sw++)
 		if (routes_table_at(routes, sw))
 			table_stop(routes_table_at(routes, sw));
+	first_aid_stop(routes->first_aid);
 	routes->phase = PHASE_IDLE;
 	core_post(routes->core, CHANGE_STATUS);
 }
@@ -113,6 +115,17 @@ void routes_start_over(struct routes *routes)
 	routes_force(routes, false);
 }
 
+static void read_tables(struct routes *routes)
+{
+	const struct route_graph *graph = routes->graph;
+
+	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
+		if (routes_table_at(routes, sw) && !graph->switches[sw].unwritable)
+			table_read(routes_table_at(routes, sw),
+				   graph->top_lid / LFT_BLOCK_SIZE + 1);
+	routes_enter(routes, PHASE_READ);
+}
+
 static void begin_round(struct routes *routes, struct route_graph *graph, bool only_places)
 {
 	end_round(routes);
@@ -131,11 +144,10 @@ static void begin_round(struct routes *routes, struct route_graph *graph, bool o
 	}
 	if (!graph->num_end_ports)
 		return;
-	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
-		if (routes_table_at(routes, sw) && !graph->switches[sw].unwritable)
-			table_read(routes_table_at(routes, sw),
-				   graph->top_lid / LFT_BLOCK_SIZE + 1);
-	routes_enter(routes, PHASE_READ);
+	if (first_aid_begin(routes->first_aid))
+		routes_enter(routes, PHASE_FIRST_AID);
+	else
+		read_tables(routes);
 }
 
 /* An avoided cable may come and go unheeded, unless old entries that lead into it hold it back. */
@@ -304,6 +316,7 @@ static void report_result(struct routes *routes)
 static void adopt_result(struct routes *routes)
 {
 	report_result(routes);
+	first_aid_forget(routes->first_aid);
 	keep_history(routes, &routes->round->result->history);
 	publish(routes);
 	rollout_start(routes);
@@ -375,12 +388,16 @@ static void announce_policy(struct routes *routes)
 	line_format(&routes->choice, "%s", choice);
 }
 
-/* The installed tables, but with our LFTs for switches that others have written to; or NULL. */
-static struct route_tables *without_drift(const struct routes *routes)
+/* The installed tables without what first aid or other programs have written; or NULL. */
+static struct route_tables *as_last_routed(const struct routes *routes)
 {
 	const struct route_graph *graph = routes->graph;
 	struct route_tables *intended = NULL;
 
+	if (routes->installed && first_aid_has_written(routes->first_aid)) {
+		intended = route_tables_copy(routes->installed);
+		first_aid_take_back(routes->first_aid, intended);
+	}
 	for (uint32_t sw = 0; routes->installed && sw < graph->num_switches; sw++) {
 		const struct table *table = routes_table_at(routes, sw);
 		const uint8_t *lft =
@@ -410,7 +427,7 @@ static void choose_intended(struct routes *routes)
 		routes->job_rebalances = true;
 	} else {
 		route_tables_free(target);
-		routes->intended = routes->rebalance ? NULL : without_drift(routes);
+		routes->intended = routes->rebalance ? NULL : as_last_routed(routes);
 	}
 	routes->rebalance = false;
 	routes->only_places &= !routes->job_rebalances;
@@ -478,7 +495,11 @@ static void proceed(void *arg)
 
 	if (routes->pending)
 		return;
-	if (routes->phase == PHASE_READ && reading_fell_short(routes))
+	if (routes->phase == PHASE_FIRST_AID && first_aid_proceed(routes->first_aid))
+		routes_enter(routes, PHASE_FIRST_AID);
+	else if (routes->phase == PHASE_FIRST_AID)
+		read_tables(routes);
+	else if (routes->phase == PHASE_READ && reading_fell_short(routes))
 		routes_start_over(routes);
 	else if (routes->phase == PHASE_READ)
 		start_computing(routes);
@@ -495,6 +516,7 @@ void routes_init(struct routes *routes)
 	routes->jobs = jobs_create(routes);
 	rebalancer_create(routes);
 	routes->preparer = preparer_create(routes);
+	routes->first_aid = first_aid_create(routes);
 }
 
 void routes_reset(struct routes *routes)
@@ -514,6 +536,7 @@ void routes_reset(struct routes *routes)
 	routes->target = NULL;
 	rebalancer_forget(routes->rebalancer);
 	jobs_forget(routes->jobs);
+	first_aid_forget(routes->first_aid);
 	routes->written = false;
 	routes->engine = NULL;
 	routes->warning.text[0] = routes->failure.text[0] = '\0';
@@ -524,6 +547,7 @@ void routes_reset(struct routes *routes)
 void routes_release(struct routes *routes)
 {
 	routes_reset(routes);
+	first_aid_destroy(routes->first_aid);
 	preparer_destroy(routes->preparer);
 	rebalancer_destroy(routes->rebalancer);
 	jobs_destroy(routes->jobs);

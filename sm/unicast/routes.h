@@ -4,6 +4,7 @@
  *   read what is not known -> compute on a worker -> fill blank switches -> let new cables become
  *   Active -> write the waves in order -> write what the waves left out
  *
+ * Before a new master reads all tables, it may write a few entries; see first_aid.h.
  * A change in the fabric ends the round, and the next starts from the tables as they then are.
  * A switch that fails is left behind, and gets a round when it is back.
  */

@@ -45,6 +45,7 @@ struct table {
 	bool foreign;	  /* another manager wrote the blocks that have not been read yet */
 	bool drifted;	  /* and has not had a whole table since */
 	bool usable;
+	bool reads;	/* the survey goes on to the blocks */
 	bool completes; /* the task is to write what still differs from the routing */
 	bool behind;
 	bool lifetime_set;
@@ -302,6 +303,11 @@ static void run_switch_info(struct table *table)
 	table->cursor = table->blank ? 0 : table->num_blocks;
 }
 
+static bool must_be_read(const struct table *table, unsigned block)
+{
+	return table->states[block] == BLOCK_UNREAD || table->states[block] == BLOCK_UNSURE;
+}
+
 static void run_blocks(struct table *table)
 {
 	while (table->cursor < table->num_blocks && writer_has_room(&table->writer, table->node)) {
@@ -309,8 +315,7 @@ static void run_blocks(struct table *table)
 		const uint8_t *wanted;
 
 		if (table->task == TASK_READ) {
-			if (table->states[block] == BLOCK_UNREAD ||
-			    table->states[block] == BLOCK_UNSURE)
+			if (must_be_read(table, block))
 				send_block(table, block, NULL);
 			continue;
 		}
@@ -346,7 +351,7 @@ static void run(struct table *table)
 	    (table->surveyed || discovery_is_current(table->node))) {
 		survey(table);
 		table->task = TASK_READ;
-		table->cursor = 0;
+		table->cursor = table->reads ? 0 : table->num_blocks;
 	}
 	if (table->task == TASK_WRITE || table->task == TASK_READ) {
 		run_blocks(table);
@@ -356,14 +361,45 @@ static void run(struct table *table)
 	update_pending(table);
 }
 
-void table_read(struct table *table, unsigned num_blocks)
+static void begin_routing(struct table *table, unsigned num_blocks, bool reads)
 {
 	table->num_blocks = num_blocks;
+	table->reads = reads;
 	table->behind = false;
 	writer_reset_retries(&table->writer);
 	table->completes = false;
 	table->task = TASK_SURVEY;
 	run(table);
+}
+
+void table_read(struct table *table, unsigned num_blocks)
+{
+	begin_routing(table, num_blocks, true);
+}
+
+void table_survey(struct table *table, unsigned num_blocks)
+{
+	begin_routing(table, num_blocks, false);
+}
+
+bool table_is_legible(const struct table *table)
+{
+	return table->surveyed && !table->behind && !table->foreign && !table->adaptive.is_on &&
+	       !discovery_is_failing(table->node);
+}
+
+void table_fetch(struct table *table, unsigned block)
+{
+	if (!table_is_legible(table))
+		return;
+	send_block(table, block, NULL);
+	update_pending(table);
+}
+
+const uint8_t *table_block(const struct table *table, unsigned block)
+{
+	return table_is_legible(table) && !must_be_read(table, block) ? block_at(table, block) :
+									NULL;
 }
 
 static void start(struct table *table, enum task task, const uint8_t *lft)
@@ -387,9 +423,8 @@ void table_complete(struct table *table, const uint8_t *lft)
 	start(table, TASK_WRITE, lft);
 }
 
-void table_apply(struct table *table, const struct route_step *step, const uint8_t *lft)
+void table_apply(struct table *table, const struct route_step *step, const uint8_t *wanted)
 {
-	const uint8_t *wanted = lft + (size_t)step->block * LFT_BLOCK_SIZE;
 	uint8_t ports[LFT_BLOCK_SIZE];
 
 	if (discovery_is_failing(table->node))

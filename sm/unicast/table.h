@@ -29,9 +29,13 @@ struct adaptive_state *table_adaptive(struct table *table);
  */
 /* Begins a routing for LFTs of @num_blocks: reads what is in use and not known. */
 void table_read(struct table *table, unsigned num_blocks);
+/* The same, but reads no block until table_fetch(). */
+void table_survey(struct table *table, unsigned num_blocks);
+void table_fetch(struct table *table, unsigned block);
 /* Raises LinearFDBTop to cover @lft, and if the switch carries no traffic, writes all of @lft. */
 void table_prepare(struct table *table, const uint8_t *lft);
-void table_apply(struct table *table, const struct route_step *step, const uint8_t *lft);
+/* @wanted is the step's block of the new LFT. */
+void table_apply(struct table *table, const struct route_step *step, const uint8_t *wanted);
 /* Writes the blocks that are still unknown or differ from @lft; with NULL, only the former. */
 void table_complete(struct table *table, const uint8_t *lft);
 
@@ -69,6 +73,15 @@ bool table_is_known(const struct table *table);
 
 /* Whether the switch is known to forward by it. */
 bool table_is_in_use(const struct table *table);
+
+/*
+ * Whether its blocks can be read, and show all that it forwards by. With adaptive routing on, or
+ * after another manager, they may not.
+ */
+bool table_is_legible(const struct table *table);
+
+/* What the switch forwards by in one block; NULL unless that is sure. */
+const uint8_t *table_block(const struct table *table, unsigned block);
 
 /* Whether it is known to send any LID, in use or not, out of @port. */
 bool table_has_port(const struct table *table, unsigned port);
