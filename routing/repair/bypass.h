@@ -30,13 +30,13 @@ typedef const uint8_t *bypass_reader(uint32_t sw, unsigned block, void *arg);
  * written. @graph must outlast it.
  */
 struct bypass *bypass_create(const struct route_graph *graph, const struct route_history *history);
-void bypass_free(struct bypass *bypass);
+void bypass_free(struct bypass *self);
 
 /*
  * Returns false if it missed a block; call it again when those are read. Otherwise gives the new
  * entries, sorted by switch, which last until the next call.
  */
-bool bypass_plan(struct bypass *bypass, unsigned block, bypass_reader *read, void *arg,
+bool bypass_plan(struct bypass *self, unsigned block, bypass_reader *read, void *arg,
 		 const struct bypass_entry **entries, size_t *count);
 
 #endif
