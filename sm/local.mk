@@ -104,6 +104,7 @@ libsm_a_SOURCES = \
 	sm/ha/takeover/survey.c sm/ha/takeover/survey.h \
 	sm/ha/takeover/takeover.c sm/ha/takeover/takeover.h \
 	sm/health/checkup.c sm/health/checkup.h \
+	sm/health/excerpt.c \
 	sm/health/health.c sm/health/health.h \
 	sm/health/losses.c \
 	sm/health/mirror.c \

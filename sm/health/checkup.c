@@ -459,8 +459,7 @@ void checkup_run(struct checkup *checkup)
 	checkup->lines = json_array();
 	mirror_index(checkup);
 	take_news(checkup);
-	if (checkup->sees_fabric)
-		wiring_follow(checkup);
+	wiring_follow(checkup);
 	mirror_choose_scope(checkup);
 	run_checks(checkup);
 	exam_report_rest(&checkup->exam);

@@ -102,6 +102,10 @@ void checkup_log(struct checkup *checkup, int level, const char *kind, const jso
  */
 void mirror_follow(struct checkup *checkup, const struct fabric *model,
 		   const struct node_set *touched);
+/* The same, but only with the nodes that excerpt_choose() gives. */
+void mirror_follow_briefly(struct checkup *checkup, const struct fabric *model,
+			   const struct node_set *touched);
+bool mirror_is_excerpt(const struct mirror *mirror);
 /* Makes nodes fit to be named. */
 void mirror_index(struct checkup *checkup);
 /* Once "lost" is up to date. */
@@ -110,16 +114,26 @@ void mirror_choose_scope(struct checkup *checkup);
 void mirror_turn_to_names(struct checkup *checkup);
 void mirror_free(struct mirror *mirror);
 
+/*
+ * excerpt.c: adds to @changed the nodes that the checkup's input or the lost cables name. Returns a
+ * new set of these and their neighbours.
+ */
+struct node_set excerpt_choose(const struct checkup *checkup, const struct fabric *model,
+			       struct node_set *changed);
+
 /* relay.c */
 void relay_warnings(struct checkup *checkup);
 void relay_problems(struct checkup *checkup);
 void relay_managers(struct checkup *checkup);
 void relay_requests(struct checkup *checkup);
 
-/* wiring.c: brings "lost" up to date with the fabric. */
+/* wiring.c: brings "lost" up to date with the fabric, if the checkup sees it. */
 void wiring_follow(struct checkup *checkup);
 /* These nodes, which it sorts, and the cables among them. */
 struct wiring *wiring_of(struct node_set *nodes);
+/* Drops the cables that @fabric still has. Adds the ends of the others, and new switches, to @set.
+ */
+void wiring_keep_changes(struct wiring *wiring, const struct fabric *fabric, struct node_set *set);
 void wiring_free(struct wiring *wiring);
 /* New objects: an end, and the name under which the cable of two is remembered. */
 json_t *wiring_end(uint64_t guid, int port, const char *name, const char *type);

@@ -20,6 +20,10 @@
 /* By then the counters have been read, and hosts have asked the SA again. */
 #define WARMING_MS (5 * MS_PER_MINUTE)
 
+/* The first checkup reads the stored cables: after a restarted SA has loaded, before discovery
+ * ends. */
+#define FIRST_DELAY (250 * NS_PER_MS)
+
 #define MOST_NEWS    100000
 #define MOST_WAITING 64
 #define MOST_REASON  500
@@ -98,12 +102,20 @@ static uint64_t digest_of_status(const json_t *status)
 
 static void take_model(struct health *health, struct checkup *checkup)
 {
+	const struct recollection *recollection = &health->recollection;
+	/* The cables from before the start are read by the job, so it must compare them too. */
+	bool is_brief = !checkup->is_master && !checkup->is_observer &&
+			(!checkup->sees_fabric || recollection->saw_fabric || recollection->wiring);
 	struct node_set touched;
 
-	if (!checkup->sees_fabric || !health->recollection.saw_fabric)
+	if (!checkup->sees_fabric || !recollection->saw_fabric ||
+	    is_brief != mirror_is_excerpt(recollection->mirror))
 		health->nodes_cursor = 0;
 	touched = subnet_touched(health->subnet, &health->nodes_cursor);
-	mirror_follow(checkup, subnet_fabric(health->subnet), &touched);
+	if (is_brief)
+		mirror_follow_briefly(checkup, subnet_fabric(health->subnet), &touched);
+	else
+		mirror_follow(checkup, subnet_fabric(health->subnet), &touched);
 	node_set_clear(&touched);
 }
 
@@ -504,6 +516,7 @@ struct health *health_create(struct core *core, struct subnet *subnet,
 	timer_init(&health->tick, core->loop, tick, health);
 	timer_init(&health->due, core->loop, begin, health);
 	timer_start(&health->tick, TICK);
+	timer_start(&health->due, FIRST_DELAY);
 	core_register(core, &subsystem, health);
 	core_restore_section(core, &section, health);
 	if (core_is_observer(core))

@@ -18,6 +18,8 @@ struct family {
 
 struct mirror {
 	struct fabric *fabric;
+	bool is_excerpt;
+	struct wiring *whole; /* the model's, if it is an excerpt of one that was seen */
 	struct guid_map families;
 	uint64_t listing;
 	struct node_guids suspects, misnamed;
@@ -91,6 +93,7 @@ void mirror_free(struct mirror *mirror)
 		free(family);
 	guid_map_clear(&mirror->families);
 	fabric_destroy(mirror->fabric);
+	wiring_free(mirror->whole);
 	free(mirror->suspects.guids);
 	free(mirror->misnamed.guids);
 	free(mirror->bereft.guids);
@@ -127,6 +130,57 @@ static void take_out(struct mirror *mirror, const struct node_set *nodes)
 		fabric_remove_node(mirror->fabric, node);
 }
 
+/* Gives the recollection the cables that the last checkup saw among the nodes @old. */
+static void recall_wiring(struct checkup *checkup, struct node_set *old)
+{
+	struct recollection *recollection = checkup->recollection;
+
+	if (recollection->saw_fabric && recollection->mirror->is_excerpt) {
+		recollection->wiring = recollection->mirror->whole;
+		recollection->mirror->whole = NULL;
+	} else if (recollection->saw_fabric) {
+		recollection->wiring = wiring_of(old);
+	}
+	recollection->saw_fabric = checkup->sees_fabric;
+}
+
+bool mirror_is_excerpt(const struct mirror *mirror)
+{
+	return mirror && mirror->is_excerpt;
+}
+
+void mirror_follow_briefly(struct checkup *checkup, const struct fabric *model,
+			   const struct node_set *touched)
+{
+	struct recollection *recollection = checkup->recollection;
+	struct mirror *last = recollection->mirror, *mirror = xcalloc(1, sizeof(*mirror));
+	struct node_set nodes = last ? node_set_of_all(last->fabric) : (struct node_set){ 0 };
+	struct node_set changed = { 0 };
+	bool stands = mirror_is_excerpt(last) && last->whole && !touched->is_all &&
+		      !touched->num_nodes && !touched->num_gone;
+
+	recall_wiring(checkup, &nodes);
+	node_set_clear(&nodes);
+	mirror_free(last);
+	recollection->mirror = mirror;
+	mirror->is_excerpt = true;
+	if (stands) {
+		mirror->whole = recollection->wiring;
+		recollection->wiring = wiring_of(&nodes);
+	} else if (checkup->sees_fabric) {
+		wiring_keep_changes(recollection->wiring, model, &changed);
+		nodes = node_set_of_all(model);
+		mirror->whole = wiring_of(&nodes);
+		node_set_clear(&nodes);
+	}
+	nodes = excerpt_choose(checkup, model, &changed);
+	checkup->fabric = mirror->fabric = fabric_create();
+	fabric_copy_nodes(mirror->fabric, model, nodes.nodes, nodes.num_nodes);
+	checkup->touched = stands ? (struct node_set){ 0 } : node_set_of_all(mirror->fabric);
+	node_set_clear(&changed);
+	node_set_clear(&nodes);
+}
+
 void mirror_follow(struct checkup *checkup, const struct fabric *model,
 		   const struct node_set *touched)
 {
@@ -134,9 +188,7 @@ void mirror_follow(struct checkup *checkup, const struct fabric *model,
 	struct mirror *mirror = recollection->mirror;
 	struct node_set old = mirror ? twins_of(touched, mirror->fabric) : (struct node_set){ 0 };
 
-	if (recollection->saw_fabric)
-		recollection->wiring = wiring_of(&old);
-	recollection->saw_fabric = checkup->sees_fabric;
+	recall_wiring(checkup, &old);
 	if (mirror && !touched->is_all) {
 		take_out(mirror, &old);
 		fabric_copy_nodes(mirror->fabric, model, touched->nodes, touched->num_nodes);

@@ -27,6 +27,7 @@ struct wiring {
 		uint8_t ports[2];
 	} * cables;
 	size_t num_nodes, num_cables;
+	bool is_unknown; /* there is no record, so no switch counts as new */
 };
 
 static int compare_guids(const void *guid, const void *node)
@@ -97,6 +98,7 @@ static struct wiring *wiring_before_start(const struct checkup *checkup)
 	db_guard_end();
 	all = node_set_of_all(fabric);
 	wiring = wiring_of(&all);
+	wiring->is_unknown = !wiring->num_nodes;
 	node_set_clear(&all);
 	fabric_destroy(fabric);
 	return wiring;
@@ -122,21 +124,49 @@ struct line wiring_key(const json_t *ends)
 	return key;
 }
 
+static bool is_in_place(const struct fabric *fabric, const struct wiring *wiring,
+			const struct wired_cable *cable)
+{
+	const struct node *node = fabric_find_node(fabric, wiring->nodes[cable->nodes[0]].guid);
+	const struct port *peer = node && cable->ports[0] <= node->num_ports ?
+					  node->ports[cable->ports[0]].peer :
+					  NULL;
+
+	return peer && peer->node->guid == wiring->nodes[cable->nodes[1]].guid &&
+	       peer->num == cable->ports[1];
+}
+
+void wiring_keep_changes(struct wiring *wiring, const struct fabric *fabric, struct node_set *set)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < wiring->num_cables; i++) {
+		if (is_in_place(fabric, wiring, &wiring->cables[i]))
+			continue;
+		for (int side = 0; side < 2; side++) {
+			struct node *end = fabric_find_node(
+				fabric, wiring->nodes[wiring->cables[i].nodes[side]].guid);
+
+			if (end)
+				node_set_add(set, end);
+		}
+		wiring->cables[kept++] = wiring->cables[i];
+	}
+	wiring->num_cables = kept;
+	for_each_node(node, fabric)
+		if (node_is_switch(node) && !wiring->is_unknown && !find_node(wiring, node))
+			node_set_add(set, node);
+}
+
 static void add_losses(struct checkup *checkup, const struct wiring *old)
 {
 	json_t *lost = checkup_recall(checkup, "lost");
 
 	for (size_t i = 0; i < old->num_cables && json_object_size(lost) < MOST_LOST; i++) {
 		const struct wired_cable *cable = &old->cables[i];
-		const struct node *node =
-			fabric_find_node(checkup->fabric, old->nodes[cable->nodes[0]].guid);
-		const struct port *peer = node && cable->ports[0] <= node->num_ports ?
-						  node->ports[cable->ports[0]].peer :
-						  NULL;
 		json_t *ends;
 
-		if (peer && peer->node->guid == old->nodes[cable->nodes[1]].guid &&
-		    peer->num == cable->ports[1])
+		if (is_in_place(checkup->fabric, old, cable))
 			continue;
 		ends = json_array();
 		for (int side = 0; side < 2; side++) {
@@ -195,7 +225,7 @@ static json_t *list_newcomers(const struct checkup *checkup, const struct wiring
 				guid_map_put(&known, end_guid(end), &known);
 	for_each_node(node, &checkup->touched) {
 		snprintf(guid, sizeof(guid), "%" PRIx64, node->guid);
-		if (node_is_switch(node) && !guid_map_get(&known, node->guid))
+		if (node_is_switch(node) && !old->is_unknown && !guid_map_get(&known, node->guid))
 			json_object_set_new(newcomers, guid, json_true());
 	}
 	guid_map_clear(&known);
@@ -268,17 +298,20 @@ static bool is_over(const struct checkup *checkup, const json_t *loss)
 void wiring_follow(struct checkup *checkup)
 {
 	struct recollection *recollection = checkup->recollection;
-	struct wiring *old =
-		recollection->wiring ? recollection->wiring : wiring_before_start(checkup);
 	json_t *lost = checkup_recall(checkup, "lost"), *loss;
 	const char *key;
 	void *next;
 
-	add_losses(checkup, old);
-	recognise_replacements(checkup, old);
+	/* At the first checkup, while the model is still small, since it takes as much memory. */
+	if (!recollection->wiring)
+		recollection->wiring = wiring_before_start(checkup);
+	if (!checkup->sees_fabric)
+		return;
+	add_losses(checkup, recollection->wiring);
+	recognise_replacements(checkup, recollection->wiring);
 	json_object_foreach_safe(lost, next, key, loss)
 		if (is_over(checkup, loss))
 			json_object_del(lost, key);
-	wiring_free(old);
+	wiring_free(recollection->wiring);
 	recollection->wiring = NULL;
 }

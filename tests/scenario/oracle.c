@@ -362,11 +362,11 @@ static void check_mirror(struct oracle *oracle, const struct fabric *mirror)
 	}
 }
 
-/* It has its own memory, which it keeps from the same news. */
+/* It has its own memory, which it keeps from the same news, and a copy of the whole model. */
 static void run_whole_checkup(struct oracle *oracle, const struct checkup *own)
 {
 	struct checkup *twin = oracle->checkup = xmemdup(own, sizeof(*own));
-	struct node_set all = node_set_of_all(own->fabric);
+	struct node_set all = node_set_of_all(model_of(oracle));
 
 	twin->recollection = &oracle->recollection;
 	twin->status = json_deep_copy(own->status);
@@ -375,11 +375,11 @@ static void run_whole_checkup(struct oracle *oracle, const struct checkup *own)
 	twin->requests = json_deep_copy(own->requests);
 	twin->database = xstrdup(own->database);
 	twin->counted = xmemdup(own->counted, own->num_counted * sizeof(*own->counted));
-	mirror_follow(twin, own->fabric, &all);
+	mirror_follow(twin, model_of(oracle), &all);
 	for (size_t i = 0; i < twin->num_counted; i++) {
 		const struct port **port = &twin->counted[i].rise.port;
 
-		*port = &twin->fabric->nodes[(*port)->node->index]->ports[(*port)->num];
+		*port = &fabric_find_node(twin->fabric, (*port)->node->guid)->ports[(*port)->num];
 	}
 	checkup_run(twin);
 	node_set_clear(&all);
@@ -391,7 +391,8 @@ static void witness(const struct checkup *checkup, void *arg)
 	uint64_t steps = work_steps, passes = whole_passes;
 
 	if (!checkup->reply) {
-		check_mirror(oracle, checkup->fabric);
+		if (!mirror_is_excerpt(checkup->recollection->mirror))
+			check_mirror(oracle, checkup->fabric);
 		run_whole_checkup(oracle, checkup);
 	} else {
 		expect_equal(oracle, "findings", checkup->reply, oracle->checkup->reply);
