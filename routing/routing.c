@@ -479,7 +479,8 @@ static void remember(struct run *run)
 	} else {
 		run->memory.lfts_lost |= run->any_blank;
 		if (!run->rebalance)
-			undo_record(&run->memory, run->graph, starting_tables(run), result);
+			undo_record(&run->memory, run->graph, starting_tables(run), run->installed,
+				    result);
 	}
 	result->is_balanced = run->from_scratch || run->rebalance;
 	result->is_restored = !result->is_balanced && is_back_to_scratch(run);

@@ -174,43 +174,63 @@ static bool *find_settled_lids(const struct route_graph *graph,
 	return settled;
 }
 
-/* Marks the entries that @result writes as due, adding those that are not listed yet. */
-static void mark_written(struct memory *memory, const struct route_tables *installed,
-			 const struct route_result *result)
-{
-	size_t known = memory->num_displaced, capacity = known;
+struct marking {
+	struct memory *memory;
+	const struct route_tables *start;
+	size_t known, capacity; /* the first entries, which are sorted, and room for all */
+};
 
-	for (size_t i = 0; i < known; i++)
+static void mark(struct marking *m, uint32_t sw, unsigned lid)
+{
+	struct displaced entry = { sw, lid, route_lft(m->start, sw)[lid], true }, *listed = NULL;
+	struct memory *memory = m->memory;
+
+	if (m->known)
+		listed = bsearch(&entry, memory->displaced, m->known, sizeof(entry),
+				 compare_entries);
+	if (listed) {
+		listed->due = true;
+	} else if (entry.port != LFT_NO_PORT) {
+		memory->displaced = xgrow(memory->displaced, &m->capacity,
+					  memory->num_displaced + 1, sizeof(entry));
+		memory->displaced[memory->num_displaced++] = entry;
+	}
+}
+
+/* Marks the entries that @result changes as due, adding those that are not listed yet. */
+static void mark_changed(struct memory *memory, const struct route_tables *start,
+			 const struct route_tables *installed, const struct route_result *result)
+{
+	struct marking m = { memory, start, memory->num_displaced, memory->num_displaced };
+
+	for (size_t i = 0; i < m.known; i++)
 		memory->displaced[i].due = false;
 	for (const struct route_step *step = result->steps;
 	     step < result->steps + result->num_steps; step++)
-		for (uint64_t rest = step->take | step->drop; rest; rest &= rest - 1) {
-			unsigned lid = step->block * LFT_BLOCK_SIZE + __builtin_ctzll(rest);
-			struct displaced entry = { step->sw, lid,
-						   route_lft(installed, step->sw)[lid], true };
-			struct displaced *listed = NULL;
+		for (uint64_t rest = step->take | step->drop; rest; rest &= rest - 1)
+			mark(&m, step->sw, step->block * LFT_BLOCK_SIZE + __builtin_ctzll(rest));
+	/* A switch may hold the new port already, and then has no step for it. */
+	for (uint32_t sw = 0; start != installed && sw < start->num_switches; sw++) {
+		const uint8_t *old = route_lft(start, sw), *held = route_lft(installed, sw);
 
-			if (known)
-				listed = bsearch(&entry, memory->displaced, known, sizeof(entry),
-						 compare_entries);
-			if (listed) {
-				listed->due = true;
-			} else if (entry.port != LFT_NO_PORT) {
-				memory->displaced = xgrow(memory->displaced, &capacity,
-							  memory->num_displaced + 1, sizeof(entry));
-				memory->displaced[memory->num_displaced++] = entry;
-			}
-		}
+		if (!memcmp(old, held, route_lft_size(start)))
+			continue;
+		for (size_t lid = 0; lid < route_lft_size(start); lid++)
+			if (old[lid] != held[lid] &&
+			    held[lid] == route_lft(result->tables, sw)[lid])
+				mark(&m, sw, lid);
+	}
 }
 
 /* An entry that is written back stays listed for one more run, as the writes may be abandoned. */
 void undo_record(struct memory *memory, const struct route_graph *graph,
-		 const struct route_tables *installed, struct route_result *result)
+		 const struct route_tables *start, const struct route_tables *installed,
+		 struct route_result *result)
 {
-	bool *settled = find_settled_lids(graph, installed);
+	bool *settled = find_settled_lids(graph, start);
 	size_t kept = 0;
 
-	mark_written(memory, installed, result);
+	mark_changed(memory, start, installed, result);
 	if (memory->num_displaced)
 		qsort(memory->displaced, memory->num_displaced, sizeof(*memory->displaced),
 		      compare_entries);

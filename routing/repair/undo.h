@@ -25,9 +25,13 @@ bool undo_restore(struct memory *memory, const struct route_graph *graph, const 
  */
 void undo_reserve_dependencies(struct memory *memory, struct route_tables *tables, struct cdg *cdg);
 
-/* Notes what the steps of @result displace, and forgets the entries that are back for good. */
+/*
+ * Notes what @result displaces in @start, and forgets the entries that are back for good. Its steps
+ * begin at @installed, which as a rule is the same.
+ */
 void undo_record(struct memory *memory, const struct route_graph *graph,
-		 const struct route_tables *installed, struct route_result *result);
+		 const struct route_tables *start, const struct route_tables *installed,
+		 struct route_result *result);
 
 /*
  * Starts the list anew, with the entries of @originals from which those of @result differ. Those
