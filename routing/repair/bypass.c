@@ -15,6 +15,9 @@
 /* So many blocks on either side are searched for a dependency, for a switch that has hosts. */
 #define WIDEST_SEARCH 4
 
+/* Looks at blocks after which a plan takes up no further route, so that the loop is not held. */
+#define MOST_LOOKS 1000000
+
 struct bypass {
 	const struct route_graph *graph;
 	unsigned num_blocks;
@@ -23,6 +26,7 @@ struct bypass {
 	bool *has_hosts;	      /* by switch */
 	uint32_t *bereft, num_bereft; /* the switches that have lost a cable */
 	uint32_t *broken;	      /* a queue of switches, for one LID */
+	bool *is_broken;	      /* by switch: it is in that queue */
 	struct bypass_entry *entries;
 	size_t num_entries, capacity;
 
@@ -30,6 +34,7 @@ struct bypass {
 	unsigned block;
 	bypass_reader *read;
 	void *arg;
+	size_t looks;
 	bool has_missed;
 };
 
@@ -70,6 +75,7 @@ static const uint8_t *read_block(struct bypass *self, uint32_t sw, unsigned bloc
 {
 	const uint8_t *ports = self->read(sw, block, self->arg);
 
+	self->looks++;
 	self->has_missed |= !ports;
 	return ports;
 }
@@ -142,17 +148,15 @@ static enum outcome has_dependencies(struct bypass *self, unsigned block, uint32
 }
 
 /* Each LID has an order of its own. That spreads the routes, and is the same in every attempt. */
-static unsigned choose_port(const struct bypass *self, uint32_t sw, unsigned entry,
-			    const struct port_set *tried)
+static unsigned choose_port(const struct bypass *self, unsigned entry, const struct port_set *ports)
 {
 	uint64_t highest = 0;
 	unsigned best = 0;
 
-	for (unsigned port = 1; port <= self->graph->switches[sw].num_ports; port++) {
+	for_each_in_port_set(port, ports) {
 		uint64_t rank = mix64(lid_of(self, entry) << 8 | port);
 
-		if (rank >= highest && !port_set_has(tried, port) &&
-		    next_switch(self->graph, sw, port) != ROUTE_NONE) {
+		if (rank >= highest) {
 			highest = rank;
 			best = port;
 		}
@@ -160,28 +164,33 @@ static unsigned choose_port(const struct bypass *self, uint32_t sw, unsigned ent
 	return best;
 }
 
-static bool knows_neighbours(struct bypass *self, uint32_t sw)
+/* Those to a switch that is not known to have a broken route. False if a neighbour is unread. */
+static bool find_exits(struct bypass *self, uint32_t sw, unsigned entry, struct port_set *exits)
 {
-	bool knows = true;
+	bool knows_all = true;
 
 	for (unsigned port = 1; port <= self->graph->switches[sw].num_ports; port++) {
-		int32_t peer = neighbour(cable_at(self->graph, sw, port));
+		const struct route_port *cable = cable_at(self->graph, sw, port);
+		int32_t peer = neighbour(cable);
+		const uint8_t *ports = peer == ROUTE_NONE ? NULL : block_of(self, peer);
 
-		if (peer != ROUTE_NONE && !block_of(self, peer))
-			knows = false;
+		knows_all &= peer == ROUTE_NONE || ports;
+		if (ports && next_switch(self->graph, sw, port) != ROUTE_NONE &&
+		    !self->is_broken[peer] && ports[entry] != cable->peer_port)
+			port_set_add(exits, port);
 	}
-	return knows;
+	return knows_all;
 }
 
 /* Takes the dependencies from @block. */
-static enum outcome try_ports(struct bypass *self, unsigned block, uint32_t sw, unsigned entry)
+static enum outcome try_ports(struct bypass *self, unsigned block, uint32_t sw, unsigned entry,
+			      struct port_set exits)
 {
 	enum outcome outcome = FAILS;
-	struct port_set tried = { 0 };
 	unsigned port = 0;
 
-	while (outcome == FAILS && (port = choose_port(self, sw, entry, &tried))) {
-		port_set_add(&tried, port);
+	while (outcome == FAILS && (port = choose_port(self, entry, &exits))) {
+		port_set_remove(&exits, port);
 		outcome = has_dependencies(self, block, sw, entry, port);
 		if (outcome == WORKS)
 			outcome = follow(self, next_switch(self->graph, sw, port), entry);
@@ -197,14 +206,17 @@ static enum outcome try_ports(struct bypass *self, unsigned block, uint32_t sw, 
 /* A switch without hosts need not search far, since those upstream of it can go another way. */
 static enum outcome find_other_way(struct bypass *self, uint32_t sw, unsigned entry)
 {
-	enum outcome outcome =
-		knows_neighbours(self, sw) ? try_ports(self, self->block, sw, entry) : UNKNOWN;
+	struct port_set exits = { 0 };
+	enum outcome outcome;
 
+	if (!find_exits(self, sw, entry, &exits))
+		return UNKNOWN;
+	outcome = try_ports(self, self->block, sw, entry, exits);
 	for (int i = 2; outcome == FAILS && self->has_hosts[sw] && i / 2 <= WIDEST_SEARCH; i++) {
 		unsigned block = i % 2 ? self->block + i / 2 : self->block - i / 2;
 
 		if (block < self->num_blocks && self->hosts[block])
-			outcome = try_ports(self, block, sw, entry);
+			outcome = try_ports(self, block, sw, entry, exits);
 	}
 	return outcome;
 }
@@ -216,7 +228,8 @@ static void mend_upstream(struct bypass *self, uint32_t dead_end, unsigned entry
 	uint32_t count = 0;
 
 	self->broken[count++] = dead_end;
-	for (uint32_t i = 0; i < count; i++) {
+	self->is_broken[dead_end] = true;
+	for (uint32_t i = 0; i < count && self->looks < MOST_LOOKS; i++) {
 		uint32_t sw = self->broken[i];
 
 		if (find_other_way(self, sw, entry) != FAILS)
@@ -225,10 +238,14 @@ static void mend_upstream(struct bypass *self, uint32_t dead_end, unsigned entry
 			int32_t peer = next_switch(graph, sw, port);
 
 			if (peer != ROUTE_NONE && (uint32_t)peer != host_of(self, entry)->sw &&
-			    block_of(self, peer)[entry] == cable_at(graph, sw, port)->peer_port)
+			    block_of(self, peer)[entry] == cable_at(graph, sw, port)->peer_port) {
 				self->broken[count++] = peer;
+				self->is_broken[peer] = true;
+			}
 		}
 	}
+	while (count)
+		self->is_broken[self->broken[--count]] = false;
 }
 
 static int compare_switches(const void *a, const void *b)
@@ -245,7 +262,7 @@ bool bypass_plan(struct bypass *self, unsigned block, bypass_reader *read, void 
 	self->read = read;
 	self->arg = arg;
 	self->has_missed = false;
-	self->num_entries = 0;
+	self->num_entries = self->looks = 0;
 	for (uint32_t i = 0; self->hosts[block] && i < self->num_bereft; i++) {
 		uint32_t sw = self->bereft[i];
 		const uint8_t *ports = block_of(self, sw);
@@ -317,6 +334,7 @@ struct bypass *bypass_create(const struct route_graph *graph, const struct route
 	}
 	find_hosts(self);
 	self->broken = xcalloc(graph->num_switches, sizeof(*self->broken));
+	self->is_broken = xcalloc(graph->num_switches, sizeof(*self->is_broken));
 	return self;
 }
 
@@ -329,6 +347,7 @@ void bypass_free(struct bypass *self)
 	free(self->has_hosts);
 	free(self->bereft);
 	free(self->broken);
+	free(self->is_broken);
 	free(self->entries);
 	free(self);
 }

@@ -23,7 +23,7 @@ struct multicast {
 	struct node_sum capacities; /* a digest of what the capacity comes from */
 	uint64_t cursor;	    /* see subnet_touched() */
 	bool laid_out, has_new_switch;
-	bool is_doubted; /* the tree stands if the digest does */
+	bool is_doubted; /* the tree stands if it does at the touched switches */
 };
 
 static bool is_enabled(const struct multicast *multicast)

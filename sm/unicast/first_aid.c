@@ -11,6 +11,13 @@
 /* Blocks that one turn of the loop may look at, after which it takes no further block of LIDs. */
 #define LOOKS_PER_TURN 100000
 
+/*
+ * It reads in steps that each wait for the last, which is slow. So it gives up once it has asked
+ * for half of all blocks, or has waited as long for lost SMPs, but never for fewer than these.
+ */
+#define LEAST_BUDGET 256
+#define NS_PER_BLOCK (10 * NS_PER_US)
+
 struct moved_entry {
 	uint64_t guid;
 	uint16_t lid;
@@ -28,7 +35,9 @@ struct first_aid {
 	struct table **tables; /* by switch, as far as this turn of the loop has looked them up */
 	unsigned block, num_blocks, blocks_left;
 	size_t looks, writes;
-	bool has_failed; /* a block cannot be had */
+	uint64_t spent, budget; /* in blocks */
+	uint64_t retries;	/* of all SMPs, when the last step began */
+	bool has_failed;	/* a block cannot be had */
 };
 
 struct first_aid *first_aid_create(struct routes *routes)
@@ -62,6 +71,9 @@ bool first_aid_begin(struct first_aid *aid)
 	aid->tables = xcalloc(graph->num_switches, sizeof(*aid->tables));
 	aid->block = aid->writes = 0;
 	aid->has_failed = false;
+	aid->spent = 0;
+	aid->budget = MAX((uint64_t)graph->num_switches * aid->num_blocks / 2, LEAST_BUDGET);
+	aid->retries = smp_client_counters(routes->core->smps)->retries;
 	for (uint32_t sw = 0; sw < graph->num_switches; sw++)
 		if (routes_table_at(routes, sw))
 			table_survey(routes_table_at(routes, sw), aid->num_blocks);
@@ -74,7 +86,7 @@ void first_aid_stop(struct first_aid *aid)
 		return;
 	if (aid->writes)
 		journal(aid->routes->core, LOG_INFO, "rerouted", NULL, NULL,
-			"rerouted around lost cables before reading all tables: wrote %zu table block%s",
+			"moved some routes off lost cables before reading all tables, in %zu table block%s; the whole repair follows",
 			aid->writes, plural(aid->writes));
 	bypass_free(aid->bypass);
 	aid->bypass = NULL;
@@ -92,8 +104,10 @@ static const uint8_t *look_at(uint32_t sw, unsigned block, void *arg)
 
 	aid->looks++;
 	aid->tables[sw] = table;
-	if (!ports && !*is_asked && table)
+	if (!ports && !*is_asked && table) {
 		table_fetch(table, block);
+		aid->spent++;
+	}
 	*is_asked = true;
 	aid->has_failed |= !table || !table_is_legible(table);
 	return ports;
@@ -138,9 +152,20 @@ static void attempt_block(struct first_aid *aid)
 	aid->blocks_left--;
 }
 
+static bool is_spent(struct first_aid *aid)
+{
+	const struct core *core = aid->routes->core;
+	uint64_t retries = smp_client_counters(core->smps)->retries;
+
+	if (retries != aid->retries)
+		aid->spent += core->config->transaction_timeout * NS_PER_MS / NS_PER_BLOCK;
+	aid->retries = retries;
+	return aid->spent > aid->budget;
+}
+
 bool first_aid_proceed(struct first_aid *aid)
 {
-	if (!aid->blocks_left || aid->has_failed) {
+	if (!aid->blocks_left || aid->has_failed || is_spent(aid)) {
 		first_aid_stop(aid);
 		return false;
 	}

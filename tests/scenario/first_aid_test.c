@@ -1,6 +1,9 @@
 /* Faults that come while there is no master: traffic goes round them before all tables are read. */
 #include "tests/scenario/failover_rig.h"
 
+#include <endian.h>
+
+#include "sm/unicast/routes.h"
 #include "util/rng.h"
 
 static uint64_t blocks_read(const struct rig *rig)
@@ -66,7 +69,9 @@ TEST_LOOP(hosts_reach_each_other_before_most_tables_are_read, 2 * ARRAY_SIZE(fau
 	rig_destroy(rig);
 }
 
-TEST(the_routes_end_as_a_master_that_had_stayed_would_have_made_them)
+/* The fingerprint of the routes after the repair. Once the cable is back, they must be as before.
+ */
+static uint64_t repair_and_mend(bool restarts)
 {
 	struct rig *rig = rig_create("ft3 8", 1);
 	struct daemon *master = rig_start(rig, "h0", "");
@@ -75,23 +80,53 @@ TEST(the_routes_end_as_a_master_that_had_stayed_would_have_made_them)
 
 	await_master(master);
 	whole = routes_fingerprint(rig);
+	if (restarts)
+		daemon_stop(master);
 	sim_pull(cable);
+	if (restarts)
+		daemon_start(master, NULL);
 	rig_converge(rig);
+	ck_assert_uint_eq(rig_logged(rig, "before reading all tables"), restarts);
 	repaired = routes_fingerprint(rig);
 	sim_mend(cable);
 	rig_run_until(rig, cable->info.state == PORT_ACTIVE);
 	rig_converge(rig);
-
-	daemon_stop(master);
-	sim_pull(cable);
-	daemon_start(master, NULL);
-	await_master(master);
-	ck_assert_uint_eq(rig_logged(rig, "before reading all tables"), 1);
-	ck_assert_uint_eq(routes_fingerprint(rig), repaired);
-	sim_mend(cable);
-	rig_run_until(rig, cable->info.state == PORT_ACTIVE);
-	rig_converge(rig);
 	ck_assert_uint_eq(routes_fingerprint(rig), whole);
+	rig_destroy(rig);
+	return repaired;
+}
+
+TEST(the_routes_end_as_a_master_that_had_stayed_would_have_made_them)
+{
+	ck_assert_uint_eq(repair_and_mend(true), repair_and_mend(false));
+}
+
+static bool lose_some_blocks(struct port *from, void *mad, void *count)
+{
+	const struct umad_smp *smp = mad;
+
+	return smp->method != UMAD_METHOD_GET || be16toh(smp->attr_id) != UMAD_SM_ATTR_LINEAR_FT ||
+	       ++*(unsigned *)count % 10 != 1 || *(unsigned *)count > 200;
+}
+
+TEST(lost_smps_do_not_hold_the_repair_up_step_after_step)
+{
+	struct rig *rig = rig_create("ft3 8", 1);
+	struct daemon *master = rig_start(rig, "h0", "");
+	unsigned count = 0;
+	uint64_t began;
+
+	await_master(master);
+	daemon_stop(master);
+	sim_power(rig_node(rig, "spine2-3"), false);
+	sim_on_packet(rig->sim, lose_some_blocks, &count);
+	daemon_start(master, NULL);
+	rig_run_until(rig, count);
+	began = loop_now(rig->loop);
+	rig_run_until(rig, routes_current(master->sm->routes));
+	ck_assert_uint_lt(loop_now(rig->loop) - began,
+			  4 * master->config.transaction_timeout * NS_PER_MS);
+	rig_converge(rig);
 	rig_destroy(rig);
 }
 
