@@ -130,23 +130,23 @@ static void take_out(struct mirror *mirror, const struct node_set *nodes)
 		fabric_remove_node(mirror->fabric, node);
 }
 
+bool mirror_is_excerpt(const struct mirror *mirror)
+{
+	return mirror && mirror->is_excerpt;
+}
+
 /* Gives the recollection the cables that the last checkup saw among the nodes @old. */
 static void recall_wiring(struct checkup *checkup, struct node_set *old)
 {
 	struct recollection *recollection = checkup->recollection;
 
-	if (recollection->saw_fabric && recollection->mirror->is_excerpt) {
+	if (recollection->saw_fabric && mirror_is_excerpt(recollection->mirror)) {
 		recollection->wiring = recollection->mirror->whole;
 		recollection->mirror->whole = NULL;
 	} else if (recollection->saw_fabric) {
 		recollection->wiring = wiring_of(old);
 	}
 	recollection->saw_fabric = checkup->sees_fabric;
-}
-
-bool mirror_is_excerpt(const struct mirror *mirror)
-{
-	return mirror && mirror->is_excerpt;
 }
 
 void mirror_follow_briefly(struct checkup *checkup, const struct fabric *model,
