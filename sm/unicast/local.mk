@@ -1,6 +1,7 @@
 libsm_a_SOURCES += \
 	sm/unicast/adaptive.c sm/unicast/adaptive.h \
 	sm/unicast/cable.c sm/unicast/cable.h \
+	sm/unicast/computation.c \
 	sm/unicast/drains.c sm/unicast/drains.h \
 	sm/unicast/first_aid.c sm/unicast/first_aid.h \
 	sm/unicast/forecasts.c sm/unicast/forecasts.h \

@@ -97,6 +97,8 @@ struct lid_assignment *routes_assignment_of(const struct routes *routes,
 					    const struct route_end_port *end);
 /* Goes on from @phase once nothing is pending. */
 void routes_enter(struct routes *routes, enum phase phase);
+/* Makes the round, which has its result, routes_current(). */
+void routes_publish(struct routes *routes);
 /* Makes routes_are_written() true. */
 void routes_note_written(struct routes *routes);
 /* No more of the published routing is going to be written. */
@@ -107,12 +109,6 @@ void routes_finish_round(struct routes *routes);
 void routes_move_to(struct routes *routes, struct route_tables *tables);
 /* Gives the routing up for a new one, from the tables as they are now. */
 void routes_start_over(struct routes *routes);
-/*
- * New tables with what the switches of @graph are known to hold, or NULL if all are blank. They
- * borrow LFTs from the published routing, which must outlast them.
- */
-struct route_tables *routes_copy_installed(const struct routes *routes,
-					   const struct route_graph *graph);
 
 /* Starts a round within @delay_ns, if the fabric is no longer what was last routed. */
 void routes_request(struct routes *routes, uint64_t delay_ns);
@@ -135,6 +131,18 @@ bool routes_are_whole(const struct routes *routes);
 
 /* The round goes on when nothing is pending. Take back what you add, also if the work fails. */
 void routes_add_pending(struct routes *routes, int change);
+
+/* computation.c */
+void computation_init(struct routes *routes);
+/* Once the tables are read. It ends by starting the rollout, or by finishing the round. */
+void computation_start(struct routes *routes);
+void computation_cancel(struct routes *routes);
+/*
+ * New tables with what the switches of @graph are known to hold, or NULL if all are blank. They
+ * borrow LFTs from the published routing, which must outlast them.
+ */
+struct route_tables *routes_copy_installed(const struct routes *routes,
+					   const struct route_graph *graph);
 
 /* graph.c: the graph to route; or, unless @without is NULL, what that failure would leave. */
 struct route_graph *routes_graph_build(const struct routes *routes, const struct port *without);
