@@ -5,12 +5,27 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Only there to end a test that hangs. */
 #define TIMEOUT_SECONDS 300
 
 static Suite *suite;
 static char scratch_root[200];
+
+/*
+ * No test can see whether a file would outlast a power cut, and waiting for the disk was most of
+ * the time that scenarios took. These stand in for libc's, also in SQLite.
+ */
+int fsync(int fd)
+{
+	return 0;
+}
+
+int fdatasync(int fildes)
+{
+	return 0;
+}
 
 void unit_register(const TTest *test, int runs)
 {
