@@ -110,6 +110,9 @@ static void start_step(struct node *node, enum step step)
 		    (step & (STEP_PORTS | STEP_ROUTINE_PORTS) && port->num) ||
 		    (step == STEP_SETTLED_PORTS && port->num && !is_about_to_be_written(port)))
 			ask(port, UMAD_SM_ATTR_PORT_INFO, discovery_port_modifier(port));
+		else if (step == STEP_SETTLED_PORTS && port_is_isl(port) &&
+			 node->guid <= port->peer->node->guid)
+			probe_start(port);
 	}
 }
 
@@ -518,7 +521,8 @@ void discovery_adopt(struct node *node, bool adopted)
 	/*
 	 * Its ports were read before the flag could be cleared, so a change in between would be
 	 * lost. Those in Init are about to be written, and the replies say enough about them,
-	 * unless there has been time for a link to go down and come back.
+	 * unless there has been time for a link to go down and come back. No reply would show that
+	 * two cables between switches were swapped, so each of those is followed again in any case.
 	 */
 	poll_request(node, STEP_IDENTITY | STEP_SWITCH_INFO | STEP_CLEAR |
 				   (was_read_long_ago(node) ? STEP_PORTS : STEP_SETTLED_PORTS));

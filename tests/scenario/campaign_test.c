@@ -408,6 +408,7 @@ static const unsigned rare_seeds[] = {
 static const unsigned rare_seeds_with_jobs[] = {
 	1501548, /* the master's own link goes down three times before a host's reset has gone out
 		  */
+	1804322, /* two cables of a switch are swapped between its discovery and its first write */
 	5000126, /* balance is checked while some displaced entries cannot go back */
 };
 
