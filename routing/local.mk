@@ -31,6 +31,7 @@ libweft_a_SOURCES += \
 	routing/shared.c routing/shared.h \
 	routing/repair/bypass.c routing/repair/bypass.h \
 	routing/repair/bystanders.c routing/repair/bystanders.h \
+	routing/repair/doubts.c routing/repair/doubts.h \
 	routing/repair/history.c routing/repair/history.h \
 	routing/repair/placement.c routing/repair/placement.h \
 	routing/repair/relief.c routing/repair/relief.h \

@@ -12,6 +12,7 @@
 #include "routing/engine/layered.h"
 #include "routing/engine/virtual.h"
 #include "routing/model/dump_read.h"
+#include "routing/repair/doubts.h"
 #include "routing/repair/placement.h"
 #include "routing/repair/repair.h"
 #include "routing/repair/undo.h"
@@ -37,8 +38,9 @@ struct run {
 	const struct route_tables *installed; /* NULL if no switch holds anything */
 	const struct route_tables *intended;  /* or NULL */
 	const struct route_jobs *jobs;	      /* or NULL */
-	struct route_basis basis;	      /* empty unless it fits */
-	unsigned top_lid;		      /* of the LFTs */
+	struct route_doubts doubts;
+	struct route_basis basis; /* empty unless it fits */
+	unsigned top_lid;	  /* of the LFTs */
 	bool rebalance;
 	bool *blank, any_blank; /* by switch: its installed LFT is empty */
 	struct memory memory;
@@ -397,6 +399,10 @@ static int verify_and_order(struct run *run, struct error *err)
 					 .ranking = run->cdg,
 					 .earlier_tree = run->memory.tree };
 
+	if (!status && run->installed &&
+	    doubts_drop_loops(run->graph, &run->doubts, run->installed, run->result->tables))
+		warn(run->result,
+		     "some routes are cut off until a switch that left a write unanswered answers again");
 	if (!status && run->installed && order_transition(&transition, run->result))
 		warn(run->result,
 		     "some routes between hosts pause while the tables change, to rule out credit loops");
@@ -577,6 +583,7 @@ struct route_result *route_compute(const struct route_request *request, struct e
 			   .installed = request->installed,
 			   .intended = request->intended,
 			   .jobs = request->jobs,
+			   .doubts = request->doubts,
 			   .top_lid = request->installed ? route_lft_size(request->installed) - 1 :
 							   request->graph->top_lid,
 			   .rebalance = request->rebalance };

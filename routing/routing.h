@@ -19,6 +19,7 @@ struct route_request {
 	 * that carries no traffic has an LFT of LFT_NO_PORT; NULL says that of all of them.
 	 */
 	const struct route_tables *installed;
+	struct route_doubts doubts; /* about those */
 	/* The tables to start from in their place, with LFTs as long; or NULL. */
 	const struct route_tables *intended;
 	/* Or NULL. It never changes the result, and is of no use to a second run. */

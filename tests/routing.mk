@@ -20,6 +20,7 @@ tests_scenario_routing_test_SOURCES = $(UNIT_MAIN) \
 	tests/scenario/routing_balance_test.c \
 	tests/scenario/routing_drain_test.c \
 	tests/scenario/routing_jobs.c tests/scenario/routing_jobs.h \
+	tests/scenario/routing_doubts_test.c \
 	tests/scenario/routing_jobs_test.c \
 	tests/scenario/routing_repair_test.c \
 	tests/scenario/routing_silence_test.c

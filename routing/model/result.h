@@ -11,6 +11,18 @@ struct route_history {
 	size_t size;
 };
 
+/* An entry of an unwritable switch that may have @port instead: its write got no reply. */
+struct route_doubt {
+	uint32_t sw;
+	uint16_t lid;
+	uint8_t port;
+};
+
+struct route_doubts {
+	struct route_doubt *list;
+	size_t count, capacity;
+};
+
 /* One write of one block. Bit n of a mask is LID 64 * block + n; other entries stay as they are. */
 struct route_step {
 	uint64_t take; /* entries that get their new value */

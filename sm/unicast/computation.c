@@ -19,6 +19,7 @@ static void compute(void *arg)
 		.graph = routes->graph,
 		.policy = routes->job_policy,
 		.installed = routes->installed,
+		.doubts = routes->doubts,
 		.intended = routes->intended,
 		.basis = routes->basis,
 		.history = routes->history,
@@ -37,6 +38,8 @@ static void release_job(struct routes *routes)
 	route_tables_free(routes->installed);
 	route_tables_free(routes->intended);
 	routes->installed = routes->intended = NULL;
+	free(routes->doubts.list);
+	routes->doubts = (struct route_doubts){ 0 };
 	route_basis_free(routes->basis);
 	routes->basis = NULL;
 	routes->job = NULL;
@@ -234,11 +237,22 @@ static bool has_foreign_table(const struct routes *routes)
 	return false;
 }
 
+static void list_doubts(struct routes *routes)
+{
+	const struct route_graph *graph = routes->graph;
+
+	for (uint32_t sw = 0; routes->installed && sw < graph->num_switches; sw++)
+		if (graph->switches[sw].unwritable && routes_table_at(routes, sw))
+			table_list_doubts(routes_table_at(routes, sw),
+					  routes->installed->num_blocks, sw, &routes->doubts);
+}
+
 void computation_start(struct routes *routes)
 {
 	routes->job_finds_foreign = has_foreign_table(routes);
 	routes->basis = preparer_take_basis(routes->preparer);
 	routes->installed = routes_copy_installed(routes, routes->graph);
+	list_doubts(routes);
 	route_policy_free(routes->job_policy);
 	routes->job_policy = route_policy_hold(core_route_policy(routes->core));
 	routes->packet_life_time = routes->core->config->packet_life_time;

@@ -69,6 +69,7 @@ struct routes {
 	/* While the job runs it has these to itself, and reads the graph, history and policy. */
 	struct job *job;
 	struct route_tables *installed, *intended;
+	struct route_doubts doubts;
 	const struct route_jobs *job_jobs;
 	struct route_basis *basis;
 	struct error error;

@@ -33,6 +33,7 @@ struct table {
 	const uint8_t *lent;
 	bool *has_changed; /* NULL if none has; then ports is NULL too */
 	const uint8_t *lft;
+	struct route_doubts doubts; /* about the blocks that a write has left unsure */
 	struct adaptive_state adaptive;
 	unsigned capacity, num_blocks;
 	unsigned blocks_in_use; /* when the switch was first seen, or last invalidated */
@@ -77,6 +78,7 @@ void table_destroy(struct table *table)
 	free(table->has_changed);
 	free(table->ports);
 	free(table->states);
+	free(table->doubts.list);
 	free(table);
 }
 
@@ -206,6 +208,34 @@ static struct table *table_of(const struct smp_request *request)
 	return managed(((struct port *)request->arg)->node)->table;
 }
 
+static void add_doubt(struct route_doubts *doubts, struct route_doubt doubt)
+{
+	doubts->list = xgrow(doubts->list, &doubts->capacity, doubts->count + 1, sizeof(doubt));
+	doubts->list[doubts->count++] = doubt;
+}
+
+static void note_doubts(struct table *table, unsigned block, const uint8_t *sent)
+{
+	for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++)
+		if (sent[i] != block_at(table, block)[i])
+			add_doubt(&table->doubts,
+				  (struct route_doubt){ .lid = block * LFT_BLOCK_SIZE + i,
+							.port = sent[i] });
+}
+
+void table_list_doubts(const struct table *table, unsigned num_blocks, uint32_t sw,
+		       struct route_doubts *doubts)
+{
+	for (size_t i = 0; i < table->doubts.count; i++) {
+		struct route_doubt doubt = table->doubts.list[i];
+
+		doubt.sw = sw;
+		if (doubt.lid / LFT_BLOCK_SIZE < MIN(num_blocks, table->capacity) &&
+		    table->states[doubt.lid / LFT_BLOCK_SIZE] == BLOCK_UNSURE)
+			add_doubt(doubts, doubt);
+	}
+}
+
 static void on_block(const struct smp_request *request, const struct smp_reply *reply)
 {
 	struct table *table = table_of(request);
@@ -218,8 +248,10 @@ static void on_block(const struct smp_request *request, const struct smp_reply *
 		       LFT_BLOCK_SIZE);
 		table->states[block] = is_get && table->foreign ? BLOCK_FOREIGN : BLOCK_KNOWN;
 	} else if (table->surveyed && !is_get) {
-		/* It holds the old block or the new. Until it is read, assume the old. */
+		/* It holds the old block or the new. Until it is read, routes go by the old. */
 		table->states[block] = table->blank ? BLOCK_JUNK : BLOCK_UNSURE;
+		if (reply->error && !table->blank)
+			note_doubts(table, block, request->data);
 	}
 	run(table);
 }
@@ -332,6 +364,8 @@ static void finish_task(struct table *table)
 	bool opens = table->task == TASK_WRITE && !table->usable;
 
 	table->drifted &= !table->completes;
+	if (table->task == TASK_READ && table->reads)
+		table->doubts.count = 0;
 	table->task = TASK_NONE;
 	if (!opens)
 		return;
