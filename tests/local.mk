@@ -20,6 +20,9 @@ UNIT_TESTS =
 SHELL_TESTS =
 LONG_TESTS =
 
+# The two slowest come first, so that neither is left to run alone at the end.
+include tests/vports.mk
+include tests/health.mk
 include tests/core.mk
 include tests/routing.mk
 include tests/sim.mk
@@ -27,12 +30,10 @@ include tests/sa.mk
 include tests/failover.mk
 include tests/config.mk
 include tests/tenants.mk
-include tests/vports.mk
 include tests/capture.mk
 include tests/classic.mk
 include tests/perf.mk
 include tests/operator.mk
-include tests/health.mk
 include tests/fuzz.mk
 include tests/kernel.mk
 
