@@ -14,6 +14,8 @@
 /* Between two readings of all of one switch's ports, however many traps it sends. */
 #define POLL_SPACING (10 * NS_PER_MS)
 
+#define CHECK_DELAY (250 * NS_PER_MS)
+
 #define BRISK_DISCOVERY		 (5 * NS_PER_MS)
 #define BRISK_DISCOVERY_PER_NODE (400 * NS_PER_US)
 #define LINK_TRAINING		 (3 * NS_PER_SEC)
@@ -446,13 +448,23 @@ static void advance(struct node *node)
 	finish_poll(node);
 }
 
-void poll_request(struct node *node, unsigned steps)
+static void request_within(struct node *node, unsigned steps, uint64_t delay)
 {
 	node->scan->next_steps |= steps;
 	update_count(node->scan);
 	/* From the timer, so that no hook runs inside a request for a poll. */
 	if (!node->scan->polling && !node->scan->failing)
-		timer_start_within(&node->scan->begin, 0);
+		timer_start_within(&node->scan->begin, delay);
+}
+
+void poll_request(struct node *node, unsigned steps)
+{
+	request_within(node, steps, 0);
+}
+
+void poll_check_soon(struct node *node)
+{
+	request_within(node, STEP_CHECK, CHECK_DELAY);
 }
 
 static void on_retry(void *arg)

@@ -113,6 +113,8 @@ void discovery_count(struct discovery *discovery, bool *flag, bool counts);
 /* poll.c */
 void poll_init(struct node *node);
 void poll_request(struct node *node, unsigned steps);
+/* As POLL_CHECK, but it waits a moment for another poll to go with. */
+void poll_check_soon(struct node *node);
 void poll_retry_later(struct node *node);
 
 /* probe.c */

@@ -214,6 +214,14 @@ static void judge(struct port *claimant, struct port *witness)
 	}
 }
 
+static bool is_being_probed(const struct node *node)
+{
+	for_each_external_port(port, node)
+		if (port->peer && port_scan(port->peer)->probe_counts)
+			return true;
+	return false;
+}
+
 /* The same node answers as before, but it may have restarted in between. */
 static void confirm_link(struct port *port)
 {
@@ -226,6 +234,8 @@ static void confirm_link(struct port *port)
 		CALL_HOOK(discovery, node_reset, far);
 	if (port->peer->info.state > PORT_INIT || !node_is_switch(far))
 		discovery_poll(far, POLL_PORTS);
+	else if (is_being_probed(far))
+		poll_check_soon(far); /* one check after the last probe does for all its cables */
 	else
 		discovery_poll(far, POLL_CHECK);
 }
