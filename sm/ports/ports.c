@@ -26,14 +26,19 @@ bool port_is_busy(const struct port *port)
 	return managed_port(port)->writer.outstanding;
 }
 
-/* Whether there is enough to say what the port should be. */
-static bool has_intent(const struct port *port)
+/* Whether there is enough to say what the port should be, if its cable leads where it did. */
+static bool has_likely_intent(const struct port *port)
 {
 	if (!port_assignment(port) ||
 	    !port_assignment(subnet_fabric(ports_of(port)->subnet)->sm_port))
 		return false;
-	return !port->num || (discovery_link_is_sure(port) && port_assignment(port->peer) &&
+	return !port->num || (port->peer && port_assignment(port->peer) &&
 			      port->info.state > PORT_DOWN && port->peer->info.state > PORT_DOWN);
+}
+
+static bool has_intent(const struct port *port)
+{
+	return has_likely_intent(port) && (!port->num || discovery_link_is_sure(port));
 }
 
 static unsigned master_sl(const struct port *port)
@@ -245,12 +250,13 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	port_info_decode(request->data, &sent);
 	if (sent.client_reregister && port_assignment(port))
 		port_assignment(port)->registered = !port_assignment(port)->asked_again;
-	if (!has_intent(port))
+	if (!has_likely_intent(port))
 		return;
 	if ((is_end_port(port) &&
 	     (port->info.lid != sent.lid || port->info.sm_lid != sent.sm_lid)) ||
 	    port->info.state < sent.state) {
-		port_note_refusal(port, request->attribute);
+		if (has_intent(port))
+			port_note_refusal(port, request->attribute);
 		return;
 	}
 	intent = intent_of(port);

@@ -27,6 +27,54 @@ TEST_LOOP(every_shape_comes_up_on_mixed_hardware, ARRAY_SIZE(shapes))
 	rig_destroy(rig);
 }
 
+TEST(a_cold_start_does_not_check_a_switch_again_for_each_of_its_cables)
+{
+	struct rig *rig = rig_create("ft3 16", 1);
+
+	sim_conditions(rig->sim)->service_ns = 50 * NS_PER_US;
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	for_each_node(node, sim_fabric(rig->sim))
+		ck_assert_uint_le(
+			sim_smps(rig->sim, node, UMAD_METHOD_GET, UMAD_SM_ATTR_SWITCH_INFO), 8);
+	rig_destroy(rig);
+}
+
+static bool hide_vl_stall_count(struct port *from, void *mad, void *arg)
+{
+	struct umad_smp *smp = mad;
+	struct port_info info;
+
+	if (smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
+	    smp->method == UMAD_METHOD_GET_RESP &&
+	    be16toh(smp->attr_id) == UMAD_SM_ATTR_PORT_INFO) {
+		port_info_decode(smp->data, &info);
+		info.vl_stall_count = 0;
+		port_info_encode(&info, smp->data);
+	}
+	return true;
+}
+
+static uint64_t port_sets_of_a_cold_start(bool (*alter)(struct port *, void *, void *))
+{
+	struct rig *rig = rig_create("ft3 8", 1);
+	uint64_t sets;
+
+	sim_conditions(rig->sim)->service_ns = 50 * NS_PER_US;
+	sim_on_packet(rig->sim, alter, NULL);
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	sets = rig_sets(rig, UMAD_SM_ATTR_PORT_INFO);
+	rig_destroy(rig);
+	return sets;
+}
+
+TEST(a_field_that_switches_do_not_take_costs_no_second_write)
+{
+	ck_assert_uint_eq(port_sets_of_a_cold_start(hide_vl_stall_count),
+			  port_sets_of_a_cold_start(NULL));
+}
+
 static void make_harsh(struct rig *rig, double loss)
 {
 	struct sim_conditions *conditions = sim_conditions(rig->sim);
