@@ -110,6 +110,12 @@ bool discovery_knows(const struct node *node);
 /* Whether it has failed to answer since it was last read. */
 bool discovery_is_failing(const struct node *node);
 
+/*
+ * Whether some node that is failing has not been asked again yet. The fault may be that of a switch
+ * on its route. The hook idle() follows when this ends.
+ */
+bool discovery_has_doubts(const struct discovery *discovery);
+
 /* Whether the model of @node is current, with no poll due. Write to it only then. */
 bool discovery_is_current(const struct node *node);
 

@@ -21,6 +21,23 @@ void discovery_count(struct discovery *discovery, bool *flag, bool counts)
 		timer_start(&discovery->idle, 0);
 }
 
+void discovery_set_doubt(struct scan *scan, bool in_doubt)
+{
+	struct discovery *discovery = scan->discovery;
+
+	if (scan->in_doubt == in_doubt)
+		return;
+	scan->in_doubt = in_doubt;
+	discovery->doubts += in_doubt ? 1 : -1;
+	if (!discovery->doubts)
+		timer_start(&discovery->idle, 0);
+}
+
+bool discovery_has_doubts(const struct discovery *discovery)
+{
+	return discovery->doubts;
+}
+
 static bool is_at_rest(const struct discovery *discovery)
 {
 	return !discovery->busy && !timer_pending(&discovery->repath) &&
@@ -92,6 +109,7 @@ static void stop_scan(struct node *node)
 	for_each_port(port, node)
 		probe_cancel(port);
 	discovery_count(scan->discovery, &scan->counts, false);
+	discovery_set_doubt(scan, false);
 	timer_stop(&scan->begin);
 	timer_stop(&scan->retry);
 	if (scan->queue)

@@ -351,6 +351,7 @@ static void mark_failing(struct node *node)
 	/* Whatever happens to it meanwhile goes unseen, so it is read in full when it is back. */
 	scan->next_steps |= node_is_switch(node) ? STEPS_REREAD : STEP_END_PORTS;
 	scan->failing = true;
+	discovery_set_doubt(scan, first || (scan->in_doubt && !scan->is_retry));
 	update_count(scan);
 	poll_retry_later(node);
 	paths_suspect(node);
@@ -398,6 +399,7 @@ static void begin_poll(struct node *node)
 		scan->last_poll = loop_now(scan->discovery->loop);
 	}
 	scan->polling = true;
+	scan->is_retry = scan->failing;
 	advance(node);
 }
 
@@ -428,6 +430,7 @@ static void finish_poll(struct node *node)
 		node_guids_add(&scan->discovery->unconfirmed, node);
 	scan->polling = scan->failing = scan->changed = scan->cleared = false;
 	scan->known = true;
+	discovery_set_doubt(scan, false);
 	update_count(scan);
 	if (scan->next_steps)
 		timer_start_within(&scan->begin, 0);

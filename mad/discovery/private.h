@@ -59,6 +59,8 @@ struct scan {
 	bool known;
 	bool adopted;
 	bool failing;
+	bool in_doubt; /* it is failing, but has not been asked by a newly laid route yet */
+	bool is_retry; /* the poll under way */
 	bool drops_vendor_smps;
 	bool step_failed;
 	bool changed;
@@ -76,7 +78,7 @@ struct discovery {
 	uint64_t m_key;
 	struct smp_queue *probes, *probes_of_the_silent;
 	struct timer start, repath, idle;
-	unsigned busy, sweeps;
+	unsigned busy, sweeps, doubts;
 	unsigned rotation; /* varies the choice among equal routes after a failure */
 	bool sm_port_silent;
 	/* What repath is to do: lay all routes anew, or else look at adapters that lost a cable. */
@@ -109,6 +111,7 @@ void discovery_remove_node(struct node *node);
 void discovery_note_misled(struct discovery *discovery);
 /* Sets one of the flags whose sum is discovery->busy. */
 void discovery_count(struct discovery *discovery, bool *flag, bool counts);
+void discovery_set_doubt(struct scan *scan, bool in_doubt);
 
 /* poll.c */
 void poll_init(struct node *node);

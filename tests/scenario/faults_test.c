@@ -481,6 +481,22 @@ TEST(devices_that_drop_the_fdr10_question_are_asked_once)
 	rig_destroy(rig);
 }
 
+TEST_LOOP(switches_behind_silent_ones_are_not_blamed, 4)
+{
+	struct rig *rig = rig_create("ft3 6", _i);
+
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	sim_silence(rig_node(rig, _i % 2 ? "spine0-1" : "spine0-0"), true);
+	sim_silence(rig_node(rig, "core0-0"), true);
+	sim_pull(rig_port(rig, "leaf4-0", 4));
+	rig_run(rig, 25 * NS_PER_SEC);
+	ck_assert_int_eq(daemon_sql(rig->daemons, "SELECT count(*) FROM events WHERE kind = "
+						  "'node_silent' AND message LIKE '%asked again%'"),
+			 2);
+	rig_destroy(rig);
+}
+
 TEST(hundreds_of_silent_hosts_do_not_delay_a_healthy_one)
 {
 	struct rig *rig = rig_create("ft2 12 2 30", 1);
