@@ -15,6 +15,7 @@
 #include "util/text.h"
 
 #define BUFFER_SIZE (1 << 20)
+#define PATIENCE    (3 * NS_PER_SEC)
 
 struct buffer {
 	char *text;
@@ -26,6 +27,7 @@ static struct {
 	pthread_cond_t work, idle;
 	struct buffer queued;
 	uint64_t lost;
+	uint64_t turn_began; /* 0 between turns */
 	bool must_reopen, is_busy;
 
 	/* The thread's own. */
@@ -96,6 +98,7 @@ static void take_turn(void)
 	writer.taken = writer.queued;
 	writer.queued = empty;
 	writer.must_reopen = false;
+	writer.turn_began = monotonic_ns();
 	pthread_mutex_unlock(&writer.lock);
 	if (reopens)
 		reopen_file();
@@ -107,6 +110,7 @@ static void take_turn(void)
 	}
 	pthread_mutex_lock(&writer.lock);
 	writer.lost += failed;
+	writer.turn_began = 0;
 }
 
 static void *run(void *arg)
@@ -170,4 +174,14 @@ uint64_t log_writer_lost_lines(void)
 	lost = writer.lost;
 	pthread_mutex_unlock(&writer.lock);
 	return lost;
+}
+
+bool log_writer_is_stuck(void)
+{
+	bool is_stuck;
+
+	pthread_mutex_lock(&writer.lock);
+	is_stuck = writer.turn_began && monotonic_ns() - writer.turn_began > PATIENCE;
+	pthread_mutex_unlock(&writer.lock);
+	return is_stuck;
 }

@@ -2,6 +2,7 @@
 #ifndef UTIL_LOG_WRITER_H
 #define UTIL_LOG_WRITER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "util/error.h"
@@ -17,5 +18,8 @@ void log_writer_reopen(void);
 
 /* Lines that found no room, or could not be written. The log says so itself once it can. */
 uint64_t log_writer_lost_lines(void);
+
+/* Whether opening or writing the log has blocked for some seconds, and still does. */
+bool log_writer_is_stuck(void);
 
 #endif

@@ -396,6 +396,10 @@ static void describe(void *arg, json_t *status)
 	json_object_set_new(summary, "kinds",
 			    last->counts ? json_deep_copy(last->counts) : json_object());
 	json_object_set_new(status, "health", summary);
+	if (log_writer_is_stuck())
+		status_warn(
+			status,
+			"the log cannot be written just now; check the program that reads it, or the file system that it is on");
 	if (log_writer_lost_lines())
 		status_warn(
 			status,

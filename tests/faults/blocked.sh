@@ -30,10 +30,12 @@ for ((reloads = 0; reloads < 2000; reloads++)); do
 	! lines_are_lost || break
 done
 prints 'log lines could not be written' weft status
+eventually prints 'the log cannot be written' weft status
 repairs
 background cat "$scratch/pipe" >"$scratch/drained"
 reader=$!
 eventually grep -q 'log lines could not be written' "$scratch/drained"
+same 'the warnings about the log' 1 "$(status_json | jq '[.warnings[] | select(test("\\blog\\b"))] | length')"
 kill "$reader"
 echo '# nothing' >"$scratch/weft.conf"
 kill "$weftd"
