@@ -233,7 +233,7 @@ static void reopen_if_cut(struct writer *writer)
 		start_afresh(writer);
 	} else if (writer->db && last_event_in(writer->db) < writer->last_event) {
 		log_warning(
-			"%s or its log was cut short, so events and history are missing from it; writing the present state to it again",
+			"%s or its -wal file was cut short, so events and history are missing from it; writing the present state to it again",
 			writer->path);
 	}
 	store_all_again(writer);

@@ -10,7 +10,9 @@
 #include "fabric/node_set.h"
 
 #define TWO_MASTERS_ADVICE "Give them the same sm_key, or stop all but one."
-#define SILENT_ADVICE	   "Check its driver, its firmware and its M_Key; or reboot it."
+#define UNROUTED_ADVICE \
+	"A weftd master mends this when its audit gets there. Otherwise, or to have it mended now, restart the master."
+#define SILENT_ADVICE "Check its driver, its firmware and its M_Key; or reboot it."
 
 /* Start it zeroed but for the fabric, on which wording_prepare() must have run. */
 struct exam {
@@ -92,7 +94,8 @@ static inline bool is_listed_end(const struct port *port)
 void check_lids(struct exam *exam);
 void check_followers(struct exam *exam, const struct port *master);
 void check_names(struct exam *exam);
-void report_silent(struct exam *exam, const struct port *end, const char *how);
+/* The caller adds the advice. */
+struct finding *report_silent(struct exam *exam, const struct port *end, const char *how);
 
 /* links.c */
 void check_empty_ports(struct exam *exam);

@@ -4,7 +4,7 @@
 #include "util/hash.h"
 #include "util/text.h"
 
-void report_silent(struct exam *exam, const struct port *end, const char *how)
+struct finding *report_silent(struct exam *exam, const struct port *end, const char *how)
 {
 	struct finding *finding = findings_add(&exam->report, SEVERITY_ERROR, "node_silent", end,
 					       "%s", say_node(end->node).text);
@@ -12,8 +12,8 @@ void report_silent(struct exam *exam, const struct port *end, const char *how)
 	if (end->peer)
 		finding_append(finding, ", on %s,", say_port(end->peer).text);
 	finding_append(finding, " %s", how);
-	finding_advise(finding, SILENT_ADVICE);
 	exam_explain(exam, end->node->ports);
+	return finding;
 }
 
 static void report_shared_lid(struct exam *exam, const struct port *a, const struct port *b,

@@ -70,10 +70,13 @@ static const struct sm_info *runner_up(const struct ballot *ballot, const struct
 	return best;
 }
 
-static json_t *reason_json(const struct sm_info *master, const struct sm_info *next)
+static json_t *reason_json(const struct ha *ha, const struct sm_info *master,
+			   const struct sm_info *next)
 {
 	if (!next)
 		return json_string("no other subnet manager takes part");
+	if (election_outranks(next, master) && next->guid == core_self(ha->core)->guid)
+		return json_string("this weftd outranks it, but has not taken over");
 	if (election_outranks(next, master))
 		return json_sprintf("the manager on 0x%016" PRIx64
 				    " outranks it, but has not taken over",
@@ -108,7 +111,7 @@ static json_t *master_json(struct ha *ha)
 	}
 	return json_pack("{s:o, s:o, s:o}", "name", json_line(name), "guid",
 			 json_guid(master->guid), "reason",
-			 reason_json(master, runner_up(&ballot, master)));
+			 reason_json(ha, master, runner_up(&ballot, master)));
 }
 
 static json_t *describe_own_copy(struct ha *ha, json_t *status)
@@ -150,7 +153,7 @@ void role_describe(void *arg, json_t *status)
 	if (ha->unsteady_until)
 		status_warn(
 			status,
-			"this weftd keeps stalling, so it leaves the subnet to any other weftd; check the load on this host");
+			"this weftd keeps stalling, so it manages the subnet only if no steadier weftd can; check the load on this host");
 	for_each_peer(peer, ha->peers) {
 		if (!why_ignored(peer) || peer->presence != PEER_ANSWERING)
 			continue;

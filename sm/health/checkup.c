@@ -125,8 +125,10 @@ static void check_counted(struct checkup *checkup)
 
 		/* Nothing is sent to a host that is set up, but for the queries of its counters. */
 		if (each->is_silent && !exam_has_explained(&checkup->exam, end))
-			report_silent(&checkup->exam, end,
-				      "does not answer when asked for its counters");
+			finding_advise(
+				report_silent(&checkup->exam, end,
+					      "does not answer when asked for its counters"),
+				"Run weft doctor --live, since a broken route looks like this too. If the routes are whole, check the node's driver and firmware, or reboot it.");
 		if (each->rise.port->peer)
 			report_corrections(&checkup->exam, each->rise.port, each->corrected_share);
 		if (each->full && each->rise.port->peer)

@@ -88,8 +88,7 @@ static void follow_routes(struct exam *exam, struct survey *survey, const struct
 				     between_explain(&between, survey_entry, survey).text);
 
 		finding->subject = 0; /* that port is only an example */
-		finding_advise(finding,
-			       "If it stays so, have the master route anew, or restart it.");
+		finding_advise(finding, UNROUTED_ADVICE);
 	}
 	between_clear(&between);
 }

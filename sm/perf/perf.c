@@ -54,7 +54,7 @@ static void describe(void *arg, json_t *status)
 		warning = json_string(NO_MEMBERSHIP);
 	else if (perf_is_running(perf) && failed)
 		warning = json_sprintf(
-			"%zu port%s gave no counters in the last pass; see the column reading of the view port_counters",
+			"%zu port%s gave no counters in the last pass; for the reasons, run: weft sql 'SELECT node, port, reading FROM port_counters'",
 			failed, plural(failed));
 	if (!warning)
 		return;

@@ -87,7 +87,9 @@ void check_answers(struct exam *exam)
 
 	for_each_node(node, exam->fabric) {
 		if (discovery_is_failing(node))
-			report_silent(exam, node->ports, "stopped answering during the scan");
+			finding_advise(report_silent(exam, node->ports,
+						     "stopped answering during the scan"),
+				       SILENT_ADVICE);
 		for_each_external_port(port, node)
 			if (discovery_port_fault(port) && !exam_has_explained(exam, port))
 				report_fault(exam, port, &silence);

@@ -204,9 +204,11 @@ static void report_loop(struct exam *exam, const struct loop_found *loop, bool b
 	finding_append(finding, " %s", say_node(loop->cycle[0].port->node).text);
 	if (loop->doubt)
 		finding_append(finding, "; one VL is assumed, since %s", loop->doubt);
-	finding_advise(finding, "%s Use weftd, or an engine that avoids loops, such as nue.",
-		       between_hosts ? "Under load these links can deadlock." :
-				       "Only heavy management traffic can fill it.");
+	finding_advise(
+		finding,
+		"%s Use a routing engine that avoids loops: auto in weftd, or nue in OpenSM.",
+		between_hosts ? "Under load these links can deadlock." :
+				"Only heavy management traffic can fill it.");
 }
 
 void check_credit_loops(struct exam *exam, const struct routes *routes)

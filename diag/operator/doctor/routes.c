@@ -143,7 +143,7 @@ static void report_hole(struct exam *exam, struct routes *routes, const struct h
 		json_text_of(json_object_get(path, "forward"), "fault"));
 
 	finding->weight = (double)count;
-	finding_advise(finding, "If it stays so, have the master route anew, or restart it.");
+	finding_advise(finding, UNROUTED_ADVICE);
 	json_decref(path);
 }
 
