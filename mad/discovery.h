@@ -110,10 +110,10 @@ bool discovery_knows(const struct node *node);
 /* Whether it has failed to answer since it was last read. */
 bool discovery_is_failing(const struct node *node);
 
-/*
- * Whether some node that is failing has not been asked again yet. The fault may be that of a switch
- * on its route. The hook idle() follows when this ends.
- */
+/* Whether it is failing, but has yet to be asked by a route on which no switch is silent. */
+bool discovery_is_in_doubt(const struct node *node);
+
+/* Whether any node is in doubt. The hook idle() follows when that ends. */
 bool discovery_has_doubts(const struct discovery *discovery);
 
 /* Whether the model of @node is current, with no poll due. Write to it only then. */

@@ -33,6 +33,11 @@ void discovery_set_doubt(struct scan *scan, bool in_doubt)
 		timer_start(&discovery->idle, 0);
 }
 
+bool discovery_is_in_doubt(const struct node *node)
+{
+	return node->scan->in_doubt;
+}
+
 bool discovery_has_doubts(const struct discovery *discovery)
 {
 	return discovery->doubts;

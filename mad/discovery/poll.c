@@ -2,6 +2,7 @@
 #include "mad/discovery/private.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 #include "fabric/rate.h"
@@ -351,7 +352,11 @@ static void mark_failing(struct node *node)
 	/* Whatever happens to it meanwhile goes unseen, so it is read in full when it is back. */
 	scan->next_steps |= node_is_switch(node) ? STEPS_REREAD : STEP_END_PORTS;
 	scan->failing = true;
-	discovery_set_doubt(scan, first || (scan->in_doubt && !scan->is_retry));
+	scan->discovery->switch_failures += first && node_is_switch(node);
+	/* A retry proves nothing if another switch has turned out to be silent meanwhile. */
+	discovery_set_doubt(scan,
+			    first || (scan->in_doubt &&
+				      scan->retried_after != scan->discovery->switch_failures));
 	update_count(scan);
 	poll_retry_later(node);
 	paths_suspect(node);
@@ -399,7 +404,7 @@ static void begin_poll(struct node *node)
 		scan->last_poll = loop_now(scan->discovery->loop);
 	}
 	scan->polling = true;
-	scan->is_retry = scan->failing;
+	scan->retried_after = scan->failing ? scan->discovery->switch_failures : UINT_MAX;
 	advance(node);
 }
 

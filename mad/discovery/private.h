@@ -54,13 +54,13 @@ struct scan {
 	unsigned next_steps; /* asked for since it began */
 	unsigned outstanding;
 	unsigned retries;
+	unsigned retried_after; /* discovery->switch_failures when this retry began, or UINT_MAX */
 	bool polling;
 	bool counts; /* towards discovery->busy */
 	bool known;
 	bool adopted;
 	bool failing;
-	bool in_doubt; /* it is failing, but has not been asked by a newly laid route yet */
-	bool is_retry; /* the poll under way */
+	bool in_doubt; /* it is failing, but a switch on its route may be why */
 	bool drops_vendor_smps;
 	bool step_failed;
 	bool changed;
@@ -78,7 +78,7 @@ struct discovery {
 	uint64_t m_key;
 	struct smp_queue *probes, *probes_of_the_silent;
 	struct timer start, repath, idle;
-	unsigned busy, sweeps, doubts;
+	unsigned busy, sweeps, doubts, switch_failures;
 	unsigned rotation; /* varies the choice among equal routes after a failure */
 	bool sm_port_silent;
 	/* What repath is to do: lay all routes anew, or else look at adapters that lost a cable. */

@@ -70,6 +70,7 @@ struct routes {
 	struct job *job;
 	struct route_tables *installed, *intended;
 	struct route_doubts doubts;
+	uint64_t doubts_awaited_until; /* or 0 */
 	const struct route_jobs *job_jobs;
 	struct route_basis *basis;
 	struct error error;

@@ -11,6 +11,9 @@
 #define REPAIR_DELAY (50 * NS_PER_MS)
 /* About what a repair takes for which nothing has been prepared. */
 #define WHOLE_REPAIR_PER_NODE (15 * NS_PER_US)
+/* How long a round waits to learn whether a write without a reply has arrived. */
+#define DOUBT_PATIENCE (2 * NS_PER_SEC)
+#define DOUBT_POLL     (10 * NS_PER_MS)
 
 struct node *routes_switch_at(const struct routes *routes, uint32_t sw)
 {
@@ -172,6 +175,37 @@ static bool awaits_discovery(struct routes *routes)
 	return true;
 }
 
+static bool may_yet_read_doubtful_table(const struct routes *routes)
+{
+	for (uint32_t sw = 0; routes->graph && sw < routes->graph->num_switches; sw++) {
+		const struct node *node = routes_switch_at(routes, sw);
+
+		if (node && discovery_is_in_doubt(node) && table_has_doubts(managed(node)->table))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A reply is often lost in another switch, and then the write has arrived. Routes that went by the
+ * old entries could close a credit loop with the new ones.
+ */
+static bool awaits_doubtful_table(struct routes *routes)
+{
+	uint64_t now = loop_now(routes->core->loop);
+
+	if (!may_yet_read_doubtful_table(routes)) {
+		routes->doubts_awaited_until = 0;
+		return false;
+	}
+	if (!routes->doubts_awaited_until)
+		routes->doubts_awaited_until = now + DOUBT_PATIENCE;
+	if (now >= routes->doubts_awaited_until)
+		return false;
+	timer_start(&routes->check, DOUBT_POLL);
+	return true;
+}
+
 static void check_fabric(void *arg)
 {
 	struct routes *routes = arg;
@@ -179,7 +213,7 @@ static void check_fabric(void *arg)
 
 	routes->missed_check = routes->phase == PHASE_COMPUTE;
 	core_post(routes->core, CHANGE_STATUS);
-	if (!core_may_write(routes->core) || routes->missed_check)
+	if (!core_may_write(routes->core) || routes->missed_check || awaits_doubtful_table(routes))
 		return;
 	graph = preparer_take_graph(routes->preparer);
 	if (!graph && awaits_discovery(routes))

@@ -223,6 +223,11 @@ static void note_doubts(struct table *table, unsigned block, const uint8_t *sent
 							.port = sent[i] });
 }
 
+bool table_has_doubts(const struct table *table)
+{
+	return table->doubts.count;
+}
+
 void table_list_doubts(const struct table *table, unsigned num_blocks, uint32_t sw,
 		       struct route_doubts *doubts)
 {

@@ -89,6 +89,9 @@ bool table_has_port(const struct table *table, unsigned port);
 /* Copies what it holds into an empty LFT. Returns false, copying nothing, if not in use. */
 bool table_copy(const struct table *table, uint8_t *lft, unsigned num_blocks);
 
+/* Whether a write has got no reply, and the table has not been read since. */
+bool table_has_doubts(const struct table *table);
+
 /* Adds the entries that may hold other than that copy, as those of switch @sw. */
 void table_list_doubts(const struct table *table, unsigned num_blocks, uint32_t sw,
 		       struct route_doubts *doubts);

@@ -46,3 +46,35 @@ TEST_LOOP(no_route_leads_back_to_an_entry_that_may_have_been_written, 2)
 	rig_converge(rig);
 	rig_destroy(rig);
 }
+
+static bool silence_spine_after_write(struct port *from, void *mad, void *arg)
+{
+	const struct umad_smp *smp = mad;
+	struct rig *rig = arg;
+
+	if (from->node != rig_node(rig, "leaf1") || smp->method != UMAD_METHOD_GET_RESP ||
+	    be16toh(smp->attr_id) != UMAD_SM_ATTR_LINEAR_FT)
+		return true;
+	sim_silence(rig_node(rig, "leaf0")->ports[smp->initial_path[2]].peer->node, true);
+	sim_on_packet(rig->sim, NULL, NULL);
+	return false;
+}
+
+TEST_LOOP(a_switch_whose_reply_was_lost_on_the_way_is_read_before_the_next_round, 3)
+{
+	struct rig *rig = rig_create("ft2 3 3 2", _i);
+	struct node *leaf = rig_node(rig, "leaf1");
+	uint64_t reads;
+	size_t rounds;
+
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	reads = sim_smps(rig->sim, leaf, UMAD_METHOD_GET, UMAD_SM_ATTR_LINEAR_FT);
+	rounds = rig_logged(rig, "rerouting");
+	sim_on_packet(rig->sim, silence_spine_after_write, rig);
+	sim_pull(rig_port(rig, "leaf2", 3 + _i));
+	rig_run_until(rig,
+		      sim_smps(rig->sim, leaf, UMAD_METHOD_GET, UMAD_SM_ATTR_LINEAR_FT) > reads);
+	ck_assert_uint_eq(rig_logged(rig, "rerouting"), rounds + 1);
+	rig_destroy(rig);
+}
