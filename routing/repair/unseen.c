@@ -90,7 +90,7 @@ static bool ends_behind(const struct unseen *s, uint32_t sw, uint32_t channel, u
 	/* Multicast goes that way too, and comes out who knows where. */
 	if (s->graph->ports[channel].has_branch)
 		return false;
-	if ((s->graph->ports[channel].unasked || s->is_cut[lid]) && home &&
+	if (((s->graph->ports[channel].unasked && home) || s->is_cut[lid]) &&
 	    home != s->graph->switches[sw].guid)
 		return false;
 	return !region->has_several_ports || !region->has_several_homes;

@@ -411,6 +411,7 @@ static const unsigned rare_seeds_with_jobs[] = {
 	1804322, /* two cables of a switch are swapped between its discovery and its first write */
 	5000126, /* balance is checked while some displaced entries cannot go back */
 	7211369, /* a write arrives, but a switch on its route falls silent before the reply */
+	7305442, /* a LID with no record is cut off at some entrances, before another is found */
 };
 
 TEST_LOOP(rare_faults_among_jobs_leave_no_trace, ARRAY_SIZE(rare_seeds_with_jobs))
