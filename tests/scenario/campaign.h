@@ -29,7 +29,7 @@ struct campaign {
 	uint64_t *guids;      /* by node index: what it answers with, unless it is a duplicate */
 	bool went_astray;     /* an SMP of a master, after a cable was moved under it */
 	bool standby_misread; /* one device's PortInfo for another's */
-	bool adapter_restarted, cables_moved, was_overwritten;
+	bool adapter_restarted, cables_moved, was_overwritten, had_duplicate;
 	unsigned audit_period;
 	unsigned has_logged_violation;
 	bool has_tenants;

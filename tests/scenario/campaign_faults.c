@@ -127,7 +127,7 @@ static void duplicate_guid(struct campaign *c)
 	if (tenant_of(copy) != tenant_of(original))
 		return;
 	log_info("* %s gets the GUIDs of %s for a while", copy->name, original->name);
-	c->adapter_restarted = true;
+	c->adapter_restarted = c->had_duplicate = true;
 	sim_power(copy, false);
 	sim_set_guids(copy, original->guid, original->ports[1].guid);
 	sim_power(copy, true);

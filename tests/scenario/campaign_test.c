@@ -322,7 +322,8 @@ static void judge_routes(struct campaign *c, bool has_jobs)
 	double balance;
 
 	if (has_jobs) {
-		check_paces(managing);
+		if (!c->had_duplicate || jobs_have_their_hosts_ports(managing))
+			check_paces(managing);
 		end_all_jobs(managing);
 		managing = await_routes(c);
 	}
@@ -412,6 +413,7 @@ static const unsigned rare_seeds_with_jobs[] = {
 	5000126, /* balance is checked while some displaced entries cannot go back */
 	7211369, /* a write arrives, but a switch on its route falls silent before the reply */
 	7305442, /* a LID with no record is cut off at some entrances, before another is found */
+	7305628, /* a job begins while one of its hosts is known by another's GUID */
 };
 
 TEST_LOOP(rare_faults_among_jobs_leave_no_trace, ARRAY_SIZE(rare_seeds_with_jobs))

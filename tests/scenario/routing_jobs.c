@@ -5,6 +5,8 @@
 
 #include "fabric/health/hostlist.h"
 #include "fabric/rate.h"
+#include "sm/unicast/jobs.h"
+#include "sm/unicast/private.h"
 #include "util/alloc.h"
 #include "util/json.h"
 
@@ -81,6 +83,25 @@ static struct ring ring_of(const struct rig *rig, const json_t *job)
 		ring.hosts[ring.count++] = rig_node(rig, name);
 	json_decref(names);
 	return ring;
+}
+
+bool jobs_have_their_hosts_ports(struct daemon *master)
+{
+	const struct route_jobs *jobs = jobs_declared(master->sm->routes->jobs);
+	const struct fabric *fabric = sim_fabric(master->rig->sim);
+	bool have = true;
+
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct route_job *job = jobs->list[i];
+		struct error err;
+		json_t *names = hostlist_read(job->hosts, &err);
+
+		for (uint32_t n = 0; n < job->num_ports; n++)
+			have &= !!json_object_get(
+				names, fabric_find_port(fabric, job->ports[n])->node->name);
+		json_decref(names);
+	}
+	return have;
 }
 
 void check_paces(struct daemon *master)
