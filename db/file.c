@@ -71,6 +71,20 @@ static enum db_outcome read_version(const char *path, sqlite3 *db, int *version,
 	return DB_OK;
 }
 
+/*
+ * A file gets its log by one write to its header, which needs no rollback journal. If a kill left
+ * such a journal behind, no reader could open the database until the next start.
+ */
+static int start_log(sqlite3 *db)
+{
+	int has_log = 0;
+	int code = query_int(db, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", &has_log);
+
+	if (!code && !has_log)
+		code = sqlite3_exec(db, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
+	return code ? code : sqlite3_exec(db, WRITER_PRAGMAS, NULL, NULL, NULL);
+}
+
 static int prepare_for_writing(sqlite3 *db, int version)
 {
 	int sound = 0, keep_log = 1;
@@ -78,7 +92,7 @@ static int prepare_for_writing(sqlite3 *db, int version)
 
 	if (code || !sound)
 		return code ? code : SQLITE_CORRUPT;
-	code = sqlite3_exec(db, WRITER_PRAGMAS, NULL, NULL, NULL);
+	code = start_log(db);
 	/* A reader who cannot write to the folder needs the log's files to be there. */
 	sqlite3_file_control(db, "main", SQLITE_FCNTL_PERSIST_WAL, &keep_log);
 	if (!code && version < schema_version())

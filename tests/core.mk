@@ -1,5 +1,6 @@
 UNIT_TESTS += tests/unit/util.test
 tests_unit_util_test_SOURCES = $(UNIT_MAIN) \
+	tests/unit/db_file_test.c \
 	tests/unit/files_test.c \
 	tests/unit/guid_map_test.c \
 	tests/unit/loop_test.c \
