@@ -17,6 +17,10 @@ lines_are_lost() {
 	[ "$(status_json | jq .counters.lost_log_lines)" -gt 0 ]
 }
 
+count_warnings_about_log() {
+	status_json | jq '[.warnings[] | select(test("\\blog\\b"))] | length'
+}
+
 # Each reload logs a long warning for each of these keys.
 for key in {1..90}; do
 	printf 'no_such_key_%03d_%0100d 1\n' "$key" 0
@@ -35,7 +39,7 @@ repairs
 background cat "$scratch/pipe" >"$scratch/drained"
 reader=$!
 eventually grep -q 'log lines could not be written' "$scratch/drained"
-same 'the warnings about the log' 1 "$(status_json | jq '[.warnings[] | select(test("\\blog\\b"))] | length')"
+eventually prints '^1$' count_warnings_about_log
 kill "$reader"
 echo '# nothing' >"$scratch/weft.conf"
 kill "$weftd"
