@@ -322,7 +322,9 @@ static void judge_routes(struct campaign *c, bool has_jobs)
 	double balance;
 
 	if (has_jobs) {
-		if (!c->had_duplicate || jobs_have_their_hosts_ports(managing))
+		if (c->had_duplicate)
+			check_paces_by_guid(managing);
+		else
 			check_paces(managing);
 		end_all_jobs(managing);
 		managing = await_routes(c);

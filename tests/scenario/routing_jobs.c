@@ -72,10 +72,10 @@ json_t *list_jobs(struct daemon *daemon)
 	return jobs;
 }
 
-static struct ring ring_of(const struct rig *rig, const json_t *job)
+static struct ring ring_of_names(const struct rig *rig, const struct route_job *job)
 {
 	struct error err;
-	json_t *names = hostlist_read(json_text_of(job, "hosts"), &err), *rank;
+	json_t *names = hostlist_read(job->hosts, &err), *rank;
 	struct ring ring = { .hosts = xcalloc(json_object_size(names), sizeof(*ring.hosts)) };
 	const char *name;
 
@@ -85,33 +85,33 @@ static struct ring ring_of(const struct rig *rig, const json_t *job)
 	return ring;
 }
 
-bool jobs_have_their_hosts_ports(struct daemon *master)
+static struct ring ring_of_guids(const struct rig *rig, const struct route_job *job)
 {
-	const struct route_jobs *jobs = jobs_declared(master->sm->routes->jobs);
-	const struct fabric *fabric = sim_fabric(master->rig->sim);
-	bool have = true;
+	struct ring ring = { .hosts = xcalloc(job->num_flows, sizeof(*ring.hosts)),
+			     .count = job->num_flows };
 
-	for (size_t i = 0; i < jobs->count; i++) {
-		const struct route_job *job = jobs->list[i];
-		struct error err;
-		json_t *names = hostlist_read(job->hosts, &err);
+	for (size_t i = 0; i < ring.count; i++) {
+		uint64_t guid = job->ports[job->flows[i].from];
 
-		for (uint32_t n = 0; n < job->num_ports; n++)
-			have &= !!json_object_get(
-				names, fabric_find_port(fabric, job->ports[n])->node->name);
-		json_decref(names);
+		ck_assert_uint_eq(job->flows[i].to, job->flows[(i + 1) % ring.count].from);
+		ring.hosts[i] = fabric_find_port(sim_fabric(rig->sim), guid)->node;
 	}
-	return have;
+	return ring;
 }
 
-void check_paces(struct daemon *master)
+static void check_rings(struct daemon *master,
+			struct ring (*ring_of)(const struct rig *rig, const struct route_job *job))
 {
+	const struct route_jobs *declared = jobs_declared(master->sm->routes->jobs);
 	json_t *jobs = list_jobs(master), *job;
 	size_t count = json_array_size(jobs), i;
 	struct ring *rings = xcalloc(count, sizeof(*rings));
 
-	json_array_foreach(jobs, i, job)
-		rings[i] = ring_of(master->rig, job);
+	ck_assert_uint_eq(count, declared->count);
+	json_array_foreach(jobs, i, job) {
+		ck_assert_str_eq(json_text_of(job, "id"), declared->list[i]->id);
+		rings[i] = ring_of(master->rig, declared->list[i]);
+	}
 	json_array_foreach(jobs, i, job) {
 		double listed = json_number_value(json_object_get(job, "pace"));
 		double real = ring_pace(master->rig, rings, count, i);
@@ -125,6 +125,16 @@ void check_paces(struct daemon *master)
 		free(rings[i].hosts);
 	free(rings);
 	json_decref(jobs);
+}
+
+void check_paces(struct daemon *master)
+{
+	check_rings(master, ring_of_names);
+}
+
+void check_paces_by_guid(struct daemon *master)
+{
+	check_rings(master, ring_of_guids);
 }
 
 void end_job(struct daemon *master, const char *id)

@@ -25,8 +25,8 @@ json_t *list_jobs(struct daemon *daemon);
  */
 void check_paces(struct daemon *master);
 
-/* Not so if a job began while one of its hosts was known by another's GUID. */
-bool jobs_have_their_hosts_ports(struct daemon *master);
+/* The same for the ports that each job began with: a host may then have had another's GUID. */
+void check_paces_by_guid(struct daemon *master);
 
 void end_job(struct daemon *master, const char *id);
 
