@@ -111,10 +111,10 @@ bool discovery_knows(const struct node *node);
 bool discovery_is_failing(const struct node *node);
 
 /* Whether it is failing, but has yet to be asked by a route on which no switch is silent. */
-bool discovery_is_in_doubt(const struct node *node);
+bool discovery_failure_is_unproven(const struct node *node);
 
-/* Whether any node is in doubt. The hook idle() follows when that ends. */
-bool discovery_has_doubts(const struct discovery *discovery);
+/* Whether that holds for any node. The hook idle() follows when that ends. */
+bool discovery_has_unproven_failures(const struct discovery *discovery);
 
 /* Whether the model of @node is current, with no poll due. Write to it only then. */
 bool discovery_is_current(const struct node *node);

@@ -11,36 +11,35 @@
 /* Another manager may have cleared a switch's change flag, so each is also read in full in turn. */
 #define SWEEPS_PER_AUDIT 60
 
+static void set_summed_flag(struct discovery *discovery, unsigned *sum, bool *flag, bool value)
+{
+	if (*flag == value)
+		return;
+	*flag = value;
+	*sum += value ? 1 : -1;
+	if (!*sum)
+		timer_start(&discovery->idle, 0);
+}
+
 void discovery_count(struct discovery *discovery, bool *flag, bool counts)
 {
-	if (*flag == counts)
-		return;
-	*flag = counts;
-	discovery->busy += counts ? 1 : -1;
-	if (!discovery->busy)
-		timer_start(&discovery->idle, 0);
+	set_summed_flag(discovery, &discovery->busy, flag, counts);
 }
 
-void discovery_set_doubt(struct scan *scan, bool in_doubt)
+void discovery_set_unproven(struct scan *scan, bool is_unproven)
 {
-	struct discovery *discovery = scan->discovery;
-
-	if (scan->in_doubt == in_doubt)
-		return;
-	scan->in_doubt = in_doubt;
-	discovery->doubts += in_doubt ? 1 : -1;
-	if (!discovery->doubts)
-		timer_start(&discovery->idle, 0);
+	set_summed_flag(scan->discovery, &scan->discovery->unproven, &scan->is_unproven,
+			is_unproven);
 }
 
-bool discovery_is_in_doubt(const struct node *node)
+bool discovery_failure_is_unproven(const struct node *node)
 {
-	return node->scan->in_doubt;
+	return node->scan->is_unproven;
 }
 
-bool discovery_has_doubts(const struct discovery *discovery)
+bool discovery_has_unproven_failures(const struct discovery *discovery)
 {
-	return discovery->doubts;
+	return discovery->unproven;
 }
 
 static bool is_at_rest(const struct discovery *discovery)
@@ -114,7 +113,7 @@ static void stop_scan(struct node *node)
 	for_each_port(port, node)
 		probe_cancel(port);
 	discovery_count(scan->discovery, &scan->counts, false);
-	discovery_set_doubt(scan, false);
+	discovery_set_unproven(scan, false);
 	timer_stop(&scan->begin);
 	timer_stop(&scan->retry);
 	if (scan->queue)

@@ -354,9 +354,9 @@ static void mark_failing(struct node *node)
 	scan->failing = true;
 	scan->discovery->switch_failures += first && node_is_switch(node);
 	/* A retry proves nothing if another switch has turned out to be silent meanwhile. */
-	discovery_set_doubt(scan,
-			    first || (scan->in_doubt &&
-				      scan->retried_after != scan->discovery->switch_failures));
+	discovery_set_unproven(scan,
+			       first || (scan->is_unproven &&
+					 scan->retried_after != scan->discovery->switch_failures));
 	update_count(scan);
 	poll_retry_later(node);
 	paths_suspect(node);
@@ -435,7 +435,7 @@ static void finish_poll(struct node *node)
 		node_guids_add(&scan->discovery->unconfirmed, node);
 	scan->polling = scan->failing = scan->changed = scan->cleared = false;
 	scan->known = true;
-	discovery_set_doubt(scan, false);
+	discovery_set_unproven(scan, false);
 	update_count(scan);
 	if (scan->next_steps)
 		timer_start_within(&scan->begin, 0);

@@ -60,7 +60,7 @@ struct scan {
 	bool known;
 	bool adopted;
 	bool failing;
-	bool in_doubt; /* it is failing, but a switch on its route may be why */
+	bool is_unproven; /* it is failing, but a switch on its route may be why */
 	bool drops_vendor_smps;
 	bool step_failed;
 	bool changed;
@@ -78,7 +78,7 @@ struct discovery {
 	uint64_t m_key;
 	struct smp_queue *probes, *probes_of_the_silent;
 	struct timer start, repath, idle;
-	unsigned busy, sweeps, doubts, switch_failures;
+	unsigned busy, sweeps, unproven, switch_failures;
 	unsigned rotation; /* varies the choice among equal routes after a failure */
 	bool sm_port_silent;
 	/* What repath is to do: lay all routes anew, or else look at adapters that lost a cable. */
@@ -111,7 +111,7 @@ void discovery_remove_node(struct node *node);
 void discovery_note_misled(struct discovery *discovery);
 /* Sets one of the flags whose sum is discovery->busy. */
 void discovery_count(struct discovery *discovery, bool *flag, bool counts);
-void discovery_set_doubt(struct scan *scan, bool in_doubt);
+void discovery_set_unproven(struct scan *scan, bool is_unproven);
 
 /* poll.c */
 void poll_init(struct node *node);

@@ -41,8 +41,8 @@ static void schedule(struct convergence *check)
 {
 	if (!check->dirty)
 		return;
-	/* While there are doubts, a check would blame all that is behind a silent switch. */
-	if (!core_is_busy(check->subnet->core) && !discovery_has_doubts(check->subnet->discovery))
+	/* Until failures are proven, a check would blame all that is behind a silent switch. */
+	if (!core_is_busy(check->subnet->core) && !subnet_has_unproven_failures(check->subnet))
 		timer_start_within(&check->timer, AT_REST_DELAY);
 	else if (!timer_pending(&check->timer))
 		timer_start(&check->timer, BUSY_DELAY);

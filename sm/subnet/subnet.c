@@ -35,6 +35,11 @@ bool subnet_is_idle(const struct subnet *subnet)
 	return discovery_is_idle(subnet->discovery);
 }
 
+bool subnet_has_unproven_failures(const struct subnet *subnet)
+{
+	return discovery_has_unproven_failures(subnet->discovery);
+}
+
 bool subnet_is_explored(const struct subnet *subnet)
 {
 	return subnet->explored;

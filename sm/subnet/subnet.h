@@ -43,6 +43,9 @@ struct resets *subnet_resets(const struct subnet *subnet);
 /* Every LID is below it. */
 unsigned subnet_lid_limit(const struct subnet *subnet);
 
+/* Whether some node may seem silent only because a switch on its route is. */
+bool subnet_has_unproven_failures(const struct subnet *subnet);
+
 /* Whether nothing is being explored now; whether that has been so once; and both. */
 bool subnet_is_idle(const struct subnet *subnet);
 bool subnet_is_explored(const struct subnet *subnet);

@@ -177,10 +177,13 @@ static bool awaits_discovery(struct routes *routes)
 
 static bool may_yet_read_doubtful_table(const struct routes *routes)
 {
-	for (uint32_t sw = 0; routes->graph && sw < routes->graph->num_switches; sw++) {
+	if (!routes->graph || !subnet_has_unproven_failures(routes->subnet))
+		return false;
+	for (uint32_t sw = 0; sw < routes->graph->num_switches; sw++) {
 		const struct node *node = routes_switch_at(routes, sw);
 
-		if (node && discovery_is_in_doubt(node) && table_has_doubts(managed(node)->table))
+		if (node && discovery_failure_is_unproven(node) &&
+		    table_has_doubts(managed(node)->table))
 			return true;
 	}
 	return false;
@@ -323,6 +326,7 @@ void routes_reset(struct routes *routes)
 	jobs_forget(routes->jobs);
 	first_aid_forget(routes->first_aid);
 	routes->written = false;
+	routes->doubts_awaited_until = 0;
 	routes->engine = NULL;
 	routes->warning.text[0] = routes->failure.text[0] = '\0';
 	timer_stop(&routes->check);
