@@ -30,6 +30,8 @@ struct discovery_hooks {
 	void (*altered)(struct port *port, void *arg);
 	/* It may have lost what was written to it: it rebooted, or someone else wrote. */
 	void (*node_reset)(struct node *node, void *arg);
+	/* Comes before that for a switch that has a lower LinearFDBTop, but has not rebooted. */
+	void (*top_lowered)(struct node *node, void *arg);
 	/* An end port names a master that it did not name when it was last read. */
 	void (*master_changed)(struct port *port, void *arg);
 	/* It has stopped answering. node_read follows when it is back. */

@@ -147,6 +147,7 @@ static void take_switch_info(struct node *node, const void *wire)
 	struct switch_info info = read_switch_info(wire);
 	struct scan *scan = node->scan;
 	bool altered = scan->known && info.linear_top != node->switch_info.linear_top;
+	bool lowered = altered && info.linear_top < node->switch_info.linear_top;
 
 	if (current_step(scan) == STEP_CHECK) {
 		/* Not believed until the switch has said who it is. */
@@ -158,6 +159,9 @@ static void take_switch_info(struct node *node, const void *wire)
 	scan->changed = true;
 	if (current_step(scan) == STEP_SWITCH_INFO && scan->steps & STEP_PORTS)
 		scan->steps |= STEP_CLEAR;
+	/* A reboot sets PortStateChange, which only a later step clears. */
+	if (lowered && current_step(scan) == STEP_SWITCH_INFO && !info.port_state_change)
+		CALL_HOOK(scan->discovery, top_lowered, node);
 	if (altered)
 		CALL_HOOK(scan->discovery, node_reset, node);
 }

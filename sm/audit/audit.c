@@ -155,17 +155,15 @@ static bool is_undisturbed(const struct audit *audit, const struct port *port)
 }
 
 /* Whoever changed one thing has probably changed more, so all else is read at once. */
-static void note_drift(struct reader *reader, struct port *port)
+static void note_drift(struct audit *audit, const char *what, const struct port *port)
 {
-	reader->audit->drifts++;
-	journal(reader->audit->core, LOG_WARNING, "drift", port, NULL,
+	audit->drifts++;
+	journal(audit->core, LOG_WARNING, "drift", port, NULL,
 		"the %s of %s is not as weftd left it, and is being put right; if this recurs, look for another program that writes to the fabric",
-		reader->kind->name,
-		port->num ? port_label(port).text : node_label(port->node).text);
-	reader->kind->mend(port, reader->index);
-	if (!reader->audit->is_hurried &&
-	    loop_now(reader->audit->core->loop) >= reader->audit->calm_until)
-		begin_pass(reader->audit, true);
+		what, port->num ? port_label(port).text : node_label(port->node).text);
+	if (audit->is_running && !audit->is_hurried &&
+	    loop_now(audit->core->loop) >= audit->calm_until)
+		begin_pass(audit, true);
 }
 
 /* Returns whether to pause. */
@@ -187,7 +185,8 @@ static bool take_data(struct reader *reader, struct port *port, const uint8_t *d
 			reader->stage = STAGE_IDENTIFY;
 			return !reader->audit->is_hurried;
 		}
-		note_drift(reader, port);
+		note_drift(reader->audit, reader->kind->name, port);
+		reader->kind->mend(port, reader->index);
 	}
 	reader->stage = STAGE_READ;
 	reader->index++;
@@ -333,10 +332,16 @@ static void describe(void *arg, json_t *status)
 
 static void on_change(void *self, const struct change *change)
 {
+	struct audit *audit = self;
+
 	if (change->kind == CHANGE_MODEL_DROPPED)
-		forget(self);
+		forget(audit);
 	else if (change->kind == CHANGE_CHECKED)
-		after_check(self);
+		after_check(audit);
+	/* A sweep finds this, and routing mends it. We lower only that of a switch out of service.
+	 */
+	else if (change->kind == CHANGE_TOP_LOWERED && port_carries_traffic(change->node->ports))
+		note_drift(audit, "LinearFDBTop", change->node->ports);
 }
 
 struct audit *audit_create(struct core *core, struct subnet *subnet, struct routes *routes)

@@ -24,6 +24,7 @@ enum change_kind {
 	CHANGE_NODE_READ, /* node, flag: a poll has ended, and with the flag found something new */
 	CHANGE_NODE_WRITABLE,  /* node, flag: follows that, for those who write to it */
 	CHANGE_NODE_RESET,     /* node: it may have lost what was written to it */
+	CHANGE_TOP_LOWERED,    /* node: a Set, not a reboot, has lowered its LinearFDBTop */
 	CHANGE_NODE_SILENT,    /* node: it has stopped answering */
 	CHANGE_NODE_DUE,       /* node: its ports may need other settings now */
 	CHANGE_NODE_LEFT,      /* node: it has gone from the fabric */

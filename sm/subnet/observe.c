@@ -40,6 +40,14 @@ static void on_node_reset(struct node *node, void *arg)
 	core_post(subnet->core, CHANGE_NODE_DUE, .node = node);
 }
 
+static void on_top_lowered(struct node *node, void *arg)
+{
+	struct subnet *subnet = arg;
+
+	if (managed(node))
+		core_post(subnet->core, CHANGE_TOP_LOWERED, .node = node);
+}
+
 /* Another manager was master while we could not see it, so anything may have been rewritten. */
 static void on_master_changed(struct port *port, void *arg)
 {
@@ -196,6 +204,7 @@ const struct discovery_hooks observe_hooks = {
 	.node_read = on_node_read,
 	.altered = on_altered,
 	.node_reset = on_node_reset,
+	.top_lowered = on_top_lowered,
 	.master_changed = on_master_changed,
 	.node_failed = on_node_failed,
 	.node_renamed = on_node_renamed,

@@ -113,6 +113,24 @@ TEST_LOOP(a_forwarding_table_that_another_program_overwrote_gets_our_routes_back
 	end();
 }
 
+TEST_LOOP(a_table_that_another_program_cut_short_is_put_back_with_an_event, 2)
+{
+	struct node *leaf;
+	unsigned top;
+
+	site_begin(SMALL_TREE, NULL, NULL);
+	leaf = rig_node(rig, "leaf1");
+	top = leaf->switch_info.linear_top;
+	leaf->switch_info.linear_top = _i ? 3 : 0;
+	await_audit();
+	ck_assert_uint_eq(leaf->switch_info.linear_top, top);
+	ck_assert_int_eq(daemon_events(master, "drift"), 1);
+	sim_reboot(leaf, _i ? NS_PER_SEC : NS_PER_US);
+	await_audit();
+	ck_assert_int_eq(daemon_events(master, "drift"), 1);
+	end();
+}
+
 /* On an open fabric too, which must not be taken for one that has partitions to keep. */
 TEST_LOOP(p_keys_multicast_and_port_settings_are_put_back, 2)
 {
