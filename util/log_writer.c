@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -69,7 +70,8 @@ static void reopen_file(void)
 			    writer.path, strerror(errno));
 		return;
 	}
-	close(writer.fd);
+	if (writer.fd >= 0)
+		close(writer.fd);
 	writer.fd = fd;
 }
 
@@ -139,6 +141,13 @@ static void flush(void)
 	pthread_mutex_unlock(&writer.lock);
 }
 
+static bool is_writable_pipe(const char *path)
+{
+	struct stat st;
+
+	return !stat(path, &st) && S_ISFIFO(st.st_mode) && !access(path, W_OK);
+}
+
 int log_writer_start(const char *path, struct error *err)
 {
 	static const struct log_output output = { queue_line, flush };
@@ -146,9 +155,11 @@ int log_writer_start(const char *path, struct error *err)
 	writer.fd = path ? STDOUT_FILENO : STDERR_FILENO;
 	if (path && strcmp(path, "stdout") != 0) {
 		writer.path = xstrdup(path);
-		writer.fd = open_file();
+		/* Opening a pipe waits for its reader, so that is left to the thread. */
+		writer.must_reopen = is_writable_pipe(path);
+		writer.fd = writer.must_reopen ? -1 : open_file();
 	}
-	if (writer.fd < 0)
+	if (writer.fd < 0 && !writer.must_reopen)
 		return error_set(err, "cannot write the log to %s: %s", path, strerror(errno));
 	writer.queued.text = xmalloc(BUFFER_SIZE);
 	writer.taken.text = xmalloc(BUFFER_SIZE);

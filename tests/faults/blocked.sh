@@ -46,6 +46,14 @@ kill "$weftd"
 wait "$weftd"
 exec {pipe}>&-
 
+# Nor does a pipe that nobody has opened yet.
+start_weftd -f "$scratch/pipe"
+repairs
+background cat "$scratch/pipe" >"$scratch/late"
+eventually grep -q 'subnet up' "$scratch/late"
+kill "$weftd"
+wait "$weftd"
+
 echo 'Default=0x7fff: ALL=full;' >"$scratch/partitions.conf"
 start_weftd -P "$scratch/partitions.conf" -f "$scratch/log"
 for signal in USR1 HUP; do
