@@ -320,7 +320,7 @@ static void close_past(struct checkup *checkup)
 			continue;
 		if (json_object_get(each, "message"))
 			log_about(checkup, LOG_INFO, "resolved", json_object_get(each, "ends"),
-				  xasprintf("this is over: %s", json_text_of(each, "message")));
+				  xasprintf("no longer true: %s", json_text_of(each, "message")));
 		json_object_del(accepted, id);
 		json_object_del(all, id);
 	}

@@ -37,7 +37,7 @@ eventually shows link_lost warning "\"leaf0\" port $spine"
 prints "missing +\"leaf0\" port $spine" weft diff plan.csv
 eventually routes_agree
 weft-sim ctl mend leaf0 "$spine"
-eventually prints "this is over: \"leaf0\" port $spine" weft events
+eventually prints "no longer true: \"leaf0\" port $spine" weft events
 
 # A second one shares the port of OpenSM.
 launch h0 --observe
