@@ -460,6 +460,12 @@ bool peers_have_stranger(const struct peers *peers)
 	return loop_now(peers->ha->core->loop) < peers->stranger_until;
 }
 
+bool peers_lack_stranger(const struct peers *peers)
+{
+	return peers_have_stranger(peers) && peers_allow(peers, peers->stranger) &&
+	       !peers_find(peers, peers->stranger);
+}
+
 static bool is_connected(const struct port *port)
 {
 	return port && (!port->num || port->peer);

@@ -92,6 +92,8 @@ void peers_excuse(struct peers *peers, uint64_t stall);
 void peers_hear_of(struct peers *peers, const struct sm_info *rumour);
 /* Whether there has just been word of one that has not answered yet. */
 bool peers_have_stranger(const struct peers *peers);
+/* Whether that one would take part in the election, but the model has no such manager. */
+bool peers_lack_stranger(const struct peers *peers);
 
 /* The remote SMs last until the next call. The flags are left false. */
 struct ballot peers_ballot(struct peers *peers);

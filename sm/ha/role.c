@@ -48,6 +48,7 @@ void role_enter(struct ha *ha, enum role role, const struct peer *cause, const c
 	va_list args;
 
 	core_set_role(ha->core, role);
+	ha->sought_stranger &= role != ROLE_MASTER && role != ROLE_STANDBY;
 	inheritance_review(ha->inheritance);
 	if (core_self(ha->core)->state == before)
 		return;
@@ -133,6 +134,20 @@ static void look_for_late_writes(const struct fabric *fabric)
 				discovery_poll(node, POLL_NAME);
 }
 
+/*
+ * A manager whose link came up behind our discovery has seen us, and may be writing already. Its
+ * word can be forged, so that is worth one more discovery and no more. Returns whether it has
+ * begun.
+ */
+static bool seek_stranger(struct ha *ha)
+{
+	if (ha->sought_stranger || !peers_lack_stranger(ha->peers))
+		return false;
+	ha->sought_stranger = true;
+	subnet_rediscover(ha->subnet);
+	return true;
+}
+
 /* Returns as ha_hold_election() does. */
 static bool follow(struct ha *ha, struct verdict verdict)
 {
@@ -141,6 +156,8 @@ static bool follow(struct ha *ha, struct verdict verdict)
 	     was_writing = core_may_write(ha->core);
 	bool discovers_again = verdict.state == SM_DISCOVERING && !cause;
 
+	if (is_managing && !was_writing && !ha->overwritten && seek_stranger(ha))
+		return false;
 	if (verdict.hand_over)
 		handover_give(ha->handover, cause);
 	if (!is_managing || !was_writing)

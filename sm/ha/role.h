@@ -53,6 +53,7 @@ struct ha {
 	bool asked_all;	       /* the peers, since this discovery became whole */
 	bool overwritten;      /* another manager may have written since this discovery began */
 	bool checked_own_port; /* for such writes, once this discovery was whole */
+	bool sought_stranger;  /* by a discovery, since it last was standby or managed the subnet */
 	bool outdated;	       /* the master has said that the fabric changed */
 	bool holds_back;       /* it outranks a master that it must not displace unasked */
 	bool stalled;	       /* it was frozen, and has not yet seen who is master */

@@ -343,3 +343,48 @@ TEST(a_manager_without_link_says_so_at_once)
 	rig_assert(rig, manager_status(daemon->sm).num_problems && !is_master(daemon));
 	rig_destroy(rig);
 }
+
+struct slow_discovery {
+	const struct port *port;
+	bool was_asked;
+};
+
+/* Keeps one manager's discovery from ending until another manager has asked for its SMInfo. */
+static bool hold_until_asked(struct port *from, void *mad, void *arg)
+{
+	const struct umad_smp *smp = mad;
+	struct slow_discovery *slow = arg;
+
+	if (from != slow->port || smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+		return true;
+	slow->was_asked |= be16toh(smp->attr_id) == UMAD_SM_ATTR_SM_INFO;
+	/* The name of h15, by way of a spine. */
+	return slow->was_asked || be16toh(smp->attr_id) != UMAD_SM_ATTR_NODE_DESC ||
+	       smp->hop_cnt != 4 || smp->initial_path[3] != 4 || smp->initial_path[4] != 4;
+}
+
+/* Or it has gone again by the time of the second discovery, and must then keep nobody waiting. */
+TEST_LOOP(a_manager_that_asked_during_a_discovery_is_looked_for_before_any_write, 2)
+{
+	struct rig *rig = rig_create(SMALL_TREE, _i);
+	struct daemon *first = rig_start(rig, "h0", ""), *second;
+	struct slow_discovery slow = { .port = rig_port(rig, "h5", 1) };
+
+	await_master(first);
+	sim_pull(first->port);
+	sim_on_packet(rig->sim, hold_until_asked, &slow);
+	second = rig_start(rig, "h5", "");
+	rig_run(rig, 10 * NS_PER_MS);
+	sim_mend(first->port);
+	rig_run_until(rig, slow.was_asked);
+	rig_assert(rig, core_self(second->sm->core)->state == SM_DISCOVERING);
+	if (_i) {
+		daemon_stop(first);
+		rig_assert(rig, await_master(second) < NS_PER_SEC);
+	} else {
+		rig_run_until(rig, core_self(second->sm->core)->state != SM_DISCOVERING);
+		rig_assert(rig, is_standby(second));
+		await_master(first);
+	}
+	rig_destroy(rig);
+}
