@@ -26,9 +26,10 @@ struct campaign {
 	bool frozen[MAX_DAEMONS];
 	const struct port *last_writer;
 	bool may_have_lost_joins; /* a master was killed or replaced, or has misread a port */
-	uint64_t *guids;      /* by node index: what it answers with, unless it is a duplicate */
-	bool went_astray;     /* an SMP of a master, after a cable was moved under it */
-	bool standby_misread; /* one device's PortInfo for another's */
+	uint64_t *guids;	 /* by node index: what it answers with, unless it is a duplicate */
+	bool went_astray;	 /* an SMP of a master, after a cable was moved under it */
+	bool standby_misread;	 /* one device's PortInfo for another's */
+	unsigned refused_strays; /* SMPs that reached the wrong device, and were refused by it */
 	bool adapter_restarted, cables_moved, was_overwritten, had_duplicate;
 	unsigned audit_period;
 	unsigned has_logged_violation;

@@ -151,6 +151,7 @@ static void note_response(struct campaign *c, const struct node *node, const str
 			continue;
 		c->went_astray = meant->by_master;
 		c->standby_misread = true;
+		c->refused_strays += (be16toh(smp->status) & ~UMAD_SMP_DIRECTION) != 0;
 		c->may_have_lost_joins |= meant->by_master;
 		log_info("* an SMP for 0x%016" PRIx64 " has reached %s", meant->guid, node->name);
 	}
@@ -275,8 +276,11 @@ static bool has_violation(struct campaign *c)
 	if (c->standby_misread)
 		excused +=
 			sim_violations(sim, "modifier-bit-31") + sim_violations(sim, "port-number");
-	if (excused && excused == sim_violations(sim, NULL))
+	excused += MIN(sim_violations(sim, "capacity"), c->refused_strays);
+	if (excused && excused == sim_violations(sim, NULL)) {
 		sim_clear_findings(c->rig->sim);
+		c->refused_strays = 0;
+	}
 	return !c->went_astray && sim_violations(c->rig->sim, NULL);
 }
 
