@@ -314,8 +314,12 @@ static void add_absentee(struct builder *b, const struct route_absentee *gone, b
 	if (sw == ROUTE_NONE || !gone->switch_port || gone->switch_port > b->nodes[sw]->num_ports)
 		return;
 	facing = &b->nodes[sw]->ports[gone->switch_port];
+	if (port_is_isl(facing)) {
+		b->graph->ports[b->graph->switches[sw].first_port + facing->num].was_host = true;
+		return;
+	}
 	if (gone->kind == ROUTE_VIRTUAL) {
-		if (!port_is_isl(facing) && !now)
+		if (!now)
 			add_end(b, end);
 		return;
 	}

@@ -18,7 +18,8 @@ struct route_port {
 	bool unexplored; /* it is Active, and may lead to a switch that forwards but does not answer
 			  */
 	bool has_branch; /* its switch is unwritable, and sends some multicast group out by it */
-	bool unasked; /* unexplored and not known to fail, so it may as well lead into the graph */
+	bool unasked;  /* unexplored and not known to fail, so it may as well lead into the graph */
+	bool was_host; /* it leads to a switch, but is where some absentee was last cabled */
 	uint32_t rate_mbps; /* never 0 on a usable cable */
 	/* The same as peer, for a cable that is avoided but carries what is still sent to it. */
 	int32_t avoided_peer;

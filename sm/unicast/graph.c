@@ -276,7 +276,7 @@ bool routes_graph_follow_switch(const struct routes *routes, struct route_graph 
 			&graph->ports[graph->switches[sw].first_port + port->num];
 
 		if (cable->unexplored || cable->avoided ||
-		    (!port->peer && port->info.state == PORT_ACTIVE))
+		    (!port->peer && (port->info.state == PORT_ACTIVE || cable->was_host)))
 			return false;
 		if (!port->peer)
 			*cable = (struct route_port){ .peer = ROUTE_NONE,

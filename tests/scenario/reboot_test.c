@@ -272,3 +272,22 @@ TEST_LOOP(a_lost_cable_is_repaired_from_what_was_prepared, 6)
 	ck_assert_uint_eq(rig_logged(rig, "rerouting"), 1);
 	rig_destroy(rig);
 }
+
+/* The oracle compares the graph that was patched for the lost cable with a new one. */
+TEST(an_absent_host_is_routed_again_when_a_switch_gives_its_port_back)
+{
+	struct rig *rig = rig_create("ft2 3 2 2 --spare 1", 1);
+	struct port *place = rig_port(rig, "h5", 1)->peer, *spare = rig_port(rig, "spine0", 4);
+	unsigned lid;
+
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	lid = place->peer->info.lid;
+	sim_plug(place, spare);
+	rig_converge(rig);
+	rig_run(rig, 10 * NS_PER_SEC);
+	sim_pull(place);
+	rig_converge(rig);
+	ck_assert_uint_eq(sim_lft(place->node, lid), place->num);
+	rig_destroy(rig);
+}
