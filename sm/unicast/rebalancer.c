@@ -21,7 +21,9 @@ struct rebalancer {
 	struct guid_map baseline;
 	bool baseline_was_checked; /* so routes that are back at it are held to the same standard */
 	bool is_forced;		   /* a check is due whatever the baseline says */
-	bool is_due;		   /* for either reason; as stored */
+	bool is_due;		   /* for either reason */
+	bool was_hampered;	   /* the last check could not move the entries of some switch */
+	bool is_owed; /* so the next master must check, as it has no baseline; this is stored */
 	/* The routes were inherited, and may not be those that the history describes. */
 	bool is_unverified;
 	bool has_whole_history; /* a crash or a takeover may lose the record of the last repairs */
@@ -71,13 +73,16 @@ static size_t list_capacity(const struct route_graph *graph, uint64_t **keys)
 
 static void set_due(struct rebalancer *self, bool is_due)
 {
-	uint8_t stored = is_due;
+	uint8_t is_owed = is_due || self->was_hampered;
 
+	if (is_owed != self->is_owed) {
+		self->is_owed = is_owed;
+		self->changes++;
+		store_put_blob(self->routes->core->store, BLOB, &is_owed, 1);
+	}
 	if (is_due == self->is_due)
 		return;
 	self->is_due = is_due;
-	self->changes++;
-	store_put_blob(self->routes->core->store, BLOB, &stored, 1);
 	core_post(self->routes->core, CHANGE_STATUS);
 }
 
@@ -115,6 +120,8 @@ static bool is_as_from_scratch(const struct rebalancer *self)
 static void settle(struct rebalancer *self, bool was_checked)
 {
 	self->is_forced = false;
+	if (was_checked)
+		self->was_hampered = routes_current(self->routes)->graph->num_unwritable;
 	take_baseline(self, was_checked);
 	set_due(self, false);
 }
@@ -270,7 +277,7 @@ bool rebalancer_is_busy(const struct rebalancer *self)
 
 void rebalancer_forget(struct rebalancer *self)
 {
-	self->is_forced = self->is_due;
+	self->is_forced = self->is_owed;
 	self->is_unverified = self->is_stale = true;
 	self->has_whole_history = self->is_held = false;
 	guid_map_clear(&self->baseline);
@@ -287,7 +294,7 @@ static void export(void *arg, struct packer *out)
 {
 	struct routes *routes = arg;
 
-	pack_number(out, routes->rebalancer->is_due, 1);
+	pack_number(out, routes->rebalancer->is_owed, 1);
 }
 
 static int import(void *arg, struct unpacker *in, struct error *err)
@@ -296,6 +303,7 @@ static int import(void *arg, struct unpacker *in, struct error *err)
 	struct rebalancer *self = routes->rebalancer;
 
 	self->is_forced = unpack_number(in, 1);
+	self->was_hampered = false;
 	set_due(self, self->is_forced);
 	return 0;
 }

@@ -106,6 +106,31 @@ TEST_LOOP(rebalancing_is_announced_and_outlasts_the_master, 3)
 	rig_destroy(rig);
 }
 
+/* The lost cable alone would keep the next master from comparing. By a restart, or a takeover. */
+TEST_LOOP(a_comparison_that_a_silent_switch_hampered_is_repeated_by_the_next_master, 2)
+{
+	struct rig *rig = rig_create("ft2 4 4 4", _i);
+	struct node *leaf = rig_node(rig, "leaf3");
+	struct pair pair = pair_start(rig, "", "");
+
+	sim_silence(leaf, true);
+	rig_run(rig, 15 * NS_PER_SEC);
+	sim_degrade(rig_port(rig, "spine1", 3), 1, SPEED_SDR);
+	rig_run(rig, 15 * NS_PER_SEC);
+	sim_pull(rig_port(rig, "spine2", 1));
+	rig_run(rig, 5 * NS_PER_SEC);
+	rig_assert(rig, !status_says(pair.master, "\"rebalancing\": true"));
+	if (!_i)
+		daemon_stop(pair.standby);
+	daemon_stop(pair.master);
+	sim_silence(leaf, false);
+	if (!_i)
+		daemon_start(pair.master, NULL);
+	rig_run(rig, 5 * NS_PER_SEC);
+	expect_balance(rig);
+	rig_destroy(rig);
+}
+
 /* Its cables come all at once, or one by one. */
 TEST_LOOP(a_new_spine_takes_the_routes_of_the_one_that_it_replaces, 4)
 {
