@@ -141,6 +141,58 @@ static bool clear_inactive_cables(struct ordering *p, bool or_blank)
 	return any;
 }
 
+/*
+ * Drops first the entries of the LIDs that nothing has, if a credit loop depends on them. That
+ * costs nobody a route, unless there is an unexplored port with those LIDs behind it. Returns
+ * whether it did.
+ */
+static bool clear_unused_lids(struct ordering *p)
+{
+	struct route_tables *rest;
+	struct survey *survey;
+	bool helps;
+
+	if (p->wiring.homes)
+		return false;
+	rest = route_tables_copy(p->from);
+	for (uint32_t sw = 0; sw < rest->num_switches; sw++)
+		for (unsigned lid = 0; lid < route_lft_size(rest) && !is_unwritable(p, sw); lid++)
+			if (p->owners[lid] == ROUTE_NONE)
+				route_lft(rest, sw)[lid] = LFT_NO_PORT;
+	survey = survey_create(&p->wiring, rest);
+	helps = !has_cycle(p, survey_dependencies(survey));
+	for (uint32_t sw = 0; helps && sw < rest->num_switches; sw++)
+		for (unsigned lid = 0; lid < route_lft_size(rest); lid++)
+			if (route_lft(rest, sw)[lid] != route_lft(p->from, sw)[lid])
+				drop_early(p, sw, lid);
+	survey_free(survey);
+	route_tables_free(rest);
+	return helps;
+}
+
+/* Old entries that can keep a ranking from being found, and may be dropped before all else. */
+enum obstacle {
+	OBSTACLE_INACTIVE_CABLE,
+	OBSTACLE_BLANK_SWITCH,
+	OBSTACLE_UNUSED_LID,
+	NUM_OBSTACLES,
+};
+
+/* @old are the dependencies of the tables to start from. Returns whether any entry was dropped. */
+static bool clear_obstacles(struct ordering *p, enum obstacle kind, const struct port_set *old)
+{
+	if (kind == OBSTACLE_INACTIVE_CABLE)
+		return clear_inactive_cables(p, false);
+	if (!has_cycle(p, old))
+		return false;
+	if (kind == OBSTACLE_UNUSED_LID)
+		return clear_unused_lids(p);
+	if (!clear_inactive_cables(p, true))
+		return false;
+	p->interrupts = true;
+	return true;
+}
+
 static void rank_between(struct ordering *p, const bool *tree)
 {
 	struct survey *before = survey_create(&p->wiring, p->from);
@@ -271,10 +323,9 @@ static bool rank_for_one_vl(struct ordering *p, const struct survey *survey, con
 	survey_add_multicast(goal, tree);
 	survey_add_unwritable_branches(goal);
 	fits = rank_channels(p, new, old, tree);
-	for (int or_blank = 0; or_blank < 2 && !fits; or_blank++) {
-		if ((or_blank && !has_cycle(p, old)) || !clear_inactive_cables(p, or_blank))
+	for (enum obstacle kind = 0; kind < NUM_OBSTACLES && !fits; kind++) {
+		if (!clear_obstacles(p, kind, old))
 			continue;
-		p->interrupts |= or_blank;
 		survey_free(own);
 		own = survey_create(&p->wiring, p->from);
 		old = survey_dependencies(own);

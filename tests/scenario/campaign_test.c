@@ -422,6 +422,7 @@ static const unsigned rare_seeds_with_jobs[] = {
 	7305628, /* a job begins while one of its hosts is known by another's GUID */
 	9009116, /* the master's leaf reboots behind the discovery of a manager that has just
 		    started */
+	9118182, /* a dead switch's LID closes a credit loop over a cable that was found late */
 };
 
 TEST_LOOP(rare_faults_among_jobs_leave_no_trace, ARRAY_SIZE(rare_seeds_with_jobs))
