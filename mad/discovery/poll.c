@@ -155,6 +155,8 @@ static void take_switch_info(struct node *node, const void *wire)
 			scan->steps |= STEPS_REREAD;
 		return;
 	}
+	if (info.enhanced_port0 != node->switch_info.enhanced_port0)
+		CALL_HOOK(scan->discovery, altered, node->ports);
 	node->switch_info = info;
 	scan->changed = true;
 	if (current_step(scan) == STEP_SWITCH_INFO && scan->steps & STEP_PORTS)

@@ -423,6 +423,7 @@ static const unsigned rare_seeds_with_jobs[] = {
 	9009116, /* the master's leaf reboots behind the discovery of a manager that has just
 		    started */
 	9118182, /* a dead switch's LID closes a credit loop over a cable that was found late */
+	9125661, /* a switch is stored before its SwitchInfo has been read */
 };
 
 TEST_LOOP(rare_faults_among_jobs_leave_no_trace, ARRAY_SIZE(rare_seeds_with_jobs))
