@@ -138,16 +138,22 @@ static bool lid_limit_stands(struct subnet *subnet, const struct node_set *touch
 
 /*
  * Ports that are silent or cut off may use LIDs that we have never seen. These are all below the
- * top of the running switches' tables, as they were before we wrote to them.
+ * top of the running switches' tables, as they were before we wrote to them. Where no switch runs
+ * yet, another master's LID may still show in the ports that it has written to.
  */
 static void find_lid_floor(struct subnet *subnet)
 {
-	subnet->lid_floor = 0;
-	for_each_node(node, subnet->fabric)
-		if (node_is_switch(node) && port_carries_traffic(&node->ports[0]) &&
-		    !subnet->reassign_lids)
-			subnet->lid_floor =
-				MAX(subnet->lid_floor, node->switch_info.linear_top + 1U);
+	unsigned own = subnet->fabric->sm_port->info.lid, floor = 0;
+
+	for_each_node(node, subnet->fabric) {
+		if (node_is_switch(node) && port_carries_traffic(&node->ports[0]))
+			floor = MAX(floor, node->switch_info.linear_top + 1U);
+		for_each_port(port, node)
+			if (is_end_port(port) && port->info.sm_lid && port->info.sm_lid != own &&
+			    port->info.sm_lid < subnet->lid_limit)
+				floor = MAX(floor, port->info.sm_lid + 1U);
+	}
+	subnet->lid_floor = subnet->reassign_lids ? 0 : floor;
 }
 
 static void report_renumbering(struct subnet *subnet, const struct port *port, unsigned lid)

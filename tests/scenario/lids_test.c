@@ -201,3 +201,18 @@ TEST(a_master_comes_and_goes_while_another_manager_explores)
 	ck_assert_uint_eq(digest_of_lids(rig), lids);
 	rig_destroy(rig);
 }
+
+/* That master would otherwise return, find its own LID in the port, and not have it register again.
+ */
+TEST_LOOP(the_lid_of_a_master_that_is_out_of_sight_is_not_given_out, 8)
+{
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	unsigned unseen = _i + 1;
+
+	rig_port(rig, "h2", 1)->info.sm_lid = unseen;
+	rig_start(rig, "h0", "");
+	rig_converge(rig);
+	for_each_node(node, sim_fabric(rig->sim))
+		ck_assert_uint_ne(node->ports[!node_is_switch(node)].info.lid, unseen);
+	rig_destroy(rig);
+}
