@@ -27,7 +27,7 @@ struct suspect {
 	struct cable cable;
 	char counter[40];	       /* whose errors began the last hold; "" if failures did */
 	uint8_t failures, error_holds; /* both stop counting at the longest hold */
-	bool held;		       /* as last reported */
+	bool held;		       /* until review() finds the hold over */
 	int64_t hold_ms;
 	int64_t noted_ms;      /* the last offence, by the loop's clock */
 	int64_t noted_wall_ms; /* the same, for storage */
@@ -67,9 +67,10 @@ static int64_t ms_left(const struct quarantine *quarantine, const struct suspect
 	return suspect->noted_ms + suspect->hold_ms - now_ms(quarantine);
 }
 
+/* Not by the clock: the routing graph must change only when release() asks for new routes. */
 static bool is_held(const struct quarantine *quarantine, const struct suspect *suspect)
 {
-	return quarantine->routes->core->config->quarantine && ms_left(quarantine, suspect) > 0;
+	return quarantine->routes->core->config->quarantine && suspect->held;
 }
 
 static int compare_suspects(const void *a, const void *b)
@@ -142,7 +143,7 @@ static int import(void *arg, struct unpacker *in, struct error *err)
 			now_ms(quarantine) -
 			MAX(loop_wall_ms(quarantine->routes->core->loop) - suspect->noted_wall_ms,
 			    0);
-		suspect->held = is_held(quarantine, suspect);
+		suspect->held = ms_left(quarantine, suspect) > 0;
 		free(guid_map_get(&suspects, key_of_cable(&suspect->cable)));
 		guid_map_put(&suspects, key_of_cable(&suspect->cable), suspect);
 	}
@@ -328,7 +329,7 @@ static bool is_in_use(const struct routes *routes, const struct cable_end *end)
 
 static void describe(const struct routes *routes, const struct suspect *suspect, json_t *status)
 {
-	int64_t seconds = howmany(ms_left(quarantine_of(routes), suspect), MS_PER_SEC);
+	int64_t seconds = howmany(MAX(ms_left(quarantine_of(routes), suspect), 1), MS_PER_SEC);
 	bool in_use = is_in_use(routes, &suspect->cable.ends[0]);
 	json_t *item = cable_json(&suspect->cable);
 
