@@ -205,6 +205,7 @@ static void cut_off(struct node *node)
 static void remove_unreachable(struct discovery *discovery)
 {
 	struct fabric *fabric = discovery->fabric;
+	size_t before = fabric->num_nodes;
 
 	whole_passes++;
 	discovery->are_paths_stale = false;
@@ -216,6 +217,10 @@ static void remove_unreachable(struct discovery *discovery)
 	for (size_t i = fabric->num_nodes; i--;)
 		if (!fabric->nodes[i]->scan->reached)
 			discovery_remove_node(fabric->nodes[i]);
+	if (fabric->num_nodes == before)
+		return;
+	for_each_node(node, fabric)
+		probe_renew_claims(node);
 }
 
 static bool has_cable(const struct node *node)

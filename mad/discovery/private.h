@@ -129,6 +129,8 @@ void probe_abandon(struct port *port);
 void probe_observe(struct port *port, unsigned old_state, bool may_have_bounced);
 /* The switch answers, but not with this port's PortInfo. */
 void probe_note_unreadable(struct port *port);
+/* Probes again each port whose claim was to a node that has since been removed. */
+void probe_renew_claims(struct node *node);
 /* Returns whether there were any. */
 bool probe_retry_faults(struct node *node);
 

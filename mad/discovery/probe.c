@@ -422,6 +422,20 @@ void probe_note_unreadable(struct port *port)
 	probe_abandon(port);
 }
 
+/* The retry would come too late: discovery would end without all that is behind the port. */
+void probe_renew_claims(struct node *node)
+{
+	for_each_external_port(port, node) {
+		struct port_scan *scan = port_scan(port);
+
+		if (port->peer || !scan->unconfirmed ||
+		    fabric_find_node(node->scan->discovery->fabric, scan->twin_guid))
+			continue;
+		scan->unconfirmed = 0;
+		probe_start(port);
+	}
+}
+
 bool probe_retry_faults(struct node *node)
 {
 	bool any = false;

@@ -145,3 +145,23 @@ TEST(descriptions_are_kept_whole_and_followed)
 	ck_assert_uint_eq(rig_logged(rig, "\"h3\" is now"), 1);
 	rig_destroy(rig);
 }
+
+/* A switch that was found by that cable may be confirming another when its route fails. */
+TEST_LOOP(a_discovery_ends_with_all_nodes_though_a_cable_of_a_ring_is_pulled, 24)
+{
+	struct rig *rig = rig_create("dragonfly 2 1 1", 1);
+	struct port *cable = rig_node(rig, "sw0-1")->ports + 1;
+	struct daemon *daemon;
+
+	while (!cable->peer || cable->peer->node != rig_node(rig, "sw0-0"))
+		cable++;
+	sim_conditions(rig->sim)->service_ns = 200 * NS_PER_US;
+	daemon = rig_start(rig, "h0", "");
+	rig_run(rig, _i * (500 * NS_PER_US));
+	sim_pull(cable);
+	rig_run_until(rig, subnet_is_explored(daemon->sm->subnet));
+	ck_assert_uint_eq(subnet_fabric(daemon->sm->subnet)->num_nodes,
+			  sim_fabric(rig->sim)->num_nodes);
+	rig_converge(rig);
+	rig_destroy(rig);
+}
