@@ -143,6 +143,8 @@ libsm_a_SOURCES = \
 	sm/ports/presumed.c \
 	sm/ports/private.h \
 	sm/ports/subsystem.c \
+	sm/ports/uneven.c \
+	sm/ports/uneven.h \
 	sm/ports/vport.c \
 	sm/ports/vport_keys.c \
 	sm/ports/vport_probe.c \

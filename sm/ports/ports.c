@@ -12,6 +12,7 @@
 
 #include "fabric/rate.h"
 #include "sm/ports/intent.h"
+#include "sm/ports/uneven.h"
 #include "sm/subnet/resets.h"
 #include "util/text.h"
 #include "util/work.h"
@@ -325,18 +326,12 @@ static bool needs_link_reset(const struct port *port, const struct port_info *in
 	       intent->operational_vls != port->info.operational_vls;
 }
 
-/* As after a cable was moved between two Sets. An Active link is reset only if that may be why. */
+/* As after a cable was moved between two Sets, and not by the choice of either device. */
 static bool was_set_up_unevenly(const struct port *port)
 {
-	const struct port *peer = port->peer;
-
-	if (!port->num || managed_port(port)->tolerated || managed_port(peer)->tolerated ||
-	    (port->info.neighbor_mtu == peer->info.neighbor_mtu &&
-	     port->info.operational_vls == peer->info.operational_vls))
-		return false;
-	return port->info.state == PORT_ARMED ||
-	       (subnet_has_stray_writes(ports_of(port)->subnet) &&
-		!ports_of(port)->had_uneven_link && port_stands_for_cable(port));
+	return port->num && !managed_port(port)->tolerated &&
+	       !managed_port(port->peer)->tolerated &&
+	       uneven_needs_reset(ports_of(port)->uneven, port);
 }
 
 static void send_set(struct port *port, enum port_state state)

@@ -56,7 +56,7 @@ struct ports {
 	struct port_routing gates;
 	const struct routing *routing; /* the latest, or NULL */
 	unsigned work;		       /* busy ports and deferred nodes */
-	bool had_uneven_link;	       /* before any stray write, so such a link is not its doing */
+	struct uneven *uneven;
 };
 
 struct node_ports {

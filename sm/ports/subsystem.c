@@ -4,9 +4,9 @@
 #include <endian.h>
 #include <infiniband/umad_str.h>
 
-#include "fabric/rate.h"
 #include "sm/policy/policy.h"
 #include "sm/ports/pkeys.h"
+#include "sm/ports/uneven.h"
 #include "sm/subnet/resets.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -158,32 +158,13 @@ static bool is_unenforced(const struct ports *ports, const struct port *port)
 	       !port->info.enforce_inbound && !port->info.enforce_outbound;
 }
 
-/* Neither can be changed while the link is up, and the master resets only links that it set up. */
-static void check_ends(struct problem_search *search, const struct port *port)
-{
-	const struct port_info *own = &port->info, *far = &port->peer->info;
-
-	if (port->node->guid > port->peer->node->guid || own->state != PORT_ACTIVE ||
-	    far->state != PORT_ACTIVE ||
-	    (own->neighbor_mtu == far->neighbor_mtu &&
-	     own->operational_vls == far->operational_vls))
-		return;
-	ports_of(port)->had_uneven_link |= !subnet_has_stray_writes(ports_of(port)->subnet);
-	problem_report(
-		search, "link_mismatch", port,
-		"%s runs with MTU %u and %u VLs, but %s with MTU %u and %u, so some packets are lost; reset the link with weft ibportstate",
-		port_label(port).text, mtu_bytes(own->neighbor_mtu), vl_count(own->operational_vls),
-		port_label(port->peer).text, mtu_bytes(far->neighbor_mtu),
-		vl_count(far->operational_vls));
-}
-
 static void find_problems(void *arg, struct problem_search *search)
 {
 	struct ports *ports = arg;
 	struct access *access = ports->access;
 
 	access->unenforced = access->vls_refused = 0;
-	ports->had_uneven_link &= subnet_has_stray_writes(ports->subnet);
+	uneven_begin_search(ports->uneven);
 	for_each_node(node, search->nodes) {
 		for_each_port(port, node) {
 			const struct managed_port *state =
@@ -196,7 +177,7 @@ static void find_problems(void *arg, struct problem_search *search)
 			if (!state)
 				continue;
 			if (port->num)
-				check_ends(search, port);
+				uneven_check_link(ports->uneven, search, port);
 			vports_find_problems(search, port);
 			access->unenforced += is_unenforced(ports, port);
 			access->vls_refused += state->vls.refused;
@@ -265,6 +246,7 @@ struct ports *ports_create(struct core *core, struct subnet *subnet)
 	*ports = (struct ports){ .core = core, .subnet = subnet };
 	ports->access = access_create(ports);
 	core_register(core, &subsystem, ports);
+	ports->uneven = uneven_create(core, subnet);
 	return ports;
 }
 
@@ -275,6 +257,7 @@ void ports_set_routing(struct ports *ports, const struct port_routing *routing)
 
 void ports_destroy(struct ports *ports)
 {
+	uneven_destroy(ports->uneven);
 	access_destroy(ports->access);
 	free(ports);
 }

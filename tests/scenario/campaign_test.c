@@ -421,6 +421,7 @@ static const unsigned rare_seeds_with_jobs[] = {
 	7305442, /* a LID with no record is cut off at some entrances, before another is found */
 	7305628, /* a job begins while one of its hosts is known by another's GUID */
 	7502151, /* a check falls between the end of a quarantine and its timer */
+	7614349, /* a stray write changes the MTU towards a silent switch, and its master dies */
 	9009116, /* the master's leaf reboots behind the discovery of a manager that has just
 		    started */
 	9118182, /* a dead switch's LID closes a credit loop over a cable that was found late */

@@ -1,0 +1,24 @@
+/*
+ * Links whose ends differ in MTU or VLs. Only a reset mends one, and that interrupts traffic, so an
+ * Active link is reset only if a master's stray writes may be the cause. That suspicion is stored
+ * and replicated, and lasts until both ends of every Active link have been read.
+ */
+#ifndef SM_PORTS_UNEVEN_H
+#define SM_PORTS_UNEVEN_H
+
+#include "sm/core/core.h"
+#include "sm/subnet/subnet.h"
+
+struct uneven;
+
+struct uneven *uneven_create(struct core *core, struct subnet *subnet);
+void uneven_destroy(struct uneven *self);
+
+/* Whether the link of @port is uneven, and is to be reset from that end. */
+bool uneven_needs_reset(const struct uneven *self, const struct port *port);
+
+/* Begins a search for problems, in which the next function is called for each cabled port. */
+void uneven_begin_search(struct uneven *self);
+void uneven_check_link(struct uneven *self, struct problem_search *search, const struct port *port);
+
+#endif
