@@ -139,7 +139,10 @@ static inline bool port_is_isl(const struct port *port)
 /* True of exactly one end of each cable, so that a walk over all ports meets each cable once. */
 static inline bool port_stands_for_cable(const struct port *port)
 {
-	return port->peer && (uintptr_t)port <= (uintptr_t)port->peer;
+	const struct port *peer = port->peer;
+
+	return peer && (port->node == peer->node ? port->num <= peer->num :
+						   port->node->index < peer->node->index);
 }
 
 /* The last LID of the end port that speaks for @port. */

@@ -57,6 +57,7 @@ libsm_a_SOURCES = \
 	sm/core/core.c sm/core/core.h \
 	sm/core/journal.c \
 	sm/core/section.h \
+	sm/core/stored_flag.c sm/core/stored_flag.h \
 	sm/core/subsystem.h \
 	sm/daemon/history.c \
 	sm/daemon/manager.c sm/daemon/manager.h \

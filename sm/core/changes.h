@@ -18,8 +18,8 @@ enum change_kind {
 	CHANGE_MODEL,	       /* it has changed in a way that calls for a round */
 	CHANGE_DISCOVERY_IDLE, /* nothing is left to explore */
 	CHANGE_FOREIGN_WRITE,  /* another manager has written since this discovery began */
-	CHANGE_MODEL_DROPPED,  /* it is about to be freed, though its nodes have not left the fabric
-				*/
+	CHANGE_STRAY_WRITES,   /* SMPs may have reached the wrong device, so it will be dropped */
+	CHANGE_MODEL_DROPPED,  /* it is about to be freed, though its nodes are still there */
 	CHANGE_NODE_MANAGED, /* node: the master has started managing it, and written nothing yet */
 	CHANGE_NODE_READ, /* node, flag: a poll has ended, and with the flag found something new */
 	CHANGE_NODE_WRITABLE,  /* node, flag: follows that, for those who write to it */

@@ -25,7 +25,7 @@ struct subnet {
 	uint64_t all_managed_cursor; /* no node that was touched before it is new */
 	struct node_sum table_sizes; /* a digest of those of the managed switches */
 	bool is_limit_tight;	     /* a table is too small, or may be once its switch is idle */
-	bool explored, up, invalid, stray_writes;
+	bool explored, up, invalid;
 	bool owns_sm_port;  /* the local port has been seen to name us as its master */
 	bool reassign_lids; /* at the next assignment */
 	uint64_t traps, stray_traps;

@@ -60,11 +60,6 @@ bool subnet_is_invalid(const struct subnet *subnet)
 	return subnet->invalid;
 }
 
-bool subnet_has_stray_writes(const struct subnet *subnet)
-{
-	return subnet->stray_writes;
-}
-
 bool subnet_is_alone(const struct subnet *subnet)
 {
 	const struct port *sm_port = subnet->fabric->sm_port;
@@ -90,7 +85,7 @@ void subnet_invalidate(struct subnet *subnet, const char *why)
 
 void subnet_note_stray_writes(struct subnet *subnet, const char *why)
 {
-	subnet->stray_writes = true;
+	core_post(subnet->core, CHANGE_STRAY_WRITES);
 	subnet_invalidate(subnet, why);
 }
 
@@ -182,10 +177,8 @@ static void on_change(void *self, const struct change *change)
 	touched_note_change(subnet, change);
 	if (change->kind == CHANGE_CONFIG)
 		follow_config(subnet);
-	if (change->kind == CHANGE_CHECKED && change->flag && core_may_monitor(subnet->core)) {
+	if (change->kind == CHANGE_CHECKED && change->flag && core_may_monitor(subnet->core))
 		subnet->up = true;
-		subnet->stray_writes = false;
-	}
 }
 
 static bool is_busy(void *self)

@@ -61,9 +61,8 @@ bool subnet_is_alone(const struct subnet *subnet);
 /* Nothing is written until the next round has replaced the model. @why may be NULL. */
 void subnet_invalidate(struct subnet *subnet, const char *why);
 bool subnet_is_invalid(const struct subnet *subnet);
-/* The same if SMPs may have reached the wrong device. That is remembered until it is up again. */
+/* The same if SMPs may have reached the wrong device. */
 void subnet_note_stray_writes(struct subnet *subnet, const char *why);
-bool subnet_has_stray_writes(const struct subnet *subnet);
 /* Frees the model and begins a new one at once. Not while a change is being posted. */
 void subnet_rediscover(struct subnet *subnet);
 

@@ -2,12 +2,11 @@
 #include "sm/unicast/rebalancer.h"
 
 #include "routing/report/rebalance.h"
+#include "sm/core/stored_flag.h"
 #include "sm/unicast/jobs.h"
 #include "sm/unicast/private.h"
 #include "util/alloc.h"
 #include "util/hash.h"
-
-#define BLOB "rebalancing"
 
 #define QUIET_TIME (3 * NS_PER_SEC)
 
@@ -23,13 +22,12 @@ struct rebalancer {
 	bool is_forced;		   /* a check is due whatever the baseline says */
 	bool is_due;		   /* for either reason */
 	bool was_hampered;	   /* the last check could not move the entries of some switch */
-	bool is_owed; /* so the next master must check, as it has no baseline; this is stored */
+	struct stored_flag *owed;  /* so the next master must check, as it has no baseline */
 	/* The routes were inherited, and may not be those that the history describes. */
 	bool is_unverified;
 	bool has_whole_history; /* a crash or a takeover may lose the record of the last repairs */
 	bool is_held;		/* the last round could not be finished */
 	bool awaits_round;
-	uint64_t changes;
 	uint64_t quiet_since, job_began, job_time;
 
 	/* The job's while it runs. Afterwards the advice is about the routing. */
@@ -71,19 +69,18 @@ static size_t list_capacity(const struct route_graph *graph, uint64_t **keys)
 	return count;
 }
 
-static void set_due(struct rebalancer *self, bool is_due)
+static void show_due(struct rebalancer *self, bool is_due)
 {
-	uint8_t is_owed = is_due || self->was_hampered;
-
-	if (is_owed != self->is_owed) {
-		self->is_owed = is_owed;
-		self->changes++;
-		store_put_blob(self->routes->core->store, BLOB, &is_owed, 1);
-	}
 	if (is_due == self->is_due)
 		return;
 	self->is_due = is_due;
 	core_post(self->routes->core, CHANGE_STATUS);
+}
+
+static void set_due(struct rebalancer *self, bool is_due)
+{
+	stored_flag_put(self->owed, is_due || self->was_hampered);
+	show_due(self, is_due);
 }
 
 static bool needs_check(const struct rebalancer *self, const struct route_graph *graph)
@@ -277,44 +274,20 @@ bool rebalancer_is_busy(const struct rebalancer *self)
 
 void rebalancer_forget(struct rebalancer *self)
 {
-	self->is_forced = self->is_owed;
+	self->is_forced = stored_flag_is_set(self->owed);
 	self->is_unverified = self->is_stale = true;
 	self->has_whole_history = self->is_held = false;
 	guid_map_clear(&self->baseline);
 }
 
-static uint64_t count_changes(void *arg)
+static void inherit(bool is_owed, void *arg)
 {
-	struct routes *routes = arg;
+	struct rebalancer *self = arg;
 
-	return routes->rebalancer->changes;
-}
-
-static void export(void *arg, struct packer *out)
-{
-	struct routes *routes = arg;
-
-	pack_number(out, routes->rebalancer->is_owed, 1);
-}
-
-static int import(void *arg, struct unpacker *in, struct error *err)
-{
-	struct routes *routes = arg;
-	struct rebalancer *self = routes->rebalancer;
-
-	self->is_forced = unpack_number(in, 1);
+	self->is_forced = is_owed;
 	self->was_hampered = false;
-	set_due(self, self->is_forced);
-	return 0;
+	show_due(self, is_owed);
 }
-
-static const struct replicated_section rebalancing_section = {
-	.name = BLOB,
-	.changes = count_changes,
-	.export = export,
-	.import = import,
-	.is_optional = true,
-};
 
 void rebalancer_create(struct routes *routes)
 {
@@ -324,7 +297,7 @@ void rebalancer_create(struct routes *routes)
 	self->routes = routes;
 	self->is_unverified = true;
 	timer_init(&self->timer, routes->core->loop, go_on, self);
-	core_restore_section(routes->core, &rebalancing_section, routes);
+	self->owed = stored_flag_create(routes->core, "rebalancing", inherit, self);
 }
 
 void rebalancer_destroy(struct rebalancer *self)
@@ -334,5 +307,6 @@ void rebalancer_destroy(struct rebalancer *self)
 	drop_advice(self);
 	timer_stop(&self->timer);
 	guid_map_clear(&self->baseline);
+	stored_flag_destroy(self->owed);
 	free(self);
 }
