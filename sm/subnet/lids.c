@@ -187,16 +187,30 @@ static size_t honour(struct lid_table *table, struct port **ports, size_t count,
 	return left;
 }
 
-static size_t allocate(struct lid_table *table, struct port **ports, size_t count,
-		       const struct lid_rules *rules, unsigned lowest)
+static bool is_shunned(const struct port *port, unsigned lid, const struct lid_rules *rules)
 {
+	unsigned lmc = lmc_of(port, rules);
+
+	for (unsigned i = 0; rules->shunned && is_valid(lid, lmc, rules->limit) && i < 1U << lmc;
+	     i++)
+		if (guid_map_get(rules->shunned, lid + i))
+			return true;
+	return false;
+}
+
+/* With @is_wary, only LIDs that no unseen port can have. Returns as honour(). */
+static size_t allocate(struct lid_table *table, struct port **ports, size_t count,
+		       const struct lid_rules *rules, bool is_wary)
+{
+	unsigned lowest = is_wary ? MAX(rules->floor, 1) : 1;
 	unsigned next[2] = { lowest, lowest }; /* for single LIDs and for ranges */
 	size_t left = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		unsigned *lid = &next[lmc_of(ports[i], rules) > 0];
 
-		while (*lid < rules->limit && !try_lid(table, ports[i], *lid, rules, UNUSED))
+		while (*lid < rules->limit && ((is_wary && is_shunned(ports[i], *lid, rules)) ||
+					       !try_lid(table, ports[i], *lid, rules, UNUSED)))
 			++*lid;
 		if (*lid >= rules->limit)
 			ports[left++] = ports[i];
@@ -328,9 +342,8 @@ void lid_table_assign(struct lid_table *table, struct port **ports, size_t count
 		return;
 	route_order_for_lids(ports, count);
 	put_essential_first(table, ports, count, rules);
-	if (rules->floor)
-		count = allocate(table, ports, count, rules, rules->floor);
-	count = allocate(table, ports, count, rules, 1);
+	count = allocate(table, ports, count, rules, true);
+	count = allocate(table, ports, count, rules, false);
 	if (count)
 		reclaim(table, ports, count, rules);
 }

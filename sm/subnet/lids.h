@@ -6,6 +6,7 @@
 #define SM_SUBNET_LIDS_H
 
 #include "db/records.h"
+#include "util/guid_map.h"
 
 struct lid_table;
 
@@ -21,9 +22,10 @@ struct lid_assignment {
 struct lid_rules {
 	unsigned lmc; /* for adapters and routers; a switch or a virtual port has one LID */
 	int64_t now_ms;
-	unsigned limit;		  /* every LID must be below it */
-	unsigned floor;		  /* LIDs below it may be in use unseen, and are given out last */
-	bool afresh;		  /* ignore live and stored LIDs */
+	unsigned limit; /* every LID must be below it */
+	unsigned floor; /* LIDs below it may be in use unseen, and are given out last */
+	const struct guid_map *shunned; /* so are the LIDs that are keys of this; may be NULL */
+	bool afresh;			/* ignore live and stored LIDs */
 	const struct port *first; /* the manager's own port, which is served even if LIDs run out */
 };
 

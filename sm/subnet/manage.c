@@ -141,19 +141,22 @@ static bool lid_limit_stands(struct subnet *subnet, const struct node_set *touch
  * top of the running switches' tables, as they were before we wrote to them. Where no switch runs
  * yet, another master's LID may still show in the ports that it has written to.
  */
-static void find_lid_floor(struct subnet *subnet)
+static void find_unseen_lids(struct subnet *subnet)
 {
-	unsigned own = subnet->fabric->sm_port->info.lid, floor = 0;
+	unsigned own = subnet->fabric->sm_port->info.lid;
 
+	subnet->lid_floor = 0;
+	guid_map_clear(&subnet->master_lids);
+	if (subnet->reassign_lids)
+		return;
 	for_each_node(node, subnet->fabric) {
 		if (node_is_switch(node) && port_carries_traffic(&node->ports[0]))
-			floor = MAX(floor, node->switch_info.linear_top + 1U);
+			subnet->lid_floor =
+				MAX(subnet->lid_floor, node->switch_info.linear_top + 1U);
 		for_each_port(port, node)
-			if (is_end_port(port) && port->info.sm_lid && port->info.sm_lid != own &&
-			    port->info.sm_lid < subnet->lid_limit)
-				floor = MAX(floor, port->info.sm_lid + 1U);
+			if (is_end_port(port) && port->info.sm_lid && port->info.sm_lid != own)
+				guid_map_put(&subnet->master_lids, port->info.sm_lid, subnet);
 	}
-	subnet->lid_floor = subnet->reassign_lids ? 0 : floor;
 }
 
 static void report_renumbering(struct subnet *subnet, const struct port *port, unsigned lid)
@@ -226,6 +229,7 @@ static size_t assign_lids(struct subnet *subnet, const struct node_set *nodes,
 					      .now_ms = loop_wall_ms(subnet->core->loop),
 					      .limit = subnet->lid_limit,
 					      .floor = subnet->lid_floor,
+					      .shunned = &subnet->master_lids,
 					      .afresh = subnet->reassign_lids,
 					      .first = subnet->fabric->sm_port });
 	free(list.ports);
@@ -285,9 +289,9 @@ void subnet_manage_new_nodes(struct subnet *subnet)
 		touched = node_set_of_all(subnet->fabric);
 	}
 	if (is_first)
-		find_lid_floor(subnet);
+		find_unseen_lids(subnet);
 	/* On a running fabric, traps raised during discovery went to the last master. */
-	if (is_first && subnet->lid_floor)
+	if (is_first && (subnet->lid_floor || subnet->master_lids.count))
 		subnet_sweep_soon(subnet);
 	count = assign_lids(subnet, &touched, &ports);
 	if (is_first)

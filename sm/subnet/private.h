@@ -19,6 +19,7 @@ struct subnet {
 	struct timer tick;
 	uint64_t next_sweep, sweep_interval;
 	unsigned lid_floor, lid_limit; /* see struct lid_rules */
+	struct guid_map master_lids;   /* what ports named before our first write, as keys */
 	uint64_t addressing;	       /* a digest of the prefix and LMC in force */
 	uint32_t assignments;
 	uint64_t manage_cursor;

@@ -224,6 +224,7 @@ void subnet_destroy(struct subnet *subnet)
 	discovery_destroy(subnet->discovery);
 	timer_stop(&subnet->tick);
 	lid_table_destroy(subnet->lids);
+	guid_map_clear(&subnet->master_lids);
 	node_sum_clear(&subnet->table_sizes);
 	touch_log_clear(&subnet->touches);
 	free(subnet);

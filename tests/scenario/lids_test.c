@@ -216,3 +216,15 @@ TEST_LOOP(the_lid_of_a_master_that_is_out_of_sight_is_not_given_out, 8)
 		ck_assert_uint_ne(node->ports[!node_is_switch(node)].info.lid, unseen);
 	rig_destroy(rig);
 }
+
+/* As in a host that was moved here from a larger subnet. */
+TEST_LOOP(a_high_master_lid_in_one_port_does_not_raise_the_others, 2)
+{
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+
+	rig_port(rig, "h2", 1)->info.sm_lid = 40000;
+	rig_start(rig, "h0", _i ? "--lmc 2" : "");
+	rig_converge(rig);
+	ck_assert_uint_lt(rig_node(rig, "leaf0")->switch_info.linear_top, LFT_BLOCK_SIZE);
+	rig_destroy(rig);
+}
