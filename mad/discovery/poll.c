@@ -205,7 +205,8 @@ static void take_description(struct node *node, const char *text)
 static bool differs_in_settings(const struct port_info *a, const struct port_info *b)
 {
 	return !port_info_has_same_link(a, b) || a->lid != b->lid || a->sm_lid != b->sm_lid ||
-	       a->m_key != b->m_key || a->m_key_protection != b->m_key_protection;
+	       a->m_key != b->m_key || a->m_key_protection != b->m_key_protection ||
+	       a->neighbor_mtu != b->neighbor_mtu || a->operational_vls != b->operational_vls;
 }
 
 /* What the caller's own write has brought about is no news, or each port would cost a survey. */

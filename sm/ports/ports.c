@@ -326,14 +326,6 @@ static bool needs_link_reset(const struct port *port, const struct port_info *in
 	       intent->operational_vls != port->info.operational_vls;
 }
 
-/* As after a cable was moved between two Sets, and not by the choice of either device. */
-static bool was_set_up_unevenly(const struct port *port)
-{
-	return port->num && !managed_port(port)->tolerated &&
-	       !managed_port(port->peer)->tolerated &&
-	       uneven_needs_reset(ports_of(port)->uneven, port);
-}
-
 static void send_set(struct port *port, enum port_state state)
 {
 	struct smp_request request = {
@@ -388,6 +380,7 @@ static void advance(struct port *port)
 	if (port->info.state > PORT_INIT && !node_is_switch(port->node) &&
 	    !managed_port(port)->writer.refusals)
 		resets_end(subnet_resets(ports_of(port)->subnet), port);
+	uneven_note_link(port);
 	/* Without parameters a port looks new, also to a manager that starts after a crash. */
 	if (pkey_table_step(port) || (!port_is_live(port) && !pkey_table_is_right(port)))
 		return;
@@ -397,7 +390,7 @@ static void advance(struct port *port)
 		return;
 	else if (port->info.state == PORT_INIT && may_arm(port))
 		send_set(port, PORT_ARMED);
-	else if (was_set_up_unevenly(port) && may_activate(port))
+	else if (uneven_needs_reset(ports_of(port)->uneven, port) && may_activate(port))
 		reset_uneven_link(port);
 	else if (port->info.state == PORT_ARMED && may_activate(port))
 		send_set(port, PORT_ACTIVE);

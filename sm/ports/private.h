@@ -46,6 +46,7 @@ struct managed_port {
 	bool lacks_room; /* its keys do not all fit into the table of its switch port */
 	bool is_just_read, must_be_read;
 	struct smp_transaction *transaction;
+	bool was_even; /* both ends of its link have had the same MTU and VLs */
 };
 
 struct ports {

@@ -3,7 +3,7 @@
 
 #include "fabric/rate.h"
 #include "sm/core/stored_flag.h"
-#include "sm/ports/ports.h"
+#include "sm/ports/private.h"
 #include "util/alloc.h"
 
 struct uneven {
@@ -20,11 +20,29 @@ static bool is_uneven(const struct port *port)
 	       port->info.operational_vls != port->peer->info.operational_vls;
 }
 
+/* As after a cable was moved between two Sets, and not by the choice of either device. */
+static bool was_set_up_unevenly(const struct port *port)
+{
+	return port->num && is_uneven(port) && !managed_port(port)->tolerated &&
+	       !managed_port(port->peer)->tolerated;
+}
+
+void uneven_note_link(struct port *port)
+{
+	if (port->num && port->info.state > PORT_INIT && port->peer->info.state > PORT_INIT &&
+	    !is_uneven(port))
+		managed_port(port)->was_even = true;
+}
+
 bool uneven_needs_reset(const struct uneven *self, const struct port *port)
 {
-	return is_uneven(port) &&
-	       (port->info.state == PORT_ARMED ||
-		(stored_flag_is_set(self->suspicion) && port_stands_for_cable(port)));
+	if (!was_set_up_unevenly(port))
+		return false;
+	if (port->info.state == PORT_ARMED)
+		return true;
+	return port_stands_for_cable(port) &&
+	       (managed_port(port)->was_even || managed_port(port->peer)->was_even ||
+		stored_flag_is_set(self->suspicion));
 }
 
 void uneven_begin_search(struct uneven *self)
@@ -48,22 +66,25 @@ void uneven_check_link(struct uneven *self, struct problem_search *search, const
 		vl_count(far->operational_vls));
 }
 
-/* An Active port gets no step when its neighbour becomes ready, so the last chance is now. */
+/* An Active port gets no step when its neighbour becomes ready, so it gets one here. */
 static void review_links(struct uneven *self)
 {
-	bool has_unread_link = false;
+	bool is_any_left = false;
 
 	for_each_node(node, subnet_fabric(self->subnet)) {
 		for_each_external_port(port, node) {
-			if (port->info.state != PORT_ACTIVE)
+			if (port->info.state != PORT_ACTIVE || !managed(node))
 				continue;
-			if (!port->peer || discovery_is_failing(port->peer->node))
-				has_unread_link |= node_is_switch(node);
-			else if (is_uneven(port))
+			if (!port->peer || !managed(port->peer->node) ||
+			    discovery_is_failing(port->peer->node)) {
+				is_any_left |= node_is_switch(node);
+			} else if (was_set_up_unevenly(port)) {
 				ports_step(port);
+				is_any_left = true;
+			}
 		}
 	}
-	stored_flag_put(self->suspicion, has_unread_link);
+	stored_flag_put(self->suspicion, is_any_left);
 }
 
 static void at_rest(struct uneven *self)

@@ -1,7 +1,7 @@
 /*
  * Links whose ends differ in MTU or VLs. Only a reset mends one, and that interrupts traffic, so an
- * Active link is reset only if a master's stray writes may be the cause. That suspicion is stored
- * and replicated, and lasts until both ends of every Active link have been read.
+ * Active link is reset only if this master has seen it even, or a master's stray writes may be the
+ * cause. That suspicion is stored and replicated, and lasts until every Active link is seen even.
  */
 #ifndef SM_PORTS_UNEVEN_H
 #define SM_PORTS_UNEVEN_H
@@ -13,6 +13,9 @@ struct uneven;
 
 struct uneven *uneven_create(struct core *core, struct subnet *subnet);
 void uneven_destroy(struct uneven *self);
+
+/* To be called at each step of @port, whose neighbour must be known. */
+void uneven_note_link(struct port *port);
 
 /* Whether the link of @port is uneven, and is to be reset from that end. */
 bool uneven_needs_reset(const struct uneven *self, const struct port *port);

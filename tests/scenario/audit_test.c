@@ -162,6 +162,51 @@ TEST_LOOP(p_keys_multicast_and_port_settings_are_put_back, 2)
 	end();
 }
 
+static bool is_even(const struct port *port)
+{
+	return port->info.neighbor_mtu == port->peer->info.neighbor_mtu &&
+	       port->info.operational_vls == port->peer->info.operational_vls;
+}
+
+/* The host is silent meanwhile, so its link cannot be judged until later. */
+TEST_LOOP(a_link_that_is_found_uneven_is_reset_only_after_stray_writes, 2)
+{
+	struct port *port;
+
+	site_begin("ft2 4 2 2", NULL, NULL);
+	port = rig_port(rig, "h7", 1);
+	sim_silence(port->node, true);
+	port->info.neighbor_mtu--;
+	if (_i)
+		subnet_note_stray_writes(master->sm->subnet, NULL);
+	else
+		subnet_invalidate(master->sm->subnet, NULL);
+	rig_run(rig, 30 * NS_PER_SEC);
+	sim_silence(port->node, false);
+	rig_run(rig, 120 * NS_PER_SEC);
+	ck_assert_int_eq(is_even(port), _i);
+	ck_assert_int_eq(daemon_has_problem(master, "so some packets are lost"), !_i);
+	end();
+}
+
+TEST_LOOP(a_link_that_another_program_made_uneven_is_reset, 8)
+{
+	struct port *port;
+
+	site_begin(SMALL_TREE, NULL, NULL);
+	port = _i & 1 ? port_of("h5") : rig_port(rig, "spine1", 2);
+	port = _i & 2 ? port->peer : port;
+	if (_i & 4)
+		port->info.neighbor_mtu--;
+	else
+		port->info.operational_vls--;
+	await_audit();
+	rig_converge(rig);
+	ck_assert(is_even(port));
+	ck_assert_uint_eq(rig_logged(rig, "its two ends have different MTUs or VLs"), 1);
+	end();
+}
+
 TEST_LOOP(the_audit_finds_nothing_on_a_sound_fabric_and_keeps_to_its_period, 4)
 {
 	uint64_t sets, reads;
