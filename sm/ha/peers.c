@@ -232,14 +232,29 @@ static void note_sign_of_life(struct peer *peer)
 		discovery_poll(port->node, POLL_SELF);
 }
 
+/* The place that has @guid, or else the one that has been in use longest. */
+static struct stranger *place_for_stranger(struct peers *peers, uint64_t guid)
+{
+	struct stranger *oldest = peers->strangers;
+
+	for (size_t i = 0; i < ARRAY_SIZE(peers->strangers); i++) {
+		if (peers->strangers[i].guid == guid)
+			return &peers->strangers[i];
+		if (peers->strangers[i].until < oldest->until)
+			oldest = &peers->strangers[i];
+	}
+	return oldest;
+}
+
 static void note_answer(struct peer *peer, const void *wire)
 {
 	struct ha *ha = peer->ha;
+	struct stranger *stranger = place_for_stranger(ha->peers, peer->info.guid);
 	struct sm_info info;
 
 	note_sign_of_life(peer);
-	if (peer->info.guid == ha->peers->stranger)
-		ha->peers->stranger_until = 0;
+	if (stranger->guid == peer->info.guid)
+		stranger->until = 0;
 	sm_info_decode(wire, &info);
 	/* It has restarted, and may be another program now. */
 	if (info.activity < peer->info.activity) {
@@ -441,8 +456,8 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 		poll_peer(peer);
 	if (peer || !rumour->guid || rumour->guid == core_self(ha->core)->guid)
 		return;
-	peers->stranger = rumour->guid;
-	peers->stranger_until = now + WEFT_PATIENCE;
+	*place_for_stranger(peers, rumour->guid) =
+		(struct stranger){ rumour->guid, now + WEFT_PATIENCE };
 	inheritance_review(ha->inheritance);
 	if (now < peers->next_search)
 		return;
@@ -455,15 +470,26 @@ void peers_hear_of(struct peers *peers, const struct sm_info *rumour)
 	}
 }
 
+static bool has_stranger(const struct peers *peers, bool only_lacking)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(peers->strangers); i++) {
+		uint64_t guid = peers->strangers[i].guid;
+
+		if (loop_now(peers->ha->core->loop) < peers->strangers[i].until &&
+		    (!only_lacking || (peers_allow(peers, guid) && !peers_find(peers, guid))))
+			return true;
+	}
+	return false;
+}
+
 bool peers_have_stranger(const struct peers *peers)
 {
-	return loop_now(peers->ha->core->loop) < peers->stranger_until;
+	return has_stranger(peers, false);
 }
 
 bool peers_lack_stranger(const struct peers *peers)
 {
-	return peers_have_stranger(peers) && peers_allow(peers, peers->stranger) &&
-	       !peers_find(peers, peers->stranger);
+	return has_stranger(peers, true);
 }
 
 static bool is_connected(const struct port *port)

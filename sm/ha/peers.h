@@ -50,6 +50,11 @@ struct peer {
 
 TAILQ_HEAD(peer_list, peer);
 
+/* A manager of which there was a rumour, but which was no peer then. */
+struct stranger {
+	uint64_t guid, until;
+};
+
 struct peers {
 	struct ha *ha;
 	struct peer_list list;
@@ -58,8 +63,8 @@ struct peers {
 	struct sm_info *described;
 	size_t capacity;
 	uint64_t next_inquiry, next_search;
-	uint64_t stranger, stranger_until; /* the GUID of the last rumour that was of no peer */
-	uint64_t cursor;		   /* see subnet_touched() */
+	struct stranger strangers[8]; /* the latest */
+	uint64_t cursor;	      /* see subnet_touched() */
 };
 
 #define for_each_peer(p, peers) \
@@ -92,7 +97,7 @@ void peers_excuse(struct peers *peers, uint64_t stall);
 void peers_hear_of(struct peers *peers, const struct sm_info *rumour);
 /* Whether there has just been word of one that has not answered yet. */
 bool peers_have_stranger(const struct peers *peers);
-/* Whether that one would take part in the election, but the model has no such manager. */
+/* Whether one of those would take part in the election, but the model has no such manager. */
 bool peers_lack_stranger(const struct peers *peers);
 
 /* The remote SMs last until the next call. The flags are left false. */

@@ -2,6 +2,7 @@
 #include "tests/scenario/failover_rig.h"
 
 #include <endian.h>
+#include <inttypes.h>
 
 TEST_LOOP(the_best_wins_whoever_starts_first, 12)
 {
@@ -363,22 +364,32 @@ static bool hold_until_asked(struct port *from, void *mad, void *arg)
 	       smp->hop_cnt != 4 || smp->initial_path[3] != 4 || smp->initial_path[4] != 4;
 }
 
-/* Or it has gone again by the time of the second discovery, and must then keep nobody waiting. */
-TEST_LOOP(a_manager_that_asked_during_a_discovery_is_looked_for_before_any_write, 2)
+/*
+ * In the second round it has gone again by the time of the second discovery, and must keep nobody
+ * waiting. In the third, a manager that takes no part in the election has asked after it.
+ */
+TEST_LOOP(a_manager_that_asked_during_a_discovery_is_looked_for_before_any_write, 3)
 {
 	struct rig *rig = rig_create(SMALL_TREE, _i);
 	struct daemon *first = rig_start(rig, "h0", ""), *second;
 	struct slow_discovery slow = { .port = rig_port(rig, "h5", 1) };
+	char flags[96];
 
 	await_master(first);
 	sim_pull(first->port);
 	sim_on_packet(rig->sim, hold_until_asked, &slow);
-	second = rig_start(rig, "h5", "");
+	snprintf(flags, sizeof(flags), "allowed_sm_guids %#" PRIx64 ",%#" PRIx64 "\n",
+		 first->port->guid, slow.port->guid);
+	second = rig_start(rig, "h5", _i == 2 ? flags_for(flags) : "");
 	rig_run(rig, 10 * NS_PER_MS);
 	sim_mend(first->port);
 	rig_run_until(rig, slow.was_asked);
 	rig_assert(rig, core_self(second->sm->core)->state == SM_DISCOVERING);
-	if (_i) {
+	if (_i == 2) {
+		rig_run_until(rig, peers_have_stranger(second->sm->ha->peers));
+		peers_hear_of(second->sm->ha->peers, &(struct sm_info){ .guid = 1 });
+	}
+	if (_i == 1) {
 		daemon_stop(first);
 		rig_assert(rig, await_master(second) < NS_PER_SEC);
 	} else {
