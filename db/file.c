@@ -24,6 +24,9 @@
 	"SELECT count(*) = 0 FROM sqlite_master m, pragma_quick_check(m.name)" \
 	" WHERE m.name IN ('node', 'port', 'lid', 'blob') AND quick_check != 'ok'"
 
+/* The log is moved first: left behind, it would be applied to a new database. */
+static const char *const suffixes[] = { "-wal", "-shm", "" };
+
 enum db_outcome db_judge(const char *path, int code, struct error *err)
 {
 	if (code == SQLITE_OK)
@@ -100,13 +103,34 @@ static int prepare_for_writing(sqlite3 *db, int version)
 	return code;
 }
 
+/* Opening a pipe would wait for its other end. */
+static enum db_outcome check_file_types(const char *path, struct error *err)
+{
+	enum db_outcome outcome = DB_OK;
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && !outcome; i++) {
+		char *name = xasprintf("%s%s", path, suffixes[i]);
+		struct stat st;
+
+		if (!stat(name, &st) && !S_ISREG(st.st_mode)) {
+			error_format(err, "%s is not a regular file", name);
+			outcome = DB_UNAVAILABLE;
+		}
+		free(name);
+	}
+	return outcome;
+}
+
 /* SQLite is given @name, and messages @path. */
 static enum db_outcome open_file(const char *path, const char *name, int flags, sqlite3 **db,
 				 struct error *err)
 {
-	enum db_outcome outcome = db_judge(path, sqlite3_open_v2(name, db, flags, NULL), err);
+	enum db_outcome outcome = check_file_types(path, err);
 	int version = 0;
 
+	*db = NULL;
+	if (!outcome)
+		outcome = db_judge(path, sqlite3_open_v2(name, db, flags, NULL), err);
 	if (!outcome) {
 		sqlite3_busy_timeout(*db, BUSY_TIMEOUT_MS);
 		/* Until it is known to be sound and ours, closing must not fold the log into it. */
@@ -169,9 +193,6 @@ bool db_is_sound(sqlite3 *db)
 
 	return sound && db_judge("", code, &unused) != DB_CORRUPT;
 }
-
-/* The log is moved first: left behind, it would be applied to a new database. */
-static const char *const suffixes[] = { "-wal", "-shm", "" };
 
 struct db_sizes db_sizes_of(const char *path)
 {

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "db/clock.h"
 #include "db/counters.h"
@@ -333,6 +334,17 @@ static void schedule(struct store *store)
 		timer_start(&store->timer, GATHER_TIME);
 }
 
+/* SQLite would take it for a new database, without a word. */
+static void warn_if_empty(const char *path)
+{
+	struct stat st;
+
+	if (!stat(path, &st) && S_ISREG(st.st_mode) && !st.st_size)
+		log_warning(
+			"%s is empty, so any LIDs, events and history that it had are lost; a new database takes its place",
+			path);
+}
+
 struct store *store_open(struct loop *loop, const char *path, struct error *err)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
@@ -340,6 +352,7 @@ struct store *store_open(struct loop *loop, const char *path, struct error *err)
 	store->loop = loop;
 	store->writer.path = xstrdup(path);
 	timer_init(&store->timer, loop, start_writing, store);
+	warn_if_empty(path);
 	open_database(&store->writer);
 	if (store->writer.outcome == DB_TOO_NEW) {
 		*err = store->writer.error;

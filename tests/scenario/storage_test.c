@@ -52,6 +52,41 @@ TEST_LOOP(a_corrupt_database_is_moved_aside, 3)
 	rig_destroy(rig);
 }
 
+TEST(a_database_that_was_emptied_is_not_replaced_in_silence)
+{
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+
+	rig_converge(rig);
+	daemon_stop(daemon);
+	ck_assert_uint_eq(rig_logged(rig, "fabric.db is empty"), 0);
+	ck_assert(!truncate(path_in(daemon, "fabric.db").text, 0));
+	daemon_start(daemon, NULL);
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_logged(rig, "fabric.db is empty"), 1);
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM hosts"), 4);
+	rig_destroy(rig);
+}
+
+TEST_LOOP(a_pipe_in_place_of_the_database_holds_nothing_up, 3)
+{
+	static const char *const names[] = { "fabric.db", "fabric.db-wal", "fabric.db-shm" };
+	struct rig *rig = rig_create("ft2 2 2 2", 1);
+	struct daemon *daemon = rig_start(rig, "h0", "");
+
+	rig_converge(rig);
+	daemon_stop(daemon);
+	ck_assert(!unlink(path_in(daemon, names[_i]).text));
+	ck_assert(!mkfifo(path_in(daemon, names[_i]).text, 0600));
+	daemon_start(daemon, NULL);
+	sim_pull(rig_port(rig, "leaf1", 3));
+	rig_converge(rig);
+	ck_assert_uint_eq(rig_logged(rig, "is not a regular file; the fabric is still managed"), 1);
+	ck_assert(!unlink(path_in(daemon, names[_i]).text));
+	ck_assert_int_eq(daemon_sql(daemon, "SELECT count(*) FROM hosts"), 4);
+	rig_destroy(rig);
+}
+
 TEST(a_newer_schema_is_refused_and_left_alone)
 {
 	struct rig *rig = rig_create("pair", 1);
