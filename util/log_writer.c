@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,8 +16,9 @@
 #include "util/loop_event.h"
 #include "util/text.h"
 
-#define BUFFER_SIZE (1 << 20)
-#define PATIENCE    (3 * NS_PER_SEC)
+#define BUFFER_SIZE  (1 << 20)
+#define PATIENCE     (3 * NS_PER_SEC)
+#define PIPE_POLL_MS 100
 
 struct buffer {
 	char *text;
@@ -33,7 +35,7 @@ static struct {
 
 	/* The thread's own. */
 	char *path; /* NULL for a standard stream */
-	int fd;
+	int fd;	    /* -1 while a pipe has yet to get a reader */
 	struct buffer taken;
 	uint64_t reported;
 } writer = { .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -56,16 +58,27 @@ static void queue_line(const char *line)
 	pthread_mutex_unlock(&writer.lock);
 }
 
-static int open_file(void)
+/* Returns false on an error. A pipe without a reader is none, and leaves *@fd at -1. */
+static bool open_file(int flags, int *fd)
 {
-	return open(writer.path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+	struct stat st;
+
+	*fd = open(writer.path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC | flags, 0666);
+	return *fd >= 0 || (errno == ENXIO && !stat(writer.path, &st) && S_ISFIFO(st.st_mode));
 }
 
-static void reopen_file(void)
+static void reopen_if_asked(void)
 {
-	int fd = open_file();
+	bool is_asked;
+	int fd;
 
-	if (fd < 0) {
+	pthread_mutex_lock(&writer.lock);
+	is_asked = writer.must_reopen && writer.path;
+	writer.must_reopen = false;
+	pthread_mutex_unlock(&writer.lock);
+	if (!is_asked)
+		return;
+	if (!open_file(O_CREAT, &fd)) {
 		log_warning("cannot open %s again, so the log goes on in the old file: %s",
 			    writer.path, strerror(errno));
 		return;
@@ -75,15 +88,31 @@ static void reopen_file(void)
 	writer.fd = fd;
 }
 
+/* Only briefly, so that a pipe that nobody reads can be exchanged for another file. */
+static void await_pipe(void)
+{
+	poll(&(struct pollfd){ .fd = writer.fd, .events = POLLOUT }, 1, PIPE_POLL_MS);
+	reopen_if_asked();
+	if (writer.fd < 0)
+		open_file(0, &writer.fd);
+}
+
 /* Returns how many lines were not written. */
 static uint64_t write_taken(void)
 {
 	const char *at = writer.taken.text, *end = at + writer.taken.size;
 	uint64_t lost = 0;
-	ssize_t written;
 
-	while (at < end && (written = write(writer.fd, at, end - at)) > 0)
-		at += written;
+	while (at < end) {
+		ssize_t written = writer.fd < 0 ? -1 : write(writer.fd, at, end - at);
+
+		if (written > 0)
+			at += written;
+		else if (writer.fd < 0 || (written && errno == EAGAIN))
+			await_pipe();
+		else
+			break;
+	}
 	for (; at < end; at++)
 		lost += *at == '\n';
 	writer.taken.size = 0;
@@ -95,15 +124,12 @@ static void take_turn(void)
 {
 	struct buffer empty = writer.taken;
 	uint64_t unreported = writer.lost - writer.reported, failed;
-	bool reopens = writer.must_reopen && writer.path;
 
 	writer.taken = writer.queued;
 	writer.queued = empty;
-	writer.must_reopen = false;
 	writer.turn_began = monotonic_ns();
 	pthread_mutex_unlock(&writer.lock);
-	if (reopens)
-		reopen_file();
+	reopen_if_asked();
 	failed = write_taken();
 	if (unreported && !failed) {
 		log_warning("%" PRIu64 " log line%s could not be written", unreported,
@@ -141,25 +167,14 @@ static void flush(void)
 	pthread_mutex_unlock(&writer.lock);
 }
 
-static bool is_writable_pipe(const char *path)
-{
-	struct stat st;
-
-	return !stat(path, &st) && S_ISFIFO(st.st_mode) && !access(path, W_OK);
-}
-
 int log_writer_start(const char *path, struct error *err)
 {
 	static const struct log_output output = { queue_line, flush };
 
 	writer.fd = path ? STDOUT_FILENO : STDERR_FILENO;
-	if (path && strcmp(path, "stdout") != 0) {
+	if (path && strcmp(path, "stdout") != 0)
 		writer.path = xstrdup(path);
-		/* Opening a pipe waits for its reader, so that is left to the thread. */
-		writer.must_reopen = is_writable_pipe(path);
-		writer.fd = writer.must_reopen ? -1 : open_file();
-	}
-	if (writer.fd < 0 && !writer.must_reopen)
+	if (writer.path && !open_file(O_CREAT, &writer.fd))
 		return error_set(err, "cannot write the log to %s: %s", path, strerror(errno));
 	writer.queued.text = xmalloc(BUFFER_SIZE);
 	writer.taken.text = xmalloc(BUFFER_SIZE);

@@ -46,11 +46,24 @@ kill "$weftd"
 wait "$weftd"
 exec {pipe}>&-
 
-# Nor does a pipe that nobody has opened yet.
+# Nor does a pipe that nobody has opened yet, and that its reader makes anew.
 start_weftd -f "$scratch/pipe"
 repairs
+rm "$scratch/pipe"
+mkfifo "$scratch/pipe"
 background cat "$scratch/pipe" >"$scratch/late"
 eventually grep -q 'subnet up' "$scratch/late"
+kill "$weftd"
+wait "$weftd"
+
+# A pipe that is full can be exchanged for a file.
+exec {pipe}<>"$scratch/pipe"
+dd if=/dev/zero of="$scratch/pipe" oflag=nonblock 2>/dev/null || true
+start_weftd -f "$scratch/pipe"
+rm "$scratch/pipe"
+kill -USR1 "$weftd"
+eventually grep -q 'subnet up' "$scratch/pipe"
+exec {pipe}>&-
 kill "$weftd"
 wait "$weftd"
 
