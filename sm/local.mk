@@ -183,6 +183,7 @@ libsm_a_SOURCES = \
 	sm/subnet/manage.c \
 	sm/subnet/observe.c \
 	sm/subnet/private.h \
+	sm/subnet/problem_list.c sm/subnet/problem_list.h \
 	sm/subnet/problems.c \
 	sm/subnet/resets.c sm/subnet/resets.h \
 	sm/subnet/subnet.c sm/subnet/subnet.h \

@@ -490,7 +490,7 @@ void checkup_free(struct checkup *checkup)
 		free(checkup->events[--checkup->num_events].message);
 	node_set_clear(&checkup->touched);
 	json_decref(checkup->status);
-	json_decref(checkup->problems);
+	problem_list_clear(&checkup->problems);
 	json_decref(checkup->news);
 	json_decref(checkup->requests);
 	json_decref(checkup->reply);

@@ -19,6 +19,7 @@
 
 #include "db/records.h"
 #include "fabric/health/exam.h"
+#include "sm/subnet/problem_list.h"
 
 /* What outlasts a checkup. While one runs, only the job touches it. */
 struct recollection {
@@ -41,8 +42,8 @@ struct checkup {
 	struct recollection *recollection;
 	struct fabric *fabric; /* the mirror's, like all nodes here */
 	struct node_set touched;
-	json_t *status;	  /* what the subsystems add to that reply */
-	json_t *problems; /* see convergence_problems() */
+	json_t *status; /* what the subsystems add to that reply */
+	struct problem_list problems;
 	json_t *news;	  /* since the last one: each has a "state" from elsewhere, or a "down" */
 	json_t *requests; /* each has a set of "ids", "by", and an "ack" or "undo" */
 	struct counted_port *counted;

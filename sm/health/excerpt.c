@@ -35,13 +35,15 @@ static void add_mentioned(struct node_set *set, const struct fabric *model, cons
 struct node_set excerpt_choose(const struct checkup *checkup, const struct fabric *model,
 			       struct node_set *changed)
 {
-	json_t *reports = json_pack("[O, O]", checkup->status, checkup->problems), *each, *end;
-	char *text = json_dumps(reports, JSON_COMPACT);
+	json_t *each, *end;
+	char *text = json_dumps(checkup->status, JSON_COMPACT);
 	struct node_set excerpt = { 0 };
 	const char *key;
 	size_t i;
 
 	add_mentioned(changed, model, text);
+	for (i = 0; i < checkup->problems.count; i++)
+		add_guid(changed, model, checkup->problems.items[i].node_guid);
 	json_array_foreach(checkup->news, i, each)
 		add_mentioned(changed, model, json_string_value(json_object_get(each, "state")));
 	json_object_foreach(checkup_recall(checkup, "lost"), key, each)
@@ -51,7 +53,6 @@ struct node_set excerpt_choose(const struct checkup *checkup, const struct fabri
 	for_each_node(node, changed)
 		add_with_neighbours(&excerpt, node);
 	node_set_sort(&excerpt);
-	json_decref(reports);
 	free(text);
 	return excerpt;
 }

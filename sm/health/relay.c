@@ -63,33 +63,39 @@ static void name_silent_node(json_t *problem, const json_t *end)
 					 json_text_of(end, "name"), message + length));
 }
 
-void relay_problems(struct checkup *checkup)
+/* @kind is static, as that of a finding must be. */
+static void relay_problem(struct checkup *checkup, const char *kind, json_t *problem,
+			  const struct guid_map *former)
 {
 	struct exam *exam = &checkup->exam;
+	const struct port *port = member_port(exam->fabric, problem);
+	bool is_unread = !strcmp(kind, "node_unreachable");
+	const json_t *end = is_unread && port ? guid_map_get(former, (uintptr_t)port) : NULL;
+	struct finding *finding;
+
+	if (port)
+		exam_explain(exam, port);
+	kind = is_unread ? "node_silent" : kind;
+	if (!exam_has_room(exam, SEVERITY_ERROR, kind))
+		return;
+	if (end)
+		name_silent_node(problem, end);
+	finding = relay(exam, SEVERITY_ERROR, kind, port, json_text_of(problem, "message"));
+	involve_host(finding, end);
+	json_object_set(checkup->problem_lines, finding_id(finding).text, problem);
+}
+
+void relay_problems(struct checkup *checkup)
+{
 	struct guid_map former = { 0 };
-	json_t *problem;
-	size_t i;
 
-	if (json_array_size(checkup->problems))
+	if (checkup->problems.count)
 		index_former_ends(checkup, &former);
-	json_array_foreach(checkup->problems, i, problem) {
-		const struct port *port = member_port(exam->fabric, problem);
-		const char *kind = json_text_of(problem, "kind");
-		bool is_unread = !strcmp(kind, "node_unreachable");
-		const json_t *end =
-			is_unread && port ? guid_map_get(&former, (uintptr_t)port) : NULL;
-		struct finding *finding;
+	for (size_t i = 0; i < checkup->problems.count; i++) {
+		json_t *problem = listed_problem_json(&checkup->problems.items[i]);
 
-		if (port)
-			exam_explain(exam, port);
-		kind = is_unread ? "node_silent" : kind;
-		if (!exam_has_room(exam, SEVERITY_ERROR, kind))
-			continue;
-		if (end)
-			name_silent_node(problem, end);
-		finding = relay(exam, SEVERITY_ERROR, kind, port, json_text_of(problem, "message"));
-		involve_host(finding, end);
-		json_object_set(checkup->problem_lines, finding_id(finding).text, problem);
+		relay_problem(checkup, checkup->problems.items[i].kind, problem, &former);
+		json_decref(problem);
 	}
 	guid_map_clear(&former);
 }

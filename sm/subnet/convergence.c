@@ -6,13 +6,10 @@
 #include "sm/subnet/private.h"
 #include "util/alloc.h"
 #include "util/hash.h"
-#include "util/json.h"
 #include "util/text.h"
 
 #define AT_REST_DELAY (5 * NS_PER_MS)
 #define BUSY_DELAY    (5 * NS_PER_SEC)
-
-#define MOST_PROBLEMS 100000
 
 /* Where one kind of search for problems has to look the next time. */
 struct trail {
@@ -34,7 +31,7 @@ struct convergence {
 	struct guid_map reported, found;    /* sets of problems: the last check's, and this one's */
 	size_t num_problems, num_new;
 	char *problems[PROBLEMS_LISTED];
-	json_t *all; /* see convergence_problems() */
+	struct problem_list all;
 };
 
 static void schedule(struct convergence *check)
@@ -94,18 +91,6 @@ static void search_problems(struct convergence *check, bool is_at_rest,
 		follow_trail(subnet, &check->unexplained_trail, &search, core_find_unexplained);
 }
 
-static void add_problem(const struct problem *problem, void *list)
-{
-	const struct port *port = problem->port;
-
-	if (json_array_size(list) < MOST_PROBLEMS)
-		json_array_append_new(list, json_pack("{s:s, s:o, s:o*, s:i}", "kind",
-						      problem->kind, "message",
-						      json_line(problem->line.text), "node_guid",
-						      port ? json_guid(port->node->guid) : NULL,
-						      "port", port ? port->num : 0));
-}
-
 static void on_problem(const struct problem *problem, void *arg)
 {
 	const struct port *port = problem->port;
@@ -114,7 +99,7 @@ static void on_problem(const struct problem *problem, void *arg)
 	struct convergence *check = arg;
 
 	guid_map_put(&check->found, key, check);
-	add_problem(problem, check->all);
+	problem_list_add(problem, &check->all);
 	if (check->num_problems < PROBLEMS_LISTED) {
 		check->problems[check->num_problems] = xstrdup(problem->line.text);
 		text_make_printable(check->problems[check->num_problems]);
@@ -130,7 +115,7 @@ static void forget_problems(struct convergence *check)
 	for (size_t i = 0; i < MIN(check->num_problems, PROBLEMS_LISTED); i++)
 		free(check->problems[i]);
 	check->num_problems = check->num_new = 0;
-	json_array_clear(check->all);
+	problem_list_clear(&check->all);
 }
 
 static void find_problems(struct convergence *check)
@@ -216,7 +201,6 @@ struct convergence *convergence_create(struct subnet *subnet)
 	struct convergence *check = xcalloc(1, sizeof(*check));
 
 	check->subnet = subnet;
-	check->all = json_array();
 	core_register(subnet->core, &subsystem, check);
 	timer_init(&check->timer, subnet->core->loop, run_check, check);
 	return check;
@@ -227,7 +211,6 @@ void convergence_destroy(struct convergence *check)
 	timer_stop(&check->timer);
 	forget_problems(check);
 	guid_map_clear(&check->reported);
-	json_decref(check->all);
 	census_taker_clear(&check->census_taker);
 	free(check->problems_trail.kept.guids);
 	free(check->unexplained_trail.kept.guids);
@@ -250,15 +233,14 @@ struct convergence_status convergence_status(struct convergence *check)
 	};
 }
 
-json_t *convergence_problems(struct convergence *check)
+struct problem_list convergence_problems(struct convergence *check)
 {
 	const struct core *core = check->subnet->core;
-	json_t *list;
+	struct problem_list list = { 0 };
 
 	if (check->settled && !check->dirty)
-		return json_deep_copy(check->all);
-	list = json_array();
-	search_problems(check, !core_is_busy(core), add_problem, list);
+		return problem_list_copy(&check->all);
+	search_problems(check, !core_is_busy(core), problem_list_add, &list);
 	return list;
 }
 

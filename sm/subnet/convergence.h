@@ -7,6 +7,7 @@
 #define SM_SUBNET_CONVERGENCE_H
 
 #include "sm/subnet/census.h"
+#include "sm/subnet/problem_list.h"
 #include "sm/subnet/subnet.h"
 
 /* The status lists this many problems at most, and counts the rest. */
@@ -32,8 +33,8 @@ void convergence_flush(struct convergence *check);
 
 struct convergence_status convergence_status(struct convergence *check);
 
-/* A new array of all problems as they are now: {kind, message}, and most have {node_guid, port}. */
-json_t *convergence_problems(struct convergence *check);
+/* All problems as they are now, to be cleared. */
+struct problem_list convergence_problems(struct convergence *check);
 
 /* Calls @settled each time the manager has nothing left to do. */
 void convergence_on_settled(struct convergence *check, void (*settled)(void *arg), void *arg);

@@ -62,14 +62,13 @@ static json_t *list_warnings(const struct core *core)
 static void check_problems(struct oracle *oracle)
 {
 	const struct core *core = manager_of(oracle)->core;
-	json_t *listed = convergence_problems(manager_of(oracle)->convergence), *problem;
+	struct problem_list listed = convergence_problems(manager_of(oracle)->convergence);
 	json_t *own = list_warnings(core), *found = json_array(), *whole;
 	struct node_set all = node_set_of_all(model_of(oracle));
 	struct problem_search search = { .nodes = &all, .found = add_message, .arg = found };
-	size_t i;
 
-	json_array_foreach(listed, i, problem)
-		json_array_append(own, json_object_get(problem, "message"));
+	for (size_t i = 0; i < listed.count; i++)
+		json_array_append_new(own, json_line(listed.items[i].message));
 	core_find_problems(core, &search);
 	if (!search.count && core_may_write(core))
 		core_find_unexplained(core, &search);
@@ -77,7 +76,7 @@ static void check_problems(struct oracle *oracle)
 	json_array_extend(whole, found);
 	expect_equal(oracle, "warnings and problems", own, whole);
 	node_set_clear(&all);
-	json_decref(listed);
+	problem_list_clear(&listed);
 	json_decref(own);
 	json_decref(found);
 	json_decref(whole);
@@ -370,7 +369,7 @@ static void run_whole_checkup(struct oracle *oracle, const struct checkup *own)
 
 	twin->recollection = &oracle->recollection;
 	twin->status = json_deep_copy(own->status);
-	twin->problems = json_deep_copy(own->problems);
+	twin->problems = problem_list_copy(&own->problems);
 	twin->news = json_deep_copy(own->news);
 	twin->requests = json_deep_copy(own->requests);
 	twin->database = xstrdup(own->database);
