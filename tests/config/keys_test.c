@@ -242,20 +242,20 @@ TEST(a_new_manager_alone_is_told_that_it_needs_the_cables)
 	end();
 }
 
-struct stranger {
+struct outsider {
 	struct smp_route route;
 	bool done, answered;
 };
 
 static bool locate(const struct smp_request *request, struct smp_route *route)
 {
-	*route = ((struct stranger *)request->arg)->route;
+	*route = ((struct outsider *)request->arg)->route;
 	return true;
 }
 
 static void on_reply(const struct smp_request *request, const struct smp_reply *reply)
 {
-	struct stranger *stranger = request->arg;
+	struct outsider *stranger = request->arg;
 
 	stranger->done = true;
 	stranger->answered = reply->data;
@@ -265,7 +265,7 @@ static void on_reply(const struct smp_request *request, const struct smp_reply *
 static bool is_answered(const struct port *to, uint8_t method, uint16_t attribute,
 			uint32_t modifier, uint64_t m_key)
 {
-	struct stranger stranger = { .route = { .lid = to->info.lid, .m_key = m_key } };
+	struct outsider stranger = { .route = { .lid = to->info.lid, .m_key = m_key } };
 	struct error err;
 	struct mad_endpoint *endpoint =
 		mad_endpoint_create(rig->loop, sim_open(port_of("h2")), MAD_CLIENT, &err);
