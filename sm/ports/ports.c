@@ -380,7 +380,8 @@ static void advance(struct port *port)
 	if (port->info.state > PORT_INIT && !node_is_switch(port->node) &&
 	    !managed_port(port)->writer.refusals)
 		resets_end(subnet_resets(ports_of(port)->subnet), port);
-	uneven_note_link(port);
+	if (uneven_step(ports_of(port)->uneven, port))
+		return;
 	/* Without parameters a port looks new, also to a manager that starts after a crash. */
 	if (pkey_table_step(port) || (!port_is_live(port) && !pkey_table_is_right(port)))
 		return;
@@ -390,7 +391,7 @@ static void advance(struct port *port)
 		return;
 	else if (port->info.state == PORT_INIT && may_arm(port))
 		send_set(port, PORT_ARMED);
-	else if (uneven_needs_reset(ports_of(port)->uneven, port) && may_activate(port))
+	else if (uneven_needs_reset(port) && may_activate(port))
 		reset_uneven_link(port);
 	else if (port->info.state == PORT_ARMED && may_activate(port))
 		send_set(port, PORT_ACTIVE);

@@ -16,6 +16,7 @@
 #include "routing/shared.h"
 #include "sm/ports/pkey_layout.h"
 #include "sm/ports/ports.h"
+#include "sm/ports/uneven.h"
 #include "sm/subnet/vports.h"
 #include "sm/subnet/writer.h"
 
@@ -39,6 +40,7 @@ struct managed_port {
 	struct vl_work vls;
 	uint64_t tolerated; /* the mismatch that was left after the last good Set */
 	struct writer writer;
+	enum evenness evenness;
 	/* Of a physical port that has virtual ones. */
 	struct vport_probe *probe;
 	bool vports_skip_armed;
@@ -46,7 +48,6 @@ struct managed_port {
 	bool lacks_room; /* its keys do not all fit into the table of its switch port */
 	bool is_just_read, must_be_read;
 	struct smp_transaction *transaction;
-	bool was_even; /* both ends of its link have had the same MTU and VLs */
 };
 
 struct ports {

@@ -5,6 +5,10 @@
 #include "sm/core/stored_flag.h"
 #include "sm/ports/private.h"
 #include "util/alloc.h"
+#include "util/hash.h"
+
+/* Of one Active link. A program that keeps changing it would otherwise make it flap. */
+#define MOST_RESETS 3
 
 struct uneven {
 	struct core *core;
@@ -12,6 +16,7 @@ struct uneven {
 	bool has_stray_writes; /* since the subnet was last at rest */
 	bool had_uneven_link;  /* before any stray write, so such a link is not its doing */
 	struct stored_flag *suspicion;
+	struct guid_map resets; /* a count for each link, by key_of_link() */
 };
 
 static bool is_uneven(const struct port *port)
@@ -27,22 +32,58 @@ static bool was_set_up_unevenly(const struct port *port)
 	       !managed_port(port->peer)->tolerated;
 }
 
-void uneven_note_link(struct port *port)
+static uint64_t key_of_link(const struct port *port)
 {
-	if (port->num && port->info.state > PORT_INIT && port->peer->info.state > PORT_INIT &&
-	    !is_uneven(port))
-		managed_port(port)->was_even = true;
+	return hash_number(port->node->guid, port->num) +
+	       hash_number(port->peer->node->guid, port->peer->num);
 }
 
-bool uneven_needs_reset(const struct uneven *self, const struct port *port)
+static uintptr_t count_resets(const struct uneven *self, const struct port *port)
 {
-	if (!was_set_up_unevenly(port))
+	return (uintptr_t)guid_map_get(&self->resets, key_of_link(port));
+}
+
+static void set_evenness(struct port *port, enum evenness evenness)
+{
+	managed_port(port)->evenness = managed_port(port->peer)->evenness = evenness;
+}
+
+static bool is_to_be_mended(const struct uneven *self, const struct port *port)
+{
+	enum evenness evenness = managed_port(port)->evenness;
+
+	return was_set_up_unevenly(port) &&
+	       (evenness == LINK_READ_AGAIN ||
+		((evenness == LINK_WAS_EVEN || stored_flag_is_set(self->suspicion)) &&
+		 count_resets(self, port) < MOST_RESETS));
+}
+
+bool uneven_step(struct uneven *self, struct port *port)
+{
+	if (!port->num || port->info.state <= PORT_INIT || port->peer->info.state <= PORT_INIT)
 		return false;
-	if (port->info.state == PORT_ARMED)
-		return true;
-	return port_stands_for_cable(port) &&
-	       (managed_port(port)->was_even || managed_port(port->peer)->was_even ||
-		stored_flag_is_set(self->suspicion));
+	if (!is_uneven(port))
+		set_evenness(port, LINK_WAS_EVEN);
+	if (port->info.state != PORT_ACTIVE || managed_port(port)->evenness == LINK_READ_AGAIN ||
+	    !is_to_be_mended(self, port))
+		return false;
+	/* Both ends may have been changed alike, and only one read since. */
+	set_evenness(port, LINK_READ_AGAIN);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	guid_map_put(&self->resets, key_of_link(port), (void *)(count_resets(self, port) + 1));
+	discovery_poll(port->node, POLL_PORTS);
+	discovery_poll(port->peer->node, POLL_PORTS);
+	ports_step(port);
+	ports_step(port->peer);
+	return true;
+}
+
+bool uneven_needs_reset(const struct port *port)
+{
+	return was_set_up_unevenly(port) &&
+	       (port->info.state == PORT_ARMED ||
+		(managed_port(port)->evenness == LINK_READ_AGAIN && port_stands_for_cable(port) &&
+		 discovery_is_current(port->peer->node)));
 }
 
 void uneven_begin_search(struct uneven *self)
@@ -78,7 +119,7 @@ static void review_links(struct uneven *self)
 			if (!port->peer || !managed(port->peer->node) ||
 			    discovery_is_failing(port->peer->node)) {
 				is_any_left |= node_is_switch(node);
-			} else if (was_set_up_unevenly(port)) {
+			} else if (is_to_be_mended(self, port)) {
 				ports_step(port);
 				is_any_left = true;
 			}
@@ -122,5 +163,6 @@ struct uneven *uneven_create(struct core *core, struct subnet *subnet)
 void uneven_destroy(struct uneven *self)
 {
 	stored_flag_destroy(self->suspicion);
+	guid_map_clear(&self->resets);
 	free(self);
 }

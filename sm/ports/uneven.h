@@ -11,14 +11,21 @@
 
 struct uneven;
 
+/* What this master knows of a link. */
+enum evenness {
+	LINK_NEVER_EVEN,
+	LINK_WAS_EVEN,
+	LINK_READ_AGAIN, /* it seemed uneven, so both ends have been polled */
+};
+
 struct uneven *uneven_create(struct core *core, struct subnet *subnet);
 void uneven_destroy(struct uneven *self);
 
-/* To be called at each step of @port, whose neighbour must be known. */
-void uneven_note_link(struct port *port);
+/* Begins each step of @port. Returns true if its link is being read again; a step follows that. */
+bool uneven_step(struct uneven *self, struct port *port);
 
 /* Whether the link of @port is uneven, and is to be reset from that end. */
-bool uneven_needs_reset(const struct uneven *self, const struct port *port);
+bool uneven_needs_reset(const struct port *port);
 
 /* Begins a search for problems, in which the next function is called for each cabled port. */
 void uneven_begin_search(struct uneven *self);

@@ -207,6 +207,34 @@ TEST_LOOP(a_link_that_another_program_made_uneven_is_reset, 8)
 	end();
 }
 
+TEST_LOOP(a_link_whose_ends_were_changed_alike_is_not_reset, 2)
+{
+	struct port *port;
+
+	site_begin(SMALL_TREE, NULL, NULL);
+	port = _i ? port_of("h5") : rig_port(rig, "spine1", 2);
+	port->info.neighbor_mtu--;
+	port->peer->info.neighbor_mtu--;
+	await_audit();
+	ck_assert_int_eq(daemon_events(master, "link_reset"), 0);
+	end();
+}
+
+TEST(a_program_that_keeps_making_a_link_uneven_does_not_make_it_flap)
+{
+	struct port *port;
+
+	site_begin(SMALL_TREE, NULL, NULL);
+	port = rig_port(rig, "spine1", 2);
+	for (int round = 0; round < 5; round++) {
+		port->info.neighbor_mtu = 3;
+		rig_run(rig, 120 * NS_PER_SEC);
+	}
+	ck_assert_int_eq(daemon_events(master, "link_reset"), 3);
+	rig_assert(rig, daemon_has_problem(master, "so some packets are lost"));
+	end();
+}
+
 TEST_LOOP(the_audit_finds_nothing_on_a_sound_fabric_and_keeps_to_its_period, 4)
 {
 	uint64_t sets, reads;
