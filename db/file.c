@@ -24,9 +24,6 @@
 	"SELECT count(*) = 0 FROM sqlite_master m, pragma_quick_check(m.name)" \
 	" WHERE m.name IN ('node', 'port', 'lid', 'blob') AND quick_check != 'ok'"
 
-/* The log is moved first: left behind, it would be applied to a new database. */
-static const char *const suffixes[] = { "-wal", "-shm", "" };
-
 enum db_outcome db_judge(const char *path, int code, struct error *err)
 {
 	if (code == SQLITE_OK)
@@ -106,10 +103,11 @@ static int prepare_for_writing(sqlite3 *db, int version)
 /* Opening a pipe would wait for its other end. */
 static enum db_outcome check_file_types(const char *path, struct error *err)
 {
+	static const char *const opened[] = { "", "-wal", "-shm", "-journal" };
 	enum db_outcome outcome = DB_OK;
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && !outcome; i++) {
-		char *name = xasprintf("%s%s", path, suffixes[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(opened) && !outcome; i++) {
+		char *name = xasprintf("%s%s", path, opened[i]);
 		struct stat st;
 
 		if (!stat(name, &st) && !S_ISREG(st.st_mode)) {
@@ -193,6 +191,9 @@ bool db_is_sound(sqlite3 *db)
 
 	return sound && db_judge("", code, &unused) != DB_CORRUPT;
 }
+
+/* The log is moved first: left behind, it would be applied to a new database. */
+static const char *const suffixes[] = { "-wal", "-shm", "" };
 
 struct db_sizes db_sizes_of(const char *path)
 {

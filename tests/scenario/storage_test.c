@@ -68,15 +68,16 @@ TEST(a_database_that_was_emptied_is_not_replaced_in_silence)
 	rig_destroy(rig);
 }
 
-TEST_LOOP(a_pipe_in_place_of_the_database_holds_nothing_up, 3)
+TEST_LOOP(a_pipe_in_place_of_the_database_holds_nothing_up, 4)
 {
-	static const char *const names[] = { "fabric.db", "fabric.db-wal", "fabric.db-shm" };
+	static const char *const names[] = { "fabric.db", "fabric.db-wal", "fabric.db-shm",
+					     "fabric.db-journal" };
 	struct rig *rig = rig_create("ft2 2 2 2", 1);
 	struct daemon *daemon = rig_start(rig, "h0", "");
 
 	rig_converge(rig);
 	daemon_stop(daemon);
-	ck_assert(!unlink(path_in(daemon, names[_i]).text));
+	unlink(path_in(daemon, names[_i]).text);
 	ck_assert(!mkfifo(path_in(daemon, names[_i]).text, 0600));
 	daemon_start(daemon, NULL);
 	sim_pull(rig_port(rig, "leaf1", 3));
