@@ -35,7 +35,7 @@ static struct {
 
 	/* The thread's own. */
 	char *path; /* NULL for a standard stream */
-	int fd;	    /* -1 while a pipe has yet to get a reader */
+	int fd;	    /* -1 while a pipe has no reader */
 	struct buffer taken;
 	uint64_t reported;
 } writer = { .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -106,12 +106,16 @@ static uint64_t write_taken(void)
 	while (at < end) {
 		ssize_t written = writer.fd < 0 ? -1 : write(writer.fd, at, end - at);
 
-		if (written > 0)
+		if (written > 0) {
 			at += written;
-		else if (writer.fd < 0 || (written && errno == EAGAIN))
+		} else if (writer.fd < 0 || (written && errno == EAGAIN)) {
 			await_pipe();
-		else
+		} else if (written && errno == EPIPE && writer.path) {
+			close(writer.fd); /* the next reader may make the pipe anew */
+			writer.fd = -1;
+		} else {
 			break;
+		}
 	}
 	for (; at < end; at++)
 		lost += *at == '\n';

@@ -52,7 +52,15 @@ repairs
 rm "$scratch/pipe"
 mkfifo "$scratch/pipe"
 background cat "$scratch/pipe" >"$scratch/late"
+reader=$!
 eventually grep -q 'subnet up' "$scratch/late"
+kill "$reader"
+wait "$reader" || true
+rm "$scratch/pipe"
+mkfifo "$scratch/pipe"
+repairs
+background cat "$scratch/pipe" >"$scratch/later"
+eventually grep -q 'link down' "$scratch/later"
 kill "$weftd"
 wait "$weftd"
 
