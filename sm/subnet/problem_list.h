@@ -17,8 +17,8 @@ struct problem_list {
 	size_t count, capacity;
 };
 
-/* For problem_search.found, with a list as its argument. Takes up to 100,000. */
-void problem_list_add(const struct problem *problem, void *list);
+/* For problem_search.found, with a list as @arg. Takes up to 100,000. */
+void problem_list_add(const struct problem *problem, void *arg);
 
 struct problem_list problem_list_copy(const struct problem_list *list);
 void problem_list_clear(struct problem_list *list);
