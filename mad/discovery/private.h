@@ -37,9 +37,10 @@ struct port_scan {
 	bool relied_on;	      /* by a write, since it was last read with its link intact */
 	unsigned explored_in; /* the last exploration that read a new node through it */
 	uint8_t fault;
-	uint8_t unconfirmed; /* claims of this port that were not confirmed */
-	bool is_unanswered;  /* its last probe */
-	bool probe_counts;   /* towards discovery->busy */
+	uint8_t unconfirmed;  /* claims of this port that were not confirmed */
+	bool is_unanswered;   /* its last probe */
+	bool is_second_probe; /* the first named another neighbour than the model does */
+	bool probe_counts;    /* towards discovery->busy */
 };
 
 struct scan {

@@ -171,14 +171,19 @@ static struct port *take_claimant(struct port *witness)
 	return &node->ports[scan->claimant_port];
 }
 
+/* Its witness can say nothing now, so the claim is made again later. */
+static void put_off_claim(struct port *claimant)
+{
+	port_scan(claimant)->unconfirmed = MAX(port_scan(claimant)->unconfirmed, 1);
+	poll_retry_later(claimant->node);
+}
+
 static void call_witness(struct port *claimant, struct port *witness)
 {
 	struct port *displaced = take_claimant(witness);
 
-	if (displaced && displaced != claimant) {
-		port_scan(displaced)->unconfirmed = MAX(port_scan(displaced)->unconfirmed, 1);
-		poll_retry_later(displaced->node);
-	}
+	if (displaced && displaced != claimant)
+		put_off_claim(displaced);
 	port_scan(witness)->claimant_guid = claimant->node->guid;
 	port_scan(witness)->claimant_port = claimant->num;
 	/* Once a claim is in doubt, nobody waits for its witness. */
@@ -300,18 +305,74 @@ static void take_node_info(struct port *port, const struct node_info *info,
 		link_new_node(port, info);
 }
 
+static bool locate_node(const struct smp_request *request, struct smp_route *route)
+{
+	return discovery_route(request->arg, route);
+}
+
+static void on_identity(const struct smp_request *request, const struct smp_reply *reply)
+{
+	struct port *port = request->arg, *claimant;
+	struct discovery *discovery = port->node->scan->discovery;
+	struct port_scan *scan = port_scan(port);
+	struct node_info info;
+
+	scan->probe = NULL;
+	if (reply->data)
+		node_info_decode(reply->data, &info);
+	if (!reply->data || info.node_guid == port->node->guid) {
+		send_probe(port, scan->probe_counts);
+		scan->is_second_probe = true;
+		return;
+	}
+	/* That poll gets the wrong answer too, and has the cable before this one probed. */
+	discovery_poll(port->node, POLL_PORTS);
+	probe_cancel(port);
+	claimant = take_claimant(port);
+	if (claimant)
+		put_off_claim(claimant);
+	if (port->peer)
+		CALL_HOOK(discovery, link_sure, port);
+}
+
+/*
+ * If a cable nearer to us was exchanged, the probe has left by another switch's port. So one that
+ * would end an Active cable is repeated after its switch has said who it is. Returns whether it is.
+ */
+static bool doubt_probe(struct port *port, const struct node_info *info)
+{
+	const struct port *peer = port->peer;
+
+	if (port_scan(port)->is_second_probe || !peer || port->info.state != PORT_ACTIVE ||
+	    is_sm_port(end_port_of(port)) ||
+	    (info->node_guid == peer->node->guid && info->local_port == peer->num))
+		return false;
+	port_scan(port)->probe =
+		smp_submit(port->node->scan->discovery->probes,
+			   &(struct smp_request){ .locate = locate_node,
+						  .done = on_identity,
+						  .arg = port,
+						  .method = UMAD_METHOD_GET,
+						  .attribute = UMAD_SM_ATTR_NODE_INFO });
+	return true;
+}
+
 static void on_probe(const struct smp_request *request, const struct smp_reply *reply)
 {
-	struct port *port = request->arg, *claimant = take_claimant(port);
+	struct port *port = request->arg, *claimant;
 	struct scan *scan = port->node->scan;
 	bool was_unanswered = port_scan(port)->is_unanswered;
 	struct node_info info;
 
+	if (reply->data)
+		node_info_decode(reply->data, &info);
+	if (reply->data && doubt_probe(port, &info))
+		return;
+	claimant = take_claimant(port);
 	port_scan(port)->is_unanswered = !reply->data;
 	port_scan(port)->probe = NULL;
 	discovery_count(scan->discovery, &port_scan(port)->probe_counts, false);
 	if (reply->data) {
-		node_info_decode(reply->data, &info);
 		take_node_info(port, &info, claimant);
 	} else if (port->info.state > PORT_DOWN || port->info.state == PORT_NO_CHANGE) {
 		if (!port_scan(port)->fault)
@@ -349,6 +410,7 @@ static void send_probe(struct port *port, bool awaited)
 
 	if (scan->probe)
 		return;
+	scan->is_second_probe = false;
 	scan->probe = smp_submit(queue, &(struct smp_request){
 						.locate = locate_beyond,
 						.done = on_probe,
