@@ -35,7 +35,7 @@ static struct {
 
 	/* The thread's own. */
 	char *path; /* NULL for a standard stream */
-	int fd;	    /* -1 while a pipe has no reader */
+	int fd;	    /* -1 while a pipe has had no reader */
 	struct buffer taken;
 	uint64_t reported;
 } writer = { .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -67,6 +67,13 @@ static bool open_file(int flags, int *fd)
 	return *fd >= 0 || (errno == ENXIO && !stat(writer.path, &st) && S_ISFIFO(st.st_mode));
 }
 
+static void replace_fd(int fd)
+{
+	if (writer.fd >= 0)
+		close(writer.fd);
+	writer.fd = fd;
+}
+
 static void reopen_if_asked(void)
 {
 	bool is_asked;
@@ -78,23 +85,29 @@ static void reopen_if_asked(void)
 	pthread_mutex_unlock(&writer.lock);
 	if (!is_asked)
 		return;
-	if (!open_file(O_CREAT, &fd)) {
+	if (open_file(O_CREAT, &fd))
+		replace_fd(fd);
+	else
 		log_warning("cannot open %s again, so the log goes on in the old file: %s",
 			    writer.path, strerror(errno));
-		return;
-	}
-	if (writer.fd >= 0)
-		close(writer.fd);
-	writer.fd = fd;
 }
 
 /* Only briefly, so that a pipe that nobody reads can be exchanged for another file. */
-static void await_pipe(void)
+static void await_room(void)
 {
 	poll(&(struct pollfd){ .fd = writer.fd, .events = POLLOUT }, 1, PIPE_POLL_MS);
 	reopen_if_asked();
-	if (writer.fd < 0)
-		open_file(0, &writer.fd);
+}
+
+/* The reader may make the pipe anew. Until then the old one stays open, or its lines would go. */
+static void await_reader(void)
+{
+	int fd;
+
+	poll(NULL, 0, PIPE_POLL_MS);
+	reopen_if_asked();
+	if (open_file(0, &fd) && fd >= 0)
+		replace_fd(fd);
 }
 
 /* Returns how many lines were not written. */
@@ -106,16 +119,14 @@ static uint64_t write_taken(void)
 	while (at < end) {
 		ssize_t written = writer.fd < 0 ? -1 : write(writer.fd, at, end - at);
 
-		if (written > 0) {
+		if (written > 0)
 			at += written;
-		} else if (writer.fd < 0 || (written && errno == EAGAIN)) {
-			await_pipe();
-		} else if (written && errno == EPIPE && writer.path) {
-			close(writer.fd); /* the next reader may make the pipe anew */
-			writer.fd = -1;
-		} else {
+		else if (writer.fd < 0 || (written && errno == EPIPE && writer.path))
+			await_reader();
+		else if (written && errno == EAGAIN)
+			await_room();
+		else
 			break;
-		}
 	}
 	for (; at < end; at++)
 		lost += *at == '\n';
