@@ -84,7 +84,7 @@ static int read_set(struct key_set *set, const char *path, struct error *err)
 
 int keyring_read(struct keyring *ring, const char *state_dir, struct error *err)
 {
-	char *path = xasprintf("%s/" KEYRING_FILE, state_dir);
+	char *path = xasprintf("%s/" STATE_KEYS, state_dir);
 	struct key_set set = { .sm_key = KEYRING_DEFAULT_KEY, .sa_key = KEYRING_DEFAULT_KEY };
 	int result = 0;
 
@@ -100,7 +100,7 @@ int keyring_read(struct keyring *ring, const char *state_dir, struct error *err)
 
 struct keyring *keyring_find(const char *state_dir)
 {
-	char *path = xasprintf("%s/" KEYRING_FILE, state_dir);
+	char *path = xasprintf("%s/" STATE_KEYS, state_dir);
 	struct keyring *ring = access(path, R_OK) ? NULL : keyring_create();
 	struct error err;
 
@@ -128,7 +128,7 @@ static void write_set(FILE *out, const void *arg)
 
 int keyring_store_set(const struct key_set *set, const char *state_dir, struct error *err)
 {
-	char *path = xasprintf("%s/" KEYRING_FILE, state_dir);
+	char *path = xasprintf("%s/" STATE_KEYS, state_dir);
 	int result = replace_file(path, 0600, write_set, set, err);
 
 	free(path);

@@ -7,9 +7,7 @@
 
 #include "fabric/node_set.h"
 #include "mad/smp.h"
-
-#define KEYRING_FILE   "keys"
-#define KEYRING_CABLES "cables"
+#include "util/state_dir.h"
 
 /* The SM_Key and SA_Key of a manager that was given none. It is OpenSM's too, and no secret. */
 #define KEYRING_DEFAULT_KEY 1

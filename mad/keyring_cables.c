@@ -131,7 +131,7 @@ static void write_cables(FILE *out, const void *arg)
 
 int keyring_store_cables(const struct keyring *ring, const char *state_dir, struct error *err)
 {
-	char *path = xasprintf("%s/" KEYRING_CABLES, state_dir);
+	char *path = xasprintf("%s/" STATE_CABLES, state_dir);
 	int result = replace_file(path, 0644, write_cables, ring, err);
 
 	free(path);
@@ -141,7 +141,7 @@ int keyring_store_cables(const struct keyring *ring, const char *state_dir, stru
 /* What is missing only costs time: a port that is asked with the wrong key ends its lease. */
 void keyring_read_cables(struct keyring *ring, const char *state_dir)
 {
-	char *path = xasprintf("%s/" KEYRING_CABLES, state_dir), *line;
+	char *path = xasprintf("%s/" STATE_CABLES, state_dir), *line;
 	struct line_reader reader;
 	uint64_t from, number, to;
 	struct error err;

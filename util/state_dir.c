@@ -1,8 +1,10 @@
 /* The state folder: its place, its lock and its sockets. */
 #include "util/state_dir.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -75,6 +77,29 @@ static int make_folders(const char *dir)
 	}
 	free(path);
 	return result;
+}
+
+/* The database's own files are left out: the daemon can do without them for a while. */
+static int select_pipe(const struct dirent *entry)
+{
+	return entry->d_type == DT_FIFO &&
+	       !fnmatch("@(" STATE_POLICY "?(.*)|" STATE_KEYS "|" STATE_CABLES "|" STATE_NODE_NAMES
+			"|*" STATE_CURRENT_SUFFIX ")",
+			entry->d_name, FNM_EXTMATCH);
+}
+
+int state_dir_refuse_pipes(const char *dir, struct error *err)
+{
+	struct dirent **names = NULL;
+	int count = scandir(dir, &names, select_pipe, alphasort);
+
+	if (count > 0)
+		error_format(err, "%s/%s is a pipe, but must be a regular file; remove it", dir,
+			     names[0]->d_name);
+	for (int i = 0; i < count; i++)
+		free(names[i]);
+	free(names);
+	return count > 0 ? -1 : 0;
 }
 
 int state_dir_lock(const char *dir, struct error *err)

@@ -13,6 +13,9 @@
 #define STATE_POLICY "policy"
 /* A member of its "notes", which says that it has come from a backup. */
 #define STATE_POLICY_RESTORED "restored"
+/* See mad/keyring.h. */
+#define STATE_KEYS   "keys"
+#define STATE_CABLES "cables"
 /* A copy of the node name map, for commands. */
 #define STATE_NODE_NAMES "node-names"
 /* Both take one line of JSON and answer with one. Anyone may ask the first; it changes nothing. */
@@ -30,6 +33,9 @@ const char *state_dir_find(const char *flag);
  * Fails if another daemon has it, but not if it is read-only.
  */
 int state_dir_lock(const char *dir, struct error *err);
+
+/* Fails if one of the files above is a pipe, since opening that would wait for its other end. */
+int state_dir_refuse_pipes(const char *dir, struct error *err);
 
 /* A non-blocking listening socket in place of any old one; or -1. Hold the lock. */
 int state_dir_listen(const char *dir, const char *name, mode_t mode, struct error *err);

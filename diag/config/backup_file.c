@@ -19,8 +19,8 @@
 #define DATABASE_MODE 0644
 
 /* The folder's own files. */
-static const char *const patterns[] = { STATE_POLICY, (STATE_POLICY ".*[0-9]"), KEYRING_FILE,
-					KEYRING_CABLES, STATE_NODE_NAMES };
+static const char *const patterns[] = { STATE_POLICY, (STATE_POLICY ".*[0-9]"), STATE_KEYS,
+					STATE_CABLES, STATE_NODE_NAMES };
 
 static bool is_state_file(const char *name)
 {

@@ -215,7 +215,7 @@ static int start(struct daemon *daemon, struct error *err)
 	if (daemon->detached && detach_begin(err))
 		return -1;
 	daemon->lock = state_dir_lock(dir, err);
-	if (daemon->lock < 0 || open_log(daemon, dir, err))
+	if (daemon->lock < 0 || state_dir_refuse_pipes(dir, err) || open_log(daemon, dir, err))
 		return -1;
 	if (daemon->config.pidfile && pid_file_write(daemon->config.pidfile, err))
 		return -1;

@@ -227,12 +227,12 @@ static void index_foreign(struct subnet *subnet)
 
 static void set_aside(const struct subnet *subnet, const struct error *why)
 {
-	char *path = xasprintf("%s/" KEYRING_FILE, folder_of(subnet));
+	char *path = xasprintf("%s/" STATE_KEYS, folder_of(subnet));
 	char *aside = xasprintf("%s.damaged", path);
 
 	log_warning("%s; %s", why->text,
 		    rename(path, aside) ? "earlier M_Keys are not tried" :
-					  "it is kept as " KEYRING_FILE
+					  "it is kept as " STATE_KEYS
 					  ".damaged, and earlier M_Keys are not tried");
 	free(aside);
 	free(path);

@@ -99,20 +99,20 @@ TEST(a_host_that_missed_many_changes_is_taken_back)
 TEST(a_key_that_cannot_be_stored_is_given_to_no_port)
 {
 	site_begin("star 3", NULL, NULL);
-	ck_assert_int_eq(mkdir(in_state_dir(master, KEYRING_FILE), 0700), 0);
+	ck_assert_int_eq(mkdir(in_state_dir(master, STATE_KEYS), 0700), 0);
 	site_write("weft.conf", WITH_A);
 	assert_contains(ask_reload(master, false), "the keys cannot be stored");
 	rig_settle(rig);
 	all_ports_hold(0, 0);
 
 	daemon_stop(master);
-	ck_assert_int_eq(mkdir(in_state_dir(master, KEYRING_FILE ".damaged"), 0700), 0);
-	ck_assert_int_eq(mkdir(in_state_dir(master, KEYRING_FILE ".damaged/full"), 0700), 0);
+	ck_assert_int_eq(mkdir(in_state_dir(master, STATE_KEYS ".damaged"), 0700), 0);
+	ck_assert_int_eq(mkdir(in_state_dir(master, STATE_KEYS ".damaged/full"), 0700), 0);
 	daemon_start(master, NULL);
 	rig_settle(rig);
 	ck_assert(daemon_has_problem(master, "until the keys are stored"));
 	all_ports_hold(0, 0);
-	ck_assert_int_eq(rmdir(in_state_dir(master, KEYRING_FILE)), 0);
+	ck_assert_int_eq(rmdir(in_state_dir(master, STATE_KEYS)), 0);
 	rig_run(rig, 11 * NS_PER_SEC);
 	rig_converge(rig);
 	all_ports_hold(KEY_A, 2);
@@ -401,7 +401,7 @@ TEST(keys_are_configured_and_appear_nowhere_else)
 	for (size_t i = 0; i < rig->num_lines; i++)
 		ck_assert_msg(!holds_a_secret(rig->log[i], strlen(rig->log[i])), "%s", rig->log[i]);
 	ck_assert(!file_holds_a_secret(in_state_dir(master, "fabric.db")));
-	ck_assert(file_holds_a_secret(in_state_dir(master, KEYRING_FILE)));
-	ck_assert(!stat(in_state_dir(master, KEYRING_FILE), &st) && (st.st_mode & 0777) == 0600);
+	ck_assert(file_holds_a_secret(in_state_dir(master, STATE_KEYS)));
+	ck_assert(!stat(in_state_dir(master, STATE_KEYS), &st) && (st.st_mode & 0777) == 0600);
 	end();
 }

@@ -157,8 +157,8 @@ TEST_LOOP(a_released_state_folder_opens_whole, 2)
 	struct name_map *names;
 
 	install_database(daemon->state_dir, _i);
-	install_file(daemon->state_dir, KEYRING_FILE, addition);
-	install_file(daemon->state_dir, KEYRING_CABLES, addition);
+	install_file(daemon->state_dir, STATE_KEYS, addition);
+	install_file(daemon->state_dir, STATE_CABLES, addition);
 	install_file(daemon->state_dir, "node-names", "");
 	names = name_map_find(NULL, daemon->state_dir);
 	ck_assert_str_eq(name_map_get(names, rig_node(rig, "h3")->guid), "storage 1");
@@ -205,7 +205,7 @@ TEST(a_released_snapshot_opens_whole_and_is_sent_on_unchanged)
 	struct snapshot *snapshot = read_snapshot();
 	struct error err;
 
-	install_file(daemon->state_dir, KEYRING_CABLES, "");
+	install_file(daemon->state_dir, STATE_CABLES, "");
 	daemon_start(daemon, flags_with(OLD_M_KEY, STANDBYS_PARTITIONS));
 	keeper_set_doubt(daemon->sm->keeper, DOUBT_FOREIGN); /* as under the master that sent it */
 	ck_assert_msg(!snapshot_import(core_sections(daemon->sm->core), snapshot, NULL, &err), "%s",

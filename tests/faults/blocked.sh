@@ -64,6 +64,25 @@ eventually grep -q 'link down' "$scratch/later"
 kill "$weftd"
 wait "$weftd"
 
+# What a reader has left unread goes to the next.
+exec {pipe}<>"$scratch/pipe"
+start_weftd -f "$scratch/pipe" {pipe}>&-
+exec {pipe}>&-
+repairs
+eventually prints 'the log cannot be written' weft status
+background cat "$scratch/pipe" >"$scratch/unread"
+eventually grep -q 'link down' "$scratch/unread"
+prints 'is discovering' cat "$scratch/unread"
+kill "$weftd"
+wait "$weftd"
+
+# A pipe in place of a file of the state folder is refused.
+for name in policy policy.1 keys cables node-names fabric.db.current; do
+	mkdir "$scratch/$name"
+	mkfifo "$scratch/$name/$name"
+	exits 1 "$name is a pipe" weft-sim exec -- weftd --state-dir "$scratch/$name"
+done
+
 # A pipe that is full can be exchanged for a file.
 exec {pipe}<>"$scratch/pipe"
 dd if=/dev/zero of="$scratch/pipe" oflag=nonblock 2>/dev/null || true
