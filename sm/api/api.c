@@ -78,7 +78,7 @@ static void add_problems(const struct api *api, const struct manager_status *sta
 		for (count = 0; count < status->num_problems; count++)
 			if (count < PROBLEMS_LISTED)
 				json_array_append_new(problems,
-						      json_string(status->problems[count]));
+						      json_line(status->problems[count].message));
 	json_set_count(reply, "problem_count", count);
 	json_object_set_new(reply, "problems", problems);
 }

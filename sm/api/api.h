@@ -29,7 +29,7 @@ struct manager_status {
 	bool settled, converged; /* these five are as in struct convergence_status */
 	struct fabric_census census;
 	size_t num_problems;
-	char *const *problems;
+	const struct listed_problem *problems;
 	size_t num_others;	     /* subnet managers */
 	const char *engine;	     /* NULL until something has been routed */
 	const char *routing_warning; /* or NULL */

@@ -63,26 +63,27 @@ static void name_silent_node(json_t *problem, const json_t *end)
 					 json_text_of(end, "name"), message + length));
 }
 
-/* @kind is static, as that of a finding must be. */
-static void relay_problem(struct checkup *checkup, const char *kind, json_t *problem,
+static void relay_problem(struct checkup *checkup, const struct listed_problem *listed,
 			  const struct guid_map *former)
 {
 	struct exam *exam = &checkup->exam;
-	const struct port *port = member_port(exam->fabric, problem);
-	bool is_unread = !strcmp(kind, "node_unreachable");
+	const struct port *port = listed_problem_port(listed, exam->fabric);
+	bool is_unread = !strcmp(listed->kind, "node_unreachable");
+	const char *kind = is_unread ? "node_silent" : listed->kind;
 	const json_t *end = is_unread && port ? guid_map_get(former, (uintptr_t)port) : NULL;
 	struct finding *finding;
+	json_t *problem;
 
 	if (port)
 		exam_explain(exam, port);
-	kind = is_unread ? "node_silent" : kind;
 	if (!exam_has_room(exam, SEVERITY_ERROR, kind))
 		return;
+	problem = listed_problem_json(listed);
 	if (end)
 		name_silent_node(problem, end);
 	finding = relay(exam, SEVERITY_ERROR, kind, port, json_text_of(problem, "message"));
 	involve_host(finding, end);
-	json_object_set(checkup->problem_lines, finding_id(finding).text, problem);
+	json_object_set_new(checkup->problem_lines, finding_id(finding).text, problem);
 }
 
 void relay_problems(struct checkup *checkup)
@@ -91,12 +92,8 @@ void relay_problems(struct checkup *checkup)
 
 	if (checkup->problems.count)
 		index_former_ends(checkup, &former);
-	for (size_t i = 0; i < checkup->problems.count; i++) {
-		json_t *problem = listed_problem_json(&checkup->problems.items[i]);
-
-		relay_problem(checkup, checkup->problems.items[i].kind, problem, &former);
-		json_decref(problem);
-	}
+	for (size_t i = 0; i < checkup->problems.count; i++)
+		relay_problem(checkup, &checkup->problems.items[i], &former);
 	guid_map_clear(&former);
 }
 

@@ -30,7 +30,6 @@ struct convergence {
 	uint64_t nodes_stored, lids_stored; /* cursors */
 	struct guid_map reported, found;    /* sets of problems: the last check's, and this one's */
 	size_t num_problems, num_new;
-	char *problems[PROBLEMS_LISTED];
 	struct problem_list all;
 };
 
@@ -100,10 +99,6 @@ static void on_problem(const struct problem *problem, void *arg)
 
 	guid_map_put(&check->found, key, check);
 	problem_list_add(problem, &check->all);
-	if (check->num_problems < PROBLEMS_LISTED) {
-		check->problems[check->num_problems] = xstrdup(problem->line.text);
-		text_make_printable(check->problems[check->num_problems]);
-	}
 	check->num_problems++;
 	if (!guid_map_get(&check->reported, key) && check->num_new++ < PROBLEMS_LISTED)
 		journal(check->subnet->core, LOG_WARNING, problem->kind, port,
@@ -112,8 +107,6 @@ static void on_problem(const struct problem *problem, void *arg)
 
 static void forget_problems(struct convergence *check)
 {
-	for (size_t i = 0; i < MIN(check->num_problems, PROBLEMS_LISTED); i++)
-		free(check->problems[i]);
 	check->num_problems = check->num_new = 0;
 	problem_list_clear(&check->all);
 }
@@ -229,7 +222,7 @@ struct convergence_status convergence_status(struct convergence *check)
 		.census = check->dirty ? census_take(&check->census_taker, check->subnet) :
 					 check->census,
 		.num_problems = check->num_problems,
-		.problems = check->problems,
+		.problems = check->all.items,
 	};
 }
 

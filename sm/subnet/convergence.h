@@ -21,7 +21,7 @@ struct convergence_status {
 	bool converged; /* master, settled, and every cabled port as intended */
 	struct fabric_census census;
 	size_t num_problems;
-	char *const *problems;
+	const struct listed_problem *problems; /* at least the first PROBLEMS_LISTED */
 };
 
 /* Create it after the subsystems that can be busy, so that it hears of a change after them. */

@@ -43,6 +43,14 @@ void problem_list_clear(struct problem_list *list)
 	*list = (struct problem_list){ 0 };
 }
 
+struct port *listed_problem_port(const struct listed_problem *problem, const struct fabric *fabric)
+{
+	struct node *node =
+		problem->node_guid ? fabric_find_node(fabric, problem->node_guid) : NULL;
+
+	return node && problem->port <= node->num_ports ? &node->ports[problem->port] : NULL;
+}
+
 json_t *listed_problem_json(const struct listed_problem *problem)
 {
 	return json_pack("{s:s, s:o, s:o*, s:i}", "kind", problem->kind, "message",

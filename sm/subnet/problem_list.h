@@ -23,6 +23,9 @@ void problem_list_add(const struct problem *problem, void *arg);
 struct problem_list problem_list_copy(const struct problem_list *list);
 void problem_list_clear(struct problem_list *list);
 
+/* NULL if it is about none, or @fabric lacks it. */
+struct port *listed_problem_port(const struct listed_problem *problem, const struct fabric *fabric);
+
 /* A new object: {kind, message, port}, and node_guid if it has one. */
 json_t *listed_problem_json(const struct listed_problem *problem);
 

@@ -324,7 +324,7 @@ bool daemon_has_problem(struct daemon *daemon, const char *text)
 	struct manager_status status = manager_status(daemon->sm);
 
 	for (size_t i = 0; i < MIN(status.num_problems, PROBLEMS_LISTED); i++)
-		if (strstr(status.problems[i], text))
+		if (strstr(status.problems[i].message, text))
 			return true;
 	return false;
 }
@@ -351,7 +351,7 @@ static struct daemon *find_converged(struct rig *rig, uint64_t *judged_at, struc
 			continue;
 		status = manager_status(daemon->sm);
 		if (status.num_problems)
-			error_format(why, "%s", status.problems[0]);
+			error_format(why, "%s", status.problems[0].message);
 		if (!status.converged || *judged_at == sim_packets(rig->sim))
 			continue;
 		if (!sim_check(daemon->port, why))

@@ -252,7 +252,7 @@ static int check_cloud(struct error *err)
 
 	if (!status.converged)
 		return error_set(err, "%s",
-				 status.num_problems ? status.problems[0] : "it is busy");
+				 status.num_problems ? status.problems[0].message : "it is busy");
 	if (sim_check_functions(master->port, err) || sim_check(master->port, err))
 		return -1;
 	for_each_member(member)
