@@ -7,6 +7,7 @@
 
 #include "fabric/vports.h"
 #include "util/alloc.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 struct fabric *fabric_create(void)
@@ -178,6 +179,11 @@ void port_unlink(struct port *port)
 	if (port->peer)
 		port->peer->peer = NULL;
 	port->peer = NULL;
+}
+
+uint64_t link_key(const struct port *a, const struct port *b)
+{
+	return hash_number(a->node->guid, a->num) + hash_number(b->node->guid, b->num);
 }
 
 static struct port *twin_of(const struct fabric *copy, const struct port *port)

@@ -145,6 +145,9 @@ static inline bool port_stands_for_cable(const struct port *port)
 						   port->node->index < peer->node->index);
 }
 
+/* For a guid_map: the same from either end, and in any model of the fabric. */
+uint64_t link_key(const struct port *a, const struct port *b);
+
 /* The last LID of the end port that speaks for @port. */
 static inline unsigned port_last_lid(const struct port *port)
 {

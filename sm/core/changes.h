@@ -22,15 +22,17 @@ enum change_kind {
 	CHANGE_MODEL_DROPPED,  /* it is about to be freed, though its nodes are still there */
 	CHANGE_NODE_MANAGED, /* node: the master has started managing it, and written nothing yet */
 	CHANGE_NODE_READ, /* node, flag: a poll has ended, and with the flag found something new */
-	CHANGE_NODE_WRITABLE,  /* node, flag: follows that, for those who write to it */
-	CHANGE_NODE_RESET,     /* node: it may have lost what was written to it */
-	CHANGE_TOP_LOWERED,    /* node: a Set, not a reboot, has lowered its LinearFDBTop */
-	CHANGE_NODE_SILENT,    /* node: it has stopped answering */
-	CHANGE_NODE_DUE,       /* node: its ports may need other settings now */
-	CHANGE_NODE_LEFT,      /* node: it has gone from the fabric */
-	CHANGE_NODE_RELEASED,  /* node: it is no longer managed, so free what you keep for it */
-	CHANGE_LINK_UP,	       /* port: it is known who is at the far end */
-	CHANGE_LINK_DOWN,      /* port, peer: the cable is out of the model; both still have LIDs */
+	CHANGE_NODE_WRITABLE, /* node, flag: follows that, for those who write to it */
+	CHANGE_NODE_RESET,    /* node: it may have lost what was written to it */
+	CHANGE_TOP_LOWERED,   /* node: a Set, not a reboot, has lowered its LinearFDBTop */
+	CHANGE_NODE_SILENT,   /* node: it has stopped answering */
+	CHANGE_NODE_DUE,      /* node: its ports may need other settings now */
+	CHANGE_NODE_LEFT,     /* node: it has gone from the fabric */
+	CHANGE_NODE_RELEASED, /* node: it is no longer managed, so free what you keep for it */
+	CHANGE_LINK_UP,	      /* port: it is known who is at the far end */
+	/* port, peer, flag: the cable is out of the model, with the flag by our own reset. Both
+	 * ends still have LIDs. */
+	CHANGE_LINK_DOWN,
 	CHANGE_PORT_RELEASED,  /* port: follows that, for a port of a managed node */
 	CHANGE_LIVE_LIDS,      /* hosts that are in use are about to get other LIDs */
 	CHANGE_LIDS_ASSIGNED,  /* all new nodes are managed, and have their LIDs */

@@ -263,8 +263,11 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	intent = intent_of(port);
 	writer_reset_retries(&state->writer);
 	/* Unless the intent has moved on, whatever still differs is the device's choice. */
-	if (intent_mismatch(port, &sent) == intent_mismatch(port, &intent))
-		state->tolerated = intent_mismatch(port, &intent);
+	if (intent_mismatch(port, &sent) != intent_mismatch(port, &intent))
+		return;
+	state->tolerated = intent_mismatch(port, &intent);
+	state->keeps_mtu_or_vls = port->info.neighbor_mtu != intent.neighbor_mtu ||
+				  port->info.operational_vls != intent.operational_vls;
 }
 
 /* The reply to a Set of the state Down may have left before the link went down. */
@@ -369,9 +372,7 @@ static void send_set(struct port *port, enum port_state state)
 
 static void reset_uneven_link(struct port *port)
 {
-	journal(ports_of(port)->core, LOG_WARNING, "link_reset", port, port->peer,
-		"resetting the link of %s, because its two ends have different MTUs or VLs",
-		port_label(port).text);
+	uneven_note_reset(ports_of(port)->uneven, port);
 	send_set(port, PORT_DOWN);
 }
 
@@ -477,6 +478,7 @@ void ports_invalidate(struct port *port)
 	pkey_table_invalidate(port);
 	state->vls = (struct vl_work){ 0 };
 	state->tolerated = 0;
+	state->keeps_mtu_or_vls = false;
 	for_each_vport(vport, port)
 		if (port_assignment(vport))
 			pkey_table_check(vport);

@@ -38,7 +38,8 @@ struct vl_work {
 struct managed_port {
 	struct pkey_table *pkeys;
 	struct vl_work vls;
-	uint64_t tolerated; /* the mismatch that was left after the last good Set */
+	uint64_t tolerated;    /* the mismatch that was left after the last good Set */
+	bool keeps_mtu_or_vls; /* one of those is part of it */
 	struct writer writer;
 	enum evenness evenness;
 	/* Of a physical port that has virtual ones. */

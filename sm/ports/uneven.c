@@ -4,11 +4,12 @@
 #include "fabric/rate.h"
 #include "sm/core/stored_flag.h"
 #include "sm/ports/private.h"
+#include "sm/subnet/resets.h"
 #include "util/alloc.h"
-#include "util/hash.h"
 
 /* Of one Active link. A program that keeps changing it would otherwise make it flap. */
-#define MOST_RESETS 3
+#define MOST_RESETS   3
+#define RESETS_PERIOD (24 * 3600 * NS_PER_SEC)
 
 struct uneven {
 	struct core *core;
@@ -16,7 +17,8 @@ struct uneven {
 	bool has_stray_writes; /* since the subnet was last at rest */
 	bool had_uneven_link;  /* before any stray write, so such a link is not its doing */
 	struct stored_flag *suspicion;
-	struct guid_map resets; /* a count for each link, by key_of_link() */
+	struct guid_map resets; /* a count for each link, by link_key() */
+	struct timer end_of_period;
 };
 
 static bool is_uneven(const struct port *port)
@@ -28,19 +30,13 @@ static bool is_uneven(const struct port *port)
 /* As after a cable was moved between two Sets, and not by the choice of either device. */
 static bool was_set_up_unevenly(const struct port *port)
 {
-	return port->num && is_uneven(port) && !managed_port(port)->tolerated &&
-	       !managed_port(port->peer)->tolerated;
-}
-
-static uint64_t key_of_link(const struct port *port)
-{
-	return hash_number(port->node->guid, port->num) +
-	       hash_number(port->peer->node->guid, port->peer->num);
+	return port->num && is_uneven(port) && !managed_port(port)->keeps_mtu_or_vls &&
+	       !managed_port(port->peer)->keeps_mtu_or_vls;
 }
 
 static uintptr_t count_resets(const struct uneven *self, const struct port *port)
 {
-	return (uintptr_t)guid_map_get(&self->resets, key_of_link(port));
+	return (uintptr_t)guid_map_get(&self->resets, link_key(port, port->peer));
 }
 
 static void set_evenness(struct port *port, enum evenness evenness)
@@ -69,8 +65,6 @@ bool uneven_step(struct uneven *self, struct port *port)
 		return false;
 	/* Both ends may have been changed alike, and only one read since. */
 	set_evenness(port, LINK_READ_AGAIN);
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	guid_map_put(&self->resets, key_of_link(port), (void *)(count_resets(self, port) + 1));
 	discovery_poll(port->node, POLL_PORTS);
 	discovery_poll(port->peer->node, POLL_PORTS);
 	ports_step(port);
@@ -84,6 +78,25 @@ bool uneven_needs_reset(const struct port *port)
 	       (port->info.state == PORT_ARMED ||
 		(managed_port(port)->evenness == LINK_READ_AGAIN && port_stands_for_cable(port) &&
 		 discovery_is_current(port->peer->node)));
+}
+
+void uneven_note_reset(struct uneven *self, const struct port *port)
+{
+	journal(self->core, LOG_WARNING, "link_reset", port, port->peer,
+		"resetting the link of %s, because its two ends have different MTUs or VLs",
+		port_label(port).text);
+	if (port->info.state != PORT_ACTIVE)
+		return;
+	resets_expect_down(subnet_resets(self->subnet), port);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	guid_map_put(&self->resets, link_key(port, port->peer),
+		     (void *)(count_resets(self, port) + 1));
+	timer_start_within(&self->end_of_period, RESETS_PERIOD);
+}
+
+static void forget_resets(void *arg)
+{
+	guid_map_clear(&((struct uneven *)arg)->resets);
 }
 
 void uneven_begin_search(struct uneven *self)
@@ -156,6 +169,7 @@ struct uneven *uneven_create(struct core *core, struct subnet *subnet)
 
 	*self = (struct uneven){ .core = core, .subnet = subnet };
 	core_register(core, &subsystem, self);
+	timer_init(&self->end_of_period, core->loop, forget_resets, self);
 	self->suspicion = stored_flag_create(core, "stray writes", NULL, NULL);
 	return self;
 }
@@ -163,6 +177,7 @@ struct uneven *uneven_create(struct core *core, struct subnet *subnet)
 void uneven_destroy(struct uneven *self)
 {
 	stored_flag_destroy(self->suspicion);
-	guid_map_clear(&self->resets);
+	timer_stop(&self->end_of_period);
+	forget_resets(self);
 	free(self);
 }

@@ -26,6 +26,8 @@ bool uneven_step(struct uneven *self, struct port *port);
 
 /* Whether the link of @port is uneven, and is to be reset from that end. */
 bool uneven_needs_reset(const struct port *port);
+/* That reset is about to be sent. */
+void uneven_note_reset(struct uneven *self, const struct port *port);
 
 /* Begins a search for problems, in which the next function is called for each cabled port. */
 void uneven_begin_search(struct uneven *self);

@@ -139,11 +139,12 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 {
 	bool isl = node_is_switch(port->node) && node_is_switch(peer->node);
 	struct subnet *subnet = arg;
-	bool is_our_reset = resets_cover(subnet->resets, port->node) ||
+	bool is_our_reset = resets_note_down(subnet->resets, port, peer) ||
+			    resets_cover(subnet->resets, port->node) ||
 			    resets_cover(subnet->resets, peer->node);
 
 	core_post(subnet->core, CHANGE_MODEL);
-	core_post(subnet->core, CHANGE_LINK_DOWN, .port = port, .peer = peer);
+	core_post(subnet->core, CHANGE_LINK_DOWN, .port = port, .peer = peer, .flag = is_our_reset);
 	lose_touch(port);
 	lose_touch(peer);
 	manage_release_port(subnet, port);

@@ -23,6 +23,7 @@ struct resets {
 	struct subnet *subnet;
 	struct guid_map by_guid;
 	struct timer deadline;
+	struct guid_map expected_down; /* a set of link_key() */
 };
 
 static void clear(struct resets *resets)
@@ -65,6 +66,7 @@ struct resets *resets_create(struct subnet *subnet)
 void resets_destroy(struct resets *resets)
 {
 	clear(resets);
+	guid_map_clear(&resets->expected_down);
 	free(resets);
 }
 
@@ -100,10 +102,24 @@ void resets_end(struct resets *resets, const struct port *port)
 	free(reset);
 }
 
+void resets_expect_down(struct resets *resets, const struct port *port)
+{
+	guid_map_put(&resets->expected_down, link_key(port, port->peer), resets);
+}
+
+bool resets_note_down(struct resets *resets, const struct port *port, const struct port *peer)
+{
+	bool was_expected = guid_map_get(&resets->expected_down, link_key(port, peer));
+
+	guid_map_remove(&resets->expected_down, link_key(port, peer));
+	return was_expected;
+}
+
 void resets_note_cancelled(struct resets *resets)
 {
 	struct reset *reset;
 
+	guid_map_clear(&resets->expected_down);
 	for (size_t cursor = 0; (reset = guid_map_next(&resets->by_guid, &cursor));)
 		reset->may_be_lost = !reset->is_on_own_link;
 }

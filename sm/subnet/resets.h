@@ -1,6 +1,7 @@
 /*
  * The adapter ports whose links the master has reset. Such a port leaves the model while its link
- * trains, but has not left the subnet, and the subnet is not up without it.
+ * trains, but has not left the subnet, and the subnet is not up without it. Also the Active links
+ * that it is resetting, whose cables are not to blame.
  */
 #ifndef SM_SUBNET_RESETS_H
 #define SM_SUBNET_RESETS_H
@@ -18,6 +19,12 @@ bool resets_begin(struct resets *resets, const struct port *port);
 
 /* @port is back, and needs no further reset. */
 void resets_end(struct resets *resets, const struct port *port);
+
+/* The Active link of @port, which may be a switch's, is about to be reset. */
+void resets_expect_down(struct resets *resets, const struct port *port);
+
+/* The link between these has gone down. Returns whether that was expected. */
+bool resets_note_down(struct resets *resets, const struct port *port, const struct port *peer);
 
 /* The model is about to be dropped, and with it the resets that have not gone out. */
 void resets_note_cancelled(struct resets *resets);

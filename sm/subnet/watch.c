@@ -5,7 +5,6 @@
 #include "sm/subnet/private.h"
 
 #include "util/alloc.h"
-#include "util/hash.h"
 
 #define TICK		(100 * NS_PER_MS)
 #define SMPS_PER_SECOND 2500
@@ -105,11 +104,6 @@ uint64_t subnet_model_age(const struct subnet *subnet)
 	return subnet->watch ? loop_now(subnet->core->loop) - subnet->watch->read_since : 0;
 }
 
-static uint64_t key_of_cable(const struct port *a, const struct port *b)
-{
-	return hash_number(a->node->guid, a->num) + hash_number(b->node->guid, b->num);
-}
-
 static bool is_news(struct watch *watch, uint64_t key)
 {
 	bool was_announced = guid_map_get(&watch->announced, key);
@@ -129,7 +123,7 @@ static void announce(struct watch *watch)
 	for_each_node(node, watch->subnet->fabric)
 		for_each_external_port(port, node)
 			if (port_stands_for_cable(port) &&
-			    is_news(watch, key_of_cable(port, port->peer)))
+			    is_news(watch, link_key(port, port->peer)))
 				journal(core, LOG_INFO, "link_up", port, port->peer,
 					"link up: %s to %s", port_label(port).text,
 					port_label(port->peer).text);
@@ -150,7 +144,7 @@ static void on_change(void *self, const struct change *change)
 	if (change->kind == CHANGE_MODEL) {
 		watch->has_news = true;
 	} else if (change->kind == CHANGE_LINK_DOWN) {
-		guid_map_remove(&watch->announced, key_of_cable(change->port, change->peer));
+		guid_map_remove(&watch->announced, link_key(change->port, change->peer));
 		if (node_is_switch(change->peer->node))
 			poll_neighbours(change->peer->node);
 	} else if (change->kind == CHANGE_NODE_SILENT) {

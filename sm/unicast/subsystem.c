@@ -63,7 +63,6 @@ static void link_down(struct routes *routes, struct port *port, struct port *pee
 
 	if (core_may_write(routes->core) && is_isl)
 		check_neighbours(peer->node);
-	quarantine_note_failure(routes, port, peer);
 	if (managed(port->node) && managed(peer->node) && managed(port->node)->table &&
 	    managed(peer->node)->table)
 		routes_request_repair(routes);
@@ -159,6 +158,8 @@ static void on_change(void *self, const struct change *change)
 		routes_reset(routes);
 		break;
 	case CHANGE_LINK_DOWN:
+		if (!change->flag)
+			quarantine_note_failure(routes, change->port, change->peer);
 		link_down(routes, change->port, change->peer);
 		break;
 	case CHANGE_LIDS_ASSIGNED:

@@ -1,6 +1,7 @@
 /* What devices hold is checked: after writes that may have gone astray, and slowly all the time. */
 #include "tests/config/site.h"
 
+#include "sm/ports/private.h"
 #include "tests/scenario/routing_watch.h"
 
 static void swap_cables(struct port *a, struct port *b)
@@ -162,6 +163,12 @@ TEST_LOOP(p_keys_multicast_and_port_settings_are_put_back, 2)
 	end();
 }
 
+static struct port *modelled(const struct port *port)
+{
+	return &fabric_find_node(subnet_fabric(master->sm->subnet), port->node->guid)
+			->ports[port->num];
+}
+
 static bool is_even(const struct port *port)
 {
 	return port->info.neighbor_mtu == port->peer->info.neighbor_mtu &&
@@ -189,13 +196,15 @@ TEST_LOOP(a_link_that_is_found_uneven_is_reset_only_after_stray_writes, 2)
 	end();
 }
 
-TEST_LOOP(a_link_that_another_program_made_uneven_is_reset, 8)
+/* Also if a device has kept its own value of some other field. */
+TEST_LOOP(a_link_that_another_program_made_uneven_is_reset, 16)
 {
 	struct port *port;
 
 	site_begin(SMALL_TREE, NULL, NULL);
 	port = _i & 1 ? port_of("h5") : rig_port(rig, "spine1", 2);
 	port = _i & 2 ? port->peer : port;
+	managed_port(modelled(port))->tolerated = _i & 8;
 	if (_i & 4)
 		port->info.neighbor_mtu--;
 	else
@@ -213,10 +222,14 @@ TEST_LOOP(a_link_whose_ends_were_changed_alike_is_not_reset, 2)
 
 	site_begin(SMALL_TREE, NULL, NULL);
 	port = _i ? port_of("h5") : rig_port(rig, "spine1", 2);
-	port->info.neighbor_mtu--;
-	port->peer->info.neighbor_mtu--;
-	await_audit();
+	for (int round = 0; round < 4; round++) {
+		port->info.neighbor_mtu = port->peer->info.neighbor_mtu = 3 + round % 2;
+		await_audit();
+	}
 	ck_assert_int_eq(daemon_events(master, "link_reset"), 0);
+	port->info.neighbor_mtu--;
+	await_audit();
+	ck_assert_uint_eq(rig_logged(rig, "its two ends have different MTUs or VLs"), 1);
 	end();
 }
 
@@ -224,14 +237,21 @@ TEST(a_program_that_keeps_making_a_link_uneven_does_not_make_it_flap)
 {
 	struct port *port;
 
-	site_begin(SMALL_TREE, NULL, NULL);
+	site_begin("ft2 2 2 2", "sweep 0\nperfmgr FALSE\naudit_period 0", NULL);
 	port = rig_port(rig, "spine1", 2);
-	for (int round = 0; round < 5; round++) {
-		port->info.neighbor_mtu = 3;
-		rig_run(rig, 120 * NS_PER_SEC);
+	for (int day = 1; day <= 2; day++) {
+		for (int round = 0; round < 5; round++) {
+			port->info.neighbor_mtu = 3;
+			discovery_poll(modelled(port)->node, POLL_PORTS);
+			rig_run(rig, 2 * NS_PER_SEC);
+		}
+		ck_assert_int_eq(daemon_events(master, "link_reset"), 3 * day);
+		rig_assert(rig, daemon_has_problem(master, "so some packets are lost"));
+		ck_assert_int_eq(daemon_events(master, "link_flapping"), 0);
+		ck_assert_int_eq(daemon_events(master, "link_down"), day - 1);
+		sim_retrain(port, NS_PER_MS);
+		rig_run(rig, 24 * 3600 * NS_PER_SEC);
 	}
-	ck_assert_int_eq(daemon_events(master, "link_reset"), 3);
-	rig_assert(rig, daemon_has_problem(master, "so some packets are lost"));
 	end();
 }
 
