@@ -17,7 +17,7 @@
 #define WORTHWHILE_PEAK 0.9
 
 /* With less than this share, most routes must move, and relief would only delay that. */
-#define BEYOND_RELIEF 0.5
+#define BEYOND_RELIEF 0.65
 
 #define PASSES 8
 
