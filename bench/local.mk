@@ -11,7 +11,7 @@ EXTRA_PROGRAMS += bench/jobs_judge
 bench_jobs_judge_SOURCES = bench/jobs_judge.c
 bench_jobs_judge_LDADD = $(WEFT_LIBS)
 
-EXTRA_DIST += bench/compare bench/jobs bench/reload bench/tenants bench/vports
+EXTRA_DIST += bench/compare bench/jobs bench/power-cut bench/reload bench/tenants bench/vports
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 bench-programs: all-am $(EXTRA_PROGRAMS)
