@@ -67,8 +67,11 @@ static bool open_file(int flags, int *fd)
 	return *fd >= 0 || (errno == ENXIO && !stat(writer.path, &st) && S_ISFIFO(st.st_mode));
 }
 
+/* A pipe without a reader stays open until there is another, or its unread lines would go. */
 static void replace_fd(int fd)
 {
+	if (fd < 0 && poll(&(struct pollfd){ .fd = writer.fd }, 1, 0) > 0)
+		return;
 	if (writer.fd >= 0)
 		close(writer.fd);
 	writer.fd = fd;
@@ -99,14 +102,14 @@ static void await_room(void)
 	reopen_if_asked();
 }
 
-/* The reader may make the pipe anew. Until then the old one stays open, or its lines would go. */
+/* The next reader may make the pipe anew. */
 static void await_reader(void)
 {
 	int fd;
 
 	poll(NULL, 0, PIPE_POLL_MS);
 	reopen_if_asked();
-	if (open_file(0, &fd) && fd >= 0)
+	if (open_file(0, &fd))
 		replace_fd(fd);
 }
 

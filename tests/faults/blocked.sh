@@ -70,6 +70,8 @@ start_weftd -f "$scratch/pipe" {pipe}>&-
 exec {pipe}>&-
 repairs
 eventually prints 'the log cannot be written' weft status
+kill -USR1 "$weftd"
+repairs
 background cat "$scratch/pipe" >"$scratch/unread"
 eventually grep -q 'link down' "$scratch/unread"
 prints 'is discovering' cat "$scratch/unread"
