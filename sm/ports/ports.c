@@ -266,8 +266,10 @@ static void judge_set(struct port *port, const struct smp_request *request)
 	if (intent_mismatch(port, &sent) != intent_mismatch(port, &intent))
 		return;
 	state->tolerated = intent_mismatch(port, &intent);
-	state->keeps_mtu_or_vls = port->info.neighbor_mtu != intent.neighbor_mtu ||
-				  port->info.operational_vls != intent.operational_vls;
+	/* Later the intent is whatever the port has. */
+	if (port->info.state == PORT_INIT)
+		state->keeps_mtu_or_vls = port->info.neighbor_mtu != intent.neighbor_mtu ||
+					  port->info.operational_vls != intent.operational_vls;
 }
 
 /* The reply to a Set of the state Down may have left before the link went down. */
@@ -392,7 +394,7 @@ static void advance(struct port *port)
 		return;
 	else if (port->info.state == PORT_INIT && may_arm(port))
 		send_set(port, PORT_ARMED);
-	else if (uneven_needs_reset(port) && may_activate(port))
+	else if (uneven_needs_reset(ports_of(port)->uneven, port) && may_activate(port))
 		reset_uneven_link(port);
 	else if (port->info.state == PORT_ARMED && may_activate(port))
 		send_set(port, PORT_ACTIVE);

@@ -8,7 +8,10 @@
 #include "util/alloc.h"
 
 /* Of one Active link. A program that keeps changing it would otherwise make it flap. */
-#define MOST_RESETS   3
+#define MOST_RESETS 3
+/* An Armed link carries nothing yet, but must come up in the end. */
+#define MOST_ARMED_RESETS 10
+/* All counts end this long after the first reset. */
 #define RESETS_PERIOD (24 * 3600 * NS_PER_SEC)
 
 struct uneven {
@@ -72,10 +75,10 @@ bool uneven_step(struct uneven *self, struct port *port)
 	return true;
 }
 
-bool uneven_needs_reset(const struct port *port)
+bool uneven_needs_reset(const struct uneven *self, const struct port *port)
 {
 	return was_set_up_unevenly(port) &&
-	       (port->info.state == PORT_ARMED ||
+	       ((port->info.state == PORT_ARMED && count_resets(self, port) < MOST_ARMED_RESETS) ||
 		(managed_port(port)->evenness == LINK_READ_AGAIN && port_stands_for_cable(port) &&
 		 discovery_is_current(port->peer->node)));
 }
@@ -85,8 +88,6 @@ void uneven_note_reset(struct uneven *self, const struct port *port)
 	journal(self->core, LOG_WARNING, "link_reset", port, port->peer,
 		"resetting the link of %s, because its two ends have different MTUs or VLs",
 		port_label(port).text);
-	if (port->info.state != PORT_ACTIVE)
-		return;
 	resets_expect_down(subnet_resets(self->subnet), port);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	guid_map_put(&self->resets, link_key(port, port->peer),

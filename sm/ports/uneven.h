@@ -25,7 +25,7 @@ void uneven_destroy(struct uneven *self);
 bool uneven_step(struct uneven *self, struct port *port);
 
 /* Whether the link of @port is uneven, and is to be reset from that end. */
-bool uneven_needs_reset(const struct port *port);
+bool uneven_needs_reset(const struct uneven *self, const struct port *port);
 /* That reset is about to be sent. */
 void uneven_note_reset(struct uneven *self, const struct port *port);
 

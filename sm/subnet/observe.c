@@ -139,9 +139,9 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 {
 	bool isl = node_is_switch(port->node) && node_is_switch(peer->node);
 	struct subnet *subnet = arg;
-	bool is_our_reset = resets_note_down(subnet->resets, port, peer) ||
-			    resets_cover(subnet->resets, port->node) ||
-			    resets_cover(subnet->resets, peer->node);
+	bool is_our_reset = resets_note_down(subnet->resets, port, peer);
+	bool is_awaited = resets_cover(subnet->resets, port->node) ||
+			  resets_cover(subnet->resets, peer->node);
 
 	core_post(subnet->core, CHANGE_MODEL);
 	core_post(subnet->core, CHANGE_LINK_DOWN, .port = port, .peer = peer, .flag = is_our_reset);
@@ -149,7 +149,7 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 	lose_touch(peer);
 	manage_release_port(subnet, port);
 	manage_release_port(subnet, peer);
-	if (!has_events(subnet, port->node) || !has_events(subnet, peer->node) || is_our_reset)
+	if (!has_events(subnet, port->node) || !has_events(subnet, peer->node) || is_awaited)
 		return;
 	/* With our own cable out, we cannot know about any other. */
 	if (subnet_is_alone(subnet) && port != subnet->fabric->sm_port &&
@@ -157,7 +157,7 @@ static void on_link_down(struct port *port, struct port *peer, void *arg)
 		return;
 	journal(subnet->core, isl ? LOG_WARNING : LOG_INFO, "link_down", port, peer,
 		"link down: %s to %s: %s", port_label(port).text, port_label(peer).text,
-		cause_of_loss(port));
+		is_our_reset ? "weftd reset it" : cause_of_loss(port));
 }
 
 /* Any switch may have got what was meant for another, and what was read may be another's. */

@@ -11,6 +11,9 @@
 /* Optical links can take most of this to train. */
 #define TRAINING_SECONDS 60
 
+/* The Set may be lost or refused, so a link that goes down later than this has failed. */
+#define GOING_DOWN_SECONDS 15
+
 struct reset {
 	uint64_t guid;
 	unsigned count;
@@ -23,7 +26,7 @@ struct resets {
 	struct subnet *subnet;
 	struct guid_map by_guid;
 	struct timer deadline;
-	struct guid_map expected_down; /* a set of link_key() */
+	struct guid_map expected_down; /* by link_key(): the second from which it is not */
 };
 
 static void clear(struct resets *resets)
@@ -102,24 +105,31 @@ void resets_end(struct resets *resets, const struct port *port)
 	free(reset);
 }
 
+static uintptr_t seconds_now(const struct resets *resets)
+{
+	return loop_now(resets->subnet->core->loop) / NS_PER_SEC;
+}
+
 void resets_expect_down(struct resets *resets, const struct port *port)
 {
-	guid_map_put(&resets->expected_down, link_key(port, port->peer), resets);
+	uintptr_t until = seconds_now(resets) + GOING_DOWN_SECONDS;
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	guid_map_put(&resets->expected_down, link_key(port, port->peer), (void *)until);
 }
 
 bool resets_note_down(struct resets *resets, const struct port *port, const struct port *peer)
 {
-	bool was_expected = guid_map_get(&resets->expected_down, link_key(port, peer));
+	uintptr_t until = (uintptr_t)guid_map_get(&resets->expected_down, link_key(port, peer));
 
 	guid_map_remove(&resets->expected_down, link_key(port, peer));
-	return was_expected;
+	return seconds_now(resets) < until;
 }
 
 void resets_note_cancelled(struct resets *resets)
 {
 	struct reset *reset;
 
-	guid_map_clear(&resets->expected_down);
 	for (size_t cursor = 0; (reset = guid_map_next(&resets->by_guid, &cursor));)
 		reset->may_be_lost = !reset->is_on_own_link;
 }

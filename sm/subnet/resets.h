@@ -1,6 +1,6 @@
 /*
  * The adapter ports whose links the master has reset. Such a port leaves the model while its link
- * trains, but has not left the subnet, and the subnet is not up without it. Also the Active links
+ * trains, but has not left the subnet, and the subnet is not up without it. Also the uneven links
  * that it is resetting, whose cables are not to blame.
  */
 #ifndef SM_SUBNET_RESETS_H
@@ -20,7 +20,7 @@ bool resets_begin(struct resets *resets, const struct port *port);
 /* @port is back, and needs no further reset. */
 void resets_end(struct resets *resets, const struct port *port);
 
-/* The Active link of @port, which may be a switch's, is about to be reset. */
+/* The link of @port, which may be a switch's, is about to be reset. */
 void resets_expect_down(struct resets *resets, const struct port *port);
 
 /* The link between these has gone down. Returns whether that was expected. */

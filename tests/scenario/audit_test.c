@@ -248,10 +248,33 @@ TEST(a_program_that_keeps_making_a_link_uneven_does_not_make_it_flap)
 		ck_assert_int_eq(daemon_events(master, "link_reset"), 3 * day);
 		rig_assert(rig, daemon_has_problem(master, "so some packets are lost"));
 		ck_assert_int_eq(daemon_events(master, "link_flapping"), 0);
-		ck_assert_int_eq(daemon_events(master, "link_down"), day - 1);
+		ck_assert_int_eq(daemon_events(master, "link_down"), 4 * day - 1);
+		ck_assert_int_eq(rig_logged(rig, "weftd reset it"), 3 * day);
 		sim_retrain(port, NS_PER_MS);
 		rig_run(rig, 24 * 3600 * NS_PER_SEC);
 	}
+	end();
+}
+
+/* As a device would that chooses its own MTU when it is armed. */
+TEST(a_link_that_no_reset_makes_even_comes_up_and_is_reported)
+{
+	struct port *port;
+	uint64_t deadline;
+
+	site_begin(SMALL_TREE, "qos TRUE", NULL); /* so that it stays Armed for a while */
+	port = rig_port(rig, "spine1", 2);
+	sim_conditions(rig->sim)->service_ns = NS_PER_MS;
+	sim_retrain(port, NS_PER_MS);
+	deadline = loop_now(rig->loop) + 60 * NS_PER_SEC;
+	while (!daemon_has_problem(master, "so some packets are lost")) {
+		rig_step(rig, deadline, "the link to come up");
+		if (port->info.state == PORT_ARMED && modelled(port)->info.state == PORT_ARMED)
+			port->info.neighbor_mtu = modelled(port)->info.neighbor_mtu = 3;
+	}
+	ck_assert_uint_eq(port->info.state, PORT_ACTIVE);
+	ck_assert_int_eq(daemon_events(master, "link_reset"), 10);
+	ck_assert_int_eq(daemon_events(master, "link_flapping"), 0);
 	end();
 }
 
