@@ -74,6 +74,7 @@ scanning ibportstate -D 0,1,3,4 2 disable >/dev/null
 weft-sim ctl pull leaf7 3
 weft-sim ctl pull leaf7 4
 weft-sim ctl mend leaf7 4
+eventually prints '^LinkState:\.*Init' scanning smpquery -D portinfo 0,1,4,8 4
 findings scanning doctor -t 400 >found
 for line in 'duplicate_lid leaf2:1 leaf2:2' 'manager_silent h0' 'few_uplinks leaf7 leaf7:3' \
 	'port_disabled leaf3:2'; do
