@@ -19,6 +19,7 @@ struct uneven {
 	struct subnet *subnet;
 	bool has_stray_writes; /* since the subnet was last at rest */
 	bool had_uneven_link;  /* before any stray write, so such a link is not its doing */
+	bool was_sound;	       /* at rest under this master, so no uneven link is inherited */
 	struct stored_flag *suspicion;
 	struct guid_map resets; /* a count for each link, by link_key() */
 	struct timer end_of_period;
@@ -113,6 +114,10 @@ void uneven_check_link(struct uneven *self, struct problem_search *search, const
 	    far->state != PORT_ACTIVE || !is_uneven(port))
 		return;
 	self->had_uneven_link |= !self->has_stray_writes;
+	/* It was out of sight, perhaps under another master whose suspicion has ended with it. */
+	if (self->was_sound && managed(port->node) && managed(port->peer->node) &&
+	    was_set_up_unevenly(port) && count_resets(self, port) < MOST_RESETS)
+		stored_flag_put(self->suspicion, true);
 	problem_report(
 		search, "link_mismatch", port,
 		"%s runs with MTU %u and %u VLs, but %s with MTU %u and %u, so some packets are lost; reset the link with weft ibportstate",
@@ -146,6 +151,8 @@ static void at_rest(struct uneven *self)
 {
 	if (core_may_monitor(self->core))
 		self->has_stray_writes = false;
+	self->was_sound |= core_may_write(self->core) && !subnet_is_alone(self->subnet) &&
+			   !self->had_uneven_link;
 	if (stored_flag_is_set(self->suspicion) && core_may_write(self->core))
 		review_links(self);
 }

@@ -1,7 +1,8 @@
 /*
  * Links whose ends differ in MTU or VLs. Only a reset mends one, and that interrupts traffic, so an
- * Active link is reset only if this master has seen it even, or a master's stray writes may be the
- * cause. That suspicion is stored and replicated, and lasts until every Active link is seen even.
+ * Active link is reset only if this master has seen it even, or the whole subnet, or a master's
+ * stray writes may be the cause. That suspicion is stored and replicated until every Active link is
+ * checked.
  */
 #ifndef SM_PORTS_UNEVEN_H
 #define SM_PORTS_UNEVEN_H

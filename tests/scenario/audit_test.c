@@ -176,7 +176,7 @@ static bool is_even(const struct port *port)
 }
 
 /* The host is silent meanwhile, so its link cannot be judged until later. */
-TEST_LOOP(a_link_that_is_found_uneven_is_reset_only_after_stray_writes, 2)
+TEST_LOOP(a_link_that_became_uneven_out_of_sight_is_reset, 2)
 {
 	struct port *port;
 
@@ -190,6 +190,28 @@ TEST_LOOP(a_link_that_is_found_uneven_is_reset_only_after_stray_writes, 2)
 		subnet_invalidate(master->sm->subnet, NULL);
 	rig_run(rig, 30 * NS_PER_SEC);
 	sim_silence(port->node, false);
+	rig_run(rig, 120 * NS_PER_SEC);
+	ck_assert(is_even(port));
+	ck_assert(!daemon_has_problem(master, "so some packets are lost"));
+	end();
+}
+
+TEST_LOOP(an_uneven_link_that_a_master_inherits_is_reset_only_after_stray_writes, 2)
+{
+	struct port *port;
+
+	site_begin("ft2 4 2 2", NULL, NULL);
+	port = rig_port(rig, "h7", 1);
+	sim_silence(port->node, _i);
+	if (_i)
+		subnet_note_stray_writes(master->sm->subnet, NULL);
+	rig_run(rig, 30 * NS_PER_SEC);
+	daemon_stop(master);
+	sim_silence(port->node, false);
+	port->info.neighbor_mtu--;
+	daemon_start(master, NULL);
+	rig_run(rig, 120 * NS_PER_SEC);
+	subnet_invalidate(master->sm->subnet, NULL);
 	rig_run(rig, 120 * NS_PER_SEC);
 	ck_assert_int_eq(is_even(port), _i);
 	ck_assert_int_eq(daemon_has_problem(master, "so some packets are lost"), !_i);
