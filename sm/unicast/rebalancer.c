@@ -229,6 +229,8 @@ void rebalancer_note_routing(struct rebalancer *self)
 	if (self->routes->only_places)
 		return;
 	self->is_stale = true;
+	/* If the round is cut short, the next starts from a mixture of old and fresh routes. */
+	self->is_forced |= result->is_balanced && result->num_steps;
 	if (is_as_from_scratch(self))
 		return;
 	self->is_forced |=
