@@ -10,19 +10,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "fabric/topology_read.h"
-#include "routing/model/dump_read.h"
+#include "bench/judge.h"
 #include "routing/report/metrics.h"
 #include "routing/routing.h"
 #include "util/alloc.h"
-
-static void check(bool holds, const struct error *err)
-{
-	if (holds)
-		return;
-	fprintf(stderr, "balance_judge: %s\n", err->text);
-	exit(EXIT_FAILURE);
-}
 
 int main(int argc, char **argv)
 {
@@ -31,18 +22,11 @@ int main(int argc, char **argv)
 	struct route_result *result;
 	struct route_tables *tables;
 	struct route_graph *graph;
-	struct table_dump *dump;
-	struct fabric *fabric;
 
-	check(argc == 3, &err);
-	fabric = topology_read(argv[1], &err);
-	check(fabric, &err);
-	graph = route_graph_build(fabric, &(struct route_graph_hints){ .largest_part = true });
-	tables = route_tables_create(graph->num_switches, graph->top_lid);
-	dump = table_dump_read(argv[2], &err);
-	check(dump && !table_dump_apply(dump, graph, tables, &err), &err);
+	judge_check(argc == 3, &err);
+	judge_load(argv[1], argv[2], &graph, &tables);
 	result = route_compute(&(struct route_request){ .graph = graph }, &err);
-	check(result, &err);
+	judge_check(result, &err);
 	route_measure(graph, tables, &own);
 	route_measure(graph, result->tables, &fresh);
 	printf("%.3f %" PRIu64 "\n",

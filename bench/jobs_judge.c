@@ -10,8 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fabric/topology_read.h"
-#include "routing/model/dump_read.h"
+#include "bench/judge.h"
 #include "routing/model/job_declare.h"
 #include "routing/report/metrics.h"
 #include "routing/topology/switch_graph.h"
@@ -34,14 +33,6 @@ static struct route_job *jobs[MAX_JOBS];
 static struct cut *cuts;
 static size_t num_jobs, num_cuts, cuts_capacity;
 
-static void check(bool is_fine, const struct error *err)
-{
-	if (is_fine)
-		return;
-	fprintf(stderr, "jobs_judge: %s\n", err->text);
-	exit(EXIT_FAILURE);
-}
-
 static int largest_first(const void *a, const void *b)
 {
 	return (int)(*(struct route_job *const *)b)->num_hosts -
@@ -53,15 +44,15 @@ static void read_jobs(const struct fabric *fabric, const char *path)
 	struct line_reader reader;
 	struct error err;
 
-	check(!line_reader_open_path(&reader, path, 16, &err), &err);
+	judge_check(!line_reader_open_path(&reader, path, 16, &err), &err);
 	for (char *line; (line = line_reader_next_content(&reader));) {
 		const char *id = strsep(&line, " "), *hosts = strsep(&line, " ");
 		json_t *request = json_pack("{s:s, s:s, s:I}", "id", id, "hosts", hosts,
 					    "ring_stride", line ? strtoll(line, NULL, 10) : 1);
 
-		check(num_jobs < MAX_JOBS, &(struct error){ "there are too many jobs" });
+		judge_check(num_jobs < MAX_JOBS, &(struct error){ "there are too many jobs" });
 		jobs[num_jobs] = route_job_declare(fabric, request, &err);
-		check(jobs[num_jobs++], &err);
+		judge_check(jobs[num_jobs++], &err);
 		json_decref(request);
 	}
 	line_reader_close(&reader);
@@ -72,7 +63,7 @@ static const struct route_end_port *end_of(const struct route_job *job, unsigned
 {
 	int index = route_graph_find_end_port(graph, job->ports[port]);
 
-	check(index != ROUTE_NONE, &(struct error){ "a job has a port without a LID" });
+	judge_check(index != ROUTE_NONE, &(struct error){ "a job has a port without a LID" });
 	return &graph->end_ports[index];
 }
 
@@ -242,16 +233,10 @@ int main(int argc, char **argv)
 	struct route_metrics metrics;
 	double hosts = 0, pace, bound, fair_bound;
 	unsigned most = 1;
-	struct table_dump *dump;
 	struct fabric *fabric;
 
-	check(argc == 4, &err);
-	fabric = topology_read(argv[1], &err);
-	check(fabric, &err);
-	graph = route_graph_build(fabric, &(struct route_graph_hints){ .largest_part = true });
-	tables = route_tables_create(graph->num_switches, graph->top_lid);
-	dump = table_dump_read(argv[2], &err);
-	check(dump && !table_dump_apply(dump, graph, tables, &err), &err);
+	judge_check(argc == 4, &err);
+	fabric = judge_load(argv[1], argv[2], &graph, &tables);
 	read_jobs(fabric, argv[3]);
 	for (size_t i = 0; i < num_jobs; i++)
 		hosts += jobs[i]->num_hosts;

@@ -8,9 +8,9 @@ bench_tap_so_LDFLAGS = -shared
 bench_tap_so_LDADD = $(UMAD_LIBS) -ldl
 
 EXTRA_PROGRAMS += bench/balance_judge bench/jobs_judge
-bench_balance_judge_SOURCES = bench/balance_judge.c
+bench_balance_judge_SOURCES = bench/balance_judge.c bench/judge.c bench/judge.h
 bench_balance_judge_LDADD = $(WEFT_LIBS)
-bench_jobs_judge_SOURCES = bench/jobs_judge.c
+bench_jobs_judge_SOURCES = bench/jobs_judge.c bench/judge.c bench/judge.h
 bench_jobs_judge_LDADD = $(WEFT_LIBS)
 
 EXTRA_DIST += bench/compare bench/jobs bench/power-cut bench/reload bench/tenants bench/vports
