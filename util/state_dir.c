@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -79,13 +78,19 @@ static int make_folders(const char *dir)
 	return result;
 }
 
+bool state_dir_is_own_file(const char *name)
+{
+	return !fnmatch("@(" STATE_POLICY "?(.*[0-9])|" STATE_KEYS "|" STATE_CABLES
+			"|" STATE_NODE_NAMES ")",
+			name, FNM_EXTMATCH | FNM_PATHNAME);
+}
+
 /* The database's own files are left out: the daemon can do without them for a while. */
 static int select_pipe(const struct dirent *entry)
 {
 	return entry->d_type == DT_FIFO &&
-	       !fnmatch("@(" STATE_POLICY "?(.*)|" STATE_KEYS "|" STATE_CABLES "|" STATE_NODE_NAMES
-			"|*" STATE_CURRENT_SUFFIX ")",
-			entry->d_name, FNM_EXTMATCH);
+	       (state_dir_is_own_file(entry->d_name) ||
+		!strcmp(entry->d_name, STATE_DATABASE STATE_CURRENT_SUFFIX));
 }
 
 int state_dir_refuse_pipes(const char *dir, struct error *err)

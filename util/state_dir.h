@@ -2,6 +2,7 @@
 #ifndef UTIL_STATE_DIR_H
 #define UTIL_STATE_DIR_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "util/error.h"
@@ -33,6 +34,9 @@ const char *state_dir_find(const char *flag);
  * Fails if another daemon has it, but not if it is read-only.
  */
 int state_dir_lock(const char *dir, struct error *err);
+
+/* Whether @name is the policy, one of its generations, the keys, the cables or the node names. */
+bool state_dir_is_own_file(const char *name);
 
 /* Fails if one of the files above is a pipe, since opening that would wait for its other end. */
 int state_dir_refuse_pipes(const char *dir, struct error *err);

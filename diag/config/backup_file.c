@@ -18,21 +18,9 @@
 
 #define DATABASE_MODE 0644
 
-/* The folder's own files. */
-static const char *const patterns[] = { STATE_POLICY, (STATE_POLICY ".*[0-9]"), STATE_KEYS,
-					STATE_CABLES, STATE_NODE_NAMES };
-
-static bool is_state_file(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (name && !fnmatch(patterns[i], name, FNM_PATHNAME))
-			return true;
-	return false;
-}
-
 static int select_state_file(const struct dirent *entry)
 {
-	return is_state_file(entry->d_name);
+	return state_dir_is_own_file(entry->d_name);
 }
 
 /* The copy needs no log beside it. */
@@ -188,7 +176,7 @@ int backup_write(const char *dir, const char *path, struct error *err)
 
 static int select_any_state(const struct dirent *entry)
 {
-	return is_state_file(entry->d_name) || !strcmp(entry->d_name, STATE_DATABASE) ||
+	return state_dir_is_own_file(entry->d_name) || !strcmp(entry->d_name, STATE_DATABASE) ||
 	       !fnmatch(STATE_DATABASE "-*", entry->d_name, 0) ||
 	       !strcmp(entry->d_name, STATE_DATABASE STATE_CURRENT_SUFFIX);
 }
@@ -234,7 +222,8 @@ static int unpack_files(sqlite3 *backup, const char *stage, struct error *err)
 	sqlite3_prepare_v2(backup, "SELECT name, mode, contents FROM backup_file", -1, &row, NULL);
 	while (!result && sqlite3_step(row) == SQLITE_ROW) {
 		const char *name = (const char *)sqlite3_column_text(row, 0);
-		char *path = is_state_file(name) ? xasprintf("%s/%s", stage, name) : NULL;
+		char *path = name && state_dir_is_own_file(name) ? xasprintf("%s/%s", stage, name) :
+								   NULL;
 
 		if (path)
 			result = replace_file(path, sqlite3_column_int(row, 1) & DATABASE_MODE,
