@@ -145,10 +145,9 @@ static void take_node(sqlite3_stmt *row, void *fabric)
 /* The port named by the GUID in @column and the number after it, or NULL. */
 static struct port *port_at(sqlite3_stmt *row, int column, const struct fabric *fabric)
 {
-	struct node *node = fabric_find_node(fabric, column_guid(row, column));
 	int num = sqlite3_column_int(row, column + 1);
 
-	return node && num > 0 && (unsigned)num <= node->num_ports ? &node->ports[num] : NULL;
+	return num > 0 ? node_port(fabric_find_node(fabric, column_guid(row, column)), num) : NULL;
 }
 
 static void take_cable(sqlite3_stmt *row, void *fabric)

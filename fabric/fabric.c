@@ -193,7 +193,7 @@ static struct port *twin_of(const struct fabric *copy, const struct port *port)
 
 	if (port && (!twin || twin->guid != port->node->guid))
 		twin = fabric_find_node(copy, port->node->guid);
-	return twin && port->num <= twin->num_ports ? &twin->ports[port->num] : NULL;
+	return port ? node_port(twin, port->num) : NULL;
 }
 
 static void copy_node(struct fabric *copy, const struct node *node)

@@ -115,6 +115,12 @@ static inline bool node_is_switch(const struct node *node)
 	return node->type == NODE_SWITCH;
 }
 
+/* NULL if @node is NULL or has no such port. */
+static inline struct port *node_port(const struct node *node, uint64_t num)
+{
+	return node && num <= node->num_ports ? (struct port *)&node->ports[num] : NULL;
+}
+
 /* The adapter built into a switch for in-network reductions. It carries no host traffic. */
 bool node_is_aggregation(const struct node *node);
 

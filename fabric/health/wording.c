@@ -174,11 +174,9 @@ struct line member_text(const json_t *object, const char *name)
 
 struct port *member_port(const struct fabric *fabric, const json_t *object)
 {
-	json_int_t num = json_number_of(object, "port");
-	struct node *node = NULL;
 	uint64_t guid;
 
-	if (text_to_number(member_text(object, "node_guid").text, UINT64_MAX, &guid))
-		node = fabric_find_node(fabric, guid);
-	return node && num >= 0 && num <= node->num_ports ? &node->ports[num] : NULL;
+	if (!text_to_number(member_text(object, "node_guid").text, UINT64_MAX, &guid))
+		return NULL;
+	return node_port(fabric_find_node(fabric, guid), json_number_of(object, "port"));
 }

@@ -148,10 +148,7 @@ static inline uint64_t end_guid(const json_t *end)
 /* NULL if its node is gone. */
 static inline const struct port *end_port(const struct fabric *fabric, const json_t *end)
 {
-	const struct node *node = fabric_find_node(fabric, end_guid(end));
-	unsigned long long num = json_number_of(end, "port");
-
-	return node && num <= node->num_ports ? &node->ports[num] : NULL;
+	return node_port(fabric_find_node(fabric, end_guid(end)), json_number_of(end, "port"));
 }
 
 /* losses.c */

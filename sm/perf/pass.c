@@ -98,7 +98,7 @@ static struct port *port_of(const struct reader *reader)
 	struct node *node =
 		fabric_find_node(subnet_fabric(reader->pass->perf->subnet), reader->guid);
 
-	return node && reader->port <= node->num_ports ? &node->ports[reader->port] : NULL;
+	return node_port(node, reader->port);
 }
 
 static void fail_port(struct pass *pass, const struct port *port, enum reading reading)

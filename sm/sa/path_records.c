@@ -286,7 +286,7 @@ static const struct port *exit_of(const struct sa *sa, const struct port *entry,
 	if (sw == ROUTE_NONE || lid > routing->graph->top_lid)
 		return NULL;
 	exit = route_lft(routing->result->tables, sw)[lid];
-	return exit <= node->num_ports ? &node->ports[exit] : NULL;
+	return node_port(node, exit);
 }
 
 static struct trace_record hop_of(const struct query *query, const struct port *entry,

@@ -45,10 +45,9 @@ void problem_list_clear(struct problem_list *list)
 
 struct port *listed_problem_port(const struct listed_problem *problem, const struct fabric *fabric)
 {
-	struct node *node =
-		problem->node_guid ? fabric_find_node(fabric, problem->node_guid) : NULL;
-
-	return node && problem->port <= node->num_ports ? &node->ports[problem->port] : NULL;
+	return problem->node_guid ?
+		       node_port(fabric_find_node(fabric, problem->node_guid), problem->port) :
+		       NULL;
 }
 
 json_t *listed_problem_json(const struct listed_problem *problem)

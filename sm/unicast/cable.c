@@ -23,9 +23,7 @@ struct cable cable_between(const struct port *a, const struct port *b)
 
 struct port *cable_end_find(const struct cable_end *end, const struct fabric *fabric)
 {
-	struct node *node = fabric_find_node(fabric, end->guid);
-
-	return node && end->port <= node->num_ports ? &node->ports[end->port] : NULL;
+	return node_port(fabric_find_node(fabric, end->guid), end->port);
 }
 
 uint64_t cable_end_key(uint64_t guid, unsigned port)

@@ -14,9 +14,7 @@ bool node_guid_is_real(const struct node *node)
 
 struct port *match_port(const struct match *match, int side, const struct port *port)
 {
-	struct node *twin = port ? match_node(match, side, port->node) : NULL;
-
-	return twin && port->num <= twin->num_ports ? &twin->ports[port->num] : NULL;
+	return port ? node_port(match_node(match, side, port->node), port->num) : NULL;
 }
 
 /* A plan does not say what a node is. */

@@ -32,7 +32,7 @@ static inline const struct port *routes_exit(const struct routes *routes, const 
 {
 	const uint8_t *lft = routes->tables.lfts[node->index];
 
-	return lft && lft[lid] <= node->num_ports ? &node->ports[lft[lid]] : NULL;
+	return lft ? node_port(node, lft[lid]) : NULL;
 }
 
 /* Whether data that leaves by @port, which may be NULL, arrives at another switch. */

@@ -54,8 +54,7 @@ static struct port *port_of(const struct visit *visit)
 	struct node *node = fabric_find_node(subnet_fabric(visit->announcement->ha->subnet),
 					     visit->place.node_guid);
 
-	return node && visit->place.port <= node->num_ports ? &node->ports[visit->place.port] :
-							      NULL;
+	return node_port(node, visit->place.port);
 }
 
 /* A Set is not repeated, since by then the cable may lead to another host. */
