@@ -155,12 +155,14 @@ static bool is_undisturbed(const struct audit *audit, const struct port *port)
 }
 
 /* Whoever changed one thing has probably changed more, so all else is read at once. */
-static void note_drift(struct audit *audit, const char *what, const struct port *port)
+static void note_drift(struct audit *audit, const char *what, const struct port *port,
+		       bool awaits_link)
 {
 	audit->drifts++;
 	journal(audit->core, LOG_WARNING, "drift", port, NULL,
-		"the %s of %s is not as weftd left it, and is being put right; if this recurs, look for another program that writes to the fabric",
-		what, port->num ? port_label(port).text : node_label(port->node).text);
+		"the %s of %s is not as weftd left it, and is being put right%s; if this recurs, look for another program that writes to the fabric",
+		what, port->num ? port_label(port).text : node_label(port->node).text,
+		awaits_link ? ", but its MTU and VLs only when its link next comes up" : "");
 	if (audit->is_running && !audit->is_hurried &&
 	    loop_now(audit->core->loop) >= audit->calm_until)
 		begin_pass(audit, true);
@@ -185,7 +187,8 @@ static bool take_data(struct reader *reader, struct port *port, const uint8_t *d
 			reader->stage = STAGE_IDENTIFY;
 			return !reader->audit->is_hurried;
 		}
-		note_drift(reader->audit, reader->kind->name, port);
+		note_drift(reader->audit, reader->kind->name, port,
+			   audit_awaits_link(reader->kind, port, data));
 		reader->kind->mend(port, reader->index);
 	}
 	reader->stage = STAGE_READ;
@@ -341,7 +344,7 @@ static void on_change(void *self, const struct change *change)
 	/* A sweep finds this, and routing mends it. We lower only that of a switch out of service.
 	 */
 	else if (change->kind == CHANGE_TOP_LOWERED && port_carries_traffic(change->node->ports))
-		note_drift(audit, "LinearFDBTop", change->node->ports);
+		note_drift(audit, "LinearFDBTop", change->node->ports, false);
 }
 
 struct audit *audit_create(struct core *core, struct subnet *subnet, struct routes *routes)

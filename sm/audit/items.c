@@ -257,3 +257,14 @@ const struct audit_kind audit_kinds[] = {
 	  mft_differs, mend_mft },
 	{ 0 },
 };
+
+bool audit_awaits_link(const struct audit_kind *kind, const struct port *port, const uint8_t *data)
+{
+	struct port_info info;
+
+	if (kind->attribute != UMAD_SM_ATTR_PORT_INFO || !port->num)
+		return false;
+	port_info_decode(data, &info);
+	return info.neighbor_mtu != port->info.neighbor_mtu ||
+	       info.operational_vls != port->info.operational_vls;
+}

@@ -19,4 +19,7 @@ struct audit_kind {
 /* Ends with a NULL name. */
 extern const struct audit_kind audit_kinds[];
 
+/* Whether the reply @data shows a difference that cannot be mended while the link is up. */
+bool audit_awaits_link(const struct audit_kind *kind, const struct port *port, const uint8_t *data);
+
 #endif
