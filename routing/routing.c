@@ -609,9 +609,11 @@ struct route_result *route_compute(const struct route_request *request, struct e
 	} else {
 		run.result->sl_changed = find_changed_sls(&run);
 		remember(&run);
-		if (run.jobs)
+		if (run.jobs) {
 			run.result->paces = jobs_measure(run.switches, run.result->tables,
 							 previous_tables(&run), run.jobs);
+			run.result->num_paces = run.jobs->count;
+		}
 	}
 	route_tables_free(run.originals);
 	release_basis(&run.basis);

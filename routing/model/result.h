@@ -78,8 +78,9 @@ struct route_result {
 	struct route_vls *vls;	/* see vls.h; NULL if one VL is enough */
 	bool *sl_changed;	/* the same */
 	struct job_pace *paces; /* by job of the request, or NULL */
-	const char *engine;	/* static */
-	char warning[256];	/* what the operator should know about these tables, or "" */
+	size_t num_paces;
+	const char *engine; /* static */
+	char warning[256];  /* what the operator should know about these tables, or "" */
 };
 
 #endif

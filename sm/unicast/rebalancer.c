@@ -143,7 +143,7 @@ static void advise(void *arg)
 		.policy = self->policy,
 		.installed = self->routing->result->tables,
 		.history = self->routing->result->history,
-		.jobs = self->routing->result->paces ? &some_jobs : NULL });
+		.jobs = self->routing->result->num_paces ? &some_jobs : NULL });
 }
 
 /* Once the fabric is quiet, there is no repair to leave room for. */
