@@ -55,6 +55,7 @@ struct health {
 	void (*witness)(const struct checkup *checkup, void *arg);
 	void *witness_arg;
 	bool is_outdated;
+	bool is_own_reset; /* of the link that went down last; its event follows the change */
 	struct waiter *waiters[MOST_WAITING];
 	size_t num_waiters;
 };
@@ -310,7 +311,7 @@ static void tick(void *arg)
 
 static void note_event(struct health *health, const struct event_record *event)
 {
-	bool is_cable = !strcmp(event->kind, "link_down");
+	bool is_cable = !strcmp(event->kind, "link_down") && !health->is_own_reset;
 	const struct node *node =
 		strcmp(event->kind, "node_removed") != 0 ?
 			NULL :
@@ -336,7 +337,9 @@ static void on_change(void *self, const struct change *change)
 	/* Reading counters touches no node. */
 	if (change->kind == CHANGE_COUNTERS)
 		health->counters_cursor = 0;
-	if (change->kind == CHANGE_EVENT)
+	if (change->kind == CHANGE_LINK_DOWN)
+		health->is_own_reset = change->flag;
+	else if (change->kind == CHANGE_EVENT)
 		note_event(health, change->event);
 	else if (change->kind == CHANGE_CHECKED || change->kind == CHANGE_COUNTERS)
 		schedule(health);

@@ -274,6 +274,8 @@ TEST(a_program_that_keeps_making_a_link_uneven_does_not_make_it_flap)
 		ck_assert_int_eq(daemon_events(master, "link_reset"), 3 * day);
 		rig_assert(rig, daemon_has_problem(master, "so some packets are lost"));
 		ck_assert_int_eq(daemon_events(master, "link_flapping"), 0);
+		rig_run(rig, 60 * NS_PER_SEC);
+		ck_assert_int_eq(daemon_events(master, "flapping"), 0);
 		ck_assert_int_eq(daemon_events(master, "link_down"), 4 * day - 1);
 		ck_assert_int_eq(rig_logged(rig, "weftd reset it"), 3 * day);
 		sim_retrain(port, NS_PER_MS);
