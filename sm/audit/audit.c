@@ -160,9 +160,11 @@ static void note_drift(struct audit *audit, const char *what, const struct port 
 {
 	audit->drifts++;
 	journal(audit->core, LOG_WARNING, "drift", port, NULL,
-		"the %s of %s is not as weftd left it, and is being put right%s; if this recurs, look for another program that writes to the fabric",
+		"the %s of %s is not as weftd left it, and %s; if this recurs, look for another program that writes to the fabric",
 		what, port->num ? port_label(port).text : node_label(port->node).text,
-		awaits_link ? ", but its MTU and VLs only when its link next comes up" : "");
+		awaits_link ?
+			"only a reset of the link restores its MTU and VLs, which weftd does if the two ends now differ" :
+			"is being put right");
 	if (audit->is_running && !audit->is_hurried &&
 	    loop_now(audit->core->loop) >= audit->calm_until)
 		begin_pass(audit, true);

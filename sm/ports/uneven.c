@@ -120,7 +120,7 @@ void uneven_check_link(struct uneven *self, struct problem_search *search, const
 		stored_flag_put(self->suspicion, true);
 	problem_report(
 		search, "link_mismatch", port,
-		"%s runs with MTU %u and %u VLs, but %s with MTU %u and %u, so some packets are lost; reset the link with weft ibportstate",
+		"%s runs with MTU %u and %u VLs, but %s with MTU %u and %u, so some packets are lost; if weftd does not reset the link, do so with weft ibportstate",
 		port_label(port).text, mtu_bytes(own->neighbor_mtu), vl_count(own->operational_vls),
 		port_label(port->peer).text, mtu_bytes(far->neighbor_mtu),
 		vl_count(far->operational_vls));

@@ -251,7 +251,7 @@ TEST_LOOP(a_link_whose_ends_were_changed_alike_is_not_reset, 2)
 	ck_assert_int_eq(daemon_events(master, "link_reset"), 0);
 	/* Between switches, routine polls take the new value in before the audit gets there. */
 	ck_assert(!_i || daemon_events(master, "drift"));
-	ck_assert_uint_eq(rig_logged(rig, "its MTU and VLs only when its link next comes up"),
+	ck_assert_uint_eq(rig_logged(rig, "only a reset of the link restores its MTU and VLs"),
 			  daemon_events(master, "drift"));
 	port->info.neighbor_mtu--;
 	await_audit();
