@@ -86,25 +86,28 @@ bool state_dir_is_own_file(const char *name)
 }
 
 /* The database's own files are left out: the daemon can do without them for a while. */
-static int select_pipe(const struct dirent *entry)
+static int select_needed_file(const struct dirent *entry)
 {
-	return entry->d_type == DT_FIFO &&
-	       (state_dir_is_own_file(entry->d_name) ||
-		!strcmp(entry->d_name, STATE_DATABASE STATE_CURRENT_SUFFIX));
+	return state_dir_is_own_file(entry->d_name) ||
+	       !strcmp(entry->d_name, STATE_DATABASE STATE_CURRENT_SUFFIX);
 }
 
 int state_dir_refuse_pipes(const char *dir, struct error *err)
 {
 	struct dirent **names = NULL;
-	int count = scandir(dir, &names, select_pipe, alphasort);
+	int count = scandir(dir, &names, select_needed_file, alphasort), result = 0;
 
-	if (count > 0)
-		error_format(err, "%s/%s is a pipe, but must be a regular file; remove it", dir,
-			     names[0]->d_name);
-	for (int i = 0; i < count; i++)
-		free(names[i]);
+	for (int i = 0; i < count; free(names[i++])) {
+		char *path = xasprintf("%s/%s", dir, names[i]->d_name);
+		struct stat st;
+
+		if (!result && !stat(path, &st) && S_ISFIFO(st.st_mode))
+			result = error_set(
+				err, "%s is a pipe, but must be a regular file; remove it", path);
+		free(path);
+	}
 	free(names);
-	return count > 0 ? -1 : 0;
+	return result;
 }
 
 int state_dir_lock(const char *dir, struct error *err)

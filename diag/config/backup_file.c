@@ -166,6 +166,8 @@ int backup_write(const char *dir, const char *path, struct error *err)
 	if (!may_overwrite(path))
 		return error_set(err, "%s exists, and is not an earlier backup; name another file",
 				 path);
+	if (state_dir_refuse_pipes(dir, err))
+		return -1;
 	database = xasprintf("%s/" STATE_DATABASE, dir);
 	source = db_open_for_reading(database, err);
 	result = source ? write_draft(source, dir, path, err) : -1;

@@ -84,6 +84,10 @@ for name in policy policy.1 keys cables node-names fabric.db.current; do
 	mkfifo "$scratch/$name/$name"
 	exits 1 "$name is a pipe" weft-sim exec -- weftd --state-dir "$scratch/$name"
 done
+mkdir "$scratch/linked"
+ln -s "$scratch/keys/keys" "$scratch/linked/keys"
+exits 1 'keys is a pipe' weft-sim exec -- weftd --state-dir "$scratch/linked"
+exits 1 'keys is a pipe' weft backup --state-dir "$scratch/linked" "$scratch/backup"
 
 # A pipe that is full can be exchanged for a file.
 exec {pipe}<>"$scratch/pipe"
