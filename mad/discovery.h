@@ -70,7 +70,7 @@ enum poll {
 	POLL_CHECK,   /* one SMP asks a switch if anything changed; an adapter's PortInfo */
 	POLL_SELF,    /* that, and the PortInfo of its end ports */
 	POLL_ROUTINE, /* the PortInfo of all its ports, for one who cannot use PortStateChange */
-	POLL_NAME,    /* as POLL_SELF, and its description */
+	POLL_NAME,    /* as POLL_SELF, and its description; discovery is not idle meanwhile */
 	POLL_PORTS,   /* all its ports, and whatever has appeared behind them */
 };
 

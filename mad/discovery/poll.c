@@ -21,10 +21,12 @@
 #define BRISK_DISCOVERY_PER_NODE (400 * NS_PER_US)
 #define LINK_TRAINING		 (3 * NS_PER_SEC)
 
+#define STEPS_NAME   (STEP_DESCRIPTION | STEP_AWAITED)
 #define STEPS_REREAD (STEP_IDENTITY | STEP_SWITCH_INFO | STEP_END_PORTS | STEP_PORTS)
 
 /* Looks without these are routine, and nobody waits for them. */
-#define STEPS_THAT_EXPLORE (STEP_DESCRIPTION | STEP_PORTS | STEP_SETTLED_PORTS | STEP_CONFIRM)
+#define STEPS_THAT_EXPLORE \
+	(STEP_DESCRIPTION | STEP_PORTS | STEP_SETTLED_PORTS | STEP_CONFIRM | STEP_AWAITED)
 
 static void advance(struct node *node);
 
@@ -508,7 +510,7 @@ void discovery_poll(struct node *node, enum poll poll)
 	static const unsigned switch_steps[] = {
 		[POLL_CHECK] = STEP_CHECK,
 		[POLL_SELF] = STEP_CHECK | STEP_END_PORTS,
-		[POLL_NAME] = STEP_CHECK | STEP_IDENTITY | STEP_END_PORTS | STEP_DESCRIPTION,
+		[POLL_NAME] = STEP_CHECK | STEP_IDENTITY | STEP_END_PORTS | STEPS_NAME,
 		[POLL_PORTS] = STEPS_REREAD,
 		[POLL_ROUTINE] = STEP_IDENTITY | STEP_END_PORTS | STEP_ROUTINE_PORTS,
 	};
@@ -516,7 +518,7 @@ void discovery_poll(struct node *node, enum poll poll)
 	if (node_is_switch(node))
 		poll_request(node, switch_steps[poll]);
 	else
-		poll_request(node, STEP_END_PORTS | (poll >= POLL_NAME ? STEP_DESCRIPTION : 0));
+		poll_request(node, STEP_END_PORTS | (poll >= POLL_NAME ? STEPS_NAME : 0));
 }
 
 void discovery_link_changed(struct node *node, uint64_t trap_tid)

@@ -19,7 +19,8 @@ enum step {
 	STEP_PORTS = 1 << 6,
 	STEP_SETTLED_PORTS = 1 << 7, /* all but those about to be armed */
 	STEP_ROUTINE_PORTS = 1 << 8, /* all, though nothing says that one has changed */
-	STEP_CONFIRM = 1 << 9, /* NodeInfo, at the end of the exploration that found the switch */
+	STEP_CONFIRM = 1 << 9,	/* NodeInfo, at the end of the exploration that found the switch */
+	STEP_AWAITED = 1 << 10, /* nothing, but discovery is not idle until the poll gets here */
 };
 
 struct port_scan {

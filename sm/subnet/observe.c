@@ -52,11 +52,12 @@ static void on_top_lowered(struct node *node, void *arg)
 static void on_master_changed(struct port *port, void *arg)
 {
 	struct subnet *subnet = arg;
-	const struct lid_assignment *own = port_assignment(subnet->fabric->sm_port);
+	const struct port *sm_port = subnet->fabric->sm_port;
+	const struct lid_assignment *own = port_assignment(sm_port);
 
 	if (!core_may_write(subnet->core))
 		core_post(subnet->core, CHANGE_FOREIGN_WRITE);
-	else if (own && port->info.sm_lid != own->record.lid)
+	else if (port->info.sm_lid != (own ? own->record.lid : sm_port->info.lid))
 		subnet_invalidate(subnet, "another manager has written to the subnet");
 }
 

@@ -426,6 +426,7 @@ static const unsigned rare_seeds_with_jobs[] = {
 	7698433, /* the stray write of a master on an island outlasts its handover */
 	7717356, /* a new master's round from scratch is cut short by a repair */
 	7733863, /* the last job has ended, and the round that sees to it is a repair too */
+	7741716, /* a master comes and goes while another manager waits for one lost SMP */
 	9009116, /* the master's leaf reboots behind the discovery of a manager that has just
 		    started */
 	9118182, /* a dead switch's LID closes a credit loop over a cable that was found late */
